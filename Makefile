@@ -1,0 +1,82 @@
+# The build folder has the layout of an installation, so the programs find each other in both.
+
+VERSION := 0.1.0
+BUILD   ?= build
+PREFIX  ?= /usr/local
+CFLAGS  ?= -O2 -g
+
+LLHTTP_SOURCES ?= /usr/share/llhttp
+LLHTTP_HEADERS ?= /usr/share/include/llhttp
+
+WARNINGS  := -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wstrict-prototypes \
+             -Wmissing-prototypes -Wvla -Werror
+LANGUAGE  := -std=gnu17 -D_GNU_SOURCE -DSBXSH_VERSION='"$(VERSION)"' -I. -isystem $(LLHTTP_HEADERS)
+HARDENING := -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2 -fstack-protector-strong \
+             -fstack-clash-protection -fPIE
+LINKING   := -Wl,-z,relro,-z,now,-z,noexecstack,--as-needed
+SANITIZE  := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+
+POLICY_LIBS := -lconfig -ljson-c
+PROXY_LIBS  := -levent_core -levent_extra
+
+LIB_SOURCES     := $(wildcard lib/*/*.c)
+SHELL_SOURCES   := $(filter-out shell/launcher.c,$(wildcard shell/*.c backends/*.c))
+PROXY_SOURCES   := $(wildcard proxy/*.c)
+LLHTTP_OBJECTS  := $(addprefix $(BUILD)/llhttp/,api.o http.o llhttp.o)
+UNIT_SOURCES    := $(wildcard tests/unit/*.c) $(LIB_SOURCES) \
+                   $(filter-out %/main.c,$(SHELL_SOURCES) $(PROXY_SOURCES))
+
+objects = $(patsubst %.c,$(BUILD)/$(1)/%.o,$(2))
+
+LIBEXEC  := $(BUILD)/libexec/sbxsh
+PROGRAMS := $(BUILD)/bin/sbxsh $(LIBEXEC)/sbxsh-main $(LIBEXEC)/sbxproxy
+
+.PHONY: all install clean
+.DELETE_ON_ERROR:
+
+all: $(PROGRAMS)
+
+$(BUILD)/plain/%.o: %.c Makefile
+	@mkdir -p $(@D)
+	$(CC) $(LANGUAGE) $(WARNINGS) $(CPPFLAGS) $(HARDENING) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+$(BUILD)/sanitized/%.o: %.c Makefile
+	@mkdir -p $(@D)
+	$(CC) $(LANGUAGE) $(WARNINGS) $(SANITIZE) -MMD -MP -c -o $@ $<
+
+$(BUILD)/llhttp/%.o: $(LLHTTP_SOURCES)/%.c
+	@mkdir -p $(@D)
+	$(CC) -I$(LLHTTP_HEADERS) $(CPPFLAGS) $(HARDENING) $(CFLAGS) -c -o $@ $<
+
+$(BUILD)/libsbxsh.a: $(call objects,plain,$(LIB_SOURCES))
+	$(RM) $@
+	$(AR) rcs $@ $^
+
+$(BUILD)/bin/sbxsh: $(BUILD)/plain/shell/launcher.o
+	@mkdir -p $(@D)
+	$(CC) -static-pie $(LINKING) $(LDFLAGS) -o $@ $^
+
+$(LIBEXEC)/sbxsh-main: $(call objects,plain,$(SHELL_SOURCES)) $(BUILD)/libsbxsh.a
+	@mkdir -p $(@D)
+	$(CC) -pie $(LINKING) $(LDFLAGS) -o $@ $^ $(POLICY_LIBS)
+
+$(LIBEXEC)/sbxproxy: $(call objects,plain,$(PROXY_SOURCES)) $(LLHTTP_OBJECTS) $(BUILD)/libsbxsh.a
+	@mkdir -p $(@D)
+	$(CC) -pie $(LINKING) $(LDFLAGS) -o $@ $^ $(PROXY_LIBS)
+
+$(BUILD)/unit: $(call objects,plain,$(UNIT_SOURCES)) $(LLHTTP_OBJECTS)
+	$(CC) -pie $(LINKING) $(LDFLAGS) -o $@ $^ $(POLICY_LIBS) $(PROXY_LIBS) -lcunit
+
+$(BUILD)/unit-sanitized: $(call objects,sanitized,$(UNIT_SOURCES)) $(LLHTTP_OBJECTS)
+	$(CC) $(SANITIZE) -o $@ $^ $(POLICY_LIBS) $(PROXY_LIBS) -lcunit
+
+install: all
+	install -D -t "$(DESTDIR)$(PREFIX)/bin" $(filter $(BUILD)/bin/%,$(PROGRAMS))
+	install -D -t "$(DESTDIR)$(PREFIX)/libexec/sbxsh" $(filter $(LIBEXEC)/%,$(PROGRAMS))
+
+clean:
+	$(RM) -r $(BUILD)
+
+include tools/tasks.mk
+
+-include $(wildcard $(BUILD)/*/*/*.d $(BUILD)/*/*/*/*.d)

@@ -1,0 +1,42 @@
+/* The one bounded buffer that every message between our processes goes through. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum {
+    MESSAGE_LIMIT = 8192
+};
+
+/*
+ * One packet on a SOCK_SEQPACKET socket: a type, fields, and at most one descriptor.
+ * A put that overflows or a get that finds no such field marks the message as broken. So callers
+ * check once: message_send refuses a broken message, and message_complete tells after reading.
+ */
+struct message {
+    uint32_t type;
+    int fd; /* -1 for none; the sender keeps its own, the receiver owns the copy */
+    bool broken;
+    size_t length;
+    size_t offset;
+    char bytes[MESSAGE_LIMIT];
+};
+
+void message_start(struct message *message, uint32_t type);
+void message_put_number(struct message *message, uint32_t number);
+void message_put_text(struct message *message, const char *text);
+
+/* On a broken message these return 0 and "". The text points into the message. */
+uint32_t message_get_number(struct message *message);
+const char *message_get_text(struct message *message);
+
+/* Whether every field was there and none is left over. */
+bool message_complete(const struct message *message);
+
+/* `flags` are those of send and recv. Both return false with errno: EPIPE when the peer is gone. */
+bool message_send(int socket, struct message *message, int flags);
+bool message_receive(int socket, struct message *message, int flags);
+
+/* Sends a message of one number, with `fd` unless that is -1. */
+bool message_send_number(int socket, uint32_t type, uint32_t number, int fd);

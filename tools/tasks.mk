@@ -1,0 +1,1 @@
+# Targets for working on sbxsh, as opposed to building it.
