@@ -35,8 +35,8 @@ void arena_free(struct arena *arena);
     } while (0)
 
 /* Declares `item` as a pointer to each element in turn. The body must not push to `vec`. */
-#define VEC_EACH(item, vec)                            \
-    for (__typeof__((vec)->items) item = (vec)->items; \
+#define VEC_EACH(item, vec)                                \
+    for (__typeof__((vec)->items + 0) item = (vec)->items; \
          (item) && (item) < (vec)->items + (vec)->count; (item)++)
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))

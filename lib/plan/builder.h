@@ -1,0 +1,76 @@
+/* What the parts of plan_build share. Private to lib/plan. */
+#pragma once
+
+#include "lib/plan/git_repository.h"
+#include "lib/plan/resolve.h"
+#include "lib/plan/rules.h"
+
+#include <pwd.h>
+
+/* A grant, held back until it is known which of its links a command could have made. */
+struct grant {
+    enum rule_kind kind;
+    struct resolved found;
+    const char *reason;
+    bool project; /* a working folder, whose protected names are held even when absent */
+};
+
+/* The first failure is kept in `err`, and the plan is then void; so most parts return nothing. */
+struct builder {
+    struct plan *plan;
+    struct arena *arena;
+    const struct policy *policy;
+    const struct caller *caller;
+    struct error *err;
+    bool failed;
+
+    const struct passwd *account; /* NULL if the uid has no entry */
+    string_list homes;            /* the first is "~"; the account's follows if that differs */
+    const char *anchor;           /* of relative paths: the workspace, or the current folder */
+    const char *workspace;        /* NULL if there is none */
+    const char *cache;            /* the sandbox's own folder for caches */
+    VEC(struct grant) grants;
+    const char *project; /* what the workspace is part of: its repository, or itself */
+    VEC(struct repository) repositories;
+    string_list git_folders;  /* those that are protected already */
+    string_list global_hooks; /* core.hooksPath of the user and the system, as written */
+    rule_list rules;
+    string_list git_settings; /* keys and values in turn, for git inside */
+};
+
+#define builder_fail(builder, ...)                                       \
+    do {                                                                 \
+        if (!(builder)->failed)                                          \
+            (builder)->failed = !error_set((builder)->err, __VA_ARGS__); \
+    } while (0)
+
+#define builder_hint(builder, ...) \
+    VEC_PUSH((builder)->arena, &(builder)->plan->hints, arena_printf((builder)->arena, __VA_ARGS__))
+#define builder_notice(builder, ...)                      \
+    VEC_PUSH((builder)->arena, &(builder)->plan->notices, \
+             arena_printf((builder)->arena, __VA_ARGS__))
+
+void builder_add(struct builder *builder, struct rule rule);
+
+/* resolve_path, with a failure kept in the builder. */
+bool builder_resolve(struct builder *builder, struct resolved *found, const char *path);
+
+/*
+ * Adds a rule that takes something away, for where rule.path leads, and pins the links on the way.
+ * Returns that real path if the rule now holds for it, else NULL.
+ */
+const char *builder_restrict(struct builder *builder, struct rule rule);
+
+/* RULE_PROTECT, with no placeholder or with one. */
+const char *builder_protect(struct builder *builder, const char *path, const char *reason);
+const char *builder_reserve(struct builder *builder, const char *path, const char *reason,
+                            struct placeholder placeholder);
+
+/* Where "~/NAME" is, for each home, and also below XDG_CONFIG_HOME if it is ".config/...". */
+string_list builder_home_paths(struct builder *builder, const char *name);
+
+/* A value from the caller's environment, or NULL if it is unset or empty. */
+const char *builder_variable(const struct builder *builder, const char *name);
+
+/* The real paths of the entries in `folder` whose d_type is `type`. Absent is the same as empty. */
+string_list builder_list(struct builder *builder, const char *folder, unsigned char type);

@@ -1,0 +1,162 @@
+/*
+ * Package managers need somewhere to write. They get a lasting folder for each project, which
+ * nothing outside the sandbox uses: what is in a cache gets run.
+ */
+#include "lib/base/path.h"
+#include "lib/base/variables.h"
+#include "lib/plan/parts.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <string.h>
+#include <unistd.h>
+
+#define CACHES ".cache/sbxsh"
+
+static const struct cache {
+    const char *variable;
+    const char *name;   /* below our folder */
+    const char *usual;  /* below the home: where the tool looks when the variable is unset */
+    const char *shared; /* the parts of that which allowDevToolAccess grants, with spaces between */
+} caches[] = {
+    {"XDG_CACHE_HOME", "xdg", NULL, NULL}, /* the many tools that are not named below */
+    {"npm_config_cache", "npm", ".npm", "."},
+    {"YARN_CACHE_FOLDER", "yarn", ".cache/yarn", "."},
+    {"YARN_GLOBAL_FOLDER", "yarn-global", NULL, NULL},
+    {"PNPM_HOME", "pnpm", NULL, NULL},
+    {"BUN_INSTALL_CACHE_DIR", "bun", NULL, NULL},
+    {"PIP_CACHE_DIR", "pip", ".cache/pip", "."},
+    {"UV_CACHE_DIR", "uv", ".cache/uv", "."},
+    {"GOCACHE", "go-build", ".cache/go-build", "."},
+    {"GOPATH", "go", "go", "pkg"}, /* holds the checksum database's state */
+    {"GOMODCACHE", "go/pkg/mod", "go/pkg/mod", "."},
+    {"CARGO_HOME", "cargo", ".cargo", "registry git .package-cache .global-cache"},
+    {"CCACHE_DIR", "ccache", ".cache/ccache", "."},
+    {"SCCACHE_DIR", "sccache", ".cache/sccache", "."},
+    {"GRADLE_USER_HOME", "gradle", ".gradle", "caches wrapper daemon native"},
+    {"MAVEN_OPTS", "maven", ".m2/repository", "."},
+    {"NUGET_PACKAGES", "nuget", NULL, NULL},
+    {"HISTFILE", "history", NULL, NULL}, /* of an interactive shell */
+};
+
+static bool is_maven(const struct cache *cache)
+{
+    return !strcmp(cache->variable, "MAVEN_OPTS");
+}
+
+/* Where the tool would keep this cache outside the sandbox, or NULL if we don't know. */
+static const char *real_place(struct builder *builder, const struct cache *cache)
+{
+    const char *set = is_maven(cache) ? NULL : builder_variable(builder, cache->variable);
+
+    if (set && set[0] == '/' && !strchr(set, ':'))
+        return set;
+    return cache->usual && builder->homes.count
+               ? path_join(builder->arena, builder->homes.items[0], cache->usual)
+               : NULL;
+}
+
+/* Makes nothing behind a link that a command could have made. */
+static bool make_folders(struct builder *builder, const char *path)
+{
+    struct resolved found;
+
+    if (!resolve_path(&found, builder->arena, path))
+        return false;
+    VEC_EACH (link, &found.links)
+        if (grants_cover(builder, link->path))
+            return false;
+    if (found.state != RESOLVED_ABSENT)
+        return found.state == RESOLVED_PRESENT;
+    return make_folders(builder, path_parent(builder->arena, found.path)) &&
+           (mkdir(found.path, 0700) == 0 || errno == EEXIST);
+}
+
+static void grant_real(struct builder *builder, const struct cache *cache)
+{
+    const char *place = real_place(builder, cache);
+    char *rest = place ? arena_strdup(builder->arena, cache->shared) : NULL;
+
+    for (const char *part; (part = strsep(&rest, " "));) {
+        const char *path = path_join(builder->arena, place, part);
+        bool is_file = part[0] == '.' && part[1];
+        if (is_file ? access(path, F_OK) == 0 : make_folders(builder, path))
+            grants_add(builder, RULE_WRITE, path, "allowDevToolAccess", false);
+    }
+}
+
+/* A hash of the project's path, and for people, its name. */
+static const char *folder_name(struct builder *builder)
+{
+    const char *project = builder->project;
+
+    if (!strcmp(path_name(project), ".git"))
+        project = path_parent(builder->arena, project);
+    const char *name = path_name(project);
+    int plain =
+        (int)strspn(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-");
+    return arena_printf(builder->arena, "%016" PRIx64 "-%.*s", path_hash(project),
+                        plain < 32 ? plain : 32, name);
+}
+
+void caches_grant(struct builder *builder)
+{
+    /* With no home to keep them in, caches last as long as /tmp. */
+    builder->cache = "/tmp/.cache";
+    if (!builder->homes.count || access(builder->homes.items[0], F_OK) < 0)
+        return;
+    const char *all = path_join(builder->arena, builder->homes.items[0], CACHES);
+    const char *own = path_join(builder->arena, all, folder_name(builder));
+    if (make_folders(builder, own) &&
+        grants_add(builder, RULE_WRITE, own, "the sandbox's caches", false))
+        builder->cache = own;
+    builder_restrict(
+        builder,
+        (struct rule){.kind = RULE_SEAL, .path = all, .reason = "it holds other projects' caches"});
+
+    if (builder->policy->dev_tool_access.on)
+        for (size_t i = 0; i < COUNT_OF(caches); i++)
+            if (caches[i].shared)
+                grant_real(builder, &caches[i]);
+}
+
+static bool is_writable(struct builder *builder, const char *path)
+{
+    struct resolved found;
+
+    if (!resolve_path(&found, builder->arena, path))
+        return false;
+    enum step_kind kind = plan_step_at(builder->plan, found.path)->kind;
+    return kind == STEP_WRITE || kind == STEP_PIN;
+}
+
+/* The real cache where policy lets the command write it, else ours. */
+static const char *place_inside(struct builder *builder, const struct cache *cache)
+{
+    const char *real = real_place(builder, cache);
+    const char *part = cache->shared ? cache->shared : ".";
+
+    if (real && is_writable(builder, arena_printf(builder->arena, "%s/%.*s", real,
+                                                  (int)strcspn(part, " "), part)))
+        return real;
+    return path_join(builder->arena, builder->cache, cache->name);
+}
+
+void caches_set_variables(struct builder *builder)
+{
+    string_list *variables = &builder->plan->environment;
+
+    variables_unset(variables, "NPM_CONFIG_CACHE");
+    for (size_t i = 0; i < COUNT_OF(caches); i++) {
+        const struct cache *cache = &caches[i];
+        const char *given = variables_get(variables, cache->variable);
+        const char *value = place_inside(builder, cache);
+        if (is_maven(cache))
+            value = arena_printf(builder->arena, "-Dmaven.repo.local=%s%s%s", value,
+                                 given ? " " : "", given ? given : "");
+        /* Settings such as GOCACHE=off, HISTFILE=/dev/null or a relative path are the caller's. */
+        else if (given && (given[0] != '/' || !strcmp(given, "/dev/null")))
+            continue;
+        variables_set(variables, builder->arena, cache->variable, value);
+    }
+}

@@ -1,0 +1,105 @@
+#include "lib/base/variables.h"
+#include "lib/plan/parts.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static const char *const http_proxy_names[] = {
+    "HTTP_PROXY",      "http_proxy",       "HTTPS_PROXY",       "https_proxy",
+    "GRPC_PROXY",      "grpc_proxy",       "DOCKER_HTTP_PROXY", "DOCKER_HTTPS_PROXY",
+    "ALL_PROXY",       "all_proxy", /* not SOCKS, for which Python's clients need an extra package
+                                     */
+    "YARN_HTTP_PROXY", "YARN_HTTPS_PROXY", /* yarn 2 reads no others */
+};
+
+/* These would override ours, and may hold the password of a proxy that is out of reach. */
+static const char *const foreign_proxy_names[] = {
+    "npm_config_proxy",
+    "npm_config_https_proxy",
+    "NPM_CONFIG_PROXY",
+    "NPM_CONFIG_HTTPS_PROXY",
+    "PIP_PROXY",
+    "CARGO_HTTP_PROXY",
+    "CLOUDSDK_PROXY_USERNAME",
+    "CLOUDSDK_PROXY_PASSWORD",
+};
+
+/* These lead to the host's Unix sockets. Without them, tools do without or start their own. */
+static const char *const socket_names[] = {
+    "SSH_AUTH_SOCK", "DBUS_SESSION_BUS_ADDRESS", "XDG_RUNTIME_DIR", "TMUX", "TMUX_PANE",
+};
+
+static void set(struct builder *builder, const char *name, const char *value)
+{
+    variables_set(&builder->plan->environment, builder->arena, name, value);
+}
+
+static void unset_all(struct builder *builder, const char *const *names, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        variables_unset(&builder->plan->environment, names[i]);
+}
+
+static void set_proxies(struct builder *builder)
+{
+    const char *address = arena_printf(builder->arena, "127.0.0.1:%d", PLAN_HTTP_PORT);
+    const char *http = arena_printf(builder->arena, "http://%s", address);
+    const char *socks = arena_printf(builder->arena, "socks5h://127.0.0.1:%d", PLAN_SOCKS_PORT);
+    const char *local = "localhost,127.0.0.1,::1";
+
+    unset_all(builder, foreign_proxy_names, COUNT_OF(foreign_proxy_names));
+    for (size_t i = 0; i < COUNT_OF(http_proxy_names); i++)
+        set(builder, http_proxy_names[i], http);
+    set(builder, "FTP_PROXY", socks);
+    set(builder, "ftp_proxy", socks);
+    set(builder, "RSYNC_PROXY", address);
+    set(builder, "NO_PROXY", local);
+    set(builder, "no_proxy", local);
+    set(builder, "NODE_USE_ENV_PROXY", "1");
+    set(builder, "CLOUDSDK_PROXY_TYPE", "http");
+    set(builder, "CLOUDSDK_PROXY_ADDRESS", "127.0.0.1");
+    set(builder, "CLOUDSDK_PROXY_PORT", strchr(address, ':') + 1);
+}
+
+/* After any that the caller passes in the same way. */
+static void set_git_settings(struct builder *builder)
+{
+    const string_list *settings = &builder->git_settings;
+    const char *given = builder_variable(builder, "GIT_CONFIG_COUNT");
+    unsigned long count = given ? strtoul(given, NULL, 10) : 0;
+
+    for (size_t i = 0; i + 1 < settings->count; i += 2, count++) {
+        set(builder, arena_printf(builder->arena, "GIT_CONFIG_KEY_%lu", count), settings->items[i]);
+        set(builder, arena_printf(builder->arena, "GIT_CONFIG_VALUE_%lu", count),
+            settings->items[i + 1]);
+        set(builder, "GIT_CONFIG_COUNT", arena_printf(builder->arena, "%lu", count + 1));
+    }
+}
+
+/* Spares `$SHELL -c` a detour through sbxsh, which inside only starts the inner shell. */
+static void set_shell(struct builder *builder)
+{
+    const char *shell = builder_variable(builder, "SHELL");
+    struct resolved found;
+
+    if (shell && shell[0] == '/' && resolve_path(&found, builder->arena, shell) &&
+        !strcmp(found.path, builder->caller->launcher))
+        set(builder, "SHELL", builder->policy->shell.text);
+}
+
+void environment_build(struct builder *builder)
+{
+    VEC_EACH (entry, &builder->caller->environment)
+        VEC_PUSH(builder->arena, &builder->plan->environment, *entry);
+    credentials_remove_variables(builder);
+    if (!builder->policy->allow_all_unix_sockets.on)
+        unset_all(builder, socket_names, COUNT_OF(socket_names));
+    if (!builder->policy->filesystem_disabled.on) {
+        set(builder, "TMPDIR", "/tmp");
+        caches_set_variables(builder);
+    }
+    set(builder, "SANDBOX_RUNTIME", "1");
+    set_proxies(builder);
+    set_git_settings(builder);
+    set_shell(builder);
+}

@@ -1,0 +1,89 @@
+#include "lib/plan/git_config.h"
+
+#include <ctype.h>
+#include <stdbool.h>
+#include <string.h>
+
+static const char *read_name(struct arena *arena, const char **at)
+{
+    const char *start = *at;
+
+    while (isalnum((unsigned char)**at) || **at == '-')
+        ++*at;
+    char *name = arena_strndup(arena, start, (size_t)(*at - start));
+    for (char *letter = name; *letter; letter++)
+        *letter = (char)tolower((unsigned char)*letter);
+    return name;
+}
+
+static const char *read_section(struct arena *arena, const char **at)
+{
+    const char *name = read_name(arena, at);
+
+    for (bool quoted = false; **at && **at != '\n' && (quoted || **at != ']'); ++*at) {
+        if (**at == '"')
+            quoted = !quoted;
+        else if (**at == '\\' && (*at)[1])
+            ++*at;
+    }
+    *at += **at == ']';
+    return name;
+}
+
+static char unescape(char letter)
+{
+    return (char)(letter == 'n' ? '\n' : letter == 't' ? '\t' : letter == 'b' ? '\b' : letter);
+}
+
+/* `room` is as long as the whole text. */
+static const char *read_value(struct arena *arena, const char **rest, char *room)
+{
+    const char *at = *rest;
+    size_t length = 0;
+    size_t solid = 0; /* the length without trailing blanks */
+    bool quoted = false;
+
+    for (; *at && *at != '\n' && (quoted || (*at != '#' && *at != ';')); at++) {
+        if (!quoted && isspace((unsigned char)*at)) {
+            if (length)
+                room[length++] = *at;
+            continue;
+        }
+        if (*at == '"')
+            quoted = !quoted;
+        else if (*at != '\\' || !at[1])
+            room[length++] = *at;
+        else if (at[1] == '\n' || (at[1] == '\r' && at[2] == '\n'))
+            at = strchr(at, '\n');
+        else
+            room[length++] = unescape(*++at);
+        solid = length;
+    }
+    *rest = at;
+    return arena_strndup(arena, room, solid);
+}
+
+git_settings git_config_parse(struct arena *arena, const char *text)
+{
+    char *room = arena_alloc(arena, strlen(text) + 1);
+    const char *at = strncmp(text, "\xef\xbb\xbf", 3) ? text : text + 3;
+    const char *section = "";
+    git_settings settings = {0};
+
+    while (*(at += strspn(at, " \t\r\n"))) {
+        if (*at == '[') {
+            at++;
+            section = read_section(arena, &at);
+            continue;
+        }
+        const char *key = read_name(arena, &at);
+        at += strspn(at, " \t");
+        if (key[0] && *at == '=') {
+            at++;
+            VEC_PUSH(arena, &settings,
+                     (struct git_setting){section, key, read_value(arena, &at, room)});
+        }
+        at = strchrnul(at, '\n');
+    }
+    return settings;
+}

@@ -1,0 +1,15 @@
+/* Reads git's configuration syntax, since git itself must not run outside the sandbox. */
+#pragma once
+
+#include "lib/base/arena.h"
+
+struct git_setting {
+    const char *section; /* lower case, without its subsection */
+    const char *key;     /* lower case */
+    const char *value;
+};
+
+typedef VEC(struct git_setting) git_settings;
+
+/* Includes are not followed. A line that git would reject is passed over. */
+git_settings git_config_parse(struct arena *arena, const char *text);

@@ -1,0 +1,94 @@
+#include "lib/plan/git_repository.h"
+
+#include "lib/base/io.h"
+#include "lib/base/path.h"
+#include "lib/plan/git_config.h"
+#include "lib/plan/resolve.h"
+
+#include <fcntl.h>
+#include <string.h>
+
+enum {
+    POINTER_LIMIT = 1 << 20
+}; /* git's own */
+
+static bool has(int folder, const char *name)
+{
+    struct stat info;
+
+    return fstatat(folder, name, &info, AT_SYMLINK_NOFOLLOW) == 0;
+}
+
+bool git_is_directory(int parent, const char *folder)
+{
+    AUTO_CLOSE int fd = openat(parent, folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
+
+    return has(fd, "HEAD") && ((has(fd, "objects") && has(fd, "refs")) || has(fd, "commondir"));
+}
+
+const char *git_read_pointer(struct arena *arena, const char *folder, const char *name,
+                             const char *prefix)
+{
+    char *text = io_read_file(arena, AT_FDCWD, path_join(arena, folder, name), POINTER_LIMIT, NULL);
+
+    if (!text || strncmp(text, prefix, strlen(prefix)) != 0)
+        return NULL;
+    text += strlen(prefix);
+    for (size_t end = strlen(text); end && strchr("\r\n", text[end - 1]);)
+        text[--end] = '\0';
+    return text[0] ? path_join(arena, folder, text) : NULL;
+}
+
+static bool leads_to(struct arena *arena, const char *path, const char *folder)
+{
+    const char *real = resolve_folder(arena, path);
+
+    return real && !strcmp(real, folder);
+}
+
+/* A linked worktree's git directory lies in the common one, and names the .git file. */
+static bool is_linked_worktree(struct arena *arena, const struct repository *found)
+{
+    const char *back = git_read_pointer(arena, found->folder, "gitdir", "");
+
+    return !strcmp(path_parent(arena, found->folder),
+                   path_join(arena, found->common, "worktrees")) &&
+           back && !strcmp(path_name(back), ".git") &&
+           leads_to(arena, path_parent(arena, back), found->top);
+}
+
+/* A submodule's git directory names its work tree in core.worktree. */
+static bool is_submodule(struct arena *arena, const struct repository *found)
+{
+    const char *text = io_read_file(arena, AT_FDCWD, path_join(arena, found->folder, "config"),
+                                    GIT_CONFIG_LIMIT, NULL);
+    git_settings settings = git_config_parse(arena, text ? text : "");
+
+    VEC_EACH (setting, &settings)
+        if (!strcmp(setting->section, "core") && !strcmp(setting->key, "worktree") &&
+            leads_to(arena, path_join(arena, found->folder, setting->value), found->top))
+            return true;
+    return false;
+}
+
+bool git_repository_at(struct repository *found, struct arena *arena, const char *top)
+{
+    const char *dot_git = path_join(arena, top, ".git");
+    const char *pointer = git_read_pointer(arena, top, ".git", "gitdir: ");
+
+    *found = (struct repository){.top = top,
+                                 .folder = resolve_folder(arena, pointer ? pointer : dot_git)};
+    if (!found->folder)
+        return false;
+    const char *common = git_read_pointer(arena, found->folder, "commondir", "");
+    found->common = common ? resolve_folder(arena, common) : NULL;
+    if (!found->common)
+        found->common = found->folder;
+
+    if (strcmp(found->common, found->folder) != 0)
+        found->linked_back = is_linked_worktree(arena, found);
+    else
+        found->linked_back = !strcmp(found->folder, dot_git) || is_submodule(arena, found);
+    found->linked_back &= git_is_directory(AT_FDCWD, found->common);
+    return true;
+}

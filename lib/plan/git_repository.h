@@ -1,0 +1,27 @@
+/* Finds a repository's folders, taking nothing on trust that a command could have written. */
+#pragma once
+
+#include "lib/base/arena.h"
+
+#include <stdbool.h>
+
+enum {
+    GIT_CONFIG_LIMIT = 4 << 20
+};
+
+struct repository {
+    const char *top;    /* of the work tree; NULL if bare */
+    const char *folder; /* the git directory */
+    const char *common; /* the one that its worktrees share */
+    bool linked_back;   /* the git directory agrees that it belongs to `top` */
+};
+
+/* Whether `folder`, relative to `parent`, has the names by which git knows a git directory. */
+bool git_is_directory(int parent, const char *folder);
+
+/* The repository that `top`/.git is or points to. All paths are real. */
+bool git_repository_at(struct repository *found, struct arena *arena, const char *top);
+
+/* The path that the file `folder`/`name` holds after `prefix`, made absolute; else NULL. */
+const char *git_read_pointer(struct arena *arena, const char *folder, const char *name,
+                             const char *prefix);

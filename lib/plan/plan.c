@@ -1,0 +1,105 @@
+#include "lib/plan/plan.h"
+
+#include "lib/base/path.h"
+#include "lib/plan/parts.h"
+#include "lib/policy/host_pattern.h"
+
+#include <string.h>
+
+static void add_home(struct builder *builder, const char *path)
+{
+    struct resolved found;
+
+    if (!path || path[0] != '/' || !builder_resolve(builder, &found, path))
+        return;
+    const char *home = found.state == RESOLVED_PRESENT ? found.path : path;
+    if (!builder->homes.count || strcmp(builder->homes.items[0], home) != 0)
+        VEC_PUSH(builder->arena, &builder->homes, home);
+}
+
+/* The account's home keeps its protection where HOME points elsewhere. */
+static void find_homes(struct builder *builder)
+{
+    builder->account = getpwuid(builder->caller->uid);
+    add_home(builder, builder_variable(builder, "HOME"));
+    if (builder->account)
+        add_home(builder, arena_strdup(builder->arena, builder->account->pw_dir));
+}
+
+static void plan_files(struct builder *builder)
+{
+    workspace_choose(builder);
+    if (builder->failed)
+        return;
+    git_grant(builder);
+    entries_grant(builder);
+    caches_grant(builder);
+    grants_settle(builder);
+
+    entries_deny(builder);
+    credentials_hide_files(builder);
+    protected_add(builder);
+    rules_to_steps(builder->plan, builder->arena, &builder->rules);
+    git_covers_add(builder);
+}
+
+static void plan_network(struct builder *builder)
+{
+    struct plan *plan = builder->plan;
+    struct host_pattern pattern;
+
+    plan->host_sockets = builder->policy->allow_all_unix_sockets.on;
+    VEC_EACH (entry, &builder->policy->allowed_domains) {
+        if (!host_pattern_parse(&pattern, builder->arena, entry->text, builder->err)) {
+            builder->failed = true;
+            return;
+        }
+        uint16_t port = host_pattern_local_port(&pattern);
+        VEC_EACH (known, &plan->local_ports)
+            if (*known == port)
+                port = 0;
+        if (port == PLAN_HTTP_PORT || port == PLAN_SOCKS_PORT)
+            builder_notice(
+                builder,
+                "%s (%s) can be reached only through the proxy, which has that port inside",
+                entry->text, entry->origin.source);
+        else if (port)
+            VEC_PUSH(builder->arena, &plan->local_ports, port);
+    }
+}
+
+static bool check_folder(const struct plan *plan, struct error *err)
+{
+    const struct step *step = plan_step_at(plan, plan->folder);
+
+    if (step->kind == STEP_HIDE)
+        return error_refuse(err,
+                            "the current folder, %s, is hidden: %s; start elsewhere, or add it to "
+                            "filesystem.allowRead",
+                            plan->folder, step->reason);
+    return true;
+}
+
+bool plan_build(struct plan *plan, struct arena *arena, const struct policy *policy,
+                const struct caller *caller, struct error *err)
+{
+    struct builder builder = {
+        .plan = plan, .arena = arena, .policy = policy, .caller = caller, .err = err};
+
+    *plan = (struct plan){.folder = caller->folder};
+    find_homes(&builder);
+    system_add(&builder);
+    if (policy->filesystem_disabled.on) {
+        builder_add(
+            &builder,
+            (struct rule){.kind = RULE_WRITE, .path = "/", .reason = "filesystem.disabled"});
+        rules_to_steps(plan, arena, &builder.rules);
+    } else {
+        plan_files(&builder);
+    }
+    if (builder.failed)
+        return false;
+    environment_build(&builder);
+    plan_network(&builder);
+    return !builder.failed && check_folder(plan, err);
+}

@@ -1,0 +1,83 @@
+/* A plan: what a policy means for one command on this host, as plain data for a backend. */
+#pragma once
+
+#include "lib/base/error.h"
+#include "lib/plan/placeholder.h"
+#include "lib/policy/policy.h"
+
+#include <stdint.h>
+#include <sys/types.h>
+
+/* Exists only inside a sandbox, and holds the inner shell's path. */
+#define PLAN_MARKER "/dev/.sbxsh/shell"
+
+enum {
+    PLAN_HTTP_PORT = 3128,
+    PLAN_SOCKS_PORT = 1080
+};
+
+enum step_kind {
+    /* These show what the host has at the path, and do nothing while it has nothing there. */
+    STEP_WRITE,
+    STEP_READ,
+    STEP_DEVICE,
+    STEP_PIN, /* as its parent shows it, but it cannot be renamed or removed */
+    /* These stand in for what the host has there. */
+    STEP_HIDE,  /* an empty file or folder */
+    STEP_BLANK, /* a file of the same size that holds nothing of it */
+    STEP_COPY,  /* the caller's own read-only copy, with `text` added */
+    /* These owe nothing to the host. */
+    STEP_FOLDER,  /* read-only, and empty but for the steps below it */
+    STEP_SCRATCH, /* writable and private */
+    STEP_FILE,    /* holds `text` */
+    STEP_LINK,    /* points to `text` */
+    STEP_PROC,
+    STEP_TERMINALS,
+};
+
+/* A place where the sandbox's view of the files changes. */
+struct step {
+    enum step_kind kind;
+    const char *path; /* has no link in it, though a pin may be one */
+    size_t parent;    /* the nearest step above */
+    const char *reason;
+    const char *text;
+    struct placeholder placeholder; /* holds the name while the host has nothing there */
+    const char *lock_note;          /* what to tell a command that gives up on PATH.lock */
+    bool closed;                    /* STEP_HIDE: refuses to be opened, rather than look empty */
+};
+
+/* Who calls, and from where. */
+struct caller {
+    uid_t uid;
+    gid_t gid;
+    const char *folder;    /* the current one */
+    const char *workspace; /* as asked for, or NULL */
+    const char *script;    /* a file that the inner shell is to read, or NULL */
+    const char *launcher;  /* sbxsh itself, and the folder of its other programs */
+    const char *programs;
+    string_list environment;
+};
+
+struct plan {
+    VEC(struct step) steps; /* in path_compare's order; the first is for "/" */
+    /* Hidden paths outside all writable trees, which must stay so whatever the host puts there. */
+    string_list secrets;
+    string_list bare_checks;   /* folders that must not have become a bare repository by the end */
+    bool host_sockets;         /* the host's Unix sockets may be reached */
+    VEC(uint16_t) local_ports; /* of the host's loopback, to appear inside */
+    const char *folder;
+    string_list environment;
+    string_list notices; /* to print now */
+    string_list hints;   /* to print if the command fails */
+};
+
+/* Reads the host's files, and changes nothing but for making the folders of caches. */
+bool plan_build(struct plan *plan, struct arena *arena, const struct policy *policy,
+                const struct caller *caller, struct error *err);
+
+/* Whether the step's mount shows the host's files, as opposed to files of our making. */
+bool step_shows_host(const struct step *step);
+
+/* The last step at or above `path`, which decides what is seen there. */
+const struct step *plan_step_at(const struct plan *plan, const char *path);

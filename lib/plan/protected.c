@@ -1,0 +1,250 @@
+#include "lib/base/io.h"
+#include "lib/base/path.h"
+#include "lib/plan/git_repository.h"
+#include "lib/plan/parts.h"
+#include "lib/policy/load.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+#define STARTUP "it is protected, as a shell outside would run it"
+#define TOOL "it is protected, as a tool outside takes commands from it"
+#define LOGIN "it is protected, as a login would act on it"
+#define OURS "it is protected, as it is part of sbxsh or its policy"
+#define BARE "it is protected, as git could take its folder for a bare repository"
+
+/* In a project's folder. A tool looks for those marked `upward` in the folders above it too. */
+static const struct {
+    const char *name;
+    const char *reason;
+    bool upward;
+} project_names[] = {
+    {".bashrc", STARTUP, false},  {".bash_profile", STARTUP, false}, {".profile", STARTUP, false},
+    {".zshrc", STARTUP, false},   {".zprofile", STARTUP, false},     {".gitconfig", TOOL, false},
+    {".gitmodules", TOOL, false}, {".ripgreprc", TOOL, false},       {".vscode", TOOL, false},
+    {".idea", TOOL, false},       {".mcp.json", TOOL, true},
+};
+
+/* In a project's .claude. */
+static const char *const claude_names[] = {
+    "settings.json", "settings.local.json", "scheduled_tasks.json", "skills", "agents", "commands",
+    "hooks",         "workflows",
+};
+
+/* bash reads only the first of its three login files, so a stand-in must hand on to the next. */
+#define HAND_ON(file) "if [ -r ~/" file " ]; then . ~/" file "; fi\n"
+
+/* In the home folder, where programs outside read whatever stands in: `text`, or else a folder. */
+static const struct {
+    const char *name;
+    const char *reason;
+    const char *text;
+} home_names[] = {
+    {".bash_profile", STARTUP, HAND_ON(".bash_login")},
+    {".bash_login", STARTUP, HAND_ON(".profile")},
+    {".profile", STARTUP, ""},
+    {".bashrc", STARTUP, ""},
+    {".bash_aliases", STARTUP, ""},
+    {".bash_logout", STARTUP, ""},
+    {".zshenv", STARTUP, ""},
+    {".zprofile", STARTUP, ""},
+    {".zshrc", STARTUP, ""},
+    {".zlogin", STARTUP, ""},
+    {".gitconfig", TOOL, ""},
+    {".config/git", TOOL, NULL},
+    {".claude", TOOL, NULL},
+    {".claude.json", TOOL, "{}\n"},
+    {".copilot", TOOL, NULL},
+    {".ssh", LOGIN, NULL},
+    {".pam_environment", LOGIN, ""},
+    {".forward", LOGIN, ""},
+    {".config/systemd", LOGIN, NULL},
+    {".local/share/systemd", LOGIN, NULL},
+    {".config/environment.d", LOGIN, NULL},
+    {".config/autostart", LOGIN, NULL},
+    {".config/sbxsh", OURS, NULL},
+};
+
+/* Which absent names of a folder get a placeholder. */
+enum reach {
+    HOLD_NONE,
+    HOLD_UPWARD,
+    HOLD_ALL
+};
+
+static bool is_claude_name(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(claude_names); i++)
+        if (!strcmp(name, claude_names[i]))
+            return true;
+    return false;
+}
+
+/*
+ * .claude is read-only as a whole, but for the other folders that it has, such as worktrees. So
+ * its names need no placeholders, and the harness outside can save them while a command runs.
+ */
+static void protect_claude(struct builder *builder, const char *folder, bool hold)
+{
+    /* git clean spares a folder that holds an ignored file. */
+    const struct placeholder empty = {PLACEHOLDER_FOLDER, "/.gitignore\n"};
+    struct rule rule = {
+        .kind = RULE_SEAL, .path = path_join(builder->arena, folder, ".claude"), .reason = TOOL};
+
+    if (hold)
+        rule.placeholder = empty;
+    const char *claude = builder_restrict(builder, rule);
+    if (!claude || access(claude, F_OK) < 0)
+        return;
+    for (size_t i = 0; i < COUNT_OF(claude_names); i++)
+        builder_reserve(builder, path_join(builder->arena, claude, claude_names[i]), TOOL,
+                        (struct placeholder){PLACEHOLDER_SOCKET, NULL});
+    string_list folders = builder_list(builder, claude, DT_DIR);
+    VEC_EACH (path, &folders)
+        if (!is_claude_name(path_name(*path)) && strcmp(claude, rule.path) == 0)
+            builder_add(builder, (struct rule){.kind = RULE_UNSEAL, .path = *path, .reason = TOOL});
+}
+
+static void protect_names(struct builder *builder, const char *folder, enum reach reach)
+{
+    for (size_t i = 0; i < COUNT_OF(project_names); i++) {
+        bool hold = reach == HOLD_ALL || (reach == HOLD_UPWARD && project_names[i].upward);
+        builder_reserve(builder, path_join(builder->arena, folder, project_names[i].name),
+                        project_names[i].reason,
+                        (struct placeholder){hold ? PLACEHOLDER_SOCKET : PLACEHOLDER_NONE, NULL});
+    }
+    protect_claude(builder, folder, reach != HOLD_NONE);
+}
+
+/* Whether a folder holds anything but placeholders. */
+static bool has_content(int parent, const char *name)
+{
+    AUTO_CLOSEDIR DIR *dir = io_opendir(parent, name, O_NOFOLLOW);
+    struct stat info;
+
+    if (!dir)
+        return true;
+    for (struct dirent *entry; (entry = io_next_entry(dir));)
+        if (fstatat(dirfd(dir), entry->d_name, &info, AT_SYMLINK_NOFOLLOW) == 0 &&
+            (!placeholder_marked(&info) ||
+             (S_ISDIR(info.st_mode) && has_content(dirfd(dir), entry->d_name))))
+            return true;
+    return false;
+}
+
+/* The names of a bare repository are common words, so they get no placeholder. */
+static void protect_bare_markers(struct builder *builder, const char *folder)
+{
+    const char *config = path_join(builder->arena, folder, "config");
+    bool has_head = builder_protect(builder, path_join(builder->arena, folder, "HEAD"), BARE);
+    struct stat info;
+
+    if (!git_is_directory(AT_FDCWD, folder))
+        VEC_PUSH(builder->arena, &builder->plan->bare_checks, folder);
+    else if (builder->policy->allow_git_config.on)
+        return;
+    if (has_head || (stat(config, &info) == 0 && S_ISREG(info.st_mode)))
+        builder_protect(builder, config, BARE);
+    if (has_head)
+        builder_protect(builder, path_join(builder->arena, folder, "hooks"), BARE);
+}
+
+/* Repositories below `folder`. node_modules holds thousands of folders and no checkouts. */
+static void protect_nested(struct builder *builder, const char *folder, long depth)
+{
+    struct stat info;
+
+    /* On most file systems two links mean that a folder has no subfolder. */
+    if (depth <= 0 || (stat(folder, &info) == 0 && info.st_nlink == 2))
+        return;
+    string_list folders = builder_list(builder, folder, DT_DIR);
+    VEC_EACH (path, &folders) {
+        if (!strcmp(path_name(*path), ".git") || !strcmp(path_name(*path), "node_modules"))
+            continue;
+        if (git_protect(builder, *path))
+            protect_names(builder, *path, HOLD_NONE);
+        protect_nested(builder, *path, depth - 1);
+    }
+}
+
+/* The folders above matter where they are writable too, or where we start in a protected name. */
+static void protect_above(struct builder *builder, const char *folder)
+{
+    while (folder[1]) {
+        bool dotted = path_name(folder)[0] == '.';
+        folder = path_parent(builder->arena, folder);
+        git_protect(builder, folder);
+        if (grants_cover(builder, folder))
+            protect_names(builder, folder, HOLD_UPWARD);
+        else if (dotted)
+            protect_names(builder, folder, HOLD_NONE);
+    }
+}
+
+static void protect_project(struct builder *builder, const char *folder)
+{
+    /* An empty folder stays empty, so that "git clone URL ." works in it. */
+    bool hold = has_content(AT_FDCWD, folder) && !strstr(folder, "/.git/") &&
+                !git_is_directory(AT_FDCWD, folder);
+
+    git_protect(builder, folder);
+    protect_names(builder, folder, hold ? HOLD_ALL : HOLD_NONE);
+    if (strcmp(path_name(folder), ".git") != 0)
+        protect_bare_markers(builder, folder);
+    protect_above(builder, folder);
+}
+
+static void protect_home(struct builder *builder)
+{
+    const struct placeholder folder = {PLACEHOLDER_FOLDER, NULL};
+    const char *claude = builder_variable(builder, "CLAUDE_CONFIG_DIR");
+
+    for (size_t i = 0; i < COUNT_OF(home_names); i++) {
+        const char *text = home_names[i].text;
+        string_list paths = builder_home_paths(builder, home_names[i].name);
+        VEC_EACH (path, &paths)
+            builder_reserve(builder, *path, home_names[i].reason,
+                            text ? (struct placeholder){PLACEHOLDER_FILE, text} : folder);
+    }
+    if (claude && claude[0] == '/')
+        builder_reserve(builder, claude, TOOL, folder);
+}
+
+static void protect_ours(struct builder *builder)
+{
+    const struct caller *caller = builder->caller;
+
+    builder_protect(builder, caller->launcher, OURS);
+    builder_protect(builder, caller->programs, OURS);
+    builder_reserve(builder, POLICY_FOLDER, OURS, (struct placeholder){PLACEHOLDER_FOLDER, NULL});
+    builder_protect(builder, "/etc/claude-code", OURS);
+    builder_protect(builder, "/etc/github-copilot", OURS);
+    VEC_EACH (file, &builder->policy->files)
+        builder_protect(builder, path_join(builder->arena, caller->folder, *file), OURS);
+}
+
+void protected_add(struct builder *builder)
+{
+    const char *current = builder->caller->folder;
+    bool current_done = !grants_cover(builder, current);
+
+    protect_home(builder);
+    protect_ours(builder);
+    git_protect_global(builder);
+    VEC_EACH (grant, &builder->grants) {
+        const char *folder = grant->found.path;
+        if (grant->project) {
+            protect_project(builder, folder);
+            protect_nested(builder, folder, builder->policy->protect_depth.value);
+            current_done |= !strcmp(folder, current);
+        } else if (grant->kind == RULE_WRITE && !path_within(folder, builder->cache)) {
+            git_protect(builder, folder);
+            if (S_ISDIR(grant->found.info.st_mode))
+                protect_names(builder, folder, HOLD_NONE);
+            protect_above(builder, folder);
+        }
+    }
+    if (!current_done)
+        protect_project(builder, current);
+}

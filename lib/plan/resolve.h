@@ -1,0 +1,33 @@
+/* Follows a path as the kernel would, and remembers the links on the way. */
+#pragma once
+
+#include "lib/base/arena.h"
+
+#include <stdbool.h>
+#include <sys/stat.h>
+
+enum resolved_state {
+    RESOLVED_PRESENT,
+    RESOLVED_ABSENT,  /* `path` is where it would be made */
+    RESOLVED_BLOCKED, /* `path` is a file, or a link of a loop, that stands in the way */
+    RESOLVED_SHUT,    /* `path` is a folder that we may not enter */
+};
+
+struct resolved_link {
+    const char *path;
+    const char *target;
+    uid_t owner;
+};
+
+struct resolved {
+    enum resolved_state state;
+    const char *path;
+    struct stat info; /* unless absent */
+    VEC(struct resolved_link) links;
+};
+
+/* `path` is absolute. Fails, with errno, only where the answer cannot be known. */
+bool resolve_path(struct resolved *found, struct arena *arena, const char *path);
+
+/* The real path of a folder, or NULL if there is none. */
+const char *resolve_folder(struct arena *arena, const char *path);

@@ -1,0 +1,226 @@
+#include "lib/plan/rules.h"
+
+#include "lib/base/path.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum view {
+    VIEW_READ,
+    VIEW_WRITE,
+    VIEW_HIDDEN,
+    VIEW_OWN
+};
+
+/* What the rules at and above a path add up to. */
+struct standing {
+    const char *path;
+    bool masked;
+    bool hidden;
+    bool buried;
+    bool granted;
+    bool sealed;
+    bool protected;
+    bool exposed; /* below something writable, which Landlock can only grant whole */
+};
+
+/* The rules at one path. */
+struct group {
+    const char *path;
+    const struct rule *rule[RULE_KINDS];
+    struct placeholder placeholder;
+    const char *lock_note;
+};
+
+struct sweep {
+    struct plan *plan;
+    struct arena *arena;
+};
+
+static enum view view_of(const struct standing *standing)
+{
+    if (standing->masked)
+        return VIEW_OWN;
+    if (standing->hidden || standing->buried)
+        return VIEW_HIDDEN;
+    return standing->granted && !standing->sealed && !standing->protected ? VIEW_WRITE : VIEW_READ;
+}
+
+static struct standing apply(struct standing now, const struct group *group)
+{
+    const struct rule *const *has = group->rule;
+    bool grants = has[RULE_WORK] || has[RULE_WRITE];
+
+    now.path = group->path;
+    if (has[RULE_OWN])
+        now.masked = true, now.granted = false;
+    if (grants || has[RULE_SHOW] || has[RULE_READ])
+        now.masked = false;
+    now.granted |= grants;
+    now.sealed = !has[RULE_UNSEAL] && (has[RULE_SEAL] || (now.sealed && !grants));
+    now.protected |= has[RULE_PROTECT] != NULL;
+    now.hidden = !has[RULE_READ] && (has[RULE_HIDE] || (now.hidden && !has[RULE_WRITE]));
+    now.buried |= has[RULE_BURY] != NULL;
+    now.exposed |=
+        view_of(&now) == VIEW_WRITE || (has[RULE_OWN] && has[RULE_OWN]->own == STEP_SCRATCH);
+    return now;
+}
+
+static size_t push_step(struct sweep *sweep, struct step step)
+{
+    struct plan *plan = sweep->plan;
+
+    if (plan->steps.count)
+        step.parent = (size_t)(plan_step_at(plan, step.path) - plan->steps.items);
+    VEC_PUSH(sweep->arena, &plan->steps, step);
+    return plan->steps.count - 1;
+}
+
+/*
+ * A step is only as firm as the folders that lead to it. Writable ones are pinned, and get a
+ * placeholder if the step does. In a private folder the first one is made read-only instead.
+ */
+static void add_step(struct sweep *sweep, struct step step)
+{
+    struct plan *plan = sweep->plan;
+
+    while (plan->steps.count) {
+        const struct step *above = plan_step_at(plan, step.path);
+        bool writable = above->kind == STEP_WRITE || above->kind == STEP_PIN;
+        const char *next = path_toward(sweep->arena, above->path, step.path);
+        if (!writable)
+            step.placeholder.kind = PLACEHOLDER_NONE;
+        if ((!writable && above->kind != STEP_SCRATCH) || !strcmp(next, step.path))
+            break;
+        push_step(sweep, (struct step){.kind = writable ? STEP_PIN : STEP_FOLDER,
+                                       .path = next,
+                                       .reason = step.reason});
+    }
+    size_t index = push_step(sweep, step);
+    struct step *steps = plan->steps.items;
+    if (step.placeholder.kind != PLACEHOLDER_NONE)
+        for (index = steps[index].parent; steps[index].kind == STEP_PIN;
+             index = steps[index].parent)
+            steps[index].placeholder.kind = PLACEHOLDER_FOLDER;
+}
+
+/* The rule to name for a view: the strongest of those that can have brought it about. */
+static const struct rule *deciding_rule(const struct group *group, enum view view)
+{
+    int strongest = view == VIEW_HIDDEN ? RULE_BURY
+                    : view == VIEW_READ ? RULE_PROTECT
+                                        : RULE_UNSEAL;
+
+    for (int kind = strongest; kind >= 0; kind--)
+        if (group->rule[kind])
+            return group->rule[kind];
+    return NULL;
+}
+
+static void add_steps_for(struct sweep *sweep, const struct group *group,
+                          const struct standing *above, const struct standing *here)
+{
+    const struct rule *const *has = group->rule;
+    enum view before = view_of(above);
+    enum view view = view_of(here);
+    const struct rule *rule = deciding_rule(group, view);
+    bool changes = view != before || !sweep->plan->steps.count;
+    struct step step = {.path = group->path,
+                        .reason = rule ? rule->reason : "built in",
+                        .placeholder = group->placeholder,
+                        .lock_note = group->lock_note};
+
+    if (!above->exposed && ((view == VIEW_HIDDEN && changes) || has[RULE_SECRET_LINK]))
+        VEC_PUSH(sweep->arena, &sweep->plan->secrets, group->path);
+
+    if (view == VIEW_OWN && has[RULE_OWN]) {
+        step.kind = has[RULE_OWN]->own;
+        step.text = has[RULE_OWN]->text;
+    } else if (view == VIEW_HIDDEN && changes) {
+        if (rule && rule->absent && !above->exposed)
+            return;
+        step.kind = has[RULE_BLANK] ? STEP_BLANK : STEP_HIDE;
+        step.closed = has[RULE_CLOSE] != NULL;
+    } else if (view == VIEW_OWN || view == VIEW_HIDDEN) {
+        if (!has[RULE_LINK])
+            return;
+        step.kind = STEP_LINK;
+        step.text = has[RULE_LINK]->text;
+    } else if (has[RULE_COPY]) {
+        step.kind = STEP_COPY;
+        step.text = has[RULE_COPY]->text;
+    } else if (changes) {
+        step.kind = view == VIEW_WRITE ? STEP_WRITE : STEP_READ;
+    } else if (view == VIEW_WRITE && has[RULE_PIN]) {
+        step.kind = STEP_PIN;
+    } else {
+        return;
+    }
+    add_step(sweep, step);
+}
+
+static int by_path(const void *left, const void *right)
+{
+    return path_compare(((const struct rule *)left)->path, ((const struct rule *)right)->path);
+}
+
+/* Takes in the rules for group->path, from `next` on, and returns where the following path starts.
+ */
+static size_t gather(struct group *group, const rule_list *rules, size_t next)
+{
+    for (; next < rules->count && !strcmp(rules->items[next].path, group->path); next++) {
+        const struct rule *rule = &rules->items[next];
+        group->rule[rule->kind] = rule;
+        if (rule->placeholder.kind > group->placeholder.kind)
+            group->placeholder = rule->placeholder;
+        if (rule->lock_note)
+            group->lock_note = rule->lock_note;
+    }
+    return next;
+}
+
+void rules_to_steps(struct plan *plan, struct arena *arena, rule_list *rules)
+{
+    struct sweep sweep = {plan, arena};
+    VEC(struct standing) stack = {0};
+    struct group group = {.path = "/"};
+
+    if (rules->count)
+        qsort(rules->items, rules->count, sizeof(rules->items[0]), by_path);
+    plan->steps.count = 0;
+    plan->secrets.count = 0;
+    VEC_PUSH(arena, &stack, (struct standing){.path = "/"});
+    for (size_t next = 0;; group = (struct group){.path = rules->items[next].path}) {
+        next = gather(&group, rules, next);
+        while (!path_within(group.path, stack.items[stack.count - 1].path))
+            stack.count--;
+        struct standing above = stack.items[stack.count - 1];
+        struct standing here = apply(above, &group);
+        add_steps_for(&sweep, &group, &above, &here);
+        VEC_PUSH(arena, &stack, here);
+        if (next == rules->count)
+            return;
+    }
+}
+
+const struct step *plan_step_at(const struct plan *plan, const char *path)
+{
+    const struct step *steps = plan->steps.items;
+    size_t low = 0;
+
+    for (size_t high = plan->steps.count; high - low > 1;) {
+        size_t middle = low + (high - low) / 2;
+        if (path_compare(steps[middle].path, path) <= 0)
+            low = middle;
+        else
+            high = middle;
+    }
+    while (!path_within(path, steps[low].path))
+        low = steps[low].parent;
+    return &steps[low];
+}
+
+bool step_shows_host(const struct step *step)
+{
+    return step->kind <= STEP_PIN;
+}

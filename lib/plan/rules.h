@@ -1,0 +1,42 @@
+/* Rules about real paths, and the pure function that turns them into steps. */
+#pragma once
+
+#include "lib/plan/plan.h"
+
+/* A rule holds for its path and all below, until a deeper one says otherwise. */
+enum rule_kind {
+    RULE_OWN,   /* a step that owes nothing to the host, and masks what the host has there */
+    RULE_SHOW,  /* lifts that mask */
+    RULE_READ,  /* lifts the mask and RULE_HIDE */
+    RULE_WORK,  /* lifts the mask and allows writing, but reveals nothing hidden */
+    RULE_WRITE, /* the same, and reveals a path below a hidden one */
+    RULE_SEAL,  /* read-only, until a deeper grant or RULE_UNSEAL */
+    RULE_UNSEAL,
+    RULE_PROTECT, /* read-only, whatever is granted */
+    RULE_HIDE,
+    RULE_BURY, /* hidden, whatever is granted */
+    /* These hold for their path alone. */
+    RULE_PIN,
+    RULE_SECRET_LINK, /* a link that leads to something hidden */
+    RULE_LINK,        /* a link that leads to something granted, to `text` */
+    RULE_COPY,
+    RULE_BLANK, /* if hidden, then by STEP_BLANK */
+    RULE_CLOSE, /* if hidden, then closed */
+    RULE_KINDS,
+};
+
+struct rule {
+    enum rule_kind kind;
+    const char *path;
+    const char *reason;
+    const char *text;
+    const char *lock_note;
+    struct placeholder placeholder;
+    enum step_kind own; /* for RULE_OWN */
+    bool absent;
+};
+
+typedef VEC(struct rule) rule_list;
+
+/* Sorts the rules, whose order has no meaning, and sets the plan's steps and secrets. */
+void rules_to_steps(struct plan *plan, struct arena *arena, rule_list *rules);

@@ -1,0 +1,108 @@
+#include "lib/base/io.h"
+#include "lib/base/path.h"
+#include "lib/plan/parts.h"
+
+#include <fcntl.h>
+#include <grp.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+enum {
+    ACCOUNTS_LIMIT = 16 << 20
+};
+
+static const struct {
+    const char *path;
+    enum step_kind kind;
+    const char *text;
+} own_paths[] = {
+    {"/proc", STEP_PROC, NULL},
+    {"/dev", STEP_FOLDER, NULL},
+    {"/dev/null", STEP_DEVICE, NULL},
+    {"/dev/zero", STEP_DEVICE, NULL},
+    {"/dev/full", STEP_DEVICE, NULL},
+    {"/dev/random", STEP_DEVICE, NULL},
+    {"/dev/urandom", STEP_DEVICE, NULL},
+    {"/dev/tty", STEP_DEVICE, NULL}, /* means the command's own terminal, never the caller's */
+    {"/dev/pts", STEP_TERMINALS, NULL},
+    {"/dev/ptmx", STEP_LINK, "pts/ptmx"},
+    {"/dev/fd", STEP_LINK, "/proc/self/fd"},
+    {"/dev/stdin", STEP_LINK, "/proc/self/fd/0"},
+    {"/dev/stdout", STEP_LINK, "/proc/self/fd/1"},
+    {"/dev/stderr", STEP_LINK, "/proc/self/fd/2"},
+    {"/dev/shm", STEP_SCRATCH, NULL},
+};
+
+static void add_own(struct builder *builder, const char *path, enum step_kind kind,
+                    const char *text)
+{
+    builder_add(builder, (struct rule){.kind = RULE_OWN,
+                                       .path = path,
+                                       .reason = "the sandbox's own",
+                                       .own = kind,
+                                       .text = text});
+}
+
+static void add_copy(struct builder *builder, const char *path, const char *text)
+{
+    struct resolved found;
+
+    if (resolve_path(&found, builder->arena, path) && found.state == RESOLVED_PRESENT &&
+        S_ISREG(found.info.st_mode) && access(found.path, R_OK) == 0)
+        builder_add(builder, (struct rule){.kind = RULE_COPY, .path = found.path, .text = text});
+}
+
+/* In a user namespace root's files seem to be nobody's, and ssh refuses to include such a file. */
+static void copy_ssh_settings(struct builder *builder)
+{
+    const char *folder = "/etc/ssh/ssh_config.d";
+    AUTO_CLOSEDIR DIR *dir = io_opendir(AT_FDCWD, folder, 0);
+
+    for (struct dirent *entry; dir && (entry = io_next_entry(dir));)
+        add_copy(builder, path_join(builder->arena, folder, entry->d_name), "");
+}
+
+/* Whether a line of the passwd or group file has `id` as its third field. */
+static bool lists_id(struct builder *builder, const char *file, unsigned id)
+{
+    char *rest = io_read_file(builder->arena, AT_FDCWD, file, ACCOUNTS_LIMIT, NULL);
+    const char *wanted = arena_printf(builder->arena, ":%u:", id);
+
+    for (char *line; (line = strsep(&rest, "\n"));) {
+        const char *field = strchr(line, ':');
+        field = field ? strchr(field + 1, ':') : NULL;
+        if (field && !strncmp(field, wanted, strlen(wanted)))
+            return true;
+    }
+    return false;
+}
+
+/* A directory service such as sssd answers on a socket that is out of reach inside. */
+static void supply_account(struct builder *builder)
+{
+    const struct passwd *user = builder->account;
+
+    if (!user || lists_id(builder, "/etc/passwd", user->pw_uid))
+        return;
+    add_copy(builder, "/etc/passwd",
+             arena_printf(builder->arena, "%s:x:%u:%u:%s:%s:%s\n", user->pw_name, user->pw_uid,
+                          user->pw_gid, user->pw_gecos, user->pw_dir, user->pw_shell));
+    const struct group *group = getgrgid(builder->caller->gid);
+    if (group && !lists_id(builder, "/etc/group", group->gr_gid))
+        add_copy(builder, "/etc/group",
+                 arena_printf(builder->arena, "%s:x:%u:\n", group->gr_name, group->gr_gid));
+}
+
+void system_add(struct builder *builder)
+{
+    const char *temporary = resolve_folder(builder->arena, "/tmp");
+
+    for (size_t i = 0; i < COUNT_OF(own_paths); i++)
+        add_own(builder, own_paths[i].path, own_paths[i].kind, own_paths[i].text);
+    add_own(builder, PLAN_MARKER, STEP_FILE, builder->policy->shell.text);
+    if (temporary && !builder->policy->filesystem_disabled.on)
+        add_own(builder, temporary, STEP_SCRATCH, NULL);
+    copy_ssh_settings(builder);
+    supply_account(builder);
+}
