@@ -10,7 +10,8 @@ LLHTTP_HEADERS ?= /usr/share/include/llhttp
 
 WARNINGS  := -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wstrict-prototypes \
              -Wmissing-prototypes -Wvla -Werror
-LANGUAGE  := -std=gnu17 -D_GNU_SOURCE -DSBXSH_VERSION='"$(VERSION)"' -I. -isystem $(LLHTTP_HEADERS)
+LANGUAGE  := -std=gnu17 -D_GNU_SOURCE -DSBXSH_VERSION='"$(VERSION)"' -I. -I$(BUILD)/generated \
+             -isystem $(LLHTTP_HEADERS)
 HARDENING := -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2 -fstack-protector-strong \
              -fstack-clash-protection -fPIE
 LINKING   := -Wl,-z,relro,-z,now,-z,noexecstack,--as-needed
@@ -27,6 +28,8 @@ UNIT_SOURCES    := $(wildcard tests/unit/*.c) $(LIB_SOURCES) \
                    $(filter-out %/main.c,$(SHELL_SOURCES) $(PROXY_SOURCES))
 
 objects = $(patsubst %.c,$(BUILD)/$(1)/%.o,$(2))
+
+GENERATED := $(BUILD)/generated/filters.inc
 
 LIBEXEC  := $(BUILD)/libexec/sbxsh
 PROGRAMS := $(BUILD)/bin/sbxsh $(LIBEXEC)/sbxsh-main $(LIBEXEC)/sbxproxy
@@ -52,9 +55,21 @@ $(BUILD)/libsbxsh.a: $(call objects,plain,$(LIB_SOURCES))
 	$(RM) $@
 	$(AR) rcs $@ $^
 
+$(BUILD)/compile-filters: $(BUILD)/plain/backends/filter/compile.o
+	$(CC) -pie $(LINKING) $(LDFLAGS) -o $@ $^ -lseccomp
+
+$(GENERATED): $(BUILD)/compile-filters
+	@mkdir -p $(@D)
+	$< >$@
+
+$(BUILD)/plain/backends/privileges.o $(BUILD)/sanitized/backends/privileges.o: $(GENERATED)
+
+# The launcher has no libc, and so nowhere to keep a stack protector's canary.
+$(BUILD)/plain/shell/launcher.o: override CFLAGS += -ffreestanding -fno-stack-protector
+
 $(BUILD)/bin/sbxsh: $(BUILD)/plain/shell/launcher.o
 	@mkdir -p $(@D)
-	$(CC) -static-pie $(LINKING) $(LDFLAGS) -o $@ $^
+	$(CC) -nostdlib -static-pie $(LINKING) $(LDFLAGS) -o $@ $^
 
 $(LIBEXEC)/sbxsh-main: $(call objects,plain,$(SHELL_SOURCES)) $(BUILD)/libsbxsh.a
 	@mkdir -p $(@D)

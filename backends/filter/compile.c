@@ -1,0 +1,134 @@
+/* Runs at build time and prints the seccomp programs as C, so that no command waits for them. */
+#include "lib/base/arena.h"
+
+#include <errno.h>
+#include <linux/filter.h>
+#include <linux/netlink.h>
+#include <sched.h>
+#include <seccomp.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/ioctl.h>
+#include <sys/socket.h>
+
+static const char *const refused_calls[] = {
+    /* Its operations bypass this filter. */
+    "io_uring_setup",
+    "io_uring_enter",
+    "io_uring_register",
+    /* The caller's keyrings are inherited, and hold credentials. */
+    "add_key",
+    "keyctl",
+    "request_key",
+    /* These would change the view of the files, or leave it. */
+    "mount",
+    "umount2",
+    "pivot_root",
+    "chroot",
+    "setns",
+    "open_tree",
+    "move_mount",
+    "fsopen",
+    "fsconfig",
+    "fsmount",
+    "fspick",
+    "mount_setattr",
+    "open_by_handle_at",
+    /* The usual tools for attacking the kernel, which ordinary work does without. */
+    "bpf",
+    "userfaultfd",
+    "syslog",
+    "init_module",
+    "finit_module",
+    "delete_module",
+    "kexec_load",
+    "kexec_file_load",
+};
+
+/* Each types into a terminal, for whoever reads it next. */
+static const unsigned long refused_requests[] = {TIOCSTI, TIOCLINUX};
+
+static void must(int result)
+{
+    if (result < 0) {
+        errno = -result;
+        perror("libseccomp");
+        exit(1);
+    }
+}
+
+#define REFUSE(filter, error, call, count, ...) \
+    must(seccomp_rule_add(filter, SCMP_ACT_ERRNO(error), call, count, ##__VA_ARGS__))
+
+/* The kernel reads an int, so a rule that refuses one value must not look at the upper bits. */
+#define INT_IS(index, value) SCMP_CMP(index, SCMP_CMP_MASKED_EQ, 0xffffffff, (scmp_datum_t)(value))
+
+/* A network namespace does not contain every family: vsock, for one, reaches the hypervisor. */
+static void refuse_families(scmp_filter_ctx filter, int call)
+{
+    REFUSE(filter, EAFNOSUPPORT, call, 1, SCMP_A0(SCMP_CMP_GT, AF_NETLINK));
+    for (int family = 0; family < AF_NETLINK; family++)
+        if (family != AF_UNIX && family != AF_INET && family != AF_INET6)
+            REFUSE(filter, EAFNOSUPPORT, call, 1, SCMP_A0(SCMP_CMP_EQ, (scmp_datum_t)family));
+    REFUSE(filter, EPROTONOSUPPORT, call, 2, SCMP_A0(SCMP_CMP_EQ, AF_NETLINK),
+           SCMP_A2(SCMP_CMP_NE, NETLINK_ROUTE));
+}
+
+/* A pair of streams stays connected, but a datagram socket can send to any path. */
+static void refuse_unix_sockets(scmp_filter_ctx filter)
+{
+    const scmp_datum_t type_mask = 0xf;
+
+    REFUSE(filter, EPERM, SCMP_SYS(socket), 1, SCMP_A0(SCMP_CMP_EQ, AF_UNIX));
+    for (scmp_datum_t type = 0; type <= type_mask; type++)
+        if (type != SOCK_STREAM && type != SOCK_SEQPACKET)
+            REFUSE(filter, EPERM, SCMP_SYS(socketpair), 2, SCMP_A0(SCMP_CMP_EQ, AF_UNIX),
+                   SCMP_A1(SCMP_CMP_MASKED_EQ, type_mask, type));
+}
+
+static void refuse_user_namespaces(scmp_filter_ctx filter)
+{
+    const struct scmp_arg_cmp asked = SCMP_A0(SCMP_CMP_MASKED_EQ, CLONE_NEWUSER, CLONE_NEWUSER);
+
+    REFUSE(filter, EPERM, SCMP_SYS(unshare), 1, asked);
+    REFUSE(filter, EPERM, SCMP_SYS(clone), 1, asked);
+    /* Its flags are in memory, where a filter cannot look. On ENOSYS, callers use clone. */
+    REFUSE(filter, ENOSYS, SCMP_SYS(clone3), 0);
+}
+
+static void print_program(const char *name, bool unix_sockets)
+{
+    scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
+    FILE *compiled = tmpfile();
+    struct sock_filter line;
+
+    must(filter && compiled ? 0 : -ENOMEM);
+    /* Another ABI, such as i386 or x32, numbers its calls differently. */
+    must(seccomp_attr_set(filter, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_ERRNO(ENOSYS)));
+    for (size_t i = 0; i < COUNT_OF(refused_calls); i++)
+        REFUSE(filter, EPERM, seccomp_syscall_resolve_name(refused_calls[i]), 0);
+    for (size_t i = 0; i < COUNT_OF(refused_requests); i++)
+        REFUSE(filter, EPERM, SCMP_SYS(ioctl), 1, INT_IS(1, refused_requests[i]));
+    refuse_user_namespaces(filter);
+    refuse_families(filter, SCMP_SYS(socket));
+    refuse_families(filter, SCMP_SYS(socketpair));
+    if (!unix_sockets)
+        refuse_unix_sockets(filter);
+
+    must(seccomp_export_bpf(filter, fileno(compiled)));
+    rewind(compiled);
+    printf("static const struct sock_filter %s[] = {\n", name);
+    while (fread(&line, sizeof(line), 1, compiled) == 1)
+        printf("    {0x%02x, %u, %u, 0x%08x},\n", line.code, line.jt, line.jf, line.k);
+    printf("};\n");
+    fclose(compiled);
+    seccomp_release(filter);
+}
+
+int main(void)
+{
+    print_program("with_unix", true);
+    print_program("without_unix", false);
+    return fflush(stdout) != 0;
+}

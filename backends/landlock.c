@@ -1,0 +1,195 @@
+#include "backends/landlock.h"
+
+#include "lib/base/io.h"
+#include "lib/base/path.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/landlock.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+/* Newer than Debian 12's kernel headers. */
+#define FS_TRUNCATE (1ULL << 14)
+#define FS_RESOLVE_UNIX (1ULL << 16)
+#define SCOPE_ABSTRACT_SOCKET (1ULL << 0)
+#define SCOPE_SIGNAL (1ULL << 1)
+
+struct ruleset_attributes {
+    uint64_t handled_access_fs;
+    uint64_t handled_access_net;
+    uint64_t scoped;
+};
+
+enum {
+    ABI_REFER = 2,
+    ABI_TRUNCATE = 3,
+    ABI_SCOPES = 6,
+    ABI_SOCKETS = 9
+};
+
+#define READ LANDLOCK_ACCESS_FS_READ_FILE
+#define WRITE (LANDLOCK_ACCESS_FS_WRITE_FILE | FS_TRUNCATE)
+#define CHANGE_FOLDER                                                                           \
+    (LANDLOCK_ACCESS_FS_REMOVE_DIR | LANDLOCK_ACCESS_FS_REMOVE_FILE |                           \
+     LANDLOCK_ACCESS_FS_MAKE_DIR | LANDLOCK_ACCESS_FS_MAKE_REG | LANDLOCK_ACCESS_FS_MAKE_SOCK | \
+     LANDLOCK_ACCESS_FS_MAKE_FIFO | LANDLOCK_ACCESS_FS_MAKE_SYM | LANDLOCK_ACCESS_FS_REFER)
+#define MAKE_DEVICE (LANDLOCK_ACCESS_FS_MAKE_CHAR | LANDLOCK_ACCESS_FS_MAKE_BLOCK)
+
+#define REMEDY "sbxsh needs Linux 5.19 or later, with \"landlock\" in the boot parameter lsm="
+
+bool landlock_start(struct landlock *landlock, bool host_sockets, struct error *err)
+{
+    long abi = syscall(SYS_landlock_create_ruleset, NULL, 0, LANDLOCK_CREATE_RULESET_VERSION);
+    struct ruleset_attributes wanted = {READ | WRITE | CHANGE_FOLDER | MAKE_DEVICE, 0, 0};
+
+    if (abi < 0)
+        return error_unavailable(err, "cannot use Landlock: %m; " REMEDY);
+    if (abi < ABI_REFER)
+        return error_unavailable(err, "this Landlock would forbid moving files; " REMEDY);
+    if (abi < ABI_TRUNCATE)
+        wanted.handled_access_fs &= ~FS_TRUNCATE;
+    if (abi >= ABI_SCOPES)
+        wanted.scoped = SCOPE_SIGNAL | SCOPE_ABSTRACT_SOCKET;
+    /* With no path granted this right, only sockets made within the same domain can be reached. */
+    landlock->fences_sockets = abi >= ABI_SOCKETS && !host_sockets;
+    if (landlock->fences_sockets)
+        wanted.handled_access_fs |= FS_RESOLVE_UNIX;
+    landlock->handled = wanted.handled_access_fs;
+    landlock->ruleset = (int)syscall(SYS_landlock_create_ruleset, &wanted, sizeof(wanted), 0);
+    return landlock->ruleset >= 0 || error_set(err, "cannot make a Landlock ruleset: %m; " REMEDY);
+}
+
+static bool grant(const struct landlock *landlock, int fd, uint64_t rights)
+{
+    struct landlock_path_beneath_attr rule = {.allowed_access = rights & landlock->handled,
+                                              .parent_fd = fd};
+
+    return syscall(SYS_landlock_add_rule, landlock->ruleset, LANDLOCK_RULE_PATH_BENEATH, &rule,
+                   0) == 0;
+}
+
+/* A name that is gone, or that we may not look up, needs no grant. */
+static bool is_out_of_reach(void)
+{
+    return errno == ENOENT || errno == ENOTDIR || errno == EACCES || errno == ENOTCONN ||
+           errno == ESTALE;
+}
+
+/* A run of the plan's secrets: those at or below one path. */
+struct secrets {
+    const char *const *first;
+    const char *const *end;
+};
+
+static bool leads_to_secret(struct secrets secrets, const char *folder, const char *name)
+{
+    size_t length = strlen(name);
+
+    for (const char *const *secret = secrets.first; secret < secrets.end; secret++) {
+        const char *rest = path_below(*secret, folder);
+        if (!strncmp(rest, name, length) && (!rest[length] || rest[length] == '/'))
+            return true;
+    }
+    return false;
+}
+
+static bool grant_siblings(const struct landlock *landlock, int fd, const char *folder,
+                           struct secrets secrets)
+{
+    AUTO_CLOSEDIR DIR *dir = io_opendir(fd, ".", 0);
+
+    if (!dir)
+        return is_out_of_reach();
+    for (struct dirent *entry; (entry = io_next_entry(dir));) {
+        if (entry->d_type == DT_LNK || leads_to_secret(secrets, folder, entry->d_name))
+            continue;
+        AUTO_CLOSE int sibling = openat(fd, entry->d_name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+        if (sibling < 0 ? !is_out_of_reach() : !grant(landlock, sibling, READ) && errno != EBADFD)
+            return false;
+    }
+    return errno == 0;
+}
+
+/*
+ * Landlock can only allow. So a folder that holds a secret gets no grant, and each of its other
+ * entries does: whatever the host later puts under the secret's name has none.
+ */
+static bool grant_reading(const struct landlock *landlock, const struct view *view,
+                          const char *path, struct secrets secrets)
+{
+    AUTO_CLOSE int fd = path_open(view->root, path, O_PATH | O_NOFOLLOW);
+    struct stat info;
+
+    if (fd < 0 || fstat(fd, &info) < 0)
+        return is_out_of_reach();
+    if (secrets.first < secrets.end && !strcmp(*secrets.first, path)) {
+        if (info.st_dev != view->stock.device)
+            return true;
+        secrets.first++;
+    }
+    if (secrets.first == secrets.end || !S_ISDIR(info.st_mode))
+        return grant(landlock, fd, READ);
+    if (!grant_siblings(landlock, fd, path, secrets))
+        return false;
+    while (secrets.first < secrets.end) {
+        const char *next = path_toward(view->arena, path, *secrets.first);
+        struct secrets below = {secrets.first, secrets.first};
+        while (below.end < secrets.end && path_within(*below.end, next))
+            below.end++;
+        if (!grant_reading(landlock, view, next, below))
+            return false;
+        secrets.first = below.end;
+    }
+    return true;
+}
+
+static bool grant_writing(const struct landlock *landlock, const struct view *view,
+                          const struct step *step)
+{
+    bool is_tree = step->kind == STEP_WRITE || step->kind == STEP_SCRATCH;
+    struct stat info;
+
+    if (!is_tree && step->kind != STEP_DEVICE && step->kind != STEP_TERMINALS &&
+        step->kind != STEP_PROC)
+        return true;
+    AUTO_CLOSE int fd = path_open(view->root, step->path, O_PATH);
+    if (fd < 0 || fstat(fd, &info) < 0)
+        return is_out_of_reach();
+    return grant(landlock, fd,
+                 READ | WRITE | (is_tree && S_ISDIR(info.st_mode) ? CHANGE_FOLDER : 0));
+}
+
+bool landlock_grant_view(const struct landlock *landlock, const struct view *view,
+                         struct error *err)
+{
+    const string_list *list = &view->plan->secrets;
+    struct secrets secrets = {list->items, list->count ? list->items + list->count : list->items};
+
+    VEC_EACH (step, &view->plan->steps)
+        if (!grant_writing(landlock, view, step))
+            return error_set(err, "cannot give Landlock the rule for %s: %m; " REMEDY, step->path);
+    return grant_reading(landlock, view, "/", secrets) ||
+           error_set(err, "cannot give Landlock the rules for reading: %m; " REMEDY);
+}
+
+bool landlock_grant_descriptor(const struct landlock *landlock, int fd, struct error *err)
+{
+    int flags = fcntl(fd, F_GETFL);
+    struct stat info;
+
+    if (flags < 0 || (flags & O_PATH) || fstat(fd, &info) < 0 || S_ISDIR(info.st_mode))
+        return true;
+    int mode = flags & O_ACCMODE;
+    /* Pipes, sockets and the like have no path, need no rule, and are refused one with EBADFD. */
+    return grant(landlock, fd, (mode != O_WRONLY ? READ : 0) | (mode != O_RDONLY ? WRITE : 0)) ||
+           errno == EBADFD ||
+           error_set(err, "cannot give Landlock the rule for descriptor %d: %m; " REMEDY, fd);
+}
+
+bool landlock_enforce(const struct landlock *landlock, struct error *err)
+{
+    return syscall(SYS_landlock_restrict_self, landlock->ruleset, 0) == 0 ||
+           error_set(err, "cannot switch Landlock on: %m; it takes at most 16 nested sandboxes");
+}

@@ -1,0 +1,25 @@
+/* The second layer: rights that hold for a file by whatever mount or descriptor it is reached. */
+#pragma once
+
+#include "backends/view.h"
+
+#include <stdint.h>
+
+struct landlock {
+    int ruleset;
+    uint64_t handled;
+    /* Sockets made inside can be told from the host's, so AF_UNIX need not be refused. */
+    bool fences_sockets;
+};
+
+bool landlock_start(struct landlock *landlock, bool host_sockets, struct error *err);
+
+/* Grants what the view shows, less the plan's secrets. */
+bool landlock_grant_view(const struct landlock *landlock, const struct view *view,
+                         struct error *err);
+
+/* Lets /dev/fd/N open an inherited file or terminal again, in the mode that it has. */
+bool landlock_grant_descriptor(const struct landlock *landlock, int fd, struct error *err);
+
+/* Binds this process and its children. Needs no_new_privs. */
+bool landlock_enforce(const struct landlock *landlock, struct error *err);

@@ -1,0 +1,13 @@
+/* What a command's process gives up for good before it runs. */
+#pragma once
+
+#include "lib/base/error.h"
+
+/* Drops every capability, also from the bounding set, and sets no_new_privs. */
+bool privileges_drop(struct error *err);
+
+/* Installs the seccomp filter of filter/compile.c. Needs no_new_privs. */
+bool privileges_filter_calls(bool unix_sockets, struct error *err);
+
+/* Whether this process has no_new_privs and a seccomp filter. */
+bool privileges_are_dropped(void);

@@ -1,0 +1,292 @@
+#include "backends/view.h"
+
+#include "backends/namespaces.h"
+#include "lib/base/io.h"
+#include "lib/base/path.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/mount.h>
+#include <unistd.h>
+
+enum {
+    PLAIN = MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV,
+    READ_ONLY = PLAIN | MOUNT_ATTR_RDONLY,
+};
+
+/* One pass over the steps. */
+struct pass {
+    struct view *view;
+    bool first;
+    bool hold;
+    bool waiting;
+};
+
+/* A detached copy of the mounts at and below `name`, or `fd` itself for "". */
+static int clone_tree(int fd, const char *name, unsigned attributes)
+{
+    const unsigned how = AT_EMPTY_PATH | AT_RECURSIVE;
+    AUTO_CLOSE int tree = open_tree(fd, name, OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | how);
+    struct mount_attr change = {.attr_set = attributes};
+
+    if (tree < 0 || (attributes && mount_setattr(tree, "", how, &change, sizeof(change)) < 0))
+        return -1;
+    return io_take(&tree);
+}
+
+static int new_file_system(const char *type, const char *key, const char *value,
+                           unsigned attributes)
+{
+    AUTO_CLOSE int context = fsopen(type, FSOPEN_CLOEXEC);
+
+    if (context < 0 || (key && fsconfig(context, FSCONFIG_SET_STRING, key, value, 0) < 0) ||
+        fsconfig(context, FSCONFIG_CMD_CREATE, NULL, NULL, 0) < 0)
+        return -1;
+    return fsmount(context, FSMOUNT_CLOEXEC, attributes);
+}
+
+static bool attach(int tree, int target)
+{
+    return move_mount(tree, "", target, "", MOVE_MOUNT_F_EMPTY_PATH | MOVE_MOUNT_T_EMPTY_PATH) == 0;
+}
+
+static int open_point(int root, const char *path)
+{
+    return path_open(root, path, O_PATH | O_NOFOLLOW);
+}
+
+static bool is_absent(void)
+{
+    return errno == ENOENT || errno == ENOTDIR;
+}
+
+/*
+ * The kernel refuses to rename or remove what is a mount point anywhere in the namespace. So a pin
+ * is mounted in the host's tree, out of sight: in the view it would make rename fail with EXDEV.
+ */
+static int tree_for(const struct view *view, const struct step *step)
+{
+    return step->kind == STEP_PIN ? view->host : view->root;
+}
+
+static bool is_mounted(const struct view *view, const struct step *step)
+{
+    AUTO_CLOSE int point = open_point(tree_for(view, step), step->path);
+    struct statx info;
+
+    return point >= 0 && statx(point, "", AT_EMPTY_PATH, 0, &info) == 0 &&
+           (info.stx_attributes & STATX_ATTR_MOUNT_ROOT);
+}
+
+/* Opens what the host has at the step's path, which may be a placeholder. */
+static int open_original(struct pass *pass, const struct step *step, struct stat *info)
+{
+    struct view *view = pass->view;
+    AUTO_CLOSE int fd = open_point(view->host, step->path);
+
+    if (fd < 0 ? errno != ENOENT : fstat(fd, info) < 0)
+        return -1;
+    if (fd >= 0 && !placeholder_marked(info))
+        return io_take(&fd);
+    if (fd < 0 && (step->placeholder.kind == PLACEHOLDER_NONE || !pass->hold)) {
+        pass->waiting |= step->placeholder.kind != PLACEHOLDER_NONE;
+        return -1;
+    }
+    if (!placeholders_hold(&view->placeholders, step->path, &step->placeholder))
+        return -1;
+    io_close(&fd);
+    fd = open_point(view->host, step->path);
+    return fd >= 0 && fstat(fd, info) == 0 ? io_take(&fd) : -1;
+}
+
+static int from_stock(struct view *view, const struct step *step, const struct stat *original)
+{
+    const char *name = stock_make(&view->stock, step, view->host, original);
+
+    if (!name)
+        return -1;
+    view->stock_names[step - view->plan->steps.items] = name;
+    return clone_tree(view->stock.root, name, step->kind == STEP_SCRATCH ? 0 : READ_ONLY);
+}
+
+/* The detached mount that a step puts in place. */
+static int make_mount(struct view *view, const struct step *step, int original,
+                      const struct stat *info)
+{
+    switch (step->kind) {
+    case STEP_WRITE:
+        return clone_tree(original, "", PLAIN);
+    case STEP_PIN:
+        return clone_tree(original, "", 0);
+    case STEP_DEVICE:
+        return clone_tree(original, "", READ_ONLY & ~MOUNT_ATTR_NODEV);
+    case STEP_PROC:
+        /* uid 0 needs no capability to write the kernel's settings. */
+        return new_file_system("proc", NULL, NULL,
+                               (geteuid() ? PLAIN : READ_ONLY) | MOUNT_ATTR_NOEXEC);
+    case STEP_TERMINALS:
+        return new_file_system("devpts", "ptmxmode", "666", MOUNT_ATTR_NOSUID | MOUNT_ATTR_NOEXEC);
+    case STEP_READ:
+        /* Programs that look for a file take an empty one better than a socket. */
+        if (S_ISSOCK(info->st_mode) && placeholder_marked(info))
+            return from_stock(view, step, info);
+        return clone_tree(original, "", READ_ONLY);
+    default:
+        return from_stock(view, step, info);
+    }
+}
+
+/* Where the step lies in a folder of our making, its name in the stock; else NULL. */
+static const char *name_in_stock(struct view *view, const struct step *step)
+{
+    const char *folder = view->stock_names[step->parent];
+
+    if (!folder || step == view->plan->steps.items)
+        return NULL;
+    return arena_printf(view->arena, "%s/%s", folder,
+                        path_below(step->path, view->plan->steps.items[step->parent].path));
+}
+
+/* A closed folder opens the way to `step`. What else it holds must not seem to have been deleted.
+ */
+static bool open_way(struct view *view, const struct step *step)
+{
+    const struct step *parent = &view->plan->steps.items[step->parent];
+    const char *name = view->stock_names[step->parent];
+
+    for (const char *path = parent->path; parent->closed && strcmp(path, step->path) != 0;) {
+        if (!stock_fill(&view->stock, name, view->host, path))
+            return false;
+        path = path_toward(view->arena, path, step->path);
+        name = arena_printf(view->arena, "%s/%s", name, path_name(path));
+    }
+    return true;
+}
+
+static bool put_in_place(struct view *view, const struct step *step, int tree)
+{
+    const char *name = name_in_stock(view, step);
+    struct stat info;
+
+    if (name &&
+        (fstat(tree, &info) < 0 || !stock_make_point(&view->stock, name, S_ISDIR(info.st_mode)) ||
+         !open_way(view, step)))
+        return false;
+    bool is_root = step == view->plan->steps.items;
+    AUTO_CLOSE int point = open_point(is_root ? view->host : tree_for(view, step), step->path);
+    if (point < 0 || !attach(tree, point))
+        return false;
+    return !is_root || (view->root = fcntl(tree, F_DUPFD_CLOEXEC, 0)) >= 0;
+}
+
+static bool apply(struct pass *pass, const struct step *step)
+{
+    struct view *view = pass->view;
+    AUTO_CLOSE int original = -1;
+    struct stat info = {0};
+
+    if (step->kind == STEP_LINK) {
+        const char *name = name_in_stock(view, step);
+        return !name || stock_make_link(&view->stock, name, step->text);
+    }
+    if (step->kind < STEP_FOLDER) {
+        original = open_original(pass, step, &info);
+        if (original < 0)
+            return is_absent();
+        /* The plan followed every link, so this one is newer, and its target has no rule. */
+        if (pass->first && S_ISLNK(info.st_mode) && step->kind != STEP_PIN) {
+            errno = ELOOP;
+            return false;
+        }
+    }
+    AUTO_CLOSE int tree = make_mount(view, step, original, &info);
+    return tree >= 0 && put_in_place(view, step, tree);
+}
+
+static bool explain(struct error *err, const struct step *step)
+{
+    if (step->kind == STEP_PROC && errno == EPERM)
+        return error_unavailable(err,
+                                 "cannot mount a new /proc, as parts of the host's are covered; "
+                                 "in a container, unmask it (Docker: --security-opt "
+                                 "systempaths=unconfined)");
+    if (errno == ELOOP)
+        return error_set(err, "a link took the place of %s, or of a folder above it; try again",
+                         step->path);
+    return error_set(err,
+                     "cannot set up %s inside (%s): %m; check its file system for room and "
+                     "permissions, and that it can hold a socket",
+                     step->path, step->reason);
+}
+
+static bool open_trees(struct view *view)
+{
+    struct stat info;
+
+    if (mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) < 0)
+        return false;
+    view->host = view->placeholders.host = open("/", O_PATH | O_CLOEXEC);
+    view->stock.root = new_file_system("tmpfs", "mode", "700", PLAIN);
+    /* Only an attached mount can be cloned from. No step takes anything from the host's /proc. */
+    AUTO_CLOSE int place = open_point(view->host, "/proc");
+    if (view->stock.root < 0 || place < 0 || !attach(view->stock.root, place) ||
+        fstat(view->stock.root, &info) < 0)
+        return false;
+    view->stock.device = info.st_dev;
+    return true;
+}
+
+bool view_enter(struct view *view, struct arena *arena, const struct plan *plan, struct error *err)
+{
+    struct pass pass = {.view = view, .first = true, .hold = true};
+
+    *view = (struct view){.plan = plan,
+                          .arena = arena,
+                          .host = -1,
+                          .root = -1,
+                          .stock = {.arena = arena, .root = -1},
+                          .stock_names = arena_alloc(arena, plan->steps.count * sizeof(char *)),
+                          .placeholders = {.arena = arena}};
+    if (!open_trees(view))
+        return namespaces_explain(err, "mount in the sandbox's namespace");
+    VEC_EACH (step, &plan->steps)
+        if (!apply(&pass, step))
+            return explain(err, step);
+    /* The view is the top mount on "/", so ".." leads nowhere, as after pivot_root. */
+    if (fchdir(view->root) < 0 || chroot(".") < 0)
+        return namespaces_explain(err, "enter the sandbox's root");
+    return true;
+}
+
+bool view_guards(const struct view *view, const struct step *step)
+{
+    const struct step *steps = view->plan->steps.items;
+
+    return step != steps && step->kind < STEP_FOLDER && step_shows_host(&steps[step->parent]);
+}
+
+bool view_mend(struct view *view, bool hold, bool *waiting, struct error *err)
+{
+    struct pass pass = {.view = view, .hold = hold};
+
+    VEC_EACH (step, &view->plan->steps) {
+        if (step->kind >= STEP_FOLDER || step->kind == STEP_DEVICE || is_mounted(view, step))
+            continue;
+        /* The host may still be at work on the name: what is gone again is seen on the next pass.
+         */
+        if (!apply(&pass, step)) {
+            if (!is_absent())
+                return explain(err, step);
+            pass.waiting = true;
+        }
+    }
+    *waiting = pass.waiting;
+    return true;
+}
+
+void view_leave(struct view *view)
+{
+    if (view->root >= 0 && fchdir(view->root) == 0)
+        umount2(".", MNT_DETACH);
+}

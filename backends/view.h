@@ -1,0 +1,30 @@
+/* The sandbox's view of the files: a plan's steps as mounts. For the namespaces' first process. */
+#pragma once
+
+#include "backends/placeholders.h"
+#include "backends/stock.h"
+
+struct view {
+    const struct plan *plan;
+    struct arena *arena;
+    int host; /* the host's tree, which lies beneath the view and out of a command's reach */
+    int root;
+    struct stock stock;
+    const char **stock_names; /* for each step that is a folder of our making */
+    struct placeholders placeholders;
+};
+
+/* Builds the view and makes it this process's root. Call view_leave even if this fails. */
+bool view_enter(struct view *view, struct arena *arena, const struct plan *plan, struct error *err);
+
+/*
+ * Mounts again what the kernel dropped when the host replaced or removed a file. A name that is now
+ * free gets its placeholder if `hold`; else *waiting is set.
+ */
+bool view_mend(struct view *view, bool hold, bool *waiting, struct error *err);
+
+/* Takes the view down, so that names which were mount points can be changed on the host. */
+void view_leave(struct view *view);
+
+/* Whether the step's mount sits on a file of the host, which can make the kernel drop it. */
+bool view_guards(const struct view *view, const struct step *step);
