@@ -1,0 +1,70 @@
+# The throw-away host's file systems.
+
+OVERLAID=(etc usr var)
+
+# Copies what the host needs of the checkout, which the mounts may be about to hide.
+files_stage() {
+    local stage=$1 part
+    mkdir -p "$stage/sbxsh/build"
+    cp -r tests "$stage/sbxsh"
+    for part in bin libexec; do
+        [[ ! -d $BUILD/$part ]] || cp -r "$BUILD/$part" "$stage/sbxsh/build"
+    done
+    if [[ -d ../shared/data ]]; then
+        mkdir "$stage/shared"
+        cp -r ../shared/data "$stage/shared"
+    fi
+    chmod -R u+w,go=u-w "$stage"
+}
+
+files_mount() {
+    local name layer
+    mount -n -t tmpfs -o mode=755 test-host "$SCRATCH/run"
+    files_stage "$SCRATCH$HOST_STATE/stage"
+    mount -n --move "$SCRATCH/run" /run
+    mkdir -m 1777 /run/lock
+    mount -n --bind "$SCRATCH/home" /home
+    mount -n -t tmpfs test-host /tmp
+    mount -n -t tmpfs test-host /dev/shm
+    for name in "${OVERLAID[@]}"; do
+        layer=$HOST_STATE/layers/$name
+        mkdir -p "$layer"/{upper,work}
+        mount -n -t overlay -o "lowerdir=/$name,upperdir=$layer/upper,workdir=$layer/work" \
+            test-host "/$name"
+    done
+    # The uppers hold copies of hidden files under a second name.
+    chmod 700 "$HOST_STATE/layers"
+    # Keeps a slip under as_root from changing /root, /opt and the like. With "bind", only this
+    # namespace's view is affected.
+    mount -n -o remount,bind,ro /
+    cd /
+}
+
+files_verify() {
+    local name
+    for name in "${OVERLAID[@]}" run tmp; do
+        [[ $(findmnt --noheadings --output SOURCE --mountpoint "/$name" | tail -n 1) == test-host ]] ||
+            die "/$name is the real machine's"
+    done
+    for name in "${OVERLAID[@]}"; do
+        touch "/$name/.probe"
+        [[ -e $HOST_STATE/layers/$name/upper/.probe ]] || die "writes to /$name would last"
+        rm "/$name/.probe"
+    done
+    [[ -z $(ls -A /home) ]] || die "/home is the real machine's"
+}
+
+# Drops the settings that would make a test's result depend on the machine.
+files_forget_machine() {
+    rm -rf /etc/{sbxsh,claude-code,github-copilot} /etc/{gitconfig,npmrc,tmux.conf} \
+        /usr/etc/npmrc /usr/libexec/sbxsh /usr/bin/sbxsh
+    : >/etc/environment
+}
+
+files_install() {
+    rm -rf "$CHECKOUT" "${CHECKOUT%/*}/shared"
+    mkdir -p "${CHECKOUT%/*}"
+    mv "$HOST_STATE"/stage/* "${CHECKOUT%/*}"
+    rmdir "$HOST_STATE/stage"
+    cp -r "$CHECKOUT/build/." /usr
+}
