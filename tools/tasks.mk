@@ -1,1 +1,42 @@
-# Targets for working on sbxsh, as opposed to building it.
+# Targets for working on sbxsh, as opposed to building it. docs/testing.md describes them.
+
+TASKS := deps try test lint bench
+.PHONY: $(TASKS)
+
+# Tasks run one after the other, and compile in a second make that starts when their packages are
+# in. So nothing compiles too early, whatever -j says.
+ifneq ($(filter $(TASKS),$(MAKECMDGOALS)),)
+.NOTPARALLEL:
+endif
+SUBMAKE_FLAGS = --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
+
+# These are text for other programs. Make would expand them on export, and a recipe's shell again.
+unexport CMD FILTER
+try: export TRY_COMMAND := $(value CMD)
+test: export TEST_FILTER := $(value FILTER)
+
+DEPS ?= build host test lint bench
+
+deps:
+	@tools/deps $(DEPS)
+
+try:
+	@tools/deps build
+	@$(MAKE) $(SUBMAKE_FLAGS) --silent all </dev/null >&2
+	@set -- $${TRY_COMMAND:+-c "$$TRY_COMMAND"}; unset TRY_COMMAND MAKEFLAGS MAKELEVEL MAKEOVERRIDES MFLAGS; \
+		exec $(BUILD)/bin/sbxsh "$$@"
+
+test:
+	@tools/deps build host test
+	@$(MAKE) $(SUBMAKE_FLAGS) --silent all $(BUILD)/unit $(BUILD)/unit-sanitized
+	@BUILD=$(BUILD) FILTER="$$TEST_FILTER" tools/test $(FILES)
+
+bench:
+	@tools/deps build host bench
+	@$(MAKE) $(SUBMAKE_FLAGS) --silent all
+	@BUILD=$(BUILD) tests/host/run tests/bench/start-up $(ROUNDS)
+
+lint:
+	@tools/deps build lint
+	@$(MAKE) $(SUBMAKE_FLAGS) --keep-going --output-sync --file tools/lint.mk \
+		BUILD=$(BUILD) LANGUAGE="$(subst ",\",$(LANGUAGE))"

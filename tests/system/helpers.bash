@@ -95,7 +95,7 @@ S() {
 }
 
 sandbox() {
-    SETTINGS="{\"sandbox\": $1}"
+    printf -v SETTINGS '{"sandbox": %s}' "$1"
 }
 
 allow_hosts() {
