@@ -67,6 +67,11 @@ struct policy {
     /* The caller's flags may only restrict: managed userSettings is "narrow" or "ignore". */
     bool narrow_only;
 
+    /* Locks, which the lists above already obey. */
+    struct policy_text user_settings;
+    struct policy_switch managed_read_paths_only;
+    struct policy_switch managed_domains_only;
+
     string_list files;   /* every policy file that was read, by the path it was opened with */
     string_list notices; /* for stderr: keys that are unknown, ignored or not enforced */
 };

@@ -1,0 +1,10 @@
+/* Weighs layers against each other. Nothing here touches the system. */
+#pragma once
+
+#include "lib/policy/layer.h"
+
+/* The layers come highest scope first; within a scope, a later layer wins. */
+void policy_merge(struct policy *policy, struct arena *arena, const layer_list *layers);
+
+/* The last setting of the named key among the managed layers, or NULL. */
+const struct setting *merge_managed_setting(const layer_list *layers, const char *name);

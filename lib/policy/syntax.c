@@ -1,0 +1,135 @@
+#include "lib/policy/syntax.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct scanner {
+    struct parse *parse;
+    const char *at;
+    VEC(char) out;
+    char last;       /* the last character outside comments and spaces */
+    size_t comma_at; /* in `out`, of a comma that follows a value; else 0 */
+    unsigned depth;
+    unsigned members[DOCUMENT_MAX_DEPTH + 1];
+};
+
+static void emit(struct scanner *scan, const char *bytes, size_t length)
+{
+    for (size_t i = 0; i < length; i++)
+        VEC_PUSH(scan->parse->arena, &scan->out, bytes[i]);
+}
+
+static void skip_to(struct scanner *scan, const char *end)
+{
+    emit(scan, " ", 1);
+    for (; scan->at < end; scan->at++) {
+        if (*scan->at == '\n') {
+            emit(scan, "\n", 1);
+            scan->parse->line++;
+        }
+    }
+}
+
+/* libconfig takes an open comment for the end of the file, and json-c misses a doubled star. */
+static bool skip_block_comment(struct scanner *scan)
+{
+    const char *end = strstr(scan->at + 2, "*/");
+
+    if (!end)
+        return error_set(scan->parse->err, "this comment has no closing */");
+    skip_to(scan, end + 2);
+    return true;
+}
+
+static bool copy_string(struct scanner *scan)
+{
+    struct parse *parse = scan->parse;
+    const char *nul = parse->syntax == SYNTAX_JSON ? "\\u0000" : "\\x00";
+    const char *end = scan->at + 1;
+    char tag[48];
+
+    /* libconfig would join the two, making one useless rule of two. */
+    if (scan->last == '"')
+        return error_set(parse->err, "two strings follow each other; put a comma between them");
+    for (; *end != '"'; end++) {
+        if (!strncasecmp(end, nul, strlen(nul)))
+            return error_set(parse->err, "a string may not hold a NUL (%s)", nul);
+        if (*end == '\\')
+            end++;
+        if (!*end || *end == '\n')
+            return error_set(parse->err, "this string has no closing quote on its line");
+    }
+    emit(scan, tag, (size_t)snprintf(tag, sizeof(tag), "\"%u.%zu ", parse->line, scan->out.count));
+    emit(scan, scan->at + 1, (size_t)(end - scan->at));
+    scan->at = end + 1;
+    scan->last = '"';
+    scan->comma_at = 0;
+    return true;
+}
+
+static bool copy_symbol(struct scanner *scan)
+{
+    struct error *err = scan->parse->err;
+    char symbol = *scan->at;
+
+    if (symbol == '\'' || (unsigned char)symbol >= 0x80)
+        return error_set(err, "unexpected character; write strings in plain double quotes (\"), "
+                              "with plain spaces between them");
+    if (symbol == '@')
+        return error_set(err, "@include is not supported; put managed files in policy.d, and give "
+                              "each other file a --settings of its own");
+    if (strchr("{[(", symbol)) {
+        if (++scan->depth > DOCUMENT_MAX_DEPTH)
+            return error_set(err, "nested more than %d deep", DOCUMENT_MAX_DEPTH);
+        scan->members[scan->depth] = 0;
+    } else if (strchr("}])", symbol)) {
+        if (scan->depth)
+            scan->depth--;
+        if (scan->comma_at)
+            scan->out.items[scan->comma_at] = ' ';
+    } else if (strchr("=:", symbol) && scan->parse->syntax == SYNTAX_CONF) {
+        if (++scan->members[scan->depth] > DOCUMENT_MAX_MEMBERS)
+            return error_set(err, "more than %d keys in one group", DOCUMENT_MAX_MEMBERS);
+    }
+    scan->comma_at = symbol == ',' && !strchr("{[(,", scan->last) ? scan->out.count : 0;
+    scan->last = symbol;
+    emit(scan, scan->at++, 1);
+    return true;
+}
+
+static bool scan_next(struct scanner *scan)
+{
+    const char *at = scan->at;
+    size_t spaces = strspn(at, " \t\r\n\f");
+
+    if (spaces)
+        skip_to(scan, at + spaces);
+    else if (!strncmp(at, "//", 2) || (*at == '#' && scan->parse->syntax == SYNTAX_CONF))
+        skip_to(scan, at + strcspn(at, "\r\n"));
+    else if (!strncmp(at, "/*", 2))
+        return skip_block_comment(scan);
+    else
+        return *at == '"' ? copy_string(scan) : copy_symbol(scan);
+    return true;
+}
+
+const char *syntax_prepare(struct parse *parse, const char *text)
+{
+    struct scanner scan = {.parse = parse, .at = text};
+
+    while (*scan.at) {
+        if (!scan_next(&scan))
+            return NULL;
+    }
+    emit(&scan, "", 1);
+    return scan.out.items;
+}
+
+const char *syntax_untag(struct parse *parse, const char *tagged, unsigned *line)
+{
+    const char *space = strchr(tagged, ' ');
+
+    *line = (unsigned)strtoul(tagged, NULL, 10);
+    return arena_strdup(parse->arena, space ? space + 1 : tagged);
+}
