@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -16,13 +17,6 @@ struct loader {
     layer_list layers;
     string_list files;
 };
-
-static bool is_conf(const char *name)
-{
-    const char *dot = strrchr(name, '.');
-
-    return dot && !strcmp(dot, ".conf");
-}
 
 /* A dangling link is not absent: what it led to may have held denials. */
 static bool is_absent(const char *path)
@@ -59,7 +53,8 @@ static bool add_document(struct loader *loader, enum scope scope, const struct d
 
 static bool add_file(struct loader *loader, enum scope scope, const char *path)
 {
-    struct document document = {.name = path, .syntax = is_conf(path) ? SYNTAX_CONF : SYNTAX_JSON};
+    bool conf = fnmatch("*.conf", path, FNM_CASEFOLD) == 0;
+    struct document document = {.name = path, .syntax = conf ? SYNTAX_CONF : SYNTAX_JSON};
 
     document.text =
         io_read_file(loader->arena, AT_FDCWD, path, DOCUMENT_MAX_BYTES, &document.length);
@@ -82,7 +77,7 @@ static bool add_drop_ins(struct loader *loader, const char *folder)
     if (!dir)
         return fail_to_read(loader, folder);
     for (const struct dirent *entry; (entry = io_next_entry(dir));) {
-        if (entry->d_name[0] != '.' && is_conf(entry->d_name))
+        if (fnmatch("*.conf", entry->d_name, FNM_PERIOD) == 0)
             VEC_PUSH(loader->arena, &paths,
                      arena_printf(loader->arena, "%s/%s", folder, entry->d_name));
     }

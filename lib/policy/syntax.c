@@ -1,5 +1,7 @@
 #include "lib/policy/syntax.h"
 
+#include <ctype.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -68,6 +70,18 @@ static bool copy_string(struct scanner *scan)
     return true;
 }
 
+/* libconfig keeps only the low 32 bits of a number that has no L. */
+static bool starts_long_number(const struct scanner *scan)
+{
+    char *end;
+
+    if (scan->parse->syntax != SYNTAX_CONF || !isdigit((unsigned char)*scan->at) ||
+        !strchr("=:[(,+-", scan->last))
+        return false;
+    return strtoull(scan->at, &end, strncasecmp(scan->at, "0x", 2) ? 10 : 16) > INT_MAX &&
+           *end != 'L';
+}
+
 static bool copy_symbol(struct scanner *scan)
 {
     struct error *err = scan->parse->err;
@@ -79,6 +93,8 @@ static bool copy_symbol(struct scanner *scan)
     if (symbol == '@')
         return error_set(err, "@include is not supported; put managed files in policy.d, and give "
                               "each other file a --settings of its own");
+    if (starts_long_number(scan))
+        return error_set(err, "a number above %d needs an L after it", INT_MAX);
     if (strchr("{[(", symbol)) {
         if (++scan->depth > DOCUMENT_MAX_DEPTH)
             return error_set(err, "nested more than %d deep", DOCUMENT_MAX_DEPTH);
