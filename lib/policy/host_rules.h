@@ -1,0 +1,56 @@
+/* Who may be connected to: pure decisions from allowedDomains and deniedDomains. */
+#pragma once
+
+#include "lib/policy/host_pattern.h"
+#include "lib/policy/host_target.h"
+
+struct host_rule {
+    struct host_pattern pattern;
+    const char *text;   /* as written */
+    const char *source; /* "/etc/sbxsh/policy.conf:12" */
+};
+
+typedef VEC(struct host_rule) host_rule_list;
+
+/* Refuses everything when zeroed. */
+struct host_rules {
+    host_rule_list allowed;
+    host_rule_list denied;
+    const char *unlisted_remedy; /* may be NULL */
+};
+
+enum host_outcome {
+    HOST_UNLISTED,
+    HOST_DENIED,
+    HOST_RESERVED, /* an address that only a rule for that address opens */
+    HOST_ALLOWED,
+};
+
+struct host_verdict {
+    enum host_outcome outcome;
+    const struct host_rule *rule; /* the deciding one, for HOST_ALLOWED and HOST_DENIED */
+    const char *reserved_as;      /* for HOST_RESERVED: "a loopback address" */
+    bool by_address;              /* what decided was `address`, not the requested host */
+    struct in6_addr address;
+};
+
+/* Parses a pattern and keeps copies of both texts. */
+bool host_rules_add(host_rule_list *list, struct arena *arena, const char *text, const char *source,
+                    struct error *err);
+
+/* The first step, which comes before any lookup: may this host be asked for at all? */
+struct host_verdict host_rules_judge(const struct host_rules *rules,
+                                     const struct host_target *target);
+
+/*
+ * The whole decision, for one address of the target: may it be dialled?
+ * `own` holds the addresses of this machine's interfaces.
+ */
+struct host_verdict host_rules_judge_address(const struct host_rules *rules,
+                                             const struct host_target *target,
+                                             const struct in6_addr *address,
+                                             const address_list *own);
+
+/* Writes the reason for a verdict: the rule and its source, or what is missing and the remedy. */
+void host_rules_explain(char *text, size_t size, const struct host_rules *rules,
+                        const struct host_target *target, const struct host_verdict *verdict);

@@ -1,0 +1,75 @@
+#include "proxy/failure.h"
+
+#include "lib/base/log.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+enum {
+    QUOTE_SIZE = 300
+};
+
+void failure_set(struct failure *failure, enum failure_kind kind, const char *format, ...)
+{
+    char text[sizeof(failure->text)];
+    va_list args;
+
+    va_start(args, format);
+    vsnprintf(text, sizeof(text), format, args);
+    va_end(args);
+    failure->kind = kind;
+    failure->code = 0;
+    log_escape(failure->text, sizeof(failure->text), text);
+}
+
+/* Makes a string of a client's bytes, in which a NUL shows like any other control character. */
+static const char *quote(char text[static QUOTE_SIZE], const char *bytes, size_t length)
+{
+    static const char nul[] = "\\x00";
+    char *at = text;
+
+    for (size_t i = 0; i < length && at + sizeof(nul) <= text + QUOTE_SIZE; i++) {
+        if (bytes[i])
+            *at++ = bytes[i];
+        else
+            at = stpcpy(at, nul);
+    }
+    *at = '\0';
+    return text;
+}
+
+void failure_refuse(struct failure *failure, struct proxy *proxy, const struct host_target *target,
+                    const struct host_verdict *verdict)
+{
+    char host[HOST_TARGET_TEXT_SIZE];
+    char reason[sizeof(failure->text)];
+
+    host_rules_explain(reason, sizeof(reason), &proxy->rules, target, verdict);
+    failure_set(failure, verdict->outcome == HOST_UNLISTED ? FAILURE_UNLISTED : FAILURE_BLOCKED,
+                "blocked %s: %s", host_target_format(host, target, 0), reason);
+    notices_send(&proxy->notices, failure->text);
+}
+
+void failure_refuse_invalid(struct failure *failure, struct proxy *proxy, const char *host,
+                            size_t length)
+{
+    char quoted[QUOTE_SIZE];
+
+    failure_set(failure, FAILURE_BLOCKED, "blocked \"%s\": not a valid host and port",
+                quote(quoted, host, length));
+    notices_send(&proxy->notices, failure->text);
+}
+
+void failure_refuse_mismatch(struct failure *failure, struct proxy *proxy,
+                             const struct host_target *target, const char *place, const char *other,
+                             size_t length)
+{
+    char host[HOST_TARGET_TEXT_SIZE];
+    char quoted[QUOTE_SIZE];
+
+    failure_set(failure, FAILURE_BLOCKED,
+                "blocked %s: %s names another host, \"%s\"; connect to that host by its own name",
+                host_target_format(host, target, 0), place, quote(quoted, other, length));
+    notices_send(&proxy->notices, failure->text);
+}

@@ -1,0 +1,37 @@
+/* Why a client does not get what it asked for, apart from how each protocol says so. */
+#pragma once
+
+#include "proxy/proxy.h"
+
+enum failure_kind {
+    FAILURE_UNLISTED,  /* a refusal: no rule allows the host */
+    FAILURE_BLOCKED,   /* every other refusal */
+    FAILURE_MALFORMED, /* the client broke its protocol */
+    FAILURE_OVERSIZED, /* its request head is too large */
+    FAILURE_LOOKUP,
+    FAILURE_CONNECT,
+    FAILURE_ORIGIN, /* the server gave no usable answer */
+};
+
+struct failure {
+    enum failure_kind kind;
+    int code;        /* for FAILURE_CONNECT: the errno */
+    char text[2048]; /* escaped, so fit for a terminal */
+};
+
+void failure_set(struct failure *failure, enum failure_kind kind, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+
+/* These three are refusals: each also sends its text to the command's stderr. */
+
+void failure_refuse(struct failure *failure, struct proxy *proxy, const struct host_target *target,
+                    const struct host_verdict *verdict);
+
+/* For text that host_target_parse turned down. */
+void failure_refuse_invalid(struct failure *failure, struct proxy *proxy, const char *host,
+                            size_t length);
+
+/* For a client that names `other` in `place`, as in "the Host header", on its way to `target`. */
+void failure_refuse_mismatch(struct failure *failure, struct proxy *proxy,
+                             const struct host_target *target, const char *place, const char *other,
+                             size_t length);

@@ -1,0 +1,88 @@
+#include "proxy/listener.h"
+
+#include "proxy/http_session.h"
+#include "proxy/local_port.h"
+#include "proxy/memory.h"
+#include "proxy/socket_address.h"
+#include "proxy/socks.h"
+
+#include <errno.h>
+
+enum {
+    REST_MICROSECONDS = 100 * 1000
+};
+
+struct listener {
+    struct proxy *proxy;
+    enum listener_kind kind;
+    struct host_target bound;
+    struct event *acceptable;
+    struct event *rested;
+};
+
+static void serve(struct listener *listener, struct stream *client)
+{
+    switch (listener->kind) {
+    case LISTENER_HTTP:
+        http_session_serve(listener->proxy, client);
+        break;
+    case LISTENER_SOCKS:
+        socks_serve(listener->proxy, client);
+        break;
+    case LISTENER_LOCAL:
+        local_port_serve(listener->proxy, client, &listener->bound);
+        break;
+    }
+}
+
+static void on_rested(evutil_socket_t fd, short what, void *data)
+{
+    struct listener *listener = data;
+
+    (void)fd;
+    (void)what;
+    event_add(listener->acceptable, NULL);
+}
+
+static void on_acceptable(evutil_socket_t fd, short what, void *data)
+{
+    struct listener *listener = data;
+    int client = accept4(fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+
+    (void)what;
+    if (client >= 0) {
+        serve(listener, stream_new(listener->proxy->events, client));
+    } else if (errno != EAGAIN && errno != EINTR && errno != ECONNABORTED) {
+        if (errno == EMFILE || errno == ENFILE)
+            notices_send(&listener->proxy->notices,
+                         "the proxy is out of file descriptors; new connections wait until others "
+                         "close");
+        /* The client stays in the backlog, so the socket would be ready again at once. */
+        event_del(listener->acceptable);
+        event_add(listener->rested, &(struct timeval){.tv_usec = REST_MICROSECONDS});
+    }
+}
+
+bool listener_add(struct proxy *proxy, uint32_t kind, int fd, struct error *err)
+{
+    struct listener *listener = arena_alloc(&proxy->arena, sizeof(*listener));
+    union socket_address bound = {0};
+    socklen_t size = sizeof(bound);
+    struct in6_addr address;
+    uint16_t port;
+
+    if (kind > LISTENER_LOCAL)
+        return error_set(err, "the proxy knows no listener of kind %u", kind);
+    if (getsockname(fd, &bound.any, &size) != 0 ||
+        !socket_address_read(&bound.any, &address, &port))
+        return error_set(err, "the proxy was given a listener that is not a TCP socket");
+    listener->proxy = proxy;
+    listener->kind = kind;
+    host_target_from_address(&listener->bound, &address, port);
+    listener->acceptable =
+        memory_require(event_new(proxy->events, fd, EV_READ | EV_PERSIST, on_acceptable, listener));
+    listener->rested = memory_require(evtimer_new(proxy->events, on_rested, listener));
+    if (event_add(listener->acceptable, NULL) != 0)
+        return error_set(err, "the proxy cannot watch port %u: %m", port);
+    return true;
+}

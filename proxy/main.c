@@ -1,0 +1,56 @@
+/* sbxproxy: the sandbox's only way to the network. */
+#include "lib/wire/proxy.h"
+#include "proxy/control.h"
+
+#include <event2/event.h>
+#include <malloc.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+
+enum {
+    HEAP_SLACK = 1024 * 1024
+};
+
+static bool harden(struct error *err)
+{
+    if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 || prctl(PR_SET_DUMPABLE, 0, 0, 0, 0) != 0)
+        return error_set(err, "cannot restrict the proxy: %m");
+    return true;
+}
+
+/* Its stderr is the command's, and every failure that matters reaches a client as an answer. */
+static void ignore_library_log(int severity, const char *text)
+{
+    (void)severity;
+    (void)text;
+}
+
+static bool prepare(struct proxy *proxy, struct error *err)
+{
+    struct rlimit files;
+
+    /* Each connection takes two descriptors. */
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
+        files.rlim_cur = files.rlim_max;
+        setrlimit(RLIMIT_NOFILE, &files);
+    }
+    /* Buffers are freed whenever they run empty; their pages should not go back each time. */
+    mallopt(M_TRIM_THRESHOLD, HEAP_SLACK);
+    mallopt(M_MMAP_THRESHOLD, HEAP_SLACK);
+    signal(SIGPIPE, SIG_IGN);
+    event_set_log_callback(ignore_library_log);
+    proxy->events = event_base_new();
+    return proxy->events || error_set(err, "cannot make the proxy's event loop: %m");
+}
+
+int main(void)
+{
+    struct proxy proxy = {.notices.socket = PROXY_CONTROL_FD};
+    struct error err;
+
+    if (!harden(&err) || !prepare(&proxy, &err) || !control_run(&proxy, PROXY_CONTROL_FD, &err))
+        return error_report(&err);
+    return EXIT_SUCCESS;
+}

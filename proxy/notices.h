@@ -1,0 +1,28 @@
+/* Lines for the command's stderr. A client in a retry loop must not be able to flood it. */
+#pragma once
+
+#include <stdint.h>
+#include <time.h>
+
+enum {
+    NOTICE_SLOTS = 32,         /* different lines at a time */
+    NOTICE_QUIET_SECONDS = 10, /* a line is news again after this long without its cause */
+};
+
+struct recent_notice {
+    uint64_t hash;
+    time_t until;
+};
+
+/* Ready for use when zeroed but for the socket. */
+struct notices {
+    int socket;
+    struct recent_notice recent[NOTICE_SLOTS];
+    struct recent_notice overflow;
+};
+
+/* Sends a PROXY_NOTICE, unless it is a repeat, one too many, or would have to wait. */
+void notices_send(struct notices *notices, const char *text);
+
+/* The same at a given time, in seconds of a clock that never goes back. */
+void notices_send_at(struct notices *notices, const char *text, time_t now);

@@ -1,0 +1,197 @@
+#include "proxy/stream.h"
+
+#include "proxy/memory.h"
+
+#include <errno.h>
+#include <linux/sockios.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <stdlib.h>
+#include <sys/ioctl.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+enum {
+    LINGER_SECONDS = 30
+};
+
+static void on_readable(evutil_socket_t fd, short what, void *data)
+{
+    struct stream *stream = data;
+    ssize_t got = recv(fd, buffer_reserve(&stream->input, STREAM_WINDOW), STREAM_WINDOW, 0);
+
+    (void)what;
+    if (got == 0)
+        stream->ended = true;
+    else if (got < 0 && errno != EAGAIN && errno != EINTR)
+        stream->ended = stream->reset = stream->sealed = true;
+    buffer_commit(&stream->input, got > 0 ? (size_t)got : 0);
+    stream->wake(stream->owner);
+}
+
+static void on_writable_or_late(evutil_socket_t fd, short what, void *data)
+{
+    struct stream *stream = data;
+
+    (void)fd;
+    if (what & EV_TIMEOUT)
+        stream->timed_out = true;
+    stream->wake(stream->owner);
+}
+
+struct stream *stream_new(struct event_base *events, int fd)
+{
+    struct stream *stream = memory_new(sizeof(*stream));
+    const int on = 1;
+
+    /* The two ends have already chosen how to group their bytes. */
+    setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on));
+    /* Tunnels have no timeout, so this is what notices a peer that vanished. */
+    setsockopt(fd, SOL_SOCKET, SO_KEEPALIVE, &on, sizeof(on));
+    stream->fd = fd;
+    stream->readable =
+        memory_require(event_new(events, fd, EV_READ | EV_PERSIST, on_readable, stream));
+    stream->writable =
+        memory_require(event_new(events, fd, EV_WRITE | EV_PERSIST, on_writable_or_late, stream));
+    stream->deadline = memory_require(evtimer_new(events, on_writable_or_late, stream));
+    return stream;
+}
+
+void stream_adopt(struct stream *stream, stream_wake *wake, void *owner)
+{
+    stream->wake = wake;
+    stream->owner = owner;
+    stream_set_deadline(stream, 0);
+}
+
+void stream_set_deadline(struct stream *stream, int seconds)
+{
+    stream->timed_out = false;
+    if (seconds)
+        event_add(stream->deadline, &(struct timeval){.tv_sec = seconds});
+    else
+        event_del(stream->deadline);
+}
+
+bool stream_has_room(const struct stream *stream)
+{
+    return stream->output.length < STREAM_WINDOW;
+}
+
+bool stream_is_spent(const struct stream *stream)
+{
+    return stream->ended && stream->input.length == 0;
+}
+
+void stream_finish(struct stream *stream)
+{
+    stream->finishing = true;
+}
+
+static void send_output(struct stream *stream)
+{
+    if (stream->output.length) {
+        ssize_t sent = send(stream->fd, stream->output.bytes, stream->output.length, MSG_NOSIGNAL);
+        if (sent >= 0) {
+            buffer_drop(&stream->output, (size_t)sent);
+        } else if (errno != EAGAIN && errno != EINTR) {
+            /* The kernel reports a reset once. What came before it can still be read. */
+            stream->reset |= errno != EPIPE;
+            stream->sealed = true;
+        }
+    }
+    if (stream->finishing && stream->output.length == 0) {
+        shutdown(stream->fd, SHUT_WR);
+        stream->sealed = true;
+    }
+}
+
+static void wait_for(struct event *event, bool wanted)
+{
+    if (wanted)
+        event_add(event, NULL);
+    else
+        event_del(event);
+}
+
+bool stream_sync(struct stream *stream)
+{
+    size_t waiting = stream->output.length;
+    bool was_sealed = stream->sealed;
+
+    if (!stream->sealed)
+        send_output(stream);
+    if (stream->sealed)
+        buffer_clear(&stream->output);
+    wait_for(stream->readable, !stream->ended && stream->input.length < STREAM_WINDOW);
+    wait_for(stream->writable, stream->output.length > 0);
+    return stream->output.length != waiting || stream->sealed != was_sealed;
+}
+
+void stream_free(struct stream *stream)
+{
+    if (!stream)
+        return;
+    event_free(stream->readable);
+    event_free(stream->writable);
+    event_free(stream->deadline);
+    close(stream->fd);
+    buffer_clear(&stream->input);
+    buffer_clear(&stream->output);
+    free(stream);
+}
+
+/*
+ * Closing with unread input sends a reset, and a client that is still uploading would then never
+ * read its answer. So the input is thrown away until the peer closes too.
+ */
+static void linger(void *data)
+{
+    struct stream *stream = data;
+
+    buffer_clear(&stream->input);
+    stream_sync(stream);
+    if (stream->sealed && (stream->ended || stream->timed_out))
+        stream_free(stream);
+    else if (stream->sealed && !evtimer_pending(stream->deadline, NULL))
+        stream_set_deadline(stream, LINGER_SECONDS);
+}
+
+void stream_close(struct stream *stream)
+{
+    if (!stream)
+        return;
+    stream_adopt(stream, linger, stream);
+    stream_finish(stream);
+    linger(stream);
+}
+
+/* A reset discards what the kernel has not sent yet, so it waits until the peer has taken that. */
+static void reset_when_sent(void *data)
+{
+    struct stream *stream = data;
+    struct tcp_info info;
+    socklen_t size = sizeof(info);
+    int unsent = 0;
+
+    buffer_clear(&stream->input);
+    stream_sync(stream);
+    if (stream->output.length)
+        return;
+    if (getsockopt(stream->fd, IPPROTO_TCP, TCP_INFO, &info, &size) == 0 &&
+        info.tcpi_state != TCP_CLOSE && ioctl(stream->fd, SIOCOUTQNSD, &unsent) == 0 && unsent) {
+        stream_set_deadline(stream, 1);
+        return;
+    }
+    setsockopt(stream->fd, SOL_SOCKET, SO_LINGER, &(struct linger){.l_onoff = 1},
+               sizeof(struct linger));
+    stream_free(stream);
+}
+
+void stream_abort(struct stream *stream)
+{
+    if (!stream)
+        return;
+    stream_adopt(stream, reset_when_sent, stream);
+    reset_when_sent(stream);
+}

@@ -1,0 +1,72 @@
+/*
+ * A TCP connection with a queue each way.
+ *
+ * Its owner is woken whenever anything changed. It then takes what it can from `input`, adds to
+ * `output`, and calls stream_sync. Reading pauses while `input` is full, and owners add to `output`
+ * only while stream_has_room, so a slow reader holds back the writer in bounded memory.
+ *
+ * libevent's own bufferevents read 4 KiB a call, which would cap the speed of a download.
+ */
+#pragma once
+
+#include "proxy/buffer.h"
+
+#include <event2/event.h>
+#include <stdbool.h>
+
+enum {
+    STREAM_WINDOW = 64 * 1024,
+    HANDSHAKE_SECONDS = 60, /* for a client to say what it wants */
+};
+
+typedef void stream_wake(void *owner);
+
+struct stream {
+    struct buffer input;
+    struct buffer output;
+    bool ended;     /* nothing will be added to the input */
+    bool reset;     /* it ended in an error, so what came may be cut short */
+    bool sealed;    /* nothing more will be sent: it was finished, or the peer is gone */
+    bool timed_out; /* the deadline has passed */
+
+    /* Private to stream.c. */
+    int fd;
+    bool finishing;
+    struct event *readable;
+    struct event *writable;
+    struct event *deadline;
+    stream_wake *wake;
+    void *owner;
+};
+
+/* Takes a connected, non-blocking socket. Nothing happens until the first stream_sync. */
+struct stream *stream_new(struct event_base *events, int fd) __attribute__((returns_nonnull));
+
+/* Names a new owner, and clears the deadline. */
+void stream_adopt(struct stream *stream, stream_wake *wake, void *owner);
+
+/* 0 seconds clears the deadline. */
+void stream_set_deadline(struct stream *stream, int seconds);
+
+bool stream_has_room(const struct stream *stream);
+
+/* Whether it has ended and all its input is taken. */
+bool stream_is_spent(const struct stream *stream);
+
+/* Tells the peer that nothing more will come, once the output is sent. Reading goes on. */
+void stream_finish(struct stream *stream);
+
+/*
+ * Sends what the socket takes now, and waits for the rest. Never wakes the owner itself: returns
+ * true if the output shrank or the stream was sealed, in which case the owner should look again.
+ */
+bool stream_sync(struct stream *stream);
+
+/* Each of these ends the owner's hold on the stream, and takes NULL. */
+
+/* Sends the rest of the output and closes in good order. */
+void stream_close(struct stream *stream);
+/* Sends the rest of the output, then tells the peer with a reset that something is missing. */
+void stream_abort(struct stream *stream);
+/* Closes at once. */
+void stream_free(struct stream *stream);

@@ -1,0 +1,126 @@
+#include "proxy/tls_hello.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
+
+enum {
+    RECORD_FIRST_TYPE = 20,
+    RECORD_HANDSHAKE = 22,
+    RECORD_LAST_TYPE = 24,
+    RECORD_MAJOR_VERSION = 3,
+    MESSAGE_CLIENT_HELLO = 1,
+    VERSION_AND_RANDOM_SIZE = 2 + 32,
+    EXTENSION_SERVER_NAME = 0,
+    NAME_TYPE_HOST = 0,
+};
+
+/* Taking more than is left marks it as overrun, and all that is taken from it afterwards. */
+struct cursor {
+    const uint8_t *at;
+    size_t left;
+    bool overrun;
+};
+
+static struct cursor take(struct cursor *from, size_t length)
+{
+    struct cursor part = {.at = from->at, .left = length};
+
+    if (from->overrun || length > from->left) {
+        *from = (struct cursor){.at = from->at, .overrun = true};
+        return *from;
+    }
+    from->at += length;
+    from->left -= length;
+    return part;
+}
+
+static size_t take_number(struct cursor *from, size_t size)
+{
+    struct cursor part = take(from, size);
+    size_t number = 0;
+
+    for (size_t i = 0; i < part.left; i++)
+        number = number << 8 | part.at[i];
+    return number;
+}
+
+/* Takes a length of `size` bytes, and then that many bytes. */
+static struct cursor take_vector(struct cursor *from, size_t size)
+{
+    return take(from, take_number(from, size));
+}
+
+static bool read_server_name(struct tls_server_name *name, struct cursor extension)
+{
+    struct cursor list = take_vector(&extension, 2);
+    size_t type = take_number(&list, 1);
+    struct cursor host = take_vector(&list, 2);
+
+    /* Servers differ in which of several names they use. */
+    if (host.overrun || list.left || extension.left || type != NAME_TYPE_HOST ||
+        host.left > sizeof(name->bytes))
+        return false;
+    memcpy(name->bytes, host.at, host.left);
+    name->length = host.left;
+    return true;
+}
+
+static enum tls_hello_kind read_hello(struct tls_server_name *name, struct cursor hello)
+{
+    enum tls_hello_kind kind = HELLO_UNNAMED;
+
+    take(&hello, VERSION_AND_RANDOM_SIZE);
+    take_vector(&hello, 1); /* session */
+    take_vector(&hello, 2); /* ciphers */
+    take_vector(&hello, 1); /* compression */
+    if (!hello.overrun && hello.left == 0)
+        return HELLO_UNNAMED;
+    struct cursor extensions = take_vector(&hello, 2);
+    while (extensions.left) {
+        size_t type = take_number(&extensions, 2);
+        struct cursor extension = take_vector(&extensions, 2);
+        if (type != EXTENSION_SERVER_NAME)
+            continue;
+        if (kind == HELLO_NAMED || !read_server_name(name, extension))
+            return HELLO_MALFORMED;
+        kind = HELLO_NAMED;
+    }
+    return extensions.overrun || hello.left ? HELLO_MALFORMED : kind;
+}
+
+/* Any record counts, since servers skip some kinds while they wait for the hello. */
+static bool may_be_tls(const uint8_t *bytes, size_t length)
+{
+    return (length < 1 || (bytes[0] >= RECORD_FIRST_TYPE && bytes[0] <= RECORD_LAST_TYPE)) &&
+           (length < 2 || bytes[1] == RECORD_MAJOR_VERSION);
+}
+
+enum tls_hello_kind tls_hello_read(struct tls_server_name *name, const void *bytes, size_t length)
+{
+    struct cursor wire = {.at = bytes, .left = length < TLS_HELLO_LIMIT ? length : TLS_HELLO_LIMIT};
+    uint8_t joined[TLS_HELLO_LIMIT];
+    size_t used = 0;
+
+    if (!may_be_tls(bytes, length))
+        return HELLO_NOT_TLS;
+    while (wire.left) {
+        size_t record_type = take_number(&wire, 1);
+        take(&wire, 2); /* version */
+        struct cursor record = take_vector(&wire, 2);
+        if (record.overrun)
+            break;
+        if (record_type != RECORD_HANDSHAKE || record.left == 0)
+            return HELLO_MALFORMED;
+        memcpy(joined + used, record.at, record.left);
+        used += record.left;
+
+        struct cursor message = {.at = joined, .left = used};
+        if (take_number(&message, 1) != MESSAGE_CLIENT_HELLO)
+            return HELLO_MALFORMED;
+        struct cursor hello = take_vector(&message, 3);
+        if (!hello.overrun)
+            return read_hello(name, hello);
+    }
+    return length < TLS_HELLO_LIMIT ? HELLO_INCOMPLETE : HELLO_MALFORMED;
+}
