@@ -24,7 +24,7 @@ static bool list_holds(const char *list, const char *token)
 
     while (*list) {
         size_t length = strcspn(list, separators);
-        if (length == wanted && strncasecmp(list, token, length) == 0)
+        if (length == wanted && !strncasecmp(list, token, length))
             return true;
         list += length;
         list += strspn(list, separators);
@@ -35,12 +35,12 @@ static bool list_holds(const char *list, const char *token)
 bool http_message_lists(const struct http_message *message, const char *name, const char *token)
 {
     VEC_EACH (field, &message->headers)
-        if (strcasecmp(field->name, name) == 0 && list_holds(field->value, token))
+        if (!strcasecmp(field->name, name) && list_holds(field->value, token))
             return true;
     return false;
 }
 
 bool http_message_has_method(const struct http_message *message, const char *method)
 {
-    return message->method && strcmp(message->method, method) == 0;
+    return message->method && !strcmp(message->method, method);
 }

@@ -35,7 +35,7 @@ static const struct {
 static bool is_copied(const struct http_message *message, const char *name)
 {
     for (size_t i = 0; i < COUNT_OF(never_copied); i++)
-        if (strcasecmp(name, never_copied[i]) == 0)
+        if (!strcasecmp(name, never_copied[i]))
             return false;
     return !http_message_lists(message, "Connection", name);
 }

@@ -105,7 +105,7 @@ static bool parse_range(struct host_pattern *pattern, const struct parts *parts,
 static bool parse_name(struct host_pattern *pattern, struct arena *arena, const struct parts *parts,
                        const char *text, struct error *err)
 {
-    bool below = strncmp(parts->host, "*.", 2) == 0;
+    bool below = !strncmp(parts->host, "*.", 2);
     const char *name = parts->host + (below ? 2 : 0);
     struct host_target target;
 
@@ -115,7 +115,7 @@ static bool parse_name(struct host_pattern *pattern, struct arena *arena, const 
     if (parts->bits)
         return error_set(err, "\"%s\" has a path; write only the host, as in \"%s\"", text,
                          *parts->host ? parts->host : "example.com");
-    if (strcmp(parts->host, "*") == 0) {
+    if (!strcmp(parts->host, "*")) {
         pattern->kind = PATTERN_ANY;
         return true;
     }
@@ -163,7 +163,7 @@ bool host_pattern_parse(struct host_pattern *pattern, struct arena *arena, const
 
 uint16_t host_pattern_local_port(const struct host_pattern *pattern)
 {
-    bool by_name = pattern->kind == PATTERN_NAME && strcmp(pattern->name, "localhost") == 0;
+    bool by_name = pattern->kind == PATTERN_NAME && !strcmp(pattern->name, "localhost");
     bool by_address = pattern->kind == PATTERN_ADDRESSES && pattern->prefix_bits == ADDRESS_BITS &&
                       address_is_localhost(&pattern->address);
 

@@ -30,7 +30,7 @@ static bool matches_host(const struct host_pattern *pattern, const struct host_t
     case PATTERN_ANY:
         return true;
     case PATTERN_NAME:
-        return strcmp(pattern->name, is_localhost ? "localhost" : target->name) == 0;
+        return !strcmp(pattern->name, is_localhost ? "localhost" : target->name);
     case PATTERN_SUBDOMAINS:
         return host_target_is_below(target, pattern->name);
     case PATTERN_ADDRESSES:

@@ -42,7 +42,7 @@ static bool ends_in_number(const char *name)
     const char *dot = strrchr(name, '.');
     const char *label = dot ? dot + 1 : name;
 
-    if (strncmp(label, "0x", 2) == 0)
+    if (!strncmp(label, "0x", 2))
         return label[2 + strspn(label + 2, "0123456789abcdef")] == '\0';
     return label[strspn(label, "0123456789")] == '\0';
 }
@@ -125,13 +125,13 @@ const char *host_target_format(char text[static HOST_TARGET_TEXT_SIZE],
 
 bool host_target_equal(const struct host_target *one, const struct host_target *other)
 {
-    return one->port == other->port && strcmp(one->name, other->name) == 0;
+    return one->port == other->port && !strcmp(one->name, other->name);
 }
 
 bool host_target_is_localhost(const struct host_target *target)
 {
     return target->is_address ? address_is_localhost(&target->address)
-                              : strcmp(target->name, "localhost") == 0;
+                              : !strcmp(target->name, "localhost");
 }
 
 bool host_target_is_below(const struct host_target *target, const char *domain)
@@ -140,7 +140,7 @@ bool host_target_is_below(const struct host_target *target, const char *domain)
     size_t tail = strlen(domain);
 
     return !target->is_address && length > tail && target->name[length - tail - 1] == '.' &&
-           strcmp(target->name + length - tail, domain) == 0;
+           !strcmp(target->name + length - tail, domain);
 }
 
 size_t host_target_addresses(struct in6_addr addresses[static 2], const struct host_target *target)
