@@ -9,16 +9,33 @@ static bool malformed(struct failure *failure, const char *problem)
     return false;
 }
 
+/* Where the port is certain to be there, IPv6 needs no brackets; Python 3.11 sends none. */
+static bool parse_with_port(struct host_target *target, const char *text)
+{
+    const char *colon = strrchr(text, ':');
+    int port = colon ? host_parse_number(colon + 1, strlen(colon + 1), UINT16_MAX) : -1;
+
+    return port > 0 && host_target_parse(target, text, (size_t)(colon - text), (uint16_t)port);
+}
+
+static bool may_stand_as_host(const struct http_route *route, const struct host_target *named)
+{
+    /* Some libraries put the proxy's own address in a CONNECT's Host, which goes no further. */
+    return host_target_equal(named, &route->target) ||
+           (route->is_connect && host_target_is_localhost(named));
+}
+
+/*
+ * The header is written anew from the target, so it is enough that one reading agrees.
+ * curl 7.88 leaves out the brackets of IPv6 on a connection that it reuses.
+ */
 static bool host_agrees(const struct http_route *route, const char *host)
 {
     struct host_target named;
 
-    if (!host_target_parse_authority(&named, host, strlen(host), route->target.port))
-        return false;
-    /* Some libraries put the proxy's own address in the Host of a CONNECT, which goes no further.
-     */
-    return host_target_equal(&named, &route->target) ||
-           (route->is_connect && host_target_is_localhost(&named));
+    return (parse_with_port(&named, host) && may_stand_as_host(route, &named)) ||
+           (host_target_parse(&named, host, strlen(host), route->target.port) &&
+            may_stand_as_host(route, &named));
 }
 
 bool http_route_find(struct http_route *route, struct proxy *proxy,
@@ -50,8 +67,9 @@ bool http_route_find(struct http_route *route, struct proxy *proxy,
     /* Not quoted back like other invalid hosts, since it may hold a password. */
     if (memchr(authority, '@', length))
         return malformed(failure, "its URL holds a user name; send an Authorization header");
-    if (!host_target_parse_authority(&route->target, authority, length,
-                                     route->is_connect ? 0 : HTTP_PORT)) {
+    if (route->is_connect
+            ? !parse_with_port(&route->target, authority)
+            : !host_target_parse_authority(&route->target, authority, length, HTTP_PORT)) {
         failure_refuse_invalid(failure, proxy, authority, length);
         return false;
     }

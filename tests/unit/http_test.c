@@ -199,6 +199,14 @@ TEST(connect_needs_a_port_and_leaves_what_follows_for_the_tunnel)
                    "another host");
 }
 
+TEST(ipv6_may_lack_its_brackets_where_that_leaves_no_doubt)
+{
+    CHECK_TEXT(request("CONNECT 2001:db8::1:443 HTTP/1.0\r\n\r\n"), "tunnel to 2001:db8::1 443");
+    CHECK_TEXT(request("GET http://[2001:db8::1]:81/ HTTP/1.1\r\nHost: 2001:db8::1:81\r\n\r\n"),
+               "GET / HTTP/1.1\r\nHost: [2001:db8::1]:81\r\n\r\n");
+    CHECK_CONTAINS(request("GET http://2001:db8::1:81/ HTTP/1.1\r\n\r\n"), "not a valid host");
+}
+
 TEST(a_response_has_a_body_only_where_http_says_so)
 {
     CHECK_TEXT(response("HTTP/1.0 200\r\n\r\nto the end"), "HTTP/1.1 200 \r\n\r\nto the end");
