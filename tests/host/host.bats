@@ -24,10 +24,10 @@ load ../system/helpers
 }
 
 @test "no signal starts out ignored, in the foreground or the background" {
-    assert_has "$(grep SigIgn /proc/self/status)" 0000000000000000
-    background grep SigIgn /proc/self/status >found
+    bash -c "trap -p" >found
+    background bash -c "trap -p" >>found
     wait "$PID"
-    assert_has "$(<found)" 0000000000000000
+    assert_file found ""
 }
 
 @test "the host has no default route" {

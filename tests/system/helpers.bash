@@ -91,7 +91,11 @@ common_teardown() {
 # Running
 
 S() {
-    sbxsh ${SETTINGS:+--settings "$SETTINGS"} -c "$@"
+    if [[ $SETTINGS ]]; then
+        sbxsh --settings "$SETTINGS" -c "$@"
+    else
+        sbxsh -c "$@"
+    fi
 }
 
 sandbox() {
@@ -153,7 +157,11 @@ end_at_teardown() {
 
 # Bats waits for whatever holds its descriptor 3, and bash starts background jobs deaf to SIGINT.
 background() {
-    [[ $1 != S ]] || set -- sbxsh ${SETTINGS:+--settings "$SETTINGS"} -c "${@:2}"
+    if [[ $1 == S ]]; then
+        set -- -c "${@:2}"
+        [[ -z $SETTINGS ]] || set -- --settings "$SETTINGS" "$@"
+        set -- sbxsh "$@"
+    fi
     env --default-signal "$@" 3>&- &
     PID=$!
     end_at_teardown "$PID"
