@@ -38,5 +38,6 @@ bench:
 
 lint:
 	@tools/deps build lint
+	@$(MAKE) $(SUBMAKE_FLAGS) --silent $(GENERATED)
 	@$(MAKE) $(SUBMAKE_FLAGS) --keep-going --output-sync --file tools/lint.mk \
 		BUILD=$(BUILD) LANGUAGE="$(subst ",\",$(LANGUAGE))"
