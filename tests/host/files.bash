@@ -4,15 +4,17 @@ OVERLAID=(etc usr var)
 
 # Copies what the host needs of the checkout, which the mounts may be about to hide.
 files_stage() {
-    local stage=$1 part
-    mkdir -p "$stage/sbxsh/build"
-    cp -r tests "$stage/sbxsh"
-    for part in bin libexec; do
-        [[ ! -d $BUILD/$part ]] || cp -r "$BUILD/$part" "$stage/sbxsh/build"
-    done
+    local stage=$1
+    local copy=$stage$CHECKOUT
+    # With "all" taken as done, so that root builds nothing in the caller's checkout.
+    make --silent --old-file all install BUILD="$BUILD" DESTDIR="$stage" PREFIX=/usr ||
+        die "cannot install the programs; run make first"
+    mkdir -p "$copy/build"
+    cp -r tests "$copy"
+    cp -r "$BUILD"/{bin,libexec} "$copy/build"
     if [[ -d ../shared/data ]]; then
-        mkdir "$stage/shared"
-        cp -r ../shared/data "$stage/shared"
+        mkdir "$copy/../shared"
+        cp -r ../shared/data "$copy/../shared"
     fi
     chmod -R u+w,go=u-w "$stage"
 }
@@ -63,8 +65,6 @@ files_forget_machine() {
 
 files_install() {
     rm -rf "$CHECKOUT" "${CHECKOUT%/*}/shared"
-    mkdir -p "${CHECKOUT%/*}"
-    mv "$HOST_STATE"/stage/* "${CHECKOUT%/*}"
-    rmdir "$HOST_STATE/stage"
-    cp -r "$CHECKOUT/build/." /usr
+    cp -r "$HOST_STATE"/stage/* /
+    rm -r "$HOST_STATE/stage"
 }
