@@ -5,6 +5,12 @@
 
 #include <errno.h>
 #include <event2/event.h>
+#include <signal.h>
+#include <unistd.h>
+
+enum {
+    DRAIN_SECONDS = 5
+};
 
 static bool reject(const struct message *message, struct error *err)
 {
@@ -54,11 +60,19 @@ static bool was_dismissed(struct error *err)
            error_set(err, "the proxy cannot read its control socket: %m; only sbxsh starts it");
 }
 
-static void stop_serving(evutil_socket_t fd, short what, void *events)
+/* The loop ends with the last connection: a client may have written and exited without waiting. */
+static void stop_serving(evutil_socket_t fd, short what, void *data)
 {
+    struct proxy *proxy = data;
+
     (void)fd;
     (void)what;
-    event_base_loopbreak(events);
+    /* Whoever reads the command's stderr is waiting for its end. */
+    dup2(STDOUT_FILENO, STDERR_FILENO);
+    signal(SIGALRM, SIG_DFL);
+    alarm(DRAIN_SECONDS);
+    VEC_EACH (listener, &proxy->listeners)
+        listener_finish(*listener);
 }
 
 bool control_run(struct proxy *proxy, int socket, struct error *err)
@@ -72,8 +86,8 @@ bool control_run(struct proxy *proxy, int socket, struct error *err)
             return false;
     } while (message.type != PROXY_SERVE);
 
-    if (event_base_once(proxy->events, socket, EV_READ, stop_serving, proxy->events, NULL) != 0 ||
-        event_base_dispatch(proxy->events) != 0)
+    if (event_base_once(proxy->events, socket, EV_READ, stop_serving, proxy, NULL) != 0 ||
+        event_base_dispatch(proxy->events) < 0)
         return error_set(err, "the proxy's event loop failed: %m");
     return message_receive(socket, &message, 0) ? reject(&message, err) : was_dismissed(err);
 }

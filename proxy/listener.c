@@ -20,8 +20,13 @@ struct listener {
     struct event *rested;
 };
 
-static void serve(struct listener *listener, struct stream *client)
+static bool serve_next(struct listener *listener)
 {
+    int fd = accept4(event_get_fd(listener->acceptable), NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+
+    if (fd < 0)
+        return false;
+    struct stream *client = stream_new(listener->proxy->events, fd);
     switch (listener->kind) {
     case LISTENER_HTTP:
         http_session_serve(listener->proxy, client);
@@ -33,6 +38,7 @@ static void serve(struct listener *listener, struct stream *client)
         local_port_serve(listener->proxy, client, &listener->bound);
         break;
     }
+    return true;
 }
 
 static void on_rested(evutil_socket_t fd, short what, void *data)
@@ -47,12 +53,10 @@ static void on_rested(evutil_socket_t fd, short what, void *data)
 static void on_acceptable(evutil_socket_t fd, short what, void *data)
 {
     struct listener *listener = data;
-    int client = accept4(fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
 
+    (void)fd;
     (void)what;
-    if (client >= 0) {
-        serve(listener, stream_new(listener->proxy->events, client));
-    } else if (errno != EAGAIN && errno != EINTR && errno != ECONNABORTED) {
+    if (!serve_next(listener) && errno != EAGAIN && errno != EINTR && errno != ECONNABORTED) {
         if (errno == EMFILE || errno == ENFILE)
             notices_send(&listener->proxy->notices,
                          "the proxy is out of file descriptors; new connections wait until others "
@@ -84,5 +88,14 @@ bool listener_add(struct proxy *proxy, uint32_t kind, int fd, struct error *err)
     listener->rested = memory_require(evtimer_new(proxy->events, on_rested, listener));
     if (event_add(listener->acceptable, NULL) != 0)
         return error_set(err, "the proxy cannot watch port %u: %m", port);
+    VEC_PUSH(&proxy->arena, &proxy->listeners, listener);
     return true;
+}
+
+void listener_finish(struct listener *listener)
+{
+    while (serve_next(listener))
+        continue;
+    event_del(listener->acceptable);
+    event_del(listener->rested);
 }

@@ -8,6 +8,7 @@
 struct proxy {
     struct arena arena; /* holds the rules and the listeners */
     struct event_base *events;
+    VEC(struct listener *) listeners;
     struct host_rules rules;
     struct resolver resolver;
     struct notices notices;

@@ -29,7 +29,8 @@ static void read_files(struct evdns_base *dns)
 
 static struct evdns_base *new_base(struct event_base *events)
 {
-    struct evdns_base *dns = memory_require(evdns_base_new(events, 0));
+    struct evdns_base *dns =
+        memory_require(evdns_base_new(events, EVDNS_BASE_DISABLE_WHEN_INACTIVE));
 
     /* Some servers answer in lower case, and their answers would be taken for forgeries. */
     evdns_base_set_option(dns, "randomize-case:", "0");

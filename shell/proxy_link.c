@@ -147,7 +147,11 @@ void proxy_link_serve(struct proxy_link *link, const struct pollfd *events, size
 
 void proxy_link_finish(struct proxy_link *link)
 {
+    /* A command may have connected, written and exited before it was noticed. */
+    for (size_t i = 0; link->control < 0 && i < link->listeners.count; i++)
+        if (poll(&(struct pollfd){link->listeners.items[i].fd, POLLIN, 0}, 1, 0) == 1)
+            answer_connection(link);
     if (link->control >= 0)
         print_notices(link);
-    stop(link);
+    io_close(&link->control);
 }

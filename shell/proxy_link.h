@@ -25,5 +25,5 @@ struct proxy_link {
 size_t proxy_link_prepare(const struct proxy_link *link, struct pollfd *events);
 void proxy_link_serve(struct proxy_link *link, const struct pollfd *events, size_t count);
 
-/* Prints the notices that are still on their way, and ends the proxy. */
+/* Prints the notices that are still on their way, and dismisses the proxy. */
 void proxy_link_finish(struct proxy_link *link);

@@ -2,8 +2,9 @@
  * What sbxproxy and the process that starts it say to each other.
  *
  * The proxy starts with no arguments, an empty environment and a SOCK_SEQPACKET socket on
- * PROXY_CONTROL_FD. It reads rules and listeners up to PROXY_SERVE, and exits when the socket
- * closes. Its listeners belong to the sandbox's network namespace; it dials from its own.
+ * PROXY_CONTROL_FD. It reads rules and listeners up to PROXY_SERVE. When the socket closes, it
+ * delivers what its clients have sent and exits. Its listeners belong to the sandbox's network
+ * namespace; it dials from its own.
  */
 #pragma once
 

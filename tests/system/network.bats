@@ -236,6 +236,19 @@ proxy_status() {
     assert_output_has "blocked localhost:5174: not in network.allowedDomains"
 }
 
+@test "what a command sends just before it ends is delivered, and the proxy then leaves" {
+    background python3 -c 'import socket
+server = socket.create_server(("127.0.0.1", 5173))
+print("listening", flush=True)
+print(len(server.accept()[0].makefile("rb").read()))' >"$OUTSIDE/5173"
+    wait_for test -s "$OUTSIDE/5173"
+    allow_hosts localhost:5173
+    S 'head -c 100000 /dev/zero >/dev/tcp/127.0.0.1/5173'
+    wait_for gone "$PID"
+    assert_file "$OUTSIDE/5173" $'listening\n100000'
+    wait_for not pgrep -x sbxproxy
+}
+
 @test "a denial of one name of localhost holds for the others" {
     origin 127.0.0.1 5173 "$PAGE"
     allow_hosts localhost:5173 '*.localhost:5173'
