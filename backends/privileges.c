@@ -12,6 +12,21 @@
 
 #include "filters.inc"
 
+bool privileges_heed_permissions(struct error *err)
+{
+    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
+    struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3];
+
+    if (geteuid() != 0)
+        return true;
+    if (syscall(SYS_capget, &header, sets) == 0) {
+        sets[0].effective &= ~(1U << CAP_DAC_OVERRIDE | 1U << CAP_DAC_READ_SEARCH);
+        if (syscall(SYS_capset, &header, sets) == 0)
+            return true;
+    }
+    return error_set(err, "cannot lower root's privileges: %m; run sbxsh as another user");
+}
+
 bool privileges_drop(struct error *err)
 {
     struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};

@@ -3,6 +3,9 @@
 
 #include "lib/base/error.h"
 
+/* Has root see files as its command will, by their permissions, so that the plan fits the view. */
+bool privileges_heed_permissions(struct error *err);
+
 /* Drops every capability, also from the bounding set, and sets no_new_privs. */
 bool privileges_drop(struct error *err);
 

@@ -1,5 +1,6 @@
 /* sbxsh: reads the command line, resolves the policy, plans the sandbox and runs the shell in it.
  */
+#include "backends/privileges.h"
 #include "lib/base/log.h"
 #include "lib/base/path.h"
 #include "shell/caller.h"
@@ -39,7 +40,7 @@ static int run_confined(const struct invocation *call, struct arena *arena,
     struct outcome outcome;
     struct error err;
 
-    if (!caller_describe(&caller, arena, call, &err) ||
+    if (!privileges_heed_permissions(&err) || !caller_describe(&caller, arena, call, &err) ||
         !plan_build(&plan, arena, policy, &caller, &err))
         return error_report(&err);
     log_lines(&plan.notices);

@@ -23,6 +23,7 @@ bool terminal_open(struct terminal *terminal, const struct descriptors *given, s
     if (terminal->outer < 0)
         terminal->outer =
             fcntl(terminal->alone ? STDOUT_FILENO : given->terminal, F_DUPFD_CLOEXEC, 0);
+    terminal->early_modes = !terminal_is_due(terminal);
     return terminal->outer >= 0 ||
            error_set(err, "cannot open the terminal: %m; check the limit on open files");
 }
@@ -66,6 +67,9 @@ static void attach(struct terminal *terminal)
     if (!terminal->attached) {
         if (tcgetattr(terminal->outer, &terminal->saved) < 0)
             return;
+        if (terminal->early_modes)
+            tcsetattr(terminal->master, TCSANOW, &terminal->saved);
+        terminal->early_modes = false;
         take_typed_lines(terminal);
     }
     struct termios raw = terminal->saved;

@@ -16,6 +16,7 @@ struct terminal {
     bool alone; /* stdin and stdout are both the terminal, so no pipeline shares it */
     bool wanted;
     bool attached;
+    bool early_modes; /* the command's were copied while another program had the terminal */
     struct termios saved;
     int typed_signal; /* what the last key typed made the command's terminal send, or 0 */
     char input[4096];

@@ -81,7 +81,9 @@ static void grant_real(struct builder *builder, const struct cache *cache)
         const char *path = path_join(builder->arena, place, part);
         bool is_file = part[0] == '.' && part[1];
         if (is_file ? access(path, F_OK) == 0 : make_folders(builder, path))
-            grants_add(builder, RULE_WRITE, path, "allowDevToolAccess", false);
+            grants_add(builder,
+                       grants_write_kind(builder, &builder->policy->dev_tool_access.origin), path,
+                       "allowDevToolAccess", false);
     }
 }
 

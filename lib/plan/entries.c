@@ -39,21 +39,22 @@ static const char *expand(struct builder *builder, struct glob_result *result, c
 }
 
 static void grant_list(struct builder *builder, const policy_list *list, const char *key,
-                       enum rule_kind kind)
+                       bool writes)
 {
     struct glob_result result;
 
     VEC_EACH (entry, list) {
         const char *reason = expand(builder, &result, key, entry);
         VEC_EACH (path, &result.matches)
-            grants_add(builder, kind, *path, reason, false);
+            grants_add(builder, writes ? grants_write_kind(builder, &entry->origin) : RULE_READ,
+                       *path, reason, false);
     }
 }
 
 void entries_grant(struct builder *builder)
 {
-    grant_list(builder, &builder->policy->allow_write, "filesystem.allowWrite", RULE_WRITE);
-    grant_list(builder, &builder->policy->allow_read, "filesystem.allowRead", RULE_READ);
+    grant_list(builder, &builder->policy->allow_write, "filesystem.allowWrite", true);
+    grant_list(builder, &builder->policy->allow_read, "filesystem.allowRead", false);
 }
 
 static void deny(struct builder *builder, struct rule rule)

@@ -104,7 +104,6 @@ static void follow_settings(struct builder *builder, const char *first, bool pro
             if (strncmp(setting->section, "include", 7) != 0 || strcmp(setting->key, "path") != 0)
                 continue;
             const char *included = setting_path(builder, path_parent(arena, file), setting->value);
-            /* One in a work tree would show in git status while it is held. */
             if (protect)
                 builder_reserve(builder, included, OBEYS, no_settings);
             if (!contains(&files, included))

@@ -131,30 +131,56 @@ static void define_filter(struct builder *builder, const struct repository *repo
     append_lines(builder, repository->common, "config", &lines);
 }
 
+/* A placeholder that is a regular file would be staged like any other. */
+static bool is_held_by_file(const struct step *step)
+{
+    struct stat info;
+
+    return step->placeholder.kind == PLACEHOLDER_FILE &&
+           (lstat(step->path, &info) < 0 || placeholder_marked(&info));
+}
+
+static void gather(struct builder *builder, const struct repository *repository,
+                   struct covers *covers)
+{
+    covers->index = NULL;
+    VEC_EACH (step, &builder->plan->steps) {
+        if (!path_within(step->path, repository->top) || !strcmp(step->path, repository->top) ||
+            strstr(step->path + strlen(repository->top), "/.git/"))
+            continue;
+        if (step->kind == STEP_HIDE)
+            consider(builder, repository, covers, step->path);
+        else if (is_held_by_file(step))
+            VEC_PUSH(builder->arena, &covers->excludes,
+                     as_pattern(builder->arena, path_below(step->path, repository->top)));
+    }
+}
+
+/* Worktrees share one info folder, so the first of them stands for all. */
+static void add_for(struct builder *builder, const struct repository *first)
+{
+    struct covers covers = {0};
+
+    VEC_EACH (other, &builder->repositories) {
+        if (strcmp(other->common, first->common) != 0)
+            continue;
+        if (other < first)
+            return;
+        gather(builder, other, &covers);
+    }
+    append_lines(builder, first->common, "info/exclude", &covers.excludes);
+    append_lines(builder, first->common, "info/attributes", &covers.attributes);
+    if (covers.attributes.count)
+        define_filter(builder, first);
+}
+
 void git_covers_add(struct builder *builder)
 {
-    struct plan *plan = builder->plan;
     size_t rules_before = builder->rules.count;
 
-    VEC_EACH (first, &builder->repositories) {
-        struct covers covers = {0};
-        bool done = !grants_touch(builder, first->common);
-        /* Worktrees share one info folder, so the first of them gathers for all. */
-        VEC_EACH (other, &builder->repositories) {
-            if (done || strcmp(other->common, first->common) != 0)
-                continue;
-            done = other < first;
-            covers.index = NULL;
-            VEC_EACH (step, &plan->steps)
-                if (!done && step->kind == STEP_HIDE && path_within(step->path, other->top) &&
-                    strcmp(step->path, other->top) != 0 && !path_within(step->path, other->common))
-                    consider(builder, other, &covers, step->path);
-        }
-        append_lines(builder, first->common, "info/exclude", &covers.excludes);
-        append_lines(builder, first->common, "info/attributes", &covers.attributes);
-        if (covers.attributes.count)
-            define_filter(builder, first);
-    }
+    VEC_EACH (repository, &builder->repositories)
+        if (grants_touch(builder, repository->common))
+            add_for(builder, repository);
     if (builder->rules.count != rules_before)
-        rules_to_steps(plan, builder->arena, &builder->rules);
+        rules_to_steps(builder->plan, builder->arena, &builder->rules);
 }

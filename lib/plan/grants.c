@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-static bool writes(const struct grant *grant)
+bool grant_writes(const struct grant *grant)
 {
     return grant->kind == RULE_WORK || grant->kind == RULE_WRITE;
 }
@@ -13,7 +13,7 @@ static bool is_kernels(const struct grant *grant)
 {
     const char *path = grant->found.path;
 
-    return path_within(path, "/proc") || (writes(grant) && path_within(path, "/sys")) ||
+    return path_within(path, "/proc") || (grant_writes(grant) && path_within(path, "/sys")) ||
            (path_within(path, "/dev") && !path_within(path, "/dev/shm"));
 }
 
@@ -26,7 +26,7 @@ const char *grants_add(struct builder *builder, enum rule_kind kind, const char 
         return NULL;
     const char *real = grant.found.path;
     if (grant.found.state != RESOLVED_PRESENT) {
-        if (writes(&grant))
+        if (grant_writes(&grant))
             builder_hint(builder, "%s grants nothing until %s exists", reason, path);
         return NULL;
     }
@@ -42,10 +42,18 @@ const char *grants_add(struct builder *builder, enum rule_kind kind, const char 
     return real;
 }
 
+/* Where only managed policy may reopen what is hidden, no other grant does so on the side. */
+enum rule_kind grants_write_kind(const struct builder *builder, const struct origin *origin)
+{
+    return builder->policy->managed_read_paths_only.on && origin->scope != SCOPE_MANAGED
+               ? RULE_WORK
+               : RULE_WRITE;
+}
+
 bool grants_cover(const struct builder *builder, const char *path)
 {
     VEC_EACH (grant, &builder->grants)
-        if (writes(grant) && path_within(path, grant->found.path))
+        if (grant_writes(grant) && path_within(path, grant->found.path))
             return true;
     return false;
 }
@@ -53,7 +61,7 @@ bool grants_cover(const struct builder *builder, const char *path)
 bool grants_touch(const struct builder *builder, const char *path)
 {
     VEC_EACH (grant, &builder->grants)
-        if (writes(grant) && path_within(grant->found.path, path))
+        if (grant_writes(grant) && path_within(grant->found.path, path))
             return true;
     return grants_cover(builder, path);
 }

@@ -11,6 +11,9 @@ bool workspace_too_wide(const struct builder *builder, const char *folder);
 /* grants.c: returns the real path, or NULL if nothing is there to grant. */
 const char *grants_add(struct builder *builder, enum rule_kind kind, const char *path,
                        const char *reason, bool project);
+bool grant_writes(const struct grant *grant);
+/* The kind of rule for a write that policy grants from `origin`. */
+enum rule_kind grants_write_kind(const struct builder *builder, const struct origin *origin);
 /* Drops the grants that a command could have redirected, and makes rules of the rest. */
 void grants_settle(struct builder *builder);
 /* Whether `path` lies in a tree granted for writing; whether such a tree holds it or lies in it. */

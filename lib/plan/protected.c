@@ -238,7 +238,8 @@ void protected_add(struct builder *builder)
             protect_project(builder, folder);
             protect_nested(builder, folder, builder->policy->protect_depth.value);
             current_done |= !strcmp(folder, current);
-        } else if (grant->kind == RULE_WRITE && !path_within(folder, builder->cache)) {
+        } else if (grant_writes(grant) && strcmp(folder, builder->cache) != 0 &&
+                   strcmp(folder, builder->project) != 0) {
             git_protect(builder, folder);
             if (S_ISDIR(grant->found.info.st_mode))
                 protect_names(builder, folder, HOLD_NONE);

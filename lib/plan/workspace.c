@@ -46,7 +46,8 @@ static void choose_root(struct builder *builder, const char *wanted)
         builder_fail(builder, "%s is not a folder; make it, or change the policy", reason);
         return;
     }
-    builder->workspace = grants_add(builder, RULE_WRITE, chosen_path, reason, true);
+    builder->workspace =
+        grants_add(builder, grants_write_kind(builder, &chosen->origin), chosen_path, reason, true);
     if (!deepest && builder->workspace)
         builder_hint(builder, "%s is outside the workspace, which is %s: %s", wanted,
                      builder->workspace, reason);
@@ -115,7 +116,7 @@ void workspace_choose(struct builder *builder)
     VEC_EACH (entry, &builder->policy->added_dirs) {
         const char *path = path_join(builder->arena, caller->folder, entry->text);
         if (resolve_folder(builder->arena, path))
-            grants_add(builder, RULE_WRITE, path,
+            grants_add(builder, grants_write_kind(builder, &entry->origin), path,
                        arena_printf(builder->arena, "--add-dir %s", entry->text), true);
         else
             builder_fail(builder, "--add-dir %s: no such folder", entry->text);
