@@ -1,0 +1,304 @@
+#!/usr/bin/env bats
+# What a command can write and read.
+# shellcheck disable=SC2088 # "~" is expanded inside the sandbox.
+
+load helpers
+
+files() {
+    sandbox "{\"filesystem\": $1}"
+}
+
+@test "the workspace can be written, and nothing else can" {
+    S 'echo a >file && mkdir -p d/e && mv file d/e && ln -s d link'
+    assert_file d/e/file a
+    echo keep >"$OUTSIDE/file"
+    for attempt in 'echo x >$0/new' 'echo x >>$0/file' 'rm $0/file' 'chmod 777 $0/file' \
+        'touch $0/file' 'ln $0/file here' 'ln -s $0 out && touch out/new' 'touch ~/new' \
+        'touch /var/tmp/new' 'touch /dev/new' 'touch /proc/1/root$0/new'; do
+        run S "$attempt" "$OUTSIDE"
+        assert_failure
+    done
+    assert_equal "$(ls -A "$OUTSIDE")" file
+    assert_equal "$(S 'cat $0/file' "$OUTSIDE")" keep
+}
+
+@test "a FIFO of the host cannot be written, though a read-only mount would allow it" {
+    mkfifo "$OUTSIDE/fifo" fifo
+    S 'exec 5<>fifo'
+    run S 'exec 5<>$0/fifo' "$OUTSIDE"
+    assert_output_has "Permission denied"
+}
+
+@test "allowWrite and --add-dir grant a folder, a file or the matches of a glob" {
+    mkdir "$OUTSIDE"/{a,b,c1,c2,d}
+    touch "$OUTSIDE/log"
+    files "{\"allowWrite\": [\"$OUTSIDE/a/\", \"$OUTSIDE/log\", \"$OUTSIDE/c*\"]}"
+    sbxsh --settings "$SETTINGS" --add-dir ../../outside/b -c \
+        'cd $0 && touch a/x b/x c1/x c2/x && echo line >>log && ! touch d/x' "$OUTSIDE"
+    assert_file "$OUTSIDE/log" line
+    assert_equal "$(cd "$OUTSIDE" && echo ./*/x)" "./a/x ./b/x ./c1/x ./c2/x"
+}
+
+@test "a grant is not followed through a link that a command could have made" {
+    ln -s "$OUTSIDE" "$HOME/trusted"
+    files '{"allowWrite": ["~/trusted"]}'
+    S 'touch ~/trusted/first'
+    files '{"allowWrite": ["build"]}'
+    S 'ln -s $0 build' "$OUTSIDE"
+    run S 'touch build/second'
+    assert_failure
+    assert_output_has "is not followed through the link $REPO/build"
+
+    mkdir "$HOME/.aws" && echo SECRET >"$HOME/.aws/credentials"
+    files '{"allowRead": ["docs"]}'
+    S 'ln -s ~/.aws docs'
+    run S 'cat docs/credentials'
+    refute_output_has SECRET
+}
+
+@test "denyWrite beats any grant, for names that are present, absent or matched by a glob" {
+    mkdir -p locked/inner src/deep
+    echo key >src/deep/a.pem
+    attempts=('touch locked/x' 'touch locked/inner/x' 'echo x >src/deep/a.pem' 'touch absent'
+        'mkdir -p new/secret' 'mv src src2' 'mv locked unlocked')
+    files '{"allowWrite": ["locked/inner"], "denyWrite": ["locked", "**/*.pem", "absent", "new/secret"]}'
+    for attempt in "${attempts[@]}"; do
+        run S "$attempt"
+        assert_failure
+    done
+    assert_equal "$(ls)" $'README.md\nlocked\nsrc'
+    assert_equal "$(S 'cat src/deep/a.pem && touch src/deep/b.txt && mkdir -p new/other')" key
+    assert_equal "$(find new -printf '%p %m\n')" $'new 755\nnew/other 755'
+    SETTINGS=
+    for attempt in "${attempts[@]}"; do
+        S "$attempt"
+    done
+}
+
+@test "denyRead hides files and folders, by name, glob or link" {
+    mkdir -p app/api "$OUTSIDE/vault"
+    echo SECRET | tee .env app/api/.env "$OUTSIDE/vault/key" >"$OUTSIDE/target"
+    ln -s "$OUTSIDE/target" "$OUTSIDE/link"
+    read_all='cat .env app/api/.env $0/vault/key $0/link $0/target'
+    assert_equal "$(S "$read_all" "$OUTSIDE" | grep -c SECRET)" 5
+    files "{\"denyRead\": [\"**/.env\", \"$OUTSIDE/vault/**\", \"$OUTSIDE/link\"]}"
+    run S "$read_all; ls \$0/vault; ln .env hard; cat hard; echo x >.env" "$OUTSIDE"
+    refute_output_has SECRET
+    assert_output_has "cat: .env: Permission denied"
+    assert_file .env SECRET
+}
+
+@test "of two rules for reading, the narrower wins" {
+    mkdir -p "$HOME/open/shut"
+    echo hidden >"$HOME/file" && echo shown >"$HOME/open/file" && echo hidden >"$HOME/open/shut/file"
+    files '{"denyRead": ["~/", "~/open/shut"], "allowRead": [".", "~/open"]}'
+    run S 'cat ~/file ~/open/file ~/open/shut/file 2>/dev/null; touch here && ! touch ~/open/x 2>/dev/null'
+    assert_success
+    assert_output shown
+    files '{"denyRead": ["~/file", "~/open"], "allowRead": ["~/", "~/open"]}'
+    run S 'cat ~/file ~/open/file 2>/dev/null'
+    assert_output shown
+}
+
+@test "allowWrite brings back a path below a hidden folder" {
+    mkdir -p "$OUTSIDE/out" && echo SECRET >"$OUTSIDE/file"
+    files "{\"denyRead\": [\"$OUTSIDE\"], \"allowWrite\": [\"$OUTSIDE/out\"]}"
+    assert_equal "$(S 'echo made >$0/out/x; ls $0' "$OUTSIDE")" out
+    assert_file "$OUTSIDE/out/x" made
+}
+
+@test "under allowManagedReadPathsOnly no flag brings back a hidden path" {
+    mkdir "$OUTSIDE/in" && echo SECRET >"$OUTSIDE/in/file"
+    files "{\"allowWrite\": [\"$OUTSIDE/in\"]}"
+    for locked in false true; do
+        managed_policy <<<"sandbox = { filesystem = { denyRead = [\"$OUTSIDE\"]; allowManagedReadPathsOnly = $locked; }; };"
+        seen+=$(sbxsh --settings "$SETTINGS" --add-dir "$OUTSIDE/in" -c 'cat $0/in/file || echo ,no' "$OUTSIDE")
+    done
+    assert_equal "$seen" SECRET,no
+}
+
+@test "the whole host can be hidden but for what is listed" {
+    files '{"denyRead": ["/"], "allowRead": ["/usr", "/bin", "/lib", "/lib64", "."]}'
+    run S 'cat README.md; touch new; ls /etc /var'
+    assert_output_has "A scratch repository."
+    assert_output_has "'/etc': No such file"
+    assert_exists new
+}
+
+@test "a glob that cannot be applied refuses the command" {
+    files '{"denyRead": ["*.{key,pem}"]}'
+    run S 'touch ran'
+    assert_status 125
+    assert_output_has 'filesystem.denyRead "*.{key,pem}"'
+    mkdir many && (cd many && seq -f '%g.key' 4097 | xargs touch)
+    files '{"denyWrite": ["**/*.key"]}'
+    run S 'touch ran'
+    assert_status 125
+    assert_output_has "more than 4096"
+    refute_exists ran
+}
+
+@test "the folders above a hidden file cannot be renamed, but files still move between them" {
+    mkdir -p app/api lib && echo SECRET >app/api/.env && touch app/code
+    files '{"denyRead": ["app/api/.env"]}'
+    run S 'mv app app2 || mv app/api app/api2'
+    assert_failure
+    run S 'cat app*/api*/.env'
+    refute_output_has SECRET
+    S 'python3 -c "import os; os.rename(\"app/code\", \"lib/code\")"'
+    assert_exists lib/code
+}
+
+@test "shutting a folder with chmod does not take a file out of a rule" {
+    mkdir app && echo SECRET >app/.env
+    for rule in app/.env '**/.env'; do
+        for mode in 000 100 400; do
+            files "{\"denyRead\": [\"$rule\"]}"
+            S "chmod $mode app"
+            run S 'chmod 755 app; cat app/.env'
+            refute_output_has SECRET
+            chmod 755 app
+        done
+    done
+    S 'chmod 555 .'
+    run S 'chmod 755 . && echo {} >.mcp.json'
+    assert_failure
+    refute_exists .mcp.json
+}
+
+@test "a hidden file outside the workspace stays hidden while the host replaces it" {
+    echo SECRET >"$HOME/.netrc"
+    echo plain >"$HOME/notes"
+    background S 'touch ready; until [ -e done ]; do cat ~/.netrc ~/.aws/credentials; done >seen 2>&1
+        cat ~/notes >>seen'
+    wait_for test -e ready
+    mkdir "$HOME/.aws" && echo SECRET >"$HOME/.aws/credentials"
+    for _ in {1..200}; do
+        echo SECRET >"$HOME/.netrc.new" && mv "$HOME/.netrc.new" "$HOME/.netrc"
+    done
+    touch "done"
+    wait "$PID"
+    refute_has "$(sort -u seen)" SECRET
+    assert_equal "$(tail -n 1 seen)" plain
+}
+
+covered() {
+    grep -q " $REPO/$2 " "/proc/$(pgrep -P "$1")/mountinfo"
+}
+
+@test "a hidden file in the workspace is covered again when the host replaces or makes it" {
+    echo SECRET >.env
+    files '{"denyRead": [".env", "later/.env"]}'
+    background S 'touch ready; until [ -e go ]; do sleep 0.02; done; cat .env later/.env >seen 2>&1'
+    wait_for test -e ready
+    echo SECRET >new && mv new .env
+    mkdir later && echo SECRET >later/.env
+    wait_for covered "$PID" .env
+    wait_for covered "$PID" later/.env
+    touch go
+    wait "$PID" || true
+    assert_equal "$(grep -c "Permission denied" seen)" 2
+}
+
+@test "/tmp and /dev/shm are private and work" {
+    marker=$(mktemp /tmp/host.XXXXXX)
+    at_teardown rm -f "$marker"
+    run S 'set -e; test ! -e $0; f=$(mktemp); cat >$f <<<"here string"; cat $f - <<END
+here document
+END
+        echo literal >/tmp/private; cat /tmp/private; touch /dev/shm/private' "$marker"
+    assert_success
+    assert_output $'here string\nhere document\nliteral'
+    refute_exists /tmp/private
+    refute_exists /dev/shm/private
+}
+
+@test "a workspace, a home and a script may lie under /tmp" {
+    top=$(mktemp -d /tmp/top.XXXXXX)
+    at_teardown rm -rf "$top"
+    make_repo "$top/repo"
+    mkdir "$top/repo/sub" "$top/home" && cp "$HOME/.gitconfig" "$top/home"
+    echo SECRET | tee "$top/other" >"$top/home/.netrc"
+    echo 'touch new && git add . && git commit -qm New && git status --short
+        cat ../../other ~/.netrc; mv $1 $1.moved' >"$top/script"
+    cd "$top/repo/sub"
+    HOME=$top/home run sbxsh "$top/script" "$top"
+    assert_failure
+    refute_output_has SECRET
+    refute_output_has README.md
+    assert_equal "$(git log -1 --format=%s)" New
+}
+
+@test "the home and / are workspaces only where policy names them" {
+    cd "$HOME"
+    assert_equal "$(S 'echo quiet' 2>&1)" quiet
+    run S 'touch new'
+    assert_failure
+    assert_output_has "too wide to be a writable workspace"
+    run sbxsh --workspace / -c 'touch new'
+    assert_status 126
+    refute_exists new
+    sandbox '{"workspaces": ["~"]}'
+    S 'touch new'
+}
+
+@test "--workspace and SBXSH_WORKSPACE choose the writable folder, and keep the current one" {
+    check='test $PWD = $1 && touch $0/new && ! touch new 2>/dev/null'
+    sbxsh --workspace "$OUTSIDE" -c "$check" "$OUTSIDE" "$REPO"
+    SBXSH_WORKSPACE=$OUTSIDE sbxsh -c "$check" "$OUTSIDE" "$REPO"
+    run sbxsh --workspace missing -c true
+    assert_status 125
+}
+
+@test "with workspaces set, the workspace is the root that holds the current folder, else the first" {
+    mkdir -p "$HOME"/{one,two/sub}
+    sandbox '{"workspaces": ["~/one", "~/two"]}'
+    writable='for d in ~/one ~/two ~/repo; do touch $d/x 2>/dev/null && basename $d; done; true'
+    assert_equal "$(S "$writable")" one
+    cd "$HOME/two/sub"
+    assert_equal "$(S "$writable")" two
+}
+
+@test "starting in a hidden folder grants nothing" {
+    mkdir "$HOME/.aws" && echo SECRET >"$HOME/.aws/credentials"
+    cd "$HOME/.aws"
+    run S 'cat credentials; touch new'
+    assert_status 126
+    assert_output_has "built-in list of credentials"
+    refute_output_has SECRET
+    refute_exists new
+}
+
+@test "filesystem.disabled lifts the file rules and nothing else" {
+    echo SECRET >"$HOME/.netrc"
+    files '{"disabled": true}'
+    GH_TOKEN=token run S 'cat ~/.netrc; touch $0/new .mcp.json; echo "[$GH_TOKEN]"; ip -o link | wc -l' "$OUTSIDE"
+    assert_output $'SECRET\n[]\n1'
+    assert_exists "$OUTSIDE/new"
+}
+
+@test "ssh reads its settings although root's files seem to be nobody's" {
+    as_root install -D -m 644 /dev/stdin /etc/ssh/ssh_config.d/port.conf <<<$'Host ok.test\n Port 2222'
+    at_teardown as_root rm /etc/ssh/ssh_config.d/port.conf
+    run S 'ssh -G ok.test'
+    assert_success
+    assert_output_has "port 2222"
+}
+
+@test "an account that /etc/passwd does not list has its name inside" {
+    # Like sssd, this name service gets its answers from a place that is out of reach inside.
+    mkdir -p "$OUTSIDE/userdb"
+    printf '{"userName": "remote", "uid": 4242, "gid": 4242, "homeDirectory": "/nowhere"}' \
+        >"$OUTSIDE/userdb/4242.user"
+    compgen -G '/usr/lib/*/libnss_systemd.so.2' >/dev/null || skip "needs libnss-systemd"
+    as_root cp -r "$OUTSIDE/userdb" /run/userdb
+    as_root cp /etc/nsswitch.conf "$OUTSIDE"
+    at_teardown as_root rm -r /run/userdb
+    at_teardown as_root cp "$OUTSIDE/nsswitch.conf" /etc
+    as_root sed -i 's/^passwd:.*/passwd: files systemd/' /etc/nsswitch.conf
+    cd /
+    files '{"denyRead": ["/run/userdb"]}'
+    run as_root setpriv --reuid 4242 --regid 4242 --clear-groups env -u HOME \
+        sbxsh --settings "$SETTINGS" -c 'id -un'
+    assert_output remote
+}

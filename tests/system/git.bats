@@ -1,0 +1,220 @@
+#!/usr/bin/env bats
+# Ordinary work with git, in every layout of a repository.
+
+load helpers
+
+commits() {
+    run S 'echo change >>file && git add file && git commit -qm Inside && git status --porcelain'
+    assert_success
+    assert_output ""
+    assert_equal "$(git log -1 --format=%s)" Inside
+}
+
+add_submodule() {
+    make_repo "$OUTSIDE/library"
+    git -c protocol.file.allow=always submodule --quiet add "$OUTSIDE/library" "$1"
+    git commit -qm "Add a submodule"
+}
+
+@test "branches, merges, stashes, gc and new worktrees work" {
+    commits
+    run S 'set -e; git switch -qc topic; git mv file moved; git commit -qm Move; git switch -q main
+        git merge -q topic; echo x >>moved; git stash -q; git stash pop -q; git gc -q; git fetch -q .
+        git worktree add -q --detach tree; git -C tree commit -qm Empty --allow-empty; git fsck --no-dangling'
+    assert_success
+    assert_output ""
+}
+
+@test "a commit works from a subfolder, while the rest of the work tree is read-only" {
+    mkdir sub && cd sub
+    commits
+    run S 'touch ../new || touch ../.git/hooks/new || echo >>../.git/config'
+    assert_failure
+}
+
+@test "a commit works in a linked worktree, whose pointers are protected" {
+    git worktree add -q "$OUTSIDE/tree"
+    cd "$OUTSIDE/tree"
+    commits
+    for file in .git "$REPO"/.git/{config,commondir,hooks/new} "$REPO/new" \
+        "$REPO"/.git/worktrees/tree/{commondir,gitdir,config.worktree}; do
+        run S 'echo x >>$0' "$file"
+        assert_failure
+    done
+}
+
+@test "with 300 worktrees each one works, the others are protected, and few mounts are needed" {
+    few=$(S 'wc -l </proc/self/mountinfo')
+    for n in {1..300}; do
+        git worktree add -q --detach --no-checkout "$OUTSIDE/tree$n"
+    done
+    assert_equal "$(S 'wc -l </proc/self/mountinfo')" $((few + 1))
+    cd "$OUTSIDE/tree7"
+    git reset -q --hard
+    commits
+    for file in tree7/commondir tree8/commondir tree8/config.worktree; do
+        run S 'echo x >>$0' "$REPO/.git/worktrees/$file"
+        assert_failure
+    done
+}
+
+@test "a worktree in the host's /tmp, which seems gone inside, cannot be pruned" {
+    top=$(mktemp -d /tmp/top.XXXXXX)
+    at_teardown rm -rf "$top"
+    git worktree add -q "$top/tree"
+    S 'git worktree prune' || true
+    git -C "$top/tree" status
+}
+
+@test "a commit works in a submodule, whose settings and hooks are protected" {
+    add_submodule vendor/deep/library
+    sandbox '{"filesystem": {"protectDepth": 0}}'
+    for file in config commondir hooks/new; do
+        run S 'echo x >>.git/modules/vendor/deep/library/$0' "$file"
+        assert_failure
+    done
+    assert_equal "$(S 'git status --porcelain && git submodule update')" ""
+    cd vendor/deep/library
+    commits
+    run S 'echo x >>.git || touch $0/.git/new' "$REPO"
+    assert_failure
+}
+
+@test "a bare repository can be read and fetched into, and stays one" {
+    git clone -q --bare . "$OUTSIDE/bare.git"
+    git commit -qm Later --allow-empty
+    cd "$OUTSIDE/bare.git"
+    run S 'git fetch -q origin main:main && git log -1 --format=%s && git rev-parse --is-bare-repository'
+    assert_output $'Later\ntrue'
+    run S 'echo >>config || touch hooks/new'
+    assert_failure
+    assert_exists HEAD
+}
+
+@test "git init and git clone work in an empty folder" {
+    mkdir "$OUTSIDE"/{new,clone}
+    cd "$OUTSIDE/new"
+    S 'test -z "$(ls -A)" && git init -q && git commit -qm First --allow-empty'
+    commits
+    cd ../clone
+    S 'git clone -q $0 .' "$REPO"
+    commits
+}
+
+@test "a .git that points at some other folder grants nothing" {
+    make_repo "$OUTSIDE/victim"
+    git -C "$OUTSIDE/victim" worktree add -q "$OUTSIDE/its-tree"
+    victim=$OUTSIDE/victim/.git
+    mkdir -p "$HOME/work/forged" && cd "$HOME/work"
+    echo "$victim" >forged/commondir && echo "$PWD/.git" >forged/gitdir && cp "$victim/HEAD" forged
+    for target in "$victim" "$victim/worktrees/its-tree" "$OUTSIDE" forged; do
+        echo "gitdir: $target" >.git
+        run S 'touch here && { touch $0/new || touch $0/worktrees/its-tree/new; }' "$victim"
+        assert_failure
+    done
+    rm .git && ln -s "$victim" .git
+    run S 'touch .git/new'
+    assert_failure
+    assert_output_has "does not point back"
+}
+
+@test "a repository of the whole home is not granted from a folder in it" {
+    git init -q "$HOME" && mkdir "$HOME/project" && cd "$HOME/project"
+    run S 'touch here && touch ~/.git/new'
+    assert_failure
+    assert_exists here
+}
+
+@test "the targets of core.hooksPath and include.path are protected" {
+    mkdir -p tools/hooks
+    printf '[include]\n\tpath = "nested one" ; a comment\n' >tools/shared
+    git config core.hooksPath tools/hooks
+    git config include.path ../tools/shared
+    git config 'includeIf.onbranch:other.path' ../absent
+    git config --global core.hooksPath .githooks
+    for file in tools/hooks/pre-commit tools/shared 'tools/nested one' absent .githooks/pre-commit; do
+        run S 'mkdir -p .githooks; echo x >>"$0"' "$file"
+        assert_failure
+    done
+    assert_equal "$(S 'touch tools/other && git status --porcelain -uall' 2>&1)" \
+        $'?? tools/other\n?? tools/shared'
+    assert_equal "$(ls -A)" $'.git\nREADME.md\ntools'
+}
+
+@test "a change to .git/config names the rule and leaves no lock, and allowGitConfig permits it" {
+    git clone -q --bare . .git/remote.git
+    git remote add origin .git/remote.git
+    sandbox '{"filesystem": {"protectDepth": 0}}'
+    for command in 'git remote add other /elsewhere' 'git push -qu origin main'; do
+        run S "$command"
+        assert_output_has "sbxsh: blocked a change to $REPO/.git/config"
+        assert_output_has filesystem.allowGitConfig
+        refute_exists .git/config.lock
+    done
+    sandbox '{"filesystem": {"allowGitConfig": true}}'
+    S 'git remote add other /elsewhere && ! touch .git/hooks/new 2>/dev/null'
+    assert_equal "$(git remote)" $'origin\nother'
+}
+
+track_secret() {
+    mkdir -p "$(dirname "$1")"
+    echo SECRET >"$1"
+    git add -A && git commit -qm "Add a secret"
+}
+
+@test "git works around a tracked file that is hidden, and never stages its cover" {
+    echo '*.env filter=other text' >.gitattributes
+    track_secret 'conf/my [prod].env'
+    for allowed in false true; do
+        sandbox "{\"filesystem\": {\"denyRead\": [\"**/*.env\"], \"allowGitConfig\": $allowed}}"
+        run S 'set -e; grep -r SECRET conf || true; git diff; git status --porcelain
+            echo x >>README.md; git stash -q; git stash show --name-only; git stash pop -q
+            git add -A; git commit -qam Inside; git show --name-only --format='
+        assert_success
+        assert_output $'README.md\nREADME.md'
+    done
+    sandbox '{"filesystem": {"denyRead": ["**/*.env"]}}'
+    S 'env -i git add -A'
+    assert_equal "$(git status --porcelain)" ""
+    assert_file 'conf/my [prod].env' SECRET
+    refute_exists .git/info/attributes
+}
+
+@test "changes that the host made to a hidden tracked file are neither staged nor lost" {
+    track_secret .env
+    echo "NEWER SECRET" >.env
+    sandbox '{"filesystem": {"denyRead": [".env"]}}'
+    run S 'git diff; git add -A; git stash; git checkout .env; git reset --hard'
+    refute_output_has NEWER
+    assert_equal "$(git status --porcelain)" " M .env"
+    assert_file .env "NEWER SECRET"
+}
+
+@test "tracked files in a hidden folder are never staged as deleted" {
+    track_secret vault/key
+    track_secret vault/open/file
+    for reopened in '' '"vault/open"'; do
+        sandbox "{\"filesystem\": {\"denyRead\": [\"vault\"], \"allowRead\": [$reopened]}}"
+        run S 'cat vault/key; git add -A; git commit -am Inside'
+        refute_output_has SECRET
+        assert_equal "$(git status --porcelain)$(git log -1 --format=%s)" "Add a secret"
+    done
+    assert_equal "$(S 'cat vault/open/file')" SECRET
+}
+
+@test "untracked hidden files do not stop git" {
+    mkdir vault && echo SECRET | tee .env >vault/key
+    sandbox '{"filesystem": {"denyRead": [".env", "vault"]}}'
+    run S 'touch new && git add -A && git status --porcelain && git stash -qu && git clean -fd'
+    assert_success
+    assert_output "A  new"
+    assert_file .env SECRET
+}
+
+@test "20,000 files under a denied folder take one mount" {
+    mkdir vault && (cd vault && seq 20000 | xargs touch)
+    few=$(S 'wc -l </proc/self/mountinfo')
+    sandbox '{"filesystem": {"denyRead": ["vault/**"]}}'
+    # The second mount is for info/exclude.
+    assert_equal "$(S 'ls vault; wc -l </proc/self/mountinfo')" $((few + 2))
+}

@@ -1,0 +1,75 @@
+"""Tries the named kernel calls, and prints "ok" or the error's name for each, on one line."""
+
+import ctypes
+import errno
+import mmap
+import os
+import platform
+import socket
+import sys
+import termios
+
+libc = ctypes.CDLL(None, use_errno=True)
+X86 = platform.machine() == "x86_64"
+CLONE_NEWUSER = 0x10000000
+HIGH = 1 << 32
+
+
+def call(x86_64, arm64, *arguments):
+    words = [ctypes.c_long(a) if isinstance(a, int) else a for a in arguments]
+    result = libc.syscall(ctypes.c_long(x86_64 if X86 else arm64), *words)
+    if result < 0:
+        raise OSError(ctypes.get_errno(), "refused")
+    return result
+
+
+def ioctl(request):
+    call(16, 29, 0, request, b" ")
+
+
+def clone_user():
+    if call(56, 220, CLONE_NEWUSER | 17, 0, 0, 0, 0) == 0:
+        os._exit(0)
+
+
+def i386_getpid():
+    page = mmap.mmap(-1, 4096, prot=mmap.PROT_READ | mmap.PROT_WRITE | mmap.PROT_EXEC)
+    page.write(bytes.fromhex("b814000000 cd80 c3"))  # mov $20, %eax; int $0x80; ret
+    result = ctypes.CFUNCTYPE(ctypes.c_int)(ctypes.addressof(ctypes.c_char.from_buffer(page)))()
+    if result < 0:
+        raise OSError(-result, "refused")
+
+
+PROBES = {
+    "tiocsti": lambda: ioctl(termios.TIOCSTI),
+    "tiocsti_high": lambda: ioctl(termios.TIOCSTI | HIGH),
+    "tioclinux": lambda: ioctl(termios.TIOCLINUX),
+    "io_uring": lambda: call(425, 425, 1, ctypes.create_string_buffer(120)),
+    "keyctl": lambda: call(250, 219, 0, -2, 1),
+    "bpf": lambda: call(321, 280, -1, 0, 0),
+    "mount": lambda: call(165, 40, b"", b"/absent", b"tmpfs", 0, 0),
+    "open_tree": lambda: call(428, 428, -100, b"/", 0),
+    "clone_user": clone_user,
+    "clone3": lambda: call(435, 435, 0, 0),
+    "i386": i386_getpid,
+    "inet": lambda: socket.socket(socket.AF_INET),
+    "route": lambda: socket.socket(socket.AF_NETLINK, socket.SOCK_RAW, socket.NETLINK_ROUTE),
+    "uevent": lambda: socket.socket(socket.AF_NETLINK, socket.SOCK_RAW, 15),
+    "vsock": lambda: socket.socket(socket.AF_VSOCK),
+    "packet": lambda: socket.socket(socket.AF_PACKET, socket.SOCK_RAW),
+    "unix": lambda: socket.socket(socket.AF_UNIX),
+    "unix_high": lambda: call(41, 198, socket.AF_UNIX | HIGH, socket.SOCK_STREAM, 0),
+    "stream_pair": lambda: socket.socketpair(type=socket.SOCK_STREAM),
+    "datagram_pair": lambda: socket.socketpair(type=socket.SOCK_DGRAM),
+}
+
+
+def attempt(name):
+    try:
+        PROBES[name]()
+    except OSError as error:
+        return errno.errorcode[error.errno]
+    return "ok"
+
+
+print(*map(attempt, sys.argv[1:]))

@@ -1,0 +1,106 @@
+#!/usr/bin/env bats
+# Signals and the life of processes.
+
+load helpers
+
+# Prints how sbxsh ended, which a shell's $? would blur.
+ending() {
+    python3 -c 'import subprocess, sys; print(subprocess.run(["sbxsh", "-c", sys.argv[1]]).returncode)' "$1"
+}
+
+in_state() {
+    [[ $(ps -o state= -p "$2") == "$1" ]]
+}
+
+command_of() {
+    pgrep -P "$(pgrep -P "$1")"
+}
+
+@test "a signal to sbxsh runs the command's trap" {
+    for signal in TERM INT HUP QUIT USR1; do
+        background S "trap 'echo $signal >got; exit 7' $signal; touch ready; while :; do sleep 0.05; done"
+        wait_for test -e ready
+        kill "-$signal" "$PID"
+        status=0
+        wait "$PID" || status=$?
+        assert_status 7
+        assert_file got "$signal"
+        rm ready
+    done
+}
+
+@test "sbxsh dies by the signal that killed the command" {
+    for signal in TERM INT KILL SEGV PIPE; do
+        assert_equal "$(ending "kill -$signal \$\$")" "-$(kill -l "$signal")"
+    done
+    assert_equal "$(ending 'exit 143')" 143
+}
+
+@test "kill 0 and kill -1 inside do not reach the caller" {
+    background sleep 100
+    assert_equal "$(ending 'kill 0')" -15
+    run S "kill -KILL $PID; sleep 100 & kill -KILL -1; wait \$!; echo \$?"
+    assert_output_has "No such process"
+    assert_output_has 137
+    not gone "$PID"
+}
+
+@test "killing sbxsh ends the command and the proxy" {
+    allow_hosts ok.test
+    background S 'curl -s http://ok.test/ >ready; exec sleep 100'
+    wait_for test -s ready
+    keeper=$(pgrep -P "$PID" sbxsh-main)
+    processes=("$keeper" "$(pgrep -P "$keeper")" "$(pgrep -P "$PID" sbxproxy)")
+    kill -KILL "$PID"
+    for pid in "${processes[@]}"; do
+        wait_for gone "$pid"
+    done
+}
+
+@test "a proxy that dies is replaced" {
+    allow_hosts ok.test
+    background S 'curl -s http://ok.test/ >ready; until [ -e go ]; do sleep 0.02; done; curl -fsS http://ok.test/'
+    wait_for test -s ready
+    proxy=$(pgrep -P "$PID" sbxproxy)
+    kill -KILL "$proxy"
+    wait_for gone "$proxy"
+    touch go
+    wait "$PID"
+}
+
+@test "the command goes on when the thread that started sbxsh ends" {
+    run python3 - <<'END'
+import pathlib, subprocess, threading
+started = []
+script = "echo; until [ -e go ]; do sleep 0.02; done; echo finished"
+def start():
+    started.append(subprocess.Popen(["sbxsh", "-c", script], stdout=subprocess.PIPE, text=True))
+    started[0].stdout.readline()
+thread = threading.Thread(target=start)
+thread.start()
+thread.join()
+pathlib.Path("go").touch()
+print(started[0].stdout.read().strip(), started[0].wait())
+END
+    assert_output "finished 0"
+}
+
+@test "SIGTSTP stops the command and sbxsh, and SIGCONT continues both" {
+    set -m
+    background S 'touch ready; until [ -e go ]; do read -rt 0.02 <><(:); done'
+    set +m
+    wait_for test -e ready
+    kill -TSTP "$PID"
+    wait_for in_state T "$PID"
+    wait_for in_state T "$(command_of "$PID")"
+    touch go
+    kill -CONT "$PID"
+    wait_for gone "$PID"
+}
+
+@test "background processes end with the command, after a process substitution has had its say" {
+    run S 'echo late > >(sleep 0.01; cat >out); setsid nohup sleep 98765 >/dev/null 2>&1 &'
+    assert_success
+    assert_file out late
+    assert_equal "$(pgrep -fx 'sleep 98765')" ""
+}

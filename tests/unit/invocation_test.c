@@ -1,0 +1,48 @@
+#include "tests/unit/unit.h"
+
+#include "shell/invocation.h"
+
+static struct invocation parsed(char **argv)
+{
+    struct invocation call;
+    struct error err;
+
+    CU_ASSERT(invocation_parse(&call, unit_arena(), argv, &err));
+    return call;
+}
+
+#define PARSED(...) parsed((char *[]){__VA_ARGS__, NULL})
+
+TEST(our_flags_end_at_the_first_of_bashs)
+{
+    char *argv[] = {"-sbxsh", "--workspace=w", "--add-dir", "-c", "-c", "--settings", NULL};
+    struct invocation call = parsed(argv);
+
+    CHECK_TEXT(call.workspace, "w");
+    CU_ASSERT(call.sources.added_dirs.count == 1 && call.sources.settings.count == 0);
+    char **inner = invocation_argv(&call, unit_arena(), "/bin/bash");
+    CHECK_TEXT(inner[0], "-bash");
+    CU_ASSERT(inner[1] == argv[4] && inner[2] == argv[5] && inner[3] == NULL);
+}
+
+TEST(the_script_is_the_first_operand_unless_a_command_is_given)
+{
+    CHECK_TEXT(PARSED("sbxsh", "-eo", "pipefail", "+O", "extglob", "run", "-c").script, "run");
+    CHECK_TEXT(PARSED("sbxsh", "--rcfile", "rc", "--norc", "--", "-run").script, "-run");
+    CU_ASSERT(PARSED("sbxsh", "-lc", "true").script == NULL);
+    CU_ASSERT(PARSED("sbxsh", "-s", "argument").script == NULL);
+    CU_ASSERT(PARSED("sbxsh", "-o").script == NULL);
+}
+
+TEST(under_the_name_bash_the_version_is_bashs)
+{
+    CU_ASSERT(PARSED("/usr/bin/sbxsh", "--version").request == REQUEST_VERSION);
+    CU_ASSERT(PARSED("/usr/libexec/sbxsh/bash", "--version").request == REQUEST_RUN);
+}
+
+TEST(an_empty_argv_runs_the_plain_shell)
+{
+    char *argv[] = {NULL};
+
+    CU_ASSERT(parsed(argv).arguments[0] == NULL);
+}
