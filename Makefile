@@ -21,18 +21,18 @@ POLICY_LIBS := -lconfig -ljson-c
 PROXY_LIBS  := -levent_core -levent_extra
 
 LIB_SOURCES     := $(wildcard lib/*/*.c)
-SHELL_SOURCES   := $(filter-out shell/launcher.c,$(wildcard shell/*.c backends/*.c))
+SHELL_SOURCES   := $(wildcard shell/*.c backends/*.c)
 PROXY_SOURCES   := $(wildcard proxy/*.c)
 LLHTTP_OBJECTS  := $(addprefix $(BUILD)/llhttp/,api.o http.o llhttp.o)
 UNIT_SOURCES    := $(wildcard tests/unit/*.c) $(LIB_SOURCES) \
-                   $(filter-out %/main.c,$(SHELL_SOURCES) $(PROXY_SOURCES))
+                   $(filter-out %/main.c shell/entry.c shell/caller.c,$(SHELL_SOURCES) $(PROXY_SOURCES))
 
 objects = $(patsubst %.c,$(BUILD)/$(1)/%.o,$(2))
 
 GENERATED := $(BUILD)/generated/filters.inc
 
 LIBEXEC  := $(BUILD)/libexec/sbxsh
-PROGRAMS := $(BUILD)/bin/sbxsh $(LIBEXEC)/sbxsh-main $(LIBEXEC)/sbxproxy
+PROGRAMS := $(BUILD)/bin/sbxsh $(LIBEXEC)/sbxproxy
 
 .PHONY: all install clean
 .DELETE_ON_ERROR:
@@ -64,16 +64,10 @@ $(GENERATED): $(BUILD)/compile-filters
 
 $(BUILD)/plain/backends/privileges.o $(BUILD)/sanitized/backends/privileges.o: $(GENERATED)
 
-# The launcher has no libc, and so nowhere to keep a stack protector's canary.
-$(BUILD)/plain/shell/launcher.o: override CFLAGS += -ffreestanding -fno-stack-protector
-
-$(BUILD)/bin/sbxsh: $(BUILD)/plain/shell/launcher.o
+# Static, so that no loader variable acts outside the sandbox; see shell/entry.c.
+$(BUILD)/bin/sbxsh: $(call objects,plain,$(SHELL_SOURCES)) $(BUILD)/libsbxsh.a
 	@mkdir -p $(@D)
-	$(CC) -nostdlib -static-pie $(LINKING) $(LDFLAGS) -o $@ $^
-
-$(LIBEXEC)/sbxsh-main: $(call objects,plain,$(SHELL_SOURCES)) $(BUILD)/libsbxsh.a
-	@mkdir -p $(@D)
-	$(CC) -pie $(LINKING) $(LDFLAGS) -o $@ $^ $(POLICY_LIBS)
+	$(CC) -static-pie -Wl,--wrap=__libc_start_main $(LINKING) $(LDFLAGS) -o $@ $^ $(POLICY_LIBS)
 
 $(LIBEXEC)/sbxproxy: $(call objects,plain,$(PROXY_SOURCES)) $(LLHTTP_OBJECTS) $(BUILD)/libsbxsh.a
 	@mkdir -p $(@D)

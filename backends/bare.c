@@ -32,14 +32,16 @@ static const char *move_head(struct arena *arena, int folder, const char *path)
                         path);
 }
 
-string_list bare_disarm(const struct view *view)
+string_list bare_disarm(struct view *view)
 {
     string_list notes = {0};
 
     VEC_EACH (path, &view->plan->bare_checks) {
         AUTO_CLOSE int folder = path_open(view->host, *path, O_PATH | O_DIRECTORY);
-        if (folder >= 0 && git_is_directory(folder, "."))
-            VEC_PUSH(view->arena, &notes, move_head(view->arena, folder, *path));
+        if (folder < 0 || !git_is_directory(folder, "."))
+            continue;
+        view_leave(view);
+        VEC_PUSH(view->arena, &notes, move_head(view->arena, folder, *path));
     }
     return notes;
 }

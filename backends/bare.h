@@ -3,5 +3,5 @@
 
 #include "backends/view.h"
 
-/* Moves HEAD aside in each such folder, and returns what to tell the user. After view_leave. */
-string_list bare_disarm(const struct view *view);
+/* Moves HEAD aside in each such folder, and returns what to tell the user. May leave the view. */
+string_list bare_disarm(struct view *view);

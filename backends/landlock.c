@@ -77,7 +77,7 @@ static bool is_out_of_reach(void)
            errno == ESTALE;
 }
 
-/* A run of the plan's secrets: those at or below one path. */
+/* A run of the plan's secrets. */
 struct secrets {
     const char *const *first;
     const char *const *end;
@@ -116,62 +116,88 @@ static bool grant_siblings(const struct landlock *landlock, int fd, const char *
  * Landlock can only allow. So a folder that holds a secret gets no grant, and each of its other
  * entries does: whatever the host later puts under the secret's name has none.
  */
-static bool grant_reading(const struct landlock *landlock, const struct view *view,
-                          const char *path, struct secrets secrets)
+static bool grant_tree(const struct landlock *landlock, struct arena *arena, int host,
+                       const char *path, struct secrets secrets)
 {
-    AUTO_CLOSE int fd = path_open(view->root, path, O_PATH | O_NOFOLLOW);
-    struct stat info;
+    while (secrets.first < secrets.end && !path_within(*secrets.first, path))
+        secrets.first++;
+    while (secrets.first < secrets.end && !path_within(secrets.end[-1], path))
+        secrets.end--;
+    if (secrets.first < secrets.end && !strcmp(*secrets.first, path))
+        return true;
 
+    AUTO_CLOSE int fd = path_open(host, path, O_PATH | O_NOFOLLOW);
+    struct stat info;
     if (fd < 0 || fstat(fd, &info) < 0)
         return is_out_of_reach();
-    if (secrets.first < secrets.end && !strcmp(*secrets.first, path)) {
-        if (info.st_dev != view->stock.device)
-            return true;
-        secrets.first++;
-    }
     if (secrets.first == secrets.end || !S_ISDIR(info.st_mode))
         return grant(landlock, fd, READ);
     if (!grant_siblings(landlock, fd, path, secrets))
         return false;
     while (secrets.first < secrets.end) {
-        const char *next = path_toward(view->arena, path, *secrets.first);
+        const char *next = path_toward(arena, path, *secrets.first);
         struct secrets below = {secrets.first, secrets.first};
         while (below.end < secrets.end && path_within(*below.end, next))
             below.end++;
-        if (!grant_reading(landlock, view, next, below))
+        if (!grant_tree(landlock, arena, host, next, below))
             return false;
         secrets.first = below.end;
     }
     return true;
 }
 
-static bool grant_writing(const struct landlock *landlock, const struct view *view,
-                          const struct step *step)
+bool landlock_grant_reading(const struct landlock *landlock, const struct plan *plan, int host,
+                            struct error *err)
 {
-    bool is_tree = step->kind == STEP_WRITE || step->kind == STEP_SCRATCH;
+    const string_list *list = &plan->secrets;
+    struct secrets secrets = {list->items, list->count ? list->items + list->count : list->items};
+    const struct step *root = plan->steps.items;
+    struct arena arena = {0};
+    bool good = true;
+
+    /* The root, and each place where the host shows through something of ours. */
+    VEC_EACH (step, &plan->steps)
+        if (good && step->kind == STEP_READ &&
+            (step == root || !step_shows_host(&root[step->parent])))
+            good = grant_tree(landlock, &arena, host, step->path, secrets) ||
+                   error_set(err, "cannot give Landlock the rules for reading %s: %m; " REMEDY,
+                             step->path);
+    arena_free(&arena);
+    return good;
+}
+
+static bool grant_step(const struct landlock *landlock, const struct view *view,
+                       const struct step *step)
+{
     struct stat info;
 
-    if (!is_tree && step->kind != STEP_DEVICE && step->kind != STEP_TERMINALS &&
-        step->kind != STEP_PROC)
+    if (step->kind == STEP_READ || step->kind == STEP_PIN || step->kind == STEP_LINK)
         return true;
     AUTO_CLOSE int fd = path_open(view->root, step->path, O_PATH);
     if (fd < 0 || fstat(fd, &info) < 0)
         return is_out_of_reach();
-    return grant(landlock, fd,
-                 READ | WRITE | (is_tree && S_ISDIR(info.st_mode) ? CHANGE_FOLDER : 0));
+    switch (step->kind) {
+    case STEP_WRITE:
+    case STEP_SCRATCH:
+        return grant(landlock, fd, READ | WRITE | (S_ISDIR(info.st_mode) ? CHANGE_FOLDER : 0));
+    case STEP_DEVICE:
+    case STEP_TERMINALS:
+    case STEP_PROC:
+        return grant(landlock, fd, READ | WRITE);
+    default:
+        /* Only a file that is ours: the host may have replaced a cover by now. */
+        return !S_ISREG(info.st_mode) || info.st_dev != view->stock.device ||
+               grant(landlock, fd, READ);
+    }
 }
 
-bool landlock_grant_view(const struct landlock *landlock, const struct view *view,
-                         struct error *err)
+bool landlock_grant_steps(const struct landlock *landlock, const struct view *view,
+                          struct error *err)
 {
-    const string_list *list = &view->plan->secrets;
-    struct secrets secrets = {list->items, list->count ? list->items + list->count : list->items};
-
     VEC_EACH (step, &view->plan->steps)
-        if (!grant_writing(landlock, view, step))
+        if (!grant_step(landlock, view, step))
             return error_set(err, "cannot give Landlock the rule for %s: %m; " REMEDY, step->path);
-    return grant_reading(landlock, view, "/", secrets) ||
-           error_set(err, "cannot give Landlock the rules for reading: %m; " REMEDY);
+    return true;
 }
 
 bool landlock_grant_descriptor(const struct landlock *landlock, int fd, struct error *err)

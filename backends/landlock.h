@@ -14,9 +14,13 @@ struct landlock {
 
 bool landlock_start(struct landlock *landlock, bool host_sockets, struct error *err);
 
-/* Grants what the view shows, less the plan's secrets. */
-bool landlock_grant_view(const struct landlock *landlock, const struct view *view,
-                         struct error *err);
+/* Grants reading of what the plan shows of the tree `host`, less its secrets. */
+bool landlock_grant_reading(const struct landlock *landlock, const struct plan *plan, int host,
+                            struct error *err);
+
+/* Grants what is writable in the view, and what is of our own making. */
+bool landlock_grant_steps(const struct landlock *landlock, const struct view *view,
+                          struct error *err);
 
 /* Lets /dev/fd/N open an inherited file or terminal again, in the mode that it has. */
 bool landlock_grant_descriptor(const struct landlock *landlock, int fd, struct error *err);

@@ -4,15 +4,11 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <net/if.h>
-#include <netinet/in.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/ioctl.h>
 #include <sys/prctl.h>
-#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -39,7 +35,7 @@ bool namespaces_explain(struct error *err, const char *action)
 
 bool namespaces_fork(pid_t *child, struct error *err)
 {
-    const long flags = CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWNET | CLONE_NEWIPC;
+    const long flags = CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWIPC;
 
     *child = (pid_t)syscall(SYS_clone, flags | SIGCHLD, NULL, NULL, NULL, NULL);
     return *child >= 0 || namespaces_explain(err, "create the sandbox's namespaces");
@@ -60,23 +56,14 @@ static bool map_id(const char *path, unsigned id)
     return write_text(path, line);
 }
 
-static bool raise_loopback(void)
-{
-    AUTO_CLOSE int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-    struct ifreq request = {.ifr_name = "lo", .ifr_flags = IFF_UP | IFF_LOOPBACK | IFF_RUNNING};
-
-    return fd >= 0 && ioctl(fd, SIOCSIFFLAGS, &request) == 0;
-}
-
 bool namespaces_set_up(uid_t uid, gid_t gid, struct error *err)
 {
     if (!write_text("/proc/self/setgroups", "deny") || !map_id("/proc/self/gid_map", gid) ||
         !map_id("/proc/self/uid_map", uid))
         return namespaces_explain(err, "map the account into its user namespace");
     /* This process holds the caller's environment. The flag also locks the files above. */
-    if (prctl(PR_SET_DUMPABLE, 0) < 0)
-        return namespaces_explain(err, "shield the sandbox's first process");
-    return raise_loopback() || namespaces_explain(err, "bring up the sandbox's loopback");
+    return prctl(PR_SET_DUMPABLE, 0) == 0 ||
+           namespaces_explain(err, "shield the sandbox's first process");
 }
 
 void namespaces_suggest_pid(pid_t pid)
@@ -85,24 +72,4 @@ void namespaces_suggest_pid(pid_t pid)
 
     snprintf(last, sizeof(last), "%d", pid - 1);
     (void)write_text("/proc/sys/kernel/ns_last_pid", last);
-}
-
-int namespaces_listen(int family, uint16_t port)
-{
-    union {
-        struct sockaddr any;
-        struct sockaddr_in v4;
-        struct sockaddr_in6 v6;
-    } address = {.v6 = {.sin6_family = AF_INET6,
-                        .sin6_port = htons(port),
-                        .sin6_addr = IN6ADDR_LOOPBACK_INIT}};
-    AUTO_CLOSE int fd = socket(family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-
-    if (family == AF_INET)
-        address.v4 = (struct sockaddr_in){.sin_family = AF_INET,
-                                          .sin_port = htons(port),
-                                          .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
-    if (fd < 0 || bind(fd, &address.any, sizeof(address)) < 0 || listen(fd, SOMAXCONN) < 0)
-        return -1;
-    return io_take(&fd);
 }

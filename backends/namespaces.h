@@ -1,22 +1,18 @@
-/* The user, mount, pid, network and IPC namespaces. */
+/* The user, mount, pid and IPC namespaces. */
 #pragma once
 
 #include "lib/base/error.h"
 
-#include <stdint.h>
 #include <sys/types.h>
 
 /* Like fork, with the child as pid 1 of new namespaces, in which it has every capability. */
 bool namespaces_fork(pid_t *child, struct error *err);
 
-/* In that child: keeps the caller's ids, and brings up loopback, the only interface. */
+/* In that child: keeps the caller's ids. */
 bool namespaces_set_up(uid_t uid, gid_t gid, struct error *err);
 
 /* Has the next process get this pid, where the kernel lets us. Needs the host's /proc. */
 void namespaces_suggest_pid(pid_t pid);
-
-/* A non-blocking socket that listens on loopback; else -1 with errno. */
-int namespaces_listen(int family, uint16_t port);
 
 /* Turns errno, from something a new user namespace may do on a usual host, into an error. */
 bool namespaces_explain(struct error *err, const char *action);

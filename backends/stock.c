@@ -53,15 +53,21 @@ static bool make_file(struct stock *stock, const char *name, const struct step *
 const char *stock_make(struct stock *stock, const struct step *step, int host,
                        const struct stat *original)
 {
-    const char *name = arena_printf(stock->arena, "%u", stock->made++);
+    bool is_empty =
+        (step->kind == STEP_READ || step->kind == STEP_HIDE) && !S_ISDIR(original->st_mode);
     bool made;
 
+    if (is_empty && stock->empty[step->closed])
+        return stock->empty[step->closed];
+    const char *name = arena_printf(stock->arena, "%u", stock->made++);
     if (step->kind == STEP_SCRATCH)
         made = mkdirat(stock->root, name, 01777) == 0;
     else if (step->kind == STEP_FOLDER || S_ISDIR(original->st_mode))
         made = mkdirat(stock->root, name, step->closed ? 0 : 0755) == 0;
     else
         made = make_file(stock, name, step, host, original);
+    if (made && is_empty)
+        stock->empty[step->closed] = name;
     return made ? name : NULL;
 }
 

@@ -10,6 +10,7 @@ struct stock {
     int root;
     dev_t device;
     unsigned made;
+    const char *empty[2]; /* the one empty file that is open, and the one that is closed */
 };
 
 /*

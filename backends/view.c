@@ -289,4 +289,5 @@ void view_leave(struct view *view)
 {
     if (view->root >= 0 && fchdir(view->root) == 0)
         umount2(".", MNT_DETACH);
+    io_close(&view->root);
 }

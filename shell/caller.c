@@ -4,20 +4,11 @@
 #include "lib/base/io.h"
 #include "lib/base/path.h"
 #include "lib/base/variables.h"
-#include "shell/launcher.h"
+#include "shell/entry.h"
 
 #include <fcntl.h>
 #include <limits.h>
 #include <unistd.h>
-
-string_list caller_environment(struct arena *arena)
-{
-    string_list variables = {0};
-
-    for (char **entry = environ; *entry; entry++)
-        VEC_PUSH(arena, &variables, *entry + (**entry == LAUNCHER_PREFIX));
-    return variables;
-}
 
 bool caller_describe(struct caller *caller, struct arena *arena, const struct invocation *call,
                      struct error *err)
@@ -28,7 +19,7 @@ bool caller_describe(struct caller *caller, struct arena *arena, const struct in
                               .gid = getegid(),
                               .workspace = call->workspace,
                               .script = call->script,
-                              .environment = caller_environment(arena)};
+                              .environment = entry_environment(arena)};
     if (!caller->workspace)
         caller->workspace = variables_get(&caller->environment, "SBXSH_WORKSPACE");
     if (!getcwd(path, sizeof(path)))
@@ -38,9 +29,9 @@ bool caller_describe(struct caller *caller, struct arena *arena, const struct in
     ssize_t length = readlink("/proc/self/exe", path, sizeof(path));
     if (length <= 0)
         return error_set(err, "cannot read /proc/self/exe: %m; mount /proc");
-    caller->programs = path_parent(arena, arena_strndup(arena, path, (size_t)length));
-    caller->launcher =
-        path_join(arena, path_parent(arena, path_parent(arena, caller->programs)), "bin/sbxsh");
+    caller->self = arena_strndup(arena, path, (size_t)length);
+    caller->programs =
+        path_join(arena, path_parent(arena, path_parent(arena, caller->self)), "libexec/sbxsh");
     return true;
 }
 

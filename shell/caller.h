@@ -4,9 +4,6 @@
 #include "lib/plan/plan.h"
 #include "shell/invocation.h"
 
-/* The environment as it was before the launcher set it aside. */
-string_list caller_environment(struct arena *arena);
-
 bool caller_describe(struct caller *caller, struct arena *arena, const struct invocation *call,
                      struct error *err);
 

@@ -36,7 +36,7 @@ static bool restore_callers_state(const struct command *command, struct error *e
     return true;
 }
 
-void command_confine_and_run(const struct command *command, const struct landlock *landlock,
+void command_confine_and_run(const struct command *command, const struct sandbox *sandbox,
                              int terminal, struct error *err)
 {
     const struct plan *plan = command->plan;
@@ -44,8 +44,7 @@ void command_confine_and_run(const struct command *command, const struct landloc
 
     if (take_process_group(command, terminal, err) && privileges_drop(err) &&
         descriptors_hand_over(&command->descriptors, plan, terminal, err) &&
-        grant_descriptors(command, landlock, err) && landlock_enforce(landlock, err) &&
-        privileges_filter_calls(plan->host_sockets || landlock->fences_sockets, err) &&
+        grant_descriptors(command, &sandbox->landlock, err) && sandbox_confine(sandbox, err) &&
         restore_callers_state(command, err))
         command_exec(command->shell, command->argv, plan->environment, &arena, err);
     arena_free(&arena);

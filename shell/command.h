@@ -1,7 +1,7 @@
 /* The command's own process, from its fork inside the sandbox to its exec. */
 #pragma once
 
-#include "backends/landlock.h"
+#include "backends/sandbox.h"
 #include "shell/descriptors.h"
 
 #include <signal.h>
@@ -13,9 +13,7 @@ struct command {
     char **argv;
     const struct plan *plan;
     struct descriptors descriptors;
-    pid_t pid; /* of sbxsh, which the command takes inside so that $$ is as the caller expects */
-    uid_t uid;
-    gid_t gid;
+    struct identity identity; /* with the pid of sbxsh, so that $$ is what the caller expects */
     sigset_t mask;
     struct sigaction on_child;
     mode_t umask;
@@ -24,7 +22,7 @@ struct command {
 };
 
 /* Confines this process and runs the shell. Returns only on failure. */
-void command_confine_and_run(const struct command *command, const struct landlock *landlock,
+void command_confine_and_run(const struct command *command, const struct sandbox *sandbox,
                              int terminal, struct error *err);
 
 /* Runs the shell in this process as it is. Returns only on failure. */

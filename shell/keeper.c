@@ -1,7 +1,7 @@
 #include "shell/keeper.h"
 
 #include "backends/bare.h"
-#include "backends/namespaces.h"
+#include "backends/network.h"
 #include "backends/watch.h"
 #include "lib/base/clock.h"
 #include "lib/base/io.h"
@@ -13,6 +13,8 @@
 #include <errno.h>
 #include <netinet/in.h>
 #include <poll.h>
+#include <sched.h>
+#include <stdalign.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -27,8 +29,7 @@ struct keeper {
     struct arena arena;
     int control;
     int children; /* a signalfd */
-    struct landlock landlock;
-    struct view view;
+    struct sandbox sandbox;
     struct watch watch;
     struct job job;
     int status;
@@ -67,7 +68,7 @@ static void tell_failure(const struct keeper *keeper, const struct error *err)
 static bool pass_listener(const struct keeper *keeper, enum listener_kind kind, int family,
                           uint16_t port, struct error *err)
 {
-    AUTO_CLOSE int fd = namespaces_listen(family, port);
+    AUTO_CLOSE int fd = network_listen(family, port);
 
     if (fd < 0 && family == AF_INET6 && (errno == EAFNOSUPPORT || errno == EADDRNOTAVAIL))
         return true;
@@ -117,28 +118,34 @@ static bool build(struct keeper *keeper, struct error *err)
 {
     const struct command *command = keeper->command;
 
-    if (!prepare_process(keeper, err) || !namespaces_set_up(command->uid, command->gid, err) ||
-        !landlock_start(&keeper->landlock, command->plan->host_sockets, err))
-        return false;
-    namespaces_suggest_pid(command->pid);
-    return view_enter(&keeper->view, &keeper->arena, command->plan, err) &&
-           landlock_grant_view(&keeper->landlock, &keeper->view, err) &&
+    return prepare_process(keeper, err) &&
+           sandbox_build(&keeper->sandbox, &keeper->arena, command->plan, &command->identity,
+                         err) &&
            pass_listeners(keeper, err) && pass_terminal(keeper, err);
+}
+
+static int run_command(void *data)
+{
+    struct keeper *keeper = data;
+    struct error err;
+
+    command_confine_and_run(keeper->command, &keeper->sandbox, keeper->job.terminal, &err);
+    tell_failure(keeper, &err);
+    return EXIT_FAULT;
 }
 
 static bool start_command(struct keeper *keeper, struct error *err)
 {
-    watch_start(&keeper->watch, &keeper->view);
+    static alignas(16) char stack[128 * 1024]; /* the child's, which touches little of it */
+
+    watch_start(&keeper->watch, &keeper->sandbox.view);
     if (!tell(keeper, KEEPER_STARTED, 0, -1, err))
         return false;
-    keeper->job.pid = fork();
+    /* Sharing memory until the exec saves copying it, but a Ctrl-Z meanwhile would stop us too. */
+    int sharing = keeper->job.terminal < 0 ? CLONE_VM | CLONE_VFORK : 0;
+    keeper->job.pid = clone(run_command, stack + sizeof(stack), sharing | SIGCHLD, keeper);
     if (keeper->job.pid < 0)
         return error_set(err, "cannot start the command: %m; check the limit on processes");
-    if (keeper->job.pid == 0) {
-        command_confine_and_run(keeper->command, &keeper->landlock, keeper->job.terminal, err);
-        tell_failure(keeper, err);
-        _exit(EXIT_FAULT);
-    }
     /* The child does the same, but a signal may have to be passed on before it gets to run. */
     setpgid(keeper->job.pid, keeper->job.pid);
     descriptors_release(&keeper->command->descriptors, false);
@@ -202,22 +209,17 @@ static bool serve(struct keeper *keeper, struct error *err)
     }
 }
 
-static void clean_up(struct keeper *keeper)
+static void end_processes(struct keeper *keeper)
 {
     /* As pid 1 of our own namespace, this reaches the sandbox's processes and no others. */
     if (getpid() == 1)
         kill(-1, SIGKILL);
     while (waitpid(-1, NULL, __WALL) > 0)
         continue;
-    if (!keeper->view.plan)
+    if (keeper->job.pid <= 0)
         return;
-    view_leave(&keeper->view);
-    string_list notes = {0};
-    if (keeper->job.pid > 0) {
-        watch_drain(&keeper->watch);
-        notes = bare_disarm(&keeper->view);
-    }
-    placeholders_release(&keeper->view.placeholders);
+    watch_drain(&keeper->watch);
+    string_list notes = bare_disarm(&keeper->sandbox.view);
     tell_notes(keeper, &keeper->watch.notes);
     tell_notes(keeper, &notes);
 }
@@ -231,7 +233,8 @@ void keeper_run(const struct command *command, int control)
     struct error err;
 
     bool good = build(&keeper, &err) && start_command(&keeper, &err) && serve(&keeper, &err);
-    clean_up(&keeper);
+    end_processes(&keeper);
+    sandbox_remove(&keeper.sandbox);
     if (!good)
         tell_failure(&keeper, &err);
     /* sbxsh does not wait for the exit, in which the kernel takes its time over the namespaces. */

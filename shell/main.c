@@ -1,13 +1,14 @@
-/* sbxsh: reads the command line, resolves the policy, plans the sandbox and runs the shell in it.
- */
+/* sbxsh: resolves the policy, plans the sandbox and runs the shell in it. */
 #include "backends/privileges.h"
 #include "lib/base/log.h"
 #include "lib/base/path.h"
 #include "shell/caller.h"
+#include "shell/entry.h"
 #include "shell/session.h"
 
 #include <stdio.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 static void log_lines(const string_list *lines)
 {
@@ -27,8 +28,7 @@ static int run_as_is(const struct invocation *call, struct arena *arena, const c
 {
     struct error err;
 
-    command_exec(shell, invocation_argv(call, arena, shell), caller_environment(arena), arena,
-                 &err);
+    command_exec(shell, invocation_argv(call, arena, shell), entry_environment(arena), arena, &err);
     return error_report(&err);
 }
 
@@ -47,8 +47,7 @@ static int run_confined(const struct invocation *call, struct arena *arena,
     command->shell = policy->shell.text;
     command->argv = invocation_argv(call, arena, command->shell);
     command->plan = &plan;
-    command->uid = caller.uid;
-    command->gid = caller.gid;
+    command->identity = (struct identity){caller.uid, caller.gid, getpid()};
     /* Someone at a prompt wants to know now. A program is told only what may explain a failure. */
     bool prompts = !call->arguments[0] && descriptors_is_terminal(&command->descriptors, 0);
     if (prompts)

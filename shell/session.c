@@ -199,7 +199,6 @@ static bool take_over_process(struct session *session)
     sigset_t all;
 
     sigfillset(&all);
-    command->pid = getpid();
     command->umask = umask(0);
     umask(command->umask);
     command->foreground = terminal_is_due(&session->terminal);

@@ -106,6 +106,8 @@ static void print_program(const char *name, bool unix_sockets)
     must(filter && compiled ? 0 : -ENOMEM);
     /* Another ABI, such as i386 or x32, numbers its calls differently. */
     must(seccomp_attr_set(filter, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_ERRNO(ENOSYS)));
+    /* A search tree: the kernel runs the program for every call number when it installs it. */
+    must(seccomp_attr_set(filter, SCMP_FLTATR_CTL_OPTIMIZE, 2));
     for (size_t i = 0; i < COUNT_OF(refused_calls); i++)
         REFUSE(filter, EPERM, seccomp_syscall_resolve_name(refused_calls[i]), 0);
     for (size_t i = 0; i < COUNT_OF(refused_requests); i++)

@@ -1,11 +1,10 @@
 /* What the parts of plan_build share. Private to lib/plan. */
 #pragma once
 
+#include "lib/plan/account.h"
 #include "lib/plan/git_repository.h"
 #include "lib/plan/resolve.h"
 #include "lib/plan/rules.h"
-
-#include <pwd.h>
 
 /* A grant, held back until it is known which of its links a command could have made. */
 struct grant {
@@ -24,11 +23,11 @@ struct builder {
     struct error *err;
     bool failed;
 
-    const struct passwd *account; /* NULL if the uid has no entry */
-    string_list homes;            /* the first is "~"; the account's follows if that differs */
-    const char *anchor;           /* of relative paths: the workspace, or the current folder */
-    const char *workspace;        /* NULL if there is none */
-    const char *cache;            /* the sandbox's own folder for caches */
+    struct account_entry account;
+    string_list homes;     /* the first is "~"; the account's follows if that differs */
+    const char *anchor;    /* of relative paths: the workspace, or the current folder */
+    const char *workspace; /* NULL if there is none */
+    const char *cache;     /* the sandbox's own folder for caches */
     VEC(struct grant) grants;
     const char *project; /* what the workspace is part of: its repository, or itself */
     VEC(struct repository) repositories;

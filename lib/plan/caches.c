@@ -136,10 +136,10 @@ static bool is_writable(struct builder *builder, const char *path)
 static const char *place_inside(struct builder *builder, const struct cache *cache)
 {
     const char *real = real_place(builder, cache);
-    const char *part = cache->shared ? cache->shared : ".";
+    const char *parts = cache->shared && cache->shared[0] != '.' ? cache->shared : "";
+    const char *first = arena_strndup(builder->arena, parts, strcspn(parts, " "));
 
-    if (real && is_writable(builder, arena_printf(builder->arena, "%s/%.*s", real,
-                                                  (int)strcspn(part, " "), part)))
+    if (real && is_writable(builder, path_join(builder->arena, real, first)))
         return real;
     return path_join(builder->arena, builder->cache, cache->name);
 }

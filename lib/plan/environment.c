@@ -83,7 +83,7 @@ static void set_shell(struct builder *builder)
     struct resolved found;
 
     if (shell && shell[0] == '/' && resolve_path(&found, builder->arena, shell) &&
-        !strcmp(found.path, builder->caller->launcher))
+        !strcmp(found.path, builder->caller->self))
         set(builder, "SHELL", builder->policy->shell.text);
 }
 

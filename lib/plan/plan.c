@@ -20,10 +20,10 @@ static void add_home(struct builder *builder, const char *path)
 /* The account's home keeps its protection where HOME points elsewhere. */
 static void find_homes(struct builder *builder)
 {
-    builder->account = getpwuid(builder->caller->uid);
+    if (!account_find(&builder->account, builder->arena, "passwd", builder->caller->uid))
+        builder_fail(builder, "cannot ask /usr/bin/getent for this account's home: %m");
     add_home(builder, builder_variable(builder, "HOME"));
-    if (builder->account)
-        add_home(builder, arena_strdup(builder->arena, builder->account->pw_dir));
+    add_home(builder, account_field(builder->arena, builder->account.line, PASSWD_HOME));
 }
 
 static void plan_files(struct builder *builder)

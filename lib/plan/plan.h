@@ -54,7 +54,7 @@ struct caller {
     const char *folder;    /* the current one */
     const char *workspace; /* as asked for, or NULL */
     const char *script;    /* a file that the inner shell is to read, or NULL */
-    const char *launcher;  /* sbxsh itself, and the folder of its other programs */
+    const char *self;      /* sbxsh itself, and the folder of its other programs */
     const char *programs;
     string_list environment;
 };

@@ -215,7 +215,7 @@ static void protect_ours(struct builder *builder)
 {
     const struct caller *caller = builder->caller;
 
-    builder_protect(builder, caller->launcher, OURS);
+    builder_protect(builder, caller->self, OURS);
     builder_protect(builder, caller->programs, OURS);
     builder_reserve(builder, POLICY_FOLDER, OURS, (struct placeholder){PLACEHOLDER_FOLDER, NULL});
     builder_protect(builder, "/etc/claude-code", OURS);

@@ -3,14 +3,7 @@
 #include "lib/plan/parts.h"
 
 #include <fcntl.h>
-#include <grp.h>
-#include <stdio.h>
-#include <string.h>
 #include <unistd.h>
-
-enum {
-    ACCOUNTS_LIMIT = 16 << 20
-};
 
 static const struct {
     const char *path;
@@ -63,35 +56,17 @@ static void copy_ssh_settings(struct builder *builder)
         add_copy(builder, path_join(builder->arena, folder, entry->d_name), "");
 }
 
-/* Whether a line of the passwd or group file has `id` as its third field. */
-static bool lists_id(struct builder *builder, const char *file, unsigned id)
-{
-    char *rest = io_read_file(builder->arena, AT_FDCWD, file, ACCOUNTS_LIMIT, NULL);
-    const char *wanted = arena_printf(builder->arena, ":%u:", id);
-
-    for (char *line; (line = strsep(&rest, "\n"));) {
-        const char *field = strchr(line, ':');
-        field = field ? strchr(field + 1, ':') : NULL;
-        if (field && !strncmp(field, wanted, strlen(wanted)))
-            return true;
-    }
-    return false;
-}
-
 /* A directory service such as sssd answers on a socket that is out of reach inside. */
 static void supply_account(struct builder *builder)
 {
-    const struct passwd *user = builder->account;
+    struct account_entry group;
 
-    if (!user || lists_id(builder, "/etc/passwd", user->pw_uid))
+    if (!builder->account.line || builder->account.in_file)
         return;
-    add_copy(builder, "/etc/passwd",
-             arena_printf(builder->arena, "%s:x:%u:%u:%s:%s:%s\n", user->pw_name, user->pw_uid,
-                          user->pw_gid, user->pw_gecos, user->pw_dir, user->pw_shell));
-    const struct group *group = getgrgid(builder->caller->gid);
-    if (group && !lists_id(builder, "/etc/group", group->gr_gid))
-        add_copy(builder, "/etc/group",
-                 arena_printf(builder->arena, "%s:x:%u:\n", group->gr_name, group->gr_gid));
+    add_copy(builder, "/etc/passwd", arena_printf(builder->arena, "%s\n", builder->account.line));
+    if (account_find(&group, builder->arena, "group", builder->caller->gid) && group.line &&
+        !group.in_file)
+        add_copy(builder, "/etc/group", arena_printf(builder->arena, "%s\n", group.line));
 }
 
 void system_add(struct builder *builder)

@@ -88,7 +88,7 @@ static void show_surroundings(struct builder *builder)
     if (caller->script)
         grants_add(builder, RULE_SHOW, path_join(builder->arena, caller->folder, caller->script),
                    "the script to run", false);
-    grants_add(builder, RULE_SHOW, caller->launcher, "sbxsh itself", false);
+    grants_add(builder, RULE_SHOW, caller->self, "sbxsh itself", false);
     grants_add(builder, RULE_SHOW, caller->programs, "sbxsh itself", false);
     grants_add(builder, RULE_SHOW, builder->policy->shell.text, "the inner shell", false);
 }

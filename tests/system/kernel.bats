@@ -34,7 +34,7 @@ refuses_to_run() {
     done
     assert_equal "$(S 'grep -E "^(Cap|NoNewPrivs|Seccomp:)" /proc/self/status | cut -f 2 | uniq | xargs')" \
         "0000000000000000 1 2"
-    assert_equal "$(S 'ps -e -o comm=; true' | xargs)" "sbxsh-main bash ps"
+    assert_equal "$(S 'ps -e -o comm=; true' | xargs)" "sbxsh bash ps"
     as_root true
     not S 'as_root true'
 }

@@ -49,7 +49,7 @@ command_of() {
     allow_hosts ok.test
     background S 'curl -s http://ok.test/ >ready; exec sleep 100'
     wait_for test -s ready
-    keeper=$(pgrep -P "$PID" sbxsh-main)
+    keeper=$(pgrep -P "$PID" sbxsh)
     processes=("$keeper" "$(pgrep -P "$keeper")" "$(pgrep -P "$PID" sbxproxy)")
     kill -KILL "$PID"
     for pid in "${processes[@]}"; do

@@ -34,7 +34,7 @@ foreground_is() {
     wait_for not pgrep -x sleep
     answers '$? $SANDBOX_RUNTIME' "130 1"
     terminal_type "exit 9"
-    wait_for not pgrep -x sbxsh-main
+    wait_for not pgrep -x sbxsh
     answers '$? $SANDBOX_RUNTIME' "9 "
     refute_has "$(terminal_screen)" "bash:"
     assert_has "$(cat "$HOME"/.cache/sbxsh/*/history)" "sleep 100"
@@ -49,9 +49,9 @@ foreground_is() {
     terminal_type bg
     answers '$(sleep 0.1; jobs -r | wc -l) running' "1 running"
     terminal_type fg
-    wait_for foreground_is sbxsh-main
+    wait_for foreground_is sbxsh
     terminal send-keys C-c
-    wait_for not pgrep -x sbxsh-main
+    wait_for not pgrep -x sbxsh
     answers '$?' 130
 }
 
@@ -62,10 +62,10 @@ foreground_is() {
     terminal send-keys C-z
     terminal_wait Stopped
     terminal_type fg
-    wait_for foreground_is sbxsh-main
+    wait_for foreground_is sbxsh
     wait_for not pgrep -x -r T sleep
     terminal send-keys C-c
-    wait_for not pgrep -x sbxsh-main
+    wait_for not pgrep -x sbxsh
     answers '$?' 130
     refute_exists went-on
 }
@@ -75,7 +75,7 @@ foreground_is() {
     terminal_wait "sum 2"
     terminal_wait Stopped
     terminal_type fg
-    wait_for foreground_is sbxsh-main
+    wait_for foreground_is sbxsh
     terminal_type word
     terminal_wait "got word"
 }
@@ -93,10 +93,10 @@ foreground_is() {
     terminal send-keys i first Escape C-z
     terminal_wait Stopped
     terminal_type fg
-    wait_for foreground_is sbxsh-main
+    wait_for foreground_is sbxsh
     terminal_wait first
     terminal send-keys A ' second' Escape :wq Enter
-    wait_for not pgrep -x sbxsh-main
+    wait_for not pgrep -x sbxsh
     assert_file note "first second"
 }
 
@@ -139,7 +139,7 @@ foreground_is() {
     terminal_type sbxsh
     terminal_wait "inside>"
     terminal kill-server
-    wait_for not pgrep -x sbxsh-main
+    wait_for not pgrep -x sbxsh
     assert_equal "$(ls -A)" $'.git\nREADME.md'
 }
 

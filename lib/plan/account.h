@@ -1,0 +1,25 @@
+/*
+ * The caller's entries in passwd and group. A static program cannot load the name service's
+ * modules, so getent is asked about an id that the file does not list.
+ */
+#pragma once
+
+#include "lib/base/arena.h"
+
+#include <stdbool.h>
+
+enum {
+    PASSWD_HOME = 5
+};
+
+struct account_entry {
+    const char *line; /* without its end; NULL if nobody knows the id */
+    bool in_file;
+};
+
+/* `database` is "passwd" or "group". Fails, with errno, only where the answer cannot be known. */
+bool account_find(struct account_entry *entry, struct arena *arena, const char *database,
+                  unsigned id);
+
+/* A field of the line, counted from 0; NULL if there is none. */
+const char *account_field(struct arena *arena, const char *line, int index);
