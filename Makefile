@@ -18,21 +18,23 @@ LINKING   := -Wl,-z,relro,-z,now,-z,noexecstack,--as-needed
 SANITIZE  := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
 POLICY_LIBS := -lconfig -ljson-c
-PROXY_LIBS  := -levent_core -levent_extra
+PROXY_LIBS  := -levent_core -levent_extra -lssl -lcrypto -lnghttp2 -lpcre2-8 -lseccomp
 
 LIB_SOURCES     := $(wildcard lib/*/*.c)
 SHELL_SOURCES   := $(wildcard shell/*.c backends/*.c)
-PROXY_SOURCES   := $(wildcard proxy/*.c)
+PROXY_SOURCES   := $(wildcard proxy/*.c proxy/*/*.c)
+CTL_SOURCES     := $(wildcard policyd/ctl/*.c policyd/ctl/*/*.c)
 LLHTTP_OBJECTS  := $(addprefix $(BUILD)/llhttp/,api.o http.o llhttp.o)
 UNIT_SOURCES    := $(wildcard tests/unit/*.c) $(LIB_SOURCES) \
-                   $(filter-out %/main.c shell/entry.c shell/caller.c,$(SHELL_SOURCES) $(PROXY_SOURCES))
+                   $(filter-out %/main.c shell/entry.c shell/caller.c, \
+                                $(SHELL_SOURCES) $(PROXY_SOURCES) $(CTL_SOURCES))
 
 objects = $(patsubst %.c,$(BUILD)/$(1)/%.o,$(2))
 
 GENERATED := $(BUILD)/generated/filters.inc
 
 LIBEXEC  := $(BUILD)/libexec/sbxsh
-PROGRAMS := $(BUILD)/bin/sbxsh $(LIBEXEC)/sbxproxy
+PROGRAMS := $(BUILD)/bin/sbxsh $(BUILD)/bin/sbxctl $(LIBEXEC)/sbxproxy
 
 .PHONY: all install clean
 .DELETE_ON_ERROR:
@@ -58,20 +60,25 @@ $(BUILD)/libsbxsh.a: $(call objects,plain,$(LIB_SOURCES))
 $(BUILD)/compile-filters: $(BUILD)/plain/backends/filter/compile.o
 	$(CC) -pie $(LINKING) $(LDFLAGS) -o $@ $^ -lseccomp
 
-$(GENERATED): $(BUILD)/compile-filters
+$(BUILD)/generated/filters.inc: $(BUILD)/compile-filters
 	@mkdir -p $(@D)
 	$< >$@
 
-$(BUILD)/plain/backends/privileges.o $(BUILD)/sanitized/backends/privileges.o: $(GENERATED)
+$(BUILD)/plain/backends/privileges.o $(BUILD)/sanitized/backends/privileges.o: \
+    $(BUILD)/generated/filters.inc
 
 # Static, so that no loader variable acts outside the sandbox; see shell/entry.c.
 $(BUILD)/bin/sbxsh: $(call objects,plain,$(SHELL_SOURCES)) $(BUILD)/libsbxsh.a
 	@mkdir -p $(@D)
 	$(CC) -static-pie -Wl,--wrap=__libc_start_main $(LINKING) $(LDFLAGS) -o $@ $^ $(POLICY_LIBS)
 
+$(BUILD)/bin/sbxctl: $(call objects,plain,$(CTL_SOURCES)) $(BUILD)/libsbxsh.a
+	@mkdir -p $(@D)
+	$(CC) -pie $(LINKING) $(LDFLAGS) -o $@ $^ $(POLICY_LIBS)
+
 $(LIBEXEC)/sbxproxy: $(call objects,plain,$(PROXY_SOURCES)) $(LLHTTP_OBJECTS) $(BUILD)/libsbxsh.a
 	@mkdir -p $(@D)
-	$(CC) -pie $(LINKING) $(LDFLAGS) -o $@ $^ $(PROXY_LIBS)
+	$(CC) -pie $(LINKING) $(LDFLAGS) -o $@ $^ $(POLICY_LIBS) $(PROXY_LIBS)
 
 $(BUILD)/unit: $(call objects,plain,$(UNIT_SOURCES)) $(LLHTTP_OBJECTS)
 	$(CC) -pie $(LINKING) $(LDFLAGS) -o $@ $^ $(POLICY_LIBS) $(PROXY_LIBS) -lcunit
@@ -86,6 +93,8 @@ install: all
 clean:
 	$(RM) -r $(BUILD)
 
+# A folder that generates or installs files of its own has the rules beside them.
+include $(wildcard */build.mk */*/build.mk)
 include tools/tasks.mk
 
--include $(wildcard $(BUILD)/*/*/*.d $(BUILD)/*/*/*/*.d)
+-include $(wildcard $(BUILD)/*/*/*.d $(BUILD)/*/*/*/*.d $(BUILD)/*/*/*/*/*.d)

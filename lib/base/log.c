@@ -8,6 +8,13 @@
 #include <termios.h>
 #include <unistd.h>
 
+static const char *program = "sbxsh";
+
+void log_set_program(const char *name)
+{
+    program = name;
+}
+
 /* The length of the printable character at `at`, or 0. No locale is loaded to ask instead. */
 static size_t printable_length(const unsigned char *at)
 {
@@ -47,14 +54,14 @@ size_t log_escape(char *out, size_t size, const char *text)
 void log_line(const char *format, ...)
 {
     char message[3072];
-    char line[4096] = "sbxsh: ";
-    size_t used = strlen(line);
+    char line[4096];
     struct termios modes;
     va_list args;
 
     va_start(args, format);
     vsnprintf(message, sizeof(message), format, args);
     va_end(args);
+    size_t used = (size_t)snprintf(line, sizeof(line), "%s: ", program);
     used += log_escape(line + used, sizeof(line) - used - 2, message);
     if (tcgetattr(STDERR_FILENO, &modes) == 0 && !(modes.c_oflag & OPOST))
         line[used++] = '\r';

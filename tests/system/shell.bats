@@ -40,7 +40,8 @@ same_as_bash() {
 
 @test "binary data passes through stdio unchanged, and stderr stays apart" {
     head -c 5000000 /dev/urandom >"$OUTSIDE/data"
-    S 'cat; echo apart >&2' <"$OUTSIDE/data" 2>"$OUTSIDE/err" | cmp - "$OUTSIDE/data"
+    S 'cat; echo apart >&2' <"$OUTSIDE/data" 2>"$OUTSIDE/err" | cat >"$OUTSIDE/copy"
+    cmp "$OUTSIDE/copy" "$OUTSIDE/data"
     assert_file "$OUTSIDE/err" apart
 }
 

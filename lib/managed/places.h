@@ -1,0 +1,14 @@
+/* Where managed mode keeps its state. Root owns all of it. */
+#pragma once
+
+#define STATE_FOLDER "/var/lib/sbxsh"
+#define ENROLLED_FOLDER STATE_FOLDER "/enrolled" /* anyone may read it; see enrolment.h */
+#define SECRETS_FOLDER STATE_FOLDER "/secrets"   /* a file for each name; root's alone */
+
+#define RUN_FOLDER "/run/sbxsh"
+#define DAEMON_SOCKET RUN_FOLDER "/policyd.sock"
+
+#define AUDIT_FOLDER "/var/log/sbxsh"
+#define AUDIT_LOG AUDIT_FOLDER "/audit.jsonl"
+
+#define PROXY_USER "sbxproxy"
