@@ -172,3 +172,17 @@ void dial_start(struct proxy *proxy, const struct host_target *target, dial_done
     if (event_base_once(proxy->events, -1, EV_TIMEOUT, begin, dial, NULL) != 0)
         memory_exhausted();
 }
+
+void dial_start_plain(struct proxy *proxy, const struct host_target *target, dial_done *done,
+                      void *owner)
+{
+    dial_start(proxy, target, done, owner);
+}
+
+bool dial_forwards(const struct proxy *proxy, const struct host_target *target,
+                   const char **authorization)
+{
+    (void)proxy, (void)target;
+    *authorization = NULL;
+    return false;
+}

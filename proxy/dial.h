@@ -14,3 +14,17 @@ typedef void dial_done(void *owner, struct stream *origin, const struct failure 
  */
 void dial_start(struct proxy *proxy, const struct host_target *target, dial_done *done,
                 void *owner);
+
+/*
+ * The same for plain HTTP requests that the caller writes itself. Where dial_forwards says so, the
+ * stream leads to an upstream proxy and not to the target.
+ */
+void dial_start_plain(struct proxy *proxy, const struct host_target *target, dial_done *done,
+                      void *owner);
+
+/*
+ * Whether requests on a stream from dial_start_plain must name their whole URL. If so, they also
+ * take `authorization`, unless that is NULL, as Proxy-Authorization. The answer never changes.
+ */
+bool dial_forwards(const struct proxy *proxy, const struct host_target *target,
+                   const char **authorization);
