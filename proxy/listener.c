@@ -1,6 +1,6 @@
 #include "proxy/listener.h"
 
-#include "proxy/http_session.h"
+#include "proxy/http/session.h"
 #include "proxy/local_port.h"
 #include "proxy/memory.h"
 #include "proxy/socket_address.h"

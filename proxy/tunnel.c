@@ -2,7 +2,7 @@
 
 #include "proxy/failure.h"
 #include "proxy/memory.h"
-#include "proxy/tls_hello.h"
+#include "proxy/tls/hello.h"
 
 #include <stdlib.h>
 

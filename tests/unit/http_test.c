@@ -1,8 +1,8 @@
 /* The parser, the route and the writer together: what comes out for what went in. */
 #include "tests/unit/unit.h"
 
-#include "proxy/http_parser.h"
-#include "proxy/http_writer.h"
+#include "proxy/http/parser.h"
+#include "proxy/http/writer.h"
 
 #include <string.h>
 

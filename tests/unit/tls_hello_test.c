@@ -1,7 +1,7 @@
 #include "tests/unit/unit.h"
 
 #include "proxy/buffer.h"
-#include "proxy/tls_hello.h"
+#include "proxy/tls/hello.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "proxy/http_route.h"
+#include "proxy/http/route.h"
 
 #include <string.h>
 #include <strings.h>

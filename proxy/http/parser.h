@@ -2,7 +2,7 @@
 #pragma once
 
 #include "proxy/buffer.h"
-#include "proxy/http_message.h"
+#include "proxy/http/message.h"
 
 enum {
     HTTP_HEAD_LIMIT = 64 * 1024, /* bytes of a head, and again of trailers */

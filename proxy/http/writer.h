@@ -2,7 +2,7 @@
 #pragma once
 
 #include "proxy/buffer.h"
-#include "proxy/http_route.h"
+#include "proxy/http/route.h"
 
 void http_write_request(struct buffer *out, const struct http_message *request,
                         const struct http_route *route);

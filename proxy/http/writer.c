@@ -1,4 +1,4 @@
-#include "proxy/http_writer.h"
+#include "proxy/http/writer.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -1,6 +1,6 @@
-#include "proxy/http_exchange.h"
+#include "proxy/http/exchange.h"
 
-#include "proxy/http_writer.h"
+#include "proxy/http/writer.h"
 
 enum {
     STATUS_SWITCHING = 101,

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "proxy/failure.h"
-#include "proxy/http_message.h"
+#include "proxy/http/message.h"
 
 enum {
     HTTP_PORT = 80

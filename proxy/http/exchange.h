@@ -1,8 +1,8 @@
 /* Relays one request and its response, each as it arrives and both at once. */
 #pragma once
 
-#include "proxy/http_parser.h"
-#include "proxy/http_route.h"
+#include "proxy/http/parser.h"
+#include "proxy/http/route.h"
 #include "proxy/stream.h"
 
 enum exchange_state {
@@ -26,7 +26,7 @@ struct http_exchange {
     bool keep_client;
     bool keep_origin;
 
-    /* Private to http_exchange.c, and zero at the start. */
+    /* Private to exchange.c, and zero at the start. */
     bool request_done;
     bool origin_spoke;
     bool answering;

@@ -1,8 +1,8 @@
-#include "proxy/http_session.h"
+#include "proxy/http/session.h"
 
 #include "proxy/dial.h"
-#include "proxy/http_exchange.h"
-#include "proxy/http_writer.h"
+#include "proxy/http/exchange.h"
+#include "proxy/http/writer.h"
 #include "proxy/memory.h"
 #include "proxy/tunnel.h"
 

@@ -1,4 +1,4 @@
-#include "proxy/tls_hello.h"
+#include "proxy/tls/hello.h"
 
 #include <stdbool.h>
 #include <stdint.h>
