@@ -1,0 +1,26 @@
+/*
+ * What interception needs: a certificate authority, and the roots that origins are verified by.
+ * OpenSSL is not initialised before one of these is made.
+ */
+#pragma once
+
+#include "lib/base/error.h"
+
+struct tls;
+
+/* Each returns NULL on failure. */
+
+/* Makes a short-lived authority, whose key never leaves this process. */
+struct tls *tls_new_session_ca(struct error *err);
+/* Takes the admin's: its certificate, then any that it descends from. The caller wipes the key. */
+struct tls *tls_new_given_ca(const char *certificate_pem, const char *key_pem, struct error *err);
+
+/* What clients are to trust. It lasts as long as `tls`. */
+const char *tls_ca_pem(const struct tls *tls);
+
+/* Trusts these for origins, beside the system's roots. The error does not say where they are from.
+ */
+bool tls_add_roots(struct tls *tls, const char *pem, struct error *err);
+
+/* Takes NULL. No connection may still use it. */
+void tls_free(struct tls *tls);
