@@ -9,7 +9,7 @@
 
 #include "proxy/buffer.h"
 #include "proxy/failure.h"
-#include "proxy/http_message.h"
+#include "proxy/http/message.h"
 
 enum rewrite_need {
     REWRITE_NEEDLESS,
