@@ -2,14 +2,25 @@
 #pragma once
 
 #include "lib/policy/host_rules.h"
+#include "lib/policy/policy.h"
+#include "proxy/audit.h"
+#include "proxy/mask/secrets.h"
 #include "proxy/notices.h"
 #include "proxy/resolver.h"
 
 struct proxy {
-    struct arena arena; /* holds the rules and the listeners */
+    struct arena arena; /* holds all of this for as long as the proxy runs, old rules included */
     struct event_base *events;
     VEC(struct listener *) listeners;
-    struct host_rules rules;
+    /* The authority's, with what a session may add. Its lists of hosts are not kept current. */
+    struct policy policy;
+    struct host_rules rules; /* may be replaced between any two events */
+    secret_list secrets;     /* empty without network.tlsTerminate or allowPlaintextInject */
     struct resolver resolver;
     struct notices notices;
+    struct audit audit;
+
+    struct authority *tls;     /* NULL without network.tlsTerminate */
+    struct rewriter *rewriter; /* what proxy/rewrite makes of the policy and the secrets */
+    struct upstream *upstream; /* NULL without a parent proxy */
 };

@@ -20,6 +20,9 @@ enum proxy_message {
     PROXY_SERVE,     /* text: the remedy to give for a host that no rule lists */
     /* From the proxy. */
     PROXY_NOTICE, /* text: a line for the command's stderr, sent before the client is answered */
+    PROXY_CONNECTION,
+    PROXY_SECRET_USE,
+    PROXY_DROPPED,
 };
 
 enum listener_kind {

@@ -1,0 +1,37 @@
+/* The real values that the proxy holds, and where each may go. Fixed once clients are served. */
+#pragma once
+
+#include "lib/policy/host_rules.h"
+
+struct secret {
+    const char *name;        /* for the audit and for messages: the variable, or the file's path */
+    const char *placeholder; /* never empty; one may lie inside another, so match the longest */
+    const char *value;       /* never empty; may hold line ends, which no header can take */
+    const char *source;      /* of the entry: "/etc/sbxsh/policy.conf:12" */
+    host_rule_list hosts;    /* with ports filled in where the entry's rule implies one */
+    const char *path;        /* if set, only this path and those below it get the value */
+    bool every_header;       /* else only Authorization and `headers` */
+    string_list headers;     /* in any case */
+    bool body;
+    bool plaintext; /* it may also go over plain HTTP */
+    bool roots;     /* from root's store: the account must never learn it */
+    bool whole;     /* `name` is a variable, and the placeholder is all that it holds inside */
+};
+
+typedef VEC(struct secret) secret_list;
+
+/* Whether the value may be sent to `target`, over TLS or (`secure` false) plain HTTP. */
+bool secret_goes_to(const struct secret *secret, const struct host_target *target, bool secure);
+
+/* `path` is normalised, and has no query. */
+bool secret_goes_to_path(const struct secret *secret, const char *path);
+
+/* The name may hold any bytes. */
+bool secret_goes_in_header(const struct secret *secret, const char *name, size_t length);
+
+/* The next secret after `previous`, or the first for NULL, that goes to `target`; else NULL. */
+const struct secret *secrets_next_for(const secret_list *secrets, const struct secret *previous,
+                                      const struct host_target *target, bool secure);
+
+/* The secret that stands for the whole of this variable, or NULL. */
+const struct secret *secrets_find_variable(const secret_list *secrets, const char *name);
