@@ -3,6 +3,8 @@
 
 #include "lib/policy/host_rules.h"
 
+struct event_base;
+
 /* Reports nothing when zeroed. */
 struct audit {
     struct event *writable; /* on the daemon's socket */

@@ -20,7 +20,7 @@ struct proxy {
     struct notices notices;
     struct audit audit;
 
-    struct authority *tls;     /* NULL without network.tlsTerminate */
+    struct tls *tls;           /* NULL while nothing is intercepted */
     struct rewriter *rewriter; /* what proxy/rewrite makes of the policy and the secrets */
     struct upstream *upstream; /* NULL without a parent proxy */
 };
