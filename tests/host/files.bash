@@ -4,14 +4,16 @@ OVERLAID=(etc usr var)
 
 # Copies what the host needs of the checkout, which the mounts may be about to hide.
 files_stage() {
-    local stage=$1
+    local stage=$1 part
     local copy=$stage$CHECKOUT
     # With "all" taken as done, so that root builds nothing in the caller's checkout.
     make --silent --old-file all install BUILD="$BUILD" DESTDIR="$stage" PREFIX=/usr ||
         die "cannot install the programs; run make first"
     mkdir -p "$copy/build"
     cp -r tests "$copy"
-    cp -r "$BUILD"/{bin,libexec} "$copy/build"
+    for part in "$BUILD"/{bin,sbin,libexec,share}; do
+        [[ ! -d $part ]] || cp -r "$part" "$copy/build"
+    done
     if [[ -d ../shared/data ]]; then
         mkdir "$copy/../shared"
         cp -r ../shared/data "$copy/../shared"
@@ -56,15 +58,31 @@ files_verify() {
     [[ -z $(ls -A /home) ]] || die "/home is the real machine's"
 }
 
-# Drops the settings that would make a test's result depend on the machine.
+files_forget_sbxsh() {
+    rm -rf /etc/sbxsh /var/{lib,log}/sbxsh /usr{,/local}/{libexec,share}/sbxsh \
+        /usr{,/local}/{bin/sbxsh,bin/sbxctl,sbin/sbxpolicyd} /usr/lib{,/*}/security/pam_sbxsh.so \
+        /usr/share/pam-configs/sbxsh /{etc,usr/lib}/systemd/system{,/*.wants}/sbxpolicyd.service*
+    sed -i '/^\(sbxproxy\|sbxsh-login\):/d' /etc/{passwd,shadow,group,gshadow}
+    { grep -rls sbxsh /etc/pam.d /var/lib/pam || true; } | xargs --no-run-if-empty sed -i /sbxsh/d
+}
+
+# Drops the settings that would make a test's result depend on the machine, and the keys and jobs
+# that a test's own sshd or cron must not take up.
 files_forget_machine() {
-    rm -rf /etc/{sbxsh,claude-code,github-copilot} /etc/{gitconfig,npmrc,tmux.conf} \
-        /usr/etc/npmrc /usr/libexec/sbxsh /usr/bin/sbxsh
+    files_forget_sbxsh
+    rm -rf /etc/{claude-code,github-copilot} /etc/{gitconfig,npmrc,tmux.conf} /usr/etc/npmrc \
+        /etc/ssh/{sshd_config,sshd_config.d/*,ssh_host_*,sshrc} /etc/hosts.{allow,deny} \
+        /etc/{crontab,cron.*/*,{cron,at}.{allow,deny}} /var/spool/cron/{crontabs,atjobs}/* \
+        /etc/sudoers.d/* /etc/{nginx,tinyproxy} /var/lib/systemd/linger
     : >/etc/environment
 }
 
 files_install() {
+    local folder
     rm -rf "$CHECKOUT" "${CHECKOUT%/*}/shared"
-    cp -r "$HOST_STATE"/stage/* /
+    # One by one, since /lib and its like are links into /usr.
+    for folder in "$HOST_STATE"/stage/*; do
+        cp -r "$folder/." "/${folder##*/}/"
+    done
     rm -r "$HOST_STATE/stage"
 }

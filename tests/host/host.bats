@@ -2,6 +2,7 @@
 # The throw-away host and the helpers themselves: a test of a refusal means little if they are broken.
 
 load ../system/helpers
+load ../system/managed/helpers
 
 @test "tests run unprivileged, in a clean repository outside /tmp" {
     assert_equal "$(id -un)" "$TEST_USER"
@@ -105,4 +106,25 @@ load ../system/helpers
     terminal_start bash --norc
     terminal_type "echo \$((6 * 7)) at \$(stty size);"
     terminal_wait "42 at 24 80"
+}
+
+@test "a guest package is installed with Debian's settings, and its service is not started" {
+    guest_install cron at openssh-server
+    getent passwd sshd
+    assert_exists /etc/pam.d/cron
+    cmp /etc/ssh/sshd_config /usr/share/openssh/sshd_config
+    assert_equal "$(ps -C cron,atd,sshd -o comm=)" ""
+    run guest_install no-such-guest
+    assert_failure
+    assert_output_has "list it in tools/guests"
+}
+
+@test "ssh and su reach a test's account, and its sshd listens only on loopback" {
+    make_account guest
+    sshd_start
+    assert_equal "$(ssh guest id -un)" guest
+    assert_equal "$(su_to guest -c 'id -un')" guest
+    assert_equal "$(ss --no-header --tcp --listening --numeric | awk '{ print $4 }')" 127.0.0.1:22
+    sshd_setting refusal <<<"DenyUsers guest"
+    not ssh guest true
 }

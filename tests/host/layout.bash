@@ -8,6 +8,7 @@ SERVER_LOG=$HOST_STATE/servers/log
 SERVER_FILES=$HOST_STATE/servers/files # served as they are, by their path
 SERVER_GIT=$HOST_STATE/servers/git     # bare repositories, served under /git/
 TEST_CA=/usr/local/share/ca-certificates/test-host.crt
+GUEST_CACHE=/var/cache/sbxsh-tests # the machine's, filled by tools/deps
 
 HOST_IPV4=198.51.100.1
 HOST_IPV6=2001:db8::1

@@ -13,6 +13,8 @@
 #   allow_hosts PATTERN...      sets SETTINGS to allow these hosts, and nothing more
 #   managed_policy [NAME]       writes stdin to /etc/sbxsh/NAME (policy.conf), until teardown
 #   as_root COMMAND...          a program on PATH: runs COMMAND as the throw-away host's root
+#   guest_install NAME...       installs packages of tools/guests on this host, unless that is done
+#   guest_unpack NAME...        the same for their files alone: quicker, but no account or set-up
 #   make_repo FOLDER            another repository like $REPO
 #   wait_for COMMAND...         retries until it succeeds; fails after $WAIT_SECONDS (20)
 #   not COMMAND...              succeeds if COMMAND fails; a bare `! COMMAND` never fails a test
@@ -64,6 +66,7 @@ teardown() {
 
 common_setup() {
     [[ -u $HOST_STATE/setpriv ]] || fail "system tests run only under tests/host/run"
+    [[ -x /usr/bin/ssh && -x /usr/bin/rsync ]] || guest_unpack openssh-client rsync
     TEST_FOLDER=$(mktemp -d "/home/$TEST_USER/test.XXXXXX")
     export HOME=$TEST_FOLDER/home REPO=$TEST_FOLDER/home/repo OUTSIDE=$TEST_FOLDER/outside
     SETTINGS=
@@ -110,6 +113,14 @@ allow_hosts() {
 
 managed_policy() {
     as_root install -D -m 644 /dev/stdin "/etc/sbxsh/${1:-policy.conf}"
+}
+
+guest_install() {
+    as_root "$CHECKOUT/tests/host/guest" install "$@"
+}
+
+guest_unpack() {
+    as_root "$CHECKOUT/tests/host/guest" unpack "$@"
 }
 
 make_repo() {
