@@ -1,0 +1,103 @@
+#include "lib/base/text.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <string.h>
+
+/* C1 controls, surrogates, and the separators and overrides that break or reorder a line. */
+static bool is_shown(uint32_t code)
+{
+    return code >= 0xa0 && code <= 0x10ffff && !(code >= 0xd800 && code <= 0xdfff) &&
+           !(code >= 0x2028 && code <= 0x202e) && !(code >= 0x2066 && code <= 0x2069);
+}
+
+/* The length of the printable character at `at`, or 0. No locale is loaded to ask instead. */
+static size_t printable_length(const unsigned char *at)
+{
+    static const uint32_t least[] = {[2] = 0x80, [3] = 0x800, [4] = 0x10000};
+
+    if (at[0] < 0x80)
+        return at[0] >= ' ' && at[0] != 0x7f;
+    if (at[0] < 0xc0 || at[0] > 0xf7)
+        return 0;
+    size_t length = at[0] < 0xe0 ? 2 : at[0] < 0xf0 ? 3 : 4;
+    uint32_t code = at[0] & (0x7fU >> length);
+    for (size_t i = 1; i < length; i++) {
+        if ((at[i] & 0xc0) != 0x80)
+            return 0;
+        code = code << 6 | (at[i] & 0x3f);
+    }
+    return code >= least[length] && is_shown(code) ? length : 0;
+}
+
+static size_t escape(char *out, size_t size, const char *text, bool keep_controls)
+{
+    const unsigned char *at = (const unsigned char *)text;
+    size_t used = 0;
+
+    while (*at && used + sizeof("\\xNN") <= size) {
+        size_t length = keep_controls && *at < ' ' ? 1 : printable_length(at);
+        if (length) {
+            memcpy(out + used, at, length);
+            used += length;
+            at += length;
+        } else {
+            used += (size_t)snprintf(out + used, size - used, "\\x%02x", *at++);
+        }
+    }
+    out[used] = '\0';
+    return used;
+}
+
+static const char *escape_whole(struct arena *arena, const char *text, bool keep_controls)
+{
+    size_t size = strlen(text) * strlen("\\xNN") + 1;
+    char *out = arena_alloc(arena, size);
+
+    escape(out, size, text, keep_controls);
+    return out;
+}
+
+size_t text_escape_into(char *out, size_t size, const char *text)
+{
+    return escape(out, size, text, false);
+}
+
+const char *text_escape(struct arena *arena, const char *text)
+{
+    return escape_whole(arena, text, false);
+}
+
+const char *text_for_json(struct arena *arena, const char *text)
+{
+    return escape_whole(arena, text, true);
+}
+
+/* All are marked before any is replaced, since one secret may overlap another. */
+const char *text_redact(struct arena *arena, const char *text, const string_list *secrets)
+{
+    static const char mark[] = "[secret]";
+    size_t length = strlen(text);
+    char *hidden = NULL;
+    size_t finds = 0;
+
+    VEC_EACH (secret, secrets) {
+        size_t size = strlen(*secret);
+        for (const char *at = text; size && (at = strcasestr(at, *secret)); at += size, finds++) {
+            hidden = hidden ? hidden : arena_alloc(arena, length);
+            memset(hidden + (at - text), true, size);
+        }
+    }
+    if (!hidden)
+        return text;
+    char *out = arena_alloc(arena, length + finds * strlen(mark) + 1);
+    char *end = out;
+    for (size_t i = 0; i < length; i++) {
+        if (!hidden[i])
+            *end++ = text[i];
+        else if (i == 0 || !hidden[i - 1])
+            end = stpcpy(end, mark);
+    }
+    return out;
+}

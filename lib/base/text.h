@@ -1,0 +1,20 @@
+/* Makes text from outside safe to show. */
+#pragma once
+
+#include "lib/base/arena.h"
+
+/*
+ * Copies `text` so that it cannot drive a terminal or start a new line: control characters, those
+ * that reorder a line, and bytes that are not UTF-8 become \xNN. Cuts it to fit `size`, and returns
+ * the length.
+ */
+size_t text_escape_into(char *out, size_t size, const char *text);
+
+/* The same, whole. */
+const char *text_escape(struct arena *arena, const char *text);
+
+/* The same, but it keeps the controls that JSON's own escapes take care of. */
+const char *text_for_json(struct arena *arena, const char *text);
+
+/* Puts "[secret]" for each of the secrets, in any case of letters. */
+const char *text_redact(struct arena *arena, const char *text, const string_list *secrets);

@@ -1,0 +1,44 @@
+/*
+ * What sbxpolicyd and its callers say to each other, on a SOCK_SEQPACKET socket.
+ *
+ * A connection opens with one request, whose first field is the number DAEMON_VERSION. The daemon
+ * may answer any message with DAEMON_FAILED, and then closes. That message and the place of the
+ * version are the same in every version.
+ */
+#pragma once
+
+enum {
+    DAEMON_VERSION = 1,
+    DAEMON_PATIENCE_SECONDS = 5, /* of either side, for a message that is due */
+    DAEMON_TEXT_LIMIT = 4 << 20, /* of a command's text */
+    DAEMON_SECRET_LIMIT = 64 << 10,
+    DAEMON_POLICY_LIMIT = 64 << 20,
+};
+
+enum daemon_message {
+    DAEMON_FAILED = 1, /* number: enum error_kind; text */
+
+    /* Anyone may ask how the daemon is, and root that it read the policy now. */
+    DAEMON_STATUS,
+    DAEMON_RELOAD,
+    DAEMON_STATE, /* text: its release; number: whether it has a policy; text: the files' fault, or
+                     "" */
+
+    /* An enrolled account runs a command. */
+    DAEMON_OPEN,
+    DAEMON_POLICY,  /* a parcel, as lib/managed/briefing.h writes it */
+    DAEMON_COMMAND, /* text: folder; text: its login's ticket, or ""; a parcel: the command's text
+                     */
+    DAEMON_OPEN_PROXY, /* may come again, when a proxy has died */
+    DAEMON_PROXY,      /* the proxy's session socket */
+    DAEMON_EXIT,       /* number: a status as from wait. DAEMON_DONE says that it is logged. */
+
+    /* Root, in the PAM module, logs an account in. */
+    DAEMON_LOGIN,  /* number: uid; number: whether it is new; texts: service, host, terminal, ticket
+                    */
+    DAEMON_REMOVE, /* text: a pattern of names */
+    DAEMON_WANT,   /* text: the name of a variable that policy masks */
+    DAEMON_RULES,  /* number: whether the built-in names count; ends the rules */
+    DAEMON_VALUE,  /* text: a wanted name; a parcel: its value */
+    DAEMON_DONE,   /* from the module: no more values. From the daemon, text: a ticket, or "". */
+};

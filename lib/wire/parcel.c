@@ -1,0 +1,71 @@
+#include "lib/wire/parcel.h"
+
+#include "lib/base/io.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+    SEALS = F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_WRITE
+};
+
+static int begin(void)
+{
+    return memfd_create("parcel", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+}
+
+static int seal(int *fd)
+{
+    return *fd >= 0 && fcntl(*fd, F_ADD_SEALS, SEALS) == 0 ? io_take(fd) : -1;
+}
+
+int parcel_make(const void *bytes, size_t length)
+{
+    AUTO_CLOSE int fd = begin();
+
+    return fd >= 0 && io_write_all(fd, bytes, length) ? seal(&fd) : -1;
+}
+
+int parcel_make_list(const string_list *texts)
+{
+    AUTO_CLOSE int fd = begin();
+
+    VEC_EACH (text, texts)
+        if (fd < 0 || !io_write_all(fd, *text, strlen(*text) + 1))
+            return -1;
+    return seal(&fd);
+}
+
+char *parcel_read(struct arena *arena, int fd, size_t limit, size_t *length)
+{
+    int seals = fcntl(fd, F_GET_SEALS);
+    struct stat info;
+
+    errno = EBADMSG;
+    if (seals < 0 || (seals & SEALS) != SEALS || fstat(fd, &info) < 0)
+        return NULL;
+    size_t size = (size_t)info.st_size;
+    if (size > limit) {
+        errno = EFBIG;
+        return NULL;
+    }
+    char *bytes = arena_alloc(arena, size + 1);
+    if (length)
+        *length = size;
+    return pread(fd, bytes, size, 0) == info.st_size ? bytes : NULL;
+}
+
+bool parcel_read_list(string_list *texts, struct arena *arena, int fd, size_t limit)
+{
+    size_t length = 0;
+    const char *bytes = parcel_read(arena, fd, limit, &length);
+
+    *texts = (string_list){0};
+    for (size_t at = 0; bytes && at < length; at += strlen(bytes + at) + 1)
+        VEC_PUSH(arena, texts, bytes + at);
+    return bytes != NULL;
+}
