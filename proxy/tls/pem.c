@@ -1,3 +1,6 @@
+/* For the one call that writes a key without setting up all of OpenSSL's encoders first. */
+#define OPENSSL_SUPPRESS_DEPRECATED
+
 #include "proxy/tls/pem.h"
 
 #include "proxy/memory.h"
@@ -74,4 +77,15 @@ char *pem_write_certificates(const certificate_list *list)
     char *copy = memory_require(strndup(bytes, length));
     BIO_free(text);
     return copy;
+}
+
+bool pem_write_key(int fd, const EVP_PKEY *key)
+{
+    BIO *file = memory_require(BIO_new_fd(fd, BIO_NOCLOSE));
+    const EC_KEY *curved = EVP_PKEY_is_a(key, "EC") ? EVP_PKEY_get0_EC_KEY(key) : NULL;
+    bool written = curved ? PEM_write_bio_ECPrivateKey(file, curved, NULL, NULL, 0, NULL, NULL)
+                          : PEM_write_bio_PrivateKey(file, key, NULL, NULL, 0, NULL, NULL);
+
+    BIO_free(file);
+    return written;
 }

@@ -16,3 +16,5 @@ EVP_PKEY *pem_read_key(const char *pem, struct error *err);
 
 /* Returns text that is to be released with free. */
 char *pem_write_certificates(const certificate_list *list) __attribute__((returns_nonnull));
+
+bool pem_write_key(int fd, const EVP_PKEY *key);

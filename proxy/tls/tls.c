@@ -1,9 +1,11 @@
 #include "proxy/tls/tls.h"
 
+#include "lib/base/io.h"
 #include "proxy/memory.h"
 #include "proxy/tls/state.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 static struct tls *tls_new(void)
 {
@@ -35,6 +37,11 @@ struct tls *tls_new_given_ca(const char *certificate_pem, const char *key_pem, s
 const char *tls_ca_pem(const struct tls *tls)
 {
     return tls->ca.pem;
+}
+
+bool tls_write_ca(const struct tls *tls, int fd)
+{
+    return io_write_all(fd, tls->ca.pem, strlen(tls->ca.pem)) && pem_write_key(fd, tls->ca.key);
 }
 
 bool tls_add_roots(struct tls *tls, const char *pem, struct error *err)

@@ -10,13 +10,19 @@ struct tls;
 
 /* Each returns NULL on failure. */
 
-/* Makes a short-lived authority, whose key never leaves this process. */
+/* Makes a short-lived authority, with a key that is never in a file. */
 struct tls *tls_new_session_ca(struct error *err);
 /* Takes the admin's: its certificate, then any that it descends from. The caller wipes the key. */
 struct tls *tls_new_given_ca(const char *certificate_pem, const char *key_pem, struct error *err);
 
 /* What clients are to trust. It lasts as long as `tls`. */
 const char *tls_ca_pem(const struct tls *tls);
+
+/*
+ * For a proxy that is to take this one's place: writes the certificates and the private key as one
+ * text, which tls_new_given_ca takes as both of its arguments. Returns false with errno.
+ */
+bool tls_write_ca(const struct tls *tls, int fd);
 
 /* Trusts these for origins, beside the system's roots. The error does not say where they are from.
  */
