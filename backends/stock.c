@@ -45,9 +45,10 @@ static bool make_file(struct stock *stock, const char *name, const struct step *
     AUTO_CLOSE int fd = openat(stock->root, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
     if (fd < 0 || (step->kind == STEP_COPY && !copy_original(fd, host, step->path, original)))
         return false;
-    if (step->kind == STEP_BLANK)
+    if (step->kind == STEP_BLANK && !step->text)
         return write_blank(stock, fd, original);
-    return !step->text || io_write_all(fd, step->text, strlen(step->text));
+    return !step->text ||
+           io_write_all(fd, step->text, step->size ? step->size : strlen(step->text));
 }
 
 const char *stock_make(struct stock *stock, const struct step *step, int host,

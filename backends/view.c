@@ -102,11 +102,14 @@ static int open_original(struct pass *pass, const struct step *step, struct stat
 
 static int from_stock(struct view *view, const struct step *step, const struct stat *original)
 {
-    const char *name = stock_make(&view->stock, step, view->host, original);
+    const char **made = &view->stock_names[step - view->plan->steps.items];
+    /* A masked file that is covered anew keeps its copy, as only that has a grant from Landlock. */
+    bool keeps = *made && step->kind == STEP_BLANK && step->text && S_ISREG(original->st_mode);
+    const char *name = keeps ? *made : stock_make(&view->stock, step, view->host, original);
 
     if (!name)
         return -1;
-    view->stock_names[step - view->plan->steps.items] = name;
+    *made = name;
     return clone_tree(view->stock.root, name, step->kind == STEP_SCRATCH ? 0 : READ_ONLY);
 }
 

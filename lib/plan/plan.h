@@ -24,7 +24,7 @@ enum step_kind {
     STEP_PIN, /* as its parent shows it, but it cannot be renamed or removed */
     /* These stand in for what the host has there. */
     STEP_HIDE,  /* an empty file or folder */
-    STEP_BLANK, /* a file of the same size that holds nothing of it */
+    STEP_BLANK, /* a file of the same size that holds nothing of it, or else `text` */
     STEP_COPY,  /* the caller's own read-only copy, with `text` added */
     /* These owe nothing to the host. */
     STEP_FOLDER,  /* read-only, and empty but for the steps below it */
@@ -42,6 +42,7 @@ struct step {
     size_t parent;    /* the nearest step above */
     const char *reason;
     const char *text;
+    size_t size;                    /* of a text that holds NULs; else 0 */
     struct placeholder placeholder; /* holds the name while the host has nothing there */
     const char *lock_note;          /* what to tell a command that gives up on PATH.lock */
     bool closed;                    /* STEP_HIDE: refuses to be opened, rather than look empty */
