@@ -1,0 +1,208 @@
+#include "policyd/ctl/doctor/routes.h"
+
+#include "lib/base/io.h"
+#include "lib/base/path.h"
+#include "lib/plan/placeholder.h"
+#include "policyd/ctl/enroll/pam_stack.h"
+#include "policyd/ctl/enroll/sshd_settings.h"
+#include "policyd/ctl/enroll/tool.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <glob.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define BLANKS " \t\r"
+#define REFUSED_BY_PAM "PAM refuses to run it, and nothing else keeps it from running unconfined"
+
+enum {
+    FILE_LIMIT = 1 << 20,
+    CRON_TIME_FIELDS = 5
+};
+
+static const char *enroll_again(const struct report *report, const char *name)
+{
+    return arena_printf(report->arena, "sbxctl enroll %s", report_quote(report, name));
+}
+
+static const char *real_path(struct arena *arena, const char *path)
+{
+    char real[PATH_MAX];
+
+    return realpath(path, real) ? arena_strdup(arena, real) : path;
+}
+
+static void check_pam(struct report *report, const char *some_name)
+{
+    const char *module = pam_stack_module(report->arena);
+    string_list faults = pam_stack_faults(report->arena);
+
+    if (!module)
+        report_problem(report, "install sbxsh again",
+                       PAM_MODULE " is not in PAM's folder of modules, so cron, at and systemd "
+                                  "start an account's programs unconfined");
+    const char *remedy = arena_printf(report->arena,
+                                      "%s; if the file is edited by hand, have `" PAM_CONTROL
+                                      " " PAM_MODULE "` come first in that stack",
+                                      enroll_again(report, some_name));
+    VEC_EACH (fault, &faults)
+        report_problem(report, remedy, "%s", *fault);
+    if (module && !faults.count)
+        report_ok(report, PAM_MODULE " is in every service's stack, in the right order");
+}
+
+static void check_shells(struct report *report)
+{
+    setusershell();
+    for (const char *shell; (shell = getusershell());)
+        if (!strcmp(basename(real_path(report->arena, shell)), "sbxsh"))
+            report_problem(report, "remove that line from /etc/shells",
+                           "/etc/shells lists %s, so su -s, su -m and chsh let anyone with the "
+                           "account's password choose another shell",
+                           shell);
+    endusershell();
+}
+
+void routes_check_host(struct report *report, const char *some_name)
+{
+    report->topic = "PAM";
+    check_pam(report, some_name);
+    report->topic = "shells";
+    check_shells(report);
+}
+
+static void check_shell(struct report *report, const struct passwd *entry, const char *sbxsh)
+{
+    const char *shell = real_path(report->arena, entry->pw_shell);
+    const char *remedy = enroll_again(report, entry->pw_name);
+
+    if (!strcmp(basename(shell), "nologin") || !strcmp(basename(shell), "false"))
+        report_warn(report, remedy, "cannot log in: its shell is %s", entry->pw_shell);
+    else if (strcmp(basename(shell), "sbxsh") != 0)
+        report_problem(report, remedy, "its shell is %s, so its logins are not confined",
+                       shell[0] ? entry->pw_shell : "/bin/sh");
+    else if (access(shell, F_OK) < 0)
+        report_problem(report, remedy, "its shell, %s, cannot be found: %m", shell);
+    else if (strcmp(shell, sbxsh) != 0)
+        report_warn(report, "run the sbxctl that lies beside it",
+                    "its shell is %s, but these checks are of %s", shell, sbxsh);
+    else
+        report_ok(report, "its shell is %s", shell);
+}
+
+static void check_sshd(struct report *report, const char *name)
+{
+    struct arena *arena = report->arena;
+    struct error err;
+
+    if (!tool_find(arena, "sshd"))
+        return;
+    if (geteuid() != 0) {
+        report_needs_root(report, "its effective sshd settings");
+        return;
+    }
+    const char *settings = sshd_report(arena, SSHD_CONFIG, name, &err);
+    if (!settings) {
+        report_problem(report, "mend that line, until sshd -t is silent", "%s", err.text);
+        return;
+    }
+    string_list faults = sshd_faults(arena, SSHD_CONFIG, name, settings);
+    const char *remedy =
+        arena_printf(arena, "have sshd read %s before any other Match for the account, then %s",
+                     sshd_drop_in(arena, name), enroll_again(report, name));
+    VEC_EACH (fault, &faults)
+        report_problem(report, remedy, "sshd: %s", *fault);
+    if (strcmp(sshd_report_value(arena, settings, "UsePAM"), "yes") != 0)
+        report_warn(report, "set UsePAM yes in " SSHD_CONFIG ", and reload sshd",
+                    "sshd does not use PAM, so ssh logins are missing from the audit");
+    else if (!faults.count)
+        report_ok(report, "sshd forces sbxsh, and forwards nothing");
+}
+
+unsigned routes_cron_line(char *text, const char *name)
+{
+    unsigned number = 0;
+
+    for (char *line; (line = strsep(&text, "\n"));) {
+        char *rest;
+        const char *word = strtok_r(line, BLANKS, &rest);
+        number++;
+        if (!word || !strchr("@*0123456789", word[0]))
+            continue;
+        for (int left = word[0] == '@' ? 1 : CRON_TIME_FIELDS; word && left > 0; left--)
+            word = strtok_r(NULL, BLANKS, &rest);
+        if (word && !strcmp(word, name))
+            return number;
+    }
+    return 0;
+}
+
+static void check_system_crontabs(struct report *report, const char *name)
+{
+    glob_t found;
+
+    if (glob("/etc/{crontab,cron.d/*}", GLOB_BRACE, NULL, &found) != 0)
+        return;
+    for (size_t i = 0; i < found.gl_pathc; i++) {
+        const char *path = found.gl_pathv[i];
+        unsigned line =
+            routes_cron_line(io_read_file(report->arena, AT_FDCWD, path, FILE_LIMIT, NULL), name);
+        if (line)
+            report_warn(report, "run it as root, through su ACCOUNT -c COMMAND",
+                        "has a cron job at %s:%u; " REFUSED_BY_PAM, path, line);
+    }
+    globfree(&found);
+}
+
+/* Debian's two folders, then those of other systems. A job's file belongs to its account. */
+static void check_spools(struct report *report, const struct passwd *entry)
+{
+    static const char *const spools[] = {"/var/spool/cron/crontabs", "/var/spool/cron/atjobs",
+                                         "/var/spool/cron", "/var/spool/at"};
+    struct stat info;
+
+    for (size_t i = 0; i < COUNT_OF(spools); i++) {
+        AUTO_CLOSEDIR DIR *dir = io_opendir(AT_FDCWD, spools[i], 0);
+        if (!dir && errno == EACCES)
+            report_needs_root(report, "its crontab and at jobs");
+        for (struct dirent *job; dir && (job = io_next_entry(dir));) {
+            const char *path = path_join(report->arena, spools[i], job->d_name);
+            if (lstat(path, &info) == 0 && S_ISREG(info.st_mode) &&
+                (info.st_uid == entry->pw_uid || !strcmp(job->d_name, entry->pw_name)))
+                report_warn(report,
+                            arena_printf(report->arena, "rm %s", report_quote(report, path)),
+                            "has a scheduled job, %s; " REFUSED_BY_PAM, path);
+        }
+    }
+}
+
+static void check_leftovers(struct report *report, const struct passwd *entry)
+{
+    struct arena *arena = report->arena;
+    const char *forward = path_join(arena, entry->pw_dir, ".forward");
+    struct stat info;
+
+    if (access(path_join(arena, "/var/lib/systemd/linger", entry->pw_name), F_OK) == 0)
+        report_warn(
+            report,
+            arena_printf(arena, "loginctl disable-linger %s", report_quote(report, entry->pw_name)),
+            "lingers, so systemd starts its user manager at boot; " REFUSED_BY_PAM);
+    if (lstat(forward, &info) == 0 && info.st_size > 0 && !placeholder_marked(&info))
+        report_warn(report, arena_printf(arena, "rm %s", report_quote(report, forward)),
+                    "has %s, whose commands a mail server would run unconfined", forward);
+}
+
+void routes_check_account(struct report *report, const struct member *member, const char *sbxsh)
+{
+    const struct passwd *entry = &member->entry;
+
+    check_shell(report, entry, sbxsh);
+    check_sshd(report, entry->pw_name);
+    check_system_crontabs(report, entry->pw_name);
+    check_spools(report, entry);
+    check_leftovers(report, entry);
+}
