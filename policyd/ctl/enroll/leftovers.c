@@ -1,0 +1,94 @@
+/* Root parses none of the account's files: a program with the account's rights looks at each. */
+#include "policyd/ctl/enroll/leftovers.h"
+
+#include "lib/base/io.h"
+#include "lib/base/path.h"
+#include "policyd/ctl/enroll/tool.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static const char *const crontab_folders[] = {"/var/spool/cron/crontabs", "/var/spool/cron"};
+static const char *const at_folders[] = {"/var/spool/cron/atjobs", "/var/spool/at"};
+
+static bool holds_file_of(const char *path, uid_t uid)
+{
+    AUTO_CLOSEDIR DIR *folder = io_opendir(AT_FDCWD, path, 0);
+    struct stat info;
+
+    for (const struct dirent *entry; folder && (entry = io_next_entry(folder));)
+        if (fstatat(dirfd(folder), entry->d_name, &info, AT_SYMLINK_NOFOLLOW) == 0 &&
+            info.st_uid == uid)
+            return true;
+    return false;
+}
+
+static bool is_file(const char *path)
+{
+    struct stat info;
+
+    return lstat(path, &info) == 0 && S_ISREG(info.st_mode);
+}
+
+/* The first of the files at the top of `folder`, named by the pattern, with such a line. */
+static const char *file_with(struct arena *arena, const struct passwd *account, const char *folder,
+                             const char *names, const char *line)
+{
+    const char *found =
+        tool_run(arena, account,
+                 WORDS("find", "-L", folder, "-maxdepth", "1", "-name", names, "-type", "f",
+                       "-exec", "grep", "-qsiE", line, "{}", ";", "-print", "-quit"))
+            .output;
+
+    return found[0] == '/' ? found : NULL;
+}
+
+const char *leftovers_mail_route(struct arena *arena, const struct passwd *account)
+{
+    /* Postfix also reads ~/.forward+EXTENSION, and exim takes filters. */
+    return file_with(arena, account, account->pw_dir, ".forward*",
+                     "^[^#]*[|/]|^#[[:space:]]*(exim|sieve) filter");
+}
+
+static void find_jobs(struct arena *arena, const struct passwd *account, string_list *found)
+{
+    const char *name = account->pw_name;
+
+    for (size_t i = 0; i < COUNT_OF(crontab_folders); i++)
+        if (is_file(path_join(arena, crontab_folders[i], name)))
+            VEC_PUSH(arena, found,
+                     arena_printf(arena,
+                                  "%s has a crontab, whose jobs are now refused; move them to "
+                                  "root's, as `su %s -c COMMAND`, and run `crontab -r -u %s`",
+                                  name, name, name));
+    for (size_t i = 0; i < COUNT_OF(at_folders); i++)
+        if (holds_file_of(at_folders[i], account->pw_uid))
+            VEC_PUSH(arena, found,
+                     arena_printf(arena,
+                                  "%s has at jobs, which are now refused; see `atq`, and remove "
+                                  "them with `atrm`",
+                                  name));
+    if (is_file(path_join(arena, "/var/lib/systemd/linger", name)))
+        VEC_PUSH(arena, found,
+                 arena_printf(arena,
+                              "%s lingers, so its systemd user manager may be running outside; "
+                              "run `loginctl disable-linger %s; loginctl terminate-user %s`",
+                              name, name, name));
+}
+
+string_list leftovers_find(struct arena *arena, const struct passwd *account)
+{
+    const char *keys = file_with(arena, account, path_join(arena, account->pw_dir, ".ssh"),
+                                 "authorized_keys*", "^([^#]*[,[:space:]])?command=");
+    string_list found = {0};
+
+    find_jobs(arena, account, &found);
+    if (keys)
+        VEC_PUSH(arena, &found,
+                 arena_printf(arena,
+                              "%s has a key with command=, which sshd now ignores: that key can "
+                              "run any command in the sandbox; remove it if it must not",
+                              keys));
+    return found;
+}
