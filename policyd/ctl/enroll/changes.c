@@ -184,6 +184,8 @@ int changes_fail(struct changes *changes)
             whole = false;
         }
     }
+    if (changes->after_undoing)
+        changes->after_undoing(changes);
     if (!whole)
         log_line("some changes remain; enroll or unenroll the account to reach a clean state");
     else if (changes->told)

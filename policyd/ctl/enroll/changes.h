@@ -14,6 +14,7 @@ struct changes {
     struct error *err; /* set by each function here that returns false */
     VEC(struct undo) undos;
     unsigned told;
+    void (*after_undoing)(struct changes *changes); /* may be NULL */
 };
 
 /* Insists on root, and waits until no other enrol or unenrol runs. The lock lasts until exit. */
@@ -34,7 +35,7 @@ bool changes_remove(struct changes *changes, const char *path);
 bool changes_run(struct changes *changes, const struct passwd *as, const char *const *words,
                  const char *const *undo);
 
-/* Has the changes that follow undone before this is run. */
+/* Has a failure run this command, once the changes that follow are undone. */
 void changes_on_undo(struct changes *changes, const struct passwd *as, const char *const *words);
 
 /* Logs the error, takes back every change, last first, and returns the exit status. */

@@ -71,11 +71,14 @@ static bool reload_by_signal(struct changes *changes, const char *pid_file, bool
     return true;
 }
 
+static void reload_again(struct changes *changes);
+
 /* Also when no file changed: an earlier run may have been cut short just before this. */
 static bool reload(struct changes *changes, const char *report)
 {
     bool done = false;
 
+    changes->after_undoing = reload_again;
     if (!reload_by_systemd(changes, &done) ||
         (!done &&
          !reload_by_signal(changes, sshd_report_value(changes->arena, report, "pidfile"), &done)))
@@ -85,6 +88,23 @@ static bool reload(struct changes *changes, const char *report)
         log_line("an sshd runs that neither systemd nor a pid file knows of; reload it yourself, "
                  "as it keeps its old settings until then");
     return true;
+}
+
+/* A reload with bad settings would end sshd. */
+static bool reload_if_valid(struct changes *changes)
+{
+    struct error err;
+    const char *report = sshd_report(changes->arena, SSHD_CONFIG, "root", &err);
+
+    if (!report)
+        log_line("%s; mend them, then reload sshd", err.text);
+    return !report || reload(changes, report);
+}
+
+static void reload_again(struct changes *changes)
+{
+    if (!reload_if_valid(changes))
+        log_line("while undoing: %s", changes->err->text);
 }
 
 /* Where systemd starts sshd for each connection, a drop-in counts as soon as it is there. */
@@ -133,16 +153,6 @@ bool sshd_confine(struct changes *changes, const char *name)
 
 bool sshd_release(struct changes *changes, const char *name)
 {
-    struct arena *arena = changes->arena;
-    struct error err;
-
-    if (!changes_remove(changes, sshd_drop_in(arena, name)))
-        return false;
-    if (!tool_find(arena, "sshd"))
-        return true;
-    /* A reload with bad settings would end sshd. */
-    const char *report = sshd_report(arena, SSHD_CONFIG, name, &err);
-    if (!report)
-        log_line("%s; mend them, then reload sshd", err.text);
-    return !report || reload(changes, report);
+    return changes_remove(changes, sshd_drop_in(changes->arena, name)) &&
+           (!tool_find(changes->arena, "sshd") || reload_if_valid(changes));
 }
