@@ -12,13 +12,31 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+static bool is_switched_off(void)
+{
+    static const char *const kinds[] = {"user", "mnt", "pid", "ipc", "net"};
+    char path[64];
+    char first;
+
+    for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+        snprintf(path, sizeof(path), "/proc/sys/user/max_%s_namespaces", kinds[i]);
+        AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+        if (fd >= 0 && read(fd, &first, 1) == 1 && first == '0')
+            return true;
+    }
+    return false;
+}
+
 bool namespaces_explain(struct error *err, const char *action)
 {
-    if (errno == ENOSPC)
-        return error_unavailable(err,
-                                 "cannot %s: user namespaces are switched off or used up; raise "
-                                 "the sysctl user.max_user_namespaces and its siblings",
-                                 action);
+    /* A quota that other commands have used up must not count as a host with no sandbox. */
+    if (errno == ENOSPC) {
+        error_format(err, is_switched_off() ? ERROR_UNAVAILABLE : ERROR_FAULT,
+                     "cannot %s: user namespaces are switched off or used up; raise the sysctl "
+                     "user.max_user_namespaces and its siblings",
+                     action);
+        return false;
+    }
     if (errno == ENOSYS || errno == EINVAL)
         return error_unavailable(
             err, "cannot %s: %m; sbxsh needs Linux 5.19 or later, with user namespaces", action);

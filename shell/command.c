@@ -1,7 +1,10 @@
 #include "shell/command.h"
 
 #include "backends/privileges.h"
+#include "lib/base/io.h"
+#include "lib/base/path.h"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 static bool take_process_group(const struct command *command, int terminal, struct error *err)
@@ -24,8 +27,10 @@ static bool grant_descriptors(const struct command *command, const struct landlo
 static bool restore_callers_state(const struct command *command, struct error *err)
 {
     const char *folder = command->plan->folder;
+    /* A parallel command may have swapped in a link, which could lead through our descriptors. */
+    AUTO_CLOSE int fd = path_open(AT_FDCWD, folder, O_PATH | O_DIRECTORY);
 
-    if (chdir(folder) < 0)
+    if (fd < 0 || fchdir(fd) < 0)
         return error_set(err, "cannot enter %s in the sandbox: %m; start in another folder",
                          folder);
     umask(command->umask);
@@ -42,8 +47,9 @@ void command_confine_and_run(const struct command *command, const struct sandbox
     const struct plan *plan = command->plan;
     struct arena arena = {0};
 
-    if (take_process_group(command, terminal, err) && privileges_drop(err) &&
-        descriptors_hand_over(&command->descriptors, plan, terminal, err) &&
+    if (take_process_group(command, terminal, err) &&
+        descriptors_seal_hidden(&command->descriptors, plan, sandbox->view.host, err) &&
+        privileges_drop(err) && descriptors_hand_over(&command->descriptors, plan, terminal, err) &&
         grant_descriptors(command, &sandbox->landlock, err) && sandbox_confine(sandbox, err) &&
         restore_callers_state(command, err))
         command_exec(command->shell, command->argv, plan->environment, &arena, err);

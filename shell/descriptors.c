@@ -6,8 +6,10 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
+#include <sys/mount.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
@@ -64,6 +66,55 @@ bool descriptors_survey(struct descriptors *given, struct arena *arena, struct e
     return errno == 0 || error_set(err, "cannot list /proc/self/fd: %m; mount /proc");
 }
 
+static bool is_same_file(int fd, const struct descriptor *given)
+{
+    struct stat info;
+
+    return fstat(fd, &info) == 0 && info.st_ino == given->info.st_ino &&
+           info.st_dev == given->info.st_dev;
+}
+
+static bool is_file_to_read(const struct descriptor *given)
+{
+    return !S_ISDIR(given->info.st_mode) && !(fcntl(given->fd, F_GETFL) & O_PATH);
+}
+
+static bool take_place(int fd, const struct descriptor *given)
+{
+    return (!is_file_to_read(given) || lseek(fd, lseek(given->fd, 0, SEEK_CUR), SEEK_SET) >= 0) &&
+           dup2(fd, given->fd) >= 0;
+}
+
+/* Opens the file again through a read-only mount of its own. */
+static bool seal(const struct descriptor *given, int host)
+{
+    struct mount_attr read_only = {.attr_set = MOUNT_ATTR_RDONLY};
+    AUTO_CLOSE int file = path_open(host, given->path, O_PATH);
+    char link[32];
+
+    /* Removed meanwhile, it has nothing left to protect. */
+    if (file < 0 || !is_same_file(file, given))
+        return file >= 0 || errno == ENOENT;
+    AUTO_CLOSE int tree = open_tree(file, "", OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_EMPTY_PATH);
+    if (tree < 0 || mount_setattr(tree, "", AT_EMPTY_PATH, &read_only, sizeof(read_only)) < 0)
+        return false;
+    snprintf(link, sizeof(link), "/proc/self/fd/%d", tree);
+    AUTO_CLOSE int fd = open(link, O_RDONLY | O_CLOEXEC);
+    return fd >= 0 && take_place(fd, given);
+}
+
+bool descriptors_seal_hidden(const struct descriptors *given, const struct plan *plan, int host,
+                             struct error *err)
+{
+    VEC_EACH (one, &given->list) {
+        enum step_kind kind = one->path ? plan_step_at(plan, one->path)->kind : STEP_READ;
+        if ((kind == STEP_HIDE || kind == STEP_BLANK || kind == STEP_COPY) &&
+            is_file_to_read(one) && !seal(one, host))
+            return error_set(err, "cannot pass on descriptor %d: %m; use a pipe", one->fd);
+    }
+    return true;
+}
+
 /*
  * A descriptor keeps the host's mount, which has no covers and is not read-only. So one that could
  * lead further than the caller meant is opened again inside: a folder, or a file that only its
@@ -73,20 +124,16 @@ bool descriptors_survey(struct descriptors *given, struct arena *arena, struct e
 static bool open_again(const struct descriptor *given, const struct plan *plan)
 {
     int flags = fcntl(given->fd, F_GETFL);
-    bool is_file = !S_ISDIR(given->info.st_mode) && !(flags & O_PATH);
+    bool is_file = is_file_to_read(given);
     const struct step *step = plan_step_at(plan, given->path);
-    struct stat info;
 
     if (is_file && (step->kind != STEP_READ || step == plan->steps.items))
         return true;
     AUTO_CLOSE int fd =
         path_open(AT_FDCWD, given->path, flags & O_PATH ? O_PATH : O_RDONLY | O_NONBLOCK);
-    if (fd < 0 || fstat(fd, &info) < 0 || info.st_ino != given->info.st_ino ||
-        info.st_dev != given->info.st_dev)
+    if (fd < 0 || !is_same_file(fd, given))
         return is_file || close(given->fd) == 0;
-    if (is_file && lseek(fd, lseek(given->fd, 0, SEEK_CUR), SEEK_SET) < 0)
-        return false;
-    return dup2(fd, given->fd) >= 0;
+    return take_place(fd, given);
 }
 
 bool descriptors_hand_over(const struct descriptors *given, const struct plan *plan, int terminal,

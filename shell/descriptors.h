@@ -20,6 +20,13 @@ struct descriptors {
 /* Call before anything is opened. Also keeps our own descriptors off a closed 0, 1 or 2. */
 bool descriptors_survey(struct descriptors *given, struct arena *arena, struct error *err);
 
+/*
+ * In the command's process, before it drops its privileges. A hidden file that the caller passes
+ * for reading is then read-only, though it lie in a writable tree. `host` is the host's root.
+ */
+bool descriptors_seal_hidden(const struct descriptors *given, const struct plan *plan, int host,
+                             struct error *err);
+
 /* In the command's process, inside the view. `terminal` is its own, or -1. */
 bool descriptors_hand_over(const struct descriptors *given, const struct plan *plan, int terminal,
                            struct error *err);

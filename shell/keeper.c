@@ -43,14 +43,24 @@ static bool tell(const struct keeper *keeper, enum keeper_message type, int numb
            error_set(err, "cannot report from the sandbox: %m; check the limit on open files");
 }
 
-static void tell_notes(const struct keeper *keeper, string_list *notes)
+/* While the command runs nothing may wait for sbxsh, which may be stopped: covers need mending. */
+static void tell_stop(const struct keeper *keeper, int signal)
+{
+    struct message message;
+
+    message_start(&message, KEEPER_STOPPED);
+    message_put_number(&message, (uint32_t)signal);
+    message_send(keeper->control, &message, MSG_DONTWAIT);
+}
+
+static void tell_notes(const struct keeper *keeper, string_list *notes, int flags)
 {
     struct message message;
 
     VEC_EACH (note, notes) {
         message_start(&message, KEEPER_NOTICE);
         message_put_text(&message, *note);
-        message_send(keeper->control, &message, 0);
+        message_send(keeper->control, &message, flags);
     }
     notes->count = 0;
 }
@@ -165,7 +175,7 @@ static bool reap(struct keeper *keeper)
         if (pid != keeper->job.pid || keeper->end_at)
             continue;
         if (WIFSTOPPED(status)) {
-            message_send_number(keeper->control, KEEPER_STOPPED, (uint32_t)WSTOPSIG(status), -1);
+            tell_stop(keeper, WSTOPSIG(status));
         } else {
             keeper->status = status;
             keeper->end_at = clock_now() + STRAGGLER_GRACE_MS;
@@ -205,7 +215,7 @@ static bool serve(struct keeper *keeper, struct error *err)
             return true;
         if (!watch_serve(&keeper->watch, err))
             return error_set(err, "ended the command, as a protection was lost: %s", err->text);
-        tell_notes(keeper, &keeper->watch.notes);
+        tell_notes(keeper, &keeper->watch.notes, MSG_DONTWAIT);
     }
 }
 
@@ -220,8 +230,8 @@ static void end_processes(struct keeper *keeper)
         return;
     watch_drain(&keeper->watch);
     string_list notes = bare_disarm(&keeper->sandbox.view);
-    tell_notes(keeper, &keeper->watch.notes);
-    tell_notes(keeper, &notes);
+    tell_notes(keeper, &keeper->watch.notes, 0);
+    tell_notes(keeper, &notes, 0);
 }
 
 void keeper_run(const struct command *command, int control)

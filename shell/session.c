@@ -75,7 +75,7 @@ static void mirror_stop(struct session *session, int number)
     terminal_flush(terminal);
     terminal_detach(terminal);
     /* A key's signal would have reached all of the caller's job, had its terminal not been raw. */
-    suffer(number, terminal->typed_signal == SIGTSTP);
+    suffer(number, number == SIGTSTP && terminal->typed_signal == SIGTSTP);
     terminal->typed_signal = 0;
     if (sigpending(&pending) == 0 && sigismember(&pending, SIGCONT))
         return;
@@ -161,6 +161,23 @@ static bool hear_keeper(struct session *session)
                      "cannot hear from the sandbox: %m; check the limit on open files");
 }
 
+/* Set-up can hang, as on a dead file server. Until the command starts, signals act on us. */
+static bool await_start(struct session *session)
+{
+    sigset_t mask;
+
+    sigprocmask(SIG_BLOCK, NULL, &mask);
+    for (const int *end = (const int[]){SIGHUP, SIGINT, SIGQUIT, SIGTERM, 0}; *end; end++)
+        if (!sigismember(&session->command->mask, *end))
+            sigdelset(&mask, *end);
+    while (!session->outcome->started && !session->ended) {
+        ppoll(&(struct pollfd){session->keeper, POLLIN, 0}, 1, NULL, &mask);
+        if (!hear_keeper(session))
+            return false;
+    }
+    return true;
+}
+
 static bool supervise(struct session *session)
 {
     enum {
@@ -170,9 +187,8 @@ static bool supervise(struct session *session)
         PROXY = TERMINAL + TERMINAL_EVENTS
     };
 
-    while (!session->outcome->started && !session->ended)
-        if (!hear_keeper(session))
-            return false;
+    if (!await_start(session))
+        return false;
     struct pollfd *events =
         arena_alloc(session->arena, (PROXY + session->proxy.listeners.count + 1) * sizeof(*events));
     while (!session->ended) {
@@ -228,6 +244,8 @@ static bool start_keeper(struct session *session)
         io_close(&session->terminal.outer);
         keeper_run(session->command, keepers_end);
     }
+    /* Our memory holds the variables that the command is spared. The keeper needs /proc a while. */
+    prctl(PR_SET_DUMPABLE, 0);
     return true;
 }
 
@@ -263,8 +281,6 @@ void session_exit_like(const struct outcome *outcome)
 {
     if (!WIFSIGNALED(outcome->status))
         _exit(WEXITSTATUS(outcome->status));
-    /* Our memory holds the variables that the command was spared: no core dump. */
-    prctl(PR_SET_DUMPABLE, 0);
     suffer(WTERMSIG(outcome->status), outcome->typed);
     _exit(128 + WTERMSIG(outcome->status));
 }

@@ -43,6 +43,7 @@ static void hang_up(struct terminal *terminal)
     terminal_detach(terminal);
     io_close(&terminal->outer);
     io_close(&terminal->master);
+    terminal->output_length = 0;
 }
 
 /* An end-of-file that was typed ahead would turn into a NUL when the terminal goes raw. */
@@ -120,31 +121,48 @@ static size_t drop_returns(const struct terminal *terminal, char *bytes, size_t 
     return kept;
 }
 
-static bool relay_output(struct terminal *terminal)
+static void read_output(struct terminal *terminal)
 {
-    char bytes[16384];
-    ssize_t got = terminal->master < 0 ? 0 : read(terminal->master, bytes, sizeof(bytes));
+    ssize_t got = read(terminal->master, terminal->output, sizeof(terminal->output));
 
     if (got < 0 && errno == EIO)
         io_close(&terminal->master);
-    if (got <= 0)
-        return false;
-    if (!io_write_all(terminal->outer, bytes, drop_returns(terminal, bytes, (size_t)got)))
-        hang_up(terminal);
-    return true;
+    if (got > 0)
+        terminal->output_length = drop_returns(terminal, terminal->output, (size_t)got);
 }
 
+/* What a stalled terminal does not take is kept, so that signals are still passed on meanwhile. */
+static void write_output(struct terminal *terminal)
+{
+    ssize_t wrote = write(terminal->outer, terminal->output, terminal->output_length);
+
+    if (wrote > 0) {
+        terminal->output_length -= (size_t)wrote;
+        memmove(terminal->output, terminal->output + wrote, terminal->output_length);
+    } else if (errno != EAGAIN) {
+        hang_up(terminal);
+    }
+}
+
+static int signal_in(const struct termios *modes, cc_t key)
+{
+    if (key == _POSIX_VDISABLE || !(modes->c_lflag & ISIG))
+        return 0;
+    return key == modes->c_cc[VINTR]   ? SIGINT
+           : key == modes->c_cc[VQUIT] ? SIGQUIT
+           : key == modes->c_cc[VSUSP] ? SIGTSTP
+                                       : 0;
+}
+
+/* The command sets its own terminal's keys, so the caller's must agree. */
 static int signal_of_key(const struct terminal *terminal, cc_t key)
 {
+    int signal = signal_in(&terminal->saved, key);
     struct termios modes;
 
-    if (key == _POSIX_VDISABLE || tcgetattr(terminal->master, &modes) < 0 ||
-        !(modes.c_lflag & ISIG))
-        return 0;
-    return key == modes.c_cc[VINTR]   ? SIGINT
-           : key == modes.c_cc[VQUIT] ? SIGQUIT
-           : key == modes.c_cc[VSUSP] ? SIGTSTP
-                                      : 0;
+    return signal && tcgetattr(terminal->master, &modes) == 0 && signal_in(&modes, key) == signal
+               ? signal
+               : 0;
 }
 
 static void read_input(struct terminal *terminal)
@@ -172,11 +190,13 @@ static void write_input(struct terminal *terminal)
 
 void terminal_prepare(const struct terminal *terminal, struct pollfd events[TERMINAL_EVENTS])
 {
-    bool pending = terminal->input_length > 0;
+    bool to_command = terminal->input_length > 0;
+    bool to_caller = terminal->output_length > 0;
+    int outer = (terminal->attached && !to_command ? POLLIN : 0) | (to_caller ? POLLOUT : 0);
 
-    events[0] = (struct pollfd){terminal->master < 0 ? -1 : terminal->outer,
-                                terminal->attached && !pending ? POLLIN : 0, 0};
-    events[1] = (struct pollfd){terminal->master, pending ? POLLIN | POLLOUT : POLLIN, 0};
+    events[0] = (struct pollfd){terminal->master < 0 ? -1 : terminal->outer, (short)outer, 0};
+    events[1] = (struct pollfd){to_caller ? -1 : terminal->master,
+                                to_command ? POLLIN | POLLOUT : POLLIN, 0};
 }
 
 void terminal_serve(struct terminal *terminal, const struct pollfd events[TERMINAL_EVENTS])
@@ -190,12 +210,21 @@ void terminal_serve(struct terminal *terminal, const struct pollfd events[TERMIN
     if (terminal->input_length)
         write_input(terminal);
     if (events[1].revents & ~POLLOUT)
-        relay_output(terminal);
+        read_output(terminal);
+    if (terminal->output_length)
+        write_output(terminal);
 }
 
 void terminal_flush(struct terminal *terminal)
 {
     /* More than a terminal holds, but an end: a process inside may still be writing. */
-    for (int reads = 0; reads < 64 && relay_output(terminal);)
-        reads++;
+    for (int reads = 0; reads < 64 && terminal->master >= 0; reads++) {
+        if (!terminal->output_length)
+            read_output(terminal);
+        if (!terminal->output_length)
+            return;
+        if (!io_write_all(terminal->outer, terminal->output, terminal->output_length))
+            hang_up(terminal);
+        terminal->output_length = 0;
+    }
 }

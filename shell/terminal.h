@@ -21,6 +21,8 @@ struct terminal {
     int typed_signal; /* what the last key typed made the command's terminal send, or 0 */
     char input[4096];
     size_t input_length;
+    char output[16384];
+    size_t output_length;
 };
 
 enum {

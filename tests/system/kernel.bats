@@ -119,6 +119,7 @@ END
 
 @test "PostgreSQL runs inside" {
     need_socket_fence
+    guest_unpack postgresql
     run S 'set -e; PATH=$(echo /usr/lib/postgresql/*/bin | tr " " :):$PATH
         initdb --no-sync -A trust /tmp/data >/dev/null
         pg_ctl -s -D /tmp/data -l /tmp/log -o "-k /tmp" start
@@ -130,6 +131,31 @@ END
     run unshare --user --map-current-user --keep-caps bash -c \
         'echo 0 >/proc/sys/user/max_user_namespaces && sbxsh -c "touch ran"'
     refuses_to_run user.max_user_namespaces
+}
+
+@test "a quota of namespaces that is used up is no reason to run without a sandbox" {
+    managed_policy <<<'sandbox = { failIfUnavailable = false; };'
+    run tampered clone:error=ENOSPC:when=1 'exec touch $0/ran' "$OUTSIDE"
+    assert_status 125
+    assert_output_has "used up"
+    refute_exists "$OUTSIDE/ran"
+}
+
+@test "a command can set its own limits, but not those of the keeper" {
+    S 'prlimit --pid $$ --nofile=64:64 && prlimit --pid 1 --nofile >/dev/null'
+    run S 'prlimit --pid 1 --nofile=64:64'
+    assert_output_has "Operation not permitted"
+}
+
+@test "a link put in the place of the current folder during set-up is not followed" {
+    mkdir sub other && cd sub
+    background strace -f -qq -o "$OUTSIDE/trace" -e trace=seccomp -e inject=seccomp:delay_enter=1s \
+        sbxsh --workspace .. -c 'touch ran' 2>"$OUTSIDE/err"
+    wait_for grep -qs seccomp "$OUTSIDE/trace"
+    cd .. && mv sub moved && ln -s other sub
+    not wait "$PID"
+    assert_has "$(<"$OUTSIDE/err")" "cannot enter"
+    refute_exists other/ran
 }
 
 @test "where parts of /proc are covered, as in a container, the command does not run" {

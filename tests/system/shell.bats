@@ -93,7 +93,9 @@ same_as_bash() {
 
 @test "a file passed for reading cannot be opened again for writing" {
     echo keep >"$OUTSIDE/file"
-    for file in "$OUTSIDE/file" .git/config; do
+    echo secret >.env
+    sandbox '{"filesystem": {"denyRead": [".env"]}}'
+    for file in "$OUTSIDE/file" .git/config .env; do
         before=$(<"$file")
         run S 'cat; echo evil >>/dev/stdin' <"$file"
         assert_output_has "$before"

@@ -104,3 +104,31 @@ END
     assert_file out late
     assert_equal "$(pgrep -fx 'sleep 98765')" ""
 }
+
+@test "TERM ends sbxsh while set-up hangs" {
+    background strace -f -qq -o "$OUTSIDE/trace" -e trace=chroot -e inject=chroot:delay_enter=60s \
+        sbxsh -c 'touch ran'
+    wait_for grep -qs chroot "$OUTSIDE/trace"
+    shell=$(pgrep -P "$PID")
+    end_at_teardown "$(pgrep -P "$shell")"
+    kill -TERM "$shell"
+    wait_for gone "$shell"
+    refute_exists ran
+}
+
+@test "TERM reaches a command whose terminal nobody reads" {
+    run python3 -c '
+import os, pty, signal, sys, time
+pid, master = pty.fork()
+if pid == 0:
+    os.execvp("sbxsh", ["sbxsh", "-c", "trap \"touch got\" TERM; yes & sleep 0.3; touch full; wait"])
+while not os.path.exists("full"):
+    time.sleep(0.02)
+os.kill(pid, signal.SIGTERM)
+for _ in range(1000):
+    if os.path.exists("got"):
+        sys.exit(0)
+    time.sleep(0.02)
+sys.exit(1)'
+    assert_success
+}

@@ -153,3 +153,14 @@ foreground_is() {
     wait_for test -s inside
     assert_file inside "EPERM EPERM EPERM"
 }
+
+@test "a command cannot turn an ordinary key into a signal for the caller's job" {
+    cat >job <<'END'
+sbxsh -c 'stty intr x; echo set; exec sleep 100'
+echo "survived $?"
+END
+    terminal_type "sh job"
+    wait_for foreground_is sleep
+    terminal send-keys x
+    terminal_wait "survived 130"
+}
