@@ -22,6 +22,13 @@ const char *entries_base(struct builder *builder, const char **entry)
     return base;
 }
 
+const char *entries_start(struct builder *builder, const char **entry, const struct origin *origin)
+{
+    bool relative = (*entry)[0] != '/' && (*entry)[0] != '~';
+
+    return relative && origin->folder ? origin->folder : entries_base(builder, entry);
+}
+
 /* Returns the words that name the entry in messages. */
 static const char *expand(struct builder *builder, struct glob_result *result, const char *key,
                           const struct policy_text *entry)
@@ -29,7 +36,7 @@ static const char *expand(struct builder *builder, struct glob_result *result, c
     const char *reason =
         arena_printf(builder->arena, "%s \"%s\" (%s)", key, entry->text, entry->origin.source);
     const char *pattern = entry->text;
-    const char *base = entries_base(builder, &pattern);
+    const char *base = entries_start(builder, &pattern, &entry->origin);
     struct error err;
 
     *result = (struct glob_result){0};
@@ -44,6 +51,8 @@ static void grant_list(struct builder *builder, const policy_list *list, const c
     struct glob_result result;
 
     VEC_EACH (entry, list) {
+        if (entry->origin.bound)
+            continue;
         const char *reason = expand(builder, &result, key, entry);
         VEC_EACH (path, &result.matches)
             grants_add(builder, writes ? grants_write_kind(builder, &entry->origin) : RULE_READ,

@@ -25,6 +25,8 @@ void entries_grant(struct builder *builder);
 void entries_deny(struct builder *builder);
 /* Splits off the folder that an entry starts from, and returns it. */
 const char *entries_base(struct builder *builder, const char **entry);
+/* The same for an entry that may be relative to its origin's folder. */
+const char *entries_start(struct builder *builder, const char **entry, const struct origin *origin);
 
 /* caches.c */
 void caches_grant(struct builder *builder);

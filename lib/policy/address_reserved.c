@@ -1,5 +1,7 @@
 #include "lib/policy/address_reserved.h"
 
+#include "lib/policy/host_pattern.h"
+
 #define IPV4(bits) (ADDRESS_IPV4_OFFSET + (bits))
 
 static const char metadata[] = "a cloud metadata address";
@@ -43,4 +45,22 @@ const char *address_reserved_as(const struct in6_addr *address, const address_li
         if (address_equal(address, each))
             return "an address of this machine";
     return NULL;
+}
+
+const char *const address_private_ranges[] = {
+    "10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "100.64.0.0/10", "fc00::/7", NULL,
+};
+
+bool address_is_private(const struct in6_addr *address)
+{
+    struct arena scratch = {0};
+    struct host_pattern range;
+    struct error err;
+    bool within = false;
+
+    for (const char *const *text = address_private_ranges; *text && !within; text++)
+        within = !host_pattern_parse(&range, &scratch, *text, &err) ||
+                 address_within(address, &range.address, range.prefix_bits);
+    arena_free(&scratch);
+    return within;
 }

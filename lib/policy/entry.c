@@ -1,18 +1,15 @@
 #include "lib/policy/entry.h"
 
-#include "lib/base/log.h"
+#include "lib/base/text.h"
 #include "lib/policy/host_pattern.h"
+#include "lib/policy/host_target.h"
+#include "lib/policy/request_rule.h"
 
 #include <ctype.h>
 #include <limits.h>
 #include <string.h>
 
 #define NAME_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_"
-
-static bool starts_with(const char *text, const char *start)
-{
-    return !strncmp(text, start, strlen(start));
-}
 
 static bool check_path(const char *path, struct error *err)
 {
@@ -23,7 +20,7 @@ static bool check_path(const char *path, struct error *err)
     if (strlen(path) >= PATH_MAX)
         return error_set(err, "a path is longer than %d bytes", PATH_MAX - 1);
     /* Such a path comes from another encoding or a stray backslash, and would match nothing. */
-    log_escape(printable, sizeof(printable), path);
+    text_escape_into(printable, sizeof(printable), path);
     if (strcmp(printable, path) != 0)
         return error_set(err,
                          "\"%.200s\" holds a control character or is not UTF-8; save the file as "
@@ -78,44 +75,112 @@ static bool check_choice(struct arena *arena, const struct key *key, const char 
     return true;
 }
 
-static const char *check_host(struct arena *arena, const char *text, struct error *err)
+static const char *in_lower_case(struct arena *arena, const char *text)
 {
-    struct host_pattern pattern;
-
-    if (!host_pattern_parse(&pattern, arena, text, err))
-        return NULL;
     char *lower = arena_strdup(arena, text);
+
     for (char *at = lower; *at; at++)
         *at = (char)tolower((unsigned char)*at);
     return lower;
 }
 
+static const char *check_host(struct arena *arena, const char *text, struct error *err)
+{
+    struct host_pattern pattern;
+
+    return host_pattern_parse(&pattern, arena, text, err) ? in_lower_case(arena, text) : NULL;
+}
+
+static const char *check_inject_host(struct arena *arena, const char *text, struct error *err)
+{
+    struct in6_addr address;
+    bool bare = strchr(text, ':') && address_parse(&address, text);
+
+    return check_host(arena, bare ? arena_printf(arena, "[%s]", text) : text, err);
+}
+
+/* The error does not quote the URL, which may hold a password. */
+static const char *check_proxy(struct arena *arena, const char *text, struct error *err)
+{
+    const char *mark = strstr(text, "://");
+    const char *rest = mark ? mark + strlen("://") : text;
+    const char *scheme =
+        mark ? in_lower_case(arena, arena_strndup(arena, text, (size_t)(mark - text))) : "http";
+    const char *at = strrchr(rest, '@');
+    const char *host = at ? at + 1 : rest;
+    size_t length = strcspn(host, "/");
+    struct host_target target;
+
+    if ((strcmp(scheme, "http") != 0 && strcmp(scheme, "https") != 0) ||
+        !host_target_parse_authority(&target, host, length, 1) ||
+        (host[length] && host[length + 1])) {
+        error_format(err, ERROR_FAULT,
+                     "not the URL of an HTTP proxy; write http://[USER:PASSWORD@]HOST[:PORT]");
+        return NULL;
+    }
+    return arena_printf(arena, "%s://%.*s", scheme, (int)(host + length - rest), rest);
+}
+
+static bool check_header(const char *name, struct error *err)
+{
+    return (*name && !name[strspn(name, NAME_CHARACTERS "-.")]) ||
+           error_set(err, "\"%.200s\" is not a header's name; write it as in \"X-Api-Key\"", name);
+}
+
 const char *entry_check(struct arena *arena, const struct key *key, const char *text,
                         struct error *err)
 {
-    switch (key->type) {
-    case TYPE_CHOICE:
+    struct request_rule rule;
+
+    switch (key->form) {
+    case FORM_STRING:
+        break;
+    case FORM_CHOICE:
         return check_choice(arena, key, text, err) ? text : NULL;
-    case TYPE_PROGRAM:
-        return check_program(text, err) ? text : NULL;
-    case TYPE_PATHS:
-    case TYPE_FILE_ENTRIES:
+    case FORM_PATH:
         return check_path(text, err) ? text : NULL;
-    case TYPE_ROOTS:
+    case FORM_ROOT:
         return check_root(text, err) ? text : NULL;
-    case TYPE_HOSTS:
+    case FORM_PROGRAM:
+        return check_program(text, err) ? text : NULL;
+    case FORM_HOST:
         return check_host(arena, text, err);
-    case TYPE_NAME_PATTERNS:
-        return check_name_pattern(text, err) ? text : NULL;
-    case TYPE_VARIABLE_ENTRIES:
+    case FORM_INJECT_HOST:
+        return check_inject_host(arena, text, err);
+    case FORM_PROXY:
+        return check_proxy(arena, text, err);
+    case FORM_REQUEST:
+        return request_rule_parse(&rule, arena, text, err) ? text : NULL;
+    case FORM_HEADER:
+        return check_header(text, err) ? in_lower_case(arena, text) : NULL;
+    case FORM_VARIABLE:
         return check_variable(text, err) ? text : NULL;
-    default:
-        return text;
+    case FORM_NAME_PATTERN:
+        return check_name_pattern(text, err) ? text : NULL;
     }
+    return text;
 }
 
-bool entry_feeds_sandbox(const struct key *key, const char *rule)
+const char *entry_choice(struct arena *arena, const struct key *key, unsigned index)
 {
-    return starts_with(rule, "Edit(") || starts_with(rule, "WebFetch(domain:") ||
-           (starts_with(rule, "Read(") && key->widening == WIDENS_NEVER);
+    const char *at = key->choices + 1;
+
+    for (unsigned quotes = 2 * index; quotes; at++)
+        quotes -= *at == '"';
+    return arena_strndup(arena, at, strcspn(at, "\""));
+}
+
+const char *entry_literal(struct arena *arena, const char *path)
+{
+    char *pattern = arena_alloc(arena, 3 * strlen(path) + 1);
+
+    for (char *out = pattern; *path; path++) {
+        bool wild = strchr("*?[", *path) != NULL;
+        if (wild)
+            *out++ = '[';
+        *out++ = *path;
+        if (wild)
+            *out++ = ']';
+    }
+    return pattern;
 }

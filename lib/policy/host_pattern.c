@@ -169,3 +169,36 @@ uint16_t host_pattern_local_port(const struct host_pattern *pattern)
 
     return by_name || by_address ? pattern->port : 0;
 }
+
+bool host_pattern_covers(const struct host_pattern *wide, const struct host_pattern *narrow)
+{
+    size_t length = strlen(narrow->name);
+    size_t tail = strlen(wide->name);
+
+    if (wide->port && wide->port != narrow->port)
+        return false;
+    switch (wide->kind) {
+    case PATTERN_ANY:
+        return true;
+    case PATTERN_ADDRESSES:
+        return narrow->kind == PATTERN_ADDRESSES && narrow->prefix_bits >= wide->prefix_bits &&
+               address_within(&narrow->address, &wide->address, wide->prefix_bits);
+    case PATTERN_SUBDOMAINS:
+        if (length > tail && narrow->name[length - tail - 1] == '.')
+            return !strcmp(narrow->name + length - tail, wide->name);
+        break;
+    case PATTERN_NAME:
+        break;
+    }
+    return narrow->kind == wide->kind && !strcmp(narrow->name, wide->name);
+}
+
+bool host_text_covers(struct arena *arena, const char *wide, const char *narrow)
+{
+    struct host_pattern outer;
+    struct host_pattern inner;
+    struct error err;
+
+    return host_pattern_parse(&outer, arena, wide, &err) &&
+           host_pattern_parse(&inner, arena, narrow, &err) && host_pattern_covers(&outer, &inner);
+}

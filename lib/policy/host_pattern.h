@@ -28,3 +28,9 @@ bool host_pattern_parse(struct host_pattern *pattern, struct arena *arena, const
 
 /* The port, if the pattern names one port of localhost, 127.0.0.1 or ::1; else 0. */
 uint16_t host_pattern_local_port(const struct host_pattern *pattern);
+
+/* Whether `wide` matches every host and port that `narrow` does. */
+bool host_pattern_covers(const struct host_pattern *wide, const struct host_pattern *narrow);
+
+/* The same for two texts. An invalid one covers nothing and is not covered. */
+bool host_text_covers(struct arena *arena, const char *wide, const char *narrow);

@@ -17,6 +17,34 @@ bool host_rules_add(host_rule_list *list, struct arena *arena, const char *text,
     return true;
 }
 
+bool host_rules_add_denials(struct host_rules *rules, struct arena *arena,
+                            const struct policy *policy, struct error *err)
+{
+    if (!rules->unlisted_remedy && policy->unlisted_remedy)
+        rules->unlisted_remedy = arena_strdup(arena, policy->unlisted_remedy);
+    VEC_EACH (entry, &policy->denied_domains) {
+        if (!host_rules_add(&rules->denied, arena, entry->text, entry->origin.source, err))
+            return false;
+        struct host_rule *rule = &rules->denied.items[rules->denied.count - 1];
+        VEC_EACH (reason, &policy->denial_reasons)
+            if (!rule->reason && !strcmp(reason->host, entry->text))
+                rule->reason = arena_strdup(arena, reason->text);
+    }
+    return true;
+}
+
+bool host_rules_add_allowances(struct host_rules *rules, struct arena *arena,
+                               const struct policy *policy, struct error *err)
+{
+    VEC_EACH (entry, &policy->allowed_domains) {
+        if (!host_rules_add(&rules->allowed, arena, entry->text, entry->origin.source, err))
+            return false;
+        rules->allowed.items[rules->allowed.count - 1].public_only =
+            entry->origin.dialect == DIALECT_COPILOT && !policy->local_network.on;
+    }
+    return true;
+}
+
 static bool range_holds(const struct host_pattern *pattern, struct in6_addr address)
 {
     return address_within(&address, &pattern->address, pattern->prefix_bits);
@@ -74,6 +102,14 @@ static const struct host_rule *find_address(const host_rule_list *list,
     return find(list, &target);
 }
 
+static bool may_be_private(const struct host_rules *rules, const struct host_target *target)
+{
+    VEC_EACH (rule, &rules->allowed)
+        if (!rule->public_only && find(&(host_rule_list){rule, 1, 1}, target))
+            return true;
+    return false;
+}
+
 struct host_verdict host_rules_judge(const struct host_rules *rules,
                                      const struct host_target *target)
 {
@@ -112,6 +148,9 @@ struct host_verdict host_rules_judge_address(const struct host_rules *rules,
         if (is_explicit(find_address(&rules->allowed, &readings[i], target->port)))
             return verdict;
         refusal.reserved_as = address_reserved_as(&readings[i], own);
+        if (!refusal.reserved_as && verdict.rule->public_only && address_is_private(&readings[i]) &&
+            !may_be_private(rules, target))
+            refusal.reserved_as = "a private address, and allowLocalNetwork is not on";
         if (refusal.reserved_as) {
             refusal.outcome = HOST_RESERVED;
             return refusal;
@@ -136,8 +175,9 @@ void host_rules_explain(char *text, size_t size, const struct host_rules *rules,
         snprintf(text, size, "not in network.allowedDomains%s%s", *remedy ? "; " : "", remedy);
         break;
     case HOST_DENIED:
-        snprintf(text, size, "%s%snetwork.deniedDomains \"%s\" (%s)", lead, *lead ? "in " : "",
-                 verdict->rule->text, verdict->rule->source);
+        snprintf(text, size, "%s%snetwork.deniedDomains \"%s\" (%s)%s%s", lead, *lead ? "in " : "",
+                 verdict->rule->text, verdict->rule->source, verdict->rule->reason ? ": " : "",
+                 verdict->rule->reason ? verdict->rule->reason : "");
         break;
     case HOST_RESERVED:
         snprintf(text, size, "%s%s; that takes \"%s\" in network.allowedDomains", lead,

@@ -3,11 +3,14 @@
 
 #include "lib/policy/host_pattern.h"
 #include "lib/policy/host_target.h"
+#include "lib/policy/policy.h"
 
 struct host_rule {
     struct host_pattern pattern;
     const char *text;   /* as written */
     const char *source; /* "/etc/sbxsh/policy.conf:12" */
+    const char *reason; /* from deniedDomainReasons; or NULL */
+    bool public_only;   /* Copilot's, without allowLocalNetwork */
 };
 
 typedef VEC(struct host_rule) host_rule_list;
@@ -37,6 +40,15 @@ struct host_verdict {
 /* Parses a pattern and keeps copies of both texts. */
 bool host_rules_add(host_rule_list *list, struct arena *arena, const char *text, const char *source,
                     struct error *err);
+
+/*
+ * Add a policy's deniedDomains, or its allowedDomains, with all that goes with them. The first also
+ * sets the remedy, if there is none yet. Both keep copies.
+ */
+bool host_rules_add_denials(struct host_rules *rules, struct arena *arena,
+                            const struct policy *policy, struct error *err);
+bool host_rules_add_allowances(struct host_rules *rules, struct arena *arena,
+                               const struct policy *policy, struct error *err);
 
 /* The first step, which comes before any lookup: may this host be asked for at all? */
 struct host_verdict host_rules_judge(const struct host_rules *rules,

@@ -1,142 +1,233 @@
 #include "lib/policy/keys.h"
 
+#include "lib/policy/accounts.h"
+#include "lib/policy/claude.h"
+#include "lib/policy/copilot.h"
+#include "lib/policy/records.h"
+
 #include <string.h>
 
-#define SANDBOX "sandbox."
-#define FILESYSTEM SANDBOX "filesystem."
-#define NETWORK SANDBOX "network."
-#define CREDENTIALS SANDBOX "credentials."
+#define TLS NETWORK "tlsTerminate"
 
-#define GROUP(key) .name = (key), .type = TYPE_GROUP
-#define VALUE(key, kind, member) \
-    .name = (key), .type = (kind), .field = offsetof(struct policy, member)
-#define LIST(key, kind, member) VALUE(key, kind, member), .merge = MERGE_UNION
-#define NOT_ENFORCED(key, kind) .name = (key), .type = (kind), .support = KEY_NOT_ENFORCED
-#define NO_EFFECT(key, kind) .name = (key), .type = (kind), .support = KEY_NO_EFFECT
+#define GROUP(key) .name = (key), .shape = SHAPE_GROUP
+#define STORED(key, kind, member) \
+    .name = (key), .shape = (kind), .stored = true, .field = offsetof(struct policy, member)
+#define SWITCH(key, member) STORED(key, SHAPE_SWITCH, member)
+#define NUMBER(key, member, low, high) \
+    STORED(key, SHAPE_NUMBER, member), .least = (low), .most = (high)
+#define TEXT(key, kind, member) STORED(key, SHAPE_TEXT, member), .form = (kind)
+#define LIST(key, kind, member) \
+    STORED(key, SHAPE_LIST, member), .form = (kind), .merge = MERGE_UNION
+#define RECORDS(key, type, member) \
+    STORED(key, SHAPE_RECORDS, member), .record = &(type), .merge = MERGE_UNION
+#define MASKS(key, type, member)                                                     \
+    STORED(key, SHAPE_RECORDS, member), .record = &(type), .merge = MERGE_BY_TARGET, \
+                                        .widening = WIDENS_ALWAYS, .setter = SET_OUTSIDE_PROJECTS
+#define TRANSLATED(key, kind, function) .name = (key), .shape = (kind), .translate = (function)
+#define READ_BY(key, function) .name = (key), .shape = SHAPE_ANY, .read = (function)
+
+#define GRANTS .widening = WIDENS_ALWAYS
+#define GRANTS_IF_ON .widening = WIDENS_IF_HIGHER
+#define GRANTS_IF_OFF .number = true, .widening = WIDENS_IF_LOWER
+#define TRUSTED .setter = SET_OUTSIDE_PROJECTS
+#define LOCK .setter = SET_BY_MANAGED, .merge = MERGE_ANY_TRUE
+#define PARENT_PROXY(key, kind, member)                                           \
+    TEXT(NETWORK "parentProxy." key, kind, parent_proxy.member), GRANTS, TRUSTED, \
+        .lock = LOCK_PARENT_PROXY, .guards_secrets = true
+#define PROXY_PORT(key, member) \
+    NUMBER(NETWORK key, member, 1, 65535), GRANTS, .lock = LOCK_PROXY_PORT, .guards_secrets = true
+#define OF_TLS GRANTS, TRUSTED, .whole = TLS, .guards_secrets = true
+#define SIGV4(key, member)                                                      \
+    TEXT(CREDENTIALS "sigv4." key, FORM_CHOICE, sigv4.member), GRANTS, TRUSTED, \
+        .text = "deny", .choices = "\"deny\" or \"passthrough\""
+
+#define LATER .support = KEY_NOT_ENFORCED
+#define NOT_ENFORCED(key, kind) .name = (key), .shape = (kind), LATER
+#define NO_EFFECT(key, kind, reason) \
+    .name = (key), .shape = (kind), .support = KEY_NO_EFFECT, .why = (reason)
+#define FOR_MACOS(key, kind) NO_EFFECT(key, kind, "it is for macOS")
+#define FOR_WINDOWS(key) NO_EFFECT(key, SHAPE_ANY, "it is for Windows")
+#define HELPER(key) NO_EFFECT(key, SHAPE_ANY, "sbxsh needs no such helper")
+#define OBSOLETE(key) NO_EFFECT(key, SHAPE_ANY, "Copilot no longer reads it")
+#define SERVERS(key) NO_EFFECT(key, SHAPE_SWITCH, "whatever starts through sbxsh is confined")
 
 static const struct key keys[] = {
     {GROUP("sandbox")},
-    {VALUE(SANDBOX "enabled", TYPE_SWITCH, enabled), .number = true, .widening = WIDENS_IF_LOWER,
+    {SWITCH(SANDBOX "enabled", enabled), GRANTS_IF_OFF, .setter = WIDENED_BY_MANAGED},
+    {SWITCH(SANDBOX "failIfUnavailable", fail_if_unavailable), GRANTS_IF_OFF,
      .setter = WIDENED_BY_MANAGED},
-    {VALUE(SANDBOX "failIfUnavailable", TYPE_SWITCH, fail_if_unavailable), .number = true,
-     .widening = WIDENS_IF_LOWER, .setter = WIDENED_BY_MANAGED},
-    {VALUE(SANDBOX "userSettings", TYPE_CHOICE, user_settings), .text = "merge",
+    {TEXT(SANDBOX "userSettings", FORM_CHOICE, user_settings), .text = "merge",
      .choices = "\"merge\", \"narrow\" or \"ignore\"", .setter = SET_BY_MANAGED},
-    {VALUE(SANDBOX "shell", TYPE_PROGRAM, shell), .text = "/bin/bash", .widening = WIDENS_ALWAYS},
-    {LIST(SANDBOX "workspaces", TYPE_ROOTS, workspaces), .widening = WIDENS_ALWAYS,
-     .setter = SET_UNLESS_MANAGED_HAS_IT},
-    {VALUE(SANDBOX "allowDevToolAccess", TYPE_SWITCH, dev_tool_access),
-     .widening = WIDENS_IF_HIGHER},
+    {LIST(SANDBOX "trustedProjects", FORM_ROOT, trusted_projects), GRANTS, TRUSTED},
+    {SWITCH(SANDBOX "allowUnsandboxedCommands", allow_unsandboxed), .number = true, GRANTS_IF_ON,
+     .merge = MERGE_FALSE_BEATS_PROJECT},
+    {LIST(SANDBOX "presets", FORM_STRING, presets), GRANTS},
+    {TEXT(SANDBOX "shell", FORM_PROGRAM, shell), .text = "/bin/bash", GRANTS},
+    {LIST(SANDBOX "workspaces", FORM_ROOT, workspaces), GRANTS, .lock = LOCK_WORKSPACES},
+    {LIST(KEY_ADDED_DIRS, FORM_STRING, added_dirs), .label = "an added folder", GRANTS,
+     .lock = LOCK_WRITES},
+    {SWITCH(SANDBOX "allowDevToolAccess", dev_tool_access), GRANTS_IF_ON},
+    {READ_BY("accounts", accounts_read), .setter = SET_BY_MANAGED},
 
     {GROUP(SANDBOX "filesystem")},
-    {LIST(FILESYSTEM "allowWrite", TYPE_PATHS, allow_write), .widening = WIDENS_ALWAYS},
-    {LIST(FILESYSTEM "denyWrite", TYPE_PATHS, deny_write)},
-    {LIST(FILESYSTEM "denyRead", TYPE_PATHS, deny_read)},
-    {LIST(FILESYSTEM "allowRead", TYPE_PATHS, allow_read), .widening = WIDENS_ALWAYS,
-     .setter = SET_UNLESS_LOCKED, .lock = FILESYSTEM "allowManagedReadPathsOnly"},
-    {VALUE(FILESYSTEM "allowManagedReadPathsOnly", TYPE_SWITCH, managed_read_paths_only),
-     .setter = SET_BY_MANAGED, .merge = MERGE_ANY_TRUE},
-    {VALUE(FILESYSTEM "disabled", TYPE_SWITCH, filesystem_disabled), .widening = WIDENS_IF_HIGHER,
-     .setter = SET_UNLESS_MANAGED_HAS_FILE_RULES},
-    {VALUE(FILESYSTEM "allowGitConfig", TYPE_SWITCH, allow_git_config),
-     .widening = WIDENS_IF_HIGHER},
-    {VALUE(FILESYSTEM "protectDepth", TYPE_NUMBER, protect_depth), .number = 2, .most = 10,
+    {LIST(FILESYSTEM "allowWrite", FORM_PATH, allow_write), GRANTS, .lock = LOCK_WRITES},
+    {LIST(FILESYSTEM "denyWrite", FORM_PATH, deny_write)},
+    {LIST(FILESYSTEM "denyRead", FORM_PATH, deny_read)},
+    {LIST(FILESYSTEM "allowRead", FORM_PATH, allow_read), GRANTS, .lock = LOCK_READS},
+    {SWITCH(FILESYSTEM "allowManagedReadPathsOnly", managed_read_paths_only), LOCK},
+    {SWITCH(FILESYSTEM "disabled", filesystem_disabled), GRANTS_IF_ON, TRUSTED,
+     .lock = LOCK_FILE_RULES},
+    {SWITCH(FILESYSTEM "allowGitConfig", allow_git_config), GRANTS_IF_ON},
+    {NUMBER(FILESYSTEM "protectDepth", protect_depth, 0, 10), .number = 2,
      .widening = WIDENS_IF_LOWER},
+    {GROUP(SANDBOX "git")},
+    {LIST(SANDBOX "git.safeDirectories", FORM_PATH, safe_directories), GRANTS},
 
     {GROUP(SANDBOX "network")},
-    {LIST(NETWORK "allowedDomains", TYPE_HOSTS, allowed_domains), .widening = WIDENS_ALWAYS,
-     .setter = SET_UNLESS_LOCKED, .lock = NETWORK "allowManagedDomainsOnly"},
-    {LIST(NETWORK "deniedDomains", TYPE_HOSTS, denied_domains)},
-    {VALUE(NETWORK "allowManagedDomainsOnly", TYPE_SWITCH, managed_domains_only),
-     .setter = SET_BY_MANAGED, .merge = MERGE_ANY_TRUE},
-    {VALUE(NETWORK "allowAllUnixSockets", TYPE_SWITCH, allow_all_unix_sockets),
-     .widening = WIDENS_IF_HIGHER},
+    {LIST(NETWORK "allowedDomains", FORM_HOST, allowed_domains), GRANTS, .lock = LOCK_DOMAINS},
+    {LIST(NETWORK "deniedDomains", FORM_HOST, denied_domains)},
+    {RECORDS(NETWORK "deniedDomainReasons", record_reason, denial_reasons), TRUSTED,
+     .read = claude_read_reasons},
+    {SWITCH(NETWORK "allowManagedDomainsOnly", managed_domains_only), LOCK},
+    {SWITCH(NETWORK "strictAllowlist", strict_allowlist), TRUSTED, .merge = MERGE_ANY_TRUE},
+    {SWITCH(NETWORK "allowAllUnixSockets", allow_all_unix_sockets), GRANTS_IF_ON},
+    {RECORDS(NETWORK "requests", record_requests, requests)},
+    {GROUP(NETWORK "parentProxy")},
+    {PARENT_PROXY("http", FORM_PROXY, http)},
+    {PARENT_PROXY("https", FORM_PROXY, https)},
+    {PARENT_PROXY("noProxy", FORM_STRING, no_proxy)},
+    {PROXY_PORT("httpProxyPort", http_proxy_port)},
+    {PROXY_PORT("socksProxyPort", socks_proxy_port)},
+    {STORED(TLS, SHAPE_GROUP, tls_terminate), GRANTS_IF_ON, TRUSTED},
+    {TEXT(TLS ".caCertPath", FORM_PATH, tls.ca_cert), OF_TLS},
+    {TEXT(TLS ".caKeyPath", FORM_PATH, tls.ca_key), OF_TLS},
+    {LIST(TLS ".excludeDomains", FORM_HOST, tls.exclude_domains), OF_TLS},
+    {LIST(TLS ".extraCaCertPaths", FORM_PATH, tls.extra_ca_certs), OF_TLS},
+    {NUMBER(TLS ".maxTunnels", tls.max_tunnels, 1, 65536), .number = 256, OF_TLS},
+    {NUMBER(TLS ".handshakeTimeoutMs", tls.handshake_timeout_ms, 1, 600000), .number = 10000,
+     OF_TLS},
 
     {GROUP(SANDBOX "credentials")},
-    {VALUE(CREDENTIALS "defaults", TYPE_SWITCH, default_credentials), .number = true,
-     .widening = WIDENS_IF_LOWER},
-    {LIST(CREDENTIALS "files", TYPE_FILE_ENTRIES, denied_files)},
-    {LIST(CREDENTIALS "envVars", TYPE_VARIABLE_ENTRIES, denied_variables)},
-    {LIST(CREDENTIALS "scrub", TYPE_NAME_PATTERNS, scrub)},
+    {SWITCH(CREDENTIALS "defaults", default_credentials), GRANTS_IF_OFF},
+    {LIST(CREDENTIALS "files", FORM_PATH, denied_files), .read = records_read_credentials},
+    {MASKS(KEY_MASKED_FILES, record_file_mask, masked_files), .label = "credentials.files"},
+    {LIST(CREDENTIALS "envVars", FORM_VARIABLE, denied_variables),
+     .read = records_read_credentials},
+    {MASKS(KEY_MASKED_VARIABLES, record_variable_mask, masked_variables),
+     .label = "credentials.envVars"},
+    {LIST(CREDENTIALS "scrub", FORM_NAME_PATTERN, scrub)},
+    {SWITCH(KEY_SCRUB_ALL, scrub_all), .label = SCRUB_VARIABLE, .merge = MERGE_ANY_TRUE},
+    {SWITCH(CREDENTIALS "allowPlaintextInject", plaintext_inject), GRANTS_IF_ON, TRUSTED,
+     .guards_secrets = true},
+    {RECORDS(CREDENTIALS "awsPairs", record_aws_pair, aws_pairs), GRANTS, TRUSTED,
+     .whole = CREDENTIALS "awsPairs"},
+    {GROUP(CREDENTIALS "sigv4")},
+    {SIGV4("streaming", streaming)},
+    {SIGV4("presigned", presigned)},
+    {SIGV4("sigv4a", sigv4a)},
 
-    /* sbxsh's own */
-    {NOT_ENFORCED("accounts", TYPE_ANY)},
-    {NOT_ENFORCED(SANDBOX "presets", TYPE_STRINGS)},
-    {GROUP(SANDBOX "commands")},
-    {NOT_ENFORCED(SANDBOX "commands.deny", TYPE_STRINGS)},
-    {NOT_ENFORCED(SANDBOX "commands.ask", TYPE_STRINGS)},
-    {NOT_ENFORCED(SANDBOX "approver", TYPE_ANY)},
-    {NOT_ENFORCED(SANDBOX "approvalTimeout", TYPE_ANY)},
-    {GROUP(SANDBOX "limits")},
-    {NOT_ENFORCED(SANDBOX "limits.memory", TYPE_ANY)},
-    {NOT_ENFORCED(SANDBOX "limits.processes", TYPE_ANY)},
-    {NOT_ENFORCED(SANDBOX "limits.cpu", TYPE_ANY)},
-    {NOT_ENFORCED(SANDBOX "limits.timeout", TYPE_ANY)},
-    {NOT_ENFORCED(SANDBOX "devices", TYPE_ANY)},
-    {NOT_ENFORCED(NETWORK "unlisted", TYPE_CHOICE), .text = "deny",
-     .choices = "\"deny\" or \"ask\""},
-    {NOT_ENFORCED(NETWORK "publishPorts", TYPE_ANY)},
-    {NOT_ENFORCED(NETWORK "sshForwarding", TYPE_SWITCH)},
-    {NOT_ENFORCED(NETWORK "requests", TYPE_ANY)},
-    {NOT_ENFORCED(NETWORK "parentProxy", TYPE_ANY)},
-
-    /* Claude Code's */
-    {NOT_ENFORCED(SANDBOX "autoAllowBashIfSandboxed", TYPE_SWITCH), .number = true},
-    {NOT_ENFORCED(SANDBOX "excludedCommands", TYPE_STRINGS)},
-    {NOT_ENFORCED(SANDBOX "ignoreViolations", TYPE_ANY)},
-    {NOT_ENFORCED(SANDBOX "enableWeakerNestedSandbox", TYPE_SWITCH)},
-    {NOT_ENFORCED(SANDBOX "ripgrep", TYPE_OBJECT)},
-    {NOT_ENFORCED(SANDBOX "bwrapPath", TYPE_ANY)},
-    {NOT_ENFORCED(SANDBOX "socatPath", TYPE_ANY)},
-    {NOT_ENFORCED(NETWORK "allowUnixSockets", TYPE_STRINGS)},
-    {NOT_ENFORCED(NETWORK "httpProxyPort", TYPE_NUMBER), .least = 1, .most = 65535},
-    {NOT_ENFORCED(NETWORK "socksProxyPort", TYPE_NUMBER), .least = 1, .most = 65535},
-    {NOT_ENFORCED(NETWORK "tlsTerminate", TYPE_OBJECT)},
-    {NOT_ENFORCED(CREDENTIALS "allowPlaintextInject", TYPE_SWITCH)},
-    {NOT_ENFORCED(CREDENTIALS "awsPairs", TYPE_ANY)},
-    {NOT_ENFORCED(CREDENTIALS "sigv4", TYPE_ANY)},
+    /* Claude Code's other ways to say the above */
     {GROUP("permissions")},
-    {NOT_ENFORCED("permissions.allow", TYPE_PERMISSIONS), .widening = WIDENS_ALWAYS},
-    {NOT_ENFORCED("permissions.deny", TYPE_PERMISSIONS)},
-    {NOT_ENFORCED("permissions.additionalDirectories", TYPE_STRINGS)},
-    {NOT_ENFORCED("permissions.blockReadsOutsideWorkingDirectories", TYPE_SWITCH)},
+    {TRANSLATED("permissions.allow", SHAPE_LIST, claude_allow), GRANTS},
+    {TRANSLATED("permissions.deny", SHAPE_LIST, claude_deny)},
+    {LIST("permissions.additionalDirectories", FORM_PATH, additional_dirs), GRANTS,
+     .lock = LOCK_WRITES},
+    {SWITCH("permissions.blockReadsOutsideWorkingDirectories", user_files_hidden),
+     .merge = MERGE_ANY_TRUE},
+    {READ_BY("env", claude_read_env)},
+    {TRANSLATED(SANDBOX "mandatoryDenySearchDepth", SHAPE_NUMBER, claude_search_depth), .least = 1,
+     .most = 10},
+    {TRANSLATED(NETWORK "deniedResolvedAddresses", SHAPE_LIST, claude_deny_address),
+     .form = FORM_HOST},
 
-    /* Those of Claude Code's sandbox runtime */
-    {NOT_ENFORCED(SANDBOX "default", TYPE_ANY)},
-    {NOT_ENFORCED(SANDBOX "mandatoryDenySearchDepth", TYPE_NUMBER), .least = 1, .most = 10},
-    {NOT_ENFORCED(SANDBOX "allowNestedUserNamespaces", TYPE_SWITCH)},
-    {NOT_ENFORCED(SANDBOX "allowPty", TYPE_SWITCH), .number = true},
-    {NOT_ENFORCED(SANDBOX "seccomp", TYPE_ANY)},
-    {GROUP(SANDBOX "git")},
-    {NOT_ENFORCED(SANDBOX "git.safeDirectories", TYPE_STRINGS)},
-    {NOT_ENFORCED(SANDBOX "javaAgentJarPath", TYPE_ANY)},
-    {NOT_ENFORCED(FILESYSTEM "default", TYPE_ANY)},
-    {NOT_ENFORCED(NETWORK "deniedDomainReasons", TYPE_ANY)},
-    {NOT_ENFORCED(NETWORK "deniedResolvedAddresses", TYPE_STRINGS)},
-    {NOT_ENFORCED(NETWORK "mitmProxy", TYPE_ANY)},
-    {NOT_ENFORCED(NETWORK "allowRead", TYPE_ANY)},
-    {NOT_ENFORCED(NETWORK "allowWrite", TYPE_ANY)},
-    {NOT_ENFORCED(NETWORK "askRead", TYPE_ANY)},
-    {NOT_ENFORCED(NETWORK "askWrite", TYPE_ANY)},
-    {NOT_ENFORCED(NETWORK "denyRead", TYPE_ANY)},
-    {NOT_ENFORCED(NETWORK "denyWrite", TYPE_ANY)},
-    {NOT_ENFORCED(NETWORK "stripResponseHeaders", TYPE_ANY)},
-    {NOT_ENFORCED(NETWORK "refuseOpaqueTunnels", TYPE_ANY)},
-    {NOT_ENFORCED(NETWORK "requireHostMatch", TYPE_ANY)},
-    {NOT_ENFORCED(NETWORK "ambiguousRequestTarget", TYPE_ANY)},
-    {NOT_ENFORCED(NETWORK "allowPlaintextHeaderSet", TYPE_ANY)},
+    /* Copilot's */
+    {SWITCH(SANDBOX "addCurrentWorkingDirectory", workspace_writable), .number = true,
+     GRANTS_IF_ON},
+    {TRANSLATED(SANDBOX "allowBypass", SHAPE_SWITCH, copilot_bypass)},
+    {GROUP(SANDBOX "auth")},
+    {SWITCH(SANDBOX "auth.git", auth_git), GRANTS_IF_ON, TRUSTED},
+    {SWITCH(SANDBOX "auth.gh", auth_gh), GRANTS_IF_ON, TRUSTED},
+    {GROUP(SANDBOX "userPolicy")},
+    {GROUP(SANDBOX "userPolicy.filesystem")},
+    {TRANSLATED(COPILOT_FILES "readwritePaths", SHAPE_LIST, copilot_read_write), .form = FORM_PATH,
+     GRANTS},
+    {TRANSLATED(COPILOT_FILES "readonlyPaths", SHAPE_LIST, copilot_read_only), .form = FORM_PATH},
+    {LIST(KEY_READ_ONLY, FORM_PATH, read_only), .label = "userPolicy.filesystem.readonlyPaths"},
+    {LIST(KEY_SHOWN, FORM_PATH, shown), .label = "reading by readonlyPaths", GRANTS,
+     .lock = LOCK_READS},
+    {LIST(COPILOT_FILES "deniedPaths", FORM_PATH, denied_paths)},
+    {TRANSLATED(SANDBOX "userPolicy.deniedPaths", SHAPE_LIST, copilot_deny_path),
+     .form = FORM_PATH},
+    {SWITCH(KEY_READS_NEED_GRANT, reads_need_grant), .label = "reads need a grant",
+     .merge = MERGE_ANY_TRUE},
+    {GROUP(SANDBOX "userPolicy.network")},
+    {TRANSLATED(COPILOT_NETWORK "allowOutbound", SHAPE_SWITCH, copilot_outbound), GRANTS_IF_ON},
+    {SWITCH(COPILOT_NETWORK "allowLocalNetwork", local_network), GRANTS_IF_ON,
+     .translate = copilot_local_network},
+    {.name = COPILOT_NETWORK "allowedHosts", .shape = SHAPE_LIST, .form = FORM_HOST, GRANTS},
+    {TRANSLATED(COPILOT_NETWORK "blockedHosts", SHAPE_LIST, copilot_block), .form = FORM_HOST},
+    {READ_BY(COPILOT_NETWORK "proxy", copilot_read_proxy), GRANTS},
 
-    /* No command is retried outside, and an unlisted host is always refused. */
-    {NO_EFFECT(SANDBOX "allowUnsandboxedCommands", TYPE_SWITCH)},
-    {NO_EFFECT(NETWORK "strictAllowlist", TYPE_SWITCH)},
+    {GROUP(SANDBOX "commands")},
+    {LIST(SANDBOX "commands.deny", FORM_STRING, unenforced.denied_commands), LATER},
+    {LIST(SANDBOX "commands.ask", FORM_STRING, unenforced.asked_commands), LATER},
+    {TEXT(SANDBOX "approver", FORM_PROGRAM, unenforced.approver), GRANTS, TRUSTED, LATER},
+    {NOT_ENFORCED(SANDBOX "approvalTimeout", SHAPE_ANY), GRANTS, TRUSTED},
+    {GROUP(SANDBOX "limits")},
+    {NOT_ENFORCED(SANDBOX "limits.memory", SHAPE_ANY)},
+    {NUMBER(SANDBOX "limits.processes", unenforced.processes, 1, 4194304), LATER},
+    {NOT_ENFORCED(SANDBOX "limits.cpu", SHAPE_ANY)},
+    {NOT_ENFORCED(SANDBOX "limits.timeout", SHAPE_ANY)},
+    {LIST(SANDBOX "devices", FORM_PATH, unenforced.devices), GRANTS, LATER},
+    {TEXT(NETWORK "unlisted", FORM_CHOICE, unenforced.unlisted), .text = "deny",
+     .choices = "\"deny\" or \"ask\"", GRANTS, .lock = LOCK_DOMAINS, LATER},
+    {NOT_ENFORCED(NETWORK "publishPorts", SHAPE_ANY), GRANTS},
+    {SWITCH(NETWORK "sshForwarding", unenforced.ssh_forwarding), GRANTS_IF_ON,
+     .setter = SET_BY_MANAGED, LATER},
+    {SWITCH(SANDBOX "autoAllowBashIfSandboxed", unenforced.auto_allow), .number = true,
+     GRANTS_IF_ON, LATER},
+    {LIST(SANDBOX "excludedCommands", FORM_STRING, unenforced.excluded_commands), GRANTS, LATER},
+    {NOT_ENFORCED(SANDBOX "ignoreViolations", SHAPE_ANY), GRANTS},
+    {SWITCH(SANDBOX "enableWeakerNestedSandbox", unenforced.weaker_nested), GRANTS_IF_ON, LATER},
+    {LIST(NETWORK "allowUnixSockets", FORM_PATH, unenforced.unix_sockets), GRANTS, LATER},
 
-    /* For macOS and Windows */
-    {NO_EFFECT(SANDBOX "enableWeakerNetworkIsolation", TYPE_SWITCH)},
-    {NO_EFFECT(SANDBOX "allowAppleEvents", TYPE_SWITCH)},
-    {NO_EFFECT(SANDBOX "windows", TYPE_ANY)},
-    {NO_EFFECT(NETWORK "allowLocalBinding", TYPE_SWITCH)},
-    {NO_EFFECT(NETWORK "allowLocalPorts", TYPE_ANY)},
-    {NO_EFFECT(NETWORK "allowMachLookup", TYPE_STRINGS)},
+    /* Of Claude Code's sandbox runtime */
+    {NOT_ENFORCED(SANDBOX "default", SHAPE_ANY)},
+    {NOT_ENFORCED(SANDBOX "allowNestedUserNamespaces", SHAPE_SWITCH), GRANTS_IF_ON},
+    {NOT_ENFORCED(SANDBOX "allowPty", SHAPE_SWITCH), .number = true},
+    {NOT_ENFORCED(FILESYSTEM "default", SHAPE_ANY)},
+    {NOT_ENFORCED(NETWORK "mitmProxy", SHAPE_ANY)},
+    {NOT_ENFORCED(NETWORK "allowRead", SHAPE_ANY), GRANTS},
+    {NOT_ENFORCED(NETWORK "allowWrite", SHAPE_ANY), GRANTS},
+    {NOT_ENFORCED(NETWORK "askRead", SHAPE_ANY)},
+    {NOT_ENFORCED(NETWORK "askWrite", SHAPE_ANY)},
+    {NOT_ENFORCED(NETWORK "denyRead", SHAPE_ANY)},
+    {NOT_ENFORCED(NETWORK "denyWrite", SHAPE_ANY)},
+    {NOT_ENFORCED(NETWORK "stripResponseHeaders", SHAPE_ANY)},
+    {NOT_ENFORCED(NETWORK "refuseOpaqueTunnels", SHAPE_ANY)},
+    {NOT_ENFORCED(NETWORK "requireHostMatch", SHAPE_ANY)},
+    {NOT_ENFORCED(NETWORK "ambiguousRequestTarget", SHAPE_ANY)},
+    {NOT_ENFORCED(NETWORK "allowPlaintextHeaderSet", SHAPE_ANY), GRANTS},
+
+    {HELPER(SANDBOX "ripgrep")},
+    {HELPER(SANDBOX "bwrapPath")},
+    {HELPER(SANDBOX "socatPath")},
+    {HELPER(SANDBOX "seccomp")},
+    {HELPER(SANDBOX "javaAgentJarPath")},
+    {SERVERS(SANDBOX "sandboxMcpServers")},
+    {SERVERS(SANDBOX "sandboxLspServers")},
+    {FOR_MACOS(SANDBOX "enableWeakerNetworkIsolation", SHAPE_SWITCH)},
+    {FOR_MACOS(SANDBOX "allowAppleEvents", SHAPE_SWITCH)},
+    {FOR_MACOS(NETWORK "allowLocalBinding", SHAPE_SWITCH)},
+    {FOR_MACOS(NETWORK "allowLocalPorts", SHAPE_ANY)},
+    {FOR_MACOS(NETWORK "allowMachLookup", SHAPE_ANY)},
+    {FOR_MACOS(SANDBOX "userPolicy.seatbelt", SHAPE_ANY)},
+    {FOR_WINDOWS(SANDBOX "windows")},
+    {FOR_WINDOWS(SANDBOX "learningMode")},
+    {OBSOLETE(SANDBOX "allowDevToolCaches")},
+    {OBSOLETE(SANDBOX "gitAuth")},
+    {OBSOLETE(SANDBOX "ghAuth")},
+    {OBSOLETE(COPILOT_FILES "clearPolicyOnExit")},
 };
 
 const struct key *key_at(size_t index)
@@ -155,13 +246,19 @@ const struct key *key_find(const char *name)
 
 const char *key_label(const struct key *key)
 {
+    if (key->label)
+        return key->label;
     return key->name + (strncmp(key->name, SANDBOX, strlen(SANDBOX)) ? 0 : strlen(SANDBOX));
 }
 
-const struct key *key_added_dirs(void)
+bool key_within(const struct key *key, const char *name)
 {
-    static const struct key key = {LIST("an added folder", TYPE_STRINGS, added_dirs),
-                                   .widening = WIDENS_ALWAYS};
+    size_t length = strlen(name);
 
-    return &key;
+    return !strncmp(key->name, name, length) && (!key->name[length] || key->name[length] == '.');
+}
+
+bool key_is_list(const struct key *key)
+{
+    return key->shape == SHAPE_LIST || key->shape == SHAPE_RECORDS;
 }

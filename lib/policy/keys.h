@@ -1,35 +1,47 @@
-/* Every key of a policy file. Reading, validation, defaults and merging all follow this table. */
+/*
+ * Every key of a policy file. Reading, validation, defaults, merging, encoding and printing all
+ * follow this table.
+ */
 #pragma once
 
+#include "lib/base/error.h"
 #include "lib/policy/policy.h"
 
-enum key_type {
-    TYPE_GROUP, /* holds other keys of the table */
+struct node;
+struct reader;
+struct setting;
 
-    TYPE_SWITCH,  /* fills a policy_switch */
-    TYPE_NUMBER,  /* fills a policy_number */
-    TYPE_CHOICE,  /* fills a policy_text with one of `choices` */
-    TYPE_PROGRAM, /* fills a policy_text with an absolute path */
+enum key_shape {
+    SHAPE_GROUP,   /* holds other keys; if stored, it is a switch that is on once written */
+    SHAPE_SWITCH,  /* fills a policy_switch, or a record's bool */
+    SHAPE_NUMBER,  /* a policy_number */
+    SHAPE_TEXT,    /* a policy_text, or a record's string */
+    SHAPE_ENUM,    /* in a record: the position among `choices` */
+    SHAPE_LIST,    /* a policy_list, or a record's string_list */
+    SHAPE_RECORDS, /* a VEC of `record` */
+    SHAPE_ANY,     /* not looked at, unless by `read` */
+};
 
-    /* Each of these fills a policy_list. */
-    TYPE_STRINGS,
-    TYPE_PATHS,
-    TYPE_ROOTS, /* paths that are not relative and have no wildcards */
-    TYPE_HOSTS,
-    TYPE_NAME_PATTERNS,
-    TYPE_FILE_ENTRIES,     /* { path, mode } */
-    TYPE_VARIABLE_ENTRIES, /* { name, mode } */
-    TYPE_PERMISSIONS,      /* a harness's rules, of which those that feed a sandbox are kept */
-
-    /* What these hold is not looked at. */
-    TYPE_OBJECT, /* a group that says something even when empty */
-    TYPE_ANY,
+/* What a text, or each entry of a list, may be. */
+enum key_form {
+    FORM_STRING,
+    FORM_CHOICE,
+    FORM_PATH,
+    FORM_ROOT,    /* a path that is not relative and has no wildcards */
+    FORM_PROGRAM, /* an absolute path */
+    FORM_HOST,
+    FORM_INJECT_HOST, /* where IPv6 may come without brackets */
+    FORM_PROXY,
+    FORM_REQUEST,
+    FORM_HEADER,
+    FORM_VARIABLE,
+    FORM_NAME_PATTERN,
 };
 
 enum key_support {
     KEY_ENFORCED,
-    KEY_NOT_ENFORCED, /* earns a notice, unless it is empty or has its default */
-    KEY_NO_EFFECT,    /* every value is met already, or it is for another system */
+    KEY_NOT_ENFORCED,
+    KEY_NO_EFFECT, /* for the reason in `why` */
 };
 
 /* Which values allow more than the default does. */
@@ -40,36 +52,84 @@ enum key_widening {
     WIDENS_IF_LOWER, /* false is lower than true */
 };
 
-/* Who may set it, besides managed policy. */
 enum key_setter {
     SET_BY_ANYONE,
+    SET_OUTSIDE_PROJECTS,
     SET_BY_MANAGED,
     WIDENED_BY_MANAGED,
-    SET_UNLESS_MANAGED_HAS_IT,
-    SET_UNLESS_MANAGED_HAS_FILE_RULES,
-    SET_UNLESS_LOCKED, /* by the switch named in `lock` */
+};
+
+/* What else keeps a scope below managed from setting it; see locks.c. */
+enum key_lock {
+    LOCK_NONE,
+    LOCK_WORKSPACES,
+    LOCK_FILE_RULES,
+    LOCK_READS,
+    LOCK_WRITES,
+    LOCK_DOMAINS,
+    LOCK_PROXY_PORT,
+    LOCK_PARENT_PROXY,
 };
 
 enum key_merge {
     MERGE_TOP, /* the highest scope, and within it the last source */
     MERGE_ANY_TRUE,
+    MERGE_FALSE_BEATS_PROJECT,
     MERGE_UNION,
+    MERGE_BY_TARGET, /* masks: the top one for each target */
 };
 
+struct record_type {
+    size_t size;
+    const struct key *fields; /* up to one with no name */
+    /* What no single field can tell. May be NULL. */
+    bool (*check)(const void *record, struct error *err);
+};
+
+/* A key of a file, or a field of a record. */
 struct key {
-    const char *name; /* from the top of a file: "sandbox.network.allowedDomains" */
-    enum key_type type;
+    const char *name;  /* from the top of a file: "sandbox.network.allowedDomains" */
+    const char *label; /* set where no file can name the key, since others fill it */
+    enum key_shape shape;
+    enum key_form form;
     enum key_support support;
     enum key_widening widening;
     enum key_setter setter;
+    enum key_lock lock;
     enum key_merge merge;
-    size_t field;     /* offset in struct policy, for an enforced key that is no group */
+    bool guards_secrets; /* only managed policy sets it for an enrolled account */
+    bool stored;
+    bool required;    /* a field: must be written */
+    bool filled;      /* a field: if written, must not be empty */
+    size_t field;     /* offset in struct policy or the record */
+    size_t presence;  /* a field: if not 0, the offset of a bool that says it was written */
     long number;      /* the default of a switch or number */
     const char *text; /* the default of a text */
     long least, most;
     const char *choices; /* each in double quotes */
-    const char *lock;
+    const char *whole;   /* the key that one scope sets as a whole, with all below it */
+    const char *why;
+    const struct record_type *record;
+    /* Reads a value of a shape of its own. */
+    bool (*read)(struct reader *reader, const struct node *node, const struct key *key);
+    /* Gets each value that was read, and adds what it means in other keys. */
+    void (*translate)(struct reader *reader, const struct setting *setting);
 };
+
+/* Names of the keys that code refers to. */
+#define SANDBOX "sandbox."
+#define FILESYSTEM SANDBOX "filesystem."
+#define NETWORK SANDBOX "network."
+#define CREDENTIALS SANDBOX "credentials."
+#define COPILOT_FILES SANDBOX "userPolicy.filesystem."
+#define COPILOT_NETWORK SANDBOX "userPolicy.network."
+#define KEY_ADDED_DIRS "(added folders)"
+#define KEY_MASKED_FILES "(masked files)"
+#define KEY_MASKED_VARIABLES "(masked variables)"
+#define KEY_READ_ONLY "(read-only paths)"
+#define KEY_SHOWN "(shown paths)"
+#define KEY_READS_NEED_GRANT "(reads need a grant)"
+#define KEY_SCRUB_ALL "(scrub all)"
 
 /* Returns NULL past the last key. */
 const struct key *key_at(size_t index);
@@ -80,5 +140,7 @@ const struct key *key_find(const char *name);
 /* The name as messages and the manual give it: without "sandbox.". */
 const char *key_label(const struct key *key);
 
-/* What --add-dir sets. No file can name it. */
-const struct key *key_added_dirs(void);
+/* Whether the key is `name` or lies below it. */
+bool key_within(const struct key *key, const char *name);
+
+bool key_is_list(const struct key *key);

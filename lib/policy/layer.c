@@ -1,61 +1,119 @@
 #include "lib/policy/layer.h"
 
-#include "lib/policy/value.h"
+#include "lib/policy/copilot.h"
+#include "lib/policy/reader.h"
+#include "lib/policy/spelling.h"
 
 #include <string.h>
 
-const struct setting *layer_find(const struct layer *layer, const struct key *key)
+enum {
+    GUESS_LIMIT = 50 /* unknown keys in one file for which the right one is looked for */
+};
+
+bool scope_is_project(enum scope scope)
 {
-    for (size_t i = 0; i < layer->settings.count; i++) {
-        const struct setting *setting = &layer->settings.items[i];
+    return scope == SCOPE_PROJECT || scope == SCOPE_LOCAL;
+}
+
+const struct setting *layer_find(const struct layer *layer, const char *name)
+{
+    const struct key *key = key_find(name);
+
+    VEC_EACH (setting, &layer->settings)
         if (setting->key == key)
             return setting;
-    }
     return NULL;
 }
 
-/* A JSON file is shared with a harness, so only what seems meant for the sandbox is reported. */
+/* In JSON, which a harness shares, only what seems meant for the sandbox is reported. */
 static void note_unknown(struct reader *reader, const struct node *node, const char *name)
 {
-    bool misplaced = key_find(arena_printf(reader->arena, "sandbox.%s", name));
-    bool ours = reader->document->syntax == SYNTAX_CONF || !strcasecmp(name, "sandbox") ||
-                !strncmp(name, "sandbox.", strlen("sandbox."));
+    bool ours = reader->document->syntax == SYNTAX_CONF || !strncmp(name, SANDBOX, strlen(SANDBOX));
+    const struct key *meant =
+        reader->layer->remarks.count < GUESS_LIMIT ? spelling_key(reader->arena, name, ours) : NULL;
+    bool may_restrict = meant && meant->widening == WIDENS_NEVER && meant->support != KEY_NO_EFFECT;
 
-    if (misplaced || ours)
-        reader_note(reader, node,
-                    arena_printf(reader->arena, "unknown key %s is ignored%s", name,
-                                 misplaced ? "; it belongs inside sandbox" : ""));
+    if (!ours && !meant)
+        return;
+    reader_remark(reader,
+                  (struct policy_remark){
+                      .origin = reader_origin(reader, node),
+                      .text = arena_printf(reader->arena, "unknown key %.200s is ignored%s%s%s",
+                                           name, meant ? "; did you mean " : "",
+                                           meant ? meant->name : "", meant ? "?" : ""),
+                      .urgent = !reader->layer->shared || may_restrict});
 }
 
-static bool read_group(struct reader *reader, const struct node *group, const char *prefix)
+static bool read_group(struct reader *reader, const struct node *group, const struct key *key)
 {
-    for (size_t i = 0; i < group->children.count; i++) {
-        const struct node *node = &group->children.items[i];
-        if (node->kind == NODE_NULL)
-            continue;
-        const char *name = arena_printf(reader->arena, "%s%s", prefix, node->name);
-        struct setting setting = {.key = key_find(name)};
-        if (!setting.key) {
-            note_unknown(reader, node, name);
-            continue;
+    const char *prefix = arena_printf(reader->arena, "%s.", key->name);
+
+    if (!reader_expect(reader, group, key, NODE_GROUP))
+        return false;
+    VEC_PUSH(reader->arena, &reader->layer->settings,
+             (struct setting){.key = key,
+                              .origin = reader_origin(reader, group),
+                              .heading = !key->stored,
+                              .number = true});
+    VEC_EACH (node, &group->children) {
+        if (copilot_is_wrapper(node)) {
+            if (!read_group(reader, node, key))
+                return false;
+        } else if (!reader_member(reader, node, prefix)) {
+            return false;
         }
-        if (layer_find(reader->layer, setting.key))
-            return reader_fail(reader, node, setting.key, "is written twice; join the two");
-        if (!value_read(reader, node, &setting))
-            return false;
-        VEC_PUSH(reader->arena, &reader->layer->settings, setting);
-        if (setting.key->type == TYPE_GROUP &&
-            !read_group(reader, node, arena_printf(reader->arena, "%s.", name)))
-            return false;
     }
     return true;
 }
 
-bool layer_parse(struct layer *layer, struct arena *arena, const struct document *document,
-                 struct error *err)
+bool reader_member(struct reader *reader, const struct node *node, const char *prefix)
 {
-    struct reader reader = {.layer = layer, .arena = arena, .document = document, .err = err};
+    if (node->kind == NODE_NULL)
+        return true;
+    const char *name = arena_printf(reader->arena, "%s%s", prefix, node->name);
+    const struct key *key = key_find(name);
+    if (!key || key->label) {
+        note_unknown(reader, node, name);
+        return true;
+    }
+    VEC_EACH (seen, &reader->seen)
+        if (*seen == key)
+            return reader_fail(reader, node, key, "is written twice; join the two");
+    VEC_PUSH(reader->arena, &reader->seen, key);
+    return (key->shape == SHAPE_GROUP ? read_group : reader_value)(reader, node, key);
+}
+
+bool reader_finish(struct reader *reader)
+{
+    const struct setting *certificate =
+        layer_find(reader->layer, NETWORK "tlsTerminate.caCertPath");
+    const struct setting *key = layer_find(reader->layer, NETWORK "tlsTerminate.caKeyPath");
+
+    if (!certificate != !key)
+        return error_set(reader->err,
+                         "%s: " NETWORK "tlsTerminate: give both caCertPath and caKeyPath, or "
+                         "neither for a CA that lasts one session",
+                         (key ? key : certificate)->origin.source);
+    copilot_finish(reader);
+    return true;
+}
+
+bool layer_parse(struct layer *layer, struct arena *arena, const struct document *document,
+                 const string_list *environment, struct error *err)
+{
+    struct reader reader = {.layer = layer,
+                            .arena = arena,
+                            .document = document,
+                            .environment = environment,
+                            .err = err};
     struct node root;
 
-    return tree_parse(&root, arena, document, err) && read_group(&reader, &root, "");
+    if (!tree_parse(&root, arena, document, err))
+        return false;
+    if (layer->scope == SCOPE_FLAG && layer->dialect == DIALECT_CLAUDE && copilot_wrote(&root))
+        layer->dialect = DIALECT_COPILOT;
+    VEC_EACH (node, &root.children)
+        if (!reader_member(&reader, node, ""))
+            return false;
+    return reader_finish(&reader);
 }

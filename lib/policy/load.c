@@ -1,181 +1,213 @@
-#include "lib/policy/load.h"
+#include "lib/policy/loader.h"
 
-#include "lib/base/io.h"
+#include "lib/base/path.h"
+#include "lib/policy/accounts.h"
+#include "lib/policy/claude.h"
 #include "lib/policy/entry.h"
+#include "lib/policy/file.h"
 #include "lib/policy/merge.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <fnmatch.h>
-#include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
-struct loader {
-    struct arena *arena;
-    struct error *err;
-    layer_list layers;
-    string_list files;
-};
-
-/* A dangling link is not absent: what it led to may have held denials. */
-static bool is_absent(const char *path)
+static bool add_document(struct loader *loader, struct layer layer, struct document document)
 {
-    struct stat info;
-
-    return lstat(path, &info) < 0 && errno == ENOENT;
-}
-
-static bool fail_to_read(struct loader *loader, const char *path)
-{
-    int cause = errno;
-
-    if (cause == EINVAL)
-        return error_set(loader->err,
-                         "%s: not a regular file; policy is not read from a pipe, device or folder",
-                         path);
-    if (cause == EFBIG)
-        return error_set(loader->err, "%s: larger than %d bytes", path, DOCUMENT_MAX_BYTES);
-    if (cause == ENOENT && !is_absent(path))
-        return error_set(loader->err, "%s: a link that leads nowhere", path);
-    return error_set(loader->err, "%s: cannot be read: %s", path, strerror(cause));
-}
-
-static bool add_document(struct loader *loader, enum scope scope, const struct document *document)
-{
-    struct layer layer = {.scope = scope};
-
-    if (!layer_parse(&layer, loader->arena, document, loader->err))
+    document.length = strlen(document.text);
+    if (!layer_parse(&layer, loader->arena, &document, &loader->sources->environment, loader->err))
         return false;
     VEC_PUSH(loader->arena, &loader->layers, layer);
     return true;
 }
 
-static bool add_file(struct loader *loader, enum scope scope, const char *path)
+bool loader_add_file(struct loader *loader, struct layer layer, const char *path)
 {
     bool conf = fnmatch("*.conf", path, FNM_CASEFOLD) == 0;
-    struct document document = {.name = path, .syntax = conf ? SYNTAX_CONF : SYNTAX_JSON};
+    struct document document = {.name = path,
+                                .syntax = conf ? SYNTAX_CONF : SYNTAX_JSON,
+                                .text = policy_file_read(loader->arena, path, loader->err)};
 
-    document.text =
-        io_read_file(loader->arena, AT_FDCWD, path, DOCUMENT_MAX_BYTES, &document.length);
     if (!document.text)
-        return fail_to_read(loader, path);
+        return false;
+    layer.shared = !conf;
+    if (!conf && layer.dialect == DIALECT_SBXSH)
+        layer.dialect = DIALECT_CLAUDE;
     VEC_PUSH(loader->arena, &loader->files, path);
-    return add_document(loader, scope, &document);
+    return add_document(loader, layer, document);
 }
 
-static int by_bytes(const void *left, const void *right)
+static const char *fetch_included(void *context, const char *path, struct error *err)
 {
-    return strcmp(*(const char *const *)left, *(const char *const *)right);
+    const policy_documents *documents = context;
+
+    VEC_EACH (document, documents)
+        if (document->kind == DOCUMENT_INCLUDED && !strcmp(document->name, path))
+            return document->text;
+    error_format(err, ERROR_FAULT, "%s was not read with the managed files", path);
+    return NULL;
 }
 
-static bool add_drop_ins(struct loader *loader, const char *folder)
+static bool add_managed_document(struct loader *loader, policy_documents *documents,
+                                 const struct policy_document *managed)
 {
-    AUTO_CLOSEDIR DIR *dir = io_opendir(AT_FDCWD, folder, 0);
-    string_list paths = {0};
+    struct includer includer = {.fetch = fetch_included, .context = documents};
+    bool ours = managed->kind == DOCUMENT_SBXSH;
+    struct layer layer = {.scope = SCOPE_MANAGED, .shared = !ours};
 
-    if (!dir)
-        return fail_to_read(loader, folder);
-    for (const struct dirent *entry; (entry = io_next_entry(dir));) {
-        if (fnmatch("*.conf", entry->d_name, FNM_PERIOD) == 0)
-            VEC_PUSH(loader->arena, &paths,
-                     arena_printf(loader->arena, "%s/%s", folder, entry->d_name));
-    }
-    if (errno)
-        return fail_to_read(loader, folder);
-    if (paths.count)
-        qsort(paths.items, paths.count, sizeof(*paths.items), by_bytes);
-    VEC_EACH (path, &paths) {
-        if (!add_file(loader, SCOPE_MANAGED, *path))
+    if (!ours)
+        layer.dialect = managed->kind == DOCUMENT_COPILOT ? DIALECT_COPILOT : DIALECT_CLAUDE;
+    VEC_PUSH(loader->arena, &loader->files, managed->name);
+    return managed->kind == DOCUMENT_INCLUDED ||
+           add_document(loader, layer,
+                        (struct document){.name = managed->name,
+                                          .syntax = ours ? SYNTAX_CONF : SYNTAX_JSON,
+                                          .text = managed->text,
+                                          .includer = ours ? &includer : NULL});
+}
+
+static bool add_managed(struct loader *loader)
+{
+    const struct policy_sources *sources = loader->sources;
+    policy_documents documents = {0};
+
+    if (sources->managed)
+        documents = *sources->managed;
+    else if (sources->managed_folder &&
+             !policy_read_managed(&documents, loader->arena, sources->managed_folder, false,
+                                  loader->err))
+        return false;
+    VEC_EACH (document, &documents)
+        if (!add_managed_document(loader, &documents, document))
             return false;
-    }
-    return true;
+    return accounts_apply(&loader->layers, loader->arena, &sources->account, loader->err);
 }
 
-static bool add_managed(struct loader *loader, const char *folder)
+static bool add_one_settings(struct loader *loader, const char *argument, const char *bound_by)
 {
-    if (!folder || is_absent(folder))
-        return true;
-    AUTO_CLOSE int fd = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
-    if (fd < 0)
-        return fail_to_read(loader, folder);
-    const char *file = arena_printf(loader->arena, "%s/policy.conf", folder);
-    const char *drop_ins = arena_printf(loader->arena, "%s/policy.d", folder);
-    return (is_absent(file) || add_file(loader, SCOPE_MANAGED, file)) &&
-           (is_absent(drop_ins) || add_drop_ins(loader, drop_ins));
-}
-
-static bool add_one_settings(struct loader *loader, const char *argument)
-{
-    struct document document = {.name = "--settings",
-                                .syntax = SYNTAX_JSON,
-                                .text = argument,
-                                .length = strlen(argument),
-                                .one_line = !strchr(argument, '\n')};
+    const char *folder = loader->sources->folder;
+    struct layer layer = {.scope = SCOPE_FLAG, .bound_by = bound_by};
 
     if (!*argument)
         return error_set(loader->err, "--settings: the value is empty");
-    if (argument[strspn(argument, " \t\r\n")] == '{')
-        return add_document(loader, SCOPE_FLAG, &document);
-    return add_file(loader, SCOPE_FLAG, arena_strdup(loader->arena, argument));
+    if (argument[strspn(argument, " \t\r\n")] == '{') {
+        layer.dialect = DIALECT_CLAUDE;
+        return add_document(loader, layer,
+                            (struct document){.name = "--settings",
+                                              .syntax = SYNTAX_JSON,
+                                              .text = argument,
+                                              .one_line = !strchr(argument, '\n')});
+    }
+    if (folder || argument[0] == '/')
+        layer.rule_folder = path_parent(loader->arena, path_join(loader->arena, folder, argument));
+    return loader_add_file(loader, layer, arena_strdup(loader->arena, argument));
 }
 
-static bool add_settings(struct loader *loader, const string_list *arguments)
+static bool add_settings(struct loader *loader, const struct setting *ignoring)
 {
-    const struct setting *mode = merge_managed_setting(&loader->layers, "sandbox.userSettings");
+    const struct policy_sources *sources = loader->sources;
+    struct layer layer = {.scope = SCOPE_FLAG};
 
-    if (arguments->count && mode && !strcmp(mode->text, "ignore")) {
-        struct layer layer = {.scope = SCOPE_FLAG};
-        VEC_PUSH(loader->arena, &layer.notices,
-                 arena_printf(loader->arena,
-                              "--settings is ignored: managed policy sets userSettings = "
-                              "\"ignore\" (%s)",
-                              mode->origin.source));
+    if (ignoring && (sources->settings.count || sources->untrusted_settings.count)) {
+        VEC_PUSH(loader->arena, &layer.remarks,
+                 (struct policy_remark){
+                     .origin = ignoring->origin,
+                     .text = "--settings is ignored: managed policy sets userSettings = \"ignore\"",
+                     .urgent = true});
         VEC_PUSH(loader->arena, &loader->layers, layer);
         return true;
     }
-    for (size_t i = 0; i < arguments->count; i++) {
-        if (!add_one_settings(loader, arguments->items[i]))
+    VEC_EACH (argument, &sources->settings)
+        if (!add_one_settings(loader, *argument, NULL))
             return false;
-    }
+    VEC_EACH (argument, &sources->untrusted_settings)
+        if (!add_one_settings(loader, *argument, "settings in a command's text may only restrict"))
+            return false;
     return true;
 }
 
-static bool add_flag(struct loader *loader, const char *flag, const struct key *key,
+static bool add_flag(struct loader *loader, const char *flag, const char *name,
                      const string_list *values)
 {
     struct arena *arena = loader->arena;
-    struct setting setting = {.key = key, .origin = {SCOPE_FLAG, flag}};
     struct layer layer = {.scope = SCOPE_FLAG};
 
-    for (size_t i = 0; i < values->count; i++) {
-        const char *value = values->items[i];
-        if (!*value)
+    VEC_EACH (value, values) {
+        struct setting setting = {.key = key_find(name),
+                                  .origin = {.scope = SCOPE_FLAG, .source = flag}};
+        if (!**value)
             return error_set(loader->err, "%s: the value is empty", flag);
-        const char *text = entry_check(arena, key, arena_strdup(arena, value), loader->err);
-        if (!text)
+        setting.text = entry_check(arena, setting.key, arena_strdup(arena, *value), loader->err);
+        if (!setting.text)
             return error_set(loader->err, "%s: %s", flag, loader->err->text);
-        VEC_PUSH(arena, &setting.list, (struct policy_text){text, setting.origin});
+        VEC_PUSH(arena, &layer.settings, setting);
     }
-    VEC_PUSH(arena, &layer.settings, setting);
-    VEC_PUSH(arena, &loader->layers, layer);
+    if (values->count)
+        VEC_PUSH(arena, &loader->layers, layer);
     return true;
+}
+
+/* First in its scope, so that a file overrules it. */
+static void add_environment(struct loader *loader)
+{
+    struct layer layer = {.scope = SCOPE_USER, .shared = true};
+    struct reader reader = {.layer = &layer, .arena = loader->arena};
+
+    claude_add_variables(&reader, &loader->sources->environment,
+                         (struct origin){.scope = SCOPE_USER, .source = "the environment"});
+    if (layer.settings.count || layer.remarks.count)
+        VEC_PUSH(loader->arena, &loader->layers, layer);
+}
+
+static bool fail_with_remedy(struct error *err, const char *remedy)
+{
+    return error_set(err, "%s; %s", err->text, remedy);
 }
 
 bool policy_load(struct policy *policy, struct arena *arena, const struct policy_sources *sources,
                  struct error *err)
 {
-    struct loader loader = {.arena = arena, .err = err};
+    struct loader loader = {.sources = sources, .arena = arena, .err = err};
 
-    if (!add_managed(&loader, sources->managed_folder))
-        return error_set(err, "%s; nothing runs until an admin corrects this", err->text);
-    if (!add_settings(&loader, &sources->settings))
-        return error_set(err, "%s; correct this, or leave out that --settings", err->text);
-    if (!add_flag(&loader, "--add-dir", key_added_dirs(), &sources->added_dirs) ||
-        !add_flag(&loader, "--allow-host", key_find("sandbox.network.allowedDomains"),
-                  &sources->allowed_hosts))
+    if (!add_managed(&loader))
+        return fail_with_remedy(err, "nothing runs until an admin corrects this");
+    const struct setting *mode = merge_managed_setting(&loader.layers, SANDBOX "userSettings");
+    const struct setting *ignoring = mode && !strcmp(mode->text, "ignore") ? mode : NULL;
+    bool own_files = sources->folder && !ignoring;
+
+    if (!add_settings(&loader, ignoring))
+        return fail_with_remedy(err, "correct this, or leave out that --settings");
+    if (!add_flag(&loader, "--add-dir", KEY_ADDED_DIRS, &sources->added_dirs) ||
+        !add_flag(&loader, "--allow-host", NETWORK "allowedDomains", &sources->allowed_hosts))
         return false;
-    policy_merge(policy, arena, &loader.layers);
+    add_environment(&loader);
+    if (own_files && !loader_add_user(&loader))
+        return fail_with_remedy(err, "correct or move away this file, from outside the sandbox");
+
+    /* The scopes above say where the projects are, and which of them are trusted. */
+    size_t above = loader.layers.count;
+    policy_merge(policy, arena, &loader.layers, &sources->account);
+    if (own_files && !loader_add_projects(&loader, policy))
+        return fail_with_remedy(err, sources->account.enrolled
+                                         ? "have an admin correct or move away this file"
+                                         : "correct this file from outside the sandbox, or start "
+                                           "with --setting-sources user");
+    if (loader.layers.count > above)
+        policy_merge(policy, arena, &loader.layers, &sources->account);
+    policy->files = loader.files;
+    return true;
+}
+
+bool policy_load_managed(struct policy *policy, struct arena *arena,
+                         const policy_documents *documents, const struct policy_account *account,
+                         struct error *err)
+{
+    struct policy_sources sources = {.managed = documents, .account = *account};
+    struct loader loader = {.sources = &sources, .arena = arena, .err = err};
+
+    if (!sources.account.name)
+        sources.account.name = "";
+    if (!add_managed(&loader))
+        return false;
+    policy_merge(policy, arena, &loader.layers, &sources.account);
     policy->files = loader.files;
     return true;
 }

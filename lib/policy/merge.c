@@ -1,168 +1,290 @@
-#include "lib/policy/merge.h"
+#include "lib/policy/merger.h"
 
+#include "lib/policy/copilot.h"
+#include "lib/policy/describe.h"
 #include "lib/policy/field.h"
+#include "lib/policy/presets.h"
 
 #include <string.h>
 
-struct merger {
-    struct policy *policy;
-    struct arena *arena;
-    const layer_list *layers;
-};
-
 const struct setting *merge_managed_setting(const layer_list *layers, const char *name)
 {
-    const struct key *key = key_find(name);
     const struct setting *last = NULL;
 
-    for (size_t i = 0; i < layers->count; i++) {
-        struct layer *layer = &layers->items[i];
-        const struct setting *setting = layer_find(layer, key);
-        if (setting && layer->scope == SCOPE_MANAGED)
-            last = setting;
+    VEC_EACH (layer, layers) {
+        const struct setting *setting =
+            layer->scope == SCOPE_MANAGED ? layer_find(layer, name) : NULL;
+        last = setting ? setting : last;
     }
     return last;
 }
 
-static void note(struct merger *merger, struct origin origin, const struct key *key,
-                 const char *text)
+void merger_remark(struct merger *merger, const struct setting *setting, bool urgent,
+                   const char *text)
 {
-    VEC_PUSH(merger->arena, &merger->policy->notices,
-             arena_printf(merger->arena, "%s: %s %s", origin.source, key_label(key), text));
+    VEC_PUSH(merger->arena, &merger->policy->remarks,
+             (struct policy_remark){.origin = setting->origin,
+                                    .key = key_label(setting->key),
+                                    .value = describe_value(merger->arena, setting),
+                                    .text = text,
+                                    .urgent = urgent});
 }
 
-/* Whether the setting adds entries, or has another value than `other`. */
-static bool differs(const struct setting *setting, const struct setting *other)
+static bool same_value(struct merger *merger, const struct setting *one,
+                       const struct setting *other)
 {
-    if (setting->text)
-        return !other->text || strcmp(setting->text, other->text) != 0;
-    return setting->list.count || setting->number != other->number;
+    if (one->record || other->record)
+        return one->record && other->record &&
+               !strcmp(describe_value(merger->arena, one), describe_value(merger->arena, other));
+    if (one->text || other->text)
+        return one->text && other->text && !strcmp(one->text, other->text);
+    return one->number == other->number;
 }
 
-static bool widens(const struct setting *setting)
+/* What a harness's file loses here is told by sbxctl. What was written for us is told at once. */
+static void ignore(struct merger *merger, const struct setting *setting, const char *reason)
 {
-    struct setting standard = field_default(setting->key);
+    bool urgent = !merger->layer->shared || merger->layer->scope == SCOPE_FLAG ||
+                  !strcmp(setting->key->name, SANDBOX "enabled");
 
-    switch (setting->key->widening) {
-    case WIDENS_ALWAYS:
-        return differs(setting, &standard);
-    case WIDENS_IF_HIGHER:
-        return setting->number > standard.number;
-    case WIDENS_IF_LOWER:
-        return setting->number < standard.number;
-    default:
+    merger_remark(merger, setting, urgent, arena_printf(merger->arena, "is ignored: %s", reason));
+}
+
+static bool is_stricter(const struct setting *setting, const struct setting *other)
+{
+    if (setting->key->widening == WIDENS_IF_HIGHER)
+        return setting->number < other->number;
+    return setting->key->widening == WIDENS_IF_LOWER && setting->number > other->number;
+}
+
+/* Whether its value never overrules a stricter one, whatever their scopes. */
+static bool yields(const struct setting *setting)
+{
+    return setting->origin.bound || (setting->key->merge == MERGE_FALSE_BEATS_PROJECT &&
+                                     scope_is_project(setting->origin.scope));
+}
+
+static bool beats(const struct setting *setting, const struct setting *current)
+{
+    if (current->origin.scope == SCOPE_DEFAULT)
+        return true;
+    if (setting->key->merge == MERGE_ANY_TRUE)
+        return !current->number && setting->number;
+    /* Among Copilot's sources the stricter value wins. */
+    bool copilot =
+        setting->origin.dialect == DIALECT_COPILOT || current->origin.dialect == DIALECT_COPILOT;
+    if (is_stricter(setting, current) && (copilot || yields(current)))
+        return true;
+    if (is_stricter(current, setting) && (copilot || yields(setting)))
         return false;
-    }
+    return setting->origin.scope >= current->origin.scope;
 }
 
-static const char *because(struct merger *merger, const char *what, struct origin origin)
+static const char *decides(struct merger *merger, const struct setting *winner)
 {
-    return arena_printf(merger->arena, "managed policy sets %s (%s)", what, origin.source);
+    return arena_printf(merger->arena, "%s decides it", winner->origin.source);
 }
 
-static const char *because_of_file_rules(struct merger *merger)
+/* Whether the setting takes the place of `current`. The loser is remarked on. */
+static bool contest(struct merger *merger, const struct setting *setting,
+                    const struct setting *current)
 {
-    const struct setting *group = merge_managed_setting(merger->layers, "sandbox.filesystem");
-    const policy_list *files = &merger->policy->denied_files;
+    bool wins = beats(setting, current);
 
-    if (group)
-        return because(merger, "file rules", group->origin);
-    if (files->count && files->items[0].origin.scope == SCOPE_MANAGED)
-        return because(merger, "file rules", files->items[0].origin);
-    return NULL;
+    if (current->origin.scope == SCOPE_DEFAULT || same_value(merger, setting, current))
+        return wins;
+    if (wins)
+        merger_remark(merger, current, false,
+                      arena_printf(merger->arena, "is ignored: %s", decides(merger, setting)));
+    else
+        ignore(merger, setting, decides(merger, current));
+    return wins;
 }
 
-/* Why the key's own rule keeps this setting from a scope below managed, or NULL. */
-static const char *setter_objection(struct merger *merger, const struct setting *setting)
+static const char *target_of(const struct setting *mask)
 {
-    const struct key *key = setting->key;
+    return ((const struct policy_mask *)mask->record)->target;
+}
 
-    switch (key->setter) {
-    case SET_BY_ANYONE:
+static void put_mask(struct merger *merger, const struct setting *setting)
+{
+    for (size_t i = 0; i < field_count(merger->policy, setting->key); i++) {
+        struct setting current = field_at(merger->policy, setting->key, i);
+        if (strcmp(target_of(&current), target_of(setting)) != 0)
+            continue;
+        if (!contest(merger, setting, &current))
+            return;
+        field_remove(merger->policy, setting->key, i);
         break;
-    case SET_BY_MANAGED:
-        return "only managed policy may set it";
-    case WIDENED_BY_MANAGED:
-        return widens(setting) ? "only managed policy may turn it off" : NULL;
-    case SET_UNLESS_MANAGED_HAS_IT: {
-        const struct setting *managed = merge_managed_setting(merger->layers, key->name);
-        return managed ? because(merger, "it", managed->origin) : NULL;
     }
-    case SET_UNLESS_MANAGED_HAS_FILE_RULES:
-        return because_of_file_rules(merger);
-    case SET_UNLESS_LOCKED: {
-        struct setting lock = field_get(merger->policy, key_find(key->lock));
-        return lock.number ? because(merger, key_label(lock.key), lock.origin) : NULL;
-    }
-    }
-    return NULL;
+    field_put(merger->policy, merger->arena, setting);
 }
 
-/* Why the setting does not count, or NULL. */
-static const char *objection(struct merger *merger, const struct setting *setting,
-                             const struct setting *current)
+/* Its author wanted the secret kept from commands, and that much any source may ask. */
+static void deny_instead(struct merger *merger, const struct setting *mask, const char *reason)
 {
-    const struct policy *policy = merger->policy;
+    bool file = !strcmp(mask->key->name, KEY_MASKED_FILES);
+    struct setting denial = {.key = key_find(file ? CREDENTIALS "files" : CREDENTIALS "envVars"),
+                             .origin = mask->origin,
+                             .text = target_of(mask)};
 
-    if (setting->origin.scope == SCOPE_MANAGED)
-        return NULL;
-    if (current->origin.scope > setting->origin.scope)
-        return arena_printf(merger->arena, "%s decides it", current->origin.source);
-    if (policy->narrow_only && widens(setting))
-        return because(
-            merger,
-            arena_printf(merger->arena, "userSettings = \"%s\"", policy->user_settings.text),
-            policy->user_settings.origin);
-    return setter_objection(merger, setting);
+    merger_remark(merger, &denial, !merger->layer->shared,
+                  arena_printf(merger->arena, "is denied, not masked: %s", reason));
+    field_put(merger->policy, merger->arena, &denial);
 }
 
-static void apply(struct merger *merger, const struct setting *setting)
+static void refuse(struct merger *merger, const struct setting *setting, const char *reason)
+{
+    const struct key *key = setting->key;
+    struct setting current =
+        key->stored && !key_is_list(key) ? field_at(merger->policy, key, 0) : field_default(key);
+
+    if (key->merge == MERGE_BY_TARGET && !scope_is_project(setting->origin.scope))
+        deny_instead(merger, setting, reason);
+    else if (!same_value(merger, setting, &current))
+        ignore(merger, setting, reason);
+}
+
+static void weigh(struct merger *merger, struct setting setting);
+
+static void add_preset(struct merger *merger, const struct setting *named)
+{
+    struct layer preset = {0};
+    struct error err;
+
+    VEC_EACH (earlier, &merger->policy->presets)
+        if (!strcmp(earlier->text, named->text))
+            return;
+    if (!preset_read(&preset, merger->arena, named->text, &err)) {
+        merger_remark(merger, named, true, arena_printf(merger->arena, "is ignored: %s", err.text));
+        return;
+    }
+    field_put(merger->policy, merger->arena, named);
+    struct origin origin = {.scope = named->origin.scope,
+                            .source = arena_printf(merger->arena, "%s, as preset %s",
+                                                   named->origin.source, named->text),
+                            .dialect = DIALECT_PRESET};
+    VEC_EACH (setting, &preset.settings) {
+        setting->origin = origin;
+        weigh(merger, *setting);
+    }
+}
+
+static void put(struct merger *merger, const struct setting *setting)
 {
     const struct key *key = setting->key;
 
-    if (key->type == TYPE_GROUP || key->support == KEY_NO_EFFECT)
-        return;
-    if (key->support == KEY_NOT_ENFORCED) {
-        struct setting standard = field_default(key);
-        if (differs(setting, &standard))
-            note(merger, setting->origin, key, "is not enforced by this version");
-        return;
+    if (key->merge == MERGE_BY_TARGET) {
+        put_mask(merger, setting);
+    } else if (key->field == offsetof(struct policy, presets)) {
+        add_preset(merger, setting);
+    } else if (key_is_list(key)) {
+        field_put(merger->policy, merger->arena, setting);
+    } else {
+        struct setting current = field_at(merger->policy, key, 0);
+        if (contest(merger, setting, &current))
+            field_put(merger->policy, merger->arena, setting);
     }
-    struct setting current = field_get(merger->policy, key);
-    const char *reason = objection(merger, setting, &current);
-    if (reason && differs(setting, &current))
-        note(merger, setting->origin, key, arena_printf(merger->arena, "is ignored: %s", reason));
-    if (!reason && !(key->merge == MERGE_ANY_TRUE && current.number))
+}
+
+/* Of a user's file that is left out, Claude Code keeps what hides credentials. */
+static void weigh_left_out(struct merger *merger, const struct setting *setting)
+{
+    const struct key *key = setting->key;
+
+    if (!strcmp(key->name, KEY_MASKED_FILES))
+        deny_instead(merger, setting, "--setting-sources leaves out user");
+    else if (key_within(key, CREDENTIALS "files") || key_within(key, CREDENTIALS "envVars"))
         field_put(merger->policy, merger->arena, setting);
 }
 
-static void finish(struct merger *merger)
+static void weigh(struct merger *merger, struct setting setting)
 {
-    struct policy *policy = merger->policy;
+    const struct key *key = setting.key;
+    struct setting standard = field_default(key);
 
-    policy->unlisted_remedy =
-        policy->narrow_only || policy->managed_domains_only.on
-            ? "ask an admin to add it to network.allowedDomains"
-            : "add it to network.allowedDomains, or name it with --allow-host";
-    if (policy->filesystem_disabled.on &&
-        (policy->deny_read.count || policy->deny_write.count || policy->denied_files.count))
-        note(merger, policy->filesystem_disabled.origin, key_find("sandbox.filesystem.disabled"),
-             "turns off denyRead, denyWrite and credentials.files");
-    fields_drop_duplicates(policy, merger->arena);
+    if (setting.heading || (key->support == KEY_ENFORCED && !key->stored))
+        return;
+    if (merger->layer->only_credentials) {
+        weigh_left_out(merger, &setting);
+        return;
+    }
+    if (key->support == KEY_NO_EFFECT) {
+        merger_remark(merger, &setting, false,
+                      arena_printf(merger->arena, "has no effect: %s", key->why));
+        return;
+    }
+    setting.origin.bound = merger->bound_by ? merger->bound : 0;
+    const char *reason = locks_object(merger, &setting);
+    if (reason) {
+        refuse(merger, &setting, reason);
+        return;
+    }
+    if (key->stored)
+        put(merger, &setting);
+    /* A grant that is not enforced fails closed, and a restriction does not. */
+    if (key->support == KEY_NOT_ENFORCED && !same_value(merger, &setting, &standard))
+        merger_remark(merger, &setting, !merger->layer->shared || key->widening == WIDENS_NEVER,
+                      "is not enforced by this version");
 }
 
-void policy_merge(struct policy *policy, struct arena *arena, const layer_list *layers)
+static void take_layer(struct merger *merger, const struct layer *layer)
+{
+    const struct layer *before = merger->layer;
+    /* A project's two files count as one source. */
+    bool twin = before && layer->scope == SCOPE_LOCAL && before->scope == SCOPE_PROJECT &&
+                !strcmp(before->folder, layer->folder);
+
+    merger->layer = layer;
+    merger->bound_by = locks_bind(merger);
+    if (merger->bound_by && !twin && merger->bound < BOUND_LAST)
+        merger->bound++;
+}
+
+static void add_remarks(struct merger *merger, const struct layer *layer)
+{
+    if (!layer->only_credentials)
+        VEC_EACH (remark, &layer->remarks)
+            VEC_PUSH(merger->arena, &merger->policy->remarks, *remark);
+}
+
+/* A switch that any source can turn on may be a lock on the sources before it. */
+static void weigh_locks(struct merger *merger)
+{
+    VEC_EACH (layer, merger->layers) {
+        merger->layer = layer;
+        VEC_EACH (setting, &layer->settings)
+            if (setting->key->merge == MERGE_ANY_TRUE)
+                weigh(merger, *setting);
+    }
+    merger->layer = NULL;
+}
+
+void policy_merge(struct policy *policy, struct arena *arena, const layer_list *layers,
+                  const struct policy_account *account)
 {
     struct merger merger = {.policy = policy, .arena = arena, .layers = layers};
+    struct layer hosts = {0};
+    const struct layer *hosts_layer = copilot_hosts(&hosts, arena, layers);
 
     fields_set_defaults(policy, arena);
-    for (size_t i = 0; i < layers->count; i++) {
-        struct layer *layer = &layers->items[i];
-        VEC_EACH (notice, &layer->notices)
-            VEC_PUSH(arena, &policy->notices, *notice);
-        VEC_EACH (setting, &layer->settings)
-            apply(&merger, setting);
-        policy->narrow_only = strcmp(policy->user_settings.text, "merge") != 0;
+    policy->enrolled = account->enrolled;
+    policy->login_account = account->enrolled && account->login;
+    if (account->enrolled) {
+        policy->user_settings.text = "narrow";
+        policy->home = account->home;
     }
-    finish(&merger);
+    weigh_locks(&merger);
+    VEC_EACH (layer, layers) {
+        take_layer(&merger, layer);
+        add_remarks(&merger, layer);
+        VEC_EACH (setting, &layer->settings)
+            if (setting->key->merge != MERGE_ANY_TRUE)
+                weigh(&merger, *setting);
+        if (layer == hosts_layer)
+            VEC_EACH (setting, &hosts.settings)
+                weigh(&merger, *setting);
+    }
+    add_remarks(&merger, &hosts);
+    merger_conclude(&merger);
 }

@@ -8,13 +8,33 @@
 /* Who set a value, lowest first. */
 enum scope {
     SCOPE_DEFAULT,
+    SCOPE_USER,    /* the user's files, and the environment */
+    SCOPE_PROJECT, /* .claude/settings.json */
+    SCOPE_LOCAL,   /* .claude/settings.local.json */
     SCOPE_FLAG,    /* --settings and the other flags */
-    SCOPE_MANAGED, /* /etc/sbxsh */
+    SCOPE_MANAGED, /* files in /etc */
+};
+
+/* Whose meaning a value has. */
+enum dialect {
+    DIALECT_SBXSH,
+    DIALECT_CLAUDE,
+    DIALECT_COPILOT,
+    DIALECT_PRESET,
+};
+
+enum {
+    BOUND_LAST = 30 /* shared by all further sources, whose allowRead therefore does not count */
 };
 
 struct origin {
     enum scope scope;
     const char *source; /* for messages: "/etc/sbxsh/policy.conf:12", "--add-dir", "built in" */
+    const char *folder; /* where a relative path starts; NULL for the workspace */
+    enum dialect dialect;
+    /* Not 0 if its source may only restrict. Its allowRead then lifts denials of this number alone.
+     */
+    unsigned bound;
 };
 
 struct policy_switch {
@@ -34,9 +54,69 @@ struct policy_text {
 
 typedef VEC(struct policy_text) policy_list;
 
+/* The structs that begin with an origin are records; see records.h. */
+
+enum mask_miss {
+    MISS_DENY,
+    MISS_WARN,
+    MISS_ERROR
+};
+
+/* A target has one mask at most, and a variable that is denied or scrubbed has none. */
+struct policy_mask {
+    struct origin origin;
+    const char *target;  /* a variable's name, or a path */
+    const char *extract; /* PCRE2, not yet compiled; or NULL */
+    const char *decode;  /* "jwt" or NULL */
+    string_list claims;
+    bool duplicates;
+    enum mask_miss on_no_match;
+    string_list inject_hosts; /* host patterns; none means every allowed host */
+    string_list headers;      /* names of header fields, in lower case */
+    bool body;
+    bool headers_only; /* Copilot's: never in a body, over plain HTTP or in a signature */
+};
+
+typedef VEC(struct policy_mask) policy_masks;
+
+/* Names of variables. */
+struct policy_aws_pair {
+    struct origin origin;
+    const char *access_key_id;
+    const char *secret_access_key;
+    const char *session_token; /* or NULL */
+};
+
+/* A request must pass every entry that matches its host. Rules are valid for request_rule_parse. */
+struct policy_requests {
+    struct origin origin;
+    const char *host; /* a host pattern */
+    string_list allow;
+    string_list deny;
+    bool has_allow; /* if not, all is allowed that is not denied */
+};
+
+struct policy_reason {
+    struct origin origin;
+    const char *host; /* as in denied_domains */
+    const char *text;
+};
+
+/* Something written that does not count as written. */
+struct policy_remark {
+    struct origin origin;
+    const char *key;   /* as the manual names it; or NULL */
+    const char *value; /* or NULL */
+    const char *text;  /* what became of it and why: "is ignored: ..." */
+    bool urgent;       /* every command prints it */
+};
+
+typedef VEC(struct policy_remark) policy_remarks;
+
 /*
- * Paths are not empty and stand as written: absolute, "~" or "~/...", or relative to the
- * workspace, and perhaps with wildcards. Host patterns are valid for host_pattern_parse.
+ * Paths are not empty and stand as written: absolute, "~" or "~/...", or relative to their origin's
+ * folder, and perhaps with wildcards. Host patterns are valid for host_pattern_parse. A text that
+ * has no default is NULL unless set.
  */
 struct policy {
     struct policy_switch enabled;
@@ -44,34 +124,85 @@ struct policy {
     struct policy_text shell; /* an absolute path */
     policy_list workspaces;   /* never relative, no wildcards */
     policy_list added_dirs;   /* --add-dir: literal, absolute or relative to the current folder */
+    policy_list additional_dirs; /* the same from files: paths that need not exist */
+    struct policy_switch workspace_writable;
     struct policy_switch dev_tool_access;
+    policy_list presets; /* names; what they hold is in the other lists already */
+    policy_list trusted_projects;
 
     struct policy_switch filesystem_disabled;
     policy_list allow_write;
     policy_list deny_write;
     policy_list deny_read;
     policy_list allow_read;
+    policy_list read_only;    /* Copilot's: read-only, until a deeper grant */
+    policy_list shown;        /* those of read_only that also grant reading */
+    policy_list denied_paths; /* Copilot's: neither read nor made, whatever is granted */
+    struct policy_switch reads_need_grant;  /* Copilot's way: what is not granted is not there */
+    struct policy_switch user_files_hidden; /* blockReadsOutsideWorkingDirectories */
     struct policy_switch allow_git_config;
     struct policy_number protect_depth;
+    policy_list safe_directories;
 
     policy_list allowed_domains;
     policy_list denied_domains;
+    VEC(struct policy_reason) denial_reasons;
+    struct policy_switch local_network; /* hosts that Copilot's keys allow may be private ones */
     struct policy_switch allow_all_unix_sockets;
     const char *unlisted_remedy; /* what to do about a host that no rule lists */
+    VEC(struct policy_requests) requests;
+    struct {
+        /* "http://[USER:PASSWORD@]HOST[:PORT]" or "https://...", with user info percent-encoded. */
+        struct policy_text http, https;
+        struct policy_text no_proxy; /* as in NO_PROXY */
+    } parent_proxy;
+    struct policy_number http_proxy_port, socks_proxy_port; /* 0 unless set */
+
+    /* Also on where `requests`, auth_git, auth_gh or a mask of Copilot's needs it. */
+    struct policy_switch tls_terminate;
+    struct {
+        struct policy_text ca_cert, ca_key; /* paths; both or neither */
+        policy_list exclude_domains;
+        policy_list extra_ca_certs; /* paths */
+        struct policy_number max_tunnels;
+        struct policy_number handshake_timeout_ms;
+    } tls;
 
     struct policy_switch default_credentials;
-    policy_list denied_files;     /* credentials.files */
-    policy_list denied_variables; /* credentials.envVars: names */
-    policy_list scrub;            /* credentials.scrub: patterns of names, for fnmatch */
+    policy_list denied_files;       /* credentials.files */
+    policy_list denied_variables;   /* credentials.envVars: names */
+    policy_list scrub;              /* credentials.scrub: patterns of names, for fnmatch */
+    struct policy_switch scrub_all; /* CLAUDE_CODE_SUBPROCESS_ENV_SCRUB */
+    policy_masks masked_files;
+    policy_masks masked_variables;
+    struct policy_switch plaintext_inject;
+    VEC(struct policy_aws_pair) aws_pairs;
+    struct {
+        struct policy_text streaming, presigned, sigv4a; /* "deny" or "passthrough" */
+    } sigv4;
+    struct policy_switch auth_git, auth_gh;
 
-    /* The caller's flags may only restrict: managed userSettings is "narrow" or "ignore". */
-    bool narrow_only;
+    /* Merged like the rest, and reported as not enforced. */
+    struct {
+        struct policy_switch auto_allow, weaker_nested, ssh_forwarding;
+        policy_list excluded_commands, denied_commands, asked_commands, unix_sockets, devices;
+        struct policy_text approver, unlisted;
+        struct policy_number processes;
+    } unenforced;
 
     /* Locks, which the lists above already obey. */
     struct policy_text user_settings;
     struct policy_switch managed_read_paths_only;
     struct policy_switch managed_domains_only;
+    struct policy_switch strict_allowlist;
+    struct policy_switch allow_unsandboxed;
 
-    string_list files;   /* every policy file that was read, by the path it was opened with */
-    string_list notices; /* for stderr: keys that are unknown, ignored or not enforced */
+    bool narrow_only; /* all below managed may only restrict: userSettings is not "merge" */
+    bool enrolled;
+    bool login_account; /* enrolled, with sbxsh as its shell */
+    const char *home;   /* an enrolled account's, which no variable moves; else NULL */
+
+    string_list files;      /* every file that was read, by the path it was opened with */
+    policy_remarks remarks; /* for sbxctl */
+    string_list notices;    /* the urgent remarks, as lines */
 };

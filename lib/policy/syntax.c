@@ -1,5 +1,7 @@
 #include "lib/policy/syntax.h"
 
+#include "lib/base/path.h"
+
 #include <ctype.h>
 #include <limits.h>
 #include <stdio.h>
@@ -13,6 +15,8 @@ struct scanner {
     char last;       /* the last character outside comments and spaces */
     size_t comma_at; /* in `out`, of a comma that follows a value; else 0 */
     unsigned depth;
+    unsigned includes_open;
+    size_t bytes; /* of all files so far */
     unsigned members[DOCUMENT_MAX_DEPTH + 1];
 };
 
@@ -90,9 +94,6 @@ static bool copy_symbol(struct scanner *scan)
     if (symbol == '\'' || (unsigned char)symbol >= 0x80)
         return error_set(err, "unexpected character; write strings in plain double quotes (\"), "
                               "with plain spaces between them");
-    if (symbol == '@')
-        return error_set(err, "@include is not supported; put managed files in policy.d, and give "
-                              "each other file a --settings of its own");
     if (starts_long_number(scan))
         return error_set(err, "a number above %d needs an L after it", INT_MAX);
     if (strchr("{[(", symbol)) {
@@ -114,6 +115,54 @@ static bool copy_symbol(struct scanner *scan)
     return true;
 }
 
+static bool scan_text(struct scanner *scan, const char *text);
+
+static void start_stretch(struct scanner *scan, const char *name, unsigned line)
+{
+    struct parse *parse = scan->parse;
+
+    emit(scan, "\n", 1);
+    VEC_PUSH(parse->arena, &parse->document->includer->stretches,
+             (struct stretch){++parse->line, name, line});
+}
+
+/* libconfig would open the file itself, unchecked. A relative path starts beside the includer. */
+static bool include(struct scanner *scan)
+{
+    struct parse *parse = scan->parse;
+    struct includer *includer = parse->document->includer;
+    const char *start = scan->at + strcspn(scan->at, " \t\"\n");
+
+    if (!includer)
+        return error_set(parse->err, "@include works only in sbxsh's managed files; give the other "
+                                     "file a --settings of its own");
+    bool spelt = !strncmp(scan->at, "@include", (size_t)(start - scan->at));
+    start += strspn(start, " \t");
+    size_t length = *start == '"' ? strcspn(start + 1, "\"\\\n") : 0;
+    if (!spelt || !length || start[length + 1] != '"')
+        return error_set(parse->err, "write @include \"FILE\"");
+    if (scan->includes_open == INCLUDE_MAX_DEPTH ||
+        includer->stretches.count >= 2UL * INCLUDE_MAX_FILES)
+        return error_set(parse->err,
+                         "@include goes more than %d deep, or past %d files; is there a loop?",
+                         INCLUDE_MAX_DEPTH, INCLUDE_MAX_FILES);
+
+    struct stretch here = document_locate(parse->document, parse->line);
+    const char *path = path_join(parse->arena, path_parent(parse->arena, here.name),
+                                 arena_strndup(parse->arena, start + 1, length));
+    const char *text = includer->fetch(includer->context, path, parse->err);
+    if (!text)
+        return false;
+    scan->includes_open++;
+    start_stretch(scan, path, 1);
+    if (!scan_text(scan, text))
+        return false;
+    start_stretch(scan, here.name, here.line);
+    scan->includes_open--;
+    scan->at = start + length + 2;
+    return true;
+}
+
 static bool scan_next(struct scanner *scan)
 {
     const char *at = scan->at;
@@ -125,19 +174,32 @@ static bool scan_next(struct scanner *scan)
         skip_to(scan, at + strcspn(at, "\r\n"));
     else if (!strncmp(at, "/*", 2))
         return skip_block_comment(scan);
+    else if (*at == '@')
+        return include(scan);
     else
         return *at == '"' ? copy_string(scan) : copy_symbol(scan);
     return true;
 }
 
+static bool scan_text(struct scanner *scan, const char *text)
+{
+    scan->bytes += strlen(text);
+    if (scan->bytes > DOCUMENT_MAX_BYTES)
+        return error_set(scan->parse->err, "with what it includes, larger than %d bytes",
+                         DOCUMENT_MAX_BYTES);
+    for (scan->at = text + (strncmp(text, "\xef\xbb\xbf", 3) ? 0 : 3); *scan->at;) {
+        if (!scan_next(scan))
+            return false;
+    }
+    return true;
+}
+
 const char *syntax_prepare(struct parse *parse, const char *text)
 {
-    struct scanner scan = {.parse = parse, .at = text};
+    struct scanner scan = {.parse = parse};
 
-    while (*scan.at) {
-        if (!scan_next(&scan))
-            return NULL;
-    }
+    if (!scan_text(&scan, text))
+        return NULL;
     emit(&scan, "", 1);
     return scan.out.items;
 }

@@ -5,6 +5,7 @@
 
 struct parse {
     struct arena *arena;
+    const struct document *document;
     enum syntax syntax;
     unsigned line; /* after a failure, where it lies */
     struct error *err;
@@ -12,7 +13,8 @@ struct parse {
 
 /*
  * Rewrites text so that json-c and libconfig read it whole, and refuses (with NULL) what they
- * would misread in silence. Comments and trailing commas go; lines keep their numbers.
+ * would misread in silence. Comments and trailing commas go, and included
+ * files come in. Lines keep the numbers that document_place takes.
  *
  * Each string gains a tag with its line and position. That gives exact lines, which neither
  * library keeps, and stops json-c from replacing a member with a later one of the same name.

@@ -49,6 +49,9 @@ static void convert(struct parse *parse, json_object *value, struct node *node)
         {
             add_child(parse, node, member.key, member.val);
         }
+        /* Only strings tell their line, so an entry of a list takes that of its first key. */
+        if (!node->name && node->children.count)
+            node->line = node->children.items[0].line;
         break;
     }
 }

@@ -4,12 +4,26 @@
 
 #include <string.h>
 
-const char *document_place(struct arena *arena, const struct document *document, unsigned line)
+struct stretch document_locate(const struct document *document, unsigned line)
 {
-    return document->one_line ? document->name : arena_printf(arena, "%s:%u", document->name, line);
+    struct stretch found = {line, document->name, line};
+
+    if (document->includer)
+        VEC_EACH (stretch, &document->includer->stretches)
+            if (stretch->start <= line)
+                found =
+                    (struct stretch){line, stretch->name, stretch->line + line - stretch->start};
+    return found;
 }
 
-static bool check_bytes(const struct document *document, struct error *err)
+const char *document_place(struct arena *arena, const struct document *document, unsigned line)
+{
+    struct stretch place = document_locate(document, line);
+
+    return document->one_line ? place.name : arena_printf(arena, "%s:%u", place.name, place.line);
+}
+
+bool document_check_bytes(const struct document *document, struct error *err)
 {
     if (document->length > DOCUMENT_MAX_BYTES)
         return error_set(err, "%s: larger than %d bytes", document->name, DOCUMENT_MAX_BYTES);
@@ -24,15 +38,13 @@ static bool check_bytes(const struct document *document, struct error *err)
 bool tree_parse(struct node *root, struct arena *arena, const struct document *document,
                 struct error *err)
 {
-    struct parse parse = {.arena = arena, .syntax = document->syntax, .line = 1, .err = err};
-    const char *text = document->text;
+    struct parse parse = {
+        .arena = arena, .document = document, .syntax = document->syntax, .line = 1, .err = err};
 
     *root = (struct node){.line = 1};
-    if (!check_bytes(document, err))
+    if (!document_check_bytes(document, err))
         return false;
-    if (!strncmp(text, "\xef\xbb\xbf", 3))
-        text += 3;
-    text = syntax_prepare(&parse, text);
+    const char *text = syntax_prepare(&parse, document->text);
     if (!text || !(document->syntax == SYNTAX_JSON ? syntax_read_json(&parse, text, root)
                                                    : syntax_read_conf(&parse, text, root)))
         return error_set(err, "%s: %s", document_place(arena, document, parse.line), err->text);

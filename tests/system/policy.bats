@@ -157,14 +157,3 @@ assert_refused_to_start() {
     assert_output_has "filesystem.disabled is ignored"
     refute_exists "$OUTSIDE/refused"
 }
-
-@test "a masked variable is unset, with a notice" {
-    export PLAIN=seen
-    run S 'printenv PLAIN'
-    assert_output seen
-
-    sandbox '{"credentials": {"envVars": [{"name": "PLAIN", "mode": "mask"}]}}'
-    run S 'printenv PLAIN'
-    assert_failure
-    assert_output_has "PLAIN is denied instead"
-}

@@ -1,4 +1,4 @@
-#include "lib/policy/layer.h"
+#include "lib/policy/describe.h"
 #include "tests/unit/unit.h"
 
 #include <limits.h>
@@ -18,10 +18,10 @@ static const char *complaints(enum syntax syntax, const char *text)
 
     for (char *at = copy; (at = strchr(at, '\''));)
         *at = '"';
-    if (!layer_parse(&layer, unit_arena(), &document, &err))
+    if (!layer_parse(&layer, unit_arena(), &document, &(string_list){0}, &err))
         return TEXT("error %s", err.text);
-    VEC_EACH (notice, &layer.notices)
-        all = TEXT("%s%s\n", all, *notice);
+    VEC_EACH (remark, &layer.remarks)
+        all = TEXT("%s%s\n", all, describe_remark(unit_arena(), remark));
     return all;
 }
 
@@ -100,7 +100,8 @@ TEST(a_credential_entry_needs_one_target_and_one_mode)
     CHECK_CONTAINS(with("credentials.files", "[{'name': 'a', 'mode': 'deny'}]"), "needs a path");
     CHECK_CONTAINS(with("credentials.files", "[{'path': 'a'}]"), "needs a mode");
     CHECK_CONTAINS(with("credentials.files", "[{'path': 'a', 'mode': 'allow'}]"), "needs a mode");
-    CHECK_CONTAINS(with("credentials.files", "[{'path': 'a', 'path': 'b'}]"), "its path twice");
+    CHECK_CONTAINS(with("credentials.files", "[{'path': 'a', 'path': 'b', 'mode': 'deny'}]"),
+                   "its path twice");
     CHECK_CONTAINS(with("credentials.files", "['a']"), "expected a group");
 }
 
@@ -114,9 +115,10 @@ TEST(a_known_key_written_twice_is_an_error)
 
 TEST(an_unknown_key_warns_unless_it_is_a_harnesses_own)
 {
-    CHECK_TEXT(with("netwrok", "{}"), "f:2: unknown key sandbox.netwrok is ignored\n");
+    CHECK_TEXT(with("netwrok", "{}"),
+               "f:2: unknown key sandbox.netwrok is ignored; did you mean sandbox.network?\n");
     CHECK_TEXT(complaints(SYNTAX_CONF, "\nmodel = 1;"), "f:2: unknown key model is ignored\n");
     CHECK_TEXT(complaints(SYNTAX_JSON, "{'model': 'x', 'permissions': {'ask': []}}"), "");
     CHECK_CONTAINS(complaints(SYNTAX_JSON, "{'Sandbox': {}}"), "unknown key Sandbox");
-    CHECK_CONTAINS(complaints(SYNTAX_JSON, "{'filesystem': {}}"), "it belongs inside sandbox");
+    CHECK_CONTAINS(complaints(SYNTAX_JSON, "{'filesystem': {}}"), "mean sandbox.filesystem?");
 }

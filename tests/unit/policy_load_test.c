@@ -177,7 +177,7 @@ TEST(long_lists_unite_quickly)
     fclose(file);
     clock_t start = clock();
     CHECK_TEXT(load(&policy, (struct policy_sources){.settings = one(path)}), "");
-    CU_ASSERT(policy.deny_read.count == 30000);
+    CU_ASSERT(policy.deny_read.count == 60000);
     CU_ASSERT(clock() - start < 3 * CLOCKS_PER_SEC);
 }
 

@@ -25,7 +25,8 @@ static void add(layer_list *layers, enum scope scope, enum syntax syntax, char *
 
     for (char *at = text; (at = strchr(at, '\''));)
         *at = '"';
-    CHECK_TEXT(layer_parse(&layer, unit_arena(), &document, &err) ? "" : err.text, "");
+    CHECK_TEXT(
+        layer_parse(&layer, unit_arena(), &document, &(string_list){0}, &err) ? "" : err.text, "");
     VEC_PUSH(unit_arena(), layers, layer);
 }
 
@@ -37,7 +38,7 @@ static struct policy merge_three(const char *managed, const char *later_managed,
     add(&layers, SCOPE_MANAGED, SYNTAX_CONF, TEXT("sandbox = { %s };", managed));
     add(&layers, SCOPE_MANAGED, SYNTAX_CONF, TEXT("sandbox = { %s };", later_managed));
     add(&layers, SCOPE_FLAG, SYNTAX_CONF, TEXT("sandbox = { %s };", flag));
-    policy_merge(&policy, unit_arena(), &layers);
+    policy_merge(&policy, unit_arena(), &layers, &(struct policy_account){0});
     return policy;
 }
 
@@ -61,7 +62,7 @@ static const char *json_notices(const char *text)
     struct policy policy;
 
     add(&layers, SCOPE_FLAG, SYNTAX_JSON, TEXT("%s", text));
-    policy_merge(&policy, unit_arena(), &layers);
+    policy_merge(&policy, unit_arena(), &layers, &(struct policy_account){0});
     return notices(policy);
 }
 
@@ -77,7 +78,8 @@ static const char *entries(policy_list list)
 static size_t count_widenings(struct policy policy)
 {
     return (size_t)(strcmp(policy.shell.text, "/bin/bash") != 0) + policy.workspaces.count +
-           policy.dev_tool_access.on + policy.allow_write.count + policy.allow_read.count +
+           policy.dev_tool_access.on + policy.allow_write.count +
+           (policy.allow_read.count && !policy.allow_read.items[0].origin.bound) +
            policy.filesystem_disabled.on + policy.allow_git_config.on +
            (policy.protect_depth.value < 2) + policy.allowed_domains.count +
            policy.allow_all_unix_sockets.on + !policy.default_credentials.on;
@@ -100,7 +102,7 @@ TEST(a_managed_value_beats_a_flag_and_a_later_file_beats_an_earlier)
 
     CHECK_TEXT(merge("", "shell = '/c';").shell.text, "/c");
     CHECK_TEXT(policy.shell.text, "/b");
-    CHECK_TEXT(notices(policy), "flag: shell is ignored: managed decides it\n");
+    CHECK_TEXT(notices(policy), "flag: shell \"/c\" is ignored: managed decides it\n");
     CHECK_TEXT(notices(merge("shell = '/a';", "shell = '/a';")), "");
 }
 
@@ -129,7 +131,7 @@ TEST(under_narrow_a_flag_widens_nothing_and_each_drop_is_told)
 
     CU_ASSERT(count_widenings(merge("", ALL_THAT_WIDENS)) == 11);
     CU_ASSERT(count_widenings(merge("userSettings = 'narrow';" ALL_THAT_WIDENS, "")) == 11);
-    CU_ASSERT(count_widenings(policy) == 0 && policy.narrow_only && policy.notices.count == 11);
+    CU_ASSERT(count_widenings(policy) == 0 && policy.narrow_only && policy.notices.count == 10);
     CHECK_CONTAINS(notices(policy), "managed policy sets userSettings = \"narrow\" (managed)");
     CHECK_CONTAINS(policy.unlisted_remedy, "ask an admin");
 }
@@ -189,33 +191,19 @@ TEST(managed_file_rules_keep_a_flag_from_disabling_them)
     CU_ASSERT(!merge("filesystem = {};", flag).filesystem_disabled.on);
     CU_ASSERT(!merge("credentials = { files = ({ path = '/a'; mode = 'deny'; }); };", flag)
                    .filesystem_disabled.on);
-    CU_ASSERT(!merge("credentials = { files = ({ path = '/a'; mode = 'mask'; }); };", flag)
-                   .filesystem_disabled.on);
+    CU_ASSERT(merge("credentials = { files = ({ path = '/a'; mode = 'mask'; }); };", flag)
+                  .filesystem_disabled.on);
     CHECK_CONTAINS(notices(merge(flag, "filesystem = { denyRead = ['/a']; };")),
                    "filesystem.disabled turns off denyRead");
-}
-
-TEST(a_mask_denies_and_says_so)
-{
-    struct policy policy = merge("", "credentials = { envVars = ({ name = 'A'; mode = 'mask'; },"
-                                     "{ name = 'B'; mode = 'deny'; }); };");
-
-    CHECK_TEXT(entries(policy.denied_variables), "flag:A flag:B ");
-    CHECK_TEXT(notices(policy), "flag: this version cannot mask, so A is denied instead\n");
 }
 
 TEST(a_key_that_is_not_enforced_earns_a_notice)
 {
     static const char *const texts[] = {
-        "{'accounts': [{}]}",
-        "{'sandbox': {'limits': {'processes': 0}}}",
+        "{'sandbox': {'limits': {'processes': 9}}}",
         "{'sandbox': {'commands': {'deny': ['rm *']}}}",
         "{'sandbox': {'autoAllowBashIfSandboxed': false}}",
-        "{'sandbox': {'network': {'tlsTerminate': {}}}}",
-        "{'sandbox': {'network': {'httpProxyPort': 3128}}}",
         "{'sandbox': {'network': {'unlisted': 'ask'}}}",
-        "{'permissions': {'deny': ['Read(.env)']}}",
-        "{'permissions': {'allow': ['WebFetch(domain:a.test)']}}",
     };
 
     for (size_t i = 0; i < COUNT_OF(texts); i++)
@@ -225,7 +213,7 @@ TEST(a_key_that_is_not_enforced_earns_a_notice)
 TEST(a_value_that_asks_for_what_already_happens_earns_none)
 {
     CHECK_TEXT(
-        json_notices("{'accounts': [], 'permissions': {'allow': ['Read(a)'], 'deny': ['Bash(rm)']},"
+        json_notices("{'permissions': {'allow': ['Read(a)'], 'deny': ['Bash(rm)']},"
                      "'sandbox': {'allowUnsandboxedCommands': false, 'excludedCommands': [],"
                      "'autoAllowBashIfSandboxed': true, 'allowAppleEvents': true, 'limits': {},"
                      "'network': {'strictAllowlist': true, 'unlisted': 'deny'}}}"),

@@ -108,7 +108,7 @@ TEST(what_a_library_would_misread_is_refused)
     CHECK_CONTAINS(json("{\"a\\u0000b\": 1}"), "f:1: a string may not hold a NUL");
     CHECK_TEXT(conf("a = 4294967296L;"), "(a=4294967296)");
     CHECK_CONTAINS(conf("a = 4294967296;"), "needs an L");
-    CHECK_CONTAINS(conf("\n@include \"other\"\n"), "f:2: @include is not supported");
+    CHECK_CONTAINS(conf("\n@include \"other\"\n"), "f:2: @include works only in");
 }
 
 TEST(utf16_is_refused_by_name)

@@ -1,0 +1,20 @@
+/* What the parts of policy_load share. Private to lib/policy. */
+#pragma once
+
+#include "lib/policy/layer.h"
+#include "lib/policy/load.h"
+
+struct loader {
+    const struct policy_sources *sources;
+    struct arena *arena;
+    struct error *err;
+    layer_list layers;
+    string_list files;
+};
+
+/* Reads a file into a layer that starts as `layer`. Its name gives its syntax. */
+bool loader_add_file(struct loader *loader, struct layer layer, const char *path);
+
+/* own_files.c: the user's files, and those of the projects around, given the policy so far. */
+bool loader_add_user(struct loader *loader);
+bool loader_add_projects(struct loader *loader, const struct policy *above);

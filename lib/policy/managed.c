@@ -1,0 +1,175 @@
+#include "lib/policy/managed.h"
+
+#include "lib/base/io.h"
+#include "lib/base/path.h"
+#include "lib/plan/resolve.h"
+#include "lib/policy/file.h"
+#include "lib/policy/tree.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* In this order, so that sbxsh's own files have the last word. */
+static const struct product {
+    enum document_kind kind;
+    const char *folder; /* beside sbxsh's; NULL for that one */
+    const char *file;
+    const char *drop_ins;
+    const char *pattern;
+} products[] = {
+    {DOCUMENT_COPILOT, COPILOT_MANAGED_NAME, "managed-settings.json", NULL, NULL},
+    {DOCUMENT_CLAUDE, CLAUDE_MANAGED_NAME, "managed-settings.json", "managed-settings.d", "*.json"},
+    {DOCUMENT_SBXSH, NULL, "policy.conf", "policy.d", "*.conf"},
+};
+
+struct reading {
+    policy_documents *documents;
+    struct arena *arena;
+    bool roots_only;
+    struct error *err;
+};
+
+static bool check_upward(const struct reading *reading, const char *file, const char *path)
+{
+    struct stat info;
+
+    for (;; path = path_parent(reading->arena, path)) {
+        if (stat(path, &info) < 0)
+            return policy_file_fail(path, reading->err);
+        if (info.st_uid != 0 || (info.st_mode & (S_IWGRP | S_IWOTH)))
+            return error_set(reading->err,
+                             "%s: not root's alone; run chown root %s and chmod go-w %s", file,
+                             path, path);
+        if (!path[1])
+            return true;
+    }
+}
+
+/* What is not there is left for the reader to report. */
+static bool check_owner(const struct reading *reading, const char *path)
+{
+    struct resolved found;
+
+    if (!reading->roots_only)
+        return true;
+    if (!resolve_path(&found, reading->arena, path))
+        return policy_file_fail(path, reading->err);
+    VEC_EACH (link, &found.links)
+        if (!check_upward(reading, path, path_parent(reading->arena, link->path)))
+            return false;
+    if (found.state == RESOLVED_ABSENT) {
+        errno = ENOENT;
+        return policy_file_fail(path, reading->err);
+    }
+    return check_upward(reading, path, found.path);
+}
+
+static const char *read_document(struct reading *reading, const char *path, enum document_kind kind)
+{
+    const char *text =
+        check_owner(reading, path) ? policy_file_read(reading->arena, path, reading->err) : NULL;
+
+    if (text)
+        VEC_PUSH(reading->arena, reading->documents, (struct policy_document){path, kind, text});
+    return text;
+}
+
+static const char *fetch_included(void *context, const char *path, struct error *err)
+{
+    struct reading *reading = context;
+
+    (void)err; /* it is the reading's */
+    VEC_EACH (document, reading->documents)
+        if (document->kind == DOCUMENT_INCLUDED && !strcmp(document->name, path))
+            return document->text;
+    return read_document(reading, path, DOCUMENT_INCLUDED);
+}
+
+static bool add_file(struct reading *reading, const char *path, enum document_kind kind)
+{
+    const char *text = read_document(reading, path, kind);
+    struct includer includer = {.fetch = fetch_included, .context = reading};
+    struct node root;
+
+    if (!text || kind != DOCUMENT_SBXSH || !strstr(text, "@include"))
+        return text != NULL;
+    struct document document = {.name = path,
+                                .syntax = SYNTAX_CONF,
+                                .text = text,
+                                .length = strlen(text),
+                                .includer = &includer};
+    return tree_parse(&root, reading->arena, &document, reading->err);
+}
+
+static int by_bytes(const void *left, const void *right)
+{
+    return strcmp(*(const char *const *)left, *(const char *const *)right);
+}
+
+static bool add_drop_ins(struct reading *reading, const char *folder, const struct product *product)
+{
+    AUTO_CLOSEDIR DIR *dir = io_opendir(AT_FDCWD, folder, 0);
+    string_list paths = {0};
+
+    if (!dir)
+        return policy_file_fail(folder, reading->err);
+    for (const struct dirent *entry; (entry = io_next_entry(dir));) {
+        if (fnmatch(product->pattern, entry->d_name, FNM_PERIOD) == 0)
+            VEC_PUSH(reading->arena, &paths, path_join(reading->arena, folder, entry->d_name));
+    }
+    if (errno)
+        return policy_file_fail(folder, reading->err);
+    if (paths.count)
+        qsort(paths.items, paths.count, sizeof(*paths.items), by_bytes);
+    VEC_EACH (path, &paths) {
+        if (!add_file(reading, *path, product->kind))
+            return false;
+    }
+    return check_owner(reading, folder);
+}
+
+static bool add_product(struct reading *reading, const char *folder, const struct product *product)
+{
+    if (policy_file_absent(folder))
+        return true;
+    AUTO_CLOSE int fd = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    if (fd < 0)
+        return policy_file_fail(folder, reading->err);
+    const char *file = path_join(reading->arena, folder, product->file);
+    const char *drop_ins =
+        product->drop_ins ? path_join(reading->arena, folder, product->drop_ins) : NULL;
+    return check_owner(reading, folder) &&
+           (policy_file_absent(file) || add_file(reading, file, product->kind)) &&
+           (!drop_ins || policy_file_absent(drop_ins) || add_drop_ins(reading, drop_ins, product));
+}
+
+bool policy_read_managed(policy_documents *documents, struct arena *arena, const char *folder,
+                         bool roots_only, struct error *err)
+{
+    struct reading reading = {documents, arena, roots_only, err};
+
+    *documents = (policy_documents){0};
+    for (size_t i = 0; i < COUNT_OF(products); i++) {
+        const char *name = products[i].folder;
+        const char *own = name ? path_join(arena, path_parent(arena, folder), name) : folder;
+        if (!add_product(&reading, own, &products[i]))
+            return false;
+    }
+    return true;
+}
+
+bool policy_documents_equal(const policy_documents *one, const policy_documents *other)
+{
+    if (one->count != other->count)
+        return false;
+    for (size_t i = 0; i < one->count; i++) {
+        const struct policy_document *a = &one->items[i];
+        const struct policy_document *b = &other->items[i];
+        if (a->kind != b->kind || strcmp(a->name, b->name) != 0 || strcmp(a->text, b->text) != 0)
+            return false;
+    }
+    return true;
+}

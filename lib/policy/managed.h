@@ -1,0 +1,35 @@
+/* The managed files, read into plain data that can be kept, compared and sent. */
+#pragma once
+
+#include "lib/base/arena.h"
+#include "lib/base/error.h"
+
+#define POLICY_FOLDER "/etc/sbxsh"
+/* These lie beside it. */
+#define CLAUDE_MANAGED_NAME "claude-code"
+#define COPILOT_MANAGED_NAME "github-copilot"
+
+enum document_kind {
+    DOCUMENT_SBXSH,
+    DOCUMENT_CLAUDE,
+    DOCUMENT_COPILOT,
+    DOCUMENT_INCLUDED, /* counts only where an @include names it */
+};
+
+struct policy_document {
+    const char *name; /* its path */
+    enum document_kind kind;
+    const char *text;
+};
+
+typedef VEC(struct policy_document) policy_documents;
+
+/*
+ * Reads sbxsh's files in `folder`, which may be absent, and the harnesses' beside it. With
+ * `roots_only`, root must own each file and each folder and link on the way, and be alone in
+ * being able to change them.
+ */
+bool policy_read_managed(policy_documents *documents, struct arena *arena, const char *folder,
+                         bool roots_only, struct error *err);
+
+bool policy_documents_equal(const policy_documents *one, const policy_documents *other);

@@ -1,0 +1,26 @@
+/* What the parts of policy_merge share. Private to lib/policy. */
+#pragma once
+
+#include "lib/policy/merge.h"
+
+struct merger {
+    struct policy *policy;
+    struct arena *arena;
+    const layer_list *layers;
+    const struct layer *layer; /* the one in hand */
+    const char *bound_by;      /* why that may only restrict; or NULL */
+    unsigned bound;            /* the number that was last given to such a source */
+};
+
+void merger_remark(struct merger *merger, const struct setting *setting, bool urgent,
+                   const char *text);
+
+/* locks.c: why the layer in hand may only restrict, or NULL. */
+const char *locks_bind(struct merger *merger);
+/* locks.c: why its source may not say this, or NULL. */
+const char *locks_object(struct merger *merger, const struct setting *setting);
+/* locks.c: whether the value allows more than the default does. */
+bool locks_widens(const struct setting *setting);
+
+/* conclude.c: what follows from all the layers together. */
+void merger_conclude(struct merger *merger);
