@@ -110,12 +110,13 @@ static void dial_permitted(struct dial *dial, const struct in6_addr *addresses, 
     for (size_t i = 0; i < count; i++) {
         struct host_verdict verdict =
             host_rules_judge_address(&dial->proxy->rules, &dial->target, &addresses[i], &own);
+        if (i == 0 || (verdict.outcome == HOST_ALLOWED && !dial->permitted.count))
+            first = verdict;
         if (verdict.outcome == HOST_ALLOWED)
             VEC_PUSH(&dial->arena, &dial->permitted, addresses[i]);
-        if (i == 0)
-            first = verdict;
     }
     if (dial->permitted.count) {
+        audit_verdict(&dial->proxy->audit, &dial->proxy->rules, &dial->target, &first);
         try_next(dial);
     } else {
         failure_refuse(&dial->failure, dial->proxy, &dial->target, &first);

@@ -39,37 +39,49 @@ static const char *quote(char text[static QUOTE_SIZE], const char *bytes, size_t
     return text;
 }
 
+void failure_refuse_because(struct failure *failure, struct proxy *proxy,
+                            const struct host_target *target, const char *reason)
+{
+    char host[HOST_TARGET_TEXT_SIZE];
+
+    failure_set(failure, FAILURE_BLOCKED, "blocked %s: %s", host_target_format(host, target, 0),
+                reason);
+    notices_send(&proxy->notices, failure->text);
+    audit_connection(&proxy->audit, target->name, target->port, false, reason);
+}
+
 void failure_refuse(struct failure *failure, struct proxy *proxy, const struct host_target *target,
                     const struct host_verdict *verdict)
 {
-    char host[HOST_TARGET_TEXT_SIZE];
     char reason[sizeof(failure->text)];
 
     host_rules_explain(reason, sizeof(reason), &proxy->rules, target, verdict);
-    failure_set(failure, verdict->outcome == HOST_UNLISTED ? FAILURE_UNLISTED : FAILURE_BLOCKED,
-                "blocked %s: %s", host_target_format(host, target, 0), reason);
-    notices_send(&proxy->notices, failure->text);
+    failure_refuse_because(failure, proxy, target, reason);
+    if (verdict->outcome == HOST_UNLISTED)
+        failure->kind = FAILURE_UNLISTED;
 }
 
 void failure_refuse_invalid(struct failure *failure, struct proxy *proxy, const char *host,
                             size_t length)
 {
+    static const char reason[] = "not a valid host and port";
     char quoted[QUOTE_SIZE];
 
-    failure_set(failure, FAILURE_BLOCKED, "blocked \"%s\": not a valid host and port",
-                quote(quoted, host, length));
+    failure_set(failure, FAILURE_BLOCKED, "blocked \"%s\": %s", quote(quoted, host, length),
+                reason);
     notices_send(&proxy->notices, failure->text);
+    audit_connection(&proxy->audit, quoted, 0, false, reason);
 }
 
 void failure_refuse_mismatch(struct failure *failure, struct proxy *proxy,
                              const struct host_target *target, const char *place, const char *other,
                              size_t length)
 {
-    char host[HOST_TARGET_TEXT_SIZE];
+    char reason[sizeof(failure->text)];
     char quoted[QUOTE_SIZE];
 
-    failure_set(failure, FAILURE_BLOCKED,
-                "blocked %s: %s names another host, \"%s\"; connect to that host by its own name",
-                host_target_format(host, target, 0), place, quote(quoted, other, length));
-    notices_send(&proxy->notices, failure->text);
+    snprintf(reason, sizeof(reason),
+             "%s names another host, \"%s\"; connect to that host by its own name", place,
+             quote(quoted, other, length));
+    failure_refuse_because(failure, proxy, target, reason);
 }

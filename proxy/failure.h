@@ -22,10 +22,14 @@ struct failure {
 void failure_set(struct failure *failure, enum failure_kind kind, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
-/* These three are refusals: each also sends its text to the command's stderr. */
+/* The rest are refusals: each also goes to the command's stderr and to the audit. */
 
 void failure_refuse(struct failure *failure, struct proxy *proxy, const struct host_target *target,
                     const struct host_verdict *verdict);
+
+/* For what the host rules did not decide. */
+void failure_refuse_because(struct failure *failure, struct proxy *proxy,
+                            const struct host_target *target, const char *reason);
 
 /* For text that host_target_parse turned down. */
 void failure_refuse_invalid(struct failure *failure, struct proxy *proxy, const char *host,

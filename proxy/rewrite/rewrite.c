@@ -1,85 +1,219 @@
 #include "proxy/rewrite/rewrite.h"
 
 #include "proxy/memory.h"
+#include "proxy/rewrite/compressed.h"
+#include "proxy/rewrite/echo.h"
+#include "proxy/rewrite/inject.h"
+#include "proxy/rewrite/rewriter.h"
 
 #include <stdlib.h>
+#include <string.h>
+#include <strings.h>
 
-struct rewrite {
-    struct arena arena;
-    struct http_message request;
+enum {
+    MIB = 1024 * 1024,
+    /* Some servers take no chunked request, so a body up to this size gets its new length. */
+    MEASURED_LIMIT = 1 * MIB,
+    HASHED_LIMIT = 64 * MIB,
+    ALL_HELD_LIMIT = 256 * MIB,
 };
+
+static const struct request_entry *find_entry(const struct proxy *proxy,
+                                              const struct host_target *target)
+{
+    return proxy->rewriter ? requests_find(&proxy->rewriter->requests, &proxy->rules, target)
+                           : NULL;
+}
 
 enum rewrite_need rewrite_need_of(const struct proxy *proxy, const struct host_target *target)
 {
-    (void)proxy, (void)target;
-    return REWRITE_NEEDLESS;
+    if (find_entry(proxy, target))
+        return REWRITE_REQUIRED;
+    return secrets_next_for(&proxy->secrets, NULL, target, true) ? REWRITE_WANTED
+                                                                 : REWRITE_NEEDLESS;
 }
 
 bool rewrite_permits_tunnel(struct proxy *proxy, const struct host_target *target,
                             const char *cause, struct failure *failure)
 {
-    (void)proxy, (void)target, (void)cause, (void)failure;
-    return true;
+    const struct request_entry *entry = find_entry(proxy, target);
+    struct arena arena = {0};
+
+    if (!entry)
+        return true;
+    failure_refuse_because(failure, proxy, target,
+                           arena_printf(&arena, "%s must see each request, but %s",
+                                        requests_name(entry, &arena), cause));
+    arena_free(&arena);
+    return false;
 }
 
 struct rewrite *rewrite_new(struct proxy *proxy, const struct host_target *target, bool secure)
 {
-    (void)proxy, (void)target, (void)secure;
-    return memory_new(sizeof(struct rewrite));
+    struct rewrite *rewrite = memory_new(sizeof(*rewrite));
+
+    rewrite->proxy = proxy;
+    rewrite->target = *target;
+    rewrite->secure = secure;
+    return rewrite;
+}
+
+static void release_held(struct rewrite *rewrite, struct buffer *to)
+{
+    if (rewrite->holding)
+        rewrite->proxy->rewriter->held -= rewrite->held.length;
+    rewrite->holding = false;
+    buffer_move(to, &rewrite->held);
 }
 
 void rewrite_free(struct rewrite *rewrite)
 {
-    if (rewrite)
-        arena_free(&rewrite->arena);
+    struct buffer unsent = {0};
+
+    if (!rewrite)
+        return;
+    release_held(rewrite, &unsent);
+    buffer_clear(&unsent);
+    swap_clear(&rewrite->body);
+    swap_clear(&rewrite->echoes);
+    frames_clear(&rewrite->body_frames);
+    frames_clear(&rewrite->frames);
+    compressed_free(rewrite->compressed);
+    arena_free(&rewrite->response_arena);
+    arena_free(&rewrite->arena);
     free(rewrite);
+}
+
+static http_fields copy_fields(struct rewrite *rewrite, const http_fields *fields)
+{
+    http_fields copy = {0};
+
+    VEC_EACH (field, fields)
+        VEC_PUSH(&rewrite->arena, &copy, *field);
+    return copy;
+}
+
+static bool refuse_unhashable(struct rewrite *rewrite, struct failure *failure)
+{
+    return exchange_refuse(rewrite, failure,
+                           "its body is over %d MiB, too large to hash for an AWS signature; send "
+                           "its hash or UNSIGNED-PAYLOAD as X-Amz-Content-Sha256",
+                           HASHED_LIMIT / MIB);
+}
+
+static bool plan_body(struct rewrite *rewrite, struct failure *failure)
+{
+    struct http_message *request = &rewrite->request;
+    bool hashed = rewrite->signing && aws_needs_body(rewrite->signing);
+
+    /* A body whose hash the client has declared must stay as it is. */
+    if (request->framing == FRAMING_NO_BODY || (rewrite->signing && !hashed))
+        return true;
+    if (hashed && request->has_length && request->length > HASHED_LIMIT)
+        return refuse_unhashable(rewrite, failure);
+    inject_prepare_body(rewrite);
+    bool resized = request->framing == FRAMING_LENGTH && swap_changes_length(&rewrite->body);
+    rewrite->holding = hashed || (resized && request->length <= MEASURED_LIMIT);
+    if (rewrite->holding) {
+        exchange_set_header(&request->headers, &rewrite->arena, "Expect", NULL);
+    } else if (resized) {
+        request->framing = FRAMING_CHUNKED;
+        request->has_length = false;
+    }
+    return true;
+}
+
+static bool put_secrets_in(struct rewrite *rewrite, struct failure *failure)
+{
+    struct http_message *request = &rewrite->request;
+    struct request_path path;
+
+    request->headers = copy_fields(rewrite, &request->headers);
+    if (!request_path_parse(&path, &rewrite->arena, request->target))
+        rewrite->plain_path =
+            arena_strndup(&rewrite->arena, request->target, strcspn(request->target, "?"));
+    rewrite->injecting = true;
+    if (!aws_inspect(rewrite, failure))
+        return false;
+    echo_prepare_request(rewrite);
+    if (rewrite->injecting &&
+        !(inject_fields(rewrite, &request->headers, failure) && plan_body(rewrite, failure)))
+        return false;
+    if (rewrite->signing && !rewrite->holding)
+        aws_sign(rewrite);
+    return true;
 }
 
 bool rewrite_request(struct rewrite *rewrite, const struct http_message *request, const char *path,
                      struct failure *failure)
 {
-    (void)failure;
+    struct proxy *proxy = rewrite->proxy;
+    bool rooted = *path == '/' || !strcmp(path, "*");
+
     rewrite->request = *request;
-    rewrite->request.target = arena_strdup(&rewrite->arena, path);
-    return true;
+    rewrite->request.target =
+        arena_printf(&rewrite->arena, "%s%.*s", rooted ? "" : "/", (int)strcspn(path, "#"), path);
+    if (!proxy->rewriter)
+        return true;
+    const char *refusal = requests_judge(&proxy->rewriter->requests, &proxy->rules,
+                                         &rewrite->target, &rewrite->request, &rewrite->arena);
+    if (refusal)
+        return exchange_refuse(rewrite, failure, "%s", refusal);
+    echo_watch(rewrite);
+    /* Any other protocol could carry requests and responses that nobody sees. */
+    if (request->upgrade && strcasecmp(request->upgrade, "websocket") != 0 &&
+        (rewrite->watching || find_entry(proxy, &rewrite->target)))
+        rewrite->request.upgrade = NULL;
+    return !rewrite->watching || put_secrets_in(rewrite, failure);
 }
 
 const struct http_message *rewrite_request_head(const struct rewrite *rewrite)
 {
-    return &rewrite->request;
+    return rewrite->holding ? NULL : &rewrite->request;
+}
+
+static bool hold(struct rewrite *rewrite, struct buffer *piece, struct failure *failure)
+{
+    struct rewriter *rewriter = rewrite->proxy->rewriter;
+
+    if (rewrite->held.length + piece->length > HASHED_LIMIT)
+        return rewrite->signing
+                   ? refuse_unhashable(rewrite, failure)
+                   : exchange_refuse(rewrite, failure, "its secrets make its body too large");
+    if (rewriter->held + piece->length > ALL_HELD_LIMIT)
+        return exchange_refuse(rewrite, failure,
+                               "%d MiB of other bodies wait to be measured or "
+                               "signed; send fewer at once",
+                               ALL_HELD_LIMIT / MIB);
+    rewriter->held += piece->length;
+    buffer_move(&rewrite->held, piece);
+    return true;
 }
 
 bool rewrite_request_body(struct rewrite *rewrite, struct buffer *piece, bool last,
                           struct failure *failure)
 {
-    (void)rewrite, (void)piece, (void)last, (void)failure;
+    if (!inject_body(rewrite, piece, last, failure) ||
+        (rewrite->holding && !hold(rewrite, piece, failure))) {
+        buffer_clear(piece);
+        return false;
+    }
+    if (rewrite->holding && last) {
+        if (rewrite->request.framing == FRAMING_LENGTH)
+            rewrite->request.length = rewrite->held.length;
+        if (rewrite->signing)
+            aws_sign(rewrite);
+        release_held(rewrite, piece);
+    }
     return true;
 }
 
 const http_fields *rewrite_request_trailers(struct rewrite *rewrite, const http_fields *trailers,
                                             struct failure *failure)
 {
-    (void)rewrite, (void)failure;
-    return trailers;
-}
-
-const struct http_message *rewrite_response(struct rewrite *rewrite,
-                                            const struct http_message *response,
-                                            struct failure *failure)
-{
-    (void)rewrite, (void)failure;
-    return response;
-}
-
-bool rewrite_response_body(struct rewrite *rewrite, struct buffer *piece, bool last,
-                           struct failure *failure)
-{
-    (void)rewrite, (void)piece, (void)last, (void)failure;
-    return true;
-}
-
-const http_fields *rewrite_response_trailers(struct rewrite *rewrite, const http_fields *trailers)
-{
-    (void)rewrite;
-    return trailers;
+    if (!rewrite->injecting)
+        return trailers;
+    rewrite->request_trailers = copy_fields(rewrite, trailers);
+    return inject_fields(rewrite, &rewrite->request_trailers, failure) ? &rewrite->request_trailers
+                                                                       : NULL;
 }

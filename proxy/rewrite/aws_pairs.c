@@ -1,0 +1,63 @@
+#include "proxy/rewrite/aws.h"
+
+#include <string.h>
+
+static const struct policy_aws_pair standard = {.access_key_id = "AWS_ACCESS_KEY_ID",
+                                                .secret_access_key = "AWS_SECRET_ACCESS_KEY",
+                                                .session_token = "AWS_SESSION_TOKEN"};
+
+static bool is_standard(const char *name)
+{
+    return name &&
+           (!strcmp(name, standard.access_key_id) || !strcmp(name, standard.secret_access_key) ||
+            !strcmp(name, standard.session_token));
+}
+
+static const struct secret *find_member(const struct proxy *proxy, const char *name)
+{
+    if (!name)
+        return NULL;
+    VEC_EACH (mask, &proxy->policy.masked_variables)
+        if (mask->headers_only && !strcmp(mask->target, name))
+            return NULL;
+    return secrets_find_variable(&proxy->secrets, name);
+}
+
+static void add_pair(aws_pairs *pairs, struct proxy *proxy, const struct policy_aws_pair *names)
+{
+    struct aws_pair pair = {find_member(proxy, names->access_key_id),
+                            find_member(proxy, names->secret_access_key),
+                            find_member(proxy, names->session_token)};
+    struct failure notice;
+
+    if (pair.key)
+        VEC_PUSH(&proxy->arena, pairs, pair);
+    if (pair.key && !pair.key_id) {
+        failure_set(&notice, FAILURE_BLOCKED,
+                    "%s is masked (%s) but %s is not, so AWS requests can't be signed again; mask "
+                    "both, each as a whole",
+                    names->secret_access_key, pair.key->source, names->access_key_id);
+        notices_send(&proxy->notices, notice.text);
+    }
+}
+
+void aws_find_pairs(aws_pairs *pairs, struct proxy *proxy)
+{
+    bool automatic = true;
+
+    VEC_EACH (names, &proxy->policy.aws_pairs) {
+        add_pair(pairs, proxy, names);
+        automatic &= !is_standard(names->access_key_id) && !is_standard(names->secret_access_key) &&
+                     !is_standard(names->session_token);
+    }
+    if (automatic)
+        add_pair(pairs, proxy, &standard);
+}
+
+bool aws_only_signs(const aws_pairs *pairs, const struct secret *secret)
+{
+    VEC_EACH (pair, pairs)
+        if (pair->key == secret)
+            return true;
+    return false;
+}

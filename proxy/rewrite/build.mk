@@ -1,0 +1,1 @@
+PROXY_LIBS += -lz

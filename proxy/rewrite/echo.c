@@ -1,0 +1,234 @@
+#include "proxy/rewrite/echo.h"
+
+#include "proxy/dial.h"
+#include "proxy/rewrite/compressed.h"
+#include "proxy/rewrite/rewriter.h"
+
+#include <string.h>
+#include <strings.h>
+
+enum {
+    STATUS_SWITCHING = 101,
+    STATUS_PARTIAL = 206,
+    STATUS_PROXY_AUTHENTICATION = 407,
+    STATUS_UNSATISFIED = 416,
+    HTTPS_PORT = 443,
+};
+
+/* Where there are several, the last of these counts, as it does for Azure and Apache. */
+static const char *const range_headers[] = {"Request-Range", "Range", "X-Ms-Range"};
+
+/* What went to a host over HTTPS may come back from it over plain HTTP. */
+static bool may_know(const struct host_target *target, const struct secret *secret)
+{
+    struct host_target usual = *target;
+
+    usual.port = HTTPS_PORT;
+    return secret_goes_to(secret, target, true) || secret_goes_to(secret, &usual, true);
+}
+
+void echo_watch(struct rewrite *rewrite)
+{
+    const struct secret *judged = NULL;
+    bool known = false;
+
+    rewrite->echoes.then = &rewrite->own_echoes;
+    VEC_EACH (pair, &rewrite->proxy->rewriter->echoes) {
+        if (pair->secret != judged)
+            known = may_know(&rewrite->target, judged = pair->secret);
+        if (!known)
+            continue;
+        swap_add(pair->secret->roots ? &rewrite->echoes : &rewrite->own_echoes, &rewrite->arena,
+                 *pair);
+        rewrite->watching = true;
+    }
+}
+
+static void widen_range(struct rewrite *rewrite)
+{
+    struct http_message *request = &rewrite->request;
+    const char *asked = NULL;
+    const char *name = NULL;
+
+    for (size_t i = 0; i < COUNT_OF(range_headers); i++) {
+        if (http_message_find(request, range_headers[i], &asked))
+            name = range_headers[i];
+        exchange_set_header(&request->headers, &rewrite->arena, range_headers[i], NULL);
+    }
+    if (!name)
+        return;
+    asked =
+        range_widen(&rewrite->range, &rewrite->arena, asked, swap_longest(&rewrite->echoes) - 1);
+    exchange_set_header(&request->headers, &rewrite->arena, name, asked);
+    rewrite->widened = asked;
+}
+
+void echo_prepare_request(struct rewrite *rewrite)
+{
+    struct http_message *request = &rewrite->request;
+    struct arena *arena = &rewrite->arena;
+
+    exchange_set_header(&request->headers, arena, "Accept-Encoding", "identity");
+    exchange_set_header(&request->headers, arena, "Sec-WebSocket-Extensions", NULL);
+    exchange_set_header(&request->headers, arena, "Connect-Accept-Encoding", NULL);
+    if (http_message_find(request, "Grpc-Accept-Encoding", NULL))
+        exchange_set_header(&request->headers, arena, "Grpc-Accept-Encoding", "identity");
+    /* PUT and its like use Range for what they send. */
+    if (!http_message_has_method(request, "HEAD") && !http_message_has_method(request, "PUT") &&
+        !http_message_has_method(request, "PATCH"))
+        widen_range(rewrite);
+}
+
+static bool withhold(struct rewrite *rewrite, struct failure *failure, const char *problem)
+{
+    char host[HOST_TARGET_TEXT_SIZE];
+
+    failure_set(failure, FAILURE_ORIGIN,
+                "withheld a response from %s, a host that gets a secret: %s",
+                host_target_format(host, &rewrite->target, 0), problem);
+    notices_send(&rewrite->proxy->notices, failure->text);
+    return false;
+}
+
+static bool holds_secret(struct rewrite *rewrite, const char *name)
+{
+    const char *shown = swap_text(&rewrite->echoes, &rewrite->response_arena, name);
+
+    return !shown || strcmp(shown, name) != 0;
+}
+
+static http_fields clean_fields(struct rewrite *rewrite, const http_fields *fields)
+{
+    struct arena *arena = &rewrite->response_arena;
+    http_fields clean = {0};
+
+    VEC_EACH (field, fields) {
+        const char *value = swap_text(&rewrite->echoes, arena, field->value);
+        if (value && !holds_secret(rewrite, field->name))
+            VEC_PUSH(arena, &clean, (struct http_field){field->name, value});
+    }
+    return clean;
+}
+
+/* Returns NULL, or why the body can't be searched. */
+static const char *narrow_range(struct rewrite *rewrite, const struct http_message *original)
+{
+    struct http_message *response = &rewrite->response;
+    const char *content_range = "";
+
+    http_message_find(original, "Content-Range", &content_range);
+    enum range_answer answer =
+        range_narrow(&rewrite->range, &rewrite->response_arena, &content_range);
+    if (answer == RANGE_UNUSABLE)
+        return "it is not the range that was asked for";
+    if (answer == RANGE_UNSATISFIED) {
+        response->status = STATUS_UNSATISFIED;
+        response->reason = "Range Not Satisfiable";
+    }
+    exchange_set_header(&response->headers, &rewrite->response_arena, "Content-Range",
+                        content_range);
+    /* These speak of the wider body. */
+    exchange_set_header(&response->headers, &rewrite->response_arena, "Content-Digest", NULL);
+    exchange_set_header(&response->headers, &rewrite->response_arena, "Content-MD5", NULL);
+    response->length = rewrite->range.keep;
+    rewrite->cutting = true;
+    return NULL;
+}
+
+static const char *prepare_body(struct rewrite *rewrite, const struct http_message *original)
+{
+    struct http_message *response = &rewrite->response;
+    enum body_kind kind = exchange_body_kind(original);
+    bool partial = response->status == STATUS_PARTIAL;
+    const char *coding = "";
+    size_t codings = http_message_find(original, "Content-Encoding", &coding);
+
+    if (codings > 1 || (*coding && strcasecmp(coding, "identity") != 0)) {
+        if (partial)
+            return "a range of a compressed body can't be searched for it";
+        rewrite->compressed = codings == 1 ? compressed_new(coding) : NULL;
+        return rewrite->compressed ? NULL
+                                   : "only gzip and deflate can be searched for it, and this "
+                                     "has another Content-Encoding";
+    }
+    if (partial || kind != BODY_TEXT)
+        swap_keep_length(&rewrite->echoes);
+    if (partial)
+        return rewrite->widened ? narrow_range(rewrite, original) : NULL;
+    if (kind == BODY_GRPC)
+        rewrite->frames.kind = FRAMES_GRPC_RESPONSE;
+    if (swap_changes_length(&rewrite->echoes)) {
+        response->has_length = false;
+        if (response->framing == FRAMING_LENGTH)
+            response->framing = FRAMING_CHUNKED;
+    }
+    return NULL;
+}
+
+const struct http_message *rewrite_response(struct rewrite *rewrite,
+                                            const struct http_message *response,
+                                            struct failure *failure)
+{
+    struct http_message *clean = &rewrite->response;
+    const char *problem = NULL;
+    const char *authorization;
+
+    if (response->status == STATUS_PROXY_AUTHENTICATION && !rewrite->secure &&
+        dial_forwards(rewrite->proxy, &rewrite->target, &authorization)) {
+        failure_set(failure, FAILURE_CONNECT,
+                    "cannot reach %s: the upstream proxy answered 407; "
+                    "check the user and password in its URL",
+                    rewrite->target.name);
+        notices_send(&rewrite->proxy->notices, failure->text);
+        return NULL;
+    }
+    if (!rewrite->watching)
+        return response;
+    arena_free(&rewrite->response_arena);
+    *clean = *response;
+    clean->headers = clean_fields(rewrite, &response->headers);
+    if (response->reason && holds_secret(rewrite, response->reason))
+        clean->reason = "";
+    if (response->upgrade)
+        clean->upgrade = strcasecmp(response->upgrade, "websocket") ? NULL : "websocket";
+    if (response->status == STATUS_SWITCHING) {
+        rewrite->frames.kind = FRAMES_WEBSOCKET;
+        swap_keep_length(&rewrite->echoes);
+        problem = clean->upgrade ? NULL : "it switches to another protocol than WebSocket";
+    } else if (response->framing != FRAMING_NO_BODY) {
+        problem = prepare_body(rewrite, response);
+    }
+    return !problem || withhold(rewrite, failure, problem) ? clean : NULL;
+}
+
+bool rewrite_response_body(struct rewrite *rewrite, struct buffer *piece, bool last,
+                           struct failure *failure)
+{
+    const char *problem = NULL;
+
+    if (!rewrite->watching)
+        return true;
+    if (rewrite->compressed)
+        problem = compressed_feed(rewrite->compressed, &rewrite->echoes, piece, last);
+    else if (rewrite->frames.kind)
+        problem = frames_feed(&rewrite->frames, &rewrite->echoes, piece, last);
+    else if (!swap_feed(&rewrite->echoes, piece, last))
+        problem = "it holds the secret too often";
+    if (rewrite->cutting) {
+        range_cut(&rewrite->range, piece);
+        if (last && rewrite->range.keep)
+            problem = "it is shorter than its Content-Range";
+    }
+    if (!problem)
+        return true;
+    buffer_clear(piece);
+    return withhold(rewrite, failure, problem);
+}
+
+const http_fields *rewrite_response_trailers(struct rewrite *rewrite, const http_fields *trailers)
+{
+    if (!rewrite->watching)
+        return trailers;
+    rewrite->response_trailers = clean_fields(rewrite, trailers);
+    return &rewrite->response_trailers;
+}

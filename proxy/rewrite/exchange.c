@@ -1,0 +1,84 @@
+#include "proxy/rewrite/exchange.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <strings.h>
+
+enum {
+    QUOTED_PATH_LIMIT = 300
+};
+
+/* By the start of Content-Type. The first match counts. */
+static const struct {
+    const char *prefix;
+    enum body_kind kind;
+} body_kinds[] = {
+    {"application/grpc-web-text", BODY_BINARY},
+    {"application/grpc", BODY_GRPC},
+    {"application/connect+", BODY_GRPC},
+    {"application/proto", BODY_BINARY},
+    {"application/x-protobuf", BODY_BINARY},
+    {"application/x-git-", BODY_BINARY},
+    {"application/vnd.amazon.eventstream", BODY_BINARY},
+};
+
+enum body_kind exchange_body_kind(const struct http_message *message)
+{
+    const char *type = "";
+
+    http_message_find(message, "Content-Type", &type);
+    for (size_t i = 0; i < COUNT_OF(body_kinds); i++)
+        if (!strncasecmp(type, body_kinds[i].prefix, strlen(body_kinds[i].prefix)))
+            return body_kinds[i].kind;
+    return BODY_TEXT;
+}
+
+void exchange_set_header(http_fields *headers, struct arena *arena, const char *name,
+                         const char *value)
+{
+    size_t kept = 0;
+
+    for (size_t i = 0; i < headers->count; i++)
+        if (strcasecmp(headers->items[i].name, name) != 0)
+            headers->items[kept++] = headers->items[i];
+    headers->count = kept;
+    if (value)
+        VEC_PUSH(arena, headers, (struct http_field){name, value});
+}
+
+void exchange_use(struct rewrite *rewrite, const struct secret *secret)
+{
+    VEC_EACH (audited, &rewrite->audited)
+        if (!strcmp((*audited)->name, secret->name))
+            return;
+    VEC_PUSH(&rewrite->arena, &rewrite->audited, secret);
+    audit_secret_use(&rewrite->proxy->audit, secret->name, &rewrite->target);
+}
+
+void exchange_expect_echo(struct rewrite *rewrite, const char *sent, const char *shown, bool roots)
+{
+    swap_add(roots ? &rewrite->echoes : &rewrite->own_echoes, &rewrite->arena,
+             swap_pair_of(sent, shown, NULL));
+}
+
+bool exchange_refuse(struct rewrite *rewrite, struct failure *failure, const char *format, ...)
+{
+    const char *path = rewrite->request.target;
+    size_t length = strcspn(path, "?");
+    char host[HOST_TARGET_TEXT_SIZE];
+    char reason[sizeof(failure->text)];
+    va_list args;
+
+    va_start(args, format);
+    vsnprintf(reason, sizeof(reason), format, args);
+    va_end(args);
+    failure_set(failure, FAILURE_BLOCKED, "blocked %s %s://%s%.*s: %s", rewrite->request.method,
+                rewrite->secure ? "https" : "http",
+                host_target_format(host, &rewrite->target, rewrite->secure ? 443 : 80),
+                length < QUOTED_PATH_LIMIT ? (int)length : QUOTED_PATH_LIMIT, path, reason);
+    notices_send(&rewrite->proxy->notices, failure->text);
+    audit_connection(&rewrite->proxy->audit, rewrite->target.name, rewrite->target.port, false,
+                     failure->text);
+    return false;
+}

@@ -1,0 +1,63 @@
+/* The state of one rewrite, which the files of this folder share. */
+#pragma once
+
+#include "proxy/rewrite/frames.h"
+#include "proxy/rewrite/range.h"
+#include "proxy/rewrite/rewrite.h"
+#include "proxy/rewrite/swap.h"
+
+struct rewrite {
+    struct arena arena;
+    struct proxy *proxy;
+    struct host_target target;
+    bool secure;
+    VEC(const struct secret *) audited;
+
+    struct http_message request;
+    const char *plain_path; /* without its query; NULL if it is ambiguous */
+    bool injecting;
+    struct aws_signing *signing; /* NULL unless it is signed again */
+    struct swap body;
+    struct frames body_frames;
+    bool holding;
+    struct buffer held;
+    http_fields request_trailers;
+
+    /*
+     * The account chooses its own secrets, and one that overlapped root's would hide that from the
+     * search. So root's go first, and `own_echoes` sees the result.
+     */
+    struct swap echoes;
+    struct swap own_echoes;
+    bool watching; /* the origin may know a secret */
+    bool widened;
+    struct range range;
+    bool cutting;
+    struct frames frames;
+    struct compressed *compressed;
+    struct arena response_arena;
+    struct http_message response;
+    http_fields response_trailers;
+};
+
+enum body_kind {
+    BODY_TEXT,
+    BODY_GRPC,
+    BODY_BINARY, /* it states lengths of its own */
+};
+
+enum body_kind exchange_body_kind(const struct http_message *message);
+
+/* Replaces all headers of that name, or removes them for NULL. The list must be the rewrite's. */
+void exchange_set_header(http_fields *headers, struct arena *arena, const char *name,
+                         const char *value);
+
+/* Audits it, once an exchange. */
+void exchange_use(struct rewrite *rewrite, const struct secret *secret);
+
+/* Has `sent` turned into `shown` wherever the response holds it. */
+void exchange_expect_echo(struct rewrite *rewrite, const char *sent, const char *shown, bool roots);
+
+/* Refuses the request, and says so on stderr and in the audit. Returns false. */
+bool exchange_refuse(struct rewrite *rewrite, struct failure *failure, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));

@@ -1,0 +1,110 @@
+#include "proxy/rewrite/forms.h"
+
+#include "lib/policy/percent.h"
+
+#include <ctype.h>
+#include <openssl/evp.h>
+#include <string.h>
+
+enum {
+    /* Encoded forms of anything shorter would turn up by chance. */
+    SHORTEST_ENCODED = 8,
+    LONGEST_ENCODED = 64 * 1024,
+};
+
+const char *forms_trim(struct arena *arena, const char *value)
+{
+    const char *start = value + strspn(value, " \t\r\n");
+    size_t length = strlen(start);
+
+    while (length && strchr(" \t\r\n", start[length - 1]))
+        length--;
+    return start[length] ? arena_strndup(arena, start, length) : start;
+}
+
+char *forms_to_base64(struct arena *arena, const char *bytes, size_t length)
+{
+    char *encoded = arena_alloc(arena, (length + 2) / 3 * 4 + 1);
+
+    EVP_EncodeBlock((unsigned char *)encoded, (const unsigned char *)bytes, (int)length);
+    return encoded;
+}
+
+const char *forms_from_base64(struct arena *arena, const char *encoded)
+{
+    size_t length = strlen(encoded);
+    char *text = arena_alloc(arena, length + 1);
+
+    if (EVP_DecodeBlock((unsigned char *)text, (const unsigned char *)encoded, (int)length) < 0)
+        return NULL;
+    return strcmp(forms_to_base64(arena, text, strlen(text)), encoded) == 0 ? text : NULL;
+}
+
+/* The characters that depend on `text` alone, when `offset` bytes of a group come before it. */
+static char *base64_core(struct arena *arena, const char *text, size_t offset, const char *last_two)
+{
+    size_t length = offset + strlen(text);
+    char *encoded =
+        forms_to_base64(arena, arena_printf(arena, "%*s%s", (int)offset, "", text), length);
+
+    encoded[length * 8 / 6] = '\0';
+    for (char *at = encoded; *at; at++)
+        if (*at == '+' || *at == '/')
+            *at = last_two[*at == '/'];
+    return encoded + (offset * 8 + 5) / 6;
+}
+
+static char *json_escape(struct arena *arena, const char *text, bool slashes)
+{
+    static const char plain[] = "\"\\\n\r\t/";
+    static const char escaped[] = "\"\\nrt/";
+    char *result = arena_alloc(arena, 2 * strlen(text) + 1);
+
+    for (char *at = result; *text; text++) {
+        const char *found = *text != '/' || slashes ? strchr(plain, *text) : NULL;
+        if (found)
+            *at++ = '\\';
+        *at++ = *(found ? &escaped[found - plain] : text);
+    }
+    return result;
+}
+
+static char *url_escape(struct arena *arena, const char *text, const char *kept, bool lower_case)
+{
+    char *encoded = percent_encode(arena, text, strlen(text), kept);
+
+    for (char *at = encoded; lower_case && (at = strchr(at, '%')); at += 3)
+        for (int i = 1; i <= 2; i++)
+            at[i] = (char)tolower(at[i]);
+    return encoded;
+}
+
+static void add(swap_pairs *pairs, struct arena *arena, const char *from, const char *to,
+                const struct secret *secret)
+{
+    VEC_EACH (pair, pairs)
+        if (pair->secret == secret && !strcmp(pair->from, from))
+            return;
+    VEC_PUSH(arena, pairs, swap_pair_of(from, to, secret));
+}
+
+void forms_list(swap_pairs *pairs, struct arena *arena, const struct secret *secret)
+{
+    static const char *const alphabets[] = {"+/", "-_"};
+    const char *value = forms_trim(arena, secret->value);
+    const char *placeholder = secret->placeholder;
+    size_t length = strlen(value);
+
+    if (length)
+        add(pairs, arena, value, placeholder, secret);
+    if (length < SHORTEST_ENCODED || length > LONGEST_ENCODED)
+        return;
+    for (int variant = 0; variant < 2; variant++) {
+        add(pairs, arena, json_escape(arena, value, variant), placeholder, secret);
+        add(pairs, arena, url_escape(arena, value, "", variant), placeholder, secret);
+        add(pairs, arena, url_escape(arena, value, "/", variant), placeholder, secret);
+        for (size_t offset = 0; offset < 3; offset++)
+            add(pairs, arena, base64_core(arena, value, offset, alphabets[variant]),
+                base64_core(arena, placeholder, offset, alphabets[variant]), secret);
+    }
+}

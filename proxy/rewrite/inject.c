@@ -1,0 +1,160 @@
+#include "proxy/rewrite/inject.h"
+
+#include "proxy/rewrite/forms.h"
+#include "proxy/rewrite/rewriter.h"
+
+#include <string.h>
+#include <strings.h>
+
+enum {
+    FIELDS_LIMIT = 256 * 1024 /* bytes of values, after the swap */
+};
+
+static const char basic_scheme[] = "Basic ";
+
+static bool may_go(const struct rewrite *rewrite, const struct secret *secret)
+{
+    return secret_goes_to(secret, &rewrite->target, rewrite->secure) &&
+           (!secret->path ||
+            (rewrite->plain_path && secret_goes_to_path(secret, rewrite->plain_path))) &&
+           !aws_only_signs(&rewrite->proxy->rewriter->aws, secret);
+}
+
+/* The origin's own refusal would not say why. */
+static void explain_withheld(struct rewrite *rewrite, const struct secret *secret,
+                             const char *header)
+{
+    struct failure notice;
+
+    if (may_go(rewrite, secret))
+        failure_set(
+            &notice, FAILURE_BLOCKED,
+            "%s got only the placeholder of %s: the header %s is not in its \"headers\" (%s)",
+            rewrite->target.name, secret->name, header, secret->source);
+    else if (!rewrite->secure && !secret->plaintext)
+        failure_set(&notice, FAILURE_BLOCKED,
+                    "%s got only the placeholder of %s: use HTTPS, or see "
+                    "credentials.allowPlaintextInject",
+                    rewrite->target.name, secret->name);
+    else
+        return;
+    notices_send(&rewrite->proxy->notices, notice.text);
+}
+
+static bool breaks_framing(const char *text)
+{
+    for (; *text; text++)
+        if (((unsigned char)*text < ' ' && *text != '\t') || *text == 0x7f)
+            return true;
+    return false;
+}
+
+/* Returns the text with its secrets, or NULL. `roots` is set if one of them is root's. */
+static const char *inject_text(struct rewrite *rewrite, const char *header, const char *text,
+                               bool *roots, struct failure *failure)
+{
+    struct arena *arena = &rewrite->arena;
+    struct swap swap = {0};
+
+    VEC_EACH (secret, &rewrite->proxy->secrets) {
+        if (!strstr(text, secret->placeholder))
+            continue;
+        if (may_go(rewrite, secret) && secret_goes_in_header(secret, header, strlen(header)))
+            swap_add(&swap, arena,
+                     swap_pair_of(secret->placeholder, forms_trim(arena, secret->value), secret));
+        else
+            explain_withheld(rewrite, secret, header);
+    }
+    if (swap.pairs.count == 0)
+        return text;
+    text = swap_text(&swap, arena, text);
+    for (const struct swap_pair *pair; (pair = swap_take_used(&swap));) {
+        if (breaks_framing(pair->to)) {
+            exchange_refuse(rewrite, failure,
+                            "the secret of %s holds a line end or another control character, which "
+                            "no header can carry; mask only the token, with \"extract\" (%s)",
+                            pair->secret->name, pair->secret->source);
+            return NULL;
+        }
+        *roots |= pair->secret->roots;
+        exchange_use(rewrite, pair->secret);
+    }
+    if (!text)
+        exchange_refuse(rewrite, failure, "its secrets make its headers too large");
+    return text;
+}
+
+static const char *inject_field(struct rewrite *rewrite, const struct http_field *field,
+                                struct failure *failure)
+{
+    struct arena *arena = &rewrite->arena;
+    const char *encoded = NULL;
+    const char *login = NULL;
+    bool roots = false;
+
+    if (!strncasecmp(field->value, basic_scheme, strlen(basic_scheme))) {
+        encoded = forms_trim(arena, field->value + strlen(basic_scheme));
+        login = forms_from_base64(arena, encoded);
+    }
+    const char *real =
+        inject_text(rewrite, field->name, login ? login : field->value, &roots, failure);
+    if (!real || !login)
+        return real;
+    if (real == login)
+        return inject_text(rewrite, field->name, field->value, &roots, failure);
+    const char *sent = forms_to_base64(arena, real, strlen(real));
+    if (*sent)
+        exchange_expect_echo(rewrite, sent, encoded, roots);
+    return forms_trim(arena, arena_printf(arena, "%s%s", basic_scheme, sent));
+}
+
+bool inject_fields(struct rewrite *rewrite, http_fields *fields, struct failure *failure)
+{
+    size_t size = 0;
+
+    VEC_EACH (field, fields) {
+        const char *value = inject_field(rewrite, field, failure);
+        if (!value)
+            return false;
+        field->value = value;
+        size += strlen(value);
+        if (size > FIELDS_LIMIT)
+            return exchange_refuse(rewrite, failure, "its secrets make its headers too large");
+    }
+    return true;
+}
+
+void inject_prepare_body(struct rewrite *rewrite)
+{
+    const struct http_message *request = &rewrite->request;
+    enum body_kind kind = exchange_body_kind(request);
+    const char *coding = "identity";
+
+    http_message_find(request, "Content-Encoding", &coding);
+    if (request->framing == FRAMING_NO_BODY || strcasecmp(coding, "identity") != 0)
+        return;
+    VEC_EACH (secret, &rewrite->proxy->secrets) {
+        if (!secret->body || !may_go(rewrite, secret))
+            continue;
+        struct swap_pair pair = swap_pair_of(secret->placeholder, secret->value, secret);
+        if (kind == BODY_TEXT || pair.from_length == pair.to_length)
+            swap_add(&rewrite->body, &rewrite->arena, pair);
+    }
+    if (kind == BODY_GRPC && rewrite->body.pairs.count)
+        rewrite->body_frames.kind = FRAMES_GRPC_REQUEST;
+}
+
+bool inject_body(struct rewrite *rewrite, struct buffer *piece, bool last, struct failure *failure)
+{
+    const char *problem = NULL;
+
+    if (rewrite->body_frames.kind)
+        problem = frames_feed(&rewrite->body_frames, &rewrite->body, piece, last);
+    else if (!swap_feed(&rewrite->body, piece, last))
+        problem = "its secrets make its body grow too fast";
+    if (problem)
+        return exchange_refuse(rewrite, failure, "%s", problem);
+    for (const struct swap_pair *pair; (pair = swap_take_used(&rewrite->body));)
+        exchange_use(rewrite, pair->secret);
+    return true;
+}

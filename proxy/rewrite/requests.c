@@ -1,0 +1,176 @@
+#include "proxy/rewrite/requests.h"
+
+#include "lib/policy/percent.h"
+
+#include <string.h>
+#include <strings.h>
+
+/* Frameworks take the method or the path from these, in place of the ones that were judged. */
+static const char *const overriding_headers[] = {
+    "X-HTTP-Method",  "X-HTTP-Method-Override", "X-Method-Override",
+    "X-Original-URL", "X-Rewrite-URL",
+};
+
+static bool add_rules(listed_rules *rules, struct arena *arena, const string_list *texts,
+                      struct error *err)
+{
+    VEC_EACH (text, texts) {
+        struct listed_rule listed = {.text = arena_strdup(arena, *text)};
+        if (!request_rule_parse(&listed.rule, arena, *text, err))
+            return false;
+        VEC_PUSH(arena, rules, listed);
+    }
+    return true;
+}
+
+bool requests_add(request_entries *entries, struct arena *arena,
+                  const struct policy_requests *entry, struct error *err)
+{
+    struct request_entry made = {.has_allow = entry->has_allow};
+    host_rule_list host = {0};
+
+    if (!host_rules_add(&host, arena, entry->host, entry->origin.source, err) ||
+        !add_rules(&made.allow, arena, &entry->allow, err) ||
+        !add_rules(&made.deny, arena, &entry->deny, err))
+        return error_set(err, "%s: network.requests: %s", entry->origin.source, err->text);
+    made.host = host.items[0];
+    VEC_PUSH(arena, entries, made);
+    return true;
+}
+
+static bool matches(struct host_rule rule, const struct host_target *target, bool any_port)
+{
+    struct host_rules rules = {.allowed = {.items = &rule, .count = 1}};
+
+    if (any_port)
+        rule.pattern.port = 0;
+    return host_rules_judge(&rules, target).outcome == HOST_ALLOWED;
+}
+
+const struct request_entry *requests_find(const request_entries *entries,
+                                          const struct host_rules *rules,
+                                          const struct host_target *target)
+{
+    const struct request_entry *other_port = NULL;
+
+    VEC_EACH (entry, entries) {
+        if (matches(entry->host, target, false))
+            return entry;
+        if (!other_port && entry->host.pattern.kind != PATTERN_ANY &&
+            matches(entry->host, target, true))
+            other_port = entry;
+    }
+    if (other_port)
+        VEC_EACH (rule, &rules->allowed)
+            if (rule->pattern.port && matches(*rule, target, false))
+                return NULL;
+    return other_port;
+}
+
+const struct request_entry *requests_find_evaded(const request_entries *entries,
+                                                 const struct host_target *target,
+                                                 const struct in6_addr *address)
+{
+    struct host_target dialled;
+
+    host_target_from_address(&dialled, address, target->port);
+    VEC_EACH (entry, entries)
+        if (matches(entry->host, &dialled, false) && !matches(entry->host, target, false))
+            return entry;
+    return NULL;
+}
+
+const char *requests_name(const struct request_entry *entry, struct arena *arena)
+{
+    return arena_printf(arena, "network.requests for \"%s\" (%s)", entry->host.text,
+                        entry->host.source);
+}
+
+static const char *find_override(const struct http_message *request, struct arena *arena)
+{
+    const char *query = strchr(request->target, '?');
+    char *rest = arena_strdup(arena, query ? query + 1 : "");
+
+    VEC_EACH (header, &request->headers) {
+        /* CGI reads "_" in a name as "-". */
+        char *name = arena_strdup(arena, header->name);
+        for (char *at = name; (at = strchr(at, '_'));)
+            *at = '-';
+        for (size_t i = 0; i < COUNT_OF(overriding_headers); i++)
+            if (!strcasecmp(name, overriding_headers[i]))
+                return arena_printf(arena, "the header %s", overriding_headers[i]);
+    }
+    for (const char *parameter; (parameter = strtok_r(rest, "&;", &rest));) {
+        size_t length = strcspn(parameter, "=");
+        if (!strcasecmp(percent_decode(arena, parameter, &length), "_method"))
+            return "the parameter _method";
+    }
+    return NULL;
+}
+
+static const struct listed_rule *find_rule(const listed_rules *rules, const char *method,
+                                           const struct request_path *path,
+                                           enum path_reading reading, bool any_case)
+{
+    VEC_EACH (listed, rules)
+        if (request_rule_matches(&listed->rule, method, path, reading, any_case))
+            return listed;
+    return NULL;
+}
+
+static const char *explain_unlisted(const struct request_entry *entry, struct arena *arena)
+{
+    const char *text = entry->allow.count ? "only" : "nothing";
+
+    VEC_EACH (listed, &entry->allow)
+        text = arena_printf(arena, "%s%s \"%s\"", text, listed == entry->allow.items ? "" : ",",
+                            listed->text);
+    return arena_printf(arena, "%s allows %s", requests_name(entry, arena), text);
+}
+
+/* A server may ignore case, so a denial does too. */
+static const char *judge_entry(const struct request_entry *entry, const char *method,
+                               const struct request_path *path, struct arena *arena)
+{
+    for (enum path_reading reading = 0; reading < READING_COUNT; reading++) {
+        const struct listed_rule *denial = find_rule(&entry->deny, method, path, reading, true);
+        if (denial)
+            return arena_printf(arena, "%s denies \"%s\"", requests_name(entry, arena),
+                                denial->text);
+        if (entry->has_allow && !find_rule(&entry->allow, method, path, reading, false))
+            return explain_unlisted(entry, arena);
+    }
+    return NULL;
+}
+
+const char *requests_judge(const request_entries *entries, const struct host_rules *rules,
+                           const struct host_target *target, const struct http_message *request,
+                           struct arena *arena)
+{
+    const struct request_entry *first = requests_find(entries, rules, target);
+    struct request_path path;
+
+    if (!first)
+        return NULL;
+    if (!matches(first->host, target, false))
+        return arena_printf(arena,
+                            "%s covers another port of this host; to open this one, name it "
+                            "in network.allowedDomains",
+                            requests_name(first, arena));
+    const char *ambiguity = request_path_parse(&path, arena, request->target);
+    if (ambiguity)
+        return arena_printf(arena, "%s can't judge a path with %s", requests_name(first, arena),
+                            ambiguity);
+    ambiguity = strcasecmp(request->method, "CONNECT") ? find_override(request, arena) : "CONNECT";
+    if (ambiguity)
+        return arena_printf(arena, "%s can't judge a request with %s", requests_name(first, arena),
+                            ambiguity);
+    VEC_EACH (entry, entries) {
+        const char *refusal = matches(entry->host, target, false)
+                                  ? judge_entry(entry, request->method, &path, arena)
+                                  : NULL;
+        if (refusal)
+            return refusal;
+    }
+    return NULL;
+}

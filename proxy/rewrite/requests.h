@@ -1,0 +1,47 @@
+/* The decisions of network.requests. */
+#pragma once
+
+#include "lib/policy/host_rules.h"
+#include "lib/policy/policy.h"
+#include "lib/policy/request_rule.h"
+#include "proxy/http/message.h"
+
+struct listed_rule {
+    struct request_rule rule;
+    const char *text;
+};
+
+typedef VEC(struct listed_rule) listed_rules;
+
+struct request_entry {
+    struct host_rule host;
+    listed_rules allow;
+    listed_rules deny;
+    bool has_allow;
+};
+
+typedef VEC(struct request_entry) request_entries;
+
+bool requests_add(request_entries *entries, struct arena *arena,
+                  const struct policy_requests *entry, struct error *err);
+
+/*
+ * An entry that bears on the target, or NULL. One for another port of the same host does too,
+ * unless `rules` allow the target's port by its number.
+ */
+const struct request_entry *requests_find(const request_entries *entries,
+                                          const struct host_rules *rules,
+                                          const struct host_target *target);
+
+/* An entry for this address that the target, by going under another name, would get around. */
+const struct request_entry *requests_find_evaded(const request_entries *entries,
+                                                 const struct host_target *target,
+                                                 const struct in6_addr *address);
+
+/* Returns NULL, or why the request is refused. Its `target` is its path and query. */
+const char *requests_judge(const request_entries *entries, const struct host_rules *rules,
+                           const struct host_target *target, const struct http_message *request,
+                           struct arena *arena);
+
+/* As in `network.requests for "github.com" (/etc/sbxsh/policy.conf:12)`. */
+const char *requests_name(const struct request_entry *entry, struct arena *arena);

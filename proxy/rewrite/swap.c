@@ -1,0 +1,167 @@
+#include "proxy/rewrite/swap.h"
+
+#include <string.h>
+
+static uint64_t bit_of(char byte)
+{
+    return (uint64_t)1 << (byte & 63);
+}
+
+struct swap_pair swap_pair_of(const char *from, const char *to, const struct secret *secret)
+{
+    return (struct swap_pair){from, strlen(from), to, strlen(to), secret, false};
+}
+
+void swap_add(struct swap *swap, struct arena *arena, struct swap_pair pair)
+{
+    swap->seconds[(uint8_t)pair.from[0]] |=
+        pair.from_length > 1 ? bit_of(pair.from[1]) : UINT64_MAX;
+    VEC_PUSH(arena, &swap->pairs, pair);
+}
+
+static size_t next_candidate(const struct swap *swap, const char *bytes, size_t at, size_t length)
+{
+    while (at + 1 < length && !(swap->seconds[(uint8_t)bytes[at]] & bit_of(bytes[at + 1])))
+        at++;
+    return at;
+}
+
+/* The longest pair at the start of the bytes. `open`: more bytes could give a longer one. */
+static struct swap_pair *match(struct swap *swap, const char *bytes, size_t length, bool *open)
+{
+    struct swap_pair *longest = NULL;
+
+    VEC_EACH (pair, &swap->pairs) {
+        if (memcmp(pair->from, bytes, pair->from_length < length ? pair->from_length : length) != 0)
+            continue;
+        if (pair->from_length > length)
+            *open = true;
+        else if (!longest || pair->from_length > longest->from_length)
+            longest = pair;
+    }
+    return longest;
+}
+
+static void add_replacement(const struct swap *swap, struct buffer *out, struct swap_pair *pair)
+{
+    size_t length = swap->keep_length ? pair->from_length : pair->to_length;
+    char *room = buffer_reserve(out, length);
+
+    memset(room, '*', length);
+    memcpy(room, pair->to, length < pair->to_length ? length : pair->to_length);
+    buffer_commit(out, length);
+    pair->used = true;
+}
+
+/* Leaves in `piece` what is settled, and moves the rest to `held`. */
+static bool replace(struct swap *swap, struct buffer *piece, bool last, struct buffer *held)
+{
+    struct buffer out = {0};
+    size_t copied = 0;
+    size_t at = 0;
+
+    while ((at = next_candidate(swap, piece->bytes, at, piece->length)) < piece->length) {
+        bool open = false;
+        struct swap_pair *pair = match(swap, piece->bytes + at, piece->length - at, &open);
+        if (open && !last) {
+            buffer_add(held, piece->bytes + at, piece->length - at);
+            piece->length = at;
+            buffer_commit(piece, 0);
+        } else if (!pair) {
+            at++;
+        } else {
+            buffer_add(&out, piece->bytes + copied, at - copied);
+            add_replacement(swap, &out, pair);
+            copied = at += pair->from_length;
+            if (out.length > at + SWAP_GROWTH_LIMIT) {
+                buffer_clear(&out);
+                buffer_clear(piece);
+                return false;
+            }
+        }
+    }
+    buffer_drop(piece, copied);
+    buffer_move(&out, piece);
+    *piece = out;
+    return true;
+}
+
+bool swap_feed(struct swap *swap, struct buffer *piece, bool last)
+{
+    for (; swap; swap = swap->then) {
+        if (swap->pairs.count == 0)
+            continue;
+        buffer_move(&swap->held, piece);
+        buffer_move(piece, &swap->held);
+        if (!replace(swap, piece, last, &swap->held))
+            return false;
+    }
+    return true;
+}
+
+const char *swap_text(struct swap *swap, struct arena *arena, const char *text)
+{
+    struct buffer piece = {0};
+
+    buffer_add(&piece, text, strlen(text));
+    for (; swap; swap = swap->then)
+        if (!replace(swap, &piece, true, NULL))
+            return NULL;
+    text = piece.length ? arena_strndup(arena, piece.bytes, piece.length) : "";
+    buffer_clear(&piece);
+    return text;
+}
+
+size_t swap_held(const struct swap *swap)
+{
+    size_t held = 0;
+
+    for (; swap; swap = swap->then)
+        held += swap->held.length;
+    return held;
+}
+
+size_t swap_longest(const struct swap *swap)
+{
+    size_t longest = 0;
+
+    for (; swap; swap = swap->then)
+        VEC_EACH (pair, &swap->pairs)
+            if (pair->from_length > longest)
+                longest = pair->from_length;
+    return longest;
+}
+
+bool swap_changes_length(const struct swap *swap)
+{
+    for (; swap; swap = swap->then)
+        VEC_EACH (pair, &swap->pairs)
+            if (!swap->keep_length && pair->from_length != pair->to_length)
+                return true;
+    return false;
+}
+
+void swap_keep_length(struct swap *swap)
+{
+    for (; swap; swap = swap->then)
+        swap->keep_length = true;
+}
+
+void swap_clear(struct swap *swap)
+{
+    for (; swap; swap = swap->then)
+        buffer_clear(&swap->held);
+}
+
+const struct swap_pair *swap_take_used(struct swap *swap)
+{
+    for (; swap; swap = swap->then) {
+        VEC_EACH (pair, &swap->pairs) {
+            if (pair->used) {
+                pair->used = false;
+                return pair;
+            }
+        }
+    }
+    return NULL;
+}

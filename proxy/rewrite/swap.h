@@ -1,0 +1,55 @@
+/* Replaces texts in a stream, with the same result however the stream is cut into pieces. */
+#pragma once
+
+#include "proxy/buffer.h"
+#include "proxy/mask/secrets.h"
+
+enum {
+    SWAP_GROWTH_LIMIT = 16 * 1024 * 1024 /* by which one piece may grow */
+};
+
+struct swap_pair {
+    const char *from; /* not empty */
+    size_t from_length;
+    const char *to;
+    size_t to_length;
+    const struct secret *secret;
+    bool used;
+};
+
+typedef VEC(struct swap_pair) swap_pairs;
+
+/* Ready for use when zeroed. The leftmost match wins, then the longest. */
+struct swap {
+    swap_pairs pairs;
+    bool keep_length; /* cut each replacement, or pad it with "*", to the length that it replaces */
+    struct swap *then; /* NULL, or a swap that the result goes through */
+
+    /* Private to swap.c. */
+    uint64_t seconds[256]; /* for each first byte, a set of the second bytes' low bits */
+    struct buffer held;
+};
+
+struct swap_pair swap_pair_of(const char *from, const char *to, const struct secret *secret);
+
+/* The texts must outlast the swap. */
+void swap_add(struct swap *swap, struct arena *arena, struct swap_pair pair);
+
+/*
+ * Replaces `piece` by what is settled so far. Only an end that could begin a match is held back,
+ * and nothing after `last`. Returns false past SWAP_GROWTH_LIMIT.
+ */
+bool swap_feed(struct swap *swap, struct buffer *piece, bool last);
+
+/* For a whole text, apart from the stream. NULL past SWAP_GROWTH_LIMIT. */
+const char *swap_text(struct swap *swap, struct arena *arena, const char *text);
+
+/* These take in the swaps that follow. */
+size_t swap_held(const struct swap *swap);
+size_t swap_longest(const struct swap *swap);
+bool swap_changes_length(const struct swap *swap);
+void swap_keep_length(struct swap *swap);
+void swap_clear(struct swap *swap);
+
+/* The first pair that has matched since the last such call, or NULL. */
+const struct swap_pair *swap_take_used(struct swap *swap);
