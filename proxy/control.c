@@ -1,57 +1,27 @@
 #include "proxy/control.h"
 
-#include "lib/wire/message.h"
+#include "lib/base/io.h"
+#include "proxy/control_setup.h"
 #include "proxy/listener.h"
+#include "proxy/memory.h"
 
 #include <errno.h>
 #include <event2/event.h>
 #include <signal.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 enum {
     DRAIN_SECONDS = 5
 };
 
-static bool reject(const struct message *message, struct error *err)
-{
-    return error_set(err, "the proxy got a malformed or untimely message of type %u",
-                     message->type);
-}
-
-static bool take_rule(struct proxy *proxy, host_rule_list *list, struct message *message,
-                      struct error *err)
-{
-    const char *pattern = message_get_text(message);
-    const char *source = message_get_text(message);
-
-    if (!message_complete(message))
-        return reject(message, err);
-    return host_rules_add(list, &proxy->arena, pattern, source, err) ||
-           error_set(err, "%s: %s", source, err->text);
-}
-
-static bool take_message(struct proxy *proxy, struct message *message, struct error *err)
-{
-    uint32_t kind;
-
-    if ((message->fd >= 0) != (message->type == PROXY_LISTENER))
-        return reject(message, err);
-    switch (message->type) {
-    case PROXY_ALLOW:
-        return take_rule(proxy, &proxy->rules.allowed, message, err);
-    case PROXY_DENY:
-        return take_rule(proxy, &proxy->rules.denied, message, err);
-    case PROXY_LISTENER:
-        kind = message_get_number(message);
-        return message_complete(message) ? listener_add(proxy, kind, message->fd, err)
-                                         : reject(message, err);
-    case PROXY_SERVE:
-        proxy->rules.unlisted_remedy = arena_strdup(&proxy->arena, message_get_text(message));
-        return message_complete(message) || reject(message, err);
-    default:
-        return reject(message, err);
-    }
-}
+struct control {
+    struct setup setup;
+    struct event *authority;
+    struct event *session; /* NULL when standalone */
+    struct error *err;
+    bool failed;
+};
 
 /* After a failed receive: a socket that closed is how the proxy is told to stop. */
 static bool was_dismissed(struct error *err)
@@ -61,33 +31,110 @@ static bool was_dismissed(struct error *err)
 }
 
 /* The loop ends with the last connection: a client may have written and exited without waiting. */
-static void stop_serving(evutil_socket_t fd, short what, void *data)
+static void stop_serving(struct control *control)
 {
-    struct proxy *proxy = data;
-
-    (void)fd;
-    (void)what;
+    event_del(control->authority);
+    if (control->session)
+        event_del(control->session);
     /* Whoever reads the command's stderr is waiting for its end. */
     dup2(STDOUT_FILENO, STDERR_FILENO);
     signal(SIGALRM, SIG_DFL);
     alarm(DRAIN_SECONDS);
-    VEC_EACH (listener, &proxy->listeners)
+    VEC_EACH (listener, &control->setup.proxy->listeners)
         listener_finish(*listener);
 }
 
-bool control_run(struct proxy *proxy, int socket, struct error *err)
+static void fail(struct control *control)
 {
+    control->failed = true;
+    event_base_loopbreak(control->setup.proxy->events);
+}
+
+static void on_authority(evutil_socket_t fd, short what, void *data)
+{
+    struct control *control = data;
     struct message message;
 
-    do {
-        if (!message_receive(socket, &message, 0))
-            return was_dismissed(err);
-        if (!take_message(proxy, &message, err))
-            return false;
-    } while (message.type != PROXY_SERVE);
+    (void)what;
+    while (message_receive(fd, &message, MSG_DONTWAIT)) {
+        bool taken = setup_take_update(&control->setup, &message, control->err);
+        io_close(&message.fd);
+        if (!taken) {
+            fail(control);
+            return;
+        }
+    }
+    if (errno == EAGAIN)
+        return;
+    if (was_dismissed(control->err))
+        stop_serving(control);
+    else
+        fail(control);
+}
 
-    if (event_base_once(proxy->events, socket, EV_READ, stop_serving, proxy, NULL) != 0 ||
-        event_base_dispatch(proxy->events) < 0)
-        return error_set(err, "the proxy's event loop failed: %m");
-    return message_receive(socket, &message, 0) ? reject(&message, err) : was_dismissed(err);
+/* A session has nothing more to say, so whatever it does ends the service. */
+static void on_session(evutil_socket_t fd, short what, void *data)
+{
+    (void)fd;
+    (void)what;
+    stop_serving(data);
+}
+
+static struct event *watch(struct control *control, int fd, event_callback_fn callback)
+{
+    struct event *event = memory_require(
+        event_new(control->setup.proxy->events, fd, EV_READ | EV_PERSIST, callback, control));
+
+    if (event_add(event, NULL) != 0)
+        memory_exhausted();
+    return event;
+}
+
+static bool serve(struct control *control)
+{
+    const struct setup *setup = &control->setup;
+
+    control->authority = watch(control, setup->authority, on_authority);
+    if (setup->delegated)
+        control->session = watch(control, setup->session, on_session);
+    /* A session that took its time must not get in ahead of a newer policy. */
+    on_authority(setup->authority, EV_READ, control);
+    if (!control->failed && event_base_dispatch(setup->proxy->events) < 0)
+        control->failed = !error_set(control->err, "the proxy's event loop failed: %m");
+    event_free(control->authority);
+    if (control->session)
+        event_free(control->session);
+    return !control->failed;
+}
+
+static bool run(struct control *control)
+{
+    struct setup *setup = &control->setup;
+    struct message message;
+
+    while (!setup->complete) {
+        if (!message_receive(setup_shell(setup), &message, 0))
+            return was_dismissed(control->err);
+        bool taken = setup_take(setup, &message, control->err);
+        io_close(&message.fd);
+        if (!taken)
+            return false;
+    }
+    return serve(control);
+}
+
+enum control_end control_run(struct proxy *proxy, int authority, int session, struct error *err)
+{
+    struct control control = {.setup = {.proxy = proxy, .authority = authority, .session = session},
+                              .err = err};
+    struct message message;
+
+    proxy->notices.socket = authority;
+    if (run(&control))
+        return CONTROL_DISMISSED;
+    message_start(&message, PROXY_FAILED);
+    message_put_number(&message, err->kind);
+    message_put_text(&message, err->text);
+    return message_send(setup_shell(&control.setup), &message, MSG_DONTWAIT) ? CONTROL_FAILED
+                                                                             : CONTROL_UNHEARD;
 }

@@ -3,9 +3,15 @@
 
 #include "proxy/proxy.h"
 
+enum control_end {
+    CONTROL_DISMISSED,
+    CONTROL_FAILED,  /* and the shell has been sent the error */
+    CONTROL_UNHEARD, /* failed, with nobody to tell */
+};
+
 /*
- * Reads rules and listeners up to PROXY_SERVE, then serves until the socket has closed and the
- * last connection is over.
- * No client is accepted before the last rule is known. False for a message that makes no sense.
+ * Reads the set-up as far as PROXY_SERVE, so that no client is accepted before the last rule is
+ * known. Then serves until a socket has closed and the last connection is over.
+ * `session` is used only after PROXY_DELEGATE.
  */
-bool control_run(struct proxy *proxy, int socket, struct error *err);
+enum control_end control_run(struct proxy *proxy, int authority, int session, struct error *err);

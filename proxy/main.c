@@ -47,10 +47,13 @@ static bool prepare(struct proxy *proxy, struct error *err)
 
 int main(void)
 {
-    struct proxy proxy = {.notices.socket = PROXY_CONTROL_FD};
+    struct proxy proxy = {0};
     struct error err;
 
-    if (!harden(&err) || !prepare(&proxy, &err) || !control_run(&proxy, PROXY_CONTROL_FD, &err))
+    if (!harden(&err) || !prepare(&proxy, &err))
         return error_report(&err);
-    return EXIT_SUCCESS;
+    enum control_end end = control_run(&proxy, PROXY_AUTHORITY_FD, PROXY_SESSION_FD, &err);
+    if (end == CONTROL_UNHEARD)
+        return error_report(&err);
+    return end == CONTROL_DISMISSED ? EXIT_SUCCESS : EXIT_FAULT;
 }

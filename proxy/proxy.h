@@ -15,7 +15,7 @@ struct proxy {
     /* The authority's, with what a session may add. Its lists of hosts are not kept current. */
     struct policy policy;
     struct host_rules rules; /* may be replaced between any two events */
-    secret_list secrets;     /* empty without network.tlsTerminate or allowPlaintextInject */
+    secret_list secrets;
     struct resolver resolver;
     struct notices notices;
     struct audit audit;

@@ -1,7 +1,6 @@
 /* sbxsh: resolves the policy, plans the sandbox and runs the shell in it. */
 #include "backends/privileges.h"
 #include "lib/base/log.h"
-#include "lib/base/path.h"
 #include "shell/caller.h"
 #include "shell/entry.h"
 #include "shell/session.h"
@@ -36,12 +35,15 @@ static int run_confined(const struct invocation *call, struct arena *arena,
                         const struct policy *policy, struct command *command)
 {
     struct caller caller;
+    struct proxy_link proxy;
     struct plan plan;
     struct outcome outcome;
     struct error err;
 
-    if (!privileges_heed_permissions(&err) || !caller_describe(&caller, arena, call, &err) ||
-        !plan_build(&plan, arena, policy, &caller, &err))
+    if (!privileges_heed_permissions(&err) || !caller_describe(&caller, arena, call, &err))
+        return error_report(&err);
+    proxy_link_init(&proxy, arena, policy, &caller, NULL);
+    if (!plan_build(&plan, arena, policy, &caller, &err))
         return error_report(&err);
     log_lines(&plan.notices);
     command->shell = policy->shell.text;
@@ -53,8 +55,7 @@ static int run_confined(const struct invocation *call, struct arena *arena,
     if (prompts)
         log_lines(&plan.hints);
 
-    if (session_run(command, policy, path_join(arena, caller.programs, "sbxproxy"), arena, &outcome,
-                    &err)) {
+    if (session_run(command, &proxy, arena, &outcome, &err)) {
         if (!prompts && WIFEXITED(outcome.status) && WEXITSTATUS(outcome.status) != 0)
             log_lines(&plan.hints);
         session_exit_like(&outcome);

@@ -6,7 +6,6 @@
 #include "lib/wire/keeper.h"
 #include "lib/wire/message.h"
 #include "shell/keeper.h"
-#include "shell/proxy_link.h"
 #include "shell/terminal.h"
 
 #include <errno.h>
@@ -24,7 +23,7 @@ struct session {
     int keeper;
     int signals; /* a signalfd */
     struct terminal terminal;
-    struct proxy_link proxy;
+    struct proxy_link *proxy;
     bool asked_to_stop; /* the caller sent SIGTSTP */
     bool failed;
     bool ended;
@@ -119,7 +118,7 @@ static void take_message(struct session *session, struct message *message)
     uint32_t number = message_get_number(message);
     switch (message->type) {
     case KEEPER_LISTENER:
-        VEC_PUSH(session->arena, &session->proxy.listeners,
+        VEC_PUSH(session->arena, &session->proxy->listeners,
                  (struct proxy_listener){message->fd, number});
         break;
     case KEEPER_TERMINAL:
@@ -189,17 +188,17 @@ static bool supervise(struct session *session)
 
     if (!await_start(session))
         return false;
-    struct pollfd *events =
-        arena_alloc(session->arena, (PROXY + session->proxy.listeners.count + 1) * sizeof(*events));
+    struct pollfd *events = arena_alloc(
+        session->arena, (PROXY + session->proxy->listeners.count + 1) * sizeof(*events));
     while (!session->ended) {
         events[KEEPER] = (struct pollfd){session->keeper, POLLIN, 0};
         events[SIGNALS] = (struct pollfd){session->signals, POLLIN, 0};
         terminal_prepare(&session->terminal, events + TERMINAL);
-        size_t proxy_events = proxy_link_prepare(&session->proxy, events + PROXY);
+        size_t proxy_events = proxy_link_prepare(session->proxy, events + PROXY);
         if (poll(events, PROXY + proxy_events, -1) < 0 && errno != EINTR)
             return error_set(session->err, "cannot wait for the command: %m");
         terminal_serve(&session->terminal, events + TERMINAL);
-        proxy_link_serve(&session->proxy, events + PROXY, proxy_events);
+        proxy_link_serve(session->proxy, events + PROXY, proxy_events);
         if (events[SIGNALS].revents)
             take_signal(session);
         if (events[KEEPER].revents && !hear_keeper(session))
@@ -242,6 +241,7 @@ static bool start_keeper(struct session *session)
         io_close(&session->keeper);
         io_close(&session->signals);
         io_close(&session->terminal.outer);
+        proxy_link_forget(session->proxy);
         keeper_run(session->command, keepers_end);
     }
     /* Our memory holds the variables that the command is spared. The keeper needs /proc a while. */
@@ -249,15 +249,15 @@ static bool start_keeper(struct session *session)
     return true;
 }
 
-bool session_run(struct command *command, const struct policy *policy, const char *proxy,
-                 struct arena *arena, struct outcome *outcome, struct error *err)
+bool session_run(struct command *command, struct proxy_link *proxy, struct arena *arena,
+                 struct outcome *outcome, struct error *err)
 {
     struct session session = {.command = command,
                               .arena = arena,
                               .outcome = outcome,
                               .err = err,
                               .keeper = -1,
-                              .proxy = {.policy = policy, .program = proxy, .control = -1}};
+                              .proxy = proxy};
 
     *outcome = (struct outcome){0};
     if (!terminal_open(&session.terminal, &command->descriptors, err) ||
@@ -267,7 +267,7 @@ bool session_run(struct command *command, const struct policy *policy, const cha
     io_close(&session.keeper);
     terminal_flush(&session.terminal);
     terminal_detach(&session.terminal);
-    proxy_link_finish(&session.proxy);
+    proxy_link_finish(proxy);
     outcome->typed =
         WIFSIGNALED(outcome->status) && WTERMSIG(outcome->status) == session.terminal.typed_signal;
     if (!outcome->started) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "shell/command.h"
+#include "shell/proxy_link.h"
 
 struct outcome {
     int status;   /* as from wait */
@@ -13,8 +14,8 @@ struct outcome {
  * `command` needs its shell, argv, plan, descriptors and ids. If this fails before the sandbox is
  * built, the process is left as it was.
  */
-bool session_run(struct command *command, const struct policy *policy, const char *proxy,
-                 struct arena *arena, struct outcome *outcome, struct error *err);
+bool session_run(struct command *command, struct proxy_link *proxy, struct arena *arena,
+                 struct outcome *outcome, struct error *err);
 
 /* Exits as the command did, or dies by the same signal. */
 _Noreturn void session_exit_like(const struct outcome *outcome);

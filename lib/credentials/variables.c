@@ -162,16 +162,24 @@ static size_t user_info_length(const char *start)
     return at ? (size_t)(at - start) + 1 : 0;
 }
 
-bool credential_has_url_password(const char *value)
+const char *credential_find_url_password(const char *value, size_t *length)
 {
     while ((value = strstr(value, "://"))) {
         value += strlen("://");
-        size_t length = user_info_length(value);
-        const char *colon = memchr(value, ':', length);
-        if (colon && colon + 2 < value + length)
-            return true;
+        size_t info = user_info_length(value);
+        const char *colon = memchr(value, ':', info);
+        *length = colon ? (size_t)(value + info - colon) - strlen(":@") : 0;
+        if (*length)
+            return colon + 1;
     }
-    return false;
+    return NULL;
+}
+
+bool credential_has_url_password(const char *value)
+{
+    size_t length;
+
+    return credential_find_url_password(value, &length) != NULL;
 }
 
 void credential_strip_user_info(char *out, const char *value)

@@ -12,6 +12,9 @@ bool credential_name_is_built_in(const char *name, size_t length);
 /* Whether some URL in the value has a password, as "postgres://app:secret@db/" does. */
 bool credential_has_url_password(const char *value);
 
+/* The first such password, or NULL. */
+const char *credential_find_url_password(const char *value, size_t *length);
+
 /* Whether it names a package index or registry, whose URL is still of use without user info. */
 bool credential_name_is_index(const char *name, size_t length);
 

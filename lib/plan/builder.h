@@ -35,6 +35,7 @@ struct builder {
     string_list global_hooks; /* core.hooksPath of the user and the system, as written */
     rule_list rules;
     string_list git_settings; /* keys and values in turn, for git inside */
+    struct masking *masking;  /* NULL if nothing is masked or intercepted */
 };
 
 #define builder_fail(builder, ...)                                       \

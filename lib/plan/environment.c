@@ -1,3 +1,4 @@
+#include "lib/credentials/environment.h"
 #include "lib/base/variables.h"
 #include "lib/plan/parts.h"
 
@@ -89,9 +90,8 @@ static void set_shell(struct builder *builder)
 
 void environment_build(struct builder *builder)
 {
-    VEC_EACH (entry, &builder->caller->environment)
-        VEC_PUSH(builder->arena, &builder->plan->environment, *entry);
-    credentials_remove_variables(builder);
+    builder->plan->environment =
+        credentials_scrub(builder->arena, builder->policy, &builder->caller->environment);
     if (!builder->policy->allow_all_unix_sockets.on)
         unset_all(builder, socket_names, COUNT_OF(socket_names));
     if (!builder->policy->filesystem_disabled.on) {
@@ -100,6 +100,7 @@ void environment_build(struct builder *builder)
     }
     set(builder, "SANDBOX_RUNTIME", "1");
     set_proxies(builder);
+    masks_set_variables(builder);
     set_git_settings(builder);
     set_shell(builder);
 }

@@ -47,7 +47,13 @@ void git_covers_add(struct builder *builder);
 
 /* credentials.c */
 void credentials_hide_files(struct builder *builder);
-void credentials_remove_variables(struct builder *builder);
+
+/* masks.c: after all that policy denies, has the masks made and adds their rules. */
+void masks_add(struct builder *builder);
+void masks_set_variables(struct builder *builder);
+
+/* masks_files.c: once the steps are final, puts the masked texts in their covers. */
+void masks_cover(struct builder *builder);
 
 /* system.c: /dev, /proc, /tmp, and the files that a user namespace would spoil. */
 void system_add(struct builder *builder);

@@ -39,6 +39,7 @@ static void plan_files(struct builder *builder)
     entries_deny(builder);
     credentials_hide_files(builder);
     protected_add(builder);
+    masks_add(builder);
     rules_to_steps(builder->plan, builder->arena, &builder->rules);
     git_covers_add(builder);
 }
@@ -93,12 +94,14 @@ bool plan_build(struct plan *plan, struct arena *arena, const struct policy *pol
         builder_add(
             &builder,
             (struct rule){.kind = RULE_WRITE, .path = "/", .reason = "filesystem.disabled"});
+        masks_add(&builder);
         rules_to_steps(plan, arena, &builder.rules);
     } else {
         plan_files(&builder);
     }
     if (builder.failed)
         return false;
+    masks_cover(&builder);
     environment_build(&builder);
     plan_network(&builder);
     return !builder.failed && check_folder(plan, err);

@@ -58,6 +58,7 @@ struct caller {
     const char *self;      /* sbxsh itself, and the folder of its other programs */
     const char *programs;
     string_list environment;
+    const struct masker *masker; /* NULL to plan with no proxy: what is masked is then denied */
 };
 
 struct plan {

@@ -2,10 +2,13 @@
  * What sbxpolicyd and its callers say to each other, on a SOCK_SEQPACKET socket.
  *
  * A connection opens with one request, whose first field is the number DAEMON_VERSION. The daemon
- * may answer any message with DAEMON_FAILED, and then closes. That message and the place of the
+ * may answer any message with DAEMON_FAILED. That message and the place of the
  * version are the same in every version.
  */
 #pragma once
+
+/* Names the values that PAM handed over at this login. */
+#define DAEMON_TICKET_VARIABLE "SBXSH_LOGIN"
 
 enum {
     DAEMON_VERSION = 1,
@@ -13,6 +16,7 @@ enum {
     DAEMON_TEXT_LIMIT = 4 << 20, /* of a command's text */
     DAEMON_SECRET_LIMIT = 64 << 10,
     DAEMON_POLICY_LIMIT = 64 << 20,
+    DAEMON_TICKET_LENGTH = 32,
 };
 
 enum daemon_message {

@@ -1,0 +1,63 @@
+#include "lib/credentials/java_store.h"
+
+#include <arpa/inet.h>
+#include <resolv.h>
+#include <string.h>
+
+#define MAGIC 0xfeedfeed
+
+enum {
+    VERSION = 2,
+    TRUSTED_CERTIFICATE = 2,
+    DATE_SIZE = 8,
+    DIGEST_SIZE = 20,
+    ENTRY_OVERHEAD = 64,
+};
+
+static char *put_number(char *at, size_t number)
+{
+    return mempcpy(at, &(uint32_t){htonl((uint32_t)number)}, sizeof(uint32_t));
+}
+
+static char *put_text(char *at, const char *text)
+{
+    at = mempcpy(at, &(uint16_t){htons((uint16_t)strlen(text))}, sizeof(uint16_t));
+    return mempcpy(at, text, strlen(text));
+}
+
+/* Returns `at` itself for a certificate that is not base64. */
+static char *put_entry(char *at, struct arena *arena, const char *pem, size_t index)
+{
+    const char *body = pem + strspn(pem, "-");
+
+    body += strcspn(body, "-");
+    body += strspn(body, "-");
+    body = arena_strndup(arena, body, strcspn(body, "-"));
+    unsigned char *bytes = arena_alloc(arena, strlen(body));
+    int length = b64_pton(body, bytes, strlen(body));
+    if (length <= 0)
+        return at;
+    at = put_text(put_number(at, TRUSTED_CERTIFICATE), arena_printf(arena, "root%zu", index));
+    at = put_number(put_text(at + DATE_SIZE, "X.509"), (size_t)length);
+    return mempcpy(at, bytes, (size_t)length);
+}
+
+const char *java_store_make(struct arena *arena, const string_list *certificates, size_t *size)
+{
+    size_t room = ENTRY_OVERHEAD;
+    size_t count = 0;
+
+    VEC_EACH (pem, certificates)
+        room += strlen(*pem) + ENTRY_OVERHEAD;
+    char *store = arena_alloc(arena, room);
+    char *count_at = put_number(put_number(store, MAGIC), VERSION);
+    char *end = put_number(count_at, 0);
+    VEC_EACH (pem, certificates) {
+        char *next = put_entry(end, arena, *pem, count);
+        count += next != end;
+        end = next;
+    }
+    put_number(count_at, count);
+    *size = (size_t)(end - store) + DIGEST_SIZE;
+    return store;
+}

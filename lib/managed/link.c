@@ -1,0 +1,76 @@
+#include "lib/managed/link.h"
+
+#include "lib/base/io.h"
+#include "lib/managed/briefing.h"
+#include "lib/managed/call.h"
+#include "lib/managed/enrolment.h"
+#include "lib/managed/places.h"
+#include "lib/wire/parcel.h"
+
+#include <string.h>
+#include <unistd.h>
+
+bool managed_connect(struct managed_link *link, struct policy_sources *sources, struct arena *arena,
+                     struct error *err)
+{
+    enum enrolment enrolment = enrolment_of(geteuid());
+    struct message message;
+
+    link->socket = -1;
+    if (enrolment == ENROLMENT_NONE)
+        return true;
+    if (enrolment == ENROLMENT_UNKNOWN)
+        return error_set(err, "cannot tell whether this account is enrolled: " ENROLLED_FOLDER
+                              ": %m; ask an admin to run sbxctl doctor");
+    AUTO_CLOSE int socket = call_open(&message, DAEMON_OPEN, err);
+    if (socket < 0 || !call_ask(socket, &message, DAEMON_POLICY, err))
+        return false;
+    AUTO_CLOSE int parcel = message.fd;
+    policy_documents *documents = arena_alloc(arena, sizeof(*documents));
+    if (!briefing_read(&sources->account, documents, arena, parcel))
+        return call_garbled(err);
+    sources->managed = documents;
+    link->socket = io_take(&socket);
+    return true;
+}
+
+bool managed_announce(const struct managed_link *link, const char *folder, const char *ticket,
+                      const char *text, struct error *err)
+{
+    AUTO_CLOSE int parcel = parcel_make(text, strnlen(text, DAEMON_TEXT_LIMIT));
+    struct message message;
+
+    if (parcel < 0)
+        return error_set(err, "cannot pass the command to the audit log: %m; check the limits on "
+                              "open files and file size");
+    message_start(&message, DAEMON_COMMAND);
+    message_put_text(&message, folder);
+    message_put_text(&message, ticket && strlen(ticket) == DAEMON_TICKET_LENGTH ? ticket : "");
+    message.fd = parcel;
+    return call_send(link->socket, &message, err);
+}
+
+int managed_open_proxy(const struct managed_link *link, struct error *err)
+{
+    struct message message;
+
+    message_start(&message, DAEMON_OPEN_PROXY);
+    if (!call_ask(link->socket, &message, DAEMON_PROXY, err))
+        return -1;
+    if (message.fd < 0)
+        call_garbled(err);
+    return message.fd;
+}
+
+void managed_finish(struct managed_link *link, int status)
+{
+    struct message message;
+    struct error ignored; /* the command is over, and the daemon logs that its end is unknown */
+
+    if (link->socket < 0)
+        return;
+    message_start(&message, DAEMON_EXIT);
+    message_put_number(&message, (uint32_t)status);
+    call_ask(link->socket, &message, DAEMON_DONE, &ignored);
+    io_close(&link->socket);
+}

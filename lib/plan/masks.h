@@ -1,0 +1,54 @@
+/* What masks.c, masks_files.c, masks_logins.c and trust.c share. Private to lib/plan. */
+#pragma once
+
+#include "lib/plan/builder.h"
+#include "lib/plan/masker.h"
+
+#define TRUST_BUNDLE "/dev/.sbxsh/ca-bundle.pem"
+#define TRUST_JAVA_STORE "/dev/.sbxsh/cacerts"
+
+struct masked_file {
+    const char *path;
+    const char *name; /* as the proxy knows it */
+    const char *reason;
+    struct resolved found;
+    const char *real; /* its content */
+    const char *text; /* what is shown instead; NULL for nothing */
+};
+
+struct git_login {
+    const char *url;      /* "https://HOST[:PORT][/PATH]" */
+    const char *user;     /* NULL where the secret is the user name */
+    const char *password; /* only then: what goes with it */
+};
+
+struct masking {
+    mask_values real;
+    mask_values masked;
+    VEC(struct masked_file) files;
+    VEC(struct git_login) logins;
+    const char *java_store;
+    size_t java_store_size;
+};
+
+/* Adds a value for the proxy. */
+void masks_give(struct builder *builder, enum proxy_value kind, const char *name, const char *bytes,
+                size_t length);
+/* What the proxy made of it, or NULL. */
+const char *masks_answer(const struct builder *builder, enum proxy_value kind, const char *name);
+/* Where a path of the policy is, before any link in it is followed. */
+const char *masks_locate(struct builder *builder, const char *path, const struct origin *origin);
+
+/* Each part gathers its values before the proxy is asked, and acts on the answers after. */
+
+void masks_gather_files(struct builder *builder);
+void masks_hide_files(struct builder *builder);
+/* The content of a file of credentials, which is then hidden; NULL if it is absent or denied. */
+const char *masks_take_file(struct builder *builder, const char *path, const char *reason);
+
+void masks_gather_logins(struct builder *builder);
+void masks_set_logins(struct builder *builder);
+
+void trust_gather(struct builder *builder);
+void trust_add_files(struct builder *builder);
+void trust_set_variables(struct builder *builder);

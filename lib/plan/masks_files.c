@@ -1,0 +1,188 @@
+/*
+ * A masked file is first planned as a denied one, so that git and Landlock treat it as such.
+ * Only then is its cover given the masked text.
+ */
+#include "lib/base/io.h"
+#include "lib/base/path.h"
+#include "lib/plan/glob.h"
+#include "lib/plan/masks.h"
+#include "lib/plan/parts.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+
+static void deny(struct builder *builder, const char *path, const char *reason)
+{
+    const char *real =
+        builder_restrict(builder, (struct rule){.kind = RULE_BURY, .path = path, .reason = reason});
+    struct stat info;
+
+    if (real && (stat(real, &info) < 0 || !S_ISDIR(info.st_mode)))
+        builder_add(builder, (struct rule){.kind = RULE_CLOSE, .path = real});
+}
+
+static bool is_denied(const struct builder *builder, const char *path)
+{
+    return plan_step_at(builder->plan, path)->kind == STEP_HIDE;
+}
+
+/* Reads the file, or returns why it cannot be masked. */
+static const char *read_real(struct builder *builder, const struct resolved *found,
+                             const char **text, size_t *length)
+{
+    /* Else a command could choose the file, and read or send what the mask leaves of it. */
+    VEC_EACH (link, &found->links)
+        if (grants_cover(builder, link->path))
+            return arena_printf(builder->arena, "a command could have made the link %s",
+                                link->path);
+    if (found->state != RESOLVED_PRESENT)
+        return "a folder on the way to it is closed";
+    if (!S_ISREG(found->info.st_mode))
+        return S_ISDIR(found->info.st_mode) ? "it is a folder" : "it is not a regular file";
+    /* By descriptor, as a command that is running could put a link there meanwhile. */
+    AUTO_CLOSE int fd = path_open(AT_FDCWD, found->path, O_PATH);
+    if (fd >= 0)
+        *text = io_read_file(builder->arena, AT_FDCWD,
+                             arena_printf(builder->arena, "/proc/self/fd/%d", fd), PROXY_FILE_LIMIT,
+                             length);
+    if (*text)
+        return NULL;
+    return errno == EFBIG ? "it is over 8 MiB" : arena_printf(builder->arena, "cannot read it: %m");
+}
+
+static void tell_fallback(struct builder *builder, const struct policy_mask *mask,
+                          const char *cause)
+{
+    builder_notice(builder, "%s is denied, not masked (%s): %s", mask->target, mask->origin.source,
+                   cause);
+}
+
+static void deny_matches(struct builder *builder, const struct policy_mask *mask,
+                         const char *reason)
+{
+    const char *pattern = mask->target;
+    const char *base = entries_start(builder, &pattern, &mask->origin);
+    struct glob_result result = {0};
+    struct error err;
+
+    if (!glob_expand(&result, builder->arena, base ? base : builder->caller->folder, pattern, &err))
+        builder_fail(builder, "cannot apply %s: %s", reason, err.text);
+    VEC_EACH (path, &result.matches)
+        deny(builder, *path, reason);
+    VEC_EACH (path, &result.unlisted)
+        deny(builder, *path, reason);
+    tell_fallback(builder, mask, "it has a wildcard");
+}
+
+static bool is_absent(const struct resolved *found)
+{
+    return found->state == RESOLVED_ABSENT || found->state == RESOLVED_BLOCKED ||
+           (found->state == RESOLVED_PRESENT && placeholder_marked(&found->info));
+}
+
+static void gather(struct builder *builder, const struct policy_mask *mask)
+{
+    const char *path = masks_locate(builder, mask->target, &mask->origin);
+    struct masked_file file = {.name = proxy_mask_name(mask, builder->arena),
+                               .path = path,
+                               .reason = arena_printf(builder->arena,
+                                                      "credentials.files masks \"%s\" (%s)",
+                                                      mask->target, mask->origin.source)};
+    size_t length = 0;
+
+    if (!builder_resolve(builder, &file.found, path))
+        return;
+    if (strpbrk(mask->target, "*?[") && is_absent(&file.found)) {
+        deny_matches(builder, mask, file.reason);
+        return;
+    }
+    if (!is_absent(&file.found) && !is_denied(builder, file.found.path)) {
+        const char *cause = read_real(builder, &file.found, &file.real, &length);
+        if (cause)
+            tell_fallback(builder, mask, cause);
+        else
+            masks_give(builder, VALUE_FILE, file.name, file.real, length);
+    }
+    VEC_PUSH(builder->arena, &builder->masking->files, file);
+}
+
+void masks_gather_files(struct builder *builder)
+{
+    VEC_EACH (mask, &builder->policy->masked_files)
+        gather(builder, mask);
+}
+
+const char *masks_take_file(struct builder *builder, const char *path, const char *reason)
+{
+    struct resolved found;
+    const char *text = NULL;
+    size_t length;
+
+    if (!builder_resolve(builder, &found, path) || is_absent(&found) ||
+        is_denied(builder, found.path) || read_real(builder, &found, &text, &length))
+        return NULL;
+    builder_restrict(builder, (struct rule){.kind = RULE_HIDE, .path = path, .reason = reason});
+    return text;
+}
+
+void masks_hide_files(struct builder *builder)
+{
+    VEC_EACH (file, &builder->masking->files) {
+        const char *text = file->real ? masks_answer(builder, VALUE_FILE, file->name) : NULL;
+        /* By onExtractNoMatch "warn", which skips the entry. */
+        if (text && *text && !strcmp(text, file->real))
+            continue;
+        file->text = text;
+        deny(builder, file->path, file->reason);
+    }
+}
+
+static struct step *step_of(struct builder *builder, const char *path)
+{
+    struct step *steps = builder->plan->steps.items;
+    struct step *step = &steps[plan_step_at(builder->plan, path) - steps];
+
+    return strcmp(step->path, path) ? NULL : step;
+}
+
+/* Where the built-in list hides the whole folder, there is no cover to fill. */
+static void show_in_hidden_folders(struct builder *builder)
+{
+    size_t rules_before = builder->rules.count;
+
+    VEC_EACH (file, &builder->masking->files) {
+        if (!file->text)
+            continue;
+        if (!step_of(builder, file->found.path))
+            builder_add(builder, (struct rule){.kind = RULE_OWN,
+                                               .path = file->found.path,
+                                               .reason = file->reason,
+                                               .own = STEP_FILE,
+                                               .text = file->text});
+        VEC_EACH (link, &file->found.links)
+            builder_add(builder,
+                        (struct rule){.kind = RULE_LINK, .path = link->path, .text = link->target});
+    }
+    if (builder->rules.count != rules_before)
+        rules_to_steps(builder->plan, builder->arena, &builder->rules);
+}
+
+void masks_cover(struct builder *builder)
+{
+    struct masking *masking = builder->masking;
+
+    if (!masking)
+        return;
+    show_in_hidden_folders(builder);
+    VEC_EACH (file, &masking->files) {
+        struct step *step = file->text ? step_of(builder, file->found.path) : NULL;
+        if (step && (step->kind == STEP_HIDE || step->kind == STEP_BLANK)) {
+            step->kind = STEP_BLANK;
+            step->text = file->text;
+            step->closed = false;
+        }
+    }
+    if (masking->java_store)
+        step_of(builder, TRUST_JAVA_STORE)->size = masking->java_store_size;
+}

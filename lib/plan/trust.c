@@ -1,0 +1,183 @@
+/* Has the programs inside trust the proxy's certificate authority, beside all that they did. */
+#include "lib/base/io.h"
+#include "lib/base/variables.h"
+#include "lib/credentials/java_store.h"
+#include "lib/plan/masks.h"
+#include "lib/plan/parts.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+
+#define CERTIFICATE_START "-----BEGIN CERTIFICATE-----"
+#define CERTIFICATE_END "-----END CERTIFICATE-----"
+
+/* The first that exists is the system's. */
+static const char *const system_bundles[] = {
+    "/etc/ssl/certs/ca-certificates.crt", /* Debian, Arch */
+    "/etc/pki/tls/certs/ca-bundle.crt",   /* Fedora */
+    "/etc/ssl/ca-bundle.pem",             /* openSUSE */
+    "/etc/ssl/cert.pem",                  /* Alpine */
+};
+
+static const char *const bundle_variables[] = {
+    "SSL_CERT_FILE", /* OpenSSL, and so Python and Ruby; Go; rustls */
+    "CURL_CA_BUNDLE",
+    "GIT_SSL_CAINFO",
+    "REQUESTS_CA_BUNDLE",
+    "PIP_CERT",
+    "NODE_EXTRA_CA_CERTS",
+    "CARGO_HTTP_CAINFO",
+    "AWS_CA_BUNDLE",
+    "DENO_CERT",
+    "CLOUDSDK_CORE_CUSTOM_CA_CERTS_FILE",
+    "GRPC_DEFAULT_SSL_ROOTS_FILE_PATH",
+    "NIX_SSL_CERT_FILE",
+};
+
+/* Whoever could write one of these would choose whom the proxy trusts with its secrets. */
+static void gather_file(struct builder *builder, enum proxy_value kind,
+                        const struct policy_text *entry)
+{
+    const char *reason =
+        arena_printf(builder->arena, "network.tlsTerminate names it (%s)", entry->origin.source);
+    const char *path = masks_locate(builder, entry->text, &entry->origin);
+    bool daemons = builder->policy->enrolled && entry->origin.scope == SCOPE_MANAGED;
+    size_t length;
+
+    builder_restrict(builder, (struct rule){.kind = kind == VALUE_CA_KEY ? RULE_BURY : RULE_PROTECT,
+                                            .path = path,
+                                            .reason = reason,
+                                            .placeholder.kind = PLACEHOLDER_SOCKET});
+    if (daemons || !builder->caller->masker)
+        return;
+    const char *text = io_read_file(builder->arena, AT_FDCWD, path, PROXY_FILE_LIMIT, &length);
+    if (text)
+        masks_give(builder, kind, path, text, length);
+    else if (kind != VALUE_ROOTS || (errno != ENOENT && errno != EINVAL))
+        builder_fail(builder, "cannot read %s for network.tlsTerminate (%s): %m", path,
+                     entry->origin.source);
+}
+
+void trust_gather(struct builder *builder)
+{
+    const struct policy *policy = builder->policy;
+
+    if (!policy->tls_terminate.on)
+        return;
+    if (policy->tls.ca_cert.text && policy->tls.ca_key.text) {
+        gather_file(builder, VALUE_CA, &policy->tls.ca_cert);
+        gather_file(builder, VALUE_CA_KEY, &policy->tls.ca_key);
+    }
+    VEC_EACH (entry, &policy->tls.extra_ca_certs)
+        gather_file(builder, VALUE_ROOTS, entry);
+}
+
+struct bundle {
+    string_list paths;
+    string_list certificates;
+};
+
+/* Only certificates: such a file may also hold a key, and may be one that is hidden inside. */
+static void add_certificates(struct arena *arena, struct bundle *bundle, const char *text)
+{
+    for (const char *end; (text = strstr(text, CERTIFICATE_START)) &&
+                          (end = strstr(text + strlen(CERTIFICATE_START), "-----"));
+         text = end)
+        if (!strncmp(end, CERTIFICATE_END, strlen(CERTIFICATE_END)))
+            VEC_PUSH(arena, &bundle->certificates,
+                     arena_strndup(arena, text, (size_t)(end - text) + strlen(CERTIFICATE_END)));
+}
+
+static bool add_file(struct arena *arena, struct bundle *bundle, const char *path)
+{
+    VEC_EACH (known, &bundle->paths)
+        if (!strcmp(*known, path))
+            return true;
+    const char *text = io_read_file(arena, AT_FDCWD, path, PROXY_FILE_LIMIT, NULL);
+    if (!text)
+        return false;
+    VEC_PUSH(arena, &bundle->paths, path);
+    add_certificates(arena, bundle, text);
+    return true;
+}
+
+static const char *join_lines(struct arena *arena, const string_list *lines)
+{
+    size_t size = 1;
+
+    VEC_EACH (line, lines)
+        size += strlen(*line) + 1;
+    char *text = arena_alloc(arena, size);
+    char *end = text;
+    VEC_EACH (line, lines)
+        end = stpcpy(stpcpy(end, *line), "\n");
+    return text;
+}
+
+static void add_own(struct builder *builder, const char *path, const char *text)
+{
+    builder_add(builder, (struct rule){.kind = RULE_OWN,
+                                       .path = path,
+                                       .reason = "the sandbox's own",
+                                       .own = STEP_FILE,
+                                       .text = text});
+}
+
+/* The copy is for programs that read no variable, such as wget, and for `env -i`. */
+static void add_system(struct builder *builder, struct bundle *bundle, const char *authority)
+{
+    struct resolved found;
+
+    for (size_t i = 0; i < COUNT_OF(system_bundles); i++) {
+        if (!add_file(builder->arena, bundle, system_bundles[i]))
+            continue;
+        if (resolve_path(&found, builder->arena, system_bundles[i]))
+            builder_add(builder,
+                        (struct rule){.kind = RULE_COPY,
+                                      .path = found.path,
+                                      .text = arena_printf(builder->arena, "\n%s", authority)});
+        return;
+    }
+}
+
+void trust_add_files(struct builder *builder)
+{
+    const char *authority = masks_answer(builder, VALUE_CA, "");
+    struct masking *masking = builder->masking;
+    struct arena *arena = builder->arena;
+    struct bundle bundle = {0};
+
+    if (!authority)
+        return;
+    add_certificates(arena, &bundle, authority);
+    add_system(builder, &bundle, authority);
+    /* Hosts that are not intercepted show their own certificates. */
+    VEC_EACH (entry, &builder->policy->tls.extra_ca_certs)
+        add_file(arena, &bundle, masks_locate(builder, entry->text, &entry->origin));
+    for (size_t i = 0; i < COUNT_OF(bundle_variables); i++) {
+        const char *path = builder_variable(builder, bundle_variables[i]);
+        if (path)
+            add_file(arena, &bundle, path);
+    }
+    add_own(builder, TRUST_BUNDLE, join_lines(arena, &bundle.certificates));
+    masking->java_store = java_store_make(arena, &bundle.certificates, &masking->java_store_size);
+    add_own(builder, TRUST_JAVA_STORE, masking->java_store);
+}
+
+void trust_set_variables(struct builder *builder)
+{
+    string_list *variables = &builder->plan->environment;
+    const char *options = variables_get(variables, "JAVA_TOOL_OPTIONS");
+
+    if (!builder->masking->java_store)
+        return;
+    for (size_t i = 0; i < COUNT_OF(bundle_variables); i++)
+        variables_set(variables, builder->arena, bundle_variables[i], TRUST_BUNDLE);
+    /* Java reads no proxy variable either. The caller's options come later, and so win. */
+    variables_set(variables, builder->arena, "JAVA_TOOL_OPTIONS",
+                  arena_printf(builder->arena,
+                               "-Djavax.net.ssl.trustStore=" TRUST_JAVA_STORE
+                               " -Dhttps.proxyHost=127.0.0.1 -Dhttps.proxyPort=%d%s%s",
+                               PLAN_HTTP_PORT, options ? " " : "", options ? options : ""));
+}

@@ -1,0 +1,120 @@
+#include "proxy/control_policy.h"
+
+#include <string.h>
+
+/* The session's policy repeats the managed entries. One that lies about a scope only loses by it.
+ */
+static bool is_own(const struct origin *origin)
+{
+    return origin->scope != SCOPE_MANAGED;
+}
+
+/* Whether the account has a say in whom the proxy trusts and where it sends what it holds. */
+static bool may_route(const struct policy *managed, bool has_roots)
+{
+    return !managed->narrow_only && !has_roots;
+}
+
+static void add_masks(struct arena *arena, policy_masks *masks, const policy_masks *more)
+{
+    const policy_masks managed = *masks;
+
+    VEC_EACH (mask, more) {
+        bool wanted = is_own(&mask->origin);
+        VEC_EACH (known, &managed)
+            wanted &= strcmp(proxy_mask_name(known, arena), proxy_mask_name(mask, arena)) != 0;
+        if (wanted)
+            VEC_PUSH(arena, masks, *mask);
+    }
+}
+
+/* For any value with an origin: the session's counts unless the managed policy sets one. */
+#define TAKE_UNLESS_SET(field) \
+    (joined->field = is_own(&joined->field.origin) ? session->field : joined->field)
+
+static void take_routes(struct policy *joined, const struct policy *session)
+{
+    if (!joined->parent_proxy.http.text && !joined->parent_proxy.https.text) {
+        joined->parent_proxy = session->parent_proxy;
+        /* Such a proxy would take over from the admin's, and from the admin's host rules. */
+        if (!joined->managed_domains_only.on) {
+            TAKE_UNLESS_SET(http_proxy_port);
+            TAKE_UNLESS_SET(socks_proxy_port);
+        }
+    }
+    TAKE_UNLESS_SET(plaintext_inject);
+    TAKE_UNLESS_SET(sigv4.streaming);
+    TAKE_UNLESS_SET(sigv4.presigned);
+    TAKE_UNLESS_SET(sigv4.sigv4a);
+}
+
+static void take_own_credentials(struct policy *joined, const struct policy *session,
+                                 struct arena *arena, bool has_roots)
+{
+    add_masks(arena, &joined->masked_variables, &session->masked_variables);
+    add_masks(arena, &joined->masked_files, &session->masked_files);
+    TAKE_UNLESS_SET(auth_git);
+    TAKE_UNLESS_SET(auth_gh);
+    if (!has_roots && !joined->aws_pairs.count)
+        joined->aws_pairs = session->aws_pairs;
+    if (!joined->tls_terminate.on) {
+        joined->tls_terminate = session->tls_terminate;
+        joined->tls = session->tls;
+    }
+}
+
+struct policy control_join_policies(struct arena *arena, const struct policy *managed,
+                                    const struct policy *session, bool has_roots)
+{
+    struct policy joined = *managed;
+
+    VEC_EACH (entry, &session->requests)
+        if (is_own(&entry->origin))
+            VEC_PUSH(arena, &joined.requests, *entry);
+    take_own_credentials(&joined, session, arena, has_roots);
+    if (may_route(managed, has_roots))
+        take_routes(&joined, session);
+    return joined;
+}
+
+bool control_session_may_give(const struct policy *managed, enum proxy_value kind, bool has_roots)
+{
+    switch (kind) {
+    case VALUE_VARIABLE:
+    case VALUE_FILE:
+    case VALUE_GH:
+    case VALUE_GIT:
+        return true;
+    case VALUE_CA:
+    case VALUE_CA_KEY:
+        return !managed->tls_terminate.on;
+    case VALUE_ROOTS:
+        return !managed->tls_terminate.on && may_route(managed, has_roots);
+    default:
+        return false;
+    }
+}
+
+static bool add_rules(host_rule_list *rules, struct arena *arena, const policy_list *entries,
+                      bool only_own, struct error *err)
+{
+    VEC_EACH (entry, entries)
+        if ((!only_own || is_own(&entry->origin)) &&
+            !host_rules_add(rules, arena, entry->text, entry->origin.source, err))
+            return error_set(err, "%s: %s", entry->origin.source, err->text);
+    return true;
+}
+
+bool control_join_rules(struct host_rules *rules, struct arena *arena,
+                        const struct policy *authority, const struct policy *session,
+                        struct error *err)
+{
+    bool widens = session && !authority->narrow_only && !authority->managed_domains_only.on;
+
+    *rules =
+        (struct host_rules){.unlisted_remedy = (widens ? session : authority)->unlisted_remedy};
+    return add_rules(&rules->denied, arena, &authority->denied_domains, false, err) &&
+           add_rules(&rules->allowed, arena, &authority->allowed_domains, false, err) &&
+           (!session || add_rules(&rules->denied, arena, &session->denied_domains, true, err)) &&
+           (!widens || add_rules(&rules->allowed, arena, &session->allowed_domains, true, err));
+}

@@ -1,0 +1,75 @@
+#include "proxy/mask/maker.h"
+
+#include "proxy/memory.h"
+
+#include <openssl/evp.h>
+#include <string.h>
+
+static unsigned char *draw_bytes(struct maker *maker, size_t length)
+{
+    unsigned char *bytes = arena_alloc(maker->arena, length + 1);
+    EVP_MD_CTX *hash = memory_require(EVP_MD_CTX_new());
+    uint32_t place[] = {maker->kind, maker->draws++};
+
+    if (!EVP_DigestInit_ex(hash, EVP_shake256(), NULL) ||
+        !EVP_DigestUpdate(hash, maker->seed, strlen(maker->seed) + 1) ||
+        !EVP_DigestUpdate(hash, place, sizeof(place)) ||
+        !EVP_DigestUpdate(hash, maker->model.name, strlen(maker->model.name)) ||
+        !EVP_DigestFinalXOF(hash, bytes, length))
+        memory_exhausted();
+    EVP_MD_CTX_free(hash);
+    return bytes;
+}
+
+static char pick(const char *choices, unsigned char byte)
+{
+    return choices[byte % strlen(choices)];
+}
+
+char *maker_draw(struct maker *maker, size_t length)
+{
+    char *text = (char *)draw_bytes(maker, length);
+
+    for (size_t i = 0; i < length; i++)
+        text[i] = pick("abcdefghijklmnopqrstuvwxyz234567", (unsigned char)text[i]);
+    return text;
+}
+
+const char *maker_draw_placeholder(struct maker *maker, size_t length)
+{
+    static const char shape[] = "fake_value_XXXXXXXX-XXXX-4XXX-YXXX-XXXXXXXXXXXX";
+    char *text = maker_draw(maker, length > strlen(shape) ? length : strlen(shape));
+    const unsigned char *bytes = draw_bytes(maker, strlen(shape));
+
+    for (size_t i = 0; shape[i]; i++) {
+        text[i] = shape[i];
+        if (shape[i] == 'X' || shape[i] == 'Y')
+            text[i] = pick(shape[i] == 'X' ? "0123456789abcdef" : "89ab", bytes[i]);
+    }
+    return text;
+}
+
+const char *maker_find(const struct maker *maker, const char *value)
+{
+    VEC_EACH (secret, &maker->made)
+        if (!strcmp(secret->value, value))
+            return secret->placeholder;
+    return NULL;
+}
+
+const char *maker_add(struct maker *maker, const char *value, const char *placeholder)
+{
+    struct secret secret = maker->model;
+
+    secret.value = value;
+    secret.placeholder = placeholder;
+    VEC_PUSH(maker->arena, &maker->made, secret);
+    return placeholder;
+}
+
+const char *maker_mask(struct maker *maker, const char *value)
+{
+    const char *known = maker_find(maker, value);
+
+    return known ? known : maker_add(maker, value, maker_draw_placeholder(maker, strlen(value)));
+}

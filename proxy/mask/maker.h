@@ -1,0 +1,36 @@
+/* Turns the secret parts of one variable or file into entries of the table. */
+#pragma once
+
+#include "lib/wire/proxy.h"
+#include "proxy/mask/secrets.h"
+
+enum {
+    MAKER_SECRET_LIMIT = 1024 /* different secrets in one variable or file */
+};
+
+struct maker {
+    struct arena *arena;
+    const char *seed;
+    enum proxy_value kind;
+    struct secret model; /* all but the placeholder and the value */
+    secret_list made;
+    uint32_t draws;
+};
+
+/*
+ * Random text that follows from the seed, the name and the number of earlier draws. It owes nothing
+ * to a value, so the shell, which knows the seed, cannot test guesses against it.
+ */
+char *maker_draw(struct maker *maker, size_t length);
+
+/* "fake_value_" and a UUID, padded to `length` if that is more. */
+const char *maker_draw_placeholder(struct maker *maker, size_t length);
+
+/* The placeholder that this value has already, or NULL. */
+const char *maker_find(const struct maker *maker, const char *value);
+
+/* Returns the placeholder. */
+const char *maker_add(struct maker *maker, const char *value, const char *placeholder);
+
+/* Finds the value's placeholder, or draws and adds one. */
+const char *maker_mask(struct maker *maker, const char *value);

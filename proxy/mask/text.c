@@ -1,0 +1,227 @@
+#include "proxy/mask/text.h"
+
+#include "proxy/mask/jwt.h"
+#include "proxy/memory.h"
+
+#define PCRE2_CODE_UNIT_WIDTH 8
+#include <pcre2.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
+enum {
+    SPAN_LIMIT = 65536,
+    MATCH_HEAP_KIB = 64 << 10,
+    /* Patterns in settings files are written for JavaScript. */
+    DIALECT =
+        PCRE2_ALT_BSUX | PCRE2_ALLOW_EMPTY_CLASS | PCRE2_MATCH_UNSET_BACKREF | PCRE2_DOLLAR_ENDONLY,
+};
+
+struct span {
+    size_t start;
+    size_t end;
+    const char *placeholder;
+};
+
+struct job {
+    struct maker *maker;
+    const struct policy_mask *entry;
+    const char *text;
+    size_t length;
+    VEC(struct span) spans;
+    struct mask_result result;
+};
+
+static bool give_up(struct job *job, enum mask_outcome outcome, const char *cause)
+{
+    job->result = (struct mask_result){outcome, cause};
+    return false;
+}
+
+static bool give_up_on_pattern(struct job *job, const char *lead, int code)
+{
+    PCRE2_UCHAR cause[256];
+
+    pcre2_get_error_message(code, cause, sizeof(cause));
+    return give_up(job, MASK_UNFIT, arena_printf(job->maker->arena, "%s: %s", lead, (char *)cause));
+}
+
+static bool add_span(struct job *job, struct span span)
+{
+    if (job->spans.count == SPAN_LIMIT || job->maker->made.count > MAKER_SECRET_LIMIT)
+        return give_up(job, MASK_UNFIT, "it has over 1024 secrets, or over 65536 places to mask");
+    VEC_PUSH(job->maker->arena, &job->spans, span);
+    return true;
+}
+
+static bool mask_part(struct job *job, size_t start, size_t end)
+{
+    const char *value = arena_strndup(job->maker->arena, job->text + start, end - start);
+    const char *placeholder = job->entry->decode ? jwt_mask(job->maker, value, &job->entry->claims)
+                                                 : maker_mask(job->maker, value);
+
+    return !placeholder || add_span(job, (struct span){start, end, placeholder});
+}
+
+/* What an editor or `echo` puts around a token is no part of it, and no header could carry it. */
+static bool mask_whole(struct job *job)
+{
+    size_t mark = strlen(BYTE_ORDER_MARK);
+    size_t start = strncmp(job->text, BYTE_ORDER_MARK, mark) ? 0 : mark;
+    size_t end = job->length;
+
+    while (end > start && strchr("\r\n", job->text[end - 1]))
+        end--;
+    return start == end || mask_part(job, start, end);
+}
+
+static bool is_utf8(const char *text, size_t length)
+{
+    PCRE2_SIZE place;
+    int code;
+    pcre2_code *empty =
+        memory_require(pcre2_compile((PCRE2_SPTR) "", 0, PCRE2_UTF, &code, &place, NULL));
+    pcre2_match_data *match = memory_require(pcre2_match_data_create(1, NULL));
+
+    code = pcre2_match(empty, (PCRE2_SPTR)text, length, 0, 0, match, NULL);
+    pcre2_match_data_free(match);
+    pcre2_code_free(empty);
+    return code > 0;
+}
+
+static bool mask_each_match(struct job *job, const pcre2_code *pattern, pcre2_match_data *match,
+                            pcre2_match_context *context)
+{
+    const PCRE2_SIZE *found = pcre2_get_ovector_pointer(match);
+    uint32_t options = PCRE2_NO_UTF_CHECK;
+
+    for (size_t at = 0;; at = found[1], options |= PCRE2_NOTEMPTY_ATSTART) {
+        int code =
+            pcre2_match(pattern, (PCRE2_SPTR)job->text, job->length, at, options, match, context);
+        if (code < 0)
+            return code == PCRE2_ERROR_NOMATCH ||
+                   give_up_on_pattern(job, "its extract pattern gave up", code);
+        if (found[2] == PCRE2_UNSET)
+            return give_up(job, MASK_AMBIGUOUS, "its extract pattern matched without group 1");
+        const struct span *last = job->spans.count ? &job->spans.items[job->spans.count - 1] : NULL;
+        if (found[2] == found[3] || (last && found[2] >= last->start && found[3] <= last->end))
+            continue;
+        if (last && found[2] < last->end)
+            return give_up(job, MASK_UNFIT, "the captures of its extract pattern overlap");
+        if (!mask_part(job, found[2], found[3]))
+            return false;
+    }
+}
+
+static bool mask_matches(struct job *job, const char *source, bool utf8)
+{
+    pcre2_compile_context *reading = memory_require(pcre2_compile_context_create(NULL));
+    uint32_t groups = 0;
+    PCRE2_SIZE place;
+    int code;
+
+    /* So that "." stops short of the CR of a file saved on Windows. */
+    pcre2_set_newline(reading, PCRE2_NEWLINE_ANYCRLF);
+    pcre2_code *pattern =
+        pcre2_compile((PCRE2_SPTR)source, PCRE2_ZERO_TERMINATED,
+                      DIALECT | PCRE2_NEVER_BACKSLASH_C | (utf8 ? PCRE2_UTF : PCRE2_NEVER_UTF),
+                      &code, &place, reading);
+    pcre2_compile_context_free(reading);
+    if (!pattern)
+        return give_up_on_pattern(job, "its extract pattern is invalid", code);
+
+    pcre2_match_data *match = memory_require(pcre2_match_data_create_from_pattern(pattern, NULL));
+    pcre2_match_context *context = memory_require(pcre2_match_context_create(NULL));
+    pcre2_set_heap_limit(context, MATCH_HEAP_KIB);
+    pcre2_pattern_info(pattern, PCRE2_INFO_CAPTURECOUNT, &groups);
+    bool good = groups ? mask_each_match(job, pattern, match, context)
+                       : give_up(job, MASK_UNFIT, "its extract pattern has no group in brackets");
+    pcre2_match_context_free(context);
+    pcre2_match_data_free(match);
+    pcre2_code_free(pattern);
+    return good;
+}
+
+static int longest_first(const void *left, const void *right)
+{
+    size_t one = strlen(((const struct secret *)left)->value);
+    size_t other = strlen(((const struct secret *)right)->value);
+
+    return (one < other) - (one > other);
+}
+
+static int by_start(const void *left, const void *right)
+{
+    size_t one = ((const struct span *)left)->start;
+    size_t other = ((const struct span *)right)->start;
+
+    return (one > other) - (one < other);
+}
+
+static bool mask_duplicates(struct job *job)
+{
+    secret_list *secrets = &job->maker->made;
+    /* What is masked already becomes NULs, which no secret holds. */
+    char *rest = arena_strndup(job->maker->arena, job->text, job->length);
+
+    VEC_EACH (span, &job->spans)
+        memset(rest + span->start, 0, span->end - span->start);
+    qsort(secrets->items, secrets->count, sizeof(*secrets->items), longest_first);
+    VEC_EACH (secret, secrets) {
+        size_t length = strlen(secret->value);
+        for (char *at = rest;
+             (at = memmem(at, job->length - (size_t)(at - rest), secret->value, length));) {
+            size_t start = (size_t)(at - rest);
+            if (!add_span(job, (struct span){start, start + length, secret->placeholder}))
+                return false;
+            memset(at, 0, length);
+        }
+    }
+    qsort(job->spans.items, job->spans.count, sizeof(*job->spans.items), by_start);
+    return true;
+}
+
+static const char *assemble(const struct job *job)
+{
+    size_t size = job->length + 1;
+    size_t done = 0;
+
+    VEC_EACH (span, &job->spans)
+        size += strlen(span->placeholder);
+    char *masked = arena_alloc(job->maker->arena, size);
+    char *end = masked;
+    VEC_EACH (span, &job->spans) {
+        end = stpcpy(mempcpy(end, job->text + done, span->start - done), span->placeholder);
+        done = span->end;
+    }
+    memcpy(end, job->text + done, job->length - done);
+    return masked;
+}
+
+static bool find_spans(struct job *job)
+{
+    const struct policy_mask *entry = job->entry;
+    bool is_file = job->maker->kind == VALUE_FILE;
+    bool utf8 = is_utf8(job->text, job->length);
+    const char *pattern =
+        !entry->extract && entry->decode && is_file ? JWT_PATTERN : entry->extract;
+
+    if (strlen(job->text) != job->length || (is_file && !utf8))
+        return give_up(job, MASK_UNFIT, "it is not UTF-8 text");
+    if (!(pattern ? mask_matches(job, pattern, utf8) : mask_whole(job)))
+        return false;
+    if (job->spans.count)
+        return !entry->duplicates || mask_duplicates(job);
+    if (entry->decode)
+        return give_up(job, MASK_NO_MATCH, is_file ? "it holds no JWT" : "it is not a JWT");
+    return !pattern || give_up(job, MASK_NO_MATCH, "its extract pattern matches nothing");
+}
+
+struct mask_result mask_text(struct maker *maker, const struct policy_mask *entry, const char *text,
+                             size_t length)
+{
+    struct job job = {.maker = maker, .entry = entry, .text = text, .length = length};
+
+    return find_spans(&job) ? (struct mask_result){MASK_DONE, assemble(&job)} : job.result;
+}

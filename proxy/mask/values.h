@@ -1,0 +1,17 @@
+/* The values that came with PROXY_VALUE. */
+#pragma once
+
+#include "lib/wire/proxy.h"
+
+struct given_value {
+    enum proxy_value kind;
+    const char *name;
+    char *bytes; /* with a NUL after them */
+    size_t length;
+};
+
+typedef VEC(struct given_value) given_values;
+
+/* The first of that kind, and of that name unless it is NULL; or NULL. */
+const struct given_value *values_find(const given_values *values, enum proxy_value kind,
+                                      const char *name);
