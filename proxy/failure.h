@@ -11,6 +11,8 @@ enum failure_kind {
     FAILURE_LOOKUP,
     FAILURE_CONNECT,
     FAILURE_ORIGIN, /* the server gave no usable answer */
+    FAILURE_TLS,    /* a handshake failed, or the server's certificate is not to be trusted */
+    FAILURE_BUSY,   /* too many connections are being intercepted */
 };
 
 struct failure {

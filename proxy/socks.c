@@ -67,7 +67,13 @@ static enum reply reply_for(const struct failure *failure)
 static void on_dialled(void *data, struct stream *origin, const struct failure *failure)
 {
     struct socks *socks = data;
+    struct failure refusal;
 
+    if (origin && !tunnel_admits(socks->proxy, &socks->target, &refusal)) {
+        stream_free(origin);
+        origin = NULL;
+        failure = &refusal;
+    }
     answer(socks, origin ? REPLY_SUCCEEDED : reply_for(failure));
     if (origin)
         tunnel_start(socks->proxy, socks->client, origin, &socks->target);
@@ -119,6 +125,7 @@ static enum phase read_request(struct socks *socks)
 {
     struct buffer *input = &socks->client->input;
     const uint8_t *bytes = (const uint8_t *)input->bytes;
+    struct failure failure;
 
     if (input->length < 5)
         return PHASE_REQUEST;
@@ -136,6 +143,8 @@ static enum phase read_request(struct socks *socks)
         return PHASE_REQUEST;
     if (!read_target(socks, type, bytes + start, length))
         return answer(socks, REPLY_NOT_ALLOWED);
+    if (!tunnel_admits(socks->proxy, &socks->target, &failure))
+        return answer(socks, reply_for(&failure));
     buffer_drop(input, start + length + 2);
     dial_start(socks->proxy, &socks->target, on_dialled, socks);
     return PHASE_DIALLING;

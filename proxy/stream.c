@@ -1,6 +1,7 @@
 #include "proxy/stream.h"
 
 #include "proxy/memory.h"
+#include "proxy/tls/layer.h"
 
 #include <errno.h>
 #include <linux/sockios.h>
@@ -12,20 +13,42 @@
 #include <unistd.h>
 
 enum {
-    LINGER_SECONDS = 30
+    LINGER_SECONDS = 30,
+    /* TLS answers some records by itself, which a peer that never reads could pile up. */
+    BACKLOG_LIMIT = 4 * STREAM_WINDOW,
 };
+
+static void note_tls_failure(struct stream *stream)
+{
+    if (stream->tls->phase != TLS_FAILED)
+        return;
+    /* Only the alert is still to be sent. */
+    stream->ended = stream->reset = stream->finishing = true;
+    buffer_clear(&stream->output);
+}
+
+static void decrypt(struct stream *stream)
+{
+    tls_layer_read(stream->tls, &stream->input);
+    stream->cut = stream->ended && stream->tls->phase != TLS_CLOSED;
+    stream->ended |= stream->tls->phase == TLS_CLOSED;
+    note_tls_failure(stream);
+}
 
 static void on_readable(evutil_socket_t fd, short what, void *data)
 {
     struct stream *stream = data;
-    ssize_t got = recv(fd, buffer_reserve(&stream->input, STREAM_WINDOW), STREAM_WINDOW, 0);
+    struct buffer *wire = stream->tls ? &stream->tls->received : &stream->input;
+    ssize_t got = recv(fd, buffer_reserve(wire, STREAM_WINDOW), STREAM_WINDOW, 0);
 
     (void)what;
     if (got == 0)
         stream->ended = true;
     else if (got < 0 && errno != EAGAIN && errno != EINTR)
         stream->ended = stream->reset = stream->sealed = true;
-    buffer_commit(&stream->input, got > 0 ? (size_t)got : 0);
+    buffer_commit(wire, got > 0 ? (size_t)got : 0);
+    if (stream->tls)
+        decrypt(stream);
     stream->wake(stream->owner);
 }
 
@@ -64,13 +87,46 @@ void stream_adopt(struct stream *stream, stream_wake *wake, void *owner)
     stream_set_deadline(stream, 0);
 }
 
+void stream_secure(struct stream *stream, struct tls_layer *layer)
+{
+    stream->tls = layer;
+    buffer_move(&layer->received, &stream->input);
+    buffer_move(&layer->to_send, &stream->output);
+    decrypt(stream);
+}
+
+const char *stream_tls_problem(const struct stream *stream)
+{
+    return stream->tls ? stream->tls->problem : NULL;
+}
+
+void stream_count_in(struct stream *stream, long *count)
+{
+    if (stream->count)
+        --*stream->count;
+    stream->count = count;
+    if (count)
+        ++*count;
+}
+
 void stream_set_deadline(struct stream *stream, int seconds)
 {
+    stream_set_deadline_ms(stream, seconds * 1000L);
+}
+
+void stream_set_deadline_ms(struct stream *stream, long milliseconds)
+{
     stream->timed_out = false;
-    if (seconds)
-        event_add(stream->deadline, &(struct timeval){.tv_sec = seconds});
+    if (milliseconds)
+        event_add(stream->deadline, &(struct timeval){.tv_sec = milliseconds / 1000,
+                                                      .tv_usec = milliseconds % 1000 * 1000});
     else
         event_del(stream->deadline);
+}
+
+bool stream_is_flushed(const struct stream *stream)
+{
+    return stream->output.length == 0 && (!stream->tls || stream->tls->to_send.length == 0);
 }
 
 bool stream_has_room(const struct stream *stream)
@@ -88,19 +144,48 @@ void stream_finish(struct stream *stream)
     stream->finishing = true;
 }
 
+void stream_cut(struct stream *stream)
+{
+    stream->finishing = stream->cutting = true;
+}
+
+static struct buffer *wire_output(struct stream *stream)
+{
+    return stream->tls ? &stream->tls->to_send : &stream->output;
+}
+
+/* Returns true if all went. */
+static bool send_wire(struct stream *stream)
+{
+    struct buffer *wire = wire_output(stream);
+    ssize_t sent = wire->length ? send(stream->fd, wire->bytes, wire->length, MSG_NOSIGNAL) : 0;
+
+    if (sent >= 0) {
+        buffer_drop(wire, (size_t)sent);
+    } else if (errno != EAGAIN && errno != EINTR) {
+        /* The kernel reports a reset once. What came before it can still be read. */
+        stream->reset |= errno != EPIPE;
+        stream->sealed = true;
+    }
+    return wire->length == 0;
+}
+
+static void encrypt(struct stream *stream)
+{
+    tls_layer_write(stream->tls, &stream->output, 2 * (size_t)STREAM_WINDOW);
+    note_tls_failure(stream);
+    if (stream->finishing && !stream->cutting && stream->output.length == 0)
+        tls_layer_finish(stream->tls);
+}
+
 static void send_output(struct stream *stream)
 {
-    if (stream->output.length) {
-        ssize_t sent = send(stream->fd, stream->output.bytes, stream->output.length, MSG_NOSIGNAL);
-        if (sent >= 0) {
-            buffer_drop(&stream->output, (size_t)sent);
-        } else if (errno != EAGAIN && errno != EINTR) {
-            /* The kernel reports a reset once. What came before it can still be read. */
-            stream->reset |= errno != EPIPE;
-            stream->sealed = true;
-        }
-    }
-    if (stream->finishing && stream->output.length == 0) {
+    /* Nothing more is encrypted while the socket is full, so the output holds the writer back. */
+    if (stream->tls && send_wire(stream))
+        encrypt(stream);
+    else if (stream->tls)
+        return;
+    if (send_wire(stream) && stream->finishing && stream->output.length == 0) {
         shutdown(stream->fd, SHUT_WR);
         stream->sealed = true;
     }
@@ -121,10 +206,16 @@ bool stream_sync(struct stream *stream)
 
     if (!stream->sealed)
         send_output(stream);
-    if (stream->sealed)
+    if (stream->sealed) {
         buffer_clear(&stream->output);
-    wait_for(stream->readable, !stream->ended && stream->input.length < STREAM_WINDOW);
-    wait_for(stream->writable, stream->output.length > 0);
+        buffer_clear(wire_output(stream));
+    }
+    bool is_backed_up = stream->tls && stream->tls->to_send.length > BACKLOG_LIMIT;
+    wait_for(stream->readable,
+             !stream->ended && stream->input.length < STREAM_WINDOW && !is_backed_up);
+    bool is_shaking_hands = stream->tls && stream->tls->phase == TLS_SHAKING_HANDS;
+    wait_for(stream->writable,
+             is_shaking_hands ? stream->tls->to_send.length > 0 : !stream_is_flushed(stream));
     return stream->output.length != waiting || stream->sealed != was_sealed;
 }
 
@@ -136,6 +227,8 @@ void stream_free(struct stream *stream)
     event_free(stream->writable);
     event_free(stream->deadline);
     close(stream->fd);
+    tls_layer_free(stream->tls);
+    stream_count_in(stream, NULL);
     buffer_clear(&stream->input);
     buffer_clear(&stream->output);
     free(stream);
@@ -176,7 +269,7 @@ static void reset_when_sent(void *data)
 
     buffer_clear(&stream->input);
     stream_sync(stream);
-    if (stream->output.length)
+    if (!stream_is_flushed(stream))
         return;
     if (getsockopt(stream->fd, IPPROTO_TCP, TCP_INFO, &info, &size) == 0 &&
         info.tcpi_state != TCP_CLOSE && ioctl(stream->fd, SIOCOUTQNSD, &unsent) == 0 && unsent) {

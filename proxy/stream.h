@@ -1,5 +1,5 @@
 /*
- * A TCP connection with a queue each way.
+ * A TCP connection, perhaps under TLS, with a queue each way.
  *
  * Its owner is woken whenever anything changed. It then takes what it can from `input`, adds to
  * `output`, and calls stream_sync. Reading pauses while `input` is full, and owners add to `output`
@@ -24,14 +24,18 @@ typedef void stream_wake(void *owner);
 struct stream {
     struct buffer input;
     struct buffer output;
-    bool ended;     /* nothing will be added to the input */
-    bool reset;     /* it ended in an error, so what came may be cut short */
-    bool sealed;    /* nothing more will be sent: it was finished, or the peer is gone */
-    bool timed_out; /* the deadline has passed */
+    bool ended;            /* nothing will be added to the input */
+    bool reset;            /* it ended in an error, so what came may be cut short */
+    bool cut;              /* it ended without the word of its TLS that this was all */
+    bool sealed;           /* nothing more will be sent: it was finished, or the peer is gone */
+    bool timed_out;        /* the deadline has passed */
+    struct tls_layer *tls; /* or NULL */
 
     /* Private to stream.c. */
     int fd;
     bool finishing;
+    bool cutting;
+    long *count;
     struct event *readable;
     struct event *writable;
     struct event *deadline;
@@ -45,16 +49,30 @@ struct stream *stream_new(struct event_base *events, int fd) __attribute__((retu
 /* Names a new owner, and clears the deadline. */
 void stream_adopt(struct stream *stream, stream_wake *wake, void *owner);
 
-/* 0 seconds clears the deadline. */
+/* Takes the layer. What is queued either way counts as bytes on the wire, as all did so far. */
+void stream_secure(struct stream *stream, struct tls_layer *layer);
+/* Why its TLS failed, or NULL. */
+const char *stream_tls_problem(const struct stream *stream);
+
+/* Adds one to `count` until it is freed, or counted in another. Takes NULL for none. */
+void stream_count_in(struct stream *stream, long *count);
+
+/* 0 clears the deadline. */
 void stream_set_deadline(struct stream *stream, int seconds);
+void stream_set_deadline_ms(struct stream *stream, long milliseconds);
 
 bool stream_has_room(const struct stream *stream);
+
+/* Whether the kernel has taken all of the output. */
+bool stream_is_flushed(const struct stream *stream);
 
 /* Whether it has ended and all its input is taken. */
 bool stream_is_spent(const struct stream *stream);
 
 /* Tells the peer that nothing more will come, once the output is sent. Reading goes on. */
 void stream_finish(struct stream *stream);
+/* The same, but its TLS does not vouch that this was all. */
+void stream_cut(struct stream *stream);
 
 /*
  * Sends what the socket takes now, and waits for the rest. Never wakes the owner itself: returns

@@ -1,135 +1,77 @@
 #include "proxy/tunnel.h"
 
-#include "proxy/failure.h"
-#include "proxy/memory.h"
-#include "proxy/tls/hello.h"
+#include "proxy/rewrite/rewrite.h"
+#include "proxy/tls/tls.h"
+#include "proxy/tunnel/intercept.h"
+#include "proxy/tunnel/relay.h"
 
-#include <stdlib.h>
-
-_Static_assert((int)TLS_HELLO_LIMIT <= (int)STREAM_WINDOW, "a stream must hold a whole hello");
-
-struct tunnel {
-    struct proxy *proxy;
-    struct stream *client;
-    struct stream *origin;
-    struct host_target target;
-    bool screening;  /* the client's first bytes are still to be judged */
-    size_t screened; /* how many of them were too few for that */
+enum treatment {
+    TREATMENT_RELAY,
+    TREATMENT_INTERCEPT,
+    TREATMENT_REFUSE,
 };
 
-static bool names_target(const struct tunnel *tunnel, const struct tls_server_name *name)
+static bool is_excluded(const struct proxy *proxy, const struct host_target *target)
 {
-    struct host_target named;
+    struct host_rules excluded = {0};
+    struct arena arena = {0};
+    struct error err;
 
-    return host_target_parse(&named, name->bytes, name->length, tunnel->target.port) &&
-           host_target_equal(&named, &tunnel->target);
+    /* The policy's reader has checked each pattern. */
+    VEC_EACH (entry, &proxy->policy.tls.exclude_domains)
+        host_rules_add(&excluded.denied, &arena, entry->text, "", &err);
+    bool found = host_rules_judge(&excluded, target).outcome == HOST_DENIED;
+    arena_free(&arena);
+    return found;
 }
 
-static void report_unreadable_hello(const struct tunnel *tunnel)
+static enum treatment choose(struct proxy *proxy, const struct host_target *target,
+                             struct failure *failure)
 {
+    const struct policy_number *limit = &proxy->policy.tls.max_tunnels;
     char host[HOST_TARGET_TEXT_SIZE];
-    struct failure failure;
 
-    failure_set(&failure, FAILURE_BLOCKED,
-                "blocked %s: the TLS handshake is malformed, so its server name can't be checked",
-                host_target_format(host, &tunnel->target, 0));
-    notices_send(&tunnel->proxy->notices, failure.text);
+    if (rewrite_need_of(proxy, target) == REWRITE_NEEDLESS)
+        return TREATMENT_RELAY;
+    const char *cause = !proxy->tls ? "network.tlsTerminate is not set"
+                        : is_excluded(proxy, target)
+                            ? "network.tlsTerminate.excludeDomains lists it"
+                            : NULL;
+    if (cause)
+        return rewrite_permits_tunnel(proxy, target, cause, failure) ? TREATMENT_RELAY
+                                                                     : TREATMENT_REFUSE;
+    if (*tls_connection_count(proxy->tls) < limit->value)
+        return TREATMENT_INTERCEPT;
+    failure_set(failure, FAILURE_BUSY,
+                "cannot connect to %s now: %ld intercepted connections are open, which is "
+                "network.tlsTerminate.maxTunnels (%s)",
+                host_target_format(host, target, 0), limit->value, limit->origin.source);
+    notices_send(&proxy->notices, failure->text);
+    return TREATMENT_REFUSE;
 }
 
-/* Returns false if the tunnel must end. */
-static bool screen(struct tunnel *tunnel)
+bool tunnel_admits(struct proxy *proxy, const struct host_target *target, struct failure *failure)
 {
-    static const uint8_t access_denied_alert[] = {21, 3, 3, 0, 2, 2, 49};
-    struct stream *client = tunnel->client;
-    struct tls_server_name name;
-    struct failure failure;
-
-    if (client->input.length == tunnel->screened)
-        return tunnel->screened == 0 || !(client->ended || client->timed_out);
-    enum tls_hello_kind kind = tls_hello_read(&name, client->input.bytes, client->input.length);
-    if (kind == HELLO_INCOMPLETE) {
-        if (tunnel->screened == 0)
-            stream_set_deadline(client, HANDSHAKE_SECONDS);
-        tunnel->screened = client->input.length;
-        return !client->ended && !client->timed_out;
-    }
-    if (kind == HELLO_MALFORMED) {
-        report_unreadable_hello(tunnel);
-    } else if (kind == HELLO_NAMED && !names_target(tunnel, &name)) {
-        failure_refuse_mismatch(&failure, tunnel->proxy, &tunnel->target, "the TLS handshake",
-                                name.bytes, name.length);
-    } else {
-        tunnel->screening = false;
-        stream_set_deadline(client, 0);
-        return true;
-    }
-    buffer_add(&client->output, access_denied_alert, sizeof(access_denied_alert));
-    return false;
-}
-
-static void carry(struct stream *from, struct stream *to)
-{
-    if (stream_has_room(to))
-        buffer_move(&to->output, &from->input);
-    if (stream_is_spent(from) && !from->reset)
-        stream_finish(to);
-}
-
-/* Whether nothing more can pass through it, either way. */
-static bool is_over(const struct stream *stream)
-{
-    return stream_is_spent(stream) && stream->sealed;
-}
-
-static void release(struct tunnel *tunnel, struct stream *over, struct stream *other)
-{
-    /* One that still sends to a peer that has gone learns of it by a reset, as it would directly.
-     */
-    if (over->reset || !other->ended)
-        stream_abort(other);
-    else
-        stream_close(other);
-    stream_free(over);
-    free(tunnel);
-}
-
-static void pump(void *data)
-{
-    struct tunnel *tunnel = data;
-    struct stream *client = tunnel->client;
-    struct stream *origin = tunnel->origin;
-    bool again = true;
-
-    if (tunnel->screening && !screen(tunnel)) {
-        stream_free(origin);
-        stream_close(client);
-        free(tunnel);
-        return;
-    }
-    while (again) {
-        if (!tunnel->screening || client->input.length == 0)
-            carry(client, origin);
-        carry(origin, client);
-        again = stream_sync(origin);
-        again |= stream_sync(client);
-    }
-    if (is_over(origin))
-        release(tunnel, origin, client);
-    else if (is_over(client))
-        release(tunnel, client, origin);
+    /* The dial refuses a host that is not allowed, and says why. */
+    return host_rules_judge(&proxy->rules, target).outcome != HOST_ALLOWED ||
+           choose(proxy, target, failure) != TREATMENT_REFUSE;
 }
 
 void tunnel_start(struct proxy *proxy, struct stream *client, struct stream *origin,
                   const struct host_target *target)
 {
-    struct tunnel *tunnel = memory_new(sizeof(*tunnel));
+    struct failure failure;
 
-    *tunnel = (struct tunnel){.proxy = proxy,
-                              .client = client,
-                              .origin = origin,
-                              .target = *target,
-                              .screening = !target->is_address};
-    stream_adopt(client, pump, tunnel);
-    stream_adopt(origin, pump, tunnel);
-    pump(tunnel);
+    switch (choose(proxy, target, &failure)) {
+    case TREATMENT_RELAY:
+        relay_start(proxy, client, origin, target);
+        break;
+    case TREATMENT_INTERCEPT:
+        intercept_start(proxy, client, origin, target);
+        break;
+    case TREATMENT_REFUSE:
+        stream_free(origin);
+        stream_abort(client);
+        break;
+    }
 }

@@ -1,12 +1,19 @@
-/* Carries bytes both ways between a client and its origin, with no time limit. */
+/* What becomes of a connection that a client asks for by host and port: read, or carried unread. */
 #pragma once
 
-#include "proxy/proxy.h"
+#include "proxy/failure.h"
 #include "proxy/stream.h"
 
-/*
- * Takes both streams, with whatever they have queued. If the target is a name and the client
- * starts with TLS, its hello is held back until it is known to name no other host.
- */
+/* Whether tunnel_start would take it now, for those who can tell their client why not. */
+bool tunnel_admits(struct proxy *proxy, const struct host_target *target, struct failure *failure);
+
+/* Takes both streams, with whatever they have queued. */
 void tunnel_start(struct proxy *proxy, struct stream *client, struct stream *origin,
                   const struct host_target *target);
+
+/*
+ * Takes a client that believes itself connected to `target` already, as one that was redirected
+ * does, and judges, dials and carries it. Either side may speak first. Plain HTTP/1 to a name is
+ * treated like requests to the HTTP proxy. A failure is a reset, but for HTTP on port 80.
+ */
+void tunnel_serve(struct proxy *proxy, struct stream *client, const struct host_target *target);

@@ -1,10 +1,18 @@
-/* An HTTP/1 request or response in parsed parts, less its body. */
+/* An HTTP request or response in parsed parts, less its body. */
 #pragma once
 
 #include "lib/base/arena.h"
 
 #include <stdbool.h>
 #include <stdint.h>
+
+enum {
+    STATUS_CONTINUE = 100,
+    STATUS_SWITCHING = 101,
+    STATUS_FIRST_FINAL = 200,
+    STATUS_NO_CONTENT = 204,
+    STATUS_NOT_MODIFIED = 304,
+};
 
 enum http_framing {
     FRAMING_NO_BODY,
@@ -27,7 +35,9 @@ struct http_message {
     unsigned status; /* of a response */
     const char *reason;
 
-    bool is_http_1_0; /* else it is 1.1 */
+    bool is_http_1_0; /* with neither of these it is 1.1 */
+    bool is_http_2;
+    bool is_ours; /* the proxy's own answer, after which HTTP/1 closes the connection */
     bool keep_alive;
     const char *upgrade; /* the protocols that it asks for or switches to, or NULL */
     enum http_framing framing;
@@ -44,3 +54,13 @@ size_t http_message_find(const struct http_message *message, const char *name, c
 bool http_message_lists(const struct http_message *message, const char *name, const char *token);
 
 bool http_message_has_method(const struct http_message *message, const char *method);
+
+/* Whether sending the request twice has the effect of sending it once. */
+bool http_message_is_idempotent(const struct http_message *request);
+
+/* False for what concerns one hop, or is written anew. `head` is NULL for a trailer. */
+bool http_field_is_passed_on(const struct http_message *head, const char *name);
+
+bool http_status_has_body(unsigned status);
+/* The usual phrase for a common status, else "". */
+const char *http_status_reason(unsigned status);

@@ -16,6 +16,7 @@ struct http_parser {
     const char *field_name;
     size_t size; /* of the head so far, then of the trailers */
     bool in_body;
+    uint64_t body_read;
     struct buffer *body;
     bool oversized;
     const char *problem;
@@ -113,8 +114,7 @@ static bool settle_framing(struct http_parser *parser)
         return false;
 
     if (parser->expected != EXPECT_REQUEST &&
-        (parser->expected == EXPECT_RESPONSE_TO_HEAD || message->status < 200 ||
-         message->status == 204 || message->status == 304))
+        (parser->expected == EXPECT_RESPONSE_TO_HEAD || !http_status_has_body(message->status)))
         message->framing = FRAMING_NO_BODY;
     else if (chunked)
         message->framing = FRAMING_CHUNKED;
@@ -233,6 +233,23 @@ enum parse_result http_parser_read_head(struct http_parser *parser, struct buffe
     return PARSE_OVERSIZED;
 }
 
+/* Without llhttp, so that a large body changes hands with no copy. */
+static enum parse_result read_counted(struct http_parser *parser, struct buffer *input,
+                                      struct buffer *body)
+{
+    uint64_t left = parser->message.length - parser->body_read;
+
+    if (input->length <= left) {
+        parser->body_read += input->length;
+        buffer_move(body, input);
+    } else {
+        parser->body_read += left;
+        buffer_add(body, input->bytes, (size_t)left);
+        buffer_drop(input, (size_t)left);
+    }
+    return parser->body_read == parser->message.length ? PARSE_COMPLETE : PARSE_NEEDS_MORE;
+}
+
 enum parse_result http_parser_read_body(struct http_parser *parser, struct buffer *input,
                                         bool closed, struct buffer *body)
 {
@@ -242,6 +259,8 @@ enum parse_result http_parser_read_body(struct http_parser *parser, struct buffe
     case FRAMING_UNTIL_CLOSE:
         buffer_move(body, input);
         return closed ? PARSE_COMPLETE : PARSE_NEEDS_MORE;
+    case FRAMING_LENGTH:
+        return read_counted(parser, input, body);
     default:
         parser->body = body;
         return feed(parser, input, input->length);

@@ -1,8 +1,9 @@
 #include "proxy/http/session.h"
 
 #include "proxy/dial.h"
+#include "proxy/http/answer.h"
 #include "proxy/http/exchange.h"
-#include "proxy/http/writer.h"
+#include "proxy/http/h1.h"
 #include "proxy/memory.h"
 #include "proxy/tunnel.h"
 
@@ -10,7 +11,7 @@
 
 enum phase {
     PHASE_HEAD,
-    PHASE_DIALLING,
+    PHASE_DIALLING, /* for a CONNECT */
     PHASE_EXCHANGE,
     PHASE_TUNNEL, /* the last three end the session */
     PHASE_CLOSE,
@@ -20,10 +21,10 @@ enum phase {
 struct session {
     struct proxy *proxy;
     enum phase phase;
-    struct stream *client;
-    struct stream *origin; /* NULL, or connected to the target of `route` */
-    struct http_parser *request;
-    struct http_parser *response;
+    bool is_in_tunnel;
+    struct h1_end client;
+    struct origins *origins; /* may be NULL outside a tunnel */
+    struct stream *dialled;  /* for PHASE_TUNNEL */
     struct http_route route;
     struct http_exchange exchange;
 };
@@ -32,89 +33,90 @@ static void pump(void *data);
 
 static enum phase fail(struct session *session, const struct failure *failure)
 {
-    http_write_failure(&session->client->output, http_parser_message(session->request), failure);
+    http_answer_failure(&session->client.end, failure);
     return PHASE_CLOSE;
-}
-
-static void drop_origin(struct session *session)
-{
-    stream_free(session->origin);
-    session->origin = NULL;
 }
 
 static enum phase await_request(struct session *session)
 {
-    http_parser_restart(session->request, EXPECT_REQUEST);
-    http_parser_restart(session->response, EXPECT_RESPONSE);
-    stream_set_deadline(session->client, HANDSHAKE_SECONDS);
+    http_parser_restart(session->client.parser, EXPECT_REQUEST);
+    stream_set_deadline(session->client.stream, HANDSHAKE_SECONDS);
     return PHASE_HEAD;
-}
-
-static enum phase begin_exchange(struct session *session, bool origin_was_used)
-{
-    session->exchange = (struct http_exchange){.client = session->client,
-                                               .origin = session->origin,
-                                               .request = session->request,
-                                               .response = session->response,
-                                               .route = &session->route,
-                                               .origin_was_used = origin_was_used};
-    http_exchange_begin(&session->exchange);
-    return PHASE_EXCHANGE;
 }
 
 static void on_dialled(void *data, struct stream *origin, const struct failure *failure)
 {
     struct session *session = data;
+    struct failure refusal;
 
-    session->origin = origin;
     if (!origin) {
         session->phase = fail(session, failure);
-    } else if (session->route.is_connect) {
-        buffer_printf(&session->client->output, "HTTP/1.1 200 Connection established\r\n\r\n");
-        session->phase = PHASE_TUNNEL;
+    } else if (!tunnel_admits(session->proxy, &session->route.site.target, &refusal)) {
+        stream_free(origin);
+        session->phase = fail(session, &refusal);
     } else {
-        stream_adopt(origin, pump, session);
-        session->phase = begin_exchange(session, false);
+        buffer_printf(&session->client.stream->output,
+                      "HTTP/1.1 200 Connection established\r\n\r\n");
+        session->dialled = origin;
+        session->phase = PHASE_TUNNEL;
     }
     pump(session);
 }
 
-static enum phase route_request(struct session *session)
+/* Outside a tunnel, each request may name another host. */
+static void follow_route(struct session *session)
 {
+    const struct http_route *route = &session->route;
+
+    if (session->origins && !route->is_connect &&
+        host_target_equal(&origins_site(session->origins)->target, &route->site.target))
+        return;
+    origins_free(session->origins);
+    session->origins = NULL;
+    if (!route->is_connect) {
+        session->origins = origins_new(session->proxy, &route->site, ORIGINS_FOR_URLS, NULL);
+        origins_adopt(session->origins, pump, session);
+    }
+}
+
+static enum phase route_request(struct session *session, struct http_end *client)
+{
+    const struct http_site *tunnel = session->is_in_tunnel ? origins_site(session->origins) : NULL;
+    struct http_route *route = &session->route;
     struct proxy *proxy = session->proxy;
-    struct host_target connected = session->route.target;
-    const struct host_target *target = &session->route.target;
     struct failure failure;
 
-    stream_set_deadline(session->client, 0);
-    if (!http_route_find(&session->route, proxy, http_parser_message(session->request), &failure))
+    stream_set_deadline(session->client.stream, 0);
+    if (!http_route_find(route, proxy, client->message, tunnel, &failure))
         return fail(session, &failure);
-    if (session->origin && !session->route.is_connect && host_target_equal(target, &connected) &&
-        host_rules_judge(&proxy->rules, target).outcome == HOST_ALLOWED)
-        return begin_exchange(session, true);
-    drop_origin(session);
-    dial_start(proxy, target, on_dialled, session);
+    if (!tunnel)
+        follow_route(session);
+    if (!route->is_connect)
+        return http_exchange_begin(&session->exchange, proxy, client, route, session->origins,
+                                   &failure)
+                   ? PHASE_EXCHANGE
+                   : fail(session, &failure);
+    if (!tunnel_admits(proxy, &route->site.target, &failure))
+        return fail(session, &failure);
+    dial_start(proxy, &route->site.target, on_dialled, session);
     return PHASE_DIALLING;
 }
 
 static enum phase read_head(struct session *session)
 {
-    struct stream *client = session->client;
-    struct stream *origin = session->origin;
+    struct stream *stream = session->client.stream;
     struct failure failure;
 
-    /* Whatever an idle origin says would be taken for the answer to the next request. */
-    if (origin && (origin->ended || origin->sealed || origin->input.length))
-        drop_origin(session);
-    if (client->sealed)
+    if (stream->sealed)
         return PHASE_CLOSE;
-    enum parse_result result = http_parser_read_head(session->request, &client->input);
-    if (result == PARSE_COMPLETE)
-        return route_request(session);
+    enum parse_result result = http_parser_read_head(session->client.parser, &stream->input);
     if (result == PARSE_NEEDS_MORE)
-        return client->ended || client->timed_out ? PHASE_CLOSE : PHASE_HEAD;
+        return stream->ended || stream->timed_out ? PHASE_CLOSE : PHASE_HEAD;
+    struct http_end *client = h1_serve_client(&session->client);
+    if (result == PARSE_COMPLETE)
+        return route_request(session, client);
     failure_set(&failure, result == PARSE_OVERSIZED ? FAILURE_OVERSIZED : FAILURE_MALFORMED,
-                "bad request: %s", http_parser_problem(session->request));
+                "bad request: %s", http_parser_problem(session->client.parser));
     return fail(session, &failure);
 }
 
@@ -125,39 +127,34 @@ static enum phase run_exchange(struct session *session)
     switch (http_exchange_advance(&session->exchange, &failure)) {
     case EXCHANGE_RUNNING:
         return PHASE_EXCHANGE;
-    case EXCHANGE_UPGRADED:
-        return PHASE_TUNNEL;
     case EXCHANGE_FAILED:
         return fail(session, &failure);
+    case EXCHANGE_STALE: /* as the origin did: clients know what that means on a kept connection */
+        return PHASE_CLOSE;
     case EXCHANGE_BROKEN:
         return PHASE_ABORT;
     case EXCHANGE_DONE:
         break;
     }
-    if (!session->exchange.keep_origin) {
-        /* An origin that answered early may still be reading the request. */
-        if (session->origin->output.length)
-            stream_close(session->origin);
-        else
-            stream_free(session->origin);
-        session->origin = NULL;
-    }
-    return session->exchange.keep_client ? await_request(session) : PHASE_CLOSE;
+    http_exchange_end(&session->exchange);
+    session->client.end.calls->release(&session->client.end);
+    return session->client.keep ? await_request(session) : PHASE_CLOSE;
 }
 
 static void end_session(struct session *session)
 {
-    if (session->phase == PHASE_TUNNEL) {
-        tunnel_start(session->proxy, session->client, session->origin, &session->route.target);
-    } else {
-        stream_free(session->origin);
-        if (session->phase == PHASE_ABORT)
-            stream_abort(session->client);
-        else
-            stream_close(session->client);
-    }
-    http_parser_free(session->request);
-    http_parser_free(session->response);
+    struct stream *client = session->client.stream;
+
+    http_exchange_end(&session->exchange);
+    origins_free(session->origins);
+    if (session->phase == PHASE_TUNNEL)
+        tunnel_start(session->proxy, client, session->dialled, &session->route.site.target);
+    else if (session->phase == PHASE_ABORT)
+        stream_abort(client);
+    else
+        stream_close(client);
+    http_route_clear(&session->route);
+    http_parser_free(session->client.parser);
     free(session);
 }
 
@@ -168,6 +165,8 @@ static void pump(void *data)
 
     while (again) {
         enum phase before = session->phase;
+        if (session->origins)
+            origins_receive(session->origins);
         if (before == PHASE_HEAD)
             session->phase = read_head(session);
         else if (before == PHASE_EXCHANGE)
@@ -178,20 +177,27 @@ static void pump(void *data)
         }
         if (session->phase != before)
             continue;
-        again = stream_sync(session->client);
-        again |= session->origin && stream_sync(session->origin);
+        again = stream_sync(session->client.stream);
+        again |= session->origins && origins_sync(session->origins);
     }
 }
 
-void http_session_serve(struct proxy *proxy, struct stream *client)
+void http_session_serve_tunnel(struct proxy *proxy, struct stream *client, struct origins *origins)
 {
     struct session *session = memory_new(sizeof(*session));
 
     session->proxy = proxy;
-    session->client = client;
-    session->request = http_parser_new(EXPECT_REQUEST);
-    session->response = http_parser_new(EXPECT_RESPONSE);
+    session->client = (struct h1_end){.stream = client, .parser = http_parser_new(EXPECT_REQUEST)};
+    session->origins = origins;
+    session->is_in_tunnel = origins;
+    if (origins)
+        origins_adopt(origins, pump, session);
     stream_adopt(client, pump, session);
     session->phase = await_request(session);
     pump(session);
+}
+
+void http_session_serve(struct proxy *proxy, struct stream *client)
+{
+    http_session_serve_tunnel(proxy, client, NULL);
 }

@@ -2,43 +2,6 @@
 
 #include <inttypes.h>
 #include <string.h>
-#include <strings.h>
-
-static const char *const never_copied[] = {
-    /* These concern one hop. */
-    "Connection",
-    "Keep-Alive",
-    "Proxy-Authenticate",
-    "Proxy-Authorization",
-    "Proxy-Connection",
-    "TE",
-    "Upgrade",
-    /* These are written from what was parsed and checked. */
-    "Content-Length",
-    "Host",
-    "Transfer-Encoding",
-};
-
-static const struct {
-    const char *status;
-    const char *label; /* for X-Proxy-Error */
-} answers[] = {
-    [FAILURE_UNLISTED] = {"403 Forbidden", "blocked-by-allowlist"},
-    [FAILURE_BLOCKED] = {"403 Forbidden", "blocked-by-sandbox-runtime"},
-    [FAILURE_MALFORMED] = {"400 Bad Request", "bad-request"},
-    [FAILURE_OVERSIZED] = {"431 Request Header Fields Too Large", "bad-request"},
-    [FAILURE_LOOKUP] = {"502 Bad Gateway", "lookup-failed"},
-    [FAILURE_CONNECT] = {"502 Bad Gateway", "connect-failed"},
-    [FAILURE_ORIGIN] = {"502 Bad Gateway", "bad-response"},
-};
-
-static bool is_copied(const struct http_message *message, const char *name)
-{
-    for (size_t i = 0; i < COUNT_OF(never_copied); i++)
-        if (!strcasecmp(name, never_copied[i]))
-            return false;
-    return !http_message_lists(message, "Connection", name);
-}
 
 static void write_text(struct buffer *out, const char *text)
 {
@@ -57,7 +20,7 @@ static void copy_fields(struct buffer *out, const struct http_message *message,
                         const http_fields *fields)
 {
     VEC_EACH (field, fields)
-        if (is_copied(message, field->name))
+        if (http_field_is_passed_on(message, field->name))
             write_field(out, field->name, field->value);
 }
 
@@ -67,7 +30,7 @@ static void write_headers(struct buffer *out, const struct http_message *message
     copy_fields(out, message, &message->headers);
     if (framing == FRAMING_CHUNKED)
         write_field(out, "Transfer-Encoding", "chunked");
-    else if (message->has_length)
+    else if (message->has_length && framing != FRAMING_UNTIL_CLOSE)
         buffer_printf(out, "Content-Length: %" PRIu64 "\r\n", message->length);
     if (upgrade) {
         write_field(out, "Upgrade", upgrade);
@@ -78,15 +41,28 @@ static void write_headers(struct buffer *out, const struct http_message *message
     write_text(out, "\r\n");
 }
 
+/* HTTP/2 needs no length to say that no body follows, where servers of HTTP/1 insist on one. */
+static bool lacks_length(const struct http_message *request)
+{
+    return request->is_http_2 && request->framing == FRAMING_NO_BODY && !request->has_length &&
+           (http_message_has_method(request, "POST") || http_message_has_method(request, "PUT") ||
+            http_message_has_method(request, "PATCH"));
+}
+
 void http_write_request(struct buffer *out, const struct http_message *request,
-                        const struct http_route *route)
+                        const struct http_hop *hop)
 {
     char host[HOST_TARGET_TEXT_SIZE];
 
-    buffer_printf(out, "%s %s%.*s HTTP/1.1\r\n", request->method, route->path[0] == '/' ? "" : "/",
-                  (int)strcspn(route->path, "#"), route->path);
-    write_field(out, "Host", host_target_format(host, &route->target, HTTP_PORT));
-    write_headers(out, request, request->framing, route->upgrade,
+    http_site_format(host, hop->site);
+    buffer_printf(out, "%s %s%s%s HTTP/1.1\r\n", request->method, hop->is_proxy ? "http://" : "",
+                  hop->is_proxy ? host : "", request->target);
+    write_field(out, "Host", host);
+    if (hop->is_proxy && hop->authorization)
+        write_field(out, "Proxy-Authorization", hop->authorization);
+    if (lacks_length(request))
+        write_field(out, "Content-Length", "0");
+    write_headers(out, request, request->framing, request->upgrade,
                   request->keep_alive ? NULL : "close");
 }
 
@@ -108,27 +84,11 @@ void http_write_body(struct buffer *out, enum http_framing framing, struct buffe
         write_text(out, "\r\n");
 }
 
-void http_write_body_end(struct buffer *out, enum http_framing framing,
-                         const struct http_message *message)
+void http_write_body_end(struct buffer *out, enum http_framing framing, const http_fields *trailers)
 {
     if (framing != FRAMING_CHUNKED)
         return;
     write_text(out, "0\r\n");
-    copy_fields(out, message, &message->trailers);
+    copy_fields(out, NULL, trailers);
     write_text(out, "\r\n");
-}
-
-void http_write_failure(struct buffer *out, const struct http_message *request,
-                        const struct failure *failure)
-{
-    struct buffer body = {0};
-
-    buffer_printf(&body, "sbxsh: %s\n", failure->text);
-    buffer_printf(out, "HTTP/1.1 %s\r\n", answers[failure->kind].status);
-    write_field(out, "X-Proxy-Error", answers[failure->kind].label);
-    write_field(out, "Content-Type", "text/plain; charset=utf-8");
-    buffer_printf(out, "Content-Length: %zu\r\nConnection: close\r\n\r\n", body.length);
-    if (http_message_has_method(request, "HEAD"))
-        buffer_clear(&body);
-    buffer_move(out, &body);
 }

@@ -15,6 +15,7 @@ struct cached_host {
     X509 *leaf; /* ours, or NULL */
     time_t issued;
     SSL_SESSION *session; /* to resume with the origin, or NULL */
+    bool is_h2_only;
 };
 
 /* Ready for use when zeroed. */

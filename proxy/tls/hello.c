@@ -12,6 +12,7 @@ enum {
     MESSAGE_CLIENT_HELLO = 1,
     VERSION_AND_RANDOM_SIZE = 2 + 32,
     EXTENSION_SERVER_NAME = 0,
+    EXTENSION_PROTOCOLS = 16,
     NAME_TYPE_HOST = 0,
 };
 
@@ -51,7 +52,7 @@ static struct cursor take_vector(struct cursor *from, size_t size)
     return take(from, take_number(from, size));
 }
 
-static bool read_server_name(struct tls_server_name *name, struct cursor extension)
+static bool read_server_name(struct tls_hello *found, struct cursor extension)
 {
     struct cursor list = take_vector(&extension, 2);
     size_t type = take_number(&list, 1);
@@ -59,14 +60,40 @@ static bool read_server_name(struct tls_server_name *name, struct cursor extensi
 
     /* Servers differ in which of several names they use. */
     if (host.overrun || list.left || extension.left || type != NAME_TYPE_HOST ||
-        host.left > sizeof(name->bytes))
+        host.left > sizeof(found->name))
         return false;
-    memcpy(name->bytes, host.at, host.left);
-    name->length = host.left;
+    memcpy(found->name, host.at, host.left);
+    found->name_length = host.left;
     return true;
 }
 
-static enum tls_hello_kind read_hello(struct tls_server_name *name, struct cursor hello)
+static bool is_text(const void *bytes, size_t length, const char *text)
+{
+    return length == strlen(text) && !memcmp(bytes, text, length);
+}
+
+unsigned tls_protocol_named(const void *name, size_t length)
+{
+    if (is_text(name, length, "h2"))
+        return ALPN_HTTP_2;
+    if (is_text(name, length, "http/1.1"))
+        return ALPN_HTTP_1;
+    return is_text(name, length, "http/1.0") ? ALPN_HTTP_1_0 : ALPN_OTHER;
+}
+
+static unsigned read_protocols(struct cursor extension)
+{
+    struct cursor list = take_vector(&extension, 2);
+    unsigned protocols = 0;
+
+    while (list.left) {
+        struct cursor name = take_vector(&list, 1);
+        protocols |= tls_protocol_named(name.at, name.left);
+    }
+    return protocols;
+}
+
+static enum tls_hello_kind read_hello(struct tls_hello *found, struct cursor hello)
 {
     enum tls_hello_kind kind = HELLO_UNNAMED;
 
@@ -80,9 +107,11 @@ static enum tls_hello_kind read_hello(struct tls_server_name *name, struct curso
     while (extensions.left) {
         size_t type = take_number(&extensions, 2);
         struct cursor extension = take_vector(&extensions, 2);
+        if (type == EXTENSION_PROTOCOLS)
+            found->protocols |= read_protocols(extension);
         if (type != EXTENSION_SERVER_NAME)
             continue;
-        if (kind == HELLO_NAMED || !read_server_name(name, extension))
+        if (kind == HELLO_NAMED || !read_server_name(found, extension))
             return HELLO_MALFORMED;
         kind = HELLO_NAMED;
     }
@@ -96,12 +125,13 @@ static bool may_be_tls(const uint8_t *bytes, size_t length)
            (length < 2 || bytes[1] == RECORD_MAJOR_VERSION);
 }
 
-enum tls_hello_kind tls_hello_read(struct tls_server_name *name, const void *bytes, size_t length)
+enum tls_hello_kind tls_hello_read(struct tls_hello *found, const void *bytes, size_t length)
 {
     struct cursor wire = {.at = bytes, .left = length < TLS_HELLO_LIMIT ? length : TLS_HELLO_LIMIT};
     uint8_t joined[TLS_HELLO_LIMIT];
     size_t used = 0;
 
+    found->protocols = 0;
     if (!may_be_tls(bytes, length))
         return HELLO_NOT_TLS;
     while (wire.left) {
@@ -120,7 +150,7 @@ enum tls_hello_kind tls_hello_read(struct tls_server_name *name, const void *byt
             return HELLO_MALFORMED;
         struct cursor hello = take_vector(&message, 3);
         if (!hello.overrun)
-            return read_hello(name, hello);
+            return read_hello(found, hello);
     }
     return length < TLS_HELLO_LIMIT ? HELLO_INCOMPLETE : HELLO_MALFORMED;
 }

@@ -1,4 +1,4 @@
-/* Finds the server name (SNI) in the first bytes that a client sends. */
+/* Finds the server name (SNI) and the protocols (ALPN) in the first bytes that a client sends. */
 #pragma once
 
 #include <stddef.h>
@@ -15,10 +15,21 @@ enum tls_hello_kind {
     HELLO_NAMED,
 };
 
-struct tls_server_name {
-    char bytes[255]; /* as sent, with no NUL added */
-    size_t length;
+enum {
+    ALPN_HTTP_1 = 1, /* HTTP/1.1 */
+    ALPN_HTTP_2 = 2,
+    ALPN_HTTP_1_0 = 4,
+    ALPN_OTHER = 8,
 };
 
-/* The hello may be spread over several records. `name` is set for HELLO_NAMED. */
-enum tls_hello_kind tls_hello_read(struct tls_server_name *name, const void *bytes, size_t length);
+struct tls_hello {
+    char name[255]; /* for HELLO_NAMED: as sent, with no NUL added */
+    size_t name_length;
+    unsigned protocols; /* the ALPN_ values of all that it offers */
+};
+
+/* The hello may be spread over several records. */
+enum tls_hello_kind tls_hello_read(struct tls_hello *found, const void *bytes, size_t length);
+
+/* Returns one of the ALPN_ values. */
+unsigned tls_protocol_named(const void *name, size_t length);

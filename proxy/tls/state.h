@@ -15,6 +15,8 @@ struct tls {
     /* Made at their first use, since most commands connect to nothing. */
     SSL_CTX *towards_clients;
     SSL_CTX *towards_origins;
+    BIO_METHOD *queues;
 
     struct host_cache hosts;
+    long connections;
 };

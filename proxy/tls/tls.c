@@ -49,6 +49,11 @@ bool tls_add_roots(struct tls *tls, const char *pem, struct error *err)
     return roots_add(&tls->roots, pem, err);
 }
 
+long *tls_connection_count(struct tls *tls)
+{
+    return &tls->connections;
+}
+
 void tls_free(struct tls *tls)
 {
     if (!tls)
@@ -56,6 +61,7 @@ void tls_free(struct tls *tls)
     host_cache_clear(&tls->hosts);
     SSL_CTX_free(tls->towards_clients);
     SSL_CTX_free(tls->towards_origins);
+    BIO_meth_free(tls->queues);
     roots_free(&tls->roots);
     ca_free(&tls->ca);
     free(tls);

@@ -28,5 +28,8 @@ bool tls_write_ca(const struct tls *tls, int fd);
  */
 bool tls_add_roots(struct tls *tls, const char *pem, struct error *err);
 
+/* How many connections are being intercepted; see stream_count_in. */
+long *tls_connection_count(struct tls *tls);
+
 /* Takes NULL. No connection may still use it. */
 void tls_free(struct tls *tls);

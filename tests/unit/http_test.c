@@ -35,17 +35,18 @@ static enum parse_result parse(struct http_parser *parser, const char *text, siz
 static void write_head(struct buffer *out, const struct http_message *message)
 {
     struct proxy proxy = {.notices.socket = -1};
-    struct http_route route;
+    struct http_route route = {0};
     struct failure failure;
 
     if (!message->method)
         http_write_response(out, message, message->framing, NULL);
-    else if (!http_route_find(&route, &proxy, message, &failure))
+    else if (!http_route_find(&route, &proxy, message, NULL, &failure))
         buffer_printf(out, "%s", failure.text);
     else if (route.is_connect)
-        buffer_printf(out, "tunnel to %s %u", route.target.name, route.target.port);
+        buffer_printf(out, "tunnel to %s %u", route.site.target.name, route.site.target.port);
     else
-        http_write_request(out, message, &route);
+        http_write_request(out, &route.request, &(struct http_hop){.site = &route.site});
+    http_route_clear(&route);
 }
 
 static const char *rewrite(enum http_expected expected, const char *text, size_t step)
@@ -60,7 +61,7 @@ static const char *rewrite(enum http_expected expected, const char *text, size_t
     if (result == PARSE_COMPLETE) {
         write_head(&out, message);
         http_write_body(&out, message->framing, &body);
-        http_write_body_end(&out, message->framing, message);
+        http_write_body_end(&out, message->framing, &message->trailers);
         if (input.length)
             buffer_printf(&out, "<then>%.*s", (int)input.length, input.bytes);
     } else {

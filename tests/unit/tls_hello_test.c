@@ -31,8 +31,8 @@ static struct buffer make_hello(const char *extensions, size_t length, size_t re
 
 static enum tls_hello_kind kind_of(struct buffer wire)
 {
-    struct tls_server_name name;
-    enum tls_hello_kind kind = tls_hello_read(&name, wire.bytes, wire.length);
+    struct tls_hello hello;
+    enum tls_hello_kind kind = tls_hello_read(&hello, wire.bytes, wire.length);
 
     buffer_clear(&wire);
     return kind;
@@ -42,15 +42,15 @@ TEST(the_server_name_is_found_however_the_hello_is_split)
 {
     for (size_t record_size = 1; record_size < 80; record_size++) {
         struct buffer wire = HELLO(PADDING NAME, record_size);
-        struct tls_server_name name = {0};
+        struct tls_hello hello = {0};
         size_t length = 0;
 
         while (length < wire.length &&
-               tls_hello_read(&name, wire.bytes, length) == HELLO_INCOMPLETE)
+               tls_hello_read(&hello, wire.bytes, length) == HELLO_INCOMPLETE)
             length++;
         CU_ASSERT_EQUAL(length, wire.length);
-        CU_ASSERT_EQUAL(tls_hello_read(&name, wire.bytes, length), HELLO_NAMED);
-        CHECK_TEXT(name.bytes, "ok.test");
+        CU_ASSERT_EQUAL(tls_hello_read(&hello, wire.bytes, length), HELLO_NAMED);
+        CHECK_TEXT(hello.name, "ok.test");
         buffer_clear(&wire);
     }
 }
@@ -63,30 +63,30 @@ TEST(a_hello_need_not_name_a_server)
 
 TEST(other_protocols_are_known_by_their_first_bytes)
 {
-    struct tls_server_name name;
+    struct tls_hello hello;
 
-    CU_ASSERT_EQUAL(tls_hello_read(&name, "S", 1), HELLO_NOT_TLS);
-    CU_ASSERT_EQUAL(tls_hello_read(&name, "\x16\0", 2), HELLO_NOT_TLS);
+    CU_ASSERT_EQUAL(tls_hello_read(&hello, "S", 1), HELLO_NOT_TLS);
+    CU_ASSERT_EQUAL(tls_hello_read(&hello, "\x16\0", 2), HELLO_NOT_TLS);
 }
 
 TEST(a_hello_whose_name_is_in_doubt_is_malformed)
 {
-    struct tls_server_name name;
+    struct tls_hello hello;
 
     CU_ASSERT_EQUAL(kind_of(HELLO(NAME NAME, 200)), HELLO_MALFORMED);
     CU_ASSERT_EQUAL(kind_of(HELLO(TWO_NAMES, 200)), HELLO_MALFORMED);
     CU_ASSERT_EQUAL(kind_of(HELLO(NAME "\0\x15\0\x09", 200)), HELLO_MALFORMED);
-    CU_ASSERT_EQUAL(tls_hello_read(&name, "\x15\3\1\0\2\1\x5a", 7), HELLO_MALFORMED);
-    CU_ASSERT_EQUAL(tls_hello_read(&name, "\x16\3\1\0\0", 5), HELLO_MALFORMED);
+    CU_ASSERT_EQUAL(tls_hello_read(&hello, "\x15\3\1\0\2\1\x5a", 7), HELLO_MALFORMED);
+    CU_ASSERT_EQUAL(tls_hello_read(&hello, "\x16\3\1\0\0", 5), HELLO_MALFORMED);
 }
 
 TEST(an_endless_hello_is_not_waited_for)
 {
     static const char wire[TLS_HELLO_LIMIT] = "\x16\3\1\xff\xff";
-    struct tls_server_name name;
+    struct tls_hello hello;
 
-    CU_ASSERT_EQUAL(tls_hello_read(&name, wire, sizeof(wire) - 1), HELLO_INCOMPLETE);
-    CU_ASSERT_EQUAL(tls_hello_read(&name, wire, sizeof(wire)), HELLO_MALFORMED);
+    CU_ASSERT_EQUAL(tls_hello_read(&hello, wire, sizeof(wire) - 1), HELLO_INCOMPLETE);
+    CU_ASSERT_EQUAL(tls_hello_read(&hello, wire, sizeof(wire)), HELLO_MALFORMED);
 }
 
 TEST(a_damaged_hello_yields_no_name_longer_than_itself)
@@ -96,12 +96,12 @@ TEST(a_damaged_hello_yields_no_name_longer_than_itself)
 
     for (int round = 0; round < 20000; round++) {
         struct buffer wire = HELLO(PADDING NAME, 30);
-        struct tls_server_name name = {0};
+        struct tls_hello hello = {0};
 
         for (int i = 0; i < 3; i++)
             wire.bytes[(size_t)rand_r(&seed) % wire.length] = (char)rand_r(&seed);
-        tls_hello_read(&name, wire.bytes, wire.length);
-        overruns += name.length >= wire.length;
+        tls_hello_read(&hello, wire.bytes, wire.length);
+        overruns += hello.name_length >= wire.length;
         buffer_clear(&wire);
     }
     CU_ASSERT_EQUAL(overruns, 0);

@@ -1,0 +1,9 @@
+/* Opens up a tunnel whose requests must be seen: finds out what it speaks, and ends its TLS. */
+#pragma once
+
+#include "proxy/proxy.h"
+#include "proxy/stream.h"
+
+/* Takes both streams. What is not HTTP is relayed unread if the rewrite permits, else refused. */
+void intercept_start(struct proxy *proxy, struct stream *client, struct stream *origin,
+                     const struct host_target *target);
