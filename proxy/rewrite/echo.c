@@ -8,7 +8,6 @@
 #include <strings.h>
 
 enum {
-    STATUS_SWITCHING = 101,
     STATUS_PARTIAL = 206,
     STATUS_PROXY_AUTHENTICATION = 407,
     STATUS_UNSATISFIED = 416,
