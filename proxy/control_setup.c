@@ -7,6 +7,7 @@
 #include "proxy/listener.h"
 #include "proxy/mask/entries.h"
 #include "proxy/mask/trust.h"
+#include "proxy/rewrite/rewriter.h"
 #include "proxy/tls/tls.h"
 
 #include <string.h>
@@ -135,11 +136,13 @@ static bool take_listener(struct setup *setup, struct message *message, struct e
 static bool take_serve(struct setup *setup, struct error *err)
 {
     setup->complete = true;
-    if (setup->masked)
-        return true;
-    /* No command has a placeholder, so no value is of use. */
-    settle_policy(setup);
-    return trust_start(setup->proxy, &setup->values, -1, err);
+    if (!setup->masked) {
+        /* No command has a placeholder, so no value is of use. */
+        settle_policy(setup);
+        if (!trust_start(setup->proxy, &setup->values, -1, err))
+            return false;
+    }
+    return rewriter_start(setup->proxy, err);
 }
 
 static bool delegate(struct setup *setup)
