@@ -11,43 +11,35 @@ enum treatment {
     TREATMENT_REFUSE,
 };
 
-static bool is_excluded(const struct proxy *proxy, const struct host_target *target)
+static bool has_room(struct proxy *proxy, const struct host_target *target, struct failure *failure)
 {
-    struct host_rules excluded = {0};
+    const struct policy_number *limit = &proxy->policy.tls.max_tunnels;
     struct arena arena = {0};
-    struct error err;
 
-    /* The policy's reader has checked each pattern. */
-    VEC_EACH (entry, &proxy->policy.tls.exclude_domains)
-        host_rules_add(&excluded.denied, &arena, entry->text, "", &err);
-    bool found = host_rules_judge(&excluded, target).outcome == HOST_DENIED;
+    if (*tls_connection_count(proxy->tls) < limit->value)
+        return true;
+    failure_refuse_because(failure, proxy, target,
+                           arena_printf(&arena,
+                                        "%ld intercepted connections are open already, which is "
+                                        "network.tlsTerminate.maxTunnels (%s)",
+                                        limit->value, limit->origin.source));
+    failure->kind = FAILURE_BUSY;
     arena_free(&arena);
-    return found;
+    return false;
 }
 
 static enum treatment choose(struct proxy *proxy, const struct host_target *target,
                              struct failure *failure)
 {
-    const struct policy_number *limit = &proxy->policy.tls.max_tunnels;
-    char host[HOST_TARGET_TEXT_SIZE];
-
     if (rewrite_need_of(proxy, target) == REWRITE_NEEDLESS)
         return TREATMENT_RELAY;
-    const char *cause = !proxy->tls ? "network.tlsTerminate is not set"
-                        : is_excluded(proxy, target)
-                            ? "network.tlsTerminate.excludeDomains lists it"
-                            : NULL;
-    if (cause)
-        return rewrite_permits_tunnel(proxy, target, cause, failure) ? TREATMENT_RELAY
-                                                                     : TREATMENT_REFUSE;
-    if (*tls_connection_count(proxy->tls) < limit->value)
-        return TREATMENT_INTERCEPT;
-    failure_set(failure, FAILURE_BUSY,
-                "cannot connect to %s now: %ld intercepted connections are open, which is "
-                "network.tlsTerminate.maxTunnels (%s)",
-                host_target_format(host, target, 0), limit->value, limit->origin.source);
-    notices_send(&proxy->notices, failure->text);
-    return TREATMENT_REFUSE;
+    const char *obstacle = intercept_obstacle(proxy, target);
+    if (!obstacle)
+        return has_room(proxy, target, failure) ? TREATMENT_INTERCEPT : TREATMENT_REFUSE;
+    if (!rewrite_permits_tunnel(proxy, target, obstacle, failure))
+        return TREATMENT_REFUSE;
+    /* Without tlsTerminate a secret may still go into plain HTTP. */
+    return proxy->tls ? TREATMENT_RELAY : TREATMENT_INTERCEPT;
 }
 
 bool tunnel_admits(struct proxy *proxy, const struct host_target *target, struct failure *failure)

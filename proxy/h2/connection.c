@@ -91,6 +91,8 @@ static int on_frame(nghttp2_session *session, const nghttp2_frame *frame, void *
     struct h2_connection *connection = data;
     struct h2_stream *stream = find(session, frame->hd.stream_id);
 
+    if (frame->hd.type == NGHTTP2_GOAWAY)
+        connection->is_retiring = frame->goaway.last_stream_id > 0;
     if (!stream)
         return 0;
     stream->has_ended |= ends_stream(frame);
@@ -159,7 +161,11 @@ static int on_close(nghttp2_session *session, int32_t id, uint32_t code, void *d
     if (!stream)
         return 0;
     nghttp2_session_set_stream_user_data(session, id, NULL);
-    stream->loss = code == NGHTTP2_REFUSED_STREAM ? END_UNHEARD : END_BROKEN;
+    stream->loss = END_BROKEN;
+    if (code == NGHTTP2_REFUSED_STREAM && stream->site) {
+        stream->loss = stream->connection->is_retiring ? END_TOO_LATE : END_UNHEARD;
+        stream->end.reset_code = code;
+    }
     h2_stream_close(stream, stream->is_held
                                 ? arena_printf(&stream->arena, "it reset the HTTP/2 stream with %s",
                                                nghttp2_http2_strerror(code))
@@ -289,9 +295,9 @@ bool h2_connection_is_held(const struct h2_connection *connection)
 {
     const struct h2_stream *stream;
 
-    TAILQ_FOREACH(stream, &connection->streams, siblings)
-    if (stream->is_held)
-        return true;
+    TAILQ_FOREACH (stream, &connection->streams, siblings)
+        if (stream->is_held)
+            return true;
     return false;
 }
 

@@ -66,6 +66,7 @@ struct h2_connection {
     TAILQ_HEAD(, h2_stream) streams;
     size_t spare_window;
     bool has_answered; /* an origin has sent a response */
+    bool is_retiring;  /* an origin will finish the requests that it took, and take no more */
     bool has_changed;  /* a stream has closed since the last sync */
     bool is_over;
 };

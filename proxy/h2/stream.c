@@ -303,8 +303,7 @@ struct http_end *h2_serve_client(struct h2_connection *connection)
 {
     struct h2_stream *stream;
 
-    TAILQ_FOREACH(stream, &connection->streams, siblings)
-    {
+    TAILQ_FOREACH (stream, &connection->streams, siblings) {
         if (stream->has_final_head && !stream->is_held && !stream->was_released) {
             stream->is_held = true;
             read_head(&stream->end);

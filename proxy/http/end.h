@@ -11,9 +11,10 @@ enum end_result {
     END_CUT, /* a body that ends with its connection, whose TLS did not say that it is whole */
 
     /* In place of a response: */
-    END_UNHEARD, /* the origin says that it did not take up the request */
-    END_STALE,   /* it gave up a kept connection, and may or may not have seen the request */
-    END_FOREIGN, /* it never agreed to HTTP/1.1, and may speak only HTTP/2 */
+    END_UNHEARD,  /* the origin says that it did not take up the request */
+    END_TOO_LATE, /* the same, because it ends a connection that has served others */
+    END_STALE,    /* it gave up a kept connection, and may or may not have seen the request */
+    END_FOREIGN,  /* it never agreed to HTTP/1.1, and may speak only HTTP/2 */
 };
 
 enum end_state {

@@ -172,10 +172,17 @@ static enum exchange_state find_origin(struct http_exchange *exchange, struct fa
 static enum exchange_state try_again(struct http_exchange *exchange, enum end_result result,
                                      struct failure *failure)
 {
-    bool is_safe = result == END_UNHEARD || result == END_FOREIGN ||
+    bool is_unheard = result == END_UNHEARD || result == END_TOO_LATE;
+    bool is_safe = is_unheard || result == END_FOREIGN ||
                    (result == END_STALE && http_message_is_idempotent(&exchange->route->request));
 
+    /* Each such connection serves someone, so this request's turn will come. */
+    if (result == END_TOO_LATE)
+        exchange->attempts--;
     if (!is_safe || !exchange->can_repeat || exchange->attempts == ATTEMPT_LIMIT) {
+        /* The origin's own reset tells the client that it may ask again. */
+        if (is_unheard && exchange->client->is_http_2)
+            return EXCHANGE_BROKEN;
         blame_origin(exchange, exchange->origin->problem, failure);
         return result == END_STALE ? EXCHANGE_STALE : EXCHANGE_FAILED;
     }

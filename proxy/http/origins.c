@@ -69,8 +69,8 @@ static size_t count_pending(const struct origins *origins)
     const struct link *link;
     size_t count = 0;
 
-    TAILQ_FOREACH(link, &origins->links, siblings)
-    count += link->phase == LINK_DIALLING || link->phase == LINK_SHAKING_HANDS;
+    TAILQ_FOREACH (link, &origins->links, siblings)
+        count += link->phase == LINK_DIALLING || link->phase == LINK_SHAKING_HANDS;
     return count;
 }
 
@@ -88,8 +88,7 @@ void origins_receive(struct origins *origins)
 {
     struct link *link;
 
-    TAILQ_FOREACH(link, &origins->links, siblings)
-    {
+    TAILQ_FOREACH (link, &origins->links, siblings) {
         link_receive(link);
         if (link->phase == LINK_HTTP_1 || link->phase == LINK_HTTP_2)
             origins->speak_http_2 = link->phase == LINK_HTTP_2;
@@ -103,8 +102,7 @@ bool origins_take(struct origins *origins, const struct http_site *site, struct 
     struct link *link;
 
     origins->were_asked = true;
-    TAILQ_FOREACH(link, &origins->links, siblings)
-    {
+    TAILQ_FOREACH (link, &origins->links, siblings) {
         *end = link_take(link, site);
         if (*end)
             return true;

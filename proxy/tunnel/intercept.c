@@ -32,6 +32,27 @@ struct interception {
 
 static void pump(void *data);
 
+static bool is_excluded(const struct proxy *proxy, const struct host_target *target)
+{
+    struct host_rules excluded = {0};
+    struct arena arena = {0};
+    struct error err;
+
+    /* The policy's reader has checked each pattern. */
+    VEC_EACH (entry, &proxy->policy.tls.exclude_domains)
+        host_rules_add(&excluded.denied, &arena, entry->text, "", &err);
+    bool found = host_rules_judge(&excluded, target).outcome == HOST_DENIED;
+    arena_free(&arena);
+    return found;
+}
+
+const char *intercept_obstacle(const struct proxy *proxy, const struct host_target *target)
+{
+    if (!proxy->tls)
+        return "network.tlsTerminate is not set";
+    return is_excluded(proxy, target) ? "network.tlsTerminate.excludeDomains lists it" : NULL;
+}
+
 static long patience(const struct interception *it)
 {
     return it->proxy->policy.tls.handshake_timeout_ms.value;
@@ -77,6 +98,8 @@ static enum phase take_hello(struct interception *it, enum tls_hello_kind kind,
 
     if (!screen_hello(it->proxy, it->client, target, kind, hello))
         return PHASE_CLOSE;
+    if (!it->proxy->tls)
+        return leave_unread(it, intercept_obstacle(it->proxy, target));
     if (hello->protocols == ALPN_OTHER)
         return leave_unread(it, "the client's TLS is for another protocol than HTTP");
     /* It differs only where the client has another name for localhost. */
@@ -196,7 +219,8 @@ void intercept_start(struct proxy *proxy, struct stream *client, struct stream *
 
     *it = (struct interception){
         .proxy = proxy, .site.target = *target, .client = client, .origin = origin};
-    stream_count_in(client, tls_connection_count(proxy->tls));
+    if (proxy->tls)
+        stream_count_in(client, tls_connection_count(proxy->tls));
     stream_adopt(client, pump, it);
     stream_adopt(origin, pump, it);
     stream_set_deadline_ms(client, patience(it));

@@ -4,6 +4,9 @@
 #include "proxy/proxy.h"
 #include "proxy/stream.h"
 
+/* Why the target's TLS must be left as it is, or NULL. */
+const char *intercept_obstacle(const struct proxy *proxy, const struct host_target *target);
+
 /* Takes both streams. What is not HTTP is relayed unread if the rewrite permits, else refused. */
 void intercept_start(struct proxy *proxy, struct stream *client, struct stream *origin,
                      const struct host_target *target);

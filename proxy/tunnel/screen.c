@@ -18,15 +18,12 @@ bool screen_hello(struct proxy *proxy, struct stream *client, const struct host_
                   enum tls_hello_kind kind, const struct tls_hello *hello)
 {
     static const uint8_t access_denied_alert[] = {21, 3, 3, 0, 2, 2, 49};
-    char host[HOST_TARGET_TEXT_SIZE];
     struct failure failure;
 
     if (kind == HELLO_MALFORMED) {
-        failure_set(
-            &failure, FAILURE_BLOCKED,
-            "blocked %s: the TLS handshake is malformed, so its server name can't be checked",
-            host_target_format(host, target, 0));
-        notices_send(&proxy->notices, failure.text);
+        failure_refuse_because(
+            &failure, proxy, target,
+            "the TLS handshake is malformed, so its server name can't be checked");
     } else if (kind == HELLO_NAMED && !names_target(hello, target)) {
         failure_refuse_mismatch(&failure, proxy, target, "the TLS handshake", hello->name,
                                 hello->name_length);
@@ -48,7 +45,7 @@ enum plain_kind screen_plain(const char *bytes, size_t length)
         at++;
     if (at < end && (at == start || *at++ != ' '))
         return PLAIN_OTHER;
-    while (at<end && * at> ' ')
+    while (at != end && *at > ' ')
         at++;
     for (const char *wanted = protocol; *wanted && at < end; wanted++)
         if (*at++ != (unsigned char)*wanted)

@@ -79,18 +79,22 @@ def open_tunnel(host, port, way="connect"):
     return connection
 
 
+def take_steps(connection, steps):
+    for step in steps:
+        if step == ".":
+            connection.shutdown(socket.SHUT_WR)
+        elif step.startswith("?"):
+            show(read_until(connection, unescape(step[1:])))
+        else:
+            connection.sendall(unescape(step))
+    show_rest(connection)
+
+
 @command
 def send(*steps):
     """Talks to the HTTP proxy until it closes. "?TEXT" waits for TEXT, and "." stops sending."""
     with socket.create_connection(HTTP_PROXY) as connection:
-        for step in steps:
-            if step == ".":
-                connection.shutdown(socket.SHUT_WR)
-            elif step.startswith("?"):
-                show(read_until(connection, unescape(step[1:])))
-            else:
-                connection.sendall(unescape(step))
-        show_rest(connection)
+        take_steps(connection, steps)
 
 
 @command
