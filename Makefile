@@ -13,7 +13,7 @@ WARNINGS  := -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wstrict-prototypes 
 LANGUAGE  := -std=gnu17 -D_GNU_SOURCE -DSBXSH_VERSION='"$(VERSION)"' -I. -I$(BUILD)/generated \
              -isystem $(LLHTTP_HEADERS)
 HARDENING := -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2 -fstack-protector-strong \
-             -fstack-clash-protection -fPIE
+             -fstack-clash-protection -fPIC -fvisibility=hidden
 LINKING   := -Wl,-z,relro,-z,now,-z,noexecstack,--as-needed
 SANITIZE  := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
@@ -25,7 +25,7 @@ SHELL_SOURCES   := $(wildcard shell/*.c backends/*.c)
 PROXY_SOURCES   := $(wildcard proxy/*.c proxy/*/*.c)
 CTL_SOURCES     := $(wildcard policyd/ctl/*.c policyd/ctl/*/*.c)
 LLHTTP_OBJECTS  := $(addprefix $(BUILD)/llhttp/,api.o http.o llhttp.o)
-UNIT_SOURCES    := $(wildcard tests/unit/*.c) $(LIB_SOURCES) \
+UNIT_SOURCES    := $(wildcard tests/unit/*.c) $(LIB_SOURCES) policyd/admission.c \
                    $(filter-out %/main.c shell/entry.c shell/caller.c, \
                                 $(SHELL_SOURCES) $(PROXY_SOURCES) $(CTL_SOURCES))
 

@@ -53,9 +53,3 @@ bool privileges_filter_calls(bool unix_sockets, struct error *err)
            error_set(err, "cannot install the seccomp filter: %m; sbxsh needs a kernel with "
                           "CONFIG_SECCOMP_FILTER");
 }
-
-bool privileges_are_dropped(void)
-{
-    return prctl(PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0) == 1 &&
-           prctl(PR_GET_SECCOMP) == SECCOMP_MODE_FILTER;
-}

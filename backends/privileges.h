@@ -11,6 +11,3 @@ bool privileges_drop(struct error *err);
 
 /* Installs the seccomp filter of filter/compile.c. Needs no_new_privs. */
 bool privileges_filter_calls(bool unix_sockets, struct error *err);
-
-/* Whether this process has no_new_privs and a seccomp filter. */
-bool privileges_are_dropped(void);

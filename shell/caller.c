@@ -1,44 +1,79 @@
 #include "shell/caller.h"
 
-#include "backends/privileges.h"
-#include "lib/base/io.h"
 #include "lib/base/path.h"
 #include "lib/base/variables.h"
+#include "lib/plan/resolve.h"
+#include "lib/policy/flags.h"
 #include "shell/entry.h"
 
-#include <fcntl.h>
+#include <errno.h>
 #include <limits.h>
 #include <unistd.h>
 
-bool caller_describe(struct caller *caller, struct arena *arena, const struct invocation *call,
-                     struct error *err)
+bool caller_describe(struct caller *caller, struct arena *arena, struct error *err)
 {
     char path[PATH_MAX];
-
-    *caller = (struct caller){.uid = geteuid(),
-                              .gid = getegid(),
-                              .workspace = call->workspace,
-                              .script = call->script,
-                              .environment = entry_environment(arena)};
-    if (!caller->workspace)
-        caller->workspace = variables_get(&caller->environment, "SBXSH_WORKSPACE");
-    if (!getcwd(path, sizeof(path)))
-        return error_set(err, "cannot find the current folder: %m; change to one that exists");
-    caller->folder = arena_strdup(arena, path);
-
     ssize_t length = readlink("/proc/self/exe", path, sizeof(path));
+
     if (length <= 0)
         return error_set(err, "cannot read /proc/self/exe: %m; mount /proc");
-    caller->self = arena_strndup(arena, path, (size_t)length);
+    *caller = (struct caller){.uid = geteuid(),
+                              .gid = getegid(),
+                              .self = arena_strndup(arena, path, (size_t)length),
+                              .environment = entry_environment(arena)};
     caller->programs =
         path_join(arena, path_parent(arena, path_parent(arena, caller->self)), "libexec/sbxsh");
     return true;
 }
 
-/* On the host only root can write in /dev, and inside, nobody. */
-const char *caller_inner_shell(struct arena *arena)
+static bool move(struct caller *caller, struct arena *arena, const char *folder)
 {
-    const char *shell = io_read_file(arena, AT_FDCWD, PLAN_MARKER, PATH_MAX, NULL);
+    if (chdir(folder) < 0)
+        return false;
+    variables_set(&caller->environment, arena, "PWD", folder);
+    return true;
+}
 
-    return shell && shell[0] == '/' && privileges_are_dropped() ? shell : NULL;
+/* A fault in the policy, or a workspace that is missing, is reported when the plan is made. */
+static void enter_workspace(struct caller *caller, const struct policy_sources *sources,
+                            struct arena *arena, const char *here)
+{
+    const char *first = NULL;
+    struct policy policy;
+    struct error ignored;
+
+    if (!policy_load_managed(&policy, arena, sources->managed, &sources->account, &ignored))
+        return;
+    VEC_EACH (root, &policy.workspaces) {
+        const char *path = root->text[0] == '~'
+                               ? arena_printf(arena, "%s%s", policy.home, root->text + 1)
+                               : root->text;
+        const char *real = resolve_folder(arena, path);
+        if (real && path_within(here, real))
+            return;
+        first = first ? first : path;
+    }
+    if (first)
+        move(caller, arena, first);
+}
+
+bool caller_locate(struct caller *caller, struct invocation *call, struct arena *arena,
+                   string_list *hints, struct error *err)
+{
+    char here[PATH_MAX] = "/";
+    bool closed = getcwd(here, sizeof(here)) && access(here, X_OK) < 0 && errno == EACCES;
+
+    /* su keeps root's folder, which bash would get by without. */
+    if (closed && move(caller, arena, "/"))
+        VEC_PUSH(
+            arena, hints,
+            arena_printf(arena, "this account cannot enter %s, so the command ran in /", here));
+    if (call->sources.account.login && !call->has_command && !call->script)
+        enter_workspace(caller, &call->sources, arena, closed ? "/" : here);
+    if (!policy_locate(&call->sources, arena, caller->environment, err))
+        return false;
+    caller->folder = call->sources.folder;
+    caller->workspace = call->sources.workspace;
+    caller->script = call->script;
+    return true;
 }

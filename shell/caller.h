@@ -4,8 +4,12 @@
 #include "lib/plan/plan.h"
 #include "shell/invocation.h"
 
-bool caller_describe(struct caller *caller, struct arena *arena, const struct invocation *call,
-                     struct error *err);
+/* The ids, the environment and our own path. */
+bool caller_describe(struct caller *caller, struct arena *arena, struct error *err);
 
-/* If this process is in a sandbox already, the path of its inner shell; else NULL. */
-const char *caller_inner_shell(struct arena *arena);
+/*
+ * Settles on the folder to start in, and tells `caller` and the call's sources. It adds to `hints`
+ * if that is not the current one, as the caller would expect.
+ */
+bool caller_locate(struct caller *caller, struct invocation *call, struct arena *arena,
+                   string_list *hints, struct error *err);

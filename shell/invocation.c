@@ -1,6 +1,8 @@
 #include "shell/invocation.h"
 
 #include "lib/base/path.h"
+#include "lib/policy/flags.h"
+#include "shell/words.h"
 
 #include <string.h>
 
@@ -8,28 +10,14 @@ const char invocation_help[] =
     "usage: sbxsh [OPTION]... [BASH ARGUMENT]...\n"
     "Runs bash in a sandbox. These options go before any of bash's own:\n"
     "\n"
-    "  --settings FILE|JSON  add to the policy from " POLICY_FOLDER "\n"
-    "  --workspace DIR       the writable folder (default: $SBXSH_WORKSPACE, else the current "
-    "one)\n"
-    "  --add-dir DIR         make another folder writable\n"
-    "  --allow-host HOST     allow a host, written as in network.allowedDomains\n"
+    "  --settings FILE|JSON    add to the policy from " POLICY_FOLDER "\n"
+    "  --workspace DIR         the writable folder (default: $SBXSH_WORKSPACE, else this one)\n"
+    "  --add-dir DIR           make another folder writable\n"
+    "  --allow-host HOST       allow a host, written as in network.allowedDomains\n"
+    "  --setting-sources LIST  read only these of the user, project and local settings\n"
     "  --help, --version\n"
     "\n"
     "Exits as the command did; 125 if sbxsh failed, 126 if policy refused the command.\n";
-
-/* Takes "--NAME VALUE" or "--NAME=VALUE" off the front. A missing value reads as "". */
-static const char *take_value(char ***rest, const char *flag)
-{
-    const char *word = **rest;
-    size_t length = strlen(flag);
-
-    if (strncmp(word, flag, length) != 0 || (word[length] && word[length] != '='))
-        return NULL;
-    ++*rest;
-    if (word[length])
-        return word + length + 1;
-    return **rest ? *(*rest)++ : "";
-}
 
 static bool take_switch(char ***rest, const char *flag)
 {
@@ -39,59 +27,39 @@ static bool take_switch(char ***rest, const char *flag)
     return true;
 }
 
-/* No file of these scopes is read, so there is none to leave out. */
-static bool check_setting_sources(struct arena *arena, const char *list, struct error *err)
-{
-    char *rest = arena_strdup(arena, list);
-
-    for (const char *name; (name = strsep(&rest, ","));)
-        if (name[0] && strcmp(name, "user") != 0 && strcmp(name, "project") != 0 &&
-            strcmp(name, "local") != 0)
-            return error_set(err, "--setting-sources takes user, project and local, not \"%s\"",
-                             name);
-    return true;
-}
-
 /* Takes one flag of ours off the front, if there is one. */
 static bool take_flag(struct invocation *call, struct arena *arena, char ***rest, struct error *err)
 {
-    const char *word = **rest;
-    const char *value;
-
-    if ((value = take_value(rest, "--settings")))
-        VEC_PUSH(arena, &call->sources.settings, value);
-    else if ((value = take_value(rest, "--add-dir")))
-        VEC_PUSH(arena, &call->sources.added_dirs, value);
-    else if ((value = take_value(rest, "--allow-host")))
-        VEC_PUSH(arena, &call->sources.allowed_hosts, value);
-    else if ((value = take_value(rest, "--workspace")))
-        call->workspace = value;
-    else if ((value = take_value(rest, "--setting-sources")))
-        return check_setting_sources(arena, value, err);
+    if (take_switch(rest, "--from-sshd"))
+        call->from_sshd = true;
     else if (take_switch(rest, "--unsandboxed"))
         call->unsandboxed = true;
-    else
-        (void)take_switch(rest, "--isolated"); /* every command is */
-    return !value || value[0] || error_set(err, "%s needs a value; see sbxsh --help", word);
+    else if (!take_switch(rest, "--isolated")) /* every command is */
+        return policy_take_flag(&call->sources, arena, rest, err);
+    return true;
 }
 
 /* bash's first operand is a script, unless -c or -s says otherwise. */
-static const char *find_script(char **rest)
+static const char *find_script(char **rest, bool *has_command)
 {
+    bool reads_stdin = false;
+
     for (; *rest && ((*rest)[0] == '-' || (*rest)[0] == '+'); rest++) {
         const char *word = *rest;
         size_t values = !strcmp(word, "--rcfile") || !strcmp(word, "--init-file");
-        if (!strcmp(word, "-") || !strcmp(word, "--"))
-            return rest[1];
+        if (!strcmp(word, "-") || !strcmp(word, "--")) {
+            rest++;
+            break;
+        }
         for (const char *letter = word + 1; word[1] != '-' && *letter; letter++) {
-            if (*letter == 'c' || *letter == 's')
-                return NULL;
+            *has_command |= *letter == 'c';
+            reads_stdin |= *letter == 's';
             values += *letter == 'o' || *letter == 'O';
         }
         for (; values && rest[1]; values--)
             rest++;
     }
-    return *rest;
+    return *has_command || reads_stdin ? NULL : *rest;
 }
 
 bool invocation_parse(struct invocation *call, struct arena *arena, char **argv, struct error *err)
@@ -114,7 +82,7 @@ bool invocation_parse(struct invocation *call, struct arena *arena, char **argv,
             call->request = REQUEST_VERSION;
     }
     call->arguments = rest;
-    call->script = find_script(rest);
+    call->script = find_script(rest, &call->has_command);
     return true;
 }
 
@@ -127,4 +95,37 @@ char **invocation_argv(const struct invocation *call, struct arena *arena, const
         VEC_PUSH(arena, &argv, *argument);
     VEC_PUSH(arena, &argv, NULL);
     return argv.items;
+}
+
+const char *invocation_sole_command(const struct invocation *call)
+{
+    char **words = call->arguments;
+
+    return words[0] && !strcmp(words[0], "-c") && words[1] && !words[2] ? words[1] : NULL;
+}
+
+const char *invocation_text(const struct invocation *call, struct arena *arena, const char *shell)
+{
+    char **argv = invocation_argv(call, arena, shell);
+    string_list quoted = {0};
+    size_t size = 1;
+
+    if (invocation_sole_command(call))
+        return invocation_sole_command(call);
+    for (; *argv; argv++) {
+        VEC_PUSH(arena, &quoted, words_quote(arena, *argv));
+        size += strlen(quoted.items[quoted.count - 1]) + 1;
+    }
+    char *text = arena_alloc(arena, size);
+    char *end = text;
+    VEC_EACH (word, &quoted)
+        end = stpcpy(stpcpy(end, end == text ? "" : " "), *word);
+    return text;
+}
+
+void invocation_wipe_settings(const struct invocation *call)
+{
+    VEC_EACH (settings, &call->sources.settings)
+        if (strchr(*settings, '{'))
+            memset((char *)*settings, '.', strlen(*settings));
 }

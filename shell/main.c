@@ -1,13 +1,29 @@
 /* sbxsh: resolves the policy, plans the sandbox and runs the shell in it. */
 #include "backends/privileges.h"
 #include "lib/base/log.h"
+#include "lib/base/text.h"
+#include "lib/base/variables.h"
+#include "lib/credentials/environment.h"
+#include "lib/managed/link.h"
+#include "lib/plan/inside.h"
+#include "lib/wire/daemon.h"
 #include "shell/caller.h"
-#include "shell/entry.h"
+#include "shell/remote.h"
 #include "shell/session.h"
 
 #include <stdio.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+struct run {
+    struct arena *arena;
+    struct invocation call;
+    struct caller caller;
+    struct managed_link managed;
+    struct policy policy;
+    struct command command;
+    string_list hints;
+};
 
 static void log_lines(const string_list *lines)
 {
@@ -23,90 +39,121 @@ static int answer(enum request request)
 }
 
 /* With no new sandbox: we are in one already, or managed policy says so. */
-static int run_as_is(const struct invocation *call, struct arena *arena, const char *shell)
+static int run_as_is(struct run *run, const char *shell, string_list environment)
 {
     struct error err;
 
-    command_exec(shell, invocation_argv(call, arena, shell), entry_environment(arena), arena, &err);
+    command_exec(shell, invocation_argv(&run->call, run->arena, shell), environment, run->arena,
+                 &err);
     return error_report(&err);
 }
 
-static int run_confined(const struct invocation *call, struct arena *arena,
-                        const struct policy *policy, struct command *command)
+static int run_confined(struct run *run)
 {
-    struct caller caller;
+    const struct policy *policy = &run->policy;
+    struct command *command = &run->command;
     struct proxy_link proxy;
     struct plan plan;
     struct outcome outcome;
     struct error err;
 
-    if (!privileges_heed_permissions(&err) || !caller_describe(&caller, arena, call, &err))
-        return error_report(&err);
-    proxy_link_init(&proxy, arena, policy, &caller, NULL);
-    if (!plan_build(&plan, arena, policy, &caller, &err))
+    proxy_link_init(&proxy, run->arena, policy, &run->caller, &run->managed);
+    if (!privileges_heed_permissions(&err) ||
+        !plan_build(&plan, run->arena, policy, &run->caller, &err))
         return error_report(&err);
     log_lines(&plan.notices);
+    VEC_EACH (hint, &plan.hints)
+        VEC_PUSH(run->arena, &run->hints, *hint);
     command->shell = policy->shell.text;
-    command->argv = invocation_argv(call, arena, command->shell);
+    command->argv = invocation_argv(&run->call, run->arena, command->shell);
     command->plan = &plan;
-    command->identity = (struct identity){caller.uid, caller.gid, getpid()};
+    command->identity = (struct identity){run->caller.uid, run->caller.gid, getpid()};
     /* Someone at a prompt wants to know now. A program is told only what may explain a failure. */
-    bool prompts = !call->arguments[0] && descriptors_is_terminal(&command->descriptors, 0);
+    bool prompts = !run->call.arguments[0] && descriptors_is_terminal(&command->descriptors, 0);
     if (prompts)
-        log_lines(&plan.hints);
+        log_lines(&run->hints);
 
-    if (session_run(command, &proxy, arena, &outcome, &err)) {
+    if (session_run(command, &proxy, run->arena, &outcome, &err)) {
         if (!prompts && WIFEXITED(outcome.status) && WEXITSTATUS(outcome.status) != 0)
-            log_lines(&plan.hints);
+            log_lines(&run->hints);
+        managed_finish(&run->managed, outcome.status);
         session_exit_like(&outcome);
     }
     if (outcome.started || err.kind != ERROR_UNAVAILABLE || policy->fail_if_unavailable.on)
         return error_report(&err);
     log_line("running with no sandbox, as failIfUnavailable is false (%s): %s",
              policy->fail_if_unavailable.origin.source, err.text);
-    return run_as_is(call, arena, command->shell);
+    return run_as_is(run, command->shell,
+                     credentials_scrub(run->arena, policy, &run->caller.environment));
 }
 
-static int run(struct arena *arena, char **argv)
+static bool announce(struct run *run, struct error *err)
 {
-    struct command command = {0};
-    struct invocation call;
-    struct policy policy;
+    const string_list *environment = &run->caller.environment;
+
+    if (run->managed.socket < 0)
+        return true;
+    string_list secrets = credentials_secret_values(run->arena, &run->policy, environment);
+    const char *text = invocation_text(&run->call, run->arena, run->policy.shell.text);
+    return managed_announce(&run->managed, run->caller.folder,
+                            variables_get(environment, DAEMON_TICKET_VARIABLE),
+                            text_redact(run->arena, text, &secrets), err);
+}
+
+static bool admit(struct run *run, struct error *err)
+{
+    if (!caller_locate(&run->caller, &run->call, run->arena, &run->hints, err) ||
+        !policy_load(&run->policy, run->arena, &run->call.sources, err) || !announce(run, err))
+        return false;
+    invocation_wipe_settings(&run->call);
+    log_lines(&run->policy.notices);
+    return !run->call.unsandboxed ||
+           error_refuse(err, "--unsandboxed needs an approval, and this release has no approver; "
+                             "grant what the command needs in the policy");
+}
+
+static int start(struct run *run, char **argv)
+{
+    struct invocation *call = &run->call;
     struct error err;
 
-    if (!descriptors_survey(&command.descriptors, arena, &err) ||
-        !invocation_parse(&call, arena, argv, &err))
+    if (!descriptors_survey(&run->command.descriptors, run->arena, &err) ||
+        !invocation_parse(call, run->arena, argv, &err) ||
+        !caller_describe(&run->caller, run->arena, &err))
         return error_report(&err);
-    if (call.request != REQUEST_RUN)
-        return answer(call.request);
-    if (call.unsandboxed) {
-        error_format(
-            &err, ERROR_REFUSED,
-            "--unsandboxed needs an approval, and this release has no approver; grant what "
-            "the command needs in the policy");
+    if (call->request != REQUEST_RUN)
+        return answer(call->request);
+
+    const char *inner_shell = inside_shell(run->arena);
+    if (inner_shell && call->unsandboxed) {
+        error_format(&err, ERROR_REFUSED, "--unsandboxed: nothing leaves a sandbox from inside");
         return error_report(&err);
     }
-
-    const char *inner_shell = caller_inner_shell(arena);
-    if (inner_shell && call.has_flags)
+    if (inner_shell && call->has_flags)
         log_line("already in a sandbox, whose policy stays as it is: options are not applied");
     if (inner_shell)
-        return run_as_is(&call, arena, inner_shell);
+        return run_as_is(run, inner_shell, run->caller.environment);
 
-    if (!policy_load(&policy, arena, &call.sources, &err))
+    if (!managed_connect(&run->managed, &call->sources, run->arena, &err) ||
+        !remote_unwrap(call, &run->caller, run->arena, &err))
         return error_report(&err);
-    log_lines(&policy.notices);
-    if (!policy.enabled.on)
-        return run_as_is(&call, arena, policy.shell.text);
-    return run_confined(&call, arena, &policy, &command);
+    if (call->request != REQUEST_RUN)
+        return answer(call->request);
+    if (!admit(run, &err))
+        return error_report(&err);
+    if (!run->policy.enabled.on)
+        return run_as_is(run, run->policy.shell.text, run->caller.environment);
+    return run_confined(run);
 }
 
 int main(int argc, char **argv)
 {
     struct arena arena = {0};
+    struct run run = {.arena = &arena, .managed.socket = -1};
 
     (void)argc;
-    int status = run(&arena, argv);
+    int status = start(&run, argv);
+    managed_finish(&run.managed, W_EXITCODE(status, 0));
     arena_free(&arena);
     return status;
 }

@@ -7,8 +7,10 @@
 
 #define RUN_FOLDER "/run/sbxsh"
 #define DAEMON_SOCKET RUN_FOLDER "/policyd.sock"
+#define LOGINS_FOLDER RUN_FOLDER "/logins" /* values that PAM handed over; root's alone */
 
 #define AUDIT_FOLDER "/var/log/sbxsh"
 #define AUDIT_LOG AUDIT_FOLDER "/audit.jsonl"
+#define AUDIT_FILES 10 /* the log, and older ones that end in ".1" to ".9" */
 
 #define PROXY_USER "sbxproxy"

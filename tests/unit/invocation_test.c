@@ -18,7 +18,7 @@ TEST(our_flags_end_at_the_first_of_bashs)
     char *argv[] = {"-sbxsh", "--workspace=w", "--add-dir", "-c", "-c", "--settings", NULL};
     struct invocation call = parsed(argv);
 
-    CHECK_TEXT(call.workspace, "w");
+    CHECK_TEXT(call.sources.workspace, "w");
     CU_ASSERT(call.sources.added_dirs.count == 1 && call.sources.settings.count == 0);
     char **inner = invocation_argv(&call, unit_arena(), "/bin/bash");
     CHECK_TEXT(inner[0], "-bash");

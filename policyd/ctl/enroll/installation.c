@@ -111,7 +111,8 @@ bool installation_check(struct arena *arena, const char *prefix, const struct pa
         if (!add_part(arena, &places, arena_printf(arena, "%s/%s", prefix, parts[i]), err))
             return false;
     if (!module)
-        return error_set(err, PAM_MODULE " is not among PAM's modules; run `sudo make install`");
+        return error_set(err, PAM_MODULE " is not among PAM's modules; run `sudo make install`, "
+                                         "with PAMDIR set to the folder of pam_permit.so");
     if (!add_part(arena, &places, module, err))
         return false;
     VEC_EACH (place, &places)

@@ -1,0 +1,109 @@
+#include "lib/managed/store.h"
+
+#include "lib/base/io.h"
+#include "lib/base/path.h"
+#include "lib/managed/folders.h"
+#include "lib/managed/places.h"
+#include "lib/wire/daemon.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+    NAME_LIMIT = 128
+};
+
+static bool is_name(const char *name)
+{
+    size_t length = strspn(name, "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz_0123456789");
+
+    return length > 0 && length <= NAME_LIMIT && !name[length] && !strchr("0123456789", name[0]);
+}
+
+bool store_check_name(const char *name, struct error *err)
+{
+    return is_name(name) ||
+           error_set(err,
+                     "a secret is named as its variable: up to %d letters, digits and "
+                     "underscores, with no digit first",
+                     NAME_LIMIT);
+}
+
+/* Leaves `folder` at -1 if there is no store. */
+static bool open_store(int *folder, struct error *err)
+{
+    return folder_open(folder, SECRETS_FOLDER, FOLDER_PRIVATE, err);
+}
+
+static int by_bytes(const void *left, const void *right)
+{
+    return strcmp(*(const char *const *)left, *(const char *const *)right);
+}
+
+bool store_list(string_list *names, struct arena *arena, struct error *err)
+{
+    AUTO_CLOSE int folder = -1;
+
+    *names = (string_list){0};
+    if (!open_store(&folder, err))
+        return false;
+    if (folder < 0)
+        return true;
+    AUTO_CLOSEDIR DIR *dir = io_opendir(folder, ".", 0);
+    for (const struct dirent *entry; dir && (entry = io_next_entry(dir));)
+        if (is_name(entry->d_name))
+            VEC_PUSH(arena, names, arena_strdup(arena, entry->d_name));
+    if (errno)
+        return error_set(err, "cannot list " SECRETS_FOLDER ": %m");
+    if (names->count)
+        qsort(names->items, names->count, sizeof(*names->items), by_bytes);
+    return true;
+}
+
+bool store_get(const char **value, struct arena *arena, const char *name, struct error *err)
+{
+    AUTO_CLOSE int folder = -1;
+
+    *value = NULL;
+    if (!open_store(&folder, err))
+        return false;
+    if (folder < 0 || !is_name(name))
+        return true;
+    *value = io_read_file(arena, folder, name, DAEMON_SECRET_LIMIT, NULL);
+    return *value || errno == ENOENT ||
+           error_set(err, "cannot read the secret %s: %m; as root, set it again", name);
+}
+
+bool store_set(struct arena *arena, const char *name, const char *value, struct error *err)
+{
+    AUTO_CLOSE int state = -1;
+    AUTO_CLOSE int folder = -1;
+    const char *draft = arena_printf(arena, ".%s.%d", name, getpid());
+
+    if (!store_check_name(name, err) || !folder_make(&state, STATE_FOLDER, FOLDER_PUBLIC, err) ||
+        !folder_make(&folder, SECRETS_FOLDER, FOLDER_PRIVATE, err))
+        return false;
+    AUTO_CLOSE int fd =
+        openat(folder, draft, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0600);
+    if (fd >= 0 && io_write_all(fd, value, strlen(value)) && fsync(fd) == 0 &&
+        renameat(folder, draft, folder, name) == 0 && fsync(folder) == 0)
+        return true;
+    error_format(err, ERROR_FAULT, "cannot store %s in " SECRETS_FOLDER ": %m", name);
+    unlinkat(folder, draft, 0);
+    return false;
+}
+
+bool store_remove(struct arena *arena, const char *name, struct error *err)
+{
+    if (!store_check_name(name, err))
+        return false;
+    if (unlink(path_join(arena, SECRETS_FOLDER, name)) == 0)
+        return true;
+    return errno == ENOENT ? error_set(err, "there is no secret %s; see sbxctl secret list", name)
+                           : error_set(err, "cannot remove the secret %s: %m", name);
+}

@@ -1,0 +1,116 @@
+/* pam_sbxsh: acts on login accounts alone, and returns PAM_IGNORE for all others whatever happens.
+ */
+#include "lib/managed/enrolment.h"
+#include "pam/scrub.h"
+
+#include <pwd.h>
+#include <security/pam_ext.h>
+#include <security/pam_modules.h>
+#include <security/pam_modutil.h>
+#include <string.h>
+#include <syslog.h>
+
+#define HOOK __attribute__((visibility("default"))) int
+#define SESSION_IS_OPEN "sbxsh.session"
+
+/* These start the account's shell, but for sudo and runuser, which are root's own choice. */
+static const char known_services[] = "sshd,login,remote,su,su-l,runuser,runuser-l,sudo,sudo-i";
+
+/* Returns NULL for any but a login account. */
+static const struct passwd *login_account(pam_handle_t *pam)
+{
+    const char *name = scrub_item(pam, PAM_USER);
+    const struct passwd *user = name[0] ? pam_modutil_getpwnam(pam, name) : NULL;
+    enum enrolment enrolment = user ? enrolment_of(user->pw_uid) : ENROLMENT_NONE;
+
+    /* If the markers cannot be read, the shell tells those who must be refused from the rest. */
+    if (enrolment == ENROLMENT_UNKNOWN && user->pw_shell &&
+        !strcmp(basename(user->pw_shell), "sbxsh"))
+        return user;
+    return enrolment == ENROLMENT_LOGIN ? user : NULL;
+}
+
+static bool is_listed(const char *list, const char *name)
+{
+    for (size_t length; *list; list += length + (list[length] == ',')) {
+        length = strcspn(list, ",");
+        if (length && length == strlen(name) && !strncmp(list, name, length))
+            return true;
+    }
+    return false;
+}
+
+static bool check_service(pam_handle_t *pam, int argc, const char **argv, struct error *err)
+{
+    const char *service = scrub_item(pam, PAM_SERVICE);
+
+    for (int i = 0; i < argc; i++)
+        if (!strncmp(argv[i], "allow=", strlen("allow=")) &&
+            is_listed(argv[i] + strlen("allow="), service))
+            return true;
+    return is_listed(known_services, service) ||
+           error_refuse(err, "%s would run outside the sandbox, so this account cannot use it",
+                        service);
+}
+
+static int refuse(pam_handle_t *pam, int flags, const struct error *err, int result)
+{
+    pam_syslog(pam, LOG_WARNING, "refused %s: %s", scrub_item(pam, PAM_USER), err->text);
+    if (!((unsigned)flags & PAM_SILENT))
+        pam_error(pam, "sbxsh: %s", err->text);
+    return result;
+}
+
+HOOK pam_sm_acct_mgmt(pam_handle_t *pam, int flags, int argc, const char **argv)
+{
+    struct error err;
+
+    if (!login_account(pam))
+        return PAM_IGNORE;
+    return check_service(pam, argc, argv, &err) ? PAM_SUCCESS
+                                                : refuse(pam, flags, &err, PAM_PERM_DENIED);
+}
+
+HOOK pam_sm_open_session(pam_handle_t *pam, int flags, int argc, const char **argv)
+{
+    const struct passwd *user = login_account(pam);
+    struct error err;
+
+    if (!user)
+        return PAM_IGNORE;
+    /* Not every service asks for the account's check. */
+    if (!check_service(pam, argc, argv, &err) || !scrub_login(pam, user->pw_uid, true, &err))
+        return refuse(pam, flags, &err, PAM_SESSION_ERR);
+    /* pam_systemd makes no session of this class, and so does not try to start a user manager. */
+    if (pam_putenv(pam, "XDG_SESSION_CLASS=none") != PAM_SUCCESS ||
+        pam_set_data(pam, SESSION_IS_OPEN, pam, NULL) != PAM_SUCCESS)
+        return PAM_SESSION_ERR;
+    return PAM_SUCCESS;
+}
+
+/* sshd calls this after the whole session stack, whose last lines add variables of their own. */
+HOOK pam_sm_setcred(pam_handle_t *pam, int flags, int argc, const char **argv)
+{
+    const void *mark;
+    struct error err;
+
+    (void)argc;
+    (void)argv;
+    if (((unsigned)flags & PAM_DELETE_CRED) ||
+        pam_get_data(pam, SESSION_IS_OPEN, &mark) != PAM_SUCCESS)
+        return PAM_IGNORE;
+    const struct passwd *user = login_account(pam);
+    if (!user || scrub_login(pam, user->pw_uid, false, &err))
+        return PAM_IGNORE;
+    return refuse(pam, flags, &err, PAM_CRED_ERR);
+}
+
+#define IDLE_HOOK(name)                                                  \
+    HOOK name(pam_handle_t *pam, int flags, int argc, const char **argv) \
+    {                                                                    \
+        (void)pam, (void)flags, (void)argc, (void)argv;                  \
+        return PAM_IGNORE;                                               \
+    }
+
+IDLE_HOOK(pam_sm_authenticate)
+IDLE_HOOK(pam_sm_close_session)

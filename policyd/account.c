@@ -1,0 +1,69 @@
+#include "policyd/account.h"
+
+#include "lib/managed/enrolment.h"
+#include "lib/managed/store.h"
+
+#include <errno.h>
+#include <grp.h>
+#include <pwd.h>
+#include <string.h>
+
+/* A group that cannot be named may be one that policy restricts, so a failed lookup is an error. */
+static bool name_groups(struct worker *worker, gid_t primary, struct error *err)
+{
+    struct policy_account *account = &worker->account;
+    int count = 64;
+    gid_t *ids;
+
+    do
+        ids = arena_alloc(&worker->arena, (size_t)count * sizeof(*ids));
+    while (getgrouplist(account->name, primary, ids, &count) < 0);
+    for (int i = 0; i < count; i++) {
+        errno = 0;
+        const struct group *group = getgrgid(ids[i]);
+        if (group)
+            VEC_PUSH(&worker->arena, &account->groups,
+                     arena_strdup(&worker->arena, group->gr_name));
+        else if (errno && errno != ENOENT)
+            return error_set(err, "sbxpolicyd cannot look up group %u: %m", ids[i]);
+    }
+    return true;
+}
+
+bool account_adopt(struct worker *worker, uid_t uid, struct error *err)
+{
+    const struct passwd *entry = getpwuid(uid);
+
+    if (!entry)
+        return error_set(err, "sbxpolicyd finds no account with uid %u; ask an admin", uid);
+    worker->account = (struct policy_account){.name = arena_strdup(&worker->arena, entry->pw_name),
+                                              .home = arena_strdup(&worker->arena, entry->pw_dir),
+                                              .enrolled = true,
+                                              .login = enrolment_of(uid) != ENROLMENT_KEEP_SHELL};
+    worker->audit = (struct audit){.account = worker->account.name, .uid = uid};
+    return name_groups(worker, entry->pw_gid, err);
+}
+
+static void guard(struct worker *worker, const char *value)
+{
+    VEC_EACH (known, &worker->audit.secrets)
+        if (!strcmp(*known, value))
+            return;
+    VEC_PUSH(&worker->arena, &worker->audit.secrets, arena_strdup(&worker->arena, value));
+}
+
+void account_guard_secrets(struct worker *worker, const string_list *entries)
+{
+    struct arena arena = {0};
+    struct error ignored; /* what cannot be read is not known, and is reported where it is needed */
+    string_list names = {0};
+    const char *value;
+
+    VEC_EACH (entry, entries)
+        guard(worker, *entry + strcspn(*entry, "=") + 1);
+    store_list(&names, &arena, &ignored);
+    VEC_EACH (name, &names)
+        if (store_get(&value, &arena, *name, &ignored) && value)
+            guard(worker, value);
+    arena_free(&arena);
+}

@@ -1,0 +1,11 @@
+/* The account that a worker serves, as the system's databases have it. */
+#pragma once
+
+#include "policyd/worker.h"
+
+/* Sets the worker's `account` and `audit`. */
+bool account_adopt(struct worker *worker, uid_t uid, struct error *err);
+
+/* Has the audit leave out all that root's store holds now, and the values of "NAME=VALUE" entries.
+ */
+void account_guard_secrets(struct worker *worker, const string_list *entries);

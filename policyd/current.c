@@ -1,0 +1,98 @@
+#include "policyd/current.h"
+
+#include "lib/base/log.h"
+#include "policyd/audit.h"
+
+#include <string.h>
+#include <unistd.h>
+
+enum {
+    SETTLE_MS = 50
+};
+
+static bool is_valid(const policy_documents *documents, struct error *err)
+{
+    const struct policy_account nobody = {.name = "", .home = "/", .enrolled = true};
+    struct arena arena = {0};
+    struct policy policy;
+
+    bool valid = policy_load_managed(&policy, &arena, documents, &nobody, err);
+    arena_free(&arena);
+    return valid;
+}
+
+static struct reading read_files(void)
+{
+    struct reading reading = {0};
+
+    reading.whole = policy_read_managed(&reading.documents, &reading.arena, POLICY_FOLDER, true,
+                                        &reading.fault);
+    return reading;
+}
+
+static bool are_equal(const struct reading *one, const struct reading *other)
+{
+    if (one->whole && other->whole)
+        return policy_documents_equal(&one->documents, &other->documents);
+    return one->whole == other->whole && !strcmp(one->fault.text, other->fault.text);
+}
+
+/* While an editor saves, the file is empty or absent: a valid policy, with no denials. */
+static bool holds_still(const struct reading *reading)
+{
+    usleep(SETTLE_MS * 1000);
+    struct reading again = read_files();
+    bool same = are_equal(reading, &again);
+
+    arena_free(&again.arena);
+    return same;
+}
+
+bool current_refresh(struct current *current, enum settling settling)
+{
+    struct reading next = read_files();
+    struct reading *last = current->refused.fault.text[0] ? &current->refused : &current->good;
+
+    if (are_equal(&next, last) || (settling == AWAIT_SETTLING && !holds_still(&next))) {
+        arena_free(&next.arena);
+        return false;
+    }
+    arena_free(&current->refused.arena);
+    current->refused = (struct reading){0};
+    if (next.whole && is_valid(&next.documents, &next.fault)) {
+        arena_free(&current->good.arena);
+        current->good = next;
+    } else {
+        current->refused = next;
+    }
+    return true;
+}
+
+void current_report(const struct current *current)
+{
+    struct record record = record_start(&(struct audit){0}, "reload");
+    const char *fault = current->refused.fault.text;
+
+    record_switch(&record, "ok", !fault[0]);
+    record_text(&record, "error", fault);
+    record_write(&record);
+    if (!fault[0])
+        log_line("the managed policy is in force");
+    else if (current->good.whole)
+        log_line("%s; the last good policy stays in force", fault);
+    else
+        log_line("%s; enrolled accounts can run nothing until this is corrected", fault);
+}
+
+bool current_is_usable(const struct current *current, struct error *err)
+{
+    return current->good.whole || error_set(err, "%s; nothing runs until an admin corrects this",
+                                            current->refused.fault.text);
+}
+
+bool current_resolve(const struct current *current, struct policy *policy, struct arena *arena,
+                     const struct policy_account *account, struct error *err)
+{
+    return current_is_usable(current, err) &&
+           policy_load_managed(policy, arena, &current->good.documents, account, err);
+}

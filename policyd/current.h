@@ -1,0 +1,39 @@
+/* The managed policy in force: the last reading of the files that was good. */
+#pragma once
+
+#include "lib/policy/load.h"
+
+enum {
+    CURRENT_REFRESH_MS = 1000 /* for running proxies; each new command has the files read anew */
+};
+
+struct reading {
+    struct arena arena;
+    policy_documents documents;
+    bool whole;
+    struct error fault;
+};
+
+/* Ready for use when zeroed. */
+struct current {
+    struct reading good;    /* not whole if there has been none */
+    struct reading refused; /* its fault's text is empty while the files are in force */
+};
+
+enum settling {
+    AWAIT_SETTLING, /* a change counts only if the files then stay as they are for a moment */
+    TAKE_AT_ONCE
+};
+
+/* Reads the files, and returns whether they have changed. */
+bool current_refresh(struct current *current, enum settling settling);
+
+/* Tells the audit log and stderr how things stand. */
+void current_report(const struct current *current);
+
+/* The policy of one account. It lasts until the next refresh. */
+bool current_resolve(const struct current *current, struct policy *policy, struct arena *arena,
+                     const struct policy_account *account, struct error *err);
+
+/* Fails if no reading was ever good. */
+bool current_is_usable(const struct current *current, struct error *err);

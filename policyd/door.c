@@ -1,0 +1,164 @@
+#include "policyd/door.h"
+
+#include "lib/base/clock.h"
+#include "lib/base/io.h"
+#include "lib/base/path.h"
+#include "lib/managed/enrolment.h"
+#include "lib/managed/folders.h"
+#include "lib/managed/places.h"
+#include "policyd/worker.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/file.h>
+#include <sys/signalfd.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* Short, since behind a flood a caller waits for all that stand before it. */
+enum {
+    BACKLOG = 128
+};
+
+static bool find_proxy(struct door *door, struct error *err)
+{
+    struct arena *arena = &door->admission.arena;
+    char self[PATH_MAX] = "";
+
+    if (readlink("/proc/self/exe", self, sizeof(self) - 1) <= 0)
+        return error_set(err, "cannot read /proc/self/exe: %m; mount /proc");
+    door->proxy =
+        path_join(arena, path_parent(arena, path_parent(arena, self)), "libexec/sbxsh/sbxproxy");
+    return true;
+}
+
+static bool start_listening(struct door *door, struct error *err)
+{
+    const struct sockaddr_un address = {AF_UNIX, DAEMON_SOCKET};
+    AUTO_CLOSE int folder = -1;
+
+    if (!folder_make(&folder, RUN_FOLDER, FOLDER_PUBLIC, err))
+        return false;
+    /* A file of root's, since anyone could lock the folder. */
+    door->lock = open(RUN_FOLDER "/lock", O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    if (door->lock < 0 || flock(door->lock, LOCK_EX | LOCK_NB) < 0)
+        return errno == EWOULDBLOCK ? error_set(err, "another sbxpolicyd is running")
+                                    : error_set(err, "cannot lock " RUN_FOLDER "/lock: %m");
+    unlink(DAEMON_SOCKET);
+    door->socket = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    if (door->socket < 0 ||
+        bind(door->socket, (const struct sockaddr *)&address, sizeof(address)) < 0 ||
+        chmod(DAEMON_SOCKET, 0666) < 0 || listen(door->socket, BACKLOG) < 0)
+        return error_set(err, "cannot listen at " DAEMON_SOCKET ": %m");
+    return true;
+}
+
+static bool take_signals(struct door *door, struct error *err)
+{
+    sigset_t signals;
+
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGCHLD);
+    sigaddset(&signals, SIGHUP);
+    sigaddset(&signals, SIGINT);
+    sigaddset(&signals, SIGTERM);
+    signal(SIGCHLD, SIG_DFL);
+    signal(SIGPIPE, SIG_IGN);
+    sigprocmask(SIG_SETMASK, &signals, NULL);
+    door->signals = signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC);
+    return door->signals >= 0 || error_set(err, "cannot take over signals: %m");
+}
+
+bool door_open(struct door *door, struct error *err)
+{
+    *door = (struct door){0};
+    return find_proxy(door, err) && take_signals(door, err) && start_listening(door, err);
+}
+
+static void refresh(struct door *door)
+{
+    if (!current_refresh(&door->current, door->has_read ? AWAIT_SETTLING : TAKE_AT_ONCE))
+        return;
+    door->has_read = true;
+    current_report(&door->current);
+    VEC_EACH (place, &door->admission.places)
+        if (place->worker > 0)
+            kill(place->worker, SIGHUP);
+}
+
+static void admit(struct door *door)
+{
+    struct worker worker = {
+        .current = &door->current, .signals = door->signals, .proxy = door->proxy};
+    AUTO_CLOSE int socket = accept4(door->socket, NULL, NULL, SOCK_CLOEXEC);
+    socklen_t size = sizeof(worker.peer);
+    struct error err;
+
+    if (socket < 0 || getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &worker.peer, &size) < 0)
+        return;
+    worker.socket = socket;
+    worker.enrolled = enrolment_of(worker.peer.uid) != ENROLMENT_NONE;
+    struct place *place =
+        admission_ask(&door->admission, worker.peer.uid, worker.enrolled, clock_now());
+    if (!place) {
+        error_format(
+            &err, ERROR_FAULT,
+            "sbxpolicyd has too many calls from this account (at most %d at once, and %d a "
+            "second); try again shortly",
+            worker.enrolled ? ADMISSION_OPEN : ADMISSION_STRANGERS_OPEN, ADMISSION_PER_SECOND);
+        worker_refuse(socket, &err);
+        return;
+    }
+    refresh(door);
+    pid_t pid = fork();
+    if (pid == 0) {
+        io_close(&door->socket);
+        io_close(&door->lock);
+        worker_run(&worker);
+    }
+    if (pid > 0) {
+        place->worker = pid;
+        return;
+    }
+    error_format(&err, ERROR_FAULT, "sbxpolicyd cannot start a process: %m; try again shortly");
+    worker_refuse(socket, &err);
+}
+
+/* Returns whether to go on. */
+static bool obey_signals(struct door *door)
+{
+    struct signalfd_siginfo info;
+
+    while (read(door->signals, &info, sizeof(info)) == sizeof(info)) {
+        if (info.ssi_signo == SIGINT || info.ssi_signo == SIGTERM)
+            return false;
+        if (info.ssi_signo == SIGHUP)
+            refresh(door);
+    }
+    for (pid_t pid; (pid = waitpid(-1, NULL, WNOHANG)) > 0;)
+        admission_release(&door->admission, pid);
+    return true;
+}
+
+bool door_serve(struct door *door, struct error *err)
+{
+    for (long due = 0;;) {
+        struct pollfd events[] = {{door->signals, POLLIN, 0}, {door->socket, POLLIN, 0}};
+        if (clock_until(due) == 0) {
+            refresh(door);
+            due = clock_now() + CURRENT_REFRESH_MS;
+        }
+        if (poll(events, COUNT_OF(events), clock_until(due)) < 0 && errno != EINTR)
+            return error_set(err, "cannot wait for callers: %m");
+        if (events[0].revents && !obey_signals(door))
+            return unlink(DAEMON_SOCKET) == 0 || errno == ENOENT ||
+                   error_set(err, "cannot remove " DAEMON_SOCKET ": %m");
+        if (events[1].revents)
+            admit(door);
+    }
+}

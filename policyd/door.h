@@ -1,0 +1,21 @@
+/* The daemon's first process: it listens, keeps the policy current, and forks a worker for each
+ * caller. */
+#pragma once
+
+#include "policyd/admission.h"
+#include "policyd/current.h"
+
+struct door {
+    int lock; /* so that only one daemon runs */
+    int socket;
+    int signals;
+    const char *proxy; /* the program */
+    struct current current;
+    bool has_read;
+    struct admission admission;
+};
+
+bool door_open(struct door *door, struct error *err);
+
+/* Until SIGTERM or SIGINT. Workers stay, so running commands keep their proxy and their audit. */
+bool door_serve(struct door *door, struct error *err);

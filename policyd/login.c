@@ -1,0 +1,117 @@
+/* Serves the PAM module: logs a login, says what to remove, and keeps what policy masks. */
+#include "lib/base/io.h"
+#include "lib/base/variables.h"
+#include "lib/wire/parcel.h"
+#include "lib/wire/proxy.h"
+#include "policyd/account.h"
+#include "policyd/logins.h"
+
+#include <poll.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/pidfd.h>
+#include <unistd.h>
+
+static bool send_text(struct worker *worker, enum daemon_message type, const char *text,
+                      struct error *err)
+{
+    struct message message;
+
+    message_start(&message, type);
+    message_put_text(&message, text);
+    return worker_send(worker, &message, err);
+}
+
+static bool send_rules(struct worker *worker, const struct policy *policy,
+                       const string_list *wanted, struct error *err)
+{
+    bool good = true;
+
+    VEC_EACH (name, wanted)
+        good = good && send_text(worker, DAEMON_WANT, *name, err);
+    VEC_EACH (name, &policy->denied_variables)
+        good = good && send_text(worker, DAEMON_REMOVE, name->text, err);
+    VEC_EACH (pattern, &policy->scrub)
+        good = good && send_text(worker, DAEMON_REMOVE, pattern->text, err);
+    return good &&
+           (message_send_number(worker->socket, DAEMON_RULES, policy->default_credentials.on, -1) ||
+            error_set(err, "sbxpolicyd cannot answer: %m"));
+}
+
+/* Sets `news` if any value came. */
+static bool take_values(struct worker *worker, const string_list *wanted, string_list *entries,
+                        bool *news, struct error *err)
+{
+    struct message message;
+
+    for (size_t count = 0; worker_receive(worker, &message, err); count++) {
+        if (message.type == DAEMON_DONE)
+            return true;
+        AUTO_CLOSE int parcel = message.fd;
+        const char *name = message_get_text(&message);
+        if (message.type != DAEMON_VALUE || !message_complete(&message) || count == wanted->count)
+            return worker_reject(&message, err);
+        const char *value = parcel_read(&worker->arena, parcel, DAEMON_SECRET_LIMIT, NULL);
+        if (!value)
+            return error_set(err, "sbxpolicyd cannot take %s, of at most %d bytes: %m", name,
+                             DAEMON_SECRET_LIMIT);
+        variables_set(entries, &worker->arena, name, value);
+        *news = true;
+    }
+    return false;
+}
+
+/* The values last as long as the process that logged in: sshd's, su or login. */
+static bool hold(struct worker *worker, const string_list *entries, struct error *err)
+{
+    AUTO_CLOSE int process = pidfd_open(worker->peer.pid, 0);
+    AUTO_CLOSE int holder = -1;
+    const char *ticket;
+    sigset_t reloads;
+
+    if (process < 0)
+        return error_set(err, "sbxpolicyd cannot follow the login's process: %m");
+    if (!logins_keep(&ticket, &holder, &worker->arena, worker->audit.uid, entries, err))
+        return false;
+    signal(SIGHUP, SIG_IGN);
+    sigemptyset(&reloads);
+    sigaddset(&reloads, SIGHUP);
+    sigprocmask(SIG_UNBLOCK, &reloads, NULL);
+    bool good = send_text(worker, DAEMON_DONE, ticket, err);
+    struct pollfd events[] = {{process, POLLIN, 0}, {worker->signals, POLLIN, 0}};
+    while (good && poll(events, COUNT_OF(events), -1) < 0)
+        continue;
+    logins_forget(&worker->arena, worker->audit.uid, ticket);
+    return good;
+}
+
+bool login_serve(struct worker *worker, struct message *request, struct error *err)
+{
+    uid_t uid = message_get_number(request);
+    bool is_new = message_get_number(request) != 0;
+    const char *service = message_get_text(request);
+    const char *host = message_get_text(request);
+    const char *terminal = message_get_text(request);
+    const char *ticket = message_get_text(request);
+    struct policy policy;
+    bool news = false;
+
+    if (!message_complete(request))
+        return worker_reject(request, err);
+    if (!account_adopt(worker, uid, err) ||
+        !current_resolve(worker->current, &policy, &worker->arena, &worker->account, err))
+        return false;
+    if (is_new) {
+        struct record record = record_start(&worker->audit, "login");
+        record_text(&record, "service", service);
+        record_text(&record, "from", host);
+        record_text(&record, "terminal", terminal);
+        record_write(&record);
+    }
+    string_list wanted = proxy_wanted_variables(&policy, &worker->arena);
+    string_list entries = logins_find(&worker->arena, uid, ticket);
+    if (!send_rules(worker, &policy, &wanted, err) ||
+        !take_values(worker, &wanted, &entries, &news, err))
+        return false;
+    return news ? hold(worker, &entries, err) : send_text(worker, DAEMON_DONE, "", err);
+}

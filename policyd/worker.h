@@ -1,0 +1,38 @@
+/* A worker is a fork of the daemon that serves one connection, so it may wait for its caller. */
+#pragma once
+
+#include "lib/wire/daemon.h"
+#include "lib/wire/message.h"
+#include "policyd/audit.h"
+#include "policyd/current.h"
+
+#include <sys/socket.h>
+
+struct worker {
+    int socket;
+    struct ucred peer; /* says who calls, never that the caller is honest */
+    bool enrolled;
+    int signals; /* a signalfd; SIGHUP says that the policy changed */
+    struct current *current;
+    const char *proxy; /* the program */
+
+    struct arena arena;
+    struct policy_account account; /* these two are set by account_adopt */
+    struct audit audit;
+};
+
+_Noreturn void worker_run(struct worker *worker);
+
+/* Sends DAEMON_FAILED, without waiting. */
+void worker_refuse(int socket, const struct error *err);
+
+/* Both fail where the caller has gone or stalls. */
+bool worker_send(const struct worker *worker, struct message *message, struct error *err);
+bool worker_receive(const struct worker *worker, struct message *message, struct error *err);
+
+/* False, with the error for a message that breaks the protocol. */
+bool worker_reject(const struct message *message, struct error *err);
+
+/* The requests. Each gets its message after the version. */
+bool command_serve(struct worker *worker, struct message *request, struct error *err);
+bool login_serve(struct worker *worker, struct message *request, struct error *err);

@@ -1,0 +1,15 @@
+/* Reads a command string that needs no shell to be understood. */
+#pragma once
+
+#include "lib/base/arena.h"
+
+#include <stdbool.h>
+
+/*
+ * Splits one simple command into its words, as bash would. Only quotes, backslashes and a leading
+ * "~" (for `home`, which may be NULL) are understood: false if bash would do more than that.
+ */
+bool words_split(string_list *words, struct arena *arena, const char *text, const char *home);
+
+/* The word as bash would have to be given it. */
+const char *words_quote(struct arena *arena, const char *word);

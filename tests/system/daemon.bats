@@ -1,0 +1,256 @@
+#!/usr/bin/env bats
+# sbxpolicyd, and the shell of an enrolled account.
+
+load helpers
+load managed/helpers
+
+setup_file() {
+    make_account agent
+    make_account other
+    enroll agent
+    enroll other
+    daemon_start
+}
+
+setup() {
+    common_setup
+    default_policy
+    as_root find /home/agent/work -mindepth 1 -delete
+}
+
+A() {
+    as_account agent env --chdir work sbxsh -c "$@"
+}
+
+caller() {
+    as_account "$1" python3 "$CHECKOUT/tests/system/daemon/caller.py" "${@:2}"
+}
+
+allow() {
+    managed_policy policy.d/hosts.conf <<<"sandbox = { network = { allowedDomains = [ $1 ]; }; };"
+}
+
+# For a test that stops the file's daemon.
+restart_afterwards() {
+    daemon_stop "$@"
+    at_teardown sbxpolicyd_again
+}
+
+sbxpolicyd_again() {
+    as_root sbxpolicyd 3>&-
+    pgrep -n -x sbxpolicyd >"$MANAGED_STATE/daemon.pid"
+}
+
+@test "an enrolled account writes its workspace, and no flag or variable widens that" {
+    A 'touch made'
+    allow '"ok.test"'
+    as_account agent mkdir -p other
+    run as_account agent env HOME=/home/agent/other SBXSH_WORKSPACE=/home/agent/other \
+        sbxsh --add-dir other --allow-host no.test \
+        --settings '{"sandbox": {"enabled": false, "filesystem": {"allowWrite": ["/home/agent"]}}}' \
+        -c 'touch other/a a; curl -fsS http://ok.test/ http://no.test/'
+    assert_output_has "hello from ok.test"
+    assert_heard_nothing no.test
+    assert_equal "$(as_root find /home/agent -name a -o -name made)" /home/agent/work/made
+}
+
+@test "a shell with no command starts in the workspace, and -c keeps the caller's folder" {
+    assert_equal "$(as_account agent sbxsh <<<'echo $PWD $(pwd -P)')" "/home/agent/work /home/agent/work"
+    assert_equal "$(as_account agent sbxsh -c pwd)" /home/agent
+    A 'mkdir sub'
+    assert_equal "$(as_account agent env --chdir work/sub sbxsh <<<pwd)" /home/agent/work/sub
+}
+
+@test "a command string that is one call of sbxsh is read as its flags" {
+    A 'echo secret >file'
+    hide="sbxsh --settings '{\"sandbox\": {\"filesystem\": {\"denyRead\": [\"file\"]}}}'"
+    run A "$hide -c 'cat file'"
+    assert_failure
+    refute_output_has secret
+    run A "$hide -c 'cat file'; true"
+    assert_output_has "options are not applied"
+    assert_output_has secret
+}
+
+@test "policy is resolved for the caller's user and groups" {
+    as_root groupadd builders
+    at_teardown as_root groupdel builders
+    as_root usermod --append --groups builders other
+    managed_policy policy.d/accounts.conf <<'END'
+accounts = (
+  { users = [ "agent" ]; sandbox = { network = { allowedDomains = [ "ok.test" ]; }; }; },
+  { groups = [ "builders" ]; sandbox = { network = { allowedDomains = [ "inj.test" ]; }; }; }
+);
+END
+    both='curl -fs http://ok.test/; curl -fs http://inj.test/; true'
+    assert_equal "$(A "$both" 2>/dev/null)" "hello from ok.test"
+    assert_equal "$(as_account other sbxsh -c "$both" 2>/dev/null)" "hello from inj.test"
+}
+
+@test "the proxy runs confined under its own user, and follows a change of the host rules" {
+    allow '"ok.test"'
+    background A 'while :; do curl -fs http://ok.test/ >ok || echo blocked >gone; curl -fs http://inj.test/ >>inj; sleep 0.05; done' 2>/dev/null
+    at_teardown as_account agent touch work/stop
+    wait_for assert_heard ok.test
+    proxy=$(pgrep -x sbxproxy)
+    end_at_teardown "$(pgrep -o -u agent -x sbxsh)"
+    assert_equal "$(ps -o user:20=,supgrp= -p "$proxy" | xargs)" "sbxproxy -"
+    assert_has "$(<"/proc/$proxy/status")" $'Seccomp:\t2'
+    assert_heard_nothing inj.test
+
+    allow '"inj.test"'
+    wait_for assert_heard inj.test
+    wait_for as_root test -e /home/agent/work/gone
+    assert_equal "$(pgrep -x sbxproxy)" "$proxy"
+    as_root kill "$(pgrep -o -u agent -x sbxsh)"
+    wait_for gone "$proxy"
+}
+
+@test "a bad edit keeps the last good policy, and is logged" {
+    allow '"ok.test"'
+    A 'curl -fsS http://ok.test/'
+    allow '"no.test" oops'
+    A 'curl -fsS http://ok.test/'
+    run as_root sbxctl reload
+    assert_status 1
+    assert_output_has "policy.d/hosts.conf:1"
+    assert_output_has "last good policy"
+    assert_has "$(<"$DAEMON_LOG")" "policy.d/hosts.conf:1"
+    assert_has "$(audit_log | jq -r 'select(.event == "reload" and .ok == false).error')" hosts.conf:1
+    allow '"no.test"'
+    as_root sbxctl reload
+    A 'curl -fsS http://no.test/'
+}
+
+@test "policy that others than root could change is not taken" {
+    for spoil in "chown agent policy.d/hosts.conf" "chmod g+w policy.d/hosts.conf" \
+        "chmod o+w policy.d" "chown agent ."; do
+        allow '"ok.test"'
+        A 'curl -fsS http://ok.test/'
+        # shellcheck disable=SC2086 # It is a command with its words.
+        as_root env --chdir /etc/sbxsh $spoil
+        as_root sed -i s/ok.test/no.test/ /etc/sbxsh/policy.d/hosts.conf
+        # shellcheck disable=SC2086 # sed has made a new file.
+        as_root env --chdir /etc/sbxsh $spoil
+        not A 'curl -fsS http://no.test/'
+        run as_root sbxctl reload
+        assert_output_has "root"
+        as_root sed -i s/no.test/ok.test/ /etc/sbxsh/policy.d/hosts.conf
+        as_root chown -R root /etc/sbxsh
+        as_root chmod -R go-w /etc/sbxsh
+    done
+    assert_heard_nothing no.test
+}
+
+@test "a daemon that starts on a broken policy runs nothing until it is mended" {
+    restart_afterwards
+    allow oops
+    daemon_start
+    run A 'touch ran'
+    assert_status 125
+    assert_output_has "hosts.conf:1"
+    allow ''
+    A 'test ! -e ran'
+}
+
+@test "without the daemon an enrolled account is refused, and any other is not" {
+    for signal in TERM KILL; do
+        restart_afterwards "$signal"
+        run A 'touch ran'
+        assert_status 125
+        assert_output_has "sbxpolicyd is not running"
+        S true
+        daemon_start
+    done
+    A 'test ! -e ran'
+}
+
+@test "a running command keeps its network and its audit through a restart of the daemon" {
+    allow '"ok.test"'
+    background A 'touch started; until [ -e go ]; do sleep 0.05; done; curl -fsS http://ok.test/; exit 7'
+    wait_for as_root test -e /home/agent/work/started
+    restart_afterwards
+    daemon_start
+    A 'touch go'
+    run wait "$PID"
+    wait_for gone "$PID"
+    assert_heard ok.test
+    assert_equal "$(audit_log | jq 'select(.text // "" | startswith("touch started")).exit')" 7
+}
+
+@test "only one daemon runs, and only as root" {
+    run as_root sbxpolicyd --foreground
+    assert_output_has "another sbxpolicyd is running"
+    run sbxpolicyd --foreground
+    assert_output_has "only root"
+    A true
+}
+
+@test "the socket cannot be reached from inside, even where the host's sockets can" {
+    status_call="python3 $CHECKOUT/tests/system/daemon/caller.py say 2,1"
+    assert_equal "$(caller agent say 2,1)" "answer 4"
+    for files in false true; do
+        managed_policy policy.d/sockets.conf <<END
+sandbox = { network = { allowAllUnixSockets = true; }; filesystem = { disabled = $files; allowRead = [ "/run/sbxsh" ]; }; };
+END
+        run A "$status_call"
+        assert_failure
+        refute_output_has answer
+    done
+    # shellcheck disable=SC2086 # It is a command with its words.
+    run as_account agent unshare --user --map-current-user $status_call
+    assert_output_has "serves no caller in a sandbox"
+}
+
+@test "each request is open only to those it is meant for" {
+    assert_equal "$(caller agent say 5,1)" "answer 6"
+    assert_has "$(caller "$TEST_USER" say 5,1)" "not enrolled"
+    assert_has "$(caller agent say 3,1)" "only root"
+    assert_has "$(caller agent say 11,1,0,1)" "only root"
+    run sbxctl reload
+    assert_status 1
+}
+
+@test "a message of another version, size or order gets a clear refusal" {
+    assert_has "$(caller agent say 5,2)" "speaks protocol 1, not 2"
+    assert_has "$(caller agent say 99,1)" "malformed"
+    assert_has "$(caller agent say 5,1,7)" "malformed"
+    assert_has "$(caller agent say x20000)" "at most 8192 bytes"
+    assert_has "$(caller agent say 5,1 8)" "untimely"
+    assert_has "$(caller agent say 5,1 7)" "malformed"
+    A true
+}
+
+@test "an account that floods the daemon, or holds its connections, holds up no other" {
+    as_root prlimit --pid "$$" --nofile=2048:
+    for way in flood "hold 1010"; do
+        # shellcheck disable=SC2086 # It is a command with its words.
+        background caller other $way >"$OUTSIDE/said"
+        wait_for test -s "$OUTSIDE/said"
+        for _ in 1 2 3 4 5; do
+            A true
+        done
+        [[ $way == flood ]] || assert_has "$(as_account other sbxsh -c true 2>&1)" "too many calls"
+        as_root kill "$(pgrep -u other -x python3)"
+        wait_for as_account other sbxsh -c true
+    done
+}
+
+@test "a file that is empty for a moment, as while it is saved, is not taken for the policy" {
+    A 'echo secret >file'
+    rule='sandbox = { filesystem = { denyRead = [ "~/work/file" ]; }; };'
+    managed_policy policy.d/hide.conf <<<"$rule"
+    not A 'cat file'
+    # The daemon's second look is held up until the save is done.
+    as_root strace -qq -o "$OUTSIDE/trace" -p "$(daemon_pid)" -e trace=clock_nanosleep \
+        -e inject=clock_nanosleep:delay_enter=1s:when=1 3>&- &
+    tracer=$!
+    at_teardown as_root kill "$tracer"
+    wait_for grep -q "TracerPid:.[1-9]" "/proc/$(daemon_pid)/status"
+    as_root truncate -s 0 /etc/sbxsh/policy.d/hide.conf
+    background A 'cat file; echo over' >"$OUTSIDE/said" 2>&1
+    wait_for as_root grep -q clock_nanosleep "$OUTSIDE/trace"
+    as_root tee /etc/sbxsh/policy.d/hide.conf <<<"$rule"
+    wait_for grep -q over "$OUTSIDE/said"
+    refute_has "$(<"$OUTSIDE/said")" secret
+}

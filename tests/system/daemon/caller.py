@@ -1,0 +1,55 @@
+"""Calls sbxpolicyd as a faulty or flooding client would, and prints what it says."""
+
+import socket
+import struct
+import sys
+import time
+
+SOCKET = "/run/sbxsh/policyd.sock"
+FAILED = 1
+
+
+def connect():
+    line = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
+    line.connect(SOCKET)
+    return line
+
+
+def say(*packets):
+    """Each packet is numbers with commas between, or x and a count of bytes."""
+    line = connect()
+    for packet in packets:
+        try:
+            if packet.startswith("x"):
+                line.send(b"x" * int(packet[1:]))
+            else:
+                line.send(b"".join(struct.pack("I", int(n)) for n in packet.split(",")))
+        except (BrokenPipeError, ConnectionResetError):
+            pass
+        try:
+            answer = line.recv(9000)
+        except ConnectionResetError:
+            answer = line.recv(9000)
+        (kind,) = struct.unpack("I", answer[:4])
+        print(answer[8:-1].decode() if kind == FAILED else f"answer {kind}")
+
+
+def hold(count):
+    lines = [connect() for _ in range(int(count))]
+    for line in lines:
+        try:
+            line.send(struct.pack("II", 5, 1))
+        except OSError:
+            pass
+    print("holding", flush=True)
+    time.sleep(600)
+
+
+def flood():
+    connect().close()
+    print("flooding", flush=True)
+    while True:
+        connect().close()
+
+
+globals()[sys.argv[1]](*sys.argv[2:])
