@@ -11,7 +11,9 @@ struct grant {
     enum rule_kind kind;
     struct resolved found;
     const char *reason;
-    bool project; /* a working folder, whose protected names are held even when absent */
+    uint32_t spared; /* as in a rule */
+    bool required;   /* the plan fails without it */
+    bool project;    /* a working folder, whose protected names are held even when absent */
 };
 
 /* The first failure is kept in `err`, and the plan is then void; so most parts return nothing. */
@@ -27,6 +29,8 @@ struct builder {
     string_list homes;     /* the first is "~"; the account's follows if that differs */
     const char *anchor;    /* of relative paths: the workspace, or the current folder */
     const char *workspace; /* NULL if there is none */
+    string_list roots;     /* the real paths of the policy's workspaces */
+    string_list veils;     /* trees of which only what is granted shows */
     const char *cache;     /* the sandbox's own folder for caches */
     VEC(struct grant) grants;
     const char *project; /* what the workspace is part of: its repository, or itself */

@@ -4,9 +4,9 @@
  */
 #include "lib/base/path.h"
 #include "lib/base/variables.h"
+#include "lib/plan/ecosystems.h"
 #include "lib/plan/parts.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <string.h>
 #include <unistd.h>
@@ -18,25 +18,27 @@ static const struct cache {
     const char *name;   /* below our folder */
     const char *usual;  /* below the home: where the tool looks when the variable is unset */
     const char *shared; /* the parts of that which allowDevToolAccess grants, with spaces between */
+    enum ecosystem ecosystem;
 } caches[] = {
-    {"XDG_CACHE_HOME", "xdg", NULL, NULL}, /* the many tools that are not named below */
-    {"npm_config_cache", "npm", ".npm", "."},
-    {"YARN_CACHE_FOLDER", "yarn", ".cache/yarn", "."},
-    {"YARN_GLOBAL_FOLDER", "yarn-global", NULL, NULL},
-    {"PNPM_HOME", "pnpm", NULL, NULL},
-    {"BUN_INSTALL_CACHE_DIR", "bun", NULL, NULL},
-    {"PIP_CACHE_DIR", "pip", ".cache/pip", "."},
-    {"UV_CACHE_DIR", "uv", ".cache/uv", "."},
-    {"GOCACHE", "go-build", ".cache/go-build", "."},
-    {"GOPATH", "go", "go", "pkg"}, /* holds the checksum database's state */
-    {"GOMODCACHE", "go/pkg/mod", "go/pkg/mod", "."},
-    {"CARGO_HOME", "cargo", ".cargo", "registry git .package-cache .global-cache"},
-    {"CCACHE_DIR", "ccache", ".cache/ccache", "."},
-    {"SCCACHE_DIR", "sccache", ".cache/sccache", "."},
-    {"GRADLE_USER_HOME", "gradle", ".gradle", "caches wrapper daemon native"},
-    {"MAVEN_OPTS", "maven", ".m2/repository", "."},
-    {"NUGET_PACKAGES", "nuget", NULL, NULL},
-    {"HISTFILE", "history", NULL, NULL}, /* of an interactive shell */
+    {"XDG_CACHE_HOME", "xdg", NULL, NULL,
+     ECOSYSTEM_NONE}, /* the many tools that are not named below */
+    {"npm_config_cache", "npm", ".npm", ".", ECOSYSTEM_NODE},
+    {"YARN_CACHE_FOLDER", "yarn", ".cache/yarn", ".", ECOSYSTEM_NODE},
+    {"YARN_GLOBAL_FOLDER", "yarn-global", NULL, NULL, ECOSYSTEM_NONE},
+    {"PNPM_HOME", "pnpm", NULL, NULL, ECOSYSTEM_NONE},
+    {"BUN_INSTALL_CACHE_DIR", "bun", NULL, NULL, ECOSYSTEM_NONE},
+    {"PIP_CACHE_DIR", "pip", ".cache/pip", ".", ECOSYSTEM_PYTHON},
+    {"UV_CACHE_DIR", "uv", ".cache/uv", ".", ECOSYSTEM_PYTHON},
+    {"GOCACHE", "go-build", ".cache/go-build", ".", ECOSYSTEM_GO},
+    {"GOPATH", "go", "go", "pkg", ECOSYSTEM_GO}, /* holds the checksum database's state */
+    {"GOMODCACHE", "go/pkg/mod", "go/pkg/mod", ".", ECOSYSTEM_GO},
+    {"CARGO_HOME", "cargo", ".cargo", "registry git .package-cache .global-cache", ECOSYSTEM_RUST},
+    {"CCACHE_DIR", "ccache", ".cache/ccache", ".", ECOSYSTEM_C},
+    {"SCCACHE_DIR", "sccache", ".cache/sccache", ".", ECOSYSTEM_RUST},
+    {"GRADLE_USER_HOME", "gradle", ".gradle", "caches wrapper daemon native", ECOSYSTEM_JAVA},
+    {"MAVEN_OPTS", "maven", ".m2/repository", ".", ECOSYSTEM_JAVA},
+    {"NUGET_PACKAGES", "nuget", NULL, NULL, ECOSYSTEM_NONE},
+    {"HISTFILE", "history", NULL, NULL, ECOSYSTEM_NONE}, /* of an interactive shell */
 };
 
 static bool is_maven(const struct cache *cache)
@@ -44,46 +46,31 @@ static bool is_maven(const struct cache *cache)
     return !strcmp(cache->variable, "MAVEN_OPTS");
 }
 
-/* Where the tool would keep this cache outside the sandbox, or NULL if we don't know. */
-static const char *real_place(struct builder *builder, const struct cache *cache)
+/* Where the tool keeps this cache unless its variable says otherwise, or NULL if we don't know. */
+static const char *usual_place(struct builder *builder, const struct cache *cache)
 {
-    const char *set = is_maven(cache) ? NULL : builder_variable(builder, cache->variable);
-
-    if (set && set[0] == '/' && !strchr(set, ':'))
-        return set;
     return cache->usual && builder->homes.count
                ? path_join(builder->arena, builder->homes.items[0], cache->usual)
                : NULL;
 }
 
-/* Makes nothing behind a link that a command could have made. */
-static bool make_folders(struct builder *builder, const char *path)
-{
-    struct resolved found;
-
-    if (!resolve_path(&found, builder->arena, path))
-        return false;
-    VEC_EACH (link, &found.links)
-        if (grants_cover(builder, link->path))
-            return false;
-    if (found.state != RESOLVED_ABSENT)
-        return found.state == RESOLVED_PRESENT;
-    return make_folders(builder, path_parent(builder->arena, found.path)) &&
-           (mkdir(found.path, 0700) == 0 || errno == EEXIST);
-}
-
+/* The environment is the caller's to fill, so only the usual place is granted. */
 static void grant_real(struct builder *builder, const struct cache *cache)
 {
-    const char *place = real_place(builder, cache);
-    char *rest = place ? arena_strdup(builder->arena, cache->shared) : NULL;
+    const char *place = usual_place(builder, cache);
+    char *rest = arena_strdup(builder->arena, cache->shared);
+    struct grant grant = {.kind = RULE_WORK,
+                          .reason = arena_printf(builder->arena, "allowDevToolAccess (%s), for %s",
+                                                 builder->policy->dev_tool_access.origin.source,
+                                                 ecosystem_name(cache->ecosystem))};
 
     for (const char *part; (part = strsep(&rest, " "));) {
         const char *path = path_join(builder->arena, place, part);
         bool is_file = part[0] == '.' && part[1];
-        if (is_file ? access(path, F_OK) == 0 : make_folders(builder, path))
-            grants_add(builder,
-                       grants_write_kind(builder, &builder->policy->dev_tool_access.origin), path,
-                       "allowDevToolAccess", false);
+        if (!is_file)
+            grants_offer_folder(builder, grant, path);
+        else if (access(path, F_OK) == 0)
+            grants_offer(builder, grant, path);
     }
 }
 
@@ -109,8 +96,8 @@ void caches_grant(struct builder *builder)
         return;
     const char *all = path_join(builder->arena, builder->homes.items[0], CACHES);
     const char *own = path_join(builder->arena, all, folder_name(builder));
-    if (make_folders(builder, own) &&
-        grants_add(builder, RULE_WRITE, own, "the sandbox's caches", false))
+    if (grants_offer_folder(
+            builder, (struct grant){.kind = RULE_WRITE, .reason = "the sandbox's caches"}, own))
         builder->cache = own;
     builder_restrict(
         builder,
@@ -118,7 +105,7 @@ void caches_grant(struct builder *builder)
 
     if (builder->policy->dev_tool_access.on)
         for (size_t i = 0; i < COUNT_OF(caches); i++)
-            if (caches[i].shared)
+            if (caches[i].shared && ecosystem_in_use(builder, caches[i].ecosystem))
                 grant_real(builder, &caches[i]);
 }
 
@@ -135,12 +122,15 @@ static bool is_writable(struct builder *builder, const char *path)
 /* The real cache where policy lets the command write it, else ours. */
 static const char *place_inside(struct builder *builder, const struct cache *cache)
 {
-    const char *real = real_place(builder, cache);
+    const char *set = is_maven(cache) ? NULL : builder_variable(builder, cache->variable);
+    const char *places[] = {set && set[0] == '/' && !strchr(set, ':') ? set : NULL,
+                            usual_place(builder, cache)};
     const char *parts = cache->shared && cache->shared[0] != '.' ? cache->shared : "";
     const char *first = arena_strndup(builder->arena, parts, strcspn(parts, " "));
 
-    if (real && is_writable(builder, path_join(builder->arena, real, first)))
-        return real;
+    for (size_t i = 0; i < COUNT_OF(places); i++)
+        if (places[i] && is_writable(builder, path_join(builder->arena, places[i], first)))
+            return places[i];
     return path_join(builder->arena, builder->cache, cache->name);
 }
 

@@ -29,41 +29,56 @@ const char *entries_start(struct builder *builder, const char **entry, const str
     return relative && origin->folder ? origin->folder : entries_base(builder, entry);
 }
 
-/* Returns the words that name the entry in messages. */
-static const char *expand(struct builder *builder, struct glob_result *result, const char *key,
-                          const struct policy_text *entry)
+static const char *reason_for(struct builder *builder, const char *key,
+                              const struct policy_text *entry)
 {
-    const char *reason =
-        arena_printf(builder->arena, "%s \"%s\" (%s)", key, entry->text, entry->origin.source);
-    const char *pattern = entry->text;
-    const char *base = entries_start(builder, &pattern, &entry->origin);
-    struct error err;
-
-    *result = (struct glob_result){0};
-    if (!builder->failed && !glob_expand(result, builder->arena, base, pattern, &err))
-        builder_fail(builder, "cannot apply %s: %s", reason, err.text);
-    return reason;
+    return arena_printf(builder->arena, "%s \"%s\" (%s)", key, entry->text, entry->origin.source);
 }
 
-static void grant_list(struct builder *builder, const policy_list *list, const char *key,
-                       bool writes)
+static struct glob_result expand(struct builder *builder, const struct policy_text *entry,
+                                 const char *reason)
 {
-    struct glob_result result;
+    const char *pattern = entry->text;
+    const char *base = entries_start(builder, &pattern, &entry->origin);
+    struct glob_result result = {0};
+    struct error err;
 
+    if (!builder->failed && !glob_expand(&result, builder->arena, base, pattern, &err))
+        builder_fail(builder, "cannot apply %s: %s", reason, err.text);
+    return result;
+}
+
+enum granting {
+    FOR_READING,
+    FOR_WRITING,
+    FOR_WORKING /* as the workspace, with its protected names */
+};
+
+static void grant_list(struct builder *builder, const policy_list *list, const char *key,
+                       enum granting purpose)
+{
     VEC_EACH (entry, list) {
-        if (entry->origin.bound)
-            continue;
-        const char *reason = expand(builder, &result, key, entry);
-        VEC_EACH (path, &result.matches)
-            grants_add(builder, writes ? grants_write_kind(builder, &entry->origin) : RULE_READ,
-                       *path, reason, false);
+        bool writes = purpose != FOR_READING;
+        struct grant grant =
+            grant_from(builder, &entry->origin, writes, reason_for(builder, key, entry));
+        struct glob_result result = expand(builder, entry, grant.reason);
+        /* A preset's tool makes its folder on first use, which it could not do inside. */
+        bool makes = writes && entry->origin.dialect == DIALECT_PRESET;
+        VEC_EACH (path, &result.matches) {
+            grant.project = purpose == FOR_WORKING && resolve_folder(builder->arena, *path);
+            (makes ? grants_offer_folder : grants_offer)(builder, grant, *path);
+        }
     }
 }
 
 void entries_grant(struct builder *builder)
 {
-    grant_list(builder, &builder->policy->allow_write, "filesystem.allowWrite", true);
-    grant_list(builder, &builder->policy->allow_read, "filesystem.allowRead", false);
+    const struct policy *policy = builder->policy;
+
+    grant_list(builder, &policy->additional_dirs, "permissions.additionalDirectories", FOR_WORKING);
+    grant_list(builder, &policy->allow_write, "filesystem.allowWrite", FOR_WRITING);
+    grant_list(builder, &policy->allow_read, "filesystem.allowRead", FOR_READING);
+    grant_list(builder, &policy->shown, "userPolicy.filesystem.readonlyPaths", FOR_READING);
 }
 
 static void deny(struct builder *builder, struct rule rule)
@@ -77,26 +92,51 @@ static void deny(struct builder *builder, struct rule rule)
         builder_notice(builder, "%s is not enforced: the sandbox has its own /dev and /proc",
                        rule.reason);
     /* A file that policy names gives an error. A folder looks empty, which tools take in stride. */
-    if (rule.kind != RULE_PROTECT && (stat(real, &info) < 0 || !S_ISDIR(info.st_mode)))
+    if (rule.kind >= RULE_HIDE && (stat(real, &info) < 0 || !S_ISDIR(info.st_mode)))
         builder_add(builder, (struct rule){.kind = RULE_CLOSE, .path = real});
 }
 
-static void deny_list(struct builder *builder, const policy_list *list, const char *key,
-                      enum rule_kind kind)
+static void deny_matches(struct builder *builder, struct rule rule, const struct policy_text *entry)
 {
-    struct rule rule = {.kind = kind};
-    struct glob_result result;
+    struct glob_result result = expand(builder, entry, rule.reason);
 
-    if (kind == RULE_PROTECT)
-        rule.placeholder.kind = PLACEHOLDER_SOCKET;
+    VEC_EACH (path, &result.unlisted)
+        VEC_PUSH(builder->arena, &result.matches, *path);
+    VEC_EACH (path, &result.matches) {
+        rule.path = *path;
+        deny(builder, rule);
+    }
+}
+
+/* An enrolled account cannot get away from a relative denial by choosing another workspace. */
+static void deny_elsewhere(struct builder *builder, struct rule rule, struct policy_text entry)
+{
+    string_list current = {(const char *[]){builder->caller->folder}, 1, 1};
+    const string_list *folders = builder->roots.count ? &builder->roots : &current;
+
+    if (!builder->policy->enrolled || entry.origin.folder || entry.text[0] == '/' ||
+        entry.text[0] == '~')
+        return;
+    VEC_EACH (folder, folders) {
+        entry.origin.folder = *folder;
+        if (strcmp(*folder, builder->anchor) != 0)
+            deny_matches(builder, rule, &entry);
+    }
+}
+
+static void deny_list(struct builder *builder, const policy_list *list, const char *key,
+                      enum rule_kind kind, enum placeholder_kind placeholder)
+{
     VEC_EACH (entry, list) {
-        rule.reason = expand(builder, &result, key, entry);
-        VEC_EACH (path, &result.unlisted)
-            VEC_PUSH(builder->arena, &result.matches, *path);
-        VEC_EACH (path, &result.matches) {
-            rule.path = *path;
-            deny(builder, rule);
-        }
+        const struct origin *origin = &entry->origin;
+        struct rule rule = {.kind = kind,
+                            .reason = reason_for(builder, key, entry),
+                            .placeholder.kind = placeholder,
+                            .tier = origin->bound                 ? origin->bound
+                                    : origin->scope >= SCOPE_FLAG ? TIER_ADMIN
+                                                                  : TIER_COMMON};
+        deny_matches(builder, rule, entry);
+        deny_elsewhere(builder, rule, *entry);
     }
 }
 
@@ -104,7 +144,12 @@ void entries_deny(struct builder *builder)
 {
     const struct policy *policy = builder->policy;
 
-    deny_list(builder, &policy->deny_write, "filesystem.denyWrite", RULE_PROTECT);
-    deny_list(builder, &policy->deny_read, "filesystem.denyRead", RULE_HIDE);
-    deny_list(builder, &policy->denied_files, "credentials.files", RULE_BURY);
+    deny_list(builder, &policy->deny_write, "filesystem.denyWrite", RULE_PROTECT,
+              PLACEHOLDER_SOCKET);
+    deny_list(builder, &policy->deny_read, "filesystem.denyRead", RULE_HIDE, PLACEHOLDER_NONE);
+    deny_list(builder, &policy->denied_files, "credentials.files", RULE_BURY, PLACEHOLDER_NONE);
+    deny_list(builder, &policy->read_only, "userPolicy.filesystem.readonlyPaths", RULE_SEAL,
+              PLACEHOLDER_NONE);
+    deny_list(builder, &policy->denied_paths, "userPolicy.filesystem.deniedPaths", RULE_BURY,
+              PLACEHOLDER_SOCKET);
 }

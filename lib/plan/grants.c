@@ -1,53 +1,13 @@
 #include "lib/base/path.h"
+#include "lib/plan/links.h"
 #include "lib/plan/parts.h"
 
+#include <errno.h>
 #include <string.h>
 
 bool grant_writes(const struct grant *grant)
 {
     return grant->kind == RULE_WORK || grant->kind == RULE_WRITE;
-}
-
-/* The sandbox has its own /proc and /dev, and a write to /sys changes the kernel. */
-static bool is_kernels(const struct grant *grant)
-{
-    const char *path = grant->found.path;
-
-    return path_within(path, "/proc") || (grant_writes(grant) && path_within(path, "/sys")) ||
-           (path_within(path, "/dev") && !path_within(path, "/dev/shm"));
-}
-
-const char *grants_add(struct builder *builder, enum rule_kind kind, const char *path,
-                       const char *reason, bool project)
-{
-    struct grant grant = {.kind = kind, .reason = reason, .project = project};
-
-    if (!builder_resolve(builder, &grant.found, path))
-        return NULL;
-    const char *real = grant.found.path;
-    if (grant.found.state != RESOLVED_PRESENT) {
-        if (grant_writes(&grant))
-            builder_hint(builder, "%s grants nothing until %s exists", reason, path);
-        return NULL;
-    }
-    if (is_kernels(&grant)) {
-        if (kind != RULE_SHOW)
-            builder_hint(builder, "%s has no effect in /dev, /proc or /sys", reason);
-        return NULL;
-    }
-    /* Only policy can ask for the host's temporary folders as a whole. */
-    if (kind == RULE_SHOW && (!strcmp(real, "/tmp") || !strcmp(real, "/dev/shm")))
-        return NULL;
-    VEC_PUSH(builder->arena, &builder->grants, grant);
-    return real;
-}
-
-/* Where only managed policy may reopen what is hidden, no other grant does so on the side. */
-enum rule_kind grants_write_kind(const struct builder *builder, const struct origin *origin)
-{
-    return builder->policy->managed_read_paths_only.on && origin->scope != SCOPE_MANAGED
-               ? RULE_WORK
-               : RULE_WRITE;
 }
 
 bool grants_cover(const struct builder *builder, const char *path)
@@ -66,37 +26,146 @@ bool grants_touch(const struct builder *builder, const char *path)
     return grants_cover(builder, path);
 }
 
-/* A link on the way that an earlier command, or another user, could have made. */
+/* The sandbox has its own /proc and /dev, and a write to /sys changes the kernel. */
+static bool is_kernels(const struct grant *grant)
+{
+    const char *path = grant->found.path;
+
+    return path_within(path, "/proc") || (grant_writes(grant) && path_within(path, "/sys")) ||
+           (path_within(path, "/dev") && !path_within(path, "/dev/shm"));
+}
+
+static bool in_some_root(const struct builder *builder, const char *path)
+{
+    VEC_EACH (root, &builder->roots)
+        if (path_within(path, *root))
+            return true;
+    return false;
+}
+
+/* A link on the way that a command, in this workspace or another, could have made. */
 static const char *doubtful_link(const struct builder *builder, const struct grant *grant)
 {
     VEC_EACH (link, &grant->found.links)
-        if (grants_cover(builder, link->path) ||
-            (link->owner != 0 && link->owner != builder->caller->uid &&
-             (path_within(link->path, "/tmp") || path_within(link->path, "/var/tmp"))))
+        if (grants_cover(builder, link->path) || in_some_root(builder, link->path) ||
+            link_is_a_strangers(link))
             return link->path;
+    /* With nothing veiled, showing gives no more than a look at the host's /tmp. */
+    if (grant->kind == RULE_SHOW && !builder->veils.count)
+        return NULL;
+    return links_find_loose(builder->arena, &grant->found, &builder->homes);
+}
+
+static bool is_sound(struct builder *builder, const struct grant *grant)
+{
+    const char *link = doubtful_link(builder, grant);
+
+    if (!link || grant->kind == RULE_SHOW)
+        return !link;
+    const char *why = arena_printf(builder->arena,
+                                   "%s is not followed through the link %s, which a command could "
+                                   "have made; if it is right, name %s instead",
+                                   grant->reason, link, grant->found.path);
+    if (grant->required)
+        builder_fail(builder, "%s", why);
+    else
+        builder_hint(builder, "%s", why);
+    return false;
+}
+
+static const char *keep(struct builder *builder, const struct grant *grant)
+{
+    const char *real = grant->found.path;
+
+    if (is_kernels(grant)) {
+        if (grant->kind != RULE_SHOW)
+            builder_hint(builder, "%s has no effect in /dev, /proc or /sys", grant->reason);
+        return NULL;
+    }
+    /* Only a grant to write can ask for the host's temporary folders as a whole. */
+    if (!grant_writes(grant) && (!strcmp(real, "/tmp") || !strcmp(real, "/dev/shm"))) {
+        if (grant->kind != RULE_SHOW)
+            builder_hint(builder, "%s does not show the host's %s; name what is in it",
+                         grant->reason, real);
+        return NULL;
+    }
+    VEC_PUSH(builder->arena, &builder->grants, *grant);
+    return real;
+}
+
+const char *grants_offer(struct builder *builder, struct grant grant, const char *path)
+{
+    if (!builder_resolve(builder, &grant.found, path))
+        return NULL;
+    if (grant.found.state == RESOLVED_PRESENT)
+        return is_sound(builder, &grant) ? keep(builder, &grant) : NULL;
+    if (grant_writes(&grant))
+        builder_hint(builder, "%s grants nothing until %s exists", grant.reason, path);
     return NULL;
+}
+
+const char *grants_add(struct builder *builder, enum rule_kind kind, const char *path,
+                       const char *reason, bool project)
+{
+    return grants_offer(builder, (struct grant){.kind = kind, .reason = reason, .project = project},
+                        path);
+}
+
+static bool make_folders(struct arena *arena, const char *path)
+{
+    if (mkdir(path, 0700) == 0 || errno == EEXIST)
+        return true;
+    return errno == ENOENT && make_folders(arena, path_parent(arena, path)) &&
+           (mkdir(path, 0700) == 0 || errno == EEXIST);
+}
+
+const char *grants_offer_folder(struct builder *builder, struct grant grant, const char *path)
+{
+    if (!resolve_path(&grant.found, builder->arena, path) || !is_sound(builder, &grant))
+        return NULL;
+    if (grant.found.state == RESOLVED_PRESENT)
+        return keep(builder, &grant);
+    if (grant.found.state != RESOLVED_ABSENT)
+        return NULL;
+    if (builder->caller->dry_run)
+        return keep(builder, &grant);
+    return make_folders(builder->arena, grant.found.path) ? grants_offer(builder, grant, path)
+                                                          : NULL;
+}
+
+struct grant grant_from(const struct builder *builder, const struct origin *origin, bool writes,
+                        const char *reason)
+{
+    struct grant grant = {.kind = writes ? RULE_WRITE : RULE_READ, .reason = reason};
+
+    /* Where only managed policy may reopen what is hidden, no other grant does so on the side. */
+    if (writes && builder->policy->managed_read_paths_only.on && origin->scope != SCOPE_MANAGED)
+        grant.kind = RULE_WORK;
+    if (origin->bound)
+        grant.spared = ~tier_bit(origin->bound);
+    else if (origin->scope == SCOPE_PROJECT || origin->scope == SCOPE_LOCAL)
+        grant.spared = tier_bit(TIER_ADMIN);
+    return grant;
 }
 
 void grants_settle(struct builder *builder)
 {
     __typeof__(builder->grants) kept = {0};
 
-    VEC_EACH (grant, &builder->grants) {
-        const char *link = doubtful_link(builder, grant);
-        if (link && grant->kind != RULE_SHOW)
-            builder_hint(builder,
-                         "%s is not followed through the link %s, which a command could have "
-                         "made; if it is right, name %s instead",
-                         grant->reason, link, grant->found.path);
-        if (link)
-            continue;
-        VEC_PUSH(builder->arena, &kept, *grant);
-        builder_add(
-            builder,
-            (struct rule){.kind = grant->kind, .path = grant->found.path, .reason = grant->reason});
-        VEC_EACH (way, &grant->found.links)
-            builder_add(builder,
-                        (struct rule){.kind = RULE_LINK, .path = way->path, .text = way->target});
-    }
+    VEC_EACH (grant, &builder->grants)
+        if (is_sound(builder, grant))
+            VEC_PUSH(builder->arena, &kept, *grant);
     builder->grants = kept;
+    VEC_EACH (grant, &builder->grants) {
+        builder_add(builder, (struct rule){.kind = grant->kind,
+                                           .path = grant->found.path,
+                                           .reason = grant->reason,
+                                           .spared = grant->spared});
+        VEC_EACH (way, &grant->found.links)
+            builder_add(builder, (struct rule){.kind = RULE_LINK,
+                                               .path = way->path,
+                                               .reason = grant->reason,
+                                               .text = way->target,
+                                               .spared = grant->spared});
+    }
 }

@@ -8,12 +8,16 @@ void workspace_choose(struct builder *builder);
 /* Whether a folder is too wide to be writable unless policy names it, as the home is. */
 bool workspace_too_wide(const struct builder *builder, const char *folder);
 
-/* grants.c: returns the real path, or NULL if nothing is there to grant. */
+/* grants.c: these return the real path, or NULL if nothing is there to grant. */
 const char *grants_add(struct builder *builder, enum rule_kind kind, const char *path,
                        const char *reason, bool project);
+const char *grants_offer(struct builder *builder, struct grant grant, const char *path);
+/* Makes the folder if it is absent. */
+const char *grants_offer_folder(struct builder *builder, struct grant grant, const char *path);
 bool grant_writes(const struct grant *grant);
-/* The kind of rule for a write that policy grants from `origin`. */
-enum rule_kind grants_write_kind(const struct builder *builder, const struct origin *origin);
+/* A grant that reaches as far as one from `origin` may. */
+struct grant grant_from(const struct builder *builder, const struct origin *origin, bool writes,
+                        const char *reason);
 /* Drops the grants that a command could have redirected, and makes rules of the rest. */
 void grants_settle(struct builder *builder);
 /* Whether `path` lies in a tree granted for writing; whether such a tree holds it or lies in it. */
@@ -27,6 +31,16 @@ void entries_deny(struct builder *builder);
 const char *entries_base(struct builder *builder, const char **entry);
 /* The same for an entry that may be relative to its origin's folder. */
 const char *entries_start(struct builder *builder, const char **entry, const struct origin *origin);
+
+/* veil.c: in this order; the first before any grant, the last once there are steps. */
+void veil_draw(struct builder *builder);
+void veil_show_essentials(struct builder *builder);
+/* The current folder and the home exist inside, if only as empty ones. */
+void veil_leave_folders(struct builder *builder);
+bool veil_covers(const struct builder *builder, const char *path);
+
+/* ecosystems.c: shows toolchains through a veil. */
+void ecosystems_show_tools(struct builder *builder);
 
 /* caches.c */
 void caches_grant(struct builder *builder);
@@ -57,6 +71,8 @@ void masks_cover(struct builder *builder);
 
 /* system.c: /dev, /proc, /tmp, and the files that a user namespace would spoil. */
 void system_add(struct builder *builder);
+/* Once the steps are final, fills in the sandbox's copy of its policy. */
+void system_fill_snapshot(struct builder *builder);
 
 /* environment.c */
 void environment_build(struct builder *builder);

@@ -13,8 +13,10 @@ static void add_home(struct builder *builder, const char *path)
     if (!path || path[0] != '/' || !builder_resolve(builder, &found, path))
         return;
     const char *home = found.state == RESOLVED_PRESENT ? found.path : path;
-    if (!builder->homes.count || strcmp(builder->homes.items[0], home) != 0)
-        VEC_PUSH(builder->arena, &builder->homes, home);
+    VEC_EACH (known, &builder->homes)
+        if (!strcmp(*known, home))
+            return;
+    VEC_PUSH(builder->arena, &builder->homes, home);
 }
 
 /* The account's home keeps its protection where HOME points elsewhere. */
@@ -22,17 +24,20 @@ static void find_homes(struct builder *builder)
 {
     if (!account_find(&builder->account, builder->arena, "passwd", builder->caller->uid))
         builder_fail(builder, "cannot ask /usr/bin/getent for this account's home: %m");
+    add_home(builder, builder->policy->home);
     add_home(builder, builder_variable(builder, "HOME"));
     add_home(builder, account_field(builder->arena, builder->account.line, PASSWD_HOME));
 }
 
 static void plan_files(struct builder *builder)
 {
+    veil_draw(builder);
     workspace_choose(builder);
     if (builder->failed)
         return;
     git_grant(builder);
     entries_grant(builder);
+    veil_show_essentials(builder);
     caches_grant(builder);
     grants_settle(builder);
 
@@ -42,6 +47,33 @@ static void plan_files(struct builder *builder)
     masks_add(builder);
     rules_to_steps(builder->plan, builder->arena, &builder->rules);
     git_covers_add(builder);
+    veil_leave_folders(builder);
+}
+
+static void add_safe_directories(struct builder *builder)
+{
+    VEC_EACH (entry, &builder->policy->safe_directories) {
+        const char *rest = entry->text;
+        const char *base = entries_start(builder, &rest, &entry->origin);
+        const char *path = path_join(builder->arena, base, rest);
+        const char *real = resolve_folder(builder->arena, path);
+        VEC_PUSH(builder->arena, &builder->git_settings, "safe.directory");
+        VEC_PUSH(builder->arena, &builder->git_settings,
+                 !strcmp(entry->text, "*") ? "*"
+                 : real                    ? real
+                                           : path);
+    }
+}
+
+static void keep_explanations(struct builder *builder)
+{
+    builder->plan->workspace = builder->workspace;
+    VEC_EACH (rule, &builder->rules) {
+        bool hides = rule->kind == RULE_HIDE || rule->kind == RULE_BURY;
+        if (hides || rule->kind == RULE_PROTECT || rule->kind == RULE_SEAL)
+            VEC_PUSH(builder->arena, &builder->plan->restrictions,
+                     (struct restriction){rule->path, rule->reason, hides});
+    }
 }
 
 static void plan_network(struct builder *builder)
@@ -88,6 +120,7 @@ bool plan_build(struct plan *plan, struct arena *arena, const struct policy *pol
         .plan = plan, .arena = arena, .policy = policy, .caller = caller, .err = err};
 
     *plan = (struct plan){.folder = caller->folder};
+    builder.anchor = caller->folder;
     find_homes(&builder);
     system_add(&builder);
     if (policy->filesystem_disabled.on) {
@@ -102,7 +135,10 @@ bool plan_build(struct plan *plan, struct arena *arena, const struct policy *pol
     if (builder.failed)
         return false;
     masks_cover(&builder);
+    add_safe_directories(&builder);
     environment_build(&builder);
     plan_network(&builder);
+    keep_explanations(&builder);
+    system_fill_snapshot(&builder);
     return !builder.failed && check_folder(plan, err);
 }

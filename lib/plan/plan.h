@@ -48,6 +48,13 @@ struct step {
     bool closed;                    /* STEP_HIDE: refuses to be opened, rather than look empty */
 };
 
+/* A rule that takes something away, kept to explain what the steps alone do not. */
+struct restriction {
+    const char *path;
+    const char *reason;
+    bool hides; /* else it only forbids writing */
+};
+
 /* Who calls, and from where. */
 struct caller {
     uid_t uid;
@@ -55,9 +62,11 @@ struct caller {
     const char *folder;    /* the current one */
     const char *workspace; /* as asked for, or NULL */
     const char *script;    /* a file that the inner shell is to read, or NULL */
+    const char *command;   /* the text that it is to run instead, or NULL */
     const char *self;      /* sbxsh itself, and the folder of its other programs */
     const char *programs;
     string_list environment;
+    bool dry_run;                /* makes no folder, but plans as if it had */
     const struct masker *masker; /* NULL to plan with no proxy: what is masked is then denied */
 };
 
@@ -65,6 +74,8 @@ struct plan {
     VEC(struct step) steps; /* in path_compare's order; the first is for "/" */
     /* Hidden paths outside all writable trees, which must stay so whatever the host puts there. */
     string_list secrets;
+    VEC(struct restriction) restrictions;
+    const char *workspace;     /* NULL if none is writable */
     string_list bare_checks;   /* folders that must not have become a bare repository by the end */
     bool host_sockets;         /* the host's Unix sockets may be reached */
     VEC(uint16_t) local_ports; /* of the host's loopback, to appear inside */
@@ -74,7 +85,7 @@ struct plan {
     string_list hints;   /* to print if the command fails */
 };
 
-/* Reads the host's files, and changes nothing but for making the folders of caches. */
+/* Reads the host's files, and changes nothing but for making the folders of caches and presets. */
 bool plan_build(struct plan *plan, struct arena *arena, const struct policy *policy,
                 const struct caller *caller, struct error *err);
 

@@ -16,7 +16,7 @@ enum view {
 struct standing {
     const char *path;
     bool masked;
-    bool hidden;
+    uint32_t hidden; /* by these tiers */
     bool buried;
     bool granted;
     bool sealed;
@@ -28,6 +28,7 @@ struct standing {
 struct group {
     const char *path;
     const struct rule *rule[RULE_KINDS];
+    uint32_t tiers[RULE_KINDS]; /* those that the rules of each kind hide by, or lift */
     struct placeholder placeholder;
     const char *lock_note;
 };
@@ -49,17 +50,18 @@ static enum view view_of(const struct standing *standing)
 static struct standing apply(struct standing now, const struct group *group)
 {
     const struct rule *const *has = group->rule;
+    const uint32_t *tiers = group->tiers;
     bool grants = has[RULE_WORK] || has[RULE_WRITE];
 
     now.path = group->path;
     if (has[RULE_OWN])
         now.masked = true, now.granted = false;
-    if (grants || has[RULE_SHOW] || has[RULE_READ])
+    if (grants || has[RULE_SHOW] || (tiers[RULE_READ] & tier_bit(TIER_COMMON)))
         now.masked = false;
     now.granted |= grants;
     now.sealed = !has[RULE_UNSEAL] && (has[RULE_SEAL] || (now.sealed && !grants));
     now.protected |= has[RULE_PROTECT] != NULL;
-    now.hidden = !has[RULE_READ] && (has[RULE_HIDE] || (now.hidden && !has[RULE_WRITE]));
+    now.hidden = ~tiers[RULE_READ] & (tiers[RULE_HIDE] | (now.hidden & ~tiers[RULE_WRITE]));
     now.buried |= has[RULE_BURY] != NULL;
     now.exposed |=
         view_of(&now) == VIEW_WRITE || (has[RULE_OWN] && has[RULE_OWN]->own == STEP_SCRATCH);
@@ -142,7 +144,9 @@ static void add_steps_for(struct sweep *sweep, const struct group *group,
         step.kind = has[RULE_BLANK] ? STEP_BLANK : STEP_HIDE;
         step.closed = has[RULE_CLOSE] != NULL;
     } else if (view == VIEW_OWN || view == VIEW_HIDDEN) {
-        if (!has[RULE_LINK])
+        uint32_t kept_by =
+            here->hidden | (here->masked || here->buried ? tier_bit(TIER_COMMON) : 0);
+        if (kept_by & ~group->tiers[RULE_LINK])
             return;
         step.kind = STEP_LINK;
         step.text = has[RULE_LINK]->text;
@@ -171,6 +175,7 @@ static size_t gather(struct group *group, const rule_list *rules, size_t next)
     for (; next < rules->count && !strcmp(rules->items[next].path, group->path); next++) {
         const struct rule *rule = &rules->items[next];
         group->rule[rule->kind] = rule;
+        group->tiers[rule->kind] |= rule->kind == RULE_HIDE ? tier_bit(rule->tier) : ~rule->spared;
         if (rule->placeholder.kind > group->placeholder.kind)
             group->placeholder = rule->placeholder;
         if (rule->lock_note)

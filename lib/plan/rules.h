@@ -25,6 +25,17 @@ enum rule_kind {
     RULE_KINDS,
 };
 
+/*
+ * Whose RULE_HIDE it is, so that a grant can lift some and spare others. Between these two lie the
+ * sources that may only restrict, each by its origin's `bound`.
+ */
+enum {
+    TIER_COMMON,
+    TIER_ADMIN = BOUND_LAST + 1 /* managed policy and flags */
+};
+
+#define tier_bit(tier) (UINT32_C(1) << (tier))
+
 struct rule {
     enum rule_kind kind;
     const char *path;
@@ -33,6 +44,8 @@ struct rule {
     const char *lock_note;
     struct placeholder placeholder;
     enum step_kind own; /* for RULE_OWN */
+    unsigned tier;      /* for RULE_HIDE */
+    uint32_t spared; /* for RULE_READ, RULE_WRITE and RULE_LINK: the tiers that it does not lift */
     bool absent;
 };
 

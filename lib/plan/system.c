@@ -1,6 +1,8 @@
 #include "lib/base/io.h"
 #include "lib/base/path.h"
+#include "lib/managed/places.h"
 #include "lib/plan/parts.h"
+#include "lib/plan/snapshot.h"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -76,8 +78,22 @@ void system_add(struct builder *builder)
     for (size_t i = 0; i < COUNT_OF(own_paths); i++)
         add_own(builder, own_paths[i].path, own_paths[i].kind, own_paths[i].text);
     add_own(builder, PLAN_MARKER, STEP_FILE, builder->policy->shell.text);
+    add_own(builder, SNAPSHOT_PATH, STEP_FILE, NULL);
+    if (access(RUN_FOLDER, F_OK) == 0)
+        builder_restrict(builder, (struct rule){.kind = RULE_BURY,
+                                                .path = RUN_FOLDER,
+                                                .reason = "it is sbxpolicyd's, and always hidden"});
     if (temporary && !builder->policy->filesystem_disabled.on)
         add_own(builder, temporary, STEP_SCRATCH, NULL);
     copy_ssh_settings(builder);
     supply_account(builder);
+}
+
+void system_fill_snapshot(struct builder *builder)
+{
+    struct plan *plan = builder->plan;
+    struct step *steps = plan->steps.items;
+
+    steps[plan_step_at(plan, SNAPSHOT_PATH) - steps].text =
+        snapshot_encode(builder->arena, builder->policy, plan);
 }

@@ -1,16 +1,12 @@
 #include "lib/base/path.h"
+#include "lib/plan/links.h"
 #include "lib/plan/parts.h"
 
 #include <string.h>
 
 bool workspace_too_wide(const struct builder *builder, const char *folder)
 {
-    VEC_EACH (home, &builder->homes)
-        if (path_within(*home, folder))
-            return true;
-    /* Other programs keep their temporary files here. */
-    return path_within("/tmp", folder) || path_within("/var/tmp", folder) ||
-           path_within("/dev/shm", folder);
+    return folder_too_wide(&builder->homes, folder);
 }
 
 static void refuse(struct builder *builder, const char *why)
@@ -19,35 +15,69 @@ static void refuse(struct builder *builder, const char *why)
         builder->failed = !error_refuse(builder->err, "%s", why);
 }
 
+/* With addCurrentWorkingDirectory off, the folder only anchors relative paths. */
+static void grant_workspace(struct builder *builder, struct grant grant, const char *path)
+{
+    const struct policy_switch *writable = &builder->policy->workspace_writable;
+
+    grant.project = grant.required = true;
+    const char *real = grants_offer(builder, grant, path);
+    if (writable->on) {
+        builder->workspace = real;
+    } else if (real) {
+        builder->grants.count--;
+        builder_hint(builder,
+                     "the workspace is not granted: addCurrentWorkingDirectory is false (%s)",
+                     writable->origin.source);
+    }
+}
+
+static const char *root_path(struct builder *builder, const struct policy_text *entry)
+{
+    const char *rest = entry->text;
+    const char *base = entries_base(builder, &rest);
+
+    return path_join(builder->arena, base, rest);
+}
+
+/* NULL also for a root that a command may have replaced by a link. */
+static const char *real_root(struct builder *builder, const struct policy_text *entry)
+{
+    struct resolved found;
+
+    return resolve_path(&found, builder->arena, root_path(builder, entry)) &&
+                   found.state == RESOLVED_PRESENT && S_ISDIR(found.info.st_mode) &&
+                   !links_find_loose(builder->arena, &found, &builder->homes)
+               ? found.path
+               : NULL;
+}
+
 /* The deepest of policy's roots that holds `wanted`, else the first. */
 static void choose_root(struct builder *builder, const char *wanted)
 {
-    const struct policy_text *chosen = NULL;
-    const char *chosen_path = NULL;
+    const policy_list *entries = &builder->policy->workspaces;
+    const struct policy_text *chosen = entries->items;
     size_t deepest = 0;
 
-    VEC_EACH (entry, &builder->policy->workspaces) {
-        const char *rest = entry->text;
-        const char *base = entries_base(builder, &rest);
-        const char *path = path_join(builder->arena, base, rest);
-        const char *real = resolve_folder(builder->arena, path);
+    VEC_EACH (entry, entries) {
+        const char *real = real_root(builder, entry);
         size_t depth = real && path_within(wanted, real) ? strlen(real) : 0;
-        if (!chosen || depth > deepest) {
+        if (real)
+            VEC_PUSH(builder->arena, &builder->roots, real);
+        if (real && (entry == chosen || depth > deepest)) {
             chosen = entry;
-            chosen_path = path;
             deepest = depth;
+            builder->anchor = real;
         }
     }
-    if (!chosen)
-        return;
+    const char *path = root_path(builder, chosen);
     const char *reason =
         arena_printf(builder->arena, "workspaces \"%s\" (%s)", chosen->text, chosen->origin.source);
-    if (!resolve_folder(builder->arena, chosen_path)) {
+    if (!resolve_folder(builder->arena, path)) {
         builder_fail(builder, "%s is not a folder; make it, or change the policy", reason);
         return;
     }
-    builder->workspace =
-        grants_add(builder, grants_write_kind(builder, &chosen->origin), chosen_path, reason, true);
+    grant_workspace(builder, grant_from(builder, &chosen->origin, true, reason), path);
     if (!deepest && builder->workspace)
         builder_hint(builder, "%s is outside the workspace, which is %s: %s", wanted,
                      builder->workspace, reason);
@@ -58,7 +88,8 @@ static void choose_freely(struct builder *builder, const char *wanted)
     const struct caller *caller = builder->caller;
 
     if (!workspace_too_wide(builder, wanted)) {
-        builder->workspace = grants_add(builder, RULE_WORK, wanted, "the workspace", true);
+        grant_workspace(builder, (struct grant){.kind = RULE_WORK, .reason = "the workspace"},
+                        wanted);
         return;
     }
     const char *why = arena_printf(builder->arena,
@@ -71,6 +102,21 @@ static void choose_freely(struct builder *builder, const char *wanted)
         builder_hint(builder, "%s", why);
 }
 
+static void show_anyway(struct builder *builder, const char *path, const char *reason)
+{
+    grants_add(builder, RULE_SHOW, path, reason, false);
+}
+
+/* The caller chooses these paths, so they open no veil. */
+static void show(struct builder *builder, const char *path, const char *reason)
+{
+    struct resolved found;
+
+    if (!builder->veils.count ||
+        (resolve_path(&found, builder->arena, path) && !veil_covers(builder, found.path)))
+        show_anyway(builder, path, reason);
+}
+
 /* What the command needs to see even if it lies in the host's /tmp, or behind a link there. */
 static void show_surroundings(struct builder *builder)
 {
@@ -80,17 +126,17 @@ static void show_surroundings(struct builder *builder)
     const char *real =
         logical && logical[0] == '/' ? resolve_folder(builder->arena, logical) : NULL;
 
-    grants_add(builder, RULE_SHOW, caller->folder, "the current folder", false);
+    show(builder, caller->folder, "the current folder");
     if (real && !strcmp(real, caller->folder))
-        grants_add(builder, RULE_SHOW, logical, "the current folder", false);
+        (grants_cover(builder, real) ? show_anyway : show)(builder, logical, "the current folder");
     if (home && home[0] == '/')
-        grants_add(builder, RULE_SHOW, home, "the home folder", false);
+        show(builder, home, "the home folder");
     if (caller->script)
-        grants_add(builder, RULE_SHOW, path_join(builder->arena, caller->folder, caller->script),
-                   "the script to run", false);
-    grants_add(builder, RULE_SHOW, caller->self, "sbxsh itself", false);
-    grants_add(builder, RULE_SHOW, caller->programs, "sbxsh itself", false);
-    grants_add(builder, RULE_SHOW, builder->policy->shell.text, "the inner shell", false);
+        show(builder, path_join(builder->arena, caller->folder, caller->script),
+             "the script to run");
+    show_anyway(builder, caller->self, "sbxsh itself");
+    show_anyway(builder, caller->programs, "sbxsh itself");
+    show_anyway(builder, builder->policy->shell.text, "the inner shell");
 }
 
 void workspace_choose(struct builder *builder)
@@ -107,17 +153,19 @@ void workspace_choose(struct builder *builder)
                      caller->workspace);
         return;
     }
+    builder->anchor = wanted;
     if (builder->policy->workspaces.count)
         choose_root(builder, wanted);
     else
         choose_freely(builder, wanted);
-    builder->anchor = builder->workspace ? builder->workspace : wanted;
 
     VEC_EACH (entry, &builder->policy->added_dirs) {
         const char *path = path_join(builder->arena, caller->folder, entry->text);
+        struct grant grant = grant_from(builder, &entry->origin, true,
+                                        arena_printf(builder->arena, "--add-dir %s", entry->text));
+        grant.project = true;
         if (resolve_folder(builder->arena, path))
-            grants_add(builder, grants_write_kind(builder, &entry->origin), path,
-                       arena_printf(builder->arena, "--add-dir %s", entry->text), true);
+            grants_offer(builder, grant, path);
         else
             builder_fail(builder, "--add-dir %s: no such folder", entry->text);
     }

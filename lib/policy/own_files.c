@@ -2,7 +2,7 @@
 #include "lib/base/path.h"
 #include "lib/base/variables.h"
 #include "lib/plan/account.h"
-#include "lib/plan/resolve.h"
+#include "lib/plan/links.h"
 #include "lib/policy/file.h"
 #include "lib/policy/loader.h"
 
@@ -107,9 +107,17 @@ bool loader_add_user(struct loader *loader)
 /* The real path of an entry of `workspaces` or `trustedProjects`, or NULL. */
 static const char *real_root(struct loader *loader, const char *home, const char *root)
 {
+    const char *real_home = home && *home == '/' ? resolve_folder(loader->arena, home) : NULL;
+    string_list homes = {&real_home, real_home != NULL, 1};
+    struct resolved found;
+
     if (root[0] == '~')
         root = home ? arena_printf(loader->arena, "%s%s", home, root + 1) : "";
-    return root[0] == '/' ? resolve_folder(loader->arena, root) : NULL;
+    return root[0] == '/' && resolve_path(&found, loader->arena, root) &&
+                   found.state == RESOLVED_PRESENT && S_ISDIR(found.info.st_mode) &&
+                   !links_find_loose(loader->arena, &found, &homes)
+               ? found.path
+               : NULL;
 }
 
 static void add_once(struct arena *arena, string_list *folders, const char *folder)

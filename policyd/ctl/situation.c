@@ -1,0 +1,66 @@
+#include "policyd/ctl/situation.h"
+
+#include "lib/base/io.h"
+#include "lib/base/log.h"
+#include "lib/base/path.h"
+#include "lib/managed/link.h"
+#include "lib/plan/inside.h"
+#include "lib/plan/snapshot.h"
+#include "lib/policy/flags.h"
+
+#include <limits.h>
+#include <unistd.h>
+
+bool situation_take_flag(struct situation *situation, struct arena *arena, char ***words,
+                         struct error *err)
+{
+    char **before = *words;
+    bool good = policy_take_flag(&situation->sources, arena, words, err);
+
+    situation->has_flags |= *words != before;
+    return good;
+}
+
+bool situation_load(struct situation *situation, struct arena *arena, struct error *err)
+{
+    struct policy_sources *sources = &situation->sources;
+    string_list environment = {0};
+    struct managed_link link;
+
+    situation->inside = inside_shell(arena) != NULL;
+    if (situation->inside && situation->has_flags)
+        log_line("already in a sandbox, whose policy stays as it is: options are not applied");
+    if (situation->inside)
+        return snapshot_read(&situation->policy, &situation->plan, arena, err);
+
+    for (char **entry = environ; *entry; entry++)
+        VEC_PUSH(arena, &environment, *entry);
+    sources->managed_folder = POLICY_FOLDER;
+    if (!managed_connect(&link, sources, arena, err))
+        return false;
+    io_close(&link.socket);
+    return policy_locate(sources, arena, environment, err) &&
+           policy_load(&situation->policy, arena, sources, err);
+}
+
+bool situation_plan(struct situation *situation, struct arena *arena, struct error *err)
+{
+    char self[PATH_MAX];
+
+    if (situation->inside || !situation->policy.enabled.on)
+        return true;
+    ssize_t length = readlink("/proc/self/exe", self, sizeof(self));
+    if (length <= 0)
+        return error_set(err, "cannot read /proc/self/exe: %m; mount /proc");
+    const char *bin = path_parent(arena, arena_strndup(arena, self, (size_t)length));
+    struct caller caller = {.uid = geteuid(),
+                            .gid = getegid(),
+                            .folder = situation->sources.folder,
+                            .workspace = situation->sources.workspace,
+                            .command = situation->command,
+                            .self = path_join(arena, bin, "sbxsh"),
+                            .programs = path_join(arena, path_parent(arena, bin), "libexec/sbxsh"),
+                            .environment = situation->sources.environment,
+                            .dry_run = true};
+    return plan_build(&situation->plan, arena, &situation->policy, &caller, err);
+}
