@@ -104,7 +104,7 @@ try:
     print(log.recv(9000).decode())
     subprocess.run([\"su\", \"agent\", \"-c\", \": \" + \"x\" * 2000], capture_output=True)
     for _ in range(3):
-        print(log.recv(9000).decode())
+        print(next(line for line in iter(lambda: log.recv(9000), None) if b\"sbxpolicyd[\" in line).decode())
 finally:
     daemon.terminate()
 "' >"$OUTSIDE/lines"

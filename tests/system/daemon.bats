@@ -222,7 +222,7 @@ END
 }
 
 @test "an account that floods the daemon, or holds its connections, holds up no other" {
-    as_root prlimit --pid "$$" --nofile=2048:
+    ulimit -Sn 2048
     for way in flood "hold 1010"; do
         # shellcheck disable=SC2086 # It is a command with its words.
         background caller other $way >"$OUTSIDE/said"

@@ -132,8 +132,8 @@ make_repo() {
 
 wait_for() {
     local deadline=$((SECONDS + ${WAIT_SECONDS:-20}))
-    until "$@"; do
-        ((SECONDS < deadline)) || fail "gave up waiting for: $*" || return
+    until "$@" 2>/dev/null; do
+        ((SECONDS < deadline)) || "$@" || fail "gave up waiting for: $*" || return
         sleep 0.05
     done
 }
@@ -173,7 +173,8 @@ background() {
         [[ -z $SETTINGS ]] || set -- --settings "$SETTINGS" "$@"
         set -- sbxsh "$@"
     fi
-    env --default-signal "$@" 3>&- &
+    [[ $(type -t "$1") == function ]] || set -- env --default-signal "$@"
+    "$@" 3>&- &
     PID=$!
     end_at_teardown "$PID"
 }

@@ -123,7 +123,7 @@ others_log_in() {
     as_root kill -STOP "$daemon"
     at_teardown as_root kill -CONT "$daemon"
     others_log_in
-    run as_root runuser -u agent -- echo ran
+    run as_root su -s /bin/bash agent -c "echo ran"
     assert_failure
     assert_output_has "did not answer"
     as_root kill -CONT "$daemon"
@@ -135,7 +135,7 @@ others_log_in() {
     run H echo ran
     assert_failure
     assert_output_has "sbxpolicyd is not running"
-    run as_root runuser -u agent -- echo ran
+    run as_root su -s /bin/bash agent -c "echo ran"
     assert_failure
 }
 
