@@ -31,10 +31,11 @@ enum {
 
 #define READ LANDLOCK_ACCESS_FS_READ_FILE
 #define WRITE (LANDLOCK_ACCESS_FS_WRITE_FILE | FS_TRUNCATE)
-#define CHANGE_FOLDER                                                                           \
-    (LANDLOCK_ACCESS_FS_REMOVE_DIR | LANDLOCK_ACCESS_FS_REMOVE_FILE |                           \
-     LANDLOCK_ACCESS_FS_MAKE_DIR | LANDLOCK_ACCESS_FS_MAKE_REG | LANDLOCK_ACCESS_FS_MAKE_SOCK | \
-     LANDLOCK_ACCESS_FS_MAKE_FIFO | LANDLOCK_ACCESS_FS_MAKE_SYM | LANDLOCK_ACCESS_FS_REFER)
+#define REMOVE (LANDLOCK_ACCESS_FS_REMOVE_DIR | LANDLOCK_ACCESS_FS_REMOVE_FILE)
+#define CHANGE_FOLDER                                                                            \
+    (REMOVE | LANDLOCK_ACCESS_FS_MAKE_DIR | LANDLOCK_ACCESS_FS_MAKE_REG |                        \
+     LANDLOCK_ACCESS_FS_MAKE_SOCK | LANDLOCK_ACCESS_FS_MAKE_FIFO | LANDLOCK_ACCESS_FS_MAKE_SYM | \
+     LANDLOCK_ACCESS_FS_REFER)
 #define MAKE_DEVICE (LANDLOCK_ACCESS_FS_MAKE_CHAR | LANDLOCK_ACCESS_FS_MAKE_BLOCK)
 
 #define REMEDY "sbxsh needs Linux 5.19 or later, with \"landlock\" in the boot parameter lsm="
@@ -179,6 +180,8 @@ static bool grant_step(const struct landlock *landlock, const struct view *view,
     switch (step->kind) {
     case STEP_WRITE:
     case STEP_SCRATCH:
+        if (view->cramped[step - view->plan->steps.items])
+            return grant(landlock, fd, READ | WRITE | REMOVE);
         return grant(landlock, fd, READ | WRITE | (S_ISDIR(info.st_mode) ? CHANGE_FOLDER : 0));
     case STEP_DEVICE:
     case STEP_TERMINALS:

@@ -110,18 +110,24 @@ static bool make_file(struct arena *arena, int folder, const char *name, const c
     return cause == 0;
 }
 
+bool placeholders_lack_room(void)
+{
+    return errno == ENOSPC || errno == EDQUOT;
+}
+
 static bool make_folder(int folder, const char *name, const char *ignored)
 {
-    if (mkdirat(folder, name, PLACEHOLDER_MARK | 0755) < 0)
+    if (mkdirat(folder, name, PLACEHOLDER_FOLDER_MODE) < 0)
         return false;
     AUTO_CLOSE int made = openat(folder, name, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-    return !ignored || write_marked(made, ".gitignore", ignored);
+    return !ignored || write_marked(made, ".gitignore", ignored) || placeholders_lack_room();
 }
 
 static bool make(struct arena *arena, const struct held_name *held,
                  const struct placeholder *placeholder)
 {
     switch (placeholder->kind) {
+    case PLACEHOLDER_PLAIN_SOCKET:
     case PLACEHOLDER_SOCKET:
         return mknodat(held->folder, held->name, S_IFSOCK | PLACEHOLDER_MARK | 0444, 0) == 0;
     case PLACEHOLDER_FILE:
@@ -189,7 +195,7 @@ static void remove_folder(const struct held_name *held, mode_t mode)
     if (is_marked(folder, ".gitignore", &info))
         unlinkat(folder, ".gitignore", 0);
     if (unlinkat(held->folder, held->name, AT_REMOVEDIR) < 0)
-        fchmod(folder, mode & ALLPERMS & ~(mode_t)PLACEHOLDER_MARK);
+        fchmod(folder, (mode & ALLPERMS & ~(mode_t)PLACEHOLDER_MARK) | S_IRGRP);
 }
 
 static void release(const struct held_name *held)

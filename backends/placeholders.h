@@ -19,5 +19,8 @@ struct placeholders {
 bool placeholders_hold(struct placeholders *held, const char *path,
                        const struct placeholder *placeholder);
 
+/* Whether errno says that the disk is full. */
+bool placeholders_lack_room(void);
+
 /* Gives up all shares, and removes what nobody else has one in. The view must be detached first. */
 void placeholders_release(struct placeholders *held);

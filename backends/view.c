@@ -79,6 +79,22 @@ static bool is_mounted(const struct view *view, const struct step *step)
            (info.stx_attributes & STATX_ATTR_MOUNT_ROOT);
 }
 
+/* On a full disk a command must still be able to clear it. */
+static bool do_without(struct pass *pass, const struct step *step)
+{
+    struct view *view = pass->view;
+    const struct step *steps = view->plan->steps.items;
+
+    if (!placeholders_lack_room() || (!pass->first && !view->cramped[step - steps]))
+        return false;
+    for (; !view->cramped[step - steps]; step = &steps[step->parent]) {
+        view->cramped[step - steps] = true;
+        if (step->kind == STEP_WRITE && !view->full)
+            view->full = step->path;
+    }
+    return true;
+}
+
 /* Opens what the host has at the step's path, which may be a placeholder. */
 static int open_original(struct pass *pass, const struct step *step, struct stat *info)
 {
@@ -93,7 +109,8 @@ static int open_original(struct pass *pass, const struct step *step, struct stat
         pass->waiting |= step->placeholder.kind != PLACEHOLDER_NONE;
         return -1;
     }
-    if (!placeholders_hold(&view->placeholders, step->path, &step->placeholder))
+    if (!placeholders_hold(&view->placeholders, step->path, &step->placeholder) &&
+        !do_without(pass, step))
         return -1;
     io_close(&fd);
     fd = open_point(view->host, step->path);
@@ -132,7 +149,8 @@ static int make_mount(struct view *view, const struct step *step, int original,
         return new_file_system("devpts", "ptmxmode", "666", MOUNT_ATTR_NOSUID | MOUNT_ATTR_NOEXEC);
     case STEP_READ:
         /* Programs that look for a file take an empty one better than a socket. */
-        if (S_ISSOCK(info->st_mode) && placeholder_marked(info))
+        if (S_ISSOCK(info->st_mode) && placeholder_marked(info) &&
+            step->placeholder.kind != PLACEHOLDER_PLAIN_SOCKET)
             return from_stock(view, step, info);
         return clone_tree(original, "", READ_ONLY);
     default:
@@ -151,8 +169,7 @@ static const char *name_in_stock(struct view *view, const struct step *step)
                         path_below(step->path, view->plan->steps.items[step->parent].path));
 }
 
-/* A closed folder opens the way to `step`. What else it holds must not seem to have been deleted.
- */
+/* A closed folder opens the way to `step`. What else it holds must not seem to be deleted. */
 static bool open_way(struct view *view, const struct step *step)
 {
     const struct step *parent = &view->plan->steps.items[step->parent];
@@ -250,6 +267,7 @@ bool view_enter(struct view *view, struct arena *arena, const struct plan *plan,
                           .root = -1,
                           .stock = {.arena = arena, .root = -1},
                           .stock_names = arena_alloc(arena, plan->steps.count * sizeof(char *)),
+                          .cramped = arena_alloc(arena, plan->steps.count * sizeof(bool)),
                           .placeholders = {.arena = arena}};
     if (!open_trees(view))
         return namespaces_explain(err, "mount in the sandbox's namespace");
@@ -276,8 +294,7 @@ bool view_mend(struct view *view, bool hold, bool *waiting, struct error *err)
     VEC_EACH (step, &view->plan->steps) {
         if (step->kind >= STEP_FOLDER || step->kind == STEP_DEVICE || is_mounted(view, step))
             continue;
-        /* The host may still be at work on the name: what is gone again is seen on the next pass.
-         */
+        /* The host may still be at work on the name: the next pass sees what became of it. */
         if (!apply(&pass, step)) {
             if (!is_absent())
                 return explain(err, step);
@@ -286,6 +303,19 @@ bool view_mend(struct view *view, bool hold, bool *waiting, struct error *err)
     }
     *waiting = pass.waiting;
     return true;
+}
+
+bool view_uncover(struct view *view, const char *path)
+{
+    const char *parent = path_parent(view->arena, path);
+    const int trees[] = {view->root, view->host};
+
+    for (size_t i = 0; i < COUNT_OF(trees); i++) {
+        AUTO_CLOSE int folder = open_point(trees[i], parent);
+        if (fchdir(folder) == 0)
+            umount2(path_name(path), MNT_DETACH | UMOUNT_NOFOLLOW);
+    }
+    return fchdir(view->root) == 0;
 }
 
 void view_leave(struct view *view)

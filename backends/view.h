@@ -12,6 +12,10 @@ struct view {
     struct stock stock;
     const char **stock_names; /* for each step that is a folder of our making */
     struct placeholders placeholders;
+    /* For each step: the disk had no room for a placeholder at or below it. Landlock then lets
+     * nothing be made there for as long as the view lasts. `full` is the first such folder. */
+    bool *cramped;
+    const char *full;
 };
 
 /* Builds the view and makes it this process's root. Call view_leave even if this fails. */
@@ -22,6 +26,9 @@ bool view_enter(struct view *view, struct arena *arena, const struct plan *plan,
  * free gets its placeholder if `hold`; else *waiting is set.
  */
 bool view_mend(struct view *view, bool hold, bool *waiting, struct error *err);
+
+/* Takes away the mounts on one name, so that it can be renamed or removed. Ends up in "/". */
+bool view_uncover(struct view *view, const char *path);
 
 /* Takes the view down, so that names which were mount points can be changed on the host. */
 void view_leave(struct view *view);

@@ -1,5 +1,6 @@
 #include "backends/watch.h"
 
+#include "backends/bare.h"
 #include "lib/base/clock.h"
 #include "lib/base/path.h"
 
@@ -9,69 +10,124 @@
 #include <sys/inotify.h>
 #include <unistd.h>
 
-/* git and editors remove a file and then make it anew; a placeholder must not get in between. */
 enum {
+    /* git and editors remove a file and then make it anew; a placeholder must not get between. */
     HOLD_DELAY_MS = 50,
-    BLIND_INTERVAL_MS = 50
+    BLIND_INTERVAL_MS = 50,
+    /* A command that made a name again and again would have it in place most of the time. */
+    OFFENCE_LIMIT = 2,
 };
+
+/* A name on which a cover depends. */
+struct watch_spot {
+    const char *folder;
+    const char *name;
+    const char *lock_note;
+    int watch;         /* on the folder */
+    bool lock_written; /* NAME.lock holds a new version */
+    bool noted;
+};
+
+static void add_spot(struct watch *watch, const char *path, const char *lock_note)
+{
+    struct arena *arena = watch->view->arena;
+
+    VEC_PUSH(arena, &watch->spots,
+             (struct watch_spot){.folder = path_parent(arena, path),
+                                 .name = path_name(path),
+                                 .lock_note = lock_note});
+}
+
+/* Below anything writable, Landlock does not back up the cover over a hidden file. */
+static bool hides_alone(const struct step *steps, const struct step *step)
+{
+    if (step->kind != STEP_HIDE && step->kind != STEP_BLANK)
+        return false;
+    while (step != steps && step->kind != STEP_WRITE && step->kind != STEP_SCRATCH)
+        step = &steps[step->parent];
+    return step != steps || step->kind == STEP_WRITE;
+}
+
+static void find_spots(struct watch *watch)
+{
+    const struct plan *plan = watch->view->plan;
+    const char *done = "/"; /* the folders above this have their spots */
+
+    VEC_EACH (step, &plan->steps) {
+        if (step->kind == STEP_WRITE || !view_guards(watch->view, step))
+            continue;
+        add_spot(watch, step->path, step->lock_note);
+        if (!hides_alone(plan->steps.items, step))
+            continue;
+        /* The host may replace any folder on the way, and the cover goes with the old one. */
+        for (const char *above = step->path;
+             !path_within(done, above = path_parent(watch->view->arena, above));)
+            add_spot(watch, above, NULL);
+        done = step->path;
+    }
+}
 
 static void add_watches(struct watch *watch)
 {
-    const struct plan *plan = watch->view->plan;
-    const uint32_t events = IN_CREATE | IN_DELETE | IN_MOVE | IN_ONLYDIR | IN_DONT_FOLLOW;
-    struct arena scratch = {0};
+    const uint32_t events =
+        IN_CREATE | IN_DELETE | IN_MOVE | IN_ONLYDIR | IN_DONT_FOLLOW | IN_MASK_ADD;
     const char *previous = "";
+    uint32_t asked = 0;
     int folder = -1;
 
-    for (size_t i = 0; i < plan->steps.count; i++) {
-        const struct step *step = &plan->steps.items[i];
-        watch->folders[i] = -1;
-        if (step->kind == STEP_WRITE || !view_guards(watch->view, step))
-            continue;
-        const char *path = path_parent(&scratch, step->path);
-        if (strcmp(path, previous) != 0) {
-            folder = inotify_add_watch(watch->fd, path, events);
+    VEC_EACH (spot, &watch->spots) {
+        uint32_t wanted = events | (spot->lock_note ? IN_MODIFY : 0);
+        if (strcmp(spot->folder, previous) != 0 || (wanted & ~asked)) {
+            folder = inotify_add_watch(watch->fd, spot->folder, wanted);
             watch->blind |= folder < 0 && errno != ENOENT && errno != ENOTDIR;
-            previous = path;
+            previous = spot->folder;
+            asked = wanted;
         }
-        watch->folders[i] = folder;
+        spot->watch = folder;
     }
-    arena_free(&scratch);
+    watch->moved = false;
 }
 
 void watch_start(struct watch *watch, struct view *view)
 {
-    size_t count = view->plan->steps.count;
-
     /* The host may have changed something between the mounts and the watches. */
-    *watch = (struct watch){.view = view,
-                            .fd = inotify_init1(IN_NONBLOCK | IN_CLOEXEC),
-                            .folders = arena_alloc(view->arena, count * sizeof(int)),
-                            .noted = arena_alloc(view->arena, count * sizeof(bool)),
-                            .changed = true};
+    *watch = (struct watch){
+        .view = view, .fd = inotify_init1(IN_NONBLOCK | IN_CLOEXEC), .changed = true};
+    find_spots(watch);
     add_watches(watch);
+    if (view->full)
+        VEC_PUSH(view->arena, &watch->notes,
+                 arena_printf(view->arena,
+                              "the disk is too full to protect absent names in %s, so this command "
+                              "can change and remove files there, but make none",
+                              view->full));
+}
+
+/* git writes a lock, renames it over the file, and deletes it when that is refused. */
+static void take_lock_event(struct watch *watch, struct watch_spot *spot, uint32_t mask)
+{
+    if ((mask & IN_DELETE) && spot->lock_written && !spot->noted) {
+        spot->noted = true;
+        VEC_PUSH(watch->view->arena, &watch->hints, spot->lock_note);
+    }
+    spot->lock_written = mask & IN_MODIFY;
 }
 
 static void take_event(struct watch *watch, const struct inotify_event *event)
 {
-    const struct plan *plan = watch->view->plan;
-
-    watch->changed |= (event->mask & IN_Q_OVERFLOW) != 0;
-    for (size_t i = 0; event->len && i < plan->steps.count; i++) {
-        if (watch->folders[i] != event->wd)
+    if (event->mask & IN_Q_OVERFLOW)
+        watch->changed = watch->moved = watch->suspicious = true;
+    if (!event->len)
+        return;
+    watch->suspicious |= (event->mask & (IN_CREATE | IN_MOVED_TO)) && bare_concerns(event->name);
+    VEC_EACH (spot, &watch->spots) {
+        size_t length = spot->watch == event->wd ? strlen(spot->name) : 0;
+        if (!length || strncmp(event->name, spot->name, length) != 0)
             continue;
-        const struct step *step = &plan->steps.items[i];
-        const char *name = path_name(step->path);
-        size_t length = strlen(name);
-        if (strncmp(event->name, name, length) != 0)
-            continue;
-        watch->changed |= !event->name[length];
-        /* git renames its lock over the file, and deletes it when that is refused. */
-        if ((event->mask & IN_DELETE) && !strcmp(event->name + length, ".lock") &&
-            step->lock_note && !watch->noted[i]) {
-            watch->noted[i] = true;
-            VEC_PUSH(watch->view->arena, &watch->notes, step->lock_note);
-        }
+        if (!event->name[length] && !(event->mask & IN_MODIFY))
+            watch->changed = watch->moved = true;
+        if (spot->lock_note && !strcmp(event->name + length, ".lock"))
+            take_lock_event(watch, spot, event->mask);
     }
 }
 
@@ -97,6 +153,18 @@ int watch_timeout(const struct watch *watch)
     return watch->blind ? BLIND_INTERVAL_MS : -1;
 }
 
+static bool patrol(struct watch *watch, struct error *err)
+{
+    string_list notes = bare_patrol(watch->view);
+
+    watch->suspicious = false;
+    watch->offences += notes.count;
+    VEC_EACH (note, &notes)
+        VEC_PUSH(watch->view->arena, &watch->notes, *note);
+    return watch->offences <= OFFENCE_LIMIT ||
+           error_set(err, "it keeps making files by which git outside would run its commands");
+}
+
 bool watch_serve(struct watch *watch, struct error *err)
 {
     bool hold = watch->hold_at && clock_until(watch->hold_at) == 0;
@@ -104,10 +172,13 @@ bool watch_serve(struct watch *watch, struct error *err)
 
     /* One read at a time: a command that floods the queue must not put off the mending. */
     read_events(watch);
+    if ((watch->suspicious || watch->blind) && !patrol(watch, err))
+        return false;
     if (!watch->changed && !hold && !watch->blind)
         return true;
     watch->changed = false;
-    add_watches(watch);
+    if (watch->moved || watch->blind)
+        add_watches(watch);
     if (!view_mend(watch->view, hold, &waiting, err))
         return false;
     if (hold)
@@ -124,4 +195,7 @@ void watch_drain(struct watch *watch)
     /* The host could go on making events; the kernel's queue fits in this many reads. */
     for (int reads = 0; reads < 64 && read_events(watch);)
         reads++;
+    VEC_EACH (spot, &watch->spots)
+        spot->noted = false;
+    watch->offences = 0;
 }

@@ -5,13 +5,17 @@
 
 struct watch {
     struct view *view;
-    int fd;            /* readable when there is something to see to; may be -1 */
-    int *folders;      /* for each step, the watch on its folder */
-    bool *noted;       /* for each step, whether its lock note has been given */
+    int fd; /* readable when there is something to see to; may be -1 */
+    VEC(struct watch_spot) spots;
     bool blind;        /* inotify is used up, so the view is checked at intervals */
     bool changed;      /* the view may need mending */
+    bool moved;        /* the watched folders may be others by now */
+    bool suspicious;   /* a name was made that calls for bare_patrol */
+    size_t offences;   /* names that it has moved aside */
     long hold_at;      /* when names that fell free get their placeholders; 0 if none did */
     string_list notes; /* for the caller to print and clear */
+    /* Likewise, but they may be another's doing: only if the command fails or plan.names_git. */
+    string_list hints;
 };
 
 void watch_start(struct watch *watch, struct view *view);
@@ -22,5 +26,5 @@ int watch_timeout(const struct watch *watch);
 /* A failure means that a protection is lost. */
 bool watch_serve(struct watch *watch, struct error *err);
 
-/* Only gathers the notes, for when no command is left. */
+/* For when no command is left: only gathers the hints, and lets each be given anew from now on. */
 void watch_drain(struct watch *watch);

@@ -216,6 +216,8 @@ static bool serve(struct keeper *keeper, struct error *err)
         if (!watch_serve(&keeper->watch, err))
             return error_set(err, "ended the command, as a protection was lost: %s", err->text);
         tell_notes(keeper, &keeper->watch.notes, MSG_DONTWAIT);
+        if (keeper->command->plan->names_git)
+            tell_notes(keeper, &keeper->watch.hints, MSG_DONTWAIT);
     }
 }
 
@@ -231,6 +233,8 @@ static void end_processes(struct keeper *keeper)
     watch_drain(&keeper->watch);
     string_list notes = bare_disarm(&keeper->sandbox.view);
     tell_notes(keeper, &keeper->watch.notes, 0);
+    if (keeper->command->plan->names_git || keeper->status != 0)
+        tell_notes(keeper, &keeper->watch.hints, 0);
     tell_notes(keeper, &notes, 0);
 }
 

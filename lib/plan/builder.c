@@ -87,6 +87,11 @@ const char *builder_variable(const struct builder *builder, const char *name)
     return variables_get(&builder->caller->environment, name);
 }
 
+bool builder_may_say(const struct builder *builder, const char *word)
+{
+    return !builder->caller->command || strstr(builder->caller->command, word);
+}
+
 string_list builder_list(struct builder *builder, const char *folder, unsigned char type)
 {
     const char *real = resolve_folder(builder->arena, folder);

@@ -76,5 +76,9 @@ string_list builder_home_paths(struct builder *builder, const char *name);
 /* A value from the caller's environment, or NULL if it is unset or empty. */
 const char *builder_variable(const struct builder *builder, const char *name);
 
+/* Whether the command's text holds `word`, or is not known. For hints and speed, never for safety.
+ */
+bool builder_may_say(const struct builder *builder, const char *word);
+
 /* The real paths of the entries in `folder` whose d_type is `type`. Absent is the same as empty. */
 string_list builder_list(struct builder *builder, const char *folder, unsigned char type);

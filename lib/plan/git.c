@@ -57,6 +57,7 @@ void git_grant(struct builder *builder)
     struct repository found;
 
     builder->project = builder->anchor;
+    builder->plan->names_git = builder_may_say(builder, "git");
     for (const char *top = builder->workspace; top && top[1];
          top = path_parent(builder->arena, top))
         if (git_repository_at(&found, builder->arena, top)) {

@@ -10,7 +10,8 @@
 /* Where rules for one path differ, the later kind wins. */
 enum placeholder_kind {
     PLACEHOLDER_NONE,
-    PLACEHOLDER_SOCKET, /* which git passes over in a work tree */
+    PLACEHOLDER_PLAIN_SOCKET, /* which git passes over in a work tree */
+    PLACEHOLDER_SOCKET,       /* the same, but inside it shows as an empty file */
     PLACEHOLDER_FILE,   /* holds `text`: for names that programs on the host read if present */
     PLACEHOLDER_FOLDER, /* in which the host can still save; `text`, if any, is its .gitignore */
 };
@@ -20,9 +21,10 @@ struct placeholder {
     const char *text;
 };
 
-/* The sticky bit, which means nothing on a file, a socket or a folder that only we can write. */
 enum {
-    PLACEHOLDER_MARK = S_ISVTX
+    PLACEHOLDER_MARK = S_ISVTX, /* which means nothing on a file or a socket */
+    /* People do make sticky folders, but none that gives its group less than it gives others. */
+    PLACEHOLDER_FOLDER_MODE = PLACEHOLDER_MARK | 0715,
 };
 
 /* A file's time of last change. Once someone saves into the file, it is theirs. */

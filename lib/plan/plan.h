@@ -75,9 +75,11 @@ struct plan {
     /* Hidden paths outside all writable trees, which must stay so whatever the host puts there. */
     string_list secrets;
     VEC(struct restriction) restrictions;
-    const char *workspace;     /* NULL if none is writable */
-    string_list bare_checks;   /* folders that must not have become a bare repository by the end */
-    bool host_sockets;         /* the host's Unix sockets may be reached */
+    const char *workspace;   /* NULL if none is writable */
+    string_list bare_checks; /* folders that must not have become a bare repository by the end */
+    string_list banned;      /* names that must stay free, and can have no placeholder */
+    bool names_git;          /* the command may be git's: a lock note is due even if it succeeds */
+    bool host_sockets;       /* the host's Unix sockets may be reached */
     VEC(uint16_t) local_ports; /* of the host's loopback, to appear inside */
     const char *folder;
     string_list environment;

@@ -200,6 +200,22 @@ covered() {
     assert_equal "$(grep -c "Permission denied" seen)" 2
 }
 
+@test "a hidden file is covered again when the host replaces a read-only folder above it" {
+    mkdir -p conf/a/b && echo SECRET >conf/a/b/key
+    files '{"denyWrite": ["conf"], "denyRead": ["conf/a/b/key"]}'
+    background S 'touch ready; until [ -e go ]; do sleep 0.02; done; cat conf/a/b/key >seen 2>&1'
+    wait_for test -e ready
+    for away in 'rm -r conf/a/b' 'mv conf/a conf/old'; do
+        $away
+        not covered "$PID" conf/a/b/key
+        mkdir -p conf/a/b && echo SECRET >conf/a/b/key
+        wait_for covered "$PID" conf/a/b/key
+    done
+    touch go
+    not wait "$PID"
+    assert_has "$(<seen)" "Permission denied"
+}
+
 @test "/tmp and /dev/shm are private and work" {
     marker=$(mktemp /tmp/host.XXXXXX)
     at_teardown rm -f "$marker"

@@ -266,3 +266,45 @@ covered() {
     kill -KILL "$PID"
     wait_for not test -e HEAD
 }
+
+@test "HEAD is moved aside although its folder is shut, or it is covered" {
+    mkdir -p "$HOME/work/sub" && cd "$HOME/work/sub"
+    as_root chgrp daemon . ..
+    export SBXSH_WORKSPACE=$HOME/work
+    for shut in 'chmod 555 .' 'chmod 0 .. .' true; do
+        run S "touch HEAD 2>/dev/null; mkdir objects refs; $shut"
+        assert_output_has "sbxsh: moved $PWD/HEAD"
+        chmod 755 "$HOME/work" "$PWD"
+        refute_exists HEAD
+        rmdir objects refs
+        [[ $shut != 'chmod 0'* ]] || touch HEAD
+    done
+}
+
+@test "in a repository HEAD is moved aside at once, and a command that persists is ended" {
+    run S 'mkdir objects refs; while :; do touch HEAD; sleep 0.02; done'
+    assert_status 125
+    assert_output_has "sbxsh: moved $REPO/HEAD"
+    assert_output_has "keeps making files"
+    refute_exists HEAD
+}
+
+@test "a sticky folder is not taken for a placeholder" {
+    mkdir -m 1755 .claude .vscode "$OUTSIDE/drop"
+    sbxsh --add-dir "$OUTSIDE/drop" -c true
+    assert_equal "$(stat -c %a .claude .vscode "$OUTSIDE/drop")" $'1755\n1755\n1755'
+}
+
+@test "on a full disk a command can make room, but no protected name" {
+    for limit in size=1m nr_inodes=100; do
+        mkdir "$OUTSIDE/$limit"
+        as_root mount -t tmpfs -o "$limit,uid=$UID,gid=$(id -g)" disk "$OUTSIDE/$limit"
+        at_teardown as_root umount "$OUTSIDE/$limit"
+        make_repo "$OUTSIDE/$limit" && cd "$OUTSIDE/$limit"
+        not sh -c 'for n in $(seq 100); do head -c 20000 /dev/zero >big$n || exit; done' 2>/dev/null
+        run S 'rm big* && ! echo .. >.git/commondir && ! echo {} >.mcp.json && touch /tmp/file'
+        assert_success
+        assert_output_has "the disk is too full"
+        assert_equal "$(S 'touch new && git status --porcelain' 2>&1)" "?? new"
+    done
+}
