@@ -2,8 +2,7 @@
 
 #include <string.h>
 
-/* The session's policy repeats the managed entries. One that lies about a scope only loses by it.
- */
+/* The session's policy repeats the managed entries. A lie about a scope gains it nothing. */
 static bool is_own(const struct origin *origin)
 {
     return origin->scope != SCOPE_MANAGED;
@@ -57,10 +56,6 @@ static void take_own_credentials(struct policy *joined, const struct policy *ses
     TAKE_UNLESS_SET(auth_gh);
     if (!has_roots && !joined->aws_pairs.count)
         joined->aws_pairs = session->aws_pairs;
-    if (!joined->tls_terminate.on) {
-        joined->tls_terminate = session->tls_terminate;
-        joined->tls = session->tls;
-    }
 }
 
 struct policy control_join_policies(struct arena *arena, const struct policy *managed,
@@ -71,7 +66,13 @@ struct policy control_join_policies(struct arena *arena, const struct policy *ma
     VEC_EACH (entry, &session->requests)
         if (is_own(&entry->origin))
             VEC_PUSH(arena, &joined.requests, *entry);
-    take_own_credentials(&joined, session, arena, has_roots);
+    /* Rules for requests need it, and any source may set those. */
+    if (!joined.tls_terminate.on) {
+        joined.tls_terminate = session->tls_terminate;
+        joined.tls = session->tls;
+    }
+    if (!managed->narrow_only)
+        take_own_credentials(&joined, session, arena, has_roots);
     if (may_route(managed, has_roots))
         take_routes(&joined, session);
     return joined;

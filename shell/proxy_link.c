@@ -12,6 +12,7 @@
 #include <signal.h>
 #include <spawn.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/random.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -186,6 +187,9 @@ void proxy_link_init(struct proxy_link *link, struct arena *arena, const struct 
                                 .masker = {link, mask, mask_helper_ask},
                                 .kept_authority = -1};
     caller->masker = &link->masker;
+    /* A core dump would land in the workspace, with all that the plan reads for the masks. */
+    if (policy->tls_terminate.on || policy->masked_variables.count || policy->masked_files.count)
+        link->shielded = prctl(PR_SET_DUMPABLE, 0) == 0;
 }
 
 void proxy_link_forget(struct proxy_link *link)
@@ -195,6 +199,8 @@ void proxy_link_forget(struct proxy_link *link)
     if (link->real)
         VEC_EACH (value, link->real)
             explicit_bzero((char *)value->bytes, value->length);
+    if (link->shielded)
+        prctl(PR_SET_DUMPABLE, 1);
 }
 
 static bool hand_over_listeners(struct proxy_link *link, struct error *err)

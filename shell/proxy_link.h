@@ -26,7 +26,8 @@ struct proxy_link {
     int control; /* -1 while no proxy runs */
     pid_t pid;   /* 0 if the daemon started it */
     int starts;
-    bool serving; /* it has the listeners */
+    bool serving;  /* it has the listeners */
+    bool shielded; /* it made this process undumpable */
 
     /* With these a later proxy makes the same placeholders, and has the same authority. */
     struct masker masker;
@@ -39,7 +40,10 @@ struct proxy_link {
 void proxy_link_init(struct proxy_link *link, struct arena *arena, const struct policy *policy,
                      struct caller *caller, const struct managed_link *managed);
 
-/* For a fork of the shell: closes the link's descriptors and wipes the real values. */
+/*
+ * For a fork of the shell: closes the link's descriptors and wipes the real values. It leaves the
+ * process dumpable, as it must be to write its id maps.
+ */
 void proxy_link_forget(struct proxy_link *link);
 
 /* Fills in what to wait for, at most listeners.count + 1 entries, and returns how many. */

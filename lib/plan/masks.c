@@ -46,8 +46,6 @@ void masks_add(struct builder *builder)
     if (!policy->tls_terminate.on && !policy->masked_variables.count && !policy->masked_files.count)
         return;
     struct masking *masking = builder->masking = arena_alloc(builder->arena, sizeof(*masking));
-    /* The steps so far tell what policy denies, which no mask may show. */
-    rules_to_steps(builder->plan, builder->arena, &builder->rules);
     gather_variables(builder);
     masks_gather_files(builder);
     masks_gather_logins(builder);

@@ -8,8 +8,8 @@
 #define TRUST_JAVA_STORE "/dev/.sbxsh/cacerts"
 
 struct masked_file {
+    const struct policy_mask *mask;
     const char *path;
-    const char *name; /* as the proxy knows it */
     const char *reason;
     struct resolved found;
     const char *real; /* its content */
@@ -41,6 +41,7 @@ const char *masks_locate(struct builder *builder, const char *path, const struct
 
 /* Each part gathers its values before the proxy is asked, and acts on the answers after. */
 
+/* Also brings the plan's steps up to date, for the two functions that follow. */
 void masks_gather_files(struct builder *builder);
 void masks_hide_files(struct builder *builder);
 /* The content of a file of credentials, which is then hidden; NULL if it is absent or denied. */

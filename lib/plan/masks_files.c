@@ -39,7 +39,7 @@ static const char *read_real(struct builder *builder, const struct resolved *fou
     if (found->state != RESOLVED_PRESENT)
         return "a folder on the way to it is closed";
     if (!S_ISREG(found->info.st_mode))
-        return S_ISDIR(found->info.st_mode) ? "it is a folder" : "it is not a regular file";
+        return "it is not a regular file";
     /* By descriptor, as a command that is running could put a link there meanwhile. */
     AUTO_CLOSE int fd = path_open(AT_FDCWD, found->path, O_PATH);
     if (fd >= 0)
@@ -81,36 +81,52 @@ static bool is_absent(const struct resolved *found)
            (found->state == RESOLVED_PRESENT && placeholder_marked(&found->info));
 }
 
-static void gather(struct builder *builder, const struct policy_mask *mask)
+static bool is_listed(const struct builder *builder, const char *path)
 {
-    const char *path = masks_locate(builder, mask->target, &mask->origin);
-    struct masked_file file = {.name = proxy_mask_name(mask, builder->arena),
-                               .path = path,
+    VEC_EACH (file, &builder->masking->files)
+        if (!strcmp(file->found.path, path))
+            return true;
+    return false;
+}
+
+/* Entries come from the highest scope down, so the first for a file decides, by whatever name. */
+static void locate(struct builder *builder, const struct policy_mask *mask)
+{
+    struct masked_file file = {.mask = mask,
+                               .path = masks_locate(builder, mask->target, &mask->origin),
                                .reason = arena_printf(builder->arena,
                                                       "credentials.files masks \"%s\" (%s)",
                                                       mask->target, mask->origin.source)};
-    size_t length = 0;
 
-    if (!builder_resolve(builder, &file.found, path))
+    if (!builder_resolve(builder, &file.found, file.path))
         return;
     if (strpbrk(mask->target, "*?[") && is_absent(&file.found)) {
         deny_matches(builder, mask, file.reason);
-        return;
+    } else if (file.found.state == RESOLVED_PRESENT && S_ISDIR(file.found.info.st_mode)) {
+        deny(builder, file.path, file.reason);
+        tell_fallback(builder, mask, "it is a folder");
+    } else if (!is_listed(builder, file.found.path)) {
+        VEC_PUSH(builder->arena, &builder->masking->files, file);
     }
-    if (!is_absent(&file.found) && !is_denied(builder, file.found.path)) {
-        const char *cause = read_real(builder, &file.found, &file.real, &length);
-        if (cause)
-            tell_fallback(builder, mask, cause);
-        else
-            masks_give(builder, VALUE_FILE, file.name, file.real, length);
-    }
-    VEC_PUSH(builder->arena, &builder->masking->files, file);
 }
 
 void masks_gather_files(struct builder *builder)
 {
     VEC_EACH (mask, &builder->policy->masked_files)
-        gather(builder, mask);
+        locate(builder, mask);
+    /* The steps so far tell what is denied, which no mask may show. */
+    rules_to_steps(builder->plan, builder->arena, &builder->rules);
+    VEC_EACH (file, &builder->masking->files) {
+        size_t length = 0;
+        if (is_absent(&file->found) || is_denied(builder, file->found.path))
+            continue;
+        const char *cause = read_real(builder, &file->found, &file->real, &length);
+        if (cause)
+            tell_fallback(builder, file->mask, cause);
+        else
+            masks_give(builder, VALUE_FILE, proxy_mask_name(file->mask, builder->arena), file->real,
+                       length);
+    }
 }
 
 const char *masks_take_file(struct builder *builder, const char *path, const char *reason)
@@ -129,9 +145,10 @@ const char *masks_take_file(struct builder *builder, const char *path, const cha
 void masks_hide_files(struct builder *builder)
 {
     VEC_EACH (file, &builder->masking->files) {
-        const char *text = file->real ? masks_answer(builder, VALUE_FILE, file->name) : NULL;
+        const char *text =
+            masks_answer(builder, VALUE_FILE, proxy_mask_name(file->mask, builder->arena));
         /* By onExtractNoMatch "warn", which skips the entry. */
-        if (text && *text && !strcmp(text, file->real))
+        if (text && *text && file->real && !strcmp(text, file->real))
             continue;
         file->text = text;
         deny(builder, file->path, file->reason);

@@ -1,5 +1,4 @@
-/* auth.git and auth.gh: finds the logins that git and gh use outside, and gives them placeholders.
- */
+/* auth.git and auth.gh: finds the logins that git and gh use outside, and masks them. */
 #include "lib/base/io.h"
 #include "lib/base/path.h"
 #include "lib/base/variables.h"
@@ -255,6 +254,8 @@ static const char *set_gh(struct builder *builder)
             variables_set(variables, builder->arena, name, text);
         else if (credentials_masks_variable(builder->policy, name))
             text = variables_get(variables, name);
+        else if (builder->policy->auth_gh.on)
+            variables_unset(variables, name);
         first = first ? first : text;
     }
     return first;

@@ -62,7 +62,7 @@ void git_covers_add(struct builder *builder);
 /* credentials.c */
 void credentials_hide_files(struct builder *builder);
 
-/* masks.c: after all that policy denies, has the masks made and adds their rules. */
+/* masks.c: after policy's denials and before the built-in list, has the masks made and planned. */
 void masks_add(struct builder *builder);
 void masks_set_variables(struct builder *builder);
 

@@ -42,9 +42,9 @@ static void plan_files(struct builder *builder)
     grants_settle(builder);
 
     entries_deny(builder);
+    masks_add(builder);
     credentials_hide_files(builder);
     protected_add(builder);
-    masks_add(builder);
     rules_to_steps(builder->plan, builder->arena, &builder->rules);
     git_covers_add(builder);
     veil_leave_folders(builder);
