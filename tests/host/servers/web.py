@@ -1,5 +1,6 @@
 """The HTTP/1.1 server. Each route_NAME method serves /NAME; other paths are files under files/."""
 
+import base64
 import hashlib
 import http.server
 import os
@@ -34,7 +35,10 @@ class Handler(http.server.BaseHTTPRequestHandler):
         self.report(f"{self.command} {self.path} host={self.headers['Host']}")
         self.url = urllib.parse.urlsplit(self.path)
         self.body = self.read_body()
-        first, _, rest = self.url.path[1:].partition("/")
+        self.serve(self.url.path[1:])
+
+    def serve(self, path):
+        first, _, rest = path.partition("/")
         getattr(self, f"route_{first or 'page'}", self.serve_file)(rest)
 
     do_GET = do_HEAD = do_POST = do_PUT = do_PATCH = do_DELETE = do_OPTIONS = dispatch
@@ -77,6 +81,16 @@ class Handler(http.server.BaseHTTPRequestHandler):
     def route_headers(self, _):
         lines = [self.requestline, *(f"{name}: {value}" for name, value in self.headers.items())]
         self.reply("\n".join(lines).encode("latin-1") + b"\n")
+
+    def route_private(self, path):
+        login = self.headers.get("Authorization", "")
+        if login.startswith("Basic "):
+            login = "Basic " + base64.b64decode(login[6:]).decode("latin-1")
+        self.report(f"login={login} key={self.headers.get('X-Api-Key', '')}")
+        if "sesame" in login:
+            self.serve(path)
+        else:
+            self.reply(b"", 401, {"WWW-Authenticate": 'Basic realm="private"'})
 
     def route_upload(self, _):
         digest = hashlib.sha256()
