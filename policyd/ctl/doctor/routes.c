@@ -1,23 +1,19 @@
 #include "policyd/ctl/doctor/routes.h"
 
 #include "lib/base/io.h"
-#include "lib/base/path.h"
-#include "lib/plan/placeholder.h"
+#include "policyd/ctl/enroll/leftovers.h"
 #include "policyd/ctl/enroll/pam_stack.h"
 #include "policyd/ctl/enroll/sshd_settings.h"
 #include "policyd/ctl/enroll/tool.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <glob.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #define BLANKS " \t\r"
-#define REFUSED_BY_PAM "PAM refuses to run it, and nothing else keeps it from running unconfined"
 
 enum {
     FILE_LIMIT = 1 << 20,
@@ -152,48 +148,30 @@ static void check_system_crontabs(struct report *report, const char *name)
         unsigned line =
             routes_cron_line(io_read_file(report->arena, AT_FDCWD, path, FILE_LIMIT, NULL), name);
         if (line)
-            report_warn(report, "run it as root, through su ACCOUNT -c COMMAND",
-                        "has a cron job at %s:%u; " REFUSED_BY_PAM, path, line);
+            report_warn(report, "have root run it, as `su ACCOUNT -c COMMAND`",
+                        "has a cron job at %s:%u, which PAM refuses", path, line);
     }
     globfree(&found);
-}
-
-/* Debian's two folders, then those of other systems. A job's file belongs to its account. */
-static void check_spools(struct report *report, const struct passwd *entry)
-{
-    static const char *const spools[] = {"/var/spool/cron/crontabs", "/var/spool/cron/atjobs",
-                                         "/var/spool/cron", "/var/spool/at"};
-    struct stat info;
-
-    for (size_t i = 0; i < COUNT_OF(spools); i++) {
-        AUTO_CLOSEDIR DIR *dir = io_opendir(AT_FDCWD, spools[i], 0);
-        if (!dir && errno == EACCES)
-            report_needs_root(report, "its crontab and at jobs");
-        for (struct dirent *job; dir && (job = io_next_entry(dir));) {
-            const char *path = path_join(report->arena, spools[i], job->d_name);
-            if (lstat(path, &info) == 0 && S_ISREG(info.st_mode) &&
-                (info.st_uid == entry->pw_uid || !strcmp(job->d_name, entry->pw_name)))
-                report_warn(report,
-                            arena_printf(report->arena, "rm %s", report_quote(report, path)),
-                            "has a scheduled job, %s; " REFUSED_BY_PAM, path);
-        }
-    }
 }
 
 static void check_leftovers(struct report *report, const struct passwd *entry)
 {
     struct arena *arena = report->arena;
-    const char *forward = path_join(arena, entry->pw_dir, ".forward");
-    struct stat info;
 
-    if (access(path_join(arena, "/var/lib/systemd/linger", entry->pw_name), F_OK) == 0)
-        report_warn(
-            report,
-            arena_printf(arena, "loginctl disable-linger %s", report_quote(report, entry->pw_name)),
-            "lingers, so systemd starts its user manager at boot; " REFUSED_BY_PAM);
-    if (lstat(forward, &info) == 0 && info.st_size > 0 && !placeholder_marked(&info))
-        report_warn(report, arena_printf(arena, "rm %s", report_quote(report, forward)),
-                    "has %s, whose commands a mail server would run unconfined", forward);
+    if (geteuid() != 0) {
+        report_needs_root(report, "its crontab, at jobs, lingering and ~/.forward");
+        return;
+    }
+    /* Each has the form of every message: what is wrong, then what to do. */
+    string_list leftovers = leftovers_find(arena, entry);
+    VEC_EACH (line, &leftovers) {
+        const char *cut = strchrnul(*line, ';');
+        report_warn(report, cut + strspn(cut, "; "), "%.*s", (int)(cut - *line), *line);
+    }
+    const char *forward = leftovers_mail_route(arena, entry);
+    if (forward)
+        report_problem(report, "remove it, or leave only addresses in it",
+                       "%s has mail run a program or write a file, outside the sandbox", forward);
 }
 
 void routes_check_account(struct report *report, const struct member *member, const char *sbxsh)
@@ -203,6 +181,5 @@ void routes_check_account(struct report *report, const struct member *member, co
     check_shell(report, entry, sbxsh);
     check_sshd(report, entry->pw_name);
     check_system_crontabs(report, entry->pw_name);
-    check_spools(report, entry);
     check_leftovers(report, entry);
 }
