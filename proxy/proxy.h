@@ -4,6 +4,7 @@
 #include "lib/policy/host_rules.h"
 #include "lib/policy/policy.h"
 #include "proxy/audit.h"
+#include "proxy/conduit.h"
 #include "proxy/mask/secrets.h"
 #include "proxy/notices.h"
 #include "proxy/resolver.h"
@@ -19,6 +20,7 @@ struct proxy {
     struct resolver resolver;
     struct notices notices;
     struct audit audit;
+    struct conduit conduit;
 
     struct tls *tls;           /* NULL while nothing is intercepted */
     struct rewriter *rewriter; /* what proxy/rewrite makes of the policy and the secrets */

@@ -4,16 +4,13 @@
 #include "proxy/tls/layer.h"
 
 #include <errno.h>
-#include <linux/sockios.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <stdlib.h>
-#include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 enum {
-    LINGER_SECONDS = 30,
     /* TLS answers some records by itself, which a peer that never reads could pile up. */
     BACKLOG_LIMIT = 4 * STREAM_WINDOW,
 };
@@ -35,18 +32,46 @@ static void decrypt(struct stream *stream)
     note_tls_failure(stream);
 }
 
+static void note_send_failure(struct stream *stream, int code)
+{
+    if (code == EAGAIN || code == EINTR)
+        return;
+    /* The kernel reports a reset once. What came before it can still be read. */
+    stream->reset |= code != EPIPE;
+    stream->sealed = true;
+}
+
+static ssize_t receive(struct stream *stream)
+{
+    struct buffer *wire = stream->tls ? &stream->tls->received : &stream->input;
+    struct stream *sink = stream->sink;
+    int refusal;
+
+    if (sink && wire->length == 0 && stream_is_flushed(sink) && !sink->sealed &&
+        conduit_open(stream->conduit)) {
+        ssize_t got = conduit_move(stream->conduit, stream->fd, sink->fd, wire, &refusal);
+        if (refusal)
+            note_send_failure(sink, refusal);
+        /* Splicing stalls at an urgent byte, which recv steps over. */
+        if (got > 0 || (got < 0 && errno != EAGAIN))
+            return got;
+    }
+    ssize_t got = recv(stream->fd, buffer_reserve(wire, STREAM_WINDOW), STREAM_WINDOW, 0);
+    buffer_commit(wire, got > 0 ? (size_t)got : 0);
+    return got;
+}
+
 static void on_readable(evutil_socket_t fd, short what, void *data)
 {
     struct stream *stream = data;
-    struct buffer *wire = stream->tls ? &stream->tls->received : &stream->input;
-    ssize_t got = recv(fd, buffer_reserve(wire, STREAM_WINDOW), STREAM_WINDOW, 0);
+    ssize_t got = receive(stream);
 
+    (void)fd;
     (void)what;
     if (got == 0)
         stream->ended = true;
     else if (got < 0 && errno != EAGAIN && errno != EINTR)
         stream->ended = stream->reset = stream->sealed = true;
-    buffer_commit(wire, got > 0 ? (size_t)got : 0);
     if (stream->tls)
         decrypt(stream);
     stream->wake(stream->owner);
@@ -84,7 +109,14 @@ void stream_adopt(struct stream *stream, stream_wake *wake, void *owner)
 {
     stream->wake = wake;
     stream->owner = owner;
+    stream->sink = NULL;
     stream_set_deadline(stream, 0);
+}
+
+void stream_pour_into(struct stream *stream, struct stream *sink, struct conduit *conduit)
+{
+    stream->sink = stream->tls || sink->tls ? NULL : sink;
+    stream->conduit = conduit;
 }
 
 void stream_secure(struct stream *stream, struct tls_layer *layer)
@@ -160,13 +192,10 @@ static bool send_wire(struct stream *stream)
     struct buffer *wire = wire_output(stream);
     ssize_t sent = wire->length ? send(stream->fd, wire->bytes, wire->length, MSG_NOSIGNAL) : 0;
 
-    if (sent >= 0) {
+    if (sent >= 0)
         buffer_drop(wire, (size_t)sent);
-    } else if (errno != EAGAIN && errno != EINTR) {
-        /* The kernel reports a reset once. What came before it can still be read. */
-        stream->reset |= errno != EPIPE;
-        stream->sealed = true;
-    }
+    else
+        note_send_failure(stream, errno);
     return wire->length == 0;
 }
 
@@ -232,59 +261,4 @@ void stream_free(struct stream *stream)
     buffer_clear(&stream->input);
     buffer_clear(&stream->output);
     free(stream);
-}
-
-/*
- * Closing with unread input sends a reset, and a client that is still uploading would then never
- * read its answer. So the input is thrown away until the peer closes too.
- */
-static void linger(void *data)
-{
-    struct stream *stream = data;
-
-    buffer_clear(&stream->input);
-    stream_sync(stream);
-    if (stream->sealed && (stream->ended || stream->timed_out))
-        stream_free(stream);
-    else if (stream->sealed && !evtimer_pending(stream->deadline, NULL))
-        stream_set_deadline(stream, LINGER_SECONDS);
-}
-
-void stream_close(struct stream *stream)
-{
-    if (!stream)
-        return;
-    stream_adopt(stream, linger, stream);
-    stream_finish(stream);
-    linger(stream);
-}
-
-/* A reset discards what the kernel has not sent yet, so it waits until the peer has taken that. */
-static void reset_when_sent(void *data)
-{
-    struct stream *stream = data;
-    struct tcp_info info;
-    socklen_t size = sizeof(info);
-    int unsent = 0;
-
-    buffer_clear(&stream->input);
-    stream_sync(stream);
-    if (!stream_is_flushed(stream))
-        return;
-    if (getsockopt(stream->fd, IPPROTO_TCP, TCP_INFO, &info, &size) == 0 &&
-        info.tcpi_state != TCP_CLOSE && ioctl(stream->fd, SIOCOUTQNSD, &unsent) == 0 && unsent) {
-        stream_set_deadline(stream, 1);
-        return;
-    }
-    setsockopt(stream->fd, SOL_SOCKET, SO_LINGER, &(struct linger){.l_onoff = 1},
-               sizeof(struct linger));
-    stream_free(stream);
-}
-
-void stream_abort(struct stream *stream)
-{
-    if (!stream)
-        return;
-    stream_adopt(stream, reset_when_sent, stream);
-    reset_when_sent(stream);
 }

@@ -10,6 +10,7 @@
 #pragma once
 
 #include "proxy/buffer.h"
+#include "proxy/conduit.h"
 
 #include <event2/event.h>
 #include <stdbool.h>
@@ -31,11 +32,13 @@ struct stream {
     bool timed_out;        /* the deadline has passed */
     struct tls_layer *tls; /* or NULL */
 
-    /* Private to stream.c. */
+    /* Private to stream*.c. */
     int fd;
     bool finishing;
     bool cutting;
     long *count;
+    struct stream *sink;
+    struct conduit *conduit;
     struct event *readable;
     struct event *writable;
     struct event *deadline;
@@ -46,8 +49,14 @@ struct stream {
 /* Takes a connected, non-blocking socket. Nothing happens until the first stream_sync. */
 struct stream *stream_new(struct event_base *events, int fd) __attribute__((returns_nonnull));
 
-/* Names a new owner, and clears the deadline. */
+/* Names a new owner, and clears the deadline and the sink. */
 void stream_adopt(struct stream *stream, stream_wake *wake, void *owner);
+
+/*
+ * For an owner that moves all of the input to the output of `sink` anyway: lets bytes skip both
+ * queues while those are empty. The sink must last until the stream has another owner.
+ */
+void stream_pour_into(struct stream *stream, struct stream *sink, struct conduit *conduit);
 
 /* Takes the layer. What is queued either way counts as bytes on the wire, as all did so far. */
 void stream_secure(struct stream *stream, struct tls_layer *layer);

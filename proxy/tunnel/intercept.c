@@ -12,7 +12,7 @@
 
 enum phase {
     PHASE_FIRST_BYTES,
-    PHASE_ORIGIN, /* its handshake comes first, so that the client is offered what it speaks */
+    PHASE_ORIGIN, /* a client that speaks both versions waits to be offered the origin's */
     PHASE_CLIENT,
     PHASE_HTTP_1, /* the last four end the interception's own part */
     PHASE_HTTP_2,
@@ -138,14 +138,14 @@ static enum phase read_first_bytes(struct interception *it)
 /* The client's handshake follows a failed one too: the answer to its request will say why. */
 static enum phase await_origin(struct interception *it)
 {
+    bool has_choice = (it->protocols & ALPN_HTTP_1) && (it->protocols & ALPN_HTTP_2);
     struct error err;
 
     if (it->client->ended)
         return PHASE_CLOSE;
-    if (!origins_are_settled(it->origins))
+    if (has_choice && !origins_are_settled(it->origins))
         return PHASE_ORIGIN;
-    bool http_2 = (it->protocols & ALPN_HTTP_2) &&
-                  (origins_speak_http_2(it->origins) || !(it->protocols & ALPN_HTTP_1));
+    bool http_2 = has_choice ? origins_speak_http_2(it->origins) : it->protocols & ALPN_HTTP_2;
     struct tls_layer *layer = tls_layer_accept(it->proxy->tls, &it->site.target,
                                                http_2 ? ALPN_HTTP_2 : ALPN_HTTP_1, &err);
     if (!layer)

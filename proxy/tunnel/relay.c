@@ -34,8 +34,11 @@ static bool screen(struct tunnel *tunnel)
     return screen_hello(tunnel->proxy, client, &tunnel->target, kind, &hello);
 }
 
-static void carry(struct stream *from, struct stream *to)
+static void carry(struct tunnel *tunnel, struct stream *from, struct stream *to)
 {
+    /* Only a tunnel that moves a lot needs the conduit. */
+    if (from->input.length >= STREAM_WINDOW)
+        stream_pour_into(from, to, &tunnel->proxy->conduit);
     if (stream_has_room(to))
         buffer_move(&to->output, &from->input);
     if (stream_is_spent(from) && !from->reset)
@@ -75,8 +78,8 @@ static void pump(void *data)
     }
     while (again) {
         if (!tunnel->screening || client->input.length == 0)
-            carry(client, origin);
-        carry(origin, client);
+            carry(tunnel, client, origin);
+        carry(tunnel, origin, client);
         again = stream_sync(origin);
         again |= stream_sync(client);
     }

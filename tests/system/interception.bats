@@ -84,7 +84,7 @@ assert_nginx_heard() {
     (cd "$OUTSIDE" && certify_authority root &&
         certify_authority middle -CA root.crt -CAkey root.key && cat root.crt >>middle.crt)
     intercept '{"caCertPath": "'"$OUTSIDE"'/middle.crt", "caKeyPath": "'"$OUTSIDE"'/middle.key"}'
-    assert_equal "$(client issuer $HTTP_1)" middle
+    assert_equal "$(client issuer "$HTTP_1")" middle
     run fetch --cacert "$OUTSIDE/root.crt" "https://$HTTP_1/"
     assert_output "a page"
     assert_nginx_heard "$TOKEN"
@@ -120,13 +120,13 @@ assert_nginx_heard() {
 # One host to a connection
 
 @test "a hello or a Host for another host is refused, also on a later request" {
-    run client certificate $HTTP_1 ok.test
+    run client certificate "$HTTP_1" ok.test
     assert_output_has ALERT_ACCESS_DENIED
     assert_output_has 'the TLS handshake names another host, "ok.test"'
 
     for request in 'GET /bad HTTP/1.1\r\nHost: ok.test:8001' 'GET https://ok.test:8001/bad HTTP/1.1' \
         'GET /bad HTTP/1.1\r\nHost: inj.test:8002'; do
-        run client send $HTTP_1 'GET /?good HTTP/1.1\r\nHost: INJ.test.:8001\r\n\r\n' '?a page' \
+        run client send "$HTTP_1" 'GET /?good HTTP/1.1\r\nHost: INJ.test.:8001\r\n\r\n' '?a page' \
             "$request"'\r\n\r\n'
         assert_output_has "200 OK"
         assert_output_has "403 Forbidden"
@@ -141,11 +141,11 @@ assert_nginx_heard() {
 
 @test "ambiguous framing is refused in both directions" {
     local start='PUT /framed HTTP/1.1\r\nConnection: close\r\n' body='\r\n\r\n0\r\n\r\n'
-    run client send $HTTP_1 "${start}Transfer-Encoding: chunked$body"
+    run client send "$HTTP_1" "${start}Transfer-Encoding: chunked$body"
     assert_output_has "201 Created"
     for headers in 'Transfer-Encoding: chunked\r\nContent-Length: 5' 'Transfer-Encoding: gzip, chunked' \
         'Content-Length: 5\r\nContent-Length: 5' 'Content-Length : 5' 'Content-Length: +5'; do
-        run client send $HTTP_1 "$start$headers$body"
+        run client send "$HTTP_1" "$start$headers$body"
         assert_output_has "400 Bad Request"
     done
     assert_nginx_heard PUT 1
@@ -173,8 +173,8 @@ assert_nginx_heard() {
 }
 
 @test "a client with only HTTP/2 runs many requests at once, whatever the origin speaks" {
-    for site in $HTTP_2 $HTTP_1 $ONLY_HTTP_2 $SHORT_LIVED; do
-        run S 'node "$@"' many "$PROGRAMS/many.js" "$site" 150
+    for server in $HTTP_2 $HTTP_1 $ONLY_HTTP_2 $SHORT_LIVED; do
+        run S 'node "$@"' many "$PROGRAMS/many.js" "$server" 150
         assert_output "150 pages"
     done
     assert_nginx_heard "<Bearer $TOKEN>" 450
@@ -192,7 +192,7 @@ assert_nginx_heard() {
     scripted 'HTTP/1.1 100 Continue\r\n\r\n' '?ping' \
         'HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nTransfer-Encoding: chunked\r\n\r\n' \
         '9\r\ndata: 1\n\n\r\n' '?X-Sum: 1\r\n\r\n' '9\r\ndata: 2\n\n\r\n0\r\nX-Last: word\r\n\r\n'
-    run client send $SCRIPTED \
+    run client send "$SCRIPTED" \
         'POST / HTTP/1.1\r\nExpect: 100-continue\r\nTransfer-Encoding: chunked\r\n\r\n' \
         '?100 Continue' '5\r\nping\n\r\n' '?data: 1\n\n' '0\r\nX-Sum: 1\r\n\r\n'
     assert_output_has $'data: 2\n\n\n0\nX-Last: word'
@@ -201,22 +201,22 @@ assert_nginx_heard() {
 
 @test "a body that ends with its connection looks whole only if the origin's TLS says so" {
     scripted 'HTTP/1.1 200 OK\r\n\r\npart\n' .
-    run client send $SCRIPTED 'GET / HTTP/1.0\r\n\r\n'
+    run client send "$SCRIPTED" 'GET / HTTP/1.0\r\n\r\n'
     assert_equal "${lines[-1]}" part
     end_process "$PID" || true
     scripted 'HTTP/1.1 200 OK\r\n\r\npart\n'
-    run client send $SCRIPTED 'GET / HTTP/1.0\r\n\r\n'
+    run client send "$SCRIPTED" 'GET / HTTP/1.0\r\n\r\n'
     assert_output_has $'part\n<cut>'
 }
 
 @test "a WebSocket opens with the secret and carries messages both ways" {
-    run client websocket $WEBSOCKET
+    run client websocket "$WEBSOCKET"
     assert_output $'greeting\nTrue\nTrue\nclosed with 1000'
     grep -qx "websocket Bearer $TOKEN" "$SITE/output"
 }
 
 @test "gRPC streams both ways with the secret, and keeps its status, trailers and cancellation" {
-    run client rpc $GRPC
+    run client rpc "$GRPC"
     assert_output "True
 True
 [] OK {'x-last': 'word'}
@@ -240,7 +240,7 @@ waiting"
         pattern "$1" | curl -sST - https://inj.test/upload
         pattern "$1" | curl -sST - "https://$2/" | sha256sum
         python3 "$0" stall "$2"; python3 "$0" stall "$3"; echo finished; exec sleep 600' \
-        "$PROGRAMS/secure_client.py" $LARGE $ONLY_HTTP_2 $HTTP_1 >"$OUTSIDE/digests" 2>&1
+        "$PROGRAMS/secure_client.py" "$LARGE" "$ONLY_HTTP_2" "$HTTP_1" >"$OUTSIDE/digests" 2>&1
     WAIT_SECONDS=60 wait_for grep -q finished "$OUTSIDE/digests"
     assert_equal "$(grep -c "$digest" "$OUTSIDE/digests")" 4
     (($(awk '$1 == "VmHWM:" { print $2 }' "/proc/$(pgrep -nx sbxproxy)/status") < 16384))
@@ -273,14 +273,14 @@ waiting"
 
 @test "past maxTunnels an intercepted host gets a 503, until a connection closes" {
     intercept '{"maxTunnels": 2}'
-    run --separate-stderr client crowd $HTTP_1 ok.test:443
+    run --separate-stderr client crowd "$HTTP_1" ok.test:443
     assert_output $'503 200\n200'
     assert_has "$stderr" "network.tlsTerminate.maxTunnels"
 }
 
 @test "handshakeTimeoutMs ends the wait for a client, and for an origin" {
     intercept '{"handshakeTimeoutMs": 300}'
-    run client mute $HTTP_1
+    run client mute "$HTTP_1"
     assert_output_has "the client's handshake took longer than network.tlsTerminate.handshakeTimeoutMs"
 
     scripted

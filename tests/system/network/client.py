@@ -117,13 +117,15 @@ def verdicts(host):
 
 @command
 def echo(way, host):
-    """Hears the greeting, sends 8 MiB, stops sending, and still gets all of it back."""
+    """Hears the greeting, sends 8 MiB and an urgent byte, stops sending, and gets the 8 back."""
     data = bytes(range(256)) * 32768
     connection = open_tunnel(host, 7, way)
     show(read_until(connection, b"\n"))
 
     def upload():
-        connection.sendall(data)
+        connection.sendall(data[:-100])
+        connection.send(b"!", socket.MSG_OOB)
+        connection.sendall(data[-100:])
         connection.shutdown(socket.SHUT_WR)
 
     threading.Thread(target=upload).start()
