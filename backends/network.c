@@ -1,47 +1,64 @@
 #include "backends/network.h"
 
+#include "backends/loopback.h"
 #include "backends/namespaces.h"
+#include "backends/redirect.h"
 #include "lib/base/io.h"
 
 #include <linux/sockios.h>
 #include <net/if.h>
-#include <netinet/in.h>
 #include <sched.h>
 #include <sys/ioctl.h>
-#include <sys/socket.h>
 
-bool network_make(int *namespace, struct error *err)
+bool network_make(struct network *network, struct error *err)
 {
     struct ifreq request = {.ifr_name = "lo", .ifr_flags = IFF_UP | IFF_LOOPBACK | IFF_RUNNING};
-    AUTO_CLOSE int fd =
-        unshare(CLONE_NEWNET) < 0 ? -1 : socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    AUTO_CLOSE int fd = unshare(CLONE_NEWNET) < 0 ? -1 : loopback_socket(AF_INET, SOCK_DGRAM);
 
-    *namespace = fd >= 0 && ioctl(fd, SIOCSIFFLAGS, &request) == 0 ? ioctl(fd, SIOCGSKNS) : -1;
-    return *namespace >= 0 || namespaces_explain(err, "create the sandbox's network namespace");
+    network->namespace =
+        fd >= 0 && ioctl(fd, SIOCSIFFLAGS, &request) == 0 ? ioctl(fd, SIOCGSKNS) : -1;
+    if (network->namespace < 0)
+        return namespaces_explain(err, "create the sandbox's network namespace");
+    /* Where this fails there is just less to reach. The proxy says so to whoever needs it. */
+    network->redirects = redirect_install(PLAN_DIRECT_PORT);
+    return true;
 }
 
-bool network_enter(int namespace, struct error *err)
+static bool add_listener(struct network *network, struct arena *arena, enum listener_kind kind,
+                         int family, uint16_t port, struct error *err)
 {
-    return setns(namespace, CLONE_NEWNET) == 0 ||
-           namespaces_explain(err, "enter the sandbox's network namespace");
+    union loopback address = loopback_address(family, port);
+    AUTO_CLOSE int fd = loopback_socket(family, kind == LISTENER_DNS ? SOCK_DGRAM : SOCK_STREAM);
+
+    if (fd < 0 || bind(fd, &address.any, sizeof(address)) < 0 ||
+        (kind != LISTENER_DNS && listen(fd, SOMAXCONN) < 0))
+        return loopback_lacks(family) ||
+               error_set(err, "cannot listen on port %u inside: %m; check the limit on open files",
+                         port);
+    VEC_PUSH(arena, &network->listeners, (struct network_listener){kind, io_take(&fd)});
+    return true;
 }
 
-int network_listen(int family, uint16_t port)
+static bool add_pair(struct network *network, struct arena *arena, enum listener_kind kind,
+                     uint16_t port, struct error *err)
 {
-    union {
-        struct sockaddr any;
-        struct sockaddr_in v4;
-        struct sockaddr_in6 v6;
-    } address = {.v6 = {.sin6_family = AF_INET6,
-                        .sin6_port = htons(port),
-                        .sin6_addr = IN6ADDR_LOOPBACK_INIT}};
-    AUTO_CLOSE int fd = socket(family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    return add_listener(network, arena, kind, AF_INET, port, err) &&
+           add_listener(network, arena, kind, AF_INET6, port, err);
+}
 
-    if (family == AF_INET)
-        address.v4 = (struct sockaddr_in){.sin_family = AF_INET,
-                                          .sin_port = htons(port),
-                                          .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
-    if (fd < 0 || bind(fd, &address.any, sizeof(address)) < 0 || listen(fd, SOMAXCONN) < 0)
-        return -1;
-    return io_take(&fd);
+bool network_enter(struct network *network, struct arena *arena, const struct plan *plan,
+                   struct error *err)
+{
+    AUTO_CLOSE int namespace = io_take(&network->namespace);
+
+    if (setns(namespace, CLONE_NEWNET) < 0)
+        return namespaces_explain(err, "enter the sandbox's network namespace");
+    VEC_EACH (port, &plan->local_ports)
+        if (!add_pair(network, arena, LISTENER_LOCAL, *port, err))
+            return false;
+    return add_listener(network, arena, LISTENER_HTTP, AF_INET, PLAN_HTTP_PORT, err) &&
+           add_listener(network, arena, LISTENER_SOCKS, AF_INET, PLAN_SOCKS_PORT, err) &&
+           add_listener(network, arena, LISTENER_DNS, AF_INET, PLAN_DNS_PORT, err) &&
+           (!network->redirects ||
+            add_pair(network, arena, LISTENER_DIRECT, PLAN_DIRECT_PORT, err));
 }

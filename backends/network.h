@@ -1,14 +1,23 @@
-/* The network namespace, which has loopback and nothing else. */
+/* The network namespace, which has loopback and nothing else, and the proxy's sockets in it. */
 #pragma once
 
-#include "lib/base/error.h"
+#include "lib/plan/plan.h"
+#include "lib/wire/proxy.h"
 
-#include <stdint.h>
+struct network_listener {
+    enum listener_kind kind;
+    int fd;
+};
 
-/* Moves the calling thread alone into a new one. *namespace is a descriptor for it, or -1. */
-bool network_make(int *namespace, struct error *err);
+struct network {
+    int namespace;
+    bool redirects; /* connections to other addresses than loopback reach LISTENER_DIRECT */
+    VEC(struct network_listener) listeners; /* for the caller to pass on and close */
+};
 
-bool network_enter(int namespace, struct error *err);
+/* Moves the calling thread alone into a new one. */
+bool network_make(struct network *network, struct error *err);
 
-/* A non-blocking socket that listens on loopback; else -1 with errno. */
-int network_listen(int family, uint16_t port);
+/* Moves the caller there, and opens the listeners. */
+bool network_enter(struct network *network, struct arena *arena, const struct plan *plan,
+                   struct error *err);

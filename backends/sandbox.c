@@ -1,7 +1,6 @@
 #include "backends/sandbox.h"
 
 #include "backends/namespaces.h"
-#include "backends/network.h"
 #include "backends/privileges.h"
 #include "lib/base/io.h"
 
@@ -19,7 +18,7 @@ struct side_job {
     const struct landlock *landlock;
     const struct plan *plan;
     int host;
-    int network;
+    struct network *network;
     bool done;
     struct error err;
 };
@@ -28,7 +27,7 @@ static void *run_side_job(void *data)
 {
     struct side_job *job = data;
 
-    job->done = network_make(&job->network, &job->err) &&
+    job->done = network_make(job->network, &job->err) &&
                 landlock_grant_reading(job->landlock, job->plan, job->host, &job->err);
     return NULL;
 }
@@ -60,9 +59,11 @@ bool sandbox_build(struct sandbox *sandbox, struct arena *arena, const struct pl
                    const struct identity *identity, struct error *err)
 {
     AUTO_CLOSE int host = open("/", O_PATH | O_CLOEXEC);
-    struct side_job job = {.landlock = &sandbox->landlock, .plan = plan, .host = host};
+    struct side_job job = {
+        .landlock = &sandbox->landlock, .plan = plan, .host = host, .network = &sandbox->network};
     pthread_t thread;
 
+    sandbox->events = -1;
     if (host < 0)
         return error_set(err, "cannot open /: %m; check the limit on open files");
     if (!landlock_start(&sandbox->landlock, plan->host_sockets, err) ||
@@ -71,10 +72,11 @@ bool sandbox_build(struct sandbox *sandbox, struct arena *arena, const struct pl
     bool built = build_view(sandbox, arena, plan, identity, err);
     pthread_join(thread, NULL);
 
-    AUTO_CLOSE int network = job.network;
     if (built && !job.done)
         *err = job.err;
-    return built && job.done && network_enter(network, err);
+    return built && job.done &&
+           publish_start(&sandbox->publisher, &sandbox->events, arena, plan, err) &&
+           network_enter(&sandbox->network, arena, plan, err);
 }
 
 bool sandbox_confine(const struct sandbox *sandbox, struct error *err)

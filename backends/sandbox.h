@@ -2,11 +2,16 @@
 #pragma once
 
 #include "backends/landlock.h"
+#include "backends/network.h"
+#include "backends/publish.h"
 #include "backends/view.h"
 
 struct sandbox {
     struct landlock landlock;
     struct view view; /* its plan is NULL until there is something to take down */
+    struct network network;
+    struct publisher publisher;
+    int events; /* for events_serve, when it is readable; may be -1 */
 };
 
 struct identity {

@@ -1,7 +1,8 @@
 #include "proxy/listener.h"
 
+#include "proxy/direct/direct.h"
+#include "proxy/direct/dns.h"
 #include "proxy/http/session.h"
-#include "proxy/local_port.h"
 #include "proxy/memory.h"
 #include "proxy/socket_address.h"
 #include "proxy/socks.h"
@@ -16,6 +17,7 @@ struct listener {
     struct proxy *proxy;
     enum listener_kind kind;
     struct host_target bound;
+    struct evdns_server_port *dns; /* for LISTENER_DNS, which has neither of the next two */
     struct event *acceptable;
     struct event *rested;
 };
@@ -35,7 +37,12 @@ static bool serve_next(struct listener *listener)
         socks_serve(listener->proxy, client);
         break;
     case LISTENER_LOCAL:
-        local_port_serve(listener->proxy, client, &listener->bound);
+        direct_serve_local(listener->proxy, client, &listener->bound);
+        break;
+    case LISTENER_DIRECT:
+        direct_serve(listener->proxy, client, fd, &listener->bound);
+        break;
+    case LISTENER_DNS:
         break;
     }
     return true;
@@ -75,7 +82,7 @@ bool listener_add(struct proxy *proxy, uint32_t kind, int fd, struct error *err)
     struct in6_addr address;
     uint16_t port;
 
-    if (kind > LISTENER_LOCAL)
+    if (kind > LISTENER_DNS)
         return error_set(err, "the proxy knows no listener of kind %u", kind);
     if (getsockname(fd, &bound.any, &size) != 0 ||
         !socket_address_read(&bound.any, &address, &port))
@@ -83,17 +90,26 @@ bool listener_add(struct proxy *proxy, uint32_t kind, int fd, struct error *err)
     listener->proxy = proxy;
     listener->kind = kind;
     host_target_from_address(&listener->bound, &address, port);
+    VEC_PUSH(&proxy->arena, &proxy->listeners, listener);
+    proxy->redirected |= kind == LISTENER_DIRECT;
+    if (kind == LISTENER_DNS) {
+        listener->dns = dns_serve(proxy, fd);
+        return true;
+    }
     listener->acceptable =
         memory_require(event_new(proxy->events, fd, EV_READ | EV_PERSIST, on_acceptable, listener));
     listener->rested = memory_require(evtimer_new(proxy->events, on_rested, listener));
     if (event_add(listener->acceptable, NULL) != 0)
         return error_set(err, "the proxy cannot watch port %u: %m", port);
-    VEC_PUSH(&proxy->arena, &proxy->listeners, listener);
     return true;
 }
 
 void listener_finish(struct listener *listener)
 {
+    if (listener->dns) {
+        evdns_close_server_port(listener->dns);
+        return;
+    }
     while (serve_next(listener))
         continue;
     event_del(listener->acceptable);

@@ -5,6 +5,7 @@
 #include "lib/policy/policy.h"
 #include "proxy/audit.h"
 #include "proxy/conduit.h"
+#include "proxy/direct/stand_ins.h"
 #include "proxy/mask/secrets.h"
 #include "proxy/notices.h"
 #include "proxy/resolver.h"
@@ -18,6 +19,8 @@ struct proxy {
     struct host_rules rules; /* may be replaced between any two events */
     secret_list secrets;
     struct resolver resolver;
+    struct stand_ins stand_ins;
+    bool redirected; /* it has a LISTENER_DIRECT, without which a stand-in leads nowhere */
     struct notices notices;
     struct audit audit;
     struct conduit conduit;

@@ -114,8 +114,10 @@ static bool read_target(struct socks *socks, uint8_t type, const uint8_t *host, 
         name = text;
         length = strlen(text);
     }
-    if (host_target_parse(&socks->target, name, length, port))
+    if (host_target_parse(&socks->target, name, length, port)) {
+        stand_ins_restore(&socks->proxy->stand_ins, &socks->target);
         return true;
+    }
     failure_refuse_invalid(&failure, socks->proxy, name, length);
     return false;
 }

@@ -1,21 +1,19 @@
 #include "shell/keeper.h"
 
 #include "backends/bare.h"
-#include "backends/network.h"
 #include "backends/watch.h"
 #include "lib/base/clock.h"
 #include "lib/base/io.h"
 #include "lib/wire/keeper.h"
 #include "lib/wire/message.h"
-#include "lib/wire/proxy.h"
 #include "shell/job.h"
 
 #include <errno.h>
-#include <netinet/in.h>
 #include <poll.h>
 #include <sched.h>
 #include <stdalign.h>
 #include <sys/signalfd.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -75,27 +73,15 @@ static void tell_failure(const struct keeper *keeper, const struct error *err)
     message_send(keeper->control, &message, 0);
 }
 
-static bool pass_listener(const struct keeper *keeper, enum listener_kind kind, int family,
-                          uint16_t port, struct error *err)
+static bool pass_listeners(struct keeper *keeper, struct error *err)
 {
-    AUTO_CLOSE int fd = network_listen(family, port);
-
-    if (fd < 0 && family == AF_INET6 && (errno == EAFNOSUPPORT || errno == EADDRNOTAVAIL))
-        return true;
-    if (fd < 0)
-        return error_set(err, "cannot listen on port %u inside: %m; check the limit on open files",
-                         port);
-    return tell(keeper, KEEPER_LISTENER, kind, fd, err);
-}
-
-static bool pass_listeners(const struct keeper *keeper, struct error *err)
-{
-    VEC_EACH (port, &keeper->command->plan->local_ports)
-        if (!pass_listener(keeper, LISTENER_LOCAL, AF_INET, *port, err) ||
-            !pass_listener(keeper, LISTENER_LOCAL, AF_INET6, *port, err))
+    VEC_EACH (listener, &keeper->sandbox.network.listeners) {
+        AUTO_CLOSE int fd = io_take(&listener->fd);
+        if (!tell(keeper, KEEPER_LISTENER, listener->kind, fd, err))
             return false;
-    return pass_listener(keeper, LISTENER_HTTP, AF_INET, PLAN_HTTP_PORT, err) &&
-           pass_listener(keeper, LISTENER_SOCKS, AF_INET, PLAN_SOCKS_PORT, err);
+    }
+    tell_notes(keeper, &keeper->sandbox.publisher.notes, 0);
+    return true;
 }
 
 static bool pass_terminal(struct keeper *keeper, struct error *err)
@@ -204,7 +190,8 @@ static bool serve(struct keeper *keeper, struct error *err)
     for (;;) {
         struct pollfd events[] = {{keeper->control, POLLIN, 0},
                                   {keeper->children, POLLIN, 0},
-                                  {keeper->watch.fd, POLLIN, 0}};
+                                  {keeper->watch.fd, POLLIN, 0},
+                                  {keeper->sandbox.events, POLLIN, 0}};
         int timeout = watch_timeout(&keeper->watch);
         if (keeper->end_at && (timeout < 0 || timeout > clock_until(keeper->end_at)))
             timeout = clock_until(keeper->end_at);
@@ -213,6 +200,7 @@ static bool serve(struct keeper *keeper, struct error *err)
         if ((events[0].revents && !obey(keeper)) || (events[1].revents && !reap(keeper)) ||
             (keeper->end_at && clock_until(keeper->end_at) == 0))
             return true;
+        events_serve(keeper->sandbox.events);
         if (!watch_serve(&keeper->watch, err))
             return error_set(err, "ended the command, as a protection was lost: %s", err->text);
         tell_notes(keeper, &keeper->watch.notes, MSG_DONTWAIT);

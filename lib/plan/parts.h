@@ -74,5 +74,14 @@ void system_add(struct builder *builder);
 /* Once the steps are final, fills in the sandbox's copy of its policy. */
 void system_fill_snapshot(struct builder *builder);
 
+/* names.c: has every resolver inside ask the proxy. */
+void names_add(struct builder *builder);
+/* What a hosts file or an nsswitch.conf must hold inside, or NULL if it will do as it is. */
+const char *names_mend_hosts(struct arena *arena, const char *text);
+const char *names_mend_switch(struct arena *arena, const char *text);
+
+/* network.c: the ports of localhost that cross, either way. */
+void network_plan_ports(struct builder *builder);
+
 /* environment.c */
 void environment_build(struct builder *builder);

@@ -2,7 +2,6 @@
 
 #include "lib/base/path.h"
 #include "lib/plan/parts.h"
-#include "lib/policy/host_pattern.h"
 
 #include <string.h>
 
@@ -76,31 +75,6 @@ static void keep_explanations(struct builder *builder)
     }
 }
 
-static void plan_network(struct builder *builder)
-{
-    struct plan *plan = builder->plan;
-    struct host_pattern pattern;
-
-    plan->host_sockets = builder->policy->allow_all_unix_sockets.on;
-    VEC_EACH (entry, &builder->policy->allowed_domains) {
-        if (!host_pattern_parse(&pattern, builder->arena, entry->text, builder->err)) {
-            builder->failed = true;
-            return;
-        }
-        uint16_t port = host_pattern_local_port(&pattern);
-        VEC_EACH (known, &plan->local_ports)
-            if (*known == port)
-                port = 0;
-        if (port == PLAN_HTTP_PORT || port == PLAN_SOCKS_PORT)
-            builder_notice(
-                builder,
-                "%s (%s) can be reached only through the proxy, which has that port inside",
-                entry->text, entry->origin.source);
-        else if (port)
-            VEC_PUSH(builder->arena, &plan->local_ports, port);
-    }
-}
-
 static bool check_folder(const struct plan *plan, struct error *err)
 {
     const struct step *step = plan_step_at(plan, plan->folder);
@@ -123,6 +97,7 @@ bool plan_build(struct plan *plan, struct arena *arena, const struct policy *pol
     builder.anchor = caller->folder;
     find_homes(&builder);
     system_add(&builder);
+    names_add(&builder);
     if (policy->filesystem_disabled.on) {
         builder_add(
             &builder,
@@ -137,7 +112,7 @@ bool plan_build(struct plan *plan, struct arena *arena, const struct policy *pol
     masks_cover(&builder);
     add_safe_directories(&builder);
     environment_build(&builder);
-    plan_network(&builder);
+    network_plan_ports(&builder);
     keep_explanations(&builder);
     system_fill_snapshot(&builder);
     return !builder.failed && check_folder(plan, err);

@@ -13,7 +13,9 @@
 
 enum {
     PLAN_HTTP_PORT = 3128,
-    PLAN_SOCKS_PORT = 1080
+    PLAN_SOCKS_PORT = 1080,
+    PLAN_DNS_PORT = 53,
+    PLAN_DIRECT_PORT = 1023, /* which no command could listen on, and none is likely to call */
 };
 
 enum step_kind {
@@ -80,7 +82,8 @@ struct plan {
     string_list banned;      /* names that must stay free, and can have no placeholder */
     bool names_git;          /* the command may be git's: a lock note is due even if it succeeds */
     bool host_sockets;       /* the host's Unix sockets may be reached */
-    VEC(uint16_t) local_ports; /* of the host's loopback, to appear inside */
+    VEC(uint16_t) local_ports;     /* of the host's loopback, to appear inside */
+    VEC(uint16_t) published_ports; /* the other way */
     const char *folder;
     string_list environment;
     string_list notices; /* to print now */

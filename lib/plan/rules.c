@@ -151,7 +151,7 @@ static void add_steps_for(struct sweep *sweep, const struct group *group,
         step.kind = STEP_LINK;
         step.text = has[RULE_LINK]->text;
     } else if (has[RULE_COPY]) {
-        step.kind = STEP_COPY;
+        step.kind = has[RULE_BLANK] ? STEP_BLANK : STEP_COPY;
         step.text = has[RULE_COPY]->text;
     } else if (changes) {
         step.kind = view == VIEW_WRITE ? STEP_WRITE : STEP_READ;

@@ -20,7 +20,7 @@ enum rule_kind {
     RULE_SECRET_LINK, /* a link that leads to something hidden */
     RULE_LINK,        /* a link that leads to something granted, to `text` */
     RULE_COPY,
-    RULE_BLANK, /* if hidden, then by STEP_BLANK */
+    RULE_BLANK, /* if hidden, then by STEP_BLANK; if copied, then with only the new text */
     RULE_CLOSE, /* if hidden, then closed */
     RULE_KINDS,
 };

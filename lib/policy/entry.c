@@ -121,6 +121,12 @@ static const char *check_proxy(struct arena *arena, const char *text, struct err
     return arena_printf(arena, "%s://%.*s", scheme, (int)(host + length - rest), rest);
 }
 
+static bool check_port(const char *text, struct error *err)
+{
+    return host_parse_number(text, strlen(text), UINT16_MAX) > 0 ||
+           error_set(err, "\"%.200s\" is not a port; write a number from 1 to 65535", text);
+}
+
 static bool check_header(const char *name, struct error *err)
 {
     return (*name && !name[strspn(name, NAME_CHARACTERS "-.")]) ||
@@ -147,6 +153,8 @@ const char *entry_check(struct arena *arena, const struct key *key, const char *
         return check_host(arena, text, err);
     case FORM_INJECT_HOST:
         return check_inject_host(arena, text, err);
+    case FORM_PORT:
+        return check_port(text, err) ? text : NULL;
     case FORM_PROXY:
         return check_proxy(arena, text, err);
     case FORM_REQUEST:

@@ -121,6 +121,21 @@ struct host_verdict host_rules_judge(const struct host_rules *rules,
     return (struct host_verdict){.outcome = rule ? HOST_ALLOWED : HOST_UNLISTED, .rule = rule};
 }
 
+struct host_verdict host_rules_judge_any_port(const struct host_rules *rules,
+                                              const struct host_target *target)
+{
+    struct host_verdict verdict = host_rules_judge(rules, target);
+    struct host_target trial = *target;
+
+    VEC_EACH (rule, &rules->allowed) {
+        if (verdict.outcome == HOST_ALLOWED || !matches_host(&rule->pattern, target, false))
+            continue;
+        trial.port = rule->pattern.port;
+        verdict = host_rules_judge(rules, &trial);
+    }
+    return verdict;
+}
+
 struct host_verdict host_rules_judge_address(const struct host_rules *rules,
                                              const struct host_target *target,
                                              const struct in6_addr *address,

@@ -54,6 +54,10 @@ bool host_rules_add_allowances(struct host_rules *rules, struct arena *arena,
 struct host_verdict host_rules_judge(const struct host_rules *rules,
                                      const struct host_target *target);
 
+/* The same for a host whose port is not known yet (0): it is allowed if any port is. */
+struct host_verdict host_rules_judge_any_port(const struct host_rules *rules,
+                                              const struct host_target *target);
+
 /*
  * The whole decision, for one address of the target: may it be dialled?
  * `own` holds the addresses of this machine's interfaces.

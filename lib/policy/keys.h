@@ -31,6 +31,7 @@ enum key_form {
     FORM_PROGRAM, /* an absolute path */
     FORM_HOST,
     FORM_INJECT_HOST, /* where IPv6 may come without brackets */
+    FORM_PORT,        /* written as a number, and kept as its digits */
     FORM_PROXY,
     FORM_REQUEST,
     FORM_HEADER,

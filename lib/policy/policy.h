@@ -149,6 +149,7 @@ struct policy {
     VEC(struct policy_reason) denial_reasons;
     struct policy_switch local_network; /* hosts that Copilot's keys allow may be private ones */
     struct policy_switch allow_all_unix_sockets;
+    policy_list published_ports;
     const char *unlisted_remedy; /* what to do about a host that no rule lists */
     VEC(struct policy_requests) requests;
     struct {

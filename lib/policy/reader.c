@@ -59,9 +59,13 @@ bool reader_expect(struct reader *reader, const struct node *node, const struct 
 bool reader_text(struct reader *reader, const struct node *node, const struct key *key,
                  const char **text)
 {
-    if (!reader_expect(reader, node, key, NODE_STRING))
+    bool is_port = key->form == FORM_PORT && node->kind != NODE_STRING;
+
+    if (!reader_expect(reader, node, key, is_port ? NODE_INTEGER : NODE_STRING))
         return false;
-    *text = entry_check(reader->arena, key, node->text, reader->err);
+    *text = entry_check(reader->arena, key,
+                        is_port ? arena_printf(reader->arena, "%ld", node->number) : node->text,
+                        reader->err);
     return *text || reader_fail(reader, node, key, reader->err->text);
 }
 

@@ -66,7 +66,9 @@ enum proxy_value {
 enum listener_kind {
     LISTENER_HTTP,
     LISTENER_SOCKS,
-    LISTENER_LOCAL, /* stands for the same port on the host's loopback */
+    LISTENER_LOCAL,  /* stands for the same port on the host's loopback */
+    LISTENER_DIRECT, /* gets the connections that were meant for other addresses */
+    LISTENER_DNS,    /* a UDP socket */
 };
 
 /* The variables whose values the proxy wants. */

@@ -60,8 +60,11 @@ static void on_dialled(void *data, struct stream *origin, const struct failure *
 {
     struct call *call = data;
 
-    (void)failure;
     if (!origin) {
+        /* A reset names no cause. Inside, a closed port of localhost is usual, as is polling it. */
+        if (failure->kind == FAILURE_LOOKUP ||
+            (failure->kind == FAILURE_CONNECT && !host_target_is_localhost(&call->site.target)))
+            notices_send(&call->proxy->notices, failure->text);
         stream_abort(call->client);
         free(call);
         return;

@@ -172,3 +172,21 @@ TEST(a_listed_name_below_localhost_leads_to_loopback_unless_that_is_denied)
     CHECK_REFUSED("*.localhost", "localhost", "app.localhost", NULL);
     CHECK_REFUSED("*.localhost", "", "localhost", NULL);
 }
+
+static enum host_outcome on_any_port(const char *allowed, const char *denied)
+{
+    struct host_rules rules = {0};
+
+    add_all(&rules.allowed, allowed);
+    add_all(&rules.denied, denied);
+    return host_rules_judge_any_port(&rules, &(struct host_target){.name = "db.test"}).outcome;
+}
+
+TEST(a_name_resolves_if_any_port_of_it_is_allowed)
+{
+    CU_ASSERT_EQUAL(on_any_port("db.test", "*:22"), HOST_ALLOWED);
+    CU_ASSERT_EQUAL(on_any_port("db.test:22 *.test:5432 *:22", "*:22"), HOST_ALLOWED);
+    CU_ASSERT_EQUAL(on_any_port("db.test:22 other.test:80", "*:22"), HOST_DENIED);
+    CU_ASSERT_EQUAL(on_any_port("db.test:22 *", "*.test"), HOST_DENIED);
+    CU_ASSERT_EQUAL(on_any_port("other.test 0.0.0.0/0", ""), HOST_UNLISTED);
+}

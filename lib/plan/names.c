@@ -1,0 +1,93 @@
+#include "lib/base/io.h"
+#include "lib/plan/parts.h"
+
+#include <ctype.h>
+#include <fcntl.h>
+#include <string.h>
+
+enum {
+    FILE_LIMIT = 64 << 10 /* a longer hosts file is a block list, which the proxy obeys */
+};
+
+/* With no search list a name is asked as written. The default list is the machine's domain. */
+static const char resolver_settings[] = "nameserver 127.0.0.1\nsearch .\n";
+static const char bare_hosts[] = "127.0.0.1 localhost\n::1 localhost\n";
+
+static bool starts_with(const char *text, const char *start)
+{
+    return !strncasecmp(text, start, strlen(start));
+}
+
+/* `keeps` sees each line without the blanks before it. Returns NULL if all are kept. */
+static const char *filter(struct arena *arena, const char *text, bool (*keeps)(const char *line))
+{
+    char *kept = arena_alloc(arena, strlen(text) + 1);
+    char *out = kept;
+
+    for (const char *line = text, *end; *line; line = end) {
+        end = strchrnul(line, '\n');
+        end += *end != '\0';
+        if (keeps(line + strspn(line, " \t\r")))
+            out = mempcpy(out, line, (size_t)(end - line));
+    }
+    return strcmp(kept, text) != 0 ? kept : NULL;
+}
+
+/* Any other address would be dialled as such, where a rule for the name does not allow it. */
+static bool stays_inside(const char *line)
+{
+    return !*line || *line == '\n' || *line == '#' || starts_with(line, "127.") ||
+           (starts_with(line, "::1") && isspace((unsigned char)line[3])) ||
+           starts_with(line, "fe00:") || starts_with(line, "ff00:") || starts_with(line, "ff02:");
+}
+
+const char *names_mend_hosts(struct arena *arena, const char *text)
+{
+    return filter(arena, text, stays_inside);
+}
+
+/* Other sources are out of reach, and may end the search before it comes to DNS. */
+static bool asks_no_other_source(const char *line)
+{
+    const char *const words[] = {"hosts", "files", "dns"};
+
+    if (!starts_with(line, "hosts"))
+        return true;
+    for (size_t i = 0; i < COUNT_OF(words); i++) {
+        if (!starts_with(line, words[i]))
+            return false;
+        line += strlen(words[i]);
+        line += strspn(line, ": \t");
+    }
+    return !*line || *line == '\n';
+}
+
+const char *names_mend_switch(struct arena *arena, const char *text)
+{
+    const char *rest = filter(arena, text, asks_no_other_source);
+
+    return rest ? arena_printf(arena, "hosts: files dns\n%s", rest) : NULL;
+}
+
+/* A missing file needs nothing: resolvers then ask 127.0.0.1. */
+static void replace(struct builder *builder, const char *path, const char *text)
+{
+    struct resolved found;
+
+    if (!text || !resolve_path(&found, builder->arena, path) || found.state != RESOLVED_PRESENT ||
+        !S_ISREG(found.info.st_mode))
+        return;
+    builder_add(builder, (struct rule){.kind = RULE_COPY, .path = found.path, .text = text});
+    builder_add(builder, (struct rule){.kind = RULE_BLANK, .path = found.path});
+}
+
+void names_add(struct builder *builder)
+{
+    struct arena *arena = builder->arena;
+    const char *hosts = io_read_file(arena, AT_FDCWD, "/etc/hosts", FILE_LIMIT, NULL);
+    const char *sources = io_read_file(arena, AT_FDCWD, "/etc/nsswitch.conf", FILE_LIMIT, NULL);
+
+    replace(builder, "/etc/resolv.conf", resolver_settings);
+    replace(builder, "/etc/hosts", hosts ? names_mend_hosts(arena, hosts) : bare_hosts);
+    replace(builder, "/etc/nsswitch.conf", sources ? names_mend_switch(arena, sources) : NULL);
+}

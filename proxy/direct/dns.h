@@ -1,0 +1,7 @@
+/* The sandbox's name server. It asks nobody: an allowed name gets a stand-in address. */
+#pragma once
+
+#include "proxy/proxy.h"
+
+/* Answers on a UDP socket until evdns_close_server_port. */
+struct evdns_server_port *dns_serve(struct proxy *proxy, int fd);
