@@ -1,8 +1,5 @@
 #include "proxy/socket_address.h"
 
-#include <ifaddrs.h>
-#include <string.h>
-
 socklen_t socket_address_make(union socket_address *made, const struct in6_addr *address,
                               uint16_t port)
 {
@@ -15,32 +12,4 @@ socklen_t socket_address_make(union socket_address *made, const struct in6_addr 
     made->ipv6 = (struct sockaddr_in6){
         .sin6_family = AF_INET6, .sin6_port = htons(port), .sin6_addr = *address};
     return sizeof(made->ipv6);
-}
-
-bool socket_address_read(const struct sockaddr *from, struct in6_addr *address, uint16_t *port)
-{
-    union socket_address copy;
-
-    if (!from || (from->sa_family != AF_INET && from->sa_family != AF_INET6))
-        return false;
-    bool ipv4 = from->sa_family == AF_INET;
-    memcpy(&copy, from, ipv4 ? sizeof(copy.ipv4) : sizeof(copy.ipv6));
-    *address = ipv4 ? address_from_ipv4(&copy.ipv4.sin_addr) : copy.ipv6.sin6_addr;
-    if (port)
-        *port = ntohs(ipv4 ? copy.ipv4.sin_port : copy.ipv6.sin6_port);
-    return true;
-}
-
-bool socket_address_list_own(address_list *own, struct arena *arena)
-{
-    struct ifaddrs *interfaces;
-    struct in6_addr address;
-
-    if (getifaddrs(&interfaces) != 0)
-        return false;
-    for (const struct ifaddrs *each = interfaces; each; each = each->ifa_next)
-        if (socket_address_read(each->ifa_addr, &address, NULL))
-            VEC_PUSH(arena, own, address);
-    freeifaddrs(interfaces);
-    return true;
 }

@@ -75,5 +75,7 @@ bool caller_locate(struct caller *caller, struct invocation *call, struct arena 
     caller->folder = call->sources.folder;
     caller->workspace = call->sources.workspace;
     caller->script = call->script;
+    if (call->has_command)
+        caller->command = invocation_text(call, arena, "/bin/sh");
     return true;
 }

@@ -54,6 +54,7 @@ static void transfer_plan(struct codec *codec, struct plan *plan)
 {
     plan->workspace = codec_optional_text(codec, plan->workspace);
     transfer_steps(codec, plan);
+    codec_texts(codec, &plan->secrets);
     transfer_restrictions(codec, plan);
 }
 

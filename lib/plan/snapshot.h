@@ -5,7 +5,7 @@
 
 #define SNAPSHOT_PATH "/dev/.sbxsh/policy"
 
-/* Of the plan it keeps the workspace, the steps without their texts, and the restrictions. */
+/* Of the plan it keeps the workspace, the steps without their texts, and what they restrict. */
 const char *snapshot_encode(struct arena *arena, const struct policy *policy,
                             const struct plan *plan);
 

@@ -46,8 +46,8 @@ static const char *fetch_included(void *context, const char *path, struct error 
     return NULL;
 }
 
-static bool add_managed_document(struct loader *loader, policy_documents *documents,
-                                 const struct policy_document *managed)
+bool loader_add_managed(struct loader *loader, policy_documents *documents,
+                        const struct policy_document *managed)
 {
     struct includer includer = {.fetch = fetch_included, .context = documents};
     bool ours = managed->kind == DOCUMENT_SBXSH;
@@ -76,7 +76,7 @@ static bool add_managed(struct loader *loader)
                                   loader->err))
         return false;
     VEC_EACH (document, &documents)
-        if (!add_managed_document(loader, &documents, document))
+        if (!loader_add_managed(loader, &documents, document))
             return false;
     return accounts_apply(&loader->layers, loader->arena, &sources->account, loader->err);
 }

@@ -15,6 +15,13 @@ struct loader {
 /* Reads a file into a layer that starts as `layer`. Its name gives its syntax. */
 bool loader_add_file(struct loader *loader, struct layer layer, const char *path);
 
+/* Reads one of `documents`, among which it finds the files that it includes. */
+bool loader_add_managed(struct loader *loader, policy_documents *documents,
+                        const struct policy_document *managed);
+
+/* own_files.c: whether it is one of the user's files; if so, `layer` is ready to read it into. */
+bool loader_is_users_file(struct loader *loader, const char *path, struct layer *layer);
+
 /* own_files.c: the user's files, and those of the projects around, given the policy so far. */
 bool loader_add_user(struct loader *loader);
 bool loader_add_projects(struct loader *loader, const struct policy *above);

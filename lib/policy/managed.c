@@ -161,6 +161,13 @@ bool policy_read_managed(policy_documents *documents, struct arena *arena, const
     return true;
 }
 
+bool policy_read_managed_file(policy_documents *documents, struct arena *arena, const char *path,
+                              enum document_kind kind, struct error *err)
+{
+    *documents = (policy_documents){0};
+    return add_file(&(struct reading){documents, arena, false, err}, path, kind);
+}
+
 bool policy_documents_equal(const policy_documents *one, const policy_documents *other)
 {
     if (one->count != other->count)

@@ -32,4 +32,8 @@ typedef VEC(struct policy_document) policy_documents;
 bool policy_read_managed(policy_documents *documents, struct arena *arena, const char *folder,
                          bool roots_only, struct error *err);
 
+/* Reads one file, whoever owns it, and after it those that it includes. */
+bool policy_read_managed_file(policy_documents *documents, struct arena *arena, const char *path,
+                              enum document_kind kind, struct error *err);
+
 bool policy_documents_equal(const policy_documents *one, const policy_documents *other);

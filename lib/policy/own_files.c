@@ -70,12 +70,35 @@ static bool add_if_present(struct loader *loader, struct layer layer, const char
            is_absent(loader, path);
 }
 
-static bool add_user_file(struct loader *loader, const struct user_file *file, const char *folder)
+static struct layer user_layer(const struct user_file *file, const char *folder)
 {
     struct layer layer = {.scope = SCOPE_USER, .dialect = file->dialect};
 
     if (file->dialect == DIALECT_CLAUDE)
         layer.folder = layer.rule_folder = folder;
+    return layer;
+}
+
+bool loader_is_users_file(struct loader *loader, const char *path, struct layer *layer)
+{
+    const char *home = home_of(loader);
+
+    for (size_t i = 0; i < COUNT_OF(user_files); i++) {
+        const struct user_file *file = &user_files[i];
+        const char *folder = absolute_variable(loader, file->variable);
+        if (!folder && home)
+            folder = path_join(loader->arena, home, file->folder);
+        *layer = user_layer(file, folder);
+        if (folder && !strcmp(path, path_join(loader->arena, folder, file->name)))
+            return true;
+    }
+    return false;
+}
+
+static bool add_user_file(struct loader *loader, const struct user_file *file, const char *folder)
+{
+    struct layer layer = user_layer(file, folder);
+
     if (!is_chosen(loader, "user") && loader->sources->account.enrolled)
         layer.bound_by = LEFT_OUT;
     else

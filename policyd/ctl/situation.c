@@ -9,22 +9,43 @@
 #include "lib/policy/flags.h"
 
 #include <limits.h>
+#include <string.h>
 #include <unistd.h>
 
-bool situation_take_flag(struct situation *situation, struct arena *arena, char ***words,
-                         struct error *err)
+bool situation_parse(struct situation *situation, string_list *rest, struct arena *arena,
+                     char **words)
 {
-    char **before = *words;
-    bool good = policy_take_flag(&situation->sources, arena, words, err);
+    struct error err;
 
-    situation->has_flags |= *words != before;
-    return good;
+    while (*words && strcmp(*words, "--") != 0) {
+        char **before = words;
+        if (!policy_take_flag(&situation->sources, arena, &words, &err)) {
+            log_line("%s", err.text);
+            return false;
+        }
+        if (words == before)
+            VEC_PUSH(arena, rest, *words++);
+        else
+            situation->has_flags = true;
+    }
+    while (*words && *++words)
+        situation->command =
+            situation->command ? arena_printf(arena, "%s %s", situation->command, *words) : *words;
+    return true;
+}
+
+bool situation_locate(struct situation *situation, struct arena *arena, struct error *err)
+{
+    string_list environment = {0};
+
+    for (char **entry = environ; *entry; entry++)
+        VEC_PUSH(arena, &environment, *entry);
+    return policy_locate(&situation->sources, arena, environment, err);
 }
 
 bool situation_load(struct situation *situation, struct arena *arena, struct error *err)
 {
     struct policy_sources *sources = &situation->sources;
-    string_list environment = {0};
     struct managed_link link;
 
     situation->inside = inside_shell(arena) != NULL;
@@ -33,13 +54,11 @@ bool situation_load(struct situation *situation, struct arena *arena, struct err
     if (situation->inside)
         return snapshot_read(&situation->policy, &situation->plan, arena, err);
 
-    for (char **entry = environ; *entry; entry++)
-        VEC_PUSH(arena, &environment, *entry);
     sources->managed_folder = POLICY_FOLDER;
     if (!managed_connect(&link, sources, arena, err))
         return false;
     io_close(&link.socket);
-    return policy_locate(sources, arena, environment, err) &&
+    return situation_locate(situation, arena, err) &&
            policy_load(&situation->policy, arena, sources, err);
 }
 

@@ -14,11 +14,17 @@ struct situation {
     struct plan plan; /* has no steps if the policy turns the sandbox off */
 };
 
-/* Takes one of sbxsh's flags off the front of `words`. Any other word stays. */
-bool situation_take_flag(struct situation *situation, struct arena *arena, char ***words,
-                         struct error *err);
+/*
+ * Reads sbxsh's flags and "-- COMMAND" into a zeroed situation, and leaves the other words in
+ * `rest`. Logs a flag that is wrong, and then fails.
+ */
+bool situation_parse(struct situation *situation, string_list *rest, struct arena *arena,
+                     char **words);
 
-/* Fills in the policy of a situation that was zeroed before its flags were taken. */
+/* Sets only the sources' folder, environment and workspace. situation_load does this too. */
+bool situation_locate(struct situation *situation, struct arena *arena, struct error *err);
+
+/* Fills in the policy of a situation that is zeroed or parsed. */
 bool situation_load(struct situation *situation, struct arena *arena, struct error *err);
 
 /* After that, the plan. It changes nothing on the host. */

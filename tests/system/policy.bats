@@ -105,7 +105,7 @@ assert_refused_to_start() {
     conf 'userSettings = "narrow";' | managed_policy
     sandbox "{\"filesystem\": {\"allowWrite\": [\"$OUTSIDE\"], \"denyWrite\": [\"kept\"]}}"
     run sbxsh --settings "$SETTINGS" --add-dir "$OUTSIDE" -c "touch $OUTSIDE/a kept/a ran"
-    assert_output_has "filesystem.allowWrite is ignored"
+    assert_output_has "filesystem.allowWrite \"$OUTSIDE\" is ignored"
     assert_output_has "--add-dir: "
     assert_exists ran
     refute_exists "$OUTSIDE/a"

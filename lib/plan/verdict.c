@@ -1,0 +1,188 @@
+#include "lib/plan/verdict.h"
+
+#include "lib/base/path.h"
+#include "lib/plan/resolve.h"
+
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+struct inquiry {
+    struct arena *arena;
+    const struct plan *plan;
+    const struct question *question;
+    struct resolved found;
+};
+
+static struct verdict answer(const struct inquiry *inquiry, bool allowed, const char *reason)
+{
+    return (struct verdict){allowed, inquiry->found.path, reason};
+}
+
+static const struct step *parent_of(const struct inquiry *inquiry, const struct step *step)
+{
+    return &inquiry->plan->steps.items[step->parent];
+}
+
+static bool is_writable(const struct step *step)
+{
+    return step->kind == STEP_WRITE || step->kind == STEP_PIN;
+}
+
+/* The reason of the deepest restriction of that sort at or above `path`, or NULL. */
+static const char *restricted_by(const struct plan *plan, const char *path, bool hides)
+{
+    const struct restriction *deepest = NULL;
+
+    VEC_EACH (each, &plan->restrictions)
+        if (each->hides == hides && path_within(path, each->path) &&
+            (!deepest || strlen(each->path) > strlen(deepest->path)))
+            deepest = each;
+    return deepest ? deepest->reason : NULL;
+}
+
+/* What is hidden but absent has no step, and Landlock alone keeps it so. */
+static const char *kept_secret_by(const struct inquiry *inquiry, const struct step *step)
+{
+    VEC_EACH (secret, &inquiry->plan->secrets)
+        if (path_within(inquiry->found.path, *secret) && !path_within(step->path, *secret))
+            return restricted_by(inquiry->plan, *secret, true);
+    return NULL;
+}
+
+/* The sandbox adds no right that the account lacks. */
+static struct verdict allow_if_permitted(const struct inquiry *inquiry, const char *reason)
+{
+    const struct resolved *found = &inquiry->found;
+    bool writes = inquiry->question->writes;
+    const char *path = found->path;
+    int result;
+
+    if (found->state == RESOLVED_BLOCKED)
+        return answer(inquiry, false, "it is a file, or a loop of links, where a folder is needed");
+    while ((result = access(path, writes ? W_OK : R_OK)) < 0 && errno == ENOENT && writes &&
+           path[1])
+        path = path_parent(inquiry->arena, path);
+    if (found->state == RESOLVED_SHUT)
+        errno = EACCES;
+    else if (result == 0 || (errno != EACCES && errno != EROFS && errno != EPERM))
+        return answer(inquiry, true, reason);
+    return answer(inquiry, false,
+                  arena_printf(inquiry->arena, "no rule forbids it, but %s does: %m", path));
+}
+
+static struct verdict refuse_writing(const struct inquiry *inquiry)
+{
+    const struct plan *plan = inquiry->plan;
+    const char *reason = restricted_by(plan, inquiry->found.path, false);
+
+    if (!reason && plan->workspace)
+        reason = arena_printf(inquiry->arena,
+                              "it is outside the workspace, %s, and not in filesystem.allowWrite",
+                              plan->workspace);
+    return answer(inquiry, false,
+                  reason ? reason
+                         : "no workspace is writable here, and it is not in filesystem.allowWrite");
+}
+
+static struct verdict judge_hosts(const struct inquiry *inquiry, const struct step *step)
+{
+    const char *secret = kept_secret_by(inquiry, step);
+
+    if (secret)
+        return answer(inquiry, false, secret);
+    while (step->kind == STEP_PIN)
+        step = parent_of(inquiry, step);
+    if (step->kind == STEP_WRITE)
+        return allow_if_permitted(inquiry, step->reason);
+    if (inquiry->question->writes)
+        return refuse_writing(inquiry);
+    bool reopened = step->kind == STEP_READ && !step_shows_host(parent_of(inquiry, step));
+    return allow_if_permitted(inquiry, reopened ? step->reason : "no rule hides it");
+}
+
+static struct verdict judge_hidden(const struct inquiry *inquiry, const struct step *step)
+{
+    const struct step *parent = parent_of(inquiry, step);
+    struct stat info;
+
+    if (inquiry->question->writes && is_writable(parent) &&
+        step->placeholder.kind == PLACEHOLDER_NONE && lstat(step->path, &info) < 0 &&
+        errno == ENOENT)
+        return allow_if_permitted(
+            inquiry,
+            arena_printf(inquiry->arena, "it can be made, and is then hidden: %s", step->reason));
+    return answer(inquiry, false, step->reason);
+}
+
+static struct verdict judge_own(const struct inquiry *inquiry, const struct step *step)
+{
+    const struct question *question = inquiry->question;
+    bool hosts = !question->inside && inquiry->found.state != RESOLVED_ABSENT &&
+                 strcmp(inquiry->found.path, step->path) != 0;
+
+    if (step->kind == STEP_SCRATCH)
+        return answer(inquiry, question->writes || !hosts,
+                      arena_printf(inquiry->arena, "the sandbox has a %s of its own", step->path));
+    if (step->kind == STEP_FOLDER && parent_of(inquiry, step)->kind == STEP_SCRATCH)
+        return answer(inquiry, false,
+                      arena_printf(inquiry->arena, "of the host's %s, only what is granted shows",
+                                   parent_of(inquiry, step)->path));
+    if (!path_within(step->path, "/dev"))
+        return answer(inquiry, false, step->reason);
+    return answer(inquiry,
+                  !question->writes &&
+                      (step->kind == STEP_FILE || !strcmp(inquiry->found.path, step->path)),
+                  "the sandbox has a read-only /dev of its own");
+}
+
+static struct verdict judge(const struct inquiry *inquiry)
+{
+    const struct step *step = plan_step_at(inquiry->plan, inquiry->found.path);
+
+    switch (step->kind) {
+    case STEP_WRITE:
+    case STEP_READ:
+    case STEP_PIN:
+    case STEP_COPY:
+        break;
+    case STEP_HIDE:
+    case STEP_BLANK:
+        return judge_hidden(inquiry, step);
+    case STEP_DEVICE:
+    case STEP_TERMINALS:
+        return answer(inquiry, true, "it is one of the sandbox's devices");
+    case STEP_PROC:
+        return allow_if_permitted(inquiry, "the sandbox has a /proc of its own");
+    case STEP_FOLDER:
+    case STEP_SCRATCH:
+    case STEP_FILE:
+    case STEP_LINK:
+        return judge_own(inquiry, step);
+    }
+    return judge_hosts(inquiry, step);
+}
+
+bool plan_judge(struct verdict *verdict, struct arena *arena, const struct plan *plan,
+                const struct question *question, struct error *err)
+{
+    struct inquiry inquiry = {.arena = arena, .plan = plan, .question = question};
+
+    if (!resolve_path(&inquiry.found, arena, question->path))
+        return error_set(err, "cannot tell where %s leads: %m", question->path);
+    /* A link that is not there inside leads nowhere. */
+    VEC_EACH (link, &inquiry.found.links) {
+        const struct step *step = plan_step_at(plan, link->path);
+        if (step->kind == STEP_PROC) {
+            *verdict = (struct verdict){true, link->path, "the sandbox has a /proc of its own"};
+            return true;
+        }
+        if (!question->inside && !step_shows_host(step) && step->kind != STEP_LINK) {
+            inquiry.found.path = link->path;
+            inquiry.found.state = RESOLVED_PRESENT;
+            break;
+        }
+    }
+    *verdict = judge(&inquiry);
+    return true;
+}

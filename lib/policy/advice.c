@@ -1,0 +1,94 @@
+#include "lib/policy/advice.h"
+
+#include "lib/policy/host_pattern.h"
+
+#include <string.h>
+
+struct adviser {
+    struct arena *arena;
+    const struct policy *policy;
+    policy_remarks remarks;
+};
+
+static void advise(struct adviser *adviser, const struct origin *origin, const char *key,
+                   const char *value, const char *text)
+{
+    VEC_PUSH(adviser->arena, &adviser->remarks,
+             (struct policy_remark){.origin = *origin,
+                                    .key = key,
+                                    .value = arena_printf(adviser->arena, "\"%s\"", value),
+                                    .text = text});
+}
+
+/* Whether some host and port matches both. */
+static bool overlap(struct arena *arena, const char *one, const char *other)
+{
+    struct host_pattern a;
+    struct host_pattern b;
+    struct error err;
+
+    if (!host_pattern_parse(&a, arena, one, &err) || !host_pattern_parse(&b, arena, other, &err) ||
+        (a.port && b.port && a.port != b.port))
+        return false;
+    a.port = b.port = 0;
+    return host_pattern_covers(&a, &b) || host_pattern_covers(&b, &a);
+}
+
+/* Why no request can go to the host, or NULL. */
+static const char *out_of_reach(struct adviser *adviser, const char *host)
+{
+    const struct policy *policy = adviser->policy;
+    const struct policy_text *denial = NULL;
+    struct arena scratch = {0};
+    bool allowed = false;
+
+    VEC_EACH (entry, &policy->denied_domains)
+        if (!denial && host_text_covers(&scratch, entry->text, host))
+            denial = entry;
+    VEC_EACH (entry, &policy->allowed_domains)
+        allowed = allowed || overlap(&scratch, entry->text, host);
+    arena_free(&scratch);
+    if (denial)
+        return arena_printf(adviser->arena,
+                            "can never match: network.deniedDomains has \"%s\" (%s)", denial->text,
+                            denial->origin.source);
+    return allowed ? NULL : "can never match unless network.allowedDomains allows that host too";
+}
+
+static void advise_on_masks(struct adviser *adviser, const policy_masks *masks, const char *key)
+{
+    const struct policy *policy = adviser->policy;
+
+    VEC_EACH (mask, masks) {
+        VEC_EACH (host, &mask->inject_hosts) {
+            const char *why = out_of_reach(adviser, *host);
+            if (why)
+                advise(adviser, &mask->origin,
+                       arena_printf(adviser->arena, "injectHosts of %s:", mask->target), *host,
+                       why);
+        }
+        if (!policy->tls_terminate.on && !policy->plaintext_inject.on)
+            advise(adviser, &mask->origin, key, mask->target,
+                   "is masked, but no request gets the real value unless network.tlsTerminate is "
+                   "set");
+    }
+}
+
+policy_remarks policy_advise(struct arena *arena, const struct policy *policy)
+{
+    struct adviser adviser = {.arena = arena, .policy = policy};
+
+    advise_on_masks(&adviser, &policy->masked_variables, "credentials.envVars");
+    advise_on_masks(&adviser, &policy->masked_files, "credentials.files");
+    VEC_EACH (entry, &policy->requests) {
+        const char *why = out_of_reach(&adviser, entry->host);
+        if (why)
+            advise(&adviser, &entry->origin, "network.requests for", entry->host, why);
+    }
+    VEC_EACH (entry, &policy->unenforced.excluded_commands)
+        if (!strpbrk(entry->text, " *"))
+            advise(&adviser, &entry->origin, "excludedCommands", entry->text,
+                   arena_printf(arena, "matches it only with no arguments; did you mean \"%s *\"?",
+                                entry->text));
+    return adviser.remarks;
+}
