@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #define CACHES ".cache/sbxsh"
+#define ANSIBLE_FOLDER ".ansible/tmp"
 
 static const struct cache {
     const char *variable;
@@ -103,6 +104,11 @@ void caches_grant(struct builder *builder)
         builder,
         (struct rule){.kind = RULE_SEAL, .path = all, .reason = "it holds other projects' caches"});
 
+    /* The machine that runs Ansible picks this place, so no variable here can move it. */
+    if (builder->policy->login_account)
+        grants_offer_folder(builder,
+                            (struct grant){.kind = RULE_WORK, .reason = "Ansible's modules"},
+                            path_join(builder->arena, builder->homes.items[0], ANSIBLE_FOLDER));
     if (builder->policy->dev_tool_access.on)
         for (size_t i = 0; i < COUNT_OF(caches); i++)
             if (caches[i].shared && ecosystem_in_use(builder, caches[i].ecosystem))
