@@ -2,6 +2,7 @@
 # sbxctl doctor where no account is enrolled.
 
 load helpers
+load managed/state
 load doctor/helpers
 
 @test "a sound host has no problem, for a user and for root" {

@@ -3,6 +3,7 @@
 
 load helpers
 load managed/helpers
+load managed/state
 load doctor/helpers
 
 setup_file() {

@@ -3,8 +3,6 @@
 #   assert_finding LABEL TEXT [REMEDY]   a finding with that label holds TEXT, and its remedy REMEDY
 #   assert_problem TEXT [REMEDY]         the same for a problem, and the status is 1
 #   assert_sound                         no problem, and no warning but about this kernel
-#   keep PATH...                         teardown puts these files back as they are now
-#   set_aside PATH                       removes the file until teardown
 
 # shellcheck disable=SC2154 # `run` sets output and lines.
 
@@ -25,18 +23,4 @@ assert_sound() {
     assert_success || return
     [[ -z $(awk '/^(warning|PROBLEM) / && $2 != "kernel:"' <<<"$output") ]] ||
         fail_last_run "no warning"
-}
-
-keep() {
-    local path copy
-    for path; do
-        copy=$(mktemp -p "$TEST_FOLDER")
-        as_root cp -p "$path" "$copy"
-        at_teardown as_root cp -p "$copy" "$path"
-    done
-}
-
-set_aside() {
-    keep "$1"
-    as_root rm "$1"
 }

@@ -24,7 +24,7 @@
 #
 # Clients. ssh, scp, sftp, rsync and git reach each account as the host of that name: `scp f agent:`
 #   H COMMAND...                ssh agent COMMAND...
-#   audit_log                   prints the audit log
+#   audit_log                   prints the audit log; `audit_has REGEX` looks for a line
 
 PASSWORD="open sesame"
 MANAGED_STATE=/tmp/managed
@@ -176,4 +176,8 @@ H() {
 
 audit_log() {
     as_root cat /var/log/sbxsh/audit.jsonl
+}
+
+audit_has() {
+    audit_log | grep -E "$1" >/dev/null
 }
