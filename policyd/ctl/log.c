@@ -84,7 +84,7 @@ static ino_t inode_of(FILE *file)
 /* Opens, by age, the files that are newer than the current one. */
 static bool open_newer(const struct reader *reader, FILE **newer)
 {
-    char path[sizeof(AUDIT_LOG ".99")] = AUDIT_LOG;
+    char path[sizeof(AUDIT_LOG ".-2147483648")] = AUDIT_LOG;
     ino_t before = 0;
     struct stat info;
 
