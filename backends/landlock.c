@@ -1,33 +1,14 @@
 #include "backends/landlock.h"
 
 #include "lib/base/io.h"
+#include "lib/base/landlock_abi.h"
 #include "lib/base/path.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/landlock.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
-
-/* Newer than Debian 12's kernel headers. */
-#define FS_TRUNCATE (1ULL << 14)
-#define FS_RESOLVE_UNIX (1ULL << 16)
-#define SCOPE_ABSTRACT_SOCKET (1ULL << 0)
-#define SCOPE_SIGNAL (1ULL << 1)
-
-struct ruleset_attributes {
-    uint64_t handled_access_fs;
-    uint64_t handled_access_net;
-    uint64_t scoped;
-};
-
-enum {
-    ABI_REFER = 2,
-    ABI_TRUNCATE = 3,
-    ABI_SCOPES = 6,
-    ABI_SOCKETS = 9
-};
 
 #define READ LANDLOCK_ACCESS_FS_READ_FILE
 #define WRITE (LANDLOCK_ACCESS_FS_WRITE_FILE | FS_TRUNCATE)

@@ -1,24 +1,17 @@
 /* sbxproxy: the sandbox's only way to the network. */
 #include "lib/wire/proxy.h"
+#include "proxy/confine/confine.h"
 #include "proxy/control.h"
 
 #include <event2/event.h>
 #include <malloc.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <sys/prctl.h>
 #include <sys/resource.h>
 
 enum {
     HEAP_SLACK = 1024 * 1024
 };
-
-static bool harden(struct error *err)
-{
-    if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 || prctl(PR_SET_DUMPABLE, 0, 0, 0, 0) != 0)
-        return error_set(err, "cannot restrict the proxy: %m");
-    return true;
-}
 
 /* Its stderr is the command's, and every failure that matters reaches a client as an answer. */
 static void ignore_library_log(int severity, const char *text)
@@ -50,7 +43,7 @@ int main(void)
     struct proxy proxy = {0};
     struct error err;
 
-    if (!harden(&err) || !prepare(&proxy, &err))
+    if (!prepare(&proxy, &err) || !confine_proxy(&err))
         return error_report(&err);
     enum control_end end = control_run(&proxy, PROXY_AUTHORITY_FD, PROXY_SESSION_FD, &err);
     if (end == CONTROL_UNHEARD)
