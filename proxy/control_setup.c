@@ -9,6 +9,7 @@
 #include "proxy/mask/trust.h"
 #include "proxy/rewrite/rewriter.h"
 #include "proxy/tls/tls.h"
+#include "proxy/upstream/upstream.h"
 
 #include <string.h>
 
@@ -142,7 +143,7 @@ static bool take_serve(struct setup *setup, struct error *err)
         if (!trust_start(setup->proxy, &setup->values, -1, err))
             return false;
     }
-    return rewriter_start(setup->proxy, err);
+    return rewriter_start(setup->proxy, err) && upstream_start(setup->proxy, err);
 }
 
 static bool delegate(struct setup *setup)

@@ -1,189 +1,163 @@
 #include "proxy/dial.h"
 
-#include "lib/base/io.h"
+#include "proxy/connect.h"
 #include "proxy/memory.h"
+#include "proxy/rewrite/rewrite.h"
 #include "proxy/socket_address.h"
+#include "proxy/upstream/handshake.h"
 
-#include <errno.h>
 #include <stdlib.h>
-#include <string.h>
-
-enum {
-    ADDRESS_SECONDS = 3, /* while there is another address to try */
-    LAST_ADDRESS_SECONDS = 30,
-};
 
 struct dial {
     struct proxy *proxy;
     struct host_target target;
+    bool plain;
+    const struct parent *parent; /* or NULL */
+    bool audited;
     struct arena arena;
-    address_list permitted;
-    size_t tried;
-    int fd;
-    int code; /* the errno that best explains the attempts so far */
-    struct failure failure;
     dial_done *done;
     void *owner;
 };
 
-static void try_next(struct dial *dial);
-
-/* Hands over the socket, or the failure if there is none. */
-static void finish(struct dial *dial)
+static void audit_once(struct dial *dial, const struct host_verdict *verdict)
 {
-    if (dial->fd >= 0)
-        dial->done(dial->owner, stream_new(dial->proxy->events, dial->fd), NULL);
-    else
-        dial->done(dial->owner, NULL, &dial->failure);
+    if (!dial->audited)
+        audit_verdict(&dial->proxy->audit, &dial->proxy->rules, &dial->target, verdict);
+    dial->audited = true;
+}
+
+static void finish(void *data, struct stream *stream, const struct failure *failure)
+{
+    struct dial *dial = data;
+
+    /* A name that did not resolve has left the sandbox all the same. */
+    if (!stream && failure->kind == FAILURE_LOOKUP) {
+        struct host_verdict verdict = host_rules_judge(&dial->proxy->rules, &dial->target);
+        audit_once(dial, &verdict);
+    }
+    dial->done(dial->owner, stream, failure);
     arena_free(&dial->arena);
     free(dial);
 }
 
-static void fail_to_connect(struct dial *dial, int code)
-{
-    char host[HOST_TARGET_TEXT_SIZE];
-
-    failure_set(&dial->failure, FAILURE_CONNECT, "cannot connect to %s: %s",
-                host_target_format(host, &dial->target, 0), strerror(code));
-    dial->failure.code = code;
-    finish(dial);
-}
-
-static void fail_to_resolve(struct dial *dial, const char *cause)
-{
-    failure_set(&dial->failure, FAILURE_LOOKUP, "cannot resolve %s: %s", dial->target.name, cause);
-    finish(dial);
-}
-
-static void give_up_address(struct dial *dial, int code)
-{
-    /* That this machine lacks IPv6 says less than what became of the other attempts. */
-    if (!dial->code || (code != ENETUNREACH && code != EADDRNOTAVAIL && code != EAFNOSUPPORT))
-        dial->code = code;
-    io_close(&dial->fd);
-}
-
-static void on_connected(evutil_socket_t fd, short what, void *data)
+static void screen_addresses(void *data, address_list *addresses, struct failure *failure)
 {
     struct dial *dial = data;
-    int code = ETIMEDOUT;
-    socklen_t size = sizeof(code);
-
-    if ((what & EV_WRITE) && getsockopt(fd, SOL_SOCKET, SO_ERROR, &code, &size) != 0)
-        code = errno;
-    if (code == 0) {
-        finish(dial);
-    } else {
-        give_up_address(dial, code);
-        try_next(dial);
-    }
-}
-
-static void try_next(struct dial *dial)
-{
-    while (dial->tried < dial->permitted.count) {
-        union socket_address peer;
-        socklen_t size =
-            socket_address_make(&peer, &dial->permitted.items[dial->tried++], dial->target.port);
-        struct timeval patience = {
-            .tv_sec = dial->tried < dial->permitted.count ? ADDRESS_SECONDS : LAST_ADDRESS_SECONDS};
-
-        dial->fd = socket(peer.any.sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-        if (dial->fd >= 0 && (connect(dial->fd, &peer.any, size) == 0 || errno == EINPROGRESS) &&
-            event_base_once(dial->proxy->events, dial->fd, EV_WRITE, on_connected, dial,
-                            &patience) == 0)
-            return;
-        give_up_address(dial, errno);
-    }
-    fail_to_connect(dial, dial->code);
-}
-
-static void dial_permitted(struct dial *dial, const struct in6_addr *addresses, size_t count)
-{
-    struct host_verdict first = {0};
+    struct proxy *proxy = dial->proxy;
+    struct host_verdict refusal = {0};
+    const char *objection = NULL;
     address_list own = {0};
+    size_t kept = 0;
 
     if (!socket_address_list_own(&own, &dial->arena)) {
-        fail_to_connect(dial, errno);
+        failure_set(failure, FAILURE_CONNECT, "cannot list this machine's addresses: %m");
+        addresses->count = 0;
         return;
     }
-    for (size_t i = 0; i < count; i++) {
+    VEC_EACH (address, addresses) {
         struct host_verdict verdict =
-            host_rules_judge_address(&dial->proxy->rules, &dial->target, &addresses[i], &own);
-        if (i == 0 || (verdict.outcome == HOST_ALLOWED && !dial->permitted.count))
-            first = verdict;
-        if (verdict.outcome == HOST_ALLOWED)
-            VEC_PUSH(&dial->arena, &dial->permitted, addresses[i]);
+            host_rules_judge_address(&proxy->rules, &dial->target, address, &own);
+        const char *reason =
+            verdict.outcome == HOST_ALLOWED
+                ? rewrite_objects_to_address(proxy, &dial->target, address, &dial->arena)
+                : NULL;
+        if (verdict.outcome == HOST_ALLOWED && !reason) {
+            audit_once(dial, &verdict);
+            addresses->items[kept++] = *address;
+        } else if (address == addresses->items) {
+            refusal = verdict;
+            objection = reason;
+        }
     }
-    if (dial->permitted.count) {
-        audit_verdict(&dial->proxy->audit, &dial->proxy->rules, &dial->target, &first);
-        try_next(dial);
-    } else {
-        failure_refuse(&dial->failure, dial->proxy, &dial->target, &first);
-        finish(dial);
-    }
+    addresses->count = kept;
+    if (!kept && objection)
+        failure_refuse_because(failure, proxy, &dial->target, objection);
+    else if (!kept)
+        failure_refuse(failure, proxy, &dial->target, &refusal);
 }
 
-static void on_resolved(int result, struct evutil_addrinfo *answer, void *data)
+static void on_parent_connected(void *data, struct stream *stream, const struct failure *failure)
 {
     struct dial *dial = data;
-    address_list found = {0};
-    struct in6_addr address;
+    struct failure told;
 
-    for (const struct evutil_addrinfo *each = answer; each; each = each->ai_next)
-        if (socket_address_read(each->ai_addr, &address, NULL))
-            VEC_PUSH(&dial->arena, &found, address);
-    if (answer)
-        evutil_freeaddrinfo(answer);
-    if (found.count)
-        dial_permitted(dial, found.items, found.count);
-    else if (result == EVUTIL_EAI_NONAME)
-        fail_to_resolve(dial, "no such host");
-    else
-        fail_to_resolve(dial, "the name servers gave no address");
+    if (stream) {
+        upstream_shake_hands(dial->proxy, dial->parent, stream, &dial->target, dial->plain, finish,
+                             dial);
+        return;
+    }
+    upstream_fail(
+        &told, dial->proxy, &dial->target,
+        arena_printf(&dial->arena, "%s is out of reach: %s", dial->parent->name, failure->text));
+    finish(dial, NULL, &told);
+}
+
+/* The parent resolves a name, so only an address that was asked for as such can be judged. */
+static void ask_parent(struct dial *dial, const struct host_verdict *verdict)
+{
+    struct in6_addr address = dial->target.address;
+    address_list asked = {.items = &address, .count = 1};
+    struct failure failure;
+
+    if (dial->target.is_address)
+        screen_addresses(dial, &asked, &failure);
+    if (!asked.count) {
+        finish(dial, NULL, &failure);
+        return;
+    }
+    audit_once(dial, verdict);
+    connect_start(dial->proxy, &dial->parent->peer, NULL, on_parent_connected, dial);
 }
 
 static void begin(evutil_socket_t fd, short what, void *data)
 {
     struct dial *dial = data;
-    struct proxy *proxy = dial->proxy;
-    struct host_verdict verdict = host_rules_judge(&proxy->rules, &dial->target);
-    struct in6_addr known[2];
-    size_t count = host_target_addresses(known, &dial->target);
+    struct host_verdict verdict = host_rules_judge(&dial->proxy->rules, &dial->target);
+    struct failure failure;
 
     (void)fd;
     (void)what;
     if (verdict.outcome != HOST_ALLOWED) {
-        failure_refuse(&dial->failure, proxy, &dial->target, &verdict);
-        finish(dial);
-    } else if (count) {
-        dial_permitted(dial, known, count);
-    } else if (!resolver_look_up(&proxy->resolver, proxy->events, dial->target.name, on_resolved,
-                                 dial)) {
-        fail_to_resolve(dial, "no name server of /etc/resolv.conf can be used");
+        failure_refuse(&failure, dial->proxy, &dial->target, &verdict);
+        finish(dial, NULL, &failure);
+    } else if (dial->parent) {
+        ask_parent(dial, &verdict);
+    } else {
+        connect_start(dial->proxy, &dial->target, screen_addresses, finish, dial);
     }
+}
+
+static void start(struct proxy *proxy, const struct host_target *target, bool plain,
+                  dial_done *done, void *owner)
+{
+    struct dial *dial = memory_new(sizeof(*dial));
+
+    *dial = (struct dial){.proxy = proxy,
+                          .target = *target,
+                          .plain = plain,
+                          .parent = upstream_choose(proxy, target, plain),
+                          .done = done,
+                          .owner = owner};
+    if (event_base_once(proxy->events, -1, EV_TIMEOUT, begin, dial, NULL) != 0)
+        memory_exhausted();
 }
 
 void dial_start(struct proxy *proxy, const struct host_target *target, dial_done *done, void *owner)
 {
-    struct dial *dial = memory_new(sizeof(*dial));
-
-    *dial =
-        (struct dial){.proxy = proxy, .target = *target, .fd = -1, .done = done, .owner = owner};
-    if (event_base_once(proxy->events, -1, EV_TIMEOUT, begin, dial, NULL) != 0)
-        memory_exhausted();
+    start(proxy, target, false, done, owner);
 }
 
 void dial_start_plain(struct proxy *proxy, const struct host_target *target, dial_done *done,
                       void *owner)
 {
-    dial_start(proxy, target, done, owner);
+    start(proxy, target, true, done, owner);
 }
 
 bool dial_forwards(const struct proxy *proxy, const struct host_target *target,
                    const char **authorization)
 {
-    (void)proxy, (void)target;
-    *authorization = NULL;
-    return false;
+    const struct parent *parent = upstream_choose(proxy, target, true);
+
+    *authorization = parent ? parent->authorization : NULL;
+    return parent != NULL;
 }

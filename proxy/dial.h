@@ -1,4 +1,6 @@
-/* The only way out: judge the host, resolve it once, judge each address, connect to one of those.
+/*
+ * The way out: judge the host, resolve it once, judge each address, connect to one of those, and
+ * audit the verdict. Behind a corporate proxy, that one resolves and connects.
  */
 #pragma once
 

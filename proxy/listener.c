@@ -6,6 +6,7 @@
 #include "proxy/memory.h"
 #include "proxy/socket_address.h"
 #include "proxy/socks.h"
+#include "proxy/upstream/own.h"
 
 #include <errno.h>
 
@@ -31,10 +32,12 @@ static bool serve_next(struct listener *listener)
     struct stream *client = stream_new(listener->proxy->events, fd);
     switch (listener->kind) {
     case LISTENER_HTTP:
-        http_session_serve(listener->proxy, client);
+        if (!own_proxy_serve(listener->proxy, OWN_HTTP, client))
+            http_session_serve(listener->proxy, client);
         break;
     case LISTENER_SOCKS:
-        socks_serve(listener->proxy, client);
+        if (!own_proxy_serve(listener->proxy, OWN_SOCKS, client))
+            socks_serve(listener->proxy, client);
         break;
     case LISTENER_LOCAL:
         direct_serve_local(listener->proxy, client, &listener->bound);

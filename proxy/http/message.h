@@ -12,6 +12,7 @@ enum {
     STATUS_FIRST_FINAL = 200,
     STATUS_NO_CONTENT = 204,
     STATUS_NOT_MODIFIED = 304,
+    STATUS_PROXY_AUTHENTICATION = 407,
 };
 
 enum http_framing {

@@ -1,17 +1,16 @@
 #include "proxy/rewrite/echo.h"
 
-#include "proxy/dial.h"
+#include "proxy/http/route.h"
 #include "proxy/rewrite/compressed.h"
 #include "proxy/rewrite/rewriter.h"
+#include "proxy/upstream/handshake.h"
 
 #include <string.h>
 #include <strings.h>
 
 enum {
     STATUS_PARTIAL = 206,
-    STATUS_PROXY_AUTHENTICATION = 407,
     STATUS_UNSATISFIED = 416,
-    HTTPS_PORT = 443,
 };
 
 /* Where there are several, the last of these counts, as it does for Azure and Apache. */
@@ -170,15 +169,12 @@ const struct http_message *rewrite_response(struct rewrite *rewrite,
 {
     struct http_message *clean = &rewrite->response;
     const char *problem = NULL;
-    const char *authorization;
+    const struct parent *parent = exchange_parent(rewrite);
 
-    if (response->status == STATUS_PROXY_AUTHENTICATION && !rewrite->secure &&
-        dial_forwards(rewrite->proxy, &rewrite->target, &authorization)) {
-        failure_set(failure, FAILURE_CONNECT,
-                    "cannot reach %s: the upstream proxy answered 407; "
-                    "check the user and password in its URL",
-                    rewrite->target.name);
-        notices_send(&rewrite->proxy->notices, failure->text);
+    /* The client has no password to give, and would take the demand for ours. */
+    if (parent && response->status == STATUS_PROXY_AUTHENTICATION) {
+        upstream_fail(failure, rewrite->proxy, &rewrite->target,
+                      upstream_explain(rewrite->proxy, parent, response->status, &rewrite->arena));
         return NULL;
     }
     if (!rewrite->watching)

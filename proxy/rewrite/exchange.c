@@ -34,6 +34,11 @@ enum body_kind exchange_body_kind(const struct http_message *message)
     return BODY_TEXT;
 }
 
+const struct parent *exchange_parent(const struct rewrite *rewrite)
+{
+    return rewrite->secure ? NULL : upstream_choose(rewrite->proxy, &rewrite->target, true);
+}
+
 void exchange_set_header(http_fields *headers, struct arena *arena, const char *name,
                          const char *value)
 {

@@ -5,6 +5,7 @@
 #include "proxy/rewrite/range.h"
 #include "proxy/rewrite/rewrite.h"
 #include "proxy/rewrite/swap.h"
+#include "proxy/upstream/upstream.h"
 
 struct rewrite {
     struct arena arena;
@@ -47,6 +48,9 @@ enum body_kind {
 };
 
 enum body_kind exchange_body_kind(const struct http_message *message);
+
+/* The corporate proxy that may be reading this exchange, or NULL. */
+const struct parent *exchange_parent(const struct rewrite *rewrite);
 
 /* Replaces all headers of that name, or removes them for NULL. The list must be the rewrite's. */
 void exchange_set_header(http_fields *headers, struct arena *arena, const char *name,

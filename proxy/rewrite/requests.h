@@ -33,7 +33,7 @@ const struct request_entry *requests_find(const request_entries *entries,
                                           const struct host_rules *rules,
                                           const struct host_target *target);
 
-/* An entry for this address that the target, by going under another name, would get around. */
+/* An entry for this address that the target, by going under a name, would get around. */
 const struct request_entry *requests_find_evaded(const request_entries *entries,
                                                  const struct host_target *target,
                                                  const struct in6_addr *address);

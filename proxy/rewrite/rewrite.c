@@ -48,6 +48,17 @@ bool rewrite_permits_tunnel(struct proxy *proxy, const struct host_target *targe
     return false;
 }
 
+const char *rewrite_objects_to_address(const struct proxy *proxy, const struct host_target *target,
+                                       const struct in6_addr *address, struct arena *arena)
+{
+    const struct request_entry *entry =
+        proxy->rewriter ? requests_find_evaded(&proxy->rewriter->requests, target, address) : NULL;
+
+    return entry ? arena_printf(arena, "it resolves to an address under %s; use that address",
+                                requests_name(entry, arena))
+                 : NULL;
+}
+
 struct rewrite *rewrite_new(struct proxy *proxy, const struct host_target *target, bool secure)
 {
     struct rewrite *rewrite = memory_new(sizeof(*rewrite));
@@ -155,6 +166,10 @@ bool rewrite_request(struct rewrite *rewrite, const struct http_message *request
         arena_printf(&rewrite->arena, "%s%.*s", rooted ? "" : "/", (int)strcspn(path, "#"), path);
     if (!proxy->rewriter)
         return true;
+    const struct parent *parent = exchange_parent(rewrite);
+    if (parent && parent->authorization && http_message_has_method(request, "TRACE"))
+        return exchange_refuse(rewrite, failure, "its answer would show the password of %s",
+                               parent->name);
     const char *refusal = requests_judge(&proxy->rewriter->requests, &proxy->rules,
                                          &rewrite->target, &rewrite->request, &rewrite->arena);
     if (refusal)

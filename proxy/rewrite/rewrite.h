@@ -26,6 +26,10 @@ enum rewrite_need rewrite_need_of(const struct proxy *proxy, const struct host_t
 bool rewrite_permits_tunnel(struct proxy *proxy, const struct host_target *target,
                             const char *cause, struct failure *failure);
 
+/* NULL, or why network.requests forbids dialling the target at this address. */
+const char *rewrite_objects_to_address(const struct proxy *proxy, const struct host_target *target,
+                                       const struct in6_addr *address, struct arena *arena);
+
 struct rewrite;
 
 /* For each exchange, plain ones too. `secure`: it goes over TLS to an origin that is verified. */
