@@ -1,7 +1,7 @@
 #include "proxy/h2/connection.h"
 
 #include "proxy/h2/fields.h"
-#include "proxy/h2/state.h"
+#include "proxy/h2/received.h"
 #include "proxy/http/parser.h"
 #include "proxy/memory.h"
 
@@ -127,7 +127,7 @@ static int on_data(nghttp2_session *session, uint8_t flags, int32_t id, const ui
     (void)data;
     nghttp2_session_consume_connection(session, length);
     if (stream)
-        h2_stream_add_data(stream, bytes, length);
+        h2_received_add(stream, bytes, length);
     return 0;
 }
 

@@ -72,7 +72,6 @@ bool h2_fields_add(struct h2_stream *stream, const char *name, size_t name_lengt
 
     stream->fields_size += name_length + value_length + FIELD_OVERHEAD;
     if (stream->fields_size > HTTP_HEAD_LIMIT || fields->count == HTTP_FIELD_LIMIT) {
-        stream->is_oversized = true;
         stream->end.problem = "its headers are too large";
         /* A request's head is read to its end, to be answered. */
         return stream->connection->side == H2_TO_CLIENT && !stream->has_final_head;

@@ -28,8 +28,8 @@ struct h2_stream {
     struct http_end end; /* first, so that either pointer gives the other */
     TAILQ_ENTRY(h2_stream) siblings;
     struct h2_connection *connection;
-    int32_t id;
     struct arena arena;
+    int32_t id;
     bool is_held;
     bool was_released;
     bool is_closed; /* nghttp2 has forgotten it */
@@ -38,22 +38,21 @@ struct h2_stream {
     VEC(struct http_message *) heads; /* interim responses first */
     size_t heads_whole;
     size_t heads_taken;
-    bool has_final_head;
     size_t fields_size; /* of the heads so far, then of the trailers */
-    bool is_oversized;
     STAILQ_HEAD(, h2_piece) received;
     struct h2_piece *last_received;
-    bool has_ended;
     size_t window;
     enum end_result loss; /* what it means if it is closed with no response */
+    bool has_final_head;
+    bool has_ended;
 
     /* To the peer. */
     const struct http_site *site; /* of a request */
-    bool expects_no_body;         /* as the response to HEAD */
-    bool has_body;
     struct buffer to_send;
     nghttp2_nv *trailers;
     size_t trailer_count;
+    bool expects_no_body; /* as the response to HEAD */
+    bool has_body;
     bool wrote_all;
     bool is_cut; /* to be reset once all is sent */
     bool sent_all;
@@ -71,10 +70,15 @@ struct h2_connection {
     bool is_over;
 };
 
+/* Whether nghttp2 knows it. */
+static inline bool h2_stream_is_live(const struct h2_stream *stream)
+{
+    return stream->id > 0 && !stream->is_closed;
+}
+
 struct h2_stream *h2_stream_new(struct h2_connection *connection) __attribute__((returns_nonnull));
 void h2_stream_free(struct h2_stream *stream);
 
-void h2_stream_add_data(struct h2_stream *stream, const uint8_t *bytes, size_t length);
 void h2_stream_note_sent_all(struct h2_stream *stream);
 void h2_stream_reset(struct h2_stream *stream, uint32_t code);
 

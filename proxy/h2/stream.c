@@ -1,86 +1,23 @@
 #include "proxy/h2/stream.h"
 
 #include "proxy/h2/fields.h"
+#include "proxy/h2/received.h"
 #include "proxy/memory.h"
 
 #include <stdlib.h>
-
-enum {
-    BULK_SIZE = 8 * 1024, /* a smaller piece is a message, and no sign of a download */
-    WINDOW_GROWTH = 3,    /* bytes for each byte that is taken at once */
-};
+#include <sys/param.h>
 
 static struct h2_stream *stream_of(const struct http_end *end)
 {
     return (struct h2_stream *)end;
 }
 
-/* Whether nghttp2 knows it. */
-static bool is_live(const struct h2_stream *stream)
-{
-    return stream->id > 0 && !stream->is_closed;
-}
-
 void h2_stream_reset(struct h2_stream *stream, uint32_t code)
 {
-    if (is_live(stream) && nghttp2_submit_rst_stream(stream->connection->session, NGHTTP2_FLAG_NONE,
-                                                     stream->id, code) != 0)
+    if (h2_stream_is_live(stream) &&
+        nghttp2_submit_rst_stream(stream->connection->session, NGHTTP2_FLAG_NONE, stream->id,
+                                  code) != 0)
         memory_exhausted();
-}
-
-void h2_stream_add_data(struct h2_stream *stream, const uint8_t *bytes, size_t length)
-{
-    struct h2_piece *piece = stream->last_received;
-
-    if (stream->was_released) {
-        /* A client may read its answer only once it has sent all. */
-        nghttp2_session_consume_stream(stream->connection->session, stream->id, length);
-        return;
-    }
-    if (!piece || piece->bytes.length + length > STREAM_WINDOW) {
-        piece = stream->last_received = memory_new(sizeof(*piece));
-        STAILQ_INSERT_TAIL(&stream->received, piece, later);
-        if (length >= BULK_SIZE)
-            buffer_reserve(&piece->bytes, STREAM_WINDOW);
-    }
-    buffer_add(&piece->bytes, bytes, length);
-}
-
-static bool take_piece(struct h2_stream *stream, struct buffer *bytes)
-{
-    struct h2_piece *piece = STAILQ_FIRST(&stream->received);
-
-    if (!piece)
-        return false;
-    STAILQ_REMOVE_HEAD(&stream->received, later);
-    if (piece == stream->last_received)
-        stream->last_received = NULL;
-    buffer_move(bytes, &piece->bytes);
-    free(piece);
-    return true;
-}
-
-static size_t smaller(size_t one, size_t other)
-{
-    return one < other ? one : other;
-}
-
-static void open_window(struct h2_stream *stream, size_t taken)
-{
-    struct h2_connection *connection = stream->connection;
-    size_t growth = smaller(taken * WINDOW_GROWTH,
-                            smaller(connection->spare_window, H2_LARGEST_WINDOW - stream->window));
-
-    if (!is_live(stream) || stream->has_ended)
-        return;
-    nghttp2_session_consume_stream(connection->session, stream->id, taken);
-    /* While bytes wait here, it is not the window that holds the stream back. */
-    if (growth == 0 || taken < BULK_SIZE || stream->last_received || stream->was_released)
-        return;
-    connection->spare_window -= growth;
-    stream->window += growth;
-    nghttp2_session_set_local_window_size(connection->session, NGHTTP2_FLAG_NONE, stream->id,
-                                          (int32_t)stream->window);
 }
 
 static enum end_result read_head(struct http_end *end)
@@ -99,8 +36,7 @@ static enum end_result read_body(struct http_end *end, struct buffer *piece)
 
     if (end->message->framing == FRAMING_NO_BODY)
         return END_DONE;
-    if (take_piece(stream, piece))
-        open_window(stream, piece->length);
+    h2_received_take(stream, piece);
     if (stream->last_received)
         return END_WAITING;
     return stream->has_ended ? END_DONE : stream->is_closed ? END_BROKEN : END_WAITING;
@@ -117,7 +53,7 @@ static ssize_t measure_data(nghttp2_session *session, int32_t id, uint8_t *unuse
                             uint32_t *flags, nghttp2_data_source *source, void *data)
 {
     struct h2_stream *stream = source->ptr;
-    size_t length = smaller(stream->to_send.length, limit);
+    size_t length = MIN(stream->to_send.length, limit);
 
     (void)unused;
     (void)data;
@@ -167,7 +103,7 @@ static void write_head(struct http_end *end, const struct http_message *head)
 
 static void resume(struct h2_stream *stream)
 {
-    if (is_live(stream))
+    if (h2_stream_is_live(stream))
         nghttp2_session_resume_data(stream->connection->session, stream->id);
 }
 
@@ -175,7 +111,7 @@ static void write_body(struct http_end *end, struct buffer *piece)
 {
     struct h2_stream *stream = stream_of(end);
 
-    if (is_live(stream) && stream->has_body)
+    if (h2_stream_is_live(stream) && stream->has_body)
         buffer_move(&stream->to_send, piece);
     buffer_clear(piece);
     resume(stream);
@@ -227,24 +163,14 @@ void h2_stream_note_sent_all(struct h2_stream *stream)
     dismiss_peer(stream);
 }
 
-static void drop_received(struct h2_stream *stream)
-{
-    struct buffer bytes = {0};
-
-    while (take_piece(stream, &bytes)) {
-        open_window(stream, bytes.length);
-        buffer_clear(&bytes);
-    }
-}
-
 static void release(struct http_end *end)
 {
     struct h2_stream *stream = stream_of(end);
 
     stream->is_held = false;
     stream->was_released = true;
-    drop_received(stream);
-    if (!is_live(stream))
+    h2_received_drop(stream);
+    if (!h2_stream_is_live(stream))
         h2_stream_free(stream);
     else if (stream->site && !(stream->wrote_all && stream->has_ended))
         h2_stream_reset(stream, NGHTTP2_CANCEL);
@@ -284,8 +210,9 @@ void h2_stream_close(struct h2_stream *stream, const char *problem)
     stream->is_closed = true;
     if (!stream->end.problem)
         stream->end.problem = problem;
-    buffer_clear(&stream->to_send);
-    if (!stream->is_held)
+    if (stream->is_held)
+        buffer_clear(&stream->to_send);
+    else
         h2_stream_free(stream);
 }
 
@@ -293,7 +220,7 @@ void h2_stream_free(struct h2_stream *stream)
 {
     TAILQ_REMOVE(&stream->connection->streams, stream, siblings);
     stream->connection->spare_window += stream->window - H2_FIRST_WINDOW;
-    drop_received(stream);
+    h2_received_drop(stream);
     buffer_clear(&stream->to_send);
     arena_free(&stream->arena);
     free(stream);
