@@ -139,6 +139,20 @@ assert_nginx_heard() {
     assert_nginx_heard bad 0
 }
 
+@test "a client that ignores the proxy is intercepted and checked alike, in plain HTTP too" {
+    run fetch --noproxy '*' "https://$HTTP_2/"
+    assert_output "a page"
+    assert_nginx_heard "$HTTP_2 <Bearer $TOKEN>"
+    for url in http://ok.test/ http://ok.test:8000/; do
+        run fetch --noproxy '*' --fail "$url"
+        assert_success
+        run fetch --noproxy '*' --include -H 'Host: no.test' "${url}bad"
+        assert_output_has "403 Forbidden"
+    done
+    assert_nginx_heard bad 0
+    refute_has "$(server_log ok.test)" bad
+}
+
 @test "ambiguous framing is refused in both directions" {
     local start='PUT /framed HTTP/1.1\r\nConnection: close\r\n' body='\r\n\r\n0\r\n\r\n'
     run client send "$HTTP_1" "${start}Transfer-Encoding: chunked$body"

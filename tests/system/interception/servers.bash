@@ -51,6 +51,7 @@ listens() {
 serve() {
     "${AMONG_SERVERS[@]}" "$@" >>output 2>&1 3>&- &
     echo $! >>pids
+    disown
 }
 
 servers_start() {
