@@ -6,6 +6,8 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -61,6 +63,7 @@ static bool is_out_of_reach(void)
 
 /* A run of the plan's secrets. */
 struct secrets {
+    const struct plan *plan;
     const char *const *first;
     const char *const *end;
 };
@@ -77,20 +80,44 @@ static bool leads_to_secret(struct secrets secrets, const char *folder, const ch
     return false;
 }
 
+static bool grant_sibling(const struct landlock *landlock, int fd, const char *folder,
+                          const char *name, struct secrets secrets)
+{
+    if (leads_to_secret(secrets, folder, name))
+        return true;
+    AUTO_CLOSE int sibling = openat(fd, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+    return sibling < 0 ? is_out_of_reach() : grant(landlock, sibling, READ) || errno == EBADFD;
+}
+
+/* For a folder such as a /home of mode 711: the entries that the texts mention. */
+static bool grant_mentioned(const struct landlock *landlock, int fd, const char *folder,
+                            const string_list *texts, struct secrets secrets)
+{
+    char name[NAME_MAX + 1];
+
+    VEC_EACH (text, texts)
+        for (const char *at = *text; (at = strstr(at, folder)); at++) {
+            const char *rest = path_below(at, folder);
+            snprintf(name, sizeof(name), "%.*s", (int)strcspn(rest, "/:"), rest);
+            if (rest[-1] == '/' && name[strspn(name, ".")] &&
+                !grant_sibling(landlock, fd, folder, name, secrets))
+                return false;
+        }
+    return true;
+}
+
 static bool grant_siblings(const struct landlock *landlock, int fd, const char *folder,
                            struct secrets secrets)
 {
     AUTO_CLOSEDIR DIR *dir = io_opendir(fd, ".", 0);
 
     if (!dir)
-        return is_out_of_reach();
-    for (struct dirent *entry; (entry = io_next_entry(dir));) {
-        if (entry->d_type == DT_LNK || leads_to_secret(secrets, folder, entry->d_name))
-            continue;
-        AUTO_CLOSE int sibling = openat(fd, entry->d_name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
-        if (sibling < 0 ? !is_out_of_reach() : !grant(landlock, sibling, READ) && errno != EBADFD)
+        return is_out_of_reach() &&
+               grant_mentioned(landlock, fd, folder, &secrets.plan->granted, secrets) &&
+               grant_mentioned(landlock, fd, folder, &secrets.plan->environment, secrets);
+    for (struct dirent *entry; (entry = io_next_entry(dir));)
+        if (entry->d_type != DT_LNK && !grant_sibling(landlock, fd, folder, entry->d_name, secrets))
             return false;
-    }
     return errno == 0;
 }
 
@@ -118,7 +145,7 @@ static bool grant_tree(const struct landlock *landlock, struct arena *arena, int
         return false;
     while (secrets.first < secrets.end) {
         const char *next = path_toward(arena, path, *secrets.first);
-        struct secrets below = {secrets.first, secrets.first};
+        struct secrets below = {secrets.plan, secrets.first, secrets.first};
         while (below.end < secrets.end && path_within(*below.end, next))
             below.end++;
         if (!grant_tree(landlock, arena, host, next, below))
@@ -132,7 +159,8 @@ bool landlock_grant_reading(const struct landlock *landlock, const struct plan *
                             struct error *err)
 {
     const string_list *list = &plan->secrets;
-    struct secrets secrets = {list->items, list->count ? list->items + list->count : list->items};
+    struct secrets secrets = {plan, list->items,
+                              list->count ? list->items + list->count : list->items};
     const struct step *root = plan->steps.items;
     struct arena arena = {0};
     bool good = true;

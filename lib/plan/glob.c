@@ -45,31 +45,65 @@ static positions widen(const struct search *search, positions at)
     return at;
 }
 
-static positions advance(const struct search *search, positions at, const struct dirent *entry)
+static positions advance(const struct search *search, positions at, const char *name,
+                         unsigned char type)
 {
-    positions next = entry->d_type == DT_DIR ? at & search->any_depth : 0;
+    positions next = type == DT_DIR ? at & search->any_depth : 0;
 
     for (size_t i = 0; i < search->parts.count; i++) {
         const char *part = search->parts.items[i];
         if ((at & ~search->any_depth & bit(i)) &&
-            (search->literal & bit(i) ? strcmp(part, entry->d_name)
-                                      : fnmatch(part, entry->d_name, FNM_NOESCAPE)) == 0)
+            (search->literal & bit(i) ? strcmp(part, name) : fnmatch(part, name, FNM_NOESCAPE)) ==
+                0)
             next |= bit(i + 1);
     }
     return widen(search, next);
 }
 
-static bool note_unopened(struct search *search, const char *folder)
-{
-    struct stat info;
+static bool search_folder(struct search *search, int parent, const char *name, const char *folder,
+                          positions at);
 
-    if (errno == ENOENT || errno == ENOTDIR || errno == ELOOP)
+/* `folder` is open as `parent`. */
+static bool visit(struct search *search, int parent, const char *folder, positions at,
+                  const char *name, unsigned char type)
+{
+    if (++search->entries > GLOB_ENTRY_LIMIT)
+        return error_set(search->err, "it has to search more than %d files; start it deeper",
+                         GLOB_ENTRY_LIMIT);
+    positions next = advance(search, at, name, type);
+    bool matched = next & bit(search->parts.count);
+    if (!matched && (!next || (type != DT_DIR && type != DT_LNK)))
         return true;
-    if (errno != EACCES)
-        return error_set(search->err, "cannot search %s: %m", folder);
-    /* Where stat fails too, the folder in the way is above; resolving the path finds it. */
-    if (stat(folder, &info) < 0 || info.st_uid == geteuid())
+    const char *path = path_join(search->arena, folder, name);
+    if (!matched)
+        return search_folder(search, parent, name, path, next);
+    VEC_PUSH(search->arena, &search->result->matches, path);
+    return search->result->matches.count <= GLOB_MATCH_LIMIT ||
+           error_set(search->err, "it matches more than %d paths; name their folder",
+                     GLOB_MATCH_LIMIT);
+}
+
+/* Another's folder of mode 711 gives up each name that is asked for, and a command can guess. */
+static bool search_unlisted(struct search *search, int parent, const char *name, const char *folder,
+                            positions at)
+{
+    AUTO_CLOSE int fd = openat(parent, name, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    struct stat info;
+    /* Where it cannot be opened at all, the folder in the way is above; resolving finds it. */
+    bool ours = fstat(fd, &info) < 0 || info.st_uid == geteuid();
+
+    if (!ours && faccessat(fd, "", X_OK, AT_EMPTY_PATH | AT_EACCESS) < 0)
+        return true;
+    if (ours || (at & ~search->literal)) {
         VEC_PUSH(search->arena, &search->result->unlisted, folder);
+        return true;
+    }
+    for (size_t i = 0; i < search->parts.count; i++) {
+        const char *part = search->parts.items[i];
+        if ((at & bit(i)) && fstatat(fd, part, &info, AT_SYMLINK_NOFOLLOW) == 0 &&
+            !visit(search, fd, folder, at, part, (unsigned char)IFTODT(info.st_mode)))
+            return false;
+    }
     return true;
 }
 
@@ -80,27 +114,14 @@ static bool search_folder(struct search *search, int parent, const char *name, c
     if (!strcmp(folder, "/proc") || !strcmp(folder, "/dev"))
         return true;
     AUTO_CLOSEDIR DIR *dir = io_opendir(parent, name, 0);
-    if (!dir)
-        return note_unopened(search, folder);
+    if (!dir && errno == EACCES)
+        return search_unlisted(search, parent, name, folder, at);
 
-    for (struct dirent *entry; (entry = io_next_entry(dir));) {
-        if (++search->entries > GLOB_ENTRY_LIMIT)
-            return error_set(search->err, "it has to search more than %d files; start it deeper",
-                             GLOB_ENTRY_LIMIT);
-        positions next = advance(search, at, entry);
-        bool matched = next & bit(search->parts.count);
-        if (!matched && (!next || (entry->d_type != DT_DIR && entry->d_type != DT_LNK)))
-            continue;
-        const char *path = path_join(search->arena, folder, entry->d_name);
-        if (matched)
-            VEC_PUSH(search->arena, &search->result->matches, path);
-        else if (!search_folder(search, dirfd(dir), entry->d_name, path, next))
+    for (struct dirent *entry; dir && (entry = io_next_entry(dir));)
+        if (!visit(search, dirfd(dir), folder, at, entry->d_name, entry->d_type))
             return false;
-        if (search->result->matches.count > GLOB_MATCH_LIMIT)
-            return error_set(search->err, "it matches more than %d paths; name their folder",
-                             GLOB_MATCH_LIMIT);
-    }
-    return errno == 0 || errno == ENOENT || error_set(search->err, "cannot search %s: %m", folder);
+    return errno == 0 || errno == ENOENT || errno == ENOTDIR || errno == ELOOP ||
+           error_set(search->err, "cannot search %s: %m", folder);
 }
 
 static bool search_pattern(struct search search, const char *base, const char *pattern)

@@ -11,7 +11,7 @@ enum {
 
 struct glob_result {
     string_list matches;
-    string_list unlisted; /* folders of ours that we may not list: chmod could reveal matches */
+    string_list unlisted; /* folders that we may not list, but could get into or open up */
 };
 
 /*

@@ -157,6 +157,7 @@ void grants_settle(struct builder *builder)
             VEC_PUSH(builder->arena, &kept, *grant);
     builder->grants = kept;
     VEC_EACH (grant, &builder->grants) {
+        VEC_PUSH(builder->arena, &builder->plan->granted, grant->found.path);
         builder_add(builder, (struct rule){.kind = grant->kind,
                                            .path = grant->found.path,
                                            .reason = grant->reason,

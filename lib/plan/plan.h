@@ -76,6 +76,7 @@ struct plan {
     VEC(struct step) steps; /* in path_compare's order; the first is for "/" */
     /* Hidden paths outside all writable trees, which must stay so whatever the host puts there. */
     string_list secrets;
+    string_list granted; /* paths to be reached also through a folder that cannot be listed */
     VEC(struct restriction) restrictions;
     const char *workspace;   /* NULL if none is writable */
     string_list bare_checks; /* folders that must not have become a bare repository by the end */
