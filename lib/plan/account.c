@@ -12,6 +12,7 @@
 
 enum {
     DATABASE_LIMIT = 64 << 20,
+    FIELD_NAME = 0,
     FIELD_ID = 2
 };
 
@@ -31,10 +32,10 @@ const char *account_field(struct arena *arena, const char *line, int index)
     return start ? arena_strndup(arena, start, strcspn(start, ":")) : NULL;
 }
 
-static const char *find_line(char *text, const char *id)
+static const char *find_line(char *text, int index, const char *id)
 {
     for (const char *line; (line = strsep(&text, "\n"));) {
-        const char *field = field_start(line, FIELD_ID);
+        const char *field = field_start(line, index);
         if (field && !strncmp(field, id, strlen(id)) && field[strlen(id)] == ':')
             return line;
     }
@@ -64,18 +65,32 @@ static char *ask_getent(struct arena *arena, const char *database, const char *i
                         DATABASE_LIMIT, NULL);
 }
 
-bool account_find(struct account_entry *entry, struct arena *arena, const char *database,
-                  unsigned id)
+static bool find(struct account_entry *entry, struct arena *arena, const char *database, int index,
+                 const char *key)
 {
-    const char *number = arena_printf(arena, "%u", id);
     char *text = io_read_file(arena, AT_FDCWD, arena_printf(arena, "/etc/%s", database),
                               DATABASE_LIMIT, NULL);
 
-    entry->line = find_line(text, number);
+    entry->line = find_line(text, index, key);
     entry->in_file = entry->line != NULL;
     if (entry->in_file)
         return true;
-    text = ask_getent(arena, database, number);
-    entry->line = find_line(text, number);
+    text = ask_getent(arena, database, key);
+    entry->line = find_line(text, index, key);
     return text != NULL;
+}
+
+bool account_find(struct account_entry *entry, struct arena *arena, const char *database,
+                  unsigned id)
+{
+    return find(entry, arena, database, FIELD_ID, arena_printf(arena, "%u", id));
+}
+
+const char *account_home_of(struct arena *arena, const char *name)
+{
+    struct account_entry entry;
+
+    if (name[0] == '-' || !find(&entry, arena, "passwd", FIELD_NAME, name))
+        return NULL;
+    return account_field(arena, entry.line, PASSWD_HOME);
 }

@@ -21,5 +21,8 @@ struct account_entry {
 bool account_find(struct account_entry *entry, struct arena *arena, const char *database,
                   unsigned id);
 
+/* The home of the user of that name, or NULL. */
+const char *account_home_of(struct arena *arena, const char *name);
+
 /* A field of the line, counted from 0; NULL if there is none. */
 const char *account_field(struct arena *arena, const char *line, int index);

@@ -3,6 +3,7 @@
 #include "lib/base/io.h"
 #include "lib/base/path.h"
 #include "lib/base/variables.h"
+#include "lib/plan/parts.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -55,6 +56,35 @@ const char *builder_restrict(struct builder *builder, struct rule rule)
     return found.path;
 }
 
+static bool is_vital(const struct builder *builder, const char *path)
+{
+    static const char *const programs[] = {"/usr/bin", "/usr/lib", "/usr/lib64",
+                                           "/bin",     "/lib",     "/lib64"};
+
+    for (size_t i = 0; i < COUNT_OF(programs); i++)
+        if (path_within(path, programs[i]) || path_within(programs[i], path))
+            return true;
+    return path_within(builder->anchor, path) || path_within(builder->caller->folder, path);
+}
+
+bool builder_is_trap(struct builder *builder, const struct rule *rule)
+{
+    struct resolved found;
+
+    if (!grants_cover(builder, rule->path) || !builder_resolve(builder, &found, rule->path) ||
+        found.state != RESOLVED_PRESENT || !is_vital(builder, found.path))
+        return false;
+    VEC_EACH (link, &found.links)
+        if (grants_cover(builder, link->path)) {
+            builder_notice(builder,
+                           "%s is not followed through the link %s, as commands need %s; "
+                           "remove the link, or name that path in the policy",
+                           rule->reason, link->path, found.path);
+            return true;
+        }
+    return false;
+}
+
 const char *builder_protect(struct builder *builder, const char *path, const char *reason)
 {
     return builder_reserve(builder, path, reason, (struct placeholder){PLACEHOLDER_NONE, NULL});
@@ -90,6 +120,15 @@ const char *builder_variable(const struct builder *builder, const char *name)
 bool builder_may_say(const struct builder *builder, const char *word)
 {
     return !builder->caller->command || strstr(builder->caller->command, word);
+}
+
+bool builder_first_time(struct builder *builder, string_list *list, const char *text)
+{
+    VEC_EACH (item, list)
+        if (!strcmp(*item, text))
+            return false;
+    VEC_PUSH(builder->arena, list, text);
+    return true;
 }
 
 string_list builder_list(struct builder *builder, const char *folder, unsigned char type)

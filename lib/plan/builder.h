@@ -65,6 +65,12 @@ bool builder_resolve(struct builder *builder, struct resolved *found, const char
  */
 const char *builder_restrict(struct builder *builder, struct rule rule);
 
+/*
+ * Whether rule.path leads, by a link that a command could have made, to something that no command
+ * can do without. To deny that would lock out even the one that removes the link. Gives a notice.
+ */
+bool builder_is_trap(struct builder *builder, const struct rule *rule);
+
 /* RULE_PROTECT, with no placeholder or with one. */
 const char *builder_protect(struct builder *builder, const char *path, const char *reason);
 const char *builder_reserve(struct builder *builder, const char *path, const char *reason,
@@ -79,6 +85,9 @@ const char *builder_variable(const struct builder *builder, const char *name);
 /* Whether the command's text holds `word`, or is not known. For hints and speed, never for safety.
  */
 bool builder_may_say(const struct builder *builder, const char *word);
+
+/* Adds `text` to the list and returns true, unless it is there already. */
+bool builder_first_time(struct builder *builder, string_list *list, const char *text);
 
 /* The real paths of the entries in `folder` whose d_type is `type`. Absent is the same as empty. */
 string_list builder_list(struct builder *builder, const char *folder, unsigned char type);

@@ -104,7 +104,8 @@ static void deny_matches(struct builder *builder, struct rule rule, const struct
         VEC_PUSH(builder->arena, &result.matches, *path);
     VEC_EACH (path, &result.matches) {
         rule.path = *path;
-        deny(builder, rule);
+        if (!builder_is_trap(builder, &rule))
+            deny(builder, rule);
     }
 }
 

@@ -1,36 +1,22 @@
 /* What a command may write of a repository, and what git outside would take commands from. */
-#include "lib/base/io.h"
 #include "lib/base/path.h"
-#include "lib/plan/git_config.h"
+#include "lib/plan/git_settings.h"
 #include "lib/plan/parts.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
 
-#define RUNS "it is protected, as git outside would run it"
-#define OBEYS "it is protected, as git outside takes commands from it"
-#define POINTS "it is protected, as it tells git where its settings and hooks are"
-
 enum {
-    INCLUDE_LIMIT = 100, /* files that one file of settings may draw in */
     MODULE_DEPTH = 32,
     /* Each worktree takes four mounts. Past this many, one mount makes them all read-only. */
     WORKTREE_LIMIT = 16,
 };
 
-/* git stops at a socket where it looks for settings, and at an empty commondir. */
-static const struct placeholder no_settings = {PLACEHOLDER_FILE, ""};
+/* git stops at an empty commondir. */
 static const struct placeholder same_folder = {PLACEHOLDER_FILE, ".\n"};
-
-static bool contains(const string_list *list, const char *text)
-{
-    VEC_EACH (item, list)
-        if (!strcmp(*item, text))
-            return true;
-    return false;
-}
 
 static void grant_repository(struct builder *builder, const struct repository *found)
 {
@@ -66,177 +52,213 @@ void git_grant(struct builder *builder)
         }
 }
 
-/* A path in git's settings, where "~/" is the home. */
-static const char *setting_path(struct builder *builder, const char *folder, const char *value)
+/* The folders in a git directory's `worktrees` or `modules`. */
+static string_list list_folders(struct builder *builder, const char *folder)
 {
-    if (!strncmp(value, "~/", 2) && builder->homes.count)
-        return path_join(builder->arena, builder->homes.items[0], value + 2);
-    return path_join(builder->arena, folder, value);
+    if (faccessat(AT_FDCWD, folder, R_OK | X_OK, AT_EACCESS) == 0)
+        return builder_list(builder, folder, DT_DIR);
+    if (errno == EACCES)
+        git_note_shut(builder, folder);
+    return (string_list){0};
 }
 
-static void protect_hooks(struct builder *builder, const char *folder)
-{
-    builder_reserve(builder, folder, RUNS, (struct placeholder){PLACEHOLDER_FOLDER, NULL});
-    string_list links = builder_list(builder, folder, DT_LNK);
-    VEC_EACH (link, &links)
-        builder_reserve(builder, *link, RUNS, (struct placeholder){PLACEHOLDER_SOCKET, NULL});
-}
-
-/* Protects the files that `first` includes, under any condition, and collects core.hooksPath. */
-static void follow_settings(struct builder *builder, const char *first, bool protect,
-                            string_list *hooks)
+/* What each worktree has for itself, the main one included. Returns the name of its commondir. */
+static const char *protect_own_files(struct builder *builder, const char *folder, const char *start)
 {
     struct arena *arena = builder->arena;
-    string_list files = {0};
+    struct git_facts own =
+        git_protect_settings(builder, path_join(arena, folder, "config.worktree"));
 
-    VEC_PUSH(arena, &files, first);
-    for (size_t i = 0; i < files.count && files.count <= INCLUDE_LIMIT; i++) {
-        const char *file = files.items[i];
-        const char *text = io_read_file(arena, AT_FDCWD, file, GIT_CONFIG_LIMIT, NULL);
-        if (!text && errno == EFBIG)
-            builder_fail(builder, "%s is larger than %d MiB, too large to check", file,
-                         GIT_CONFIG_LIMIT >> 20);
-        git_settings settings = git_config_parse(arena, text ? text : "");
-        VEC_EACH (setting, &settings) {
-            if (!setting->value[0])
-                continue;
-            if (!strcmp(setting->section, "core") && !strcmp(setting->key, "hookspath"))
-                VEC_PUSH(arena, hooks, setting->value);
-            if (strncmp(setting->section, "include", 7) != 0 || strcmp(setting->key, "path") != 0)
-                continue;
-            const char *included = setting_path(builder, path_parent(arena, file), setting->value);
-            if (protect)
-                builder_reserve(builder, included, OBEYS, no_settings);
-            if (!contains(&files, included))
-                VEC_PUSH(arena, &files, included);
-        }
-    }
-    if (files.count > INCLUDE_LIMIT)
-        builder_fail(builder, "%s includes more than %d files, too many to check", first,
-                     INCLUDE_LIMIT);
+    git_protect_hook_paths(builder, &own.hooks, start);
+    builder_protect(builder, path_join(arena, folder, "gitdir"), GIT_POINTS);
+    return path_join(arena, folder, "commondir");
 }
 
-/* `start` is where git runs hooks, and so what a relative core.hooksPath starts from. */
-static void protect_hook_paths(struct builder *builder, const string_list *hooks, const char *start)
-{
-    VEC_EACH (value, hooks)
-        if (start || (*value)[0] == '/' || (*value)[0] == '~')
-            protect_hooks(builder, setting_path(builder, start ? start : "/", *value));
-}
-
-static void protect_settings(struct builder *builder, const char *file, const char *start)
-{
-    bool protect = !builder->policy->allow_git_config.on;
-    string_list hooks = {0};
-
-    if (protect)
-        builder_restrict(
-            builder, (struct rule){.kind = RULE_PROTECT,
-                                   .path = file,
-                                   .reason = OBEYS,
-                                   .placeholder = no_settings,
-                                   .lock_note = arena_printf(builder->arena,
-                                                             "blocked a change to %s: " OBEYS
-                                                             "; make the change outside, or set "
-                                                             "filesystem.allowGitConfig",
-                                                             file)});
-    follow_settings(builder, file, protect, &hooks);
-    protect_hook_paths(builder, &hooks, start);
-}
-
-/* What each worktree has for itself, the main one included. */
-static void protect_own_files(struct builder *builder, const char *folder, const char *start)
-{
-    struct arena *arena = builder->arena;
-
-    builder_reserve(builder, path_join(arena, folder, "commondir"), POINTS, same_folder);
-    builder_protect(builder, path_join(arena, folder, "gitdir"), POINTS);
-    protect_settings(builder, path_join(arena, folder, "config.worktree"), start);
-}
-
-static void protect_worktrees(struct builder *builder, const char *common)
-{
-    const char *all = path_join(builder->arena, common, "worktrees");
-    string_list folders = builder_list(builder, all, DT_DIR);
-    struct rule seal = {.kind = RULE_SEAL, .path = all, .reason = POINTS};
-
-    if (folders.count > WORKTREE_LIMIT) {
-        builder_restrict(builder, seal);
-        return;
-    }
-    VEC_EACH (folder, &folders) {
-        const char *dot_git = git_read_pointer(builder->arena, *folder, "gitdir", "");
-        protect_own_files(builder, *folder, NULL);
-        if (!dot_git)
-            continue;
-        if (!strcmp(path_name(dot_git), ".git"))
-            builder_protect(builder, dot_git, POINTS);
-        /* Inside, a worktree in the host's /tmp seems to be gone, and git would prune it. */
-        seal.path = *folder;
-        if (path_within(dot_git, "/tmp") && !grants_cover(builder, dot_git) &&
-            access(dot_git, F_OK) == 0)
-            builder_add(builder, seal);
-    }
-}
-
-static void protect_common(struct builder *builder, const char *common, const char *start,
-                           int depth);
+static const char *protect_common(struct builder *builder, const char *common, const char *start,
+                                  int depth);
 
 /* A submodule's name may hold slashes, so its git directory can lie at any depth. */
-static void protect_modules(struct builder *builder, const char *folder, int depth)
+static void search_modules(struct builder *builder, const string_list *folders, int depth)
 {
-    string_list folders = builder_list(builder, folder, DT_DIR);
-
-    if (depth > MODULE_DEPTH) {
-        builder_protect(builder, folder, POINTS);
-        return;
-    }
-    VEC_EACH (module, &folders) {
-        /* Its config cannot be removed from inside, as its HEAD can. */
+    VEC_EACH (module, folders) {
         struct stat info;
-        if (git_is_directory(AT_FDCWD, *module) ||
-            (lstat(path_join(builder->arena, *module, "config"), &info) == 0 &&
-             !S_ISDIR(info.st_mode)))
+        if (depth > MODULE_DEPTH) {
+            builder_protect(builder, *module, GIT_POINTS);
+        } else if (git_is_directory(AT_FDCWD, *module) ||
+                   /* Its config cannot be removed from inside, as its HEAD can. */
+                   (lstat(path_join(builder->arena, *module, "config"), &info) == 0 &&
+                    !S_ISDIR(info.st_mode))) {
             protect_common(builder, *module, NULL, depth + 1);
-        else
-            protect_modules(builder, *module, depth + 1);
+        } else {
+            string_list below = list_folders(builder, *module);
+            search_modules(builder, &below, depth + 1);
+        }
     }
 }
 
-static void protect_common(struct builder *builder, const char *common, const char *start,
-                           int depth)
+/* A command can end the search early, with a folder dressed up as a git directory. */
+static void protect_modules(struct builder *builder, const char *folder,
+                            const struct git_facts *facts, int depth)
 {
-    struct arena *arena = builder->arena;
+    const char *all = path_join(builder->arena, folder, "modules");
+    string_list folders = list_folders(builder, all);
 
-    protect_settings(builder, path_join(arena, common, "config"), start);
-    if (contains(&builder->git_folders, common))
-        return;
-    VEC_PUSH(arena, &builder->git_folders, common);
-    protect_own_files(builder, common, start);
-    protect_hooks(builder, path_join(arena, common, "hooks"));
-    if (!grants_touch(builder, common))
-        return;
-    protect_worktrees(builder, common);
-    protect_modules(builder, path_join(arena, common, "modules"), depth);
+    search_modules(builder, &folders, depth);
+    VEC_EACH (name, &facts->modules) {
+        if (!folders.count || !strchr(*name, '/') || depth > MODULE_DEPTH)
+            continue;
+        const char *module = arena_printf(builder->arena, "%s/%s", all, *name);
+        const char *real = resolve_folder(builder->arena, module);
+        if (real)
+            protect_common(builder, real, NULL, depth + 1);
+        else if (access(module, F_OK) < 0 && errno == EACCES)
+            git_note_shut(builder, module);
+    }
 }
 
-static void protect_work_tree(struct builder *builder, const struct repository *found)
+/* `top` is its work tree, or NULL. */
+static void protect_linked(struct builder *builder, const char *folder, const char *top,
+                           const struct git_facts *shared)
 {
-    struct arena *arena = builder->arena;
-    const char *pointer = git_read_pointer(arena, found->top, ".git", "gitdir: ");
+    builder_reserve(builder, protect_own_files(builder, folder, top), GIT_POINTS, same_folder);
+    protect_modules(builder, folder, shared, 0);
+    if (top && grants_touch(builder, top)) {
+        git_protect_hook_paths(builder, &shared->hooks, top);
+        git_protect_hook_paths(builder, &builder->global_hooks, top);
+    }
+}
 
-    if (pointer)
+static void protect_worktree(struct builder *builder, const char *folder,
+                             const struct git_facts *shared)
+{
+    const char *dot_git = git_read_pointer(builder->arena, folder, "gitdir", "");
+    bool usual = dot_git && !strcmp(path_name(dot_git), ".git");
+
+    /* Where the config is writable the pointers guard nothing, and would stop "worktree remove". */
+    if (!builder->policy->allow_git_config.on) {
+        protect_linked(builder, folder, usual ? path_parent(builder->arena, dot_git) : NULL,
+                       shared);
+        if (usual)
+            builder_protect(builder, dot_git, GIT_POINTS);
+    }
+    /* Inside, a worktree in the host's /tmp seems to be gone, and git would prune it. */
+    if (dot_git && path_within(dot_git, "/tmp") && !grants_cover(builder, dot_git) &&
+        access(dot_git, F_OK) == 0)
+        builder_add(builder,
+                    (struct rule){.kind = RULE_SEAL, .path = folder, .reason = GIT_POINTS});
+}
+
+static void protect_worktrees(struct builder *builder, const char *common,
+                              const struct git_facts *shared)
+{
+    const char *all = path_join(builder->arena, common, "worktrees");
+    string_list folders = list_folders(builder, all);
+    bool guarded = !builder->policy->allow_git_config.on;
+    bool named = builder_may_say(builder, "worktree");
+
+    if (folders.count <= WORKTREE_LIMIT || named) {
+        VEC_EACH (folder, &folders)
+            protect_worktree(builder, *folder, shared);
+    } else if (guarded) {
         builder_restrict(builder,
-                         (struct rule){.kind = RULE_PIN, .path = pointer, .reason = POINTS});
-    if (strcmp(found->folder, found->common) != 0) {
-        protect_own_files(builder, found->folder, found->top);
-        if (found->linked_back && grants_touch(builder, found->top))
-            builder_add(builder, (struct rule){
-                                     .kind = RULE_UNSEAL, .path = found->folder, .reason = POINTS});
+                         (struct rule){.kind = RULE_SEAL, .path = all, .reason = GIT_POINTS});
     }
-    protect_common(builder, found->common, found->top, 0);
-    protect_hook_paths(builder, &builder->global_hooks, found->top);
-    VEC_PUSH(arena, &builder->repositories, *found);
+    if (folders.count && guarded && named && builder->caller->command &&
+        (builder_may_say(builder, "move") || builder_may_say(builder, "prune")))
+        builder_hint(builder,
+                     "the worktrees in %s cannot be moved or removed here, as git outside follows "
+                     "their pointers; do it outside",
+                     all);
+}
+
+static bool leads_back(struct builder *builder, const char *top, const char *folder)
+{
+    struct repository found;
+
+    return git_repository_at(&found, builder->arena, top) && !strcmp(found.folder, folder);
+}
+
+/*
+ * Beside any commondir, git on both sides passes over core.bare and core.worktree, and "git clean"
+ * would clear the wrong folder. Where those matter, the name can have no placeholder.
+ */
+static void protect_commondir(struct builder *builder, const char *path, bool can_hold)
+{
+    if (can_hold)
+        builder_reserve(builder, path, GIT_POINTS, same_folder);
+    else if (!builder_protect(builder, path, GIT_POINTS) && grants_cover(builder, path))
+        VEC_PUSH(builder->arena, &builder->plan->banned, path);
+}
+
+/* `depth` is 0 but for a submodule. Returns the work tree that the config names, or NULL. */
+static const char *protect_common(struct builder *builder, const char *common, const char *start,
+                                  int depth)
+{
+    struct arena *arena = builder->arena;
+    bool is_new = builder_first_time(builder, &builder->git_folders, common);
+
+    if (!is_new && depth)
+        return NULL;
+    struct git_facts facts = git_protect_settings(builder, path_join(arena, common, "config"));
+    const char *named = facts.worktree ? path_join(arena, common, facts.worktree) : NULL;
+    const char *tree = named ? resolve_folder(arena, named) : NULL;
+    git_protect_hook_paths(builder, &facts.hooks, start);
+    if (!is_new)
+        return tree;
+
+    if (named || facts.bare) {
+        git_protect_hook_paths(builder, &facts.hooks, named ? named : common);
+        git_protect_hook_paths(builder, &builder->global_hooks, named ? named : common);
+    }
+    if (named && depth && !builder->policy->allow_git_config.on)
+        builder_protect(builder, path_join(arena, named, ".git"), GIT_POINTS);
+    protect_commondir(builder, protect_own_files(builder, common, named ? named : start),
+                      depth || facts.per_worktree ||
+                          (!facts.bare && (!named || (tree && leads_back(builder, tree, common)))));
+    git_protect_hooks(builder, path_join(arena, common, "hooks"));
+    if (grants_touch(builder, common)) {
+        protect_worktrees(builder, common, &facts);
+        protect_modules(builder, common, &facts, depth);
+    }
+    return tree;
+}
+
+static void protect_work_tree(struct builder *builder, struct repository found)
+{
+    struct arena *arena = builder->arena;
+    const char *tree = protect_common(builder, found.common, found.top, 0);
+
+    git_protect_hook_paths(builder, &builder->global_hooks, found.top);
+    if (!strcmp(found.folder, found.common)) {
+        found.tree = tree ? tree : found.top;
+    } else if (strcmp(path_name(path_parent(arena, found.folder)), "worktrees") != 0) {
+        /* Its commondir may be one that a command has just made, and that is about to go. */
+        protect_common(builder, found.folder, found.top, 0);
+    } else {
+        struct git_facts shared =
+            git_protect_settings(builder, path_join(arena, found.common, "config"));
+        protect_linked(builder, found.folder, found.top, &shared);
+        if (found.linked_back && grants_touch(builder, found.top))
+            builder_add(
+                builder,
+                (struct rule){.kind = RULE_UNSEAL, .path = found.folder, .reason = GIT_POINTS});
+    }
+    VEC_PUSH(arena, &builder->repositories, found);
+}
+
+static void protect_dot_git(struct builder *builder, const char *top, const char *dot_git)
+{
+    struct rule pin = {.kind = RULE_PIN, .path = dot_git, .reason = GIT_POINTS};
+
+    if (resolve_folder(builder->arena, dot_git)) {
+        builder_restrict(builder, pin);
+        return;
+    }
+    builder_reserve(builder, dot_git, GIT_POINTS, (struct placeholder){PLACEHOLDER_SOCKET, NULL});
+    pin.path = git_read_pointer(builder->arena, top, ".git", "gitdir: ");
+    if (pin.path && !builder_restrict(builder, pin) && access(pin.path, F_OK) < 0 &&
+        errno == EACCES)
+        git_note_shut(builder, pin.path);
 }
 
 bool git_protect(struct builder *builder, const char *folder)
@@ -254,31 +276,8 @@ bool git_protect(struct builder *builder, const char *folder)
     VEC_EACH (known, &builder->repositories)
         if (!strcmp(known->top, folder))
             return true;
-    bool is_folder = resolve_folder(builder->arena, dot_git) != NULL;
-    builder_restrict(
-        builder,
-        (struct rule){.kind = is_folder ? RULE_PIN : RULE_PROTECT,
-                      .path = dot_git,
-                      .reason = POINTS,
-                      .placeholder = {is_folder ? PLACEHOLDER_NONE : PLACEHOLDER_SOCKET, NULL}});
+    protect_dot_git(builder, folder, dot_git);
     if (git_repository_at(&found, builder->arena, folder))
-        protect_work_tree(builder, &found);
+        protect_work_tree(builder, found);
     return true;
-}
-
-void git_protect_global(struct builder *builder)
-{
-    string_list files = builder_home_paths(builder, ".config/git/config");
-    const char *chosen = builder_variable(builder, "GIT_CONFIG_GLOBAL");
-
-    VEC_EACH (home, &builder->homes)
-        VEC_PUSH(builder->arena, &files, path_join(builder->arena, *home, ".gitconfig"));
-    VEC_PUSH(builder->arena, &files, "/etc/gitconfig");
-    if (chosen && chosen[0] == '/')
-        VEC_PUSH(builder->arena, &files, chosen);
-    VEC_EACH (file, &files) {
-        builder_protect(builder, *file, OBEYS);
-        follow_settings(builder, *file, true, &builder->global_hooks);
-    }
-    protect_hook_paths(builder, &builder->global_hooks, NULL);
 }

@@ -1,7 +1,7 @@
 #include "lib/plan/git_config.h"
 
 #include <ctype.h>
-#include <stdbool.h>
+#include <stdlib.h>
 #include <string.h>
 
 static const char *read_name(struct arena *arena, const char **at)
@@ -16,18 +16,24 @@ static const char *read_name(struct arena *arena, const char **at)
     return name;
 }
 
-static const char *read_section(struct arena *arena, const char **at)
+/* Here and below, `room` is as long as the whole text. */
+static void read_section(struct git_setting *setting, struct arena *arena, const char **at,
+                         char *room)
 {
-    const char *name = read_name(arena, at);
+    size_t length = 0;
 
+    setting->section = read_name(arena, at);
     for (bool quoted = false; **at && **at != '\n' && (quoted || **at != ']'); ++*at) {
-        if (**at == '"')
+        if (**at == '"') {
             quoted = !quoted;
-        else if (**at == '\\' && (*at)[1])
-            ++*at;
+            continue;
+        }
+        *at += **at == '\\' && (*at)[1];
+        if (quoted)
+            room[length++] = **at;
     }
     *at += **at == ']';
-    return name;
+    setting->subsection = arena_strndup(arena, room, length);
 }
 
 static char unescape(char letter)
@@ -35,7 +41,6 @@ static char unescape(char letter)
     return (char)(letter == 'n' ? '\n' : letter == 't' ? '\t' : letter == 'b' ? '\b' : letter);
 }
 
-/* `room` is as long as the whole text. */
 static const char *read_value(struct arena *arena, const char **rest, char *room)
 {
     const char *at = *rest;
@@ -67,23 +72,30 @@ git_settings git_config_parse(struct arena *arena, const char *text)
 {
     char *room = arena_alloc(arena, strlen(text) + 1);
     const char *at = strncmp(text, "\xef\xbb\xbf", 3) ? text : text + 3;
-    const char *section = "";
+    struct git_setting setting = {.section = "", .subsection = ""};
     git_settings settings = {0};
 
     while (*(at += strspn(at, " \t\r\n"))) {
         if (*at == '[') {
             at++;
-            section = read_section(arena, &at);
+            read_section(&setting, arena, &at, room);
             continue;
         }
-        const char *key = read_name(arena, &at);
+        setting.key = read_name(arena, &at);
         at += strspn(at, " \t");
-        if (key[0] && *at == '=') {
-            at++;
-            VEC_PUSH(arena, &settings,
-                     (struct git_setting){section, key, read_value(arena, &at, room)});
+        if (setting.key[0] && strchr("=\r\n", *at)) {
+            bool alone = *at != '=';
+            at += !alone;
+            setting.value = alone ? "true" : read_value(arena, &at, room);
+            VEC_PUSH(arena, &settings, setting);
         }
         at = strchrnul(at, '\n');
     }
     return settings;
+}
+
+bool git_config_is_true(const char *value)
+{
+    return !strcasecmp(value, "true") || !strcasecmp(value, "yes") || !strcasecmp(value, "on") ||
+           strtol(value, NULL, 0) != 0;
 }

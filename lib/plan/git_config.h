@@ -3,13 +3,18 @@
 
 #include "lib/base/arena.h"
 
+#include <stdbool.h>
+
 struct git_setting {
     const char *section; /* lower case, without its subsection */
     const char *key;     /* lower case */
-    const char *value;
+    const char *value;   /* "true" for a key that stands alone */
+    const char *subsection;
 };
 
 typedef VEC(struct git_setting) git_settings;
 
 /* Includes are not followed. A line that git would reject is passed over. */
 git_settings git_config_parse(struct arena *arena, const char *text);
+
+bool git_config_is_true(const char *value);

@@ -6,51 +6,24 @@
  *  - a folder with tracked files is closed, as git passes over what it may not look at.
  * All of this exists only inside.
  */
-#include "lib/base/io.h"
 #include "lib/base/path.h"
+#include "lib/plan/git_index.h"
 #include "lib/plan/parts.h"
 
 #include <ctype.h>
-#include <fcntl.h>
 #include <string.h>
 
 #define FILTER "sbxsh-hidden"
 /* The attribute is shared by all worktrees, and in another the file may be in plain view. */
 #define CLEAN "if test -w %f; then cat; else git cat-file blob :0:%f; fi"
 
-enum {
-    INDEX_LIMIT = 512 << 20
-};
-
 /* What is gathered for one repository. */
 struct covers {
-    const char *index;
-    size_t index_size;
+    struct git_index index;
+    bool index_read;
     string_list excludes;
     string_list attributes;
 };
-
-/*
- * In versions 2 and 3 of the index each path stands whole, after its length in twelve bits or
- * after two bytes of further flags. In any other form a path may be missed: it then stays closed.
- */
-static bool index_has(const struct covers *covers, const char *name, bool is_folder)
-{
-    size_t length = strlen(name);
-    const char *end = covers->index + covers->index_size;
-    const char *at = covers->index + 12;
-
-    if (covers->index_size < 12 || memcmp(covers->index, "DIRC\0\0\0", 7) != 0 ||
-        covers->index[7] > 3)
-        return is_folder;
-    for (; (at = memmem(at, (size_t)(end - at), name, length)); at++) {
-        const unsigned char *flags = (const unsigned char *)at - (at[-1] ? 2 : 4);
-        if (at[length] == (is_folder ? '/' : '\0') &&
-            (is_folder || (size_t)((flags[0] & 0xf) << 8 | flags[1]) == length))
-            return true;
-    }
-    return false;
-}
 
 /* A pattern for this one path that both info/exclude and info/attributes can read. */
 static const char *as_pattern(struct arena *arena, const char *name)
@@ -74,23 +47,24 @@ static void consider(struct builder *builder, const struct repository *repositor
                      struct covers *covers, const char *path)
 {
     struct arena *arena = builder->arena;
-    const char *name = path_below(path, repository->top);
+    const char *name = path_below(path, repository->tree);
     const char *pattern = as_pattern(arena, name);
     struct stat info;
 
+    /* What is absent now gets its cover as soon as someone makes it. */
+    VEC_PUSH(arena, &covers->excludes, pattern);
     if (lstat(path, &info) < 0)
         return;
-    if (!covers->index)
-        covers->index = io_read_file(arena, AT_FDCWD, path_join(arena, repository->folder, "index"),
-                                     INDEX_LIMIT, &covers->index_size);
-    VEC_PUSH(arena, &covers->excludes, pattern);
+    if (!covers->index_read)
+        covers->index = git_index_read(arena, repository->folder);
+    covers->index_read = true;
     bool is_folder = S_ISDIR(info.st_mode);
-    if (covers->index && !is_folder && index_has(covers, name, false)) {
+    if (!is_folder && git_index_has(&covers->index, name, false)) {
         builder_add(builder, (struct rule){.kind = RULE_BLANK, .path = path});
         VEC_PUSH(arena, &covers->attributes,
                  arena_printf(arena, "%s filter=" FILTER " -text -ident !working-tree-encoding",
                               pattern));
-    } else if (!is_folder || !covers->index || index_has(covers, name, true)) {
+    } else if (!is_folder || !covers->index.known || git_index_has(&covers->index, name, true)) {
         builder_add(builder, (struct rule){.kind = RULE_CLOSE, .path = path});
     }
 }
@@ -143,16 +117,16 @@ static bool is_held_by_file(const struct step *step)
 static void gather(struct builder *builder, const struct repository *repository,
                    struct covers *covers)
 {
-    covers->index = NULL;
+    covers->index_read = false;
     VEC_EACH (step, &builder->plan->steps) {
-        if (!path_within(step->path, repository->top) || !strcmp(step->path, repository->top) ||
-            strstr(step->path + strlen(repository->top), "/.git/"))
+        if (!path_within(step->path, repository->tree) || !strcmp(step->path, repository->tree) ||
+            strstr(step->path + strlen(repository->tree), "/.git/"))
             continue;
         if (step->kind == STEP_HIDE)
             consider(builder, repository, covers, step->path);
         else if (is_held_by_file(step))
             VEC_PUSH(builder->arena, &covers->excludes,
-                     as_pattern(builder->arena, path_below(step->path, repository->top)));
+                     as_pattern(builder->arena, path_below(step->path, repository->tree)));
     }
 }
 

@@ -6,24 +6,28 @@
 #include "lib/plan/resolve.h"
 
 #include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
 #include <string.h>
 
 enum {
     POINTER_LIMIT = 1 << 20
 }; /* git's own */
 
-static bool has(int folder, const char *name)
+static bool has(int parent, const char *folder, const char *name)
 {
+    char path[PATH_MAX];
     struct stat info;
 
-    return fstatat(folder, name, &info, AT_SYMLINK_NOFOLLOW) == 0;
+    return snprintf(path, sizeof(path), "%s/%s", folder, name) < (int)sizeof(path) &&
+           fstatat(parent, path, &info, AT_SYMLINK_NOFOLLOW) == 0;
 }
 
 bool git_is_directory(int parent, const char *folder)
 {
-    AUTO_CLOSE int fd = openat(parent, folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
-
-    return has(fd, "HEAD") && ((has(fd, "objects") && has(fd, "refs")) || has(fd, "commondir"));
+    return has(parent, folder, "HEAD") &&
+           ((has(parent, folder, "objects") && has(parent, folder, "refs")) ||
+            has(parent, folder, "commondir"));
 }
 
 const char *git_read_pointer(struct arena *arena, const char *folder, const char *name,
@@ -76,8 +80,8 @@ bool git_repository_at(struct repository *found, struct arena *arena, const char
     const char *dot_git = path_join(arena, top, ".git");
     const char *pointer = git_read_pointer(arena, top, ".git", "gitdir: ");
 
-    *found = (struct repository){.top = top,
-                                 .folder = resolve_folder(arena, pointer ? pointer : dot_git)};
+    *found = (struct repository){
+        .top = top, .tree = top, .folder = resolve_folder(arena, pointer ? pointer : dot_git)};
     if (!found->folder)
         return false;
     const char *common = git_read_pointer(arena, found->folder, "commondir", "");

@@ -10,7 +10,8 @@ enum {
 };
 
 struct repository {
-    const char *top;    /* of the work tree; NULL if bare */
+    const char *top;    /* the folder that holds .git */
+    const char *tree;   /* the same, unless core.worktree is known to name another */
     const char *folder; /* the git directory */
     const char *common; /* the one that its worktrees share */
     bool linked_back;   /* the git directory agrees that it belongs to `top` */

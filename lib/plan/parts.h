@@ -53,7 +53,8 @@ void protected_add(struct builder *builder);
 void git_grant(struct builder *builder);
 /* Protects the repository whose work tree or git directory is `folder`; false if there is none. */
 bool git_protect(struct builder *builder, const char *folder);
-/* Protects what the user's and the system's git settings point to. */
+
+/* git_settings.c: protects what the user's and the system's git settings point to. */
 void git_protect_global(struct builder *builder);
 
 /* git_covers.c: from the plan's steps, adds the rules that keep git from staging a cover. */

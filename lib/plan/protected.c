@@ -81,6 +81,8 @@ static bool is_claude_name(const char *name)
     return false;
 }
 
+static void protect_nested(struct builder *builder, const char *folder, long depth);
+
 /*
  * .claude is read-only as a whole, but for the other folders that it has, such as worktrees. So
  * its names need no placeholders, and the harness outside can save them while a command runs.
@@ -104,15 +106,30 @@ static void protect_claude(struct builder *builder, const char *folder, bool hol
     VEC_EACH (path, &folders)
         if (!is_claude_name(path_name(*path)) && strcmp(claude, rule.path) == 0)
             builder_add(builder, (struct rule){.kind = RULE_UNSEAL, .path = *path, .reason = TOOL});
+    /* The harness's worktrees lie one deeper than repositories are looked for by default. */
+    if (hold && builder->policy->protect_depth.value > 0)
+        protect_nested(builder, path_join(builder->arena, claude, "worktrees"), 1);
+}
+
+/* npm would pack an empty file, and passes over a socket. git warns of one for .gitmodules. */
+static enum placeholder_kind stand_in(const char *name, bool is_package)
+{
+    return is_package && strcmp(name, ".gitmodules") != 0 ? PLACEHOLDER_PLAIN_SOCKET
+                                                          : PLACEHOLDER_SOCKET;
 }
 
 static void protect_names(struct builder *builder, const char *folder, enum reach reach)
 {
+    bool is_package =
+        reach != HOLD_NONE && access(path_join(builder->arena, folder, "package.json"), F_OK) == 0;
+
     for (size_t i = 0; i < COUNT_OF(project_names); i++) {
         bool hold = reach == HOLD_ALL || (reach == HOLD_UPWARD && project_names[i].upward);
         builder_reserve(builder, path_join(builder->arena, folder, project_names[i].name),
                         project_names[i].reason,
-                        (struct placeholder){hold ? PLACEHOLDER_SOCKET : PLACEHOLDER_NONE, NULL});
+                        (struct placeholder){hold ? stand_in(project_names[i].name, is_package)
+                                                  : PLACEHOLDER_NONE,
+                                             NULL});
     }
     protect_claude(builder, folder, reach != HOLD_NONE);
 }
@@ -168,16 +185,16 @@ static void protect_nested(struct builder *builder, const char *folder, long dep
     }
 }
 
-/* The folders above matter where they are writable too, or where we start in a protected name. */
+/* The folders above matter where they are writable too, or a protected name may lead to ours. */
 static void protect_above(struct builder *builder, const char *folder)
 {
     while (folder[1]) {
         bool dotted = path_name(folder)[0] == '.';
         folder = path_parent(builder->arena, folder);
-        git_protect(builder, folder);
+        bool is_repository = git_protect(builder, folder);
         if (grants_cover(builder, folder))
             protect_names(builder, folder, HOLD_UPWARD);
-        else if (dotted)
+        else if (dotted || is_repository)
             protect_names(builder, folder, HOLD_NONE);
     }
 }

@@ -166,6 +166,36 @@ files() {
     refute_exists .mcp.json
 }
 
+@test "a glob reaches into another's folder that cannot be listed" {
+    mkdir -p "$OUTSIDE/app" && echo SECRET >"$OUTSIDE/app/key" && echo plain >"$OUTSIDE/app/other"
+    as_root chown root "$OUTSIDE/app" && as_root chmod 711 "$OUTSIDE/app"
+    files "{\"denyRead\": [\"$OUTSIDE/*/key\"]}"
+    assert_equal "$(OTHER=$OUTSIDE/app/other S 'cat $0/app/key $OTHER' "$OUTSIDE")" plain
+    files "{\"denyRead\": [\"$OUTSIDE/**/k*\"]}"
+    assert_equal "$(S 'cat $0/app/key; echo ran' "$OUTSIDE")" ran
+}
+
+@test "a link that matches a denial cannot lock all later commands out" {
+    files '{"denyRead": ["**/*.pem"], "denyWrite": ["*.lock"]}'
+    S 'ln -s /usr/bin a.pem && ln -s .. b.pem && ln -s . c.lock'
+    run S 'rm a.pem b.pem c.lock'
+    assert_success
+    assert_output_has "is not followed through the link $REPO/a.pem"
+}
+
+@test "beside a home whose parent cannot be listed, what PATH or allowRead names is readable" {
+    mkdir -p "$TEST_FOLDER/tools/bin"
+    cp /usr/bin/echo "$TEST_FOLDER/tools/bin/tool" && echo data >"$OUTSIDE/file"
+    as_root chown root "$TEST_FOLDER" && as_root chmod 711 "$TEST_FOLDER"
+    files "{\"allowRead\": [\"$OUTSIDE\"]}"
+    PATH=$PATH:$TEST_FOLDER/tools/bin UP=$TEST_FOLDER/.. HERE=$TEST_FOLDER/. background S \
+        'touch ready; until [ -e go ]; do sleep 0.02; done; tool "$(cat $0/file ~/.netrc)" >seen' "$OUTSIDE"
+    wait_for test -e ready
+    echo SECRET >"$HOME/.netrc" && touch go
+    wait "$PID"
+    assert_file seen data
+}
+
 @test "a hidden file outside the workspace stays hidden while the host replaces it" {
     echo SECRET >"$HOME/.netrc"
     echo plain >"$HOME/notes"

@@ -49,12 +49,17 @@ add_submodule() {
         git worktree add -q --detach --no-checkout "$OUTSIDE/tree$n"
     done
     assert_equal "$(S 'wc -l </proc/self/mountinfo')" $((few + 1))
+    S 'git worktree add -q --detach new'
+    git worktree add -q --detach .claude/worktrees/task
+    S 'cd .claude/*/task && git commit -qm Empty --allow-empty && ! echo 2>/dev/null >>.git'
     cd "$OUTSIDE/tree7"
     git reset -q --hard
     commits
     for file in tree7/commondir tree8/commondir tree8/config.worktree; do
         run S 'echo x >>$0' "$REPO/.git/worktrees/$file"
         assert_failure
+        run S 'cd $0/.git/work* && echo x >>$1' "$REPO" "$file"
+        assert_output_has Read-only
     done
 }
 
@@ -62,7 +67,8 @@ add_submodule() {
     top=$(mktemp -d /tmp/top.XXXXXX)
     at_teardown rm -rf "$top"
     git worktree add -q "$top/tree"
-    S 'git worktree prune' || true
+    run S 'git worktree prune'
+    assert_output_has Read-only
     git -C "$top/tree" status
 }
 
@@ -73,7 +79,9 @@ add_submodule() {
         run S 'echo x >>.git/modules/vendor/deep/library/$0' "$file"
         assert_failure
     done
-    assert_equal "$(S 'git status --porcelain && git submodule update')" ""
+    run S 'git status --porcelain && ! echo 2>/dev/null >>vendor/deep/library/.git'
+    assert_success
+    assert_output ""
     cd vendor/deep/library
     commits
     run S 'echo x >>.git || touch $0/.git/new' "$REPO"
@@ -185,6 +193,7 @@ track_secret() {
     echo "NEWER SECRET" >.env
     sandbox '{"filesystem": {"denyRead": [".env"]}}'
     run S 'git diff; git add -A; git stash; git checkout .env; git reset --hard'
+    assert_output_has "No local changes to save"
     refute_output_has NEWER
     assert_equal "$(git status --porcelain)" " M .env"
     assert_file .env "NEWER SECRET"
@@ -217,4 +226,102 @@ track_secret() {
     sandbox '{"filesystem": {"denyRead": ["vault/**"]}}'
     # The second mount is for info/exclude.
     assert_equal "$(S 'ls vault; wc -l </proc/self/mountinfo')" $((few + 2))
+}
+
+@test "a hidden file that a command makes does not stop git" {
+    sandbox '{"filesystem": {"denyRead": [".env"]}}'
+    run S 'echo x >.env; while [ -r .env ]; do sleep 0.02; done; git add -A && git status --porcelain'
+    assert_success
+    assert_output ""
+}
+
+@test "a hidden tracked file is known in every form of index" {
+    rm -rf .git && git init -q --object-format=sha256
+    mkdir -p conf && touch conf/.en conf/.env.example conf/a
+    track_secret conf/.env
+    sandbox '{"filesystem": {"denyRead": ["conf/.env"]}}'
+    for form in '--index-version 4' --split-index '--index-version 2 --skip-worktree conf/.en'; do
+        read -ra options <<<"$form"
+        git update-index "${options[@]}"
+        run S 'git diff && git add -A && git status --porcelain'
+        assert_success
+        assert_output ""
+    done
+}
+
+@test "submodules are protected in every worktree, also behind a folder dressed up as one" {
+    add_submodule a/refs/c
+    git worktree add -q "$OUTSIDE/tree"
+    git -C "$OUTSIDE/tree" -c protocol.file.allow=always submodule --quiet update --init
+    sandbox '{"filesystem": {"protectDepth": 0}}'
+    S 'touch .git/modules/a/config'
+    for file in .git/{,worktrees/tree/}modules/a/refs/c/{config,hooks/new}; do
+        run S 'echo >>$0' "$file"
+        assert_output_has Read-only
+    done
+}
+
+@test "a command that shuts a folder cannot hide git's settings from the next" {
+    add_submodule library
+    mkdir hooked conf && printf '[core]\nhooksPath = hooked\n' >conf/shared
+    git config include.path ../conf/shared
+    for shut in '0 .git' '0 conf' '600 .git/modules' '0 .git/modules/library'; do
+        S "chmod $shut"
+        run S 'touch hooked/pre-commit'
+        assert_status 125
+        assert_output_has "cannot read $REPO/${shut#* },"
+        chmod 755 "${shut#* }"
+    done
+    S 'mkdir -m 0 ordinary' && S true
+}
+
+@test "a core.hooksPath is protected from ~user, and in a submodule or another worktree" {
+    add_submodule a/b/c
+    git worktree add -q x/y/tree
+    git config core.hooksPath "~$TEST_USER/${REPO#/home/"$TEST_USER"/}/one"
+    git config --add core.hooksPath two
+    git -C a/b/c config core.hooksPath three
+    for folder in one x/y/tree/two a/b/c/three; do
+        run S 'mkdir -p $0 && touch $0/pre-commit' "$folder"
+        assert_output_has Read-only
+    done
+}
+
+@test "core.worktree and core.bare keep their meaning" {
+    git clone -q --bare . "$OUTSIDE/.bare" && echo 'gitdir: ./.bare' >"$OUTSIDE/.git"
+    mkdir src && git mv README.md src && git config core.worktree "$REPO/src"
+    git add -A && echo edit >>src/README.md
+    assert_equal "$(S 'git clean -fd; git rev-parse --show-toplevel')" "$REPO/src"
+    assert_exists src/README.md
+    cd "$OUTSIDE"
+    assert_equal "$(S 'git rev-parse --is-bare-repository && git worktree add -q main main')" true
+    cd main
+    commits
+    cd ../.bare
+    assert_equal "$(S 'git --git-dir . rev-parse --is-inside-work-tree')" false
+}
+
+@test "where commondir can have no placeholder, one that a command makes is moved aside" {
+    git clone -q --bare . "$OUTSIDE/bare.git" && cd "$OUTSIDE/bare.git"
+    run S 'echo /tmp >commondir; while [ -e commondir ]; do sleep 0.02; done'
+    assert_success
+    assert_output_has "sbxsh: moved $PWD/commondir"
+}
+
+@test "removing a worktree explains its failure, and works where the config is writable" {
+    git worktree add -q tree
+    run S 'git worktree remove tree'
+    assert_output_has "cannot be moved or removed here"
+    sandbox '{"filesystem": {"allowGitConfig": true, "protectDepth": 0}}'
+    git worktree add -q other
+    S 'git worktree remove other'
+    refute_exists other
+}
+
+@test "the note on .git/config is given only where it can explain something" {
+    echo 'git config a.b c 2>/dev/null' >script
+    assert_equal "$(S 'sh script; true' 2>&1)" ""
+    assert_equal "$(S 'git config --unset no.such; false' 2>&1)" ""
+    run S 'sh script'
+    assert_output_has "blocked a change to $REPO/.git/config"
 }

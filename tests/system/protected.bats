@@ -56,7 +56,7 @@ covered() {
 
 @test "a present protected name can be read, but not changed, removed or renamed" {
     mkdir -p .claude/commands .claude/worktrees .vscode
-    echo mine | tee .mcp.json .claude/settings.json .claude/commands/a.md >.vscode/tasks.json
+    echo "{}" | tee .mcp.json .claude/settings.json .claude/commands/a.md >.vscode/tasks.json
     before=$(listing)
     refused 'echo x >.mcp.json' 'rm .mcp.json' 'mv .mcp.json other' 'chmod 777 .mcp.json' \
         'ln .mcp.json other' 'echo x >.claude/settings.json' 'touch .claude/commands/b.md' \
@@ -64,7 +64,7 @@ covered() {
         'echo x >>.git/config' 'touch .git/hooks/pre-commit' 'mv .git/hooks .git/other' \
         'echo .. >.git/commondir' 'echo x >.git/config.worktree'
     assert_equal "$(listing)" "$before"
-    assert_equal "$(S 'cat .mcp.json && touch .claude/worktrees/new')" mine
+    assert_equal "$(S 'cat .mcp.json && touch .claude/worktrees/new')" "{}"
 }
 
 @test "no grant lifts a protection" {
@@ -169,7 +169,7 @@ covered() {
 }
 
 @test "for a protected link, the link and its target are both protected" {
-    mkdir dotfiles scripts .claude && echo mine | tee dotfiles/bashrc dotfiles/settings >scripts/check
+    mkdir dotfiles scripts .claude && echo "{}" | tee dotfiles/bashrc dotfiles/settings >scripts/check
     ln -s dotfiles/bashrc .bashrc
     ln -s ../dotfiles/settings .claude/settings.json
     ln -s missing/mcp.json .mcp.json
@@ -181,7 +181,7 @@ covered() {
         'rm .mcp.json' 'rm .zshrc' 'rm .profile' 'rm .git/hooks' 'touch myhooks/post-commit' \
         'echo x >scripts/check'
     assert_equal "$(listing)" "$before"
-    assert_equal "$(S 'cat .bashrc && touch dotfiles/other scripts/other')" mine
+    assert_equal "$(S 'cat .bashrc && touch dotfiles/other scripts/other')" "{}"
 }
 
 @test "dotfiles of the home are protected where they link into the workspace" {
@@ -242,6 +242,15 @@ covered() {
     refused 'echo >>config' 'touch hooks/x'
     cd "$REPO/.claude/worktrees/task"
     S 'touch file'
+    mkdir -p "$REPO/conf/idea" && ln -s conf/idea "$REPO/.idea" && cd "$REPO/conf/idea"
+    refused 'touch workspace.xml'
+}
+
+@test "npm packs no placeholder but that of .gitmodules, and the names stay protected" {
+    echo '{"name": "p", "version": "1.0.0"}' >package.json
+    assert_equal "$(S 'tar tf "$(npm pack --offline --silent)"' | LC_ALL=C sort | xargs)" \
+        "package/.gitmodules package/README.md package/package.json"
+    refused 'echo x >.mcp.json' 'rm .mcp.json' 'mv package.json .mcp.json'
 }
 
 @test "folders named config, hooks and objects can be made and filled" {

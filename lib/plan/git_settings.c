@@ -1,0 +1,168 @@
+#include "lib/plan/git_settings.h"
+
+#include "lib/base/io.h"
+#include "lib/base/path.h"
+#include "lib/plan/git_config.h"
+#include "lib/plan/parts.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+
+enum {
+    INCLUDE_LIMIT = 100 /* files that one file of settings may draw in */
+};
+
+/* git stops at a socket where it looks for settings. */
+static const struct placeholder no_settings = {PLACEHOLDER_FILE, ""};
+
+void git_note_shut(struct builder *builder, const char *path)
+{
+    struct resolved found;
+
+    if (!builder_resolve(builder, &found, path) || found.info.st_uid != builder->caller->uid ||
+        !grants_cover(builder, found.path))
+        return;
+    /* A command that may write the settings gains nothing by hiding them. */
+    if (builder->policy->allow_git_config.on)
+        builder_protect(builder, found.path, "it cannot be read; see its permissions");
+    else
+        builder_fail(builder,
+                     "cannot read %s, and so cannot tell what git outside would run; mend that "
+                     "outside the sandbox, with chmod u+rX",
+                     found.path);
+}
+
+static const char *after(const char *text, const char *prefix)
+{
+    return strncmp(text, prefix, strlen(prefix)) ? NULL : text + strlen(prefix);
+}
+
+/* Expands a path of the settings as git does. NULL if it is relative and `folder` is NULL. */
+static const char *setting_path(struct builder *builder, const char *folder, const char *value)
+{
+    struct arena *arena = builder->arena;
+    const char *rest = after(value, ":(optional)");
+
+    value = rest ? rest : value;
+    if ((rest = after(value, "%(prefix)/")))
+        return path_join(arena, "/usr", rest);
+    if (value[0] != '~')
+        return folder || value[0] == '/' ? path_join(arena, folder, value) : NULL;
+    size_t length = strcspn(++value, "/");
+    const char *home = builder->homes.count ? builder->homes.items[0] : NULL;
+    if (length)
+        home = account_home_of(arena, arena_strndup(arena, value, length));
+    rest = value + length;
+    return home && home[0] == '/' ? path_join(arena, home, rest + strspn(rest, "/")) : NULL;
+}
+
+void git_protect_hooks(struct builder *builder, const char *folder)
+{
+    builder_reserve(builder, folder, GIT_RUNS, (struct placeholder){PLACEHOLDER_FOLDER, NULL});
+    string_list links = builder_list(builder, folder, DT_LNK);
+    VEC_EACH (link, &links)
+        builder_reserve(builder, *link, GIT_RUNS, (struct placeholder){PLACEHOLDER_SOCKET, NULL});
+}
+
+void git_protect_hook_paths(struct builder *builder, const string_list *hooks, const char *start)
+{
+    VEC_EACH (value, hooks) {
+        const char *folder = setting_path(builder, start, *value);
+        if (folder)
+            git_protect_hooks(builder, folder);
+    }
+}
+
+static bool is(const struct git_setting *setting, const char *section, const char *key)
+{
+    return !strcmp(setting->section, section) && !strcmp(setting->key, key);
+}
+
+static void take_fact(struct arena *arena, struct git_facts *facts, const struct git_setting *one)
+{
+    if (is(one, "core", "hookspath") && one->value[0])
+        VEC_PUSH(arena, &facts->hooks, one->value);
+    else if (is(one, "core", "worktree"))
+        facts->worktree = one->value;
+    else if (is(one, "core", "bare"))
+        facts->bare = git_config_is_true(one->value);
+    else if (is(one, "extensions", "worktreeconfig"))
+        facts->per_worktree = git_config_is_true(one->value);
+    else if (is(one, "submodule", "url") || is(one, "submodule", "active"))
+        VEC_PUSH(arena, &facts->modules, one->subsection);
+}
+
+static git_settings read_settings(struct builder *builder, const char *file)
+{
+    const char *text = io_read_file(builder->arena, AT_FDCWD, file, GIT_CONFIG_LIMIT, NULL);
+
+    if (!text && errno == EFBIG)
+        builder_fail(builder, "%s is larger than %d MiB, too large to check", file,
+                     GIT_CONFIG_LIMIT >> 20);
+    else if (!text && errno == EACCES)
+        git_note_shut(builder, file);
+    return git_config_parse(builder->arena, text ? text : "");
+}
+
+/* Takes in the files that `first` includes, under any condition. */
+static void follow(struct builder *builder, const char *first, bool protect,
+                   struct git_facts *facts)
+{
+    struct arena *arena = builder->arena;
+    string_list files = {0};
+
+    VEC_PUSH(arena, &files, first);
+    for (size_t i = 0; i < files.count && files.count <= INCLUDE_LIMIT; i++) {
+        const char *file = files.items[i];
+        git_settings settings = read_settings(builder, file);
+        VEC_EACH (setting, &settings) {
+            take_fact(arena, facts, setting);
+            if (!setting->value[0] ||
+                (!is(setting, "include", "path") && !is(setting, "includeif", "path")))
+                continue;
+            const char *included = setting_path(builder, path_parent(arena, file), setting->value);
+            if (included && builder_first_time(builder, &files, included) && protect)
+                builder_reserve(builder, included, GIT_OBEYS, no_settings);
+        }
+    }
+    if (files.count > INCLUDE_LIMIT)
+        builder_fail(builder, "%s includes more than %d files, too many to check", first,
+                     INCLUDE_LIMIT);
+}
+
+struct git_facts git_protect_settings(struct builder *builder, const char *file)
+{
+    bool protect = !builder->policy->allow_git_config.on;
+    struct rule rule = {
+        .kind = RULE_PROTECT, .path = file, .reason = GIT_OBEYS, .placeholder = no_settings};
+    struct git_facts facts = {0};
+
+    rule.lock_note = arena_printf(builder->arena,
+                                  "blocked a change to %s: " GIT_OBEYS
+                                  "; make the change outside, or set filesystem.allowGitConfig",
+                                  file);
+    if (protect)
+        builder_restrict(builder, rule);
+    follow(builder, file, protect, &facts);
+    return facts;
+}
+
+void git_protect_global(struct builder *builder)
+{
+    string_list files = builder_home_paths(builder, ".config/git/config");
+    const char *chosen = builder_variable(builder, "GIT_CONFIG_GLOBAL");
+    struct git_facts facts = {0};
+
+    VEC_EACH (home, &builder->homes)
+        VEC_PUSH(builder->arena, &files, path_join(builder->arena, *home, ".gitconfig"));
+    VEC_PUSH(builder->arena, &files, "/etc/gitconfig");
+    if (chosen && chosen[0] == '/')
+        VEC_PUSH(builder->arena, &files, chosen);
+    VEC_EACH (file, &files) {
+        builder_protect(builder, *file, GIT_OBEYS);
+        follow(builder, *file, true, &facts);
+    }
+    builder->global_hooks = facts.hooks;
+    git_protect_hook_paths(builder, &facts.hooks, NULL);
+}

@@ -1,0 +1,31 @@
+/* Protects git's files of settings and what they point to. Private to lib/plan. */
+#pragma once
+
+#include "lib/plan/builder.h"
+
+#define GIT_RUNS "it is protected, as git outside would run it"
+#define GIT_OBEYS "it is protected, as git outside takes commands from it"
+#define GIT_POINTS "it is protected, as it tells git where its settings and hooks are"
+
+/* What one file of settings says, with those that it includes. */
+struct git_facts {
+    string_list hooks;    /* core.hooksPath, as written */
+    string_list modules;  /* the names of submodules */
+    const char *worktree; /* core.worktree, as written; or NULL */
+    bool bare;
+    bool per_worktree; /* extensions.worktreeConfig */
+};
+
+/* Protects a repository's `file` and what it includes, unless allowGitConfig is set. */
+struct git_facts git_protect_settings(struct builder *builder, const char *file);
+
+void git_protect_hooks(struct builder *builder, const char *folder);
+
+/* `start` is where git runs hooks, and so what a relative core.hooksPath starts from; or NULL. */
+void git_protect_hook_paths(struct builder *builder, const string_list *hooks, const char *start);
+
+/*
+ * For a path that tells what else to protect, after EACCES. Fails the plan if a command could have
+ * brought that about.
+ */
+void git_note_shut(struct builder *builder, const char *path);
