@@ -209,6 +209,11 @@ bool landlock_grant_steps(const struct landlock *landlock, const struct view *vi
     VEC_EACH (step, &view->plan->steps)
         if (!grant_step(landlock, view, step))
             return error_set(err, "cannot give Landlock the rule for %s: %m; " REMEDY, step->path);
+    VEC_EACH (path, &view->plan->unix_sockets) {
+        AUTO_CLOSE int fd = landlock->fences_sockets ? path_open(view->root, *path, O_PATH) : -1;
+        if (fd >= 0 && !grant(landlock, fd, FS_RESOLVE_UNIX))
+            return error_set(err, "cannot give Landlock the rule for %s: %m; " REMEDY, *path);
+    }
     return true;
 }
 

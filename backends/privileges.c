@@ -27,16 +27,22 @@ bool privileges_heed_permissions(struct error *err)
     return error_set(err, "cannot lower root's privileges: %m; run sbxsh as another user");
 }
 
-bool privileges_drop(struct error *err)
+bool privileges_clear(void)
 {
     struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
     struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = {0};
+
+    return syscall(SYS_capset, &header, none) == 0;
+}
+
+bool privileges_drop(struct error *err)
+{
     unsigned long capability = 0;
 
     /* The kernel ends this with EINVAL after its last capability. */
     while (prctl(PR_CAPBSET_DROP, capability) == 0)
         capability++;
-    if (errno != EINVAL || capability <= CAP_BPF || syscall(SYS_capset, &header, none) < 0 ||
+    if (errno != EINVAL || capability <= CAP_BPF || !privileges_clear() ||
         prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0)
         return error_set(err, "cannot drop the command's privileges: %m; check what confines sbxsh "
                               "itself, such as AppArmor or a container's seccomp profile");
@@ -52,4 +58,14 @@ bool privileges_filter_calls(bool unix_sockets, struct error *err)
     return syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, &program) == 0 ||
            error_set(err, "cannot install the seccomp filter: %m; sbxsh needs a kernel with "
                           "CONFIG_SECCOMP_FILTER");
+}
+
+int privileges_supervise_calls(void)
+{
+    /* A call that a signal interrupted would be made a second time. */
+    const unsigned flags =
+        SECCOMP_FILTER_FLAG_NEW_LISTENER | SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV;
+    struct sock_fprog program = {COUNT_OF(supervised), (struct sock_filter *)supervised};
+
+    return (int)syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, &program);
 }

@@ -11,3 +11,9 @@ bool privileges_drop(struct error *err);
 
 /* Installs the seccomp filter of filter/compile.c. Needs no_new_privs. */
 bool privileges_filter_calls(bool unix_sockets, struct error *err);
+
+/* Instead of that: returns the listener that gets each connect and listen, or -1 with errno. */
+int privileges_supervise_calls(void);
+
+/* Gives up the capabilities that this thread has now. For one that runs no other program. */
+bool privileges_clear(void);

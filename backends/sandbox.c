@@ -55,6 +55,11 @@ static bool build_view(struct sandbox *sandbox, struct arena *arena, const struc
            landlock_grant_steps(&sandbox->landlock, &sandbox->view, err);
 }
 
+static bool needs_supervisor(const struct sandbox *sandbox)
+{
+    return !sandbox->view.plan->host_sockets && !sandbox->landlock.fences_sockets;
+}
+
 bool sandbox_build(struct sandbox *sandbox, struct arena *arena, const struct plan *plan,
                    const struct identity *identity, struct error *err)
 {
@@ -76,14 +81,16 @@ bool sandbox_build(struct sandbox *sandbox, struct arena *arena, const struct pl
         *err = job.err;
     return built && job.done &&
            publish_start(&sandbox->publisher, &sandbox->events, arena, plan, err) &&
-           network_enter(&sandbox->network, arena, plan, err);
+           network_enter(&sandbox->network, arena, plan, err) &&
+           (!needs_supervisor(sandbox) ||
+            sockets_start(&sandbox->sockets, &sandbox->events, plan, err));
 }
 
 bool sandbox_confine(const struct sandbox *sandbox, struct error *err)
 {
     return landlock_enforce(&sandbox->landlock, err) &&
-           privileges_filter_calls(
-               sandbox->view.plan->host_sockets || sandbox->landlock.fences_sockets, err);
+           (needs_supervisor(sandbox) ? sockets_filter_calls(&sandbox->sockets, err)
+                                      : privileges_filter_calls(true, err));
 }
 
 void sandbox_remove(struct sandbox *sandbox)

@@ -4,6 +4,7 @@
 #include "backends/landlock.h"
 #include "backends/network.h"
 #include "backends/publish.h"
+#include "backends/sockets.h"
 #include "backends/view.h"
 
 struct sandbox {
@@ -11,7 +12,8 @@ struct sandbox {
     struct view view; /* its plan is NULL until there is something to take down */
     struct network network;
     struct publisher publisher;
-    int events; /* for events_serve, when it is readable; may be -1 */
+    struct sockets sockets; /* unless the policy or Landlock leaves nothing to supervise */
+    int events;             /* for events_serve, when it is readable; may be -1 */
 };
 
 struct identity {

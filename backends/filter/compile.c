@@ -75,16 +75,34 @@ static void refuse_families(scmp_filter_ctx filter, int call)
            SCMP_A2(SCMP_CMP_NE, NETLINK_ROUTE));
 }
 
-/* A pair of streams stays connected, but a datagram socket can send to any path. */
-static void refuse_unix_sockets(scmp_filter_ctx filter)
+/* A stream goes only where it is connected, but a datagram socket can send to any path. */
+static void refuse_unix_datagrams(scmp_filter_ctx filter, int call)
 {
     const scmp_datum_t type_mask = 0xf;
 
-    REFUSE(filter, EPERM, SCMP_SYS(socket), 1, SCMP_A0(SCMP_CMP_EQ, AF_UNIX));
     for (scmp_datum_t type = 0; type <= type_mask; type++)
         if (type != SOCK_STREAM && type != SOCK_SEQPACKET)
-            REFUSE(filter, EPERM, SCMP_SYS(socketpair), 2, SCMP_A0(SCMP_CMP_EQ, AF_UNIX),
+            REFUSE(filter, EPERM, call, 2, SCMP_A0(SCMP_CMP_EQ, AF_UNIX),
                    SCMP_A1(SCMP_CMP_MASKED_EQ, type_mask, type));
+}
+
+enum unix_sockets {
+    UNIX_FREE,
+    UNIX_SUPERVISED, /* see backends/sockets.h */
+    UNIX_PAIRS_ONLY,
+};
+
+static void restrict_unix_sockets(scmp_filter_ctx filter, enum unix_sockets how)
+{
+    if (how != UNIX_FREE)
+        refuse_unix_datagrams(filter, SCMP_SYS(socketpair));
+    if (how == UNIX_PAIRS_ONLY)
+        REFUSE(filter, EPERM, SCMP_SYS(socket), 1, SCMP_A0(SCMP_CMP_EQ, AF_UNIX));
+    if (how == UNIX_SUPERVISED) {
+        refuse_unix_datagrams(filter, SCMP_SYS(socket));
+        must(seccomp_rule_add(filter, SCMP_ACT_NOTIFY, SCMP_SYS(connect), 0));
+        must(seccomp_rule_add(filter, SCMP_ACT_NOTIFY, SCMP_SYS(listen), 0));
+    }
 }
 
 static void refuse_user_namespaces(scmp_filter_ctx filter)
@@ -97,7 +115,7 @@ static void refuse_user_namespaces(scmp_filter_ctx filter)
     REFUSE(filter, ENOSYS, SCMP_SYS(clone3), 0);
 }
 
-static void print_program(const char *name, bool unix_sockets)
+static void print_program(const char *name, enum unix_sockets unix_sockets)
 {
     scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
     FILE *compiled = tmpfile();
@@ -117,8 +135,7 @@ static void print_program(const char *name, bool unix_sockets)
     refuse_user_namespaces(filter);
     refuse_families(filter, SCMP_SYS(socket));
     refuse_families(filter, SCMP_SYS(socketpair));
-    if (!unix_sockets)
-        refuse_unix_sockets(filter);
+    restrict_unix_sockets(filter, unix_sockets);
 
     must(seccomp_export_bpf(filter, fileno(compiled)));
     rewind(compiled);
@@ -132,7 +149,10 @@ static void print_program(const char *name, bool unix_sockets)
 
 int main(void)
 {
-    print_program("with_unix", true);
-    print_program("without_unix", false);
+    /* Or libseccomp would go by the kernel of the machine that builds. */
+    must(seccomp_api_set(6));
+    print_program("with_unix", UNIX_FREE);
+    print_program("supervised", UNIX_SUPERVISED);
+    print_program("without_unix", UNIX_PAIRS_ONLY);
     return fflush(stdout) != 0;
 }

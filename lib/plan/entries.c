@@ -81,6 +81,18 @@ void entries_grant(struct builder *builder)
     grant_list(builder, &policy->shown, "userPolicy.filesystem.readonlyPaths", FOR_READING);
 }
 
+void entries_grant_sockets(struct builder *builder)
+{
+    VEC_EACH (entry, &builder->policy->unix_sockets) {
+        const char *reason = reason_for(builder, "network.allowUnixSockets", entry);
+        struct glob_result result = expand(builder, entry, reason);
+        VEC_EACH (path, &result.matches)
+            grants_offer(builder,
+                         (struct grant){.kind = RULE_SHOW, .reason = reason, .sockets = true},
+                         *path);
+    }
+}
+
 static void deny(struct builder *builder, struct rule rule)
 {
     const char *real = builder_restrict(builder, rule);

@@ -1,4 +1,5 @@
 #include "lib/credentials/environment.h"
+#include "lib/base/path.h"
 #include "lib/base/variables.h"
 #include "lib/plan/parts.h"
 
@@ -39,6 +40,26 @@ static void unset_all(struct builder *builder, const char *const *names, size_t 
 {
     for (size_t i = 0; i < count; i++)
         variables_unset(&builder->plan->environment, names[i]);
+}
+
+static bool names_allowed_socket(struct builder *builder, const char *name)
+{
+    const char *path = builder_variable(builder, name);
+    struct resolved found;
+
+    VEC_EACH (allowed, &builder->plan->unix_sockets)
+        if (path && path[0] == '/' && resolve_path(&found, builder->arena, path) &&
+            found.state == RESOLVED_PRESENT && S_ISSOCK(found.info.st_mode) &&
+            path_within(found.path, *allowed))
+            return true;
+    return false;
+}
+
+static void unset_sockets(struct builder *builder)
+{
+    for (size_t i = 0; i < COUNT_OF(socket_names); i++)
+        if (!names_allowed_socket(builder, socket_names[i]))
+            variables_unset(&builder->plan->environment, socket_names[i]);
 }
 
 static void set_proxies(struct builder *builder)
@@ -93,7 +114,7 @@ void environment_build(struct builder *builder)
     builder->plan->environment =
         credentials_scrub(builder->arena, builder->policy, &builder->caller->environment);
     if (!builder->policy->allow_all_unix_sockets.on)
-        unset_all(builder, socket_names, COUNT_OF(socket_names));
+        unset_sockets(builder);
     if (!builder->policy->filesystem_disabled.on) {
         set(builder, "TMPDIR", "/tmp");
         caches_set_variables(builder);

@@ -26,6 +26,12 @@ bool grants_touch(const struct builder *builder, const char *path)
     return grants_cover(builder, path);
 }
 
+/* Such a grant is our own idea, and goes without a word where it cannot hold. */
+static bool only_shows(const struct grant *grant)
+{
+    return grant->kind == RULE_SHOW && !grant->sockets;
+}
+
 /* The sandbox has its own /proc and /dev, and a write to /sys changes the kernel. */
 static bool is_kernels(const struct grant *grant)
 {
@@ -51,7 +57,7 @@ static const char *doubtful_link(const struct builder *builder, const struct gra
             link_is_a_strangers(link))
             return link->path;
     /* With nothing veiled, showing gives no more than a look at the host's /tmp. */
-    if (grant->kind == RULE_SHOW && !builder->veils.count)
+    if (only_shows(grant) && !builder->veils.count)
         return NULL;
     return links_find_loose(builder->arena, &grant->found, &builder->homes);
 }
@@ -60,7 +66,7 @@ static bool is_sound(struct builder *builder, const struct grant *grant)
 {
     const char *link = doubtful_link(builder, grant);
 
-    if (!link || grant->kind == RULE_SHOW)
+    if (!link || only_shows(grant))
         return !link;
     const char *why = arena_printf(builder->arena,
                                    "%s is not followed through the link %s, which a command could "
@@ -78,13 +84,13 @@ static const char *keep(struct builder *builder, const struct grant *grant)
     const char *real = grant->found.path;
 
     if (is_kernels(grant)) {
-        if (grant->kind != RULE_SHOW)
+        if (!only_shows(grant))
             builder_hint(builder, "%s has no effect in /dev, /proc or /sys", grant->reason);
         return NULL;
     }
     /* Only a grant to write can ask for the host's temporary folders as a whole. */
     if (!grant_writes(grant) && (!strcmp(real, "/tmp") || !strcmp(real, "/dev/shm"))) {
-        if (grant->kind != RULE_SHOW)
+        if (!only_shows(grant))
             builder_hint(builder, "%s does not show the host's %s; name what is in it",
                          grant->reason, real);
         return NULL;
@@ -99,7 +105,7 @@ const char *grants_offer(struct builder *builder, struct grant grant, const char
         return NULL;
     if (grant.found.state == RESOLVED_PRESENT)
         return is_sound(builder, &grant) ? keep(builder, &grant) : NULL;
-    if (grant_writes(&grant))
+    if (grant_writes(&grant) || grant.sockets)
         builder_hint(builder, "%s grants nothing until %s exists", grant.reason, path);
     return NULL;
 }
@@ -162,6 +168,8 @@ void grants_settle(struct builder *builder)
                                            .path = grant->found.path,
                                            .reason = grant->reason,
                                            .spared = grant->spared});
+        if (grant->sockets)
+            VEC_PUSH(builder->arena, &builder->plan->unix_sockets, grant->found.path);
         VEC_EACH (way, &grant->found.links)
             builder_add(builder, (struct rule){.kind = RULE_LINK,
                                                .path = way->path,

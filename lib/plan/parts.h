@@ -26,6 +26,7 @@ bool grants_touch(const struct builder *builder, const char *path);
 
 /* entries.c: the paths that policy lists. */
 void entries_grant(struct builder *builder);
+void entries_grant_sockets(struct builder *builder);
 void entries_deny(struct builder *builder);
 /* Splits off the folder that an entry starts from, and returns it. */
 const char *entries_base(struct builder *builder, const char **entry);

@@ -36,6 +36,7 @@ static void plan_files(struct builder *builder)
         return;
     git_grant(builder);
     entries_grant(builder);
+    entries_grant_sockets(builder);
     veil_show_essentials(builder);
     caches_grant(builder);
     grants_settle(builder);
@@ -102,6 +103,8 @@ bool plan_build(struct plan *plan, struct arena *arena, const struct policy *pol
         builder_add(
             &builder,
             (struct rule){.kind = RULE_WRITE, .path = "/", .reason = "filesystem.disabled"});
+        entries_grant_sockets(&builder);
+        grants_settle(&builder);
         masks_add(&builder);
         rules_to_steps(plan, arena, &builder.rules);
     } else {

@@ -78,11 +78,12 @@ struct plan {
     string_list secrets;
     string_list granted; /* paths to be reached also through a folder that cannot be listed */
     VEC(struct restriction) restrictions;
-    const char *workspace;   /* NULL if none is writable */
-    string_list bare_checks; /* folders that must not have become a bare repository by the end */
-    string_list banned;      /* names that must stay free, and can have no placeholder */
-    bool names_git;          /* the command may be git's: a lock note is due even if it succeeds */
-    bool host_sockets;       /* the host's Unix sockets may be reached */
+    const char *workspace;    /* NULL if none is writable */
+    string_list bare_checks;  /* folders that must not have become a bare repository by the end */
+    string_list banned;       /* names that must stay free, and can have no placeholder */
+    bool names_git;           /* the command may be git's: a lock note is due even if it succeeds */
+    bool host_sockets;        /* the host's Unix sockets may be reached */
+    string_list unix_sockets; /* or only these, and those in these folders */
     VEC(uint16_t) local_ports;     /* of the host's loopback, to appear inside */
     VEC(uint16_t) published_ports; /* the other way */
     const char *folder;

@@ -91,6 +91,7 @@ static const struct key keys[] = {
     {SWITCH(NETWORK "allowManagedDomainsOnly", managed_domains_only), LOCK},
     {SWITCH(NETWORK "strictAllowlist", strict_allowlist), TRUSTED, .merge = MERGE_ANY_TRUE},
     {SWITCH(NETWORK "allowAllUnixSockets", allow_all_unix_sockets), GRANTS_IF_ON},
+    {LIST(NETWORK "allowUnixSockets", FORM_PATH, unix_sockets), GRANTS},
     {LIST(NETWORK "publishPorts", FORM_PORT, published_ports), GRANTS},
     {RECORDS(NETWORK "requests", record_requests, requests)},
     {GROUP(NETWORK "parentProxy")},
@@ -189,7 +190,6 @@ static const struct key keys[] = {
     {LIST(SANDBOX "excludedCommands", FORM_STRING, unenforced.excluded_commands), GRANTS, LATER},
     {NOT_ENFORCED(SANDBOX "ignoreViolations", SHAPE_ANY), GRANTS},
     {SWITCH(SANDBOX "enableWeakerNestedSandbox", unenforced.weaker_nested), GRANTS_IF_ON, LATER},
-    {LIST(NETWORK "allowUnixSockets", FORM_PATH, unenforced.unix_sockets), GRANTS, LATER},
 
     /* Of Claude Code's sandbox runtime */
     {NOT_ENFORCED(SANDBOX "default", SHAPE_ANY)},

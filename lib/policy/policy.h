@@ -149,6 +149,7 @@ struct policy {
     VEC(struct policy_reason) denial_reasons;
     struct policy_switch local_network; /* hosts that Copilot's keys allow may be private ones */
     struct policy_switch allow_all_unix_sockets;
+    policy_list unix_sockets;
     policy_list published_ports;
     const char *unlisted_remedy; /* what to do about a host that no rule lists */
     VEC(struct policy_requests) requests;
@@ -186,7 +187,7 @@ struct policy {
     /* Merged like the rest, and reported as not enforced. */
     struct {
         struct policy_switch auto_allow, weaker_nested, ssh_forwarding;
-        policy_list excluded_commands, denied_commands, asked_commands, unix_sockets, devices;
+        policy_list excluded_commands, denied_commands, asked_commands, devices;
         struct policy_text approver, unlisted;
         struct policy_number processes;
     } unenforced;

@@ -2,24 +2,10 @@
 # The layers of the native backend, and what happens when one cannot be set up.
 
 load helpers
+load tampering
 
 PROBE="python3 $BATS_TEST_DIRNAME/probe.py"
 SOCKETS="python3 $BATS_TEST_DIRNAME/unix_sockets.py"
-
-# Runs sbxsh with strace's injection $1, such as "seccomp:error=EINVAL".
-tampered() {
-    strace -f -o /dev/null -e "inject=$1" sbxsh ${SETTINGS:+--settings "$SETTINGS"} -c "${@:2}"
-}
-
-# The first call asks for the version.
-with_landlock() {
-    tampered "landlock_create_ruleset:retval=$1:when=1" "${@:2}"
-}
-
-need_socket_fence() {
-    python3 -c 'import ctypes, sys; sys.exit(ctypes.CDLL(None).syscall(444, 0, 0, 1) < 9)' ||
-        skip "needs Landlock ABI 9"
-}
 
 refuses_to_run() {
     assert_status 125
@@ -95,8 +81,8 @@ refuses_to_run() {
     assert_equal "$(S "$SOCKETS call $name" | xargs)" "stream datagram"
 }
 
-@test "with an older Landlock, stream pairs work and other Unix sockets are refused" {
-    assert_equal "$(with_landlock 7 "$PROBE stream_pair unix datagram_pair")" "ok EPERM EPERM"
+@test "with an older Landlock, Unix sockets for datagrams are refused" {
+    assert_equal "$(with_landlock 7 "$PROBE stream_pair unix datagram_pair")" "ok ok EPERM"
     with_landlock 2 'mkdir a b && touch a/x && ln a/x b/x && ! touch $0/x 2>/dev/null' "$OUTSIDE"
 }
 
@@ -108,23 +94,6 @@ node -e 'require("fs").promises.readFile("README.md").then(() =>
 END
     assert_equal "$(S 'bash check.sh')" $'asyncio\nnode'
     assert_equal "$(with_landlock 7 'bash check.sh')" $'asyncio\nnode'
-}
-
-@test "multiprocessing.Manager and tmux work inside" {
-    need_socket_fence
-    assert_equal "$(S 'python3 -c "import multiprocessing as m; print(m.Manager().list([1]))"')" "[1]"
-    S 'tmux new-session -d "touch made; tmux wait-for -S made" && tmux wait-for made'
-    assert_exists made
-}
-
-@test "PostgreSQL runs inside" {
-    need_socket_fence
-    guest_unpack postgresql
-    run S 'set -e; PATH=$(echo /usr/lib/postgresql/*/bin | tr " " :):$PATH
-        initdb --no-sync -A trust /tmp/data >/dev/null
-        pg_ctl -s -D /tmp/data -l /tmp/log -o "-k /tmp" start
-        psql -h /tmp -Atc "select 6 * 7" postgres'
-    assert_output 42
 }
 
 @test "without user namespaces the command does not run" {

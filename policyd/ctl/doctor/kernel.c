@@ -142,10 +142,11 @@ static void judge_landlock(struct report *report, const struct kernel_facts *fac
                     abi);
     if (abi < ABI_REFER)
         return;
-    report_ok(report, "Landlock ABI %ld%s", abi,
-              abi < ABI_SOCKETS ? "; below ABI 9, Unix sockets are refused even within a sandbox "
-                                  "(tmux, PostgreSQL)"
-                                : "");
+    report_ok(
+        report, "Landlock ABI %ld%s", abi,
+        abi < ABI_SOCKETS
+            ? "; below ABI 9, Unix sockets for datagrams are refused, and connecting is slower"
+            : "");
     if (abi < ABI_SCOPES)
         report_warn(report, "run Linux 6.12 or later",
                     "Landlock ABI %ld does not fence signals and abstract sockets: only the "
