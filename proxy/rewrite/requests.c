@@ -26,7 +26,7 @@ static bool add_rules(listed_rules *rules, struct arena *arena, const string_lis
 bool requests_add(request_entries *entries, struct arena *arena,
                   const struct policy_requests *entry, struct error *err)
 {
-    struct request_entry made = {.has_allow = entry->has_allow};
+    struct request_entry made = {.scope = entry->origin.scope, .has_allow = entry->has_allow};
     host_rule_list host = {0};
 
     if (!host_rules_add(&host, arena, entry->host, entry->origin.source, err) ||
@@ -47,24 +47,31 @@ static bool matches(struct host_rule rule, const struct host_target *target, boo
     return host_rules_judge(&rules, target).outcome == HOST_ALLOWED;
 }
 
+static const struct request_entry *higher(const struct request_entry *known,
+                                          const struct request_entry *other)
+{
+    return known && known->scope >= other->scope ? known : other;
+}
+
 const struct request_entry *requests_find(const request_entries *entries,
                                           const struct host_rules *rules,
                                           const struct host_target *target)
 {
+    const struct request_entry *this_port = NULL;
     const struct request_entry *other_port = NULL;
 
     VEC_EACH (entry, entries) {
         if (matches(entry->host, target, false))
-            return entry;
-        if (!other_port && entry->host.pattern.kind != PATTERN_ANY &&
-            matches(entry->host, target, true))
-            other_port = entry;
+            this_port = higher(this_port, entry);
+        else if (entry->host.pattern.kind != PATTERN_ANY && matches(entry->host, target, true))
+            other_port = higher(other_port, entry);
     }
-    if (other_port)
-        VEC_EACH (rule, &rules->allowed)
-            if (rule->pattern.port && matches(*rule, target, false))
-                return NULL;
-    return other_port;
+    if (!other_port)
+        return this_port;
+    VEC_EACH (rule, &rules->allowed)
+        if (rule->pattern.port && matches(*rule, target, false))
+            return this_port;
+    return higher(this_port, other_port);
 }
 
 const struct request_entry *requests_find_evaded(const request_entries *entries,

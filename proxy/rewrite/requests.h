@@ -15,6 +15,7 @@ typedef VEC(struct listed_rule) listed_rules;
 
 struct request_entry {
     struct host_rule host;
+    enum scope scope;
     listed_rules allow;
     listed_rules deny;
     bool has_allow;
@@ -27,7 +28,7 @@ bool requests_add(request_entries *entries, struct arena *arena,
 
 /*
  * An entry that bears on the target, or NULL. One for another port of the same host does too,
- * unless `rules` allow the target's port by its number.
+ * unless `rules` allow the target's port by its number, or an entry of no lower scope covers it.
  */
 const struct request_entry *requests_find(const request_entries *entries,
                                           const struct host_rules *rules,
