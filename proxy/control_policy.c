@@ -33,14 +33,7 @@ static void add_masks(struct arena *arena, policy_masks *masks, const policy_mas
 
 static void take_routes(struct policy *joined, const struct policy *session)
 {
-    if (!joined->parent_proxy.http.text && !joined->parent_proxy.https.text) {
-        joined->parent_proxy = session->parent_proxy;
-        /* Such a proxy would take over from the admin's, and from the admin's host rules. */
-        if (!joined->managed_domains_only.on) {
-            TAKE_UNLESS_SET(http_proxy_port);
-            TAKE_UNLESS_SET(socks_proxy_port);
-        }
-    }
+    /* No other proxy: it would be dialled unjudged, and take over from the admin's rules. */
     TAKE_UNLESS_SET(plaintext_inject);
     TAKE_UNLESS_SET(sigv4.streaming);
     TAKE_UNLESS_SET(sigv4.presigned);

@@ -141,7 +141,7 @@ TEST(beside_roots_secrets_a_session_has_no_say_in_routes_or_trust)
 {
     struct policy managed = {0};
 
-    CU_ASSERT_EQUAL(count_routes(joined_with(false, false)), 3);
+    CU_ASSERT_EQUAL(count_routes(joined_with(false, false)), 1);
     CU_ASSERT_EQUAL(count_routes(joined_with(false, true)), 0);
     CU_ASSERT_EQUAL(count_routes(joined_with(true, false)), 0);
     CU_ASSERT(control_session_may_give(&managed, VALUE_ROOTS, false));
