@@ -55,6 +55,7 @@ static void transfer_plan(struct codec *codec, struct plan *plan)
     plan->workspace = codec_optional_text(codec, plan->workspace);
     transfer_steps(codec, plan);
     codec_texts(codec, &plan->secrets);
+    codec_texts(codec, &plan->banned);
     transfer_restrictions(codec, plan);
 }
 

@@ -41,6 +41,13 @@ static const char *restricted_by(const struct plan *plan, const char *path, bool
     return deepest ? deepest->reason : NULL;
 }
 
+/* A blank also stands in for files such as resolv.conf, which are no secret. */
+bool plan_step_hides(const struct plan *plan, const struct step *step)
+{
+    return step->kind == STEP_HIDE ||
+           (step->kind == STEP_BLANK && restricted_by(plan, step->path, true));
+}
+
 /* What is hidden but absent has no step, and Landlock alone keeps it so. */
 static const char *kept_secret_by(const struct inquiry *inquiry, const struct step *step)
 {
@@ -93,6 +100,9 @@ static struct verdict judge_hosts(const struct inquiry *inquiry, const struct st
         return answer(inquiry, false, secret);
     while (step->kind == STEP_PIN)
         step = parent_of(inquiry, step);
+    VEC_EACH (name, &inquiry->plan->banned)
+        if (inquiry->question->writes && path_within(inquiry->found.path, *name))
+            return answer(inquiry, false, "it is protected, and is moved aside if it is made");
     if (step->kind == STEP_WRITE)
         return allow_if_permitted(inquiry, step->reason);
     if (inquiry->question->writes)
@@ -106,6 +116,9 @@ static struct verdict judge_hidden(const struct inquiry *inquiry, const struct s
     const struct step *parent = parent_of(inquiry, step);
     struct stat info;
 
+    if (!plan_step_hides(inquiry->plan, step))
+        return answer(inquiry, !inquiry->question->writes,
+                      "the sandbox has a read-only version of its own");
     if (inquiry->question->writes && is_writable(parent) &&
         step->placeholder.kind == PLACEHOLDER_NONE && lstat(step->path, &info) < 0 &&
         errno == ENOENT)

@@ -15,5 +15,8 @@ struct question {
     bool inside;      /* this process sees the plan's files, and not the host's */
 };
 
+/* Whether the step keeps something of the host's from commands. */
+bool plan_step_hides(const struct plan *plan, const struct step *step);
+
 bool plan_judge(struct verdict *verdict, struct arena *arena, const struct plan *plan,
                 const struct question *question, struct error *err);

@@ -15,21 +15,21 @@ static void refuse(struct builder *builder, const char *why)
         builder->failed = !error_refuse(builder->err, "%s", why);
 }
 
-/* With addCurrentWorkingDirectory off, the folder only anchors relative paths. */
+/* With addCurrentWorkingDirectory off, it keeps its protected names, as another grant may reach it.
+ */
 static void grant_workspace(struct builder *builder, struct grant grant, const char *path)
 {
     const struct policy_switch *writable = &builder->policy->workspace_writable;
 
     grant.project = grant.required = true;
-    const char *real = grants_offer(builder, grant, path);
     if (writable->on) {
-        builder->workspace = real;
-    } else if (real) {
-        builder->grants.count--;
-        builder_hint(builder,
-                     "the workspace is not granted: addCurrentWorkingDirectory is false (%s)",
-                     writable->origin.source);
+        builder->workspace = grants_offer(builder, grant, path);
+        return;
     }
+    grant.kind = RULE_PIN;
+    grants_offer(builder, grant, path);
+    builder_hint(builder, "the workspace is not granted: addCurrentWorkingDirectory is false (%s)",
+                 writable->origin.source);
 }
 
 static const char *root_path(struct builder *builder, const struct policy_text *entry)

@@ -16,12 +16,14 @@ static const struct {
     {NETWORK "parentProxy.noProxy", "no_proxy", "NO_PROXY"},
 };
 
-/* It counts the files in the workspace itself as the first level. */
-void claude_search_depth(struct reader *reader, const struct setting *setting)
+void claude_finish(struct reader *reader)
 {
-    if (!layer_find(reader->layer, FILESYSTEM "protectDepth"))
+    const struct setting *depth = layer_find(reader->layer, SANDBOX "mandatoryDenySearchDepth");
+
+    /* It counts the files in the workspace itself as the first level. */
+    if (depth && !layer_find(reader->layer, FILESYSTEM "protectDepth"))
         reader_add(reader, FILESYSTEM "protectDepth",
-                   (struct setting){.origin = setting->origin, .number = setting->number - 1});
+                   (struct setting){.origin = depth->origin, .number = depth->number - 1});
 }
 
 void claude_deny_address(struct reader *reader, const struct setting *setting)

@@ -21,9 +21,14 @@ bool copilot_read_proxy(struct reader *reader, const struct node *node, const st
 /* Adds what a whole file of Copilot's implies. */
 void copilot_finish(struct reader *reader);
 
-/*
- * copilot_hosts.c: the hosts that allowOutbound and allowedHosts leave once each layer has narrowed
- * them, as a layer of allowedDomains. Returns the layer that they count as part of, or NULL.
- */
-const struct layer *copilot_hosts(struct layer *hosts, struct arena *arena,
-                                  const layer_list *layers);
+/* An entry for allowedDomains, and the layer on whose authority it stands. */
+struct copilot_host {
+    struct setting setting;
+    const struct layer *layer;
+};
+
+typedef VEC(struct copilot_host) copilot_host_list;
+
+/* copilot_hosts.c: what allowOutbound and allowedHosts leave once each layer has narrowed them. */
+copilot_host_list copilot_hosts(policy_remarks *remarks, struct arena *arena,
+                                const layer_list *layers);

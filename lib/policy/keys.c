@@ -137,8 +137,7 @@ static const struct key keys[] = {
     {SWITCH("permissions.blockReadsOutsideWorkingDirectories", user_files_hidden),
      .merge = MERGE_ANY_TRUE},
     {READ_BY("env", claude_read_env)},
-    {TRANSLATED(SANDBOX "mandatoryDenySearchDepth", SHAPE_NUMBER, claude_search_depth), .least = 1,
-     .most = 10},
+    {.name = SANDBOX "mandatoryDenySearchDepth", .shape = SHAPE_NUMBER, .least = 1, .most = 10},
     {TRANSLATED(NETWORK "deniedResolvedAddresses", SHAPE_LIST, claude_deny_address),
      .form = FORM_HOST},
 
@@ -165,7 +164,7 @@ static const struct key keys[] = {
     {GROUP(SANDBOX "userPolicy.network")},
     {TRANSLATED(COPILOT_NETWORK "allowOutbound", SHAPE_SWITCH, copilot_outbound), GRANTS_IF_ON},
     {SWITCH(COPILOT_NETWORK "allowLocalNetwork", local_network), GRANTS_IF_ON,
-     .translate = copilot_local_network},
+     .lock = LOCK_LOCAL_NETWORK, .translate = copilot_local_network},
     {.name = COPILOT_NETWORK "allowedHosts", .shape = SHAPE_LIST, .form = FORM_HOST, GRANTS},
     {TRANSLATED(COPILOT_NETWORK "blockedHosts", SHAPE_LIST, copilot_block), .form = FORM_HOST},
     {READ_BY(COPILOT_NETWORK "proxy", copilot_read_proxy), GRANTS},

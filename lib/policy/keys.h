@@ -68,6 +68,7 @@ enum key_lock {
     LOCK_READS,
     LOCK_WRITES,
     LOCK_DOMAINS,
+    LOCK_LOCAL_NETWORK,
     LOCK_PROXY_PORT,
     LOCK_PARENT_PROXY,
 };

@@ -1,5 +1,6 @@
 #include "lib/policy/layer.h"
 
+#include "lib/policy/claude.h"
 #include "lib/policy/copilot.h"
 #include "lib/policy/reader.h"
 #include "lib/policy/spelling.h"
@@ -88,12 +89,20 @@ bool reader_finish(struct reader *reader)
     const struct setting *certificate =
         layer_find(reader->layer, NETWORK "tlsTerminate.caCertPath");
     const struct setting *key = layer_find(reader->layer, NETWORK "tlsTerminate.caKeyPath");
+    const struct setting *parent = layer_find(reader->layer, NETWORK "parentProxy");
 
     if (!certificate != !key)
         return error_set(reader->err,
                          "%s: " NETWORK "tlsTerminate: give both caCertPath and caKeyPath, or "
                          "neither for a CA that lasts one session",
                          (key ? key : certificate)->origin.source);
+    VEC_EACH (seen, &reader->seen)
+        if (parent && !strcmp((*seen)->name, COPILOT_NETWORK "proxy"))
+            return error_set(reader->err,
+                             "%s: " NETWORK "parentProxy: the file also has " COPILOT_NETWORK
+                             "proxy; keep one of them",
+                             parent->origin.source);
+    claude_finish(reader);
     copilot_finish(reader);
     return true;
 }

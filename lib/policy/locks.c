@@ -193,6 +193,8 @@ static const char *lock_objection(struct merger *merger, const struct setting *s
         return because_of_paths(merger, setting, COPILOT_FILES "readwritePaths");
     case LOCK_DOMAINS:
         return locks_widens(setting) ? because_of_domains(merger, setting) : NULL;
+    case LOCK_LOCAL_NETWORK:
+        return locks_widens(setting) ? because_on(merger, NETWORK "allowManagedDomainsOnly") : NULL;
     case LOCK_PROXY_PORT:
         return because_of_port(merger, setting);
     case LOCK_PARENT_PROXY:

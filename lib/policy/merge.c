@@ -264,8 +264,8 @@ void policy_merge(struct policy *policy, struct arena *arena, const layer_list *
                   const struct policy_account *account)
 {
     struct merger merger = {.policy = policy, .arena = arena, .layers = layers};
-    struct layer hosts = {0};
-    const struct layer *hosts_layer = copilot_hosts(&hosts, arena, layers);
+    struct layer on_hosts = {0};
+    copilot_host_list hosts = copilot_hosts(&on_hosts.remarks, arena, layers);
 
     fields_set_defaults(policy, arena);
     policy->enrolled = account->enrolled;
@@ -281,10 +281,10 @@ void policy_merge(struct policy *policy, struct arena *arena, const layer_list *
         VEC_EACH (setting, &layer->settings)
             if (setting->key->merge != MERGE_ANY_TRUE)
                 weigh(&merger, *setting);
-        if (layer == hosts_layer)
-            VEC_EACH (setting, &hosts.settings)
-                weigh(&merger, *setting);
+        VEC_EACH (host, &hosts)
+            if (host->layer == layer)
+                weigh(&merger, host->setting);
     }
-    add_remarks(&merger, &hosts);
+    add_remarks(&merger, &on_hosts);
     merger_conclude(&merger);
 }

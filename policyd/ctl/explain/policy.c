@@ -1,4 +1,5 @@
 /* sbxctl policy: what would apply to a command here, and where each part comes from. */
+#include "lib/plan/verdict.h"
 #include "lib/policy/describe.h"
 #include "lib/policy/field.h"
 #include "policyd/ctl/command.h"
@@ -85,7 +86,7 @@ static const char *access_of(const struct plan *plan, const struct step *step)
                    : NULL;
     case STEP_HIDE:
     case STEP_BLANK:
-        return "hidden";
+        return plan_step_hides(plan, step) ? "hidden" : NULL;
     case STEP_FOLDER:
         return plan->steps.items[step->parent].kind == STEP_SCRATCH ? NULL : "emptied";
     case STEP_SCRATCH:
