@@ -80,6 +80,14 @@ assert_all_kinds_pass() {
     refute_has "$(asked)" sub.ok.test
 }
 
+@test "a program that ignores the proxy variables goes through the parent too" {
+    behind "$PARENT"
+    run S 'curl -fsS --noproxy "*" https://ok.test/ http://inj.test/'
+    assert_output $'hello from ok.test\nhello from inj.test'
+    assert_has "$(asked)" "CONNECT ok.test:443"
+    assert_has "$(asked)" "GET http://inj.test/"
+}
+
 @test "the caller's variables or a trusted env block name the parent, and a project cannot" {
     allow_hosts ok.test '*.ok.test'
     mkdir .claude "$HOME/.claude"
@@ -146,7 +154,7 @@ assert_all_kinds_pass() {
     background S 'curl -s http://no.test/; until [ -e go ]; do sleep 0.05; done
                   curl -s http://ok.test/' &>"$OUTSIDE/said"
     wait_for grep -q blocked "$OUTSIDE/said"
-    grep -q $'^Seccomp:\t2' "/proc/$(pgrep --parent "$PID" --exact sbxproxy)/status"
+    grep -q $'^Seccomp:\t2' "/proc/$(pgrep --newest --exact sbxproxy)/status"
 
     as_root cp "$OUTSIDE/resolv.conf" /run/systemd/resolve/stub-resolv.conf
     as_root ln -sf /run/systemd/resolve/stub-resolv.conf /etc/resolv.conf

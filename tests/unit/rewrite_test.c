@@ -9,9 +9,6 @@
 #include <sys/socket.h>
 
 #define FIELDS(...) fields_of((const char *[]){__VA_ARGS__, NULL})
-#define AWS_LOGIN(algorithm)                                                  \
-    algorithm " Credential=fake-id/20150830/us-east-1/service/aws4_request, " \
-              "SignedHeaders=host;x-amz-date, Signature=0"
 
 struct bench {
     struct proxy proxy;
@@ -169,6 +166,14 @@ TEST(a_secret_comes_back_as_its_placeholder_whatever_request_it_answers)
     close_bench(&bench);
 }
 
+static const char *aws_login(const char *algorithm)
+{
+    return arena_printf(unit_arena(),
+                        "%s Credential=fake-id/20150830/us-east-1/service/aws4_request, "
+                        "SignedHeaders=host;x-amz-date, Signature=0",
+                        algorithm);
+}
+
 static void open_aws_bench(struct bench *bench)
 {
     const struct secret secrets[] = {{.name = "AWS_ACCESS_KEY_ID",
@@ -190,7 +195,7 @@ TEST(an_aws_request_is_signed_again_and_the_key_itself_is_never_sent)
 
     open_aws_bench(&bench);
     const char *sent = ask(&bench, 443, "/",
-                           FIELDS("Authorization", AWS_LOGIN("AWS4-HMAC-SHA256"), "X-Amz-Date",
+                           FIELDS("Authorization", aws_login("AWS4-HMAC-SHA256"), "X-Amz-Date",
                                   "20150830T123600Z", "Note", "fake-key"),
                            "");
     /* The signature of AWS's own example, get-vanilla. */
@@ -205,16 +210,16 @@ TEST(an_aws_request_is_signed_again_and_the_key_itself_is_never_sent)
 
 TEST(an_aws_request_that_cannot_be_signed_again_is_refused_unless_it_is_to_pass)
 {
-    http_fields chunks = FIELDS("Authorization", AWS_LOGIN("AWS4-HMAC-SHA256"),
+    http_fields chunks = FIELDS("Authorization", aws_login("AWS4-HMAC-SHA256"),
                                 "X-Amz-Content-Sha256", "STREAMING-AWS4-HMAC-SHA256-PAYLOAD");
-    http_fields asymmetric = FIELDS("Authorization", AWS_LOGIN("AWS4-ECDSA-P256-SHA256"));
+    http_fields asymmetric = FIELDS("Authorization", aws_login("AWS4-ECDSA-P256-SHA256"));
     struct bench bench;
 
     open_aws_bench(&bench);
     CHECK_CONTAINS(ask(&bench, 443, "/", chunks, "x"), "credentials.sigv4.streaming");
     CHECK_CONTAINS(ask(&bench, 443, "/", asymmetric, ""), "credentials.sigv4.sigv4a");
     CHECK_CONTAINS(
-        ask(&bench, 443, "/", FIELDS("Authorization", AWS_LOGIN("AWS4-HMAC-SHA256")), ""),
+        ask(&bench, 443, "/", FIELDS("Authorization", aws_login("AWS4-HMAC-SHA256")), ""),
         "one X-Amz-Date");
     CHECK_CONTAINS(
         ask(&bench, 443, "/", FIELDS("Authorization", "AWS4-HMAC-SHA256 Credential=fake-id"), ""),
