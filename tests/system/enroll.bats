@@ -162,7 +162,6 @@ setup() {
     at_teardown as_root sbxctl unenroll agent
     (umask 077 && as_root "$prefix/bin/sbxctl" enroll agent)
     assert_equal "$(shell_of agent)" "$prefix/bin/sbxsh"
-    grep -F "ExecStart=\"$prefix/sbin/sbxpolicyd\"" /etc/systemd/system/sbxpolicyd.service
     PATH=$prefix/sbin:$PATH daemon_start
     sshd_start
     assert_equal "$(H 'echo $SANDBOX_RUNTIME')" 1

@@ -147,9 +147,27 @@ follow_pam_advice() {
     ssh -W ok.test:7 agent </dev/null
 }
 
-# Kills sbxctl just before its Nth call of one of the tools, for each N in turn, then runs a check.
-cut_short_at_each_step() {
-    local tool
+# usage: cut_short COMMAND STEP. Kills sbxctl just before that call of a tool, then runs it again.
+cut_short() {
+    as_root sh -c ": >/run/steps; echo $2 >/run/last-step"
+    run as_root sbxctl "$1" agent
+    as_root rm /run/last-step
+    ((status == 137)) || {
+        assert_success
+        return
+    }
+    cuts+=("$1")
+    # An account that has the shell has the rest too.
+    if [[ $(shell_of agent) == */sbxsh ]]; then
+        assert_equal "$(sshd_value agent permituserrc)" no
+        grep -x login "/var/lib/sbxsh/enrolled/$(id -u agent)"
+        grep pam_sbxsh /etc/pam.d/common-account
+    fi
+    as_root su root -c true
+    as_root sbxctl "$1" agent
+}
+
+@test "an enroll or unenroll that is cut short leaves a safe state, and a second run completes it" {
     for tool in useradd userdel groupadd groupdel gpasswd usermod pam-auth-update; do
         wrap "$tool" <<'EOF'
 echo >>/run/steps
@@ -157,42 +175,15 @@ echo >>/run/steps
 exec "$REAL" "$@"
 EOF
     done
-    at_teardown as_root rm -f /run/steps /run/last-step
-    for ((step = 1; ; step++)); do
-        "$1"
-        as_root sh -c ": >/run/steps; echo $step >/run/last-step"
-        run as_root sbxctl "$2" agent
-        as_root rm /run/last-step
-        ((status == 137)) || break
-        # An account that has the shell has the rest too.
-        if [[ $(shell_of agent) == */sbxsh ]]; then
-            assert_equal "$(sshd_value agent permituserrc)" no
-            grep -x login "/var/lib/sbxsh/enrolled/$(id -u agent)"
-            grep pam_sbxsh /etc/pam.d/common-account
-        fi
-        as_root su root -c true
-        as_root sbxctl "$2" agent
-        assert_state_kept
+    before=$(system_state)
+    enroll agent
+    enrolled=$(system_state)
+    for step in {1..5}; do
+        cut_short unenroll "$step"
+        STATE=$before assert_state_kept
+        cut_short enroll "$step"
+        STATE=$enrolled assert_state_kept
     done
-    assert_success
-    ((step > 5))
-}
-
-take_out() {
-    as_root sbxctl unenroll agent
-}
-
-put_in() {
-    enroll agent
-}
-
-@test "an enroll that is cut short leaves a safe state, and a second run completes it" {
-    enroll agent
-    remember_state
-    cut_short_at_each_step take_out enroll
-}
-
-@test "an unenroll that is cut short leaves a safe state, and a second run completes it" {
-    remember_state
-    cut_short_at_each_step put_in unenroll
+    # Each step was cut, and there is no further one.
+    assert_equal "${#cuts[@]} $(grep -c '' /run/steps)" "10 6"
 }

@@ -58,12 +58,13 @@ EOF
     # shellcheck disable=SC2046 # One word for each.
     expand_calls $(unit_values SystemCallFilter) >allowed
     sed -nE '/execve\("[^"]*sbxpolicyd/,$s/^[0-9]+ +([a-z0-9_]+)\(.*/\1/p' /tmp/calls | sort -u >used
-    grep -x connect used
+    grep -x landlock_restrict_self used
     assert_equal "$(grep -Fxvf allowed used)" ""
 }
 
 @test "systemd finds the unit sound and well confined" {
     enroll agent
+    assert_equal "$(unit_values ExecStart)" '"/usr/sbin/sbxpolicyd" --foreground'
     assert_exists /etc/systemd/system/multi-user.target.wants/sbxpolicyd.service
     run as_root systemd-analyze verify "$UNIT"
     assert_success

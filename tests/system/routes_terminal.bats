@@ -21,9 +21,9 @@ answers() {
     terminal_wait "[$2]"
 }
 
-# usage: agent_has PROGRAM STATE. The "l" of a program with threads does not count.
+# usage: agent_has PROGRAM STATE. The marks for threads and priority do not count.
 agent_has() {
-    [[ $(ps -o user=,stat= -C "$1" | tr -d l) == agent*$2* ]]
+    [[ $(ps -o user=,stat= -C "$1" | tr -d 'lN<') == agent*$2* ]]
 }
 
 # The modes are compared within one script, as an interactive bash would mend them by itself.

@@ -104,12 +104,12 @@ by_sftp() {
   vars: {ansible_python_interpreter: /usr/bin/python3}
   tasks:
     - copy: {src: blob, dest: ~/work/blob}
-    - shell: '$PROBE'
+    - shell: '$PROBE >~/work/said'
 EOF
-    ANSIBLE_SSH_ARGS="-o ControlMaster=no" ansible-playbook --inventory plain,agent play.yml </dev/null 2>&1 | cat
+    ANSIBLE_SSH_ARGS="-o ControlMaster=no" ansible-playbook --inventory agent, play.yml </dev/null 2>&1 | cat
     assert_equal "${PIPESTATUS[0]}" 0
     cmp blob /home/agent/work/blob
-    assert_only_plain_got_out
+    assert_file /home/agent/work/said inside
 }
 
 @test "sftp stays confined where the subsystem is internal-sftp" {
