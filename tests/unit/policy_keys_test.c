@@ -1,6 +1,7 @@
 #include "lib/base/io.h"
 #include "lib/policy/keys.h"
 #include "lib/policy/load.h"
+#include "lib/policy/presets.h"
 #include "lib/policy/tree.h"
 #include "tests/unit/unit.h"
 
@@ -29,6 +30,93 @@ TEST(the_manual_states_the_limits)
     CHECK_CONTAINS(limits, TEXT("source | %d |", DOCUMENT_MAX_BYTES));
     CHECK_CONTAINS(limits, TEXT("nesting | %d |", DOCUMENT_MAX_DEPTH));
     CHECK_CONTAINS(limits, TEXT("group | %d |", DOCUMENT_MAX_MEMBERS));
+}
+
+static const char *reference(void)
+{
+    const char *text = io_read_file(unit_arena(), AT_FDCWD, "docs/keys.md", 1 << 20, NULL);
+
+    return text ? text : "";
+}
+
+static const char *type_of(const struct key *key)
+{
+    bool list = key->shape == SHAPE_LIST;
+
+    if (key->read || key->shape == SHAPE_RECORDS || key->shape == SHAPE_GROUP)
+        return key_is_list(key) || !strcmp(key->name, "accounts") ? "entries" : "group";
+    if (key->shape == SHAPE_SWITCH)
+        return "switch";
+    if (key->shape == SHAPE_NUMBER)
+        return TEXT("%ld to %ld", key->least, key->most);
+    if (key->form == FORM_PATH || key->form == FORM_ROOT || key->form == FORM_PROGRAM)
+        return list ? "paths" : "path";
+    if (key->form == FORM_HOST)
+        return "hosts";
+    return list ? "list" : "text";
+}
+
+static const char *default_of(const struct key *key)
+{
+    if (key->shape == SHAPE_SWITCH && key->stored)
+        return key->number ? " true" : " false";
+    if (key->shape == SHAPE_NUMBER && key->number)
+        return TEXT(" %ld", key->number);
+    return key->text ? TEXT(" %s", key->text) : "";
+}
+
+/* A row of the reference, up to its meaning. */
+static const char *row_of(const struct key *key)
+{
+    static const char *const setters[] = {[SET_BY_ANYONE] = "any",
+                                          [SET_OUTSIDE_PROJECTS] = "no project",
+                                          [SET_BY_MANAGED] = "managed",
+                                          [WIDENED_BY_MANAGED] = "managed, to widen"};
+    const char *widens = key->widening == WIDENS_ALWAYS ? " yes" : "";
+
+    if (key->widening == WIDENS_IF_HIGHER)
+        widens = key->shape == SHAPE_SWITCH ? " if true" : " yes";
+    else if (key->widening == WIDENS_IF_LOWER)
+        widens = key->shape == SHAPE_SWITCH ? " if false" : " if lower";
+    return TEXT("| `%s` | %s |%s | %s%s |%s |", key_label(key), type_of(key), default_of(key),
+                setters[key->setter], key->guards_secrets ? "*" : "", widens);
+}
+
+static void check_listed(const char *part, const char *wanted)
+{
+    CHECK_TEXT(part && strstr(part, wanted) ? "" : TEXT("docs/keys.md lacks: %s", wanted), "");
+}
+
+TEST(the_reference_has_each_key_as_the_table_has_it)
+{
+    const char *text = reference();
+    const char *idle = strstr(text, "## Keys with no effect");
+    const char *later = strstr(text, "## Keys that are not enforced");
+    size_t rows = 0;
+    const struct key *key;
+
+    later = later && idle ? arena_strndup(unit_arena(), later, (size_t)(idle - later)) : "";
+    for (size_t i = 0; (key = key_at(i)); i++) {
+        const char *name = TEXT("`%s`", key_label(key));
+        if (key->label || (key->shape == SHAPE_GROUP && !key->stored))
+            continue;
+        if (key->support != KEY_ENFORCED) {
+            check_listed(key->support == KEY_NO_EFFECT ? idle : later, name);
+            continue;
+        }
+        check_listed(text, row_of(key));
+        CHECK_TEXT(strstr(later, name) ? TEXT("%s is enforced", name) : "", "");
+        rows++;
+    }
+    for (const char *at = text; (at = strstr(at, "\n| `")); at++)
+        rows--;
+    CU_ASSERT(rows == 0);
+}
+
+TEST(the_manual_names_each_preset)
+{
+    for (size_t i = 0; preset_name(i); i++)
+        CHECK_CONTAINS(manual("## Presets", "\n## "), TEXT("`%s`", preset_name(i)));
 }
 
 TEST(the_two_examples_in_the_manual_say_the_same)

@@ -116,6 +116,12 @@ static int why_host(const struct situation *situation, struct arena *arena,
         if (verdict.outcome == HOST_ALLOWED)
             break;
     }
+    const struct policy_number *port =
+        policy->http_proxy_port.value ? &policy->http_proxy_port : &policy->socks_proxy_port;
+    if (port->value && verdict.outcome != HOST_ALLOWED)
+        return conclude(true, "connect", host_target_format(name, target, 0),
+                        arena_printf(arena, "it is up to the proxy on port %ld (%s)", port->value,
+                                     port->origin.source));
     host_rules_explain(reason, sizeof(reason), &rules, target, &verdict);
     return conclude(verdict.outcome == HOST_ALLOWED, "connect", host_target_format(name, target, 0),
                     reason);
