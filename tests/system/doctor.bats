@@ -34,6 +34,13 @@ load doctor/helpers
     assert_problem "seccomp filters are not available"
 }
 
+@test "a kernel without NAT is a warning" {
+    run sbxctl doctor
+    refute_output_has "no NAT"
+    run strace -f -o /dev/null -e inject=sendto:error=EOPNOTSUPP sbxctl doctor
+    assert_finding warning "no NAT by nftables" nft_redir
+}
+
 @test "the trial finds a proxy that cannot start, and a missing program is named" {
     set_aside /usr/libexec/sbxsh/sbxproxy
     run sbxctl doctor

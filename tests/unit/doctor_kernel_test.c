@@ -8,7 +8,7 @@
 static struct kernel_facts healthy(void)
 {
     return (struct kernel_facts){.release = "6.12.0-1-amd64",
-                                 .probe = {PROBE_DONE, 0},
+                                 .probe = {.reached = PROBE_DONE, .cause = 0},
                                  .sbxsh = "/opt/bin/sbxsh",
                                  .landlock_abi = 6,
                                  .seccomp_filters = true};
@@ -31,7 +31,7 @@ TEST(a_recent_kernel_has_no_problem_and_no_warning)
 TEST(wsl_1_is_one_problem_whose_remedy_is_wsl_2)
 {
     struct kernel_facts facts = {.release = "4.4.0-19041-Microsoft",
-                                 .probe = {PROBE_CREATE, EINVAL},
+                                 .probe = {.reached = PROBE_CREATE, .cause = EINVAL},
                                  .landlock_abi = -ENOSYS};
     const char *problems = judged(facts, FINDING_PROBLEM);
 
@@ -74,9 +74,9 @@ TEST(ubuntus_apparmor_limit_is_mended_by_a_profile_for_this_sbxsh)
 
     facts.apparmor_restricts = true;
     CHECK_TEXT(judged(facts, FINDING_PROBLEM), "");
-    facts.probe = (struct probe){PROBE_USE, EPERM};
+    facts.probe = (struct probe){.reached = PROBE_USE, .cause = EPERM};
     CHECK_CONTAINS(judged(facts, FINDING_PROBLEM), "profile sbxsh \"/opt/bin/sbxsh\"");
-    facts.probe = (struct probe){PROBE_CREATE, EACCES};
+    facts.probe = (struct probe){.reached = PROBE_CREATE, .cause = EACCES};
     CHECK_CONTAINS(judged(facts, FINDING_PROBLEM), "apparmor_restrict_unprivileged_userns");
 }
 
@@ -85,7 +85,7 @@ TEST(apparmors_limit_is_no_problem_where_sbxsh_has_a_profile)
     struct kernel_facts facts = healthy();
 
     facts.apparmor_restricts = facts.sbxsh_exempt = true;
-    facts.probe = (struct probe){PROBE_USE, EPERM};
+    facts.probe = (struct probe){.reached = PROBE_USE, .cause = EPERM};
     CHECK_TEXT(judged(facts, FINDING_PROBLEM), "");
     CHECK_CONTAINS(judged(facts, FINDING_OK), "lets sbxsh have them");
 }
@@ -95,7 +95,7 @@ TEST(a_containers_own_filter_is_blamed_before_the_hosts_apparmor)
     struct kernel_facts facts = healthy();
 
     facts.apparmor_restricts = facts.container = facts.filtered = true;
-    facts.probe = (struct probe){PROBE_CREATE, EPERM};
+    facts.probe = (struct probe){.reached = PROBE_CREATE, .cause = EPERM};
     CHECK_CONTAINS(judged(facts, FINDING_PROBLEM), "--security-opt seccomp=unconfined");
 }
 
@@ -103,7 +103,7 @@ TEST(each_cause_of_missing_user_namespaces_has_its_own_remedy)
 {
     struct kernel_facts facts = healthy();
 
-    facts.probe = (struct probe){PROBE_CREATE, EINVAL};
+    facts.probe = (struct probe){.reached = PROBE_CREATE, .cause = EINVAL};
     CHECK_CONTAINS(judged(facts, FINDING_PROBLEM), "CONFIG_USER_NS");
     facts.probe.cause = ENOSPC;
     CHECK_CONTAINS(judged(facts, FINDING_PROBLEM), "raise the sysctl");
@@ -122,7 +122,7 @@ TEST(a_covered_proc_is_named_with_the_remedy_for_a_container_or_a_unit)
 {
     struct kernel_facts facts = healthy();
 
-    facts.probe = (struct probe){PROBE_PROC, EPERM};
+    facts.probe = (struct probe){.reached = PROBE_PROC, .cause = EPERM};
     facts.proc_cover = "/proc/kcore";
     CHECK_CONTAINS(judged(facts, FINDING_PROBLEM), "/proc/kcore is covered => remove the mounts");
     facts.container = true;
@@ -160,4 +160,14 @@ TEST(a_kernel_without_seccomp_filters_is_a_problem)
 
     facts.seccomp_filters = false;
     CHECK_CONTAINS(judged(facts, FINDING_PROBLEM), "CONFIG_SECCOMP_FILTER");
+}
+
+TEST(yama_matters_only_where_landlock_cannot_fence_sockets)
+{
+    struct kernel_facts facts = healthy();
+
+    facts.ptrace_off = true;
+    CHECK_CONTAINS(judged(facts, FINDING_WARNING), "ptrace_scope = 2");
+    facts.landlock_abi = 9;
+    CHECK_TEXT(judged(facts, FINDING_WARNING), "");
 }

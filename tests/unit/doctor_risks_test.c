@@ -44,6 +44,23 @@ TEST(each_risky_switch_is_named_with_its_source)
     CHECK_CONTAINS(warnings("credentials = { allowPlaintextInject = true; };"), "unencrypted");
 }
 
+TEST(an_excluded_command_is_a_risk)
+{
+    CHECK_CONTAINS(warnings("excludedCommands = [\"make *\"];"), "\"make *\" (p.conf:1)");
+}
+
+TEST(an_allowed_socket_is_a_problem_if_it_runs_programs_for_the_account)
+{
+    struct risk_subject subject = {.home = unit_folder()};
+
+    VEC_PUSH(unit_arena(), &subject.sockets, unit_write("run/engine.sock", ""));
+    CHECK_CONTAINS(
+        risks("network = { allowUnixSockets = [\"~/run\"]; };", subject, FINDING_PROBLEM),
+        "network.allowUnixSockets (p.conf:1) opens");
+    CHECK_TEXT(risks("network = { allowUnixSockets = [\"~/run/db\"]; };", subject, FINDING_PROBLEM),
+               "");
+}
+
 TEST(a_write_grant_is_risky_above_or_below_a_folder_whose_files_get_run)
 {
     const char *above = "filesystem = { allowWrite = [\"~/.local\"]; };";

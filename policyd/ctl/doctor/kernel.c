@@ -147,6 +147,9 @@ static void judge_landlock(struct report *report, const struct kernel_facts *fac
         abi < ABI_SOCKETS
             ? "; below ABI 9, Unix sockets for datagrams are refused, and connecting is slower"
             : "");
+    if (abi < ABI_SOCKETS && facts->ptrace_off)
+        report_warn(report, "set kernel.yama.ptrace_scope = 2 in /etc/sysctl.d, and reboot",
+                    "with kernel.yama.ptrace_scope = 3, commands cannot make Unix sockets");
     if (abi < ABI_SCOPES)
         report_warn(report, "run Linux 6.12 or later",
                     "Landlock ABI %ld does not fence signals and abstract sockets: only the "
@@ -165,6 +168,10 @@ void kernel_judge(struct report *report, const struct kernel_facts *facts)
     report_ok(report, "Linux %s%s%s", facts->release, is_wsl2(facts) ? ", on WSL 2" : "",
               facts->container ? ", in a container" : "");
     judge_namespaces(report, facts);
+    if (facts->probe.lacks_nat)
+        report_warn(report, "modprobe -a nft_chain_nat nft_redir, and list both in /etc/modules",
+                    "there is no NAT by nftables, so only programs that obey proxy variables "
+                    "reach allowed hosts");
     judge_landlock(report, facts);
     if (facts->seccomp_filters)
         report_ok(report, "seccomp filters are available");

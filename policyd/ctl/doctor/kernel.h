@@ -17,6 +17,7 @@ enum probe_step {
 struct probe {
     enum probe_step reached; /* as an unprivileged user */
     int cause;               /* the errno there */
+    bool lacks_nat; /* the namespaces were made, but connections cannot be redirected in them */
 };
 
 struct kernel_facts {
@@ -28,6 +29,7 @@ struct kernel_facts {
     bool sbxsh_exempt;       /* sbxsh is known to get the namespaces that the probe did not */
     const char *sbxsh;       /* its path */
     long landlock_abi;       /* or minus the errno */
+    bool ptrace_off;         /* Yama's scope 3 */
     bool seccomp_filters;
     bool filtered; /* a seccomp filter binds this process already */
     bool container;

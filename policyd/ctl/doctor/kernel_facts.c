@@ -1,7 +1,9 @@
 #include "policyd/ctl/doctor/kernel.h"
 
+#include "backends/redirect.h"
 #include "lib/base/io.h"
 #include "lib/base/path.h"
+#include "lib/plan/plan.h"
 #include "policyd/ctl/doctor/proc.h"
 
 #include <errno.h>
@@ -10,8 +12,10 @@
 #include <linux/landlock.h>
 #include <linux/seccomp.h>
 #include <mntent.h>
+#include <net/if.h>
 #include <sched.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/mount.h>
 #include <sys/prctl.h>
@@ -31,6 +35,13 @@ static bool write_text(const char *path, const char *text)
     return fd >= 0 && io_write_all(fd, text, strlen(text));
 }
 
+static bool raise_loopback(void)
+{
+    AUTO_CLOSE int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+
+    return ioctl(fd, SIOCSIFFLAGS, &(struct ifreq){.ifr_name = "lo", .ifr_flags = IFF_UP}) == 0;
+}
+
 static void use_namespaces(struct probe *probe, const char *uid_map)
 {
     probe->reached = PROBE_USE;
@@ -38,8 +49,10 @@ static void use_namespaces(struct probe *probe, const char *uid_map)
         mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) < 0)
         return;
     probe->reached = PROBE_PROC;
-    if (mount("proc", "/proc", "proc", MS_NOSUID | MS_NODEV | MS_NOEXEC, NULL) == 0)
-        probe->reached = PROBE_DONE;
+    if (mount("proc", "/proc", "proc", MS_NOSUID | MS_NODEV | MS_NOEXEC, NULL) < 0)
+        return;
+    probe->reached = PROBE_DONE;
+    probe->lacks_nat = !raise_loopback() || !redirect_install(PLAN_DIRECT_PORT);
 }
 
 static void make_namespaces(struct probe *probe)
@@ -67,7 +80,7 @@ static struct probe try_namespaces(void)
         mmap(NULL, sizeof(*shared), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 
     if (shared == MAP_FAILED)
-        return (struct probe){PROBE_START, errno};
+        return (struct probe){.reached = PROBE_START, .cause = errno};
     pid_t child = fork();
     if (child == 0) {
         make_namespaces(shared);
@@ -140,6 +153,7 @@ struct kernel_facts kernel_gather(struct arena *arena, const char *sbxsh, bool r
             starts_with(arena, "/proc/sys/kernel/apparmor_restrict_unprivileged_userns", "1"),
         .sbxsh_exempt = ran_unprivileged || has_apparmor_profile(arena),
         .sbxsh = sbxsh,
+        .ptrace_off = starts_with(arena, "/proc/sys/kernel/yama/ptrace_scope", "3"),
         .filtered = prctl(PR_GET_SECCOMP) == SECCOMP_MODE_FILTER,
         .container = access("/.dockerenv", F_OK) == 0 || access("/run/.containerenv", F_OK) == 0 ||
                      (access("/run/systemd/container", F_OK) == 0 &&

@@ -55,25 +55,21 @@ static const char *remove_from(const struct report *report, const struct origin 
     return arena_printf(report->arena, "unless you mean that, remove it from %s", origin->source);
 }
 
-static void judge_switches(struct report *report, const struct policy *policy,
-                           const struct risk_subject *subject)
+static const void *value_of(const struct policy *policy, const struct key *key)
 {
-    const struct policy_switch *sockets = &policy->allow_all_unix_sockets;
+    return (const char *)policy + key->field;
+}
 
+static void judge_switches(struct report *report, const struct policy *policy)
+{
     for (size_t i = 0; i < COUNT_OF(switches); i++) {
         const struct key *key = key_find(switches[i].key);
-        const struct policy_switch *value = (const void *)((const char *)policy + key->field);
+        const struct policy_switch *value = value_of(policy, key);
         if (value->on == switches[i].risky)
             report_add(report, switches[i].level, remove_from(report, &value->origin),
                        "%s = %s (%s): %s", key_label(key), value->on ? "true" : "false",
                        value->origin.source, switches[i].effect);
     }
-    if (!sockets->on)
-        return;
-    VEC_EACH (socket, &subject->sockets)
-        report_problem(report, "remove that setting, or close the socket to the account",
-                       "network.allowAllUnixSockets (%s) opens %s, which runs programs outside",
-                       sockets->origin.source, *socket);
 }
 
 /* Where an entry leads now. Nowhere, if that turns on the workspace. */
@@ -99,16 +95,46 @@ static string_list places_of(struct arena *arena, const char *entry, const char 
     return places;
 }
 
-static bool is_denied(struct arena *arena, const struct policy *policy, const char *home,
-                      const char *path)
+/* The entry that leads to `path`, which has no link in it, or to a folder above. Or NULL. */
+static const struct policy_text *entry_over(struct arena *arena, const policy_list *list,
+                                            const char *home, const char *path)
 {
-    VEC_EACH (entry, &policy->deny_write) {
+    VEC_EACH (entry, list) {
         string_list places = places_of(arena, entry->text, entry->origin.folder, home);
         VEC_EACH (place, &places)
             if (path_within(path, *place))
-                return true;
+                return entry;
     }
-    return false;
+    return NULL;
+}
+
+static void judge_sockets(struct report *report, const struct policy *policy,
+                          const struct risk_subject *subject)
+{
+    const struct policy_switch *all = &policy->allow_all_unix_sockets;
+    struct resolved found;
+
+    VEC_EACH (socket, &subject->sockets) {
+        const char *real = resolve_path(&found, report->arena, *socket) ? found.path : *socket;
+        const struct policy_text *entry =
+            entry_over(report->arena, &policy->unix_sockets, subject->home, real);
+        if (all->on || entry)
+            report_problem(report, "remove that setting, or close the socket to the account",
+                           "network.%s (%s) opens %s, which runs programs outside",
+                           entry ? "allowUnixSockets" : "allowAllUnixSockets",
+                           entry ? entry->origin.source : all->origin.source, *socket);
+    }
+}
+
+static void judge_exclusions(struct report *report, const struct policy *policy)
+{
+    const policy_list *list = value_of(policy, key_find(SANDBOX "excludedCommands"));
+
+    VEC_EACH (entry, list)
+        report_warn(report, remove_from(report, &entry->origin),
+                    "excludedCommands \"%s\" (%s) is meant to run outside, on files that commands "
+                    "inside can change",
+                    entry->text, entry->origin.source);
 }
 
 struct live_folder {
@@ -148,7 +174,8 @@ static void judge_write(struct report *report, const struct policy *policy, cons
     VEC_EACH (place, &places)
         VEC_EACH (folder, live) {
             const char *shared = path_within(*place, folder->path) ? *place : folder->path;
-            if (!path_within(shared, *place) || is_denied(report->arena, policy, home, shared))
+            if (!path_within(shared, *place) ||
+                entry_over(report->arena, &policy->deny_write, home, shared))
                 continue;
             report_warn(report, "grant less, or add that folder to filesystem.denyWrite",
                         "\"%s\" (%s) lets commands write in %s, which %s", entry->text,
@@ -212,7 +239,9 @@ static void judge_masks(struct report *report, const policy_masks *masks)
 void risks_judge(struct report *report, const struct policy *policy,
                  const struct risk_subject *subject)
 {
-    judge_switches(report, policy, subject);
+    judge_switches(report, policy);
+    judge_sockets(report, policy, subject);
+    judge_exclusions(report, policy);
     judge_writes(report, policy, subject);
     judge_hosts(report, policy);
     judge_masks(report, &policy->masked_variables);
