@@ -37,7 +37,7 @@ load doctor/helpers
 @test "a kernel without NAT is a warning" {
     run sbxctl doctor
     refute_output_has "no NAT"
-    run strace -f -o /dev/null -e inject=sendto:error=EOPNOTSUPP sbxctl doctor
+    run strace -f -b execve -o /dev/null -e inject=sendto:error=EOPNOTSUPP sbxctl doctor
     assert_finding warning "no NAT by nftables" nft_redir
 }
 
