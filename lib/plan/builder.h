@@ -3,6 +3,7 @@
 
 #include "lib/plan/account.h"
 #include "lib/plan/git_repository.h"
+#include "lib/plan/listing.h"
 #include "lib/plan/resolve.h"
 #include "lib/plan/rules.h"
 
@@ -38,6 +39,7 @@ struct builder {
     VEC(struct repository) repositories;
     string_list git_folders;  /* those that are protected already */
     string_list global_hooks; /* core.hooksPath of the user and the system, as written */
+    struct listings listings; /* while policy's patterns are expanded */
     rule_list rules;
     string_list git_settings; /* keys and values in turn, for git inside */
     struct masking *masking;  /* NULL if nothing is masked or intercepted */

@@ -43,9 +43,16 @@ static struct glob_result expand(struct builder *builder, const struct policy_te
     struct glob_result result = {0};
     struct error err;
 
-    if (!builder->failed && !glob_expand(&result, builder->arena, base, pattern, &err))
+    if (!builder->failed &&
+        !glob_expand_with(&result, builder->arena, &builder->listings, base, pattern, &err))
         builder_fail(builder, "cannot apply %s: %s", reason, err.text);
     return result;
+}
+
+static void forget_listings(struct builder *builder)
+{
+    arena_free(&builder->listings.arena);
+    builder->listings = (struct listings){0};
 }
 
 enum granting {
@@ -79,6 +86,7 @@ void entries_grant(struct builder *builder)
     grant_list(builder, &policy->allow_write, "filesystem.allowWrite", FOR_WRITING);
     grant_list(builder, &policy->allow_read, "filesystem.allowRead", FOR_READING);
     grant_list(builder, &policy->shown, "userPolicy.filesystem.readonlyPaths", FOR_READING);
+    forget_listings(builder);
 }
 
 void entries_grant_sockets(struct builder *builder)
@@ -165,4 +173,5 @@ void entries_deny(struct builder *builder)
               PLACEHOLDER_NONE);
     deny_list(builder, &policy->denied_paths, "userPolicy.filesystem.deniedPaths", RULE_BURY,
               PLACEHOLDER_SOCKET);
+    forget_listings(builder);
 }

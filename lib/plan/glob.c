@@ -24,6 +24,7 @@ typedef uint64_t positions;
 struct search {
     struct glob_result *result;
     struct arena *arena;
+    struct listings *listings;
     struct error *err;
     string_list parts;
     positions any_depth; /* the parts that are "**" */
@@ -60,34 +61,28 @@ static positions advance(const struct search *search, positions at, const char *
     return widen(search, next);
 }
 
-static bool search_folder(struct search *search, int parent, const char *name, const char *folder,
-                          positions at);
+static bool search_folder(struct search *search, struct stop stop, positions at);
 
-/* `folder` is open as `parent`. */
-static bool visit(struct search *search, int parent, const char *folder, positions at,
-                  const char *name, unsigned char type)
+static bool visit(struct search *search, struct stop *stop, positions at, struct listed *entry)
 {
     if (++search->entries > GLOB_ENTRY_LIMIT)
         return error_set(search->err, "it has to search more than %d files; start it deeper",
                          GLOB_ENTRY_LIMIT);
-    positions next = advance(search, at, name, type);
-    bool matched = next & bit(search->parts.count);
-    if (!matched && (!next || (type != DT_DIR && type != DT_LNK)))
-        return true;
-    const char *path = path_join(search->arena, folder, name);
-    if (!matched)
-        return search_folder(search, parent, name, path, next);
-    VEC_PUSH(search->arena, &search->result->matches, path);
+    positions next = advance(search, at, entry->name, entry->type);
+    if (!(next & bit(search->parts.count)))
+        return !next || (entry->type != DT_DIR && entry->type != DT_LNK) ||
+               search_folder(search, listings_enter(search->listings, stop, entry), next);
+    VEC_PUSH(search->arena, &search->result->matches,
+             path_join(search->arena, stop->listing->path, entry->name));
     return search->result->matches.count <= GLOB_MATCH_LIMIT ||
            error_set(search->err, "it matches more than %d paths; name their folder",
                      GLOB_MATCH_LIMIT);
 }
 
 /* Another's folder of mode 711 gives up each name that is asked for, and a command can guess. */
-static bool search_unlisted(struct search *search, int parent, const char *name, const char *folder,
-                            positions at)
+static bool search_unlisted(struct search *search, struct stop *stop, positions at)
 {
-    AUTO_CLOSE int fd = openat(parent, name, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    int fd = stop_descriptor(stop);
     struct stat info;
     /* Where it cannot be opened at all, the folder in the way is above; resolving finds it. */
     bool ours = fstat(fd, &info) < 0 || info.st_uid == geteuid();
@@ -95,33 +90,43 @@ static bool search_unlisted(struct search *search, int parent, const char *name,
     if (!ours && faccessat(fd, "", X_OK, AT_EMPTY_PATH | AT_EACCESS) < 0)
         return true;
     if (ours || (at & ~search->literal)) {
-        VEC_PUSH(search->arena, &search->result->unlisted, folder);
+        VEC_PUSH(search->arena, &search->result->unlisted,
+                 arena_strdup(search->arena, stop->listing->path));
         return true;
     }
     for (size_t i = 0; i < search->parts.count; i++) {
         const char *part = search->parts.items[i];
         if ((at & bit(i)) && fstatat(fd, part, &info, AT_SYMLINK_NOFOLLOW) == 0 &&
-            !visit(search, fd, folder, at, part, (unsigned char)IFTODT(info.st_mode)))
+            !visit(search, stop, at,
+                   &(struct listed){.name = part, .type = (unsigned char)IFTODT(info.st_mode)}))
             return false;
     }
     return true;
 }
 
-static bool search_folder(struct search *search, int parent, const char *name, const char *folder,
-                          positions at)
+static bool search_listing(struct search *search, struct stop *stop, positions at)
+{
+    const struct listing *listing = stop->listing;
+
+    listings_read(search->listings, stop);
+    if (listing->cause == EACCES)
+        return search_unlisted(search, stop, at);
+    VEC_EACH (entry, &listing->entries)
+        if (!visit(search, stop, at, entry))
+            return false;
+    errno = listing->cause;
+    return errno == 0 || errno == ENOENT || errno == ENOTDIR || errno == ELOOP ||
+           error_set(search->err, "cannot search %s: %m", listing->path);
+}
+
+static bool search_folder(struct search *search, struct stop stop, positions at)
 {
     /* The sandbox has its own /proc and /dev. */
-    if (!strcmp(folder, "/proc") || !strcmp(folder, "/dev"))
-        return true;
-    AUTO_CLOSEDIR DIR *dir = io_opendir(parent, name, 0);
-    if (!dir && errno == EACCES)
-        return search_unlisted(search, parent, name, folder, at);
+    bool done = !strcmp(stop.listing->path, "/proc") || !strcmp(stop.listing->path, "/dev") ||
+                search_listing(search, &stop, at);
 
-    for (struct dirent *entry; dir && (entry = io_next_entry(dir));)
-        if (!visit(search, dirfd(dir), folder, at, entry->d_name, entry->d_type))
-            return false;
-    return errno == 0 || errno == ENOENT || errno == ENOTDIR || errno == ELOOP ||
-           error_set(search->err, "cannot search %s: %m", folder);
+    stop_leave(&stop);
+    return done;
 }
 
 static bool search_pattern(struct search search, const char *base, const char *pattern)
@@ -143,7 +148,7 @@ static bool search_pattern(struct search search, const char *base, const char *p
         search.literal |= literal ? bit(search.parts.count) : 0;
         VEC_PUSH(search.arena, &search.parts, part);
     }
-    return search_folder(&search, AT_FDCWD, base, base, widen(&search, bit(0)));
+    return search_folder(&search, listings_start(search.listings, base), widen(&search, bit(0)));
 }
 
 /* Within a name, as in "a**b", the two stars match either in that name or across folders. */
@@ -180,8 +185,8 @@ static const char *without_tail(struct arena *arena, const char *pattern)
     }
 }
 
-bool glob_expand(struct glob_result *result, struct arena *arena, const char *base,
-                 const char *pattern, struct error *err)
+bool glob_expand_with(struct glob_result *result, struct arena *arena, struct listings *listings,
+                      const char *base, const char *pattern, struct error *err)
 {
     struct stat info;
 
@@ -202,10 +207,21 @@ bool glob_expand(struct glob_result *result, struct arena *arena, const char *ba
     /* "?" and a set match one character, not one byte. */
     locale_t letters = strpbrk(pattern, "?[") ? newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL) : NULL;
     locale_t before = uselocale(letters);
-    bool done = search_readings(&(struct search){.result = result, .arena = arena, .err = err},
-                                base, pattern);
+    bool done = search_readings(
+        &(struct search){.result = result, .arena = arena, .listings = listings, .err = err}, base,
+        pattern);
     uselocale(before);
     if (letters)
         freelocale(letters);
+    return done;
+}
+
+bool glob_expand(struct glob_result *result, struct arena *arena, const char *base,
+                 const char *pattern, struct error *err)
+{
+    struct listings listings = {0};
+    bool done = glob_expand_with(result, arena, &listings, base, pattern, err);
+
+    arena_free(&listings.arena);
     return done;
 }

@@ -3,6 +3,7 @@
 
 #include "lib/base/arena.h"
 #include "lib/base/error.h"
+#include "lib/plan/listing.h"
 
 enum {
     GLOB_MATCH_LIMIT = 4096,
@@ -20,3 +21,7 @@ struct glob_result {
  */
 bool glob_expand(struct glob_result *result, struct arena *arena, const char *base,
                  const char *pattern, struct error *err);
+
+/* The same, for one of many patterns that may search the same folders. */
+bool glob_expand_with(struct glob_result *result, struct arena *arena, struct listings *listings,
+                      const char *base, const char *pattern, struct error *err);
