@@ -1,5 +1,6 @@
 #include "lib/policy/advice.h"
 
+#include "lib/policy/field.h"
 #include "lib/policy/host_pattern.h"
 
 #include <string.h>
@@ -74,10 +75,36 @@ static void advise_on_masks(struct adviser *adviser, const policy_masks *masks, 
     }
 }
 
+/* Such a path is valid, and names a file that nobody has. */
+static const char *oddity_of(const char *path)
+{
+    if (path[0] == '$')
+        return "is taken as it stands: variables are not expanded; write ~/ for the home";
+    if (path[0] == ' ' || path[strlen(path) - 1] == ' ')
+        return "is taken with the space at its start or end";
+    return strchr(path, '\\') ? "is taken with its backslash; write / between names" : NULL;
+}
+
+static void advise_on_paths(struct adviser *adviser)
+{
+    const struct key *key;
+
+    for (size_t i = 0; (key = key_at(i)); i++) {
+        if (!key->stored || key->shape != SHAPE_LIST || key->form != FORM_PATH)
+            continue;
+        for (size_t index = 0; index < field_count(adviser->policy, key); index++) {
+            struct setting entry = field_at(adviser->policy, key, index);
+            if (oddity_of(entry.text))
+                advise(adviser, &entry.origin, key_label(key), entry.text, oddity_of(entry.text));
+        }
+    }
+}
+
 policy_remarks policy_advise(struct arena *arena, const struct policy *policy)
 {
     struct adviser adviser = {.arena = arena, .policy = policy};
 
+    advise_on_paths(&adviser);
     advise_on_masks(&adviser, &policy->masked_variables, "credentials.envVars");
     advise_on_masks(&adviser, &policy->masked_files, "credentials.files");
     VEC_EACH (entry, &policy->requests) {

@@ -32,7 +32,10 @@ static void convert(struct parse *parse, json_object *value, struct node *node)
         node->number = json_object_get_int64(value);
         break;
     case json_type_double:
-        node->kind = NODE_FRACTION;
+        /* JSON has one kind of number, and some tools write 3 as 3.0. */
+        node->number = json_object_get_int(value);
+        node->kind =
+            (double)node->number == json_object_get_double(value) ? NODE_INTEGER : NODE_FRACTION;
         break;
     case json_type_string:
         node->kind = NODE_STRING;

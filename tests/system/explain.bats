@@ -2,6 +2,7 @@
 # sbxctl policy, why and check.
 
 load helpers
+load managed/helpers
 
 # Prints a member of each line of `sbxctl policy --json` that has the given type.
 rows() {
@@ -137,4 +138,31 @@ for row in map(json.loads, sys.stdin):
     run sbxctl check
     assert_status 1
     assert_output_has "is not a folder"
+}
+
+@test "an enrolled account is answered from the daemon's policy, which no flag or variable moves" {
+    make_account agent
+    enroll agent
+    daemon_start
+    echo 'sandbox = { workspaces = [ "~/work", "~/more" ];
+                      filesystem = { denyRead = [ ".env", "~/notes" ]; }; };' | managed_policy
+    as_account agent sh -c 'mkdir more; echo content | tee notes work/.env >work/code'
+    agent() {
+        as_account agent env --chdir more HOME=/var/empty "$@"
+    }
+    assert_equal "$(agent sbxctl policy --json | rows context mode workspace)" "managed /home/agent/more"
+    agent sbxctl why read ../work/code
+    for path in ../work/.env ../notes; do
+        run agent sbxctl why --setting-sources local read "$path"
+        assert_status 1
+        assert_output_has filesystem.denyRead
+    done
+    run agent sbxctl why --add-dir ../work write ../work/code
+    assert_status 1
+    run agent sbxsh -c 'grep -ls content ../work/{code,.env} ../notes; sbxctl policy'
+    assert_output_has $'../work/code\nMode: managed, inside a sandbox'
+
+    daemon_stop
+    run agent sbxctl why read ../work/code
+    assert_status 125
 }

@@ -260,3 +260,15 @@ TEST(an_inject_host_is_flagged_only_if_no_request_can_go_there)
     CHECK_CONTAINS(advice_on("'allowedDomains': ['*'], 'deniedDomains': ['a.test']", "a.test"),
                    "network.deniedDomains has");
 }
+
+TEST(a_path_that_is_not_read_as_its_author_thinks_is_flagged)
+{
+    sandbox(USER, "'filesystem': {'denyRead': ['$HOME/a', '.env ', 'a b', '~/$a'], "
+                  "'protectDepth': 3.0}");
+    struct policy policy = load();
+    policy_remarks advice = policy_advise(unit_arena(), &policy);
+
+    CU_ASSERT(advice.count == 2 && policy.protect_depth.value == 3);
+    CHECK_CONTAINS(lines(advice), "variables are not expanded");
+    CHECK_CONTAINS(lines(advice), "with the space");
+}
