@@ -13,13 +13,6 @@ enum {
     ITEM_LIMIT = 256
 };
 
-/* Each makes a loader, libc or a shell run or read what it names, before any sandbox is there. */
-static const char *const loader_patterns[] = {
-    "LD_*",        "GCONV_PATH", "GLIBC_TUNABLES", "LOCPATH",  "NLSPATH",
-    "HOSTALIASES", "MALLOC_*",   "GETCONF_DIR",    "BASH_ENV", "ENV",
-    "BASH_FUNC_*", "SHELLOPTS",  "BASHOPTS",       "PS4",      "ZDOTDIR",
-};
-
 struct rules {
     string_list removed; /* patterns */
     string_list wanted;
@@ -37,8 +30,8 @@ static bool receive_rules(struct rules *rules, struct arena *arena, int socket, 
 {
     struct message message;
 
-    for (size_t i = 0; i < COUNT_OF(loader_patterns); i++)
-        VEC_PUSH(arena, &rules->removed, loader_patterns[i]);
+    for (size_t i = 0; credential_loader_pattern(i); i++)
+        VEC_PUSH(arena, &rules->removed, credential_loader_pattern(i));
     while (call_receive(socket, &message, err)) {
         if (message.type == DAEMON_RULES) {
             rules->built_in = message_get_number(&message) != 0;

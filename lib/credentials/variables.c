@@ -237,3 +237,16 @@ bool credential_looks_secret(const char *name, size_t length, const char *value)
            credential_has_url_password(value) || has_jwt(value) ||
            (strstr(value, "-----BEGIN ") && strstr(value, "PRIVATE KEY"));
 }
+
+/* Each makes a loader, libc or a shell run or read what it names, before any sandbox is there. */
+static const char *const loader_patterns[] = {
+    "LD_*",        "GCONV_PATH", "GLIBC_TUNABLES", "LOCPATH",  "NLSPATH",
+    "HOSTALIASES", "MALLOC_*",   "GETCONF_DIR",    "BASH_ENV", "ENV",
+    "BASH_FUNC_*", "SHELLOPTS",  "BASHOPTS",       "PS4",      "ZDOTDIR",
+};
+
+const char *credential_loader_pattern(size_t index)
+{
+    return index < sizeof(loader_patterns) / sizeof(*loader_patterns) ? loader_patterns[index]
+                                                                      : NULL;
+}

@@ -23,3 +23,6 @@ void credential_strip_user_info(char *out, const char *value);
 
 /* Whether CLAUDE_CODE_SUBPROCESS_ENV_SCRUB takes a variable for a secret, by name or by shape. */
 bool credential_looks_secret(const char *name, size_t length, const char *value);
+
+/* The patterns, for fnmatch, of loader and start-up variables. NULL past the last. */
+const char *credential_loader_pattern(size_t index);

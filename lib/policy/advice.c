@@ -112,7 +112,7 @@ policy_remarks policy_advise(struct arena *arena, const struct policy *policy)
         if (why)
             advise(&adviser, &entry->origin, "network.requests for", entry->host, why);
     }
-    VEC_EACH (entry, &policy->unenforced.excluded_commands)
+    VEC_EACH (entry, &policy->excluded_commands)
         if (!strpbrk(entry->text, " *"))
             advise(&adviser, &entry->origin, "excludedCommands", entry->text,
                    arena_printf(arena, "matches it only with no arguments; did you mean \"%s *\"?",

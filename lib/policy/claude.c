@@ -50,6 +50,25 @@ bool claude_read_reasons(struct reader *reader, const struct node *node, const s
     return true;
 }
 
+bool claude_read_silences(struct reader *reader, const struct node *node, const struct key *key)
+{
+    struct key text_key = {.name = key->name};
+
+    if (!reader_expect(reader, node, key, NODE_GROUP) || !records_check_count(reader, node, key))
+        return false;
+    VEC_EACH (member, &node->children) {
+        if (member->kind == NODE_NULL)
+            continue;
+        struct policy_silence *silence = arena_alloc(reader->arena, sizeof(*silence));
+        *silence = (struct policy_silence){reader_origin(reader, member), member->name, {0}};
+        if (!records_read_strings(reader, member, &text_key, &silence->notes))
+            return false;
+        reader_add(reader, key->name,
+                   (struct setting){.origin = silence->origin, .record = silence});
+    }
+    return true;
+}
+
 static bool is_on(const char *value)
 {
     return value && strcmp(value, "0") != 0 && strcasecmp(value, "false") != 0 &&

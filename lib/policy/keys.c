@@ -170,8 +170,8 @@ static const struct key keys[] = {
     {READ_BY(COPILOT_NETWORK "proxy", copilot_read_proxy), GRANTS},
 
     {GROUP(SANDBOX "commands")},
-    {LIST(SANDBOX "commands.deny", FORM_STRING, unenforced.denied_commands), LATER},
-    {LIST(SANDBOX "commands.ask", FORM_STRING, unenforced.asked_commands), LATER},
+    {LIST(SANDBOX "commands.deny", FORM_STRING, denied_commands), LATER},
+    {LIST(SANDBOX "commands.ask", FORM_STRING, asked_commands), LATER},
     {TEXT(SANDBOX "approver", FORM_PROGRAM, unenforced.approver), GRANTS, TRUSTED, LATER},
     {NOT_ENFORCED(SANDBOX "approvalTimeout", SHAPE_ANY), GRANTS, TRUSTED},
     {GROUP(SANDBOX "limits")},
@@ -184,10 +184,10 @@ static const struct key keys[] = {
      .choices = "\"deny\" or \"ask\"", GRANTS, .lock = LOCK_DOMAINS, LATER},
     {SWITCH(NETWORK "sshForwarding", unenforced.ssh_forwarding), GRANTS_IF_ON,
      .setter = SET_BY_MANAGED, LATER},
-    {SWITCH(SANDBOX "autoAllowBashIfSandboxed", unenforced.auto_allow), .number = true,
-     GRANTS_IF_ON, LATER},
-    {LIST(SANDBOX "excludedCommands", FORM_STRING, unenforced.excluded_commands), GRANTS, LATER},
-    {NOT_ENFORCED(SANDBOX "ignoreViolations", SHAPE_ANY), GRANTS},
+    {SWITCH(SANDBOX "autoAllowBashIfSandboxed", auto_allow), .number = true, GRANTS_IF_ON, LATER},
+    {LIST(SANDBOX "excludedCommands", FORM_STRING, excluded_commands), GRANTS, LATER},
+    {RECORDS(SANDBOX "ignoreViolations", record_silence, silences), GRANTS,
+     .read = claude_read_silences, LATER},
     {SWITCH(SANDBOX "enableWeakerNestedSandbox", unenforced.weaker_nested), GRANTS_IF_ON, LATER},
 
     /* Of Claude Code's sandbox runtime */

@@ -102,6 +102,13 @@ struct policy_reason {
     const char *text;
 };
 
+/* An entry of ignoreViolations. */
+struct policy_silence {
+    struct origin origin;
+    const char *command; /* part of a command's text, or "*" */
+    string_list notes;   /* parts of the lines to leave out */
+};
+
 /* Something written that does not count as written. */
 struct policy_remark {
     struct origin origin;
@@ -184,10 +191,15 @@ struct policy {
     } sigv4;
     struct policy_switch auth_git, auth_gh;
 
+    /* Patterns for lib/command/pattern.h. */
+    policy_list denied_commands, asked_commands, excluded_commands;
+    struct policy_switch auto_allow;
+    VEC(struct policy_silence) silences;
+
     /* Merged like the rest, and reported as not enforced. */
     struct {
-        struct policy_switch auto_allow, weaker_nested, ssh_forwarding;
-        policy_list excluded_commands, denied_commands, asked_commands, devices;
+        struct policy_switch weaker_nested, ssh_forwarding;
+        policy_list devices;
         struct policy_text approver, unlisted;
         struct policy_number processes;
     } unenforced;

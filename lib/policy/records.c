@@ -65,6 +65,11 @@ static const struct key reason_fields[] = {
     {FIELD("reason", SHAPE_TEXT, policy_reason, text), .required = true},
     {0},
 };
+static const struct key silence_fields[] = {
+    {FIELD("command", SHAPE_TEXT, policy_silence, command), .required = true},
+    {FIELD("notes", SHAPE_LIST, policy_silence, notes), .required = true},
+    {0},
+};
 
 const struct record_type record_file_mask = {sizeof(struct policy_mask), file_mask_fields,
                                              check_file_mask};
@@ -73,9 +78,10 @@ const struct record_type record_variable_mask = {sizeof(struct policy_mask), var
 const struct record_type record_aws_pair = {sizeof(struct policy_aws_pair), aws_pair_fields, NULL};
 const struct record_type record_requests = {sizeof(struct policy_requests), requests_fields, NULL};
 const struct record_type record_reason = {sizeof(struct policy_reason), reason_fields, NULL};
+const struct record_type record_silence = {sizeof(struct policy_silence), silence_fields, NULL};
 
-static bool read_strings(struct reader *reader, const struct node *node, const struct key *field,
-                         string_list *list)
+bool records_read_strings(struct reader *reader, const struct node *node, const struct key *field,
+                          string_list *list)
 {
     const char *text;
 
@@ -114,7 +120,7 @@ static bool read_field(struct reader *reader, const struct node *node, const str
             ++*index;
         return true;
     case SHAPE_LIST:
-        return read_strings(reader, node, field, place);
+        return records_read_strings(reader, node, field, place);
     default:
         return true;
     }

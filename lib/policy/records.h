@@ -11,11 +11,14 @@ enum {
 };
 
 extern const struct record_type record_file_mask, record_variable_mask, record_aws_pair,
-    record_requests, record_reason;
+    record_requests, record_reason, record_silence;
 
 /* Returns NULL after an error, which names `key`. */
 void *record_read(struct reader *reader, const struct node *node, const struct key *key,
                   const struct record_type *type);
+
+bool records_read_strings(struct reader *reader, const struct node *node, const struct key *field,
+                          string_list *list);
 
 bool records_check_count(struct reader *reader, const struct node *list, const struct key *key);
 

@@ -1,0 +1,163 @@
+#include "lib/command/outside.h"
+
+#include "lib/base/path.h"
+#include "lib/base/variables.h"
+#include "lib/credentials/environment.h"
+#include "lib/credentials/variables.h"
+#include "lib/plan/resolve.h"
+#include "lib/wire/daemon.h"
+
+#include <fnmatch.h>
+#include <string.h>
+#include <unistd.h>
+
+#define SYSTEM_PATH "/usr/local/bin:/usr/bin:/bin"
+
+/* Besides those of the loader and the shell, these make a common program run other code. */
+static const char *const hook_patterns[] = {
+    /* The shell. */
+    "CDPATH", "IFS", "GLOBIGNORE", "POSIXLY_CORRECT", "PROMPT_COMMAND", "BASH_*", "OLDPWD",
+    /* Interpreters. */
+    "PYTHON*", "PERL*", "RUBY*", "NODE_OPTIONS", "NODE_PATH", "LUA_*", "*JAVA_OPTIONS",
+    "JAVA_TOOL_OPTIONS", "CLASSPATH", "OPENSSL_*",
+    /* Helpers that a tool starts. */
+    "*PAGER", "*EDITOR", "VISUAL", "*BROWSER", "*ASKPASS", "LESS*", "RSYNC_RSH", "TAR_OPTIONS",
+    "MAKEFLAGS", "MAKEFILES", "GIT_CONFIG*", "GIT_SSH*", "GIT_EXEC_PATH", "GIT_EXTERNAL_DIFF",
+    "GIT_PROXY_COMMAND", "GIT_TEMPLATE_DIR", "GIT_DIR", "GIT_COMMON_DIR",
+    /* Ours. */
+    DAEMON_TICKET_VARIABLE};
+
+static bool may_change(const struct outside *outside, const char *path)
+{
+    enum step_kind kind = plan_step_at(outside->plan, path)->kind;
+    bool granted = kind == STEP_WRITE || kind == STEP_PIN || kind == STEP_SCRATCH;
+    struct stat info;
+
+    VEC_EACH (project, &outside->projects)
+        granted |= path_within(path, *project);
+    /* An owner can give itself the permission. */
+    return granted && lstat(path, &info) == 0 &&
+           (info.st_uid == geteuid() || access(path, W_OK) == 0);
+}
+
+static bool may_change_way_to(const struct outside *outside, const char *path)
+{
+    for (; path[1]; path = path_parent(outside->arena, path))
+        if (may_change(outside, path))
+            return true;
+    return may_change(outside, path);
+}
+
+/* Whether the sandbox has no say in what an absolute path leads to. */
+static bool is_trusted(const struct outside *outside, const char *path)
+{
+    struct resolved found;
+
+    if (path[0] != '/' || !resolve_path(&found, outside->arena, path))
+        return false;
+    VEC_EACH (link, &found.links)
+        if (path_within(link->path, "/proc") ||
+            may_change_way_to(outside, path_parent(outside->arena, link->path)))
+            return false;
+    return !may_change_way_to(outside, found.path);
+}
+
+static void find_projects(struct outside *outside, const struct policy *policy, const char *folder,
+                          const char *home)
+{
+    struct arena *arena = outside->arena;
+    const char *real_home = home ? resolve_folder(arena, home) : NULL;
+
+    for (; folder[1]; folder = path_parent(arena, folder))
+        if (!(real_home && path_within(real_home, folder)) &&
+            access(path_join(arena, folder, ".git"), F_OK) == 0)
+            VEC_PUSH(arena, &outside->projects, folder);
+    VEC_EACH (root, &policy->workspaces) {
+        bool at_home = root->text[0] == '~' && home;
+        const char *real = resolve_folder(
+            arena, at_home ? arena_printf(arena, "%s%s", home, root->text + 1) : root->text);
+        if (real)
+            VEC_PUSH(arena, &outside->projects, real);
+    }
+}
+
+static const char *trusted_folders(const struct outside *outside, const char *list)
+{
+    char *rest = arena_strdup(outside->arena, list);
+    char *kept = arena_alloc(outside->arena, strlen(list) + 1);
+    char *end = kept;
+
+    for (const char *folder; (folder = strsep(&rest, ":"));)
+        if (is_trusted(outside, folder))
+            end = stpcpy(stpcpy(end, end > kept ? ":" : ""), folder);
+    /* An empty PATH would mean the current folder. */
+    return kept[0] ? kept : "/nonexistent";
+}
+
+static bool leads_inside(const struct outside *outside, const char *value)
+{
+    char *rest = arena_strdup(outside->arena, value);
+    struct resolved found;
+
+    /* The host's /tmp, where sockets of agents and displays lie, is not the sandbox's. */
+    for (const char *part; (part = strsep(&rest, ": ="));)
+        if (part[0] == '/' && part[1] != '/' && resolve_path(&found, outside->arena, part) &&
+            (found.links.count || plan_step_at(outside->plan, found.path)->kind != STEP_SCRATCH) &&
+            !is_trusted(outside, part))
+            return true;
+    return false;
+}
+
+static bool is_passed_on(const struct outside *outside, const char *entry)
+{
+    const char *name = arena_strndup(outside->arena, entry, strcspn(entry, "="));
+    const char *pattern;
+
+    for (size_t i = 0; (pattern = credential_loader_pattern(i)); i++)
+        if (fnmatch(pattern, name, 0) == 0)
+            return false;
+    for (size_t i = 0; i < COUNT_OF(hook_patterns); i++)
+        if (fnmatch(hook_patterns[i], name, 0) == 0)
+            return false;
+    return !strcmp(name, "HOME") || !strcmp(name, "PWD") ||
+           !leads_inside(outside, entry + strlen(name));
+}
+
+void outside_prepare(struct outside *outside, struct arena *arena, const struct policy *policy,
+                     const struct caller *caller, const struct plan *plan)
+{
+    string_list scrubbed = credentials_scrub(arena, policy, &caller->environment);
+    const char *home = policy->home ? policy->home : variables_get(&scrubbed, "HOME");
+    const char *path = variables_get(&scrubbed, "PATH");
+
+    *outside = (struct outside){.arena = arena, .plan = plan};
+    find_projects(outside, policy, plan->folder, home);
+    VEC_EACH (entry, &scrubbed)
+        if (is_passed_on(outside, *entry))
+            VEC_PUSH(arena, &outside->environment, *entry);
+    variables_set(&outside->environment, arena, "PATH",
+                  trusted_folders(outside, path ? path : SYSTEM_PATH));
+    if (policy->home)
+        variables_set(&outside->environment, arena, "HOME", policy->home);
+}
+
+static bool is_program(const char *path)
+{
+    struct stat info;
+
+    return stat(path, &info) == 0 && S_ISREG(info.st_mode) && access(path, X_OK) == 0;
+}
+
+const char *outside_find_program(const struct outside *outside, const char *name)
+{
+    char *rest = arena_strdup(outside->arena, variables_get(&outside->environment, "PATH"));
+
+    if (strchr(name, '/'))
+        return is_program(name) && is_trusted(outside, name) ? name : NULL;
+    for (const char *folder; (folder = strsep(&rest, ":"));) {
+        const char *path = arena_printf(outside->arena, "%s/%s", folder, name);
+        if (is_program(path) && is_trusted(outside, path))
+            return path;
+    }
+    return NULL;
+}

@@ -1,0 +1,18 @@
+/* Keeps what a sandbox has written from deciding what runs outside it. */
+#pragma once
+
+#include "lib/plan/plan.h"
+
+struct outside {
+    struct arena *arena;
+    const struct plan *plan;
+    string_list projects;    /* which a command that started elsewhere in them could write */
+    string_list environment; /* for the command */
+};
+
+/* `plan` is the sandbox that the command would otherwise get. */
+void outside_prepare(struct outside *outside, struct arena *arena, const struct policy *policy,
+                     const struct caller *caller, const struct plan *plan);
+
+/* The absolute path of a program that the sandbox cannot have chosen, or NULL. */
+const char *outside_find_program(const struct outside *outside, const char *name);

@@ -1,0 +1,126 @@
+#include "lib/command/rules.h"
+
+#include "lib/command/critical.h"
+#include "lib/command/pattern.h"
+
+#include <string.h>
+
+/* How Claude Code ends each command string, and what else it puts round the model's command. */
+#define HARNESS_MARK "&& pwd -P >| "
+#define HARNESS_PROGRAMS "source shopt true export unset unalias eval pwd"
+
+/* Quoting, a variable or a path before the program's name do not get a command past a rule. */
+static string_list spellings_of(struct arena *arena, const struct simple_command *command)
+{
+    const word_list *words = &command->words;
+    string_list spellings = {0};
+
+    for (enum spelled each = SPELLED_AS_WRITTEN; words->count && each <= SPELLED_EXPANDED; each++) {
+        VEC_PUSH(arena, &spellings, pattern_subject(arena, words, 0, each));
+        VEC_PUSH(arena, &spellings,
+                 arena_printf(arena, "%s%s%s", script_program(command), words->count > 1 ? " " : "",
+                              pattern_subject(arena, words, 1, each)));
+    }
+    return spellings;
+}
+
+struct hearing {
+    struct arena *arena;
+    const struct command_case *given;
+    struct script script;
+    const char *key;
+    VEC(struct policy_text) rules;
+    string_list patterns;
+};
+
+static const char *cite(const struct hearing *hearing, size_t index, const char *subject)
+{
+    const struct policy_text *rule = &hearing->rules.items[index];
+
+    return arena_printf(hearing->arena, "\"%.200s\" matches \"%.200s\" in %s (%s)", subject,
+                        rule->text, hearing->key, rule->origin.source);
+}
+
+static const char *match_command(const struct hearing *hearing,
+                                 const struct simple_command *command, bool harnessed)
+{
+    string_list spellings = spellings_of(hearing->arena, command);
+    bool harness_own =
+        harnessed && !command->inner && script_is_one_of(script_program(command), HARNESS_PROGRAMS);
+
+    for (size_t i = 0; i < hearing->rules.count; i++) {
+        if (harness_own && hearing->rules.items[i].origin.dialect == DIALECT_CLAUDE)
+            continue;
+        VEC_EACH (spelling, &spellings)
+            if (pattern_matches(hearing->patterns.items[i], *spelling))
+                return cite(hearing, i, spellings.items[0]);
+    }
+    return NULL;
+}
+
+/* The reason, if a rule matches. */
+static const char *match(struct hearing *hearing, const char *key, const policy_list *rules,
+                         bool skips_blanket)
+{
+    const char *text = hearing->given->text;
+    const char *reason = NULL;
+
+    hearing->key = key;
+    hearing->rules.count = hearing->patterns.count = 0;
+    VEC_EACH (rule, rules) {
+        if (skips_blanket && script_is_one_of(rule->text, "Bash Bash(*)"))
+            continue;
+        VEC_PUSH(hearing->arena, &hearing->rules, *rule);
+        VEC_PUSH(hearing->arena, &hearing->patterns, pattern_of_rule(hearing->arena, rule->text));
+    }
+    if (!hearing->rules.count)
+        return NULL;
+    if (hearing->script.tangled)
+        return arena_printf(hearing->arena, "it is nested too deeply to be checked against %s (%s)",
+                            key, hearing->rules.items[0].origin.source);
+    bool harnessed = strstr(text, HARNESS_MARK) != NULL;
+    for (size_t i = 0; i < hearing->script.commands.count && !reason; i++)
+        reason = match_command(hearing, &hearing->script.commands.items[i], harnessed);
+    /* A pattern such as "curl * | sh" is about more than one command. */
+    for (size_t i = 0; i < hearing->rules.count && !reason; i++)
+        if (strpbrk(hearing->patterns.items[i], "|&;<>=") &&
+            pattern_matches(hearing->patterns.items[i], text))
+            reason = cite(hearing, i, text);
+    return reason;
+}
+
+static const char *removal(const struct hearing *hearing)
+{
+    const struct command_case *given = hearing->given;
+    const char *names[] = {given->home, given->folder, given->workspace};
+    string_list places = {0};
+
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        const char *place = script_path(hearing->arena, given->folder, names[i]);
+        VEC_PUSH(hearing->arena, &places, place ? place : "/");
+    }
+    const char *path = critical_removal(hearing->arena, &hearing->script, &places);
+    return path ? arena_printf(hearing->arena, "it removes %.200s, a critical path", path) : NULL;
+}
+
+struct ruling rules_judge(struct arena *arena, const struct policy *policy,
+                          const struct command_case *given)
+{
+    struct hearing hearing = {.arena = arena, .given = given};
+    const char *reason = NULL;
+
+    /* Most commands meet no rule, and are not even read. */
+    if (given->text && (policy->denied_commands.count || policy->asked_commands.count ||
+                        strstr(given->text, "rm"))) {
+        script_read(&hearing.script, arena, given->text, given->folder, given->variables);
+        reason = match(&hearing, "commands.deny", &policy->denied_commands, false);
+        if (reason)
+            return (struct ruling){RULING_DENY, reason};
+        reason = match(&hearing, "commands.ask", &policy->asked_commands, !given->outside);
+        reason = reason ? reason : removal(&hearing);
+    }
+    if (!reason && !policy->auto_allow.on)
+        reason = arena_printf(arena, "autoAllowBashIfSandboxed is false (%s)",
+                              policy->auto_allow.origin.source);
+    return (struct ruling){reason ? RULING_ASK : RULING_RUN, reason};
+}
