@@ -1,8 +1,8 @@
 #include "shell/invocation.h"
 
 #include "lib/base/path.h"
+#include "lib/command/words.h"
 #include "lib/policy/flags.h"
-#include "shell/words.h"
 
 #include <string.h>
 
@@ -108,19 +108,12 @@ const char *invocation_text(const struct invocation *call, struct arena *arena, 
 {
     char **argv = invocation_argv(call, arena, shell);
     string_list quoted = {0};
-    size_t size = 1;
 
     if (invocation_sole_command(call))
         return invocation_sole_command(call);
-    for (; *argv; argv++) {
+    for (; *argv; argv++)
         VEC_PUSH(arena, &quoted, words_quote(arena, *argv));
-        size += strlen(quoted.items[quoted.count - 1]) + 1;
-    }
-    char *text = arena_alloc(arena, size);
-    char *end = text;
-    VEC_EACH (word, &quoted)
-        end = stpcpy(stpcpy(end, end == text ? "" : " "), *word);
-    return text;
+    return words_join(arena, &quoted);
 }
 
 void invocation_wipe_settings(const struct invocation *call)

@@ -2,7 +2,7 @@
 
 #include "lib/base/log.h"
 #include "lib/base/variables.h"
-#include "shell/words.h"
+#include "lib/command/words.h"
 
 #include <string.h>
 

@@ -1,6 +1,7 @@
 #include "lib/command/excluded.h"
 
 #include "lib/command/pattern.h"
+#include "lib/command/words.h"
 
 #include <fnmatch.h>
 #include <stdint.h>
@@ -62,17 +63,6 @@ static void add(struct draft *draft, const char *piece)
     VEC_PUSH(draft->arena, &draft->pieces, piece);
 }
 
-static void add_quoted(struct draft *draft, const char *word)
-{
-    add(draft, " '");
-    for (const char *quote; (quote = strchr(word, '\'')); word = quote + 1) {
-        add(draft, arena_strndup(draft->arena, word, (size_t)(quote - word)));
-        add(draft, "'\\''");
-    }
-    add(draft, word);
-    add(draft, "'");
-}
-
 static void add_word(struct draft *draft, const struct word *word, bool is_program)
 {
     const char *value = word->value;
@@ -84,7 +74,7 @@ static void add_word(struct draft *draft, const struct word *word, bool is_progr
     else if (is_program && !(value = draft->find(draft->context, value)))
         obstruct(draft, "is no program in a folder that the sandbox cannot write", word->value);
     else
-        add_quoted(draft, value);
+        add(draft, words_quote(draft->arena, value));
 }
 
 static void add_words(struct draft *draft, const word_list *words, size_t first, bool leads)
@@ -98,7 +88,7 @@ static void add_words(struct draft *draft, const word_list *words, size_t first,
             program = skip_wrapper(words, i);
         /* At the start of a pipeline "time" is bash's own word, and "command" always is. */
         if (i == 0 && i < first && leads && !strcmp(word->source, "time")) {
-            add(draft, program > 1 ? " time -p" : " time");
+            add(draft, program > 1 ? "time -p" : "time");
             i = program - 1;
         } else if (!is_program || i == first || strcmp(word->source, "command") != 0) {
             add_word(draft, word, is_program);
@@ -115,7 +105,7 @@ static void add_redirection(struct draft *draft, const struct redirection *redir
             : redirection->kind == REDIRECT_TEXT || strcmp(target, "/dev/null") != 0)
         obstruct(draft, "is a redirection",
                  arena_printf(draft->arena, "%s%s", redirection->sign, target));
-    add(draft, arena_printf(draft->arena, " %s%s", redirection->sign, target));
+    add(draft, arena_printf(draft->arena, "%s%s", redirection->sign, target));
 }
 
 static const struct policy_text *find_rule(struct arena *arena, const policy_list *rules,
@@ -142,26 +132,13 @@ static const struct policy_text *match(struct arena *arena, const policy_list *r
     return NULL;
 }
 
-static const char *join(struct arena *arena, const string_list *pieces)
-{
-    size_t size = 1;
-
-    VEC_EACH (piece, pieces)
-        size += strlen(*piece);
-    char *text = arena_alloc(arena, size);
-    char *end = text;
-    VEC_EACH (piece, pieces)
-        end = stpcpy(end, *piece);
-    return text + (text[0] == ' ');
-}
-
 static void add_command(struct draft *draft, const struct simple_command *command, size_t first,
                         const char *joint)
 {
     if (command->assignments.count)
         obstruct(draft, "sets a variable", command->assignments.items[0].source);
     if (draft->pieces.count)
-        add(draft, arena_printf(draft->arena, " %s", joint));
+        add(draft, joint);
     add_words(draft, &command->words, first, !script_is_one_of(joint, "| |&"));
     VEC_EACH (redirection, &command->redirections)
         add_redirection(draft, redirection);
@@ -198,8 +175,8 @@ struct exclusion excluded_match(struct arena *arena, const policy_list *rules, c
         joint = command->ending;
     }
     if (!strcmp(joint, "&"))
-        add(&draft, " &");
+        add(&draft, "&");
     if (draft.result.rule && !draft.result.obstacle)
-        draft.result.text = join(arena, &draft.pieces);
+        draft.result.text = words_join(arena, &draft.pieces);
     return draft.result;
 }

@@ -14,7 +14,7 @@ struct exclusion {
 typedef const char *program_finder(void *context, const char *name);
 
 /*
- * The new text is written from what was matched: each program by its path and each word in quotes,
+ * The new text is written from what was matched: each program by its path and each word quoted,
  * so the shell has nothing left to expand or look up. Of variables only HOME is known.
  */
 struct exclusion excluded_match(struct arena *arena, const policy_list *rules, const char *text,

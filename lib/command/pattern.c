@@ -1,5 +1,7 @@
 #include "lib/command/pattern.h"
 
+#include "lib/command/words.h"
+
 #include <string.h>
 
 #define OPENING "Bash("
@@ -70,13 +72,9 @@ static const char *spell(const struct word *word, enum spelled spelled)
 const char *pattern_subject(struct arena *arena, const word_list *words, size_t first,
                             enum spelled spelled)
 {
-    size_t size = 1;
+    string_list spellings = {0};
 
     for (size_t i = first; i < words->count; i++)
-        size += strlen(spell(&words->items[i], spelled)) + 1;
-    char *subject = arena_alloc(arena, size);
-    char *end = subject;
-    for (size_t i = first; i < words->count; i++)
-        end = stpcpy(stpcpy(end, i > first ? " " : ""), spell(&words->items[i], spelled));
-    return subject;
+        VEC_PUSH(arena, &spellings, spell(&words->items[i], spelled));
+    return words_join(arena, &spellings);
 }

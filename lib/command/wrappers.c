@@ -1,9 +1,10 @@
 /* Commands that run other commands. */
 #include "lib/command/scanner.h"
+#include "lib/command/words.h"
 
 #include <string.h>
 
-#define SHELLS "sh bash dash zsh ksh ash sbxsh su runuser flock script"
+#define SHELLS "sh bash dash zsh ksh ash sbxsh sbxctl su runuser flock script"
 
 static const struct wrapper {
     const char *names;
@@ -110,15 +111,11 @@ static void add_shell_code(struct scanner *scanner, const struct simple_command 
 
 static const char *join_arguments(struct arena *arena, const word_list *words)
 {
-    size_t size = 1;
+    string_list codes = {0};
 
-    VEC_EACH (word, words)
-        size += strlen(code_of(word)) + 1;
-    char *code = arena_alloc(arena, size);
-    char *end = code;
     for (size_t i = 1; i < words->count; i++)
-        end = stpcpy(stpcpy(end, " "), code_of(&words->items[i]));
-    return code;
+        VEC_PUSH(arena, &codes, code_of(&words->items[i]));
+    return words_join(arena, &codes);
 }
 
 void wrappers_add_inner(struct scanner *scanner, const struct simple_command *command)

@@ -181,11 +181,10 @@ static const char *exclude(const char *first, const char *second, const char *te
 TEST(an_excluded_command_is_written_anew_with_paths_and_quotes)
 {
     CHECK_TEXT(exclude("a *", NULL, "a \"it's\" ~/x $HOME 2>&1 >/dev/null"),
-               "'/bin/a' 'it'\\''s' '/h/x' '/h' 2>&1 >/dev/null");
-    CHECK_TEXT(exclude("a *", "b", "a 1 && b | a\nb &"),
-               "'/bin/a' '1' && '/bin/b' | '/bin/a' ; '/bin/b' &");
+               "/bin/a 'it'\\''s' /h/x /h 2>&1 >/dev/null");
+    CHECK_TEXT(exclude("a *", "b", "a 1 && b | a\nb &"), "/bin/a 1 && /bin/b | /bin/a ; /bin/b &");
     CHECK_TEXT(exclude("Bash(a:*)", NULL, "time timeout -k 1 5 nice -n 2 command a"),
-               "time '/bin/timeout' '-k' '1' '5' '/bin/nice' '-n' '2' '/bin/a'");
+               "time /bin/timeout -k 1 5 /bin/nice -n 2 /bin/a");
 }
 
 TEST(any_doubt_keeps_a_command_inside)
@@ -261,10 +260,10 @@ TEST(whatever_is_let_out_runs_only_the_excluded_program)
         script_read(&script, unit_arena(), written, NULL, &none);
         CU_ASSERT(script.plain);
         VEC_EACH (command, &script.commands) {
-            CHECK_TEXT(command->words.items[0].source, "'/bin/a'");
+            CHECK_TEXT(command->words.items[0].source, "/bin/a");
             CU_ASSERT_EQUAL(command->redirections.count, 0);
             VEC_EACH (word, &command->words)
-                CU_ASSERT(word->value && !word->wild && word->source[0] == '\'');
+                CU_ASSERT(word->value && !word->wild && !word->guessed);
         }
     }
     CU_ASSERT(let_out > 500);

@@ -1,6 +1,6 @@
 #include "tests/unit/unit.h"
 
-#include "shell/words.h"
+#include "lib/command/words.h"
 
 static const char *split(const char *text)
 {

@@ -1,4 +1,4 @@
-#include "shell/words.h"
+#include "lib/command/words.h"
 
 #include <string.h>
 
@@ -73,4 +73,17 @@ const char *words_quote(struct arena *arena, const char *word)
         out = *word == '\'' ? stpcpy(out, "'\\''") : mempcpy(out, word, 1);
     *out = '\'';
     return quoted;
+}
+
+const char *words_join(struct arena *arena, const string_list *words)
+{
+    size_t size = 1;
+
+    VEC_EACH (word, words)
+        size += strlen(*word) + 1;
+    char *text = arena_alloc(arena, size);
+    char *end = text;
+    VEC_EACH (word, words)
+        end = stpcpy(stpcpy(end, word == words->items ? "" : " "), *word);
+    return text;
 }

@@ -13,3 +13,6 @@ bool words_split(string_list *words, struct arena *arena, const char *text, cons
 
 /* The word as bash would have to be given it. */
 const char *words_quote(struct arena *arena, const char *word);
+
+/* With a space between each two. */
+const char *words_join(struct arena *arena, const string_list *words);
