@@ -13,6 +13,7 @@
 #include <limits.h>
 #include <poll.h>
 #include <signal.h>
+#include <stdio.h>
 #include <sys/file.h>
 #include <sys/signalfd.h>
 #include <sys/stat.h>
@@ -25,13 +26,14 @@ enum {
     BACKLOG = 128
 };
 
-static bool find_proxy(struct door *door, struct error *err)
+static bool find_programs(struct door *door, struct error *err)
 {
     struct arena *arena = &door->admission.arena;
     char self[PATH_MAX] = "";
 
     if (readlink("/proc/self/exe", self, sizeof(self) - 1) <= 0)
         return error_set(err, "cannot read /proc/self/exe: %m; mount /proc");
+    door->self = arena_strdup(arena, self);
     door->proxy =
         path_join(arena, path_parent(arena, path_parent(arena, self)), "libexec/sbxsh/sbxproxy");
     return true;
@@ -67,6 +69,7 @@ static bool take_signals(struct door *door, struct error *err)
     sigaddset(&signals, SIGHUP);
     sigaddset(&signals, SIGINT);
     sigaddset(&signals, SIGTERM);
+    sigaddset(&signals, SIGUSR2);
     signal(SIGCHLD, SIG_DFL);
     signal(SIGPIPE, SIG_IGN);
     sigprocmask(SIG_SETMASK, &signals, NULL);
@@ -77,7 +80,7 @@ static bool take_signals(struct door *door, struct error *err)
 bool door_open(struct door *door, struct error *err)
 {
     *door = (struct door){0};
-    return find_proxy(door, err) && take_signals(door, err) && start_listening(door, err);
+    return find_programs(door, err) && take_signals(door, err) && start_listening(door, err);
 }
 
 static void refresh(struct door *door)
@@ -135,7 +138,8 @@ static bool obey_signals(struct door *door)
     struct signalfd_siginfo info;
 
     while (read(door->signals, &info, sizeof(info)) == sizeof(info)) {
-        if (info.ssi_signo == SIGINT || info.ssi_signo == SIGTERM)
+        door->starts_anew = info.ssi_signo == SIGUSR2;
+        if (info.ssi_signo == SIGINT || info.ssi_signo == SIGTERM || door->starts_anew)
             return false;
         if (info.ssi_signo == SIGHUP)
             refresh(door);
@@ -147,6 +151,8 @@ static bool obey_signals(struct door *door)
 
 bool door_serve(struct door *door, struct error *err)
 {
+    if (ftruncate(door->lock, 0) < 0 || dprintf(door->lock, "%d\n", getpid()) < 0)
+        return error_set(err, "cannot write " RUN_FOLDER "/lock: %m");
     for (long due = 0;;) {
         struct pollfd events[] = {{door->signals, POLLIN, 0}, {door->socket, POLLIN, 0}};
         if (clock_until(due) == 0) {

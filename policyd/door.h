@@ -6,16 +6,21 @@
 #include "policyd/current.h"
 
 struct door {
-    int lock; /* so that only one daemon runs */
+    int lock; /* so that only one daemon runs; the file holds its pid */
     int socket;
     int signals;
-    const char *proxy; /* the program */
+    const char *self; /* the programs */
+    const char *proxy;
     struct current current;
     bool has_read;
+    bool starts_anew; /* why door_serve returned */
     struct admission admission;
 };
 
 bool door_open(struct door *door, struct error *err);
 
-/* Until SIGTERM or SIGINT. Workers stay, so running commands keep their proxy and their audit. */
+/*
+ * Until SIGTERM, SIGINT or SIGUSR2. Workers stay, so running commands keep their proxy and their
+ * audit.
+ */
 bool door_serve(struct door *door, struct error *err);

@@ -56,7 +56,13 @@ static bool run(bool foreground, struct error *err)
     if (!foreground && daemon(0, 0) < 0)
         return error_set(err, "cannot detach: %m");
     report_ready();
-    return door_serve(&door, err);
+    if (!door_serve(&door, err))
+        return false;
+    if (!door.starts_anew)
+        return true;
+    /* With the same pid, so that an upgrade need not know what supervises the daemon. */
+    execl(door.self, door.self, "--foreground", NULL);
+    return error_set(err, "cannot start %s anew: %m", door.self);
 }
 
 int main(int argc, char **argv)
