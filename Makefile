@@ -5,6 +5,7 @@ BUILD   ?= build
 PREFIX  ?= /usr/local
 CFLAGS  ?= -O2 -g
 
+# Debian 12 has llhttp only as sources. Where they are absent, the library is linked.
 LLHTTP_SOURCES ?= /usr/share/llhttp
 LLHTTP_HEADERS ?= /usr/share/include/llhttp
 
@@ -24,7 +25,9 @@ LIB_SOURCES     := $(wildcard lib/*/*.c)
 SHELL_SOURCES   := $(wildcard shell/*.c backends/*.c)
 PROXY_SOURCES   := $(wildcard proxy/*.c proxy/*/*.c)
 CTL_SOURCES     := $(wildcard policyd/ctl/*.c policyd/ctl/*/*.c)
-LLHTTP_OBJECTS  := $(addprefix $(BUILD)/llhttp/,api.o http.o llhttp.o)
+LLHTTP_OBJECTS  := $(patsubst $(LLHTTP_SOURCES)/%.c,$(BUILD)/llhttp/%.o, \
+                              $(wildcard $(addprefix $(LLHTTP_SOURCES)/,api.c http.c llhttp.c)))
+PROXY_LIBS      += $(if $(LLHTTP_OBJECTS),,-lllhttp)
 UNIT_SOURCES    := $(wildcard tests/unit/*.c) $(LIB_SOURCES) policyd/admission.c \
                    $(filter-out %/main.c shell/entry.c shell/caller.c, \
                                 $(SHELL_SOURCES) $(PROXY_SOURCES) $(CTL_SOURCES))

@@ -6,7 +6,9 @@
 #include <event2/event.h>
 #include <malloc.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/resource.h>
 
 enum {
@@ -38,11 +40,24 @@ static bool prepare(struct proxy *proxy, struct error *err)
     return proxy->events || error_set(err, "cannot make the proxy's event loop: %m");
 }
 
-int main(void)
+static int answer_user(const char *flag)
+{
+    static const char usage[] = "usage: sbxproxy --help | --version\n"
+                                "The sandbox's proxy. sbxsh and sbxpolicyd start it themselves.\n";
+
+    if (!strcmp(flag, "--help") || !strcmp(flag, "--version"))
+        return fputs(flag[2] == 'h' ? usage : "sbxproxy " SBXSH_VERSION "\n", stdout) < 0;
+    fputs(usage, stderr);
+    return 2;
+}
+
+int main(int argc, char **argv)
 {
     struct proxy proxy = {0};
     struct error err;
 
+    if (argc > 1)
+        return answer_user(argv[1]);
     if (!prepare(&proxy, &err) || !confine_proxy(&err))
         return error_report(&err);
     enum control_end end = control_run(&proxy, PROXY_AUTHORITY_FD, PROXY_SESSION_FD, &err);

@@ -11,7 +11,7 @@ files_stage() {
         die "cannot install the programs; run make first"
     mkdir -p "$copy/build"
     cp -r tests "$copy"
-    for part in "$BUILD"/{bin,sbin,libexec,share}; do
+    for part in "$BUILD"/{bin,sbin,libexec,share,package}; do
         [[ ! -d $part ]] || cp -r "$part" "$copy/build"
     done
     if [[ -d ../shared/data ]]; then
@@ -61,6 +61,8 @@ files_verify() {
 files_forget_sbxsh() {
     rm -rf /etc/sbxsh /var/{lib,log}/sbxsh /usr{,/local}/{libexec,share}/sbxsh \
         /usr{,/local}/{bin/sbxsh,bin/sbxctl,sbin/sbxpolicyd} /usr/lib{,/*}/security/pam_sbxsh.so \
+        /usr{,/local}/share/{doc,man/man?,bash-completion/completions}/{,pam_}sbx* \
+        /etc/{apparmor,logrotate}.d/sbxsh \
         /usr/share/pam-configs/sbxsh /{etc,usr/lib}/systemd/system{,/*.wants}/sbxpolicyd.service*
     sed -i '/^\(sbxproxy\|sbxsh-login\):/d' /etc/{passwd,shadow,group,gshadow}
     { grep -rls sbxsh /etc/pam.d /var/lib/pam || true; } | xargs --no-run-if-empty sed -i /sbxsh/d

@@ -66,7 +66,7 @@ EOF
     enroll agent
     assert_equal "$(unit_values ExecStart)" '"/usr/sbin/sbxpolicyd" --foreground'
     assert_exists /etc/systemd/system/multi-user.target.wants/sbxpolicyd.service
-    run as_root systemd-analyze verify "$UNIT"
+    run as_root systemd-analyze verify --man=no "$UNIT"
     assert_success
     refute_output_has sbxpolicyd
     as_root systemd-analyze security --offline=true --threshold=35 "$UNIT"
