@@ -1,6 +1,6 @@
 # Targets for working on sbxsh, as opposed to building it. docs/testing.md describes them.
 
-TASKS := deps try test lint bench
+TASKS := deps try test lint bench deb test-package test-debian
 .PHONY: $(TASKS)
 
 # Tasks run one after the other, and compile in a second make that starts when their packages are
@@ -13,9 +13,9 @@ SUBMAKE_FLAGS = --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell 
 # These are text for other programs. Make would expand them on export, and a recipe's shell again.
 unexport CMD FILTER
 try: export TRY_COMMAND := $(value CMD)
-test: export TEST_FILTER := $(value FILTER)
+test test-package: export TEST_FILTER := $(value FILTER)
 
-DEPS ?= build host test lint bench
+DEPS ?= build host test lint bench deb package
 
 deps:
 	@tools/deps $(DEPS)
@@ -30,6 +30,21 @@ test:
 	@tools/deps build host test
 	@$(MAKE) $(SUBMAKE_FLAGS) --silent all $(BUILD)/unit $(BUILD)/unit-sanitized
 	@BUILD=$(BUILD) FILTER="$$TEST_FILTER" tools/test $(FILES)
+
+deb:
+	@tools/deps build deb
+	@tools/make-deb $(BUILD)
+
+# The throw-away host takes along what is in $(BUILD)/package.
+test-package: deb
+	@tools/deps host test package
+	@$(MAKE) $(SUBMAKE_FLAGS) --silent all
+	@tests/package/stage $(BUILD)
+	@BUILD=$(BUILD) FILTER="$$TEST_FILTER" tools/test $(or $(FILES),$(wildcard tests/package/*.bats))
+
+test-debian:
+	@tools/deps debian
+	@tests/package/on-debian $(or $(SUITE),trixie)
 
 bench:
 	@tools/deps build host bench

@@ -7,6 +7,7 @@
 
 #define UNIT "sbxpolicyd.service"
 #define UNIT_FILE "/etc/systemd/system/" UNIT
+#define PACKAGED_UNIT_FILE "/lib/systemd/system/" UNIT
 
 #define SYSTEMCTL(verb) WORDS("systemctl", verb, UNIT)
 #define REREAD_UNITS WORDS("systemctl", "daemon-reload")
@@ -33,10 +34,15 @@ bool service_enable(struct changes *changes, const char *prefix)
         return false;
     if (!runs && !tool_find(arena, "systemctl"))
         return true;
-    bool is_new = !changes_file_holds(arena, UNIT_FILE, unit);
+    /* A copy in /etc would hide the package's later versions. */
+    const char *file =
+        access(UNIT_FILE, F_OK) < 0 && changes_file_holds(arena, PACKAGED_UNIT_FILE, unit)
+            ? PACKAGED_UNIT_FILE
+            : UNIT_FILE;
+    bool is_new = !changes_file_holds(arena, file, unit);
     if (runs && is_new)
         changes_on_undo(changes, NULL, REREAD_UNITS);
-    if (!changes_write(changes, UNIT_FILE, unit) ||
+    if (!changes_write(changes, file, unit) ||
         (runs && !changes_run(changes, NULL, REREAD_UNITS, NULL)))
         return false;
     if (!unit_is(arena, "is-enabled") &&
@@ -59,7 +65,7 @@ bool service_disable(struct changes *changes)
 {
     bool runs = service_systemd_runs();
 
-    if (access(UNIT_FILE, F_OK) < 0)
+    if (access(UNIT_FILE, F_OK) < 0 && access(PACKAGED_UNIT_FILE, F_OK) < 0)
         return true;
     return (!runs || changes_run(changes, NULL, SYSTEMCTL("stop"), SYSTEMCTL("start"))) &&
            (!tool_find(changes->arena, "systemctl") ||

@@ -1,0 +1,92 @@
+#!/usr/bin/env bats
+# The package under a real systemd, which tests/package/boot starts.
+
+load ../system/helpers
+load ../system/managed/helpers
+load helpers
+
+manager() {
+    pgrep -x systemd
+}
+
+booted() {
+    as_root nsenter --target "$(manager)" --mount --pid --cgroup "$@" </dev/null 3>&-
+}
+
+is_up() {
+    [[ $(manager) ]] && booted systemctl --quiet is-active ssh.service multi-user.target
+}
+
+daemon() {
+    booted systemctl show --value --property MainPID sbxpolicyd.service
+}
+
+setup_file() {
+    forget_installation
+    guest_install openssh-server
+    [[ -x /usr/bin/systemd-analyze ]] || guest_install libpam-systemd
+    make_account agent
+    as_root "$CHECKOUT/tests/package/boot" </dev/null >/tmp/boot.log 2>&1 3>&- &
+    echo $! >/tmp/boot.pid
+    wait_for is_up || fail "$(</tmp/boot.log)"
+}
+
+teardown_file() {
+    as_root kill -KILL "$(manager)"
+    wait_for gone "$(</tmp/boot.pid)"
+}
+
+setup() {
+    common_setup
+    booted dpkg --force-unsafe-io --install "$PACKAGE"
+}
+
+@test "enrolment starts the packaged unit, and secrets, audit and the journal work under its limits" {
+    not booted systemctl is-enabled sbxpolicyd.service
+    not booted systemctl is-active sbxpolicyd.service
+    booted sbxctl enroll agent
+    booted systemctl is-enabled sbxpolicyd.service
+    refute_exists /etc/systemd/system/sbxpolicyd.service
+    assert_equal "$(booted systemd-analyze verify sbxpolicyd.service 2>&1)" ""
+    booted systemd-analyze security --threshold=35 sbxpolicyd.service
+    limits=$(booted cat "/proc/$(daemon)/status")
+    assert_has "$limits" $'CapBnd:\t00000000000000e0'
+    assert_has "$limits" $'Seccomp:\t2'
+
+    policy_with_secret
+    assert_equal "$(H "$USE_SECRET")" "hello from inj.test"
+    audit_has '"secret".*"KEY"'
+    wait_for booted journalctl --identifier sbxpolicyd --grep '"secret"'
+    booted systemctl reload sbxpolicyd.service
+    booted sbxctl doctor
+}
+
+@test "an upgrade restarts the unit under a live login, and so does a crash" {
+    booted sbxctl enroll agent
+    policy_with_secret
+    terminal_start ssh -tt agent
+    terminal_type "$USE_SECRET"
+    terminal_wait "hello from inj.test"
+    before=$(daemon)
+    booted dpkg --force-unsafe-io --install "$(later_package)"
+    (($(daemon) != before && $(daemon) != 0))
+    terminal_type "$USE_SECRET | tr a-z A-Z"
+    terminal_wait "HELLO FROM INJ.TEST"
+
+    booted kill -KILL "$(daemon)"
+    wait_for H true
+    terminal_type "$USE_SECRET | rev"
+    terminal_wait "tset.jni morf olleh"
+}
+
+@test "removal stops the unit, a new installation brings the account back, and a purge leaves no unit" {
+    booted sbxctl enroll agent
+    booted dpkg --remove sbxsh
+    not booted systemctl is-active sbxpolicyd.service
+    not H true
+    booted dpkg --force-unsafe-io --install "$PACKAGE"
+    wait_for H sbxctl status
+    booted dpkg --purge sbxsh
+    assert_equal "$(as_root find /etc/systemd /lib/systemd /var/lib/systemd -name 'sbx*')" ""
+    booted systemctl is-active ssh.service
+}
