@@ -256,8 +256,3 @@ bool key_within(const struct key *key, const char *name)
 
     return !strncmp(key->name, name, length) && (!key->name[length] || key->name[length] == '.');
 }
-
-bool key_is_list(const struct key *key)
-{
-    return key->shape == SHAPE_LIST || key->shape == SHAPE_RECORDS;
-}

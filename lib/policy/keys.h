@@ -145,4 +145,7 @@ const char *key_label(const struct key *key);
 /* Whether the key is `name` or lies below it. */
 bool key_within(const struct key *key, const char *name);
 
-bool key_is_list(const struct key *key);
+static inline bool key_is_list(const struct key *key)
+{
+    return key->shape == SHAPE_LIST || key->shape == SHAPE_RECORDS;
+}
