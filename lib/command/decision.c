@@ -10,7 +10,7 @@ struct search {
     const struct policy *policy;
     const struct caller *caller;
     struct error *err;
-    bool failed;
+    bool inside, failed;
     struct plan plan;
     struct outside outside;
 };
@@ -35,6 +35,8 @@ static const char *find_program(void *context, const char *name)
 {
     struct search *search = context;
 
+    if (search->inside)
+        return name;
     return prepare(search) ? outside_find_program(&search->outside, name) : NULL;
 }
 
@@ -72,7 +74,8 @@ static const char *forbids_leaving(const struct search *search, bool bare)
 bool decision_make(struct decision *decision, struct arena *arena, const struct policy *policy,
                    const struct caller *caller, struct command_wish wish, struct error *err)
 {
-    struct search search = {.arena = arena, .policy = policy, .caller = caller, .err = err};
+    struct search search = {
+        .arena = arena, .policy = policy, .caller = caller, .err = err, .inside = wish.inside};
     const char *home = policy->home ? policy->home : variables_get(&caller->environment, "HOME");
     const char *forbidden = wish.unsandboxed ? forbids_leaving(&search, wish.bare) : NULL;
 

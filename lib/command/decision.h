@@ -15,7 +15,8 @@ struct decision {
 
 struct command_wish {
     bool unsandboxed;
-    bool bare; /* the shell gets the caller's `command`, and no option or argument that matters */
+    bool inside; /* we cannot see the host's files, so every program is taken on trust */
+    bool bare;   /* the shell gets the caller's `command`, and no option or argument that matters */
 };
 
 /* Changes nothing. Fails where a command that is to leave the sandbox has no plan. */

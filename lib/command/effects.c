@@ -40,7 +40,9 @@ bool effects_add(struct scanner *scanner, const struct simple_command *command)
     if (!scanner_spend(scanner, COMMAND_COST))
         return false;
     VEC_PUSH(scan->arena, &scan->script->commands, *command);
+    size_t count = scan->script->commands.count;
     wrappers_add_inner(scanner, command);
+    scan->script->commands.items[count - 1].wraps = scan->script->commands.count > count;
     if (script_is_one_of(program, "cd pushd") && !script_is_one_of(command->ending, "| |& &"))
         change_folder(scanner, command);
     if (!strcmp(program, "popd"))

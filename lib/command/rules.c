@@ -2,6 +2,7 @@
 
 #include "lib/command/critical.h"
 #include "lib/command/pattern.h"
+#include "lib/credentials/environment.h"
 
 #include <string.h>
 
@@ -112,7 +113,9 @@ struct ruling rules_judge(struct arena *arena, const struct policy *policy,
     /* Most commands meet no rule, and are not even read. */
     if (given->text && (policy->denied_commands.count || policy->asked_commands.count ||
                         strstr(given->text, "rm"))) {
-        script_read(&hearing.script, arena, given->text, given->folder, given->variables);
+        /* A reason may quote what a variable holds. */
+        string_list variables = credentials_scrub(arena, policy, given->variables);
+        script_read(&hearing.script, arena, given->text, given->folder, &variables);
         reason = match(&hearing, "commands.deny", &policy->denied_commands, false);
         if (reason)
             return (struct ruling){RULING_DENY, reason};

@@ -44,6 +44,7 @@ struct simple_command {
     const char *folder; /* where it runs, going by the cd commands before it; NULL if unknown */
     bool reached;       /* it runs whatever the programs before it return */
     bool inner;         /* another command runs it, as in `nice X` or `sh -c X` */
+    bool wraps;         /* it runs the inner commands that follow */
 };
 
 struct script {

@@ -1,4 +1,5 @@
 /* The built-in list of files that hold credentials. */
+#include "lib/plan/known_names.h"
 #include "lib/plan/parts.h"
 
 /* Below the home folder. */
@@ -62,6 +63,11 @@ static const char *const secret_files[] = {
     ".bash_history",
     ".zsh_history",
 };
+
+const char *credentials_file_name(size_t index)
+{
+    return index < COUNT_OF(secret_files) ? secret_files[index] : NULL;
+}
 
 void credentials_hide_files(struct builder *builder)
 {

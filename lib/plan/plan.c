@@ -71,8 +71,9 @@ static void keep_explanations(struct builder *builder)
     VEC_EACH (rule, &builder->rules) {
         bool hides = rule->kind == RULE_HIDE || rule->kind == RULE_BURY;
         if (hides || rule->kind == RULE_PROTECT || rule->kind == RULE_SEAL)
-            VEC_PUSH(builder->arena, &builder->plan->restrictions,
-                     (struct restriction){rule->path, rule->reason, hides});
+            VEC_PUSH(
+                builder->arena, &builder->plan->restrictions,
+                (struct restriction){rule->path, rule->reason, hides, rule->kind == RULE_HIDE});
     }
 }
 

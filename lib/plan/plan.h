@@ -54,7 +54,8 @@ struct step {
 struct restriction {
     const char *path;
     const char *reason;
-    bool hides; /* else it only forbids writing */
+    bool hides;  /* else it only forbids writing */
+    bool yields; /* to a grant below it */
 };
 
 /* Who calls, and from where. */

@@ -1,6 +1,7 @@
 #include "lib/base/io.h"
 #include "lib/base/path.h"
 #include "lib/plan/git_repository.h"
+#include "lib/plan/known_names.h"
 #include "lib/plan/parts.h"
 #include "lib/policy/load.h"
 
@@ -72,6 +73,14 @@ enum reach {
     HOLD_UPWARD,
     HOLD_ALL
 };
+
+const char *protected_name(size_t index)
+{
+    if (index < COUNT_OF(project_names))
+        return project_names[index].name;
+    index -= COUNT_OF(project_names);
+    return index < COUNT_OF(home_names) ? home_names[index].name : NULL;
+}
 
 static bool is_claude_name(const char *name)
 {

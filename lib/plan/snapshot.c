@@ -45,6 +45,7 @@ static void transfer_restrictions(struct codec *codec, struct plan *plan)
         each.path = transfer_path(codec, each.path);
         each.reason = codec_text(codec, each.reason);
         each.hides = codec_number(codec, each.hides, true);
+        each.yields = codec_number(codec, each.yields, true);
         if (codec->in)
             VEC_PUSH(codec->arena, &plan->restrictions, each);
     }

@@ -16,7 +16,12 @@ struct inquiry {
 
 static struct verdict answer(const struct inquiry *inquiry, bool allowed, const char *reason)
 {
-    return (struct verdict){allowed, inquiry->found.path, reason};
+    return (struct verdict){.allowed = allowed, .path = inquiry->found.path, .reason = reason};
+}
+
+static struct verdict refuse_as_host(const struct inquiry *inquiry, const char *reason)
+{
+    return (struct verdict){.path = inquiry->found.path, .reason = reason, .by_host = true};
 }
 
 static const struct step *parent_of(const struct inquiry *inquiry, const struct step *step)
@@ -66,7 +71,8 @@ static struct verdict allow_if_permitted(const struct inquiry *inquiry, const ch
     int result;
 
     if (found->state == RESOLVED_BLOCKED)
-        return answer(inquiry, false, "it is a file, or a loop of links, where a folder is needed");
+        return refuse_as_host(inquiry,
+                              "it is a file, or a loop of links, where a folder is needed");
     while ((result = access(path, writes ? W_OK : R_OK)) < 0 && errno == ENOENT && writes &&
            path[1])
         path = path_parent(inquiry->arena, path);
@@ -74,8 +80,8 @@ static struct verdict allow_if_permitted(const struct inquiry *inquiry, const ch
         errno = EACCES;
     else if (result == 0 || (errno != EACCES && errno != EROFS && errno != EPERM))
         return answer(inquiry, true, reason);
-    return answer(inquiry, false,
-                  arena_printf(inquiry->arena, "no rule forbids it, but %s does: %m", path));
+    return refuse_as_host(
+        inquiry, arena_printf(inquiry->arena, "no rule forbids it, but %s does: %m", path));
 }
 
 static struct verdict refuse_writing(const struct inquiry *inquiry)
@@ -187,7 +193,8 @@ bool plan_judge(struct verdict *verdict, struct arena *arena, const struct plan 
     VEC_EACH (link, &inquiry.found.links) {
         const struct step *step = plan_step_at(plan, link->path);
         if (step->kind == STEP_PROC) {
-            *verdict = (struct verdict){true, link->path, "the sandbox has a /proc of its own"};
+            *verdict =
+                (struct verdict){true, link->path, "the sandbox has a /proc of its own", false};
             return true;
         }
         if (!question->inside && !step_shows_host(step) && step->kind != STEP_LINK) {

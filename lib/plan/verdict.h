@@ -7,6 +7,7 @@ struct verdict {
     bool allowed;
     const char *path; /* where the links lead */
     const char *reason;
+    bool by_host; /* it would be refused with no sandbox too, and no rule applies */
 };
 
 struct question {

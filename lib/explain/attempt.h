@@ -1,0 +1,30 @@
+/*
+ * What a command tried to do with a file. The kernel tells an unprivileged process nothing of the
+ * calls that it refuses, so this is read from the command's text and from its error messages.
+ */
+#pragma once
+
+#include "lib/base/arena.h"
+
+enum access {
+    ACCESS_READ,
+    ACCESS_WRITE, /* a file, which is made if its folder exists */
+    ACCESS_MAKE,  /* a folder, with those above it */
+    ACCESS_REMOVE,
+    ACCESS_KINDS,
+};
+
+struct attempt {
+    enum access access;
+    const char *path; /* absolute */
+};
+
+typedef VEC(struct attempt) attempt_list;
+
+/* Adds what the text does for certain, if it starts in `folder`. Looks at the host's files. */
+void attempts_from_text(attempt_list *attempts, struct arena *arena, const char *text,
+                        const char *folder, const string_list *variables);
+
+/* Adds the path of each line that has the words of an error that a sandbox causes. */
+void attempts_from_errors(attempt_list *attempts, struct arena *arena, const char *errors,
+                          const char *folder);

@@ -1,0 +1,92 @@
+#include "tests/unit/unit.h"
+
+#include "lib/explain/journal.h"
+
+#include <string.h>
+
+/* Each as a letter for its access, and its path with "@" for the test's folder. */
+static const char *show(const attempt_list *attempts)
+{
+    size_t length = strlen(unit_folder());
+    const char *all = "";
+
+    VEC_EACH (each, attempts) {
+        bool ours = !strncmp(each->path, unit_folder(), length);
+        all = arena_printf(unit_arena(), "%s %c:%s%s", all, "rwmx"[each->access], ours ? "@" : "",
+                           each->path + (ours ? length : 0));
+    }
+    return all + (all[0] == ' ');
+}
+
+static const char *in_text(const char *text)
+{
+    attempt_list attempts = {0};
+
+    unit_write("d/f", "");
+    attempts_from_text(&attempts, unit_arena(), text, unit_folder(), &(string_list){0});
+    return show(&attempts);
+}
+
+static const char *in_errors(const char *errors)
+{
+    attempt_list attempts = {0};
+
+    attempts_from_errors(&attempts, unit_arena(), errors, "/w");
+    return show(&attempts);
+}
+
+TEST(redirections_and_well_known_programs_tell_what_is_read_and_written)
+{
+    CHECK_TEXT(in_text("x <a >>/b 2>&1 <<<c"), "r:@/a w:/b");
+    CHECK_TEXT(in_text("touch -r a b; mkdir -m 7 c; rm -f e; chmod +x f"),
+               "w:@/b m:@/c x:@/e w:@/f");
+    CHECK_TEXT(in_text("cp d/f absent d; mv d/f /g"), "r:@/d/f w:@/d/f x:@/d/f w:/g");
+    CHECK_TEXT(in_text("git clone https://a/b /c; curl -o /e https://a; dd if=a of=b"),
+               "m:/c w:/e r:/e r:@/a w:@/b");
+    CHECK_TEXT(in_text("nice sed -i s/a/b/ f; grep -v a b"), "x:@/f r:@/b");
+    CHECK_CONTAINS(in_text("node -e \"fs.writeFileSync('/a', 1)\""), "w:/a");
+}
+
+TEST(a_word_that_may_be_no_file_or_may_not_be_reached_is_left_out)
+{
+    CHECK_TEXT(in_text("echo /a; tool .env --key=/k; touch $X/a $(x)"), "r:/k");
+    CHECK_TEXT(in_text("make && touch /a; touch /b &"), "");
+    CHECK_TEXT(in_text("cd absent && touch /a"), "r:@/absent");
+}
+
+TEST(the_path_is_found_in_the_errors_of_common_programs)
+{
+    CHECK_TEXT(in_errors("/bin/job: line 1: /a: Read-only file system\n"
+                         "touch: cannot touch '/b c': Read-only file system\n"
+                         "mkdir: cannot create directory ‘/d’: Read-only file system\n"
+                         "PermissionError: [Errno 13] Permission denied: '.env'\n"
+                         "Error: EROFS: read-only file system, open '/e'\n"
+                         "open /f: no such file or directory\n"
+                         "java.io.FileNotFoundException: /g (Read-only file system)\n"
+                         "mv: can't move 'x' to '/h': Device or resource busy\n"
+                         "Permission denied\n/i: Is a directory"),
+               "w:/a w:/b c m:/d r:/w/.env w:/e r:/f w:/g x:/h");
+}
+
+TEST(credentials_and_protected_names_are_sensitive_in_any_folder)
+{
+    static const char *const paths[] = {
+        "/h/.ssh",      "/h/.aws/config", "/h/.config/gh/hosts.yml", "/p/.git/hooks/x",
+        "/p/.claude/a", "/h/.bashrc",     "/p/.env.production",      "/p/tls.key"};
+
+    for (size_t i = 0; i < COUNT_OF(paths); i++)
+        CHECK_TEXT(refusal_is_sensitive(paths[i]) ? paths[i] : "harmless", paths[i]);
+    CU_ASSERT(!refusal_is_sensitive("/h/.sshx/a.ssh") && !refusal_is_sensitive("/h/.config/tool"));
+}
+
+TEST(a_notice_of_the_proxy_gives_its_host_port_and_rule)
+{
+    struct host_target target;
+
+    CHECK_TEXT(journal_parse_notice(&target, "blocked [::1]:80: a: b"), "a: b");
+    CU_ASSERT(target.is_address && target.port == 80);
+    CHECK_TEXT(journal_parse_notice(&target, "blocked a.test: rule"), "rule");
+    CU_ASSERT(!strcmp(target.name, "a.test") && target.port == 0);
+    CU_ASSERT(!journal_parse_notice(&target, "blocked writing /a: rule"));
+    CU_ASSERT(!journal_parse_notice(&target, "blocked a.test"));
+}
