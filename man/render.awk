@@ -14,9 +14,11 @@ function escape(text) {
 }
 
 function resolve_links(text,    done, parts) {
-    for (done = ""; match(text, /\[[^][]+\]\([a-z]+\.md[^)]*\)/); ) {
+    for (done = ""; match(text, /\[[^][]+\]\(([a-z-]+\.md|#)[^)]*\)/); ) {
         split(substr(text, RSTART + 1, RLENGTH - 2), parts, /\]\(|#/)
-        done = done substr(text, 1, RSTART - 1) parts[1] (parts[1] == parts[2] ? "" : " (" parts[2] ")")
+        done = done substr(text, 1, RSTART - 1) parts[1]
+        if (parts[2] != "" && parts[2] != parts[1])
+            done = done " (" parts[2] ")"
         text = substr(text, RSTART + RLENGTH)
     }
     return done text
@@ -45,15 +47,17 @@ function split_row(line, cells,    count, at) {
     return count
 }
 
-function row(line,    count, cells, at) {
+# Where a last column gives the meaning, the others are short, and share a line.
+function row(line,    count, cells, at, separator, text) {
     count = split_row(line, cells)
     if (cells[1] != "")
         tag = inline(cells[1])
-    print ".TP\n\\&" tag
+    separator = heads[count] == "Meaning" ? "; " : "\n.br\n"
     for (at = 2; at <= count; at++)
         if (cells[at] != "")
-            print (count > 2 && heads[at] != "Meaning" ? inline(heads[at]) ": " : "") \
-                inline(cells[at]) "\n.br"
+            text = text (text == "" ? "" : at == count ? "\n.br\n" : separator) \
+                (count > 2 && heads[at] != "Meaning" ? inline(heads[at]) ": " : "") inline(cells[at])
+    print ".TP\n\\&" tag "\n" (text == "" ? "\\&" : text)
 }
 
 function render(line) {
@@ -63,9 +67,10 @@ function render(line) {
         print escape(line)
     else if (line ~ /^(# |<!--|\|[-| :]+$)/)
         return
-    else if (line ~ /^## /)
-        print ".SH " inline(toupper(substr(line, 4)))
-    else if (line ~ /^###+ /)
+    else if (line ~ /^## /) {
+        gsub(/^## |\[|\]\([^)]*\)/, "", line)
+        print ".SH " inline(toupper(line))
+    } else if (line ~ /^###+ /)
         print ".SS " inline(substr(line, index(line, " ") + 1))
     else if (line ~ /^\|/ && starts)
         split_row(line, heads)

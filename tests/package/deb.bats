@@ -103,6 +103,20 @@ confine_agent() {
     assert_equal "$(shell_of agent)" /bin/bash
 }
 
+@test "a removal that cannot shut an account stops, and puts back those that it has shut" {
+    confine_agent
+    make_account remote
+    enroll remote
+    wrap usermod <<<'[[ $* != *nologin*remote ]] && exec "$REAL" "$@"'
+    remember_state
+    run dpkg_as_root --remove sbxsh
+    assert_failure
+    assert_output_has "agent is shut"
+    assert_output_has "cannot shut the account remote"
+    assert_state_kept
+    assert_equal "$(H "$USE_SECRET")" "hello from inj.test"
+}
+
 @test "an account that an admin opened after removal is not touched by a new installation" {
     confine_agent
     run dpkg_as_root --remove sbxsh
