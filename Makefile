@@ -18,11 +18,11 @@ HARDENING := -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2 -fstack-protector-strong \
 LINKING   := -Wl,-z,relro,-z,now,-z,noexecstack,--as-needed
 SANITIZE  := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
-POLICY_LIBS := -lconfig -ljson-c -lresolv
+POLICY_LIBS := -lconfig -ljson-c -lresolv -lmd
 PROXY_LIBS  := -levent_core -levent_extra -lssl -lcrypto -lnghttp2 -lpcre2-8 -lseccomp
 
 LIB_SOURCES     := $(wildcard lib/*/*.c)
-SHELL_SOURCES   := $(wildcard shell/*.c backends/*.c)
+SHELL_SOURCES   := $(wildcard shell/*.c shell/*/*.c backends/*.c)
 PROXY_SOURCES   := $(wildcard proxy/*.c proxy/*/*.c)
 CTL_SOURCES     := $(wildcard policyd/ctl/*.c policyd/ctl/*/*.c)
 LLHTTP_OBJECTS  := $(patsubst $(LLHTTP_SOURCES)/%.c,$(BUILD)/llhttp/%.o, \

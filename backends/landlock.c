@@ -34,8 +34,9 @@ bool landlock_start(struct landlock *landlock, bool host_sockets, struct error *
         return error_unavailable(err, "this Landlock would forbid moving files; " REMEDY);
     if (abi < ABI_TRUNCATE)
         wanted.handled_access_fs &= ~FS_TRUNCATE;
+    /* Signals are not scoped: a command may have to end one that runs in another domain. */
     if (abi >= ABI_SCOPES)
-        wanted.scoped = SCOPE_SIGNAL | SCOPE_ABSTRACT_SOCKET;
+        wanted.scoped = SCOPE_ABSTRACT_SOCKET;
     /* With no path granted this right, only sockets made within the same domain can be reached. */
     landlock->fences_sockets = abi >= ABI_SOCKETS && !host_sockets;
     if (landlock->fences_sockets)
@@ -50,8 +51,9 @@ static bool grant(const struct landlock *landlock, int fd, uint64_t rights)
     struct landlock_path_beneath_attr rule = {.allowed_access = rights & landlock->handled,
                                               .parent_fd = fd};
 
-    return syscall(SYS_landlock_add_rule, landlock->ruleset, LANDLOCK_RULE_PATH_BENEATH, &rule,
-                   0) == 0;
+    return granted_note(landlock->granted, fd, rule.allowed_access) &&
+           (landlock->ruleset < 0 || syscall(SYS_landlock_add_rule, landlock->ruleset,
+                                             LANDLOCK_RULE_PATH_BENEATH, &rule, 0) == 0);
 }
 
 /* A name that is gone, or that we may not look up, needs no grant. */
@@ -176,6 +178,27 @@ bool landlock_grant_reading(const struct landlock *landlock, const struct plan *
     return good;
 }
 
+/* A private folder with nothing of the host's below it holds only sockets that were made inside. */
+static uint64_t socket_right(const struct plan *plan, const struct step *step)
+{
+    const struct step *next = step + 1;
+    bool is_bare =
+        next == plan->steps.items + plan->steps.count || !path_within(next->path, step->path);
+
+    return step->kind == STEP_SCRATCH && is_bare ? FS_RESOLVE_UNIX : 0;
+}
+
+/*
+ * Harnesses send a command's output to a new file in the host's /tmp. The view does not show that
+ * folder, so this grant serves only to open such a descriptor again, as /dev/stdout does.
+ */
+static bool grant_spool(const struct landlock *landlock, const struct view *view)
+{
+    AUTO_CLOSE int fd = view->plan->spool ? path_open(view->host, view->plan->spool, O_PATH) : -1;
+
+    return fd < 0 || grant(landlock, fd, WRITE);
+}
+
 static bool grant_step(const struct landlock *landlock, const struct view *view,
                        const struct step *step)
 {
@@ -191,7 +214,9 @@ static bool grant_step(const struct landlock *landlock, const struct view *view,
     case STEP_SCRATCH:
         if (view->cramped[step - view->plan->steps.items])
             return grant(landlock, fd, READ | WRITE | REMOVE);
-        return grant(landlock, fd, READ | WRITE | (S_ISDIR(info.st_mode) ? CHANGE_FOLDER : 0));
+        return grant(landlock, fd,
+                     READ | WRITE | (S_ISDIR(info.st_mode) ? CHANGE_FOLDER : 0) |
+                         socket_right(view->plan, step));
     case STEP_DEVICE:
     case STEP_TERMINALS:
     case STEP_PROC:
@@ -206,6 +231,8 @@ static bool grant_step(const struct landlock *landlock, const struct view *view,
 bool landlock_grant_steps(const struct landlock *landlock, const struct view *view,
                           struct error *err)
 {
+    if (!grant_spool(landlock, view))
+        return error_set(err, "cannot give Landlock the rule for output files: %m; " REMEDY);
     VEC_EACH (step, &view->plan->steps)
         if (!grant_step(landlock, view, step))
             return error_set(err, "cannot give Landlock the rule for %s: %m; " REMEDY, step->path);

@@ -1,12 +1,14 @@
 /* The second layer: rights that hold for a file by whatever mount or descriptor it is reached. */
 #pragma once
 
+#include "backends/granted.h"
 #include "backends/view.h"
 
 #include <stdint.h>
 
 struct landlock {
-    int ruleset;
+    int ruleset; /* -1 to note the grants without making them */
+    struct granted *granted;
     uint64_t handled;
     /* Sockets made inside can be told from the host's, so AF_UNIX need not be refused. */
     bool fences_sockets;

@@ -7,6 +7,7 @@
 #include <sched.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
@@ -76,18 +77,31 @@ static bool map_id(const char *path, unsigned id)
 
 bool namespaces_set_up(uid_t uid, gid_t gid, struct error *err)
 {
-    if (!write_text("/proc/self/setgroups", "deny") || !map_id("/proc/self/gid_map", gid) ||
-        !map_id("/proc/self/uid_map", uid))
+    /* Else the files below would be root's. */
+    if (prctl(PR_SET_DUMPABLE, 1) < 0 || !write_text("/proc/self/setgroups", "deny") ||
+        !map_id("/proc/self/gid_map", gid) || !map_id("/proc/self/uid_map", uid))
         return namespaces_explain(err, "map the account into its user namespace");
     /* This process holds the caller's environment. The flag also locks the files above. */
     return prctl(PR_SET_DUMPABLE, 0) == 0 ||
            namespaces_explain(err, "shield the sandbox's first process");
 }
 
-void namespaces_suggest_pid(pid_t pid)
+int namespaces_open_pid_counter(void)
 {
-    char last[16];
+    return open("/proc/sys/kernel/ns_last_pid", O_RDWR | O_CLOEXEC);
+}
 
-    snprintf(last, sizeof(last), "%d", pid - 1);
-    (void)write_text("/proc/sys/kernel/ns_last_pid", last);
+/* Never backward: a pid that a command has just noted must not come round again at once. */
+void namespaces_suggest_pid(int counter, pid_t pid)
+{
+    char last[16] = "";
+
+    if (pread(counter, last, sizeof(last) - 1, 0) > 0 && strtol(last, NULL, 10) < pid - 1 &&
+        pwrite(counter, last, (size_t)snprintf(last, sizeof(last), "%d", pid - 1), 0) < 0)
+        return;
+}
+
+int namespaces_watch_mounts(void)
+{
+    return open("/proc/self/mounts", O_RDONLY | O_CLOEXEC);
 }

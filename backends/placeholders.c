@@ -35,6 +35,7 @@ struct held_folder {
 struct held_name {
     int folder;
     const char *name;
+    const char *path;
 };
 
 static struct flock flag_lock(const char *name, enum flag flag, short type)
@@ -159,7 +160,8 @@ bool placeholders_hold(struct placeholders *held, const char *path,
                        const struct placeholder *placeholder)
 {
     const char *folder = path_parent(held->arena, path);
-    struct held_name name = {open_folder(held, folder), path_name(path)};
+    const char *kept = arena_strdup(held->arena, path);
+    struct held_name name = {open_folder(held, folder), path_name(kept), kept};
 
     if (name.folder < 0)
         return stops_command_too(held, folder);
@@ -213,6 +215,19 @@ static void release(const struct held_name *held)
             unlinkat(held->folder, held->name, 0);
     }
     set_flag(held, FLAG_REMOVING, false);
+}
+
+void placeholders_drop(struct placeholders *held, const char *path)
+{
+    size_t kept = 0;
+
+    VEC_EACH (name, &held->names) {
+        if (!strcmp(name->path, path))
+            release(name);
+        else
+            held->names.items[kept++] = *name;
+    }
+    held->names.count = kept;
 }
 
 void placeholders_release(struct placeholders *held)

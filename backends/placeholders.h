@@ -22,5 +22,8 @@ bool placeholders_hold(struct placeholders *held, const char *path,
 /* Whether errno says that the disk is full. */
 bool placeholders_lack_room(void);
 
+/* Gives up the share in one, which must be uncovered. It may change the current folder. */
+void placeholders_drop(struct placeholders *held, const char *path);
+
 /* Gives up all shares, and removes what nobody else has one in. The view must be detached first. */
 void placeholders_release(struct placeholders *held);

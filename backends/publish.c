@@ -134,3 +134,10 @@ bool publish_start(struct publisher *publisher, int *events, struct arena *arena
     }
     return true;
 }
+
+void publish_stop(struct publisher *publisher)
+{
+    VEC_EACH (one, &publisher->ports)
+        for (size_t i = 0; i < COUNT_OF(families); i++)
+            io_close(&(*one)->sockets[i]);
+}

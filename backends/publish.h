@@ -19,3 +19,6 @@ struct publisher {
  */
 bool publish_start(struct publisher *publisher, int *events, struct arena *arena,
                    const struct plan *plan, struct error *err);
+
+/* Frees the host's ports for the next session. */
+void publish_stop(struct publisher *publisher);

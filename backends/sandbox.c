@@ -1,17 +1,12 @@
 #include "backends/sandbox.h"
 
+#include "backends/bare.h"
 #include "backends/namespaces.h"
 #include "backends/privileges.h"
 #include "lib/base/io.h"
 
-#include <errno.h>
 #include <fcntl.h>
-#include <malloc.h>
-#include <pthread.h>
-
-enum {
-    SIDE_STACK_BYTES = 256 * 1024 /* the default follows `ulimit -s`, which may be vast */
-};
+#include <poll.h>
 
 /* What needs no view takes about as long as the view does, so a thread does it meanwhile. */
 struct side_job {
@@ -32,53 +27,45 @@ static void *run_side_job(void *data)
     return NULL;
 }
 
-static bool start_side_job(pthread_t *thread, struct side_job *job, struct error *err)
-{
-    pthread_attr_t attributes;
-
-    mallopt(M_ARENA_MAX, 1);
-    pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, SIDE_STACK_BYTES);
-    int cause = pthread_create(thread, &attributes, run_side_job, job);
-    pthread_attr_destroy(&attributes);
-    errno = cause;
-    return cause == 0 || error_set(err, "cannot start a thread: %m; check the limit on processes");
-}
-
 static bool build_view(struct sandbox *sandbox, struct arena *arena, const struct plan *plan,
                        const struct identity *identity, struct error *err)
 {
     if (!namespaces_set_up(identity->uid, identity->gid, err))
         return false;
-    namespaces_suggest_pid(identity->pid);
+    sandbox->spawner.pid_counter = namespaces_open_pid_counter();
     return view_enter(&sandbox->view, arena, plan, err) &&
-           landlock_grant_steps(&sandbox->landlock, &sandbox->view, err);
+           landlock_grant_steps(&sandbox->spawner.first, &sandbox->view, err);
 }
 
 static bool needs_supervisor(const struct sandbox *sandbox)
 {
-    return !sandbox->view.plan->host_sockets && !sandbox->landlock.fences_sockets;
+    return !sandbox->view.plan->host_sockets && !sandbox->spawner.first.fences_sockets;
 }
 
 bool sandbox_build(struct sandbox *sandbox, struct arena *arena, const struct plan *plan,
                    const struct identity *identity, struct error *err)
 {
     AUTO_CLOSE int host = open("/", O_PATH | O_CLOEXEC);
-    struct side_job job = {
-        .landlock = &sandbox->landlock, .plan = plan, .host = host, .network = &sandbox->network};
+    struct side_job job = {.landlock = &sandbox->spawner.first,
+                           .plan = plan,
+                           .host = host,
+                           .network = &sandbox->network};
     pthread_t thread;
 
     sandbox->events = -1;
+    sandbox->mounts = identity->mounts;
     if (host < 0)
         return error_set(err, "cannot open /: %m; check the limit on open files");
-    if (!landlock_start(&sandbox->landlock, plan->host_sockets, err) ||
-        !start_side_job(&thread, &job, err))
+    if (!spawner_begin(&sandbox->spawner, &sandbox->spawner.first, plan, err) ||
+        !domain_thread(&thread, run_side_job, &job, err))
         return false;
     bool built = build_view(sandbox, arena, plan, identity, err);
     pthread_join(thread, NULL);
 
     if (built && !job.done)
         *err = job.err;
+    if (built)
+        watch_start(&sandbox->watch, &sandbox->view);
     return built && job.done &&
            publish_start(&sandbox->publisher, &sandbox->events, arena, plan, err) &&
            network_enter(&sandbox->network, arena, plan, err) &&
@@ -86,9 +73,47 @@ bool sandbox_build(struct sandbox *sandbox, struct arena *arena, const struct pl
             sockets_start(&sandbox->sockets, &sandbox->events, plan, err));
 }
 
-bool sandbox_confine(const struct sandbox *sandbox, struct error *err)
+static bool is_as_new(struct sandbox *sandbox, const struct merged *merged)
 {
-    return landlock_enforce(&sandbox->landlock, err) &&
+    sandbox->remounted |= poll(&(struct pollfd){sandbox->mounts, POLLPRI, 0}, 1, 0) != 0;
+    return !merged->differs && !sandbox->remounted && view_has_fresh_copies(&sandbox->view);
+}
+
+bool sandbox_adapt(struct sandbox *sandbox, const struct plan *plan, const plan_list *running,
+                   bool idle)
+{
+    struct view *view = &sandbox->view;
+    struct arena arena = {0};
+    struct merged *merged = arena_alloc(&arena, sizeof(*merged));
+    struct error ignored; /* a new sandbox will meet the same fault, and report it */
+
+    bool fits = !view->full && plan_merge(merged, &arena, view->plan, plan, running) &&
+                (!idle || is_as_new(sandbox, merged)) && view_shows_the_same(view) &&
+                view_change(view, merged, &arena);
+    arena_free(fits ? &sandbox->plans : &arena);
+    if (fits)
+        sandbox->plans = arena;
+    if (!running->count)
+        sandbox->watch.hints.count = 0;
+    /* After a change that failed halfway, this puts back what it took away. */
+    return (fits || !idle) && watch_catch_up(&sandbox->watch, fits && merged->remounts, &ignored) &&
+           fits;
+}
+
+void sandbox_tidy(struct sandbox *sandbox)
+{
+    struct view *view = &sandbox->view;
+
+    watch_drain(&sandbox->watch);
+    string_list notes = bare_disarm(view);
+    VEC_EACH (note, &notes)
+        VEC_PUSH(view->arena, &sandbox->watch.notes, *note);
+}
+
+bool sandbox_confine(const struct sandbox *sandbox, const struct landlock *landlock,
+                     struct error *err)
+{
+    return landlock_enforce(landlock, err) &&
            (needs_supervisor(sandbox) ? sockets_filter_calls(&sandbox->sockets, err)
                                       : privileges_filter_calls(true, err));
 }

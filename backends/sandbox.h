@@ -1,33 +1,49 @@
-/* The native backend: turns a plan into kernel state, in the child of namespaces_fork. */
+/* The native backend: turns plans into kernel state, in the child of namespaces_fork. */
 #pragma once
 
-#include "backends/landlock.h"
 #include "backends/network.h"
 #include "backends/publish.h"
 #include "backends/sockets.h"
-#include "backends/view.h"
+#include "backends/spawner.h"
+#include "backends/view_change.h"
+#include "backends/watch.h"
 
 struct sandbox {
-    struct landlock landlock;
     struct view view; /* its plan is NULL until there is something to take down */
+    struct watch watch;
+    struct spawner spawner;
     struct network network;
     struct publisher publisher;
     struct sockets sockets; /* unless the policy or Landlock leaves nothing to supervise */
     int events;             /* for events_serve, when it is readable; may be -1 */
+    int mounts;             /* from namespaces_watch_mounts */
+    bool remounted;     /* the host has mounted or unmounted something since the view was built */
+    struct arena plans; /* holds the view's plan, once that is no longer the first */
 };
 
 struct identity {
     uid_t uid;
     gid_t gid;
-    pid_t pid; /* for the first process to be started */
+    int mounts; /* from namespaces_watch_mounts */
 };
 
-/* Leaves this process in the view and in a new network, with the Landlock ruleset complete. */
+/* Leaves this process in the view and in a new network, ready for spawner_start. */
 bool sandbox_build(struct sandbox *sandbox, struct arena *arena, const struct plan *plan,
                    const struct identity *identity, struct error *err);
 
-/* Binds a child of that process for good, once it has dropped its privileges. */
-bool sandbox_confine(const struct sandbox *sandbox, struct error *err);
+/*
+ * Brings the view up to a further command's plan, or says that the command needs another sandbox.
+ * An idle one, which nothing is lost by replacing, must be just as a new one would be.
+ */
+bool sandbox_adapt(struct sandbox *sandbox, const struct plan *plan, const plan_list *running,
+                   bool idle);
+
+/* Binds a thread of that process for good, once it has dropped its privileges. */
+bool sandbox_confine(const struct sandbox *sandbox, const struct landlock *landlock,
+                     struct error *err);
+
+/* Undoes what a command that has ended must not leave behind. It adds to the watch's notes. */
+void sandbox_tidy(struct sandbox *sandbox);
 
 /* Takes it down, when no other process is left. */
 void sandbox_remove(struct sandbox *sandbox);

@@ -19,6 +19,7 @@ enum {
 struct pass {
     struct view *view;
     bool first;
+    bool joining; /* it makes new steps of a view in use */
     bool hold;
     bool waiting;
 };
@@ -117,6 +118,16 @@ static int open_original(struct pass *pass, const struct step *step, struct stat
     return fd >= 0 && fstat(fd, info) == 0 ? io_take(&fd) : -1;
 }
 
+/* A private folder that outlasts the view is one of the host's, mounted in the stock. */
+static bool supply_scratch(struct view *view, const struct step *step, const char *name)
+{
+    AUTO_CLOSE int folder = path_open(view->host, step->text, O_PATH | O_DIRECTORY);
+    AUTO_CLOSE int tree = folder < 0 ? -1 : clone_tree(folder, "", PLAIN);
+    AUTO_CLOSE int point = openat(view->stock.root, name, O_PATH | O_CLOEXEC);
+
+    return tree >= 0 && point >= 0 && attach(tree, point);
+}
+
 static int from_stock(struct view *view, const struct step *step, const struct stat *original)
 {
     const char **made = &view->stock_names[step - view->plan->steps.items];
@@ -124,7 +135,7 @@ static int from_stock(struct view *view, const struct step *step, const struct s
     bool keeps = *made && step->kind == STEP_BLANK && step->text && S_ISREG(original->st_mode);
     const char *name = keeps ? *made : stock_make(&view->stock, step, view->host, original);
 
-    if (!name)
+    if (!name || (step->kind == STEP_SCRATCH && step->text && !supply_scratch(view, step, name)))
         return -1;
     *made = name;
     return clone_tree(view->stock.root, name, step->kind == STEP_SCRATCH ? 0 : READ_ONLY);
@@ -215,7 +226,7 @@ static bool apply(struct pass *pass, const struct step *step)
         if (original < 0)
             return is_absent();
         /* The plan followed every link, so this one is newer, and its target has no rule. */
-        if (pass->first && S_ISLNK(info.st_mode) && step->kind != STEP_PIN) {
+        if ((pass->first || pass->joining) && S_ISLNK(info.st_mode) && step->kind != STEP_PIN) {
             errno = ELOOP;
             return false;
         }
@@ -269,6 +280,7 @@ bool view_enter(struct view *view, struct arena *arena, const struct plan *plan,
                           .stock_names = arena_alloc(arena, plan->steps.count * sizeof(char *)),
                           .cramped = arena_alloc(arena, plan->steps.count * sizeof(bool)),
                           .placeholders = {.arena = arena}};
+    clock_gettime(CLOCK_REALTIME_COARSE, &view->born);
     if (!open_trees(view))
         return namespaces_explain(err, "mount in the sandbox's namespace");
     VEC_EACH (step, &plan->steps)
@@ -303,6 +315,15 @@ bool view_mend(struct view *view, bool hold, bool *waiting, struct error *err)
     }
     *waiting = pass.waiting;
     return true;
+}
+
+bool view_add(struct view *view, const struct step *step, bool is_new)
+{
+    struct pass pass = {.view = view, .joining = true, .hold = true};
+
+    return (!is_new &&
+            (step->kind >= STEP_FOLDER || step->kind == STEP_DEVICE || is_mounted(view, step))) ||
+           apply(&pass, step);
 }
 
 bool view_uncover(struct view *view, const char *path)

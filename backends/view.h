@@ -4,6 +4,8 @@
 #include "backends/placeholders.h"
 #include "backends/stock.h"
 
+#include <time.h>
+
 struct view {
     const struct plan *plan;
     struct arena *arena;
@@ -16,6 +18,7 @@ struct view {
      * nothing be made there for as long as the view lasts. `full` is the first such folder. */
     bool *cramped;
     const char *full;
+    struct timespec born;
 };
 
 /* Builds the view and makes it this process's root. Call view_leave even if this fails. */
@@ -26,6 +29,9 @@ bool view_enter(struct view *view, struct arena *arena, const struct plan *plan,
  * free gets its placeholder if `hold`; else *waiting is set.
  */
 bool view_mend(struct view *view, bool hold, bool *waiting, struct error *err);
+
+/* In a view that is in use: mounts a step that is new, or no longer in sight. Fails with errno. */
+bool view_add(struct view *view, const struct step *step, bool is_new);
 
 /* Takes away the mounts on one name, so that it can be renamed or removed. Ends up in "/". */
 bool view_uncover(struct view *view, const char *path);

@@ -30,12 +30,12 @@ struct watch_spot {
 
 static void add_spot(struct watch *watch, const char *path, const char *lock_note)
 {
-    struct arena *arena = watch->view->arena;
+    struct arena *arena = &watch->arena;
 
     VEC_PUSH(arena, &watch->spots,
              (struct watch_spot){.folder = path_parent(arena, path),
-                                 .name = path_name(path),
-                                 .lock_note = lock_note});
+                                 .name = arena_strdup(arena, path_name(path)),
+                                 .lock_note = lock_note ? arena_strdup(arena, lock_note) : NULL});
 }
 
 /* Below anything writable, Landlock does not back up the cover over a hidden file. */
@@ -61,7 +61,7 @@ static void find_spots(struct watch *watch)
             continue;
         /* The host may replace any folder on the way, and the cover goes with the old one. */
         for (const char *above = step->path;
-             !path_within(done, above = path_parent(watch->view->arena, above));)
+             !path_within(done, above = path_parent(&watch->arena, above));)
             add_spot(watch, above, NULL);
         done = step->path;
     }
@@ -108,7 +108,8 @@ static void take_lock_event(struct watch *watch, struct watch_spot *spot, uint32
 {
     if ((mask & IN_DELETE) && spot->lock_written && !spot->noted) {
         spot->noted = true;
-        VEC_PUSH(watch->view->arena, &watch->hints, spot->lock_note);
+        VEC_PUSH(watch->view->arena, &watch->hints,
+                 arena_strdup(watch->view->arena, spot->lock_note));
     }
     spot->lock_written = mask & IN_MODIFY;
 }
@@ -168,6 +169,7 @@ static bool patrol(struct watch *watch, struct error *err)
 bool watch_serve(struct watch *watch, struct error *err)
 {
     bool hold = watch->hold_at && clock_until(watch->hold_at) == 0;
+    size_t held = watch->view->placeholders.names.count;
     bool waiting;
 
     /* One read at a time: a command that floods the queue must not put off the mending. */
@@ -181,7 +183,7 @@ bool watch_serve(struct watch *watch, struct error *err)
         add_watches(watch);
     if (!view_mend(watch->view, hold, &waiting, err))
         return false;
-    if (hold)
+    if (hold && watch->view->placeholders.names.count != held)
         add_watches(watch);
     if (hold || !waiting)
         watch->hold_at = 0;
@@ -198,4 +200,21 @@ void watch_drain(struct watch *watch)
     VEC_EACH (spot, &watch->spots)
         spot->noted = false;
     watch->offences = 0;
+}
+
+bool watch_catch_up(struct watch *watch, bool new_steps, struct error *err)
+{
+    watch_drain(watch);
+    if (new_steps) {
+        arena_free(&watch->arena);
+        watch->spots = (__typeof__(watch->spots)){0};
+        find_spots(watch);
+        watch->moved = true;
+    }
+    watch->changed = true;
+    watch->hold_at = clock_now();
+    if (watch_serve(watch, err))
+        return true;
+    watch->changed = true;
+    return false;
 }

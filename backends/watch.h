@@ -5,7 +5,8 @@
 
 struct watch {
     struct view *view;
-    int fd; /* readable when there is something to see to; may be -1 */
+    int fd;             /* readable when there is something to see to; may be -1 */
+    struct arena arena; /* of the spots */
     VEC(struct watch_spot) spots;
     bool blind;        /* inotify is used up, so the view is checked at intervals */
     bool changed;      /* the view may need mending */
@@ -28,3 +29,6 @@ bool watch_serve(struct watch *watch, struct error *err);
 
 /* For when no command is left: only gathers the hints, and lets each be given anew from now on. */
 void watch_drain(struct watch *watch);
+
+/* Before a further command starts: has every cover and placeholder in place, or fails as above. */
+bool watch_catch_up(struct watch *watch, bool new_steps, struct error *err);

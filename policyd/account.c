@@ -8,6 +8,10 @@
 #include <pwd.h>
 #include <string.h>
 
+enum {
+    SESSION_ID_LIMIT = 32
+};
+
 /* A group that cannot be named may be one that policy restricts, so a failed lookup is an error. */
 static bool name_groups(struct worker *worker, gid_t primary, struct error *err)
 {
@@ -66,4 +70,12 @@ void account_guard_secrets(struct worker *worker, const string_list *entries)
         if (store_get(&value, &arena, *name, &ignored) && value)
             guard(worker, value);
     arena_free(&arena);
+}
+
+void account_name_session(struct worker *worker, const char *id)
+{
+    size_t length = strspn(id, "0123456789abcdef");
+
+    if (length && length <= SESSION_ID_LIMIT && !id[length])
+        worker->audit.session = arena_strdup(&worker->arena, id);
 }

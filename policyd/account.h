@@ -9,3 +9,6 @@ bool account_adopt(struct worker *worker, uid_t uid, struct error *err);
 /* Has the audit leave out all that root's store holds now, and the values of "NAME=VALUE" entries.
  */
 void account_guard_secrets(struct worker *worker, const string_list *entries);
+
+/* Ties later records to a session, if the caller's id for it is well-formed. */
+void account_name_session(struct worker *worker, const char *id);

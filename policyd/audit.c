@@ -53,6 +53,8 @@ struct record record_start(const struct audit *audit, const char *event)
     }
     if (audit->run)
         add_string(&record, "run", audit->run);
+    if (audit->session)
+        add_string(&record, "session", audit->session);
     return record;
 }
 

@@ -9,7 +9,8 @@
 struct audit {
     const char *account;
     unsigned uid;
-    const char *run;     /* ties a command's line to those of its connections */
+    const char *run;     /* ties the lines of one command */
+    const char *session; /* ties commands to connections */
     string_list secrets; /* values that must not appear */
 };
 

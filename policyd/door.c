@@ -3,6 +3,7 @@
 #include "lib/base/clock.h"
 #include "lib/base/io.h"
 #include "lib/base/path.h"
+#include "lib/base/text.h"
 #include "lib/managed/enrolment.h"
 #include "lib/managed/folders.h"
 #include "lib/managed/places.h"
@@ -80,6 +81,7 @@ static bool take_signals(struct door *door, struct error *err)
 bool door_open(struct door *door, struct error *err)
 {
     *door = (struct door){0};
+    door->salt = text_draw(&door->admission.arena, 32);
     return find_programs(door, err) && take_signals(door, err) && start_listening(door, err);
 }
 
@@ -96,8 +98,10 @@ static void refresh(struct door *door)
 
 static void admit(struct door *door)
 {
-    struct worker worker = {
-        .current = &door->current, .signals = door->signals, .proxy = door->proxy};
+    struct worker worker = {.current = &door->current,
+                            .signals = door->signals,
+                            .proxy = door->proxy,
+                            .salt = door->salt};
     AUTO_CLOSE int socket = accept4(door->socket, NULL, NULL, SOCK_CLOEXEC);
     socklen_t size = sizeof(worker.peer);
     struct error err;

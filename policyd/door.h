@@ -11,6 +11,7 @@ struct door {
     int signals;
     const char *self; /* the programs */
     const char *proxy;
+    const char *salt;
     struct current current;
     bool has_read;
     bool starts_anew; /* why door_serve returned */

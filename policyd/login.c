@@ -71,7 +71,8 @@ static bool hold(struct worker *worker, const string_list *entries, struct error
 
     if (process < 0)
         return error_set(err, "sbxpolicyd cannot follow the login's process: %m");
-    if (!logins_keep(&ticket, &holder, &worker->arena, worker->audit.uid, entries, err))
+    if (!logins_keep(&ticket, &holder, &worker->arena, worker->audit.uid, entries, worker->salt,
+                     err))
         return false;
     signal(SIGHUP, SIG_IGN);
     sigemptyset(&reloads);

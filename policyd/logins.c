@@ -1,12 +1,13 @@
 #include "policyd/logins.h"
 
+#include "lib/base/digest.h"
 #include "lib/base/io.h"
+#include "lib/base/text.h"
 #include "lib/managed/folders.h"
 #include "lib/managed/places.h"
 #include "lib/wire/daemon.h"
 
 #include <fcntl.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
 #include <unistd.h>
@@ -37,10 +38,17 @@ bool logins_prepare(struct error *err)
 }
 
 bool logins_keep(const char **ticket, int *holder, struct arena *arena, uid_t uid,
-                 const string_list *entries, struct error *err)
+                 const string_list *entries, const char *salt, struct error *err)
 {
-    *ticket = arena_printf(arena, "%08x%08x%08x%08x", arc4random(), arc4random(), arc4random(),
-                           arc4random());
+    struct digest digest;
+
+    digest_start(&digest);
+    digest_text(&digest, salt);
+    digest_value(&digest, uid);
+    VEC_EACH (entry, entries)
+        digest_text(&digest, *entry);
+    *ticket = arena_printf(arena, "%s%s", digest_name(&digest, arena, DAEMON_TICKET_COMMON),
+                           text_draw(arena, DAEMON_TICKET_LENGTH - DAEMON_TICKET_COMMON));
     *holder = open(path_of(arena, uid, *ticket), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     bool good = *holder >= 0 && flock(*holder, LOCK_EX) == 0;
     VEC_EACH (entry, entries)

@@ -14,7 +14,7 @@ bool logins_prepare(struct error *err);
 
 /* Stores "NAME=VALUE" entries. They count for as long as `holder` is open. */
 bool logins_keep(const char **ticket, int *holder, struct arena *arena, uid_t uid,
-                 const string_list *entries, struct error *err);
+                 const string_list *entries, const char *salt, struct error *err);
 void logins_forget(struct arena *arena, uid_t uid, const char *ticket);
 
 /* Empty for a ticket that is unknown, past, or another account's. */

@@ -1,4 +1,4 @@
-/* A command's proxy: started under PROXY_USER with the managed rules, which no shell can change. */
+/* A session's proxy: started under PROXY_USER with the managed rules, which no shell can change. */
 #pragma once
 
 #include "policyd/worker.h"

@@ -3,7 +3,9 @@
 #include "lib/base/io.h"
 
 #include <fcntl.h>
+#include <signal.h>
 #include <string.h>
+#include <sys/signalfd.h>
 #include <unistd.h>
 
 enum {
@@ -32,9 +34,8 @@ static const struct request {
     } open_to;
     bool (*serve)(struct worker *worker, struct message *request, struct error *err);
 } requests[] = {
-    {DAEMON_STATUS, ANYONE, state_serve},
-    {DAEMON_RELOAD, ROOT, state_serve},
-    {DAEMON_OPEN, ENROLLED, command_serve},
+    {DAEMON_STATUS, ANYONE, state_serve},   {DAEMON_RELOAD, ROOT, state_serve},
+    {DAEMON_OPEN, ENROLLED, command_serve}, {DAEMON_OPEN_PROXY, ENROLLED, session_serve},
     {DAEMON_LOGIN, ROOT, login_serve},
 };
 
@@ -94,14 +95,19 @@ void worker_run(struct worker *worker)
     _exit(0);
 }
 
+bool worker_must_stop(const struct worker *worker)
+{
+    struct signalfd_siginfo info;
+
+    while (read(worker->signals, &info, sizeof(info)) == sizeof(info))
+        if (info.ssi_signo == SIGINT || info.ssi_signo == SIGTERM)
+            return true;
+    return false;
+}
+
 void worker_refuse(int socket, const struct error *err)
 {
-    struct message message;
-
-    message_start(&message, DAEMON_FAILED);
-    message_put_number(&message, err->kind);
-    message_put_text(&message, err->text);
-    message_send(socket, &message, MSG_DONTWAIT);
+    message_post_error(socket, DAEMON_FAILED, err);
 }
 
 bool worker_send(const struct worker *worker, struct message *message, struct error *err)

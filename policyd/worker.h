@@ -15,6 +15,7 @@ struct worker {
     int signals; /* a signalfd; SIGHUP says that the policy changed */
     struct current *current;
     const char *proxy; /* the program */
+    const char *salt;  /* the daemon's secret, for logins_keep */
 
     struct arena arena;
     struct policy_account account; /* these two are set by account_adopt */
@@ -22,6 +23,9 @@ struct worker {
 };
 
 _Noreturn void worker_run(struct worker *worker);
+
+/* Takes the signals that are waiting. */
+bool worker_must_stop(const struct worker *worker);
 
 /* Sends DAEMON_FAILED, without waiting. */
 void worker_refuse(int socket, const struct error *err);
@@ -35,4 +39,5 @@ bool worker_reject(const struct message *message, struct error *err);
 
 /* The requests. Each gets its message after the version. */
 bool command_serve(struct worker *worker, struct message *request, struct error *err);
+bool session_serve(struct worker *worker, struct message *request, struct error *err);
 bool login_serve(struct worker *worker, struct message *request, struct error *err);

@@ -36,8 +36,6 @@ static void stop_serving(struct control *control)
     event_del(control->authority);
     if (control->session)
         event_del(control->session);
-    /* Whoever reads the command's stderr is waiting for its end. */
-    dup2(STDOUT_FILENO, STDERR_FILENO);
     signal(SIGALRM, SIG_DFL);
     alarm(DRAIN_SECONDS);
     VEC_EACH (listener, &control->setup.proxy->listeners)
@@ -50,14 +48,14 @@ static void fail(struct control *control)
     event_base_loopbreak(control->setup.proxy->events);
 }
 
-static void on_authority(evutil_socket_t fd, short what, void *data)
+static void on_message(evutil_socket_t fd, short what, void *data)
 {
     struct control *control = data;
     struct message message;
 
     (void)what;
     while (message_receive(fd, &message, MSG_DONTWAIT)) {
-        bool taken = setup_take_update(&control->setup, &message, control->err);
+        bool taken = setup_take_update(&control->setup, fd, &message, control->err);
         io_close(&message.fd);
         if (!taken) {
             fail(control);
@@ -70,14 +68,6 @@ static void on_authority(evutil_socket_t fd, short what, void *data)
         stop_serving(control);
     else
         fail(control);
-}
-
-/* A session has nothing more to say, so whatever it does ends the service. */
-static void on_session(evutil_socket_t fd, short what, void *data)
-{
-    (void)fd;
-    (void)what;
-    stop_serving(data);
 }
 
 static struct event *watch(struct control *control, int fd, event_callback_fn callback)
@@ -94,11 +84,11 @@ static bool serve(struct control *control)
 {
     const struct setup *setup = &control->setup;
 
-    control->authority = watch(control, setup->authority, on_authority);
+    control->authority = watch(control, setup->authority, on_message);
     if (setup->delegated)
-        control->session = watch(control, setup->session, on_session);
+        control->session = watch(control, setup->session, on_message);
     /* A session that took its time must not get in ahead of a newer policy. */
-    on_authority(setup->authority, EV_READ, control);
+    on_message(setup->authority, EV_READ, control);
     if (!control->failed && event_base_dispatch(setup->proxy->events) < 0)
         control->failed = !error_set(control->err, "the proxy's event loop failed: %m");
     event_free(control->authority);

@@ -175,9 +175,15 @@ bool setup_take(struct setup *setup, struct message *message, struct error *err)
     return reject(message, err);
 }
 
-bool setup_take_update(struct setup *setup, struct message *message, struct error *err)
+bool setup_take_update(struct setup *setup, int socket, struct message *message, struct error *err)
 {
-    return message->type == PROXY_POLICY
-               ? read_policy(setup, &setup->authority_policy, message, err)
-               : reject(message, err);
+    bool is_authority = socket == setup->authority;
+
+    if (message->type == PROXY_POLICY)
+        return read_policy(setup, is_authority ? &setup->authority_policy : &setup->session_policy,
+                           message, err);
+    if (message->type != PROXY_COMMAND)
+        return reject(message, err);
+    notices_forget(&setup->proxy->notices);
+    return true;
 }

@@ -23,5 +23,5 @@ int setup_shell(const struct setup *setup);
 /* Takes a message from that socket. Its descriptor is set to -1 if it is kept. */
 bool setup_take(struct setup *setup, struct message *message, struct error *err);
 
-/* Takes a later message of the authority's, which can only be a new policy. */
-bool setup_take_update(struct setup *setup, struct message *message, struct error *err);
+/* Takes a later message from either socket. */
+bool setup_take_update(struct setup *setup, int socket, struct message *message, struct error *err);

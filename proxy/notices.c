@@ -3,6 +3,7 @@
 #include "lib/wire/message.h"
 #include "lib/wire/proxy.h"
 
+#include <string.h>
 #include <sys/socket.h>
 
 /* FNV-1a. A collision costs one line of stderr, and the client is answered all the same. */
@@ -55,4 +56,10 @@ void notices_send(struct notices *notices, const char *text)
 
     clock_gettime(CLOCK_MONOTONIC, &now);
     notices_send_at(notices, text, now.tv_sec);
+}
+
+void notices_forget(struct notices *notices)
+{
+    memset(notices->recent, 0, sizeof(notices->recent));
+    notices->overflow = (struct recent_notice){0};
 }

@@ -26,3 +26,6 @@ void notices_send(struct notices *notices, const char *text);
 
 /* The same at a given time, in seconds of a clock that never goes back. */
 void notices_send_at(struct notices *notices, const char *text, time_t now);
+
+/* Makes every line news again. */
+void notices_forget(struct notices *notices);

@@ -6,32 +6,25 @@
 #include <sys/stat.h>
 
 struct descriptor {
-    int fd;
+    int number;       /* the caller's and the command's */
+    int fd;           /* in this process, or -1 */
+    int original;     /* if `fd` has been opened anew to be read, the caller's own; else -1 */
     bool is_terminal; /* the caller's terminal, for which the command gets one of its own */
-    const char *path; /* if it is to be opened again inside */
+    const char *path; /* on the host; NULL for a pipe, a socket and the like */
     struct stat info;
 };
 
 struct descriptors {
     VEC(struct descriptor) list;
-    int terminal; /* the first that is a terminal, or -1 */
 };
 
 /* Call before anything is opened. Also keeps our own descriptors off a closed 0, 1 or 2. */
 bool descriptors_survey(struct descriptors *given, struct arena *arena, struct error *err);
 
-/*
- * In the command's process, before it drops its privileges. A hidden file that the caller passes
- * for reading is then read-only, though it lie in a writable tree. `host` is the host's root.
- */
-bool descriptors_seal_hidden(const struct descriptors *given, const struct plan *plan, int host,
-                             struct error *err);
+/* The first that is the caller's terminal, or -1. */
+int descriptors_terminal(const struct descriptors *given);
 
-/* In the command's process, inside the view. `terminal` is its own, or -1. */
-bool descriptors_hand_over(const struct descriptors *given, const struct plan *plan, int terminal,
-                           struct error *err);
+bool descriptors_is_terminal(const struct descriptors *given, int number);
 
 /* Lets go of them all, but stderr if `keep_stderr`: a reader must see the command close its end. */
-void descriptors_release(const struct descriptors *given, bool keep_stderr);
-
-bool descriptors_is_terminal(const struct descriptors *given, int fd);
+void descriptors_release(struct descriptors *given, bool keep_stderr);

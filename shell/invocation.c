@@ -14,6 +14,7 @@ const char invocation_help[] =
     "  --workspace DIR         the writable folder (default: $SBXSH_WORKSPACE, else this one)\n"
     "  --add-dir DIR           make another folder writable\n"
     "  --allow-host HOST       allow a host, written as in network.allowedDomains\n"
+    "  --isolated              run in a session of its own, which ends with the command\n"
     "  --setting-sources LIST  read only these of the user, project and local settings\n"
     "  --help, --version\n"
     "\n"
@@ -34,7 +35,9 @@ static bool take_flag(struct invocation *call, struct arena *arena, char ***rest
         call->from_sshd = true;
     else if (take_switch(rest, "--unsandboxed"))
         call->unsandboxed = true;
-    else if (!take_switch(rest, "--isolated")) /* every command is */
+    else if (take_switch(rest, "--isolated"))
+        call->isolated = true;
+    else
         return policy_take_flag(&call->sources, arena, rest, err);
     return true;
 }
@@ -86,15 +89,14 @@ bool invocation_parse(struct invocation *call, struct arena *arena, char **argv,
     return true;
 }
 
-char **invocation_argv(const struct invocation *call, struct arena *arena, const char *shell)
+string_list invocation_argv(const struct invocation *call, struct arena *arena, const char *shell)
 {
-    VEC(char *) argv = {0};
+    string_list argv = {0};
 
     VEC_PUSH(arena, &argv, arena_printf(arena, "%s%s", call->login ? "-" : "", path_name(shell)));
     for (char **argument = call->arguments; *argument; argument++)
         VEC_PUSH(arena, &argv, *argument);
-    VEC_PUSH(arena, &argv, NULL);
-    return argv.items;
+    return argv;
 }
 
 const char *invocation_sole_command(const struct invocation *call)
@@ -106,19 +108,12 @@ const char *invocation_sole_command(const struct invocation *call)
 
 const char *invocation_text(const struct invocation *call, struct arena *arena, const char *shell)
 {
-    char **argv = invocation_argv(call, arena, shell);
+    string_list argv = invocation_argv(call, arena, shell);
     string_list quoted = {0};
 
     if (invocation_sole_command(call))
         return invocation_sole_command(call);
-    for (; *argv; argv++)
-        VEC_PUSH(arena, &quoted, words_quote(arena, *argv));
+    VEC_EACH (argument, &argv)
+        VEC_PUSH(arena, &quoted, words_quote(arena, *argument));
     return words_join(arena, &quoted);
-}
-
-void invocation_wipe_settings(const struct invocation *call)
-{
-    VEC_EACH (settings, &call->sources.settings)
-        if (strchr(*settings, '{'))
-            memset((char *)*settings, '.', strlen(*settings));
 }

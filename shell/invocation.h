@@ -13,6 +13,7 @@ struct invocation {
     enum request request;
     struct policy_sources sources;
     bool unsandboxed;
+    bool isolated;
     bool from_sshd;
     bool has_flags;     /* any of our own */
     bool login;         /* argv[0] starts with "-" */
@@ -24,16 +25,12 @@ struct invocation {
 bool invocation_parse(struct invocation *call, struct arena *arena, char **argv, struct error *err);
 
 /* The argv for the inner shell at `shell`. */
-char **invocation_argv(const struct invocation *call, struct arena *arena, const char *shell);
+string_list invocation_argv(const struct invocation *call, struct arena *arena, const char *shell);
 
 /* STRING, if the inner shell's arguments are just "-c STRING"; else NULL. */
 const char *invocation_sole_command(const struct invocation *call);
 
 /* What the inner shell is asked to do, as one line of shell. */
 const char *invocation_text(const struct invocation *call, struct arena *arena, const char *shell);
-
-/* Wipes each --settings from the arguments, which all can see in /proc, as one may hold a password.
- */
-void invocation_wipe_settings(const struct invocation *call);
 
 extern const char invocation_help[];

@@ -8,20 +8,29 @@
 #include "lib/plan/inside.h"
 #include "lib/wire/daemon.h"
 #include "shell/caller.h"
+#include "shell/relay.h"
 #include "shell/remote.h"
-#include "shell/session.h"
 
 #include <stdio.h>
+#include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+enum {
+    /* A session may end, or turn out not to fit, between the look for it and the command's start.
+     */
+    ATTEMPT_LIMIT = 8
+};
+
 struct run {
     struct arena *arena;
+    struct title title;
     struct invocation call;
     struct caller caller;
     struct managed_link managed;
     struct policy policy;
     struct command command;
+    struct session session;
     string_list hints;
 };
 
@@ -48,36 +57,65 @@ static int run_as_is(struct run *run, const char *shell, string_list environment
     return error_report(&err);
 }
 
+/* Someone at a prompt wants to know now. A program is told only what may explain a failure. */
+static bool prompts(const struct run *run)
+{
+    return !run->call.arguments[0] && descriptors_is_terminal(&run->command.descriptors, 0);
+}
+
+static void log_hints(const struct run *run)
+{
+    log_lines(&run->hints);
+    log_lines(&run->session.hints);
+    log_lines(&run->command.plan.hints);
+}
+
+static bool launch(struct run *run, struct outcome *outcome, struct error *err)
+{
+    struct session *session = &run->session;
+    bool told = false;
+
+    for (int attempt = 0; attempt == 0 || (session->lost && attempt < ATTEMPT_LIMIT); attempt++) {
+        if (!session_find(session, err)) {
+            session_leave(session, true, -1);
+            continue;
+        }
+        if (!told)
+            log_lines(&run->command.plan.notices);
+        if (!told && prompts(run))
+            log_hints(run);
+        told = true;
+        if (relay_run(session, outcome, err))
+            return true;
+    }
+    return false;
+}
+
 static int run_confined(struct run *run)
 {
     const struct policy *policy = &run->policy;
+    const struct invocation *call = &run->call;
     struct command *command = &run->command;
-    struct proxy_link proxy;
-    struct plan plan;
-    struct outcome outcome;
+    struct outcome outcome = {0};
     struct error err;
+    /* With a container's first process all others end, and could not clean up. */
+    bool isolated = call->isolated || call->sources.allowed_hosts.count || getpid() == 1;
 
-    proxy_link_init(&proxy, run->arena, policy, &run->caller, &run->managed);
-    if (!privileges_heed_permissions(&err) ||
-        !plan_build(&plan, run->arena, policy, &run->caller, &err))
-        return error_report(&err);
-    log_lines(&plan.notices);
-    VEC_EACH (hint, &plan.hints)
-        VEC_PUSH(run->arena, &run->hints, *hint);
     command->shell = policy->shell.text;
-    command->argv = invocation_argv(&run->call, run->arena, command->shell);
-    command->plan = &plan;
-    command->identity = (struct identity){run->caller.uid, run->caller.gid, getpid()};
-    /* Someone at a prompt wants to know now. A program is told only what may explain a failure. */
-    bool prompts = !run->call.arguments[0] && descriptors_is_terminal(&command->descriptors, 0);
-    if (prompts)
-        log_lines(&run->hints);
-
-    if (session_run(command, &proxy, run->arena, &outcome, &err)) {
-        if (!prompts && WIFEXITED(outcome.status) && WEXITSTATUS(outcome.status) != 0)
-            log_lines(&run->hints);
-        managed_finish(&run->managed, outcome.status);
-        session_exit_like(&outcome);
+    command->argv = invocation_argv(call, run->arena, command->shell);
+    run->session = (struct session){.arena = run->arena,
+                                    .policy = policy,
+                                    .sources = &call->sources,
+                                    .managed = &run->managed,
+                                    .title = &run->title,
+                                    .caller = &run->caller,
+                                    .command = command,
+                                    .isolated = isolated};
+    if (privileges_heed_permissions(&err) && launch(run, &outcome, &err)) {
+        if (!prompts(run) && WIFEXITED(outcome.status) && WEXITSTATUS(outcome.status) != 0)
+            log_hints(run);
+        managed_finish(&run->managed, outcome.status, run->session.id);
+        relay_exit_like(&outcome);
     }
     if (outcome.started || err.kind != ERROR_UNAVAILABLE || policy->fail_if_unavailable.on)
         return error_report(&err);
@@ -105,7 +143,10 @@ static bool admit(struct run *run, struct error *err)
     if (!caller_locate(&run->caller, &run->call, run->arena, &run->hints, err) ||
         !policy_load(&run->policy, run->arena, &run->call.sources, err) || !announce(run, err))
         return false;
-    invocation_wipe_settings(&run->call);
+    /* Settings that are given as text may hold a password. */
+    VEC_EACH (settings, &run->call.sources.settings)
+        if (strchr(*settings, '{'))
+            title_conceal(&run->title, *settings);
     log_lines(&run->policy.notices);
     return !run->call.unsandboxed ||
            error_refuse(err, "--unsandboxed needs an approval, and this release has no approver; "
@@ -152,8 +193,8 @@ int main(int argc, char **argv)
     struct run run = {.arena = &arena, .managed.socket = -1};
 
     (void)argc;
-    int status = start(&run, argv);
-    managed_finish(&run.managed, W_EXITCODE(status, 0));
+    int status = start(&run, title_take(&run.title, &arena, argv));
+    managed_finish(&run.managed, W_EXITCODE(status, 0), run.session.id);
     arena_free(&arena);
     return status;
 }

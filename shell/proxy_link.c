@@ -3,23 +3,25 @@
 #include "lib/base/io.h"
 #include "lib/base/log.h"
 #include "lib/base/path.h"
+#include "lib/base/variables.h"
+#include "lib/managed/link.h"
+#include "lib/policy/encoding.h"
+#include "lib/wire/daemon.h"
 #include "lib/wire/parcel.h"
-#include "shell/mask_helper.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
+#include <poll.h>
 #include <signal.h>
 #include <spawn.h>
 #include <string.h>
 #include <sys/prctl.h>
-#include <sys/random.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 enum {
-    /* A proxy that dies is replaced. One that keeps dying leaves the command with no network. */
+    /* A proxy that dies is replaced. One that keeps dying leaves the session with no network. */
     START_LIMIT = 5,
     ANSWER_SECONDS = 30,
 };
@@ -43,6 +45,7 @@ static int spawn(struct proxy_link *link, int control)
         !posix_spawn_file_actions_addclosefrom_np(&files, PROXY_AUTHORITY_FD + 1) &&
         !posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0) &&
         !posix_spawn_file_actions_addopen(&files, STDOUT_FILENO, "/dev/null", O_WRONLY, 0) &&
+        !posix_spawn_file_actions_adddup2(&files, STDOUT_FILENO, STDERR_FILENO) &&
         !posix_spawn_file_actions_addchdir_np(&files, "/"))
         cause = posix_spawn(&link->pid, link->program, &files, &attributes, argv, environment);
     posix_spawn_file_actions_destroy(&files);
@@ -50,23 +53,24 @@ static int spawn(struct proxy_link *link, int control)
     return cause;
 }
 
-static void stop(struct proxy_link *link)
+void proxy_link_stop(struct proxy_link *link)
 {
+    io_close(&link->daemon);
     io_close(&link->control);
     if (link->pid > 0) {
         kill(link->pid, SIGKILL);
         waitpid(link->pid, NULL, 0);
     }
     link->pid = 0;
-    link->serving = false;
+    link->serving = link->outdated = false;
 }
 
 static bool open_control(struct proxy_link *link, struct error *err)
 {
     int pair[2];
 
-    if (link->managed && link->managed->socket >= 0) {
-        link->control = managed_open_proxy(link->managed, err);
+    if (link->policy->enrolled) {
+        link->control = managed_open_proxy(&link->daemon, link->session, link->ticket, err);
         return link->control >= 0;
     }
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) < 0)
@@ -131,7 +135,8 @@ static bool hear_answers(struct proxy_link *link, mask_values *masked, struct er
             return true;
         }
         if (masked && message.type == PROXY_NOTICE)
-            log_line("%s", message_get_text(&message));
+            VEC_PUSH(link->arena, &link->warnings,
+                     arena_strdup(link->arena, message_get_text(&message)));
         if (masked && message.type == PROXY_MASKED && !take_answer(link, &message, masked))
             return explain(link, err);
     }
@@ -150,61 +155,107 @@ static bool send_values(const struct proxy_link *link)
     return message_send(link->control, &message, 0);
 }
 
+static bool send_policy(const struct proxy_link *link)
+{
+    return link->encoded_policy ? proxy_send_encoded_policy(link->control, link->encoded_policy)
+                                : proxy_send_policy(link->control, link->policy);
+}
+
 static bool start(struct proxy_link *link, mask_values *masked, struct error *err)
 {
     if (++link->starts > START_LIMIT)
         return error_set(err, "%s keeps ending; run the command again", link->program);
     if (!open_control(link, err))
         return false;
-    if (!proxy_send_policy(link->control, link->policy) || (link->real && !send_values(link)))
+    if (!send_policy(link) || (link->real && !send_values(link)))
         return explain(link, err);
     return !link->real || hear_answers(link, masked, err);
 }
 
-static bool mask(void *owner, const mask_values *real, mask_values *masked, struct error *err)
+bool proxy_link_mask(struct proxy_link *link, const mask_values *real, const char *seed,
+                     mask_values *masked, struct error *err)
 {
-    struct proxy_link *link = owner;
-    uint64_t seed[2];
-
-    if (getrandom(seed, sizeof(seed), 0) != sizeof(seed))
-        return error_set(err, "cannot get random bytes for the placeholders: %m");
-    link->seed = arena_printf(link->arena, "%016" PRIx64 "%016" PRIx64, seed[0], seed[1]);
+    link->seed = seed;
     link->real = real;
-    if (start(link, masked, err))
-        return true;
-    stop(link);
-    return false;
+    bool good = start(link, masked, err);
+    link->masked = *masked;
+    VEC_EACH (warning, &link->warnings)
+        log_line("%s", *warning);
+    return good;
 }
 
 void proxy_link_init(struct proxy_link *link, struct arena *arena, const struct policy *policy,
-                     struct caller *caller, const struct managed_link *managed)
+                     const struct caller *caller, const char *session)
 {
-    *link = (struct proxy_link){.arena = arena,
-                                .policy = policy,
-                                .managed = managed,
-                                .program = path_join(arena, caller->programs, "sbxproxy"),
-                                .control = -1,
-                                .masker = {link, mask, mask_helper_ask},
-                                .kept_authority = -1};
-    caller->masker = &link->masker;
+    *link =
+        (struct proxy_link){.arena = arena,
+                            .policy = policy,
+                            .program = path_join(arena, caller->programs, "sbxproxy"),
+                            .session = session,
+                            .ticket = variables_get(&caller->environment, DAEMON_TICKET_VARIABLE),
+                            .control = -1,
+                            .daemon = -1,
+                            .kept_authority = -1};
     /* A core dump would land in the workspace, with all that the plan reads for the masks. */
     if (policy->tls_terminate.on || policy->masked_variables.count || policy->masked_files.count)
-        link->shielded = prctl(PR_SET_DUMPABLE, 0) == 0;
+        prctl(PR_SET_DUMPABLE, 0);
 }
 
 void proxy_link_forget(struct proxy_link *link)
 {
     io_close(&link->control);
+    io_close(&link->daemon);
     io_close(&link->kept_authority);
+    link->pid = 0;
     if (link->real)
         VEC_EACH (value, link->real)
             explicit_bzero((char *)value->bytes, value->length);
-    if (link->shielded)
-        prctl(PR_SET_DUMPABLE, 1);
+}
+
+void proxy_link_adopt(struct proxy_link *link, void (*announce)(void *owner, const char *text),
+                      void *owner)
+{
+    /* The founder's child is not ours to wait for, and its id may pass to another. */
+    link->pid = 0;
+    link->announce = announce;
+    link->owner = owner;
+}
+
+/* A proxy that cannot be brought up to date is replaced. */
+static void update(struct proxy_link *link)
+{
+    link->outdated = false;
+    if (!send_policy(link) || (link->daemon >= 0 && !managed_refresh_proxy(link->daemon)))
+        proxy_link_stop(link);
+}
+
+void proxy_link_greet(struct proxy_link *link, const char *encoded_policy, const char *ticket)
+{
+    struct arena latest = {0};
+    const char *known = link->encoded_policy
+                            ? link->encoded_policy
+                            : policy_encode(&link->latest, link->policy, POLICY_WITH_PASSWORDS);
+
+    link->outdated |= link->control >= 0 && strcmp(known, encoded_policy) != 0;
+    link->encoded_policy = arena_strdup(&latest, encoded_policy);
+    link->ticket = arena_strdup(&latest, ticket);
+    arena_free(&link->latest);
+    link->latest = latest;
+    link->starts = 0;
+    if (link->serving && link->outdated)
+        update(link);
+    if (link->serving && !message_post(link->control, PROXY_COMMAND, "") && errno != EAGAIN)
+        proxy_link_stop(link);
 }
 
 static bool hand_over_listeners(struct proxy_link *link, struct error *err)
 {
+    /* Before it serves, as it would take a waiting connection first. */
+    if (link->outdated) {
+        proxy_link_stop(link);
+        if (!start(link, NULL, err))
+            return false;
+    }
     VEC_EACH (listener, &link->listeners)
         if (!message_send_number(link->control, PROXY_LISTENER, listener->kind, listener->fd))
             return explain(link, err);
@@ -212,58 +263,52 @@ static bool hand_over_listeners(struct proxy_link *link, struct error *err)
     return link->serving || explain(link, err);
 }
 
-static void print_notices(struct proxy_link *link)
+void proxy_link_hear(struct proxy_link *link)
 {
     struct message message;
 
+    if (link->control < 0)
+        return;
     while (message_receive(link->control, &message, MSG_DONTWAIT)) {
         io_close(&message.fd);
         if (message.type == PROXY_FAILED)
             message_get_number(&message);
         if (message.type == PROXY_NOTICE || message.type == PROXY_FAILED)
-            log_line("%s", message_get_text(&message));
+            link->announce(link->owner, message_get_text(&message));
     }
     if (errno != EAGAIN)
-        stop(link);
+        proxy_link_stop(link);
 }
 
-static void answer_connection(struct proxy_link *link)
+static bool answer_connection(struct proxy_link *link)
 {
     struct error err;
 
     /* One that started early may have ended since. */
-    if (link->control >= 0)
-        print_notices(link);
+    proxy_link_hear(link);
     if ((link->control >= 0 || start(link, NULL, &err)) && hand_over_listeners(link, &err))
-        return;
-    log_line("this command has no network: %s", err.text);
-    stop(link);
+        return true;
+    link->announce(link->owner,
+                   arena_printf(link->arena, "this session has no network: %s", err.text));
+    proxy_link_stop(link);
     while (link->listeners.count)
         io_close(&link->listeners.items[--link->listeners.count].fd);
+    return false;
 }
 
-size_t proxy_link_prepare(const struct proxy_link *link, struct pollfd *events)
+int proxy_link_socket(const struct proxy_link *link, size_t index)
 {
-    if (link->serving) {
-        events[0] = (struct pollfd){link->control, POLLIN, 0};
-        return 1;
-    }
-    for (size_t i = 0; i < link->listeners.count; i++)
-        events[i] = (struct pollfd){link->listeners.items[i].fd, POLLIN, 0};
-    return link->listeners.count;
+    if (link->serving)
+        return index ? -1 : link->control;
+    return index < link->listeners.count ? link->listeners.items[index].fd : -1;
 }
 
-void proxy_link_serve(struct proxy_link *link, const struct pollfd *events, size_t count)
+bool proxy_link_serve(struct proxy_link *link)
 {
-    for (size_t i = 0; i < count; i++) {
-        if (!events[i].revents)
-            continue;
-        if (link->serving)
-            print_notices(link);
-        else
-            answer_connection(link);
-        return;
-    }
+    if (!link->serving)
+        return answer_connection(link);
+    proxy_link_hear(link);
+    return true;
 }
 
 void proxy_link_finish(struct proxy_link *link)
@@ -272,7 +317,6 @@ void proxy_link_finish(struct proxy_link *link)
     for (size_t i = 0; !link->serving && i < link->listeners.count; i++)
         if (poll(&(struct pollfd){link->listeners.items[i].fd, POLLIN, 0}, 1, 0) == 1)
             answer_connection(link);
-    if (link->control >= 0)
-        print_notices(link);
+    proxy_link_hear(link);
     io_close(&link->control);
 }

@@ -11,18 +11,19 @@
 
 bool terminal_open(struct terminal *terminal, const struct descriptors *given, struct error *err)
 {
+    int passed = descriptors_terminal(given);
+
     *terminal = (struct terminal){.outer = -1, .master = -1};
-    if (given->terminal < 0)
+    if (passed < 0)
         return true;
     terminal->alone = descriptors_is_terminal(given, STDIN_FILENO) &&
                       descriptors_is_terminal(given, STDOUT_FILENO);
     terminal->wanted = terminal->alone;
     /* Opened anew where it is ours, it can be read and written, and without blocking. */
-    if (tcgetpgrp(given->terminal) >= 0)
+    if (tcgetpgrp(passed) >= 0)
         terminal->outer = open("/dev/tty", O_RDWR | O_NONBLOCK | O_CLOEXEC);
     if (terminal->outer < 0)
-        terminal->outer =
-            fcntl(terminal->alone ? STDOUT_FILENO : given->terminal, F_DUPFD_CLOEXEC, 0);
+        terminal->outer = fcntl(terminal->alone ? STDOUT_FILENO : passed, F_DUPFD_CLOEXEC, 0);
     terminal->early_modes = !terminal_is_due(terminal);
     return terminal->outer >= 0 ||
            error_set(err, "cannot open the terminal: %m; check the limit on open files");

@@ -130,8 +130,11 @@ static void print_program(const char *name, enum unix_sockets unix_sockets)
         REFUSE(filter, EPERM, seccomp_syscall_resolve_name(refused_calls[i]), 0);
     for (size_t i = 0; i < COUNT_OF(refused_requests); i++)
         REFUSE(filter, EPERM, SCMP_SYS(ioctl), 1, INT_IS(1, refused_requests[i]));
-    /* The kernel asks only for equal ids, and a starved keeper could not mend or clean up. */
-    REFUSE(filter, EPERM, SCMP_SYS(prlimit64), 2, INT_IS(0, 1), SCMP_A2(SCMP_CMP_NE, 0));
+    /*
+     * The kernel asks only for equal ids, and a starved keeper could not mend or clean up. Any id
+     * may be that of one of its threads.
+     */
+    REFUSE(filter, EPERM, SCMP_SYS(prlimit64), 2, SCMP_A0(SCMP_CMP_NE, 0), SCMP_A2(SCMP_CMP_NE, 0));
     refuse_user_namespaces(filter);
     refuse_families(filter, SCMP_SYS(socket));
     refuse_families(filter, SCMP_SYS(socketpair));

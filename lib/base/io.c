@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -32,6 +33,23 @@ int io_take(int *fd)
 
     *fd = -1;
     return taken;
+}
+
+static int compare_descriptors(const void *left, const void *right)
+{
+    return *(const int *)left - *(const int *)right;
+}
+
+void io_close_others(int first, int *kept, size_t count)
+{
+    qsort(kept, count, sizeof(*kept), compare_descriptors);
+    for (const int *fd = kept; fd < kept + count; fd++) {
+        if (*fd > first)
+            close_range((unsigned)first, (unsigned)*fd - 1, 0);
+        if (*fd >= first)
+            first = *fd + 1;
+    }
+    closefrom(first);
 }
 
 bool io_write_all(int fd, const void *bytes, size_t length)

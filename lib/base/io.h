@@ -17,6 +17,10 @@ void io_closedir(DIR **dir);
 /* Returns the descriptor and clears the variable, to move it out of an AUTO_CLOSE scope. */
 int io_take(int *fd);
 
+/* Closes every descriptor from `first` on, but for these, which it sorts. Negative ones are none.
+ */
+void io_close_others(int first, int *kept, size_t count);
+
 /* Writes every byte, waiting where the descriptor is non-blocking. */
 bool io_write_all(int fd, const void *bytes, size_t length);
 

@@ -3,6 +3,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* C1 controls, surrogates, and the separators and overrides that break or reorder a line. */
@@ -100,4 +101,14 @@ const char *text_redact(struct arena *arena, const char *text, const string_list
             end = stpcpy(end, mark);
     }
     return out;
+}
+
+const char *text_draw(struct arena *arena, size_t digits)
+{
+    unsigned char *text = arena_alloc(arena, digits + 1);
+
+    arc4random_buf(text, digits);
+    for (size_t i = 0; i < digits; i++)
+        text[i] = (unsigned char)"0123456789abcdef"[text[i] % 16];
+    return (const char *)text;
 }

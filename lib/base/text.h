@@ -18,3 +18,6 @@ const char *text_for_json(struct arena *arena, const char *text);
 
 /* Puts "[secret]" for each of the secrets, in any case of letters. */
 const char *text_redact(struct arena *arena, const char *text, const string_list *secrets);
+
+/* Random hexadecimal digits. */
+const char *text_draw(struct arena *arena, size_t digits);

@@ -1,4 +1,5 @@
-/* A list of texts: name, home, whether it is a login account, groups, "", then three a document. */
+/* A list of texts: name, home, whether it is a login account, groups, "", secrets, "", then three a
+ * document. */
 #include "lib/managed/briefing.h"
 
 #include "lib/wire/daemon.h"
@@ -7,7 +8,7 @@
 #include <stdlib.h>
 
 int briefing_write(struct arena *arena, const struct policy_account *account,
-                   const policy_documents *documents)
+                   const policy_documents *documents, const string_list *stored)
 {
     string_list texts = {0};
 
@@ -18,6 +19,9 @@ int briefing_write(struct arena *arena, const struct policy_account *account,
         if (**group)
             VEC_PUSH(arena, &texts, *group);
     VEC_PUSH(arena, &texts, "");
+    VEC_EACH (entry, stored)
+        VEC_PUSH(arena, &texts, *entry);
+    VEC_PUSH(arena, &texts, "");
     VEC_EACH (document, documents) {
         VEC_PUSH(arena, &texts, document->name);
         VEC_PUSH(arena, &texts, arena_printf(arena, "%d", document->kind));
@@ -26,8 +30,8 @@ int briefing_write(struct arena *arena, const struct policy_account *account,
     return parcel_make_list(&texts);
 }
 
-bool briefing_read(struct policy_account *account, policy_documents *documents, struct arena *arena,
-                   int parcel)
+bool briefing_read(struct policy_account *account, policy_documents *documents, string_list *stored,
+                   struct arena *arena, int parcel)
 {
     string_list texts;
     size_t at = 3;
@@ -39,6 +43,9 @@ bool briefing_read(struct policy_account *account, policy_documents *documents, 
         .name = text[0], .home = text[1], .login = text[2][0] != '\0', .enrolled = true};
     for (; at < texts.count && text[at][0]; at++)
         VEC_PUSH(arena, &account->groups, text[at]);
+    *stored = (string_list){0};
+    for (at++; at < texts.count && text[at][0]; at++)
+        VEC_PUSH(arena, stored, text[at]);
     *documents = (policy_documents){0};
     for (at++; at + 3 <= texts.count; at += 3)
         VEC_PUSH(

@@ -1,11 +1,11 @@
-/* What the daemon tells a command: who its account is, and the managed documents in force. */
+/* What the daemon tells a command: its account, the managed documents, and store_versions. */
 #pragma once
 
 #include "lib/policy/load.h"
 
 /* Returns a parcel, or -1 with errno. */
 int briefing_write(struct arena *arena, const struct policy_account *account,
-                   const policy_documents *documents);
+                   const policy_documents *documents, const string_list *stored);
 
-bool briefing_read(struct policy_account *account, policy_documents *documents, struct arena *arena,
-                   int parcel);
+bool briefing_read(struct policy_account *account, policy_documents *documents, string_list *stored,
+                   struct arena *arena, int parcel);

@@ -16,7 +16,7 @@ bool managed_connect(struct managed_link *link, struct policy_sources *sources, 
     enum enrolment enrolment = enrolment_of(geteuid());
     struct message message;
 
-    link->socket = -1;
+    *link = (struct managed_link){.socket = -1};
     if (enrolment == ENROLMENT_NONE)
         return true;
     if (enrolment == ENROLMENT_UNKNOWN)
@@ -27,7 +27,7 @@ bool managed_connect(struct managed_link *link, struct policy_sources *sources, 
         return false;
     AUTO_CLOSE int parcel = message.fd;
     policy_documents *documents = arena_alloc(arena, sizeof(*documents));
-    if (!briefing_read(&sources->account, documents, arena, parcel))
+    if (!briefing_read(&sources->account, documents, &link->stored, arena, parcel))
         return call_garbled(err);
     sources->managed = documents;
     link->socket = io_take(&socket);
@@ -45,24 +45,40 @@ bool managed_announce(const struct managed_link *link, const char *folder, const
                               "open files and file size");
     message_start(&message, DAEMON_COMMAND);
     message_put_text(&message, folder);
-    message_put_text(&message, ticket && strlen(ticket) == DAEMON_TICKET_LENGTH ? ticket : "");
+    message_put_text(&message, managed_ticket(ticket));
     message.fd = parcel;
     return call_send(link->socket, &message, err);
 }
 
-int managed_open_proxy(const struct managed_link *link, struct error *err)
+const char *managed_ticket(const char *ticket)
+{
+    return ticket && strlen(ticket) == DAEMON_TICKET_LENGTH ? ticket : "";
+}
+
+int managed_open_proxy(int *daemon, const char *session, const char *ticket, struct error *err)
 {
     struct message message;
 
-    message_start(&message, DAEMON_OPEN_PROXY);
-    if (!call_ask(link->socket, &message, DAEMON_PROXY, err))
+    *daemon = call_open(&message, DAEMON_OPEN_PROXY, err);
+    message_put_text(&message, session);
+    message_put_text(&message, managed_ticket(ticket));
+    if (*daemon < 0 || !call_ask(*daemon, &message, DAEMON_PROXY, err))
         return -1;
     if (message.fd < 0)
         call_garbled(err);
     return message.fd;
 }
 
-void managed_finish(struct managed_link *link, int status)
+bool managed_refresh_proxy(int daemon)
+{
+    struct message message;
+    struct error ignored; /* the next proxy will meet the same fault, and report it */
+
+    message_start(&message, DAEMON_REFRESH);
+    return call_ask(daemon, &message, DAEMON_DONE, &ignored);
+}
+
+void managed_finish(struct managed_link *link, int status, const char *session)
 {
     struct message message;
     struct error ignored; /* the command is over, and the daemon logs that its end is unknown */
@@ -71,6 +87,7 @@ void managed_finish(struct managed_link *link, int status)
         return;
     message_start(&message, DAEMON_EXIT);
     message_put_number(&message, (uint32_t)status);
+    message_put_text(&message, session ? session : "");
     call_ask(link->socket, &message, DAEMON_DONE, &ignored);
     io_close(&link->socket);
 }

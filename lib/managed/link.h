@@ -4,7 +4,8 @@
 #include "lib/policy/load.h"
 
 struct managed_link {
-    int socket; /* -1 for an account that is not enrolled */
+    int socket;         /* -1 for an account that is not enrolled */
+    string_list stored; /* "NAME=VERSION" for each of root's secrets */
 };
 
 /*
@@ -18,9 +19,15 @@ bool managed_connect(struct managed_link *link, struct policy_sources *sources, 
 bool managed_announce(const struct managed_link *link, const char *folder, const char *ticket,
                       const char *text, struct error *err);
 
-/* After that: has a proxy started, in the place of any before. Returns its session socket, or -1.
- */
-int managed_open_proxy(const struct managed_link *link, struct error *err);
+/* Reports a status as from wait, waits until it is logged, and closes the link. `session` may be
+ * NULL. */
+void managed_finish(struct managed_link *link, int status, const char *session);
 
-/* Reports a status as from wait, waits until it is logged, and closes the link. */
-void managed_finish(struct managed_link *link, int status);
+/* The ticket if it is well-formed, else "". */
+const char *managed_ticket(const char *ticket);
+
+/* Has a proxy started, for as long as `daemon` stays open. Returns its session socket, or -1. */
+int managed_open_proxy(int *daemon, const char *session, const char *ticket, struct error *err);
+
+/* Returns once that proxy has been sent the policy in force. */
+bool managed_refresh_proxy(int daemon);

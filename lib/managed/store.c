@@ -8,6 +8,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -63,6 +64,22 @@ bool store_list(string_list *names, struct arena *arena, struct error *err)
     if (names->count)
         qsort(names->items, names->count, sizeof(*names->items), by_bytes);
     return true;
+}
+
+string_list store_versions(struct arena *arena)
+{
+    string_list names;
+    string_list versions = {0};
+    struct error ignored; /* it is reported where a value is needed */
+    struct stat info;
+
+    store_list(&names, arena, &ignored);
+    VEC_EACH (name, &names)
+        if (stat(path_join(arena, SECRETS_FOLDER, *name), &info) == 0)
+            VEC_PUSH(arena, &versions,
+                     arena_printf(arena, "%s=%ju.%jd.%ld", *name, (uintmax_t)info.st_ino,
+                                  (intmax_t)info.st_mtim.tv_sec, info.st_mtim.tv_nsec));
+    return versions;
 }
 
 bool store_get(const char **value, struct arena *arena, const char *name, struct error *err)

@@ -11,6 +11,9 @@ bool store_check_name(const char *name, struct error *err);
 /* The names in byte order. An absent store is empty. */
 bool store_list(string_list *names, struct arena *arena, struct error *err);
 
+/* "NAME=VERSION" for each. A version changes when its secret is set, and tells nothing of it. */
+string_list store_versions(struct arena *arena);
+
 /* Sets `value` to NULL if there is no such secret. */
 bool store_get(const char **value, struct arena *arena, const char *name, struct error *err);
 

@@ -34,6 +34,7 @@ static void plan_files(struct builder *builder)
     workspace_choose(builder);
     if (builder->failed)
         return;
+    builder->plan->anchor = builder->anchor;
     git_grant(builder);
     entries_grant(builder);
     entries_grant_sockets(builder);
@@ -95,7 +96,10 @@ bool plan_build(struct plan *plan, struct arena *arena, const struct policy *pol
     struct builder builder = {
         .plan = plan, .arena = arena, .policy = policy, .caller = caller, .err = err};
 
-    *plan = (struct plan){.folder = caller->folder};
+    *plan = (struct plan){.folder = caller->folder,
+                          .anchor = caller->workspace
+                                        ? path_join(arena, caller->folder, caller->workspace)
+                                        : caller->folder};
     builder.anchor = caller->folder;
     find_homes(&builder);
     system_add(&builder);
@@ -113,6 +117,8 @@ bool plan_build(struct plan *plan, struct arena *arena, const struct policy *pol
     }
     if (builder.failed)
         return false;
+    if (plan->spool && plan_step_at(plan, plan->spool)->kind != STEP_SCRATCH)
+        plan->spool = NULL;
     masks_cover(&builder);
     add_safe_directories(&builder);
     environment_build(&builder);

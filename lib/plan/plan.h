@@ -30,7 +30,7 @@ enum step_kind {
     STEP_COPY,  /* the caller's own read-only copy, with `text` added */
     /* These owe nothing to the host. */
     STEP_FOLDER,  /* read-only, and empty but for the steps below it */
-    STEP_SCRATCH, /* writable and private */
+    STEP_SCRATCH, /* writable and private: the host's folder `text`, or else in memory */
     STEP_FILE,    /* holds `text` */
     STEP_LINK,    /* points to `text` */
     STEP_PROC,
@@ -80,6 +80,8 @@ struct plan {
     string_list granted; /* paths to be reached also through a folder that cannot be listed */
     VEC(struct restriction) restrictions;
     const char *workspace;    /* NULL if none is writable */
+    const char *anchor;       /* the workspace, writable or not; known before anything is masked */
+    const char *spool;        /* the host's /tmp, if a private one stands in its place; else NULL */
     string_list bare_checks;  /* folders that must not have become a bare repository by the end */
     string_list banned;       /* names that must stay free, and can have no placeholder */
     bool names_git;           /* the command may be git's: a lock note is due even if it succeeds */

@@ -3,6 +3,7 @@
 #include "lib/managed/places.h"
 #include "lib/plan/parts.h"
 #include "lib/plan/snapshot.h"
+#include "lib/session/home.h"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -84,7 +85,12 @@ void system_add(struct builder *builder)
                                                 .path = RUN_FOLDER,
                                                 .reason = "it is sbxpolicyd's, and always hidden"});
     if (temporary && !builder->policy->filesystem_disabled.on)
-        add_own(builder, temporary, STEP_SCRATCH, NULL);
+        add_own(builder, builder->plan->spool = temporary, STEP_SCRATCH, NULL);
+    if (temporary)
+        builder_add(builder, (struct rule){
+                                 .kind = RULE_BURY,
+                                 .path = home_path(builder->arena, temporary, builder->caller->uid),
+                                 .reason = "it holds the sessions, and is always hidden"});
     copy_ssh_settings(builder);
     supply_account(builder);
 }

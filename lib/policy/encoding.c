@@ -81,11 +81,13 @@ static void transfer_setting(struct transfer *transfer, struct setting *setting)
     struct codec *codec = &transfer->codec;
     const struct key *key = setting->key;
 
+    if (transfer->secrecy == POLICY_WITHOUT_SOURCES)
+        setting->origin.source = "";
     transfer_origin(codec, &setting->origin);
     if (key->shape == SHAPE_RECORDS) {
         setting->record = transfer_record(codec, key->record, setting->record);
     } else if (key->shape == SHAPE_TEXT || key->shape == SHAPE_LIST) {
-        setting->text = codec_text(codec, transfer->secrecy == POLICY_WITH_PASSWORDS
+        setting->text = codec_text(codec, transfer->secrecy != POLICY_WITHOUT_PASSWORDS
                                               ? setting->text
                                               : describe_text(codec->arena, setting));
         check_text(codec, key, setting->text);

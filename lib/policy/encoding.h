@@ -6,7 +6,8 @@
 
 enum policy_secrecy {
     POLICY_WITH_PASSWORDS,
-    POLICY_WITHOUT_PASSWORDS
+    POLICY_WITHOUT_PASSWORDS,
+    POLICY_WITHOUT_SOURCES, /* with passwords, but the same wherever in its files a value stands */
 };
 
 /* Equal policies give equal text. Notices are left out; remarks are not. */

@@ -16,7 +16,8 @@ enum {
     DAEMON_TEXT_LIMIT = 4 << 20, /* of a command's text */
     DAEMON_SECRET_LIMIT = 64 << 10,
     DAEMON_POLICY_LIMIT = 64 << 20,
-    DAEMON_TICKET_LENGTH = 32,
+    DAEMON_TICKET_LENGTH = 48,
+    DAEMON_TICKET_COMMON = 16, /* its first digits, which logins with equal values share */
 };
 
 enum daemon_message {
@@ -33,9 +34,13 @@ enum daemon_message {
     DAEMON_POLICY,  /* a parcel, as lib/managed/briefing.h writes it */
     DAEMON_COMMAND, /* text: folder; text: its login's ticket, or ""; a parcel: the command's text
                      */
-    DAEMON_OPEN_PROXY, /* may come again, when a proxy has died */
+    DAEMON_EXIT, /* number: a status as from wait; text: its session's id, or "". DAEMON_DONE says
+                    that it is logged. */
+
+    /* An enrolled account's session needs a proxy, which lasts as long as the connection. */
+    DAEMON_OPEN_PROXY, /* texts: the session's id, and a login's ticket or "" */
     DAEMON_PROXY,      /* the proxy's session socket */
-    DAEMON_EXIT,       /* number: a status as from wait. DAEMON_DONE says that it is logged. */
+    DAEMON_REFRESH,    /* DAEMON_DONE says that the proxy has been sent the policy in force */
 
     /* Root, in the PAM module, logs an account in. */
     DAEMON_LOGIN,  /* number: uid; number: whether it is new; texts: service, host, terminal, ticket

@@ -20,7 +20,7 @@ void message_start(struct message *message, uint32_t type)
     message->offset = 0;
 }
 
-static void put(struct message *message, const void *bytes, size_t length)
+void message_put_bytes(struct message *message, const void *bytes, size_t length)
 {
     if (length > MESSAGE_LIMIT - message->length) {
         message->broken = true;
@@ -32,24 +32,30 @@ static void put(struct message *message, const void *bytes, size_t length)
 
 void message_put_number(struct message *message, uint32_t number)
 {
-    put(message, &number, sizeof(number));
+    message_put_bytes(message, &number, sizeof(number));
 }
 
 void message_put_text(struct message *message, const char *text)
 {
-    put(message, text, strlen(text) + 1);
+    message_put_bytes(message, text, strlen(text) + 1);
+}
+
+void message_get_bytes(struct message *message, void *bytes, size_t length)
+{
+    message->broken |= length > message->length - message->offset;
+    if (message->broken) {
+        memset(bytes, 0, length);
+        return;
+    }
+    memcpy(bytes, message->bytes + message->offset, length);
+    message->offset += length;
 }
 
 uint32_t message_get_number(struct message *message)
 {
     uint32_t number;
 
-    if (message->broken || sizeof(number) > message->length - message->offset) {
-        message->broken = true;
-        return 0;
-    }
-    memcpy(&number, message->bytes + message->offset, sizeof(number));
-    message->offset += sizeof(number);
+    message_get_bytes(message, &number, sizeof(number));
     return number;
 }
 
@@ -129,4 +135,23 @@ bool message_send_number(int socket, uint32_t type, uint32_t number, int fd)
     message_put_number(&message, number);
     message.fd = fd;
     return message_send(socket, &message, 0);
+}
+
+bool message_post(int socket, uint32_t type, const char *text)
+{
+    struct message message;
+
+    message_start(&message, type);
+    message_put_text(&message, text);
+    return message_send(socket, &message, MSG_DONTWAIT);
+}
+
+bool message_post_error(int socket, uint32_t type, const struct error *err)
+{
+    struct message message;
+
+    message_start(&message, type);
+    message_put_number(&message, err->kind);
+    message_put_text(&message, err->text);
+    return message_send(socket, &message, MSG_DONTWAIT);
 }

@@ -1,7 +1,8 @@
 /* The one bounded buffer that every message between our processes goes through. */
 #pragma once
 
-#include <stdbool.h>
+#include "lib/base/error.h"
+
 #include <stddef.h>
 #include <stdint.h>
 
@@ -26,10 +27,12 @@ struct message {
 void message_start(struct message *message, uint32_t type);
 void message_put_number(struct message *message, uint32_t number);
 void message_put_text(struct message *message, const char *text);
+void message_put_bytes(struct message *message, const void *bytes, size_t length);
 
 /* On a broken message these return 0 and "". The text points into the message. */
 uint32_t message_get_number(struct message *message);
 const char *message_get_text(struct message *message);
+void message_get_bytes(struct message *message, void *bytes, size_t length);
 
 /* Whether every field was there and none is left over. */
 bool message_complete(const struct message *message);
@@ -40,3 +43,7 @@ bool message_receive(int socket, struct message *message, int flags);
 
 /* Sends a message of one number, with `fd` unless that is -1. */
 bool message_send_number(int socket, uint32_t type, uint32_t number, int fd);
+
+/* These two never wait. An error goes as a number, its kind, and a text. */
+bool message_post(int socket, uint32_t type, const char *text);
+bool message_post_error(int socket, uint32_t type, const struct error *err);

@@ -52,14 +52,20 @@ bool proxy_send_bare(int socket, enum proxy_message type)
     return message_send(socket, &message, 0);
 }
 
+bool proxy_send_encoded_policy(int socket, const char *text)
+{
+    struct message message;
+
+    message_start(&message, PROXY_POLICY);
+    return send_with_parcel(socket, &message, text, strlen(text));
+}
+
 bool proxy_send_policy(int socket, const struct policy *policy)
 {
     struct arena arena = {0};
-    struct message message;
-    const char *text = policy_encode(&arena, policy, POLICY_WITH_PASSWORDS);
+    bool sent =
+        proxy_send_encoded_policy(socket, policy_encode(&arena, policy, POLICY_WITH_PASSWORDS));
 
-    message_start(&message, PROXY_POLICY);
-    bool sent = send_with_parcel(socket, &message, text, strlen(text));
     arena_free(&arena);
     return sent;
 }

@@ -9,6 +9,7 @@
  *     the session:   POLICY, VALUE...
  *     the shell:     perhaps MASK, which is answered; LISTENER..., SERVE
  *     the authority: POLICY, at any time
+ *     the shell:     POLICY or COMMAND, at any time
  *
  * When the shell's socket closes, the proxy delivers what its clients have sent and exits. It also
  * stops if the daemon goes, as nothing would be audited. Its listeners belong to the sandbox's
@@ -38,6 +39,7 @@ enum proxy_message {
     PROXY_MASK,     /* text: the seed of the placeholders; perhaps an earlier PROXY_READY's pipe */
     PROXY_LISTENER, /* number: enum listener_kind; a listening, non-blocking TCP socket */
     PROXY_SERVE,
+    PROXY_COMMAND, /* text: ""; a further command starts, which has had no notice yet */
     /* To the shell. */
     PROXY_NOTICE, /* text: a line for the command's stderr, sent before the client is answered */
     PROXY_MASKED, /* number: enum proxy_value; text: its name; a parcel, or none to deny it */
@@ -80,6 +82,7 @@ const char *proxy_mask_name(const struct policy_mask *mask, struct arena *arena)
 /* The senders fail with errno. They wait only if the socket is a blocking one. */
 bool proxy_send_bare(int socket, enum proxy_message type);
 bool proxy_send_policy(int socket, const struct policy *policy);
+bool proxy_send_encoded_policy(int socket, const char *text);
 bool proxy_send_value(int socket, enum proxy_value kind, const char *name, const void *bytes,
                       size_t length);
 /* `text` may be NULL. */

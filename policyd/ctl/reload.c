@@ -2,17 +2,30 @@
 #include "lib/base/log.h"
 #include "lib/managed/call.h"
 #include "policyd/ctl/command.h"
+#include "policyd/ctl/sessions.h"
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+
+static int end_stale_sessions(struct arena *arena)
+{
+    session_list sessions = sessions_find(arena);
+    int status = EXIT_SUCCESS;
+
+    VEC_EACH (session, &sessions)
+        if ((session->stale || !session->id) && !sessions_end(session, arena))
+            status = EXIT_FAILURE;
+    return status;
+}
 
 static int run(struct arena *arena, char **words)
 {
     struct daemon_state state;
     struct error err;
+    bool kill_stale = words[0] && !strcmp(words[0], "--kill-stale");
 
-    (void)arena;
-    if (words[0])
+    if (words[kill_stale])
         return EXIT_USAGE;
     if (!call_for_state(&state, DAEMON_RELOAD, &err)) {
         log_line("%s", err.text);
@@ -25,7 +38,7 @@ static int run(struct arena *arena, char **words)
         return EXIT_FAILURE;
     }
     puts("The managed policy is in force.");
-    return EXIT_SUCCESS;
+    return kill_stale ? end_stale_sessions(arena) : EXIT_SUCCESS;
 }
 
-CTL_COMMAND(reload, "", "have sbxpolicyd read the managed policy now", run);
+CTL_COMMAND(reload, "[--kill-stale]", "have sbxpolicyd read the managed policy now", run);

@@ -9,6 +9,7 @@
 #
 # Running
 #   S COMMAND [ARG...]          sbxsh [--settings "$SETTINGS"] -c COMMAND [ARG...]
+#   end_sessions                ends those of every account, so that no placeholder is left
 #   sandbox JSON                sets SETTINGS to {"sandbox": JSON}
 #   allow_hosts PATTERN...      sets SETTINGS to allow these hosts, and nothing more
 #   managed_policy [NAME]       writes stdin to /etc/sbxsh/NAME (policy.conf), until teardown
@@ -86,9 +87,10 @@ common_teardown() {
     for ((index = ${#TEARDOWN_COMMANDS[@]} - 1; index >= 0; index--)); do
         eval "${TEARDOWN_COMMANDS[index]}" || true
     done
+    end_sessions || true
     # As root, since tests leave read-only folders. A helper of sbxsh may still be tidying up in
     # there, and whatever stays goes with the host.
-    as_root rm -rf --one-file-system /etc/sbxsh "$TEST_FOLDER" 2>/dev/null || true
+    as_root rm -rf --one-file-system /etc/sbxsh /tmp/sbxsh-*/* "$TEST_FOLDER" 2>/dev/null || true
 }
 
 # Running
@@ -99,6 +101,13 @@ S() {
     else
         sbxsh -c "$@"
     fi
+}
+
+end_sessions() {
+    local id
+    for id in $(as_root sbxctl sessions --json | cut -d '"' -f 4); do
+        as_root sbxctl kill "$id" &>/dev/null || true
+    done
 }
 
 sandbox() {

@@ -20,9 +20,10 @@ TEST(our_flags_end_at_the_first_of_bashs)
 
     CHECK_TEXT(call.sources.workspace, "w");
     CU_ASSERT(call.sources.added_dirs.count == 1 && call.sources.settings.count == 0);
-    char **inner = invocation_argv(&call, unit_arena(), "/bin/bash");
+    string_list made = invocation_argv(&call, unit_arena(), "/bin/bash");
+    const char **inner = made.items;
     CHECK_TEXT(inner[0], "-bash");
-    CU_ASSERT(inner[1] == argv[4] && inner[2] == argv[5] && inner[3] == NULL);
+    CU_ASSERT(inner[1] == argv[4] && inner[2] == argv[5] && made.count == 3);
 }
 
 TEST(the_script_is_the_first_operand_unless_a_command_is_given)

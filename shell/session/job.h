@@ -1,4 +1,4 @@
-/* Job control inside: the keeper leads the process session, and the command is its one job. */
+/* Job control inside: the leader leads the process session, and the command is its one job. */
 #pragma once
 
 #include "lib/base/error.h"
@@ -18,3 +18,9 @@ void job_signal(const struct job *job, int signal);
 
 /* Continues the job. In the background it stops when it reads its terminal, as under bash. */
 void job_resume(struct job *job, bool foreground);
+
+/* Kills every process of the leader's process session. What has left that session lives on. */
+void job_kill(const struct job *job);
+
+/* Takes the terminal's foreground, which the kernel would hang up on when the leader exits. */
+void job_leave(const struct job *job);

@@ -1,4 +1,6 @@
-#include "shell/job.h"
+#include "shell/session/job.h"
+
+#include "lib/base/io.h"
 
 #include <fcntl.h>
 #include <signal.h>
@@ -52,4 +54,24 @@ void job_resume(struct job *job, bool foreground)
     }
     if (kill(-job->pid, SIGCONT) < 0)
         kill(job->pid, SIGCONT);
+}
+
+void job_kill(const struct job *job)
+{
+    pid_t self = getpid();
+
+    kill(-job->pid, SIGKILL);
+    AUTO_CLOSEDIR DIR *processes = io_opendir(AT_FDCWD, "/proc", 0);
+    for (const struct dirent *entry; processes && (entry = io_next_entry(processes));) {
+        pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
+        pid_t group = pid > 0 && getsid(pid) == self ? getpgid(pid) : -1;
+        if (group > 1 && group != self)
+            kill(-group, SIGKILL);
+    }
+}
+
+void job_leave(const struct job *job)
+{
+    if (job->terminal >= 0)
+        tcsetpgrp(job->terminal, getpgrp());
 }

@@ -1,0 +1,138 @@
+#include "backends/spawner.h"
+
+#include "backends/namespaces.h"
+#include "backends/privileges.h"
+#include "backends/sandbox.h"
+#include "lib/base/io.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+struct task {
+    const struct sandbox *sandbox;
+    const struct landlock *landlock; /* to be enforced first; or NULL */
+    const struct spawn *spawn;
+    struct error *err;
+    bool confined;
+    pid_t pid;
+};
+
+static void discard(struct spawner *spawner, size_t index)
+{
+    domain_stop(spawner->domains[index]);
+    free(spawner->domains[index]);
+    for (spawner->count--; index < spawner->count; index++)
+        spawner->domains[index] = spawner->domains[index + 1];
+}
+
+bool spawner_begin(struct spawner *spawner, struct landlock *landlock, const struct plan *plan,
+                   struct error *err)
+{
+    /* The oldest is the likeliest to hold a server. */
+    if (spawner->count == SPAWNER_DOMAINS)
+        discard(spawner, 1);
+    if (!landlock_start(landlock, plan->host_sockets, err))
+        return false;
+    struct domain *domain = calloc(1, sizeof(*domain));
+    if (!domain)
+        return error_set(err, "the session is out of memory");
+    spawner->domains[spawner->count++] = domain;
+    landlock->granted = &domain->granted;
+    return true;
+}
+
+static bool grant_strangers(const struct landlock *landlock, const struct spawn *spawn,
+                            struct error *err)
+{
+    VEC_EACH (fd, &spawn->strangers)
+        if (!landlock_grant_descriptor(landlock, *fd, err))
+            return false;
+    return true;
+}
+
+static bool grant_all(const struct landlock *landlock, const struct view *view,
+                      const struct spawn *spawn, struct error *err)
+{
+    return landlock_grant_reading(landlock, view->plan, view->host, err) &&
+           landlock_grant_steps(landlock, view, err) && grant_strangers(landlock, spawn, err);
+}
+
+/* Sets `found` to NULL if no domain will do. */
+static bool find_domain(struct domain **found, struct sandbox *sandbox, const struct spawn *spawn,
+                        struct error *err)
+{
+    struct spawner *spawner = &sandbox->spawner;
+    struct granted needed = {0};
+    struct landlock trial = spawner->first;
+
+    trial.granted = &needed;
+    *found = NULL;
+    bool good = grant_all(&trial, &sandbox->view, spawn, err);
+    for (size_t i = 0; good && !*found && i < spawner->count;) {
+        if (granted_include(&spawner->domains[i]->granted, &needed))
+            *found = spawner->domains[i];
+        else if (spawn->alone)
+            discard(spawner, i);
+        else
+            i++;
+    }
+    granted_free(&needed);
+    return good;
+}
+
+static void confine_and_fork(void *data)
+{
+    struct task *task = data;
+
+    if (task->landlock &&
+        !(privileges_drop(task->err) && sandbox_confine(task->sandbox, task->landlock, task->err)))
+        return;
+    task->confined = true;
+    task->pid = fork();
+    if (task->pid == 0)
+        task->spawn->run(task->spawn->data);
+    if (task->pid < 0)
+        error_format(task->err, ERROR_FAULT,
+                     "cannot start the command: %m; check the limit on processes");
+}
+
+static pid_t fork_in(struct domain *domain, struct task *task)
+{
+    namespaces_suggest_pid(task->sandbox->spawner.pid_counter, task->spawn->next_pid - 1);
+    domain_do(domain, confine_and_fork, task);
+    return task->pid;
+}
+
+/* For the last domain of the list, whose ruleset is complete if `granted`. */
+static pid_t fork_in_new(struct spawner *spawner, struct landlock *landlock, bool granted,
+                         struct task *task)
+{
+    struct domain *domain = spawner->domains[spawner->count - 1];
+
+    task->landlock = landlock;
+    if (granted && domain_start(domain, task->err))
+        fork_in(domain, task);
+    io_close(&landlock->ruleset);
+    if (!task->confined)
+        discard(spawner, spawner->count - 1);
+    return task->pid;
+}
+
+pid_t spawner_start(struct sandbox *sandbox, const struct spawn *spawn, struct error *err)
+{
+    struct spawner *spawner = &sandbox->spawner;
+    struct task task = {.sandbox = sandbox, .spawn = spawn, .err = err, .pid = -1};
+    struct landlock landlock;
+    struct domain *domain;
+
+    if (spawner->first.ruleset >= 0)
+        return fork_in_new(spawner, &spawner->first, grant_strangers(&spawner->first, spawn, err),
+                           &task);
+    if (!find_domain(&domain, sandbox, spawn, err))
+        return -1;
+    if (domain)
+        return fork_in(domain, &task);
+    if (!spawner_begin(spawner, &landlock, sandbox->view.plan, err))
+        return -1;
+    return fork_in_new(spawner, &landlock, grant_all(&landlock, &sandbox->view, spawn, err), &task);
+}

@@ -1,0 +1,35 @@
+/* Starts confined processes, each in the oldest Landlock domain that grants what it needs. */
+#pragma once
+
+#include "backends/domain.h"
+#include "backends/landlock.h"
+
+typedef VEC(int) descriptor_list;
+
+enum {
+    SPAWNER_DOMAINS = 4
+};
+
+struct sandbox;
+
+struct spawner {
+    struct domain *domains[SPAWNER_DOMAINS]; /* the oldest first */
+    size_t count;
+    struct landlock first; /* made along with the view, until the first domain takes it */
+    int pid_counter;
+};
+
+/* Begins a ruleset for a new domain, the last of the list. */
+bool spawner_begin(struct spawner *spawner, struct landlock *landlock, const struct plan *plan,
+                   struct error *err);
+
+struct spawn {
+    descriptor_list strangers; /* files outside the view that /dev/fd/N must open again */
+    bool alone;                /* the sandbox has no other process */
+    pid_t next_pid;            /* wished for the child of the new process */
+    void (*run)(void *data);   /* does not return */
+    void *data;
+};
+
+/* The process has every descriptor of the keeper, and must close them. Returns its id, or -1. */
+pid_t spawner_start(struct sandbox *sandbox, const struct spawn *spawn, struct error *err);

@@ -1,0 +1,25 @@
+/* What a child of the caller would inherit. A command is the keeper's descendant, so it is passed.
+ */
+#pragma once
+
+#include "lib/base/error.h"
+
+#include <sched.h>
+#include <signal.h>
+#include <sys/resource.h>
+#include <sys/types.h>
+
+struct inheritance {
+    pid_t pid; /* that of sbxsh, so that $$ is what the caller expects */
+    sigset_t blocked;
+    sigset_t ignored;
+    mode_t umask;
+    struct rlimit limits[RLIM_NLIMITS];
+    int niceness;
+    cpu_set_t cpus;
+};
+
+void inheritance_take(struct inheritance *inheritance);
+
+/* In the command's process. Hard limits and the priority stay within the session's. */
+bool inheritance_restore(const struct inheritance *inheritance, struct error *err);
