@@ -14,7 +14,7 @@ typedef VEC(char) letters;
 struct spelling {
     struct scanner *scanner;
     letters text, value;
-    bool unknown, wild, guessed;
+    bool unknown, wild, guessed, braced;
 };
 
 static void read_piece(struct spelling *word, bool quoted);
@@ -196,7 +196,9 @@ static void read_piece(struct spelling *word, bool quoted)
         scanner->at += 2;
     } else {
         word->wild |= !quoted && strchr("*?[", *at);
-        word->unknown |= !quoted && ((*at == '{' && at[1] != '}') || *at == '\\');
+        word->unknown |=
+            !quoted && (*at == '\\' || (word->braced && (*at == ',' || !strncmp(at, "..", 2))));
+        word->braced |= !quoted && *at == '{';
         put(word, scanner->at++, 1);
     }
 }
@@ -272,11 +274,13 @@ bool word_read(struct scanner *scanner, struct word *word)
     }
     if (!scanner_spend(scanner, 0) || scanner->at == start)
         return false;
-    *word = (struct word){
-        .source = arena_strndup(scanner->scan->arena, start, (size_t)(scanner->at - start)),
-        .text = finish(&spelling, &spelling.text),
-        .value = spelling.unknown ? NULL : finish(&spelling, &spelling.value),
-        .wild = spelling.wild,
-        .guessed = spelling.guessed};
+    const char *source = arena_strndup(scanner->scan->arena, start, (size_t)(scanner->at - start));
+    /* bash joins lines before it reads a name. */
+    spelling.unknown |= strstr(source, "\\\n") && strpbrk(source, "$~");
+    *word = (struct word){.source = source,
+                          .text = finish(&spelling, &spelling.text),
+                          .value = spelling.unknown ? NULL : finish(&spelling, &spelling.value),
+                          .wild = spelling.wild,
+                          .guessed = spelling.guessed};
     return true;
 }

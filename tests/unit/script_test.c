@@ -107,6 +107,7 @@ TEST(only_a_variable_that_the_text_leaves_alone_is_expanded)
 {
     COMMANDS("a ~ ~/b of=~/c '~' ~root $X ${X}y \"$SPACED\" $SPACED {a,b} $1 $",
              "[a /home/a /home/a/b of=/home/a/c ~ ? one oney a b ? ? ? $]");
+    COMMANDS("a $X\\\ny {}'',} {1..2} @{u}", "[a ? ? ? @{u}]");
     COMMANDS("X=2; a $X", "[a ?]");
     COMMANDS("read X; a $X; b ${HOME:=c} ~", "[read X][a ?][b ? ?]");
     CU_ASSERT(read_text("$NONE").commands.items[0].words.items[0].guessed);
