@@ -13,7 +13,8 @@
 #include <sys/wait.h>
 
 enum {
-    LASTING_MS = 10 * 1000
+    EVENT_LIMIT = 16,
+    LASTING_MS = 10 * 1000,
 };
 
 struct command {
@@ -21,6 +22,7 @@ struct command {
     const char *folder;
     const char *text;
     string_list handed;
+    int events;
     long started;
     bool ended;
     bool noted; /* as running */
@@ -84,6 +86,31 @@ static void end(struct command *command, const int *status)
     record_write(&record);
 }
 
+static bool log_event(struct command *command, struct message *message, struct error *err)
+{
+    static const char *const names[EVENT_KINDS] = {"refused", "outside", "file", "file"};
+    uint32_t event = message_get_number(message);
+    const char *rule = message_get_text(message);
+    const char *path = message_get_text(message);
+    const char *grant = message_get_text(message);
+
+    if (!message_complete(message) || event >= EVENT_KINDS || ++command->events > EVENT_LIMIT)
+        return worker_reject(message, err);
+    account_guard_secrets(command->worker, &command->handed);
+    struct record record = event == EVENT_OUTSIDE
+                               ? describe(command, names[event])
+                               : record_start(&command->worker->audit, names[event]);
+    if (event == EVENT_READ || event == EVENT_WRITE)
+        record_text(&record, "access", event == EVENT_READ ? "read" : "write");
+    record_text(&record, "path", path);
+    record_text(&record, "rule", rule);
+    record_text(&record, "grant", grant);
+    record_write(&record);
+    message_start(message, DAEMON_DONE);
+    message_put_text(message, "");
+    return worker_send(command->worker, message, err);
+}
+
 static bool obey(struct command *command, struct error *err)
 {
     struct message message;
@@ -94,6 +121,8 @@ static bool obey(struct command *command, struct error *err)
     if (!command->folder)
         return message.type == DAEMON_COMMAND ? begin(command, &message, err)
                                               : worker_reject(&message, err);
+    if (message.type == DAEMON_EVENT)
+        return log_event(command, &message, err);
     int status = (int)message_get_number(&message);
     const char *session = message_get_text(&message);
     if (message.type != DAEMON_EXIT || !message_complete(&message))

@@ -16,6 +16,7 @@ const char invocation_help[] =
     "  --allow-host HOST       allow a host, written as in network.allowedDomains\n"
     "  --isolated              run in a session of its own, which ends with the command\n"
     "  --setting-sources LIST  read only these of the user, project and local settings\n"
+    "  --unsandboxed           run -c COMMAND with no sandbox, once someone approves\n"
     "  --help, --version\n"
     "\n"
     "Exits as the command did; 125 if sbxsh failed, 126 if policy refused the command.\n";
@@ -43,8 +44,9 @@ static bool take_flag(struct invocation *call, struct arena *arena, char ***rest
 }
 
 /* bash's first operand is a script, unless -c or -s says otherwise. */
-static const char *find_script(char **rest, bool *has_command)
+static void find_operand(struct invocation *call)
 {
+    char **rest = call->arguments;
     bool reads_stdin = false;
 
     for (; *rest && ((*rest)[0] == '-' || (*rest)[0] == '+'); rest++) {
@@ -55,14 +57,15 @@ static const char *find_script(char **rest, bool *has_command)
             break;
         }
         for (const char *letter = word + 1; word[1] != '-' && *letter; letter++) {
-            *has_command |= *letter == 'c';
+            call->has_command |= *letter == 'c';
             reads_stdin |= *letter == 's';
             values += *letter == 'o' || *letter == 'O';
         }
         for (; values && rest[1]; values--)
             rest++;
     }
-    return *has_command || reads_stdin ? NULL : *rest;
+    call->command = call->has_command ? *rest : NULL;
+    call->script = call->has_command || reads_stdin ? NULL : *rest;
 }
 
 bool invocation_parse(struct invocation *call, struct arena *arena, char **argv, struct error *err)
@@ -85,7 +88,7 @@ bool invocation_parse(struct invocation *call, struct arena *arena, char **argv,
             call->request = REQUEST_VERSION;
     }
     call->arguments = rest;
-    call->script = find_script(rest, &call->has_command);
+    find_operand(call);
     return true;
 }
 

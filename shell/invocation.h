@@ -15,11 +15,12 @@ struct invocation {
     bool unsandboxed;
     bool isolated;
     bool from_sshd;
-    bool has_flags;     /* any of our own */
-    bool login;         /* argv[0] starts with "-" */
-    char **arguments;   /* for the inner shell, as they came; ends with NULL */
-    bool has_command;   /* -c is among them */
-    const char *script; /* the file among them that the shell is to run, or NULL */
+    bool has_flags;      /* any of our own */
+    bool login;          /* argv[0] starts with "-" */
+    char **arguments;    /* for the inner shell, as they came; ends with NULL */
+    bool has_command;    /* -c is among them */
+    const char *command; /* its string, one of the arguments; or NULL */
+    const char *script;  /* the file among them that the shell is to run, or NULL */
 };
 
 bool invocation_parse(struct invocation *call, struct arena *arena, char **argv, struct error *err);

@@ -8,6 +8,8 @@
 #include "lib/plan/inside.h"
 #include "lib/wire/daemon.h"
 #include "shell/caller.h"
+#include "shell/gate.h"
+#include "shell/notes.h"
 #include "shell/relay.h"
 #include "shell/remote.h"
 
@@ -31,6 +33,7 @@ struct run {
     struct policy policy;
     struct command command;
     struct session session;
+    struct notes notes;
     string_list hints;
 };
 
@@ -108,12 +111,15 @@ static int run_confined(struct run *run)
                                     .sources = &call->sources,
                                     .managed = &run->managed,
                                     .title = &run->title,
+                                    .notes = &run->notes,
                                     .caller = &run->caller,
                                     .command = command,
                                     .isolated = isolated};
     if (privileges_heed_permissions(&err) && launch(run, &outcome, &err)) {
-        if (!prompts(run) && WIFEXITED(outcome.status) && WEXITSTATUS(outcome.status) != 0)
+        if (!prompts(run) && WIFEXITED(outcome.status) && WEXITSTATUS(outcome.status) != 0) {
+            notes_explain(&run->notes, &command->plan);
             log_hints(run);
+        }
         managed_finish(&run->managed, outcome.status, run->session.id);
         relay_exit_like(&outcome);
     }
@@ -148,9 +154,26 @@ static bool admit(struct run *run, struct error *err)
         if (strchr(*settings, '{'))
             title_conceal(&run->title, *settings);
     log_lines(&run->policy.notices);
-    return !run->call.unsandboxed ||
-           error_refuse(err, "--unsandboxed needs an approval, and this release has no approver; "
-                             "grant what the command needs in the policy");
+    return true;
+}
+
+static int dispatch(struct run *run)
+{
+    struct gate gate = {
+        run->arena, &run->policy, &run->caller, &run->call, &run->managed, &run->hints, 0};
+    struct error err;
+    enum passage passage = gate_pass(&gate, &err);
+
+    if (passage == GATE_CLOSED)
+        return error_report(&err);
+    if (passage == GATE_RAN_OUTSIDE) {
+        managed_finish(&run->managed, gate.status, NULL);
+        relay_exit_like(&(struct outcome){.status = gate.status});
+    }
+    if (!run->policy.enabled.on)
+        return run_as_is(run, run->policy.shell.text, run->caller.environment);
+    notes_start(&run->notes, &run->policy, &run->caller, &run->managed, run->call.command);
+    return run_confined(run);
 }
 
 static int start(struct run *run, char **argv)
@@ -182,9 +205,7 @@ static int start(struct run *run, char **argv)
         return answer(call->request);
     if (!admit(run, &err))
         return error_report(&err);
-    if (!run->policy.enabled.on)
-        return run_as_is(run, run->policy.shell.text, run->caller.environment);
-    return run_confined(run);
+    return dispatch(run);
 }
 
 int main(int argc, char **argv)

@@ -85,6 +85,7 @@ static void read_request(struct invocation *call, struct caller *caller, struct 
                                 .unsandboxed = call->unsandboxed,
                                 .login = !request,
                                 .arguments = arguments,
+                                .command = request,
                                 .has_command = request != NULL};
 }
 

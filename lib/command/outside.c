@@ -5,6 +5,7 @@
 #include "lib/credentials/environment.h"
 #include "lib/credentials/variables.h"
 #include "lib/plan/resolve.h"
+#include "lib/session/home.h"
 #include "lib/wire/daemon.h"
 
 #include <fnmatch.h>
@@ -30,7 +31,7 @@ static const char *const hook_patterns[] = {
 static bool may_change(const struct outside *outside, const char *path)
 {
     enum step_kind kind = plan_step_at(outside->plan, path)->kind;
-    bool granted = kind == STEP_WRITE || kind == STEP_PIN || kind == STEP_SCRATCH;
+    bool granted = kind == STEP_WRITE || kind == STEP_PIN;
     struct stat info;
 
     VEC_EACH (project, &outside->projects)
@@ -97,13 +98,9 @@ static const char *trusted_folders(const struct outside *outside, const char *li
 static bool leads_inside(const struct outside *outside, const char *value)
 {
     char *rest = arena_strdup(outside->arena, value);
-    struct resolved found;
 
-    /* The host's /tmp, where sockets of agents and displays lie, is not the sandbox's. */
     for (const char *part; (part = strsep(&rest, ": ="));)
-        if (part[0] == '/' && part[1] != '/' && resolve_path(&found, outside->arena, part) &&
-            (found.links.count || plan_step_at(outside->plan, found.path)->kind != STEP_SCRATCH) &&
-            !is_trusted(outside, part))
+        if (part[0] == '/' && part[1] != '/' && !is_trusted(outside, part))
             return true;
     return false;
 }
@@ -132,6 +129,8 @@ void outside_prepare(struct outside *outside, struct arena *arena, const struct 
 
     *outside = (struct outside){.arena = arena, .plan = plan};
     find_projects(outside, policy, plan->folder, home);
+    if (plan->spool)
+        VEC_PUSH(arena, &outside->projects, home_path(arena, plan->spool, caller->uid));
     VEC_EACH (entry, &scrubbed)
         if (is_passed_on(outside, *entry))
             VEC_PUSH(arena, &outside->environment, *entry);

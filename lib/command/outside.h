@@ -6,7 +6,7 @@
 struct outside {
     struct arena *arena;
     const struct plan *plan;
-    string_list projects;    /* which a command that started elsewhere in them could write */
+    string_list projects;    /* more trees, which other commands could write */
     string_list environment; /* for the command */
 };
 

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "lib/base/arena.h"
+#include "lib/plan/plan.h"
 
 enum access {
     ACCESS_READ,
@@ -21,9 +21,9 @@ struct attempt {
 
 typedef VEC(struct attempt) attempt_list;
 
-/* Adds what the text does for certain, if it starts in `folder`. Looks at the host's files. */
+/* Adds what the text does for certain in the plan's sandbox. Looks at the host's files. */
 void attempts_from_text(attempt_list *attempts, struct arena *arena, const char *text,
-                        const char *folder, const string_list *variables);
+                        const struct plan *plan);
 
 /* Adds the path of each line that has the words of an error that a sandbox causes. */
 void attempts_from_errors(attempt_list *attempts, struct arena *arena, const char *errors,

@@ -103,6 +103,10 @@ bool refusal_find(struct refusal *refusal, struct arena *arena, const struct pla
         verdict.by_host || path_within(verdict.path, "/sys"))
         return false;
     const struct step *step = plan_step_at(plan, verdict.path);
+    /* The sandbox's /tmp has a file of that name too. */
+    if (step->kind == STEP_SCRATCH && step->text &&
+        exists(path_join(arena, step->text, path_below(verdict.path, step->path))))
+        return false;
     bool covered = (step->kind == STEP_HIDE || step->kind == STEP_FOLDER) &&
                    plan->steps.items[step->parent].kind != STEP_SCRATCH &&
                    !path_within(step->path, "/dev") && strcmp(step->path, verdict.path) != 0;
@@ -115,12 +119,12 @@ bool refusal_find(struct refusal *refusal, struct arena *arena, const struct pla
     if (blind ? !exists(step->path) : !would_work(arena, access, verdict.path))
         return false;
 
-    const char *path =
-        blind && path_within(attempt->path, step->path) ? attempt->path : verdict.path;
+    const char *path = blind ? attempt->path : verdict.path;
     const char *grant =
         access == ACCESS_READ || blind ? path : write_grant(arena, plan, access, path);
-    if (grant && (is_meant(plan, path, access != ACCESS_READ) || holds_restriction(plan, grant) ||
-                  refusal_is_sensitive(path) || path_within(path, "/dev")))
+    if (grant &&
+        (!path_within(path, step->path) || is_meant(plan, path, access != ACCESS_READ) ||
+         holds_restriction(plan, grant) || refusal_is_sensitive(path) || path_within(path, "/dev")))
         grant = NULL;
     *refusal =
         (struct refusal){access, path, verdict.reason, grant, grant && !blind && !exists(grant)};

@@ -1,6 +1,7 @@
 /* The files that a command string names. */
 #include "lib/command/script.h"
 #include "lib/explain/attempt.h"
+#include "lib/plan/verdict.h"
 
 #include <string.h>
 #include <sys/stat.h>
@@ -50,6 +51,7 @@ static const struct writer {
 struct reading {
     attempt_list *attempts;
     struct arena *arena;
+    const struct plan *plan;
     const char *folder;
 };
 
@@ -62,16 +64,22 @@ static void add(const struct reading *reading, enum access access, const char *n
 {
     const char *path = script_path(reading->arena, reading->folder, name);
 
-    if (path && strcmp(name, "-") != 0 && !strstr(name, "://"))
+    if (name && path && strcmp(name, "-") != 0 && !strstr(name, "://"))
         VEC_PUSH(reading->arena, reading->attempts, (struct attempt){access, path});
 }
 
+/* For the command, that is: a note must not depend on what is hidden from it. */
 static bool exists(const struct reading *reading, const char *name, bool as_folder)
 {
     const char *path = script_path(reading->arena, reading->folder, name);
+    struct verdict verdict;
+    struct error ignored;
     struct stat info;
 
-    return path && stat(path, &info) == 0 && (!as_folder || S_ISDIR(info.st_mode));
+    return path &&
+           plan_judge(&verdict, reading->arena, reading->plan, &(struct question){.path = path},
+                      &ignored) &&
+           verdict.allowed && stat(path, &info) == 0 && (!as_folder || S_ISDIR(info.st_mode));
 }
 
 static const struct writer *find_writer(const struct simple_command *command)
@@ -94,9 +102,9 @@ static void add_transfer(const struct reading *reading, const struct writer *wri
 
     VEC_EACH (source, sources) {
         const char *name = value_of(source);
+        add(reading, writer->layout == MOVED ? ACCESS_REMOVE : ACCESS_READ, name);
         if (name && !source->wild && !exists(reading, name, false))
             continue;
-        add(reading, writer->layout == MOVED ? ACCESS_REMOVE : ACCESS_READ, name);
         if (into && name)
             add(reading, writer->access,
                 arena_printf(reading->arena, "%s/%s", target, basename(name)));
@@ -173,17 +181,36 @@ static void add_read(const struct reading *reading, const struct simple_command 
     }
 }
 
+/* Its author expects it to fail, so a failure of the whole is another command's. */
+static bool is_hushed(const struct script *script, const struct simple_command *command)
+{
+    bool first_is_inner = command->inner;
+    bool hushed = false;
+
+    VEC_EACH (one, &command->redirections)
+        hushed |= script_is_one_of(one->sign, "2> &>") && !strcmp(one->target.text, "/dev/null");
+    while (hushed && ++command < script->commands.items + script->commands.count)
+        if (!command->inner || first_is_inner)
+            return true;
+    return false;
+}
+
 void attempts_from_text(attempt_list *attempts, struct arena *arena, const char *text,
-                        const char *folder, const string_list *variables)
+                        const struct plan *plan)
 {
     struct script script;
+    bool hushed = false;
+    bool wrapped = false; /* by the command before */
 
-    script_read(&script, arena, text, folder, variables);
+    /* The plan's variables hold no secret that a note could give away. */
+    script_read(&script, arena, text, plan->folder, &plan->environment);
     VEC_EACH (command, &script.commands) {
-        struct reading reading = {attempts, arena, command->folder};
+        struct reading reading = {attempts, arena, plan, command->folder};
         const struct writer *writer = find_writer(command);
         const char *program = script_program(command);
-        if (!command->reached || !strcmp(command->ending, "&"))
+        hushed = is_hushed(&script, command) || (hushed && wrapped);
+        wrapped = command->wraps;
+        if (!command->reached || !strcmp(command->ending, "&") || hushed)
             continue;
         /* A cd has failed. */
         if (command->folder && !exists(&reading, ".", true))

@@ -1,4 +1,5 @@
-/* Read(...), Edit(...) and WebFetch(domain:...). Other rules are the harness's own business. */
+/* Read(...), Edit(...), WebFetch(domain:...) and a denied Bash(...). Other rules are the harness's
+ * own business. */
 #include "lib/policy/claude.h"
 
 #include "lib/policy/entry.h"
@@ -131,6 +132,8 @@ void claude_deny(struct reader *reader, const struct setting *setting)
     const char *edited = argument(reader->arena, setting->text, "Edit(");
     const char *host = argument(reader->arena, setting->text, "WebFetch(domain:");
 
+    if (argument(reader->arena, setting->text, "Bash("))
+        reader_add_text(reader, SANDBOX "commands.deny", setting->origin, setting->text);
     if (read)
         add_path(reader, setting, FILESYSTEM "denyRead", read);
     if (edited)

@@ -122,8 +122,6 @@ void merger_conclude(struct merger *merger)
     if (policy->login_account && !policy->workspaces.count)
         VEC_PUSH(merger->arena, &policy->workspaces,
                  (struct policy_text){"~/work", {.source = "the default for a login account"}});
-    if (policy->scrub_all.on)
-        policy->auto_allow = (struct policy_switch){false, policy->scrub_all.origin};
     fields_drop_duplicates(policy, merger->arena);
     drop_denied_masks(merger);
     imply_termination(policy);

@@ -128,6 +128,14 @@ static const struct key keys[] = {
     {SIGV4("presigned", presigned)},
     {SIGV4("sigv4a", sigv4a)},
 
+    {GROUP(SANDBOX "commands")},
+    {LIST(SANDBOX "commands.deny", FORM_STRING, denied_commands)},
+    {LIST(SANDBOX "commands.ask", FORM_STRING, asked_commands)},
+    {SWITCH(SANDBOX "autoAllowBashIfSandboxed", auto_allow), .number = true, GRANTS_IF_ON},
+    {LIST(SANDBOX "excludedCommands", FORM_STRING, excluded_commands), GRANTS},
+    {RECORDS(SANDBOX "ignoreViolations", record_silence, silences), GRANTS,
+     .read = claude_read_silences},
+
     /* Claude Code's other ways to say the above */
     {GROUP("permissions")},
     {TRANSLATED("permissions.allow", SHAPE_LIST, claude_allow), GRANTS},
@@ -169,9 +177,6 @@ static const struct key keys[] = {
     {TRANSLATED(COPILOT_NETWORK "blockedHosts", SHAPE_LIST, copilot_block), .form = FORM_HOST},
     {READ_BY(COPILOT_NETWORK "proxy", copilot_read_proxy), GRANTS},
 
-    {GROUP(SANDBOX "commands")},
-    {LIST(SANDBOX "commands.deny", FORM_STRING, denied_commands), LATER},
-    {LIST(SANDBOX "commands.ask", FORM_STRING, asked_commands), LATER},
     {TEXT(SANDBOX "approver", FORM_PROGRAM, unenforced.approver), GRANTS, TRUSTED, LATER},
     {NOT_ENFORCED(SANDBOX "approvalTimeout", SHAPE_ANY), GRANTS, TRUSTED},
     {GROUP(SANDBOX "limits")},
@@ -184,10 +189,6 @@ static const struct key keys[] = {
      .choices = "\"deny\" or \"ask\"", GRANTS, .lock = LOCK_DOMAINS, LATER},
     {SWITCH(NETWORK "sshForwarding", unenforced.ssh_forwarding), GRANTS_IF_ON,
      .setter = SET_BY_MANAGED, LATER},
-    {SWITCH(SANDBOX "autoAllowBashIfSandboxed", auto_allow), .number = true, GRANTS_IF_ON, LATER},
-    {LIST(SANDBOX "excludedCommands", FORM_STRING, excluded_commands), GRANTS, LATER},
-    {RECORDS(SANDBOX "ignoreViolations", record_silence, silences), GRANTS,
-     .read = claude_read_silences, LATER},
     {SWITCH(SANDBOX "enableWeakerNestedSandbox", unenforced.weaker_nested), GRANTS_IF_ON, LATER},
 
     /* Of Claude Code's sandbox runtime */

@@ -50,4 +50,15 @@ enum daemon_message {
     DAEMON_RULES,  /* number: whether the built-in names count; ends the rules */
     DAEMON_VALUE,  /* text: a wanted name; a parcel: its value */
     DAEMON_DONE,   /* from the module: no more values. From the daemon, text: a ticket, or "". */
+
+    /* Between DAEMON_COMMAND and DAEMON_EXIT. DAEMON_DONE says that it is logged. */
+    DAEMON_EVENT, /* number: enum daemon_event; texts: the rule, a path or "", a grant or "" */
+};
+
+enum daemon_event {
+    EVENT_REFUSED, /* by a text rule */
+    EVENT_OUTSIDE, /* it is about to run with no sandbox */
+    EVENT_READ,    /* it was told that the sandbox blocked this */
+    EVENT_WRITE,
+    EVENT_KINDS,
 };

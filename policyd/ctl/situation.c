@@ -66,20 +66,22 @@ bool situation_plan(struct situation *situation, struct arena *arena, struct err
 {
     char self[PATH_MAX];
 
-    if (situation->inside || !situation->policy.enabled.on)
+    if (situation->inside)
         return true;
     ssize_t length = readlink("/proc/self/exe", self, sizeof(self));
     if (length <= 0)
         return error_set(err, "cannot read /proc/self/exe: %m; mount /proc");
     const char *bin = path_parent(arena, arena_strndup(arena, self, (size_t)length));
-    struct caller caller = {.uid = geteuid(),
-                            .gid = getegid(),
-                            .folder = situation->sources.folder,
-                            .workspace = situation->sources.workspace,
-                            .command = situation->command,
-                            .self = path_join(arena, bin, "sbxsh"),
-                            .programs = path_join(arena, path_parent(arena, bin), "libexec/sbxsh"),
-                            .environment = situation->sources.environment,
-                            .dry_run = true};
-    return plan_build(&situation->plan, arena, &situation->policy, &caller, err);
+    situation->caller =
+        (struct caller){.uid = geteuid(),
+                        .gid = getegid(),
+                        .folder = situation->sources.folder,
+                        .workspace = situation->sources.workspace,
+                        .command = situation->command,
+                        .self = path_join(arena, bin, "sbxsh"),
+                        .programs = path_join(arena, path_parent(arena, bin), "libexec/sbxsh"),
+                        .environment = situation->sources.environment,
+                        .dry_run = true};
+    return !situation->policy.enabled.on ||
+           plan_build(&situation->plan, arena, &situation->policy, &situation->caller, err);
 }

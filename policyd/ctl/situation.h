@@ -11,7 +11,8 @@ struct situation {
 
     bool inside; /* then the rest is the sandbox's own copy; see lib/plan/snapshot.h */
     struct policy policy;
-    struct plan plan; /* has no steps if the policy turns the sandbox off */
+    struct caller caller; /* once planned, unless inside */
+    struct plan plan;     /* has no steps if the policy turns the sandbox off */
 };
 
 /*

@@ -241,7 +241,7 @@ static bool hear(struct session *session, int milliseconds)
     if (!await(session, &message, milliseconds))
         return false;
     if (message.type == STEWARD_NOTICE)
-        log_line("%s", message_get_text(&message));
+        notes_pass_on(session->notes, message_get_text(&message));
     else if (message.type == STEWARD_WELCOME)
         session->id = arena_strdup(session->arena, message_get_text(&message));
     return true;

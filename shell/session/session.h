@@ -11,6 +11,7 @@
 #include "lib/managed/link.h"
 #include "lib/session/home.h"
 #include "shell/command.h"
+#include "shell/notes.h"
 #include "shell/proxy_link.h"
 #include "shell/title.h"
 
@@ -21,6 +22,7 @@ struct session {
     const struct policy_sources *sources;
     const struct managed_link *managed;
     const struct title *title;
+    const struct notes *notes;
     struct caller *caller;
     struct command *command;
     bool isolated; /* the command gets a session of its own, which ends with it */

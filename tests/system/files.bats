@@ -96,7 +96,7 @@ files() {
     assert_success
     assert_output shown
     files '{"denyRead": ["~/file", "~/open"], "allowRead": ["~/", "~/open"]}'
-    run S 'cat ~/file ~/open/file 2>/dev/null'
+    run --separate-stderr S 'cat ~/file ~/open/file'
     assert_output shown
 }
 

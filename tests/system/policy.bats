@@ -23,11 +23,11 @@ assert_refused_to_start() {
     assert_output $'one\ntwo'
 
     conf "filesystem = { denyRead = [ \"$OUTSIDE/one\" ]; };" | managed_policy
-    run S "cat $OUTSIDE/one $OUTSIDE/two 2>/dev/null"
+    run --separate-stderr S "cat $OUTSIDE/one $OUTSIDE/two"
     assert_output two
 
     conf "filesystem = { denyRead = [ \"$OUTSIDE/two\" ]; };" | managed_policy policy.d/more.conf
-    run S "cat $OUTSIDE/one $OUTSIDE/two 2>/dev/null"
+    run --separate-stderr S "cat $OUTSIDE/one $OUTSIDE/two"
     assert_output ""
 }
 

@@ -5,7 +5,7 @@
 load helpers
 
 listing() {
-    find "${1:-.}" -path '*/objects' -prune -o -printf '%p %y %m\n' | sort
+    find "${1:-.}" \( -path '*/objects' -o -name refusals.jsonl \) -prune -o -printf '%p %y %m\n' | sort
 }
 
 listing_is() {

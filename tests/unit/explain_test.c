@@ -20,10 +20,12 @@ static const char *show(const attempt_list *attempts)
 
 static const char *in_text(const char *text)
 {
+    struct plan plan = {.folder = unit_folder()};
     attempt_list attempts = {0};
 
     unit_write("d/f", "");
-    attempts_from_text(&attempts, unit_arena(), text, unit_folder(), &(string_list){0});
+    VEC_PUSH(unit_arena(), &plan.steps, (struct step){.kind = STEP_READ, .path = "/"});
+    attempts_from_text(&attempts, unit_arena(), text, &plan);
     return show(&attempts);
 }
 
@@ -40,7 +42,7 @@ TEST(redirections_and_well_known_programs_tell_what_is_read_and_written)
     CHECK_TEXT(in_text("x <a >>/b 2>&1 <<<c"), "r:@/a w:/b");
     CHECK_TEXT(in_text("touch -r a b; mkdir -m 7 c; rm -f e; chmod +x f"),
                "w:@/b m:@/c x:@/e w:@/f");
-    CHECK_TEXT(in_text("cp d/f absent d; mv d/f /g"), "r:@/d/f w:@/d/f x:@/d/f w:/g");
+    CHECK_TEXT(in_text("cp d/f absent d; mv d/f /g"), "r:@/d/f w:@/d/f r:@/absent x:@/d/f w:/g");
     CHECK_TEXT(in_text("git clone https://a/b /c; curl -o /e https://a; dd if=a of=b"),
                "m:/c w:/e r:/e r:@/a w:@/b");
     CHECK_TEXT(in_text("nice sed -i s/a/b/ f; grep -v a b"), "x:@/f r:@/b");
@@ -51,6 +53,7 @@ TEST(a_word_that_may_be_no_file_or_may_not_be_reached_is_left_out)
 {
     CHECK_TEXT(in_text("echo /a; tool .env --key=/k; touch $X/a $(x)"), "r:/k");
     CHECK_TEXT(in_text("make && touch /a; touch /b &"), "");
+    CHECK_TEXT(in_text("nice cat /a 2>/dev/null; cat /b 2>/dev/null"), "w:/dev/null r:/b");
     CHECK_TEXT(in_text("cd absent && touch /a"), "r:@/absent");
 }
 

@@ -201,8 +201,6 @@ TEST(a_key_that_is_not_enforced_earns_a_notice)
 {
     static const char *const texts[] = {
         "{'sandbox': {'limits': {'processes': 9}}}",
-        "{'sandbox': {'commands': {'deny': ['rm *']}}}",
-        "{'sandbox': {'autoAllowBashIfSandboxed': false}}",
         "{'sandbox': {'network': {'unlisted': 'ask'}}}",
     };
 

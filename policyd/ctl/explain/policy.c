@@ -1,4 +1,5 @@
 /* sbxctl policy: what would apply to a command here, and where each part comes from. */
+#include "lib/command/decision.h"
 #include "lib/plan/verdict.h"
 #include "lib/policy/describe.h"
 #include "lib/policy/field.h"
@@ -130,6 +131,51 @@ static void list_remarks(struct listing *listing, const struct situation *situat
     list_notes(listing, &situation->plan.hints);
 }
 
+static const char *describe_decision(struct arena *arena, const struct policy *policy,
+                                     const struct decision *decision)
+{
+    const char *place = policy->enabled.on ? "runs in the sandbox" : "runs with no sandbox";
+
+    if (decision->ruling.kind == RULING_DENY)
+        return arena_printf(arena, "is refused: %s", decision->ruling.reason);
+    if (decision->outside)
+        place = arena_printf(arena, "runs outside the sandbox, by %s, as: %s", decision->outside,
+                             decision->text);
+    if (decision->hint)
+        place = arena_printf(arena, "%s; %s", place, decision->hint);
+    return decision->ruling.kind == RULING_RUN
+               ? place
+               : arena_printf(arena, "needs an approval, as %s; then it %s",
+                              decision->ruling.reason, place);
+}
+
+static bool list_command(struct listing *listing, struct situation *situation, struct error *err)
+{
+    static const char *const verdicts[] = {
+        [RULING_RUN] = "run", [RULING_ASK] = "ask", [RULING_DENY] = "deny"};
+    struct arena *arena = listing->arena;
+    struct decision decision = {0};
+
+    if (situation->inside) {
+        if (!situation_locate(situation, arena, err))
+            return false;
+        situation->caller = (struct caller){.folder = situation->sources.folder,
+                                            .workspace = situation->plan.workspace,
+                                            .command = situation->command,
+                                            .environment = situation->sources.environment};
+    }
+    if (!decision_make(&decision, arena, &situation->policy, &situation->caller,
+                       (struct command_wish){.bare = true, .inside = situation->inside}, err))
+        return false;
+    const char *text = describe_decision(arena, &situation->policy, &decision);
+    if (listing->json)
+        row_print_command(arena, verdicts[decision.ruling.kind],
+                          decision.outside && decision.ruling.kind != RULING_DENY, text);
+    else
+        output_line("The command %s", text);
+    return true;
+}
+
 static int run(struct arena *arena, char **arguments)
 {
     struct listing listing = {.arena = arena};
@@ -152,7 +198,9 @@ static int run(struct arena *arena, char **arguments)
     if (planned)
         list_paths(&listing, &situation.plan);
     list_remarks(&listing, &situation);
-    return planned ? EXIT_SUCCESS : error_report(&err);
+    return planned && (!situation.command || list_command(&listing, &situation, &err))
+               ? EXIT_SUCCESS
+               : error_report(&err);
 }
 
 CTL_COMMAND(policy, "[--json] [OPTION...] [-- COMMAND]",

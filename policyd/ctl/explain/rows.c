@@ -138,3 +138,13 @@ void row_print_note(struct arena *arena, const char *text)
     put_text(arena, row, "text", text);
     finish(row);
 }
+
+void row_print_command(struct arena *arena, const char *verdict, bool outside, const char *text)
+{
+    struct json_object *row = start(arena, "command");
+
+    put_text(arena, row, "verdict", verdict);
+    json_object_object_add(row, "outside", json_object_new_boolean(outside));
+    put_text(arena, row, "text", text);
+    finish(row);
+}

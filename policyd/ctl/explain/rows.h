@@ -9,3 +9,4 @@ void row_print_setting(struct arena *arena, const struct setting *setting);
 void row_print_path(struct arena *arena, const char *path, const char *access, const char *reason);
 void row_print_remark(struct arena *arena, const struct policy_remark *remark);
 void row_print_note(struct arena *arena, const char *text);
+void row_print_command(struct arena *arena, const char *verdict, bool outside, const char *text);

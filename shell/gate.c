@@ -1,0 +1,75 @@
+#include "shell/gate.h"
+
+#include "lib/base/text.h"
+#include "lib/command/decision.h"
+#include "lib/credentials/environment.h"
+#include "lib/managed/events.h"
+#include "shell/outside.h"
+
+/* Outside there are no start-up files, so the options about them may go. */
+static bool is_bare(const struct invocation *call)
+{
+    char **word = call->arguments;
+
+    while (*word && *word != call->command &&
+           script_is_one_of(*word, "-c -l -lc -cl --login --noprofile --norc --"))
+        word++;
+    return call->command && *word == call->command && !word[1];
+}
+
+static const char *redacted(const struct gate *gate, const char *text)
+{
+    string_list secrets =
+        credentials_secret_values(gate->arena, gate->policy, &gate->caller->environment);
+
+    return text_redact(gate->arena, text, &secrets);
+}
+
+static bool ask(const struct gate *gate, const struct decision *decision, struct error *err)
+{
+    (void)gate;
+    return error_refuse(err,
+                        "the command needs an approval, and there is no approver: %s; change the "
+                        "command, or have the policy changed",
+                        decision->ruling.reason);
+}
+
+static bool admit(const struct gate *gate, const struct decision *decision, struct error *err)
+{
+    struct error ignored; /* the command's own record still has its status */
+
+    if (decision->ruling.kind == RULING_RUN ||
+        (decision->ruling.kind == RULING_ASK && ask(gate, decision, err)))
+        return true;
+    if (decision->ruling.kind == RULING_DENY)
+        error_format(err, ERROR_REFUSED,
+                     "the command is refused, and none of it has run: %s; do without it, or have "
+                     "the policy changed",
+                     decision->ruling.reason);
+    managed_report(gate->managed, EVENT_REFUSED, redacted(gate, decision->ruling.reason), NULL,
+                   NULL, &ignored);
+    return false;
+}
+
+enum passage gate_pass(struct gate *gate, struct error *err)
+{
+    struct command_wish wish = {.unsandboxed = gate->call->unsandboxed,
+                                .bare = is_bare(gate->call)};
+    struct caller caller = *gate->caller;
+    struct decision decision;
+
+    caller.command = gate->call->command;
+    if (!decision_make(&decision, gate->arena, gate->policy, &caller, wish, err) ||
+        !admit(gate, &decision, err))
+        return GATE_CLOSED;
+    if (decision.hint)
+        VEC_PUSH(gate->arena, gate->hints, decision.hint);
+    if (!decision.outside)
+        return GATE_INSIDE;
+    /* No record, no run. */
+    return managed_report(gate->managed, EVENT_OUTSIDE, decision.outside, NULL, NULL, err) &&
+                   outside_run(gate->managed->socket < 0 ? NULL : &gate->status, gate->arena,
+                               decision.text, decision.environment, err)
+               ? GATE_RAN_OUTSIDE
+               : GATE_CLOSED;
+}

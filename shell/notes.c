@@ -1,0 +1,111 @@
+#include "shell/notes.h"
+
+#include "lib/base/io.h"
+#include "lib/base/log.h"
+#include "lib/base/variables.h"
+#include "lib/explain/journal.h"
+#include "lib/managed/events.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+    NOTE_LIMIT = 5,
+    ATTEMPT_LIMIT = 256,
+    ERRORS_SIZE = 16 << 10, /* the end of stderr that is read */
+};
+
+void notes_start(struct notes *notes, const struct policy *policy, const struct caller *caller,
+                 const struct managed_link *managed, const char *text)
+{
+    struct stat info;
+
+    *notes = (struct notes){policy, caller, managed, text, -1};
+    if (fstat(STDERR_FILENO, &info) == 0 && S_ISREG(info.st_mode))
+        notes->errors_start = info.st_size;
+}
+
+/* An enrolled account's refusals are in the audit log. */
+static const char *journal_home(const struct notes *notes)
+{
+    const char *home = variables_get(&notes->caller->environment, "HOME");
+
+    return home && home[0] == '/' && !notes->policy->enrolled ? home : NULL;
+}
+
+void notes_pass_on(const struct notes *notes, const char *line)
+{
+    struct arena arena = {0};
+    struct host_target target;
+    const char *rule = journal_parse_notice(&target, line);
+
+    if (!strncmp(line, "blocked ", strlen("blocked ")) &&
+        refusal_is_ignored(notes->policy, notes->caller->command, line))
+        return;
+    log_line("%s", line);
+    if (rule && journal_home(notes))
+        journal_add_host(&arena, journal_home(notes), &target, rule);
+    arena_free(&arena);
+}
+
+static const char *read_errors(const struct notes *notes, struct arena *arena)
+{
+    AUTO_CLOSE int fd =
+        notes->errors_start < 0 ? -1 : open("/proc/self/fd/2", O_RDONLY | O_CLOEXEC);
+    struct stat info;
+
+    if (fd < 0 || fstat(fd, &info) < 0)
+        return "";
+    char *errors = arena_alloc(arena, ERRORS_SIZE + 1);
+    bool whole = info.st_size - notes->errors_start <= ERRORS_SIZE;
+    if (pread(fd, errors, ERRORS_SIZE, whole ? notes->errors_start : info.st_size - ERRORS_SIZE) <
+        0)
+        return "";
+    return whole ? errors : strchrnul(errors, '\n');
+}
+
+static void record(const struct notes *notes, struct arena *arena, const struct refusal *refusal)
+{
+    struct error ignored; /* the command is over, and has been told */
+
+    if (journal_home(notes))
+        journal_add_file(arena, journal_home(notes), refusal);
+    managed_report(notes->managed, refusal->access == ACCESS_READ ? EVENT_READ : EVENT_WRITE,
+                   refusal->rule, refusal->path, refusal->grant, &ignored);
+}
+
+static bool is_listed(const string_list *paths, const char *path)
+{
+    VEC_EACH (each, paths)
+        if (!strcmp(*each, path))
+            return true;
+    return false;
+}
+
+void notes_explain(const struct notes *notes, const struct plan *plan)
+{
+    struct arena arena = {0};
+    attempt_list attempts = {0};
+    string_list named = {0};
+    struct refusal refusal;
+
+    if (notes->text)
+        attempts_from_text(&attempts, &arena, notes->text, plan);
+    if (attempts.count > ATTEMPT_LIMIT / 2)
+        attempts.count = ATTEMPT_LIMIT / 2;
+    attempts_from_errors(&attempts, &arena, read_errors(notes, &arena), plan->folder);
+    for (size_t i = 0; i < attempts.count && i < ATTEMPT_LIMIT && named.count < NOTE_LIMIT; i++) {
+        if (!refusal_find(&refusal, &arena, plan, &attempts.items[i], VANTAGE_DISCREET) ||
+            is_listed(&named, refusal.path))
+            continue;
+        const char *note = refusal_note(&arena, notes->policy, &refusal);
+        if (refusal_is_ignored(notes->policy, notes->caller->command, note))
+            continue;
+        VEC_PUSH(&arena, &named, refusal.path);
+        log_line("%s", note);
+        record(notes, &arena, &refusal);
+    }
+    arena_free(&arena);
+}

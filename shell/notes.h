@@ -1,0 +1,23 @@
+/* Tells a command what the sandbox blocked, and records that for sbxctl learn. */
+#pragma once
+
+#include "lib/managed/link.h"
+#include "lib/plan/plan.h"
+
+struct notes {
+    const struct policy *policy;
+    const struct caller *caller;
+    const struct managed_link *managed;
+    const char *text;   /* of the command, or NULL */
+    off_t errors_start; /* where its errors begin, if stderr is a file; else -1 */
+};
+
+/* Call it before the command starts. */
+void notes_start(struct notes *notes, const struct policy *policy, const struct caller *caller,
+                 const struct managed_link *managed, const char *text);
+
+/* Prints a line from the proxy, unless ignoreViolations leaves it out. */
+void notes_pass_on(const struct notes *notes, const char *line);
+
+/* After a failure: names the files that the command is known to have been refused. */
+void notes_explain(const struct notes *notes, const struct plan *plan);
