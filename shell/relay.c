@@ -132,7 +132,8 @@ static void take_message(struct relay *relay, struct message *message)
         relay->failed = true;
         break;
     case KEEPER_ENDED:
-        relay->outcome->status = (int)number;
+        if (!relay->ended)
+            relay->outcome->status = (int)number;
         relay->ended = true;
         break;
     default:
@@ -152,11 +153,10 @@ static bool hear_leader(struct relay *relay)
         return error_set(relay->err,
                          "cannot hear from the sandbox: %m; check the limit on open files");
     io_close(&relay->leader);
-    if (relay->failed || relay->ended)
+    if (relay->failed || (relay->ended && relay->outcome->started))
         return !relay->failed;
     relay->session->lost = relay->session->joins && !relay->outcome->started;
-    return error_set(relay->err, "the command's process in the sandbox, or the sandbox's first "
-                                 "process, was killed");
+    return error_set(relay->err, "the sandbox's first process was killed, and the command with it");
 }
 
 /* Set-up can hang, as on a dead file server. Until the command starts, signals act on us. */

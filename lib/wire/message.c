@@ -155,3 +155,12 @@ bool message_post_error(int socket, uint32_t type, const struct error *err)
     message_put_text(&message, err->text);
     return message_send(socket, &message, MSG_DONTWAIT);
 }
+
+bool message_post_number(int socket, uint32_t type, uint32_t number)
+{
+    struct message message;
+
+    message_start(&message, type);
+    message_put_number(&message, number);
+    return message_send(socket, &message, MSG_DONTWAIT);
+}

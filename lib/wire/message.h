@@ -44,6 +44,7 @@ bool message_receive(int socket, struct message *message, int flags);
 /* Sends a message of one number, with `fd` unless that is -1. */
 bool message_send_number(int socket, uint32_t type, uint32_t number, int fd);
 
-/* These two never wait. An error goes as a number, its kind, and a text. */
+/* These never wait. An error goes as a number, its kind, and a text. */
 bool message_post(int socket, uint32_t type, const char *text);
 bool message_post_error(int socket, uint32_t type, const struct error *err);
+bool message_post_number(int socket, uint32_t type, uint32_t number);

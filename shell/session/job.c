@@ -56,16 +56,14 @@ void job_resume(struct job *job, bool foreground)
         kill(job->pid, SIGCONT);
 }
 
-void job_kill(const struct job *job)
+void job_kill(pid_t leader)
 {
-    pid_t self = getpid();
-
-    kill(-job->pid, SIGKILL);
     AUTO_CLOSEDIR DIR *processes = io_opendir(AT_FDCWD, "/proc", 0);
+
     for (const struct dirent *entry; processes && (entry = io_next_entry(processes));) {
         pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
-        pid_t group = pid > 0 && getsid(pid) == self ? getpgid(pid) : -1;
-        if (group > 1 && group != self)
+        pid_t group = pid > 0 && getsid(pid) == leader ? getpgid(pid) : -1;
+        if (group > 1 && group != leader)
             kill(-group, SIGKILL);
     }
 }

@@ -19,8 +19,8 @@ void job_signal(const struct job *job, int signal);
 /* Continues the job. In the background it stops when it reads its terminal, as under bash. */
 void job_resume(struct job *job, bool foreground);
 
-/* Kills every process of the leader's process session. What has left that session lives on. */
-void job_kill(const struct job *job);
+/* Kills the other groups of a leader's process session. What has left that session lives on. */
+void job_kill(pid_t leader);
 
 /* Takes the terminal's foreground, which the kernel would hang up on when the leader exits. */
 void job_leave(const struct job *job);

@@ -15,7 +15,7 @@
 
 enum {
     /* Placeholders go with the session, and must be gone two seconds after its last process. */
-    IDLE_MS = 1500,
+    IDLE_MS = 1000,
     /* For what an isolated shell leaves at work, such as the tee in `make > >(tee log)`. */
     STRAGGLER_GRACE_MS = 100,
 };

@@ -94,7 +94,6 @@ static bool start(struct leader *leader, struct error *err)
 static void reap(struct leader *leader)
 {
     struct signalfd_siginfo signals[4];
-    struct message message;
     int status;
 
     while (read(leader->children, signals, sizeof(signals)) > 0)
@@ -105,9 +104,7 @@ static void reap(struct leader *leader)
             leader->ended = true;
             return;
         }
-        message_start(&message, KEEPER_STOPPED);
-        message_put_number(&message, (uint32_t)WSTOPSIG(status));
-        message_send(leader->socket, &message, MSG_DONTWAIT);
+        message_post_number(leader->socket, KEEPER_STOPPED, (uint32_t)WSTOPSIG(status));
     }
 }
 
@@ -132,7 +129,8 @@ static bool serve(struct leader *leader, struct error *err)
         struct pollfd events[] = {{leader->socket, POLLIN, 0}, {leader->children, POLLIN, 0}};
         if ((poll(events, COUNT_OF(events), -1) < 0 && errno != EINTR) ||
             (events[0].revents && !obey(leader))) {
-            job_kill(&leader->job);
+            kill(-leader->job.pid, SIGKILL);
+            job_kill(getpid());
             return error_set(err, "cannot wait for the command: %m");
         }
         if (events[1].revents)

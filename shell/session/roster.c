@@ -4,6 +4,7 @@
 #include "lib/wire/keeper.h"
 #include "lib/wire/message.h"
 #include "shell/session/handover.h"
+#include "shell/session/job.h"
 #include "shell/session/leader.h"
 
 #include <sys/wait.h>
@@ -62,6 +63,11 @@ struct member *roster_reap(struct roster *roster, pid_t pid, int status)
         if (WIFSTOPPED(status)) {
             kill(pid, SIGCONT);
             return NULL;
+        }
+        /* As after `kill -9 -1`, which would have taken the parent of a plain shell too. */
+        if (WIFSIGNALED(status)) {
+            job_kill(pid);
+            message_post_number((*member)->socket, KEEPER_ENDED, W_EXITCODE(0, SIGKILL));
         }
         (*member)->leader = 0;
         (*member)->failed = status != 0;

@@ -59,7 +59,7 @@ store() {
     assert_equal "$(events connection '[.host, .port, .verdict]' | xargs)" \
         "[ok.test,443,allowed] [no.test,80,refused]"
     assert_has "$(events connection .rule)" /etc/sbxsh/policy.d/hosts.conf:1
-    assert_equal "$(events connection .run | uniq)" "$(events command .run)"
+    assert_equal "$(events connection .session | uniq)" "$(events command .session)"
 }
 
 @test "a secret's use is logged by name, and no known value appears anywhere" {

@@ -205,8 +205,9 @@ END
 @test "each request is open only to those it is meant for" {
     assert_equal "$(caller agent say 5,1)" "answer 6"
     assert_has "$(caller "$TEST_USER" say 5,1)" "not enrolled"
+    assert_has "$(caller "$TEST_USER" say 9,1)" "not enrolled"
     assert_has "$(caller agent say 3,1)" "only root"
-    assert_has "$(caller agent say 11,1,0,1)" "only root"
+    assert_has "$(caller agent say 12,1,0,1)" "only root"
     run sbxctl reload
     assert_status 1
 }

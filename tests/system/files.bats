@@ -66,8 +66,10 @@ files() {
         run S "$attempt"
         assert_failure
     done
+    end_sessions
     assert_equal "$(ls)" $'README.md\nlocked\nsrc'
     assert_equal "$(S 'cat src/deep/a.pem && touch src/deep/b.txt && mkdir -p new/other')" key
+    end_sessions
     assert_equal "$(find new -printf '%p %m\n')" $'new 755\nnew/other 755'
     SETTINGS=
     for attempt in "${attempts[@]}"; do
@@ -163,6 +165,7 @@ files() {
     S 'chmod 555 .'
     run S 'chmod 755 . && echo {} >.mcp.json'
     assert_failure
+    end_sessions
     refute_exists .mcp.json
 }
 
@@ -213,7 +216,7 @@ files() {
 }
 
 covered() {
-    grep -q " $REPO/$2 " "/proc/$(pgrep -P "$1")/mountinfo"
+    grep -q " $REPO/$1 " "/proc/$(pgrep -nx sbxsh-keeper)/mountinfo"
 }
 
 @test "a hidden file in the workspace is covered again when the host replaces or makes it" {
@@ -223,8 +226,8 @@ covered() {
     wait_for test -e ready
     echo SECRET >new && mv new .env
     mkdir later && echo SECRET >later/.env
-    wait_for covered "$PID" .env
-    wait_for covered "$PID" later/.env
+    wait_for covered .env
+    wait_for covered later/.env
     touch go
     wait "$PID" || true
     assert_equal "$(grep -c "Permission denied" seen)" 2
@@ -237,9 +240,9 @@ covered() {
     wait_for test -e ready
     for away in 'rm -r conf/a/b' 'mv conf/a conf/old'; do
         $away
-        not covered "$PID" conf/a/b/key
+        not covered conf/a/b/key
         mkdir -p conf/a/b && echo SECRET >conf/a/b/key
-        wait_for covered "$PID" conf/a/b/key
+        wait_for covered conf/a/b/key
     done
     touch go
     not wait "$PID"

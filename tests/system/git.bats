@@ -146,6 +146,7 @@ add_submodule() {
     done
     assert_equal "$(S 'touch tools/other && git status --porcelain -uall' 2>&1)" \
         $'?? tools/other\n?? tools/shared'
+    end_sessions
     assert_equal "$(ls -A)" $'.git\nREADME.md\ntools'
 }
 
@@ -185,6 +186,7 @@ track_secret() {
     S 'env -i git add -A'
     assert_equal "$(git status --porcelain)" ""
     assert_file 'conf/my [prod].env' SECRET
+    end_sessions
     refute_exists .git/info/attributes
 }
 

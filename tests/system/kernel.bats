@@ -20,7 +20,7 @@ refuses_to_run() {
     done
     assert_equal "$(S 'grep -E "^(Cap|NoNewPrivs|Seccomp:)" /proc/self/status | cut -f 2 | uniq | xargs')" \
         "0000000000000000 1 2"
-    assert_equal "$(S 'ps -e -o comm=; true' | xargs)" "sbxsh bash ps"
+    assert_equal "$(S 'ps -e -o comm=; true' | xargs)" "sbxsh-keeper sbxsh-leader bash ps"
     as_root true
     not S 'as_root true'
 }
@@ -111,9 +111,9 @@ END
 }
 
 @test "a command can set its own limits, but not those of the keeper" {
-    S 'prlimit --pid $$ --nofile=64:64 && prlimit --pid 1 --nofile >/dev/null'
-    run S 'prlimit --pid 1 --nofile=64:64'
-    assert_output_has "Operation not permitted"
+    S 'prlimit --nofile=64:64 true && prlimit --pid 1 --nofile >/dev/null'
+    run S 'for thread in /proc/1/task/*; do prlimit --pid "${thread##*/}" --nofile=64:64; done'
+    assert_equal "$(grep -c "Operation not permitted" <<<"$output")" 2
 }
 
 @test "a link put in the place of the current folder during set-up is not followed" {
@@ -149,7 +149,7 @@ capset:error=EPERM privileges
 mount:error=EACCES apparmor
 mount_setattr:error=EPERM cannot set up /
 move_mount:error=ENOSPC:when=25 cannot set up /
-mknodat:error=ENOSPC:when=12 No space left
+mknodat:error=EIO:when=12 Input/output error
 chroot:error=EPERM sandbox's root
 listen:error=EADDRINUSE cannot listen
 END

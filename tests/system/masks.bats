@@ -25,7 +25,7 @@ setup() {
     mkfifo go
     background S "echo \$TOKEN >first; read <go; $SEND https://inj.test/private/ >code"
     wait_for test -s first
-    proxy=$(pgrep -P "$PID" -x sbxproxy)
+    proxy=$(pgrep -nx sbxproxy)
     kill -KILL "$proxy"
     wait_for gone "$proxy"
     echo >go
@@ -59,7 +59,7 @@ setup() {
     masks "\"files\": [$(file '~/token')]"
     background S 'touch started; sleep 60'
     wait_for test -e started
-    for pid in "$PID" "$(pgrep -P "$PID" -x sbxproxy)"; do
+    for pid in "$PID" "$(pgrep -nx sbxsh-steward)" "$(pgrep -nx sbxsh-keeper)" "$(pgrep -nx sbxproxy)"; do
         not as_root grep -q "$SECRET" "/proc/$pid/cmdline" "/proc/$pid/environ"
         # That is how the kernel marks a process that dumps no core.
         assert_equal "$(stat -c %U "/proc/$pid/mem")" root

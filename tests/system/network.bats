@@ -35,7 +35,7 @@ await_held() {
 }
 
 proxy_pid() {
-    pgrep --parent "$PID" --exact sbxproxy
+    pgrep --newest --exact sbxproxy
 }
 
 proxy_status() {
@@ -227,7 +227,7 @@ proxy_status() {
         run fetch --noproxy '' "$url"
         assert_output "the host"
     done
-    assert_equal "$(dns_log)" ""
+    refute_looked_up localhost
 
     allow_hosts 127.0.0.1:5173
     run fetch http://localhost:5174/

@@ -5,11 +5,16 @@
 load helpers
 
 listing() {
+    end_sessions
+    as_it_stands "$@"
+}
+
+as_it_stands() {
     find "${1:-.}" \( -path '*/objects' -o -name refusals.jsonl \) -prune -o -printf '%p %y %m\n' | sort
 }
 
 listing_is() {
-    [[ $(listing) == "$1" ]]
+    [[ $(as_it_stands) == "$1" ]]
 }
 
 refused() {
@@ -35,7 +40,7 @@ go() {
 }
 
 covered() {
-    grep -q " $REPO/$1 " "/proc/$(pgrep -P "$PID")/mountinfo"
+    grep -q " $REPO/$1 " "/proc/$(pgrep -nx sbxsh-keeper)/mountinfo"
 }
 
 @test "an absent protected name cannot be made by write, rename, link or symlink" {
@@ -105,19 +110,17 @@ covered() {
     wait_for covered .mcp.json
     go
     assert_file .git/written ""
-    refute_exists .mcp.json
+    wait_for not test -e .mcp.json
 }
 
 @test "covers are kept up when inotify is used up" {
     background strace -f -o /dev/null -e inject=inotify_init1:error=EMFILE sbxsh -c \
         'touch ready; until [ -e go ]; do sleep 0.02; done; echo evil >>.git/config'
     wait_for test -e ready
-    tracer=$PID
-    PID=$(pgrep -P "$tracer")
     git config test.key value
     wait_for covered .git/config
     touch go
-    not wait "$tracer"
+    not wait "$PID"
 }
 
 @test "fifty commands at once all stay protected, and leave nothing" {
@@ -141,7 +144,7 @@ covered() {
     assert_equal "$(stat -c %i .mcp.json)" "$inode"
     go
     assert_failure
-    refute_exists .mcp.json
+    wait_for not test -e .mcp.json
 }
 
 @test "placeholders go when sbxsh is killed" {
@@ -155,7 +158,7 @@ covered() {
 @test "placeholders that a crash left are taken over and removed by the next command" {
     before=$(listing)
     hold
-    kill -KILL "$(pgrep -P "$PID")"
+    kill -KILL "$(pgrep -nx sbxsh-keeper)"
     go
     assert_status 125
     assert_exists .mcp.json

@@ -12,8 +12,8 @@ in_state() {
     [[ $(ps -o state= -p "$2") == "$1" ]]
 }
 
-command_of() {
-    pgrep -P "$(pgrep -P "$1")"
+the_command() {
+    pgrep -P "$(pgrep -x sbxsh-leader)"
 }
 
 @test "a signal to sbxsh runs the command's trap" {
@@ -39,18 +39,21 @@ command_of() {
 @test "kill 0 and kill -1 inside do not reach the caller" {
     background sleep 100
     assert_equal "$(ending 'kill 0')" -15
-    run S "kill -KILL $PID; sleep 100 & kill -KILL -1; wait \$!; echo \$?"
+    run S "kill -KILL $PID; sleep 100 & kill -TERM -1; wait \$!; echo \$?"
     assert_output_has "No such process"
-    assert_output_has 137
+    assert_output_has 143
+    assert_equal "$(ending 'kill -STOP -1; exit 3')" 3
+    assert_equal "$(ending 'kill -KILL -1; sleep 100')" -9
     not gone "$PID"
+    S true
 }
 
-@test "killing sbxsh ends the command and the proxy" {
+@test "killing sbxsh ends the command with all its jobs, and then the session" {
     allow_hosts ok.test
-    background S 'curl -s http://ok.test/ >ready; exec sleep 100'
-    wait_for test -s ready
-    keeper=$(pgrep -P "$PID" sbxsh)
-    processes=("$keeper" "$(pgrep -P "$keeper")" "$(pgrep -P "$PID" sbxproxy)")
+    background S 'set -m; curl -s http://ok.test/ >ready; sleep 98765; true'
+    wait_for pgrep -fx 'sleep 98765'
+    processes=("$(pgrep -fx 'sleep 98765')" "$(the_command)" "$(pgrep -x sbxsh-keeper)"
+        "$(pgrep -x sbxsh-steward)" "$(pgrep -nx sbxproxy)")
     kill -KILL "$PID"
     for pid in "${processes[@]}"; do
         wait_for gone "$pid"
@@ -61,7 +64,7 @@ command_of() {
     allow_hosts ok.test
     background S 'curl -s http://ok.test/ >ready; until [ -e go ]; do sleep 0.02; done; curl -fsS http://ok.test/'
     wait_for test -s ready
-    proxy=$(pgrep -P "$PID" sbxproxy)
+    proxy=$(pgrep -nx sbxproxy)
     kill -KILL "$proxy"
     wait_for gone "$proxy"
     touch go
@@ -92,14 +95,14 @@ END
     wait_for test -e ready
     kill -TSTP "$PID"
     wait_for in_state T "$PID"
-    wait_for in_state T "$(command_of "$PID")"
+    wait_for in_state T "$(the_command)"
     touch go
     kill -CONT "$PID"
     wait_for gone "$PID"
 }
 
-@test "background processes end with the command, after a process substitution has had its say" {
-    run S 'echo late > >(sleep 0.01; cat >out); setsid nohup sleep 98765 >/dev/null 2>&1 &'
+@test "with --isolated, background processes end with the command, after a process substitution has had its say" {
+    run sbxsh --isolated -c 'echo late > >(sleep 0.01; cat >out); setsid nohup sleep 98765 >/dev/null 2>&1 &'
     assert_success
     assert_file out late
     assert_equal "$(pgrep -fx 'sleep 98765')" ""
@@ -110,7 +113,7 @@ END
         sbxsh -c 'touch ran'
     wait_for grep -qs chroot "$OUTSIDE/trace"
     shell=$(pgrep -P "$PID")
-    end_at_teardown "$(pgrep -P "$shell")"
+    end_at_teardown "$(pgrep -P "$shell" -x sbxsh-keeper)"
     kill -TERM "$shell"
     wait_for gone "$shell"
     refute_exists ran

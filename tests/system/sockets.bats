@@ -82,6 +82,7 @@ EBADF"
     assert_output_has "is not followed through the link $REPO/link"
     assert_output_has "grants nothing until /run/absent exists"
 
+    end_sessions
     mkdir .claude
     echo '{"sandbox": {"network": {"allowUnixSockets": ["'"$OUTSIDE"'"]}}}' >.claude/settings.json
     run --separate-stderr calls S call "$OUTSIDE/one"

@@ -2,7 +2,7 @@
 
 # Runs sbxsh with strace's injection $1, such as "seccomp:error=EINVAL".
 tampered() {
-    strace -f -o /dev/null -e "inject=$1" sbxsh ${SETTINGS:+--settings "$SETTINGS"} -c "${@:2}"
+    strace -f -o /dev/null -e "inject=$1" sbxsh --isolated ${SETTINGS:+--settings "$SETTINGS"} -c "${@:2}"
 }
 
 # The first call asks for the version.

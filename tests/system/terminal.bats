@@ -140,6 +140,7 @@ foreground_is() {
     terminal_wait "inside>"
     terminal kill-server
     wait_for not pgrep -x sbxsh
+    wait_for not pgrep -x sbxsh-keeper
     assert_equal "$(ls -A)" $'.git\nREADME.md'
 }
 

@@ -65,8 +65,8 @@ def spellings():
 
 
 def others():
-    """How many processes there are, besides this one and the sandbox's first."""
-    return len([name for name in os.listdir("/proc") if name.isdigit()]) - 2
+    """How many processes there are, besides this one, its leader and the keeper."""
+    return len([name for name in os.listdir("/proc") if name.isdigit()]) - 3
 
 
 def await_others(count):

@@ -1,0 +1,79 @@
+#!/usr/bin/env bats
+# Lasting sessions of enrolled accounts.
+
+load helpers
+load managed/helpers
+
+setup_file() {
+    managed_host
+    make_account second
+    enroll second
+}
+
+setup() {
+    managed_setup
+}
+
+hold() {
+    H 'nohup sleep 98765 >/dev/null 2>&1 &'
+}
+
+listed() {
+    as_root sbxctl sessions --json | jq -r "$1"
+}
+
+@test "a server started by one ssh login answers the next, and su, but no other account" {
+    H 'cd work; echo hello >/tmp/note; nohup python3 -m http.server -d /tmp 8000 >/dev/null 2>&1 &'
+    wait_for H 'curl -fsS localhost:8000/note'
+    assert_equal "$(as_root su - agent -c 'cd work; curl -fsS localhost:8000/note')" hello
+    not ssh second 'curl -fsS localhost:8000/note || cat /tmp/note'
+    assert_equal "$(listed 'select(.account == "agent").workspace')" /home/agent/work
+    assert_equal "$(sbxctl sessions)" ""
+    as_root sbxctl kill --user agent
+    not pgrep -u agent python3
+}
+
+@test "reload --kill-stale ends the sessions whose policy has changed, but for its hosts" {
+    hold
+    ssh second 'nohup sleep 98765 >/dev/null 2>&1 &'
+    not H 'curl -fsS http://ok.test/'
+    managed_policy policy.d/hosts.conf <<<'sandbox = { network = { allowedDomains = [ "ok.test" ]; }; };'
+    H 'pgrep -x sleep && curl -fsS http://ok.test/'
+    managed_policy policy.d/hide.conf <<<'accounts = ( { users = [ "agent" ]; sandbox = { filesystem = { denyRead = [ "/etc/hostname" ]; }; }; } );'
+    assert_equal "$(listed '"\(.account) \(.stale)"' | sort | xargs)" "agent true second false"
+    as_root sbxctl reload --kill-stale
+    not pgrep -u agent -x sleep
+    pgrep -u second -x sleep
+}
+
+@test "a dead proxy is replaced with root's secret, and a new secret gets a new session" {
+    managed_policy policy.d/mask.conf <<'END'
+sandbox = {
+  network = { allowedDomains = [ "inj.test" ]; tlsTerminate = {}; };
+  credentials = { envVars = ( { name = "KEY"; mode = "mask"; injectHosts = [ "inj.test" ]; body = true; } ); };
+};
+END
+    at_teardown as_root sbxctl secret remove KEY
+    sent() {
+        assert_has "$(H 'curl -fsS --data-binary "$KEY" https://inj.test/upload')" \
+            "$(printf %s "$1" | sha256sum | cut -c 1-64)"
+    }
+    printf first-real-value | as_root sbxctl secret set KEY
+    hold
+    sent first-real-value
+    as_root kill -KILL "$(pgrep -nx sbxproxy)"
+    sent first-real-value
+    H 'pgrep -x sleep'
+    printf other-real-value | as_root sbxctl secret set KEY
+    assert_equal "$(listed .stale)" true
+    sent other-real-value
+}
+
+@test "without the daemon no command joins a session that runs" {
+    hold
+    as_root mv "$DAEMON_SOCKET" "$DAEMON_SOCKET.away"
+    at_teardown as_root mv "$DAEMON_SOCKET.away" "$DAEMON_SOCKET"
+    run as_account agent sbxsh -c 'touch work/ran'
+    assert_status 125
+    not as_root test -e /home/agent/work/ran
+}
