@@ -18,7 +18,7 @@ struct listener {
     struct proxy *proxy;
     enum listener_kind kind;
     struct host_target bound;
-    struct evdns_server_port *dns; /* for LISTENER_DNS, which has neither of the next two */
+    struct event *dns; /* for LISTENER_DNS, which has neither of the next two */
     struct event *acceptable;
     struct event *rested;
 };
@@ -110,7 +110,7 @@ bool listener_add(struct proxy *proxy, uint32_t kind, int fd, struct error *err)
 void listener_finish(struct listener *listener)
 {
     if (listener->dns) {
-        evdns_close_server_port(listener->dns);
+        event_del(listener->dns);
         return;
     }
     while (serve_next(listener))

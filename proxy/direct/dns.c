@@ -1,17 +1,13 @@
 #include "proxy/direct/dns.h"
 
+#include "proxy/direct/query.h"
 #include "proxy/failure.h"
 #include "proxy/memory.h"
+#include "proxy/socket_address.h"
 
-#include <event2/dns_struct.h>
+#include <event2/event.h>
 #include <string.h>
 #include <sys/utsname.h>
-
-enum {
-    /* Go takes an empty answer with neither for a referral. */
-    FLAGS_AUTHORITATIVE_RECURSIVE = 0x0480,
-    LIFE_SECONDS = 60,
-};
 
 struct stub {
     struct proxy *proxy;
@@ -29,85 +25,75 @@ static bool is_own(const struct stub *stub, const struct host_target *host)
             (!machine[length] || length == strcspn(machine, ".")));
 }
 
-static int give(struct evdns_server_request *request, int type, const void *address)
+static enum query_code give_stand_in(struct query *query, struct proxy *proxy)
 {
-    const struct evdns_server_question *question = request->questions[0];
-
-    if (question->type == type &&
-        evdns_server_request_add_reply(request, EVDNS_ANSWER_SECTION, question->name, type,
-                                       EVDNS_CLASS_INET, LIFE_SECONDS,
-                                       type == EVDNS_TYPE_A ? 4 : 16, 0, address) != 0)
-        return DNS_ERR_SERVERFAILED;
-    return DNS_ERR_NONE;
-}
-
-static int give_loopback(struct evdns_server_request *request)
-{
-    if (request->questions[0]->type == EVDNS_TYPE_AAAA)
-        return give(request, EVDNS_TYPE_AAAA, &in6addr_loopback);
-    return give(request, EVDNS_TYPE_A, &(in_addr_t){htonl(INADDR_LOOPBACK)});
-}
-
-static int give_stand_in(struct evdns_server_request *request, struct proxy *proxy,
-                         const struct host_target *host)
-{
+    const char *name = query->host.name;
     struct failure failure;
     struct in_addr address;
 
-    if (request->questions[0]->type != EVDNS_TYPE_A)
-        return DNS_ERR_NONE;
-    if (!proxy->redirected)
+    if (query->type != QUERY_TYPE_A)
+        return QUERY_GOOD;
+    if (!proxy->redirected) {
         failure_set(&failure, FAILURE_LOOKUP,
                     "%s can be reached only by the proxy variables: this kernel gives the sandbox "
                     "no NAT; ask an admin to load the modules nft_chain_nat and nft_redir",
-                    host->name);
-    else if (stand_ins_assign(&proxy->stand_ins, &proxy->arena, host->name, &address))
-        return give(request, EVDNS_TYPE_A, &address);
-    else
+                    name);
+    } else if (stand_ins_assign(&proxy->stand_ins, &proxy->arena, name, &address)) {
+        query_give(query, QUERY_TYPE_A, &address);
+        return QUERY_GOOD;
+    } else {
         failure_set(&failure, FAILURE_LOOKUP,
                     "cannot resolve more than %d names in one sandbox; use the proxy variables",
                     STAND_IN_LIMIT);
+    }
     notices_send(&proxy->notices, failure.text);
-    return DNS_ERR_SERVERFAILED;
+    return QUERY_FAILED;
 }
 
-static int answer(struct evdns_server_request *request, const struct stub *stub)
+static enum query_code answer(struct query *query, const struct stub *stub)
 {
-    struct host_target host;
     struct failure failure;
 
-    if (request->nquestions != 1)
-        return DNS_ERR_FORMAT;
-    const struct evdns_server_question *question = request->questions[0];
-    if (question->dns_question_class != EVDNS_CLASS_INET)
-        return DNS_ERR_NOTIMPL;
-    if (!host_target_parse(&host, question->name, strlen(question->name), 1) || host.is_address)
-        return DNS_ERR_NOTEXIST;
-    host.port = 0;
-    if (is_own(stub, &host))
-        return give_loopback(request);
-
-    struct host_verdict verdict = host_rules_judge_any_port(&stub->proxy->rules, &host);
+    if (is_own(stub, &query->host)) {
+        query_give(query, QUERY_TYPE_A, &(in_addr_t){htonl(INADDR_LOOPBACK)});
+        query_give(query, QUERY_TYPE_AAAA, &in6addr_loopback);
+        return QUERY_GOOD;
+    }
+    struct host_verdict verdict = host_rules_judge_any_port(&stub->proxy->rules, &query->host);
     if (verdict.outcome == HOST_ALLOWED)
-        return give_stand_in(request, stub->proxy, &host);
+        return give_stand_in(query, stub->proxy);
     /* The other types come along with this one, or are probes that clients can do without. */
-    if (question->type == EVDNS_TYPE_A)
-        failure_refuse(&failure, stub->proxy, &host, &verdict);
-    return DNS_ERR_NOTEXIST;
+    if (query->type == QUERY_TYPE_A)
+        failure_refuse(&failure, stub->proxy, &query->host, &verdict);
+    return QUERY_NO_SUCH_NAME;
 }
 
-static void on_query(struct evdns_server_request *request, void *data)
+static void on_readable(evutil_socket_t fd, short what, void *data)
 {
-    request->flags |= FLAGS_AUTHORITATIVE_RECURSIVE;
-    if (evdns_server_request_respond(request, answer(request, data)) < 0)
-        evdns_server_request_drop(request);
+    union socket_address client;
+    socklen_t size = sizeof(client);
+    struct query query;
+    ssize_t got =
+        recvfrom(fd, query.packet, sizeof(query.packet), MSG_DONTWAIT, &client.any, &size);
+
+    (void)what;
+    query.length = got > 0 ? (size_t)got : 0;
+    enum query_code code = query_read(&query);
+    if (code == QUERY_IGNORED)
+        return;
+    query_finish(&query, code == QUERY_GOOD ? answer(&query, data) : code);
+    sendto(fd, query.packet, query.length, MSG_DONTWAIT, &client.any, size);
 }
 
-struct evdns_server_port *dns_serve(struct proxy *proxy, int fd)
+struct event *dns_serve(struct proxy *proxy, int fd)
 {
     struct stub *stub = arena_alloc(&proxy->arena, sizeof(*stub));
+    struct event *readable =
+        memory_require(event_new(proxy->events, fd, EV_READ | EV_PERSIST, on_readable, stub));
 
     stub->proxy = proxy;
     uname(&stub->machine);
-    return memory_require(evdns_add_server_port_with_base(proxy->events, fd, 0, on_query, stub));
+    if (event_add(readable, NULL) != 0)
+        memory_exhausted();
+    return readable;
 }

@@ -3,5 +3,5 @@
 
 #include "proxy/proxy.h"
 
-/* Answers on a UDP socket until evdns_close_server_port. */
-struct evdns_server_port *dns_serve(struct proxy *proxy, int fd);
+/* Answers on a UDP socket until the event is freed. */
+struct event *dns_serve(struct proxy *proxy, int fd);

@@ -102,13 +102,14 @@ host_file() {
     done
 }
 
-@test "malformed queries leave the name server at work" {
+@test "malformed queries leave the name server at work, and open connections open" {
     allow_hosts ok.test
-    run D 'for query in x "\0\1\1\0\0\1\0\0\0\0\0\0\300\14\0\1\0\1" "\0\1\1\0\0\0\0\0\0\0\0\0" \
+    run D 'exec 5<>/dev/tcp/ok.test/7; read -r <&5
+        for query in x "\0\1\1\0\0\1\0\0\0\0\0\0\300\14\0\1\0\1" "\0\1\1\0\0\0\0\0\0\0\0\0" \
                 "\0\1\1\0\0\1\0\0\0\0\0\0\77ok"; do
             printf "$query" >/dev/udp/127.0.0.1/53
-        done; head -n 1 </dev/tcp/ok.test/7'
-    assert_output "hello from ok.test"
+        done; head -n 1 </dev/tcp/ok.test/7; echo still there >&5; head -n 1 <&5'
+    assert_output $'hello from ok.test\nstill there'
 }
 
 @test "a SOCKS client may look the name up itself" {
