@@ -89,14 +89,14 @@ bool control_session_may_give(const struct policy *managed, enum proxy_value kin
     }
 }
 
-static bool add_rules(host_rule_list *rules, struct arena *arena, const policy_list *entries,
-                      bool only_own, struct error *err)
+static policy_list own_entries(struct arena *arena, const policy_list *entries)
 {
+    policy_list own = {0};
+
     VEC_EACH (entry, entries)
-        if ((!only_own || is_own(&entry->origin)) &&
-            !host_rules_add(rules, arena, entry->text, entry->origin.source, err))
-            return error_set(err, "%s: %s", entry->origin.source, err->text);
-    return true;
+        if (is_own(&entry->origin))
+            VEC_PUSH(arena, &own, *entry);
+    return own;
 }
 
 bool control_join_rules(struct host_rules *rules, struct arena *arena,
@@ -104,11 +104,18 @@ bool control_join_rules(struct host_rules *rules, struct arena *arena,
                         struct error *err)
 {
     bool widens = session && !authority->narrow_only && !authority->managed_domains_only.on;
+    const char *remedy = (widens ? session : authority)->unlisted_remedy;
 
-    *rules =
-        (struct host_rules){.unlisted_remedy = (widens ? session : authority)->unlisted_remedy};
-    return add_rules(&rules->denied, arena, &authority->denied_domains, false, err) &&
-           add_rules(&rules->allowed, arena, &authority->allowed_domains, false, err) &&
-           (!session || add_rules(&rules->denied, arena, &session->denied_domains, true, err)) &&
-           (!widens || add_rules(&rules->allowed, arena, &session->allowed_domains, true, err));
+    *rules = (struct host_rules){.unlisted_remedy = arena_strdup(arena, remedy ? remedy : "")};
+    if (!host_rules_add_denials(rules, arena, authority, err) ||
+        !host_rules_add_allowances(rules, arena, authority, err))
+        return false;
+    if (!session)
+        return true;
+
+    struct policy own = *session;
+    own.denied_domains = own_entries(arena, &session->denied_domains);
+    own.allowed_domains = own_entries(arena, &session->allowed_domains);
+    return host_rules_add_denials(rules, arena, &own, err) &&
+           (!widens || host_rules_add_allowances(rules, arena, &own, err));
 }

@@ -460,3 +460,10 @@ print(len(server.accept()[0].makefile("rb").read()))' >"$OUTSIDE/5173"
     await_held
     assert_has "$(<"$OUTSIDE/held")" "Host: ok.test"
 }
+
+@test "a refusal gives the reason that policy has for it" {
+    sandbox '{"network": {"allowedDomains": ["*.test"], "deniedDomains": ["no.test"],
+                          "deniedDomainReasons": {"no.test": "use the mirror"}}}'
+    run S 'curl -sS http://no.test/'
+    assert_output_has "use the mirror"
+}
