@@ -4,6 +4,7 @@
 #include "lib/policy/encoding.h"
 #include "lib/wire/parcel.h"
 #include "proxy/control_policy.h"
+#include "proxy/dialled.h"
 #include "proxy/listener.h"
 #include "proxy/mask/entries.h"
 #include "proxy/mask/trust.h"
@@ -43,17 +44,29 @@ static const struct policy **speakers_policy(struct setup *setup)
 static bool read_policy(struct setup *setup, const struct policy **slot,
                         const struct message *message, struct error *err)
 {
-    struct arena *arena = &setup->proxy->arena;
-    struct policy *policy = arena_alloc(arena, sizeof(*policy));
+    struct proxy *proxy = setup->proxy;
+    struct arena *later = &setup->later[slot == &setup->session_policy];
+    struct arena replaced = *later;
+    struct arena *arena = setup->complete ? later : &proxy->arena;
+    const struct host_rules before = proxy->rules;
     struct arena scratch = {0};
+
+    *later = (struct arena){0};
+    struct policy *policy = arena_alloc(arena, sizeof(*policy));
     const char *text = parcel_read(&scratch, message->fd, PROXY_PARCEL_LIMIT, NULL);
     bool good = text && message_complete(message) ? policy_decode(policy, arena, text, err)
                                                   : reject(message, err);
 
-    arena_free(&scratch);
     *slot = policy;
-    return good && control_join_rules(&setup->proxy->rules, arena, setup->authority_policy,
+    good = good && control_join_rules(&proxy->rules, arena, setup->authority_policy,
                                       setup->session_policy, err);
+    if (good)
+        dialled_review(proxy, &before);
+    else
+        proxy->rules = (struct host_rules){0};
+    arena_free(&scratch);
+    arena_free(&replaced);
+    return good;
 }
 
 static bool take_value(struct setup *setup, struct message *message, struct error *err)

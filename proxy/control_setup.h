@@ -13,6 +13,7 @@ struct setup {
     bool complete;
     const struct policy *authority_policy; /* the latest */
     const struct policy *session_policy;
+    struct arena later[2]; /* for each one's latest policy, if that came after PROXY_SERVE */
     given_values values;
     size_t value_bytes;
 };

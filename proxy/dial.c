@@ -1,6 +1,7 @@
 #include "proxy/dial.h"
 
 #include "proxy/connect.h"
+#include "proxy/dialled.h"
 #include "proxy/memory.h"
 #include "proxy/rewrite/rewrite.h"
 #include "proxy/socket_address.h"
@@ -29,12 +30,21 @@ static void audit_once(struct dial *dial, const struct host_verdict *verdict)
 static void finish(void *data, struct stream *stream, const struct failure *failure)
 {
     struct dial *dial = data;
+    struct host_verdict verdict = host_rules_judge(&dial->proxy->rules, &dial->target);
+    struct failure refusal;
 
-    /* A name that did not resolve has left the sandbox all the same. */
-    if (!stream && failure->kind == FAILURE_LOOKUP) {
-        struct host_verdict verdict = host_rules_judge(&dial->proxy->rules, &dial->target);
-        audit_once(dial, &verdict);
+    /* The rules may have changed while it was connecting. */
+    if (stream && verdict.outcome != HOST_ALLOWED) {
+        stream_free(stream);
+        stream = NULL;
+        failure_refuse(&refusal, dial->proxy, &dial->target, &verdict);
+        failure = &refusal;
     }
+    /* A name that did not resolve has left the sandbox all the same. */
+    if (!stream && failure->kind == FAILURE_LOOKUP)
+        audit_once(dial, &verdict);
+    if (stream)
+        dialled_add(dial->proxy, stream, &dial->target, !dial->parent);
     dial->done(dial->owner, stream, failure);
     arena_free(&dial->arena);
     free(dial);

@@ -10,13 +10,16 @@
 #include "proxy/notices.h"
 #include "proxy/resolver.h"
 
+#include <sys/queue.h>
+
 struct proxy {
-    struct arena arena; /* holds all of this for as long as the proxy runs, old rules included */
+    struct arena arena; /* holds all of this for as long as the proxy runs */
     struct event_base *events;
     VEC(struct listener *) listeners;
     /* The authority's, with what a session may add. Its lists of hosts are not kept current. */
     struct policy policy;
-    struct host_rules rules; /* may be replaced between any two events */
+    struct host_rules rules; /* may be replaced, and freed, between any two events */
+    LIST_HEAD(, dialled) dialled;
     secret_list secrets;
     struct resolver resolver;
     struct stand_ins stand_ins;

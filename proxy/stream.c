@@ -1,6 +1,7 @@
 #include "proxy/stream.h"
 
 #include "proxy/memory.h"
+#include "proxy/socket_address.h"
 #include "proxy/tls/layer.h"
 
 #include <errno.h>
@@ -141,6 +142,21 @@ void stream_count_in(struct stream *stream, long *count)
         ++*count;
 }
 
+void stream_when_freed(struct stream *stream, stream_wake *freed, void *watcher)
+{
+    stream->freed = freed;
+    stream->watcher = watcher;
+}
+
+bool stream_peer(const struct stream *stream, struct in6_addr *address)
+{
+    union socket_address peer;
+    socklen_t size = sizeof(peer);
+
+    return getpeername(stream->fd, &peer.any, &size) == 0 &&
+           socket_address_read(&peer.any, address, NULL);
+}
+
 void stream_set_deadline(struct stream *stream, int seconds)
 {
     stream_set_deadline_ms(stream, seconds * 1000L);
@@ -252,6 +268,8 @@ void stream_free(struct stream *stream)
 {
     if (!stream)
         return;
+    if (stream->freed)
+        stream->freed(stream->watcher);
     event_free(stream->readable);
     event_free(stream->writable);
     event_free(stream->deadline);

@@ -13,6 +13,7 @@
 #include "proxy/conduit.h"
 
 #include <event2/event.h>
+#include <netinet/in.h>
 #include <stdbool.h>
 
 enum {
@@ -44,6 +45,8 @@ struct stream {
     struct event *deadline;
     stream_wake *wake;
     void *owner;
+    stream_wake *freed;
+    void *watcher;
 };
 
 /* Takes a connected, non-blocking socket. Nothing happens until the first stream_sync. */
@@ -65,6 +68,15 @@ const char *stream_tls_problem(const struct stream *stream);
 
 /* Adds one to `count` until it is freed, or counted in another. Takes NULL for none. */
 void stream_count_in(struct stream *stream, long *count);
+
+/* Has `freed` called at its end, whoever owns it by then. */
+void stream_when_freed(struct stream *stream, stream_wake *freed, void *watcher);
+
+/* False if it is no longer connected. */
+bool stream_peer(const struct stream *stream, struct in6_addr *address);
+
+/* Acts as if the peer had reset it, and wakes the owner from the event loop. */
+void stream_sever(struct stream *stream);
 
 /* 0 clears the deadline. */
 void stream_set_deadline(struct stream *stream, int seconds);

@@ -1,4 +1,4 @@
-/* How a stream that its owner has let go of sends the rest, and ends. */
+/* How a stream ends: after sending the rest, once its owner has let go of it, or by force. */
 #include "proxy/stream.h"
 
 #include <linux/sockios.h>
@@ -36,6 +36,12 @@ void stream_close(struct stream *stream)
     linger(stream);
 }
 
+static void reset_at_close(const struct stream *stream)
+{
+    setsockopt(stream->fd, SOL_SOCKET, SO_LINGER, &(struct linger){.l_onoff = 1},
+               sizeof(struct linger));
+}
+
 /* A reset discards what the kernel has not sent yet, so it waits until the peer has taken that. */
 static void reset_when_sent(void *data)
 {
@@ -53,8 +59,7 @@ static void reset_when_sent(void *data)
         stream_set_deadline(stream, 1);
         return;
     }
-    setsockopt(stream->fd, SOL_SOCKET, SO_LINGER, &(struct linger){.l_onoff = 1},
-               sizeof(struct linger));
+    reset_at_close(stream);
     stream_free(stream);
 }
 
@@ -64,4 +69,13 @@ void stream_abort(struct stream *stream)
         return;
     stream_adopt(stream, reset_when_sent, stream);
     reset_when_sent(stream);
+}
+
+void stream_sever(struct stream *stream)
+{
+    stream->ended = stream->reset = stream->sealed = true;
+    buffer_clear(&stream->input);
+    stream_sync(stream);
+    reset_at_close(stream);
+    event_active(stream->deadline, EV_TIMEOUT, 0);
 }

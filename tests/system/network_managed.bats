@@ -41,3 +41,23 @@ server.accept()[0].sendall(b\"hello from inside\")"' >"$OUTSIDE/log"
     assert_equal "$(ss -Hltn 'sport = 8111')" ""
     assert_equal "$(cat </dev/tcp/127.0.0.1/8110)" "hello from inside"
 }
+
+@test "a new policy ends the open connections that it refuses, by name or address, and no others" {
+    local hosts='"ok.test", "inj.test", "sub.ok.test", "dual.test"'
+    managed_policy policy.d/network.conf <<<"sandbox = { network = { allowedDomains = [ $hosts ]; }; };"
+    as_root sbxctl reload
+    background ssh agent 'exec 5<>/dev/tcp/ok.test/7 6<>/dev/tcp/inj.test/7 7<>/dev/tcp/sub.ok.test/7
+        for fd in 5 6 7; do read -r <&$fd; done; echo ready
+        while head -n 1 </dev/tcp/dual.test/7 | grep -q hello; do sleep 0.05; done
+        trap "" PIPE; for fd in 5 6 7; do echo "echo of $fd" >&$fd; head -n 1 <&$fd; done' \
+        >"$OUTSIDE/log" 2>&1
+    wait_for grep -q ready "$OUTSIDE/log"
+    managed_policy policy.d/network.conf <<END
+sandbox = { network = { allowedDomains = [ "inj.test", "sub.ok.test" ];
+                        deniedDomains = [ "$(address_of inj.test)" ]; }; };
+END
+    as_root sbxctl reload
+    wait_for gone "$PID"
+    assert_equal "$(grep "echo of" "$OUTSIDE/log")" "echo of 7"
+    assert_has "$(<"$OUTSIDE/log")" "blocked ok.test:7: not in network.allowedDomains"
+}

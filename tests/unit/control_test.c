@@ -29,6 +29,8 @@ static void end(struct bench *bench)
     audit_stop(&bench->proxy.audit);
     event_base_free(bench->proxy.events);
     arena_free(&bench->proxy.arena);
+    arena_free(&bench->setup.later[0]);
+    arena_free(&bench->setup.later[1]);
 }
 
 /* Has the proxy take all that was sent. Returns "", or its error. */
