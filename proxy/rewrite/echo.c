@@ -42,6 +42,12 @@ void echo_watch(struct rewrite *rewrite)
     }
 }
 
+static bool is_in_bytes(const char *range)
+{
+    return !strncasecmp(range, "bytes", strlen("bytes"));
+}
+
+/* PUT and its like use Range for what they send, and some APIs count pages in other units. */
 static void widen_range(struct rewrite *rewrite)
 {
     struct http_message *request = &rewrite->request;
@@ -55,10 +61,14 @@ static void widen_range(struct rewrite *rewrite)
     }
     if (!name)
         return;
-    asked =
-        range_widen(&rewrite->range, &rewrite->arena, asked, swap_longest(&rewrite->echoes) - 1);
+    if (is_in_bytes(asked) && !http_message_has_method(request, "HEAD") &&
+        !http_message_has_method(request, "PUT") && !http_message_has_method(request, "PATCH")) {
+        asked = range_widen(&rewrite->range, &rewrite->arena, asked,
+                            swap_longest(&rewrite->echoes) - 1);
+        rewrite->widened = asked;
+    }
     exchange_set_header(&request->headers, &rewrite->arena, name, asked);
-    rewrite->widened = asked;
+    rewrite->ranged = asked;
 }
 
 void echo_prepare_request(struct rewrite *rewrite)
@@ -71,10 +81,7 @@ void echo_prepare_request(struct rewrite *rewrite)
     exchange_set_header(&request->headers, arena, "Connect-Accept-Encoding", NULL);
     if (http_message_find(request, "Grpc-Accept-Encoding", NULL))
         exchange_set_header(&request->headers, arena, "Grpc-Accept-Encoding", "identity");
-    /* PUT and its like use Range for what they send. */
-    if (!http_message_has_method(request, "HEAD") && !http_message_has_method(request, "PUT") &&
-        !http_message_has_method(request, "PATCH"))
-        widen_range(rewrite);
+    widen_range(rewrite);
 }
 
 static bool withhold(struct rewrite *rewrite, struct failure *failure, const char *problem)
@@ -119,6 +126,7 @@ static const char *narrow_range(struct rewrite *rewrite, const struct http_messa
         range_narrow(&rewrite->range, &rewrite->response_arena, &content_range);
     if (answer == RANGE_UNUSABLE)
         return "it is not the range that was asked for";
+    response->status = STATUS_PARTIAL;
     if (answer == RANGE_UNSATISFIED) {
         response->status = STATUS_UNSATISFIED;
         response->reason = "Range Not Satisfiable";
@@ -133,11 +141,26 @@ static const char *narrow_range(struct rewrite *rewrite, const struct http_messa
     return NULL;
 }
 
+/* Some servers send a range with status 200. */
+static bool is_byte_range(const struct rewrite *rewrite, const struct http_message *response)
+{
+    const char *range = "";
+    const char *type = "";
+
+    http_message_find(response, "Content-Range", &range);
+    http_message_find(response, "Content-Type", &type);
+    if (!rewrite->ranged || response->status / 100 != 2)
+        return false;
+    return is_in_bytes(range) || strcasestr(type, "byteranges") ||
+           (rewrite->widened && response->status == STATUS_PARTIAL);
+}
+
 static const char *prepare_body(struct rewrite *rewrite, const struct http_message *original)
 {
     struct http_message *response = &rewrite->response;
     enum body_kind kind = exchange_body_kind(original);
-    bool partial = response->status == STATUS_PARTIAL;
+    bool in_bytes = is_byte_range(rewrite, original);
+    bool partial = in_bytes || response->status == STATUS_PARTIAL;
     const char *coding = "";
     size_t codings = http_message_find(original, "Content-Encoding", &coding);
 
@@ -151,8 +174,9 @@ static const char *prepare_body(struct rewrite *rewrite, const struct http_messa
     }
     if (partial || kind != BODY_TEXT)
         swap_keep_length(&rewrite->echoes);
-    if (partial)
-        return rewrite->widened ? narrow_range(rewrite, original) : NULL;
+    if (in_bytes)
+        return rewrite->widened ? narrow_range(rewrite, original)
+                                : "it is a range of bytes whose edges can't be searched for it";
     if (kind == BODY_GRPC)
         rewrite->frames.kind = FRAMES_GRPC_RESPONSE;
     if (swap_changes_length(&rewrite->echoes)) {
@@ -193,6 +217,13 @@ const struct http_message *rewrite_response(struct rewrite *rewrite,
     } else if (response->framing != FRAMING_NO_BODY) {
         problem = prepare_body(rewrite, response);
     }
+    if (rewrite->compressed || rewrite->frames.kind) {
+        /* Real gRPC is a stream of HTTP/2. */
+        rewrite->sentry.may_wait =
+            rewrite->compressed || response->has_length ||
+            (rewrite->frames.kind != FRAMES_WEBSOCKET && !response->is_http_2);
+        sentry_post(&rewrite->sentry, &rewrite->arena, &rewrite->echoes);
+    }
     return !problem || withhold(rewrite, failure, problem) ? clean : NULL;
 }
 
@@ -209,6 +240,8 @@ bool rewrite_response_body(struct rewrite *rewrite, struct buffer *piece, bool l
         problem = frames_feed(&rewrite->frames, &rewrite->echoes, piece, last);
     else if (!swap_feed(&rewrite->echoes, piece, last))
         problem = "it holds the secret too often";
+    if (!problem)
+        problem = sentry_feed(&rewrite->sentry, piece, last);
     if (rewrite->cutting) {
         range_cut(&rewrite->range, piece);
         if (last && rewrite->range.keep)

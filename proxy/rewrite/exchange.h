@@ -4,7 +4,7 @@
 #include "proxy/rewrite/frames.h"
 #include "proxy/rewrite/range.h"
 #include "proxy/rewrite/rewrite.h"
-#include "proxy/rewrite/swap.h"
+#include "proxy/rewrite/sentry.h"
 #include "proxy/upstream/upstream.h"
 
 struct rewrite {
@@ -31,11 +31,13 @@ struct rewrite {
     struct swap echoes;
     struct swap own_echoes;
     bool watching; /* the origin may know a secret */
-    bool widened;
+    bool ranged;   /* the origin is sent a Range */
+    bool widened;  /* and that has a margin */
     struct range range;
     bool cutting;
     struct frames frames;
     struct compressed *compressed;
+    struct sentry sentry;
     struct arena response_arena;
     struct http_message response;
     http_fields response_trailers;

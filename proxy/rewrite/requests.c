@@ -11,6 +11,10 @@ static const char *const overriding_headers[] = {
     "X-Original-URL", "X-Rewrite-URL",
 };
 
+/* And the method from these. PHP reads a dot in a name as "_", and skips leading blanks. */
+static const char *const overriding_parameters[] = {"_method", ".method", "$httpMethod",
+                                                    "_HttpMethod"};
+
 static bool add_rules(listed_rules *rules, struct arena *arena, const string_list *texts,
                       struct error *err)
 {
@@ -93,26 +97,44 @@ const char *requests_name(const struct request_entry *entry, struct arena *arena
                         entry->host.source);
 }
 
-static const char *find_override(const struct http_message *request, struct arena *arena)
+static const char *find_overriding_field(const http_fields *fields, struct arena *arena)
 {
-    const char *query = strchr(request->target, '?');
-    char *rest = arena_strdup(arena, query ? query + 1 : "");
-
-    VEC_EACH (header, &request->headers) {
+    VEC_EACH (field, fields) {
         /* CGI reads "_" in a name as "-". */
-        char *name = arena_strdup(arena, header->name);
+        char *name = arena_strdup(arena, field->name);
         for (char *at = name; (at = strchr(at, '_'));)
             *at = '-';
         for (size_t i = 0; i < COUNT_OF(overriding_headers); i++)
             if (!strcasecmp(name, overriding_headers[i]))
                 return arena_printf(arena, "the header %s", overriding_headers[i]);
     }
+    return NULL;
+}
+
+static const char *find_override(const struct http_message *request, struct arena *arena)
+{
+    const char *query = strchr(request->target, '?');
+    char *rest = arena_strdup(arena, query ? query + 1 : "");
+
     for (const char *parameter; (parameter = strtok_r(rest, "&;", &rest));) {
         size_t length = strcspn(parameter, "=");
-        if (!strcasecmp(percent_decode(arena, parameter, &length), "_method"))
-            return "the parameter _method";
+        const char *name = percent_decode(arena, parameter, &length);
+        name += strspn(name, " +");
+        for (size_t i = 0; i < COUNT_OF(overriding_parameters); i++)
+            if (!strcasecmp(name, overriding_parameters[i]))
+                return arena_printf(arena, "the parameter %s", overriding_parameters[i]);
     }
-    return NULL;
+    return find_overriding_field(&request->headers, arena);
+}
+
+const char *requests_judge_trailers(const struct request_entry *entry, const http_fields *trailers,
+                                    struct arena *arena)
+{
+    const char *override = find_overriding_field(trailers, arena);
+
+    return override ? arena_printf(arena, "%s can't judge a request with %s among its trailers",
+                                   requests_name(entry, arena), override)
+                    : NULL;
 }
 
 static const struct listed_rule *find_rule(const listed_rules *rules, const char *method,

@@ -44,5 +44,9 @@ const char *requests_judge(const request_entries *entries, const struct host_rul
                            const struct host_target *target, const struct http_message *request,
                            struct arena *arena);
 
+/* The same for its trailers, which some servers add to the headers. */
+const char *requests_judge_trailers(const struct request_entry *entry, const http_fields *trailers,
+                                    struct arena *arena);
+
 /* As in `network.requests for "github.com" (/etc/sbxsh/policy.conf:12)`. */
 const char *requests_name(const struct request_entry *entry, struct arena *arena);

@@ -89,6 +89,7 @@ void rewrite_free(struct rewrite *rewrite)
     swap_clear(&rewrite->echoes);
     frames_clear(&rewrite->body_frames);
     frames_clear(&rewrite->frames);
+    sentry_clear(&rewrite->sentry);
     compressed_free(rewrite->compressed);
     arena_free(&rewrite->response_arena);
     arena_free(&rewrite->arena);
@@ -179,6 +180,11 @@ bool rewrite_request(struct rewrite *rewrite, const struct http_message *request
     if (request->upgrade && strcasecmp(request->upgrade, "websocket") != 0 &&
         (rewrite->watching || find_entry(proxy, &rewrite->target)))
         rewrite->request.upgrade = NULL;
+    /* A server that leaves a body unread would take it for the next request. */
+    if (request->framing != FRAMING_NO_BODY && find_entry(proxy, &rewrite->target)) {
+        rewrite->request.keep_alive = false;
+        rewrite->request.upgrade = NULL;
+    }
     return !rewrite->watching || put_secrets_in(rewrite, failure);
 }
 
@@ -226,6 +232,13 @@ bool rewrite_request_body(struct rewrite *rewrite, struct buffer *piece, bool la
 const http_fields *rewrite_request_trailers(struct rewrite *rewrite, const http_fields *trailers,
                                             struct failure *failure)
 {
+    const struct request_entry *entry = find_entry(rewrite->proxy, &rewrite->target);
+    const char *refusal = entry ? requests_judge_trailers(entry, trailers, &rewrite->arena) : NULL;
+
+    if (refusal) {
+        exchange_refuse(rewrite, failure, "%s", refusal);
+        return NULL;
+    }
     if (!rewrite->injecting)
         return trailers;
     rewrite->request_trailers = copy_fields(rewrite, trailers);

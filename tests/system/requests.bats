@@ -117,6 +117,35 @@ status_of() {
     refute_output_has "$SECRET"
 }
 
+@test "a range in another unit passes, and no way of asking for bytes cuts a secret up" {
+    local way script='for at in $(seq 0 10 30); do
+            curl -fs -X $2 -H "Authorization: Bearer $TOKEN" -H "Range: $3=$at-$((at + 9))" $0/plain?$1
+        done; true'
+    for way in 'sloppy GET bytes' 'any PUT bytes' 'any GET items'; do
+        allow_hosts inj.test
+        # shellcheck disable=SC2086 # It is three words.
+        assert_equal "$(S "$script" "$ORIGIN" $way)" "Bearer $SECRET"
+        mask TOKEN
+        # shellcheck disable=SC2086
+        refute_has "$way: $(S "$script" "$ORIGIN" $way)" "${SECRET:8:5}"
+    done
+    assert_equal "$(S 'curl -fsS -H "Authorization: Bearer $TOKEN" -r 5-10 $0/plain?sloppy' "$ORIGIN")" "r fake"
+    assert_has "$(S 'curl -fsSi -H "Range: 0-9" $0/page' "$ORIGIN")" "Content-Range: 0-9/*"
+}
+
+@test "a response cannot hide a secret by the type or coding that it claims" {
+    # The secret's "r" is the last byte of a gRPC message's length, 114. For gzip it is a file's name.
+    local script='printf "\0\0\0\0%s%87s" "$TOKEN" "" >framed; printf "\37\213\10\10timeos%s" "$TOKEN" >named
+        curl -s --data-binary @framed "$0/mirror?Content-Type=application/grpc"
+        curl -s --data-binary @named "$0/mirror?Content-Encoding=gzip"'
+    allow_hosts inj.test
+    assert_equal "$(S "$script" "$ORIGIN" | grep -aoF "$SECRET" | wc -l)" 2
+    mask TOKEN
+    S "$script" "$ORIGIN" >"$OUTSIDE/echoes" 2>&1 || true
+    assert_equal "$(grep -aoF secret+of "$OUTSIDE/echoes")" ""
+    grep -aq "withheld a response" "$OUTSIDE/echoes"
+}
+
 @test "a secret with a line end in it never splits a header" {
     TOKEN=$'one\r\nX-Smuggled: two'
     mask TOKEN
@@ -204,6 +233,33 @@ use_aws() {
     assert_equal "$(status_of -x socks5h://localhost:1080 https://ok.test/status/201)" 403
     assert_equal "$(status_of -x socks5h://localhost:1080 http://ok.test/status/201)" 403
     refute_has "$(server_log ok.test)" GET
+}
+
+@test "a body that the server leaves unread does not become a request" {
+    local script='printf "PUT /plain HTTP/1.1\r\nHost: inj.test\r\n\r\n" >body
+        curl -s -X GET --data-binary @body $0/careless --next -s $0/json'
+    allow_hosts inj.test
+    run S "$script" "$ORIGIN"
+    wait_for grep -q "^PUT /plain" "$BATS_FILE_TMPDIR/got"
+
+    : >"$BATS_FILE_TMPDIR/got"
+    limit '{"host": "inj.test", "allow": ["GET /**"]}'
+    run S "$script" "$ORIGIN"
+    assert_has "$(got)" "GET /careless"
+    refute_has "$(got)" "PUT /plain"
+}
+
+@test "a method cannot be overridden in a trailer, or by another spelling of the parameter" {
+    local query script='printf "POST http://ok.test/upload HTTP/1.1\r\nConnection: close\r\n%b" \
+        "Transfer-Encoding: chunked\r\n\r\n0\r\n$0: DELETE\r\n\r\n" >request
+        exec 5<>/dev/tcp/127.0.0.1/3128; cat request >&5; head -n 1 <&5'
+    limit '{"host": "ok.test", "deny": ["DELETE /**"]}'
+    assert_has "$(S "$script" X-Note)" 200
+    assert_has "$(S "$script" X-HTTP-Method-Override)" 403
+    assert_equal "$(status_of "http://ok.test/?method=DELETE")" 200
+    for query in .method +_method %24httpMethod; do
+        assert_equal "$query $(status_of "http://ok.test/?$query=DELETE")" "$query 403"
+    done
 }
 
 @test "a host under network.requests gets no tunnel that would hide its requests" {

@@ -64,17 +64,18 @@ class Handler(http.server.BaseHTTPRequestHandler):
             self.wfile.write(content)
 
     def reply_in_range(self, content, headers=None):
-        asked = re.fullmatch(r"bytes=(\d+)-(\d*)", self.headers.get("Range", ""))
+        asked = re.fullmatch(r"\w+=(\d+)-(\d*)", self.headers.get("Range", ""))
         if not asked:
             return self.reply(content, 200, headers)
         first = int(asked[1])
         part = content[first:int(asked[2] or len(content)) + 1]
         span = f"bytes {first}-{first + len(part) - 1}/{len(content)}"
-        self.reply(part, 206, {**(headers or {}), "Content-Range": span})
+        status = 200 if self.url.query == "sloppy" else 206
+        self.reply(part, status, {**(headers or {}), "Content-Range": span})
 
     def dispatch(self):
         self.url = urllib.parse.urlsplit(self.path)
-        self.body = self.read_body()
+        self.body = b"" if self.url.path == "/careless" else self.read_body()
         self.login = self.headers.get("Authorization", "")
         note(f"{self.requestline}\n{str(self.headers).strip()}")
         if 0 < len(self.body) < 1000:
@@ -91,6 +92,12 @@ class Handler(http.server.BaseHTTPRequestHandler):
             self.reply(hashlib.sha256(self.body).hexdigest().encode())
         elif form == "login":
             self.reply(base64.b64decode(self.login.split()[1]))
+        elif form == "careless":
+            self.reply(b"the body is left unread")
+        elif form == "mirror":
+            self.reply(self.body, 200, dict(urllib.parse.parse_qsl(self.url.query)))
+        elif form == "page":
+            self.reply(b"a page", 206, {"Content-Range": self.headers.get("Range", "none") + "/*"})
         elif form == "gzip":
             self.reply(gzip.compress(self.login.encode()), 200, {"Content-Encoding": "gzip"})
         else:
