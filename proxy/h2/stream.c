@@ -7,6 +7,10 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+enum {
+    QUEUE_LIMIT = 4 * H2_STREAM_LIMIT /* frames */
+};
+
 static struct h2_stream *stream_of(const struct http_end *end)
 {
     return (struct h2_stream *)end;
@@ -44,7 +48,12 @@ static enum end_result read_body(struct http_end *end, struct buffer *piece)
 
 static bool has_room(const struct http_end *end)
 {
-    return stream_of(end)->to_send.length < STREAM_WINDOW;
+    const struct h2_stream *stream = stream_of(end);
+
+    /* Heads wait in nghttp2's own queue, and an origin may send any number of interim ones. */
+    if (!stream->site && !stream->has_body)
+        return nghttp2_session_get_outbound_queue_size(stream->connection->session) < QUEUE_LIMIT;
+    return stream->to_send.length < STREAM_WINDOW;
 }
 
 /* Says how much the next DATA frame holds. The connection copies it. */

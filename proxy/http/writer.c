@@ -56,7 +56,8 @@ void http_write_request(struct buffer *out, const struct http_message *request,
 
     http_site_format(host, hop->site);
     buffer_printf(out, "%s %s%s%s HTTP/1.1\r\n", request->method, hop->is_proxy ? "http://" : "",
-                  hop->is_proxy ? host : "", request->target);
+                  hop->is_proxy ? host : "",
+                  hop->is_proxy && !strcmp(request->target, "*") ? "" : request->target);
     write_field(out, "Host", host);
     if (hop->is_proxy && hop->authorization)
         write_field(out, "Proxy-Authorization", hop->authorization);

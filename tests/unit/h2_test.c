@@ -1,0 +1,35 @@
+#include "tests/unit/unit.h"
+
+#include "lib/base/io.h"
+#include "proxy/h2/connection.h"
+#include "proxy/h2/stream.h"
+
+#include <sys/socket.h>
+
+TEST(interim_responses_do_not_pile_up_for_a_client_of_http_2)
+{
+    static const char request[] = "PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n\0\0\0\4\0\0\0\0\0"
+                                  "\0\0\6\1\5\0\0\0\1\x82\x86\x84\1\1a";
+    struct event_base *events = event_base_new();
+    size_t written = 0;
+    int ends[2];
+
+    CU_ASSERT_EQUAL(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends), 0);
+    struct stream *stream = stream_new(events, ends[0]);
+    struct h2_connection *connection = h2_connection_new(stream, H2_TO_CLIENT);
+    buffer_add(&stream->input, request, sizeof(request) - 1);
+    h2_connection_receive(connection);
+    struct http_end *client = h2_serve_client(connection);
+    CU_ASSERT_PTR_NOT_NULL_FATAL(client);
+
+    for (; written < 10000 && client->calls->has_room(client); written++)
+        client->calls->write_head(client, &(struct http_message){.status = 103});
+    CU_ASSERT(written > 0 && written < 1000);
+    CU_ASSERT(h2_connection_sync(connection) && client->calls->has_room(client));
+
+    client->calls->release(client);
+    h2_connection_free(connection);
+    stream_free(stream);
+    io_close(&ends[1]);
+    event_base_free(events);
+}
