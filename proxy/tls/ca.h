@@ -5,7 +5,11 @@
 #include "proxy/tls/pem.h"
 
 enum {
-    CA_DAYS = 30,
+    /*
+     * What ends an authority is its session, with which the key is gone. An earlier date would only
+     * break a long one: running programs would never read a renewed certificate.
+     */
+    CA_DAYS = 3650,
     LEAF_DAYS = 7,
 };
 

@@ -10,7 +10,7 @@ struct tls;
 
 /* Each returns NULL on failure. */
 
-/* Makes a short-lived authority, with a key that is never in a file. */
+/* Makes an authority for one session, with a key that is never in a file. */
 struct tls *tls_new_session_ca(struct error *err);
 /* Takes the admin's: its certificate, then any that it descends from. The caller wipes the key. */
 struct tls *tls_new_given_ca(const char *certificate_pem, const char *key_pem, struct error *err);

@@ -80,6 +80,13 @@ assert_nginx_heard() {
     done
 }
 
+@test "the session's authority outlasts any session" {
+    intercept '{}'
+    run S 'openssl x509 -in "$SSL_CERT_FILE" -noout -subject -checkend $((5 * 365 * 86400))'
+    assert_success
+    assert_output_has "sbxsh session CA"
+}
+
 @test "the admin's own authority signs, also one that is not a root" {
     (cd "$OUTSIDE" && certify_authority root &&
         certify_authority middle -CA root.crt -CAkey root.key && cat root.crt >>middle.crt)
