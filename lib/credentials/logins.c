@@ -1,9 +1,8 @@
 #include "lib/credentials/logins.h"
 
 #include "lib/policy/host_target.h"
+#include "lib/policy/percent.h"
 
-#include <ctype.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum {
@@ -22,19 +21,9 @@ static const char *next_line(const char *text)
     return *text ? text + 1 : NULL;
 }
 
-static const char *percent_decode(struct arena *arena, const char *text, const char *end)
+static const char *decode(struct arena *arena, const char *text, const char *end)
 {
-    char *decoded = arena_alloc(arena, (size_t)(end - text) + 1);
-
-    for (char *out = decoded; text < end; out++, text++) {
-        *out = *text;
-        if (*text == '%' && end - text > 2 && isxdigit((unsigned char)text[1]) &&
-            isxdigit((unsigned char)text[2])) {
-            *out = (char)strtol((char[]){text[1], text[2], '\0'}, NULL, 16);
-            text += 2;
-        }
-    }
-    return decoded;
+    return percent_decode(arena, text, &(size_t){(size_t)(end - text)});
 }
 
 bool login_from_url(struct login *login, struct arena *arena, const char *url)
@@ -48,7 +37,7 @@ bool login_from_url(struct login *login, struct arena *arena, const char *url)
     const char *path = start + strcspn(start, "/\r\n");
     const char *at = memrchr(start, '@', (size_t)(path - start));
     const char *colon = at ? memchr(start, ':', (size_t)(at - start)) : NULL;
-    const char *host = percent_decode(arena, at ? at + 1 : start, path);
+    const char *host = decode(arena, at ? at + 1 : start, path);
     size_t length = strcspn(path, "?# \t\r\n");
     while (length && path[length - 1] == '/')
         length--;
@@ -57,8 +46,8 @@ bool login_from_url(struct login *login, struct arena *arena, const char *url)
     *login =
         (struct login){.host = arena_strdup(arena, host_target_format(text, &target, HTTPS_PORT)),
                        .path = arena_strndup(arena, path, length),
-                       .user = at ? percent_decode(arena, start, colon ? colon : at) : "",
-                       .password = colon ? percent_decode(arena, colon + 1, at) : ""};
+                       .user = at ? decode(arena, start, colon ? colon : at) : "",
+                       .password = colon ? decode(arena, colon + 1, at) : ""};
     return true;
 }
 

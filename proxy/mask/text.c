@@ -1,10 +1,9 @@
 #include "proxy/mask/text.h"
 
+#include "lib/credentials/extract.h"
 #include "proxy/mask/jwt.h"
 #include "proxy/memory.h"
 
-#define PCRE2_CODE_UNIT_WIDTH 8
-#include <pcre2.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -13,9 +12,6 @@
 enum {
     SPAN_LIMIT = 65536,
     MATCH_HEAP_KIB = 64 << 10,
-    /* Patterns in settings files are written for JavaScript. */
-    DIALECT =
-        PCRE2_ALT_BSUX | PCRE2_ALLOW_EMPTY_CLASS | PCRE2_MATCH_UNSET_BACKREF | PCRE2_DOLLAR_ENDONLY,
 };
 
 struct span {
@@ -37,14 +33,6 @@ static bool give_up(struct job *job, enum mask_outcome outcome, const char *caus
 {
     job->result = (struct mask_result){outcome, cause};
     return false;
-}
-
-static bool give_up_on_pattern(struct job *job, const char *lead, int code)
-{
-    PCRE2_UCHAR cause[256];
-
-    pcre2_get_error_message(code, cause, sizeof(cause));
-    return give_up(job, MASK_UNFIT, arena_printf(job->maker->arena, "%s: %s", lead, (char *)cause));
 }
 
 static bool add_span(struct job *job, struct span span)
@@ -101,7 +89,8 @@ static bool mask_each_match(struct job *job, const pcre2_code *pattern, pcre2_ma
             pcre2_match(pattern, (PCRE2_SPTR)job->text, job->length, at, options, match, context);
         if (code < 0)
             return code == PCRE2_ERROR_NOMATCH ||
-                   give_up_on_pattern(job, "its extract pattern gave up", code);
+                   give_up(job, MASK_UNFIT,
+                           extract_explain(job->maker->arena, "its extract pattern gave up", code));
         if (found[2] == PCRE2_UNSET)
             return give_up(job, MASK_AMBIGUOUS, "its extract pattern matched without group 1");
         const struct span *last = job->spans.count ? &job->spans.items[job->spans.count - 1] : NULL;
@@ -116,27 +105,15 @@ static bool mask_each_match(struct job *job, const pcre2_code *pattern, pcre2_ma
 
 static bool mask_matches(struct job *job, const char *source, bool utf8)
 {
-    pcre2_compile_context *reading = memory_require(pcre2_compile_context_create(NULL));
-    uint32_t groups = 0;
-    PCRE2_SIZE place;
-    int code;
+    const char *problem;
+    pcre2_code *pattern = extract_compile(job->maker->arena, source, utf8, &problem);
 
-    /* So that "." stops short of the CR of a file saved on Windows. */
-    pcre2_set_newline(reading, PCRE2_NEWLINE_ANYCRLF);
-    pcre2_code *pattern =
-        pcre2_compile((PCRE2_SPTR)source, PCRE2_ZERO_TERMINATED,
-                      DIALECT | PCRE2_NEVER_BACKSLASH_C | (utf8 ? PCRE2_UTF : PCRE2_NEVER_UTF),
-                      &code, &place, reading);
-    pcre2_compile_context_free(reading);
     if (!pattern)
-        return give_up_on_pattern(job, "its extract pattern is invalid", code);
-
+        return give_up(job, MASK_UNFIT, problem);
     pcre2_match_data *match = memory_require(pcre2_match_data_create_from_pattern(pattern, NULL));
     pcre2_match_context *context = memory_require(pcre2_match_context_create(NULL));
     pcre2_set_heap_limit(context, MATCH_HEAP_KIB);
-    pcre2_pattern_info(pattern, PCRE2_INFO_CAPTURECOUNT, &groups);
-    bool good = groups ? mask_each_match(job, pattern, match, context)
-                       : give_up(job, MASK_UNFIT, "its extract pattern has no group in brackets");
+    bool good = mask_each_match(job, pattern, match, context);
     pcre2_match_context_free(context);
     pcre2_match_data_free(match);
     pcre2_code_free(pattern);

@@ -121,6 +121,20 @@ for row in map(json.loads, sys.stdin):
     done
 }
 
+@test "check warns of an extract pattern that cannot be used" {
+    local form='{"sandbox": {"network": {"tlsTerminate": {}}, "credentials": {
+        "envVars": [{"name": "A", "mode": "mask", "extract": "%s"}],
+        "files": [{"path": "~/b", "mode": "mask", "extract": "%s"}]}}}'
+    # shellcheck disable=SC2059 # It is a format.
+    printf "$form" 'a=(.+)' 'b=([^]+)' >good.json && printf "$form" 'a=(.+' '(?:b)' >bad.json
+    run sbxctl check good.json
+    assert_output "good.json: usable"
+    run sbxctl check bad.json
+    assert_success
+    assert_output_has "bad.json:2: A will be denied, not masked: its extract pattern is invalid: missing closing parenthesis"
+    assert_output_has "bad.json:3: ~/b will be denied, not masked: its extract pattern has no group"
+}
+
 @test "check reads a draft of managed policy with its includes and every account's entry" {
     echo 'sandbox = { userSettings = "narrow"; };' >part.inc
     printf '@include "part.inc"\naccounts = ({ users = ["ann"]; sandbox = { presets = ["nod"]; }; });' >a.conf

@@ -1,6 +1,7 @@
 /* sbxctl check: whether files are usable, and what in them will not act as written. */
 #include "lib/base/log.h"
 #include "lib/base/path.h"
+#include "lib/credentials/extract.h"
 #include "lib/policy/advice.h"
 #include "lib/policy/alone.h"
 #include "lib/policy/describe.h"
@@ -37,6 +38,18 @@ static void warn(struct findings *findings, const char *line)
     output_line("warning: %s", line);
 }
 
+static void warn_of_patterns(struct findings *findings, const policy_masks *masks)
+{
+    VEC_EACH (mask, masks) {
+        const char *problem = NULL;
+        if (mask->extract)
+            pcre2_code_free(extract_compile(findings->arena, mask->extract, true, &problem));
+        if (problem)
+            warn(findings, arena_printf(findings->arena, "%s: %s will be denied, not masked: %s",
+                                        mask->origin.source, mask->target, problem));
+    }
+}
+
 static void warn_of_policy(struct findings *findings, const struct policy *policy)
 {
     policy_remarks advice = policy_advise(findings->arena, policy);
@@ -45,6 +58,8 @@ static void warn_of_policy(struct findings *findings, const struct policy *polic
         warn(findings, describe_remark(findings->arena, remark));
     VEC_EACH (remark, &advice)
         warn(findings, describe_remark(findings->arena, remark));
+    warn_of_patterns(findings, &policy->masked_variables);
+    warn_of_patterns(findings, &policy->masked_files);
 }
 
 static bool conclude(struct findings *findings, const char *what, const struct error *err)
