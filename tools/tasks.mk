@@ -1,6 +1,6 @@
 # Targets for working on sbxsh, as opposed to building it. docs/testing.md describes them.
 
-TASKS := deps try test lint bench deb test-package test-debian
+TASKS := deps try test fuzz lint bench deb test-package test-debian
 .PHONY: $(TASKS)
 
 # Tasks run one after the other, and compile in a second make that starts when their packages are
@@ -13,9 +13,9 @@ SUBMAKE_FLAGS = --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell 
 # These are text for other programs. Make would expand them on export, and a recipe's shell again.
 unexport CMD FILTER
 try: export TRY_COMMAND := $(value CMD)
-test test-package: export TEST_FILTER := $(value FILTER)
+test fuzz test-package: export TEST_FILTER := $(value FILTER)
 
-DEPS ?= build host test lint bench deb package
+DEPS ?= build host test fuzz lint bench deb package
 
 deps:
 	@tools/deps $(DEPS)
@@ -27,9 +27,15 @@ try:
 		exec $(BUILD)/bin/sbxsh "$$@"
 
 test:
-	@tools/deps build host test
-	@$(MAKE) $(SUBMAKE_FLAGS) --silent all $(BUILD)/unit $(BUILD)/unit-sanitized
+	@tools/deps build host test fuzz
+	@$(MAKE) $(SUBMAKE_FLAGS) --silent all $(BUILD)/unit $(BUILD)/unit-sanitized \
+		$(if $(FILES),,$(BUILD)/fuzz)
 	@BUILD=$(BUILD) FILTER="$$TEST_FILTER" tools/test $(FILES)
+
+fuzz:
+	@tools/deps build fuzz
+	@$(MAKE) $(SUBMAKE_FLAGS) --silent $(BUILD)/fuzz
+	@BUILD=$(BUILD) tests/fuzz/run --seconds $(or $(FUZZ_SECONDS),600) "$$TEST_FILTER"
 
 deb:
 	@tools/deps build deb

@@ -1,0 +1,132 @@
+/* An account's messages to the daemon. What would touch the machine has a stand-in here. */
+#include "tests/fuzz/fuzz.h"
+
+#include "lib/base/io.h"
+#include "lib/managed/store.h"
+#include "lib/wire/daemon.h"
+#include "lib/wire/parcel.h"
+#include "policyd/account.h"
+#include "policyd/logins.h"
+#include "policyd/worker.h"
+
+#include <json-c/json.h>
+#include <sys/socket.h>
+
+#define SECRET "sesame-x"
+#define MESSAGE_END '\377'
+
+enum {
+    MESSAGE_COUNT_LIMIT = 20 /* they and their answers must fit the socket */
+};
+
+static unsigned commands_logged;
+
+void __wrap_record_write(struct record *record)
+{
+    const char *line = json_object_to_json_string(record->json);
+    json_tokener *tokener = json_tokener_new();
+
+    json_tokener_set_flags(tokener, JSON_TOKENER_STRICT | JSON_TOKENER_VALIDATE_UTF8);
+    json_object *again = json_tokener_parse_ex(tokener, line, -1);
+    REQUIRE(json_object_equal(again, record->json));
+    REQUIRE(!strpbrk(line, "\r\n\033") && !strstr(line, SECRET));
+    REQUIRE_SAME(json_object_get_string(json_object_object_get(again, "account")), "agent");
+    commands_logged +=
+        !strcmp(json_object_get_string(json_object_object_get(again, "event")), "command");
+    json_object_put(again);
+    json_object_put(record->json);
+    json_tokener_free(tokener);
+}
+
+string_list store_versions(struct arena *arena)
+{
+    (void)arena;
+    return (string_list){0};
+}
+
+string_list logins_find(struct arena *arena, uid_t uid, const char *ticket)
+{
+    (void)uid;
+    (void)ticket;
+    return store_versions(arena);
+}
+
+bool current_is_usable(const struct current *current, struct error *err)
+{
+    (void)err;
+    return current;
+}
+
+bool account_adopt(struct worker *worker, uid_t uid, struct error *err)
+{
+    (void)err;
+    worker->account = (struct policy_account){.name = "agent", .home = "/home/agent"};
+    worker->audit = (struct audit){.account = "agent", .uid = uid};
+    return true;
+}
+
+void account_guard_secrets(struct worker *worker, const string_list *entries)
+{
+    (void)entries;
+    VEC_PUSH(&worker->arena, &worker->audit.secrets, SECRET);
+}
+
+void account_name_session(struct worker *worker, const char *id)
+{
+    (void)worker;
+    (void)id;
+}
+
+bool session_serve(struct worker *worker, struct message *request, struct error *err)
+{
+    (void)worker;
+    return worker_reject(request, err);
+}
+
+bool login_serve(struct worker *worker, struct message *request, struct error *err)
+{
+    return session_serve(worker, request, err);
+}
+
+/* A type, the text of a parcel or "", and the fields. Returns whether it starts a command. */
+static bool say(int socket, struct input *input)
+{
+    static const uint32_t types[] = {DAEMON_COMMAND, DAEMON_EVENT, DAEMON_EXIT, DAEMON_LOGIN};
+    struct message message;
+    size_t length;
+
+    message_start(&message, types[input_byte(input) % COUNT_OF(types)]);
+    const char *text = input_text(input);
+    const char *fields = input_until(input, MESSAGE_END, &length);
+    AUTO_CLOSE int parcel = *text ? parcel_make(text, strlen(text)) : -1;
+    message.fd = parcel;
+    message_put_bytes(&message, fields, length);
+    bool sent = message_send(socket, &message, MSG_DONTWAIT);
+    message_get_text(&message);
+    message_get_text(&message);
+    return sent && message.type == DAEMON_COMMAND && parcel >= 0 && message_complete(&message);
+}
+
+/* Whatever follows it, a command is logged once, in lines of JSON that hold no secret. */
+FUZZ(daemon)
+{
+    struct worker worker = {.signals = -1, .current = &(struct current){0}};
+    struct message request;
+    struct error err;
+    int ends[2];
+
+    REQUIRE(socketpair(AF_UNIX, SOCK_SEQPACKET, 0, ends) == 0);
+    bool started = say(ends[0], input);
+    for (int count = 1; input->left && count < MESSAGE_COUNT_LIMIT; count++)
+        say(ends[0], input);
+    shutdown(ends[0], SHUT_WR);
+
+    worker.socket = ends[1];
+    commands_logged = 0;
+    message_start(&request, DAEMON_OPEN);
+    REQUIRE(command_serve(&worker, &request, &err));
+    REQUIRE(commands_logged == started);
+    io_close(&ends[0]);
+    io_close(&ends[1]);
+    arena_free(&worker.arena);
+}
