@@ -26,6 +26,7 @@
 /* Only an origin that has been sent the secret can say this byte, and so echo it. */
 #define SECRET_BYTE '\376'
 #define SECRET "real\376value"
+#define SIGNING_KEY "aws\376signing"
 
 enum {
     ORIGIN_LIMIT = 16
@@ -96,15 +97,22 @@ static void open_bench(struct bench *bench)
         REQUIRE(host_rules_add(&proxy->rules.allowed, arena, allowed[i], "", &err));
     REQUIRE(host_rules_add(&secret.hosts, arena, "inj.test", "", &err));
     VEC_PUSH(arena, &proxy->secrets, secret);
+    secret.whole = true;
+    secret.name = "AWS_ACCESS_KEY_ID";
+    secret.placeholder = "FAKEID";
+    VEC_PUSH(arena, &proxy->secrets, secret);
+    secret.name = "AWS_SECRET_ACCESS_KEY";
+    secret.placeholder = "FAKEKEY";
+    secret.value = SIGNING_KEY;
+    VEC_PUSH(arena, &proxy->secrets, secret);
     VEC_PUSH(arena, &entry.allow, RULED_ALLOWS);
     VEC_PUSH(arena, &proxy->policy.requests, entry);
     REQUIRE(rewriter_start(proxy, &err));
 }
 
-static bool knows_secret(const struct peer *peer)
+static bool knows(const struct peer *peer, const char *text)
 {
-    return peer->heard.length &&
-           memmem(peer->heard.bytes, peer->heard.length, SECRET, strlen(SECRET));
+    return peer->heard.length && memmem(peer->heard.bytes, peer->heard.length, text, strlen(text));
 }
 
 static bool listen_to(struct peer *peer)
@@ -134,7 +142,7 @@ static void take_step(struct bench *bench, struct input *input)
     size_t length;
     char *bytes = input_until(input, STEP_END, &length);
 
-    for (char *at = bytes; !knows_secret(peer) && (at = memchr(bytes, SECRET_BYTE, length));)
+    for (char *at; !knows(peer, SECRET) && (at = memchr(bytes, SECRET_BYTE, length));)
         *at = STEP_END;
     if (action == 'C' || action == 'O')
         shutdown(peer->fd, SHUT_WR);
@@ -157,10 +165,11 @@ static void play(struct bench *bench, struct input *input)
     for (size_t i = 0; settle(bench), i < bench->dialled; i++)
         io_close(&bench->origins[i].fd);
 
-    REQUIRE(!knows_secret(&bench->client));
+    REQUIRE(!knows(&bench->client, SECRET));
     buffer_clear(&bench->client.heard);
     for (struct peer *origin = bench->origins; origin < bench->origins + bench->dialled; origin++) {
-        REQUIRE(!knows_secret(origin) || !strcmp(origin->target.name, "inj.test"));
+        REQUIRE(!knows(origin, SECRET) || !strcmp(origin->target.name, "inj.test"));
+        REQUIRE(!knows(origin, SIGNING_KEY));
         if (!strcmp(origin->target.name, RULED_HOST))
             heard_check_ruled(&origin->heard, input->arena);
         buffer_clear(&origin->heard);
@@ -186,6 +195,21 @@ FUZZ(socks)
 
     open_bench(&bench);
     socks_serve(&bench.proxy, pair_with(&bench.proxy, &bench.client));
+    play(&bench, input);
+}
+
+/* A redirected connection. The first byte's bits choose its host and port. */
+FUZZ(direct)
+{
+    static const char *const hosts[] = {"ok.test", "inj.test", RULED_HOST, "no.test"};
+    uint8_t choice = input_byte(input);
+    const char *host = hosts[choice % COUNT_OF(hosts)];
+    struct host_target target;
+    struct bench bench;
+
+    open_bench(&bench);
+    REQUIRE(host_target_parse(&target, host, strlen(host), choice & 4 ? 8080 : HTTP_PORT));
+    tunnel_serve(&bench.proxy, pair_with(&bench.proxy, &bench.client), &target);
     play(&bench, input);
 }
 
