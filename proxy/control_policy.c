@@ -119,3 +119,18 @@ bool control_join_rules(struct host_rules *rules, struct arena *arena,
     return host_rules_add_denials(rules, arena, &own, err) &&
            (!widens || host_rules_add_allowances(rules, arena, &own, err));
 }
+
+bool control_join_requests(request_entries *entries, struct arena *arena,
+                           const struct policy *authority, const struct policy *session,
+                           struct error *err)
+{
+    *entries = (request_entries){0};
+    VEC_EACH (entry, &authority->requests)
+        if (!requests_add(entries, arena, entry, err))
+            return false;
+    if (session)
+        VEC_EACH (entry, &session->requests)
+            if (is_own(&entry->origin) && !requests_add(entries, arena, entry, err))
+                return false;
+    return true;
+}

@@ -60,12 +60,17 @@ static bool read_policy(struct setup *setup, const struct policy **slot,
     *slot = policy;
     good = good && control_join_rules(&proxy->rules, arena, setup->authority_policy,
                                       setup->session_policy, err);
+    if (setup->complete)
+        good = good && control_join_requests(&proxy->rewriter->requests, arena,
+                                             setup->authority_policy, setup->session_policy, err);
     if (good)
         dialled_review(proxy, &before);
     else
         proxy->rules = (struct host_rules){0};
     arena_free(&scratch);
-    arena_free(&replaced);
+    /* After a failure the proxy ends, and until then the old request rules may still stand. */
+    if (good)
+        arena_free(&replaced);
     return good;
 }
 

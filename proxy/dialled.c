@@ -3,6 +3,7 @@
 #include "lib/policy/address_sockets.h"
 #include "proxy/failure.h"
 #include "proxy/memory.h"
+#include "proxy/rewrite/rewrite.h"
 
 #include <stdlib.h>
 
@@ -11,6 +12,7 @@ struct dialled {
     struct stream *stream;
     struct host_target target;
     bool is_direct;
+    bool is_ruled; /* by network.requests; if not, it may be carried unread */
 };
 
 static void forget(void *data)
@@ -21,12 +23,20 @@ static void forget(void *data)
     free(dialled);
 }
 
+static bool is_ruled(const struct proxy *proxy, const struct host_target *target)
+{
+    return rewrite_need_of(proxy, target) == REWRITE_REQUIRED;
+}
+
 void dialled_add(struct proxy *proxy, struct stream *stream, const struct host_target *target,
                  bool is_direct)
 {
     struct dialled *dialled = memory_new(sizeof(*dialled));
 
-    *dialled = (struct dialled){.stream = stream, .target = *target, .is_direct = is_direct};
+    *dialled = (struct dialled){.stream = stream,
+                                .target = *target,
+                                .is_direct = is_direct,
+                                .is_ruled = is_ruled(proxy, target)};
     LIST_INSERT_HEAD(&proxy->dialled, dialled, siblings);
     stream_when_freed(stream, forget, dialled);
 }
@@ -55,9 +65,15 @@ void dialled_review(struct proxy *proxy, const struct host_rules *before)
     LIST_FOREACH(dialled, &proxy->dialled, siblings)
     {
         struct host_verdict verdict = judge(&proxy->rules, dialled, &own);
-        if (verdict.outcome == HOST_ALLOWED || judge(before, dialled, &own).outcome != HOST_ALLOWED)
+        bool was_ruled = dialled->is_ruled;
+        dialled->is_ruled = is_ruled(proxy, &dialled->target);
+        if (verdict.outcome != HOST_ALLOWED && judge(before, dialled, &own).outcome == HOST_ALLOWED)
+            failure_refuse(&failure, proxy, &dialled->target, &verdict);
+        else if (dialled->is_ruled && !was_ruled)
+            failure_refuse_because(&failure, proxy, &dialled->target,
+                                   "network.requests now applies to it; connect again");
+        else
             continue;
-        failure_refuse(&failure, proxy, &dialled->target, &verdict);
         stream_sever(dialled->stream);
     }
     arena_free(&arena);

@@ -8,5 +8,8 @@
 void dialled_add(struct proxy *proxy, struct stream *stream, const struct host_target *target,
                  bool is_direct);
 
-/* Breaks off each one that `before` allowed and proxy->rules refuse, and says why. */
+/*
+ * Breaks off, and says why, each one that `before` allowed and proxy->rules refuse, or that has
+ * come under network.requests.
+ */
 void dialled_review(struct proxy *proxy, const struct host_rules *before);

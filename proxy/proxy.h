@@ -16,7 +16,7 @@ struct proxy {
     struct arena arena; /* holds all of this for as long as the proxy runs */
     struct event_base *events;
     VEC(struct listener *) listeners;
-    /* The authority's, with what a session may add. Its lists of hosts are not kept current. */
+    /* The authority's, with what a session may add. Its hosts and requests are not kept current. */
     struct policy policy;
     struct host_rules rules; /* may be replaced, and freed, between any two events */
     LIST_HEAD(, dialled) dialled;

@@ -33,9 +33,10 @@ enum {
 
 enum proxy_message {
     /* To the proxy. */
-    PROXY_POLICY = 1, /* a parcel from policy_encode; of a later one only the host rules count */
-    PROXY_VALUE,      /* number: enum proxy_value; text: its name; a parcel */
-    PROXY_DELEGATE,   /* the rest comes from PROXY_SESSION_FD; audit events are wanted */
+    PROXY_POLICY =
+        1,          /* a parcel from policy_encode; of a later one only hosts and requests count */
+    PROXY_VALUE,    /* number: enum proxy_value; text: its name; a parcel */
+    PROXY_DELEGATE, /* the rest comes from PROXY_SESSION_FD; audit events are wanted */
     PROXY_MASK,     /* text: the seed of the placeholders; perhaps an earlier PROXY_READY's pipe */
     PROXY_LISTENER, /* number: enum listener_kind; a listening, non-blocking TCP socket */
     PROXY_SERVE,

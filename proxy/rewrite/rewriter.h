@@ -7,7 +7,7 @@
 #include "proxy/rewrite/swap.h"
 
 struct rewriter {
-    request_entries requests;
+    request_entries requests; /* replaced along with proxy->rules */
     aws_pairs aws;
     swap_pairs echoes; /* from every form of every secret to its placeholder */
     size_t held;       /* bytes of request bodies that wait for their end */

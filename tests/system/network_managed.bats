@@ -61,3 +61,20 @@ END
     assert_equal "$(grep "echo of" "$OUTSIDE/log")" "echo of 7"
     assert_has "$(<"$OUTSIDE/log")" "blocked ok.test:7: not in network.allowedDomains"
 }
+
+@test "a host that a new policy allows comes with its request rules, also in a running session" {
+    background ssh agent 'exec 5<>/dev/tcp/ok.test/7; read -r <&5; echo ready
+        until curl -fs http://inj.test/; do sleep 0.05; done
+        curl -s http://inj.test/headers; curl -s https://inj.test/headers
+        trap "" PIPE; echo still open >&5; head -n 1 <&5' >"$OUTSIDE/log" 2>&1
+    wait_for grep -q ready "$OUTSIDE/log"
+    managed_policy policy.d/network.conf <<'END'
+sandbox = { network = { allowedDomains = [ "ok.test:7", "inj.test" ];
+                        requests = ( { host = "*.test"; allow = [ "GET /" ]; } ); }; };
+END
+    as_root sbxctl reload
+    wait_for gone "$PID"
+    assert_heard inj.test "GET / "
+    refute_has "$(server_log inj.test)" /headers
+    refute_has "$(<"$OUTSIDE/log")" "still open"
+}
