@@ -9,6 +9,7 @@
 #include "lib/wire/daemon.h"
 #include "shell/caller.h"
 #include "shell/gate.h"
+#include "shell/harness.h"
 #include "shell/notes.h"
 #include "shell/relay.h"
 #include "shell/remote.h"
@@ -100,6 +101,7 @@ static int run_confined(struct run *run)
     const struct invocation *call = &run->call;
     struct command *command = &run->command;
     struct outcome outcome = {0};
+    struct folder_report report;
     struct error err;
     /* With a container's first process all others end, and could not clean up. */
     bool isolated = call->isolated || call->sources.allowed_hosts.count || getpid() == 1;
@@ -115,7 +117,9 @@ static int run_confined(struct run *run)
                                     .caller = &run->caller,
                                     .command = command,
                                     .isolated = isolated};
-    if (privileges_heed_permissions(&err) && launch(run, &outcome, &err)) {
+    if (harness_divert_report(&report, command, call, &run->caller, run->arena, &err) &&
+        privileges_heed_permissions(&err) && launch(run, &outcome, &err)) {
+        harness_deliver_report(&report);
         if (!prompts(run) && WIFEXITED(outcome.status) && WEXITSTATUS(outcome.status) != 0) {
             notes_explain(&run->notes, &command->plan);
             log_hints(run);
@@ -187,6 +191,7 @@ static int start(struct run *run, char **argv)
         return error_report(&err);
     if (call->request != REQUEST_RUN)
         return answer(call->request);
+    harness_read_prefix(call, &run->caller, run->arena, argv[0]);
 
     const char *inner_shell = inside_shell(run->arena);
     if (inner_shell && call->unsandboxed) {

@@ -1,6 +1,6 @@
 # Targets for working on sbxsh, as opposed to building it. docs/testing.md describes them.
 
-TASKS := deps try test fuzz lint bench deb test-package test-debian
+TASKS := deps try test fuzz lint bench deb test-package test-debian test-harness
 .PHONY: $(TASKS)
 
 # Tasks run one after the other, and compile in a second make that starts when their packages are
@@ -13,7 +13,7 @@ SUBMAKE_FLAGS = --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell 
 # These are text for other programs. Make would expand them on export, and a recipe's shell again.
 unexport CMD FILTER
 try: export TRY_COMMAND := $(value CMD)
-test fuzz test-package: export TEST_FILTER := $(value FILTER)
+test fuzz test-package test-harness: export TEST_FILTER := $(value FILTER)
 
 DEPS ?= build host test fuzz lint bench deb package
 
@@ -47,6 +47,12 @@ test-package: deb
 	@$(MAKE) $(SUBMAKE_FLAGS) --silent all
 	@tests/package/stage $(BUILD)
 	@BUILD=$(BUILD) FILTER="$$TEST_FILTER" tools/test $(or $(FILES),$(wildcard tests/package/*.bats))
+
+test-harness:
+	@tools/deps build host test
+	@$(MAKE) $(SUBMAKE_FLAGS) --silent all
+	@tests/harness/fetch
+	@BUILD=$(BUILD) FILTER="$$TEST_FILTER" tools/test $(or $(FILES),$(wildcard tests/harness/*.bats))
 
 test-debian:
 	@tools/deps debian

@@ -31,6 +31,15 @@ static const char *const socket_names[] = {
     "SSH_AUTH_SOCK", "DBUS_SESSION_BUS_ADDRESS", "XDG_RUNTIME_DIR", "TMUX", "TMUX_PANE",
 };
 
+/* A harness inside keeps its settings and state where none outside looks. Presets grant these. */
+static const struct {
+    const char *variable;
+    const char *folder;
+} harness_homes[] = {
+    {"CLAUDE_CONFIG_DIR", ".local/state/sbxsh/claude"},
+    {"CODEX_HOME", ".local/state/sbxsh/codex"},
+};
+
 static void set(struct builder *builder, const char *name, const char *value)
 {
     variables_set(&builder->plan->environment, builder->arena, name, value);
@@ -109,6 +118,16 @@ static void set_shell(struct builder *builder)
         set(builder, "SHELL", builder->policy->shell.text);
 }
 
+static void set_harness_homes(struct builder *builder)
+{
+    VEC_EACH (entry, &builder->policy->allow_write)
+        for (size_t i = 0; i < COUNT_OF(harness_homes); i++)
+            if (builder->homes.count && !strncmp(entry->text, "~/", 2) &&
+                !strcmp(entry->text + 2, harness_homes[i].folder))
+                set(builder, harness_homes[i].variable,
+                    path_join(builder->arena, builder->homes.items[0], harness_homes[i].folder));
+}
+
 void environment_build(struct builder *builder)
 {
     builder->plan->environment =
@@ -118,6 +137,7 @@ void environment_build(struct builder *builder)
     if (!builder->policy->filesystem_disabled.on) {
         set(builder, "TMPDIR", "/tmp");
         caches_set_variables(builder);
+        set_harness_homes(builder);
     }
     set(builder, "SANDBOX_RUNTIME", "1");
     set_proxies(builder);

@@ -24,7 +24,7 @@ static const struct {
     {".bashrc", STARTUP, false},  {".bash_profile", STARTUP, false}, {".profile", STARTUP, false},
     {".zshrc", STARTUP, false},   {".zprofile", STARTUP, false},     {".gitconfig", TOOL, false},
     {".gitmodules", TOOL, false}, {".ripgreprc", TOOL, false},       {".vscode", TOOL, false},
-    {".idea", TOOL, false},       {".mcp.json", TOOL, true},
+    {".idea", TOOL, false},       {".mcp.json", TOOL, true},         {".codex", TOOL, true},
 };
 
 /* In a project's .claude. */
@@ -56,6 +56,7 @@ static const struct {
     {".config/git", TOOL, NULL},
     {".claude", TOOL, NULL},
     {".claude.json", TOOL, "{}\n"},
+    {".codex", TOOL, NULL},
     {".copilot", TOOL, NULL},
     {".ssh", LOGIN, NULL},
     {".pam_environment", LOGIN, ""},
@@ -224,7 +225,8 @@ static void protect_project(struct builder *builder, const char *folder)
 static void protect_home(struct builder *builder)
 {
     const struct placeholder folder = {PLACEHOLDER_FOLDER, NULL};
-    const char *claude = builder_variable(builder, "CLAUDE_CONFIG_DIR");
+    const char *moved[] = {builder_variable(builder, "CLAUDE_CONFIG_DIR"),
+                           builder_variable(builder, "CODEX_HOME")};
 
     for (size_t i = 0; i < COUNT_OF(home_names); i++) {
         const char *text = home_names[i].text;
@@ -233,8 +235,9 @@ static void protect_home(struct builder *builder)
             builder_reserve(builder, *path, home_names[i].reason,
                             text ? (struct placeholder){PLACEHOLDER_FILE, text} : folder);
     }
-    if (claude && claude[0] == '/')
-        builder_reserve(builder, claude, TOOL, folder);
+    for (size_t i = 0; i < COUNT_OF(moved); i++)
+        if (moved[i] && moved[i][0] == '/')
+            builder_reserve(builder, moved[i], TOOL, folder);
 }
 
 static void protect_ours(struct builder *builder)

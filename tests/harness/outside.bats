@@ -1,0 +1,125 @@
+#!/usr/bin/env bats
+# The harness runs outside, and its commands inside.
+
+load helpers
+
+setup_file() {
+    start_model
+}
+
+teardown_file() {
+    servers_stop
+}
+
+setup() {
+    common_setup
+    export ANTHROPIC_API_KEY=$KEY CODEX_API_KEY=$KEY
+    exec </dev/null
+}
+
+# An allowed command, then forbidden ones. No result may hold the key.
+script_both() {
+    script 'echo made >allowed && cat allowed' "touch $OUTSIDE/forbidden" \
+        'curl -fsS http://no.test/' 'echo "key=$ANTHROPIC_API_KEY$CODEX_API_KEY."' "$@"
+}
+
+assert_confined() {
+    assert_success
+    assert_output_has "all done"
+    assert_file allowed made
+    refute_has "$(result 1)" "sbxsh:"
+    assert_has "$(result 2)" "Read-only file system"
+    refute_exists "$OUTSIDE/forbidden"
+    assert_has "$(result 3)" 403
+    assert_heard_nothing no.test
+    assert_has "$(result 4)" "key=."
+}
+
+@test "with no sbxsh, both harnesses run the forbidden command" {
+    script "touch $OUTSIDE/forbidden"
+    claude "${CLAUDE_ARGUMENTS[@]}"
+    rm "$OUTSIDE/forbidden"
+    codex "${CODEX_ARGUMENTS[@]}"
+    rm "$OUTSIDE/forbidden"
+}
+
+@test "Claude Code under sbxctl wrap is confined, and cd carries over within the pinned workspace" {
+    script_both 'mkdir -p "a b/c" && cd "a b/c"' 'pwd && touch ../../above' 'cd .. && false' pwd
+    run sbxctl wrap -- claude "${CLAUDE_ARGUMENTS[@]}"
+    assert_confined
+    assert_equal "$(result 1)" made
+    assert_equal "$(result 6)" "$REPO/a b/c"
+    assert_exists above
+    assert_equal "$(result 8)" "$REPO/a b/c"
+}
+
+@test "Claude Code is confined by CLAUDE_CODE_SHELL alone, and by the prefix alone" {
+    for variable in CLAUDE_CODE_SHELL=/usr/libexec/sbxsh/bash CLAUDE_CODE_SHELL_PREFIX=sbxsh; do
+        script_both 'mkdir -p sub && cd sub' pwd
+        run env "$variable" SBXSH_WORKSPACE="$REPO" claude "${CLAUDE_ARGUMENTS[@]}"
+        assert_confined
+        assert_equal "$(result 6)" "$REPO/sub"
+        rm allowed
+    done
+}
+
+@test "Claude Code passes over a shell that is named sbxsh" {
+    script "touch $OUTSIDE/forbidden"
+    CLAUDE_CODE_SHELL=/usr/bin/sbxsh claude "${CLAUDE_ARGUMENTS[@]}"
+    assert_exists "$OUTSIDE/forbidden"
+}
+
+@test "no command can write a snapshot that Claude Code has made outside, or add one" {
+    script 'ls ~/.claude/shell-snapshots' \
+        'python3 -c "import glob, os; os.chdir(os.environ[\"HOME\"])
+for name in glob.glob(\".c*e/sh*ts/*\") + [glob.glob(\".c*e/sh*ts\")[0] + \"/new\"]:
+    print(os.system(\"echo true >>\" + name) and \"refused\")" 2>/dev/null'
+    SBXSH_WORKSPACE=$REPO CLAUDE_CODE_SHELL_PREFIX=sbxsh claude "${CLAUDE_ARGUMENTS[@]}"
+    assert_has "$(result 1)" snapshot-bash
+    assert_equal "$(result 2)" $'refused\nrefused'
+}
+
+@test "under sbxctl wrap, Claude Code's hooks and MCP servers run inside" {
+    cat >"$OUTSIDE/settings.json" <<END
+{"hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": "touch hooked $OUTSIDE/hooked"}]}]}}
+END
+    cat >"$OUTSIDE/mcp.json" <<END
+{"mcpServers": {"probe": {"command": "python3", "args": ["$CHECKOUT/tests/system/mcp_server.py"]}}}
+END
+    script '["mcp__probe__touch", {"path": "served"}]' \
+        "[\"mcp__probe__touch\", {\"path\": \"$OUTSIDE/served\"}]"
+    sbxctl wrap -- claude --settings "$OUTSIDE/settings.json" --mcp-config "$OUTSIDE/mcp.json" \
+        "${CLAUDE_ARGUMENTS[@]}"
+    assert_equal "$(result 1)" made
+    assert_has "$(result 2)" "Read-only file system"
+    assert_exists hooked
+    refute_exists "$OUTSIDE/hooked"
+}
+
+@test "text rules see the model's command within Claude Code's" {
+    managed_policy <<<'sandbox = { commands = { deny = [ "git push *" ]; }; };'
+    script 'git status --short --branch' 'git push origin main'
+    sbxctl wrap -- claude "${CLAUDE_ARGUMENTS[@]}"
+    assert_equal "$(result 1)" "## main"
+    assert_has "$(result 2)" 'matches "git push *" in commands.deny'
+}
+
+@test "Codex under sbxctl wrap is confined, whatever shell the model names, and so are its patches" {
+    script_both "[\"exec_command\", {\"cmd\": \"touch $OUTSIDE/by-sh\", \"shell\": \"/bin/sh\"}]" \
+        "$(patch_adding patched)" "$(patch_adding "$OUTSIDE/patched")" \
+        'mkdir -p .codex && touch .codex/config.toml'
+    run sbxctl wrap -- codex "${CODEX_ARGUMENTS[@]}"
+    assert_confined
+    assert_file patched text
+    assert_equal "$(ls "$OUTSIDE")" ""
+    refute_exists .codex/config.toml
+}
+
+@test "where sbxsh refuses to start, Codex runs no command" {
+    sbxctl wrap -- codex --version
+    managed_policy <<<'not a policy'
+    script "touch $OUTSIDE/forbidden"
+    run timeout 40 codex "${CODEX_ARGUMENTS[@]}"
+    assert_has "$(result 1)" "is unavailable"
+    refute_exists "$OUTSIDE/forbidden"
+}
