@@ -110,7 +110,7 @@ no_sessions() {
 @test "a folder that an earlier command ran in can be removed" {
     export SBXSH_WORKSPACE=$REPO
     hold
-    mkdir sub
+    mkdir sub && touch sub/file
     not env --chdir sub sbxsh -c 'echo >.mcp.json'
     S 'rm -r sub && pgrep -x sleep'
     refute_exists sub
