@@ -7,19 +7,6 @@ enum {
     STACK_BYTES = 256 * 1024 /* the default follows `ulimit -s`, which may be vast */
 };
 
-bool domain_thread(pthread_t *thread, void *(*run)(void *data), void *data, struct error *err)
-{
-    pthread_attr_t attributes;
-
-    mallopt(M_ARENA_MAX, 1);
-    pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, STACK_BYTES);
-    int cause = pthread_create(thread, &attributes, run, data);
-    pthread_attr_destroy(&attributes);
-    errno = cause;
-    return cause == 0 || error_set(err, "cannot start a thread: %m; check the limit on processes");
-}
-
 static void await(sem_t *semaphore)
 {
     while (sem_wait(semaphore) < 0)
@@ -39,17 +26,29 @@ static void *serve(void *data)
 
 bool domain_start(struct domain *domain, struct error *err)
 {
+    pthread_attr_t attributes;
+
     sem_init(&domain->asked, 0, 0);
     sem_init(&domain->answered, 0, 0);
-    domain->running = domain_thread(&domain->thread, serve, domain, err);
-    return domain->running;
+    mallopt(M_ARENA_MAX, 1);
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, STACK_BYTES);
+    int cause = pthread_create(&domain->thread, &attributes, serve, domain);
+    pthread_attr_destroy(&attributes);
+    domain->running = cause == 0;
+    errno = cause;
+    return cause == 0 || error_set(err, "cannot start a thread: %m; check the limit on processes");
 }
 
-void domain_do(struct domain *domain, void (*task)(void *data), void *data)
+void domain_ask(struct domain *domain, void (*task)(void *data), void *data)
 {
     domain->task = task;
     domain->data = data;
     sem_post(&domain->asked);
+}
+
+void domain_await(struct domain *domain)
+{
     await(&domain->answered);
 }
 

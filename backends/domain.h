@@ -13,6 +13,7 @@
 struct domain {
     struct granted granted;
     bool running;
+    bool filtered; /* it has no privileges, and the seccomp filter */
     pthread_t thread;
     sem_t asked;
     sem_t answered;
@@ -20,13 +21,11 @@ struct domain {
     void *data;
 };
 
-/* Starts a thread with a stack of modest size. */
-bool domain_thread(pthread_t *thread, void *(*run)(void *data), void *data, struct error *err);
-
 bool domain_start(struct domain *domain, struct error *err);
 
-/* Has the thread do this, and waits for it. What the task confines stays confined. */
-void domain_do(struct domain *domain, void (*task)(void *data), void *data);
+/* Has the thread do this, which must be awaited. What the task confines stays confined. */
+void domain_ask(struct domain *domain, void (*task)(void *data), void *data);
+void domain_await(struct domain *domain);
 
 /* Its processes live on. Also takes a domain that never started. */
 void domain_stop(struct domain *domain);

@@ -1,7 +1,8 @@
 #include "backends/granted.h"
 
+#include <fcntl.h>
 #include <stdlib.h>
-#include <sys/stat.h>
+#include <time.h>
 
 bool granted_note(struct granted *granted, int fd, uint64_t rights)
 {
@@ -14,6 +15,42 @@ bool granted_note(struct granted *granted, int fd, uint64_t rights)
              (struct granted_file){info.st_dev, info.st_ino, rights});
     pthread_mutex_unlock(&granted->lock);
     return true;
+}
+
+enum {
+    TICK_LIMIT_MS = 20
+};
+
+static bool is_recent(const struct timespec *then)
+{
+    struct timespec now;
+
+    clock_gettime(CLOCK_REALTIME, &now);
+    long age = (now.tv_sec - then->tv_sec) * 1000 + (now.tv_nsec - then->tv_nsec) / 1000000;
+    return age < (then->tv_nsec ? TICK_LIMIT_MS : 2000); /* some keep whole seconds only */
+}
+
+void granted_note_folder(struct granted *granted, const char *path, const struct stat *info)
+{
+    pthread_mutex_lock(&granted->lock);
+    VEC_PUSH(
+        &granted->arena, &granted->folders,
+        (struct listed_folder){arena_strdup(&granted->arena, path), info->st_ino, info->st_ctim});
+    /* A second change within one tick of the file system's clock would not show. */
+    granted->unsteady |= is_recent(&info->st_ctim);
+    pthread_mutex_unlock(&granted->lock);
+}
+
+bool granted_is_current(const struct granted *granted, int host)
+{
+    struct stat info;
+
+    VEC_EACH (folder, &granted->folders)
+        if (fstatat(host, folder->path + 1, &info, AT_EMPTY_PATH | AT_SYMLINK_NOFOLLOW) < 0 ||
+            info.st_ino != folder->inode || info.st_ctim.tv_sec != folder->changed.tv_sec ||
+            info.st_ctim.tv_nsec != folder->changed.tv_nsec)
+            return false;
+    return granted->list.count && !granted->unsteady;
 }
 
 static int compare_files(const void *one, const void *other)
@@ -44,7 +81,9 @@ bool granted_include(struct granted *held, const struct granted *needed)
 {
     if (!held->list.count)
         return !needed->list.count;
-    qsort(held->list.items, held->list.count, sizeof(struct granted_file), compare_files);
+    if (held->sorted != held->list.count)
+        qsort(held->list.items, held->list.count, sizeof(struct granted_file), compare_files);
+    held->sorted = held->list.count;
     VEC_EACH (file, &needed->list)
         if (file->rights & ~rights_on(held, file))
             return false;

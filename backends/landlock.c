@@ -113,6 +113,7 @@ static bool grant_siblings(const struct landlock *landlock, int fd, const char *
 {
     AUTO_CLOSEDIR DIR *dir = io_opendir(fd, ".", 0);
 
+    landlock->granted->unsteady |= !dir;
     if (!dir)
         return is_out_of_reach() &&
                grant_mentioned(landlock, fd, folder, &secrets.plan->granted, secrets) &&
@@ -143,6 +144,7 @@ static bool grant_tree(const struct landlock *landlock, struct arena *arena, int
         return is_out_of_reach();
     if (secrets.first == secrets.end || !S_ISDIR(info.st_mode))
         return grant(landlock, fd, READ);
+    granted_note_folder(landlock->granted, path, &info);
     if (!grant_siblings(landlock, fd, path, secrets))
         return false;
     while (secrets.first < secrets.end) {

@@ -8,23 +8,24 @@
 #include <fcntl.h>
 #include <poll.h>
 
-/* What needs no view takes about as long as the view does, so a thread does it meanwhile. */
+/* What needs no view takes about as long as the view does, so the first domain's thread does it. */
 struct side_job {
-    const struct landlock *landlock;
+    struct sandbox *sandbox;
     const struct plan *plan;
     int host;
-    struct network *network;
     bool done;
     struct error err;
 };
 
-static void *run_side_job(void *data)
+static void run_side_job(void *data)
 {
     struct side_job *job = data;
+    struct sandbox *sandbox = job->sandbox;
 
-    job->done = network_make(job->network, &job->err) &&
-                landlock_grant_reading(job->landlock, job->plan, job->host, &job->err);
-    return NULL;
+    job->done =
+        network_make(&sandbox->network, &job->err) &&
+        landlock_grant_reading(&sandbox->spawner.first, job->plan, job->host, &job->err) &&
+        (sandbox->supervised || sandbox_filter(sandbox, sandbox->spawner.domains[0], &job->err));
 }
 
 static bool build_view(struct sandbox *sandbox, struct arena *arena, const struct plan *plan,
@@ -37,40 +38,32 @@ static bool build_view(struct sandbox *sandbox, struct arena *arena, const struc
            landlock_grant_steps(&sandbox->spawner.first, &sandbox->view, err);
 }
 
-static bool needs_supervisor(const struct sandbox *sandbox)
-{
-    return !sandbox->view.plan->host_sockets && !sandbox->spawner.first.fences_sockets;
-}
-
 bool sandbox_build(struct sandbox *sandbox, struct arena *arena, const struct plan *plan,
                    const struct identity *identity, struct error *err)
 {
     AUTO_CLOSE int host = open("/", O_PATH | O_CLOEXEC);
-    struct side_job job = {.landlock = &sandbox->spawner.first,
-                           .plan = plan,
-                           .host = host,
-                           .network = &sandbox->network};
-    pthread_t thread;
+    struct side_job job = {.sandbox = sandbox, .plan = plan, .host = host};
+    struct spawner *spawner = &sandbox->spawner;
 
     sandbox->events = -1;
     sandbox->mounts = identity->mounts;
     if (host < 0)
         return error_set(err, "cannot open /: %m; check the limit on open files");
-    if (!spawner_begin(&sandbox->spawner, &sandbox->spawner.first, plan, err) ||
-        !domain_thread(&thread, run_side_job, &job, err))
+    if (!spawner_begin(spawner, &spawner->first, plan, err))
         return false;
+    sandbox->supervised = !plan->host_sockets && !spawner->first.fences_sockets;
+    domain_ask(spawner->domains[0], run_side_job, &job);
     bool built = build_view(sandbox, arena, plan, identity, err);
-    pthread_join(thread, NULL);
+    if (built)
+        watch_start(&sandbox->watch, &sandbox->view);
+    domain_await(spawner->domains[0]);
 
     if (built && !job.done)
         *err = job.err;
-    if (built)
-        watch_start(&sandbox->watch, &sandbox->view);
     return built && job.done &&
            publish_start(&sandbox->publisher, &sandbox->events, arena, plan, err) &&
            network_enter(&sandbox->network, arena, plan, err) &&
-           (!needs_supervisor(sandbox) ||
-            sockets_start(&sandbox->sockets, &sandbox->events, plan, err));
+           (!sandbox->supervised || sockets_start(&sandbox->sockets, &sandbox->events, plan, err));
 }
 
 static bool is_as_new(struct sandbox *sandbox, const struct merged *merged)
@@ -93,6 +86,8 @@ bool sandbox_adapt(struct sandbox *sandbox, const struct plan *plan, const plan_
     arena_free(fits ? &sandbox->plans : &arena);
     if (fits)
         sandbox->plans = arena;
+    if (!fits || merged->remounts || merged->new_secrets)
+        granted_free(&sandbox->spawner.reading);
     if (!running->count)
         sandbox->watch.hints.count = 0;
     /* After a change that failed halfway, this puts back what it took away. */
@@ -110,12 +105,13 @@ void sandbox_tidy(struct sandbox *sandbox)
         VEC_PUSH(view->arena, &sandbox->watch.notes, *note);
 }
 
-bool sandbox_confine(const struct sandbox *sandbox, const struct landlock *landlock,
-                     struct error *err)
+bool sandbox_filter(const struct sandbox *sandbox, struct domain *domain, struct error *err)
 {
-    return landlock_enforce(landlock, err) &&
-           (needs_supervisor(sandbox) ? sockets_filter_calls(&sandbox->sockets, err)
-                                      : privileges_filter_calls(true, err));
+    domain->filtered =
+        domain->filtered ||
+        (privileges_drop(err) && (sandbox->supervised ? sockets_filter_calls(&sandbox->sockets, err)
+                                                      : privileges_filter_calls(true, err)));
+    return domain->filtered;
 }
 
 void sandbox_remove(struct sandbox *sandbox)

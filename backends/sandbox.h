@@ -14,9 +14,10 @@ struct sandbox {
     struct spawner spawner;
     struct network network;
     struct publisher publisher;
-    struct sockets sockets; /* unless the policy or Landlock leaves nothing to supervise */
-    int events;             /* for events_serve, when it is readable; may be -1 */
-    int mounts;             /* from namespaces_watch_mounts */
+    bool supervised; /* neither the policy nor Landlock settles which Unix sockets answer */
+    struct sockets sockets;
+    int events;         /* for events_serve, when it is readable; may be -1 */
+    int mounts;         /* from namespaces_watch_mounts */
     bool remounted;     /* the host has mounted or unmounted something since the view was built */
     struct arena plans; /* holds the view's plan, once that is no longer the first */
 };
@@ -38,9 +39,8 @@ bool sandbox_build(struct sandbox *sandbox, struct arena *arena, const struct pl
 bool sandbox_adapt(struct sandbox *sandbox, const struct plan *plan, const plan_list *running,
                    bool idle);
 
-/* Binds a thread of that process for good, once it has dropped its privileges. */
-bool sandbox_confine(const struct sandbox *sandbox, const struct landlock *landlock,
-                     struct error *err);
+/* In the domain's thread: takes its privileges and installs the seccomp filter, once. */
+bool sandbox_filter(const struct sandbox *sandbox, struct domain *domain, struct error *err);
 
 /* Undoes what a command that has ended must not leave behind. It adds to the watch's notes. */
 void sandbox_tidy(struct sandbox *sandbox);

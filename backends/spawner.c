@@ -1,7 +1,6 @@
 #include "backends/spawner.h"
 
 #include "backends/namespaces.h"
-#include "backends/privileges.h"
 #include "backends/sandbox.h"
 #include "lib/base/io.h"
 
@@ -10,6 +9,7 @@
 
 struct task {
     const struct sandbox *sandbox;
+    struct domain *domain;
     const struct landlock *landlock; /* to be enforced first; or NULL */
     const struct spawn *spawn;
     struct error *err;
@@ -36,6 +36,11 @@ bool spawner_begin(struct spawner *spawner, struct landlock *landlock, const str
     struct domain *domain = calloc(1, sizeof(*domain));
     if (!domain)
         return error_set(err, "the session is out of memory");
+    if (!domain_start(domain, err)) {
+        free(domain);
+        io_close(&landlock->ruleset);
+        return false;
+    }
     spawner->domains[spawner->count++] = domain;
     landlock->granted = &domain->granted;
     return true;
@@ -57,6 +62,21 @@ static bool grant_all(const struct landlock *landlock, const struct view *view,
            landlock_grant_steps(landlock, view, err) && grant_strangers(landlock, spawn, err);
 }
 
+/* Most of the rights are for the entries of a few folders, which seldom change. */
+static bool know_reading(struct spawner *spawner, const struct view *view, struct error *err)
+{
+    struct landlock trial = spawner->first;
+
+    if (granted_is_current(&spawner->reading, view->host))
+        return true;
+    granted_free(&spawner->reading);
+    trial.granted = &spawner->reading;
+    if (landlock_grant_reading(&trial, view->plan, view->host, err))
+        return true;
+    granted_free(&spawner->reading);
+    return false;
+}
+
 /* Sets `found` to NULL if no domain will do. */
 static bool find_domain(struct domain **found, struct sandbox *sandbox, const struct spawn *spawn,
                         struct error *err)
@@ -67,9 +87,12 @@ static bool find_domain(struct domain **found, struct sandbox *sandbox, const st
 
     trial.granted = &needed;
     *found = NULL;
-    bool good = grant_all(&trial, &sandbox->view, spawn, err);
+    bool good = know_reading(spawner, &sandbox->view, err) &&
+                landlock_grant_steps(&trial, &sandbox->view, err) &&
+                grant_strangers(&trial, spawn, err);
     for (size_t i = 0; good && !*found && i < spawner->count;) {
-        if (granted_include(&spawner->domains[i]->granted, &needed))
+        struct granted *held = &spawner->domains[i]->granted;
+        if (granted_include(held, &spawner->reading) && granted_include(held, &needed))
             *found = spawner->domains[i];
         else if (spawn->alone)
             discard(spawner, i);
@@ -84,8 +107,8 @@ static void confine_and_fork(void *data)
 {
     struct task *task = data;
 
-    if (task->landlock &&
-        !(privileges_drop(task->err) && sandbox_confine(task->sandbox, task->landlock, task->err)))
+    if (task->landlock && !(sandbox_filter(task->sandbox, task->domain, task->err) &&
+                            landlock_enforce(task->landlock, task->err)))
         return;
     task->confined = true;
     task->pid = fork();
@@ -99,7 +122,9 @@ static void confine_and_fork(void *data)
 static pid_t fork_in(struct domain *domain, struct task *task)
 {
     namespaces_suggest_pid(task->sandbox->spawner.pid_counter, task->spawn->next_pid - 1);
-    domain_do(domain, confine_and_fork, task);
+    task->domain = domain;
+    domain_ask(domain, confine_and_fork, task);
+    domain_await(domain);
     return task->pid;
 }
 
@@ -110,7 +135,7 @@ static pid_t fork_in_new(struct spawner *spawner, struct landlock *landlock, boo
     struct domain *domain = spawner->domains[spawner->count - 1];
 
     task->landlock = landlock;
-    if (granted && domain_start(domain, task->err))
+    if (granted)
         fork_in(domain, task);
     io_close(&landlock->ruleset);
     if (!task->confined)

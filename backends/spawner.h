@@ -15,11 +15,12 @@ struct sandbox;
 struct spawner {
     struct domain *domains[SPAWNER_DOMAINS]; /* the oldest first */
     size_t count;
-    struct landlock first; /* made along with the view, until the first domain takes it */
+    struct landlock first;  /* made along with the view, until the first domain takes it */
+    struct granted reading; /* what the view's plan needs of landlock_grant_reading, if known */
     int pid_counter;
 };
 
-/* Begins a ruleset for a new domain, the last of the list. */
+/* Starts a new domain, the last of the list, and begins its ruleset. */
 bool spawner_begin(struct spawner *spawner, struct landlock *landlock, const struct plan *plan,
                    struct error *err);
 

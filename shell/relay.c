@@ -135,6 +135,9 @@ static void take_message(struct relay *relay, struct message *message)
         if (!relay->ended)
             relay->outcome->status = (int)number;
         relay->ended = true;
+        /* The steward's last word then comes while the keeper cleans up. */
+        if (relay->terminal.master < 0 && relay->outcome->started)
+            session_take_leave(relay->session, true, -1);
         break;
     default:
         break;
@@ -159,18 +162,10 @@ static bool hear_leader(struct relay *relay)
     return error_set(relay->err, "the sandbox's first process was killed, and the command with it");
 }
 
-/* Set-up can hang, as on a dead file server. Until the command starts, signals act on us. */
 static bool await_start(struct relay *relay)
 {
-    const sigset_t *callers = &relay->session->command->inheritance.blocked;
-    sigset_t mask;
-
-    sigprocmask(SIG_BLOCK, NULL, &mask);
-    for (const int *end = (const int[]){SIGHUP, SIGINT, SIGQUIT, SIGTERM, 0}; *end; end++)
-        if (!sigismember(callers, *end))
-            sigdelset(&mask, *end);
     while (!relay->outcome->started) {
-        ppoll(&(struct pollfd){relay->leader, POLLIN, 0}, 1, NULL, &mask);
+        inheritance_await(&relay->session->command->inheritance, relay->leader);
         if (!hear_leader(relay))
             return false;
     }

@@ -163,6 +163,8 @@ static void copy_lists(struct plan *plan, struct arena *arena, const struct plan
 {
     plan->secrets = plan->granted = plan->unix_sockets = (string_list){0};
     plan->bare_checks = plan->banned = (string_list){0};
+    plan->environment = (string_list){0};
+    add_paths(&plan->environment, arena, &wanted->environment);
     add_paths(&plan->granted, arena, &wanted->granted);
     add_paths(&plan->unix_sockets, arena, &wanted->unix_sockets);
     add_paths(&plan->secrets, arena, &wanted->secrets);
@@ -172,6 +174,15 @@ static void copy_lists(struct plan *plan, struct arena *arena, const struct plan
         add_paths(&plan->bare_checks, arena, &(*other)->bare_checks);
         add_paths(&plan->banned, arena, &(*other)->banned);
     }
+}
+
+static bool has_same_secrets(const struct plan *session, const struct plan *wanted)
+{
+    bool same = session->secrets.count == wanted->secrets.count;
+
+    for (size_t i = 0; same && i < wanted->secrets.count; i++)
+        same = !strcmp(session->secrets.items[i], wanted->secrets.items[i]);
+    return same;
 }
 
 static bool has_same_ports(const struct plan *session, const struct plan *wanted)
@@ -192,6 +203,7 @@ bool plan_merge(struct merged *merged, struct arena *arena, const struct plan *s
     if (!has_same_ports(session, wanted) || !settle(&pairs, session, running))
         return false;
     *merged = (struct merged){.plan = *session,
+                              .new_secrets = !has_same_secrets(session, wanted),
                               .origins = arena_alloc(arena, pairs.count * sizeof(struct step *))};
     plan->steps = (__typeof__(plan->steps)){0};
     VEC_EACH (pair, &pairs) {

@@ -11,7 +11,8 @@ struct merged {
     const struct step **origins;
     VEC(const struct step *) dropped; /* steps of the session, in their order */
     bool remounts;                    /* some step is new or dropped */
-    bool differs;                     /* the session's steps were not just the command's */
+    bool new_secrets;
+    bool differs; /* the session's steps were not just the command's */
 };
 
 /*

@@ -1,5 +1,6 @@
 #include "shell/session/inheritance.h"
 
+#include <poll.h>
 #include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -44,4 +45,15 @@ bool inheritance_restore(const struct inheritance *inheritance, struct error *er
             signal(number, SIG_IGN);
     sigprocmask(SIG_SETMASK, &inheritance->blocked, NULL);
     return true;
+}
+
+void inheritance_await(const struct inheritance *inheritance, int fd)
+{
+    sigset_t mask;
+
+    sigfillset(&mask);
+    for (const int *end = (const int[]){SIGHUP, SIGINT, SIGQUIT, SIGTERM, 0}; *end; end++)
+        if (!sigismember(&inheritance->blocked, *end))
+            sigdelset(&mask, *end);
+    ppoll(&(struct pollfd){fd, POLLIN, 0}, 1, NULL, &mask);
 }

@@ -23,3 +23,9 @@ void inheritance_take(struct inheritance *inheritance);
 
 /* In the command's process. Hard limits and the priority stay within the session's. */
 bool inheritance_restore(const struct inheritance *inheritance, struct error *err);
+
+/*
+ * Waits until `fd` is ready, with every signal blocked. Set-up can hang, as on a dead file server,
+ * so meanwhile those that would have ended the caller's child end this process.
+ */
+void inheritance_await(const struct inheritance *inheritance, int fd);

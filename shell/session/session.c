@@ -77,6 +77,9 @@ static bool take_berth(struct session *session, const mask_values *real, const c
         name = key_of_session(arena, session->supplies_key, session->policy, session->caller, real,
                               real ? *seed : NULL);
     berth->socket = arena_printf(arena, "%s/%s.sock", berth->place, name);
+    /* Only sbxctl looks for it, so that can wait for the steward. */
+    if (session->isolated)
+        return true;
     bool claimed = berth_claim(berth, &session->steward, &session->listener, err);
     session->joins = session->steward >= 0;
     if (claimed)
@@ -145,7 +148,7 @@ bool session_find(struct session *session, struct error *err)
 
     session->id = text_draw(session->arena, ID_DIGITS);
     session->steward = session->listener = -1;
-    session->placed = session->joins = session->lost = false;
+    session->placed = session->joins = session->leaving = session->lost = false;
     session->berth = (struct berth){0};
     session->masker = (struct masker){session, mask, mask_helper_ask};
     caller->masker = &session->masker;
@@ -178,7 +181,7 @@ static bool found(struct session *session, int job, struct error *err)
     if (!make_pair(&keepers_end, &to_keeper, err) ||
         !make_pair(&session->steward, &to_founder, err))
         return false;
-    AUTO_CLOSE int mounts = namespaces_watch_mounts();
+    AUTO_CLOSE int mounts = session->isolated ? -1 : namespaces_watch_mounts();
     if (!namespaces_fork(&keeper, err))
         return false;
     if (keeper == 0) {
@@ -192,8 +195,11 @@ static bool found(struct session *session, int job, struct error *err)
                                       .steward = keepers_end,
                                       .mounts = mounts});
     }
+    io_close(&keepers_end);
     /* Our memory holds the variables that the command is spared. The keeper needs /proc a while. */
     prctl(PR_SET_DUMPABLE, 0);
+    /* Until the view is built the keeper has use for two cores. */
+    inheritance_await(&session->command->inheritance, to_keeper);
     pid_t steward = fork();
     if (steward == 0)
         steward_run(session, keeper, to_keeper, to_founder);
@@ -255,10 +261,16 @@ void session_hear(struct session *session)
         io_close(&session->steward);
 }
 
+void session_take_leave(struct session *session, bool fits, int terminal)
+{
+    if (session->steward >= 0 && !session->leaving)
+        message_send_number(session->steward, fits ? STEWARD_LEAVE : STEWARD_RETIRE, 0, terminal);
+    session->leaving = true;
+}
+
 void session_leave(struct session *session, bool fits, int terminal)
 {
-    if (session->steward >= 0)
-        message_send_number(session->steward, fits ? STEWARD_LEAVE : STEWARD_RETIRE, 0, terminal);
+    session_take_leave(session, fits, terminal);
     while (session->steward >= 0 && hear(session, FAREWELL_MS))
         continue;
     io_close(&session->steward);

@@ -35,7 +35,8 @@ struct session {
     int listener;       /* while a new session has no steward yet; else -1 */
     bool placed;        /* one of those two has been looked for */
     bool joins;         /* it was running already */
-    bool lost;          /* the session ended under us, and all must be tried again */
+    bool leaving;
+    bool lost; /* the session ended under us, and all must be tried again */
     struct masker masker;
     struct proxy_link proxy;
     string_list hints;
@@ -55,3 +56,6 @@ void session_hear(struct session *session);
  * `terminal` is a master to be drained, or -1.
  */
 void session_leave(struct session *session, bool fits, int terminal);
+
+/* Starts on that, and does not wait. */
+void session_take_leave(struct session *session, bool fits, int terminal);

@@ -254,6 +254,7 @@ static void detach(struct steward *steward, int founder)
                   session->listener,      steward->proxy->control,
                   steward->proxy->daemon, steward->proxy->kept_authority};
     struct rlimit files;
+    struct error ignored; /* an isolated session then runs unlisted */
     sigset_t ending;
 
     io_close_others(0, kept, COUNT_OF(kept));
@@ -270,6 +271,9 @@ static void detach(struct steward *steward, int founder)
     sigemptyset(&ending);
     sigaddset(&ending, SIGTERM);
     sigprocmask(SIG_UNBLOCK, &ending, NULL);
+    if (session->listener < 0 && session->berth.socket &&
+        !berth_claim(&session->berth, &session->steward, &session->listener, &ignored))
+        session->berth.socket = NULL;
     fcntl(session->listener, F_SETFL, O_NONBLOCK);
     proxy_link_adopt(steward->proxy, announce, steward);
 }
