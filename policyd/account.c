@@ -7,6 +7,7 @@
 #include <grp.h>
 #include <pwd.h>
 #include <string.h>
+#include <time.h>
 
 enum {
     SESSION_ID_LIMIT = 32
@@ -78,4 +79,13 @@ void account_name_session(struct worker *worker, const char *id)
 
     if (length && length <= SESSION_ID_LIMIT && !id[length])
         worker->audit.session = arena_strdup(&worker->arena, id);
+}
+
+void account_prepare(void)
+{
+    gid_t group;
+
+    getpwuid(0);
+    getgrouplist("root", 0, &group, &(int){1});
+    tzset();
 }

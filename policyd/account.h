@@ -12,3 +12,6 @@ void account_guard_secrets(struct worker *worker, const string_list *entries);
 
 /* Ties later records to a session, if the caller's id for it is well-formed. */
 void account_name_session(struct worker *worker, const char *id);
+
+/* Loads the name service's modules once, which each worker would otherwise do anew. */
+void account_prepare(void);

@@ -1,6 +1,7 @@
 /* sbxpolicyd: serves managed policy, starts proxies, holds secrets and keeps the audit log. */
 #include "lib/base/io.h"
 #include "lib/base/log.h"
+#include "policyd/account.h"
 #include "policyd/audit.h"
 #include "policyd/door.h"
 #include "policyd/logins.h"
@@ -55,6 +56,7 @@ static bool run(bool foreground, struct error *err)
         return false;
     if (!foreground && daemon(0, 0) < 0)
         return error_set(err, "cannot detach: %m");
+    account_prepare();
     report_ready();
     if (!door_serve(&door, err))
         return false;

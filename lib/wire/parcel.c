@@ -13,31 +13,29 @@ enum {
     SEALS = F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_WRITE
 };
 
-static int begin(void)
-{
-    return memfd_create("parcel", MFD_CLOEXEC | MFD_ALLOW_SEALING);
-}
-
-static int seal(int *fd)
-{
-    return *fd >= 0 && fcntl(*fd, F_ADD_SEALS, SEALS) == 0 ? io_take(fd) : -1;
-}
-
 int parcel_make(const void *bytes, size_t length)
 {
-    AUTO_CLOSE int fd = begin();
+    AUTO_CLOSE int fd = memfd_create("parcel", MFD_CLOEXEC | MFD_ALLOW_SEALING);
 
-    return fd >= 0 && io_write_all(fd, bytes, length) ? seal(&fd) : -1;
+    if (fd < 0 || !io_write_all(fd, bytes, length) || fcntl(fd, F_ADD_SEALS, SEALS) < 0)
+        return -1;
+    return io_take(&fd);
 }
 
 int parcel_make_list(const string_list *texts)
 {
-    AUTO_CLOSE int fd = begin();
+    struct arena arena = {0};
+    size_t size = 0;
 
     VEC_EACH (text, texts)
-        if (fd < 0 || !io_write_all(fd, *text, strlen(*text) + 1))
-            return -1;
-    return seal(&fd);
+        size += strlen(*text) + 1;
+    char *bytes = arena_alloc(&arena, size);
+    char *end = bytes;
+    VEC_EACH (text, texts)
+        end = stpcpy(end, *text) + 1;
+    int parcel = parcel_make(bytes, size);
+    arena_free(&arena);
+    return parcel;
 }
 
 char *parcel_read(struct arena *arena, int fd, size_t limit, size_t *length)
