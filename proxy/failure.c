@@ -1,6 +1,6 @@
 #include "proxy/failure.h"
 
-#include "lib/base/log.h"
+#include "lib/base/text.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -20,7 +20,7 @@ void failure_set(struct failure *failure, enum failure_kind kind, const char *fo
     va_end(args);
     failure->kind = kind;
     failure->code = 0;
-    log_escape(failure->text, sizeof(failure->text), text);
+    text_escape_into(failure->text, sizeof(failure->text), text);
 }
 
 /* Makes a string of a client's bytes, in which a NUL shows like any other control character. */

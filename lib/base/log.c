@@ -16,11 +16,6 @@ void log_set_program(const char *name)
     program = name;
 }
 
-size_t log_escape(char *out, size_t size, const char *text)
-{
-    return text_escape_into(out, size, text);
-}
-
 void log_line(const char *format, ...)
 {
     char message[3072];
