@@ -287,7 +287,7 @@ bool h2_connection_is_over(const struct h2_connection *connection)
 
 bool h2_connection_is_ready(const struct h2_connection *connection)
 {
-    return !connection->is_over && !connection->stream->sealed &&
+    return !connection->is_over && !connection->stream->sealed && h2_queue_has_room(connection) &&
            nghttp2_session_check_request_allowed(connection->session);
 }
 

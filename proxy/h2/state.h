@@ -17,6 +17,7 @@ enum {
     H2_FIRST_WINDOW = NGHTTP2_INITIAL_WINDOW_SIZE,
     H2_LARGEST_WINDOW = 2 * 1024 * 1024,
     H2_SHARED_WINDOW = 4 * 1024 * 1024,
+    H2_QUEUE_LIMIT = 4 * H2_STREAM_LIMIT, /* frames */
 };
 
 struct h2_piece {
@@ -69,6 +70,12 @@ struct h2_connection {
     bool has_changed;  /* a stream has closed since the last sync */
     bool is_over;
 };
+
+/* Heads that can't be sent yet wait in nghttp2's own queue, also those of cancelled requests. */
+static inline bool h2_queue_has_room(const struct h2_connection *connection)
+{
+    return nghttp2_session_get_outbound_queue_size(connection->session) < H2_QUEUE_LIMIT;
+}
 
 /* Whether nghttp2 knows it. */
 static inline bool h2_stream_is_live(const struct h2_stream *stream)

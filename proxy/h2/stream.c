@@ -7,10 +7,6 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-enum {
-    QUEUE_LIMIT = 4 * H2_STREAM_LIMIT /* frames */
-};
-
 static struct h2_stream *stream_of(const struct http_end *end)
 {
     return (struct h2_stream *)end;
@@ -50,9 +46,9 @@ static bool has_room(const struct http_end *end)
 {
     const struct h2_stream *stream = stream_of(end);
 
-    /* Heads wait in nghttp2's own queue, and an origin may send any number of interim ones. */
+    /* An origin may send any number of interim responses. */
     if (!stream->site && !stream->has_body)
-        return nghttp2_session_get_outbound_queue_size(stream->connection->session) < QUEUE_LIMIT;
+        return h2_queue_has_room(stream->connection);
     return stream->to_send.length < STREAM_WINDOW;
 }
 

@@ -33,3 +33,31 @@ TEST(interim_responses_do_not_pile_up_for_a_client_of_http_2)
     io_close(&ends[1]);
     event_base_free(events);
 }
+
+TEST(cancelled_requests_do_not_pile_up_for_an_origin_that_takes_no_more)
+{
+    static const char settings[] = "\0\0\6\4\0\0\0\0\0\0\3\0\0\0\0"; /* 0 streams at a time */
+    static const struct http_site site = {.target = {.name = "ok.test", .port = HTTP_PORT}};
+    struct event_base *events = event_base_new();
+    size_t asked = 0;
+    int ends[2];
+
+    CU_ASSERT_EQUAL(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends), 0);
+    struct stream *stream = stream_new(events, ends[0]);
+    struct h2_connection *connection = h2_connection_new(stream, H2_TO_ORIGIN);
+    buffer_add(&stream->input, settings, sizeof(settings) - 1);
+    h2_connection_receive(connection);
+
+    for (; asked < 2000 && h2_connection_is_ready(connection); asked++) {
+        struct http_end *origin = h2_ask_origin(connection, &site);
+        origin->calls->write_head(origin, &(struct http_message){.method = "GET", .target = "/"});
+        origin->calls->release(origin);
+        h2_connection_sync(connection);
+    }
+    CU_ASSERT(asked >= H2_STREAM_LIMIT && asked < 1000);
+
+    h2_connection_free(connection);
+    stream_free(stream);
+    io_close(&ends[1]);
+    event_base_free(events);
+}
