@@ -89,6 +89,12 @@ bool http_message_has_method(const struct http_message *message, const char *met
     return message->method && !strcmp(message->method, method);
 }
 
+bool http_message_expects_body(const struct http_message *request)
+{
+    return http_message_has_method(request, "POST") || http_message_has_method(request, "PUT") ||
+           http_message_has_method(request, "PATCH");
+}
+
 bool http_message_is_idempotent(const struct http_message *request)
 {
     static const char *const methods[] = {"GET", "HEAD", "OPTIONS", "PUT", "DELETE"};

@@ -56,6 +56,9 @@ bool http_message_lists(const struct http_message *message, const char *name, co
 
 bool http_message_has_method(const struct http_message *message, const char *method);
 
+/* Whether its method is one that is meant to have a body. */
+bool http_message_expects_body(const struct http_message *request);
+
 /* Whether sending the request twice has the effect of sending it once. */
 bool http_message_is_idempotent(const struct http_message *request);
 

@@ -45,8 +45,7 @@ static void write_headers(struct buffer *out, const struct http_message *message
 static bool lacks_length(const struct http_message *request)
 {
     return request->is_http_2 && request->framing == FRAMING_NO_BODY && !request->has_length &&
-           (http_message_has_method(request, "POST") || http_message_has_method(request, "PUT") ||
-            http_message_has_method(request, "PATCH"));
+           http_message_expects_body(request);
 }
 
 void http_write_request(struct buffer *out, const struct http_message *request,

@@ -156,6 +156,16 @@ static bool put_secrets_in(struct rewrite *rewrite, struct failure *failure)
     return true;
 }
 
+/* A server that leaves a body unread would take it for the next request, which nobody has seen. */
+static bool must_be_last(const struct rewrite *rewrite)
+{
+    const struct http_message *request = &rewrite->request;
+
+    return request->framing != FRAMING_NO_BODY &&
+           (find_entry(rewrite->proxy, &rewrite->target) ||
+            (rewrite->watching && !http_message_expects_body(request)));
+}
+
 bool rewrite_request(struct rewrite *rewrite, const struct http_message *request, const char *path,
                      struct failure *failure)
 {
@@ -180,8 +190,7 @@ bool rewrite_request(struct rewrite *rewrite, const struct http_message *request
     if (request->upgrade && strcasecmp(request->upgrade, "websocket") != 0 &&
         (rewrite->watching || find_entry(proxy, &rewrite->target)))
         rewrite->request.upgrade = NULL;
-    /* A server that leaves a body unread would take it for the next request. */
-    if (request->framing != FRAMING_NO_BODY && find_entry(proxy, &rewrite->target)) {
+    if (must_be_last(rewrite)) {
         rewrite->request.keep_alive = false;
         rewrite->request.upgrade = NULL;
     }

@@ -247,6 +247,11 @@ use_aws() {
     run S "$script" "$ORIGIN"
     assert_has "$(got)" "GET /careless"
     refute_has "$(got)" "PUT /plain"
+
+    mask TOKEN
+    run S "$script" "$ORIGIN"
+    assert_equal "$(got | grep -c "^GET /careless")" 2
+    refute_has "$(got)" "PUT /plain"
 }
 
 @test "a method cannot be overridden in a trailer, or by another spelling of the parameter" {
