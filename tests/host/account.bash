@@ -3,6 +3,8 @@
 account_add() {
     # The machine's account of that name, if any, is only hidden by the overlay.
     sed -i "/^$TEST_USER:/d" /etc/{passwd,shadow,group,gshadow}
+    # Tests look into other accounts' homes, which Debian 13 closes.
+    sed -i '/^HOME_MODE/d' /etc/login.defs
     useradd --create-home --user-group --no-log-init --shell /bin/bash "$TEST_USER"
 }
 

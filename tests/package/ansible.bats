@@ -17,7 +17,7 @@ setup_file() {
     sshd_start
     dpkg-deb --extract "$PACKAGE" "$FLEET"
     cd "$FLEET" || return
-    cp /home/admin/.ssh/authorized_keys agent.pub
+    cp "$SSH_KEY.pub" agent.pub
     cp "$PACKAGE" sbxsh.deb
     echo 'sandbox = { workspaces = [ "~/work" ]; };' >policy.conf
     echo 'sandbox = { network = { allowedDomains = [ "{{ allowed }}" ]; }; };' >hosts.conf.j2

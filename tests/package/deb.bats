@@ -108,12 +108,11 @@ confine_agent() {
     make_account remote
     enroll remote
     wrap usermod <<<'[[ $* != *nologin*remote ]] && exec "$REAL" "$@"'
-    remember_state
     run dpkg_as_root --remove sbxsh
     assert_failure
     assert_output_has "agent is shut"
     assert_output_has "cannot shut the account remote"
-    assert_state_kept
+    assert_equal "$(shell_of agent) $(shell_of remote)" "/usr/bin/sbxsh /usr/bin/sbxsh"
     assert_equal "$(H "$USE_SECRET")" "hello from inj.test"
 }
 
@@ -147,6 +146,8 @@ confine_agent() {
 }
 
 @test "the AppArmor profile is put in place only where AppArmor can read it" {
+    as_root rm -f /etc/apparmor.d/{sbxsh,abi/4.0}
+    dpkg_as_root --install "$PACKAGE"
     refute_exists /etc/apparmor.d/sbxsh
     as_root install -D /dev/null /etc/apparmor.d/abi/4.0
     at_teardown as_root rm /etc/apparmor.d/abi/4.0
