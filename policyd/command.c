@@ -24,6 +24,7 @@ struct command {
     string_list handed;
     int events;
     long started;
+    bool enlisted;
     bool ended;
     bool noted; /* as running */
 };
@@ -121,6 +122,10 @@ static bool obey(struct command *command, struct error *err)
     if (!command->folder)
         return message.type == DAEMON_COMMAND ? begin(command, &message, err)
                                               : worker_reject(&message, err);
+    if (message.type == DAEMON_ENLIST && !command->enlisted) {
+        command->enlisted = true;
+        return limits_serve(command->worker, &message, err);
+    }
     if (message.type == DAEMON_EVENT)
         return log_event(command, &message, err);
     int status = (int)message_get_number(&message);

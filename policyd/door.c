@@ -7,6 +7,7 @@
 #include "lib/managed/enrolment.h"
 #include "lib/managed/folders.h"
 #include "lib/managed/places.h"
+#include "policyd/cgroup.h"
 #include "policyd/worker.h"
 
 #include <errno.h>
@@ -161,6 +162,7 @@ bool door_serve(struct door *door, struct error *err)
         struct pollfd events[] = {{door->signals, POLLIN, 0}, {door->socket, POLLIN, 0}};
         if (clock_until(due) == 0) {
             refresh(door);
+            cgroup_sweep();
             due = clock_now() + CURRENT_REFRESH_MS;
         }
         if (poll(events, COUNT_OF(events), clock_until(due)) < 0 && errno != EINTR)

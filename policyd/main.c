@@ -3,6 +3,7 @@
 #include "lib/base/log.h"
 #include "policyd/account.h"
 #include "policyd/audit.h"
+#include "policyd/cgroup.h"
 #include "policyd/door.h"
 #include "policyd/logins.h"
 
@@ -60,6 +61,7 @@ static bool run(bool foreground, struct error *err)
     report_ready();
     if (!door_serve(&door, err))
         return false;
+    cgroup_sweep();
     if (!door.starts_anew)
         return true;
     /* With the same pid, so that an upgrade need not know what supervises the daemon. */

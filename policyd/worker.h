@@ -41,3 +41,6 @@ bool worker_reject(const struct message *message, struct error *err);
 bool command_serve(struct worker *worker, struct message *request, struct error *err);
 bool session_serve(struct worker *worker, struct message *request, struct error *err);
 bool login_serve(struct worker *worker, struct message *request, struct error *err);
+
+/* A message within a command. */
+bool limits_serve(struct worker *worker, struct message *message, struct error *err);

@@ -23,11 +23,12 @@ static bool enter_folder(const char *folder, struct error *err)
            error_set(err, "cannot enter %s in the sandbox: %m; start in another folder", folder);
 }
 
-void command_run(const struct command *command, int terminal, struct error *err)
+void command_run(const struct command *command, int socket, int terminal, struct error *err)
 {
     struct arena arena = {0};
 
     if (take_process_group(command, terminal, err) && enter_folder(command->plan.folder, err) &&
+        bounds_impose(&command->bounds, socket, err) &&
         inheritance_restore(&command->inheritance, err))
         command_exec(command->shell, command->argv, command->plan.environment, &arena, err);
     arena_free(&arena);

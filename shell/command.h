@@ -2,6 +2,7 @@
 #pragma once
 
 #include "shell/descriptors.h"
+#include "shell/session/bounds.h"
 #include "shell/session/inheritance.h"
 
 struct command {
@@ -10,11 +11,12 @@ struct command {
     struct plan plan;
     struct descriptors descriptors;
     struct inheritance inheritance;
+    struct bounds bounds;
     bool foreground; /* it starts with its terminal's foreground */
 };
 
 /* In a confined process that has the descriptors in place. Returns only on failure. */
-void command_run(const struct command *command, int terminal, struct error *err);
+void command_run(const struct command *command, int socket, int terminal, struct error *err);
 
 /* Runs the shell in this process as it is. Returns only on failure. */
 void command_exec(const char *shell, string_list argv, string_list environment, struct arena *arena,

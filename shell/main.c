@@ -32,6 +32,7 @@ struct run {
     struct caller caller;
     struct managed_link managed;
     struct policy policy;
+    struct limits limits;
     struct command command;
     struct session session;
     struct notes notes;
@@ -108,12 +109,15 @@ static int run_confined(struct run *run)
 
     command->shell = policy->shell.text;
     command->argv = invocation_argv(call, run->arena, command->shell);
+    limits_start(&run->limits, run->arena, policy, &run->managed);
+    command->bounds = run->limits.bounds;
     run->session = (struct session){.arena = run->arena,
                                     .policy = policy,
                                     .sources = &call->sources,
                                     .managed = &run->managed,
                                     .title = &run->title,
                                     .notes = &run->notes,
+                                    .limits = &run->limits,
                                     .caller = &run->caller,
                                     .command = command,
                                     .isolated = isolated};
@@ -124,6 +128,8 @@ static int run_confined(struct run *run)
             notes_explain(&run->notes, &command->plan);
             log_hints(run);
         }
+        if (outcome.status != 0)
+            limits_hint(&run->limits);
         managed_finish(&run->managed, outcome.status, run->session.id);
         relay_exit_like(&outcome);
     }

@@ -127,8 +127,17 @@ static void take_message(struct relay *relay, struct message *message)
     case KEEPER_STOPPED:
         mirror_stop(relay, (int)number);
         break;
+    case KEEPER_ENLIST:
+        relay->failed = !limits_enlist(relay->session->limits, message->fd, relay->err);
+        io_close(&message->fd);
+        break;
+    case KEEPER_LIMIT:
+        terminal_flush(&relay->terminal);
+        limits_tell(relay->session->limits, number);
+        break;
     case KEEPER_FAILED:
-        error_format(relay->err, number, "%s", message_get_text(message));
+        if (!relay->failed)
+            error_format(relay->err, number, "%s", message_get_text(message));
         relay->failed = true;
         break;
     case KEEPER_ENDED:
@@ -187,8 +196,11 @@ static bool supervise(struct relay *relay)
         events[SIGNALS] = (struct pollfd){relay->signals, POLLIN, 0};
         events[STEWARD] = (struct pollfd){relay->session->steward, POLLIN, 0};
         terminal_prepare(&relay->terminal, events + TERMINAL);
-        if (poll(events, COUNT_OF(events), -1) < 0 && errno != EINTR)
+        int ready = poll(events, COUNT_OF(events), limits_timeout(relay->session->limits));
+        if (ready < 0 && errno != EINTR)
             return error_set(relay->err, "cannot wait for the command: %m");
+        if (ready == 0)
+            limits_look(relay->session->limits);
         terminal_serve(&relay->terminal, events + TERMINAL);
         if (events[STEWARD].revents)
             session_hear(relay->session);
@@ -238,6 +250,7 @@ bool relay_run(struct session *session, struct outcome *outcome, struct error *e
                 await_start(&relay) && supervise(&relay);
     io_close(&relay.leader);
     finish_terminal(&relay.terminal);
+    limits_look(session->limits);
     session_leave(session, !session->lost, relay.terminal.master);
     outcome->typed =
         WIFSIGNALED(outcome->status) && WTERMSIG(outcome->status) == relay.terminal.typed_signal;

@@ -76,6 +76,9 @@ void system_add(struct builder *builder);
 /* Once the steps are final, fills in the sandbox's copy of its policy. */
 void system_fill_snapshot(struct builder *builder);
 
+/* devices.c: after system_add. */
+void devices_add(struct builder *builder);
+
 /* names.c: has every resolver inside ask the proxy. */
 void names_add(struct builder *builder);
 /* What a hosts file or an nsswitch.conf must hold inside, or NULL if it will do as it is. */

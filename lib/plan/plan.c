@@ -103,6 +103,7 @@ bool plan_build(struct plan *plan, struct arena *arena, const struct policy *pol
     builder.anchor = caller->folder;
     find_homes(&builder);
     system_add(&builder);
+    devices_add(&builder);
     names_add(&builder);
     if (policy->filesystem_disabled.on) {
         builder_add(

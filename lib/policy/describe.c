@@ -1,5 +1,6 @@
 #include "lib/policy/describe.h"
 
+#include "lib/policy/amount.h"
 #include "lib/policy/entry.h"
 
 #include <string.h>
@@ -82,7 +83,9 @@ const char *describe_value(struct arena *arena, const struct setting *setting)
     case SHAPE_SWITCH:
         return setting->number ? "true" : "false";
     case SHAPE_NUMBER:
-        return arena_printf(arena, "%ld", setting->number);
+        return amount_has_unit(setting->key) && setting->number
+                   ? quoted(arena, amount_text(arena, setting->key, setting->number))
+                   : arena_printf(arena, "%ld", setting->number);
     case SHAPE_RECORDS:
         return describe_record(arena, setting);
     default:

@@ -140,6 +140,9 @@ const char *entry_check(struct arena *arena, const struct key *key, const char *
 
     switch (key->form) {
     case FORM_STRING:
+    case FORM_BYTES:
+    case FORM_CORES:
+    case FORM_SECONDS:
         break;
     case FORM_CHOICE:
         return check_choice(arena, key, text, err) ? text : NULL;

@@ -36,6 +36,8 @@
         .lock = LOCK_PARENT_PROXY, .guards_secrets = true
 #define PROXY_PORT(key, member) \
     NUMBER(NETWORK key, member, 1, 65535), GRANTS, .lock = LOCK_PROXY_PORT, .guards_secrets = true
+#define LIMIT(key, kind, low, high) \
+    NUMBER(SANDBOX "limits." key, limits[kind], low, high), .merge = MERGE_LOWEST
 #define OF_TLS GRANTS, TRUSTED, .whole = TLS, .guards_secrets = true
 #define SIGV4(key, member)                                                      \
     TEXT(CREDENTIALS "sigv4." key, FORM_CHOICE, sigv4.member), GRANTS, TRUSTED, \
@@ -180,11 +182,11 @@ static const struct key keys[] = {
     {TEXT(SANDBOX "approver", FORM_PROGRAM, unenforced.approver), GRANTS, TRUSTED, LATER},
     {NOT_ENFORCED(SANDBOX "approvalTimeout", SHAPE_ANY), GRANTS, TRUSTED},
     {GROUP(SANDBOX "limits")},
-    {NOT_ENFORCED(SANDBOX "limits.memory", SHAPE_ANY)},
-    {NUMBER(SANDBOX "limits.processes", unenforced.processes, 1, 4194304), LATER},
-    {NOT_ENFORCED(SANDBOX "limits.cpu", SHAPE_ANY)},
-    {NOT_ENFORCED(SANDBOX "limits.timeout", SHAPE_ANY)},
-    {LIST(SANDBOX "devices", FORM_PATH, unenforced.devices), GRANTS, LATER},
+    {LIMIT("memory", LIMIT_MEMORY, 16L << 20, LIMIT_MOST), .form = FORM_BYTES},
+    {LIMIT("processes", LIMIT_PROCESSES, 1, 4194304)},
+    {LIMIT("cpu", LIMIT_CPU, 1, 4096 * 100L), .form = FORM_CORES},
+    {LIMIT("timeout", LIMIT_TIMEOUT, 1, 14 * 86400L), .form = FORM_SECONDS},
+    {LIST(SANDBOX "devices", FORM_PATH, devices), GRANTS, TRUSTED},
     {TEXT(NETWORK "unlisted", FORM_CHOICE, unenforced.unlisted), .text = "deny",
      .choices = "\"deny\" or \"ask\"", GRANTS, .lock = LOCK_DOMAINS, LATER},
     {SWITCH(NETWORK "sshForwarding", unenforced.ssh_forwarding), GRANTS_IF_ON,

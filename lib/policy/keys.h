@@ -37,6 +37,10 @@ enum key_form {
     FORM_HEADER,
     FORM_VARIABLE,
     FORM_NAME_PATTERN,
+    /* Of a number; see amount.h. */
+    FORM_BYTES,
+    FORM_CORES,
+    FORM_SECONDS,
 };
 
 enum key_support {
@@ -77,6 +81,7 @@ enum key_merge {
     MERGE_TOP, /* the highest scope, and within it the last source */
     MERGE_ANY_TRUE,
     MERGE_FALSE_BEATS_PROJECT,
+    MERGE_LOWEST, /* but within managed policy, the last source */
     MERGE_UNION,
     MERGE_BY_TARGET, /* masks: the top one for each target */
 };

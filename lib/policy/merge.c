@@ -70,6 +70,9 @@ static bool beats(const struct setting *setting, const struct setting *current)
         return true;
     if (setting->key->merge == MERGE_ANY_TRUE)
         return !current->number && setting->number;
+    if (setting->key->merge == MERGE_LOWEST)
+        return setting->number < current->number ||
+               (setting->origin.scope == SCOPE_MANAGED && current->origin.scope == SCOPE_MANAGED);
     /* Among Copilot's sources the stricter value wins. */
     bool copilot =
         setting->origin.dialect == DIALECT_COPILOT || current->origin.dialect == DIALECT_COPILOT;

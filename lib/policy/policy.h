@@ -54,6 +54,17 @@ struct policy_text {
 
 typedef VEC(struct policy_text) policy_list;
 
+enum limit {
+    LIMIT_MEMORY, /* bytes */
+    LIMIT_PROCESSES,
+    LIMIT_CPU,     /* percent of one core */
+    LIMIT_TIMEOUT, /* seconds */
+    LIMIT_KINDS,
+    CGROUP_LIMITS = LIMIT_TIMEOUT /* how many of the first a cgroup can hold */
+};
+
+#define LIMIT_MOST (64L << 40)
+
 /* The structs that begin with an origin are records; see records.h. */
 
 enum mask_miss {
@@ -196,12 +207,13 @@ struct policy {
     struct policy_switch auto_allow;
     VEC(struct policy_silence) silences;
 
+    struct policy_number limits[LIMIT_KINDS]; /* 0 unless set */
+    policy_list devices;
+
     /* Merged like the rest, and reported as not enforced. */
     struct {
         struct policy_switch weaker_nested, ssh_forwarding;
-        policy_list devices;
         struct policy_text approver, unlisted;
-        struct policy_number processes;
     } unenforced;
 
     /* Locks, which the lists above already obey. */
@@ -220,3 +232,9 @@ struct policy {
     policy_remarks remarks; /* for sbxctl */
     string_list notices;    /* the urgent remarks, as lines */
 };
+
+/* Entering a cgroup takes time, and an rlimit holds a session's processes as well. */
+static inline bool policy_wants_cgroup(const struct policy *policy)
+{
+    return policy->limits[LIMIT_MEMORY].value || policy->limits[LIMIT_CPU].value;
+}

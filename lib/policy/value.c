@@ -1,4 +1,5 @@
 /* Turns one node of a tree into settings, by its key's shape. */
+#include "lib/policy/amount.h"
 #include "lib/policy/entry.h"
 #include "lib/policy/reader.h"
 #include "lib/policy/records.h"
@@ -49,8 +50,13 @@ static bool read_list(struct reader *reader, const struct node *node, const stru
     return true;
 }
 
-static bool check_number(struct reader *reader, const struct node *node, const struct key *key)
+static bool read_number(struct reader *reader, const struct node *node, const struct key *key,
+                        long *number)
 {
+    if (amount_has_unit(key)) {
+        const char *fault = amount_read(number, reader->arena, key, node);
+        return !fault || reader_fail(reader, node, key, fault);
+    }
     if (!reader_expect(reader, node, key, NODE_INTEGER))
         return false;
     if (node->number < key->least || node->number > key->most)
@@ -81,7 +87,7 @@ bool reader_value(struct reader *reader, const struct node *node, const struct k
     if (key->shape == SHAPE_ANY)
         setting.number = says_something(node);
     if ((key->shape == SHAPE_SWITCH && !reader_expect(reader, node, key, NODE_BOOL)) ||
-        (key->shape == SHAPE_NUMBER && !check_number(reader, node, key)) ||
+        (key->shape == SHAPE_NUMBER && !read_number(reader, node, key, &setting.number)) ||
         (key->shape == SHAPE_TEXT && !reader_text(reader, node, key, &setting.text)))
         return false;
     add(reader, setting);

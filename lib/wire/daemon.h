@@ -53,6 +53,10 @@ enum daemon_message {
 
     /* Between DAEMON_COMMAND and DAEMON_EXIT. DAEMON_DONE says that it is logged. */
     DAEMON_EVENT, /* number: enum daemon_event; texts: the rule, a path or "", a grant or "" */
+
+    /* Likewise, and once at most. The fields are repeated for each of the CGROUP_LIMITS. */
+    DAEMON_ENLIST,   /* bytes: a long, the session's limit; the socket from KEEPER_ENLIST */
+    DAEMON_ENLISTED, /* texts: why no cgroup holds it, or ""; a file that counts hits, or "" */
 };
 
 enum daemon_event {

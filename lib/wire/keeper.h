@@ -8,7 +8,7 @@ enum keeper_message {
     KEEPER_JOIN,         /* from the steward; number: 0; a command's socket */
 
     /* A request. It is whole on the command's socket before the keeper gets that. */
-    KEEPER_COMMAND,    /* bytes: struct inheritance; a parcel */
+    KEEPER_COMMAND,    /* bytes: struct inheritance, struct bounds; a parcel */
     KEEPER_DESCRIPTOR, /* number: 0; one of the caller's, as many as the parcel lists */
 
     /* From sbxsh to the command's leader, which ends the command when the socket closes. */
@@ -25,4 +25,9 @@ enum keeper_message {
     KEEPER_NOTICE,   /* text: a line for stderr */
     KEEPER_FAILED,   /* number: enum error_kind; text */
     KEEPER_ENDED,    /* number: a status as from wait */
+    KEEPER_LIMIT,    /* number: the enum limit that was reached */
+    KEEPER_ENLIST,   /* number: 0; an end of a socket pair that the command's process has made */
+
+    /* From sbxsh, on that pair. If it closes instead, the command does not run. */
+    KEEPER_ENLISTED, /* number: whether a cgroup holds the limit on memory */
 };

@@ -68,7 +68,7 @@ static int run_command(void *data)
     struct leader *leader = data;
     struct error err;
 
-    command_run(leader->command, leader->job.terminal, &err);
+    command_run(leader->command, leader->socket, leader->job.terminal, &err);
     message_post_error(leader->socket, KEEPER_FAILED, &err);
     return EXIT_FAULT;
 }
@@ -125,9 +125,11 @@ static bool obey(struct leader *leader)
 
 static bool serve(struct leader *leader, struct error *err)
 {
+    struct warden warden = warden_start(&leader->command->bounds, leader->socket);
+
     while (!leader->ended) {
         struct pollfd events[] = {{leader->socket, POLLIN, 0}, {leader->children, POLLIN, 0}};
-        if ((poll(events, COUNT_OF(events), -1) < 0 && errno != EINTR) ||
+        if ((poll(events, COUNT_OF(events), warden_timeout(&warden)) < 0 && errno != EINTR) ||
             (events[0].revents && !obey(leader))) {
             kill(-leader->job.pid, SIGKILL);
             job_kill(getpid());
@@ -135,7 +137,10 @@ static bool serve(struct leader *leader, struct error *err)
         }
         if (events[1].revents)
             reap(leader);
+        if (!leader->ended)
+            warden_serve(&warden, &leader->job);
     }
+    leader->status = warden_finish(&warden, leader->status);
     job_leave(&leader->job);
     handover_return(&leader->command->descriptors);
     return tell(leader, KEEPER_ENDED, leader->status, -1, err);

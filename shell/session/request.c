@@ -47,6 +47,7 @@ bool request_send(int socket, const struct command *command, struct arena *arena
     AUTO_CLOSE int parcel = parcel_make(codec.out.items, codec.out.count);
     message_start(&message, KEEPER_COMMAND);
     message_put_bytes(&message, &command->inheritance, sizeof(command->inheritance));
+    message_put_bytes(&message, &command->bounds, sizeof(command->bounds));
     message.fd = parcel;
     if (parcel < 0 || !message_send(socket, &message, MSG_DONTWAIT))
         return error_set(err, "cannot pass the command to its session: %m; check the limits on "
@@ -74,6 +75,7 @@ static bool receive(int socket, struct command *command, struct arena *arena)
     if (!codec.in)
         return false;
     message_get_bytes(&message, &command->inheritance, sizeof(command->inheritance));
+    message_get_bytes(&message, &command->bounds, sizeof(command->bounds));
     transfer(&codec, command);
     errno = EBADMSG;
     if (message.type != KEEPER_COMMAND || !message_complete(&message) || codec.broken)

@@ -11,6 +11,7 @@
 #include "lib/managed/link.h"
 #include "lib/session/home.h"
 #include "shell/command.h"
+#include "shell/limits.h"
 #include "shell/notes.h"
 #include "shell/proxy_link.h"
 #include "shell/title.h"
@@ -23,6 +24,7 @@ struct session {
     const struct managed_link *managed;
     const struct title *title;
     const struct notes *notes;
+    struct limits *limits;
     struct caller *caller;
     struct command *command;
     bool isolated; /* the command gets a session of its own, which ends with it */

@@ -75,12 +75,12 @@ assert_refused_to_start() {
 }
 
 @test "an unknown or unenforced key is told on stderr and the command runs" {
-    sandbox '{"netwrok": {}, "limits": {"processes": 9}}'
+    sandbox '{"netwrok": {}, "network": {"requireHostMatch": true}}'
     run --separate-stderr S 'echo ran'
     assert_success
     assert_output ran
     assert_has "${stderr:-}" "sbxsh: --settings: unknown key sandbox.netwrok"
-    assert_has "${stderr:-}" "sbxsh: --settings: limits.processes is not enforced"
+    assert_has "${stderr:-}" "sbxsh: --settings: network.requireHostMatch is not enforced"
 }
 
 @test "only managed policy turns the sandbox off" {

@@ -61,6 +61,13 @@ TEST(an_allowed_socket_is_a_problem_if_it_runs_programs_for_the_account)
                "");
 }
 
+TEST(a_socket_that_is_known_to_run_programs_is_a_risk_even_where_it_is_absent)
+{
+    CHECK_CONTAINS(warnings("network = { allowUnixSockets = [\"~/.docker/run/docker.sock\"]; };"),
+                   "docker.sock\" (p.conf:1) names a service that runs programs outside");
+    CHECK_TEXT(warnings("network = { allowUnixSockets = [\"/run/postgresql\"]; };"), "");
+}
+
 TEST(a_write_grant_is_risky_above_or_below_a_folder_whose_files_get_run)
 {
     const char *above = "filesystem = { allowWrite = [\"~/.local\"]; };";

@@ -1,5 +1,5 @@
 #include "lib/base/io.h"
-#include "lib/policy/keys.h"
+#include "lib/policy/amount.h"
 #include "lib/policy/load.h"
 #include "lib/policy/presets.h"
 #include "lib/policy/tree.h"
@@ -48,7 +48,8 @@ static const char *type_of(const struct key *key)
     if (key->shape == SHAPE_SWITCH)
         return "switch";
     if (key->shape == SHAPE_NUMBER)
-        return TEXT("%ld to %ld", key->least, key->most);
+        return TEXT("%s to %s", amount_text(unit_arena(), key, key->least),
+                    amount_text(unit_arena(), key, key->most));
     if (key->form == FORM_PATH || key->form == FORM_ROOT || key->form == FORM_PROGRAM)
         return list ? "paths" : "path";
     if (key->form == FORM_HOST)

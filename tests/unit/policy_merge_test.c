@@ -197,10 +197,21 @@ TEST(managed_file_rules_keep_a_flag_from_disabling_them)
                    "filesystem.disabled turns off denyRead");
 }
 
+TEST(only_managed_policy_raises_a_limit)
+{
+    const char *low = "limits = { processes = 10; };";
+    const char *high = "limits = { processes = 20; };";
+
+    CU_ASSERT(merge(high, low).limits[LIMIT_PROCESSES].value == 10);
+    CU_ASSERT(merge(low, high).limits[LIMIT_PROCESSES].value == 10);
+    CU_ASSERT(merge_three(low, high, "").limits[LIMIT_PROCESSES].value == 20);
+    CU_ASSERT(merge("userSettings = 'narrow';", high).limits[LIMIT_PROCESSES].value == 20);
+}
+
 TEST(a_key_that_is_not_enforced_earns_a_notice)
 {
     static const char *const texts[] = {
-        "{'sandbox': {'limits': {'processes': 9}}}",
+        "{'sandbox': {'network': {'requireHostMatch': true}}}",
         "{'sandbox': {'network': {'unlisted': 'ask'}}}",
     };
 

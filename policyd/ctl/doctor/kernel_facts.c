@@ -3,8 +3,8 @@
 #include "backends/redirect.h"
 #include "lib/base/io.h"
 #include "lib/base/path.h"
+#include "lib/base/proc.h"
 #include "lib/plan/plan.h"
-#include "policyd/ctl/doctor/proc.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -2,8 +2,8 @@
 
 #include "lib/base/io.h"
 #include "lib/base/path.h"
+#include "lib/base/proc.h"
 #include "lib/plan/plan.h"
-#include "policyd/ctl/doctor/proc.h"
 
 #include <ctype.h>
 #include <errno.h>

@@ -6,6 +6,7 @@
 #include "lib/policy/host_rules.h"
 #include "lib/policy/keys.h"
 
+#include <fnmatch.h>
 #include <string.h>
 
 #define ON_PATH "is on PATH, so its programs get run outside"
@@ -106,6 +107,23 @@ static const struct policy_text *entry_over(struct arena *arena, const policy_li
                 return entry;
     }
     return NULL;
+}
+
+/* By name, for a socket that is elsewhere, not there yet, or not yet open to the account. */
+static void judge_socket_names(struct report *report, const struct policy *policy)
+{
+    static const char *const patterns[] = {
+        "*/docker.sock",     "*/containerd.sock", "*/podman.sock", "*/crio.sock",
+        "*/buildkitd.sock",  "*/libvirt-sock",    "*/unix.socket", "/run/user/*/bus",
+        "*/systemd/private", "*/tmux-*",          "*/.X11-unix*"};
+
+    VEC_EACH (entry, &policy->unix_sockets)
+        for (size_t i = 0; i < COUNT_OF(patterns); i++)
+            if (fnmatch(patterns[i], entry->text, 0) == 0)
+                report_warn(report, remove_from(report, &entry->origin),
+                            "network.allowUnixSockets \"%s\" (%s) names a service that runs "
+                            "programs outside for whoever can call it",
+                            entry->text, entry->origin.source);
 }
 
 static void judge_sockets(struct report *report, const struct policy *policy,
@@ -241,6 +259,7 @@ void risks_judge(struct report *report, const struct policy *policy,
 {
     judge_switches(report, policy);
     judge_sockets(report, policy, subject);
+    judge_socket_names(report, policy);
     judge_exclusions(report, policy);
     judge_writes(report, policy, subject);
     judge_hosts(report, policy);

@@ -1,6 +1,7 @@
 #include "policyd/ctl/explain/rows.h"
 
 #include "lib/base/text.h"
+#include "lib/policy/amount.h"
 #include "lib/policy/describe.h"
 #include "lib/policy/entry.h"
 
@@ -70,6 +71,8 @@ static struct json_object *setting_value(struct arena *arena, const struct setti
 
     if (key->shape == SHAPE_TEXT || key->shape == SHAPE_LIST)
         return text_value(arena, describe_text(arena, setting));
+    if (amount_has_unit(key) && setting->number)
+        return text_value(arena, amount_text(arena, key, setting->number));
     if (key->shape == SHAPE_NUMBER)
         return json_object_new_int64(setting->number);
     if (key->shape != SHAPE_RECORDS)

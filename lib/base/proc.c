@@ -1,4 +1,4 @@
-#include "policyd/ctl/doctor/proc.h"
+#include "lib/base/proc.h"
 
 #include "lib/base/io.h"
 

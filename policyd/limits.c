@@ -1,0 +1,67 @@
+/* Answers DAEMON_ENLIST: puts a command that is about to start in its session's cgroups. */
+#include "lib/base/proc.h"
+#include "policyd/cgroup.h"
+#include "policyd/worker.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* The parent of a process of the caller's; 0 for any other process. */
+static pid_t parent_of(struct worker *worker, pid_t pid)
+{
+    struct arena *arena = &worker->arena;
+    const char *status = proc_read(arena, AT_FDCWD, arena_printf(arena, "/proc/%d/status", pid));
+    const char *parent = strstr(status, "\nPPid:");
+    uid_t uid = worker->peer.uid;
+
+    return parent && strstr(status, arena_printf(arena, "\nUid:\t%u\t%u\t%u\t", uid, uid, uid))
+               ? (pid_t)strtol(parent + strlen("\nPPid:"), NULL, 10)
+               : 0;
+}
+
+static bool identify(struct worker *worker, struct enlistment *enlistment, int pair,
+                     struct error *err)
+{
+    struct ucred maker = {0};
+    socklen_t size = sizeof(maker);
+
+    getsockopt(pair, SOL_SOCKET, SO_PEERCRED, &maker, &size);
+    enlistment->process = maker.pid;
+    enlistment->keeper = parent_of(worker, parent_of(worker, maker.pid));
+    return enlistment->keeper > 0 ||
+           error_set(err, "sbxpolicyd cannot find the command among the account's processes");
+}
+
+bool limits_serve(struct worker *worker, struct message *message, struct error *err)
+{
+    struct enlistment enlistment = {.uid = worker->peer.uid};
+    struct policy policy;
+
+    for (size_t i = 0; i < CGROUP_LIMITS; i++) {
+        long *asked = &enlistment.of_session[i];
+        message_get_bytes(message, asked, sizeof(*asked));
+        message->broken |= *asked < 0 || *asked > LIMIT_MOST;
+    }
+    if (!message_complete(message))
+        return worker_reject(message, err);
+    if (!current_resolve(worker->current, &policy, &worker->arena, &worker->account, err))
+        return false;
+    /* The move takes a process out of any other cgroup's limits, so an admin must have asked. */
+    bool wanted = policy_wants_cgroup(&policy);
+    for (size_t i = 0; i < CGROUP_LIMITS; i++) {
+        enlistment.of_account[i] = policy.limits[i].value;
+        if (!wanted)
+            enlistment.faults[i] = "an account has a cgroup only if managed policy sets "
+                                   "limits.memory or limits.cpu";
+    }
+    if (wanted && !(identify(worker, &enlistment, message->fd, err) &&
+                    cgroup_enlist(&enlistment, &worker->arena, err)))
+        return false;
+    message_start(message, DAEMON_ENLISTED);
+    for (size_t i = 0; i < CGROUP_LIMITS; i++) {
+        message_put_text(message, enlistment.faults[i] ? enlistment.faults[i] : "");
+        message_put_text(message, enlistment.witnesses[i] ? enlistment.witnesses[i] : "");
+    }
+    return worker_send(worker, message, err);
+}
