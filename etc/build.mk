@@ -30,3 +30,18 @@ install-extras:
 	for file in $(ROLE_FILES:etc/%=%); do \
 	    install -D -m 644 "etc/$$file" "$(DESTDIR)$(PREFIX)/share/sbxsh/$$file" || exit; \
 	done
+
+# In the build folder too, where the tests look for it.
+
+EXAMPLE_APPROVER := $(BUILD)/share/sbxsh/approver-example
+
+.PHONY: install-approver
+
+all: $(EXAMPLE_APPROVER)
+install: install-approver
+
+$(EXAMPLE_APPROVER): etc/approver-example
+	install -D $< $@
+
+install-approver: all
+	install -D -t "$(DESTDIR)$(PREFIX)/share/sbxsh" $(EXAMPLE_APPROVER)

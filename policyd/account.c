@@ -14,39 +14,46 @@ enum {
 };
 
 /* A group that cannot be named may be one that policy restricts, so a failed lookup is an error. */
-static bool name_groups(struct worker *worker, gid_t primary, struct error *err)
+static bool name_groups(struct policy_account *account, struct arena *arena, gid_t primary,
+                        struct error *err)
 {
-    struct policy_account *account = &worker->account;
     int count = 64;
     gid_t *ids;
 
     do
-        ids = arena_alloc(&worker->arena, (size_t)count * sizeof(*ids));
+        ids = arena_alloc(arena, (size_t)count * sizeof(*ids));
     while (getgrouplist(account->name, primary, ids, &count) < 0);
     for (int i = 0; i < count; i++) {
         errno = 0;
         const struct group *group = getgrgid(ids[i]);
         if (group)
-            VEC_PUSH(&worker->arena, &account->groups,
-                     arena_strdup(&worker->arena, group->gr_name));
+            VEC_PUSH(arena, &account->groups, arena_strdup(arena, group->gr_name));
         else if (errno && errno != ENOENT)
             return error_set(err, "sbxpolicyd cannot look up group %u: %m", ids[i]);
     }
     return true;
 }
 
-bool account_adopt(struct worker *worker, uid_t uid, struct error *err)
+bool account_look_up(struct policy_account *account, struct arena *arena, uid_t uid,
+                     struct error *err)
 {
     const struct passwd *entry = getpwuid(uid);
 
     if (!entry)
         return error_set(err, "sbxpolicyd finds no account with uid %u; ask an admin", uid);
-    worker->account = (struct policy_account){.name = arena_strdup(&worker->arena, entry->pw_name),
-                                              .home = arena_strdup(&worker->arena, entry->pw_dir),
-                                              .enrolled = true,
-                                              .login = enrolment_of(uid) != ENROLMENT_KEEP_SHELL};
+    *account = (struct policy_account){.name = arena_strdup(arena, entry->pw_name),
+                                       .home = arena_strdup(arena, entry->pw_dir)};
+    return name_groups(account, arena, entry->pw_gid, err);
+}
+
+bool account_adopt(struct worker *worker, uid_t uid, struct error *err)
+{
+    if (!account_look_up(&worker->account, &worker->arena, uid, err))
+        return false;
+    worker->account.enrolled = true;
+    worker->account.login = enrolment_of(uid) != ENROLMENT_KEEP_SHELL;
     worker->audit = (struct audit){.account = worker->account.name, .uid = uid};
-    return name_groups(worker, entry->pw_gid, err);
+    return true;
 }
 
 static void guard(struct worker *worker, const char *value)

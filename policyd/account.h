@@ -3,6 +3,10 @@
 
 #include "policyd/worker.h"
 
+/* Any user's name, home and groups. */
+bool account_look_up(struct policy_account *account, struct arena *arena, uid_t uid,
+                     struct error *err);
+
 /* Sets the worker's `account` and `audit`. */
 bool account_adopt(struct worker *worker, uid_t uid, struct error *err);
 

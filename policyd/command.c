@@ -6,6 +6,7 @@
 #include "lib/managed/store.h"
 #include "lib/wire/parcel.h"
 #include "policyd/account.h"
+#include "policyd/approval.h"
 #include "policyd/logins.h"
 
 #include <errno.h>
@@ -72,6 +73,7 @@ static struct record describe(const struct command *command, const char *event)
 static void end(struct command *command, const int *status)
 {
     command->ended = true;
+    approval_revoke(command->worker);
     if (!command->folder)
         return;
     struct record record = describe(command, "command");
@@ -128,6 +130,10 @@ static bool obey(struct command *command, struct error *err)
     }
     if (message.type == DAEMON_EVENT)
         return log_event(command, &message, err);
+    if (message.type == DAEMON_ASK && ++command->events <= EVENT_LIMIT) {
+        account_guard_secrets(command->worker, &command->handed);
+        return approval_serve(command->worker, &message, command->folder, command->text, err);
+    }
     int status = (int)message_get_number(&message);
     const char *session = message_get_text(&message);
     if (message.type != DAEMON_EXIT || !message_complete(&message))

@@ -6,6 +6,7 @@
 #include "lib/managed/places.h"
 #include "lib/managed/store.h"
 #include "lib/wire/proxy.h"
+#include "policyd/approval.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -76,13 +77,22 @@ static bool send_value(int socket, enum proxy_value kind, const char *name, cons
     return !value || proxy_send_value(socket, kind, name, value, strlen(value)) || unheard(err);
 }
 
+static bool resolve(struct policy *policy, struct arena *arena, const struct worker *worker,
+                    struct error *err)
+{
+    if (!current_resolve(worker->current, policy, arena, &worker->account, err))
+        return false;
+    approval_add_hosts(policy, arena, worker);
+    return true;
+}
+
 static bool configure(int socket, struct arena *arena, const struct worker *worker,
                       const string_list *handed, struct error *err)
 {
     struct policy policy;
     const char *stored;
 
-    if (!current_resolve(worker->current, &policy, arena, &worker->account, err) ||
+    if (!resolve(&policy, arena, worker, err) ||
         !(proxy_send_policy(socket, &policy) || unheard(err)) ||
         !proxy_send_trust(socket, &policy, err))
         return false;
@@ -115,8 +125,7 @@ void managed_proxy_update(struct managed_proxy *proxy, struct worker *worker)
     struct error err;
 
     if (proxy->authority >= 0 &&
-        !(current_resolve(worker->current, &policy, &arena, &worker->account, &err) &&
-          proxy_send_policy(proxy->authority, &policy)))
+        !(resolve(&policy, &arena, worker, &err) && proxy_send_policy(proxy->authority, &policy)))
         managed_proxy_stop(proxy, worker);
     arena_free(&arena);
 }
@@ -143,22 +152,25 @@ static void log_event(struct message *message, const struct audit *audit)
 }
 
 /* Returns whether more may come. */
-static bool log_events(int socket, const struct audit *audit)
+static bool log_events(int socket, struct worker *worker)
 {
     struct message message;
 
     for (int count = 0; count < BATCH; count++) {
         if (!message_receive(socket, &message, MSG_DONTWAIT))
             return errno == EAGAIN;
+        if (message.type == PROXY_ASK)
+            clerks_assign(&worker->clerks, &message, approval_brief_clerk, worker);
+        else
+            log_event(&message, &worker->audit);
         io_close(&message.fd);
-        log_event(&message, audit);
     }
     return true;
 }
 
 void managed_proxy_hear(struct managed_proxy *proxy, struct worker *worker)
 {
-    if (proxy->authority >= 0 && !log_events(proxy->authority, &worker->audit))
+    if (proxy->authority >= 0 && !log_events(proxy->authority, worker))
         managed_proxy_stop(proxy, worker);
 }
 
@@ -167,7 +179,7 @@ void managed_proxy_stop(struct managed_proxy *proxy, struct worker *worker)
     if (proxy->pid > 0) {
         kill(proxy->pid, SIGKILL);
         waitpid(proxy->pid, NULL, 0);
-        log_events(proxy->authority, &worker->audit);
+        log_events(proxy->authority, worker);
     }
     io_close(&proxy->authority);
     proxy->pid = 0;

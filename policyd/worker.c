@@ -4,6 +4,7 @@
 
 #include <fcntl.h>
 #include <signal.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
@@ -39,21 +40,21 @@ static const struct request {
     {DAEMON_LOGIN, ROOT, login_serve},
 };
 
-static bool read_uid_map(char map[MAP_SIZE], struct arena *arena, pid_t pid)
+static bool read_uid_map(char map[MAP_SIZE], pid_t pid)
 {
-    AUTO_CLOSE int fd = open(arena_printf(arena, "/proc/%d/uid_map", pid), O_RDONLY | O_CLOEXEC);
+    char path[64];
 
+    snprintf(path, sizeof(path), "/proc/%d/uid_map", pid);
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
     return fd >= 0 && read(fd, map, MAP_SIZE - 1) > 0;
 }
 
-/* The socket is hidden in a sandbox. Should that fail, a sandbox still has a user namespace. */
-static bool check_outside(struct worker *worker, struct error *err)
+bool worker_check_outside(pid_t caller, struct error *err)
 {
     char theirs[MAP_SIZE] = "";
     char ours[MAP_SIZE] = "";
 
-    if (!read_uid_map(ours, &worker->arena, getpid()) ||
-        !read_uid_map(theirs, &worker->arena, worker->peer.pid))
+    if (!read_uid_map(ours, getpid()) || !read_uid_map(theirs, caller))
         return error_set(err, "sbxpolicyd cannot see its caller in /proc: %m");
     return !strcmp(ours, theirs) ||
            error_refuse(err, "sbxpolicyd serves no caller in a sandbox or other user namespace");
@@ -89,7 +90,7 @@ void worker_run(struct worker *worker)
     if (setsockopt(worker->socket, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience)) < 0 ||
         setsockopt(worker->socket, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience)) < 0)
         _exit(EXIT_FAULT);
-    if (!check_outside(worker, &err) || !worker_receive(worker, &message, &err) ||
+    if (!worker_check_outside(worker->peer.pid, &err) || !worker_receive(worker, &message, &err) ||
         !dispatch(worker, &message, &err))
         worker_refuse(worker->socket, &err);
     _exit(0);

@@ -1,6 +1,7 @@
 /* A worker is a fork of the daemon that serves one connection, so it may wait for its caller. */
 #pragma once
 
+#include "lib/approval/clerks.h"
 #include "lib/wire/daemon.h"
 #include "lib/wire/message.h"
 #include "policyd/audit.h"
@@ -20,9 +21,14 @@ struct worker {
     struct arena arena;
     struct policy_account account; /* these two are set by account_adopt */
     struct audit audit;
+    const char *grant; /* the file of the hosts that were approved for its command, or NULL */
+    struct clerks clerks;
 };
 
 _Noreturn void worker_run(struct worker *worker);
+
+/* Our sockets are hidden in a sandbox. Should that fail, a sandbox still has a user namespace. */
+bool worker_check_outside(pid_t caller, struct error *err);
 
 /* Takes the signals that are waiting. */
 bool worker_must_stop(const struct worker *worker);

@@ -1,5 +1,7 @@
 #include "proxy/control_policy.h"
 
+#include "lib/approval/terms.h"
+
 #include <string.h>
 
 /* The session's policy repeats the managed entries. A lie about a scope gains it nothing. */
@@ -107,6 +109,8 @@ bool control_join_rules(struct host_rules *rules, struct arena *arena,
     const char *remedy = (widens ? session : authority)->unlisted_remedy;
 
     *rules = (struct host_rules){.unlisted_remedy = arena_strdup(arena, remedy ? remedy : "")};
+    rules->asks = approval_asks_unlisted(widens ? session : authority) &&
+                  !approval_host_lock(authority) && !(session && approval_host_lock(session));
     if (!host_rules_add_denials(rules, arena, authority, err) ||
         !host_rules_add_allowances(rules, arena, authority, err))
         return false;

@@ -67,6 +67,7 @@ static bool read_policy(struct setup *setup, const struct policy **slot,
         dialled_review(proxy, &before);
     else
         proxy->rules = (struct host_rules){0};
+    asking_review(proxy);
     arena_free(&scratch);
     /* After a failure the proxy ends, and until then the old request rules may still stand. */
     if (good)

@@ -14,23 +14,32 @@ struct dial {
     struct host_target target;
     bool plain;
     const struct parent *parent; /* or NULL */
+    const char *approval;        /* what let it go to an unlisted host; or NULL */
     bool audited;
     struct arena arena;
     dial_done *done;
     void *owner;
 };
 
-static void audit_once(struct dial *dial, const struct host_verdict *verdict)
+/* They hold until the next event. */
+static struct host_rules rules_for(const struct dial *dial)
+{
+    return host_rules_approving(&dial->proxy->rules, dial->approval);
+}
+
+static void audit_once(struct dial *dial, const struct host_rules *rules,
+                       const struct host_verdict *verdict)
 {
     if (!dial->audited)
-        audit_verdict(&dial->proxy->audit, &dial->proxy->rules, &dial->target, verdict);
+        audit_verdict(&dial->proxy->audit, rules, &dial->target, verdict);
     dial->audited = true;
 }
 
 static void finish(void *data, struct stream *stream, const struct failure *failure)
 {
     struct dial *dial = data;
-    struct host_verdict verdict = host_rules_judge(&dial->proxy->rules, &dial->target);
+    struct host_rules rules = rules_for(dial);
+    struct host_verdict verdict = host_rules_judge(&rules, &dial->target);
     struct failure refusal;
 
     /* The rules may have changed while it was connecting. */
@@ -42,9 +51,9 @@ static void finish(void *data, struct stream *stream, const struct failure *fail
     }
     /* A name that did not resolve has left the sandbox all the same. */
     if (!stream && failure->kind == FAILURE_LOOKUP)
-        audit_once(dial, &verdict);
+        audit_once(dial, &rules, &verdict);
     if (stream)
-        dialled_add(dial->proxy, stream, &dial->target, !dial->parent);
+        dialled_add(dial->proxy, stream, &dial->target, !dial->parent, dial->approval != NULL);
     dial->done(dial->owner, stream, failure);
     arena_free(&dial->arena);
     free(dial);
@@ -54,6 +63,7 @@ static void screen_addresses(void *data, address_list *addresses, struct failure
 {
     struct dial *dial = data;
     struct proxy *proxy = dial->proxy;
+    struct host_rules rules = rules_for(dial);
     struct host_verdict refusal = {0};
     const char *objection = NULL;
     address_list own = {0};
@@ -66,13 +76,13 @@ static void screen_addresses(void *data, address_list *addresses, struct failure
     }
     VEC_EACH (address, addresses) {
         struct host_verdict verdict =
-            host_rules_judge_address(&proxy->rules, &dial->target, address, &own);
+            host_rules_judge_address(&rules, &dial->target, address, &own);
         const char *reason =
             verdict.outcome == HOST_ALLOWED
                 ? rewrite_objects_to_address(proxy, &dial->target, address, &dial->arena)
                 : NULL;
         if (verdict.outcome == HOST_ALLOWED && !reason) {
-            audit_once(dial, &verdict);
+            audit_once(dial, &rules, &verdict);
             addresses->items[kept++] = *address;
         } else if (address == addresses->items) {
             refusal = verdict;
@@ -103,7 +113,8 @@ static void on_parent_connected(void *data, struct stream *stream, const struct 
 }
 
 /* The parent resolves a name, so only an address that was asked for as such can be judged. */
-static void ask_parent(struct dial *dial, const struct host_verdict *verdict)
+static void ask_parent(struct dial *dial, const struct host_rules *rules,
+                       const struct host_verdict *verdict)
 {
     struct in6_addr address = dial->target.address;
     address_list asked = {.items = &address, .count = 1};
@@ -115,26 +126,54 @@ static void ask_parent(struct dial *dial, const struct host_verdict *verdict)
         finish(dial, NULL, &failure);
         return;
     }
-    audit_once(dial, verdict);
+    audit_once(dial, rules, verdict);
     connect_start(dial->proxy, &dial->parent->peer, NULL, on_parent_connected, dial);
+}
+
+static void proceed(struct dial *dial)
+{
+    struct host_rules rules = rules_for(dial);
+    struct host_verdict verdict = host_rules_judge(&rules, &dial->target);
+    struct failure failure;
+
+    if (verdict.outcome != HOST_ALLOWED) {
+        failure_refuse(&failure, dial->proxy, &dial->target, &verdict);
+        finish(dial, NULL, &failure);
+    } else if (dial->parent) {
+        ask_parent(dial, &rules, &verdict);
+    } else {
+        connect_start(dial->proxy, &dial->target, screen_addresses, finish, dial);
+    }
+}
+
+static void on_answer(void *data, const struct asking_answer *answer)
+{
+    struct dial *dial = data;
+    struct failure failure;
+
+    if (answer->outcome == ASKING_APPROVED)
+        dial->approval = arena_strdup(&dial->arena, answer->text);
+    if (answer->outcome != ASKING_REFUSED) {
+        proceed(dial);
+        return;
+    }
+    failure_refuse_because(
+        &failure, dial->proxy, &dial->target,
+        arena_printf(&dial->arena, "not in network.allowedDomains, and %s", answer->text));
+    failure.kind = FAILURE_UNLISTED;
+    finish(dial, NULL, &failure);
 }
 
 static void begin(evutil_socket_t fd, short what, void *data)
 {
     struct dial *dial = data;
-    struct host_verdict verdict = host_rules_judge(&dial->proxy->rules, &dial->target);
-    struct failure failure;
 
     (void)fd;
     (void)what;
-    if (verdict.outcome != HOST_ALLOWED) {
-        failure_refuse(&failure, dial->proxy, &dial->target, &verdict);
-        finish(dial, NULL, &failure);
-    } else if (dial->parent) {
-        ask_parent(dial, &verdict);
-    } else {
-        connect_start(dial->proxy, &dial->target, screen_addresses, finish, dial);
-    }
+    if (asking_is_due(dial->proxy, &dial->target))
+        asking_start(dial->proxy, &dial->target, on_answer, dial);
+    else
+        proceed(dial);
 }
 
 static void start(struct proxy *proxy, const struct host_target *target, bool plain,

@@ -1,6 +1,6 @@
 /*
- * The way out: judge the host, resolve it once, judge each address, connect to one of those, and
- * audit the verdict. Behind a corporate proxy, that one resolves and connects.
+ * The way out: judge the host or ask about it, resolve it once, judge each address, connect to one
+ * of those, and audit the verdict. Behind a corporate proxy, that one resolves and connects.
  */
 #pragma once
 

@@ -12,6 +12,7 @@ struct dialled {
     struct stream *stream;
     struct host_target target;
     bool is_direct;
+    bool is_approved;
     bool is_ruled; /* by network.requests; if not, it may be carried unread */
 };
 
@@ -29,13 +30,14 @@ static bool is_ruled(const struct proxy *proxy, const struct host_target *target
 }
 
 void dialled_add(struct proxy *proxy, struct stream *stream, const struct host_target *target,
-                 bool is_direct)
+                 bool is_direct, bool is_approved)
 {
     struct dialled *dialled = memory_new(sizeof(*dialled));
 
     *dialled = (struct dialled){.stream = stream,
                                 .target = *target,
                                 .is_direct = is_direct,
+                                .is_approved = is_approved,
                                 .is_ruled = is_ruled(proxy, target)};
     LIST_INSERT_HEAD(&proxy->dialled, dialled, siblings);
     stream_when_freed(stream, forget, dialled);
@@ -64,10 +66,13 @@ void dialled_review(struct proxy *proxy, const struct host_rules *before)
     socket_address_list_own(&own, &arena);
     LIST_FOREACH(dialled, &proxy->dialled, siblings)
     {
-        struct host_verdict verdict = judge(&proxy->rules, dialled, &own);
+        const char *approval = dialled->is_approved ? "" : NULL;
+        struct host_rules old = host_rules_approving(before, approval);
+        struct host_rules rules = host_rules_approving(&proxy->rules, approval);
+        struct host_verdict verdict = judge(&rules, dialled, &own);
         bool was_ruled = dialled->is_ruled;
         dialled->is_ruled = is_ruled(proxy, &dialled->target);
-        if (verdict.outcome != HOST_ALLOWED && judge(before, dialled, &own).outcome == HOST_ALLOWED)
+        if (verdict.outcome != HOST_ALLOWED && judge(&old, dialled, &own).outcome == HOST_ALLOWED)
             failure_refuse(&failure, proxy, &dialled->target, &verdict);
         else if (dialled->is_ruled && !was_ruled)
             failure_refuse_because(&failure, proxy, &dialled->target,

@@ -6,7 +6,7 @@
 
 /* Remembers the stream until it is freed. `is_direct`: its peer is an address of the target. */
 void dialled_add(struct proxy *proxy, struct stream *stream, const struct host_target *target,
-                 bool is_direct);
+                 bool is_direct, bool is_approved);
 
 /*
  * Breaks off, and says why, each one that `before` allowed and proxy->rules refuse, or that has

@@ -3,6 +3,7 @@
 
 #include "lib/policy/host_rules.h"
 #include "lib/policy/policy.h"
+#include "proxy/asking.h"
 #include "proxy/audit.h"
 #include "proxy/conduit.h"
 #include "proxy/direct/stand_ins.h"
@@ -20,6 +21,7 @@ struct proxy {
     struct policy policy;
     struct host_rules rules; /* may be replaced, and freed, between any two events */
     LIST_HEAD(, dialled) dialled;
+    struct asking asking;
     secret_list secrets;
     struct resolver resolver;
     struct stand_ins stand_ins;

@@ -4,6 +4,7 @@
 #include "lib/command/decision.h"
 #include "lib/credentials/environment.h"
 #include "lib/managed/events.h"
+#include "shell/approval.h"
 #include "shell/outside.h"
 
 /* Outside there are no start-up files, so the options about them may go. */
@@ -27,11 +28,15 @@ static const char *redacted(const struct gate *gate, const char *text)
 
 static bool ask(const struct gate *gate, const struct decision *decision, struct error *err)
 {
-    (void)gate;
-    return error_refuse(err,
-                        "the command needs an approval, and there is no approver: %s; change the "
-                        "command, or have the policy changed",
-                        decision->ruling.reason);
+    const char *text = invocation_text(gate->call, gate->arena, gate->policy->shell.text);
+    struct approval_request request = {.kind =
+                                           decision->outside ? APPROVAL_OUTSIDE : APPROVAL_COMMAND,
+                                       .reason = redacted(gate, decision->ruling.reason),
+                                       .folder = gate->caller->folder,
+                                       .command = redacted(gate, text)};
+
+    return approval_ask_command(&request, gate->arena, gate->policy, &gate->call->sources,
+                                gate->managed, err);
 }
 
 static bool admit(const struct gate *gate, const struct decision *decision, struct error *err)

@@ -10,7 +10,7 @@ struct gate {
     const struct policy *policy;
     const struct caller *caller;
     const struct invocation *call;
-    const struct managed_link *managed;
+    struct managed_link *managed;
     string_list *hints; /* to print if the command fails */
     int status;         /* after GATE_RAN_OUTSIDE, as from wait */
 };

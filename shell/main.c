@@ -7,6 +7,7 @@
 #include "lib/managed/link.h"
 #include "lib/plan/inside.h"
 #include "lib/wire/daemon.h"
+#include "shell/approval.h"
 #include "shell/caller.h"
 #include "shell/gate.h"
 #include "shell/harness.h"
@@ -163,6 +164,18 @@ static bool admit(struct run *run, struct error *err)
     VEC_EACH (settings, &run->call.sources.settings)
         if (strchr(*settings, '{'))
             title_conceal(&run->title, *settings);
+    if (!approval_hosts_are_due(&run->policy, &run->call.sources))
+        log_lines(&run->policy.notices);
+    return true;
+}
+
+/* After the text rules, so that nobody is asked about a command that they refuse. */
+static bool ask_for_hosts(struct run *run, struct error *err)
+{
+    if (!approval_hosts_are_due(&run->policy, &run->call.sources))
+        return true;
+    if (!approval_ask_hosts(&run->policy, run->arena, &run->call.sources, &run->managed, err))
+        return false;
     log_lines(&run->policy.notices);
     return true;
 }
@@ -182,6 +195,8 @@ static int dispatch(struct run *run)
     }
     if (!run->policy.enabled.on)
         return run_as_is(run, run->policy.shell.text, run->caller.environment);
+    if (!ask_for_hosts(run, &err))
+        return error_report(&err);
     notes_start(&run->notes, &run->policy, &run->caller, &run->managed, run->call.command);
     return run_confined(run);
 }

@@ -213,11 +213,12 @@ void proxy_link_forget(struct proxy_link *link)
 }
 
 void proxy_link_adopt(struct proxy_link *link, void (*announce)(void *owner, const char *text),
-                      void *owner)
+                      clerk_briefing *brief, void *owner)
 {
     /* The founder's child is not ours to wait for, and its id may pass to another. */
     link->pid = 0;
     link->announce = announce;
+    link->brief = brief;
     link->owner = owner;
 }
 
@@ -270,6 +271,8 @@ void proxy_link_hear(struct proxy_link *link)
     if (link->control < 0)
         return;
     while (message_receive(link->control, &message, MSG_DONTWAIT)) {
+        if (message.type == PROXY_ASK)
+            clerks_assign(&link->clerks, &message, link->brief, link->owner);
         io_close(&message.fd);
         if (message.type == PROXY_FAILED)
             message_get_number(&message);

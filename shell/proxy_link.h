@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "lib/approval/clerks.h"
 #include "lib/plan/masker.h"
 #include "lib/plan/plan.h"
 
@@ -29,7 +30,9 @@ struct proxy_link {
     bool serving;  /* it has the listeners */
     bool outdated; /* it has an earlier policy, and can take no other until it serves */
     void (*announce)(void *owner, const char *text);
+    clerk_briefing *brief;
     void *owner;
+    struct clerks clerks;
 
     /* With these a later proxy makes the same placeholders, and has the same authority. */
     const mask_values *real;
@@ -59,7 +62,7 @@ void proxy_link_stop(struct proxy_link *link);
 /* The rest is for the steward. */
 
 void proxy_link_adopt(struct proxy_link *link, void (*announce)(void *owner, const char *text),
-                      void *owner);
+                      clerk_briefing *brief, void *owner);
 
 /* For each further command: its host rules hold from now on, and each refusal is news again. */
 void proxy_link_greet(struct proxy_link *link, const char *encoded_policy, const char *ticket);

@@ -4,8 +4,9 @@
 #include "lib/policy/load.h"
 
 struct managed_link {
-    int socket;         /* -1 for an account that is not enrolled */
-    string_list stored; /* "NAME=VERSION" for each of root's secrets */
+    int socket;          /* -1 for an account that is not enrolled */
+    string_list stored;  /* "NAME=VERSION" for each of root's secrets */
+    const char *session; /* the id of the session that gets its approved hosts, or NULL */
 };
 
 /*

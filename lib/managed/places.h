@@ -7,7 +7,8 @@
 
 #define RUN_FOLDER "/run/sbxsh"
 #define DAEMON_SOCKET RUN_FOLDER "/policyd.sock"
-#define LOGINS_FOLDER RUN_FOLDER "/logins" /* values that PAM handed over; root's alone */
+#define LOGINS_FOLDER RUN_FOLDER "/logins"       /* values that PAM handed over; root's alone */
+#define APPROVALS_FOLDER RUN_FOLDER "/approvals" /* see lib/wire/approval.h */
 
 #define AUDIT_FOLDER "/var/log/sbxsh"
 #define AUDIT_LOG AUDIT_FOLDER "/audit.jsonl"

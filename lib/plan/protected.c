@@ -247,6 +247,9 @@ static void protect_ours(struct builder *builder)
     builder_protect(builder, caller->self, OURS);
     builder_protect(builder, caller->programs, OURS);
     builder_reserve(builder, POLICY_FOLDER, OURS, (struct placeholder){PLACEHOLDER_FOLDER, NULL});
+    if (builder->policy->approver.text)
+        builder_reserve(builder, builder->policy->approver.text, "the approver, which runs outside",
+                        (struct placeholder){PLACEHOLDER_SOCKET, NULL});
     builder_protect(builder, "/etc/claude-code", OURS);
     builder_protect(builder, "/etc/github-copilot", OURS);
     VEC_EACH (file, &builder->policy->files)

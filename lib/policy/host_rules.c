@@ -110,6 +110,15 @@ static bool may_be_private(const struct host_rules *rules, const struct host_tar
     return false;
 }
 
+struct host_rules host_rules_approving(const struct host_rules *rules, const char *approval)
+{
+    struct host_rules approving = *rules;
+
+    if (rules->asks)
+        approving.approval = (struct host_rule){.pattern.kind = PATTERN_ANY, .text = approval};
+    return approving;
+}
+
 struct host_verdict host_rules_judge(const struct host_rules *rules,
                                      const struct host_target *target)
 {
@@ -118,6 +127,8 @@ struct host_verdict host_rules_judge(const struct host_rules *rules,
     if (rule)
         return (struct host_verdict){.outcome = HOST_DENIED, .rule = rule};
     rule = find(&rules->allowed, target);
+    if (!rule && rules->approval.text)
+        rule = &rules->approval;
     return (struct host_verdict){.outcome = rule ? HOST_ALLOWED : HOST_UNLISTED, .rule = rule};
 }
 
@@ -199,8 +210,11 @@ void host_rules_explain(char *text, size_t size, const struct host_rules *rules,
                  verdict->reserved_as, host_target_format(needed, &dialled, 0));
         break;
     case HOST_ALLOWED:
-        snprintf(text, size, "network.allowedDomains \"%s\" (%s)", verdict->rule->text,
-                 verdict->rule->source);
+        if (verdict->rule == &rules->approval)
+            snprintf(text, size, "%s", verdict->rule->text);
+        else
+            snprintf(text, size, "network.allowedDomains \"%s\" (%s)", verdict->rule->text,
+                     verdict->rule->source);
         break;
     }
 }

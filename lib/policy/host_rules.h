@@ -20,6 +20,8 @@ struct host_rules {
     host_rule_list allowed;
     host_rule_list denied;
     const char *unlisted_remedy; /* may be NULL */
+    bool asks;                   /* an unlisted host waits for an approval */
+    struct host_rule approval;   /* if it has a text, it allows what no list names */
 };
 
 enum host_outcome {
@@ -49,6 +51,10 @@ bool host_rules_add_denials(struct host_rules *rules, struct arena *arena,
                             const struct policy *policy, struct error *err);
 bool host_rules_add_allowances(struct host_rules *rules, struct arena *arena,
                                const struct policy *policy, struct error *err);
+
+/* The rules for a connection with this approval, or NULL. Like "*", it opens no reserved address.
+ */
+struct host_rules host_rules_approving(const struct host_rules *rules, const char *approval);
 
 /* The first step, which comes before any lookup: may this host be asked for at all? */
 struct host_verdict host_rules_judge(const struct host_rules *rules,

@@ -124,15 +124,15 @@ static bool add_settings(struct loader *loader, const struct setting *ignoring)
     return true;
 }
 
-static bool add_flag(struct loader *loader, const char *flag, const char *name,
+static bool add_flag(struct loader *loader, enum scope scope, const char *flag, const char *name,
                      const string_list *values)
 {
     struct arena *arena = loader->arena;
-    struct layer layer = {.scope = SCOPE_FLAG};
+    struct layer layer = {.scope = scope};
 
     VEC_EACH (value, values) {
         struct setting setting = {.key = key_find(name),
-                                  .origin = {.scope = SCOPE_FLAG, .source = flag}};
+                                  .origin = {.scope = scope, .source = flag}};
         if (!**value)
             return error_set(loader->err, "%s: the value is empty", flag);
         setting.text = entry_check(arena, setting.key, arena_strdup(arena, *value), loader->err);
@@ -175,8 +175,10 @@ bool policy_load(struct policy *policy, struct arena *arena, const struct policy
 
     if (!add_settings(&loader, ignoring))
         return fail_with_remedy(err, "correct this, or leave out that --settings");
-    if (!add_flag(&loader, "--add-dir", KEY_ADDED_DIRS, &sources->added_dirs) ||
-        !add_flag(&loader, "--allow-host", NETWORK "allowedDomains", &sources->allowed_hosts))
+    if (!add_flag(&loader, SCOPE_FLAG, "--add-dir", KEY_ADDED_DIRS, &sources->added_dirs) ||
+        !add_flag(&loader, sources->hosts_approved ? SCOPE_MANAGED : SCOPE_FLAG,
+                  sources->hosts_approved ? APPROVED_FLAG : "--allow-host",
+                  NETWORK "allowedDomains", &sources->allowed_hosts))
         return false;
     add_environment(&loader);
     if (own_files && !loader_add_user(&loader))

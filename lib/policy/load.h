@@ -5,6 +5,9 @@
 #include "lib/policy/managed.h"
 #include "lib/policy/policy.h"
 
+#define APPROVED_NAME "approved.conf" /* of the files that `sbxctl approve --always` adds to */
+#define APPROVED_FLAG "--allow-host, approved"
+
 struct policy_account {
     const char *name; /* NULL for this process's own, which is looked up if need be */
     const char *home; /* from passwd */
@@ -26,6 +29,7 @@ struct policy_sources {
     string_list untrusted_settings; /* the same, but they may only restrict */
     string_list added_dirs;         /* each --add-dir */
     string_list allowed_hosts;      /* each --allow-host */
+    bool hosts_approved;            /* by an admin, so that they count as managed policy does */
 };
 
 /* A source that cannot be read whole is an error, since its denials would be lost. */
@@ -36,3 +40,6 @@ bool policy_load(struct policy *policy, struct arena *arena, const struct policy
 bool policy_load_managed(struct policy *policy, struct arena *arena,
                          const policy_documents *documents, const struct policy_account *account,
                          struct error *err);
+
+/* The user's file of approved hosts, which need not exist; or NULL if it would not be read. */
+const char *policy_approved_file(struct arena *arena, const struct policy_sources *sources);

@@ -21,6 +21,7 @@ static const struct user_file {
 } user_files[] = {
     {DIALECT_COPILOT, ".copilot", "COPILOT_HOME", "settings.json"},
     {DIALECT_CLAUDE, ".claude", "CLAUDE_CONFIG_DIR", "settings.json"},
+    {DIALECT_SBXSH, ".config", "XDG_CONFIG_HOME", "sbxsh/" APPROVED_NAME},
     {DIALECT_SBXSH, ".config", "XDG_CONFIG_HOME", "sbxsh/policy.conf"},
 };
 
@@ -93,6 +94,18 @@ bool loader_is_users_file(struct loader *loader, const char *path, struct layer 
             return true;
     }
     return false;
+}
+
+const char *policy_approved_file(struct arena *arena, const struct policy_sources *sources)
+{
+    struct loader loader = {.sources = sources, .arena = arena};
+    const char *folder = absolute_variable(&loader, "XDG_CONFIG_HOME");
+    const char *home = folder ? NULL : home_of(&loader);
+
+    if (home && *home == '/')
+        folder = path_join(arena, home, ".config");
+    return folder && is_chosen(&loader, "user") ? path_join(arena, folder, "sbxsh/" APPROVED_NAME)
+                                                : NULL;
 }
 
 static bool add_user_file(struct loader *loader, const struct user_file *file, const char *folder)

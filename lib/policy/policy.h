@@ -210,10 +210,14 @@ struct policy {
     struct policy_number limits[LIMIT_KINDS]; /* 0 unless set */
     policy_list devices;
 
+    struct policy_text unlisted; /* "deny" or "ask" */
+    struct policy_text approver; /* an absolute path */
+    policy_list approver_groups;
+    struct policy_number approval_timeout; /* seconds */
+
     /* Merged like the rest, and reported as not enforced. */
     struct {
         struct policy_switch weaker_nested, ssh_forwarding;
-        struct policy_text approver, unlisted;
     } unenforced;
 
     /* Locks, which the lists above already obey. */

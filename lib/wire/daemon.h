@@ -16,6 +16,7 @@ enum {
     DAEMON_TEXT_LIMIT = 4 << 20, /* of a command's text */
     DAEMON_SECRET_LIMIT = 64 << 10,
     DAEMON_POLICY_LIMIT = 64 << 20,
+    DAEMON_SESSION_DIGITS = 12,
     DAEMON_TICKET_LENGTH = 48,
     DAEMON_TICKET_COMMON = 16, /* its first digits, which logins with equal values share */
 };
@@ -57,6 +58,10 @@ enum daemon_message {
     /* Likewise, and once at most. The fields are repeated for each of the CGROUP_LIMITS. */
     DAEMON_ENLIST,   /* bytes: a long, the session's limit; the socket from KEEPER_ENLIST */
     DAEMON_ENLISTED, /* texts: why no cgroup holds it, or ""; a file that counts hits, or "" */
+
+    /* Likewise. It is answered as in approval.h. */
+    DAEMON_ASK,     /* number: enum approval_kind; text: the rule; a number of texts: hosts */
+    DAEMON_SESSION, /* before the verdict that grants hosts; text: the id that its session takes */
 };
 
 enum daemon_event {

@@ -50,6 +50,8 @@ enum proxy_message {
     PROXY_CONNECTION, /* text: host; number: port; number: 1 if allowed, else 0; text: the rule */
     PROXY_SECRET_USE, /* text: host; number: port; text: the secret's name */
     PROXY_DROPPED,    /* number: how many of these two found no room since the last count */
+    /* To the authority. */
+    PROXY_ASK, /* text: host; number: port; a socket, on which it is answered as in approval.h */
 };
 
 /* Among values for one variable, the first kind wins. */

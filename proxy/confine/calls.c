@@ -99,6 +99,7 @@ static const struct condition conditions[] = {
     {SCMP_SYS(socket), 0, ~0U, AF_INET},
     {SCMP_SYS(socket), 0, ~0U, AF_INET6},
     {SCMP_SYS(socketpair), 1, ~(unsigned)(SOCK_NONBLOCK | SOCK_CLOEXEC), SOCK_STREAM},
+    {SCMP_SYS(socketpair), 1, ~(unsigned)SOCK_CLOEXEC, SOCK_SEQPACKET},
     /* Its stderr may be a terminal. */
     {SCMP_SYS(ioctl), 1, ~0U, SIOCOUTQNSD},
     /* F_SETOWN would be a way to send signals. */

@@ -60,7 +60,9 @@ static enum query_code answer(struct query *query, const struct stub *stub)
         return QUERY_GOOD;
     }
     struct host_verdict verdict = host_rules_judge_any_port(&stub->proxy->rules, &query->host);
-    if (verdict.outcome == HOST_ALLOWED)
+    /* A lookup asks nobody, and goes nowhere. The connection that follows does. */
+    if (verdict.outcome == HOST_ALLOWED ||
+        (verdict.outcome == HOST_UNLISTED && stub->proxy->rules.asks))
         return give_stand_in(query, stub->proxy);
     /* The other types come along with this one, or are probes that clients can do without. */
     if (query->type == QUERY_TYPE_A)

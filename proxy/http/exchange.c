@@ -23,7 +23,8 @@ bool http_exchange_begin(struct http_exchange *exchange, struct proxy *proxy,
                                        .route = route,
                                        .trailers = &no_fields,
                                        .can_repeat = true};
-    if (verdict.outcome != HOST_ALLOWED) {
+    /* An unlisted host is reached only by a dial, which asks. */
+    if (verdict.outcome != HOST_ALLOWED && !asking_is_due(proxy, &site->target)) {
         failure_refuse(failure, proxy, &site->target, &verdict);
         return false;
     }

@@ -36,8 +36,11 @@ const char *key_of_place(struct arena *arena, const struct policy *policy,
     digest_text(&digest, policy_encode(arena, &lasting, POLICY_WITHOUT_SOURCES));
 
     /* Commands that read the same sources have the same host rules at any one time. */
+    const char *approved = policy_approved_file(arena, sources);
+    digest_text(&digest, approved);
     VEC_EACH (file, &policy->files)
-        if (!path_within(*file, "/etc") && !path_within(*file, "/usr"))
+        if (!path_within(*file, "/etc") && !path_within(*file, "/usr") &&
+            (!approved || strcmp(*file, approved) != 0))
             digest_text(&digest, *file);
     add_texts(&digest, &sources->settings);
     add_texts(&digest, &sources->untrusted_settings);

@@ -27,7 +27,6 @@
 
 enum {
     PATIENCE_MS = 60 * 1000, /* for a founder, whose proxy may take half of that over its masks */
-    ID_DIGITS = 12,
     FAREWELL_MS = 10 * 1000,
 };
 
@@ -146,7 +145,7 @@ bool session_find(struct session *session, struct error *err)
 {
     struct caller *caller = session->caller;
 
-    session->id = text_draw(session->arena, ID_DIGITS);
+    session->id = session->managed->session ?: text_draw(session->arena, DAEMON_SESSION_DIGITS);
     session->steward = session->listener = -1;
     session->placed = session->joins = session->leaving = session->lost = false;
     session->berth = (struct berth){0};

@@ -4,6 +4,7 @@
 #include "lib/wire/keeper.h"
 #include "lib/wire/parcel.h"
 #include "lib/wire/steward.h"
+#include "shell/approval.h"
 #include "shell/session/key.h"
 
 #include <errno.h>
@@ -45,6 +46,15 @@ static void announce(void *owner, const char *text)
     VEC_EACH (guest, &steward->guests)
         if (guest->role == COMMAND)
             message_post(guest->fd, STEWARD_NOTICE, text);
+}
+
+static bool brief(void *owner, struct hearing *hearing, struct error *err)
+{
+    const struct session *session = ((struct steward *)owner)->session;
+
+    hearing->request.session = session->id;
+    hearing->request.folder = session->command->plan.anchor;
+    return approval_prepare(hearing, session->policy, session->sources, err);
 }
 
 static void retire(struct steward *steward)
@@ -275,7 +285,7 @@ static void detach(struct steward *steward, int founder)
         !berth_claim(&session->berth, &session->steward, &session->listener, &ignored))
         session->berth.socket = NULL;
     fcntl(session->listener, F_SETFL, O_NONBLOCK);
-    proxy_link_adopt(steward->proxy, announce, steward);
+    proxy_link_adopt(steward->proxy, announce, brief, steward);
 }
 
 void steward_run(struct session *session, pid_t keeper_pid, int keeper, int founder)

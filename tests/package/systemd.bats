@@ -41,7 +41,7 @@ setup() {
     booted dpkg --force-unsafe-io --install "$PACKAGE"
 }
 
-@test "enrolment starts the packaged unit, and secrets, audit and the journal work under its limits" {
+@test "enrolment starts the packaged unit, and secrets, approvals, audit and the journal work under its limits" {
     not booted systemctl is-enabled sbxpolicyd.service
     not booted systemctl is-active sbxpolicyd.service
     booted sbxctl enroll agent
@@ -59,6 +59,14 @@ setup() {
     wait_for booted journalctl --identifier sbxpolicyd --grep '"secret"'
     booted systemctl reload sbxpolicyd.service
     booted sbxctl doctor
+
+    managed_policy policy.d/ask.conf <<<'sandbox = { network = { unlisted = "ask"; };
+        approver = "/usr/share/sbxsh/approver-example"; };'
+    background H 'curl -fsS http://ok.test/' 2>"$OUTSIDE/said"
+    wait_for grep -q "sbxctl approve" "$OUTSIDE/said"
+    booted sbxctl approve "$(grep -o '[0-9a-f]*$' "$OUTSIDE/said")" --always
+    wait "$PID"
+    grep ok.test:80 /etc/sbxsh/policy.d/approved.conf
 }
 
 @test "an upgrade restarts the unit under a live login, and so does a crash" {

@@ -46,8 +46,9 @@ sbxpolicyd_again() {
     allow '"ok.test"'
     as_account agent mkdir -p other
     run as_account agent env HOME=/home/agent/other SBXSH_WORKSPACE=/home/agent/other \
-        sbxsh --add-dir other --allow-host no.test \
-        --settings '{"sandbox": {"enabled": false, "filesystem": {"allowWrite": ["/home/agent"]}}}' \
+        sbxsh --add-dir other \
+        --settings '{"sandbox": {"enabled": false, "filesystem": {"allowWrite": ["/home/agent"]},
+            "network": {"allowedDomains": ["no.test"]}}}' \
         -c 'touch other/a a; curl -fsS http://ok.test/ http://no.test/'
     assert_output_has "hello from ok.test"
     assert_heard_nothing no.test

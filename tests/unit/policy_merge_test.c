@@ -212,7 +212,6 @@ TEST(a_key_that_is_not_enforced_earns_a_notice)
 {
     static const char *const texts[] = {
         "{'sandbox': {'network': {'requireHostMatch': true}}}",
-        "{'sandbox': {'network': {'unlisted': 'ask'}}}",
     };
 
     for (size_t i = 0; i < COUNT_OF(texts); i++)

@@ -1,4 +1,5 @@
 /* sbxctl why: the rule that decides one read, write or connection. */
+#include "lib/approval/terms.h"
 #include "lib/base/log.h"
 #include "lib/base/path.h"
 #include "lib/plan/verdict.h"
@@ -107,6 +108,10 @@ static int why_host(const struct situation *situation, struct arena *arena,
         !(socket_address_list_own(&own, arena) ||
           error_set(&err, "cannot list this machine's addresses: %m")))
         return error_report(&err);
+    if (approval_asks_unlisted(policy))
+        rules.unlisted_remedy =
+            arena_printf(arena, "it needs an approval, as network.unlisted is \"ask\" (%s)",
+                         policy->unlisted.origin.source);
     struct host_verdict verdict = host_rules_judge(&rules, target);
     address_list addresses = verdict.outcome == HOST_ALLOWED
                                  ? addresses_of(situation, arena, target)

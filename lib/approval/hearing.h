@@ -1,0 +1,39 @@
+/* Holds one request until the approver program or a person answers, or its time is up. */
+#pragma once
+
+#include "lib/approval/request.h"
+#include "lib/base/error.h"
+#include "lib/policy/policy.h"
+
+#include <sys/socket.h>
+
+struct approval_verdict {
+    enum approval_scope scope;
+    const char *outcome; /* "approved", "denied", "timeout", "withdrawn" or "failed" */
+    const char *by;      /* a user's name or the program's path; or NULL */
+    const char *text;    /* "request 3fa85c01 was denied by root" */
+};
+
+struct hearing {
+    struct arena *arena;
+    const struct policy *policy;
+    struct approval_request request; /* its id is drawn here */
+    const char *folder;              /* for its socket; it must exist */
+    const char *saved;               /* the file for APPROVAL_ALWAYS; NULL if none would count */
+    const char *home;                /* for the approver program; may be NULL */
+    const char *who;                 /* may answer: "as an admin" */
+    int asker;                       /* a socket; -1 if this process is the one that waits */
+
+    void *owner;
+    /* Returns the name of a caller who may answer. */
+    const char *(*admit)(const struct hearing *hearing, const struct ucred *peer,
+                         struct error *err);
+    /* Gets NULL for the request, and then its verdict before that takes effect. May be NULL. */
+    void (*record)(const struct hearing *hearing, const struct approval_verdict *verdict);
+};
+
+/* Any failure is a no. The asker has yet to be told. */
+struct approval_verdict hearing_hold(struct hearing *hearing);
+
+/* Tells an asker. */
+bool hearing_announce(int asker, enum approval_scope scope, const char *text);

@@ -1,0 +1,76 @@
+#include "lib/approval/request.h"
+
+#include "lib/base/text.h"
+
+#include <json-c/json.h>
+#include <time.h>
+
+const char *approval_kind_name(enum approval_kind kind)
+{
+    return (const char *[APPROVAL_KINDS]){"connection", "hosts", "command", "unsandboxed"}[kind];
+}
+
+const char *approval_scope_name(enum approval_scope scope)
+{
+    return (const char *[APPROVAL_SCOPES]){"", "once", "session", "always"}[scope];
+}
+
+const char *approval_request_wish(const struct approval_request *request, struct arena *arena)
+{
+    const char *wish = (const char *[APPROVAL_KINDS]){
+        "to connect to", "to let a command reach", "to run a command",
+        "to run a command OUTSIDE the sandbox"}[request->kind];
+
+    VEC_EACH (host, &request->hosts)
+        wish = arena_printf(arena, "%s%s %s", wish, host == request->hosts.items ? "" : ",", *host);
+    return wish;
+}
+
+static void add_text(json_object *json, struct arena *arena, const char *name, const char *text)
+{
+    if (text)
+        json_object_object_add(json, name, json_object_new_string(text_for_json(arena, text)));
+}
+
+static void add_time(json_object *json, struct arena *arena, const char *name, time_t when)
+{
+    char text[32] = "";
+    struct tm parts;
+
+    strftime(text, sizeof(text), "%FT%TZ", gmtime_r(&when, &parts));
+    add_text(json, arena, name, text);
+}
+
+const char *approval_request_json(const struct approval_request *request, struct arena *arena,
+                                  long seconds)
+{
+    json_object *json = json_object_new_object();
+    time_t now = time(NULL);
+
+    add_text(json, arena, "id", request->id);
+    add_text(json, arena, "kind", approval_kind_name(request->kind));
+    add_text(json, arena, "account", request->account);
+    json_object_object_add(json, "uid", json_object_new_int64(request->uid));
+    add_text(json, arena, "session", request->session);
+    if (request->target) {
+        add_text(json, arena, "host", request->target->name);
+        json_object_object_add(json, "port", json_object_new_int(request->target->port));
+    }
+    if (request->kind == APPROVAL_HOSTS) {
+        json_object *hosts = json_object_new_array();
+        VEC_EACH (host, &request->hosts)
+            json_object_array_add(hosts, json_object_new_string(*host));
+        json_object_object_add(json, "hosts", hosts);
+    }
+    add_text(json, arena, "directory", request->folder);
+    add_text(json, arena, "command", request->command);
+    add_text(json, arena, "asks", approval_request_wish(request, arena));
+    add_text(json, arena, "rule", request->reason);
+    add_time(json, arena, "time", now);
+    add_time(json, arena, "expires", now + seconds);
+
+    const char *line =
+        arena_strdup(arena, json_object_to_json_string_ext(json, JSON_C_TO_STRING_NOSLASHESCAPE));
+    json_object_put(json);
+    return line;
+}

@@ -1,0 +1,54 @@
+#include "lib/approval/terms.h"
+
+#include "lib/policy/host_pattern.h"
+#include "lib/wire/approval.h"
+
+#include <string.h>
+
+const char *approval_host_lock(const struct policy *policy)
+{
+    if (policy->managed_domains_only.on)
+        return "network.allowManagedDomainsOnly";
+    return policy->strict_allowlist.on ? "network.strictAllowlist" : NULL;
+}
+
+bool approval_asks_unlisted(const struct policy *policy)
+{
+    return policy->unlisted.text && !strcmp(policy->unlisted.text, "ask") &&
+           !approval_host_lock(policy);
+}
+
+bool approval_check_hosts(const struct policy *policy, struct arena *arena,
+                          const string_list *hosts, struct error *err)
+{
+    struct host_pattern pattern;
+
+    if (approval_host_lock(policy))
+        return error_refuse(err, "--allow-host: under %s no host is asked about",
+                            approval_host_lock(policy));
+    if (!hosts->count || hosts->count > APPROVAL_HOST_LIMIT)
+        return error_refuse(err, "--allow-host: a command can ask for 1 to %d hosts",
+                            APPROVAL_HOST_LIMIT);
+    VEC_EACH (host, hosts) {
+        if (!host_pattern_parse(&pattern, arena, *host, err))
+            return false;
+        VEC_EACH (denial, &policy->denied_domains)
+            if (host_text_covers(arena, denial->text, *host))
+                return error_refuse(err,
+                                    "--allow-host %s: network.deniedDomains \"%s\" (%s), which no "
+                                    "approval lifts",
+                                    *host, denial->text, denial->origin.source);
+    }
+    return true;
+}
+
+/* "*" opens no reserved address, as a pattern for that address does. */
+bool approval_is_listed(const struct policy *policy, struct arena *arena, const char *host)
+{
+    VEC_EACH (entry, &policy->allowed_domains)
+        if (entry->text[0] == '*' && entry->text[1] != '.'
+                ? !strcmp(entry->text, host)
+                : host_text_covers(arena, entry->text, host))
+            return true;
+    return false;
+}

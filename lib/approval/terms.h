@@ -1,0 +1,18 @@
+/* What may be asked about: pure decisions from a policy. */
+#pragma once
+
+#include "lib/base/error.h"
+#include "lib/policy/policy.h"
+
+/* The name of a lock under which no host is asked about, or NULL. */
+const char *approval_host_lock(const struct policy *policy);
+
+/* Whether a connection to an unlisted host waits for an answer. */
+bool approval_asks_unlisted(const struct policy *policy);
+
+/* Whether the patterns of --allow-host may be put to an approver. */
+bool approval_check_hosts(const struct policy *policy, struct arena *arena,
+                          const string_list *hosts, struct error *err);
+
+/* Whether allowedDomains has all that the pattern would add. */
+bool approval_is_listed(const struct policy *policy, struct arena *arena, const char *host);
