@@ -61,7 +61,9 @@ FUZZ(commands)
     REQUIRE_SAME(words.items[1], text);
     script_read(&script, arena, quoted, NULL, &(string_list){0});
     REQUIRE(script.plain && script.commands.count == 1 && script.commands.items->words.count == 2);
-    REQUIRE_SAME(script.commands.items->words.items[1].value, text);
+    const char *value = script.commands.items->words.items[1].value;
+    /* A word that may join lines is left to the shell. */
+    REQUIRE(value ? !strcmp(value, text) : strstr(text, "\\\n") != NULL);
 
     REQUIRE(judge(arena, arena_printf(arena, "curl x\n%s", text)) == RULING_DENY);
     check_exclusion(arena, text);

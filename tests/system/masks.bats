@@ -190,7 +190,7 @@ setup() {
     ln -s token "$HOME/alias"
     masks "\"envVars\": [$(variable TOKEN), {\"name\": \"TOKEN\", \"mode\": \"deny\"}],
         \"files\": [$(file '~/token')]" '"filesystem": {"denyRead": ["~/alias"]}'
-    run S 'echo "${TOKEN-unset}"; cat ~/token 2>/dev/null'
+    run S 'echo "${TOKEN-unset}"; cat ~/token 2>/dev/null || true'
     assert_output unset
     masks "\"files\": [$(file '~/token')]"
     install -D /dev/stdin "$HOME/.claude/settings.json" \
