@@ -156,7 +156,7 @@ others_log_in() {
     mask_policy
     system_environment GITHUB_TOKEN=own
     assert_equal "$(ssh person 'echo $GITHUB_TOKEN')" own
-    run ssh person "cd work; sbxsh --allow-host no.test -c 'echo \"[\$GITHUB_TOKEN]\"; touch made; curl -fs http://no.test/'"
+    run ssh person "cd work; sbxsh -c 'echo \"[\$GITHUB_TOKEN]\"; touch made; curl -fs http://no.test/'"
     assert_output_has "[]"
     assert_heard_nothing no.test
     as_root test -e /home/person/work/made

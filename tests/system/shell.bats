@@ -159,7 +159,7 @@ END
     run sbxsh --settings
     assert_status 125
     assert_output_has "--settings needs a value"
-    run sbxsh --unsandboxed -c 'touch ran'
+    run sbxsh --settings '{"sandbox": {"approvalTimeout": 1}}' --unsandboxed -c 'touch ran'
     assert_status 126
     refute_exists ran
     sbxsh --isolated --setting-sources=user,local -c true
