@@ -21,17 +21,20 @@
      LANDLOCK_ACCESS_FS_REFER)
 #define MAKE_DEVICE (LANDLOCK_ACCESS_FS_MAKE_CHAR | LANDLOCK_ACCESS_FS_MAKE_BLOCK)
 
-#define REMEDY "sbxsh needs Linux 5.19 or later, with \"landlock\" in the boot parameter lsm="
+#define REMEDY "see sbxctl doctor"
 
 bool landlock_start(struct landlock *landlock, bool host_sockets, struct error *err)
 {
     long abi = syscall(SYS_landlock_create_ruleset, NULL, 0, LANDLOCK_CREATE_RULESET_VERSION);
     struct ruleset_attributes wanted = {READ | WRITE | CHANGE_FOLDER | MAKE_DEVICE, 0, 0};
 
-    if (abi < 0)
-        return error_unavailable(err, "cannot use Landlock: %m; " REMEDY);
-    if (abi < ABI_REFER)
-        return error_unavailable(err, "this Landlock would forbid moving files; " REMEDY);
+    if (abi < 0 && !landlock_is_absent(errno))
+        return error_set(err, "cannot use Landlock: %m; " REMEDY);
+    /* The first version would forbid moving files between folders. */
+    if (abi < ABI_REFER) {
+        *landlock = (struct landlock){.ruleset = -1};
+        return true;
+    }
     if (abi < ABI_TRUNCATE)
         wanted.handled_access_fs &= ~FS_TRUNCATE;
     /* Signals are not scoped: a command may have to end one that runs in another domain. */
@@ -51,6 +54,8 @@ static bool grant(const struct landlock *landlock, int fd, uint64_t rights)
     struct landlock_path_beneath_attr rule = {.allowed_access = rights & landlock->handled,
                                               .parent_fd = fd};
 
+    if (!landlock->handled)
+        return true;
     return granted_note(landlock->granted, fd, rule.allowed_access) &&
            (landlock->ruleset < 0 || syscall(SYS_landlock_add_rule, landlock->ruleset,
                                              LANDLOCK_RULE_PATH_BENEATH, &rule, 0) == 0);
@@ -171,7 +176,7 @@ bool landlock_grant_reading(const struct landlock *landlock, const struct plan *
 
     /* The root, and each place where the host shows through something of ours. */
     VEC_EACH (step, &plan->steps)
-        if (good && step->kind == STEP_READ &&
+        if (good && landlock->handled && step->kind == STEP_READ &&
             (step == root || !step_shows_host(&root[step->parent])))
             good = grant_tree(landlock, &arena, host, step->path, secrets) ||
                    error_set(err, "cannot give Landlock the rules for reading %s: %m; " REMEDY,
@@ -262,6 +267,6 @@ bool landlock_grant_descriptor(const struct landlock *landlock, int fd, struct e
 
 bool landlock_enforce(const struct landlock *landlock, struct error *err)
 {
-    return syscall(SYS_landlock_restrict_self, landlock->ruleset, 0) == 0 ||
+    return !landlock->handled || syscall(SYS_landlock_restrict_self, landlock->ruleset, 0) == 0 ||
            error_set(err, "cannot switch Landlock on: %m; it takes at most 16 nested sandboxes");
 }

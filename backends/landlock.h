@@ -9,7 +9,7 @@
 struct landlock {
     int ruleset; /* -1 to note the grants without making them */
     struct granted *granted;
-    uint64_t handled;
+    uint64_t handled; /* 0 on a kernel with no usable Landlock, where all below does nothing */
     /* Sockets made inside can be told from the host's, so AF_UNIX need not be refused. */
     bool fences_sockets;
 };

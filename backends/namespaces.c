@@ -40,7 +40,7 @@ bool namespaces_explain(struct error *err, const char *action)
     }
     if (errno == ENOSYS || errno == EINVAL)
         return error_unavailable(
-            err, "cannot %s: %m; sbxsh needs Linux 5.19 or later, with user namespaces", action);
+            err, "cannot %s: %m; sbxsh needs Linux 5.12 or later, with user namespaces", action);
     if (errno == EPERM || errno == EACCES)
         return error_unavailable(err,
                                  "cannot %s: %m; allow unprivileged user namespaces: see the "

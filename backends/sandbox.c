@@ -34,7 +34,7 @@ static bool build_view(struct sandbox *sandbox, struct arena *arena, const struc
     if (!namespaces_set_up(identity->uid, identity->gid, err))
         return false;
     sandbox->spawner.pid_counter = namespaces_open_pid_counter();
-    return view_enter(&sandbox->view, arena, plan, err) &&
+    return view_enter(&sandbox->view, arena, plan, sandbox->spawner.first.handled, err) &&
            landlock_grant_steps(&sandbox->spawner.first, &sandbox->view, err);
 }
 
@@ -56,6 +56,10 @@ bool sandbox_build(struct sandbox *sandbox, struct arena *arena, const struct pl
     bool built = build_view(sandbox, arena, plan, identity, err);
     if (built)
         watch_start(&sandbox->watch, &sandbox->view);
+    if (sandbox->view.shows_host_proc)
+        VEC_PUSH(arena, &sandbox->watch.notes,
+                 "by enableWeakerNestedSandbox, /proc is the host's: outside processes and their "
+                 "command lines can be seen, and its process ids are not those used inside");
     domain_await(spawner->domains[0]);
 
     if (built && !job.done)
@@ -82,7 +86,7 @@ bool sandbox_adapt(struct sandbox *sandbox, const struct plan *plan, const plan_
 
     bool fits = !view->full && plan_merge(merged, &arena, view->plan, plan, running) &&
                 (!idle || is_as_new(sandbox, merged)) && view_shows_the_same(view) &&
-                view_change(view, merged, &arena);
+                (view->fenced || replicas_refresh(view, plan)) && view_change(view, merged, &arena);
     arena_free(fits ? &sandbox->plans : &arena);
     if (fits)
         sandbox->plans = arena;

@@ -1,6 +1,7 @@
 #include "backends/sockets_call.h"
 
 #include "backends/privileges.h"
+#include "backends/procfs.h"
 #include "lib/base/io.h"
 
 #include <errno.h>
@@ -54,14 +55,8 @@ static void answer(int listener, uint64_t id, int cause, uint32_t flags)
 static int open_caller(pid_t thread)
 {
     int fd = pidfd_open(thread, PIDFD_FOR_THREAD);
-    char text[512] = "";
 
-    if (fd >= 0 || errno != EINVAL)
-        return fd;
-    snprintf(text, sizeof(text), "/proc/%d/status", thread);
-    AUTO_CLOSE int status = open(text, O_RDONLY | O_CLOEXEC);
-    const char *line = read(status, text, sizeof(text) - 1) > 0 ? strstr(text, "\nTgid:") : NULL;
-    return line ? pidfd_open((pid_t)strtol(line + strlen("\nTgid:"), NULL, 10), 0) : -1;
+    return fd >= 0 || errno != EINVAL ? fd : pidfd_open(procfs_process_of(thread), 0);
 }
 
 /* As the caller would find it. Of the links in /proc, which would be ours, one form is common. */
@@ -80,7 +75,7 @@ static int open_file(const struct call *call)
         if (start < 0 || !*path)
             return io_take(&start);
     } else if (*path != '/') {
-        snprintf(folder, sizeof(folder), "/proc/%d/cwd", call->thread);
+        snprintf(folder, sizeof(folder), "/proc/%d/cwd", procfs_name_of(call->caller));
         start = open(folder, O_PATH | O_CLOEXEC);
     }
     return (int)syscall(SYS_openat2, start, path, &how, sizeof(how));

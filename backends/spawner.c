@@ -150,9 +150,11 @@ pid_t spawner_start(struct sandbox *sandbox, const struct spawn *spawn, struct e
     struct landlock landlock;
     struct domain *domain;
 
-    if (spawner->first.ruleset >= 0)
+    if (!spawner->first_taken) {
+        spawner->first_taken = true;
         return fork_in_new(spawner, &spawner->first, grant_strangers(&spawner->first, spawn, err),
                            &task);
+    }
     if (!find_domain(&domain, sandbox, spawn, err))
         return -1;
     if (domain)

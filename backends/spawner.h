@@ -17,6 +17,7 @@ struct spawner {
     size_t count;
     struct landlock first;  /* made along with the view, until the first domain takes it */
     struct granted reading; /* what the view's plan needs of landlock_grant_reading, if known */
+    bool first_taken;
     int pid_counter;
 };
 

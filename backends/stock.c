@@ -104,6 +104,11 @@ bool stock_make_point(struct stock *stock, const char *name, bool is_folder)
     return make_parents(stock, name) && make_empty(stock, name, is_folder);
 }
 
+bool stock_remove(struct stock *stock, const char *name)
+{
+    return unlinkat(stock->root, name, 0) == 0 || unlinkat(stock->root, name, AT_REMOVEDIR) == 0;
+}
+
 bool stock_fill(struct stock *stock, const char *name, int host, const char *path)
 {
     AUTO_CLOSE int folder = path_open(host, path, O_PATH | O_DIRECTORY);

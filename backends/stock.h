@@ -24,5 +24,8 @@ const char *stock_make(struct stock *stock, const struct step *step, int host,
 bool stock_make_link(struct stock *stock, const char *name, const char *target);
 bool stock_make_point(struct stock *stock, const char *name, bool is_folder);
 
+/* Removes a link or such a place. */
+bool stock_remove(struct stock *stock, const char *name);
+
 /* Puts a closed stand-in into the stock's folder `name` for each entry of the host's `path`. */
 bool stock_fill(struct stock *stock, const char *name, int host, const char *path);

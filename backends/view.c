@@ -1,5 +1,6 @@
 #include "backends/view.h"
 
+#include "backends/mounts.h"
 #include "backends/namespaces.h"
 #include "lib/base/io.h"
 #include "lib/base/path.h"
@@ -10,11 +11,6 @@
 #include <sys/mount.h>
 #include <unistd.h>
 
-enum {
-    PLAIN = MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV,
-    READ_ONLY = PLAIN | MOUNT_ATTR_RDONLY,
-};
-
 /* One pass over the steps. */
 struct pass {
     struct view *view;
@@ -24,37 +20,17 @@ struct pass {
     bool waiting;
 };
 
-/* A detached copy of the mounts at and below `name`, or `fd` itself for "". */
-static int clone_tree(int fd, const char *name, unsigned attributes)
-{
-    const unsigned how = AT_EMPTY_PATH | AT_RECURSIVE;
-    AUTO_CLOSE int tree = open_tree(fd, name, OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | how);
-    struct mount_attr change = {.attr_set = attributes};
-
-    if (tree < 0 || (attributes && mount_setattr(tree, "", how, &change, sizeof(change)) < 0))
-        return -1;
-    return io_take(&tree);
-}
-
-static int new_file_system(const char *type, const char *key, const char *value,
-                           unsigned attributes)
-{
-    AUTO_CLOSE int context = fsopen(type, FSOPEN_CLOEXEC);
-
-    if (context < 0 || (key && fsconfig(context, FSCONFIG_SET_STRING, key, value, 0) < 0) ||
-        fsconfig(context, FSCONFIG_CMD_CREATE, NULL, NULL, 0) < 0)
-        return -1;
-    return fsmount(context, FSMOUNT_CLOEXEC, attributes);
-}
-
-static bool attach(int tree, int target)
-{
-    return move_mount(tree, "", target, "", MOVE_MOUNT_F_EMPTY_PATH | MOVE_MOUNT_T_EMPTY_PATH) == 0;
-}
-
 static int open_point(int root, const char *path)
 {
     return path_open(root, path, O_PATH | O_NOFOLLOW);
+}
+
+bool view_bind(struct view *view, int fd, const char *name, const char *path)
+{
+    AUTO_CLOSE int tree = mounts_clone(fd, name, READ_ONLY);
+    AUTO_CLOSE int point = tree < 0 ? -1 : open_point(view->root, path);
+
+    return point >= 0 && mounts_attach(tree, point);
 }
 
 static bool is_absent(void)
@@ -80,13 +56,14 @@ static bool is_mounted(const struct view *view, const struct step *step)
            (info.stx_attributes & STATX_ATTR_MOUNT_ROOT);
 }
 
-/* On a full disk a command must still be able to clear it. */
+/* On a full disk a command must still be able to clear it. That takes Landlock. */
 static bool do_without(struct pass *pass, const struct step *step)
 {
     struct view *view = pass->view;
     const struct step *steps = view->plan->steps.items;
 
-    if (!placeholders_lack_room() || (!pass->first && !view->cramped[step - steps]))
+    if (!view->fenced || !placeholders_lack_room() ||
+        (!pass->first && !view->cramped[step - steps]))
         return false;
     for (; !view->cramped[step - steps]; step = &steps[step->parent]) {
         view->cramped[step - steps] = true;
@@ -122,10 +99,10 @@ static int open_original(struct pass *pass, const struct step *step, struct stat
 static bool supply_scratch(struct view *view, const struct step *step, const char *name)
 {
     AUTO_CLOSE int folder = path_open(view->host, step->text, O_PATH | O_DIRECTORY);
-    AUTO_CLOSE int tree = folder < 0 ? -1 : clone_tree(folder, "", PLAIN);
+    AUTO_CLOSE int tree = folder < 0 ? -1 : mounts_clone(folder, "", PLAIN);
     AUTO_CLOSE int point = openat(view->stock.root, name, O_PATH | O_CLOEXEC);
 
-    return tree >= 0 && point >= 0 && attach(tree, point);
+    return tree >= 0 && point >= 0 && mounts_attach(tree, point);
 }
 
 static int from_stock(struct view *view, const struct step *step, const struct stat *original)
@@ -138,7 +115,21 @@ static int from_stock(struct view *view, const struct step *step, const struct s
     if (!name || (step->kind == STEP_SCRATCH && step->text && !supply_scratch(view, step, name)))
         return -1;
     *made = name;
-    return clone_tree(view->stock.root, name, step->kind == STEP_SCRATCH ? 0 : READ_ONLY);
+    return mounts_clone(view->stock.root, name, step->kind == STEP_SCRATCH ? 0 : READ_ONLY);
+}
+
+/*
+ * In the host's /proc, the kernel lets no process of another user namespace be followed by root,
+ * cwd or fd, nor its mem or environ be opened. Read-only, the rest of it cannot be changed either.
+ */
+static int make_proc(struct view *view)
+{
+    /* uid 0 needs no capability to write the kernel's settings. */
+    int own = mounts_new("proc", NULL, NULL, (geteuid() ? PLAIN : READ_ONLY) | MOUNT_ATTR_NOEXEC);
+    AUTO_CLOSE int hosts = io_take(&view->host_proc);
+
+    view->shows_host_proc = own < 0 && errno == EPERM && hosts >= 0;
+    return view->shows_host_proc ? io_take(&hosts) : own;
 }
 
 /* The detached mount that a step puts in place. */
@@ -147,23 +138,21 @@ static int make_mount(struct view *view, const struct step *step, int original,
 {
     switch (step->kind) {
     case STEP_WRITE:
-        return clone_tree(original, "", PLAIN);
+        return mounts_clone(original, "", PLAIN);
     case STEP_PIN:
-        return clone_tree(original, "", 0);
+        return mounts_clone(original, "", 0);
     case STEP_DEVICE:
-        return clone_tree(original, "", READ_ONLY & ~MOUNT_ATTR_NODEV);
+        return mounts_clone(original, "", READ_ONLY & ~MOUNT_ATTR_NODEV);
     case STEP_PROC:
-        /* uid 0 needs no capability to write the kernel's settings. */
-        return new_file_system("proc", NULL, NULL,
-                               (geteuid() ? PLAIN : READ_ONLY) | MOUNT_ATTR_NOEXEC);
+        return make_proc(view);
     case STEP_TERMINALS:
-        return new_file_system("devpts", "ptmxmode", "666", MOUNT_ATTR_NOSUID | MOUNT_ATTR_NOEXEC);
+        return mounts_new("devpts", "ptmxmode", "666", MOUNT_ATTR_NOSUID | MOUNT_ATTR_NOEXEC);
     case STEP_READ:
         /* Programs that look for a file take an empty one better than a socket. */
         if (S_ISSOCK(info->st_mode) && placeholder_marked(info) &&
             step->placeholder.kind != PLACEHOLDER_PLAIN_SOCKET)
             return from_stock(view, step, info);
-        return clone_tree(original, "", READ_ONLY);
+        return mounts_clone(original, "", READ_ONLY);
     default:
         return from_stock(view, step, info);
     }
@@ -206,7 +195,7 @@ static bool put_in_place(struct view *view, const struct step *step, int tree)
         return false;
     bool is_root = step == view->plan->steps.items;
     AUTO_CLOSE int point = open_point(is_root ? view->host : tree_for(view, step), step->path);
-    if (point < 0 || !attach(tree, point))
+    if (point < 0 || !mounts_attach(tree, point))
         return false;
     return !is_root || (view->root = fcntl(tree, F_DUPFD_CLOEXEC, 0)) >= 0;
 }
@@ -241,7 +230,7 @@ static bool explain(struct error *err, const struct step *step)
         return error_unavailable(err,
                                  "cannot mount a new /proc, as parts of the host's are covered; "
                                  "in a container, unmask it (Docker: --security-opt "
-                                 "systempaths=unconfined)");
+                                 "systempaths=unconfined), or set enableWeakerNestedSandbox");
     if (errno == ELOOP)
         return error_set(err, "a link took the place of %s, or of a folder above it; try again",
                          step->path);
@@ -258,17 +247,20 @@ static bool open_trees(struct view *view)
     if (mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) < 0)
         return false;
     view->host = view->placeholders.host = open("/", O_PATH | O_CLOEXEC);
-    view->stock.root = new_file_system("tmpfs", "mode", "700", PLAIN);
-    /* Only an attached mount can be cloned from. No step takes anything from the host's /proc. */
+    view->stock.root = mounts_new("tmpfs", "mode", "700", PLAIN);
+    /* Only an attached mount can be cloned from. No step looks into the host's /proc. */
     AUTO_CLOSE int place = open_point(view->host, "/proc");
-    if (view->stock.root < 0 || place < 0 || !attach(view->stock.root, place) ||
+    if (view->plan->host_proc)
+        view->host_proc = mounts_clone(place, "", READ_ONLY | MOUNT_ATTR_NOEXEC);
+    if (view->stock.root < 0 || place < 0 || !mounts_attach(view->stock.root, place) ||
         fstat(view->stock.root, &info) < 0)
         return false;
     view->stock.device = info.st_dev;
     return true;
 }
 
-bool view_enter(struct view *view, struct arena *arena, const struct plan *plan, struct error *err)
+bool view_enter(struct view *view, struct arena *arena, const struct plan *plan, uint64_t fenced,
+                struct error *err)
 {
     struct pass pass = {.view = view, .first = true, .hold = true};
 
@@ -276,6 +268,8 @@ bool view_enter(struct view *view, struct arena *arena, const struct plan *plan,
                           .arena = arena,
                           .host = -1,
                           .root = -1,
+                          .host_proc = -1,
+                          .fenced = fenced,
                           .stock = {.arena = arena, .root = -1},
                           .stock_names = arena_alloc(arena, plan->steps.count * sizeof(char *)),
                           .cramped = arena_alloc(arena, plan->steps.count * sizeof(bool)),
@@ -283,9 +277,12 @@ bool view_enter(struct view *view, struct arena *arena, const struct plan *plan,
     clock_gettime(CLOCK_REALTIME_COARSE, &view->born);
     if (!open_trees(view))
         return namespaces_explain(err, "mount in the sandbox's namespace");
-    VEC_EACH (step, &plan->steps)
+    VEC_EACH (step, &plan->steps) {
         if (!apply(&pass, step))
             return explain(err, step);
+        if (!fenced && !replicas_make(view, step, err))
+            return false;
+    }
     /* The view is the top mount on "/", so ".." leads nowhere, as after pivot_root. */
     if (fchdir(view->root) < 0 || chroot(".") < 0)
         return namespaces_explain(err, "enter the sandbox's root");

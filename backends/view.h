@@ -2,6 +2,7 @@
 #pragma once
 
 #include "backends/placeholders.h"
+#include "backends/replica.h"
 #include "backends/stock.h"
 
 #include <time.h>
@@ -19,10 +20,19 @@ struct view {
     bool *cramped;
     const char *full;
     struct timespec born;
+    uint64_t fenced;       /* the rights that Landlock governs too; 0 if there is none */
+    replica_list replicas; /* only then */
+    int host_proc;         /* a detached copy, while it may be needed; else -1 */
+    bool shows_host_proc;
 };
 
 /* Builds the view and makes it this process's root. Call view_leave even if this fails. */
-bool view_enter(struct view *view, struct arena *arena, const struct plan *plan, struct error *err);
+bool view_enter(struct view *view, struct arena *arena, const struct plan *plan, uint64_t fenced,
+                struct error *err);
+
+/* Mounts `name` in the folder `fd`, or `fd` itself for "", read-only at `path`. Fails with errno.
+ */
+bool view_bind(struct view *view, int fd, const char *name, const char *path);
 
 /*
  * Mounts again what the kernel dropped when the host replaced or removed a file. A name that is now

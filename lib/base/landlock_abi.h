@@ -1,7 +1,9 @@
 /* Landlock's interface, with the parts that are newer than Debian 12's kernel headers. */
 #pragma once
 
+#include <errno.h>
 #include <linux/landlock.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 #define FS_TRUNCATE (1ULL << 14)
@@ -21,3 +23,9 @@ enum {
     ABI_SCOPES = 6,
     ABI_SOCKETS = 9
 };
+
+/* For the errno of asking for the version: not built, switched off, or refused by a container. */
+static inline bool landlock_is_absent(int cause)
+{
+    return cause == ENOSYS || cause == EOPNOTSUPP || cause == EPERM;
+}

@@ -85,6 +85,7 @@ struct plan {
     string_list bare_checks;  /* folders that must not have become a bare repository by the end */
     string_list banned;       /* names that must stay free, and can have no placeholder */
     bool names_git;           /* the command may be git's: a lock note is due even if it succeeds */
+    bool host_proc;           /* may stand in where no new /proc can be mounted */
     bool host_sockets;        /* the host's Unix sockets may be reached */
     string_list unix_sockets; /* or only these, and those in these folders */
     VEC(uint16_t) local_ports;     /* of the host's loopback, to appear inside */

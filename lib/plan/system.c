@@ -78,6 +78,7 @@ void system_add(struct builder *builder)
 
     for (size_t i = 0; i < COUNT_OF(own_paths); i++)
         add_own(builder, own_paths[i].path, own_paths[i].kind, own_paths[i].text);
+    builder->plan->host_proc = builder->policy->weaker_nested.on;
     add_own(builder, PLAN_MARKER, STEP_FILE, builder->policy->shell.text);
     add_own(builder, SNAPSHOT_PATH, STEP_FILE, NULL);
     if (access(RUN_FOLDER, F_OK) == 0)

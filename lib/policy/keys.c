@@ -61,6 +61,7 @@ static const struct key keys[] = {
     {TEXT(SANDBOX "userSettings", FORM_CHOICE, user_settings), .text = "merge",
      .choices = "\"merge\", \"narrow\" or \"ignore\"", .setter = SET_BY_MANAGED},
     {LIST(SANDBOX "trustedProjects", FORM_ROOT, trusted_projects), GRANTS, TRUSTED},
+    {SWITCH(SANDBOX "enableWeakerNestedSandbox", weaker_nested), GRANTS_IF_ON},
     {SWITCH(SANDBOX "allowUnsandboxedCommands", allow_unsandboxed), .number = true, GRANTS_IF_ON,
      .merge = MERGE_FALSE_BEATS_PROJECT},
     {LIST(SANDBOX "presets", FORM_STRING, presets), GRANTS},
@@ -194,7 +195,6 @@ static const struct key keys[] = {
      .choices = "\"deny\" or \"ask\"", GRANTS, .lock = LOCK_DOMAINS},
     {SWITCH(NETWORK "sshForwarding", unenforced.ssh_forwarding), GRANTS_IF_ON,
      .setter = SET_BY_MANAGED, LATER},
-    {SWITCH(SANDBOX "enableWeakerNestedSandbox", unenforced.weaker_nested), GRANTS_IF_ON, LATER},
 
     /* Of Claude Code's sandbox runtime */
     {NOT_ENFORCED(SANDBOX "default", SHAPE_ANY)},

@@ -139,6 +139,7 @@ typedef VEC(struct policy_remark) policy_remarks;
 struct policy {
     struct policy_switch enabled;
     struct policy_switch fail_if_unavailable;
+    struct policy_switch weaker_nested;
     struct policy_text shell; /* an absolute path */
     policy_list workspaces;   /* never relative, no wildcards */
     policy_list added_dirs;   /* --add-dir: literal, absolute or relative to the current folder */
@@ -217,7 +218,7 @@ struct policy {
 
     /* Merged like the rest, and reported as not enforced. */
     struct {
-        struct policy_switch weaker_nested, ssh_forwarding;
+        struct policy_switch ssh_forwarding;
     } unenforced;
 
     /* Locks, which the lists above already obey. */

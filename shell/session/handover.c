@@ -1,6 +1,7 @@
 #include "shell/session/handover.h"
 
 #include "lib/base/io.h"
+#include "lib/base/landlock_abi.h"
 #include "lib/base/path.h"
 
 #include <errno.h>
@@ -84,13 +85,16 @@ static bool seal(struct descriptor *given, int host)
     return fd >= 0 && replace(given, &fd);
 }
 
-static bool needs_seal(const struct descriptor *given, const struct plan *plan)
+static bool needs_seal(const struct descriptor *given, const struct view *view)
 {
+    const struct plan *plan = view->plan;
+
     if (!is_file_to_read(given))
         return false;
     const struct step *step = plan_step_at(plan, given->path);
-    bool exposed = step->kind == STEP_HIDE || step->kind == STEP_BLANK || step->kind == STEP_COPY ||
-                   (lies_in_spool(given, plan) && !is_writable(step));
+    bool exposed =
+        step->kind == STEP_HIDE || step->kind == STEP_BLANK || step->kind == STEP_COPY ||
+        ((lies_in_spool(given, plan) || !(view->fenced & FS_TRUNCATE)) && !is_writable(step));
     /* Another's file that the account may not write needs no help. */
     return exposed && (given->info.st_uid == geteuid() ||
                        faccessat(given->fd, "", W_OK, AT_EMPTY_PATH | AT_EACCESS) == 0);
@@ -99,7 +103,7 @@ static bool needs_seal(const struct descriptor *given, const struct plan *plan)
 bool handover_seal(struct descriptors *given, const struct view *view, struct error *err)
 {
     VEC_EACH (one, &given->list)
-        if (needs_seal(one, view->plan) && !seal(one, view->host))
+        if (needs_seal(one, view) && !seal(one, view->host))
             return cannot_pass(one, err);
     return true;
 }

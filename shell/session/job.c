@@ -1,9 +1,12 @@
 #include "shell/session/job.h"
 
+#include "backends/procfs.h"
 #include "lib/base/io.h"
 
 #include <fcntl.h>
+#include <limits.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
 #include <termios.h>
@@ -61,7 +64,9 @@ void job_kill(pid_t leader)
     AUTO_CLOSEDIR DIR *processes = io_opendir(AT_FDCWD, "/proc", 0);
 
     for (const struct dirent *entry; processes && (entry = io_next_entry(processes));) {
-        pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
+        char name[NAME_MAX + sizeof("/status")];
+        snprintf(name, sizeof(name), "%s/status", entry->d_name);
+        pid_t pid = procfs_number(name, "NSpid");
         pid_t group = pid > 0 && getsid(pid) == leader ? getpgid(pid) : -1;
         if (group > 1 && group != leader)
             kill(-group, SIGKILL);

@@ -30,7 +30,7 @@ load doctor/helpers
 @test "a kernel without Landlock or seccomp is reported" {
     run strace -f -o /dev/null -e inject=landlock_create_ruleset:error=EOPNOTSUPP \
         -e inject=seccomp:error=EINVAL sbxctl doctor
-    assert_problem "Landlock is switched off" "lsm="
+    assert_finding warning "Landlock is switched off" "lsm="
     assert_problem "seccomp filters are not available"
 }
 

@@ -140,8 +140,7 @@ END
         refuses_to_run "$cause"
     done <<'END'
 clone:error=EPERM unprivileged user namespaces
-landlock_create_ruleset:error=ENOSYS cannot use Landlock
-landlock_create_ruleset:retval=1:when=1 Linux 5.19
+landlock_create_ruleset:error=EIO cannot use Landlock
 landlock_add_rule:error=ENOMEM cannot give Landlock
 landlock_restrict_self:error=E2BIG cannot switch Landlock on
 seccomp:error=EINVAL seccomp filter

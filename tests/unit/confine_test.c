@@ -55,12 +55,22 @@ static int abilities_after(bool (*prepare)(struct error *err))
     return WIFEXITED(status) ? WEXITSTATUS(status) : -1;
 }
 
-static bool confine_without_landlock(struct error *err)
+static bool confine_with_fault(uint32_t cause, struct error *err)
 {
     scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
 
-    seccomp_rule_add(filter, SCMP_ACT_ERRNO(ENOSYS), SCMP_SYS(landlock_create_ruleset), 0);
+    seccomp_rule_add(filter, SCMP_ACT_ERRNO(cause), SCMP_SYS(landlock_create_ruleset), 0);
     return seccomp_load(filter) != 0 || confine_proxy(err);
+}
+
+static bool confine_without_landlock(struct error *err)
+{
+    return confine_with_fault(ENOSYS, err);
+}
+
+static bool confine_with_broken_landlock(struct error *err)
+{
+    return confine_with_fault(ENOMEM, err);
 }
 
 TEST(the_confined_proxy_keeps_its_sockets_and_the_systems_settings_and_nothing_else)
@@ -71,5 +81,11 @@ TEST(the_confined_proxy_keeps_its_sockets_and_the_systems_settings_and_nothing_e
 
 TEST(the_proxy_does_not_go_on_where_it_cannot_confine_itself)
 {
-    CU_ASSERT_EQUAL(abilities_after(confine_without_landlock), 0);
+    CU_ASSERT_EQUAL(abilities_after(confine_with_broken_landlock), 0);
+}
+
+TEST(on_a_kernel_without_landlock_the_proxy_gains_only_reading)
+{
+    CU_ASSERT_EQUAL(abilities_after(confine_without_landlock),
+                    READS_SETTINGS | OPENS_SOCKETS | READS_FILES);
 }

@@ -65,7 +65,9 @@ TEST(an_old_wsl_2_kernel_is_mended_by_an_update_of_wsl)
 
     facts.release = "5.15.153.1-microsoft-standard-WSL2";
     facts.landlock_abi = 1;
-    CHECK_CONTAINS(judged(facts, FINDING_PROBLEM), "refuses to run => wsl --update");
+    CHECK_CONTAINS(judged(facts, FINDING_WARNING), "for writing => wsl --update");
+    CHECK_CONTAINS(judged(facts, FINDING_WARNING), "cannot make Unix sockets");
+    CHECK_TEXT(judged(facts, FINDING_PROBLEM), "");
 }
 
 TEST(ubuntus_apparmor_limit_is_mended_by_a_profile_for_this_sbxsh)
@@ -136,10 +138,10 @@ TEST(each_older_landlock_says_what_it_loses)
         enum finding_level level;
         const char *part;
     } cases[] = {
-        {-ENOSYS, FINDING_PROBLEM, "CONFIG_SECURITY_LANDLOCK"},
-        {-EOPNOTSUPP, FINDING_PROBLEM, "lsm="},
-        {1, FINDING_PROBLEM, "Linux 5.19"},
-        {2, FINDING_WARNING, "truncation"},
+        {-ENOSYS, FINDING_WARNING, "CONFIG_SECURITY_LANDLOCK"},
+        {-EOPNOTSUPP, FINDING_WARNING, "lsm="},
+        {1, FINDING_WARNING, "Linux 5.19"},
+        {2, FINDING_WARNING, "signals and abstract sockets"},
         {5, FINDING_WARNING, "signals and abstract sockets"},
         {8, FINDING_OK, "Unix sockets for datagrams are refused"},
         {9, FINDING_OK, "Landlock ABI 9 =>"},
@@ -149,8 +151,7 @@ TEST(each_older_landlock_says_what_it_loses)
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         facts.landlock_abi = cases[i].abi;
         CHECK_CONTAINS(judged(facts, cases[i].level), cases[i].part);
-        if (cases[i].level != FINDING_PROBLEM)
-            CHECK_TEXT(judged(facts, FINDING_PROBLEM), "");
+        CHECK_TEXT(judged(facts, FINDING_PROBLEM), "");
     }
 }
 

@@ -22,6 +22,7 @@ struct visit {
     const char *sbxsh;
     marker_list enrolled;
     bool daemon_serves;
+    bool ran_as_root;
     bool ran_unprivileged; /* a trial was confined for a user other than root */
 };
 
@@ -59,7 +60,7 @@ static void try_as_caller(struct visit *visit)
     if (geteuid() != 0)
         visit->ran_unprivileged = trial_check(visit->report, visit->sbxsh, NULL);
     else if (!visit->enrolled.count)
-        trial_check(visit->report, visit->sbxsh, NULL);
+        visit->ran_as_root = trial_check(visit->report, visit->sbxsh, NULL);
 }
 
 static void try_as_account(struct visit *visit, const struct passwd *entry)
@@ -126,6 +127,7 @@ static bool check_host(struct report *report, struct error *err)
 
     /* Last, as only a trial tells whether AppArmor makes an exception for sbxsh. */
     struct kernel_facts facts = kernel_gather(arena, visit.sbxsh, visit.ran_unprivileged);
+    facts.sbxsh_ran = visit.ran_as_root || visit.ran_unprivileged;
     kernel_judge(report, &facts);
     return true;
 }

@@ -1,17 +1,15 @@
 #include "policyd/ctl/doctor/kernel.h"
 
+#include "lib/base/landlock_abi.h"
+
 #include <errno.h>
 #include <string.h>
 
 #define NEWER_KERNEL "run Linux 5.19 or later"
+#define WITHOUT_LANDLOCK                                                                           \
+    "; the mounts and seccomp hold alone, so commands can write to the account's named pipes and " \
+    "read files passed to them for writing, and the proxy can read what its user can"
 #define KEEP ", and keep the setting in /etc/sysctl.d"
-
-enum {
-    ABI_REFER = 2,
-    ABI_TRUNCATE = 3,
-    ABI_SCOPES = 6,
-    ABI_SOCKETS = 9
-};
 
 /* WSL 1 reports "4.4.0-19041-Microsoft", and WSL 2 "5.15.153.1-microsoft-standard-WSL2". */
 static bool is_wsl1(const struct kernel_facts *facts)
@@ -62,10 +60,18 @@ static void judge_proc(struct report *report, const struct kernel_facts *facts)
     if (!facts->container && facts->proc_cover)
         remedy = "remove the mounts below /proc; in a systemd unit, drop ProtectKernelTunables, "
                  "ProtectKernelLogs and ProcSubset";
-    report_problem(report, remedy, "cannot mount a new /proc: %s",
-                   facts->proc_cover
-                       ? arena_printf(report->arena, "%s is covered", facts->proc_cover)
-                       : strerror(facts->probe.cause));
+    const char *cause = facts->proc_cover
+                            ? arena_printf(report->arena, "%s is covered", facts->proc_cover)
+                            : strerror(facts->probe.cause);
+    if (facts->sbxsh_ran)
+        report_warn(report, remedy,
+                    "cannot mount a new /proc: %s; sandboxes show the host's, with outside "
+                    "processes and their command lines, by enableWeakerNestedSandbox",
+                    cause);
+    else
+        report_problem(report,
+                       arena_printf(report->arena, "%s; or set enableWeakerNestedSandbox", remedy),
+                       "cannot mount a new /proc: %s", cause);
 }
 
 static const char *namespace_remedy(const struct kernel_facts *facts)
@@ -119,38 +125,36 @@ static void judge_landlock(struct report *report, const struct kernel_facts *fac
     long abi = facts->landlock_abi;
 
     if (abi == -EOPNOTSUPP)
-        report_problem(report,
-                       "add landlock to the boot parameter lsm=, keeping the modules that "
-                       "/sys/kernel/security/lsm lists",
-                       "Landlock is switched off");
+        report_warn(report,
+                    "add landlock to the boot parameter lsm=, keeping the modules that "
+                    "/sys/kernel/security/lsm lists",
+                    "Landlock is switched off" WITHOUT_LANDLOCK);
     else if (abi < 0)
-        report_problem(report,
-                       arena_printf(report->arena, "%s, for CONFIG_SECURITY_LANDLOCK%s", update,
-                                    facts->filtered ? "; allow the landlock_* calls in the seccomp "
-                                                      "profile around this process"
-                                                    : ""),
-                       "Landlock is not available: %s", strerror((int)-abi));
+        report_warn(report,
+                    arena_printf(report->arena, "%s, for CONFIG_SECURITY_LANDLOCK%s", update,
+                                 facts->filtered ? "; allow the landlock_* calls in the seccomp "
+                                                   "profile around this process"
+                                                 : ""),
+                    "Landlock is not available: %s" WITHOUT_LANDLOCK, strerror((int)-abi));
     else if (abi < ABI_REFER)
-        report_problem(report, update,
-                       "Landlock ABI %ld would forbid moving files between folders, so sbxsh "
-                       "refuses to run",
-                       abi);
-    else if (abi < ABI_TRUNCATE)
-        report_warn(report, "run Linux 6.2 or later",
-                    "Landlock ABI %ld does not govern truncation: a file that a command is handed "
-                    "for reading can be emptied",
+        report_warn(report, update,
+                    "Landlock ABI %ld would forbid moving files between folders, so commands do "
+                    "without it; they can write to the account's named pipes and read files passed "
+                    "to them for writing",
                     abi);
-    if (abi < ABI_REFER)
-        return;
-    report_ok(
-        report, "Landlock ABI %ld%s", abi,
-        abi < ABI_SOCKETS
-            ? "; below ABI 9, Unix sockets for datagrams are refused, and connecting is slower"
-            : "");
+    else
+        report_ok(
+            report, "Landlock ABI %ld%s", abi,
+            abi < ABI_SOCKETS
+                ? "; below ABI 9, Unix sockets for datagrams are refused, and connecting is slower"
+                : "");
+    if (strverscmp(facts->release, "5.19") < 0)
+        report_warn(report, update,
+                    "before Linux 5.19, commands cannot make Unix sockets other than pairs");
     if (abi < ABI_SOCKETS && facts->ptrace_off)
         report_warn(report, "set kernel.yama.ptrace_scope = 2 in /etc/sysctl.d, and reboot",
                     "with kernel.yama.ptrace_scope = 3, commands cannot make Unix sockets");
-    if (abi < ABI_SCOPES)
+    if (abi >= ABI_REFER && abi < ABI_SCOPES)
         report_warn(report, "run Linux 6.12 or later",
                     "Landlock ABI %ld does not fence signals and abstract sockets: only the "
                     "namespaces do",

@@ -27,6 +27,7 @@ struct kernel_facts {
     bool userns_clone_off;   /* Debian's sysctl */
     bool apparmor_restricts; /* Ubuntu's */
     bool sbxsh_exempt;       /* sbxsh is known to get the namespaces that the probe did not */
+    bool sbxsh_ran;          /* it has just confined a command, of any user */
     const char *sbxsh;       /* its path */
     long landlock_abi;       /* or minus the errno */
     bool ptrace_off;         /* Yama's scope 3 */

@@ -1,0 +1,18 @@
+/* Detached mounts, as descriptors. Failures set errno. */
+#pragma once
+
+#include <stdbool.h>
+#include <sys/mount.h>
+
+enum {
+    PLAIN = MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV,
+    READ_ONLY = PLAIN | MOUNT_ATTR_RDONLY,
+};
+
+/* A copy of the mounts at and below `name` in the folder `fd`, or `fd` itself for "". */
+int mounts_clone(int fd, const char *name, unsigned attributes);
+
+/* A new file system, with one option unless `key` is NULL. */
+int mounts_new(const char *type, const char *key, const char *value, unsigned attributes);
+
+bool mounts_attach(int tree, int target);
