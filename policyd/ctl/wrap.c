@@ -3,6 +3,7 @@
 #include "lib/base/log.h"
 #include "lib/base/path.h"
 #include "policyd/ctl/command.h"
+#include "policyd/ctl/enroll/installation.h"
 #include "policyd/ctl/situation.h"
 
 #include <errno.h>
@@ -23,15 +24,19 @@ enum {
  * Codex takes its shell from passwd, and lets the model name another. So its server for commands
  * and edits goes inside as a whole, which only this file can ask for.
  */
-static const char codex_environments[] =
-    "# From sbxctl wrap: Codex runs commands and edits files inside sbxsh.\n"
-    "default = \"sbxsh\"\n"
-    "include_local = false\n"
-    "\n"
-    "[[environments]]\n"
-    "id = \"sbxsh\"\n"
-    "program = \"sbxsh\"\n"
-    "args = [\"-c\", \"exec codex exec-server --listen stdio\"]\n";
+static const char *codex_environments(struct arena *arena, const char *sbxsh)
+{
+    return arena_printf(arena,
+                        "# From sbxctl wrap: Codex runs commands and edits files inside sbxsh.\n"
+                        "default = \"sbxsh\"\n"
+                        "include_local = false\n"
+                        "\n"
+                        "[[environments]]\n"
+                        "id = \"sbxsh\"\n"
+                        "program = '''%s'''\n"
+                        "args = [\"-c\", \"exec codex exec-server --listen stdio\"]\n",
+                        sbxsh);
+}
 
 static bool has_word(char **words, const char *start)
 {
@@ -40,7 +45,8 @@ static bool has_word(char **words, const char *start)
     return *words != NULL;
 }
 
-static bool prepare_codex(struct arena *arena, char **harness, struct error *err)
+static bool prepare_codex(struct arena *arena, const char *prefix, char **harness,
+                          struct error *err)
 {
     const char *home = getenv("CODEX_HOME");
 
@@ -52,31 +58,30 @@ static bool prepare_codex(struct arena *arena, char **harness, struct error *err
         return error_set(err, "cannot find Codex's settings; set HOME or CODEX_HOME");
     home = home && home[0] ? home : arena_printf(arena, "%s/.codex", getenv("HOME"));
     const char *path = arena_printf(arena, "%s/environments.toml", home);
-    const char *text = io_read_file(arena, AT_FDCWD, path, sizeof(codex_environments), NULL);
-    if (text && !strcmp(text, codex_environments))
+    const char *wanted = codex_environments(arena, path_join(arena, prefix, "bin/sbxsh"));
+    const char *text = io_read_file(arena, AT_FDCWD, path, strlen(wanted), NULL);
+    if (text && !strcmp(text, wanted))
         return true;
     if (text || errno != ENOENT)
-        return error_set(err,
-                         "%s is not the one that sends Codex's commands to sbxsh; move it away, or "
-                         "set CODEX_HOME to another folder",
-                         path);
+        return error_set(
+            err,
+            "%s is not the one that sends Codex's commands to this sbxsh; move it away, or "
+            "set CODEX_HOME to another folder",
+            path);
     mkdir(home, 0700);
     AUTO_CLOSE int file = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
-    if (file < 0 || !io_write_all(file, codex_environments, strlen(codex_environments)))
+    if (file < 0 || !io_write_all(file, wanted, strlen(wanted)))
         return error_set(err, "cannot write %s: %m", path);
     log_line("wrote %s: until you remove it, Codex runs its commands in sbxsh", path);
     return true;
 }
 
-static bool set_variables(struct arena *arena, const char *workspace, struct error *err)
+static bool set_variables(struct arena *arena, const char *prefix, const char *workspace,
+                          struct error *err)
 {
-    char *self = realpath("/proc/self/exe", NULL);
     const char *search = getenv("PATH");
-
-    if (!self)
-        return error_set(err, "cannot read /proc/self/exe: %m; mount /proc");
-    const char *bin = path_parent(arena, arena_strdup(arena, self));
-    const char *alias = path_join(arena, path_parent(arena, bin), "libexec/sbxsh/bash");
+    const char *bin = path_join(arena, prefix, "bin");
+    const char *alias = path_join(arena, prefix, "libexec/sbxsh/bash");
     const char *variables[][2] = {
         {"SBXSH_WORKSPACE", workspace},
         {"SHELL", alias},
@@ -86,7 +91,7 @@ static bool set_variables(struct arena *arena, const char *workspace, struct err
         {"PATH", arena_printf(arena, "%s:%s:%s", path_parent(arena, alias),
                               search && search[0] ? search : _PATH_DEFPATH, bin)},
     };
-    free(self);
+
     if (access(alias, X_OK) < 0)
         return error_set(err, "cannot run %s: %m; install sbxsh again", alias);
     for (size_t i = 0; i < COUNT_OF(variables); i++)
@@ -107,7 +112,9 @@ static bool prepare(struct situation *situation, struct arena *arena, char **har
     const char *workspace = situation->plan.workspace;
     if (!workspace)
         workspace = path_join(arena, situation->sources.folder, asked ? asked : "");
-    return set_variables(arena, workspace, err) && prepare_codex(arena, harness, err);
+    const char *prefix = installation_prefix(arena, err);
+    return prefix && set_variables(arena, prefix, workspace, err) &&
+           prepare_codex(arena, prefix, harness, err);
 }
 
 static int run_wrap(struct arena *arena, char **arguments)

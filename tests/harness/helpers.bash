@@ -3,14 +3,13 @@
 #
 #   script STEP...      what the model asks for, in turn; see model.py
 #   result N            what the harness told the model of step N
-# shellcheck disable=SC2034 # The tests use the variables.
 
 source "${BASH_SOURCE[0]%/*}/../system/helpers.bash"
 source "${BASH_SOURCE[0]%/*}/../system/interception/servers.bash"
 
 MODEL=$BATS_FILE_TMPDIR/model
 KEY=sk-dummy-0123456789abcdef
-CLAUDE_ARGUMENTS=(--print --allowedTools Bash,Read,mcp__probe -- go)
+CLAUDE_ARGUMENTS=(--print --allowedTools Bash Read mcp__probe -- go)
 # Codex's own sandbox cannot start inside ours, nor ours inside Codex's.
 CODEX_ARGUMENTS=(exec --sandbox danger-full-access --skip-git-repo-check --model scripted go)
 
@@ -33,7 +32,8 @@ script() {
     local step number=0
     rm -f "$MODEL"/*
     for step; do
-        printf %s "$step" >"$MODEL/step.$((++number))"
+        ((++number))
+        printf %s "$step" >"$MODEL/step.$number"
     done
 }
 

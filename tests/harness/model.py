@@ -3,8 +3,8 @@
 usage: model.py ADDRESS CERTIFICATE_FOLDER FOLDER
 
 It asks for the steps in FOLDER/step.1, step.2, ... in turn, and then says "all done". A step is a
-shell command, or a tool's name and its input as a JSON list. What the harness reports of step N goes
-to FOLDER/result.N, and each key that a request carries to FOLDER/keys.
+shell command, or a tool's name and its input as a JSON list. What the harness reports of step N
+goes to FOLDER/result.N, and each key that a request carries to FOLDER/keys.
 """
 
 import http.server
@@ -32,7 +32,8 @@ def next_step(results, shell_tool, field):
     if not path.exists():
         return None
     text = path.read_text()
-    return (number, *json.loads(text)) if text.startswith('["') else (number, shell_tool, {field: text})
+    tool, given = json.loads(text) if text.startswith('["') else (shell_tool, {field: text})
+    return number, tool, given
 
 
 def messages(request):

@@ -11,7 +11,7 @@ as_claude() {
 }
 
 report_file() {
-    REPORT=${1:-/tmp}/claude-$RANDOM-cwd
+    REPORT=/tmp/claude-$RANDOM-cwd
     at_teardown rm -f "$REPORT"
 }
 
