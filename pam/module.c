@@ -1,6 +1,7 @@
 /* pam_sbxsh: acts on login accounts alone, and returns PAM_IGNORE for all others whatever happens.
  */
 #include "lib/managed/enrolment.h"
+#include "pam/forwarding.h"
 #include "pam/scrub.h"
 
 #include <pwd.h>
@@ -63,12 +64,16 @@ static int refuse(pam_handle_t *pam, int flags, const struct error *err, int res
 
 HOOK pam_sm_acct_mgmt(pam_handle_t *pam, int flags, int argc, const char **argv)
 {
+    const struct passwd *user = login_account(pam);
     struct error err;
 
-    if (!login_account(pam))
+    if (!user)
         return PAM_IGNORE;
-    return check_service(pam, argc, argv, &err) ? PAM_SUCCESS
-                                                : refuse(pam, flags, &err, PAM_PERM_DENIED);
+    /* Forwarding is checked again later, when the client can no longer be told the cause. */
+    if (!check_service(pam, argc, argv, &err) ||
+        (forwarding_applies(pam, user) && !forwarding_check(user, &err)))
+        return refuse(pam, flags, &err, PAM_PERM_DENIED);
+    return PAM_SUCCESS;
 }
 
 HOOK pam_sm_open_session(pam_handle_t *pam, int flags, int argc, const char **argv)
@@ -88,7 +93,10 @@ HOOK pam_sm_open_session(pam_handle_t *pam, int flags, int argc, const char **ar
     return PAM_SUCCESS;
 }
 
-/* sshd calls this after the whole session stack, whose last lines add variables of their own. */
+/*
+ * sshd calls this after the whole session stack, whose last lines add variables of their own. It
+ * does so in the process that will forward, just before that changes its root and its user.
+ */
 HOOK pam_sm_setcred(pam_handle_t *pam, int flags, int argc, const char **argv)
 {
     const void *mark;
@@ -100,7 +108,8 @@ HOOK pam_sm_setcred(pam_handle_t *pam, int flags, int argc, const char **argv)
         pam_get_data(pam, SESSION_IS_OPEN, &mark) != PAM_SUCCESS)
         return PAM_IGNORE;
     const struct passwd *user = login_account(pam);
-    if (!user || scrub_login(pam, user->pw_uid, false, &err))
+    if (!user || (scrub_login(pam, user->pw_uid, false, &err) &&
+                  (!forwarding_applies(pam, user) || forwarding_confine(pam, user, &err))))
         return PAM_IGNORE;
     return refuse(pam, flags, &err, PAM_CRED_ERR);
 }

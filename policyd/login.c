@@ -116,3 +116,19 @@ bool login_serve(struct worker *worker, struct message *request, struct error *e
         return false;
     return news ? hold(worker, &entries, err) : send_text(worker, DAEMON_DONE, "", err);
 }
+
+bool login_judge_forwarding(struct worker *worker, struct message *request, struct error *err)
+{
+    uid_t uid = message_get_number(request);
+    struct policy policy;
+
+    if (!message_complete(request))
+        return worker_reject(request, err);
+    if (!account_adopt(worker, uid, err) ||
+        !current_resolve(worker->current, &policy, &worker->arena, &worker->account, err))
+        return false;
+    return policy.ssh_forwarding.on
+               ? send_text(worker, DAEMON_DONE, "", err)
+               : error_refuse(err, "sshd would forward for this account, but policy no longer has "
+                                   "network.sshForwarding; ask an admin to run sbxctl reload");
+}

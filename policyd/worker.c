@@ -37,7 +37,7 @@ static const struct request {
 } requests[] = {
     {DAEMON_STATUS, ANYONE, state_serve},   {DAEMON_RELOAD, ROOT, state_serve},
     {DAEMON_OPEN, ENROLLED, command_serve}, {DAEMON_OPEN_PROXY, ENROLLED, session_serve},
-    {DAEMON_LOGIN, ROOT, login_serve},
+    {DAEMON_LOGIN, ROOT, login_serve},      {DAEMON_MAY_FORWARD, ROOT, login_judge_forwarding},
 };
 
 static bool read_uid_map(char map[MAP_SIZE], pid_t pid)

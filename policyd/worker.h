@@ -47,6 +47,7 @@ bool worker_reject(const struct message *message, struct error *err);
 bool command_serve(struct worker *worker, struct message *request, struct error *err);
 bool session_serve(struct worker *worker, struct message *request, struct error *err);
 bool login_serve(struct worker *worker, struct message *request, struct error *err);
+bool login_judge_forwarding(struct worker *worker, struct message *request, struct error *err);
 
 /* A message within a command. */
 bool limits_serve(struct worker *worker, struct message *message, struct error *err);

@@ -2,6 +2,7 @@
 
 #include "lib/base/io.h"
 #include "lib/base/path.h"
+#include "shell/session/hold.h"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -27,9 +28,12 @@ void command_run(const struct command *command, int socket, int terminal, struct
 {
     struct arena arena = {0};
 
-    if (take_process_group(command, terminal, err) && enter_folder(command->plan.folder, err) &&
-        bounds_impose(&command->bounds, socket, err) &&
-        inheritance_restore(&command->inheritance, err))
+    if (command->holds)
+        hold_network(err);
+    else if (take_process_group(command, terminal, err) &&
+             enter_folder(command->plan.folder, err) &&
+             bounds_impose(&command->bounds, socket, err) &&
+             inheritance_restore(&command->inheritance, err))
         command_exec(command->shell, command->argv, command->plan.environment, &arena, err);
     arena_free(&arena);
 }

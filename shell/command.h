@@ -12,6 +12,7 @@ struct command {
     struct descriptors descriptors;
     struct inheritance inheritance;
     struct bounds bounds;
+    bool holds;      /* hold_network runs instead of the shell */
     bool foreground; /* it starts with its terminal's foreground */
 };
 

@@ -2,6 +2,7 @@
 
 #include "lib/base/path.h"
 #include "lib/command/words.h"
+#include "lib/managed/forwarding.h"
 #include "lib/policy/flags.h"
 
 #include <string.h>
@@ -20,6 +21,9 @@ const char invocation_help[] =
     "  --help, --version\n"
     "\n"
     "Exits as the command did; 125 if sbxsh failed, 126 if policy refused the command.\n";
+
+/* No shell runs this, but the audit log shows it. */
+static const char *const holding[] = {"-c", ": network.sshForwarding", NULL};
 
 static bool take_switch(char ***rest, const char *flag)
 {
@@ -87,7 +91,8 @@ bool invocation_parse(struct invocation *call, struct arena *arena, char **argv,
         if (!strcmp(*rest, "--version"))
             call->request = REQUEST_VERSION;
     }
-    call->arguments = rest;
+    call->holds = *rest && !strcmp(*rest, FORWARDING_FLAG) && !rest[1];
+    call->arguments = call->holds ? (char **)holding : rest;
     find_operand(call);
     return true;
 }

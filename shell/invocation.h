@@ -15,6 +15,7 @@ struct invocation {
     bool unsandboxed;
     bool isolated;
     bool from_sshd;
+    bool holds;          /* FORWARDING_FLAG */
     bool has_flags;      /* any of our own */
     bool login;          /* argv[0] starts with "-" */
     char **arguments;    /* for the inner shell, as they came; ends with NULL */

@@ -111,7 +111,8 @@ static int run_confined(struct run *run)
     command->shell = policy->shell.text;
     command->argv = invocation_argv(call, run->arena, command->shell);
     limits_start(&run->limits, run->arena, policy, &run->managed);
-    command->bounds = run->limits.bounds;
+    command->holds = call->holds;
+    command->bounds = call->holds ? (struct bounds){0} : run->limits.bounds;
     run->session = (struct session){.arena = run->arena,
                                     .policy = policy,
                                     .sources = &call->sources,
@@ -185,7 +186,7 @@ static int dispatch(struct run *run)
     struct gate gate = {
         run->arena, &run->policy, &run->caller, &run->call, &run->managed, &run->hints, 0};
     struct error err;
-    enum passage passage = gate_pass(&gate, &err);
+    enum passage passage = run->call.holds ? GATE_INSIDE : gate_pass(&gate, &err);
 
     if (passage == GATE_CLOSED)
         return error_report(&err);

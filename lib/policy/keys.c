@@ -193,8 +193,7 @@ static const struct key keys[] = {
     {LIST(SANDBOX "devices", FORM_PATH, devices), GRANTS, TRUSTED},
     {TEXT(NETWORK "unlisted", FORM_CHOICE, unlisted), .text = "deny",
      .choices = "\"deny\" or \"ask\"", GRANTS, .lock = LOCK_DOMAINS},
-    {SWITCH(NETWORK "sshForwarding", unenforced.ssh_forwarding), GRANTS_IF_ON,
-     .setter = SET_BY_MANAGED, LATER},
+    {SWITCH(NETWORK "sshForwarding", ssh_forwarding), GRANTS_IF_ON, .setter = SET_BY_MANAGED},
 
     /* Of Claude Code's sandbox runtime */
     {NOT_ENFORCED(SANDBOX "default", SHAPE_ANY)},

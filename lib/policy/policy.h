@@ -170,6 +170,7 @@ struct policy {
     struct policy_switch allow_all_unix_sockets;
     policy_list unix_sockets;
     policy_list published_ports;
+    struct policy_switch ssh_forwarding;
     const char *unlisted_remedy; /* what to do about a host that no rule lists */
     VEC(struct policy_requests) requests;
     struct {
@@ -215,11 +216,6 @@ struct policy {
     struct policy_text approver; /* an absolute path */
     policy_list approver_groups;
     struct policy_number approval_timeout; /* seconds */
-
-    /* Merged like the rest, and reported as not enforced. */
-    struct {
-        struct policy_switch ssh_forwarding;
-    } unenforced;
 
     /* Locks, which the lists above already obey. */
     struct policy_text user_settings;

@@ -62,6 +62,9 @@ enum daemon_message {
     /* Likewise. It is answered as in approval.h. */
     DAEMON_ASK,     /* number: enum approval_kind; text: the rule; a number of texts: hosts */
     DAEMON_SESSION, /* before the verdict that grants hosts; text: the id that its session takes */
+
+    /* Root, in the PAM module, opens a connection with it. DAEMON_DONE says yes. */
+    DAEMON_MAY_FORWARD, /* number: uid */
 };
 
 enum daemon_event {

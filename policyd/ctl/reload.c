@@ -2,6 +2,7 @@
 #include "lib/base/log.h"
 #include "lib/managed/call.h"
 #include "policyd/ctl/command.h"
+#include "policyd/ctl/enroll/forwarding.h"
 #include "policyd/ctl/sessions.h"
 
 #include <stdio.h>
@@ -38,7 +39,8 @@ static int run(struct arena *arena, char **words)
         return EXIT_FAILURE;
     }
     puts("The managed policy is in force.");
-    return kill_stale ? end_stale_sessions(arena) : EXIT_SUCCESS;
+    int status = forwarding_follow_policy(arena);
+    return kill_stale && end_stale_sessions(arena) != EXIT_SUCCESS ? EXIT_FAILURE : status;
 }
 
 CTL_COMMAND(reload, "[--kill-stale]", "have sbxpolicyd read the managed policy now", run);

@@ -80,7 +80,7 @@ static bool start(struct leader *leader, struct error *err)
     if (!tell(leader, KEEPER_STARTED, 0, -1, err))
         return false;
     /* Sharing memory until the exec saves copying it, but a Ctrl-Z meanwhile would stop us too. */
-    int sharing = leader->job.terminal < 0 ? CLONE_VM | CLONE_VFORK : 0;
+    int sharing = leader->job.terminal < 0 && !leader->command->holds ? CLONE_VM | CLONE_VFORK : 0;
     leader->job.pid = clone(run_command, stack + sizeof(stack), sharing | SIGCHLD, leader);
     if (leader->job.pid < 0)
         return error_set(err, "cannot start the command: %m; check the limit on processes");

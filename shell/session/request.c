@@ -33,6 +33,7 @@ static void transfer(struct codec *codec, struct command *command)
     command->shell = codec_text(codec, command->shell);
     codec_texts(codec, &command->argv);
     command->foreground = codec_number(codec, command->foreground, true);
+    command->holds = codec_number(codec, command->holds, true);
     plan_transfer(codec, &command->plan);
     transfer_descriptors(codec, &command->descriptors);
 }

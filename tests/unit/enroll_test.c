@@ -64,9 +64,10 @@ TEST(the_module_must_be_able_to_refuse_and_come_before_pam_systemd)
 
 static const char *sshd_fault(const char *config, const char *report)
 {
-    unit_write("sshd_config.d/00-sbxsh-agent.conf", sshd_drop_in_text(unit_arena(), "agent"));
+    unit_write("sshd_config.d/00-sbxsh-agent.conf",
+               sshd_drop_in_text(unit_arena(), "agent", false));
     string_list faults =
-        sshd_faults(unit_arena(), unit_write("sshd_config", config), "agent", report);
+        sshd_faults(unit_arena(), unit_write("sshd_config", config), "agent", report, false);
 
     CU_ASSERT(faults.count <= 1);
     return faults.count ? faults.items[0] : "";

@@ -1,6 +1,7 @@
 #include "policyd/ctl/doctor/routes.h"
 
 #include "lib/base/io.h"
+#include "policyd/ctl/enroll/forwarding.h"
 #include "policyd/ctl/enroll/leftovers.h"
 #include "policyd/ctl/enroll/pam_stack.h"
 #include "policyd/ctl/enroll/sshd_settings.h"
@@ -90,6 +91,22 @@ static void check_shell(struct report *report, const struct passwd *entry, const
         report_ok(report, "its shell is %s", shell);
 }
 
+static void check_forwarding(struct report *report, const char *name, bool forwards, bool uses_pam)
+{
+    bool wanted = forwarding_is_wanted(report->arena, name);
+
+    if (forwards && !wanted)
+        report_problem(report, "sbxctl reload",
+                       "its sshd drop-in is for network.sshForwarding, which policy has off, so "
+                       "its ssh logins are refused");
+    else if (forwards && !uses_pam)
+        report_problem(report, "set UsePAM yes in " SSHD_CONFIG ", and reload sshd",
+                       "network.sshForwarding needs PAM, so its ssh logins are refused");
+    else if (wanted && !forwards)
+        report_warn(report, uses_pam ? "sbxctl reload" : "set UsePAM yes, then sbxctl reload",
+                    "policy has network.sshForwarding, but its sshd drop-in forwards nothing");
+}
+
 static void check_sshd(struct report *report, const char *name)
 {
     struct arena *arena = report->arena;
@@ -106,17 +123,21 @@ static void check_sshd(struct report *report, const char *name)
         report_problem(report, "mend that line, until sshd -t is silent", "%s", err.text);
         return;
     }
-    string_list faults = sshd_faults(arena, SSHD_CONFIG, name, settings);
+    bool forwards = forwarding_is_set_up(arena, name);
+    bool uses_pam = !strcmp(sshd_report_value(arena, settings, "UsePAM"), "yes");
+    string_list faults = sshd_faults(arena, SSHD_CONFIG, name, settings, forwards);
     const char *remedy =
         arena_printf(arena, "have sshd read %s before any other Match for the account, then %s",
                      sshd_drop_in(arena, name), enroll_again(report, name));
     VEC_EACH (fault, &faults)
         report_problem(report, remedy, "sshd: %s", *fault);
-    if (strcmp(sshd_report_value(arena, settings, "UsePAM"), "yes") != 0)
+    check_forwarding(report, name, forwards, uses_pam);
+    if (!uses_pam)
         report_warn(report, "set UsePAM yes in " SSHD_CONFIG ", and reload sshd",
                     "sshd does not use PAM, so ssh logins are missing from the audit");
     else if (!faults.count)
-        report_ok(report, "sshd forces sbxsh, and forwards nothing");
+        report_ok(report, "sshd forces sbxsh, and forwards %s",
+                  forwards ? "only into the sandbox" : "nothing");
 }
 
 unsigned routes_cron_line(char *text, const char *name)

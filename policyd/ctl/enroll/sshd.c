@@ -3,6 +3,7 @@
 #include "lib/base/clock.h"
 #include "lib/base/io.h"
 #include "lib/base/log.h"
+#include "policyd/ctl/enroll/forwarding.h"
 #include "policyd/ctl/enroll/sshd_settings.h"
 #include "policyd/ctl/enroll/steps.h"
 #include "policyd/ctl/enroll/tool.h"
@@ -121,11 +122,26 @@ static bool try_out(struct changes *changes, const char *name, const char *text)
     return good;
 }
 
+/* Without PAM, a drop-in that forwards would refuse every login. */
+static bool may_forward(struct arena *arena, const char *name)
+{
+    struct error err;
+
+    if (!forwarding_is_wanted(arena, name))
+        return false;
+    const char *report = sshd_report(arena, SSHD_CONFIG, name, &err);
+    if (!report || !strcmp(sshd_report_value(arena, report, "usepam"), "yes"))
+        return true;
+    log_line("network.sshForwarding stays off for %s until sshd has `UsePAM yes`", name);
+    return false;
+}
+
 bool sshd_confine(struct changes *changes, const char *name)
 {
     struct arena *arena = changes->arena;
     const char *path = sshd_drop_in(arena, name);
-    const char *text = sshd_drop_in_text(arena, name);
+    bool forwards = may_forward(arena, name);
+    const char *text = sshd_drop_in_text(arena, name, forwards);
 
     if (!tool_find(arena, "sshd")) {
         log_line("sshd is not installed; if you add it, run this again to check its settings");
@@ -136,7 +152,7 @@ bool sshd_confine(struct changes *changes, const char *name)
     const char *report = sshd_report(arena, SSHD_CONFIG, name, changes->err);
     if (!report)
         return false;
-    string_list faults = sshd_faults(arena, SSHD_CONFIG, name, report);
+    string_list faults = sshd_faults(arena, SSHD_CONFIG, name, report, forwards);
     VEC_EACH (fault, &faults)
         log_line("%s", *fault);
     if (faults.count)

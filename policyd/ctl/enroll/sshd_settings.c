@@ -19,40 +19,45 @@ enum {
 
 static const struct setting {
     const char *keyword;
-    const char *value;
+    const char *values[2]; /* without network.sshForwarding, and with it; NULL to leave it be */
     const char *reason;
 } settings[] = {
-    {"ForceCommand", "sbxsh --from-sshd",
+    {"ForceCommand",
+     {"sbxsh --from-sshd", "sbxsh --from-sshd"},
      "Else sshd serves internal-sftp itself, outside. This replaces a key's own command= too."},
-    {"DisableForwarding", "yes",
+    {"ChrootDirectory",
+     {NULL, FORWARDING_GATE},
+     "This is /, once pam_sbxsh has moved sshd into the sandbox's network. Else the login fails."},
+    {"PermitOpen",
+     {NULL, "localhost:* 127.0.0.1:* [::1]:*"},
+     "sshd would look up other names as the host does."},
+    {"DisableForwarding",
+     {"yes", "no"},
      "sshd forwards outside the sandbox. Some releases' DisableForwarding misses a kind."},
-    {"AllowTcpForwarding", "no", NULL},
-    {"AllowStreamLocalForwarding", "no", NULL},
-    {"AllowAgentForwarding", "no", NULL},
-    {"X11Forwarding", "no", NULL},
-    {"PermitTunnel", "no", NULL},
-    {"PermitUserRC", "no", "~/.ssh/rc would run before the command."},
+    {"AllowTcpForwarding", {"no", "local"}, NULL},
+    {"AllowStreamLocalForwarding", {"no", "no"}, NULL},
+    {"AllowAgentForwarding", {"no", "no"}, NULL},
+    {"X11Forwarding", {"no", "no"}, NULL},
+    {"PermitTunnel", {"no", "no"}, NULL},
+    {"PermitUserRC", {"no", "no"}, "~/.ssh/rc would run before the command."},
 };
 
 /* Criteria of Match that one report cannot cover, as they differ between connections. */
 static const char *const connection_criteria[] = {"Address",   "Host",    "LocalAddress",
                                                   "LocalPort", "RDomain", "Version"};
 
-const char *sshd_drop_in(struct arena *arena, const char *name)
-{
-    return arena_printf(arena, SSHD_DROP_INS "/00-sbxsh-%s.conf", name);
-}
-
-const char *sshd_drop_in_text(struct arena *arena, const char *name)
+const char *sshd_drop_in_text(struct arena *arena, const char *name, bool forwards)
 {
     const char *text = arena_printf(
         arena, "# Written by `sbxctl enroll`, and removed by `sbxctl unenroll`.\nMatch User %s\n",
         name);
 
     for (const struct setting *each = settings; each < settings + COUNT_OF(settings); each++) {
+        if (!each->values[forwards])
+            continue;
         if (each->reason)
             text = arena_printf(arena, "%s    # %s\n", text, each->reason);
-        text = arena_printf(arena, "%s    %s %s\n", text, each->keyword, each->value);
+        text = arena_printf(arena, "%s    %s %s\n", text, each->keyword, each->values[forwards]);
     }
     return text;
 }
@@ -114,6 +119,7 @@ struct search {
     struct arena *arena;
     const char *folder;
     const char *drop_in;
+    bool forwards;
     bool reached;
     string_list faults;
 };
@@ -155,7 +161,8 @@ static void check_override(struct search *search, const char *keyword, char *res
     const char *value = next_word(&rest);
 
     for (const struct setting *each = settings; each < settings + COUNT_OF(settings); each++)
-        if (!strcasecmp(keyword, each->keyword) && value && strcasecmp(value, each->value) != 0)
+        if (!strcasecmp(keyword, each->keyword) && value && each->values[search->forwards] &&
+            strcasecmp(value, each->values[search->forwards]) != 0)
             VEC_PUSH(search->arena, &search->faults,
                      arena_printf(search->arena,
                                   "the Match at %s comes first, and sets %s for some connections",
@@ -189,10 +196,10 @@ static void search_file(struct search *search, const char *path, const char *out
 }
 
 string_list sshd_faults(struct arena *arena, const char *config, const char *name,
-                        const char *report)
+                        const char *report, bool forwards)
 {
     struct search search = {
-        arena, path_parent(arena, config), sshd_drop_in(arena, name), false, {0}};
+        arena, path_parent(arena, config), sshd_drop_in(arena, name), forwards, false, {0}};
 
     search_file(&search, config, NULL, 0);
     if (!search.reached) {
@@ -204,10 +211,10 @@ string_list sshd_faults(struct arena *arena, const char *config, const char *nam
     }
     for (const struct setting *each = settings; each < settings + COUNT_OF(settings); each++) {
         const char *value = sshd_report_value(arena, report, each->keyword);
-        if (strcmp(value, each->value) != 0)
-            VEC_PUSH(
-                arena, &search.faults,
-                arena_printf(arena, "%s is \"%s\", not \"%s\"", each->keyword, value, each->value));
+        const char *wanted = each->values[forwards];
+        if (wanted && strcmp(value, wanted) != 0)
+            VEC_PUSH(arena, &search.faults,
+                     arena_printf(arena, "%s is \"%s\", not \"%s\"", each->keyword, value, wanted));
     }
     return search.faults;
 }

@@ -3,13 +3,9 @@
 
 #include "lib/base/arena.h"
 #include "lib/base/error.h"
+#include "lib/managed/forwarding.h"
 
-#define SSHD_CONFIG "/etc/ssh/sshd_config"
-#define SSHD_DROP_INS SSHD_CONFIG ".d"
-
-/* The path of an account's drop-in, and its text. */
-const char *sshd_drop_in(struct arena *arena, const char *name);
-const char *sshd_drop_in_text(struct arena *arena, const char *name);
+const char *sshd_drop_in_text(struct arena *arena, const char *name, bool forwards);
 
 /*
  * Has sshd check `config` and print the settings for that account, which takes root.
@@ -23,4 +19,4 @@ const char *sshd_report_value(struct arena *arena, const char *report, const cha
 
 /* A line for each setting of the drop-in that does not hold, by the report on `config`. */
 string_list sshd_faults(struct arena *arena, const char *config, const char *name,
-                        const char *report);
+                        const char *report, bool forwards);
