@@ -43,3 +43,8 @@ running_daemon() {
 assert_daemon_is_current() {
     assert_equal "$(as_root stat -L -c %i "/proc/$1/exe")" "$(stat -c %i /usr/sbin/sbxpolicyd)"
 }
+
+# Prints the README's block of code with that number.
+readme_block() {
+    awk -v wanted="$1" '/^```/ { fences++; next } fences == 2 * wanted - 1' "$CHECKOUT/README.md"
+}

@@ -9,6 +9,9 @@ load helpers
     forget_installation
     git clone --quiet --config safe.directory='*' --upload-pack "git -c safe.directory='*' upload-pack" \
         "file://$CHECKOUT/build/package/source.git" "$OUTSIDE/a clone"
+    run env --chdir "$OUTSIDE/a clone" CFLAGS=-O1 bash -c "$(readme_block 1 | grep -o "make try CMD='.*'")"
+    assert_output_has "Read-only file system"
+    refute_exists "$HOME/x"
     make -C "$OUTSIDE/a clone" --silent -j"$(nproc)" install PREFIX="$HOME/my tools" CFLAGS=-O1
     as_root make -C "$OUTSIDE/a clone" --silent install
     as_root mv "$OUTSIDE/a clone" "$OUTSIDE/moved"
