@@ -6,6 +6,7 @@
 #include "lib/wire/daemon.h"
 #include "lib/wire/parcel.h"
 #include "policyd/account.h"
+#include "policyd/approval.h"
 #include "policyd/logins.h"
 #include "policyd/worker.h"
 
@@ -77,15 +78,32 @@ void account_name_session(struct worker *worker, const char *id)
     (void)id;
 }
 
+void approval_revoke(struct worker *worker)
+{
+    (void)worker;
+}
+
+/* No input has the type of message that leads to the rest. */
+
 bool session_serve(struct worker *worker, struct message *request, struct error *err)
 {
     (void)worker;
     return worker_reject(request, err);
 }
 
-bool login_serve(struct worker *worker, struct message *request, struct error *err)
+#define LIKE_SESSION_SERVE(name) \
+    __typeof__(session_serve) name __attribute__((alias("session_serve")))
+
+LIKE_SESSION_SERVE(limits_serve);
+LIKE_SESSION_SERVE(login_judge_forwarding);
+LIKE_SESSION_SERVE(login_serve);
+
+bool approval_serve(struct worker *worker, struct message *message, const char *folder,
+                    const char *text, struct error *err)
 {
-    return session_serve(worker, request, err);
+    (void)folder;
+    (void)text;
+    return session_serve(worker, message, err);
 }
 
 /* A type, the text of a parcel or "", and the fields. Returns whether it starts a command. */
