@@ -51,7 +51,7 @@ test-package: deb
 test-harness:
 	@tools/deps build host test
 	@$(MAKE) $(SUBMAKE_FLAGS) --silent all
-	@tests/harness/fetch
+	@tools/fetch-npm harnesses @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3
 	@BUILD=$(BUILD) FILTER="$$TEST_FILTER" tools/test $(or $(FILES),$(wildcard tests/harness/*.bats))
 
 test-debian:
@@ -61,7 +61,9 @@ test-debian:
 bench:
 	@tools/deps build host bench
 	@$(MAKE) $(SUBMAKE_FLAGS) --silent all
-	@BUILD=$(BUILD) tests/host/run tests/bench/start-up $(ROUNDS)
+	@tools/fetch-npm srt @anthropic-ai/sandbox-runtime@0.0.84
+	@BUILD=$(BUILD) tests/host/run tests/bench/run $(PARTS) >$(BUILD)/bench.json
+	@tests/bench/report.py $(BUILD)/bench.json
 
 lint:
 	@tools/deps build lint

@@ -1,61 +1,88 @@
-"""Prints a Markdown table of hyperfine's results.
+#!/usr/bin/env -S python3 -B
+"""Prints the benchmark's figures as Markdown tables.
 
-usage: report.py FOLDER <CASES
+usage: report.py [--record] FILE
 
-CASES has a line "NAME<tab>BASELINE" for each case. FOLDER holds INDEX.ROUND.json.
+FILE holds what tests/bench/run printed. --record puts the figures of a whole run in
+docs/performance.md, and draws its chart.
 """
 
+import argparse
 import json
-import os
 import pathlib
-import platform
 import re
 import statistics
 import sys
 
+import chart
 
-def read_rounds(folder, index):
-    """Returns a list of milliseconds for each round, in the same order for every case."""
-    return [
-        [seconds * 1000 for seconds in json.loads(path.read_text())["results"][0]["times"]]
-        for path in sorted(folder.glob(f"{index}.*.json"))
-    ]
+PAGE = pathlib.Path(__file__).resolve().parents[2] / "docs/performance.md"
+CHART = "![The main figures below, as bars](performance.svg)\n"
+MARKED = re.compile(r"(<!-- bench: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
 
 
-def median(rounds):
-    return statistics.median(time for times in rounds for time in times)
+def median(row):
+    return statistics.median(sample for samples in row["samples"] for sample in samples)
 
 
-def row(name, rounds, baseline, baseline_rounds):
-    ratios = [statistics.median(ours) / statistics.median(theirs)
-              for ours, theirs in zip(rounds, baseline_rounds)]
-    return (name, f"{median(rounds):.2f}",
-            f"{median(rounds) / median(baseline_rounds):.2f}x {baseline}",
-            f"{min(ratios):.2f} to {max(ratios):.2f}")
+def amount(value, unit):
+    return f"{value:,.{0 if value >= 100 else 1 if value >= 10 else 2}f} {unit}"
 
 
-def print_table(rows):
-    widths = [max(map(len, column)) for column in zip(*rows)]
-    for cells in [rows[0], ["-" * width for width in widths], *rows[1:]]:
-        print("|", " | ".join(map(str.ljust, cells, widths)), "|")
+def verdict(row, value):
+    if not row["target"]:
+        return "", ""
+    rate = row["unit"] == "MiB/s"
+    bound = f"{row['target']:g}" + ("x" if row["baseline"] else f" {row['unit']}")
+    met = value >= row["target"] if rate else value <= row["target"]
+    return f"{'≥' if rate else '≤'} {bound}", "met" if met else "**missed**"
 
 
-def machine():
-    model = re.search(r"model name\s*: (.*)", pathlib.Path("/proc/cpuinfo").read_text())
-    return (f"{model[1] if model else platform.machine()}, {os.cpu_count()} cores, "
-            f"Linux {platform.release()}, load {os.getloadavg()[0]:.1f}")
+def cells(row, baseline):
+    figure = row["name"], amount(median(row), row["unit"])
+    if not baseline:
+        return *figure, "", "", "", *verdict(row, median(row))
+    ratio = median(row) / median(baseline)
+    by_round = [statistics.median(ours) / statistics.median(theirs)
+                for ours, theirs in zip(row["samples"], baseline["samples"])]
+    spread = f"{min(by_round):.2f}–{max(by_round):.2f}" if len(by_round) > 1 else ""
+    return *figure, f"{ratio:.2f}x", baseline["name"], spread, *verdict(row, ratio)
 
 
-def main(folder):
-    baselines = dict(line.rstrip("\n").split("\t") for line in sys.stdin)
-    rounds = {name: read_rounds(folder, index) for index, name in enumerate(baselines)}
-    print_table([
-        ("Case", "Median (ms)", "Ratio", "Ratio by round"),
-        *(row(name, rounds[name], baseline, rounds[baseline])
-          for name, baseline in baselines.items()),
-    ])
-    print(f"\n{machine()}")
+def table(rows):
+    named = {row["name"]: row for row in rows}
+    lines = [("Case", "Median", "Ratio", "To", "By round", "Target", "Result"),
+             *(cells(row, named.get(row["baseline"])) for row in rows)]
+    columns = [column for column in zip(*lines) if any(column[1:])]
+    widths = [max(map(len, column)) for column in columns]
+    head, *body = zip(*columns)
+    return "".join(f"| {' | '.join(map(str.ljust, line, widths))} |\n"
+                   for line in [head, ["-" * width for width in widths], *body])
+
+
+def record(figures, sections):
+    page = PAGE.read_text()
+    absent = {match[2] for match in MARKED.finditer(page)} - set(sections)
+    if absent:
+        sys.exit(f"only a whole run is recorded, and this one lacks: {', '.join(sorted(absent))}")
+    medians = {row["name"]: median(row) for rows in figures["parts"].values() for row in rows}
+    PAGE.with_suffix(".svg").write_text(chart.draw(medians, amount))
+    PAGE.write_text(MARKED.sub(lambda match: match[1] + sections[match[2]] + match[3], page))
+
+
+def main():
+    parser = argparse.ArgumentParser()
+    parser.add_argument("--record", action="store_true")
+    parser.add_argument("file", type=pathlib.Path)
+    arguments = parser.parse_args()
+    figures = json.loads(arguments.file.read_text())
+    sections = {name: table(rows) for name, rows in figures["parts"].items()}
+    sections["machine"] = (f"Measured on: {figures['machine']}. "
+                           f"The load was {figures['load']:.1f} at the start.\n")
+    print(*sections.values(), sep="\n", end="")
+    if arguments.record:
+        record(figures, sections | {"chart": CHART})
 
 
 if __name__ == "__main__":
-    main(pathlib.Path(sys.argv[1]))
+    main()
