@@ -38,6 +38,6 @@ struct stop listings_enter(struct listings *listings, struct stop *parent, struc
 /* Fills in the stop's listing, unless that is done. */
 void listings_read(struct listings *listings, struct stop *stop);
 
-/* An O_PATH descriptor that lasts until the stop is left; or -1, with errno. */
+/* A descriptor that lasts until the stop is left; or -1, with errno. */
 int stop_descriptor(struct stop *stop);
 void stop_leave(struct stop *stop);
