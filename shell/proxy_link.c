@@ -161,23 +161,32 @@ static bool send_policy(const struct proxy_link *link)
                                 : proxy_send_policy(link->control, link->policy);
 }
 
-static bool start(struct proxy_link *link, mask_values *masked, struct error *err)
+static bool launch(struct proxy_link *link, struct error *err)
 {
     if (++link->starts > START_LIMIT)
         return error_set(err, "%s keeps ending; run the command again", link->program);
     if (!open_control(link, err))
         return false;
-    if (!send_policy(link) || (link->real && !send_values(link)))
-        return explain(link, err);
-    return !link->real || hear_answers(link, masked, err);
+    return (send_policy(link) && (!link->real || send_values(link))) || explain(link, err);
 }
 
-bool proxy_link_mask(struct proxy_link *link, const mask_values *real, const char *seed,
-                     mask_values *masked, struct error *err)
+static bool start(struct proxy_link *link, struct error *err)
+{
+    return launch(link, err) && (!link->real || hear_answers(link, NULL, err));
+}
+
+bool proxy_link_order_masks(struct proxy_link *link, const mask_values *real, const char *seed,
+                            struct error *err)
 {
     link->seed = seed;
     link->real = real;
-    bool good = start(link, masked, err);
+    return launch(link, err);
+}
+
+bool proxy_link_collect_masks(struct proxy_link *link, mask_values *masked, struct error *err)
+{
+    bool good = hear_answers(link, masked, err);
+
     link->masked = *masked;
     VEC_EACH (warning, &link->warnings)
         log_line("%s", *warning);
@@ -254,7 +263,7 @@ static bool hand_over_listeners(struct proxy_link *link, struct error *err)
     /* Before it serves, as it would take a waiting connection first. */
     if (link->outdated) {
         proxy_link_stop(link);
-        if (!start(link, NULL, err))
+        if (!start(link, err))
             return false;
     }
     VEC_EACH (listener, &link->listeners)
@@ -289,7 +298,7 @@ static bool answer_connection(struct proxy_link *link)
 
     /* One that started early may have ended since. */
     proxy_link_hear(link);
-    if ((link->control >= 0 || start(link, NULL, &err)) && hand_over_listeners(link, &err))
+    if ((link->control >= 0 || start(link, &err)) && hand_over_listeners(link, &err))
         return true;
     link->announce(link->owner,
                    arena_printf(link->arena, "this session has no network: %s", err.text));

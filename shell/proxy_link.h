@@ -46,9 +46,12 @@ struct proxy_link {
 void proxy_link_init(struct proxy_link *link, struct arena *arena, const struct policy *policy,
                      const struct caller *caller, const char *session);
 
-/* Starts the proxy, and prints its warnings. It keeps `real`. */
-bool proxy_link_mask(struct proxy_link *link, const mask_values *real, const char *seed,
-                     mask_values *masked, struct error *err);
+/* Starts the proxy, and keeps `real`. */
+bool proxy_link_order_masks(struct proxy_link *link, const mask_values *real, const char *seed,
+                            struct error *err);
+
+/* Waits for its answers, and prints its warnings. */
+bool proxy_link_collect_masks(struct proxy_link *link, mask_values *masked, struct error *err);
 
 /* Packs the outcome of that for a later command, which unpacks it. Both fail with errno. */
 int proxy_link_recite(const struct proxy_link *link);

@@ -9,6 +9,7 @@
 enum {
     VERSION = 2,
     TRUSTED_CERTIFICATE = 2,
+    HEADER_SIZE = 12,
     DATE_SIZE = 8,
     DIGEST_SIZE = 20,
     ENTRY_OVERHEAD = 64,
@@ -42,22 +43,23 @@ static char *put_entry(char *at, struct arena *arena, const char *pem, size_t in
     return mempcpy(at, bytes, (size_t)length);
 }
 
-const char *java_store_make(struct arena *arena, const string_list *certificates, size_t *size)
+void java_store_add(struct java_store *store, struct arena *arena, const string_list *certificates)
 {
-    size_t room = ENTRY_OVERHEAD;
-    size_t count = 0;
+    size_t used = store->size ? store->size - DIGEST_SIZE : HEADER_SIZE;
+    size_t needed = used + DIGEST_SIZE;
 
     VEC_EACH (pem, certificates)
-        room += strlen(*pem) + ENTRY_OVERHEAD;
-    char *store = arena_alloc(arena, room);
-    char *count_at = put_number(put_number(store, MAGIC), VERSION);
-    char *end = put_number(count_at, 0);
+        needed += strlen(*pem) + ENTRY_OVERHEAD;
+    if (needed > store->room) {
+        char *bytes = arena_alloc(arena, store->room = needed);
+        store->bytes = store->bytes ? memcpy(bytes, store->bytes, used) : bytes;
+    }
+    char *end = store->bytes + used;
     VEC_EACH (pem, certificates) {
-        char *next = put_entry(end, arena, *pem, count);
-        count += next != end;
+        char *next = put_entry(end, arena, *pem, store->count);
+        store->count += next != end;
         end = next;
     }
-    put_number(count_at, count);
-    *size = (size_t)(end - store) + DIGEST_SIZE;
-    return store;
+    put_number(put_number(put_number(store->bytes, MAGIC), VERSION), store->count);
+    store->size = (size_t)(end - store->bytes) + DIGEST_SIZE;
 }

@@ -4,7 +4,15 @@
 #include "lib/base/arena.h"
 
 /*
- * Returns a store in the JKS format, from one PEM certificate an item. It has no password, and so
- * no digest: Java checks that only when it is given a password.
+ * A store in the JKS format. It has no password, and so no digest: Java checks that only when it
+ * is given a password. Ready when zeroed.
  */
-const char *java_store_make(struct arena *arena, const string_list *certificates, size_t *size);
+struct java_store {
+    char *bytes;
+    size_t size;
+    size_t room;
+    size_t count;
+};
+
+/* Takes one PEM certificate an item. */
+void java_store_add(struct java_store *store, struct arena *arena, const string_list *certificates);

@@ -38,6 +38,18 @@ static void gather_variables(struct builder *builder)
     }
 }
 
+/* The roots are read while the proxy starts. */
+static void fetch_masks(struct builder *builder, const struct masker *masker)
+{
+    struct masking *masking = builder->masking;
+
+    builder->failed = !masker->order(masker->owner, &masking->real, &masking->joins, builder->err);
+    if (builder->failed)
+        return;
+    trust_read_roots(builder);
+    builder->failed |= !masker->collect(masker->owner, &masking->masked, builder->err);
+}
+
 void masks_add(struct builder *builder)
 {
     const struct policy *policy = builder->policy;
@@ -53,8 +65,7 @@ void masks_add(struct builder *builder)
     /* Root's store may have a value where the caller has none. */
     bool needed = masking->real.count || policy->tls_terminate.on || policy->enrolled;
     if (masker && needed && !builder->failed)
-        builder->failed =
-            !masker->mask(masker->owner, &masking->real, &masking->masked, builder->err);
+        fetch_masks(builder, masker);
     masks_hide_files(builder);
     trust_add_files(builder);
 }

@@ -1,6 +1,7 @@
 /* What masks.c, masks_files.c, masks_logins.c and trust.c share. Private to lib/plan. */
 #pragma once
 
+#include "lib/credentials/java_store.h"
 #include "lib/plan/builder.h"
 #include "lib/plan/masker.h"
 
@@ -28,8 +29,11 @@ struct masking {
     struct plan denials; /* its steps tell what policy hides, which no mask may show */
     VEC(struct masked_file) files;
     VEC(struct git_login) logins;
-    const char *java_store;
-    size_t java_store_size;
+    bool joins; /* the session has the files of trust already, so their content is not needed */
+    const char *system_bundle; /* its path, or NULL */
+    string_list roots;         /* each certificate, in PEM */
+    struct java_store java_store;
+    bool intercepts; /* the proxy has an authority */
 };
 
 /* Adds a value for the proxy. */
@@ -52,5 +56,6 @@ void masks_gather_logins(struct builder *builder);
 void masks_set_logins(struct builder *builder);
 
 void trust_gather(struct builder *builder);
+void trust_read_roots(struct builder *builder);
 void trust_add_files(struct builder *builder);
 void trust_set_variables(struct builder *builder);

@@ -210,6 +210,6 @@ void masks_cover(struct builder *builder)
             step->closed = false;
         }
     }
-    if (masking->java_store)
-        step_of(builder, TRUST_JAVA_STORE)->size = masking->java_store_size;
+    if (masking->intercepts)
+        step_of(builder, TRUST_JAVA_STORE)->size = masking->java_store.size;
 }

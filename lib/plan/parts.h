@@ -49,6 +49,13 @@ void caches_set_variables(struct builder *builder);
 
 /* protected.c: the names that tools outside would run or obey. */
 void protected_add(struct builder *builder);
+/* Those of a project's names that exist in `folder`. */
+void protected_add_existing(struct builder *builder, const char *folder);
+
+/* nested.c: protects the repositories below `folder`, down to `depth`. */
+void nested_protect(struct builder *builder, const char *folder, long depth);
+/* The same down to protectDepth, where the session's survey stands in for a long search. */
+void nested_protect_project(struct builder *builder, const char *root);
 
 /* git.c */
 void git_grant(struct builder *builder);

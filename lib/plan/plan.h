@@ -3,6 +3,7 @@
 
 #include "lib/base/error.h"
 #include "lib/plan/placeholder.h"
+#include "lib/plan/survey.h"
 #include "lib/policy/policy.h"
 
 #include <stdint.h>
@@ -69,8 +70,9 @@ struct caller {
     const char *self;      /* sbxsh itself, and the folder of its other programs */
     const char *programs;
     string_list environment;
-    bool dry_run;                /* makes no folder, but plans as if it had */
-    const struct masker *masker; /* NULL to plan with no proxy: what is masked is then denied */
+    bool dry_run;                    /* makes no folder, but plans as if it had */
+    const struct masker *masker;     /* NULL to plan with no proxy: what is masked is then denied */
+    const struct surveyor *surveyor; /* NULL to plan with no session */
 };
 
 struct plan {
@@ -79,6 +81,7 @@ struct plan {
     string_list secrets;
     string_list granted; /* paths to be reached also through a folder that cannot be listed */
     VEC(struct restriction) restrictions;
+    struct survey survey;     /* of the long searches that were made for this plan */
     const char *workspace;    /* NULL if none is writable */
     const char *anchor;       /* the workspace, writable or not; known before anything is masked */
     const char *spool;        /* the host's /tmp, if a private one stands in its place; else NULL */

@@ -91,8 +91,6 @@ static bool is_claude_name(const char *name)
     return false;
 }
 
-static void protect_nested(struct builder *builder, const char *folder, long depth);
-
 /*
  * .claude is read-only as a whole, but for the other folders that it has, such as worktrees. So
  * its names need no placeholders, and the harness outside can save them while a command runs.
@@ -118,7 +116,7 @@ static void protect_claude(struct builder *builder, const char *folder, bool hol
             builder_add(builder, (struct rule){.kind = RULE_UNSEAL, .path = *path, .reason = TOOL});
     /* The harness's worktrees lie one deeper than repositories are looked for by default. */
     if (hold && builder->policy->protect_depth.value > 0)
-        protect_nested(builder, path_join(builder->arena, claude, "worktrees"), 1);
+        nested_protect(builder, path_join(builder->arena, claude, "worktrees"), 1);
 }
 
 /* npm would pack an empty file, and passes over a socket. git warns of one for .gitmodules. */
@@ -177,22 +175,9 @@ static void protect_bare_markers(struct builder *builder, const char *folder)
         builder_protect(builder, path_join(builder->arena, folder, "hooks"), BARE);
 }
 
-/* Repositories below `folder`. node_modules holds thousands of folders and no checkouts. */
-static void protect_nested(struct builder *builder, const char *folder, long depth)
+void protected_add_existing(struct builder *builder, const char *folder)
 {
-    struct stat info;
-
-    /* On most file systems two links mean that a folder has no subfolder. */
-    if (depth <= 0 || (stat(folder, &info) == 0 && info.st_nlink == 2))
-        return;
-    string_list folders = builder_list(builder, folder, DT_DIR);
-    VEC_EACH (path, &folders) {
-        if (!strcmp(path_name(*path), ".git") || !strcmp(path_name(*path), "node_modules"))
-            continue;
-        if (git_protect(builder, *path))
-            protect_names(builder, *path, HOLD_NONE);
-        protect_nested(builder, *path, depth - 1);
-    }
+    protect_names(builder, folder, HOLD_NONE);
 }
 
 /* The folders above matter where they are writable too, or a protected name may lead to ours. */
@@ -268,7 +253,7 @@ void protected_add(struct builder *builder)
         const char *folder = grant->found.path;
         if (grant->project) {
             protect_project(builder, folder);
-            protect_nested(builder, folder, builder->policy->protect_depth.value);
+            nested_protect_project(builder, folder);
             current_done |= !strcmp(folder, current);
         } else if (grant_writes(grant) && strcmp(folder, builder->cache) != 0 &&
                    strcmp(folder, builder->project) != 0) {

@@ -46,3 +46,9 @@ void plan_transfer(struct codec *codec, struct plan *plan)
     plan->names_git = codec_number(codec, plan->names_git, true);
     plan->folder = codec_text(codec, plan->folder);
 }
+
+void survey_transfer(struct codec *codec, struct survey *survey)
+{
+    codec_texts(codec, &survey->roots);
+    codec_texts(codec, &survey->repositories);
+}

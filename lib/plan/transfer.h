@@ -6,3 +6,5 @@
 
 /* Leaves out what follows from the policy alone, which the session has already. */
 void plan_transfer(struct codec *codec, struct plan *plan);
+
+void survey_transfer(struct codec *codec, struct survey *survey);

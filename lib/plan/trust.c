@@ -1,13 +1,13 @@
 /* Has the programs inside trust the proxy's certificate authority, beside all that they did. */
 #include "lib/base/io.h"
 #include "lib/base/variables.h"
-#include "lib/credentials/java_store.h"
 #include "lib/plan/masks.h"
 #include "lib/plan/parts.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
+#include <unistd.h>
 
 #define CERTIFICATE_START "-----BEGIN CERTIFICATE-----"
 #define CERTIFICATE_END "-----END CERTIFICATE-----"
@@ -73,33 +73,45 @@ void trust_gather(struct builder *builder)
         gather_file(builder, VALUE_ROOTS, entry);
 }
 
-struct bundle {
-    string_list paths;
-    string_list certificates;
-};
-
 /* Only certificates: such a file may also hold a key, and may be one that is hidden inside. */
-static void add_certificates(struct arena *arena, struct bundle *bundle, const char *text)
+static void add_certificates(struct arena *arena, string_list *certificates, const char *text)
 {
     for (const char *end; (text = strstr(text, CERTIFICATE_START)) &&
                           (end = strstr(text + strlen(CERTIFICATE_START), "-----"));
          text = end)
         if (!strncmp(end, CERTIFICATE_END, strlen(CERTIFICATE_END)))
-            VEC_PUSH(arena, &bundle->certificates,
+            VEC_PUSH(arena, certificates,
                      arena_strndup(arena, text, (size_t)(end - text) + strlen(CERTIFICATE_END)));
 }
 
-static bool add_file(struct arena *arena, struct bundle *bundle, const char *path)
+static void add_file(struct builder *builder, string_list *seen, const char *path)
 {
-    VEC_EACH (known, &bundle->paths)
-        if (!strcmp(*known, path))
-            return true;
-    const char *text = io_read_file(arena, AT_FDCWD, path, PROXY_FILE_LIMIT, NULL);
-    if (!text)
-        return false;
-    VEC_PUSH(arena, &bundle->paths, path);
-    add_certificates(arena, bundle, text);
-    return true;
+    if (!path || !builder_first_time(builder, seen, path))
+        return;
+    const char *text = io_read_file(builder->arena, AT_FDCWD, path, PROXY_FILE_LIMIT, NULL);
+    if (text)
+        add_certificates(builder->arena, &builder->masking->roots, text);
+}
+
+void trust_read_roots(struct builder *builder)
+{
+    struct masking *masking = builder->masking;
+    string_list seen = {0};
+
+    if (!builder->policy->tls_terminate.on)
+        return;
+    for (size_t i = 0; !masking->system_bundle && i < COUNT_OF(system_bundles); i++)
+        if (access(system_bundles[i], R_OK) == 0)
+            masking->system_bundle = system_bundles[i];
+    if (masking->joins)
+        return;
+    add_file(builder, &seen, masking->system_bundle);
+    /* Hosts that are not intercepted show their own certificates. */
+    VEC_EACH (entry, &builder->policy->tls.extra_ca_certs)
+        add_file(builder, &seen, masks_locate(builder, entry->text, &entry->origin));
+    for (size_t i = 0; i < COUNT_OF(bundle_variables); i++)
+        add_file(builder, &seen, builder_variable(builder, bundle_variables[i]));
+    java_store_add(&masking->java_store, builder->arena, &masking->roots);
 }
 
 static const char *join_lines(struct arena *arena, const string_list *lines)
@@ -124,45 +136,28 @@ static void add_own(struct builder *builder, const char *path, const char *text)
                                        .text = text});
 }
 
-/* The copy is for programs that read no variable, such as wget, and for `env -i`. */
-static void add_system(struct builder *builder, struct bundle *bundle, const char *authority)
-{
-    struct resolved found;
-
-    for (size_t i = 0; i < COUNT_OF(system_bundles); i++) {
-        if (!add_file(builder->arena, bundle, system_bundles[i]))
-            continue;
-        if (resolve_path(&found, builder->arena, system_bundles[i]))
-            builder_add(builder,
-                        (struct rule){.kind = RULE_COPY,
-                                      .path = found.path,
-                                      .text = arena_printf(builder->arena, "\n%s", authority)});
-        return;
-    }
-}
-
 void trust_add_files(struct builder *builder)
 {
     const char *authority = masks_answer(builder, VALUE_CA, "");
     struct masking *masking = builder->masking;
     struct arena *arena = builder->arena;
-    struct bundle bundle = {0};
+    string_list bundle = {0};
+    struct resolved found;
 
     if (!authority)
         return;
+    /* The copy is for programs that read no variable, such as wget, and for `env -i`. */
+    if (masking->system_bundle && resolve_path(&found, arena, masking->system_bundle))
+        builder_add(builder, (struct rule){.kind = RULE_COPY,
+                                           .path = found.path,
+                                           .text = arena_printf(arena, "\n%s", authority)});
     add_certificates(arena, &bundle, authority);
-    add_system(builder, &bundle, authority);
-    /* Hosts that are not intercepted show their own certificates. */
-    VEC_EACH (entry, &builder->policy->tls.extra_ca_certs)
-        add_file(arena, &bundle, masks_locate(builder, entry->text, &entry->origin));
-    for (size_t i = 0; i < COUNT_OF(bundle_variables); i++) {
-        const char *path = builder_variable(builder, bundle_variables[i]);
-        if (path)
-            add_file(arena, &bundle, path);
-    }
-    add_own(builder, TRUST_BUNDLE, join_lines(arena, &bundle.certificates));
-    masking->java_store = java_store_make(arena, &bundle.certificates, &masking->java_store_size);
-    add_own(builder, TRUST_JAVA_STORE, masking->java_store);
+    java_store_add(&masking->java_store, arena, &bundle);
+    VEC_EACH (root, &masking->roots)
+        VEC_PUSH(arena, &bundle, *root);
+    add_own(builder, TRUST_BUNDLE, join_lines(arena, &bundle));
+    add_own(builder, TRUST_JAVA_STORE, masking->java_store.bytes);
+    masking->intercepts = true;
 }
 
 void trust_set_variables(struct builder *builder)
@@ -170,7 +165,7 @@ void trust_set_variables(struct builder *builder)
     string_list *variables = &builder->plan->environment;
     const char *options = variables_get(variables, "JAVA_TOOL_OPTIONS");
 
-    if (!builder->masking->java_store)
+    if (!builder->masking->intercepts)
         return;
     for (size_t i = 0; i < COUNT_OF(bundle_variables); i++)
         variables_set(variables, builder->arena, bundle_variables[i], TRUST_BUNDLE);

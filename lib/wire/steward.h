@@ -14,7 +14,9 @@ enum steward_message {
                             commands, whether it is stale, whether it is isolated */
 
     STEWARD_ASK_MASKS,
-    STEWARD_MASKS,   /* a parcel: the proxy's answers and warnings, as proxy_link_recite has them */
+    STEWARD_MASKS, /* a parcel: the proxy's answers and warnings, as proxy_link_recite has them */
+    STEWARD_ASK_SURVEY,
+    STEWARD_SURVEY,  /* a parcel: the founder's, from survey_transfer */
     STEWARD_POLICY,  /* text: the login's ticket, or ""; a parcel from policy_encode */
     STEWARD_JOIN,    /* a socket that holds a request for the keeper; see keeper.h */
     STEWARD_WELCOME, /* text: the session's id */

@@ -7,6 +7,7 @@
 #include "lib/base/text.h"
 #include "lib/base/variables.h"
 #include "lib/plan/resolve.h"
+#include "lib/plan/transfer.h"
 #include "lib/policy/encoding.h"
 #include "lib/wire/daemon.h"
 #include "lib/wire/parcel.h"
@@ -106,27 +107,58 @@ static bool lose(struct session *session, struct error *err)
                      session->berth.socket);
 }
 
-static bool ask_masks(struct session *session, mask_values *masked, struct error *err)
+/* Returns the parcel that the steward answers with, or -1. */
+static int ask(struct session *session, enum steward_message question, struct error *err)
 {
     struct message message;
 
-    message_start(&message, STEWARD_ASK_MASKS);
-    if (!message_send(session->steward, &message, 0) || !await(session, &message, PATIENCE_MS))
-        return lose(session, err);
-    AUTO_CLOSE int parcel = message.fd;
-    return proxy_link_recall(masked, session->arena, parcel) ||
-           error_set(err, "cannot read the session's masks: %m");
+    message_start(&message, question);
+    if (message_send(session->steward, &message, 0) && await(session, &message, PATIENCE_MS) &&
+        message.fd >= 0)
+        return message.fd;
+    lose(session, err);
+    return -1;
 }
 
-static bool mask(void *owner, const mask_values *real, mask_values *masked, struct error *err)
+static bool order_masks(void *owner, const mask_values *real, bool *joins, struct error *err)
 {
     struct session *session = owner;
     const char *seed;
 
     if (!take_berth(session, real, &seed, err))
         return false;
-    return session->joins ? ask_masks(session, masked, err)
-                          : proxy_link_mask(&session->proxy, real, seed, masked, err);
+    *joins = session->joins;
+    return session->joins || proxy_link_order_masks(&session->proxy, real, seed, err);
+}
+
+static bool collect_masks(void *owner, mask_values *masked, struct error *err)
+{
+    struct session *session = owner;
+
+    if (!session->joins)
+        return proxy_link_collect_masks(&session->proxy, masked, err);
+    AUTO_CLOSE int parcel = ask(session, STEWARD_ASK_MASKS, err);
+    return parcel >= 0 && (proxy_link_recall(masked, session->arena, parcel) ||
+                           error_set(err, "cannot read the session's masks: %m"));
+}
+
+static bool recall_survey(void *owner, struct survey *survey, struct error *err)
+{
+    struct session *session = owner;
+    struct codec codec = {.arena = session->arena};
+
+    if (!session->placed && !take_berth(session, NULL, NULL, err))
+        return false;
+    if (!session->joins)
+        return true;
+    AUTO_CLOSE int parcel = ask(session, STEWARD_ASK_SURVEY, err);
+    if (parcel < 0)
+        return false;
+    codec.in = parcel_read(session->arena, parcel, INT32_MAX, NULL);
+    if (codec.in)
+        survey_transfer(&codec, survey);
+    return (codec.in && !codec.broken) ||
+           error_set(err, "cannot read the session's list of repositories; see sbxctl sessions");
 }
 
 /* The plan's /tmp is in memory unless its step names a folder. */
@@ -149,7 +181,9 @@ bool session_find(struct session *session, struct error *err)
     session->steward = session->listener = -1;
     session->placed = session->joins = session->leaving = session->lost = false;
     session->berth = (struct berth){0};
-    session->masker = (struct masker){session, mask, mask_helper_ask};
+    session->masker = (struct masker){session, order_masks, collect_masks, mask_helper_ask};
+    session->surveyor = (struct surveyor){session, recall_survey};
+    caller->surveyor = &session->surveyor;
     caller->masker = &session->masker;
     proxy_link_init(&session->proxy, session->arena, session->policy, caller, session->id);
     prepare_home(session);

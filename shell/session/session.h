@@ -40,6 +40,7 @@ struct session {
     bool leaving;
     bool lost; /* the session ended under us, and all must be tried again */
     struct masker masker;
+    struct surveyor surveyor;
     struct proxy_link proxy;
     string_list hints;
 };

@@ -1,6 +1,7 @@
 #include "shell/session/steward.h"
 
 #include "lib/base/io.h"
+#include "lib/plan/transfer.h"
 #include "lib/wire/keeper.h"
 #include "lib/wire/parcel.h"
 #include "lib/wire/steward.h"
@@ -107,14 +108,31 @@ static bool describe(const struct steward *steward, int socket)
     return message_send(socket, &message, MSG_DONTWAIT);
 }
 
+static bool hand_parcel(int socket, enum steward_message type, int parcel)
+{
+    struct message message;
+
+    message_start(&message, type);
+    message.fd = parcel;
+    return parcel >= 0 && message_send(socket, &message, MSG_DONTWAIT);
+}
+
 static bool recite_masks(const struct steward *steward, int socket)
 {
     AUTO_CLOSE int parcel = proxy_link_recite(steward->proxy);
-    struct message message;
 
-    message_start(&message, STEWARD_MASKS);
-    message.fd = parcel;
-    return parcel >= 0 && message_send(socket, &message, MSG_DONTWAIT);
+    return hand_parcel(socket, STEWARD_MASKS, parcel);
+}
+
+static bool recite_survey(const struct steward *steward, int socket)
+{
+    struct arena arena = {0};
+    struct codec codec = {.arena = &arena};
+
+    survey_transfer(&codec, &steward->session->command->plan.survey);
+    AUTO_CLOSE int parcel = parcel_make(codec.out.items, codec.out.count);
+    arena_free(&arena);
+    return hand_parcel(socket, STEWARD_SURVEY, parcel);
 }
 
 /* The proxy has a command's host rules before the keeper has the command. */
@@ -151,6 +169,8 @@ static bool obey(struct steward *steward, struct guest *guest, struct message *m
         return true;
     case STEWARD_ASK_MASKS:
         return recite_masks(steward, guest->fd);
+    case STEWARD_ASK_SURVEY:
+        return recite_survey(steward, guest->fd);
     case STEWARD_POLICY:
         return take_policy(steward, message);
     case STEWARD_JOIN:

@@ -235,6 +235,28 @@ covered() {
     S 'rm -rf one'
 }
 
+@test "a long search for repositories is made once a session, and its finds stay protected" {
+    mkdir -p packages/{1..40} && make_repo packages/one
+    S 'sleep 60 &>/dev/null &'
+    strace -y -e trace=getdents64 -o "$OUTSIDE/calls" sbxsh -c true
+    assert_has "$(<"$OUTSIDE/calls")" "$REPO>"
+    refute_has "$(<"$OUTSIDE/calls")" "$REPO/packages>"
+    S 'touch packages/one/file'
+    refused 'touch packages/one/.git/hooks/x' 'mv packages/one packages/other'
+    mv packages/one packages/moved
+    refused 'touch packages/moved/.git/hooks/x'
+    make_repo packages/two
+    end_sessions
+    refused 'touch packages/two/.git/hooks/x'
+}
+
+@test "a short search finds a repository that is newer than the session" {
+    S 'sleep 60 &>/dev/null &'
+    make_repo one
+    S 'touch one/file'
+    refused 'touch one/.git/hooks/x'
+}
+
 @test "starting in a protected folder grants nothing" {
     mkdir -p .claude/commands/sub .vscode .claude/worktrees/task
     for folder in .git/hooks .claude .claude/commands/sub .vscode; do

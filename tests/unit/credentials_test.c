@@ -93,6 +93,21 @@ TEST(ghs_token_is_that_of_the_active_account_on_github)
     CHECK_TEXT(login_field(unit_arena(), "password_x=no\npassword=a=b\n", "password"), "a=b");
 }
 
+TEST(javas_store_is_the_same_in_one_step_or_two)
+{
+    const char *pems[] = {"-----BEGIN CERTIFICATE-----\nYWJj\n-----END CERTIFICATE-----",
+                          "-----BEGIN CERTIFICATE-----\nZGVm\n-----END CERTIFICATE-----"};
+    struct java_store whole = {0};
+    struct java_store parts = {0};
+
+    java_store_add(&whole, unit_arena(), &(string_list){pems, 2, 2});
+    java_store_add(&parts, unit_arena(), &(string_list){pems, 1, 1});
+    java_store_add(&parts, unit_arena(), &(string_list){pems + 1, 1, 1});
+    CU_ASSERT_EQUAL(parts.count, 2);
+    CU_ASSERT_EQUAL_FATAL(parts.size, whole.size);
+    CU_ASSERT_EQUAL(memcmp(parts.bytes, whole.bytes, whole.size), 0);
+}
+
 TEST(javas_store_holds_each_certificate_that_decodes)
 {
     const char *pems[] = {"-----BEGIN CERTIFICATE-----\n!\n-----END CERTIFICATE-----",
@@ -100,9 +115,9 @@ TEST(javas_store_holds_each_certificate_that_decodes)
     const char wanted[] = "\xfe\xed\xfe\xed\0\0\0\2\0\0\0\1"
                           "\0\0\0\2\0\5root0\0\0\0\0\0\0\0\0\0\5X.509\0\0\0\3"
                           "abc";
-    size_t size;
-    const char *store = java_store_make(unit_arena(), &(string_list){pems, 2, 2}, &size);
+    struct java_store store = {0};
 
-    CU_ASSERT_EQUAL_FATAL(size, sizeof(wanted) - 1 + 20);
-    CU_ASSERT_EQUAL(memcmp(store, wanted, sizeof(wanted)), 0);
+    java_store_add(&store, unit_arena(), &(string_list){pems, 2, 2});
+    CU_ASSERT_EQUAL_FATAL(store.size, sizeof(wanted) - 1 + 20);
+    CU_ASSERT_EQUAL(memcmp(store.bytes, wanted, sizeof(wanted)), 0);
 }

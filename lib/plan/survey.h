@@ -1,0 +1,16 @@
+/* The outcome of a long search for nested repositories, which a session makes only once. */
+#pragma once
+
+#include "lib/base/arena.h"
+#include "lib/base/error.h"
+
+struct survey {
+    string_list roots;        /* the working folders that were searched */
+    string_list repositories; /* what was found in any of them */
+};
+
+struct surveyor {
+    void *owner;
+    /* Gives the survey of the session that the command joins. A founder's stays empty. */
+    bool (*recall)(void *owner, struct survey *survey, struct error *err);
+};
