@@ -112,7 +112,7 @@ static void try_addresses(struct attempt *attempt)
         finish(attempt);
 }
 
-static void on_resolved(int result, struct evutil_addrinfo *answer, void *data)
+static void on_resolved(int result, const struct evutil_addrinfo *answer, void *data)
 {
     struct attempt *attempt = data;
     struct in6_addr address;
@@ -120,8 +120,6 @@ static void on_resolved(int result, struct evutil_addrinfo *answer, void *data)
     for (const struct evutil_addrinfo *each = answer; each; each = each->ai_next)
         if (socket_address_read(each->ai_addr, &address, NULL))
             VEC_PUSH(&attempt->arena, &attempt->addresses, address);
-    if (answer)
-        evutil_freeaddrinfo(answer);
     if (attempt->addresses.count)
         try_addresses(attempt);
     else if (result == EVUTIL_EAI_NONAME)

@@ -1,8 +1,23 @@
 #include "proxy/resolver.h"
 
+#include "lib/base/arena.h"
 #include "proxy/memory.h"
 
+#include <string.h>
 #include <sys/stat.h>
+
+struct waiter {
+    resolver_done *done;
+    void *data;
+};
+
+struct lookup {
+    LIST_ENTRY(lookup) link;
+    struct arena arena;
+    const char *name;
+    uint64_t files_stamp;
+    VEC(struct waiter) waiters;
+};
 
 static const char resolv_conf[] = "/etc/resolv.conf";
 static const char hosts_file[] = "/etc/hosts";
@@ -39,10 +54,42 @@ static struct evdns_base *new_base(struct event_base *events)
     return dns;
 }
 
-bool resolver_look_up(struct resolver *resolver, struct event_base *events, const char *name,
-                      evdns_getaddrinfo_cb done, void *data)
+static void on_answer(int result, struct evutil_addrinfo *answer, void *data)
+{
+    struct lookup *lookup = data;
+    struct arena arena = lookup->arena;
+
+    LIST_REMOVE(lookup, link);
+    VEC_EACH (waiter, &lookup->waiters)
+        waiter->done(result, answer, waiter->data);
+    if (answer)
+        evutil_freeaddrinfo(answer);
+    arena_free(&arena);
+}
+
+/* A query for each of a burst of connections would overrun the name server. */
+static void await_name(struct resolver *resolver, const char *name, struct waiter waiter)
 {
     const struct evutil_addrinfo hints = {.ai_socktype = SOCK_STREAM, .ai_protocol = IPPROTO_TCP};
+    struct arena arena = {0};
+    struct lookup *lookup;
+
+    LIST_FOREACH(lookup, &resolver->lookups, link)
+    if (lookup->files_stamp == resolver->files_stamp && !strcmp(lookup->name, name)) {
+        VEC_PUSH(&lookup->arena, &lookup->waiters, waiter);
+        return;
+    }
+    lookup = arena_alloc(&arena, sizeof(*lookup));
+    *lookup = (struct lookup){.arena = arena, .files_stamp = resolver->files_stamp};
+    lookup->name = arena_strdup(&lookup->arena, name);
+    VEC_PUSH(&lookup->arena, &lookup->waiters, waiter);
+    LIST_INSERT_HEAD(&resolver->lookups, lookup, link);
+    evdns_getaddrinfo(resolver->dns, name, NULL, &hints, on_answer, lookup);
+}
+
+bool resolver_look_up(struct resolver *resolver, struct event_base *events, const char *name,
+                      resolver_done *done, void *data)
+{
     uint64_t stamp = stamp_of(resolv_conf) + stamp_of(hosts_file);
 
     if (!resolver->dns)
@@ -54,6 +101,6 @@ bool resolver_look_up(struct resolver *resolver, struct event_base *events, cons
     /* A query with no server to go to would wait for ever. */
     if (evdns_base_count_nameservers(resolver->dns) == 0)
         return false;
-    evdns_getaddrinfo(resolver->dns, name, NULL, &hints, done, data);
+    await_name(resolver, name, (struct waiter){done, data});
     return true;
 }

@@ -204,6 +204,19 @@ proxy_status() {
     assert_file "$OUTSIDE/held" $'hello from ok.test\nfinished'
 }
 
+@test "connections that wait for one name share a query, and each gets the answer" {
+    allow_hosts silent.test ok.test
+    run S 'for _ in {1..20}; do
+            exec {fd}<>/dev/tcp/127.0.0.1/3128
+            printf "CONNECT silent.test:80 HTTP/1.1\r\n\r\n" >&$fd
+        done
+        curl -s --no-progress-meter --parallel --parallel-immediate "http://ok.test/?[1-20]"'
+    assert_equal "$(grep -c "hello from ok.test" <<<"$output")" 20
+    assert_looked_up silent.test
+    # A query that gets no answer is sent three times.
+    (($(dns_log | grep -cx "A silent.test") <= 3))
+}
+
 @test "a host that cannot be reached gives a 502 with the cause" {
     allow_hosts ok.test absent.test
     run fetch --include http://ok.test:81/
