@@ -43,7 +43,9 @@ expand_calls() {
     capabilities=$(unit_values CapabilityBoundingSet | sed 's/CAP_/,+/g; s/ //g; s/.*/\L&/')
     wrap sbxpolicyd <<EOF
 exec unshare --mount sh -ec '
-    for path in /run/sbxsh $(unit_values ReadWritePaths); do mount --bind \$path \$path; done
+    for path in /run/sbxsh $(unit_values ReadWritePaths | xargs); do
+        test ! -e \$path || mount --bind \$path \$path
+    done
     for path in /etc /usr /var /run /home; do mount -o remount,bind,ro \$path; done
     exec strace -D -f -o /tmp/calls setpriv --no-new-privs --bounding-set -all$capabilities "\$@"
 ' - "\$REAL" "\$@"

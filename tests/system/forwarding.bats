@@ -57,8 +57,10 @@ assert_login_refused() {
     background ssh -N -L 7001:127.0.0.1:8000 agent
     wait_for pgrep -x sbxsh-forward
     not H 'pkill sbxsh-forward; sleep 60'
+    not H 'curl -fsS http://no.test/' # Its notice has nobody to read it there.
     start_server
     assert_equal "$(curl -fsS 127.0.0.1:7001/page)" inside
+    pgrep -x sbxsh-forward
     H 'pkill python3'
     kill "$PID"
     wait_for not pgrep -u agent

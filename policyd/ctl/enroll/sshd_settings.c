@@ -124,7 +124,7 @@ struct search {
     string_list faults;
 };
 
-static void search_file(struct search *search, const char *path, const char *match, int depth);
+static void search_file(struct search *search, const char *path, const char *outer, int depth);
 
 static char *next_word(char **rest)
 {
