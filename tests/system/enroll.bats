@@ -67,9 +67,11 @@ setup() {
     enroll second
     daemon_start
     as_root sbxctl secret set KEY <<<"a long enough value"
-    su_to agent -c true
+    su_to agent -c 'nohup sleep 98765 >/dev/null 2>&1 &'
+    wait_for pgrep -u agent -x sleep
 
     as_root sbxctl unenroll agent
+    not pgrep -u agent -x sleep
     assert_equal "$(shell_of agent)" /bin/bash
     assert_equal "$(su_to second -c 'echo $SANDBOX_RUNTIME')" 1
     grep pam_sbxsh /etc/pam.d/common-account

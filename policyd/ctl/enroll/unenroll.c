@@ -4,6 +4,7 @@
 #include "lib/managed/call.h"
 #include "policyd/ctl/command.h"
 #include "policyd/ctl/enroll/steps.h"
+#include "policyd/ctl/sessions.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -28,8 +29,15 @@ static bool release(struct changes *changes, const struct marker *marker)
 {
     const struct passwd *account = accounts_copy(changes->arena, getpwuid(marker->uid));
 
-    return accounts_end_login(changes, account, marker) &&
-           changes_remove(changes, marker_path(changes->arena, marker->uid));
+    if (!accounts_end_login(changes, account, marker) ||
+        !changes_remove(changes, marker_path(changes->arena, marker->uid)))
+        return false;
+    /* They would go on using root's secrets. */
+    session_list sessions = sessions_find(changes->arena);
+    VEC_EACH (session, &sessions)
+        if (session->uid == marker->uid)
+            sessions_end(session, changes->arena);
+    return true;
 }
 
 static bool remove_shared(struct changes *changes)
