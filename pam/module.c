@@ -54,6 +54,18 @@ static bool check_service(pam_handle_t *pam, int argc, const char **argv, struct
                         service);
 }
 
+/* sshd's Match User goes by the name as the client gave it, and a directory may take any case. */
+static bool check_name(pam_handle_t *pam, uid_t uid, struct error *err)
+{
+    const struct passwd *own = pam_modutil_getpwuid(pam, uid);
+
+    if (!own)
+        return error_set(err, "cannot look up uid %u; ask an admin", uid);
+    return !strcmp(own->pw_name, scrub_item(pam, PAM_USER)) ||
+           error_refuse(err, "this account is confined only under its own name; log in as %s",
+                        own->pw_name);
+}
+
 static int refuse(pam_handle_t *pam, int flags, const struct error *err, int result)
 {
     pam_syslog(pam, LOG_WARNING, "refused %s: %s", scrub_item(pam, PAM_USER), err->text);
@@ -70,7 +82,7 @@ HOOK pam_sm_acct_mgmt(pam_handle_t *pam, int flags, int argc, const char **argv)
     if (!user)
         return PAM_IGNORE;
     /* Forwarding is checked again later, when the client can no longer be told the cause. */
-    if (!check_service(pam, argc, argv, &err) ||
+    if (!check_service(pam, argc, argv, &err) || !check_name(pam, user->pw_uid, &err) ||
         (forwarding_applies(pam, user) && !forwarding_check(user, &err)))
         return refuse(pam, flags, &err, PAM_PERM_DENIED);
     return PAM_SUCCESS;

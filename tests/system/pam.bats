@@ -106,6 +106,21 @@ END
     ssh -p 2222 agent true
 }
 
+@test "an enrolled account cannot log in by another name, which sshd's drop-in would miss" {
+    # These stand for the other spellings that a directory takes.
+    for name in plain agent; do
+        as_root useradd --non-unique --uid "$(id -u $name)" --gid $name --no-create-home \
+            --home-dir /home/$name --password '*' "$name-too"
+        at_teardown as_root userdel --force "$name-too"
+    done
+    ssh -l plain-too -W ok.test:7 plain </dev/null
+    forget_logs
+    run ssh -l agent-too -o LogLevel=INFO -W ok.test:7 agent </dev/null
+    assert_failure
+    assert_output_has "log in as agent"
+    assert_heard_nothing ok.test
+}
+
 @test "pam_systemd is told to make no session" {
     assert_has "$(after_pam agent)" XDG_SESSION_CLASS=none
     refute_has "$(after_pam plain)" XDG_SESSION_CLASS
