@@ -61,6 +61,10 @@ static bool copy_string(struct scanner *scan)
     for (; *end != '"'; end++) {
         if (!strncasecmp(end, nul, strlen(nul)))
             return error_set(parse->err, "a string may not hold a NUL (%s)", nul);
+        /* Some releases of libconfig make control characters of these, and others keep them. */
+        if (*end == '\\' && parse->syntax == SYNTAX_CONF && end[1] && strchr("abv", end[1]))
+            return error_set(parse->err, "\\%c is ambiguous in a string; double the backslash",
+                             end[1]);
         if (*end == '\\')
             end++;
         if (!*end || *end == '\n')
@@ -74,13 +78,18 @@ static bool copy_string(struct scanner *scan)
     return true;
 }
 
+static bool starts_conf_number(const struct scanner *scan)
+{
+    return scan->parse->syntax == SYNTAX_CONF && isdigit((unsigned char)*scan->at) &&
+           strchr("=:[(,+-", scan->last);
+}
+
 /* libconfig keeps only the low 32 bits of a number that has no L. */
 static bool starts_long_number(const struct scanner *scan)
 {
     char *end;
 
-    if (scan->parse->syntax != SYNTAX_CONF || !isdigit((unsigned char)*scan->at) ||
-        !strchr("=:[(,+-", scan->last))
+    if (!starts_conf_number(scan))
         return false;
     return strtoull(scan->at, &end, strncasecmp(scan->at, "0x", 2) ? 10 : 16) > INT_MAX &&
            *end != 'L';
@@ -96,6 +105,9 @@ static bool copy_symbol(struct scanner *scan)
                               "with plain spaces between them");
     if (starts_long_number(scan))
         return error_set(err, "a number above %d needs an L after it", INT_MAX);
+    /* libconfig 1.5 reads it as decimal, and 1.7 as octal. */
+    if (starts_conf_number(scan) && symbol == '0' && isdigit((unsigned char)scan->at[1]))
+        return error_set(err, "a number with a leading 0 is ambiguous; leave the 0 out");
     if (strchr("{[(", symbol)) {
         if (++scan->depth > DOCUMENT_MAX_DEPTH)
             return error_set(err, "nested more than %d deep", DOCUMENT_MAX_DEPTH);

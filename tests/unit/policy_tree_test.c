@@ -111,6 +111,14 @@ TEST(what_a_library_would_misread_is_refused)
     CHECK_CONTAINS(conf("\n@include \"other\"\n"), "f:2: @include works only in");
 }
 
+TEST(what_releases_of_libconfig_read_differently_is_refused)
+{
+    CHECK_TEXT(conf("a = 0; b = 100; c = 0x010;"), "(a=0 b=100 c=16)");
+    CHECK_CONTAINS(conf("a = 0100;"), "f:1: a number with a leading 0");
+    CHECK_CONTAINS(conf("a = \"\\\\bkey\\d\";"), "\\bkey\\d");
+    CHECK_CONTAINS(conf("a = \"\\bkey\";"), "f:1: \\b is ambiguous");
+}
+
 TEST(utf16_is_refused_by_name)
 {
     CHECK_CONTAINS(parse(SYNTAX_JSON, "\xff\xfe{\0}\0", 6), "is UTF-16");
