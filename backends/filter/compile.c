@@ -46,6 +46,11 @@ static const char *const refused_calls[] = {
     "kexec_file_load",
 };
 
+/* Linux 6.15 added this one of the mount calls, and Debian 12's libseccomp has no name for it. */
+enum {
+    OPEN_TREE_ATTR = 467
+};
+
 /* Each types into a terminal, for whoever reads it next. */
 static const unsigned long refused_requests[] = {TIOCSTI, TIOCLINUX};
 
@@ -128,6 +133,7 @@ static void print_program(const char *name, enum unix_sockets unix_sockets)
     must(seccomp_attr_set(filter, SCMP_FLTATR_CTL_OPTIMIZE, 2));
     for (size_t i = 0; i < COUNT_OF(refused_calls); i++)
         REFUSE(filter, EPERM, seccomp_syscall_resolve_name(refused_calls[i]), 0);
+    REFUSE(filter, EPERM, OPEN_TREE_ATTR, 0);
     for (size_t i = 0; i < COUNT_OF(refused_requests); i++)
         REFUSE(filter, EPERM, SCMP_SYS(ioctl), 1, INT_IS(1, refused_requests[i]));
     /*

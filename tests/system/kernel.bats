@@ -20,6 +20,8 @@ refuses_to_run() {
     done
     assert_equal "$(S 'grep -E "^(Cap|NoNewPrivs|Seccomp:)" /proc/self/status | cut -f 2 | uniq | xargs')" \
         "0000000000000000 1 2"
+    # An exec would take a user's capabilities away anyhow, but the leader makes none.
+    assert_equal "$(S 'grep ^Cap /proc/$PPID/status | cut -f 2 | uniq')" 0000000000000000
     assert_equal "$(S 'ps -e -o comm=; true' | xargs)" "sbxsh-keeper sbxsh-leader bash ps"
     as_root true
     not S 'as_root true'
@@ -43,10 +45,10 @@ refuses_to_run() {
 }
 
 @test "io_uring, keyrings, bpf, mounts and user namespaces are refused" {
-    calls="io_uring keyctl bpf mount open_tree clone_user clone3"
+    calls="io_uring keyctl bpf mount open_tree open_tree_attr clone_user clone3"
     # shellcheck disable=SC2086
-    refute_has "$($PROBE keyctl mount open_tree clone_user clone3)" EPERM
-    assert_equal "$(S "$PROBE $calls")" "EPERM EPERM EPERM EPERM EPERM EPERM ENOSYS"
+    refute_has "$($PROBE keyctl mount open_tree open_tree_attr clone_user clone3)" EPERM
+    assert_equal "$(S "$PROBE $calls")" "EPERM EPERM EPERM EPERM EPERM EPERM EPERM ENOSYS"
     unshare --user true
     not S 'unshare --user true'
 }

@@ -49,6 +49,7 @@ PROBES = {
     "bpf": lambda: call(321, 280, -1, 0, 0),
     "mount": lambda: call(165, 40, b"", b"/absent", b"tmpfs", 0, 0),
     "open_tree": lambda: call(428, 428, -100, b"/", 0),
+    "open_tree_attr": lambda: call(467, 467, -100, b"/", 0, 0, 0),
     "clone_user": clone_user,
     "clone3": lambda: call(435, 435, 0, 0),
     "i386": i386_getpid,
