@@ -148,6 +148,8 @@ static void decrypt(struct tls_layer *layer, struct buffer *plain)
     size_t used = 0;
     size_t got;
 
+    /* SSL_get_error would take what another connection left there for a fault of this one. */
+    ERR_clear_error();
     while (SSL_read_ex(layer->ssl, bytes + used, room - used, &got))
         used += got;
     buffer_commit(plain, used);
