@@ -1,6 +1,11 @@
 #include "proxy/rewrite/swap.h"
 
 #include <string.h>
+#include <sys/param.h>
+
+enum {
+    STRIDE_LIMIT = 32
+};
 
 static uint64_t bit_of(char byte)
 {
@@ -14,15 +19,34 @@ struct swap_pair swap_pair_of(const char *from, const char *to, const struct sec
 
 void swap_add(struct swap *swap, struct arena *arena, struct swap_pair pair)
 {
+    size_t places = MIN(pair.from_length - 1, (size_t)STRIDE_LIMIT);
+
+    swap->stride = swap->pairs.count ? MIN(swap->stride, places) : places;
+    for (size_t i = 0; i < swap->stride; i++)
+        swap->inner[(uint8_t)pair.from[i]] |= bit_of(pair.from[i + 1]);
     swap->seconds[(uint8_t)pair.from[0]] |=
         pair.from_length > 1 ? bit_of(pair.from[1]) : UINT64_MAX;
     VEC_PUSH(arena, &swap->pairs, pair);
 }
 
+static bool has_bytes(const uint64_t *table, const char *two)
+{
+    return table[(uint8_t)two[0]] & bit_of(two[1]);
+}
+
+/* A match that begins within a stride would hold its last byte and the next, so most are leapt. */
 static size_t next_candidate(const struct swap *swap, const char *bytes, size_t at, size_t length)
 {
-    while (at + 1 < length && !(swap->seconds[(uint8_t)bytes[at]] & bit_of(bytes[at + 1])))
-        at++;
+    size_t stride = swap->stride;
+
+    while (at + 1 < length) {
+        while (stride && at + stride + 1 < length &&
+               !has_bytes(swap->inner, bytes + at + stride - 1))
+            at += stride;
+        for (size_t end = stride ? MIN(at + stride, length - 1) : length - 1; at < end; at++)
+            if (has_bytes(swap->seconds, bytes + at))
+                return at;
+    }
     return at;
 }
 

@@ -27,6 +27,8 @@ struct swap {
 
     /* Private to swap.c. */
     uint64_t seconds[256]; /* for each first byte, a set of the second bytes' low bits */
+    uint64_t inner[256];   /* the same for any two bytes in a row, near the start of a pair */
+    size_t stride;         /* each pair has at least this many such places */
     struct buffer held;
 };
 

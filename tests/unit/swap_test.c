@@ -113,6 +113,27 @@ TEST(a_swap_gives_one_result_wherever_its_stream_is_cut)
     }
 }
 
+TEST(a_swap_that_leaps_over_other_text_finds_a_match_at_any_offset_and_cut)
+{
+    const char *letters = "0123456789abcdefghijklmnopqrstuvwxyzABCD";
+
+    for (int length = 1; length <= 40; length += 3) {
+        struct swap swap = swap_of(SHOWN SHOWN, "", false);
+        swap_add(&swap, unit_arena(),
+                 swap_pair_of(arena_strndup(unit_arena(), letters, (size_t)length), "X", NULL));
+        for (int offset = 0; offset < 70; offset++) {
+            const char *text =
+                arena_printf(unit_arena(), "%*s%.*s%*s", offset, "", length, letters, offset, "");
+            const char *wanted = arena_printf(unit_arena(), "%*sX%*s", offset, "", offset, "");
+            for (size_t cut = (size_t)offset; cut <= (size_t)(offset + length); cut++) {
+                const char *first = feed(&swap, text, cut, false);
+                const char *end = feed(&swap, text + cut, strlen(text + cut), true);
+                CU_ASSERT(!strcmp(arena_printf(unit_arena(), "%s%s", first, end), wanted));
+            }
+        }
+    }
+}
+
 TEST(a_swap_holds_back_only_what_may_begin_a_match)
 {
     struct swap swap = swap_of("secret", "X", false);
