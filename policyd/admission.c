@@ -1,5 +1,8 @@
 #include "policyd/admission.h"
 
+#include <string.h>
+#include <sys/param.h>
+
 #define STRANGERS ((uid_t)-1)
 
 enum {
@@ -7,13 +10,13 @@ enum {
     CREDIT_MS = ADMISSION_OPEN * COST_MS, /* so that all of them may come in one burst */
 };
 
-static size_t find_allowance(struct admission *admission, uid_t uid)
+static struct allowance *find_allowance(struct admission *admission, uid_t uid)
 {
-    for (size_t i = 0; i < admission->allowances.count; i++)
-        if (admission->allowances.items[i].uid == uid)
-            return i;
+    VEC_EACH (allowance, &admission->allowances)
+        if (allowance->uid == uid)
+            return allowance;
     VEC_PUSH(&admission->arena, &admission->allowances, (struct allowance){.uid = uid});
-    return admission->allowances.count - 1;
+    return &admission->allowances.items[admission->allowances.count - 1];
 }
 
 static struct place *find_place(struct admission *admission, pid_t worker)
@@ -24,38 +27,63 @@ static struct place *find_place(struct admission *admission, pid_t worker)
     return NULL;
 }
 
-static int count_open(const struct admission *admission, size_t allowance)
+bool admission_line_up(struct admission *admission, const struct visitor *visitor)
 {
-    int open = 0;
+    uid_t uid = visitor->peer.uid;
+    size_t most = visitor->enrolled ? ADMISSION_OPEN : ADMISSION_STRANGERS_OPEN;
+    /* A user may have thousands of subordinate ids, so strangers share one allowance. */
+    struct allowance *allowance =
+        find_allowance(admission, visitor->enrolled || uid == 0 ? uid : STRANGERS);
 
-    VEC_EACH (place, &admission->places)
-        open += place->worker > 0 && place->allowance == allowance;
-    return open;
+    if (uid != 0 && allowance->served + allowance->waiting.count >= most)
+        return false;
+    VEC_PUSH(&admission->arena, &allowance->waiting, *visitor);
+    return true;
 }
 
-struct place *admission_ask(struct admission *admission, uid_t uid, bool enrolled, long now)
+static long delay_of(const struct allowance *allowance, long now)
 {
-    /* A user may have thousands of subordinate ids, so strangers share one allowance. */
-    size_t index = find_allowance(admission, enrolled || uid == 0 ? uid : STRANGERS);
-    struct allowance *allowance = &admission->allowances.items[index];
-    long start = allowance->busy_until > now ? allowance->busy_until : now;
+    return allowance->uid ? MAX(allowance->busy_until + COST_MS - CREDIT_MS - now, 0) : 0;
+}
 
-    if (uid != 0 &&
-        (start - now >= CREDIT_MS ||
-         count_open(admission, index) >= (enrolled ? ADMISSION_OPEN : ADMISSION_STRANGERS_OPEN)))
-        return NULL;
-    allowance->busy_until = start + COST_MS;
+bool admission_next(struct admission *admission, struct visitor *visitor, long now)
+{
+    for (size_t looked = 0; looked < admission->allowances.count; looked++) {
+        admission->turn = (admission->turn + 1) % admission->allowances.count;
+        struct allowance *allowance = &admission->allowances.items[admission->turn];
+        struct visitor *line = allowance->waiting.items;
+        if (!allowance->waiting.count || delay_of(allowance, now))
+            continue;
+        allowance->busy_until = MAX(allowance->busy_until, now) + COST_MS;
+        *visitor = *line;
+        memmove(line, line + 1, --allowance->waiting.count * sizeof(*line));
+        return true;
+    }
+    return false;
+}
+
+int admission_delay(const struct admission *admission, long now, int most)
+{
+    VEC_EACH (allowance, &admission->allowances)
+        if (allowance->waiting.count && delay_of(allowance, now) < most)
+            most = (int)delay_of(allowance, now);
+    return most;
+}
+
+void admission_seat(struct admission *admission, pid_t worker)
+{
     if (!find_place(admission, 0))
         VEC_PUSH(&admission->arena, &admission->places, (struct place){0});
-    struct place *place = find_place(admission, 0);
-    place->allowance = index;
-    return place;
+    *find_place(admission, 0) = (struct place){worker, admission->turn};
+    admission->allowances.items[admission->turn].served++;
 }
 
 void admission_release(struct admission *admission, pid_t worker)
 {
     struct place *place = find_place(admission, worker);
 
-    if (place)
-        place->worker = 0;
+    if (!place)
+        return;
+    place->worker = 0;
+    admission->allowances.items[place->allowance].served--;
 }

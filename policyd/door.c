@@ -17,15 +17,16 @@
 #include <signal.h>
 #include <stdio.h>
 #include <sys/file.h>
+#include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/stat.h>
 #include <sys/un.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* Short, since behind a flood a caller waits for all that stand before it. */
 enum {
-    BACKLOG = 128
+    BACKLOG = 128, /* short, since behind a flood a caller waits until all before it are sorted */
+    SPARE_DESCRIPTORS = 64, /* for reading the policy */
 };
 
 static bool find_programs(struct door *door, struct error *err)
@@ -81,7 +82,12 @@ static bool take_signals(struct door *door, struct error *err)
 
 bool door_open(struct door *door, struct error *err)
 {
-    *door = (struct door){0};
+    struct rlimit files;
+
+    /* Each caller that waits takes one. */
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
+    *door = (struct door){.last_socket = getdtablesize() - SPARE_DESCRIPTORS};
     door->salt = text_draw(&door->admission.arena, 32);
     return find_programs(door, err) && take_signals(door, err) && start_listening(door, err);
 }
@@ -97,40 +103,67 @@ static void refresh(struct door *door)
             kill(place->worker, SIGHUP);
 }
 
-static void admit(struct door *door)
+/* All that have come, as the kernel has one queue, in which a flood would stand before others. */
+static void line_up(struct door *door)
 {
-    struct worker worker = {.current = &door->current,
-                            .signals = door->signals,
-                            .proxy = door->proxy,
-                            .salt = door->salt};
-    AUTO_CLOSE int socket = accept4(door->socket, NULL, NULL, SOCK_CLOEXEC);
-    socklen_t size = sizeof(worker.peer);
+    struct visitor visitor;
+    socklen_t size = sizeof(visitor.peer);
     struct error err;
 
-    if (socket < 0 || getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &worker.peer, &size) < 0)
-        return;
-    worker.socket = socket;
-    worker.enrolled = enrolment_of(worker.peer.uid) != ENROLMENT_NONE;
-    struct place *place =
-        admission_ask(&door->admission, worker.peer.uid, worker.enrolled, clock_now());
-    if (!place) {
-        error_format(
-            &err, ERROR_FAULT,
-            "sbxpolicyd has too many calls from this account (at most %d at once, and %d a "
-            "second); try again shortly",
-            worker.enrolled ? ADMISSION_OPEN : ADMISSION_STRANGERS_OPEN, ADMISSION_PER_SECOND);
+    for (int count = 0; count < 2 * BACKLOG; count++) {
+        AUTO_CLOSE int socket = visitor.socket = accept4(door->socket, NULL, NULL, SOCK_CLOEXEC);
+        if (socket < 0 || getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &visitor.peer, &size) < 0)
+            return;
+        visitor.enrolled = enrolment_of(visitor.peer.uid) != ENROLMENT_NONE;
+        if (socket > door->last_socket) {
+            error_format(&err, ERROR_FAULT,
+                         "sbxpolicyd is out of descriptors; ask an admin to raise its limit");
+        } else if (admission_line_up(&door->admission, &visitor)) {
+            io_take(&socket);
+            continue;
+        } else {
+            error_format(&err, ERROR_FAULT,
+                         "sbxpolicyd has too many calls from this account (at most %d at once); "
+                         "try again shortly",
+                         visitor.enrolled ? ADMISSION_OPEN : ADMISSION_STRANGERS_OPEN);
+        }
         worker_refuse(socket, &err);
-        return;
     }
+}
+
+static _Noreturn void become_worker(struct door *door, const struct visitor *visitor)
+{
+    io_close(&door->socket);
+    io_close(&door->lock);
+    VEC_EACH (allowance, &door->admission.allowances)
+        VEC_EACH (other, &allowance->waiting)
+            io_close(&other->socket);
+    worker_run(&(struct worker){.socket = visitor->socket,
+                                .peer = visitor->peer,
+                                .enrolled = visitor->enrolled,
+                                .current = &door->current,
+                                .signals = door->signals,
+                                .proxy = door->proxy,
+                                .salt = door->salt});
+}
+
+static void admit(struct door *door)
+{
+    struct visitor visitor;
+    struct error err;
+
+    if (!admission_next(&door->admission, &visitor, clock_now()))
+        return;
+    AUTO_CLOSE int socket = visitor.socket;
+    /* It has hung up. */
+    if (poll(&(struct pollfd){socket, 0, 0}, 1, 0) == 1)
+        return;
     refresh(door);
     pid_t pid = fork();
-    if (pid == 0) {
-        io_close(&door->socket);
-        io_close(&door->lock);
-        worker_run(&worker);
-    }
+    if (pid == 0)
+        become_worker(door, &visitor);
     if (pid > 0) {
-        place->worker = pid;
+        admission_seat(&door->admission, pid);
         return;
     }
     error_format(&err, ERROR_FAULT, "sbxpolicyd cannot start a process: %m; try again shortly");
@@ -165,12 +198,14 @@ bool door_serve(struct door *door, struct error *err)
             cgroup_sweep();
             due = clock_now() + CURRENT_REFRESH_MS;
         }
-        if (poll(events, COUNT_OF(events), clock_until(due)) < 0 && errno != EINTR)
+        int timeout = admission_delay(&door->admission, clock_now(), clock_until(due));
+        if (poll(events, COUNT_OF(events), timeout) < 0 && errno != EINTR)
             return error_set(err, "cannot wait for callers: %m");
         if (events[0].revents && !obey_signals(door))
             return unlink(DAEMON_SOCKET) == 0 || errno == ENOENT ||
                    error_set(err, "cannot remove " DAEMON_SOCKET ": %m");
         if (events[1].revents)
-            admit(door);
+            line_up(door);
+        admit(door);
     }
 }

@@ -9,6 +9,7 @@ struct door {
     int lock; /* so that only one daemon runs; the file holds its pid */
     int socket;
     int signals;
+    int last_socket;  /* the highest descriptor that a caller may take */
     const char *self; /* the programs */
     const char *proxy;
     const char *salt;

@@ -46,10 +46,11 @@ def hold(count):
 
 
 def flood():
-    connect().close()
+    """It never waits for room in the queue, and so takes it before those who do."""
     print("flooding", flush=True)
     while True:
-        connect().close()
+        with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET | socket.SOCK_NONBLOCK) as line:
+            line.connect_ex(SOCKET)
 
 
 globals()[sys.argv[1]](*sys.argv[2:])
