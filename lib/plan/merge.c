@@ -54,16 +54,25 @@ static bool is_cover(const struct step *step)
     return step->kind != STEP_WRITE && step->kind != STEP_DEVICE && step->kind < STEP_FOLDER;
 }
 
-static bool lies_in_writable_tree(const struct plan *plan, const struct step *step)
+/* The nearest grant above the step, or NULL. */
+static const struct step *writable_tree_of(const struct plan *plan, const struct step *step)
 {
     const struct step *steps = plan->steps.items;
 
     while (step != steps) {
         step = &steps[step->parent];
         if (step->kind == STEP_WRITE)
-            return true;
+            return step;
     }
-    return false;
+    return NULL;
+}
+
+/* A plan says nothing of what needs a cover below a grant that only an earlier one had. */
+static bool is_judged_by(const struct plan *wanted, const struct step *tree)
+{
+    const struct step *step = tree ? plan_step_at(wanted, tree->path) : NULL;
+
+    return step && (step->kind == STEP_WRITE || step->kind == STEP_PIN);
 }
 
 static bool is_in_use(const struct step *step, const plan_list *running)
@@ -94,11 +103,12 @@ static bool may_bury(const struct pair *pair, const struct pair *below, const st
     const struct step *step = below->held;
 
     return !pair->fresh || pair->chosen->kind == STEP_PIN || !step || step->kind == STEP_PIN ||
-           (is_cover(step) && !lies_in_writable_tree(session, step));
+           (is_cover(step) && !writable_tree_of(session, step));
 }
 
 /* From the deepest path up, since what becomes of a step turns on those below it. */
-static bool settle(pair_list *pairs, const struct plan *session, const plan_list *running)
+static bool settle(pair_list *pairs, const struct plan *session, const struct plan *wanted,
+                   const plan_list *running)
 {
     const struct pair *end = pairs->items + pairs->count;
 
@@ -118,7 +128,8 @@ static bool settle(pair_list *pairs, const struct plan *session, const plan_list
         }
         if (pair->wanted)
             continue;
-        bool needless = is_cover(pair->held) && lies_in_writable_tree(session, pair->held) &&
+        bool needless = is_cover(pair->held) &&
+                        is_judged_by(wanted, writable_tree_of(session, pair->held)) &&
                         !is_in_use(pair->held, running);
         /* A read-only folder that stays would wall in what the command may write. */
         if (needless && bears && pair->held->kind != STEP_PIN)
@@ -200,7 +211,7 @@ bool plan_merge(struct merged *merged, struct arena *arena, const struct plan *s
     pair_list pairs = pair_up(arena, session, wanted);
     struct plan *plan = &merged->plan;
 
-    if (!has_same_ports(session, wanted) || !settle(&pairs, session, running))
+    if (!has_same_ports(session, wanted) || !settle(&pairs, session, wanted, running))
         return false;
     *merged = (struct merged){.plan = *session,
                               .new_secrets = !has_same_secrets(session, wanted),

@@ -66,6 +66,13 @@ TEST(grants_and_covers_outside_writable_trees_stay_for_the_processes_that_run)
     CHECK_TEXT(merge("R/ H/cargo/key", "R/ W/cargo H/cargo/key", NULL), "R/ +W/cargo H/cargo/key");
 }
 
+TEST(a_grant_that_stays_keeps_its_covers)
+{
+    const char *granting = "R/ W/git R/git/hooks W/w R/w/all W/w/all/a P/w/all/a/b R/w/all/a/b/c";
+
+    CHECK_TEXT(merge(granting, "R/ W/w R/w/all", NULL), granting);
+}
+
 TEST(a_cover_replaces_a_pin_and_serves_as_one)
 {
     CHECK_TEXT(merge("R/ W/w P/w/a", "R/ W/w H/w/a", NULL), "R/ W/w +H/w/a");
