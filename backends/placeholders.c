@@ -12,6 +12,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mount.h>
 #include <sys/random.h>
@@ -28,14 +29,14 @@ enum {
 };
 
 struct held_folder {
-    const char *path;
+    char *path;
     int fd;
 };
 
 struct held_name {
     int folder;
     const char *name;
-    const char *path;
+    char *path;
 };
 
 static struct flock flag_lock(const char *name, enum flag flag, short type)
@@ -73,8 +74,41 @@ static int open_folder(struct placeholders *held, const char *path)
         if (!strcmp(folder->path, path) && fstat(folder->fd, &then) == 0 &&
             then.st_ino == now.st_ino)
             return folder->fd;
-    VEC_PUSH(held->arena, &held->folders, (struct held_folder){path, fd});
+    char *kept = strdup(path);
+    if (!kept)
+        return -1;
+    VEC_PUSH(held->arena, &held->folders, (struct held_folder){kept, fd});
     return io_take(&fd);
+}
+
+static void close_idle_folders(struct placeholders *held)
+{
+    size_t kept = 0;
+
+    VEC_EACH (folder, &held->folders) {
+        bool used = false;
+        for (size_t i = 0; !used && i < held->names.count; i++)
+            used = held->names.items[i].folder == folder->fd;
+        if (used) {
+            held->folders.items[kept++] = *folder;
+        } else {
+            close(folder->fd);
+            free(folder->path);
+        }
+    }
+    held->folders.count = kept;
+}
+
+/* A name is claimed again each time that its cover is mended. */
+static bool remember(struct placeholders *held, int folder, const char *path)
+{
+    VEC_EACH (name, &held->names)
+        if (name->folder == folder && !strcmp(name->path, path))
+            return true;
+    char *kept = strdup(path);
+    if (kept)
+        VEC_PUSH(held->arena, &held->names, (struct held_name){folder, path_name(kept), kept});
+    return kept != NULL;
 }
 
 static bool write_marked(int folder, const char *name, const char *text)
@@ -156,18 +190,16 @@ static bool stops_command_too(struct placeholders *held, const char *folder)
     return stops;
 }
 
-bool placeholders_hold(struct placeholders *held, const char *path,
-                       const struct placeholder *placeholder)
+static bool hold(struct placeholders *held, struct arena *scratch, const char *path,
+                 const struct placeholder *placeholder)
 {
-    const char *folder = path_parent(held->arena, path);
-    const char *kept = arena_strdup(held->arena, path);
-    struct held_name name = {open_folder(held, folder), path_name(kept), kept};
+    const char *folder = path_parent(scratch, path);
+    struct held_name name = {open_folder(held, folder), path_name(path), NULL};
 
     if (name.folder < 0)
         return stops_command_too(held, folder);
-    if (!set_flag(&name, FLAG_USING, true))
+    if (!remember(held, name.folder, path) || !set_flag(&name, FLAG_USING, true))
         return false;
-    VEC_PUSH(held->arena, &held->names, name);
     for (int waited = 0; others_flag(&name, FLAG_REMOVING); waited++) {
         if (waited == PATIENCE_MS) {
             errno = EWOULDBLOCK;
@@ -175,8 +207,18 @@ bool placeholders_hold(struct placeholders *held, const char *path,
         }
         nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
     }
-    return make(held->arena, &name, placeholder) || errno == EEXIST ||
-           stops_command_too(held, folder);
+    held->claims++;
+    return make(scratch, &name, placeholder) || errno == EEXIST || stops_command_too(held, folder);
+}
+
+bool placeholders_hold(struct placeholders *held, const char *path,
+                       const struct placeholder *placeholder)
+{
+    struct arena scratch = {0};
+    bool good = hold(held, &scratch, path, placeholder);
+
+    arena_free(&scratch);
+    return good;
 }
 
 static bool is_marked(int folder, const char *name, struct stat *info)
@@ -222,18 +264,25 @@ void placeholders_drop(struct placeholders *held, const char *path)
     size_t kept = 0;
 
     VEC_EACH (name, &held->names) {
-        if (!strcmp(name->path, path))
+        if (!strcmp(name->path, path)) {
             release(name);
-        else
+            free(name->path);
+        } else {
             held->names.items[kept++] = *name;
+        }
     }
+    bool dropped = kept != held->names.count;
     held->names.count = kept;
+    if (dropped)
+        close_idle_folders(held);
 }
 
 void placeholders_release(struct placeholders *held)
 {
-    while (held->names.count)
-        release(&held->names.items[--held->names.count]);
-    while (held->folders.count)
-        io_close(&held->folders.items[--held->folders.count].fd);
+    while (held->names.count) {
+        struct held_name *name = &held->names.items[--held->names.count];
+        release(name);
+        free(name->path);
+    }
+    close_idle_folders(held);
 }

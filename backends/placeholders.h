@@ -9,6 +9,7 @@ struct placeholders {
     int host; /* the root of the host's tree */
     VEC(struct held_folder) folders;
     VEC(struct held_name) names;
+    size_t claims; /* goes up whenever one may have been made */
 };
 
 /*

@@ -26,11 +26,12 @@ static bool copy_original(int fd, int host, const char *path, const struct stat 
     return source >= 0 && sendfile(fd, source, NULL, COPY_LIMIT) >= 0;
 }
 
-static bool write_blank(struct stock *stock, int fd, const struct stat *original)
+static bool write_blank(int fd, const struct stat *original)
 {
     size_t lines = original->st_size < BLANK_LINES ? (size_t)original->st_size : BLANK_LINES;
+    char text[BLANK_LINES];
 
-    return io_write_all(fd, memset(arena_alloc(stock->arena, lines), '\n', lines), lines) &&
+    return io_write_all(fd, memset(text, '\n', lines), lines) &&
            ftruncate(fd, original->st_size) == 0 &&
            futimens(fd, (struct timespec[]){original->st_atim, original->st_mtim}) == 0;
 }
@@ -46,7 +47,7 @@ static bool make_file(struct stock *stock, const char *name, const struct step *
     if (fd < 0 || (step->kind == STEP_COPY && !copy_original(fd, host, step->path, original)))
         return false;
     if (step->kind == STEP_BLANK && !step->text)
-        return write_blank(stock, fd, original);
+        return write_blank(fd, original);
     return !step->text ||
            io_write_all(fd, step->text, step->size ? step->size : strlen(step->text));
 }

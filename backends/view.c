@@ -325,7 +325,8 @@ bool view_add(struct view *view, const struct step *step, bool is_new)
 
 bool view_uncover(struct view *view, const char *path)
 {
-    const char *parent = path_parent(view->arena, path);
+    struct arena scratch = {0};
+    const char *parent = path_parent(&scratch, path);
     const int trees[] = {view->root, view->host};
 
     for (size_t i = 0; i < COUNT_OF(trees); i++) {
@@ -333,6 +334,7 @@ bool view_uncover(struct view *view, const char *path)
         if (fchdir(folder) == 0)
             umount2(path_name(path), MNT_DETACH | UMOUNT_NOFOLLOW);
     }
+    arena_free(&scratch);
     return fchdir(view->root) == 0;
 }
 

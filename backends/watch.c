@@ -169,7 +169,7 @@ static bool patrol(struct watch *watch, struct error *err)
 bool watch_serve(struct watch *watch, struct error *err)
 {
     bool hold = watch->hold_at && clock_until(watch->hold_at) == 0;
-    size_t held = watch->view->placeholders.names.count;
+    size_t held = watch->view->placeholders.claims;
     bool waiting;
 
     /* One read at a time: a command that floods the queue must not put off the mending. */
@@ -183,7 +183,7 @@ bool watch_serve(struct watch *watch, struct error *err)
         add_watches(watch);
     if (!view_mend(watch->view, hold, &waiting, err))
         return false;
-    if (hold && watch->view->placeholders.names.count != held)
+    if (hold && watch->view->placeholders.claims != held)
         add_watches(watch);
     if (hold || !waiting)
         watch->hold_at = 0;
@@ -202,15 +202,32 @@ void watch_drain(struct watch *watch)
     watch->offences = 0;
 }
 
+/* The account has only so many watches, for all its programs. */
+static void renew_spots(struct watch *watch)
+{
+    struct watch before = *watch;
+    int previous = -1;
+
+    watch->arena = (struct arena){0};
+    watch->spots = (__typeof__(watch->spots)){0};
+    find_spots(watch);
+    add_watches(watch);
+    VEC_EACH (spot, &before.spots) {
+        bool settled = spot->watch == previous;
+        for (size_t i = 0; !settled && i < watch->spots.count; i++)
+            settled = watch->spots.items[i].watch == spot->watch;
+        if (!settled)
+            inotify_rm_watch(watch->fd, spot->watch);
+        previous = spot->watch;
+    }
+    arena_free(&before.arena);
+}
+
 bool watch_catch_up(struct watch *watch, bool new_steps, struct error *err)
 {
     watch_drain(watch);
-    if (new_steps) {
-        arena_free(&watch->arena);
-        watch->spots = (__typeof__(watch->spots)){0};
-        find_spots(watch);
-        watch->moved = true;
-    }
+    if (new_steps)
+        renew_spots(watch);
     watch->changed = true;
     watch->hold_at = clock_now();
     if (watch_serve(watch, err))
