@@ -33,9 +33,9 @@ static bool is_recent(const struct timespec *then)
 void granted_note_folder(struct granted *granted, const char *path, const struct stat *info)
 {
     pthread_mutex_lock(&granted->lock);
-    VEC_PUSH(
-        &granted->arena, &granted->folders,
-        (struct listed_folder){arena_strdup(&granted->arena, path), info->st_ino, info->st_ctim});
+    VEC_PUSH(&granted->arena, &granted->folders,
+             (struct listed_folder){arena_strdup(&granted->arena, path), info->st_dev, info->st_ino,
+                                    info->st_ctim});
     /* A second change within one tick of the file system's clock would not show. */
     granted->unsteady |= is_recent(&info->st_ctim);
     pthread_mutex_unlock(&granted->lock);
@@ -63,29 +63,30 @@ static int compare_files(const void *one, const void *other)
     return (left->device > right->device) - (left->device < right->device);
 }
 
-static uint64_t rights_on(const struct granted *held, const struct granted_file *file)
+uint64_t granted_rights(struct granted *granted, dev_t device, ino_t inode)
 {
-    const struct granted_file *first = held->list.items;
-    const struct granted_file *at =
-        bsearch(file, first, held->list.count, sizeof(*at), compare_files);
+    const struct granted_file file = {device, inode, 0};
+    struct granted_file *first = granted->list.items;
+    size_t count = granted->list.count;
     uint64_t rights = 0;
 
-    while (at && at > first && !compare_files(at - 1, file))
+    if (!count)
+        return 0;
+    if (granted->sorted != count)
+        qsort(first, count, sizeof(*first), compare_files);
+    granted->sorted = count;
+    const struct granted_file *at = bsearch(&file, first, count, sizeof(*at), compare_files);
+    while (at && at > first && !compare_files(at - 1, &file))
         at--;
-    for (; at && at < first + held->list.count && !compare_files(at, file); at++)
+    for (; at && at < first + count && !compare_files(at, &file); at++)
         rights |= at->rights;
     return rights;
 }
 
 bool granted_include(struct granted *held, const struct granted *needed)
 {
-    if (!held->list.count)
-        return !needed->list.count;
-    if (held->sorted != held->list.count)
-        qsort(held->list.items, held->list.count, sizeof(struct granted_file), compare_files);
-    held->sorted = held->list.count;
     VEC_EACH (file, &needed->list)
-        if (file->rights & ~rights_on(held, file))
+        if (file->rights & ~granted_rights(held, file->device, file->inode))
             return false;
     return true;
 }

@@ -16,6 +16,7 @@ struct granted_file {
 
 struct listed_folder {
     const char *path;
+    dev_t device;
     ino_t inode;
     struct timespec changed;
 };
@@ -41,5 +42,8 @@ bool granted_is_current(const struct granted *granted, int host);
 
 /* Whether `held` has every right of `needed`. It sorts `held`. */
 bool granted_include(struct granted *held, const struct granted *needed);
+
+/* The rights on the file itself, whatever folders lie above it. It sorts `granted`. */
+uint64_t granted_rights(struct granted *granted, dev_t device, ino_t inode);
 
 void granted_free(struct granted *granted);

@@ -77,6 +77,29 @@ static bool know_reading(struct spawner *spawner, const struct view *view, struc
     return false;
 }
 
+static bool grants_more(struct granted *held, struct granted *reading, struct granted *needed,
+                        dev_t device, ino_t inode)
+{
+    return granted_rights(held, device, inode) &
+           ~(granted_rights(reading, device, inode) | granted_rights(needed, device, inode));
+}
+
+/*
+ * A domain may have rights to spare, but not where Landlock alone stands guard: on a file that is
+ * passed by descriptor, and on a folder that has come to hold a secret.
+ */
+static bool suits(struct granted *held, struct granted *reading, struct granted *needed,
+                  const struct spawn *spawn)
+{
+    VEC_EACH (file, &spawn->files)
+        if (grants_more(held, reading, needed, file->st_dev, file->st_ino))
+            return false;
+    VEC_EACH (folder, &reading->folders)
+        if (grants_more(held, reading, needed, folder->device, folder->inode))
+            return false;
+    return granted_include(held, reading) && granted_include(held, needed);
+}
+
 /* Sets `found` to NULL if no domain will do. */
 static bool find_domain(struct domain **found, struct sandbox *sandbox, const struct spawn *spawn,
                         struct error *err)
@@ -91,8 +114,7 @@ static bool find_domain(struct domain **found, struct sandbox *sandbox, const st
                 landlock_grant_steps(&trial, &sandbox->view, err) &&
                 grant_strangers(&trial, spawn, err);
     for (size_t i = 0; good && !*found && i < spawner->count;) {
-        struct granted *held = &spawner->domains[i]->granted;
-        if (granted_include(held, &spawner->reading) && granted_include(held, &needed))
+        if (suits(&spawner->domains[i]->granted, &spawner->reading, &needed, spawn))
             *found = spawner->domains[i];
         else if (spawn->alone)
             discard(spawner, i);

@@ -1,4 +1,4 @@
-/* Starts confined processes, each in the oldest Landlock domain that grants what it needs. */
+/* Starts confined processes, each in the oldest Landlock domain that suits it. */
 #pragma once
 
 #include "backends/domain.h"
@@ -27,6 +27,7 @@ bool spawner_begin(struct spawner *spawner, struct landlock *landlock, const str
 
 struct spawn {
     descriptor_list strangers; /* files outside the view that /dev/fd/N must open again */
+    VEC(struct stat) files;    /* of all the descriptors that the process gets */
     bool alone;                /* the sandbox has no other process */
     pid_t next_pid;            /* wished for the child of the new process */
     void (*run)(void *data);   /* does not return */

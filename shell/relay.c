@@ -174,7 +174,8 @@ static bool hear_leader(struct relay *relay)
 static bool await_start(struct relay *relay)
 {
     while (!relay->outcome->started) {
-        inheritance_await(&relay->session->command->inheritance, relay->leader);
+        inheritance_await(&relay->session->command->inheritance,
+                          &(struct pollfd){relay->leader, POLLIN, 0}, 1, 0);
         if (!hear_leader(relay))
             return false;
     }

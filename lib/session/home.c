@@ -87,9 +87,10 @@ int home_call(const char *path, uid_t uid)
     return peer.uid == uid ? io_take(&fd) : -1;
 }
 
-static int start_listening(const struct berth *berth)
+static int start_listening(struct berth *berth)
 {
     struct sockaddr_un address;
+    struct stat info;
     AUTO_CLOSE int fd = open_socket(&address, berth->socket);
 
     if (fd < 0 || !make_folder(berth->place, 0700) ||
@@ -98,10 +99,21 @@ static int start_listening(const struct berth *berth)
     mode_t mask = umask(077);
     bool bound = bind(fd, (const struct sockaddr *)&address, sizeof(address)) == 0;
     umask(mask);
-    return bound && listen(fd, SOMAXCONN) == 0 ? io_take(&fd) : -1;
+    if (!bound || listen(fd, SOMAXCONN) < 0 || lstat(berth->socket, &info) < 0)
+        return -1;
+    berth->inode = info.st_ino;
+    return io_take(&fd);
 }
 
-bool berth_claim(const struct berth *berth, int *connected, int *listener, struct error *err)
+/* If the host's /tmp was cleared, the name may be a later session's by now. */
+static bool holds_socket(const struct berth *berth)
+{
+    struct stat info;
+
+    return berth->socket && lstat(berth->socket, &info) == 0 && info.st_ino == berth->inode;
+}
+
+bool berth_claim(struct berth *berth, int *connected, int *listener, struct error *err)
 {
     *listener = -1;
     *connected = home_call(berth->socket, geteuid());
@@ -136,8 +148,9 @@ const char *berth_seed(const struct berth *berth, struct arena *arena, struct er
     if (seed && strlen(seed) == SEED_DIGITS)
         return seed;
     seed = text_draw(arena, SEED_DIGITS);
-    make_folder(berth->place, 0700);
-    AUTO_CLOSE int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+    AUTO_CLOSE int fd = make_folder(berth->place, 0700)
+                            ? open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600)
+                            : -1;
     if (fd >= 0 && fchmod(fd, 0600) == 0 && io_write_all(fd, seed, SEED_DIGITS))
         return seed;
     error_format(err, ERROR_FAULT, "cannot write %s: %m; " REMEDY, path);
@@ -148,7 +161,7 @@ void berth_step_aside(struct berth *berth, struct arena *arena, const char *id)
 {
     const char *aside = arena_printf(arena, "%s/%s.sock", berth->place, id);
 
-    if (berth->socket && rename(berth->socket, aside) == 0)
+    if (holds_socket(berth) && rename(berth->socket, aside) == 0)
         berth->socket = aside;
 }
 
@@ -189,7 +202,8 @@ void berth_vacate(struct berth *berth, struct arena *arena, bool forget_seed)
     AUTO_CLOSE int held = lock(berth);
     const char *tmp = path_join(arena, berth->place, "tmp");
 
-    unlink(berth->socket);
+    if (holds_socket(berth))
+        unlink(berth->socket);
     berth->socket = NULL;
     if (held < 0 || sweep_sockets(berth->place, arena))
         return;

@@ -25,6 +25,7 @@ struct berth {
     const char *home;
     const char *place;  /* a path, as is the next */
     const char *socket; /* NULL once it is given up */
+    ino_t inode;        /* of that, for the one that listens */
 };
 
 const char *home_path(struct arena *arena, const char *temporary, uid_t uid);
@@ -39,9 +40,9 @@ int home_call(const char *socket, uid_t uid);
  * Connects to the session at this berth or, if there is none, listens in its stead. Of racing
  * callers one listens. Sets one of the two, and the other to -1.
  */
-bool berth_claim(const struct berth *berth, int *connected, int *listener, struct error *err);
+bool berth_claim(struct berth *berth, int *connected, int *listener, struct error *err);
 
-/* Returns the place's seed, which is drawn on first use. */
+/* Returns the place's seed, which is drawn on first use. Fails with errno too. */
 const char *berth_seed(const struct berth *berth, struct arena *arena, struct error *err);
 
 /* For the one that listens: */

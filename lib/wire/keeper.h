@@ -12,6 +12,7 @@ enum keeper_message {
     KEEPER_DESCRIPTOR, /* number: 0; one of the caller's, as many as the parcel lists */
 
     /* From sbxsh to the command's leader, which ends the command when the socket closes. */
+    KEEPER_GO,     /* number: 0; comes first, once the session is whole. Nothing runs without it. */
     KEEPER_SIGNAL, /* number: a signal for the command */
     KEEPER_RESUME, /* number: whether the command is to have its terminal's foreground */
 

@@ -72,11 +72,14 @@ static bool seal(struct descriptor *given, int host)
 {
     struct mount_attr read_only = {.attr_set = MOUNT_ATTR_RDONLY};
     AUTO_CLOSE int file = path_open(host, given->path, O_PATH);
+    struct stat info;
     char link[32];
 
     /* Removed meanwhile, it has nothing left to protect. */
-    if (file < 0 || !is_same_file(file, given))
-        return file >= 0 || errno == ENOENT;
+    if (file < 0 || fstat(file, &info) < 0)
+        return errno == ENOENT;
+    if (info.st_ino != given->info.st_ino || info.st_dev != given->info.st_dev)
+        return true;
     AUTO_CLOSE int tree = open_tree(file, "", OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_EMPTY_PATH);
     if (tree < 0 || mount_setattr(tree, "", AT_EMPTY_PATH, &read_only, sizeof(read_only)) < 0)
         return false;
@@ -85,6 +88,15 @@ static bool seal(struct descriptor *given, int host)
     return fd >= 0 && replace(given, &fd);
 }
 
+/* Another's file that the account may not write needs no help. */
+static bool could_be_written(const struct descriptor *given)
+{
+    return given->info.st_uid == geteuid() ||
+           faccessat(given->fd, "", W_OK, AT_EMPTY_PATH | AT_EACCESS) == 0 ||
+           (errno != EACCES && errno != EROFS && errno != EPERM);
+}
+
+/* Also if the leader will open it again inside: a command may shut a folder on the way to it. */
 static bool needs_seal(const struct descriptor *given, const struct view *view)
 {
     const struct plan *plan = view->plan;
@@ -94,10 +106,9 @@ static bool needs_seal(const struct descriptor *given, const struct view *view)
     const struct step *step = plan_step_at(plan, given->path);
     bool exposed =
         step->kind == STEP_HIDE || step->kind == STEP_BLANK || step->kind == STEP_COPY ||
+        (step->kind == STEP_READ && step != plan->steps.items) ||
         ((lies_in_spool(given, plan) || !(view->fenced & FS_TRUNCATE)) && !is_writable(step));
-    /* Another's file that the account may not write needs no help. */
-    return exposed && (given->info.st_uid == geteuid() ||
-                       faccessat(given->fd, "", W_OK, AT_EMPTY_PATH | AT_EACCESS) == 0);
+    return exposed && could_be_written(given);
 }
 
 bool handover_seal(struct descriptors *given, const struct view *view, struct error *err)

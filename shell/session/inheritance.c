@@ -1,6 +1,5 @@
 #include "shell/session/inheritance.h"
 
-#include <poll.h>
 #include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -47,7 +46,8 @@ bool inheritance_restore(const struct inheritance *inheritance, struct error *er
     return true;
 }
 
-void inheritance_await(const struct inheritance *inheritance, int fd)
+bool inheritance_await(const struct inheritance *inheritance, struct pollfd *events, size_t count,
+                       int seconds)
 {
     sigset_t mask;
 
@@ -55,5 +55,5 @@ void inheritance_await(const struct inheritance *inheritance, int fd)
     for (const int *end = (const int[]){SIGHUP, SIGINT, SIGQUIT, SIGTERM, 0}; *end; end++)
         if (!sigismember(&inheritance->blocked, *end))
             sigdelset(&mask, *end);
-    ppoll(&(struct pollfd){fd, POLLIN, 0}, 1, NULL, &mask);
+    return ppoll(events, count, seconds ? &(struct timespec){.tv_sec = seconds} : NULL, &mask) != 0;
 }

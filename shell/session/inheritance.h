@@ -4,6 +4,7 @@
 
 #include "lib/base/error.h"
 
+#include <poll.h>
 #include <sched.h>
 #include <signal.h>
 #include <sys/resource.h>
@@ -25,7 +26,9 @@ void inheritance_take(struct inheritance *inheritance);
 bool inheritance_restore(const struct inheritance *inheritance, struct error *err);
 
 /*
- * Waits until `fd` is ready, with every signal blocked. Set-up can hang, as on a dead file server,
+ * Waits for an event, with every signal blocked. Set-up can hang, as on a dead file server,
  * so meanwhile those that would have ended the caller's child end this process.
+ * Returns false once `seconds` have passed, unless that is 0.
  */
-void inheritance_await(const struct inheritance *inheritance, int fd);
+bool inheritance_await(const struct inheritance *inheritance, struct pollfd *events, size_t count,
+                       int seconds);

@@ -76,7 +76,10 @@ static int run_command(void *data)
 static bool start(struct leader *leader, struct error *err)
 {
     static alignas(16) char stack[128 * 1024]; /* the child's, which touches little of it */
+    struct message message;
 
+    if (!message_receive(leader->socket, &message, 0) || message.type != KEEPER_GO)
+        return error_set(err, "cannot hear from sbxsh: %m");
     if (!tell(leader, KEEPER_STARTED, 0, -1, err))
         return false;
     /* Sharing memory until the exec saves copying it, but a Ctrl-Z meanwhile would stop us too. */

@@ -97,3 +97,15 @@ bool request_receive(int socket, struct command *command, struct arena *arena, s
     return receive(socket, command, arena) ||
            error_set(err, "the session cannot take the command: %m; check the limit on open files");
 }
+
+bool request_withdraw(int socket)
+{
+    struct message message;
+    bool withdrawn = false;
+
+    while (message_receive(socket, &message, MSG_DONTWAIT) || errno == EBADMSG) {
+        withdrawn |= message.type == KEEPER_GO;
+        io_close(&message.fd);
+    }
+    return withdrawn;
+}

@@ -7,6 +7,7 @@
 #include "shell/session/job.h"
 #include "shell/session/leader.h"
 
+#include <sys/socket.h>
 #include <sys/wait.h>
 
 struct member *roster_add(struct roster *roster, int socket)
@@ -48,6 +49,8 @@ bool roster_start(struct roster *roster, struct member *member, bool alone, stru
                           .next_pid = member->command.inheritance.pid,
                           .run = lead,
                           .data = member};
+    VEC_EACH (one, &given->list)
+        VEC_PUSH(&member->arena, &spawn.files, one->info);
     pid_t leader = spawner_start(roster->sandbox, &spawn, err);
     descriptors_release(given, false);
     member->leader = leader > 0 ? leader : 0;
@@ -111,6 +114,8 @@ void roster_remove(struct roster *roster, struct member *member, const struct er
     if (err)
         message_post_error(member->socket, KEEPER_FAILED, err);
     descriptors_release(&member->command.descriptors, false);
+    /* Its sbxsh holds this end too, until it hears something. */
+    shutdown(member->socket, SHUT_RDWR);
     io_close(&member->socket);
     VEC_EACH (each, &roster->members)
         if (*each == member)

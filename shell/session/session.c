@@ -10,6 +10,7 @@
 #include "lib/plan/transfer.h"
 #include "lib/policy/encoding.h"
 #include "lib/wire/daemon.h"
+#include "lib/wire/keeper.h"
 #include "lib/wire/parcel.h"
 #include "lib/wire/steward.h"
 #include "shell/mask_helper.h"
@@ -29,6 +30,7 @@
 enum {
     PATIENCE_MS = 60 * 1000, /* for a founder, whose proxy may take half of that over its masks */
     FAREWELL_MS = 10 * 1000,
+    TURN_SECONDS = 20, /* for the keeper to take a command */
 };
 
 /* Before the plan, which hides the folder. Without one the command still runs, as safe as ever. */
@@ -47,6 +49,14 @@ static void prepare_home(struct session *session)
             session->arena, &session->hints,
             arena_printf(session->arena, "this command had a session of its own: %s", err.text));
     }
+}
+
+/* Fails. On a full disk a command must still be able to clear it, so it then tries again alone. */
+static bool do_without_home(struct session *session)
+{
+    if (!session->isolated && (errno == ENOSPC || errno == EDQUOT || errno == EROFS))
+        session->isolated = session->lost = true;
+    return false;
 }
 
 /* Finds the session, or becomes its founder. `seed` is set if there are values to mask. */
@@ -70,7 +80,7 @@ static bool take_berth(struct session *session, const mask_values *real, const c
     if (real)
         *seed = session->isolated ? text_draw(arena, SEED_DIGITS) : berth_seed(berth, arena, err);
     if (real && !*seed)
-        return false;
+        return do_without_home(session);
     if (!berth->home)
         return true;
     if (!session->isolated)
@@ -84,12 +94,8 @@ static bool take_berth(struct session *session, const mask_values *real, const c
     session->joins = session->steward >= 0;
     if (claimed)
         return true;
-    /* On a full disk a command must still be able to clear it. */
     berth->socket = NULL;
-    if (errno != ENOSPC && errno != EDQUOT && errno != EROFS)
-        return false;
-    session->isolated = true;
-    return true;
+    return do_without_home(session);
 }
 
 /* Returns false if the steward has gone, or has not answered in time. */
@@ -170,7 +176,8 @@ static bool give_lasting_tmp(struct session *session, struct error *err)
         return true;
     plan->steps.items[plan_step_at(plan, plan->spool) - plan->steps.items].text =
         path_join(session->arena, session->berth.place, "tmp");
-    return session->listener < 0 || berth_make_tmp(&session->berth, session->arena, err);
+    return session->listener < 0 || berth_make_tmp(&session->berth, session->arena, err) ||
+           do_without_home(session);
 }
 
 bool session_find(struct session *session, struct error *err)
@@ -232,7 +239,7 @@ static bool found(struct session *session, int job, struct error *err)
     /* Our memory holds the variables that the command is spared. The keeper needs /proc a while. */
     prctl(PR_SET_DUMPABLE, 0);
     /* Until the view is built the keeper has use for two cores. */
-    inheritance_await(&session->command->inheritance, to_keeper);
+    inheritance_await(&session->command->inheritance, &(struct pollfd){to_keeper, POLLIN, 0}, 1, 0);
     pid_t steward = fork();
     if (steward == 0)
         steward_run(session, keeper, to_keeper, to_founder);
@@ -262,13 +269,40 @@ static bool join(struct session *session, int ours, int job, struct error *err)
     return true;
 }
 
+/* A keeper that has closed the socket has said why, or will be replaced. */
+static bool let_go(int ours, struct error *err)
+{
+    return message_post_number(ours, KEEPER_GO, 0) || errno == EPIPE || errno == ECONNRESET ||
+           error_set(err, "cannot start the command: %m");
+}
+
+/* A session that was stopped must hold up no command, nor keep its caller's pipes open. */
+static bool await_turn(struct session *session, int ours, int job, struct error *err)
+{
+    struct pollfd events[] = {{ours, POLLIN, 0}, {session->steward, 0, 0}};
+
+    if (inheritance_await(&session->command->inheritance, events, COUNT_OF(events), TURN_SECONDS) ||
+        !request_withdraw(job))
+        return true;
+    error_format(err, ERROR_FAULT,
+                 "the session has not answered in %d seconds, so this command gets one of its own; "
+                 "look for a stopped sbxsh-steward or sbxsh-keeper",
+                 TURN_SECONDS);
+    log_line("%s", err->text);
+    session_take_leave(session, false, -1);
+    io_close(&session->steward);
+    session->isolated = session->lost = true;
+    return false;
+}
+
 int session_enter(struct session *session, struct error *err)
 {
     AUTO_CLOSE int ours = -1;
     AUTO_CLOSE int job = -1;
 
     if (!make_pair(&ours, &job, err) ||
-        !(session->joins ? join(session, ours, job, err) : found(session, job, err)))
+        !(session->joins ? join(session, ours, job, err) : found(session, job, err)) ||
+        !let_go(ours, err) || (session->joins && !await_turn(session, ours, job, err)))
         return -1;
     return io_take(&ours);
 }

@@ -1,0 +1,133 @@
+#!/usr/bin/env bats
+# What earlier or parallel commands, and a host in trouble, may not do to a session's next command.
+
+load helpers
+
+# Keeps the session alive.
+hold() {
+    S 'nohup sleep 98765 >/dev/null 2>&1 &'
+}
+
+@test "a grant that stays from an earlier command keeps its covers" {
+    export SBXSH_WORKSPACE=$REPO
+    for name in a/b/tree{1..17}; do
+        git worktree add --quiet "$name"
+    done
+    (cd a/b/tree1 && hold && S 'git commit --quiet --allow-empty --message more')
+    not S 'echo /elsewhere >.git/work*/tree1/commondir'
+    assert_file .git/worktrees/tree1/commondir ../..
+    S 'pgrep -x sleep'
+}
+
+@test "a file that an earlier command was given to write is only read by one that is given it to read" {
+    S 'nohup sleep 98765 >/dev/null 2>&1 & echo first >/dev/stdout' >"$OUTSIDE/file"
+    run S 'pgrep -x sleep >/dev/null && cat /dev/stdin; echo second >/dev/stdin' <"$OUTSIDE/file"
+    assert_output_has first
+    assert_file "$OUTSIDE/file" first
+}
+
+@test "a protected file that is passed for reading stays unwritten when a command has shut its folder" {
+    mkdir sub && echo kept >sub/file
+    sandbox '{"filesystem": {"denyWrite": ["'"$REPO"'/sub/file"]}}'
+    { S 'chmod 0 sub' && run S 'cat; echo spoilt >/dev/stdin'; } <sub/file
+    chmod 755 sub
+    assert_output_has kept
+    assert_file sub/file kept
+}
+
+@test "a secret that appears in a folder which earlier commands could read has Landlock's cover too" {
+    mkdir "$OUTSIDE/keys"
+    sandbox '{"filesystem": {"denyRead": ["'"$OUTSIDE"'/*/*.pem"]}}'
+    mkdir "$OUTSIDE/other" && echo hush >"$OUTSIDE/other/first.pem"
+    hold
+    echo hush >"$OUTSIDE/keys/new.pem"
+    background S 'touch ready; until [ -e go ]; do sleep 0.02; done; cat $0 >seen; touch done' \
+        "$OUTSIDE/keys/new.pem" 2>/dev/null
+    wait_for test -e ready
+    keeper=$(pgrep -nx sbxsh-keeper)
+    kill -STOP "$keeper"
+    sed -i s/hush/hushed/ "$OUTSIDE/keys/new.pem"
+    touch go
+    wait_for test -e "done"
+    kill -CONT "$keeper"
+    assert_file seen ""
+}
+
+@test "a session whose socket was cleared away leaves its successor's alone" {
+    hold
+    steward=$(pgrep -nx sbxsh-steward)
+    keeper=$(pgrep -nx sbxsh-keeper)
+    rm -r "/tmp/sbxsh-$UID"
+    S 'nohup sleep 43210 >/dev/null 2>&1 &'
+    kill -KILL "$keeper"
+    wait_for gone "$steward"
+    S 'pgrep -fx "sleep 43210"'
+}
+
+@test "a first command does not run if its steward cannot be started" {
+    run strace -o /dev/null -e inject=clone:error=EAGAIN:delay_enter=300ms:when=2 sbxsh -c 'touch ran'
+    assert_status 125
+    assert_output_has "cannot start the session"
+    refute_exists ran
+}
+
+@test "a full /tmp stops no command, also with a secret to mask" {
+    sandbox '{"network": {"allowedDomains": ["inj.test"], "tlsTerminate": {}},
+        "credentials": {"envVars": [{"name": "KEY", "mode": "mask", "injectHosts": ["inj.test"]}]}}'
+    mkdir -p "/tmp/sbxsh-$UID"
+    for inodes in 1 2 3 4 5; do
+        as_root mount -t tmpfs -o "nr_inodes=$inodes,mode=700,uid=$UID" full "/tmp/sbxsh-$UID"
+        at_teardown as_root umount "/tmp/sbxsh-$UID"
+        assert_has "$(KEY=real S 'touch /tmp/a; echo $KEY')" fake_value_
+        end_sessions
+    done
+}
+
+@test "links that one command swaps in lead no other out of the workspace, or to what is hidden" {
+    export SBXSH_WORKSPACE=$REPO
+    mkdir app sub grant
+    echo hush >app/.env
+    echo hush >"$OUTSIDE/key"
+    sandbox '{"filesystem": {"denyRead": ["**/.env", "'"$OUTSIDE"'/key"], "allowWrite": ["'"$REPO"'/new"]}}'
+    cat >swap.py <<'END'
+import contextlib, itertools, os, sys, time
+for name, target in itertools.product(["sub", "new", "app", ".claude", "sub/.git"] * 9999, sys.argv[1:]):
+    for step in (lambda: os.rename(name, name + "~"), lambda: os.symlink(target, name),
+                 lambda: os.unlink(name), lambda: os.rename(name + "~", name)):
+        with contextlib.suppress(OSError):
+            step()
+            time.sleep(0.0005)
+END
+    S 'mkdir new; nohup python3 swap.py "$0" ~ /proc/self/fd/4 /proc/1/root >/dev/null 2>&1 &' "$OUTSIDE"
+    for _ in {1..40}; do
+        env --chdir sub sbxsh --settings "$SETTINGS" -c 'echo ran; cat key $0/key $1/{sub,new}/key $1/app*/.env
+            touch made $0/made $1/{sub,new}/made $1/.claude/settings.json' "$OUTSIDE" "$REPO" || true
+    done >"$BATS_TEST_TMPDIR/said" 2>&1
+    end_sessions
+    assert_has "$(<"$BATS_TEST_TMPDIR/said")" ran
+    refute_has "$(<"$BATS_TEST_TMPDIR/said")" hush
+    assert_equal "$(find "$OUTSIDE" "$HOME" -maxdepth 1 -name made -o -name .mcp.json -o -name .claude)" ""
+    refute_exists .claude/settings.json
+}
+
+@test "with few descriptors left a command runs confined, or is told why it does not" {
+    look='! touch ~/x .mcp.json && test ! -e ~/x && ! (: >>.git/config) && echo confined'
+    try() {
+        run "$@" "{ $look; } 2>/dev/null"
+        [[ $status == 0 && $output == confined ]] || { assert_status 125 && assert_output_has "sbxsh: "; }
+    }
+    for most in 4 5 6 7 8 10 12 14 16 18 20 24 64; do
+        try bash -c 'for fd in {3..255}; do exec {fd}>&-; done; exec "$@"' - \
+            prlimit --nofile="$most" sbxsh --isolated -c
+    done
+    assert_success
+    for victim in sbxsh-keeper sbxsh-steward; do
+        for spare in 1 2 3 4 5 6 8; do
+            hold
+            pid=$(pgrep -nx "$victim")
+            prlimit --pid "$pid" --nofile=$(($(as_root ls "/proc/$pid/fd" | wc -l) + spare)):
+            try timeout 60 sbxsh -c
+            end_sessions
+        done
+    done
+}
