@@ -2,15 +2,11 @@
 #pragma once
 
 #include "lib/policy/host_target.h"
+#include "lib/wire/authority.h"
 #include "proxy/tls/pem.h"
 
 enum {
-    /*
-     * What ends an authority is its session, with which the key is gone. An earlier date would only
-     * break a long one: running programs would never read a renewed certificate.
-     */
-    CA_DAYS = 3650,
-    LEAF_DAYS = 7,
+    LEAF_DAYS = 7
 };
 
 /* Empty when zeroed. */

@@ -2,6 +2,7 @@
 
 #include "lib/base/io.h"
 #include "lib/plan/transfer.h"
+#include "lib/wire/authority.h"
 #include "lib/wire/keeper.h"
 #include "lib/wire/parcel.h"
 #include "lib/wire/steward.h"
@@ -150,6 +151,11 @@ static bool take_policy(struct steward *steward, struct message *message)
 
 static bool admit(struct steward *steward, struct guest *guest, int job)
 {
+    const time_t day = 24L * 60 * 60;
+
+    /* Running programs would never read a renewed CA, so the session makes way on its last day. */
+    if (steward->proxy->kept_authority >= 0 && time(NULL) - steward->started > (CA_DAYS - 1) * day)
+        retire(steward);
     guest->role = COMMAND;
     return !steward->retired && !steward->killed &&
            message_post(guest->fd, STEWARD_WELCOME, steward->session->id) &&

@@ -80,9 +80,10 @@ assert_nginx_heard() {
     done
 }
 
-@test "the session's authority outlasts any session" {
+@test "the session's authority lasts for a month" {
     intercept '{}'
-    run S 'openssl x509 -in "$SSL_CERT_FILE" -noout -subject -checkend $((5 * 365 * 86400))'
+    run S 'check() { openssl x509 -in "$SSL_CERT_FILE" -noout -subject -checkend $(($1 * 86400)); }
+        check 29 && ! check 31'
     assert_success
     assert_output_has "sbxsh session CA"
 }

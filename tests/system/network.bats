@@ -195,28 +195,6 @@ proxy_status() {
     assert_has "$(<"$OUTSIDE/held")" "hello from ok.test"
 }
 
-@test "a lookup that gets no answer holds up no other client" {
-    allow_hosts silent.test ok.test
-    hold 'curl -s http://silent.test/ & until [ -e go ]; do sleep 0.05; done; curl -s http://ok.test/'
-    wait_for assert_looked_up silent.test
-    touch go
-    await_held
-    assert_file "$OUTSIDE/held" $'hello from ok.test\nfinished'
-}
-
-@test "connections that wait for one name share a query, and each gets the answer" {
-    allow_hosts silent.test ok.test
-    run S 'for _ in {1..20}; do
-            exec {fd}<>/dev/tcp/127.0.0.1/3128
-            printf "CONNECT silent.test:80 HTTP/1.1\r\n\r\n" >&$fd
-        done
-        curl -s --no-progress-meter --parallel --parallel-immediate "http://ok.test/?[1-20]"'
-    assert_equal "$(grep -c "hello from ok.test" <<<"$output")" 20
-    assert_looked_up silent.test
-    # A query that gets no answer is sent three times.
-    (($(dns_log | grep -cx "A silent.test") <= 3))
-}
-
 @test "a host that cannot be reached gives a 502 with the cause" {
     allow_hosts ok.test absent.test
     run fetch --include http://ok.test:81/
@@ -479,4 +457,28 @@ print(len(server.accept()[0].makefile("rb").read()))' >"$OUTSIDE/5173"
                           "deniedDomainReasons": {"no.test": "use the mirror"}}}'
     run S 'curl -sS http://no.test/'
     assert_output_has "use the mirror"
+}
+
+# These come last, as their proxies go on asking for a while.
+
+@test "connections that wait for one name share a query, and each gets the answer" {
+    allow_hosts silent.test ok.test
+    run S 'for _ in {1..20}; do
+            exec {fd}<>/dev/tcp/127.0.0.1/3128
+            printf "CONNECT silent.test:80 HTTP/1.1\r\n\r\n" >&$fd
+        done
+        curl -s --no-progress-meter --parallel --parallel-immediate "http://ok.test/?[1-20]"'
+    assert_equal "$(grep -c "hello from ok.test" <<<"$output")" 20
+    assert_looked_up silent.test
+    # A query that gets no answer is sent three times.
+    (($(dns_log | grep -cx "A silent.test") <= 3))
+}
+
+@test "a lookup that gets no answer holds up no other client" {
+    allow_hosts silent.test ok.test
+    hold 'curl -s http://silent.test/ & until [ -e go ]; do sleep 0.05; done; curl -s http://ok.test/'
+    wait_for assert_looked_up silent.test
+    touch go
+    await_held
+    assert_file "$OUTSIDE/held" $'hello from ok.test\nfinished'
 }
