@@ -211,7 +211,8 @@ static void protect_home(struct builder *builder)
 {
     const struct placeholder folder = {PLACEHOLDER_FOLDER, NULL};
     const char *moved[] = {builder_variable(builder, "CLAUDE_CONFIG_DIR"),
-                           builder_variable(builder, "CODEX_HOME")};
+                           builder_variable(builder, "CODEX_HOME"),
+                           builder_variable(builder, "COPILOT_HOME")};
 
     for (size_t i = 0; i < COUNT_OF(home_names); i++) {
         const char *text = home_names[i].text;
@@ -241,6 +242,20 @@ static void protect_ours(struct builder *builder)
         builder_protect(builder, path_join(builder->arena, caller->folder, *file), OURS);
 }
 
+/* Their settings may grant, so no command makes them, wherever it starts. */
+static void protect_trusted(struct builder *builder)
+{
+    struct resolved found;
+
+    VEC_EACH (entry, &builder->policy->trusted_projects) {
+        const char *rest = entry->text;
+        const char *base = entries_base(builder, &rest);
+        const char *folder = path_join(builder->arena, base, rest);
+        if (builder_resolve(builder, &found, folder) && grants_touch(builder, found.path))
+            protect_claude(builder, folder, true);
+    }
+}
+
 void protected_add(struct builder *builder)
 {
     const char *current = builder->caller->folder;
@@ -248,6 +263,7 @@ void protected_add(struct builder *builder)
 
     protect_home(builder);
     protect_ours(builder);
+    protect_trusted(builder);
     git_protect_global(builder);
     VEC_EACH (grant, &builder->grants) {
         const char *folder = grant->found.path;

@@ -196,3 +196,14 @@ need_samples() {
     S 'curl -fsS http://ok.test/'
     assert_heard ok.test
 }
+
+@test "no command can write settings that would be trusted later" {
+    mkdir -p app other
+    sandbox "{\"trustedProjects\": [\"$PWD/app\", \"$PWD/absent\"]}"
+    S 'mkdir other/.claude && touch other/.claude/settings.json app/file'
+    for folder in app/.claude absent/.claude copilot; do
+        COPILOT_HOME=$PWD/copilot run S "mkdir -p $folder && echo {} >$folder/settings.json"
+        assert_failure
+    done
+    not S 'mv app moved'
+}
