@@ -7,6 +7,7 @@
 #include "lib/command/words.h"
 #include "lib/plan/resolve.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <limits.h>
@@ -132,7 +133,28 @@ bool harness_divert_report(struct folder_report *report, struct command *command
     return true;
 }
 
-void harness_deliver_report(const struct folder_report *report)
+/* The temporary folder may be, or lie in, one that commands write. Fails with errno. */
+static int create_report(const char *path, const struct plan *plan, struct arena *arena)
+{
+    struct resolved found;
+
+    if (!resolve_path(&found, arena, path_parent(arena, path)))
+        return -1;
+    VEC_EACH (link, &found.links) {
+        enum step_kind kind = plan_step_at(plan, link->path)->kind;
+        if (kind == STEP_WRITE || kind == STEP_PIN) {
+            errno = ELOOP;
+            return -1;
+        }
+    }
+    AUTO_CLOSE int folder = path_open(AT_FDCWD, found.path, O_PATH | O_DIRECTORY);
+    return folder < 0
+               ? -1
+               : openat(folder, path_name(path), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+}
+
+void harness_deliver_report(const struct folder_report *report, const struct plan *plan,
+                            struct arena *arena)
 {
     char line[PATH_MAX + 1];
     ssize_t length = report->path ? pread(report->fd, line, sizeof(line) - 1, 0) : 0;
@@ -142,7 +164,7 @@ void harness_deliver_report(const struct folder_report *report)
     line[length] = '\0';
     if (line[0] != '/' || strchr(line, '\n') != line + length - 1)
         return;
-    AUTO_CLOSE int file = open(report->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    AUTO_CLOSE int file = create_report(report->path, plan, arena);
     if (file < 0 || !io_write_all(file, line, (size_t)length))
         log_line("cannot write %s: %m; the next command starts where this one did", report->path);
 }

@@ -24,4 +24,5 @@ bool harness_divert_report(struct folder_report *report, struct command *command
                            struct arena *arena, struct error *err);
 
 /* Once the command has ended: makes the file, if what came is one path. */
-void harness_deliver_report(const struct folder_report *report);
+void harness_deliver_report(const struct folder_report *report, const struct plan *plan,
+                            struct arena *arena);

@@ -125,7 +125,7 @@ static int run_confined(struct run *run)
                                     .isolated = isolated};
     if (harness_divert_report(&report, command, call, &run->caller, run->arena, &err) &&
         privileges_heed_permissions(&err) && launch(run, &outcome, &err)) {
-        harness_deliver_report(&report);
+        harness_deliver_report(&report, &command->plan, run->arena);
         if (!prompts(run) && WIFEXITED(outcome.status) && WEXITSTATUS(outcome.status) != 0) {
             notes_explain(&run->notes, &command->plan);
             log_hints(run);

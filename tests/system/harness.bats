@@ -65,6 +65,16 @@ report_file() {
     refute_exists "$REPORT"
 }
 
+@test "that report follows no link that a command could have made" {
+    mkdir temporary
+    TMPDIR=$PWD/temporary run S "$(as_claude "ln -s $OUTSIDE temporary/claude-$UID" "$PWD/temporary/claude-$UID/cwd-1")"
+    assert_equal "$(ls "$OUTSIDE")" ""
+    assert_output_has "cannot write $PWD/temporary"
+    ln -s "$OUTSIDE" "$HOME/temporary"
+    TMPDIR=$HOME/temporary S "$(as_claude 'cd /usr' "$HOME/temporary/cwd-1")"
+    assert_file "$OUTSIDE/cwd-1" /usr
+}
+
 @test "as both shell and prefix, sbxsh shows the line to the rules, and keeps another's prefix" {
     managed_policy <<<'sandbox = { commands = { deny = [ "git push *" ]; }; };'
     export CLAUDE_CODE_SHELL_PREFIX=/usr/bin/sbxsh
