@@ -147,3 +147,11 @@ EOF
     assert_status 126
     refute_exists "$OUTSIDE/d"
 }
+
+@test "learn proposes no address at which a platform hands out credentials" {
+    mkdir -p "$HOME/.cache/sbxsh"
+    for host in 169.254.169.254 fd00:ec2::254 localhost; do
+        jq -nc --arg host "$host" '{event: "connection", $host, port: 80, rule: "not in network.allowedDomains"}'
+    done >"$HOME/.cache/sbxsh/refusals.jsonl"
+    assert_equal "$(sbxctl learn | grep -o '".*"')" '"localhost:80"'
+}

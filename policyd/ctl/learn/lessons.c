@@ -3,6 +3,7 @@
 #include "lib/base/log.h"
 #include "lib/base/path.h"
 #include "lib/command/script.h"
+#include "lib/policy/address_reserved.h"
 #include "lib/policy/entry.h"
 #include "policyd/ctl/explain/output.h"
 
@@ -84,7 +85,14 @@ void lessons_add_host(struct lessons *lessons, const struct host_target *target,
 {
     char name[HOST_TARGET_TEXT_SIZE];
     bool unlisted = !strncmp(rule, UNLISTED, strlen(UNLISTED));
+    const char *reserved = target->is_address && !host_target_is_localhost(target)
+                               ? address_reserved_as(&target->address, &(address_list){0})
+                               : NULL;
 
+    if (unlisted && reserved) {
+        unlisted = false;
+        rule = reserved;
+    }
     add(lessons, (struct lesson){unlisted ? LESSON_HOST : LESSON_LEFT_OUT,
                                  host_target_format(name, target, 0), rule});
 }
