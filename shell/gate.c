@@ -26,14 +26,37 @@ static const char *redacted(const struct gate *gate, const char *text)
     return text_redact(gate->arena, text, &secrets);
 }
 
+static const char *whole_text(const struct gate *gate)
+{
+    return invocation_text(gate->call, gate->arena, gate->policy->shell.text);
+}
+
+/* An approver, and the record of a command that leaves, must show what runs. */
+static void refuse_obscured(const struct gate *gate, struct decision *decision)
+{
+    bool shown = decision->ruling.kind == RULING_ASK ||
+                 (decision->ruling.kind == RULING_RUN &&
+                  (approval_hosts_are_due(gate->policy, &gate->call->sources) ||
+                   (decision->outside && gate->policy->enrolled)));
+    const char *name = shown ? credentials_obscuring(gate->arena, gate->policy,
+                                                     &gate->caller->environment, whole_text(gate))
+                             : NULL;
+
+    if (name)
+        decision->ruling = (struct ruling){
+            RULING_DENY,
+            arena_printf(
+                gate->arena,
+                "its text holds the value of %.200s, which no approver or log may be shown", name)};
+}
+
 static bool ask(const struct gate *gate, const struct decision *decision, struct error *err)
 {
-    const char *text = invocation_text(gate->call, gate->arena, gate->policy->shell.text);
     struct approval_request request = {.kind =
                                            decision->outside ? APPROVAL_OUTSIDE : APPROVAL_COMMAND,
                                        .reason = redacted(gate, decision->ruling.reason),
                                        .folder = gate->caller->folder,
-                                       .command = redacted(gate, text)};
+                                       .command = redacted(gate, whole_text(gate))};
 
     return approval_ask_command(&request, gate->arena, gate->policy, &gate->call->sources,
                                 gate->managed, err);
@@ -59,13 +82,16 @@ static bool admit(const struct gate *gate, const struct decision *decision, stru
 enum passage gate_pass(struct gate *gate, struct error *err)
 {
     struct command_wish wish = {.unsandboxed = gate->call->unsandboxed,
+                                .sources = &gate->call->sources,
                                 .bare = is_bare(gate->call)};
     struct caller caller = *gate->caller;
     struct decision decision;
 
     caller.command = gate->call->command;
-    if (!decision_make(&decision, gate->arena, gate->policy, &caller, wish, err) ||
-        !admit(gate, &decision, err))
+    if (!decision_make(&decision, gate->arena, gate->policy, &caller, wish, err))
+        return GATE_CLOSED;
+    refuse_obscured(gate, &decision);
+    if (!admit(gate, &decision, err))
         return GATE_CLOSED;
     if (decision.hint)
         VEC_PUSH(gate->arena, gate->hints, decision.hint);

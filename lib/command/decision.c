@@ -10,7 +10,9 @@ struct search {
     const struct policy *policy;
     const struct caller *caller;
     struct error *err;
-    bool inside, failed;
+    const struct policy_sources *sources;
+    bool failed;
+    struct policy widest;
     struct plan plan;
     struct outside outside;
 };
@@ -21,11 +23,14 @@ static bool prepare(struct search *search)
 
     if (search->failed || search->outside.plan)
         return !search->failed;
-    caller.dry_run = true;
+    /* A command can bring a denial along that the one before it did not have. */
+    struct policy_sources sources = *search->sources;
+    sources.widest = caller.dry_run = true;
     caller.masker = NULL;
     caller.command = NULL; /* what any command could write counts */
     search->failed =
-        !plan_build(&search->plan, search->arena, search->policy, &caller, search->err);
+        !policy_load(&search->widest, search->arena, &sources, search->err) ||
+        !plan_build(&search->plan, search->arena, &search->widest, &caller, search->err);
     if (!search->failed)
         outside_prepare(&search->outside, search->arena, search->policy, &caller, &search->plan);
     return !search->failed;
@@ -35,7 +40,7 @@ static const char *find_program(void *context, const char *name)
 {
     struct search *search = context;
 
-    if (search->inside)
+    if (!search->sources)
         return name;
     return prepare(search) ? outside_find_program(&search->outside, name) : NULL;
 }
@@ -75,7 +80,7 @@ bool decision_make(struct decision *decision, struct arena *arena, const struct 
                    const struct caller *caller, struct command_wish wish, struct error *err)
 {
     struct search search = {
-        .arena = arena, .policy = policy, .caller = caller, .err = err, .inside = wish.inside};
+        .arena = arena, .policy = policy, .caller = caller, .err = err, .sources = wish.sources};
     const char *home = policy->home ? policy->home : variables_get(&caller->environment, "HOME");
     const char *forbidden = wish.unsandboxed ? forbids_leaving(&search, wish.bare) : NULL;
 

@@ -3,6 +3,7 @@
 
 #include "lib/command/rules.h"
 #include "lib/plan/plan.h"
+#include "lib/policy/load.h"
 
 struct decision {
     struct ruling ruling;
@@ -15,8 +16,9 @@ struct decision {
 
 struct command_wish {
     bool unsandboxed;
-    bool inside; /* we cannot see the host's files, so every program is taken on trust */
-    bool bare;   /* the shell gets the caller's `command`, and no option or argument that matters */
+    /* The policy's. NULL inside, where the host's files are unseen and programs taken on trust. */
+    const struct policy_sources *sources;
+    bool bare; /* the shell gets the caller's `command`, and no option or argument that matters */
 };
 
 /* Changes nothing. Fails where a command that is to leave the sandbox has no plan. */

@@ -71,6 +71,8 @@ static void add_word(struct draft *draft, const struct word *word, bool is_progr
         obstruct(draft, "is for the shell to expand; write it out, or quote it", word->source);
     else if (is_program && script_is_one_of(value, "cd pushd popd"))
         obstruct(draft, "changes the folder", value);
+    else if (is_program && strstr(value, "/../"))
+        obstruct(draft, "leaves the folder that it names", value);
     else if (is_program && !(value = draft->find(draft->context, value)))
         obstruct(draft, "is no program in a folder that the sandbox cannot write", word->value);
     else
@@ -108,11 +110,30 @@ static void add_redirection(struct draft *draft, const struct redirection *redir
     add(draft, arena_printf(draft->arena, "%s%s", redirection->sign, target));
 }
 
-static const struct policy_text *find_rule(struct arena *arena, const policy_list *rules,
-                                           const char *subject)
+/* A blank within a word becomes a character that only "*" matches. */
+static const char *glued_subject(struct arena *arena, const word_list *words, size_t first)
 {
+    string_list glued = {0};
+
+    for (size_t i = first; i < words->count; i++) {
+        char *word = arena_strdup(arena, words->items[i].source);
+        for (char *blank = word; (blank = strchr(blank, ' '));)
+            *blank = '\t';
+        VEC_PUSH(arena, &glued, word);
+    }
+    return words_join(arena, &glued);
+}
+
+/* Unless a pattern quotes, its blanks stand between words: "x * -n" must not match `x a\ -n`. */
+static const struct policy_text *find_rule(struct arena *arena, const policy_list *rules,
+                                           const word_list *words, size_t first)
+{
+    const char *written = pattern_subject(arena, words, first, SPELLED_AS_WRITTEN);
+    const char *glued = glued_subject(arena, words, first);
+
     VEC_EACH (rule, rules)
-        if (pattern_matches(pattern_of_rule(arena, rule->text), subject))
+        if (pattern_matches(pattern_of_rule(arena, rule->text),
+                            strpbrk(rule->text, "'\"\\") ? written : glued))
             return rule;
     return NULL;
 }
@@ -122,8 +143,7 @@ static const struct policy_text *match(struct arena *arena, const policy_list *r
                                        const word_list *words, size_t *first)
 {
     for (size_t before = SIZE_MAX; *first < words->count && *first != before;) {
-        const struct policy_text *rule =
-            find_rule(arena, rules, pattern_subject(arena, words, *first, SPELLED_AS_WRITTEN));
+        const struct policy_text *rule = find_rule(arena, rules, words, *first);
         before = *first;
         if (rule)
             return rule;

@@ -2,6 +2,7 @@
 
 #include "lib/base/path.h"
 #include "lib/base/variables.h"
+#include "lib/command/script.h"
 #include "lib/credentials/environment.h"
 #include "lib/credentials/variables.h"
 #include "lib/plan/resolve.h"
@@ -27,6 +28,10 @@ static const char *const hook_patterns[] = {
     "GIT_PROXY_COMMAND", "GIT_TEMPLATE_DIR", "GIT_DIR", "GIT_COMMON_DIR",
     /* Ours. */
     DAEMON_TICKET_VARIABLE};
+
+/* All that a login account's command keeps: its variables are an ssh client's to choose. */
+#define LOGIN_NAMES "USER LOGNAME TERM COLORTERM LANG LANGUAGE"
+#define LOGIN_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_.:@-"
 
 static bool may_change(const struct outside *outside, const char *path)
 {
@@ -56,11 +61,31 @@ static bool is_trusted(const struct outside *outside, const char *path)
 
     if (path[0] != '/' || !resolve_path(&found, outside->arena, path))
         return false;
+    /* A folder that ".." leaves can still become a link. */
+    for (const char *up = path; (up = strstr(up + 1, "/.."));) {
+        const char *left = resolve_folder(outside->arena,
+                                          arena_strndup(outside->arena, path, (size_t)(up - path)));
+        if (!left || may_change_way_to(outside, left))
+            return false;
+    }
     VEC_EACH (link, &found.links)
         if (path_within(link->path, "/proc") ||
             may_change_way_to(outside, path_parent(outside->arena, link->path)))
             return false;
     return !may_change_way_to(outside, found.path);
+}
+
+static void add_root(struct outside *outside, const char *root, const char *home)
+{
+    struct arena *arena = outside->arena;
+    bool at_home = root[0] == '~';
+    const char *real =
+        at_home && !home
+            ? NULL
+            : resolve_folder(arena, at_home ? arena_printf(arena, "%s%s", home, root + 1) : root);
+
+    if (real)
+        VEC_PUSH(arena, &outside->projects, real);
 }
 
 static void find_projects(struct outside *outside, const struct policy *policy, const char *folder,
@@ -73,13 +98,11 @@ static void find_projects(struct outside *outside, const struct policy *policy, 
         if (!(real_home && path_within(real_home, folder)) &&
             access(path_join(arena, folder, ".git"), F_OK) == 0)
             VEC_PUSH(arena, &outside->projects, folder);
-    VEC_EACH (root, &policy->workspaces) {
-        bool at_home = root->text[0] == '~' && home;
-        const char *real = resolve_folder(
-            arena, at_home ? arena_printf(arena, "%s%s", home, root->text + 1) : root->text);
-        if (real)
-            VEC_PUSH(arena, &outside->projects, real);
-    }
+    VEC_EACH (root, &policy->workspaces)
+        add_root(outside, root->text, home);
+    VEC_EACH (root, &policy->trusted_projects)
+        add_root(outside, root->text, home);
+    add_root(outside, "~/" PLAN_CACHES, home);
 }
 
 static const char *trusted_folders(const struct outside *outside, const char *list)
@@ -100,7 +123,7 @@ static bool leads_inside(const struct outside *outside, const char *value)
     char *rest = arena_strdup(outside->arena, value);
 
     for (const char *part; (part = strsep(&rest, ": ="));)
-        if (part[0] == '/' && part[1] != '/' && !is_trusted(outside, part))
+        if (part[0] == '/' && !is_trusted(outside, part))
             return true;
     return false;
 }
@@ -120,6 +143,15 @@ static bool is_passed_on(const struct outside *outside, const char *entry)
            !leads_inside(outside, entry + strlen(name));
 }
 
+static bool suits_login(struct arena *arena, const char *entry)
+{
+    const char *value = strchrnul(entry, '=');
+    const char *name = arena_strndup(arena, entry, (size_t)(value - entry));
+
+    return (script_is_one_of(name, LOGIN_NAMES) || fnmatch("LC_*", name, 0) == 0) && *value &&
+           !value[1 + strspn(value + 1, LOGIN_CHARACTERS)];
+}
+
 void outside_prepare(struct outside *outside, struct arena *arena, const struct policy *policy,
                      const struct caller *caller, const struct plan *plan)
 {
@@ -132,7 +164,7 @@ void outside_prepare(struct outside *outside, struct arena *arena, const struct 
     if (plan->spool)
         VEC_PUSH(arena, &outside->projects, home_path(arena, plan->spool, caller->uid));
     VEC_EACH (entry, &scrubbed)
-        if (is_passed_on(outside, *entry))
+        if ((!policy->login_account || suits_login(arena, *entry)) && is_passed_on(outside, *entry))
             VEC_PUSH(arena, &outside->environment, *entry);
     variables_set(&outside->environment, arena, "PATH",
                   trusted_folders(outside, path ? path : SYSTEM_PATH));

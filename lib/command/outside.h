@@ -10,7 +10,7 @@ struct outside {
     string_list environment; /* for the command */
 };
 
-/* `plan` is the sandbox that the command would otherwise get. */
+/* `plan` is the widest sandbox that a command here could have had. */
 void outside_prepare(struct outside *outside, struct arena *arena, const struct policy *policy,
                      const struct caller *caller, const struct plan *plan);
 

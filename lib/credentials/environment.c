@@ -1,9 +1,17 @@
 #include "lib/credentials/environment.h"
 
 #include "lib/credentials/variables.h"
+#include "lib/policy/layer.h"
 
 #include <fnmatch.h>
 #include <string.h>
+
+#define DIGITS "0123456789"
+#define TOKEN_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz_-+=" DIGITS
+
+enum {
+    TOKEN_LEAST = 16
+};
 
 enum fate {
     FATE_KEPT,
@@ -93,4 +101,43 @@ string_list credentials_secret_values(struct arena *arena, const struct policy *
             VEC_PUSH(arena, &values, arena_strndup(arena, value, length));
     }
     return values;
+}
+
+/* One word that can be no option, path or host, so that hiding it hides nothing of a command. */
+static bool is_opaque(const char *value)
+{
+    size_t length = strspn(value, TOKEN_CHARACTERS);
+
+    return !value[length] && length >= TOKEN_LEAST && value[0] != '-' && strpbrk(value, DIGITS);
+}
+
+static policy_list unbound_entries(struct arena *arena, const policy_list *entries)
+{
+    policy_list kept = {0};
+
+    VEC_EACH (entry, entries)
+        if (!entry->origin.bound)
+            VEC_PUSH(arena, &kept, *entry);
+    return kept;
+}
+
+const char *credentials_obscuring(struct arena *arena, const struct policy *policy,
+                                  const string_list *environment, const char *text)
+{
+    struct policy trusted = *policy;
+
+    trusted.denied_variables = unbound_entries(arena, &policy->denied_variables);
+    trusted.scrub = unbound_entries(arena, &policy->scrub);
+    trusted.scrub_all.on &= !scope_is_project(policy->scrub_all.origin.scope);
+    VEC_EACH (entry, environment) {
+        const char *name = arena_strndup(arena, *entry, strcspn(*entry, "="));
+        bool chosen = policy->login_account || !strcmp(name, "PWD") || !strcmp(name, "OLDPWD");
+        if (!chosen && fate_of(arena, &trusted, *entry) != FATE_KEPT)
+            continue;
+        string_list values = credentials_secret_values(arena, policy, &(string_list){entry, 1, 1});
+        VEC_EACH (value, &values)
+            if (strcasestr(text, *value) && !is_opaque(*value))
+                return name;
+    }
+    return NULL;
 }

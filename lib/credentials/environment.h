@@ -14,3 +14,10 @@ string_list credentials_scrub(struct arena *arena, const struct policy *policy,
 /* The values that credentials_scrub takes out, and the passwords in them, for redacting. */
 string_list credentials_secret_values(struct arena *arena, const struct policy *policy,
                                       const string_list *environment);
+
+/*
+ * An ssh client chooses its variables, and a project which ones are secret. Returns the name of
+ * such a one whose redaction would hide what `text` does, or NULL.
+ */
+const char *credentials_obscuring(struct arena *arena, const struct policy *policy,
+                                  const string_list *environment, const char *text);

@@ -11,7 +11,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#define CACHES ".cache/sbxsh"
 #define ANSIBLE_FOLDER ".ansible/tmp"
 
 static const struct cache {
@@ -95,7 +94,7 @@ void caches_grant(struct builder *builder)
     builder->cache = "/tmp/.cache";
     if (!builder->homes.count || access(builder->homes.items[0], F_OK) < 0)
         return;
-    const char *all = path_join(builder->arena, builder->homes.items[0], CACHES);
+    const char *all = path_join(builder->arena, builder->homes.items[0], PLAN_CACHES);
     const char *own = path_join(builder->arena, all, folder_name(builder));
     if (grants_offer_folder(
             builder, (struct grant){.kind = RULE_WRITE, .reason = "the sandbox's caches"}, own))

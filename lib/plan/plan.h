@@ -11,6 +11,7 @@
 
 /* Exists only inside a sandbox, and holds the inner shell's path. */
 #define PLAN_MARKER "/dev/.sbxsh/shell"
+#define PLAN_CACHES ".cache/sbxsh" /* below the home: a folder for each project */
 
 enum {
     PLAN_HTTP_PORT = 3128,

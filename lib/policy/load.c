@@ -157,6 +157,16 @@ static void add_environment(struct loader *loader)
         VEC_PUSH(loader->arena, &loader->layers, layer);
 }
 
+static void drop_bound(layer_list *layers, const struct policy *policy)
+{
+    size_t kept = 0;
+
+    VEC_EACH (layer, layers)
+        if (layer->scope == SCOPE_MANAGED || (!layer->bound_by && !policy->narrow_only))
+            layers->items[kept++] = *layer;
+    layers->count = kept;
+}
+
 static bool fail_with_remedy(struct error *err, const char *remedy)
 {
     return error_set(err, "%s; %s", err->text, remedy);
@@ -192,7 +202,9 @@ bool policy_load(struct policy *policy, struct arena *arena, const struct policy
                                          ? "have an admin correct or move away this file"
                                          : "correct this file from outside the sandbox, or start "
                                            "with --setting-sources user");
-    if (loader.layers.count > above)
+    if (sources->widest)
+        drop_bound(&loader.layers, policy);
+    if (loader.layers.count > above || sources->widest)
         policy_merge(policy, arena, &loader.layers, &sources->account);
     policy->files = loader.files;
     return true;

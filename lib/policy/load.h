@@ -30,6 +30,7 @@ struct policy_sources {
     string_list added_dirs;         /* each --add-dir */
     string_list allowed_hosts;      /* each --allow-host */
     bool hosts_approved;            /* by an admin, so that they count as managed policy does */
+    bool widest;                    /* leave out each source that may only restrict */
 };
 
 /* A source that cannot be read whole is an error, since its denials would be lost. */

@@ -109,14 +109,42 @@ stays_inside() {
     stays_inside bin/tool
 }
 
+@test "a denial that a command can bring along does not make its folder trusted" {
+    mkdir -p "$OUTSIDE/bin" sub/.claude
+    sandbox "{\"excludedCommands\": [\"tool\"], \"filesystem\": {\"allowWrite\": [\"$OUTSIDE/bin\"]}}"
+    S "printf '#!/bin/sh\ntouch $OUTSIDE/f\n' | install /dev/stdin $OUTSIDE/bin/tool"
+    PATH=$OUTSIDE/bin:$PATH
+    echo "{\"sandbox\": {\"filesystem\": {\"denyWrite\": [\"$OUTSIDE/bin\"]}}}" >sub/.claude/settings.json
+    stays_inside 'sbxsh --settings sub/.claude/settings.json -c tool'
+    cd sub
+    stays_inside tool
+}
+
+@test "a wildcard in an exclusion neither leaves its folder nor splits a word" {
+    sandbox '{"excludedCommands": ["/usr/sbin/*", "touch * -c", "mkdir \"a b\" *"]}'
+    stays_inside "/usr/sbin/../bin/touch $OUTSIDE/f"
+    stays_inside "touch $OUTSIDE/f x\\ -c"
+    S "mkdir \"a b\" $OUTSIDE/g\\ h"
+    S "touch $OUTSIDE/g\\ h -c"
+}
+
+@test "a project cannot have part of a command kept from its approver" {
+    mkdir .claude
+    echo '{"sandbox": {"credentials": {"scrub": ["TARGET"]}}}' >.claude/settings.json
+    sandbox '{"approvalTimeout": 1, "commands": {"ask": ["touch *"]}}'
+    TARGET=ran refused 'the value of TARGET' S 'touch ran'
+    TARGET=0123456789abcdefgh refused 'no answer' S 'touch ran 0123456789abcdefgh'
+    GITHUB_TOKEN=ran refused 'no answer' S 'touch ran'
+}
+
 @test "an excluded command gets no start-up file, secret, loader variable or path into the workspace" {
     echo "touch $OUTSIDE/f" | tee "$HOME/.bashrc" "$HOME/.bash_profile" >start
     sandbox '{"excludedCommands": ["printenv"]}'
     run env BASH_ENV="$HOME/.bashrc" SSH_CLIENT=1 SHLVL=0 LD_PRELOAD=libm.so.6 GITHUB_TOKEN=sesame \
         NODE_OPTIONS=-x KUBECONFIG="$REPO/start" KEPT="$OUTSIDE" 'BASH_FUNC_printenv%%=() { :; }' \
-        sbxsh --settings "$SETTINGS" -lc printenv
+        DOUBLED="/$REPO/start" URL="file://$REPO/start" sbxsh --settings "$SETTINGS" -lc printenv
     assert_output_has "KEPT=$OUTSIDE"
-    for name in BASH_ENV LD_PRELOAD sesame NODE_OPTIONS KUBECONFIG BASH_FUNC HTTP_PROXY; do
+    for name in BASH_ENV LD_PRELOAD sesame NODE_OPTIONS KUBECONFIG DOUBLED URL=file BASH_FUNC HTTP_PROXY; do
         refute_output_has "$name"
     done
     refute_exists "$OUTSIDE/f"

@@ -52,6 +52,23 @@ events() {
     assert_equal "$(events outside .)" ""
 }
 
+@test "an ssh client's variables neither steer a command outside nor hide its text" {
+    managed_policy policy.d/commands.conf <<<'sandbox = {
+        excludedCommands = [ "printenv *" ]; commands = { ask = [ "touch *" ]; }; approvalTimeout = 1; };'
+    sshd_setting accept <<<'AcceptEnv *'
+    run ssh -o 'SetEnv=KUBECONFIG=work/config https_proxy=no.test LC_TIME=C LANG=../work' agent printenv
+    assert_output_has LC_TIME=C
+    assert_output_has USER=agent
+    for name in KUBECONFIG https_proxy ../work; do
+        refute_output_has "$name"
+    done
+    for text in 'touch work/ran # a://b:c@d' 'printenv HOME # a://b:c@d'; do
+        run ssh -o "SetEnv=LC_NAME=\"$text\"" agent "$text"
+        assert_status 126
+        assert_output_has "the value of LC_NAME"
+    done
+}
+
 @test "an admin learns an account's policy from the audit log" {
     as_account agent mkdir -p out .ssh
     run A -c 'touch ~/out/f'

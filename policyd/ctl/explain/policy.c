@@ -164,8 +164,9 @@ static bool list_command(struct listing *listing, struct situation *situation, s
                                             .command = situation->command,
                                             .environment = situation->sources.environment};
     }
-    if (!decision_make(&decision, arena, &situation->policy, &situation->caller,
-                       (struct command_wish){.bare = true, .inside = situation->inside}, err))
+    struct command_wish wish = {.sources = situation->inside ? NULL : &situation->sources,
+                                .bare = true};
+    if (!decision_make(&decision, arena, &situation->policy, &situation->caller, wish, err))
         return false;
     const char *text = describe_decision(arena, &situation->policy, &decision);
     if (listing->json)
