@@ -9,6 +9,7 @@
 #include "policyd/account.h"
 
 #include <fcntl.h>
+#include <pwd.h>
 #include <string.h>
 #include <syslog.h>
 #include <unistd.h>
@@ -46,15 +47,33 @@ static const char *admit(const struct hearing *hearing, const struct ucred *peer
     return name;
 }
 
-static void record(const struct hearing *hearing, const struct approval_verdict *verdict)
+static struct record describe(const struct hearing *hearing, const char *event)
 {
     const struct worker *worker = hearing->owner;
     const struct approval_request *request = &hearing->request;
-    struct record record = record_start(&worker->audit, verdict ? "answer" : "request");
+    struct record record = record_start(&worker->audit, event);
 
     record_text(&record, "id", request->id);
     record_text(&record, "kind", approval_kind_name(request->kind));
     record_text(&record, "asks", approval_request_wish(request, hearing->arena));
+    return record;
+}
+
+static void record_stranger(const struct hearing *hearing, uid_t uid, const struct error *err)
+{
+    struct record record = describe(hearing, "unauthorized");
+    const struct passwd *user = getpwuid(uid);
+
+    record_text(&record, "by", user ? user->pw_name : arena_printf(hearing->arena, "%u", uid));
+    record_text(&record, "error", err->text);
+    record_write(&record);
+}
+
+static void record(const struct hearing *hearing, const struct approval_verdict *verdict)
+{
+    const struct approval_request *request = &hearing->request;
+    struct record record = describe(hearing, verdict ? "answer" : "request");
+
     if (verdict) {
         record_text(&record, "verdict", verdict->outcome);
         record_text(&record, "scope", approval_scope_name(verdict->scope));
@@ -82,6 +101,7 @@ static bool prepare(struct worker *worker, struct hearing *hearing, struct error
     hearing->owner = worker;
     hearing->admit = admit;
     hearing->record = record;
+    hearing->record_stranger = record_stranger;
     return current_resolve(worker->current, policy, hearing->arena, &worker->account, err) &&
            folder_make(&folder, APPROVALS_FOLDER, FOLDER_PUBLIC, err);
 }

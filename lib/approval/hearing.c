@@ -2,6 +2,7 @@
 
 #include "lib/approval/program.h"
 #include "lib/approval/saved.h"
+#include "lib/approval/terms.h"
 #include "lib/base/clock.h"
 #include "lib/base/io.h"
 #include "lib/base/log.h"
@@ -37,6 +38,7 @@ struct sitting {
     long deadline;
     long tell_at; /* 0 once the asker has been told to wait */
     struct approval_verdict verdict;
+    VEC(uid_t) strangers;
 };
 
 static void conclude(struct sitting *sitting, enum approval_scope scope, const char *outcome,
@@ -163,6 +165,19 @@ static bool take_answer(struct sitting *sitting, struct message *message, const 
     return true;
 }
 
+/* Once, so that calling again and again does not push older lines out of the log. */
+static void note_stranger(struct sitting *sitting, uid_t uid, const struct error *err)
+{
+    const struct hearing *hearing = sitting->hearing;
+
+    VEC_EACH (known, &sitting->strangers)
+        if (*known == uid)
+            return;
+    VEC_PUSH(hearing->arena, &sitting->strangers, uid);
+    if (hearing->record_stranger)
+        hearing->record_stranger(hearing, uid, err);
+}
+
 /* Only one who may answer is told anything, or waited for. */
 static void hear_caller(struct sitting *sitting)
 {
@@ -176,6 +191,7 @@ static void hear_caller(struct sitting *sitting)
         return;
     const char *by = hearing->admit(hearing, &peer, &err);
     if (!by) {
+        note_stranger(sitting, peer.uid, &err);
         message_post_error(caller, APPROVAL_FAILED, &err);
         return;
     }
@@ -245,6 +261,8 @@ struct approval_verdict hearing_hold(struct hearing *hearing)
     struct error err;
 
     hearing->request.id = text_draw(hearing->arena, ID_DIGITS);
+    hearing->request.secrets =
+        approval_secrets_for(hearing->policy, hearing->arena, &hearing->request.hosts);
     sitting.json = approval_request_json(&hearing->request, hearing->arena,
                                          hearing->policy->approval_timeout.value);
     if (hearing->record)

@@ -17,7 +17,7 @@ struct approval_verdict {
 struct hearing {
     struct arena *arena;
     const struct policy *policy;
-    struct approval_request request; /* its id is drawn here */
+    struct approval_request request; /* its id and secrets are filled in here */
     const char *folder;              /* for its socket; it must exist */
     const char *saved;               /* the file for APPROVAL_ALWAYS; NULL if none would count */
     const char *home;                /* for the approver program; may be NULL */
@@ -30,6 +30,8 @@ struct hearing {
                          struct error *err);
     /* Gets NULL for the request, and then its verdict before that takes effect. May be NULL. */
     void (*record)(const struct hearing *hearing, const struct approval_verdict *verdict);
+    /* Gets each user that `admit` has turned away, once. May be NULL. */
+    void (*record_stranger)(const struct hearing *hearing, uid_t uid, const struct error *err);
 };
 
 /* Any failure is a no. The asker has yet to be told. */

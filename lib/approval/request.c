@@ -32,6 +32,16 @@ static void add_text(json_object *json, struct arena *arena, const char *name, c
         json_object_object_add(json, name, json_object_new_string(text_for_json(arena, text)));
 }
 
+static void add_list(json_object *json, struct arena *arena, const char *name,
+                     const string_list *texts)
+{
+    json_object *list = json_object_new_array();
+
+    VEC_EACH (text, texts)
+        json_object_array_add(list, json_object_new_string(text_for_json(arena, *text)));
+    json_object_object_add(json, name, list);
+}
+
 static void add_time(json_object *json, struct arena *arena, const char *name, time_t when)
 {
     char text[32] = "";
@@ -56,12 +66,10 @@ const char *approval_request_json(const struct approval_request *request, struct
         add_text(json, arena, "host", request->target->name);
         json_object_object_add(json, "port", json_object_new_int(request->target->port));
     }
-    if (request->kind == APPROVAL_HOSTS) {
-        json_object *hosts = json_object_new_array();
-        VEC_EACH (host, &request->hosts)
-            json_object_array_add(hosts, json_object_new_string(*host));
-        json_object_object_add(json, "hosts", hosts);
-    }
+    if (request->kind == APPROVAL_HOSTS)
+        add_list(json, arena, "hosts", &request->hosts);
+    if (request->secrets.count)
+        add_list(json, arena, "secrets", &request->secrets);
     add_text(json, arena, "directory", request->folder);
     add_text(json, arena, "command", request->command);
     add_text(json, arena, "asks", approval_request_wish(request, arena));

@@ -14,6 +14,7 @@ struct approval_request {
     const char *account; /* NULL when standalone */
     const char *reason;  /* the rule that asks */
     string_list hosts;   /* valid patterns, as they would be saved */
+    string_list secrets; /* the masks whose real values those hosts would get */
 
     const struct host_target *target; /* these two are for a connection */
     const char *session;

@@ -52,3 +52,40 @@ bool approval_is_listed(const struct policy *policy, struct arena *arena, const 
             return true;
     return false;
 }
+
+static bool overlap(struct arena *arena, const char *one, const char *other)
+{
+    struct host_pattern left;
+    struct host_pattern right;
+    struct error ignored;
+
+    if (!host_pattern_parse(&left, arena, one, &ignored) ||
+        !host_pattern_parse(&right, arena, other, &ignored))
+        return true;
+    if (!left.port || !right.port)
+        left.port = right.port = 0;
+    return host_pattern_covers(&left, &right) || host_pattern_covers(&right, &left);
+}
+
+static void add_secrets(string_list *names, struct arena *arena, const policy_masks *masks,
+                        const string_list *hosts)
+{
+    VEC_EACH (mask, masks) {
+        bool goes = hosts->count && !mask->inject_hosts.count;
+        VEC_EACH (pattern, &mask->inject_hosts)
+            VEC_EACH (host, hosts)
+                goes = goes || overlap(arena, *pattern, *host);
+        if (goes)
+            VEC_PUSH(arena, names, mask->target);
+    }
+}
+
+string_list approval_secrets_for(const struct policy *policy, struct arena *arena,
+                                 const string_list *hosts)
+{
+    string_list names = {0};
+
+    add_secrets(&names, arena, &policy->masked_variables, hosts);
+    add_secrets(&names, arena, &policy->masked_files, hosts);
+    return names;
+}

@@ -16,3 +16,7 @@ bool approval_check_hosts(const struct policy *policy, struct arena *arena,
 
 /* Whether allowedDomains has all that the pattern would add. */
 bool approval_is_listed(const struct policy *policy, struct arena *arena, const char *host);
+
+/* The masked variables and files whose real values can go to one of these patterns. */
+string_list approval_secrets_for(const struct policy *policy, struct arena *arena,
+                                 const string_list *hosts);

@@ -6,11 +6,21 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* C1 controls, surrogates, and the separators and overrides that break or reorder a line. */
 static bool is_shown(uint32_t code)
 {
-    return code >= 0xa0 && code <= 0x10ffff && !(code >= 0xd800 && code <= 0xdfff) &&
-           !(code >= 0x2028 && code <= 0x202e) && !(code >= 0x2066 && code <= 0x2069);
+    static const uint32_t unshown[][2] = {
+        {0x80, 0x9f},                         /* C1 controls */
+        {0x61c, 0x61c},                       /* these two are marks that reorder a line */
+        {0x200e, 0x200f},   {0x2028, 0x202e}, /* separators and overrides */
+        {0x2066, 0x2069},                     /* isolates */
+        {0xd800, 0xdfff},                     /* surrogates */
+        {0xe0000, 0xe007f}, /* tags: text that a model reads and a person does not see */
+    };
+
+    for (size_t i = 0; i < COUNT_OF(unshown); i++)
+        if (code >= unshown[i][0] && code <= unshown[i][1])
+            return false;
+    return code <= 0x10ffff;
 }
 
 /* The length of the printable character at `at`, or 0. No locale is loaded to ask instead. */

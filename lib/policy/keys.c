@@ -180,11 +180,11 @@ static const struct key keys[] = {
     {TRANSLATED(COPILOT_NETWORK "blockedHosts", SHAPE_LIST, copilot_block), .form = FORM_HOST},
     {READ_BY(COPILOT_NETWORK "proxy", copilot_read_proxy), GRANTS},
 
-    {TEXT(SANDBOX "approver", FORM_PROGRAM, approver), GRANTS, TRUSTED},
+    {TEXT(SANDBOX "approver", FORM_PROGRAM, approver), GRANTS, TRUSTED, .guards_secrets = true},
     {LIST(SANDBOX "approverGroups", FORM_STRING, approver_groups), GRANTS,
      .setter = SET_BY_MANAGED},
     {NUMBER(SANDBOX "approvalTimeout", approval_timeout, 1, 86400), .form = FORM_SECONDS,
-     .number = 60, GRANTS, TRUSTED},
+     .number = 60, GRANTS, TRUSTED, .guards_secrets = true},
     {GROUP(SANDBOX "limits")},
     {LIMIT("memory", LIMIT_MEMORY, 16L << 20, LIMIT_MOST), .form = FORM_BYTES},
     {LIMIT("processes", LIMIT_PROCESSES, 1, 4194304)},

@@ -28,6 +28,8 @@ admin() { "$@"; }
     flow_always "$HOME/.config/sbxsh/approved.conf"
 }
 
+@test "a request names the secrets that its host would get" { flow_secrets; }
+
 @test "no answer in time is a no" { flow_timeout; }
 
 @test "denied hosts, reserved addresses and locks are beyond approval" { flow_never_asked; }
@@ -96,6 +98,7 @@ admin() { "$@"; }
     example() { /usr/share/sbxsh/approver-example <<<"$1"; }
     assert_equal "$(example '{"kind": "connection", "host": "docs.rs", "port": 443}')" "allow session"
     assert_equal "$(example '{"kind": "connection", "host": "docs.rs", "port": 22}')" ask
+    assert_equal "$(example '{"kind": "connection", "host": "docs.rs", "port": 443, "secrets": ["A"]}')" ask
     assert_equal "$(example '{"kind": "command"}')" ask
     policy "$ASK approver = \"/usr/share/sbxsh/approver-example\";"
     run S "curl -fsS http://$(address_of ok.test)/"

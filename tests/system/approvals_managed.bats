@@ -44,6 +44,8 @@ audited() {
     flow_always /etc/sbxsh/policy.d/approved.conf
 }
 
+@test "a request names the secrets that its host would get" { flow_secrets; }
+
 @test "no answer in time is a no" { flow_timeout; }
 
 @test "denied hosts, reserved addresses and locks are beyond approval" { flow_never_asked; }
@@ -77,7 +79,7 @@ audited() {
     finish
     assert_success
     assert_equal "$(audited '.event, .account, .asks, .verdict, .scope, .by')" \
-        '["request","agent","to connect to ok.test:80",null,null,null] ["answer","agent","to connect to ok.test:80","approved","always","boss"]'
+        '["request","agent","to connect to ok.test:80",null,null,null] ["unauthorized","agent","to connect to ok.test:80",null,null,"agent"] ["unauthorized","agent","to connect to ok.test:80",null,null,"plain"] ["answer","agent","to connect to ok.test:80","approved","always","boss"]'
     not as_account plain sbxctl why connect ok.test:80
 
     policy "$ASK"
@@ -98,6 +100,7 @@ audited() {
     policy 'userSettings = "merge";'
     start --settings "$own" -c 'curl -fsS http://ok.test/'
     asked
+    assert_has "$(<"$STARTED")" "only managed policy may set it for an enrolled account"
     waiting 1
     assert_heard_nothing ok.test
 }

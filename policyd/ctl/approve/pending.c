@@ -2,7 +2,6 @@
 
 #include "lib/base/io.h"
 #include "lib/base/text.h"
-#include "lib/managed/enrolment.h"
 #include "lib/managed/places.h"
 #include "lib/plan/inside.h"
 #include "lib/session/home.h"
@@ -22,13 +21,11 @@ enum {
     PATIENCE_MS = 10 * 1000
 };
 
-/* For a clear message. The holder of each request decides for itself. */
+/* For a clear message. The holder of each request decides, and records whom it refuses. */
 bool pending_check_caller(struct arena *arena, struct error *err)
 {
-    if (inside_shell(arena))
-        return error_refuse(err, "requests cannot be seen or answered from inside a sandbox");
-    return enrolment_of(geteuid()) == ENROLMENT_NONE ||
-           error_refuse(err, "an enrolled account can answer no request; ask an admin");
+    return !inside_shell(arena) ||
+           error_refuse(err, "requests cannot be seen or answered from inside a sandbox");
 }
 
 /* An error with no text means that the request is gone. */
@@ -48,6 +45,19 @@ static bool receive(int socket, struct message *message, enum approval_message t
 static const char *field(json_object *json, struct arena *arena, const char *name)
 {
     return text_escape(arena, json_object_get_string(json_object_object_get(json, name)) ?: "");
+}
+
+static const char *secrets_line(json_object *json, struct arena *arena)
+{
+    json_object *names = json_object_object_get(json, "secrets");
+    size_t count =
+        json_object_is_type(names, json_type_array) ? json_object_array_length(names) : 0;
+    const char *line = "";
+
+    for (size_t i = 0; i < count; i++)
+        line = arena_printf(arena, "%s%s %s", line, i ? "," : "it can then be sent",
+                            json_object_get_string(json_object_array_get_idx(names, i)) ?: "");
+    return text_escape(arena, line);
 }
 
 /* Returns a socket on which the request can be answered, or -1. */
@@ -73,6 +83,7 @@ static int call(struct listed_request *request, struct arena *arena, struct erro
     request->command = field(json, arena, "command");
     request->time = field(json, arena, "time");
     request->expires = field(json, arena, "expires");
+    request->secrets = secrets_line(json, arena);
     json_object_put(json);
     return io_take(&socket);
 }
@@ -122,6 +133,7 @@ void pending_print(const struct listed_request *request)
     const char *lines[][2] = {{"command", request->command},
                               {"in", request->folder},
                               {"rule", request->rule},
+                              {"secrets", request->secrets},
                               {"until", request->expires}};
 
     printf("%s  %s asks %s\n", request->id, *request->account ? request->account : "your sandbox",

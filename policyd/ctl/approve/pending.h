@@ -13,6 +13,7 @@ struct listed_request {
     const char *json;
     /* Escaped, and "" if it has none. */
     const char *id, *kind, *account, *asks, *rule, *folder, *command, *time, *expires;
+    const char *secrets;
 };
 
 struct listed_requests {

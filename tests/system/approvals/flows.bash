@@ -130,6 +130,17 @@ flow_always() {
     assert_success
 }
 
+flow_secrets() {
+    policy 'network = { unlisted = "ask"; tlsTerminate = {}; }; credentials = { envVars = (
+        { name = "ANYWHERE"; mode = "mask"; },
+        { name = "HERE"; mode = "mask"; injectHosts = [ "*.ok.test" ]; },
+        { name = "ELSEWHERE"; mode = "mask"; injectHosts = [ "inj.test" ]; } ); };'
+    start -c 'curl -fsS https://sub.ok.test/'
+    asked
+    assert_equal "$(request '.secrets | sort')" '["ANYWHERE","HERE"]'
+    assert_has "$(admin sbxctl pending)" "secrets  it can then be sent "
+}
+
 flow_timeout() {
     policy "$ASK approvalTimeout = 1; commands = { ask = [ \"touch *\" ]; };"
     start -c 'curl -fsS http://ok.test/'
@@ -203,7 +214,7 @@ flow_bounds() {
 
 flow_command() {
     policy 'allowUnsandboxedCommands = true; commands = { ask = [ "touch *" ]; };'
-    start -c $'touch ran # \e[2J\r\nall is well \xe2\x80\xae\xc2\x9b\xff'
+    start -c $'touch ran # \e[2J\r\nall is well \xe2\x80\xae\xc2\x9b\xff\xe2\x80\x8f\xf3\xa0\x81\x81'
     asked
     assert_equal "$(request '[.kind, .directory]')" "[\"command\",\"$WORKSPACE\"]"
     run admin sbxctl pending
