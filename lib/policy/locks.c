@@ -60,11 +60,31 @@ const char *locks_bind(struct merger *merger)
     return lock ? lock : layer->bound_by;
 }
 
+static bool has_like(const struct layer *layer, const struct setting *setting)
+{
+    for (size_t i = layer->settings.count; i-- > 0;)
+        if (layer->settings.items[i].key == setting->key &&
+            layer->settings.items[i].heading == setting->heading)
+            return true;
+    return false;
+}
+
+void locks_outline(struct merger *merger)
+{
+    VEC_EACH (layer, merger->layers) {
+        struct layer outline = {.scope = layer->scope};
+        VEC_EACH (setting, &layer->settings)
+            if (!has_like(&outline, setting))
+                VEC_PUSH(merger->arena, &outline.settings, *setting);
+        VEC_PUSH(merger->arena, &merger->outlines, outline);
+    }
+}
+
 /* The first setting at or below `name` from `scope` upward. Projects lock nothing. */
 static const struct setting *written(const struct merger *merger, const char *name,
                                      enum scope scope, bool headings)
 {
-    VEC_EACH (layer, merger->layers) {
+    VEC_EACH (layer, &merger->outlines) {
         if (layer->scope < scope || scope_is_project(layer->scope))
             continue;
         VEC_EACH (setting, &layer->settings)
@@ -110,8 +130,12 @@ static bool admits(const struct setting *entry, const char *text)
 /* Each of Copilot's managed lists must hold the text. Of hosts, an empty list holds all. */
 static const char *because_filtered(struct merger *merger, const char *name, const char *text)
 {
+    const struct layer *outline = merger->outlines.items;
+
     VEC_EACH (layer, merger->layers) {
-        const struct setting *list = layer->scope == SCOPE_MANAGED ? layer_find(layer, name) : NULL;
+        const struct setting *list =
+            layer->scope == SCOPE_MANAGED ? layer_find(outline, name) : NULL;
+        outline++;
         if (!list)
             continue;
         bool limits = list->key->form != FORM_HOST;

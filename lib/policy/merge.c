@@ -270,6 +270,7 @@ void policy_merge(struct policy *policy, struct arena *arena, const layer_list *
     struct layer on_hosts = {0};
     copilot_host_list hosts = copilot_hosts(&on_hosts.remarks, arena, layers);
 
+    locks_outline(&merger);
     fields_set_defaults(policy, arena);
     policy->enrolled = account->enrolled;
     policy->login_account = account->enrolled && account->login;
