@@ -1,6 +1,7 @@
 # Targets for working on sbxsh, as opposed to building it. docs/testing.md describes them.
 
-TASKS := deps try test fuzz lint bench deb test-package test-debian test-harness
+TASKS := deps try test fuzz lint bench deb test-package test-debian test-harness test-mutants \
+         test-sanitized
 .PHONY: $(TASKS)
 
 # Tasks run one after the other, and compile in a second make that starts when their packages are
@@ -13,7 +14,8 @@ SUBMAKE_FLAGS = --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell 
 # These are text for other programs. Make would expand them on export, and a recipe's shell again.
 unexport CMD FILTER
 try: export TRY_COMMAND := $(value CMD)
-test fuzz test-package test-harness: export TEST_FILTER := $(value FILTER)
+test fuzz test-package test-harness test-mutants test-sanitized: \
+    export TEST_FILTER := $(value FILTER)
 
 DEPS ?= build host test fuzz lint bench deb package
 
@@ -53,6 +55,17 @@ test-harness:
 	@$(MAKE) $(SUBMAKE_FLAGS) --silent all
 	@tools/fetch-npm harnesses @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3
 	@BUILD=$(BUILD) FILTER="$$TEST_FILTER" tools/test $(or $(FILES),$(wildcard tests/harness/*.bats))
+
+test-mutants:
+	@tools/deps build host test
+	@$(MAKE) $(SUBMAKE_FLAGS) --silent all
+	@python3 tests/mutants/run.py "$$TEST_FILTER"
+
+test-sanitized:
+	@tools/deps build host test
+	@$(MAKE) $(SUBMAKE_FLAGS) --silent checked
+	@BUILD=$(CHECKED) WRAPPER=tests/sanitized/collect FILTER="$$TEST_FILTER" \
+		tools/test $(or $(FILES),$(wildcard tests/system/*.bats))
 
 test-debian:
 	@tools/deps debian
