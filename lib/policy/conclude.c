@@ -72,6 +72,17 @@ static void check_disabled(struct merger *merger)
     }
 }
 
+static void check_forwarding(struct merger *merger)
+{
+    const struct policy *policy = merger->policy;
+
+    if (!policy->ssh_forwarding.on || !policy->enrolled || policy->login_account)
+        return;
+    struct setting forwarding = field_at(policy, key_find(NETWORK "sshForwarding"), 0);
+    merger_remark(merger, &forwarding, false,
+                  "has no effect: sshd is not confined for an account that keeps its shell");
+}
+
 static const char *unlisted_remedy(const struct merger *merger)
 {
     const struct policy *policy = merger->policy;
@@ -126,6 +137,7 @@ void merger_conclude(struct merger *merger)
     drop_denied_masks(merger);
     imply_termination(policy);
     check_disabled(merger);
+    check_forwarding(merger);
     policy->unlisted_remedy = unlisted_remedy(merger);
     write_notices(merger);
 }

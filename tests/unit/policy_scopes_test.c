@@ -272,3 +272,15 @@ TEST(a_path_that_is_not_read_as_its_author_thinks_is_flagged)
     CHECK_CONTAINS(lines(advice), "variables are not expanded");
     CHECK_CONTAINS(lines(advice), "with the space");
 }
+
+TEST(ssh_forwarding_is_said_to_have_no_effect_on_an_account_that_keeps_its_shell)
+{
+    sandbox(MANAGED, "network = { sshForwarding = true; };");
+    struct policy login =
+        load_from((struct policy_sources){.account = {.enrolled = true, .login = true}});
+    struct policy keeping = load_from((struct policy_sources){.account.enrolled = true});
+
+    CU_ASSERT_EQUAL(login.remarks.count, 0);
+    CU_ASSERT_EQUAL_FATAL(keeping.remarks.count, 1);
+    CHECK_TEXT(keeping.remarks.items[0].key, "network.sshForwarding");
+}
