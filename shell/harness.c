@@ -140,13 +140,12 @@ static int create_report(const char *path, const struct plan *plan, struct arena
 
     if (!resolve_path(&found, arena, path_parent(arena, path)))
         return -1;
-    VEC_EACH (link, &found.links) {
-        enum step_kind kind = plan_step_at(plan, link->path)->kind;
-        if (kind == STEP_WRITE || kind == STEP_PIN) {
-            errno = ELOOP;
-            return -1;
-        }
-    }
+    VEC_EACH (link, &found.links)
+        VEC_EACH (tree, &plan->writable)
+            if (path_within(link->path, *tree)) {
+                errno = ELOOP;
+                return -1;
+            }
     AUTO_CLOSE int folder = path_open(AT_FDCWD, found.path, O_PATH | O_DIRECTORY);
     return folder < 0
                ? -1

@@ -21,9 +21,9 @@ static bool prepare(struct search *search)
 {
     struct caller caller = *search->caller;
 
-    if (search->failed || search->outside.plan)
+    if (search->failed || search->outside.arena)
         return !search->failed;
-    /* A command can bring a denial along that the one before it did not have. */
+    /* A command can bring a restriction along that the one before it did not have. */
     struct policy_sources sources = *search->sources;
     sources.widest = caller.dry_run = true;
     caller.masker = NULL;

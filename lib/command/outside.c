@@ -35,8 +35,7 @@ static const char *const hook_patterns[] = {
 
 static bool may_change(const struct outside *outside, const char *path)
 {
-    enum step_kind kind = plan_step_at(outside->plan, path)->kind;
-    bool granted = kind == STEP_WRITE || kind == STEP_PIN;
+    bool granted = false;
     struct stat info;
 
     VEC_EACH (project, &outside->projects)
@@ -159,7 +158,10 @@ void outside_prepare(struct outside *outside, struct arena *arena, const struct 
     const char *home = policy->home ? policy->home : variables_get(&scrubbed, "HOME");
     const char *path = variables_get(&scrubbed, "PATH");
 
-    *outside = (struct outside){.arena = arena, .plan = plan};
+    *outside = (struct outside){.arena = arena};
+    /* Denials do not count: a link or a variable can protect a folder for one command alone. */
+    VEC_EACH (tree, &plan->writable)
+        VEC_PUSH(arena, &outside->projects, *tree);
     find_projects(outside, policy, plan->folder, home);
     if (plan->spool)
         VEC_PUSH(arena, &outside->projects, home_path(arena, plan->spool, caller->uid));

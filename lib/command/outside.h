@@ -5,8 +5,7 @@
 
 struct outside {
     struct arena *arena;
-    const struct plan *plan;
-    string_list projects;    /* more trees, which other commands could write */
+    string_list projects;    /* the trees that this or another command could write */
     string_list environment; /* for the command */
 };
 

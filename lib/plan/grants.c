@@ -164,6 +164,8 @@ void grants_settle(struct builder *builder)
     builder->grants = kept;
     VEC_EACH (grant, &builder->grants) {
         VEC_PUSH(builder->arena, &builder->plan->granted, grant->found.path);
+        if (grant_writes(grant))
+            VEC_PUSH(builder->arena, &builder->plan->writable, grant->found.path);
         builder_add(builder, (struct rule){.kind = grant->kind,
                                            .path = grant->found.path,
                                            .reason = grant->reason,

@@ -109,6 +109,7 @@ bool plan_build(struct plan *plan, struct arena *arena, const struct policy *pol
         builder_add(
             &builder,
             (struct rule){.kind = RULE_WRITE, .path = "/", .reason = "filesystem.disabled"});
+        VEC_PUSH(arena, &plan->writable, "/");
         entries_grant_sockets(&builder);
         grants_settle(&builder);
         masks_add(&builder);

@@ -80,7 +80,8 @@ struct plan {
     VEC(struct step) steps; /* in path_compare's order; the first is for "/" */
     /* Hidden paths outside all writable trees, which must stay so whatever the host puts there. */
     string_list secrets;
-    string_list granted; /* paths to be reached also through a folder that cannot be listed */
+    string_list granted;  /* paths to be reached also through a folder that cannot be listed */
+    string_list writable; /* the trees that are granted for writing, whatever is denied there */
     VEC(struct restriction) restrictions;
     struct survey survey;     /* of the long searches that were made for this plan */
     const char *workspace;    /* NULL if none is writable */

@@ -118,6 +118,10 @@ stays_inside() {
     stays_inside 'sbxsh --settings sub/.claude/settings.json -c tool'
     cd sub
     stays_inside tool
+    mkdir ../other
+    cd ../other
+    ln -s "$OUTSIDE/bin" .vscode
+    stays_inside tool
 }
 
 @test "a wildcard in an exclusion neither leaves its folder nor splits a word" {
