@@ -47,13 +47,20 @@ static int tree_for(const struct view *view, const struct step *step)
     return step->kind == STEP_PIN ? view->host : view->root;
 }
 
-static bool is_mounted(const struct view *view, const struct step *step)
+/* Fails where it cannot tell: a second mount would bury the covers below the first. */
+static bool look_for_mount(const struct view *view, const struct step *step, bool *mounted)
 {
-    AUTO_CLOSE int point = open_point(tree_for(view, step), step->path);
-    struct statx info;
+    struct statx info = {0};
 
-    return point >= 0 && statx(point, "", AT_EMPTY_PATH, 0, &info) == 0 &&
-           (info.stx_attributes & STATX_ATTR_MOUNT_ROOT);
+    *mounted = step->kind >= STEP_FOLDER || step->kind == STEP_DEVICE;
+    if (*mounted)
+        return true;
+    AUTO_CLOSE int point = open_point(tree_for(view, step), step->path);
+    if (point < 0)
+        return is_absent() || errno == ELOOP || errno == EACCES || errno == ESTALE;
+    bool known = statx(point, "", AT_EMPTY_PATH, 0, &info) == 0;
+    *mounted = info.stx_attributes & STATX_ATTR_MOUNT_ROOT;
+    return known || is_absent() || errno == ESTALE;
 }
 
 /* On a full disk a command must still be able to clear it. That takes Landlock. */
@@ -301,7 +308,10 @@ bool view_mend(struct view *view, bool hold, bool *waiting, struct error *err)
     struct pass pass = {.view = view, .hold = hold};
 
     VEC_EACH (step, &view->plan->steps) {
-        if (step->kind >= STEP_FOLDER || step->kind == STEP_DEVICE || is_mounted(view, step))
+        bool mounted;
+        if (!look_for_mount(view, step, &mounted))
+            return explain(err, step);
+        if (mounted)
             continue;
         /* The host may still be at work on the name: the next pass sees what became of it. */
         if (!apply(&pass, step)) {
@@ -317,10 +327,9 @@ bool view_mend(struct view *view, bool hold, bool *waiting, struct error *err)
 bool view_add(struct view *view, const struct step *step, bool is_new)
 {
     struct pass pass = {.view = view, .joining = true, .hold = true};
+    bool mounted = false;
 
-    return (!is_new &&
-            (step->kind >= STEP_FOLDER || step->kind == STEP_DEVICE || is_mounted(view, step))) ||
-           apply(&pass, step);
+    return (is_new || look_for_mount(view, step, &mounted)) && (mounted || apply(&pass, step));
 }
 
 bool view_uncover(struct view *view, const char *path)

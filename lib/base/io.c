@@ -1,5 +1,7 @@
 #include "lib/base/io.h"
 
+#include "lib/base/doubt.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
@@ -66,7 +68,7 @@ bool io_write_all(int fd, const void *bytes, size_t length)
     return true;
 }
 
-char *io_read_file(struct arena *arena, int dir, const char *path, size_t limit, size_t *length)
+static char *read_file(struct arena *arena, int dir, const char *path, size_t limit, size_t *length)
 {
     AUTO_CLOSE int fd = openat(dir, path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
     struct stat info;
@@ -93,13 +95,32 @@ char *io_read_file(struct arena *arena, int dir, const char *path, size_t limit,
     return text;
 }
 
+char *io_read_file(struct arena *arena, int dir, const char *path, size_t limit, size_t *length)
+{
+    char *text = read_file(arena, dir, path, limit, length);
+
+    if (!text)
+        doubt_note(path);
+    return text;
+}
+
+bool io_look(int dir, const char *path, struct stat *info, int flags)
+{
+    if (fstatat(dir, path, info, flags) == 0)
+        return true;
+    doubt_note(path);
+    return false;
+}
+
 DIR *io_opendir(int dir, const char *path, int flags)
 {
     int fd = openat(dir, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC | flags);
     DIR *stream = fd < 0 ? NULL : fdopendir(fd);
 
-    if (!stream)
+    if (!stream) {
+        doubt_note(path);
         io_close(&fd);
+    }
     return stream;
 }
 
@@ -112,8 +133,10 @@ struct dirent *io_next_entry(DIR *dir)
         errno = 0;
         entry = readdir(dir);
     } while (entry && (!strcmp(entry->d_name, ".") || !strcmp(entry->d_name, "..")));
+    if (!entry)
+        doubt_note("a folder");
     if (entry && entry->d_type == DT_UNKNOWN &&
-        fstatat(dirfd(dir), entry->d_name, &info, AT_SYMLINK_NOFOLLOW) == 0)
+        io_look(dirfd(dir), entry->d_name, &info, AT_SYMLINK_NOFOLLOW))
         entry->d_type = (unsigned char)IFTODT(info.st_mode);
     return entry;
 }

@@ -5,6 +5,7 @@
 
 #include <dirent.h>
 #include <stdbool.h>
+#include <sys/stat.h>
 
 /* Close a variable's descriptor (unless negative) or folder (unless NULL) at the end of scope. */
 #define AUTO_CLOSE __attribute__((cleanup(io_close)))
@@ -38,3 +39,6 @@ DIR *io_opendir(int dir, const char *path, int flags);
  * At the end it returns NULL with errno 0.
  */
 struct dirent *io_next_entry(DIR *dir);
+
+/* fstatat. Like the reading of files and folders here, it notes its doubts; see doubt.h. */
+bool io_look(int dir, const char *path, struct stat *info, int flags);

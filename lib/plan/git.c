@@ -1,4 +1,6 @@
 /* What a command may write of a repository, and what git outside would take commands from. */
+#include "lib/base/doubt.h"
+#include "lib/base/io.h"
 #include "lib/base/path.h"
 #include "lib/plan/git_settings.h"
 #include "lib/plan/parts.h"
@@ -57,6 +59,7 @@ static string_list list_folders(struct builder *builder, const char *folder)
 {
     if (faccessat(AT_FDCWD, folder, R_OK | X_OK, AT_EACCESS) == 0)
         return builder_list(builder, folder, DT_DIR);
+    doubt_note(folder);
     if (errno == EACCES)
         git_note_shut(builder, folder);
     return (string_list){0};
@@ -86,7 +89,8 @@ static void search_modules(struct builder *builder, const string_list *folders, 
             builder_protect(builder, *module, GIT_POINTS);
         } else if (git_is_directory(AT_FDCWD, *module) ||
                    /* Its config cannot be removed from inside, as its HEAD can. */
-                   (lstat(path_join(builder->arena, *module, "config"), &info) == 0 &&
+                   (io_look(AT_FDCWD, path_join(builder->arena, *module, "config"), &info,
+                            AT_SYMLINK_NOFOLLOW) &&
                     !S_ISDIR(info.st_mode))) {
             protect_common(builder, *module, NULL, depth + 1);
         } else {
@@ -267,7 +271,7 @@ bool git_protect(struct builder *builder, const char *folder)
     struct repository found;
     struct stat info;
 
-    if (lstat(dot_git, &info) < 0 && errno != EACCES) {
+    if (!io_look(AT_FDCWD, dot_git, &info, AT_SYMLINK_NOFOLLOW) && errno != EACCES) {
         if (!git_is_directory(AT_FDCWD, folder))
             return false;
         protect_common(builder, folder, folder, 0);

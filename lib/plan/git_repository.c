@@ -20,7 +20,7 @@ static bool has(int parent, const char *folder, const char *name)
     struct stat info;
 
     return snprintf(path, sizeof(path), "%s/%s", folder, name) < (int)sizeof(path) &&
-           fstatat(parent, path, &info, AT_SYMLINK_NOFOLLOW) == 0;
+           io_look(parent, path, &info, AT_SYMLINK_NOFOLLOW);
 }
 
 bool git_is_directory(int parent, const char *folder)

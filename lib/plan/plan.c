@@ -1,5 +1,6 @@
 #include "lib/plan/plan.h"
 
+#include "lib/base/doubt.h"
 #include "lib/base/path.h"
 #include "lib/plan/parts.h"
 
@@ -101,6 +102,7 @@ bool plan_build(struct plan *plan, struct arena *arena, const struct policy *pol
                                         ? path_join(arena, caller->folder, caller->workspace)
                                         : caller->folder};
     builder.anchor = caller->folder;
+    doubt_take();
     find_homes(&builder);
     system_add(&builder);
     devices_add(&builder);
@@ -127,5 +129,11 @@ bool plan_build(struct plan *plan, struct arena *arena, const struct policy *pol
     network_plan_ports(&builder);
     keep_explanations(&builder);
     system_fill_snapshot(&builder);
+    const char *unseen = doubt_take();
+    if (unseen)
+        builder_fail(&builder,
+                     "cannot read %s, and so cannot tell what to protect: %m; try again, "
+                     "or end the process that holds a lease on it",
+                     unseen);
     return !builder.failed && check_folder(plan, err);
 }

@@ -105,7 +105,7 @@ static void protect_claude(struct builder *builder, const char *folder, bool hol
     if (hold)
         rule.placeholder = empty;
     const char *claude = builder_restrict(builder, rule);
-    if (!claude || access(claude, F_OK) < 0)
+    if (!claude || !io_look(AT_FDCWD, claude, &(struct stat){0}, 0))
         return;
     for (size_t i = 0; i < COUNT_OF(claude_names); i++)
         builder_reserve(builder, path_join(builder->arena, claude, claude_names[i]), TOOL,
@@ -151,7 +151,7 @@ static bool has_content(int parent, const char *name)
     if (!dir)
         return true;
     for (struct dirent *entry; (entry = io_next_entry(dir));)
-        if (fstatat(dirfd(dir), entry->d_name, &info, AT_SYMLINK_NOFOLLOW) == 0 &&
+        if (io_look(dirfd(dir), entry->d_name, &info, AT_SYMLINK_NOFOLLOW) &&
             (!placeholder_marked(&info) ||
              (S_ISDIR(info.st_mode) && has_content(dirfd(dir), entry->d_name))))
             return true;
@@ -169,7 +169,7 @@ static void protect_bare_markers(struct builder *builder, const char *folder)
         VEC_PUSH(builder->arena, &builder->plan->bare_checks, folder);
     else if (builder->policy->allow_git_config.on)
         return;
-    if (has_head || (stat(config, &info) == 0 && S_ISREG(info.st_mode)))
+    if (has_head || (io_look(AT_FDCWD, config, &info, 0) && S_ISREG(info.st_mode)))
         builder_protect(builder, config, BARE);
     if (has_head)
         builder_protect(builder, path_join(builder->arena, folder, "hooks"), BARE);

@@ -1,5 +1,6 @@
 #include "lib/plan/resolve.h"
 
+#include "lib/base/doubt.h"
 #include "lib/base/io.h"
 #include "lib/base/path.h"
 
@@ -117,8 +118,9 @@ const char *resolve_folder(struct arena *arena, const char *path)
 {
     struct resolved found;
 
-    return resolve_path(&found, arena, path) && found.state == RESOLVED_PRESENT &&
-                   S_ISDIR(found.info.st_mode)
-               ? found.path
-               : NULL;
+    if (!resolve_path(&found, arena, path)) {
+        doubt_note(path);
+        return NULL;
+    }
+    return found.state == RESOLVED_PRESENT && S_ISDIR(found.info.st_mode) ? found.path : NULL;
 }

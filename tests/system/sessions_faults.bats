@@ -53,6 +53,25 @@ hold() {
     assert_file seen ""
 }
 
+@test "a lease on git's settings does not get the cover taken off the hooks that they name" {
+    mkdir .husky
+    git config core.hooksPath .husky
+    cat >lease.py <<'END'
+import fcntl, signal, time
+signal.signal(signal.SIGIO, signal.SIG_IGN)
+file = open(".git/config")
+fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_WRLCK)
+open("ready", "w").close()
+time.sleep(100)
+END
+    S 'nohup python3 lease.py >/dev/null 2>&1 &'
+    wait_for test -e ready
+    run S 'touch .husky/pre-commit'
+    refute_exists .husky/pre-commit
+    assert_status 125
+    assert_output_has "cannot read $REPO/.git/config"
+}
+
 @test "a session whose socket was cleared away leaves its successor's alone" {
     hold
     steward=$(pgrep -nx sbxsh-steward)
