@@ -110,7 +110,7 @@ static bool holds_socket(const struct berth *berth)
 {
     struct stat info;
 
-    return berth->socket && lstat(berth->socket, &info) == 0 && info.st_ino == berth->inode;
+    return berth->socket && (lstat(berth->socket, &info) < 0 || info.st_ino == berth->inode);
 }
 
 bool berth_claim(struct berth *berth, int *connected, int *listener, struct error *err)
@@ -161,7 +161,11 @@ void berth_step_aside(struct berth *berth, struct arena *arena, const char *id)
 {
     const char *aside = arena_printf(arena, "%s/%s.sock", berth->place, id);
 
-    if (holds_socket(berth) && rename(berth->socket, aside) == 0)
+    if (!holds_socket(berth))
+        return;
+    /* A full disk may have no room for the new name, and the old one would turn all commands away.
+     */
+    if (rename(berth->socket, aside) == 0 || unlink(berth->socket) == 0)
         berth->socket = aside;
 }
 
