@@ -50,6 +50,7 @@ class Case:
 
 def measure(cases):
     """Returns their rows. Each round starts one case further on."""
+    host.end_sessions()
     os.sync()  # or writing the cases' files out would slow the first rounds
     for number in range(max(case.rounds for case in cases)):
         first = number % len(cases)
