@@ -129,7 +129,7 @@ static int ask(struct session *session, enum steward_message question, struct er
 static bool order_masks(void *owner, const mask_values *real, bool *joins, struct error *err)
 {
     struct session *session = owner;
-    const char *seed;
+    const char *seed = NULL;
 
     if (!take_berth(session, real, &seed, err))
         return false;

@@ -125,7 +125,7 @@ TEST(a_swap_that_leaps_over_other_text_finds_a_match_at_any_offset_and_cut)
             const char *text =
                 arena_printf(unit_arena(), "%*s%.*s%*s", offset, "", length, letters, offset, "");
             const char *wanted = arena_printf(unit_arena(), "%*sX%*s", offset, "", offset, "");
-            for (size_t cut = (size_t)offset; cut <= (size_t)(offset + length); cut++) {
+            for (size_t cut = (size_t)offset; cut <= (size_t)offset + (size_t)length; cut++) {
                 const char *first = feed(&swap, text, cut, false);
                 const char *end = feed(&swap, text + cut, strlen(text + cut), true);
                 CU_ASSERT(!strcmp(arena_printf(unit_arena(), "%s%s", first, end), wanted));
