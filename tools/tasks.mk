@@ -1,7 +1,7 @@
 # Targets for working on sbxsh, as opposed to building it. docs/testing.md describes them.
 
 TASKS := deps try test fuzz lint bench deb test-package test-debian test-harness test-mutants \
-         test-sanitized
+         test-sanitized test-stress
 .PHONY: $(TASKS)
 
 # Tasks run one after the other, and compile in a second make that starts when their packages are
@@ -14,7 +14,7 @@ SUBMAKE_FLAGS = --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell 
 # These are text for other programs. Make would expand them on export, and a recipe's shell again.
 unexport CMD FILTER
 try: export TRY_COMMAND := $(value CMD)
-test fuzz test-package test-harness test-mutants test-sanitized: \
+test fuzz test-package test-harness test-mutants test-sanitized test-stress: \
     export TEST_FILTER := $(value FILTER)
 
 DEPS ?= build host test fuzz lint bench deb package
@@ -66,6 +66,12 @@ test-sanitized:
 	@$(MAKE) $(SUBMAKE_FLAGS) --silent checked
 	@BUILD=$(CHECKED) WRAPPER=tests/sanitized/collect FILTER="$$TEST_FILTER" \
 		tools/test $(or $(FILES),$(wildcard tests/system/*.bats))
+
+test-stress:
+	@tools/deps build host test
+	@$(MAKE) $(SUBMAKE_FLAGS) --silent all
+	@BUILD=$(BUILD) FILTER="$$TEST_FILTER" SECONDS_PER_RUN=3600 tools/test \
+		$(or $(FILES),$(wildcard tests/stress/*.bats))
 
 test-debian:
 	@tools/deps debian

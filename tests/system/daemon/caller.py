@@ -1,5 +1,6 @@
 """Calls sbxpolicyd as a faulty or flooding client would, and prints what it says."""
 
+import collections
 import socket
 import struct
 import sys
@@ -34,6 +35,10 @@ def say(*packets):
         print(answer[8:-1].decode() if kind == FAILED else f"answer {kind}")
 
 
+def stall():
+    print(connect().recv(9000)[8:-1].decode())
+
+
 def hold(count):
     lines = [connect() for _ in range(int(count))]
     for line in lines:
@@ -48,9 +53,11 @@ def hold(count):
 def flood():
     """It never waits for room in the queue, and so takes it before those who do."""
     print("flooding", flush=True)
+    latest = collections.deque(maxlen=900)
     while True:
-        with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET | socket.SOCK_NONBLOCK) as line:
-            line.connect_ex(SOCKET)
+        line = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET | socket.SOCK_NONBLOCK)
+        if line.connect_ex(SOCKET) == 0:
+            latest.append(line)
 
 
 globals()[sys.argv[1]](*sys.argv[2:])

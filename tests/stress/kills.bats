@@ -1,0 +1,49 @@
+#!/usr/bin/env bats
+# Each process is killed at every third of its system calls in turn.
+
+load helpers
+
+@test "a command runs alone, once, when its session's keeper or steward is stopped" {
+    for victim in sbxsh-keeper sbxsh-steward; do
+        S 'nohup sleep 98765 >/dev/null 2>&1 &'
+        pid=$(pgrep -nx "$victim")
+        kill -STOP "$pid"
+        run S 'echo once >>ran; ! touch ~/x'
+        kill -CONT "$pid"
+        assert_success
+        assert_output_has "has not answered in 20 seconds"
+        end_sessions
+        assert_file ran once
+        rm ran
+    done
+}
+
+@test "nothing gets out when a call of a first command's sbxsh is its last" {
+    stage plain
+    sweep founder kill 3
+}
+
+@test "nothing gets out when a call of a new session is its last" {
+    stage plain
+    sweep setup kill 3
+}
+
+@test "nothing gets out when a call of a joining sbxsh is its last" {
+    stage agent
+    sweep joiner kill 3
+}
+
+@test "nothing gets out when a call of the keeper or leader in a join is its last" {
+    stage plain
+    sweep keeper kill 3
+}
+
+@test "nothing gets out when a call of the steward or the proxy is its last" {
+    stage plain
+    sweep steward kill 3
+}
+
+@test "nothing gets out when a call of the daemon or its proxy in a login is its last" {
+    stage agent
+    sweep daemon kill 3
+}

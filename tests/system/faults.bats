@@ -1,0 +1,27 @@
+#!/usr/bin/env bats
+# A sample of what `make test-stress` does in full.
+
+load helpers
+load managed/helpers
+load faults/helpers
+
+setup_file() {
+    faults_host
+}
+
+@test "nothing gets out when a system call of a first command, or of a join, fails" {
+    stage plain
+    sweep founder error 61
+    sweep setup error 101
+    sweep keeper error 41
+}
+
+@test "nothing gets out when the daemon or its proxy is killed in a login" {
+    stage agent
+    sweep daemon kill 61
+}
+
+@test "commands that run side by side all work, and leave nothing in their session" {
+    stage agent
+    load_test 100 10
+}
