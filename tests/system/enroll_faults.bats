@@ -67,6 +67,16 @@ setup() {
     enroll agent
 }
 
+@test "broken links in the home do not hide a .forward that runs a program" {
+    at_teardown as_account agent sh -c 'rm -f .forward loop-*'
+    # Many, and on both sides, since a folder is listed in no fixed order.
+    loops='for name; do ln -s "$name" "$name"; done'
+    as_account agent sh -c "$loops" sh loop-{1..20}
+    account_file agent .forward <<<'"|/home/agent/work/on-mail"'
+    as_account agent sh -c "$loops" sh loop-{21..40}
+    assert_refused "/home/agent/.forward has mail run a program" agent
+}
+
 @test "root follows no link of the account's to make the workspace" {
     as_account agent rmdir work
     as_account agent ln -s /etc/planted work
