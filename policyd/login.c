@@ -7,7 +7,6 @@
 #include "policyd/logins.h"
 
 #include <poll.h>
-#include <signal.h>
 #include <string.h>
 #include <sys/pidfd.h>
 #include <unistd.h>
@@ -67,21 +66,16 @@ static bool hold(struct worker *worker, const string_list *entries, struct error
     AUTO_CLOSE int process = pidfd_open(worker->peer.pid, 0);
     AUTO_CLOSE int holder = -1;
     const char *ticket;
-    sigset_t reloads;
 
     if (process < 0)
         return error_set(err, "sbxpolicyd cannot follow the login's process: %m");
     if (!logins_keep(&ticket, &holder, &worker->arena, worker->audit.uid, entries, worker->salt,
                      err))
         return false;
-    signal(SIGHUP, SIG_IGN);
-    sigemptyset(&reloads);
-    sigaddset(&reloads, SIGHUP);
-    sigprocmask(SIG_UNBLOCK, &reloads, NULL);
     bool good = send_text(worker, DAEMON_DONE, ticket, err);
     struct pollfd events[] = {{process, POLLIN, 0}, {worker->signals, POLLIN, 0}};
-    while (good && poll(events, COUNT_OF(events), -1) < 0)
-        continue;
+    while (good && !events[0].revents && worker_take_signals(worker) != SIGNALLED_STOP)
+        poll(events, COUNT_OF(events), -1);
     logins_forget(&worker->arena, worker->audit.uid, ticket);
     return good;
 }

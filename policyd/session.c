@@ -48,13 +48,15 @@ static void attend(struct session *session)
         struct pollfd events[] = {{worker->signals, POLLIN, 0},
                                   {session->proxy.authority, POLLIN, 0},
                                   {session->end_at ? -1 : worker->socket, POLLIN, 0}};
-        if ((poll(events, COUNT_OF(events), clock_until(session->refresh_due)) < 0 &&
-             errno != EINTR) ||
-            (events[0].revents && worker_must_stop(worker)))
+        if (poll(events, COUNT_OF(events), clock_until(session->refresh_due)) < 0 && errno != EINTR)
+            return;
+        enum signalled signalled =
+            events[0].revents ? worker_take_signals(worker) : SIGNALLED_NOTHING;
+        if (signalled == SIGNALLED_STOP)
             return;
         /* The daemon signals once the files have settled. A worker may outlive it, so looks too. */
         if (events[0].revents || !clock_until(session->refresh_due))
-            follow_policy(session, events[0].revents ? TAKE_AT_ONCE : AWAIT_SETTLING);
+            follow_policy(session, signalled == SIGNALLED_POLICY ? TAKE_AT_ONCE : AWAIT_SETTLING);
         if (events[1].revents)
             managed_proxy_hear(&session->proxy, worker);
         if (events[2].revents && !obey(session, &err))

@@ -256,3 +256,19 @@ END
     wait_for grep -q over "$OUTSIDE/said"
     refute_has "$(<"$OUTSIDE/said")" secret
 }
+
+@test "a session's worker waits for the files to settle, even when a child's end wakes it" {
+    allow '"ok.test"'
+    background A 'curl -fs http://ok.test/ >/dev/null && touch started; sleep 100'
+    wait_for as_root test -e /home/agent/work/started
+    at_teardown as_root kill "$(pgrep -o -u agent -x sbxsh)"
+    worker=$(ps -o ppid= -p "$(pgrep -n -x sbxproxy)" | xargs)
+    as_root strace -qq -o "$OUTSIDE/trace" -p "$worker" -e trace=clock_nanosleep 3>&- &
+    at_teardown as_root kill "$!"
+    wait_for grep -q "TracerPid:.[1-9]" "/proc/$worker/status"
+    # So that it does not announce the change.
+    at_teardown as_root kill -CONT "$(daemon_pid)"
+    as_root kill -STOP "$(daemon_pid)"
+    as_root bash -c ': >/etc/sbxsh/policy.d/hosts.conf; kill -CHLD "$0"' "$worker"
+    wait_for as_root grep -q clock_nanosleep "$OUTSIDE/trace"
+}

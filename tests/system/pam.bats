@@ -89,6 +89,20 @@ END
     assert_equal "$(as_account second env SBXSH_LOGIN="$ticket" sbxsh -c 'echo "$API_KEY"' 2>/dev/null)" ""
 }
 
+@test "a login keeps its values through the signals that reload or restart the daemon" {
+    mask_policy
+    system_environment API_KEY=real-value-of-the-key
+    background H 'echo $SBXSH_LOGIN >work/new; mv work/new work/ticket; sleep 100'
+    wait_for as_root test -e /home/agent/work/ticket
+    at_teardown as_root kill "$(pgrep -o -u agent -x sbxsh)"
+    for signal in HUP USR2; do
+        as_root pkill "-$signal" --parent "$(daemon_pid)"
+        H true
+        kept=$(as_root ls /run/sbxsh/logins)
+        assert_has "$kept" "$(id -u agent)-$(as_root cat /home/agent/work/ticket)"
+    done
+}
+
 @test "a service that the module does not know is refused, unless the admin lists it" {
     # sshd takes the name of its PAM service from its own.
     as_root ln -s /usr/sbin/sshd /usr/sbin/custom
