@@ -187,6 +187,15 @@ END
     A true
 }
 
+@test "a daemon that is started with its input closed serves, and stops when told" {
+    restart_afterwards
+    as_root sh -c 'exec sbxpolicyd <&-' 3>&-
+    A true
+    pid=$(as_root cat /run/sbxsh/lock)
+    as_root kill "$pid"
+    wait_for gone "$pid" || { as_root kill -KILL "$pid" && false; }
+}
+
 @test "the socket cannot be reached from inside, even where the host's sockets can" {
     status_call="python3 $CHECKOUT/tests/system/daemon/caller.py say 2,1"
     assert_equal "$(caller agent say 2,1)" "answer 4"
