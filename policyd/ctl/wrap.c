@@ -54,9 +54,11 @@ static bool prepare_codex(struct arena *arena, const char *prefix, char **harnes
         return true;
     if (has_word(harness, "--ignore-user-config"))
         return error_set(err, "with --ignore-user-config, Codex would run commands outside");
+    if (home && !home[0])
+        home = NULL;
     if (!home && !getenv("HOME"))
         return error_set(err, "cannot find Codex's settings; set HOME or CODEX_HOME");
-    home = home && home[0] ? home : arena_printf(arena, "%s/.codex", getenv("HOME"));
+    home = home ? home : arena_printf(arena, "%s/.codex", getenv("HOME"));
     const char *path = arena_printf(arena, "%s/environments.toml", home);
     const char *wanted = codex_environments(arena, path_join(arena, prefix, "bin/sbxsh"));
     const char *text = io_read_file(arena, AT_FDCWD, path, strlen(wanted), NULL);

@@ -129,6 +129,13 @@ END
     assert_file ~/.codex/environments.toml 'default = "mine"'
 }
 
+@test "wrap takes an empty CODEX_HOME for none" {
+    ln -s /bin/true "$OUTSIDE/codex"
+    run env -u HOME CODEX_HOME= sbxctl wrap -- "$OUTSIDE/codex"
+    assert_status 125
+    assert_output_has "set HOME or CODEX_HOME"
+}
+
 @test "what a harness outside would source or obey cannot be written, even with the home granted" {
     mkdir -p ~/.claude/{shell-snapshots,session-env} ~/.codex/shell_snapshots ~/moved
     sandbox '{"filesystem": {"allowWrite": ["~"]}}'
