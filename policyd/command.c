@@ -109,9 +109,7 @@ static bool log_event(struct command *command, struct message *message, struct e
     record_text(&record, "rule", rule);
     record_text(&record, "grant", grant);
     record_write(&record);
-    message_start(message, DAEMON_DONE);
-    message_put_text(message, "");
-    return worker_send(command->worker, message, err);
+    return worker_send_text(command->worker, DAEMON_DONE, "", err);
 }
 
 static bool obey(struct command *command, struct error *err)
@@ -140,9 +138,7 @@ static bool obey(struct command *command, struct error *err)
         return worker_reject(&message, err);
     account_name_session(command->worker, session);
     end(command, &status);
-    message_start(&message, DAEMON_DONE);
-    message_put_text(&message, "");
-    return worker_send(command->worker, &message, err);
+    return worker_send_text(command->worker, DAEMON_DONE, "", err);
 }
 
 /* A login shell or a server may run for days, and should not be missing from the log meanwhile. */

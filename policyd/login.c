@@ -11,27 +11,17 @@
 #include <sys/pidfd.h>
 #include <unistd.h>
 
-static bool send_text(struct worker *worker, enum daemon_message type, const char *text,
-                      struct error *err)
-{
-    struct message message;
-
-    message_start(&message, type);
-    message_put_text(&message, text);
-    return worker_send(worker, &message, err);
-}
-
 static bool send_rules(struct worker *worker, const struct policy *policy,
                        const string_list *wanted, struct error *err)
 {
     bool good = true;
 
     VEC_EACH (name, wanted)
-        good = good && send_text(worker, DAEMON_WANT, *name, err);
+        good = good && worker_send_text(worker, DAEMON_WANT, *name, err);
     VEC_EACH (name, &policy->denied_variables)
-        good = good && send_text(worker, DAEMON_REMOVE, name->text, err);
+        good = good && worker_send_text(worker, DAEMON_REMOVE, name->text, err);
     VEC_EACH (pattern, &policy->scrub)
-        good = good && send_text(worker, DAEMON_REMOVE, pattern->text, err);
+        good = good && worker_send_text(worker, DAEMON_REMOVE, pattern->text, err);
     return good &&
            (message_send_number(worker->socket, DAEMON_RULES, policy->default_credentials.on, -1) ||
             error_set(err, "sbxpolicyd cannot answer: %m"));
@@ -72,7 +62,7 @@ static bool hold(struct worker *worker, const string_list *entries, struct error
     if (!logins_keep(&ticket, &holder, &worker->arena, worker->audit.uid, entries, worker->salt,
                      err))
         return false;
-    bool good = send_text(worker, DAEMON_DONE, ticket, err);
+    bool good = worker_send_text(worker, DAEMON_DONE, ticket, err);
     struct pollfd events[] = {{process, POLLIN, 0}, {worker->signals, POLLIN, 0}};
     while (good && !events[0].revents && worker_take_signals(worker) != SIGNALLED_STOP)
         poll(events, COUNT_OF(events), -1);
@@ -108,7 +98,7 @@ bool login_serve(struct worker *worker, struct message *request, struct error *e
     if (!send_rules(worker, &policy, &wanted, err) ||
         !take_values(worker, &wanted, &entries, &news, err))
         return false;
-    return news ? hold(worker, &entries, err) : send_text(worker, DAEMON_DONE, "", err);
+    return news ? hold(worker, &entries, err) : worker_send_text(worker, DAEMON_DONE, "", err);
 }
 
 bool login_judge_forwarding(struct worker *worker, struct message *request, struct error *err)
@@ -122,7 +112,7 @@ bool login_judge_forwarding(struct worker *worker, struct message *request, stru
         !current_resolve(worker->current, &policy, &worker->arena, &worker->account, err))
         return false;
     return policy.ssh_forwarding.on
-               ? send_text(worker, DAEMON_DONE, "", err)
+               ? worker_send_text(worker, DAEMON_DONE, "", err)
                : error_refuse(err, "sshd would forward for this account, but policy no longer has "
                                    "network.sshForwarding; ask an admin to run sbxctl reload");
 }

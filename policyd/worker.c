@@ -121,6 +121,16 @@ bool worker_send(const struct worker *worker, struct message *message, struct er
            error_set(err, "sbxpolicyd cannot answer: %m");
 }
 
+bool worker_send_text(const struct worker *worker, enum daemon_message type, const char *text,
+                      struct error *err)
+{
+    struct message message;
+
+    message_start(&message, type);
+    message_put_text(&message, text);
+    return worker_send(worker, &message, err);
+}
+
 bool worker_receive(const struct worker *worker, struct message *message, struct error *err)
 {
     return message_receive(worker->socket, message, 0) ||

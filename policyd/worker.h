@@ -42,8 +42,10 @@ enum signalled worker_take_signals(const struct worker *worker);
 /* Sends DAEMON_FAILED, without waiting. */
 void worker_refuse(int socket, const struct error *err);
 
-/* Both fail where the caller has gone or stalls. */
+/* These fail where the caller has gone or stalls. */
 bool worker_send(const struct worker *worker, struct message *message, struct error *err);
+bool worker_send_text(const struct worker *worker, enum daemon_message type, const char *text,
+                      struct error *err);
 bool worker_receive(const struct worker *worker, struct message *message, struct error *err);
 
 /* False, with the error for a message that breaks the protocol. */
