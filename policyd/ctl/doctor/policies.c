@@ -2,6 +2,7 @@
 
 #include "lib/plan/inside.h"
 #include "policyd/ctl/doctor/risks.h"
+#include "policyd/ctl/doctor/sockets.h"
 #include "policyd/ctl/situation.h"
 
 #include <stdlib.h>
@@ -36,7 +37,7 @@ static bool check_own(struct report *report, struct error *err)
                                    .path = here.inside ? NULL : getenv("PATH"),
                                    .login = here.policy.login_account};
     if (!here.inside && member_find(&member, report->arena, geteuid()))
-        subject.sockets = member_sockets(&member, report->arena);
+        subject.sockets = sockets_open_to(&member, report->arena);
     report_ok(report, "the policy that applies here is valid");
     judge(report, &here.policy, &subject);
     return true;
@@ -80,5 +81,5 @@ void policies_check_account(struct report *report, const struct member *member, 
         judge(report, &policy,
               &(struct risk_subject){.home = account.home,
                                      .login = login,
-                                     .sockets = member_sockets(member, report->arena)});
+                                     .sockets = sockets_open_to(member, report->arena)});
 }

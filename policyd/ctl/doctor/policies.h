@@ -1,8 +1,8 @@
 /* Whether policy loads, and what it grants. Root parses only the managed files. */
 #pragma once
 
-#include "policyd/ctl/doctor/member.h"
 #include "policyd/ctl/doctor/report.h"
+#include "policyd/ctl/member.h"
 
 /* For root on the host, the managed files. For any other caller, all that applies here. */
 void policies_check(struct report *report, bool managed);

@@ -1,9 +1,9 @@
 /* What an enrolled account may do beyond an ordinary one: its groups, and sudo. */
 #pragma once
 
-#include "policyd/ctl/doctor/member.h"
 #include "policyd/ctl/doctor/report.h"
 #include "policyd/ctl/enroll/tool.h"
+#include "policyd/ctl/member.h"
 
 /* A keep-shell account is a person's, who is expected to have rights outside. */
 void rights_judge_groups(struct report *report, const char *name, const string_list *groups,

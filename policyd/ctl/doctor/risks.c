@@ -33,7 +33,7 @@ static const struct {
      "secrets can cross the network unencrypted"},
 };
 
-static const struct {
+static const struct live_folder {
     const char *path;
     const char *nature;
 } live_folders[] = {
@@ -154,11 +154,6 @@ static void judge_exclusions(struct report *report, const struct policy *policy)
                     "inside can change",
                     entry->text, entry->origin.source);
 }
-
-struct live_folder {
-    const char *path;
-    const char *nature;
-};
 
 typedef VEC(struct live_folder) live_list;
 

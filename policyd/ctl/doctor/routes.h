@@ -1,8 +1,8 @@
 /* The ways by which a login account's programs could start without its shell. */
 #pragma once
 
-#include "policyd/ctl/doctor/member.h"
 #include "policyd/ctl/doctor/report.h"
+#include "policyd/ctl/member.h"
 
 /* Those that all login accounts share: PAM, and /etc/shells. */
 void routes_check_host(struct report *report, const char *some_name);

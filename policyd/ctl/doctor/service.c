@@ -1,7 +1,7 @@
 #include "policyd/ctl/doctor/service.h"
 
 #include "lib/managed/places.h"
-#include "policyd/ctl/doctor/member.h"
+#include "policyd/ctl/member.h"
 
 #include <string.h>
 
@@ -25,18 +25,6 @@ void service_judge(struct report *report, const struct daemon_state *state)
 }
 
 /* Whoever shares a uid with the proxies can signal them, and is a step from root's secrets. */
-static const char *find_namesake(struct arena *arena, uid_t uid)
-{
-    const char *name = NULL;
-
-    setpwent();
-    for (const struct passwd *entry; !name && (entry = getpwent());)
-        if (entry->pw_uid == uid && strcmp(entry->pw_name, PROXY_USER) != 0)
-            name = arena_strdup(arena, entry->pw_name);
-    endpwent();
-    return name;
-}
-
 static void check_proxy_user(struct report *report)
 {
     const struct passwd *found = getpwnam(PROXY_USER);
@@ -47,7 +35,7 @@ static void check_proxy_user(struct report *report)
                        "there is no user " PROXY_USER ", so enrolled accounts have no network");
         return;
     }
-    const char *namesake = find_namesake(report->arena, user.entry.pw_uid);
+    const char *namesake = member_namesake(report->arena, user.entry.pw_uid, PROXY_USER);
     const char *shell = basename(user.entry.pw_shell);
     if (namesake || user.entry.pw_gid == 0)
         report_problem(report, "userdel " PROXY_USER ", then run sbxctl enroll again",

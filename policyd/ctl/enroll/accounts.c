@@ -11,19 +11,6 @@
 /* Tells the user that enroll made from one that an admin made. */
 #define PROXY_COMMENT "sbxsh network proxy"
 
-const struct passwd *accounts_copy(struct arena *arena, const struct passwd *entry)
-{
-    if (!entry)
-        return NULL;
-    struct passwd *copy = arena_alloc(arena, sizeof(*copy));
-    *copy = (struct passwd){.pw_name = arena_strdup(arena, entry->pw_name),
-                            .pw_uid = entry->pw_uid,
-                            .pw_gid = entry->pw_gid,
-                            .pw_dir = arena_strdup(arena, entry->pw_dir),
-                            .pw_shell = arena_strdup(arena, entry->pw_shell)};
-    return copy;
-}
-
 bool accounts_is_sbxsh(const char *shell)
 {
     const char *name = strrchr(shell, '/');

@@ -7,6 +7,7 @@
 #include "policyd/ctl/enroll/leftovers.h"
 #include "policyd/ctl/enroll/steps.h"
 #include "policyd/ctl/enroll/tool.h"
+#include "policyd/ctl/member.h"
 
 #include <ctype.h>
 #include <stdio.h>
@@ -48,22 +49,10 @@ static bool is_plain(const char *name)
     return true;
 }
 
-static const char *namesake(struct arena *arena, const struct passwd *account)
-{
-    const char *found = NULL;
-
-    setpwent();
-    for (const struct passwd *other; !found && (other = getpwent());)
-        if (other->pw_uid == account->pw_uid && strcmp(other->pw_name, account->pw_name) != 0)
-            found = arena_strdup(arena, other->pw_name);
-    endpwent();
-    return found;
-}
-
 static bool find_account(struct request *request, struct arena *arena, struct error *err)
 {
     const char *name = request->name;
-    const struct passwd *account = accounts_copy(arena, getpwnam(name));
+    const struct passwd *account = member_copy_entry(arena, getpwnam(name));
 
     if (!account)
         return error_set(err, "there is no account named \"%s\"; make it with `useradd -m`", name);
@@ -76,7 +65,7 @@ static bool find_account(struct request *request, struct arena *arena, struct er
         return error_set(err, "the name \"%s\" may hold only letters, digits and ._-@$", name);
     if (account->pw_dir[0] != '/')
         return error_set(err, "%s has no home folder; give it one with `usermod -d`", name);
-    const char *other = namesake(arena, account);
+    const char *other = member_namesake(arena, account->pw_uid, account->pw_name);
     if (other)
         return error_set(err,
                          "%s has the same uid as %s, and would stay unconfined; give each its own",

@@ -2,8 +2,8 @@
 
 #include "lib/managed/forwarding.h"
 #include "lib/policy/load.h"
-#include "policyd/ctl/doctor/member.h"
 #include "policyd/ctl/enroll/steps.h"
+#include "policyd/ctl/member.h"
 
 #include <stdlib.h>
 

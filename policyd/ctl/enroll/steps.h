@@ -12,8 +12,6 @@
 
 /* accounts.c */
 
-/* A copy of the entry, in the arena. NULL stays NULL. */
-const struct passwd *accounts_copy(struct arena *arena, const struct passwd *entry);
 bool accounts_is_sbxsh(const char *shell);
 
 bool accounts_add_proxy_user(struct changes *changes);

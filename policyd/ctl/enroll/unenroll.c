@@ -4,6 +4,7 @@
 #include "lib/managed/call.h"
 #include "policyd/ctl/command.h"
 #include "policyd/ctl/enroll/steps.h"
+#include "policyd/ctl/member.h"
 #include "policyd/ctl/sessions.h"
 
 #include <stdio.h>
@@ -27,7 +28,7 @@ static const struct marker *find_marker(const marker_list *markers, const char *
 /* The marker goes last, as it holds what a second run needs. */
 static bool release(struct changes *changes, const struct marker *marker)
 {
-    const struct passwd *account = accounts_copy(changes->arena, getpwuid(marker->uid));
+    const struct passwd *account = member_copy_entry(changes->arena, getpwuid(marker->uid));
 
     if (!accounts_end_login(changes, account, marker) ||
         !changes_remove(changes, marker_path(changes->arena, marker->uid)))

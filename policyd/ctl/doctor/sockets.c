@@ -1,6 +1,5 @@
-#include "policyd/ctl/doctor/member.h"
+#include "policyd/ctl/doctor/sockets.h"
 
-#include <grp.h>
 #include <sys/stat.h>
 
 static const char *const system_sockets[] = {
@@ -13,30 +12,6 @@ static const char *const system_sockets[] = {
 /* In /run/user/UID. Either of the first two has systemd start a program. */
 static const char *const user_sockets[] = {"bus", "systemd/private", "docker.sock",
                                            "podman/podman.sock"};
-
-bool member_find(struct member *member, struct arena *arena, uid_t uid)
-{
-    const struct passwd *found = getpwuid(uid);
-    int count = 0;
-
-    if (!found)
-        return false;
-    *member = (struct member){.entry = {.pw_name = arena_strdup(arena, found->pw_name),
-                                        .pw_uid = uid,
-                                        .pw_gid = found->pw_gid,
-                                        .pw_dir = arena_strdup(arena, found->pw_dir),
-                                        .pw_shell = arena_strdup(arena, found->pw_shell)}};
-    gid_t *gids = NULL;
-    while (getgrouplist(member->entry.pw_name, member->entry.pw_gid, gids, &count) < 0)
-        gids = arena_alloc(arena, (size_t)count * sizeof(*gids));
-    for (int i = 0; gids && i < count; i++) {
-        const struct group *group = getgrgid(gids[i]);
-        VEC_PUSH(arena, &member->gids, gids[i]);
-        if (group)
-            VEC_PUSH(arena, &member->groups, arena_strdup(arena, group->gr_name));
-    }
-    return true;
-}
 
 static bool may_connect(const struct member *member, const char *path)
 {
@@ -52,7 +27,7 @@ static bool may_connect(const struct member *member, const char *path)
     return info.st_mode & S_IWOTH;
 }
 
-string_list member_sockets(const struct member *member, struct arena *arena)
+string_list sockets_open_to(const struct member *member, struct arena *arena)
 {
     string_list sockets = {0};
     struct stat info;

@@ -14,8 +14,8 @@ struct member {
 
 bool member_find(struct member *member, struct arena *arena, uid_t uid);
 
-/*
- * The sockets, of services that run what they are told, whose modes let the account in. None is
- * opened.
- */
-string_list member_sockets(const struct member *member, struct arena *arena);
+/* A copy of the entry, in the arena. NULL stays NULL. */
+const struct passwd *member_copy_entry(struct arena *arena, const struct passwd *entry);
+
+/* Another name than `name` that has this uid, or NULL. */
+const char *member_namesake(struct arena *arena, uid_t uid, const char *name);
