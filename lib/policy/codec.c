@@ -5,7 +5,7 @@
 #include <string.h>
 
 enum {
-    DIGIT_LIMIT = 10,
+    DIGIT_LIMIT = 19, /* as many as cannot overflow */
     COUNT_LIMIT = 1 << 20
 };
 

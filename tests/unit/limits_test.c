@@ -1,3 +1,4 @@
+#include "lib/policy/encoding.h"
 #include "lib/policy/load.h"
 #include "tests/unit/unit.h"
 
@@ -46,4 +47,18 @@ TEST(an_amount_that_is_unclear_or_out_of_range_is_refused_with_an_example)
     CHECK_CONTAINS(load(LIMIT_CPU, "cpu", "0.5"), "such as \"150%\"");
     CHECK_CONTAINS(load(LIMIT_TIMEOUT, "timeout", "\"1M\""), "such as \"10m\"");
     CHECK_CONTAINS(load(LIMIT_TIMEOUT, "timeout", "\"15d\""), "from 1s to 14d");
+}
+
+TEST(the_largest_limit_on_memory_reaches_another_process)
+{
+    struct policy_sources sources = {0};
+    struct policy policy;
+    struct policy decoded;
+    struct error err;
+
+    VEC_PUSH(unit_arena(), &sources.settings, "{\"sandbox\": {\"limits\": {\"memory\": \"64T\"}}}");
+    CU_ASSERT_FATAL(policy_load(&policy, unit_arena(), &sources, &err));
+    const char *text = policy_encode(unit_arena(), &policy, POLICY_WITH_PASSWORDS);
+    CU_ASSERT(policy_decode(&decoded, unit_arena(), text, &err));
+    CU_ASSERT_EQUAL(decoded.limits[LIMIT_MEMORY].value, LIMIT_MOST);
 }
