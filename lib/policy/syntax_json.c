@@ -33,7 +33,7 @@ static void convert(struct parse *parse, json_object *value, struct node *node)
         break;
     case json_type_double:
         /* JSON has one kind of number, and some tools write 3 as 3.0. */
-        node->number = json_object_get_int(value);
+        node->number = json_object_get_int64(value);
         node->kind =
             (double)node->number == json_object_get_double(value) ? NODE_INTEGER : NODE_FRACTION;
         break;

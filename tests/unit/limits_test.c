@@ -27,6 +27,12 @@ TEST(a_size_is_read_as_people_spell_it)
         CHECK_TEXT(load(LIMIT_MEMORY, "memory", spellings[i]), "2147483648");
 }
 
+TEST(a_whole_number_with_a_decimal_point_may_pass_32_bits)
+{
+    CHECK_TEXT(load(LIMIT_MEMORY, "memory", "4294967296.0"), "4294967296");
+    CHECK_CONTAINS(load(LIMIT_MEMORY, "memory", "4294967296.5"), "such as \"512M\"");
+}
+
 TEST(cores_and_times_have_units)
 {
     CHECK_TEXT(load(LIMIT_CPU, "cpu", "2"), "200");
