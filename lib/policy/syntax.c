@@ -148,7 +148,8 @@ static bool include(struct scanner *scan)
     if (!includer)
         return error_set(parse->err, "@include works only in sbxsh's managed files; give the other "
                                      "file a --settings of its own");
-    bool spelt = !strncmp(scan->at, "@include", (size_t)(start - scan->at));
+    bool spelt =
+        !strcmp(arena_strndup(parse->arena, scan->at, (size_t)(start - scan->at)), "@include");
     start += strspn(start, " \t");
     size_t length = *start == '"' ? strcspn(start + 1, "\"\\\n") : 0;
     if (!spelt || !length || start[length + 1] != '"')

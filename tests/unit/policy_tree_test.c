@@ -146,3 +146,30 @@ TEST(size_is_limited)
     CHECK_CONTAINS(conf(members), "k999=1)");
     CHECK_CONTAINS(conf(TEXT("%s last=1;", members)), "keys in one group");
 }
+
+static const char *fetch_one_key(void *context, const char *path, struct error *err)
+{
+    (void)context, (void)path, (void)err;
+    return "a = 1;";
+}
+
+static const char *including(const char *text)
+{
+    struct document document = {.name = "/f",
+                                .syntax = SYNTAX_CONF,
+                                .text = text,
+                                .length = strlen(text),
+                                .includer = &(struct includer){.fetch = fetch_one_key}};
+    struct node root;
+    struct error err;
+
+    return tree_parse(&root, unit_arena(), &document, &err) ? show(&root) : TEXT("%s", err.text);
+}
+
+TEST(an_include_must_be_spelt_in_full)
+{
+    CHECK_TEXT(including("@include \"x\""), "(a=1)");
+    CHECK_TEXT(including("@inc \"x\""), "/f:1: write @include \"FILE\"");
+    CHECK_TEXT(including("@ \"x\""), "/f:1: write @include \"FILE\"");
+    CHECK_TEXT(including("@includes \"x\""), "/f:1: write @include \"FILE\"");
+}
