@@ -103,3 +103,11 @@ void arena_free(struct arena *arena)
         arena->blocks = next;
     }
 }
+
+bool string_list_has(const string_list *list, const char *text)
+{
+    VEC_EACH (each, list)
+        if (!strcmp(*each, text))
+            return true;
+    return false;
+}

@@ -1,6 +1,7 @@
 /* Memory that is released all at once, and growing arrays that live in it. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 
 /* Ready for use when zeroed. Running out of memory ends the process with EXIT_FAULT. */
@@ -42,6 +43,8 @@ void arena_free(struct arena *arena);
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
 typedef VEC(const char *) string_list;
+
+bool string_list_has(const string_list *list, const char *text);
 
 /* For VEC_PUSH: returns the items, with room for one more. */
 void *arena_grow(struct arena *arena, void *items, size_t count, size_t *capacity, size_t size)

@@ -7,10 +7,8 @@
 /* Emptying the working folder is everyday work, and the sandbox's /tmp is its own. */
 static bool may_be_emptied(const char *path, const string_list *places)
 {
-    bool everyday = !strcmp(path, "/tmp");
+    bool everyday = !strcmp(path, "/tmp") || string_list_has(places, path);
 
-    VEC_EACH (place, places)
-        everyday |= !strcmp(*place, path);
     return everyday && !path_within(places->items[0], path);
 }
 

@@ -48,14 +48,6 @@ struct scanner scanner_for(const struct scanner *outer, const char *text)
                             .inner = outer->inner};
 }
 
-static bool is_listed(const string_list *names, const char *name)
-{
-    VEC_EACH (each, names)
-        if (!strcmp(*each, name))
-            return true;
-    return false;
-}
-
 static bool is_name_character(char c)
 {
     return isalnum((unsigned char)c) || c == '_';
@@ -80,8 +72,8 @@ const char *values_lookup(struct scanner *scanner, const char *name, bool *guess
 {
     struct scan *scan = scanner->scan;
 
-    if (!is_listed(&scan->steady, name)) {
-        if (is_listed(&scan->unsteady, name) ||
+    if (!string_list_has(&scan->steady, name)) {
+        if (string_list_has(&scan->unsteady, name) ||
             scan->steady.count + scan->unsteady.count == NAME_LIMIT)
             return NULL;
         bool unsteady = may_be_set(scan->whole, name);

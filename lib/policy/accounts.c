@@ -98,18 +98,10 @@ static bool find_own(struct policy_account *account, struct arena *arena, struct
     return find_name(&account->name, arena, "passwd", geteuid(), err);
 }
 
-static bool names(const string_list *list, const char *name)
-{
-    VEC_EACH (entry, list)
-        if (!strcmp(*entry, name))
-            return true;
-    return false;
-}
-
 static bool in_group(const struct account_rule *rule, const struct policy_account *account)
 {
     VEC_EACH (group, &account->groups)
-        if (names(&rule->groups, *group))
+        if (string_list_has(&rule->groups, *group))
             return true;
     return false;
 }
@@ -140,11 +132,11 @@ bool accounts_apply(layer_list *layers, struct arena *arena, const struct policy
     if (!who.name && !find_own(&who, arena, err))
         return false;
     VEC_EACH (rule, &rules)
-        if (!names(&rule->users, who.name))
+        if (!string_list_has(&rule->users, who.name))
             VEC_PUSH(arena, layers,
                      in_group(rule, &who) ? *rule->layer : remarks_only(arena, rule->layer));
     VEC_EACH (rule, &rules)
-        if (names(&rule->users, who.name))
+        if (string_list_has(&rule->users, who.name))
             VEC_PUSH(arena, layers, *rule->layer);
     return true;
 }

@@ -158,10 +158,8 @@ static const char *real_root(struct loader *loader, const char *home, const char
 
 static void add_once(struct arena *arena, string_list *folders, const char *folder)
 {
-    VEC_EACH (known, folders)
-        if (!strcmp(*known, folder))
-            return;
-    VEC_PUSH(arena, folders, folder);
+    if (!string_list_has(folders, folder))
+        VEC_PUSH(arena, folders, folder);
 }
 
 /*
