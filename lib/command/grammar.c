@@ -4,7 +4,6 @@
 #include <string.h>
 
 #define DIGITS "0123456789"
-#define NAME_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz_" DIGITS
 
 /* In each of these tables, a sign comes before those that it begins with. */
 static const struct {
@@ -48,7 +47,7 @@ static bool take_keyword(struct scanner *scanner, const char *keyword)
 {
     size_t length = strlen(keyword);
 
-    if (strncmp(scanner->at, keyword, length) != 0 || !strchr(" \t\n|&;()<>", scanner->at[length]))
+    if (strncmp(scanner->at, keyword, length) != 0 || !strchr(WORD_ENDS, scanner->at[length]))
         return false;
     scanner->at += length;
     scanner_doubt(scanner);

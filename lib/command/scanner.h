@@ -3,6 +3,9 @@
 
 #include "lib/command/script.h"
 
+#define NAME_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_"
+#define WORD_ENDS " \t\n|&;()<>"
+
 /* Of the whole string, with the strings that its commands run. */
 struct scan {
     struct script *script;

@@ -6,9 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define NAME_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_"
-#define WORD_ENDS " \t\n|&;()<>"
-
 typedef VEC(char) letters;
 
 struct spelling {
