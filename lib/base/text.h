@@ -1,4 +1,4 @@
-/* Makes text from outside safe to show. */
+/* Makes text from outside safe to show, and draws random names. */
 #pragma once
 
 #include "lib/base/arena.h"

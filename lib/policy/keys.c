@@ -43,8 +43,7 @@
     TEXT(CREDENTIALS "sigv4." key, FORM_CHOICE, sigv4.member), GRANTS, TRUSTED, \
         .text = "deny", .choices = "\"deny\" or \"passthrough\""
 
-#define LATER .support = KEY_NOT_ENFORCED
-#define NOT_ENFORCED(key, kind) .name = (key), .shape = (kind), LATER
+#define NOT_ENFORCED(key, kind) .name = (key), .shape = (kind), .support = KEY_NOT_ENFORCED
 #define NO_EFFECT(key, kind, reason) \
     .name = (key), .shape = (kind), .support = KEY_NO_EFFECT, .why = (reason)
 #define FOR_MACOS(key, kind) NO_EFFECT(key, kind, "it is for macOS")

@@ -6,7 +6,8 @@
 
 #include <string.h>
 
-bool locks_widens(const struct setting *setting)
+/* Whether the value allows more than the default does. */
+static bool widens(const struct setting *setting)
 {
     const struct key *key = setting->key;
 
@@ -216,9 +217,9 @@ static const char *lock_objection(struct merger *merger, const struct setting *s
     case LOCK_WRITES:
         return because_of_paths(merger, setting, COPILOT_FILES "readwritePaths");
     case LOCK_DOMAINS:
-        return locks_widens(setting) ? because_of_domains(merger, setting) : NULL;
+        return widens(setting) ? because_of_domains(merger, setting) : NULL;
     case LOCK_LOCAL_NETWORK:
-        return locks_widens(setting) ? because_on(merger, NETWORK "allowManagedDomainsOnly") : NULL;
+        return widens(setting) ? because_on(merger, NETWORK "allowManagedDomainsOnly") : NULL;
     case LOCK_PROXY_PORT:
         return because_of_port(merger, setting);
     case LOCK_PARENT_PROXY:
@@ -230,7 +231,7 @@ static const char *lock_objection(struct merger *merger, const struct setting *s
 /* A harness's file says whether that harness confines, and must not free an enrolled account. */
 static const char *managed_objection(struct merger *merger, const struct setting *setting)
 {
-    if (setting->key->setter != WIDENED_BY_MANAGED || !locks_widens(setting))
+    if (setting->key->setter != WIDENED_BY_MANAGED || !widens(setting))
         return NULL;
     if (setting->origin.dialect == DIALECT_COPILOT)
         return "in Copilot's managed settings, only true has a meaning";
@@ -255,11 +256,11 @@ const char *locks_object(struct merger *merger, const struct setting *setting)
         return managed_objection(merger, setting);
     if (key->setter == SET_BY_MANAGED)
         return "only managed policy may set it";
-    if (key->setter == WIDENED_BY_MANAGED && locks_widens(setting))
+    if (key->setter == WIDENED_BY_MANAGED && widens(setting))
         return "only managed policy may turn it off";
     if (key->setter == SET_OUTSIDE_PROJECTS && scope_is_project(scope))
         return "a project's files may not set it";
-    if (merger->bound_by && (locks_widens(setting) || key->widening == WIDENS_ALWAYS) &&
+    if (merger->bound_by && (widens(setting) || key->widening == WIDENS_ALWAYS) &&
         !is_harmless(setting))
         return merger->bound_by;
     if (key->guards_secrets && merger->policy->enrolled)

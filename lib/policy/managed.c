@@ -48,7 +48,6 @@ static bool check_upward(const struct reading *reading, const char *file, const 
     }
 }
 
-/* What is not there is left for the reader to report. */
 static bool check_owner(const struct reading *reading, const char *path)
 {
     struct resolved found;

@@ -22,8 +22,6 @@ void locks_outline(struct merger *merger);
 const char *locks_bind(struct merger *merger);
 /* locks.c: why its source may not say this, or NULL. */
 const char *locks_object(struct merger *merger, const struct setting *setting);
-/* locks.c: whether the value allows more than the default does. */
-bool locks_widens(const struct setting *setting);
 
 /* conclude.c: what follows from all the layers together. */
 void merger_conclude(struct merger *merger);

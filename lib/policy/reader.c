@@ -2,8 +2,6 @@
 
 #include "lib/policy/entry.h"
 
-#include <string.h>
-
 struct origin reader_origin(const struct reader *reader, const struct node *node)
 {
     const struct layer *layer = reader->layer;
@@ -67,14 +65,4 @@ bool reader_text(struct reader *reader, const struct node *node, const struct ke
                         is_port ? arena_printf(reader->arena, "%ld", node->number) : node->text,
                         reader->err);
     return *text || reader_fail(reader, node, key, reader->err->text);
-}
-
-const struct node *node_member(const struct node *group, const char *name)
-{
-    if (group->kind != NODE_GROUP)
-        return NULL;
-    VEC_EACH (member, &group->children)
-        if (member->kind != NODE_NULL && !strcmp(member->name, name))
-            return member;
-    return NULL;
 }

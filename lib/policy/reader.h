@@ -31,9 +31,6 @@ bool reader_expect(struct reader *reader, const struct node *node, const struct 
 bool reader_text(struct reader *reader, const struct node *node, const struct key *key,
                  const char **text);
 
-/* The group's first member of that name that is not null; or NULL. */
-const struct node *node_member(const struct node *group, const char *name);
-
 /* value.c: adds the settings for a key that is no group. */
 bool reader_value(struct reader *reader, const struct node *node, const struct key *key);
 

@@ -50,3 +50,13 @@ bool tree_parse(struct node *root, struct arena *arena, const struct document *d
         return error_set(err, "%s: %s", document_place(arena, document, parse.line), err->text);
     return true;
 }
+
+const struct node *node_member(const struct node *group, const char *name)
+{
+    if (group->kind != NODE_GROUP)
+        return NULL;
+    VEC_EACH (member, &group->children)
+        if (member->kind != NODE_NULL && !strcmp(member->name, name))
+            return member;
+    return NULL;
+}

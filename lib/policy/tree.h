@@ -64,6 +64,9 @@ struct node {
 bool tree_parse(struct node *root, struct arena *arena, const struct document *document,
                 struct error *err);
 
+/* The group's first member of that name that is not null; or NULL. */
+const struct node *node_member(const struct node *group, const char *name);
+
 /* "NAME:LINE" */
 const char *document_place(struct arena *arena, const struct document *document, unsigned line);
 
