@@ -69,27 +69,42 @@ static void tell_fallback(struct builder *builder, const struct policy_mask *mas
                    cause);
 }
 
-static void deny_matches(struct builder *builder, const struct policy_mask *mask,
-                         const char *reason)
-{
-    const char *pattern = mask->target;
-    const char *base = entries_start(builder, &pattern, &mask->origin);
-    struct glob_result result = {0};
-    struct error err;
-
-    if (!glob_expand(&result, builder->arena, base ? base : builder->caller->folder, pattern, &err))
-        builder_fail(builder, "cannot apply %s: %s", reason, err.text);
-    VEC_EACH (path, &result.matches)
-        deny(builder, *path, reason);
-    VEC_EACH (path, &result.unlisted)
-        deny(builder, *path, reason);
-    tell_fallback(builder, mask, "it has a wildcard");
-}
-
 static bool is_absent(const struct resolved *found)
 {
     return found->state == RESOLVED_ABSENT || found->state == RESOLVED_BLOCKED ||
            (found->state == RESOLVED_PRESENT && placeholder_marked(&found->info));
+}
+
+/* Whether a match of the entry is the file that has its wildcards as a name. */
+static bool is_namesake(struct builder *builder, const struct masked_file *file, const char *match)
+{
+    struct resolved found;
+
+    return !is_absent(&file->found) && builder_resolve(builder, &found, match) &&
+           !strcmp(found.path, file->found.path) && found.links.count == file->found.links.count;
+}
+
+/* A command can make a namesake, so that one is no reason to spare the others. */
+static void deny_matches(struct builder *builder, const struct masked_file *file)
+{
+    const char *pattern = file->mask->target;
+    const char *base = entries_start(builder, &pattern, &file->mask->origin);
+    bool is_pattern = is_absent(&file->found);
+    struct glob_result result = {0};
+    struct error err;
+
+    if (!glob_expand(&result, builder->arena, base, pattern, &err))
+        builder_fail(builder, "cannot apply %s: %s", file->reason, err.text);
+    VEC_EACH (path, &result.unlisted)
+        VEC_PUSH(builder->arena, &result.matches, *path);
+    VEC_EACH (path, &result.matches) {
+        if (is_namesake(builder, file, *path))
+            continue;
+        is_pattern = true;
+        deny(builder, *path, file->reason);
+    }
+    if (is_pattern)
+        tell_fallback(builder, file->mask, "it has a wildcard");
 }
 
 static bool is_listed(const struct builder *builder, const char *path)
@@ -111,9 +126,12 @@ static void locate(struct builder *builder, const struct policy_mask *mask)
 
     if (!builder_resolve(builder, &file.found, file.path))
         return;
-    if (strpbrk(mask->target, "*?[") && is_absent(&file.found)) {
-        deny_matches(builder, mask, file.reason);
-    } else if (file.found.state == RESOLVED_PRESENT && S_ISDIR(file.found.info.st_mode)) {
+    if (strpbrk(mask->target, "*?[")) {
+        deny_matches(builder, &file);
+        if (is_absent(&file.found))
+            return;
+    }
+    if (file.found.state == RESOLVED_PRESENT && S_ISDIR(file.found.info.st_mode)) {
         deny(builder, file.path, file.reason);
         tell_fallback(builder, mask, "it is a folder");
     } else if (!is_listed(builder, file.found.path)) {

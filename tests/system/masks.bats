@@ -185,6 +185,20 @@ setup() {
     done
 }
 
+@test "a file that is named like a mask's wildcard uncovers none of its matches" {
+    echo "$SECRET" | tee a.key >'b[1]'
+    assert_equal "$(S 'cat a.key')" "$SECRET"
+    masks "\"files\": [$(file "$REPO/b[1]")]"
+    run S 'cat "b[1]"'
+    assert_placeholder "$output"
+    masks "\"files\": [$(file "$REPO/*.key")]"
+    S 'echo decoy >"*.key"'
+    end_sessions
+    run S 'cat a.key'
+    refute_output_has "$SECRET"
+    assert_output_has "has a wildcard"
+}
+
 @test "deny beats mask, and a lower scope cannot weaken a file's mask by another name" {
     echo "$SECRET a" >"$HOME/token"
     ln -s token "$HOME/alias"
