@@ -75,6 +75,11 @@ static bool is_absent(const struct resolved *found)
            (found->state == RESOLVED_PRESENT && placeholder_marked(&found->info));
 }
 
+static bool is_trap(struct builder *builder, const struct masked_file *file, const char *path)
+{
+    return builder_is_trap(builder, &(struct rule){.path = path, .reason = file->reason});
+}
+
 /* Whether a match of the entry is the file that has its wildcards as a name. */
 static bool is_namesake(struct builder *builder, const struct masked_file *file, const char *match)
 {
@@ -101,7 +106,8 @@ static void deny_matches(struct builder *builder, const struct masked_file *file
         if (is_namesake(builder, file, *path))
             continue;
         is_pattern = true;
-        deny(builder, *path, file->reason);
+        if (!is_trap(builder, file, *path))
+            deny(builder, *path, file->reason);
     }
     if (is_pattern)
         tell_fallback(builder, file->mask, "it has a wildcard");
@@ -131,6 +137,8 @@ static void locate(struct builder *builder, const struct policy_mask *mask)
         if (is_absent(&file.found))
             return;
     }
+    if (is_trap(builder, &file, file.path))
+        return;
     if (file.found.state == RESOLVED_PRESENT && S_ISDIR(file.found.info.st_mode)) {
         deny(builder, file.path, file.reason);
         tell_fallback(builder, mask, "it is a folder");

@@ -199,6 +199,15 @@ setup() {
     assert_output_has "has a wildcard"
 }
 
+@test "a link in the place of a masked file cannot lock all later commands out" {
+    masks "\"files\": [$(file "$REPO/token"), $(file "$REPO/*.key")]"
+    ln -s /usr/bin token && ln -s .. a.key
+    run S 'rm token a.key'
+    assert_success
+    assert_output_has "is not followed through the link $REPO/token"
+    assert_output_has "is not followed through the link $REPO/a.key"
+}
+
 @test "deny beats mask, and a lower scope cannot weaken a file's mask by another name" {
     echo "$SECRET a" >"$HOME/token"
     ln -s token "$HOME/alias"
