@@ -92,11 +92,11 @@ static void set_proxies(struct builder *builder)
     set(builder, "CLOUDSDK_PROXY_PORT", strchr(address, ':') + 1);
 }
 
-/* After any that the caller passes in the same way. */
+/* After any that the caller passes in the same way, unless policy has removed those. */
 static void set_git_settings(struct builder *builder)
 {
     const string_list *settings = &builder->git_settings;
-    const char *given = builder_variable(builder, "GIT_CONFIG_COUNT");
+    const char *given = variables_get(&builder->plan->environment, "GIT_CONFIG_COUNT");
     unsigned long count = given ? strtoul(given, NULL, 10) : 0;
 
     for (size_t i = 0; i + 1 < settings->count; i += 2, count++) {

@@ -147,6 +147,14 @@ need_samples() {
     assert_output_has "is not followed through the link $REPO/app"
 }
 
+@test "git gets the sandbox's settings where the caller's own are scrubbed" {
+    export GIT_CONFIG_COUNT=1 GIT_CONFIG_KEY_0=some.key GIT_CONFIG_VALUE_0=given
+    sandbox '{"git": {"safeDirectories": ["~/repo"]}}'
+    assert_equal "$(S 'git config some.key')" given
+    sandbox '{"git": {"safeDirectories": ["~/repo"]}, "credentials": {"scrub": ["GIT_CONFIG_*"]}}'
+    assert_equal "$(S 'git config some.key; git config safe.directory')" "$REPO"
+}
+
 @test "a preset's folder is made and writable, and git.safeDirectories reaches git" {
     assert_equal "$(writable ~/.vscode-server/a)" ""
     sandbox '{"presets": ["vscode-server"], "git": {"safeDirectories": ["~/repo"]}}'
