@@ -13,7 +13,7 @@ static void transfer_step(struct codec *codec, struct step *step, size_t index)
     if (step->kind != STEP_FILE || !strcmp(step->path, SNAPSHOT_PATH))
         step->text = codec_optional_text(codec, step->text);
     step->placeholder.kind =
-        (enum placeholder_kind)codec_number(codec, step->placeholder.kind, UINT8_MAX);
+        (enum placeholder_kind)codec_number(codec, step->placeholder.kind, PLACEHOLDER_FOLDER);
     step->placeholder.text = codec_optional_text(codec, step->placeholder.text);
     step->lock_note = codec_optional_text(codec, step->lock_note);
     step->closed = codec_number(codec, step->closed, true);

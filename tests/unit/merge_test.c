@@ -105,3 +105,15 @@ TEST(a_plan_is_the_same_after_its_transfer_and_any_cut_is_noticed)
                                 !merged.differs));
     }
 }
+
+TEST(a_transfer_with_an_unknown_placeholder_is_broken)
+{
+    struct plan *sent = plan_of("R/ W/w");
+    struct codec out = {.arena = unit_arena()};
+
+    sent->steps.items[1].placeholder.kind = (enum placeholder_kind)(PLACEHOLDER_FOLDER + 1);
+    plan_transfer(&out, sent);
+    struct codec in = {.arena = unit_arena(), .in = codec_finish(&out)};
+    plan_transfer(&in, &(struct plan){0});
+    CU_ASSERT(in.broken);
+}
