@@ -131,11 +131,6 @@ bool refusal_find(struct refusal *refusal, struct arena *arena, const struct pla
     return true;
 }
 
-const char *refusal_key(enum access access)
-{
-    return access == ACCESS_READ ? "filesystem.allowRead" : "filesystem.allowWrite";
-}
-
 const char *refusal_note(struct arena *arena, const struct policy *policy,
                          const struct refusal *refusal)
 {
@@ -150,7 +145,7 @@ const char *refusal_note(struct arena *arena, const struct policy *policy,
                               refusal->absent ? "%smake \"%s\" outside the sandbox and add it to %s"
                                               : "%sadd \"%s\" to %s",
                               locked ? "ask an admin to " : "", refusal->grant,
-                              refusal_key(refusal->access));
+                              reads ? "filesystem.allowRead" : "filesystem.allowWrite");
     return arena_printf(arena, "blocked %s %s: %s; %s", reads ? "reading" : "writing",
                         refusal->path, refusal->rule, remedy);
 }

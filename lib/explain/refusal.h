@@ -25,9 +25,6 @@ bool refusal_find(struct refusal *refusal, struct arena *arena, const struct pla
 /* Whether a path is, or lies in, a credential or a protected name. It goes by names alone. */
 bool refusal_is_sensitive(const char *path);
 
-/* "filesystem.allowRead" or "filesystem.allowWrite". */
-const char *refusal_key(enum access access);
-
 /* What happened, by which rule, and what to do. */
 const char *refusal_note(struct arena *arena, const struct policy *policy,
                          const struct refusal *refusal);

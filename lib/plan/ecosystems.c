@@ -90,7 +90,7 @@ static void show_in_home(struct builder *builder, const char *list)
 
     VEC_EACH (name, &names)
         grants_add(builder, RULE_SHOW, path_join(builder->arena, builder->homes.items[0], *name),
-                   REASON, false);
+                   REASON);
 }
 
 static void show_named_by(struct builder *builder, const char *variable)
@@ -101,8 +101,7 @@ static void show_named_by(struct builder *builder, const char *variable)
         const char *real = **folder == '/' ? resolve_folder(builder->arena, *folder) : NULL;
         if (real && !workspace_too_wide(builder, real))
             grants_add(builder, RULE_SHOW, *folder,
-                       arena_printf(builder->arena, "%s names it (allowDevToolAccess)", variable),
-                       false);
+                       arena_printf(builder->arena, "%s names it (allowDevToolAccess)", variable));
     }
 }
 

@@ -27,11 +27,11 @@ static void grant_repository(struct builder *builder, const struct repository *f
     /* Whoever can write the objects of a repository of dotfiles decides what is checked out. */
     if (workspace_too_wide(builder, found->top))
         return;
-    grants_add(builder, RULE_SHOW, found->top, "the repository", false);
+    grants_add(builder, RULE_SHOW, found->top, "the repository");
     if (found->linked_back && stat(found->common, &info) == 0 &&
         info.st_uid == builder->caller->uid && !workspace_too_wide(builder, found->common)) {
         builder->project = found->common;
-        grants_add(builder, RULE_WORK, found->common, "the repository's git directory", false);
+        grants_add(builder, RULE_WORK, found->common, "the repository's git directory");
     } else if (!grants_cover(builder, found->folder)) {
         builder_hint(builder,
                      "the git directory %s is read-only, as it is not yours or does not point back "

@@ -111,10 +111,9 @@ const char *grants_offer(struct builder *builder, struct grant grant, const char
 }
 
 const char *grants_add(struct builder *builder, enum rule_kind kind, const char *path,
-                       const char *reason, bool project)
+                       const char *reason)
 {
-    return grants_offer(builder, (struct grant){.kind = kind, .reason = reason, .project = project},
-                        path);
+    return grants_offer(builder, (struct grant){.kind = kind, .reason = reason}, path);
 }
 
 static bool make_folders(struct arena *arena, const char *path)

@@ -26,7 +26,7 @@ const char *masks_locate(struct builder *builder, const char *path, const struct
 {
     const char *base = entries_start(builder, &path, origin);
 
-    return path_join(builder->arena, base ? base : builder->caller->folder, path);
+    return path_join(builder->arena, base, path);
 }
 
 static void gather_variables(struct builder *builder)

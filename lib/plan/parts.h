@@ -10,7 +10,7 @@ bool workspace_too_wide(const struct builder *builder, const char *folder);
 
 /* grants.c: these return the real path, or NULL if nothing is there to grant. */
 const char *grants_add(struct builder *builder, enum rule_kind kind, const char *path,
-                       const char *reason, bool project);
+                       const char *reason);
 const char *grants_offer(struct builder *builder, struct grant grant, const char *path);
 /* Makes the folder if it is absent. */
 const char *grants_offer_folder(struct builder *builder, struct grant grant, const char *path);

@@ -77,7 +77,7 @@ void veil_draw(struct builder *builder)
 
 static void show_git_settings(struct builder *builder, const char *file, int depth)
 {
-    const char *real = grants_add(builder, RULE_SHOW, file, "git's settings", false);
+    const char *real = grants_add(builder, RULE_SHOW, file, "git's settings");
     const char *text =
         real && depth ? io_read_file(builder->arena, AT_FDCWD, real, GIT_FILE_LIMIT, NULL) : NULL;
     git_settings settings = git_config_parse(builder->arena, text ? text : "");
@@ -86,7 +86,7 @@ static void show_git_settings(struct builder *builder, const char *file, int dep
         const char *value = setting->value;
         bool includes = !strcmp(setting->key, "path") && (!strcmp(setting->section, "include") ||
                                                           !strcmp(setting->section, "includeif"));
-        if (includes && value && value[0])
+        if (includes && value[0])
             show_git_settings(
                 builder,
                 strncmp(value, "~/", 2)
@@ -102,8 +102,8 @@ static void show_of_home(struct builder *builder, const char *home)
 
     for (size_t i = 0; i < COUNT_OF(harness_paths); i++)
         grants_add(builder, RULE_SHOW, path_join(arena, home, harness_paths[i]),
-                   "a harness's commands need it", false);
-    grants_add(builder, RULE_SHOW, path_join(arena, home, ".config/git"), "git's settings", false);
+                   "a harness's commands need it");
+    grants_add(builder, RULE_SHOW, path_join(arena, home, ".config/git"), "git's settings");
     show_git_settings(builder, path_join(arena, home, ".config/git/config"), GIT_INCLUDE_DEPTH);
     show_git_settings(builder, path_join(arena, home, ".gitconfig"), GIT_INCLUDE_DEPTH);
 }
@@ -115,10 +115,10 @@ void veil_show_essentials(struct builder *builder)
     if (!builder->veils.count)
         return;
     for (size_t i = 0; i < COUNT_OF(system_paths); i++)
-        grants_add(builder, RULE_SHOW, system_paths[i], "it is part of the system", false);
+        grants_add(builder, RULE_SHOW, system_paths[i], "it is part of the system");
     grants_add(builder, RULE_SHOW,
                path_join(arena, path_parent(arena, builder->caller->self), "sbxctl"),
-               "sbxsh itself", false);
+               "sbxsh itself");
     if (builder->homes.count)
         show_of_home(builder, builder->homes.items[0]);
     ecosystems_show_tools(builder);

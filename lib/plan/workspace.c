@@ -104,7 +104,7 @@ static void choose_freely(struct builder *builder, const char *wanted)
 
 static void show_anyway(struct builder *builder, const char *path, const char *reason)
 {
-    grants_add(builder, RULE_SHOW, path, reason, false);
+    grants_add(builder, RULE_SHOW, path, reason);
 }
 
 /* The caller chooses these paths, so they open no veil. */
