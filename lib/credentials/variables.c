@@ -247,6 +247,5 @@ static const char *const loader_patterns[] = {
 
 const char *credential_loader_pattern(size_t index)
 {
-    return index < sizeof(loader_patterns) / sizeof(*loader_patterns) ? loader_patterns[index]
-                                                                      : NULL;
+    return index < COUNT_OF(loader_patterns) ? loader_patterns[index] : NULL;
 }

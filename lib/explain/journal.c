@@ -14,7 +14,7 @@
 
 const char *journal_path(struct arena *arena, const char *home)
 {
-    return path_join(arena, home, ".cache/sbxsh/refusals.jsonl");
+    return path_join(arena, home, PLAN_CACHES "/refusals.jsonl");
 }
 
 static void put(struct arena *arena, struct json_object *record, const char *name, const char *text)

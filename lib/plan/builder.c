@@ -14,6 +14,16 @@ void builder_add(struct builder *builder, struct rule rule)
     VEC_PUSH(builder->arena, &builder->rules, rule);
 }
 
+void builder_add_own(struct builder *builder, const char *path, enum step_kind kind,
+                     const char *text)
+{
+    builder_add(builder, (struct rule){.kind = RULE_OWN,
+                                       .path = path,
+                                       .reason = "the sandbox's own",
+                                       .own = kind,
+                                       .text = text});
+}
+
 bool builder_resolve(struct builder *builder, struct resolved *found, const char *path)
 {
     if (resolve_path(found, builder->arena, path))
@@ -129,6 +139,19 @@ bool builder_first_time(struct builder *builder, string_list *list, const char *
             return false;
     VEC_PUSH(builder->arena, list, text);
     return true;
+}
+
+const char *builder_join_lines(struct builder *builder, const string_list *lines)
+{
+    size_t size = 1;
+
+    VEC_EACH (line, lines)
+        size += strlen(*line) + 1;
+    char *text = arena_alloc(builder->arena, size);
+    char *end = text;
+    VEC_EACH (line, lines)
+        end = stpcpy(stpcpy(end, *line), "\n");
+    return text;
 }
 
 string_list builder_list(struct builder *builder, const char *folder, unsigned char type)

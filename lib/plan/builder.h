@@ -59,6 +59,10 @@ struct builder {
 
 void builder_add(struct builder *builder, struct rule rule);
 
+/* RULE_OWN, for a file or folder that the sandbox brings along. */
+void builder_add_own(struct builder *builder, const char *path, enum step_kind kind,
+                     const char *text);
+
 /* resolve_path, with a failure kept in the builder. */
 bool builder_resolve(struct builder *builder, struct resolved *found, const char *path);
 
@@ -91,6 +95,9 @@ bool builder_may_say(const struct builder *builder, const char *word);
 
 /* Adds `text` to the list and returns true, unless it is there already. */
 bool builder_first_time(struct builder *builder, string_list *list, const char *text);
+
+/* One text, with a line end after each. */
+const char *builder_join_lines(struct builder *builder, const string_list *lines);
 
 /* The real paths of the entries in `folder` whose d_type is `type`. Absent is the same as empty. */
 string_list builder_list(struct builder *builder, const char *folder, unsigned char type);

@@ -118,10 +118,8 @@ static bool is_writable(struct builder *builder, const char *path)
 {
     struct resolved found;
 
-    if (!resolve_path(&found, builder->arena, path))
-        return false;
-    enum step_kind kind = plan_step_at(builder->plan, found.path)->kind;
-    return kind == STEP_WRITE || kind == STEP_PIN;
+    return resolve_path(&found, builder->arena, path) &&
+           step_is_writable(plan_step_at(builder->plan, found.path));
 }
 
 /* The real cache where policy lets the command write it, else ours. */

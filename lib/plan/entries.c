@@ -29,6 +29,13 @@ const char *entries_start(struct builder *builder, const char **entry, const str
     return relative && origin->folder ? origin->folder : entries_base(builder, entry);
 }
 
+const char *entries_locate(struct builder *builder, const char *path, const struct origin *origin)
+{
+    const char *base = entries_start(builder, &path, origin);
+
+    return path_join(builder->arena, base, path);
+}
+
 static const char *reason_for(struct builder *builder, const char *key,
                               const struct policy_text *entry)
 {

@@ -72,19 +72,13 @@ static void consider(struct builder *builder, const struct repository *repositor
 static void append_lines(struct builder *builder, const char *folder, const char *name,
                          const string_list *lines)
 {
-    size_t size = 2;
-
-    VEC_EACH (line, lines)
-        size += strlen(*line) + 1;
-    char *text = arena_alloc(builder->arena, size);
-    char *end = stpcpy(text, "\n");
-    VEC_EACH (line, lines)
-        end = stpcpy(stpcpy(end, *line), "\n");
-    if (lines->count)
-        builder_restrict(builder, (struct rule){.kind = RULE_COPY,
-                                                .path = path_join(builder->arena, folder, name),
-                                                .text = text,
-                                                .placeholder = {PLACEHOLDER_FILE, ""}});
+    if (!lines->count)
+        return;
+    const char *text = arena_printf(builder->arena, "\n%s", builder_join_lines(builder, lines));
+    builder_restrict(builder, (struct rule){.kind = RULE_COPY,
+                                            .path = path_join(builder->arena, folder, name),
+                                            .text = text,
+                                            .placeholder = {PLACEHOLDER_FILE, ""}});
 }
 
 /* In the environment, and for a git that was started without it, in the repository's settings. */

@@ -1,7 +1,6 @@
 /* Gathers the real values, has the proxy mask them, and puts its answers in the plan. */
 #include "lib/plan/masks.h"
 
-#include "lib/base/path.h"
 #include "lib/base/variables.h"
 #include "lib/plan/parts.h"
 
@@ -20,13 +19,6 @@ const char *masks_answer(const struct builder *builder, enum proxy_value kind, c
         if (answer->kind == kind && !strcmp(answer->name, name))
             return answer->bytes;
     return NULL;
-}
-
-const char *masks_locate(struct builder *builder, const char *path, const struct origin *origin)
-{
-    const char *base = entries_start(builder, &path, origin);
-
-    return path_join(builder->arena, base, path);
 }
 
 static void gather_variables(struct builder *builder)

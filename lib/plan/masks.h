@@ -41,8 +41,6 @@ void masks_give(struct builder *builder, enum proxy_value kind, const char *name
                 size_t length);
 /* What the proxy made of it, or NULL. */
 const char *masks_answer(const struct builder *builder, enum proxy_value kind, const char *name);
-/* Where a path of the policy is, before any link in it is followed. */
-const char *masks_locate(struct builder *builder, const char *path, const struct origin *origin);
 
 /* Each part gathers its values before the proxy is asked, and acts on the answers after. */
 

@@ -125,7 +125,7 @@ static bool is_listed(const struct builder *builder, const char *path)
 static void locate(struct builder *builder, const struct policy_mask *mask)
 {
     struct masked_file file = {.mask = mask,
-                               .path = masks_locate(builder, mask->target, &mask->origin),
+                               .path = entries_locate(builder, mask->target, &mask->origin),
                                .reason = arena_printf(builder->arena,
                                                       "credentials.files masks \"%s\" (%s)",
                                                       mask->target, mask->origin.source)};

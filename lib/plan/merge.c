@@ -70,9 +70,7 @@ static const struct step *writable_tree_of(const struct plan *plan, const struct
 /* A plan says nothing of what needs a cover below a grant that only an earlier one had. */
 static bool is_judged_by(const struct plan *wanted, const struct step *tree)
 {
-    const struct step *step = tree ? plan_step_at(wanted, tree->path) : NULL;
-
-    return step && (step->kind == STEP_WRITE || step->kind == STEP_PIN);
+    return tree && step_is_writable(plan_step_at(wanted, tree->path));
 }
 
 static bool is_in_use(const struct step *step, const plan_list *running)

@@ -32,6 +32,8 @@ void entries_deny(struct builder *builder);
 const char *entries_base(struct builder *builder, const char **entry);
 /* The same for an entry that may be relative to its origin's folder. */
 const char *entries_start(struct builder *builder, const char **entry, const struct origin *origin);
+/* Where a path of the policy is, before any link in it is followed. */
+const char *entries_locate(struct builder *builder, const char *path, const struct origin *origin);
 
 /* veil.c: in this order; the first before any grant, the last once there are steps. */
 void veil_draw(struct builder *builder);

@@ -12,11 +12,8 @@ static void add_home(struct builder *builder, const char *path)
 
     if (!path || path[0] != '/' || !builder_resolve(builder, &found, path))
         return;
-    const char *home = found.state == RESOLVED_PRESENT ? found.path : path;
-    VEC_EACH (known, &builder->homes)
-        if (!strcmp(*known, home))
-            return;
-    VEC_PUSH(builder->arena, &builder->homes, home);
+    builder_first_time(builder, &builder->homes,
+                       found.state == RESOLVED_PRESENT ? found.path : path);
 }
 
 /* The account's home keeps its protection where HOME points elsewhere. */
@@ -55,9 +52,7 @@ static void plan_files(struct builder *builder)
 static void add_safe_directories(struct builder *builder)
 {
     VEC_EACH (entry, &builder->policy->safe_directories) {
-        const char *rest = entry->text;
-        const char *base = entries_start(builder, &rest, &entry->origin);
-        const char *path = path_join(builder->arena, base, rest);
+        const char *path = entries_locate(builder, entry->text, &entry->origin);
         const char *real = resolve_folder(builder->arena, path);
         VEC_PUSH(builder->arena, &builder->git_settings, "safe.directory");
         VEC_PUSH(builder->arena, &builder->git_settings,

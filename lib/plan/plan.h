@@ -108,5 +108,8 @@ bool plan_build(struct plan *plan, struct arena *arena, const struct policy *pol
 /* Whether the step's mount shows the host's files, as opposed to files of our making. */
 bool step_shows_host(const struct step *step);
 
+/* Whether commands can change the host's files there. */
+bool step_is_writable(const struct step *step);
+
 /* The last step at or above `path`, which decides what is seen there. */
 const struct step *plan_step_at(const struct plan *plan, const char *path);

@@ -88,7 +88,7 @@ static void add_step(struct sweep *sweep, struct step step)
 
     while (plan->steps.count) {
         const struct step *above = plan_step_at(plan, step.path);
-        bool writable = above->kind == STEP_WRITE || above->kind == STEP_PIN;
+        bool writable = step_is_writable(above);
         const char *next = path_toward(sweep->arena, above->path, step.path);
         if (!writable)
             step.placeholder.kind = PLACEHOLDER_NONE;
@@ -228,4 +228,9 @@ const struct step *plan_step_at(const struct plan *plan, const char *path)
 bool step_shows_host(const struct step *step)
 {
     return step->kind <= STEP_PIN;
+}
+
+bool step_is_writable(const struct step *step)
+{
+    return step->kind == STEP_WRITE || step->kind == STEP_PIN;
 }

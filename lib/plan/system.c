@@ -30,16 +30,6 @@ static const struct {
     {"/dev/shm", STEP_SCRATCH, NULL},
 };
 
-static void add_own(struct builder *builder, const char *path, enum step_kind kind,
-                    const char *text)
-{
-    builder_add(builder, (struct rule){.kind = RULE_OWN,
-                                       .path = path,
-                                       .reason = "the sandbox's own",
-                                       .own = kind,
-                                       .text = text});
-}
-
 static void add_copy(struct builder *builder, const char *path, const char *text)
 {
     struct resolved found;
@@ -77,16 +67,16 @@ void system_add(struct builder *builder)
     const char *temporary = resolve_folder(builder->arena, "/tmp");
 
     for (size_t i = 0; i < COUNT_OF(own_paths); i++)
-        add_own(builder, own_paths[i].path, own_paths[i].kind, own_paths[i].text);
+        builder_add_own(builder, own_paths[i].path, own_paths[i].kind, own_paths[i].text);
     builder->plan->host_proc = builder->policy->weaker_nested.on;
-    add_own(builder, PLAN_MARKER, STEP_FILE, builder->policy->shell.text);
-    add_own(builder, SNAPSHOT_PATH, STEP_FILE, NULL);
+    builder_add_own(builder, PLAN_MARKER, STEP_FILE, builder->policy->shell.text);
+    builder_add_own(builder, SNAPSHOT_PATH, STEP_FILE, NULL);
     if (access(RUN_FOLDER, F_OK) == 0)
         builder_restrict(builder, (struct rule){.kind = RULE_BURY,
                                                 .path = RUN_FOLDER,
                                                 .reason = "it is sbxpolicyd's, and always hidden"});
     if (temporary && !builder->policy->filesystem_disabled.on)
-        add_own(builder, builder->plan->spool = temporary, STEP_SCRATCH, NULL);
+        builder_add_own(builder, builder->plan->spool = temporary, STEP_SCRATCH, NULL);
     if (temporary)
         builder_add(builder, (struct rule){
                                  .kind = RULE_BURY,

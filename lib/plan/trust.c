@@ -41,7 +41,7 @@ static void gather_file(struct builder *builder, enum proxy_value kind,
 {
     const char *reason =
         arena_printf(builder->arena, "network.tlsTerminate names it (%s)", entry->origin.source);
-    const char *path = masks_locate(builder, entry->text, &entry->origin);
+    const char *path = entries_locate(builder, entry->text, &entry->origin);
     bool daemons = builder->policy->enrolled && entry->origin.scope == SCOPE_MANAGED;
     size_t length;
 
@@ -108,32 +108,10 @@ void trust_read_roots(struct builder *builder)
     add_file(builder, &seen, masking->system_bundle);
     /* Hosts that are not intercepted show their own certificates. */
     VEC_EACH (entry, &builder->policy->tls.extra_ca_certs)
-        add_file(builder, &seen, masks_locate(builder, entry->text, &entry->origin));
+        add_file(builder, &seen, entries_locate(builder, entry->text, &entry->origin));
     for (size_t i = 0; i < COUNT_OF(bundle_variables); i++)
         add_file(builder, &seen, builder_variable(builder, bundle_variables[i]));
     java_store_add(&masking->java_store, builder->arena, &masking->roots);
-}
-
-static const char *join_lines(struct arena *arena, const string_list *lines)
-{
-    size_t size = 1;
-
-    VEC_EACH (line, lines)
-        size += strlen(*line) + 1;
-    char *text = arena_alloc(arena, size);
-    char *end = text;
-    VEC_EACH (line, lines)
-        end = stpcpy(stpcpy(end, *line), "\n");
-    return text;
-}
-
-static void add_own(struct builder *builder, const char *path, const char *text)
-{
-    builder_add(builder, (struct rule){.kind = RULE_OWN,
-                                       .path = path,
-                                       .reason = "the sandbox's own",
-                                       .own = STEP_FILE,
-                                       .text = text});
 }
 
 void trust_add_files(struct builder *builder)
@@ -155,8 +133,8 @@ void trust_add_files(struct builder *builder)
     java_store_add(&masking->java_store, arena, &bundle);
     VEC_EACH (root, &masking->roots)
         VEC_PUSH(arena, &bundle, *root);
-    add_own(builder, TRUST_BUNDLE, join_lines(arena, &bundle));
-    add_own(builder, TRUST_JAVA_STORE, masking->java_store.bytes);
+    builder_add_own(builder, TRUST_BUNDLE, STEP_FILE, builder_join_lines(builder, &bundle));
+    builder_add_own(builder, TRUST_JAVA_STORE, STEP_FILE, masking->java_store.bytes);
     masking->intercepts = true;
 }
 

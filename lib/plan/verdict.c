@@ -29,11 +29,6 @@ static const struct step *parent_of(const struct inquiry *inquiry, const struct 
     return &inquiry->plan->steps.items[step->parent];
 }
 
-static bool is_writable(const struct step *step)
-{
-    return step->kind == STEP_WRITE || step->kind == STEP_PIN;
-}
-
 /* The reason of the deepest restriction of that sort at or above `path`, or NULL. */
 static const char *restricted_by(const struct plan *plan, const char *path, bool hides)
 {
@@ -125,7 +120,7 @@ static struct verdict judge_hidden(const struct inquiry *inquiry, const struct s
     if (!plan_step_hides(inquiry->plan, step))
         return answer(inquiry, !inquiry->question->writes,
                       "the sandbox has a read-only version of its own");
-    if (inquiry->question->writes && is_writable(parent) &&
+    if (inquiry->question->writes && step_is_writable(parent) &&
         step->placeholder.kind == PLACEHOLDER_NONE && lstat(step->path, &info) < 0 &&
         errno == ENOENT)
         return allow_if_permitted(
