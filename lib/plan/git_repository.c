@@ -11,8 +11,8 @@
 #include <string.h>
 
 enum {
-    POINTER_LIMIT = 1 << 20
-}; /* git's own */
+    POINTER_LIMIT = 1 << 20 /* git's own */
+};
 
 static bool has(int parent, const char *folder, const char *name)
 {

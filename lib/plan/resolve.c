@@ -11,8 +11,8 @@
 #include <unistd.h>
 
 enum {
-    LINK_LIMIT = 40
-}; /* the kernel's */
+    LINK_LIMIT = 40 /* the kernel's */
+};
 
 /* Takes the next name off `rest`, passing over "." and repeated slashes. NULL at the end. */
 static const char *next_name(struct arena *arena, const char **rest)

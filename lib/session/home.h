@@ -5,7 +5,8 @@
  *     /tmp/sbxsh-UID/PLACE/seed   from which its placeholders for secrets are drawn
  *     /tmp/sbxsh-UID/PLACE/N.sock the socket of each of its sessions
  *
- * Every change is made under a lock on the account's folder.
+ * Claiming a socket, drawing a seed and clearing a place take turns, by a lock on the account's
+ * folder.
  */
 #pragma once
 
