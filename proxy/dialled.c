@@ -53,6 +53,17 @@ static struct host_verdict judge(const struct host_rules *rules, const struct di
     return host_rules_judge(rules, &dialled->target);
 }
 
+/* The dial let no such address pass, so an objection to it is new. */
+static const char *find_objection(const struct proxy *proxy, const struct dialled *dialled,
+                                  struct arena *arena)
+{
+    struct in6_addr address;
+
+    if (!dialled->is_direct || !stream_peer(dialled->stream, &address))
+        return NULL;
+    return rewrite_objects_to_address(proxy, &dialled->target, &address, arena);
+}
+
 void dialled_review(struct proxy *proxy, const struct host_rules *before)
 {
     struct arena arena = {0};
@@ -70,10 +81,13 @@ void dialled_review(struct proxy *proxy, const struct host_rules *before)
         struct host_rules old = host_rules_approving(before, approval);
         struct host_rules rules = host_rules_approving(&proxy->rules, approval);
         struct host_verdict verdict = judge(&rules, dialled, &own);
+        const char *objection = find_objection(proxy, dialled, &arena);
         bool was_ruled = dialled->is_ruled;
         dialled->is_ruled = is_ruled(proxy, &dialled->target);
         if (verdict.outcome != HOST_ALLOWED && judge(&old, dialled, &own).outcome == HOST_ALLOWED)
             failure_refuse(&failure, proxy, &dialled->target, &verdict);
+        else if (objection)
+            failure_refuse_because(&failure, proxy, &dialled->target, objection);
         else if (dialled->is_ruled && !was_ruled)
             failure_refuse_because(&failure, proxy, &dialled->target,
                                    "network.requests now applies to it; connect again");

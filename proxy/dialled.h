@@ -10,6 +10,6 @@ void dialled_add(struct proxy *proxy, struct stream *stream, const struct host_t
 
 /*
  * Breaks off, and says why, each one that `before` allowed and proxy->rules refuse, or that has
- * come under network.requests.
+ * come under network.requests, by its name or by its address.
  */
 void dialled_review(struct proxy *proxy, const struct host_rules *before);

@@ -78,3 +78,24 @@ END
     refute_has "$(server_log inj.test)" /headers
     refute_has "$(<"$OUTSIDE/log")" "still open"
 }
+
+@test "new request rules for an address end the open connections that reached it by a name" {
+    managed_policy policy.d/network.conf <<'END'
+sandbox = { network = { allowedDomains = [ "ok.test", "inj.test", "dual.test" ]; }; };
+END
+    as_root sbxctl reload
+    background ssh agent 'exec 5<>/dev/tcp/ok.test/7 6<>/dev/tcp/inj.test/7
+        for fd in 5 6; do read -r <&$fd; done; echo ready
+        while head -n 1 </dev/tcp/dual.test/7 | grep -q hello; do sleep 0.05; done
+        trap "" PIPE; for fd in 5 6; do echo "echo of $fd" >&$fd; head -n 1 <&$fd; done' \
+        >"$OUTSIDE/log" 2>&1
+    wait_for grep -q ready "$OUTSIDE/log"
+    managed_policy policy.d/network.conf <<END
+sandbox = { network = { allowedDomains = [ "ok.test", "inj.test" ];
+                        requests = ( { host = "$(address_of ok.test)"; allow = [ "GET /" ]; } ); }; };
+END
+    as_root sbxctl reload
+    wait_for gone "$PID"
+    assert_equal "$(grep "echo of" "$OUTSIDE/log")" "echo of 6"
+    assert_has "$(<"$OUTSIDE/log")" "blocked ok.test:7: it resolves to an address under network.requests"
+}
