@@ -29,7 +29,7 @@ bool http_exchange_begin(struct http_exchange *exchange, struct proxy *proxy,
         return false;
     }
     exchange->rewrite = rewrite_new(proxy, &site->target, site->is_secure);
-    return rewrite_request(exchange->rewrite, &route->request, route->request.target, failure);
+    return rewrite_request(exchange->rewrite, &route->request, failure);
 }
 
 static void release_origin(struct http_exchange *exchange)

@@ -148,9 +148,9 @@ bool aws_needs_body(const struct aws_signing *signing)
 /* A value that could not stand in a header makes a signature that AWS turns down. */
 static const char *header_value(struct rewrite *rewrite, const struct secret *secret)
 {
-    char *value = arena_strdup(&rewrite->arena, forms_trim(&rewrite->arena, secret->value));
+    const char *value = forms_trim(&rewrite->arena, secret->value);
 
-    for (char *at = value; *at; at++)
+    for (const char *at = value; *at; at++)
         if ((unsigned char)*at < ' ' || *at == 0x7f)
             return secret->placeholder;
     exchange_use(rewrite, secret);
@@ -171,15 +171,13 @@ static http_fields signed_headers(struct rewrite *rewrite)
 {
     const struct http_message *request = &rewrite->request;
     struct arena *arena = &rewrite->arena;
-    char *host = arena_alloc(arena, HOST_TARGET_TEXT_SIZE);
     http_fields headers = {0};
 
     VEC_EACH (header, &request->headers)
         if (is_signed(rewrite->signing, header->name))
             VEC_PUSH(arena, &headers, *header);
     exchange_set_header(&headers, arena, "Authorization", NULL);
-    exchange_set_header(&headers, arena, "Host",
-                        host_target_format(host, &rewrite->target, rewrite->secure ? 443 : 80));
+    exchange_set_header(&headers, arena, "Host", exchange_host(rewrite));
     exchange_set_header(&headers, arena, "Content-Length",
                         request->has_length && is_signed(rewrite->signing, "Content-Length")
                             ? arena_printf(arena, "%" PRIu64, request->length)

@@ -1,5 +1,7 @@
 #include "proxy/rewrite/exchange.h"
 
+#include "proxy/http/route.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -32,6 +34,12 @@ enum body_kind exchange_body_kind(const struct http_message *message)
         if (!strncasecmp(type, body_kinds[i].prefix, strlen(body_kinds[i].prefix)))
             return body_kinds[i].kind;
     return BODY_TEXT;
+}
+
+const char *exchange_host(struct rewrite *rewrite)
+{
+    return http_site_format(arena_alloc(&rewrite->arena, HOST_TARGET_TEXT_SIZE),
+                            &(struct http_site){rewrite->target, rewrite->secure});
 }
 
 const struct parent *exchange_parent(const struct rewrite *rewrite)
@@ -71,7 +79,6 @@ bool exchange_refuse(struct rewrite *rewrite, struct failure *failure, const cha
 {
     const char *path = rewrite->request.target;
     size_t length = strcspn(path, "?");
-    char host[HOST_TARGET_TEXT_SIZE];
     char reason[sizeof(failure->text)];
     va_list args;
 
@@ -79,8 +86,7 @@ bool exchange_refuse(struct rewrite *rewrite, struct failure *failure, const cha
     vsnprintf(reason, sizeof(reason), format, args);
     va_end(args);
     failure_set(failure, FAILURE_BLOCKED, "blocked %s %s://%s%.*s: %s", rewrite->request.method,
-                rewrite->secure ? "https" : "http",
-                host_target_format(host, &rewrite->target, rewrite->secure ? 443 : 80),
+                rewrite->secure ? "https" : "http", exchange_host(rewrite),
                 length < QUOTED_PATH_LIMIT ? (int)length : QUOTED_PATH_LIMIT, path, reason);
     notices_send(&rewrite->proxy->notices, failure->text);
     audit_connection(&rewrite->proxy->audit, rewrite->target.name, rewrite->target.port, false,

@@ -51,6 +51,9 @@ enum body_kind {
 
 enum body_kind exchange_body_kind(const struct http_message *message);
 
+/* The value of Host that the origin is sent. */
+const char *exchange_host(struct rewrite *rewrite);
+
 /* The corporate proxy that may be reading this exchange, or NULL. */
 const struct parent *exchange_parent(const struct rewrite *rewrite);
 

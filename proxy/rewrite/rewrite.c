@@ -166,15 +166,12 @@ static bool must_be_last(const struct rewrite *rewrite)
             (rewrite->watching && !http_message_expects_body(request)));
 }
 
-bool rewrite_request(struct rewrite *rewrite, const struct http_message *request, const char *path,
+bool rewrite_request(struct rewrite *rewrite, const struct http_message *request,
                      struct failure *failure)
 {
     struct proxy *proxy = rewrite->proxy;
-    bool rooted = *path == '/' || !strcmp(path, "*");
 
     rewrite->request = *request;
-    rewrite->request.target =
-        arena_printf(&rewrite->arena, "%s%.*s", rooted ? "" : "/", (int)strcspn(path, "#"), path);
     if (!proxy->rewriter)
         return true;
     const struct parent *parent = exchange_parent(rewrite);

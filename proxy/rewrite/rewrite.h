@@ -39,12 +39,12 @@ struct rewrite *rewrite_new(struct proxy *proxy, const struct host_target *targe
 void rewrite_free(struct rewrite *rewrite);
 
 /*
- * Takes the request's head, whose texts must last as long as the rewrite. `path` is the path and
- * query as the client sent them. HTTP/2 leaves out its pseudo-headers, and says FRAMING_CHUNKED
- * for a body of unknown length. Host is never read from the headers: the origin must be sent
- * host_target_format(target, secure ? 443 : 80), which is what gets signed.
+ * Takes the request's head, whose texts must last as long as the rewrite. Its `target` is as
+ * http_route_find leaves it. HTTP/2 leaves out its pseudo-headers, and says FRAMING_CHUNKED for a
+ * body of unknown length. Host is never read from the headers: the origin must be sent what
+ * http_site_format gives, which is what gets signed.
  */
-bool rewrite_request(struct rewrite *rewrite, const struct http_message *request, const char *path,
+bool rewrite_request(struct rewrite *rewrite, const struct http_message *request,
                      struct failure *failure);
 
 /*

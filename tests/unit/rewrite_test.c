@@ -89,6 +89,7 @@ static const char *ask(struct bench *bench, uint16_t port, const char *path, htt
                        const char *body)
 {
     struct http_message request = {.method = *body ? "POST" : "GET",
+                                   .target = path,
                                    .headers = headers,
                                    .framing = *body ? FRAMING_LENGTH : FRAMING_NO_BODY,
                                    .has_length = *body,
@@ -100,7 +101,7 @@ static const char *ask(struct bench *bench, uint16_t port, const char *path, htt
     CU_ASSERT(host_target_parse(&target, host, strlen(host), port));
     rewrite_free(bench->rewrite);
     bench->rewrite = rewrite_new(&bench->proxy, &target, port != 80);
-    if (!rewrite_request(bench->rewrite, &request, path, &bench->failure))
+    if (!rewrite_request(bench->rewrite, &request, &bench->failure))
         return bench->failure.text;
     buffer_add(&piece, body, strlen(body));
     CU_ASSERT(!*body || rewrite_request_body(bench->rewrite, &piece, true, &bench->failure));
