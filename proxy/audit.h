@@ -24,5 +24,5 @@ void audit_connection(struct audit *audit, const char *host, uint16_t port, bool
 /* Once for each request that carries, or is signed with, the secret of that name. */
 void audit_secret_use(struct audit *audit, const char *name, const struct host_target *target);
 
-/* For when the daemon has gone. */
+/* Frees what audit_start made. Nothing more is reported. */
 void audit_stop(struct audit *audit);

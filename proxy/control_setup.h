@@ -1,4 +1,4 @@
-/* The messages before PROXY_SERVE. Private to control.c. */
+/* The messages up to PROXY_SERVE, and the updates that follow it. Private to control.c. */
 #pragma once
 
 #include "proxy/mask/values.h"

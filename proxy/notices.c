@@ -1,20 +1,11 @@
 #include "proxy/notices.h"
 
+#include "lib/base/path.h"
 #include "lib/wire/message.h"
 #include "lib/wire/proxy.h"
 
 #include <string.h>
 #include <sys/socket.h>
-
-/* FNV-1a. A collision costs one line of stderr, and the client is answered all the same. */
-static uint64_t hash_of(const char *text)
-{
-    uint64_t hash = 0xcbf29ce484222325;
-
-    for (; *text; text++)
-        hash = (hash ^ (unsigned char)*text) * 0x100000001b3;
-    return hash;
-}
 
 /* The slot that holds this line, else a free one, else NULL. */
 static struct recent_notice *find_slot(struct notices *notices, uint64_t hash, time_t now)
@@ -33,7 +24,8 @@ static struct recent_notice *find_slot(struct notices *notices, uint64_t hash, t
 
 void notices_send_at(struct notices *notices, const char *text, time_t now)
 {
-    uint64_t hash = hash_of(text);
+    /* A collision costs one line of stderr, and the client is answered all the same. */
+    uint64_t hash = path_hash(text);
     struct recent_notice *slot = find_slot(notices, hash, now);
     struct message message;
 

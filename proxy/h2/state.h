@@ -84,7 +84,6 @@ static inline bool h2_stream_is_live(const struct h2_stream *stream)
 }
 
 struct h2_stream *h2_stream_new(struct h2_connection *connection) __attribute__((returns_nonnull));
-void h2_stream_free(struct h2_stream *stream);
 
 void h2_stream_note_sent_all(struct h2_stream *stream);
 void h2_stream_reset(struct h2_stream *stream, uint32_t code);

@@ -168,6 +168,16 @@ void h2_stream_note_sent_all(struct h2_stream *stream)
     dismiss_peer(stream);
 }
 
+static void h2_stream_free(struct h2_stream *stream)
+{
+    TAILQ_REMOVE(&stream->connection->streams, stream, siblings);
+    stream->connection->spare_window += stream->window - H2_FIRST_WINDOW;
+    h2_received_drop(stream);
+    buffer_clear(&stream->to_send);
+    arena_free(&stream->arena);
+    free(stream);
+}
+
 static void release(struct http_end *end)
 {
     struct h2_stream *stream = stream_of(end);
@@ -219,16 +229,6 @@ void h2_stream_close(struct h2_stream *stream, const char *problem)
         buffer_clear(&stream->to_send);
     else
         h2_stream_free(stream);
-}
-
-void h2_stream_free(struct h2_stream *stream)
-{
-    TAILQ_REMOVE(&stream->connection->streams, stream, siblings);
-    stream->connection->spare_window += stream->window - H2_FIRST_WINDOW;
-    h2_received_drop(stream);
-    buffer_clear(&stream->to_send);
-    arena_free(&stream->arena);
-    free(stream);
 }
 
 struct http_end *h2_serve_client(struct h2_connection *connection)

@@ -1,14 +1,11 @@
 #include "proxy/mask/entries.h"
 
+#include "proxy/http/route.h"
 #include "proxy/mask/text.h"
 
 #include <string.h>
 
 #define HTTPS "https://"
-
-enum {
-    HTTPS_PORT = 443
-};
 
 static const char *const gh_hosts[] = {"github.com", "api.github.com", "uploads.github.com"};
 

@@ -1,6 +1,7 @@
 #include "proxy/mask/jwt.h"
 
 #include "proxy/memory.h"
+#include "proxy/rewrite/forms.h"
 
 #include <json-c/json.h>
 #include <openssl/evp.h>
@@ -26,9 +27,8 @@ static void translate(char *text, const char *from, const char *to)
 
 static const char *encode(struct arena *arena, const char *text)
 {
-    char *encoded = arena_alloc(arena, strlen(text) / 3 * 4 + 5);
+    char *encoded = forms_to_base64(arena, text, strlen(text));
 
-    EVP_EncodeBlock((unsigned char *)encoded, (const unsigned char *)text, (int)strlen(text));
     translate(encoded, "+/", "-_");
     encoded[strcspn(encoded, "=")] = '\0';
     return encoded;
