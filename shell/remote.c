@@ -63,6 +63,7 @@ static bool read_own_call(struct invocation *call, const struct caller *caller, 
     take_flags(call, arena, &inner);
     inner.sources = call->sources;
     inner.login = call->login;
+    inner.isolated |= call->isolated;
     *call = inner;
     return true;
 }
@@ -83,6 +84,7 @@ static void read_request(struct invocation *call, struct caller *caller, struct 
     }
     *call = (struct invocation){.sources = call->sources,
                                 .unsandboxed = call->unsandboxed,
+                                .isolated = call->isolated,
                                 .login = !request,
                                 .arguments = arguments,
                                 .command = request,

@@ -1,6 +1,7 @@
 #include "tests/unit/unit.h"
 
 #include "shell/invocation.h"
+#include "shell/remote.h"
 
 static struct invocation parsed(char **argv)
 {
@@ -46,4 +47,24 @@ TEST(an_empty_argv_runs_the_plain_shell)
     char *argv[] = {NULL};
 
     CU_ASSERT(parsed(argv).arguments[0] == NULL);
+}
+
+/* What is left of a call whose client, if it comes from sshd, asks for "true". */
+static struct invocation unwrapped(struct invocation call)
+{
+    struct caller caller = {.self = "/usr/bin/sbxsh"};
+    struct error err;
+
+    VEC_PUSH(unit_arena(), &caller.environment, "SSH_ORIGINAL_COMMAND=true");
+    CU_ASSERT(remote_unwrap(&call, &caller, unit_arena(), &err));
+    CHECK_TEXT(call.command, "true");
+    return call;
+}
+
+TEST(a_command_string_can_ask_for_isolation_but_not_drop_it)
+{
+    CU_ASSERT(!unwrapped(PARSED("sbxsh", "-c", "sbxsh -c true")).isolated);
+    CU_ASSERT(unwrapped(PARSED("sbxsh", "-c", "sbxsh --isolated -c true")).isolated);
+    CU_ASSERT(unwrapped(PARSED("sbxsh", "--isolated", "-c", "sbxsh -c true")).isolated);
+    CU_ASSERT(unwrapped(PARSED("sbxsh", "--isolated", "--from-sshd")).isolated);
 }
