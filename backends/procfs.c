@@ -1,30 +1,26 @@
 #include "backends/procfs.h"
 
-#include "lib/base/io.h"
+#include "lib/base/proc.h"
 
 #include <fcntl.h>
-#include <limits.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 pid_t procfs_number(const char *name, const char *field)
 {
-    char text[PATH_MAX];
-    char start[32];
+    struct arena arena = {0};
+    char *text = proc_read(&arena, AT_FDCWD, arena_printf(&arena, "/proc/%s", name));
+    char *line = strstr(text, arena_printf(&arena, "\n%s:\t", field));
+    pid_t number = -1;
 
-    snprintf(text, sizeof(text), "/proc/%s", name);
-    snprintf(start, sizeof(start), "\n%s:\t", field);
-    AUTO_CLOSE int fd = open(text, O_RDONLY | O_CLOEXEC);
-    ssize_t length = read(fd, text, sizeof(text) - 1);
-    text[length > 0 ? length : 0] = '\0';
-    char *line = strstr(text, start);
-    if (!line)
-        return -1;
-    *strchrnul(line + 1, '\n') = '\0';
-    return (pid_t)strtol(strrchr(line, '\t'), NULL, 10);
+    if (line) {
+        *strchrnul(line + 1, '\n') = '\0';
+        number = (pid_t)strtol(strrchr(line, '\t'), NULL, 10);
+    }
+    arena_free(&arena);
+    return number;
 }
 
 pid_t procfs_name_of(int pidfd)
