@@ -1,5 +1,6 @@
 #include "shell/session/bounds.h"
 
+#include "backends/procfs.h"
 #include "lib/base/clock.h"
 #include "lib/base/io.h"
 #include "lib/policy/policy.h"
@@ -83,6 +84,12 @@ int warden_timeout(const struct warden *warden)
     return due ? clock_until(due) : -1;
 }
 
+/* The host's /proc has everyone's processes, and another number for the keeper. */
+static bool proc_is_ours(void)
+{
+    return procfs_number("self/status", "PPid") == 1;
+}
+
 static long count_tasks(void)
 {
     AUTO_CLOSEDIR DIR *processes = io_opendir(AT_FDCWD, "/proc", 0);
@@ -104,7 +111,8 @@ static void count(struct warden *warden, long just_ended)
     warden->count_at = clock_now() + COUNT_EVERY_MS;
     if (count_tasks() + just_ended < warden->bounds->processes + OWN_TASKS)
         return;
-    message_post_number(warden->socket, KEEPER_LIMIT, LIMIT_PROCESSES);
+    if (proc_is_ours())
+        message_post_number(warden->socket, KEEPER_LIMIT, LIMIT_PROCESSES);
     warden->count_at = 0;
 }
 

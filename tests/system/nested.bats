@@ -34,6 +34,17 @@ N() {
     assert_output_has "or set enableWeakerNestedSandbox"
 }
 
+@test "processes in the host's /proc do not count toward a session's limit" {
+    cover_proc
+    sandbox '{"enableWeakerNestedSandbox": true, "limits": {"processes": 8}}'
+    for _ in {1..12}; do
+        background sleep 60
+    done
+    run S 'exit 3'
+    assert_status 3
+    refute_output_has "was reached"
+}
+
 @test "the host's /proc leads into no process outside, the steward and the proxy among them" {
     cover_proc
     sandbox '{"enableWeakerNestedSandbox": true, "network": {"allowedDomains": ["ok.test"]}}'
