@@ -31,12 +31,11 @@ bool spawner_begin(struct spawner *spawner, struct landlock *landlock, const str
     /* The oldest is the likeliest to hold a server. */
     if (spawner->count == SPAWNER_DOMAINS)
         discard(spawner, 1);
-    if (!landlock_start(landlock, plan->host_sockets, err))
-        return false;
     struct domain *domain = calloc(1, sizeof(*domain));
     if (!domain)
         return error_set(err, "the session is out of memory");
-    if (!domain_start(domain, err)) {
+    landlock->ruleset = -1;
+    if (!landlock_start(landlock, plan->host_sockets, err) || !domain_start(domain, err)) {
         free(domain);
         io_close(&landlock->ruleset);
         return false;
