@@ -112,21 +112,6 @@ static int connect_now(const struct call *call)
     return connect(call->socket, &call->address.any, call->size) < 0 ? errno : 0;
 }
 
-/* A child that waits must not keep others from seeing the keeper's descriptors close. */
-static void close_others(const struct call *call)
-{
-    const int kept[] = {call->listener, call->socket, call->file};
-
-    for (unsigned first = 0, next = 0; next != ~0U; first = next + 1) {
-        next = ~0U;
-        for (size_t i = 0; i < COUNT_OF(kept); i++)
-            if ((unsigned)kept[i] >= first && (unsigned)kept[i] < next)
-                next = (unsigned)kept[i];
-        if (next > first)
-            close_range(first, next - 1, 0);
-    }
-}
-
 /* The child has ended, perhaps killed before it could answer; or the caller has. */
 static void on_end(struct waiter *waiter)
 {
@@ -149,7 +134,9 @@ static int connect_in_child(struct call *call)
     pid_t child = lasting ? fork() : -1;
 
     if (child == 0) {
-        close_others(call);
+        /* While it waits, it must not keep others from seeing the keeper's descriptors close. */
+        int kept[] = {call->listener, call->socket, call->file};
+        io_close_others(0, kept, COUNT_OF(kept));
         answer(call->listener, call->id, privileges_clear() ? connect_now(call) : EPERM, 0);
         _exit(0);
     }

@@ -1,5 +1,6 @@
 #include "shell/session/handover.h"
 
+#include "backends/mounts.h"
 #include "lib/base/io.h"
 #include "lib/base/landlock_abi.h"
 #include "lib/base/path.h"
@@ -7,7 +8,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
-#include <sys/mount.h>
 #include <sys/param.h>
 #include <unistd.h>
 
@@ -70,7 +70,6 @@ static bool replace(struct descriptor *given, int *fd)
 /* Opens the file again through a read-only mount of its own. */
 static bool seal(struct descriptor *given, int host)
 {
-    struct mount_attr read_only = {.attr_set = MOUNT_ATTR_RDONLY};
     AUTO_CLOSE int file = path_open(host, given->path, O_PATH);
     struct stat info;
     char link[32];
@@ -80,8 +79,8 @@ static bool seal(struct descriptor *given, int host)
         return errno == ENOENT;
     if (info.st_ino != given->info.st_ino || info.st_dev != given->info.st_dev)
         return true;
-    AUTO_CLOSE int tree = open_tree(file, "", OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_EMPTY_PATH);
-    if (tree < 0 || mount_setattr(tree, "", AT_EMPTY_PATH, &read_only, sizeof(read_only)) < 0)
+    AUTO_CLOSE int tree = mounts_clone(file, "", MOUNT_ATTR_RDONLY);
+    if (tree < 0)
         return false;
     snprintf(link, sizeof(link), "/proc/self/fd/%d", tree);
     AUTO_CLOSE int fd = open(link, O_RDONLY | O_CLOEXEC);
