@@ -27,5 +27,5 @@ bool landlock_grant_steps(const struct landlock *landlock, const struct view *vi
 /* Lets /dev/fd/N open an inherited file or terminal again, in the mode that it has. */
 bool landlock_grant_descriptor(const struct landlock *landlock, int fd, struct error *err);
 
-/* Binds this process and its children. Needs no_new_privs. */
+/* Binds this thread and its children. Needs no_new_privs. */
 bool landlock_enforce(const struct landlock *landlock, struct error *err);

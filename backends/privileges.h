@@ -1,4 +1,4 @@
-/* What a command's process gives up for good before it runs. */
+/* What a domain's thread gives up for good before it forks a command. */
 #pragma once
 
 #include "lib/base/error.h"

@@ -15,7 +15,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-/* The calls of one command and all that it starts. */
+/* The calls of one domain's commands and all that they start. */
 struct listener {
     struct waiter waiter;
     struct sockets *sockets;
@@ -40,7 +40,7 @@ static void on_call(struct waiter *waiter)
 }
 
 /* A listener that cannot be kept is closed, and its calls then fail with ENOSYS. */
-static void on_command(struct waiter *waiter)
+static void on_domain(struct waiter *waiter)
 {
     struct sockets *sockets = (struct sockets *)waiter;
     struct message message;
@@ -70,7 +70,7 @@ static bool may_borrow_descriptors(int any)
 
 bool sockets_start(struct sockets *sockets, int *events, const struct plan *plan, struct error *err)
 {
-    *sockets = (struct sockets){.waiter = {on_command}, .events = events, .known = {.plan = plan}};
+    *sockets = (struct sockets){.waiter = {on_domain}, .events = events, .known = {.plan = plan}};
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, sockets->door) < 0 ||
         !events_watch(events, sockets->door[0], EPOLLIN, &sockets->waiter))
         return error_set(err, "cannot watch over Unix sockets: %m; check the limit on open files");

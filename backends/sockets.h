@@ -11,7 +11,7 @@
 struct sockets {
     struct waiter waiter;
     int *events;
-    int door[2]; /* on which commands hand in their seccomp listeners; -1 if there is none */
+    int door[2]; /* on which domains hand in their seccomp listeners; -1 if there is none */
     struct known_sockets known;
     int calls; /* that are under way */
 };
@@ -20,5 +20,5 @@ struct sockets {
 bool sockets_start(struct sockets *sockets, int *events, const struct plan *plan,
                    struct error *err);
 
-/* In a command: installs the seccomp filter, which with no door refuses Unix sockets. */
+/* In a domain's thread: installs the seccomp filter, which with no door refuses Unix sockets. */
 bool sockets_filter_calls(const struct sockets *sockets, struct error *err);

@@ -5,7 +5,8 @@
 
 /*
  * The program comes from the system's folders, never from PATH, which may lead into the workspace.
- * It runs in "/" with no terminal and few of the variables. Returns "" if it fails or is slow.
+ * It runs in "/" with no terminal and few of the variables. Returns what it printed, whatever
+ * its status; "" if it cannot start or is slow.
  */
 char *mask_helper_ask(struct arena *arena, const string_list *environment, const char *const *argv,
                       const char *input);
