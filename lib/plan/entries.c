@@ -106,6 +106,7 @@ void entries_grant_sockets(struct builder *builder)
                          (struct grant){.kind = RULE_SHOW, .reason = reason, .sockets = true},
                          *path);
     }
+    forget_listings(builder);
 }
 
 static void deny(struct builder *builder, struct rule rule)
