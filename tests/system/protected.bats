@@ -158,7 +158,9 @@ covered() {
 @test "placeholders that a crash left are taken over and removed by the next command" {
     before=$(listing)
     hold
-    kill -KILL "$(pgrep -nx sbxsh-keeper)"
+    keeper=$(pgrep -nx sbxsh-keeper)
+    kill -KILL "$keeper"
+    wait_for gone "$keeper"
     go
     assert_status 125
     assert_exists .mcp.json
