@@ -35,7 +35,7 @@ const char *home_path(struct arena *arena, const char *temporary, uid_t uid);
 bool home_prepare(const char *home, struct error *err);
 
 /* Returns a socket that is connected to a steward of `uid`, or -1 with errno. */
-int home_call(const char *socket, uid_t uid);
+int home_call(const char *path, uid_t uid);
 
 /*
  * Connects to the session at this berth or, if there is none, listens in its stead. Of racing

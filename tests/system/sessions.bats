@@ -50,7 +50,7 @@ no_sessions() {
     wait_for no_sessions
     wait_for not pgrep -r R,S,D '^sbxsh'
     assert_equal "$(ls -A "/tmp/sbxsh-$UID")" ""
-    assert_equal "$(ls -A | xargs)" ".git README.md"
+    assert_equal "$(ls -A)" $'.git\nREADME.md'
     S 'echo kept >/tmp/note'
     end_sessions
     assert_equal "$(S 'cat /tmp/note')" kept
@@ -185,7 +185,7 @@ no_sessions() {
         S '! touch ~/x .mcp.json && test ! -e ~/x'
     done
     end_sessions
-    assert_equal "$(ls -A | xargs)" ".git README.md"
+    assert_equal "$(ls -A)" $'.git\nREADME.md'
 }
 
 @test "sbxctl kill ends a session with its commands, but not from inside" {

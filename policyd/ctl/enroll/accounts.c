@@ -131,7 +131,8 @@ bool accounts_end_login(struct changes *changes, const struct passwd *account,
     if (account && accounts_is_sbxsh(account->pw_shell) &&
         !accounts_set_shell(changes, account, marker->shell ? marker->shell : "/bin/sh"))
         return false;
-    const char *name = marker->name || !account ? marker->name : account->pw_name;
-    return (!name || sshd_release(changes, name)) &&
-           (!account || leave_group(changes, account->pw_name));
+    if (!account)
+        return !marker->name || sshd_release(changes, marker->name);
+    return sshd_release(changes, marker->name ? marker->name : account->pw_name) &&
+           leave_group(changes, account->pw_name);
 }

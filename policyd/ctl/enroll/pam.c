@@ -65,8 +65,8 @@ bool pam_disable(struct changes *changes)
         !((!tool_find(arena, UPDATER) || changes_run(changes, NULL, DISABLE, ENABLE)) &&
           changes_remove(changes, PAM_PROFILE)))
         return false;
-    struct tool_result left =
-        tool_run(arena, NULL, WORDS("grep", "-rl", "^[^#]*" PAM_MODULE, PAM_FOLDER));
+    const char *in_use = "^[^#]*" PAM_MODULE;
+    struct tool_result left = tool_run(arena, NULL, WORDS("grep", "-rl", in_use, PAM_FOLDER));
     if (left.status == 0 && changes->told)
         log_line(PAM_MODULE
                  " stays in files that were edited by hand, where it now does nothing: %s",
