@@ -27,6 +27,10 @@ $(SHELLCHECK): shellcheck/%:
 
 tidy/tests/unit/%: PRELUDE := -include tools/cunit_model.h
 
+# Clang's own bound on the analysis of one function, 225000, takes four times as long.
+STEPS ?= 20000
+
 # Without carets, clang does not print a count of the warnings it ignored in system headers.
 $(TIDY): tidy/%:
-	@clang-tidy --quiet $* -- $(LANGUAGE) $(PRELUDE) -fno-caret-diagnostics
+	@clang-tidy --quiet $* -- $(LANGUAGE) $(PRELUDE) -fno-caret-diagnostics \
+		-Xclang -analyzer-config -Xclang max-nodes=$(STEPS)
