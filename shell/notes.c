@@ -76,14 +76,6 @@ static void record(const struct notes *notes, struct arena *arena, const struct 
                    refusal->rule, refusal->path, refusal->grant, &ignored);
 }
 
-static bool is_listed(const string_list *paths, const char *path)
-{
-    VEC_EACH (each, paths)
-        if (!strcmp(*each, path))
-            return true;
-    return false;
-}
-
 void notes_explain(const struct notes *notes, const struct plan *plan)
 {
     struct arena arena = {0};
@@ -98,7 +90,7 @@ void notes_explain(const struct notes *notes, const struct plan *plan)
     attempts_from_errors(&attempts, &arena, read_errors(notes, &arena), plan->folder);
     for (size_t i = 0; i < attempts.count && i < ATTEMPT_LIMIT && named.count < NOTE_LIMIT; i++) {
         if (!refusal_find(&refusal, &arena, plan, &attempts.items[i], VANTAGE_DISCREET) ||
-            is_listed(&named, refusal.path))
+            string_list_has(&named, refusal.path))
             continue;
         const char *note = refusal_note(&arena, notes->policy, &refusal);
         if (refusal_is_ignored(notes->policy, notes->caller->command, note))

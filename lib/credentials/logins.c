@@ -5,9 +5,7 @@
 
 #include <string.h>
 
-enum {
-    HTTPS_PORT = 443
-};
+const char *const login_gh_hosts[] = {"github.com", "api.github.com", "uploads.github.com"};
 
 /* What follows `prefix`, or NULL if the text does not start with it. */
 static const char *after(const char *text, const char *prefix)

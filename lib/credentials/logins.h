@@ -12,6 +12,9 @@ struct login {
     const char *password; /* the same */
 };
 
+/* Where auth.gh sends gh's token, on the port of HTTPS. */
+extern const char *const login_gh_hosts[3];
+
 /* Reads an https URL, as a line of git's credential store is one. */
 bool login_from_url(struct login *login, struct arena *arena, const char *url);
 

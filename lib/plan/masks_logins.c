@@ -14,7 +14,6 @@
 #define GITHUB "https://github.com"
 
 enum {
-    HTTPS_PORT = 443,
     QUESTION_LIMIT = 8, /* each starts git and its helpers, before every command */
 };
 

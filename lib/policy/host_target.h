@@ -10,6 +10,11 @@ enum {
     HOST_TARGET_TEXT_SIZE = HOST_NAME_LIMIT + sizeof(":65535"),
 };
 
+enum {
+    HTTP_PORT = 80,
+    HTTPS_PORT = 443,
+};
+
 struct host_target {
     char name[HOST_NAME_LIMIT + 1]; /* lower case with no final dot, or the address as text */
     bool is_address;

@@ -4,11 +4,6 @@
 #include "proxy/failure.h"
 #include "proxy/http/message.h"
 
-enum {
-    HTTP_PORT = 80,
-    HTTPS_PORT = 443,
-};
-
 struct http_site {
     struct host_target target;
     bool is_secure;

@@ -1,13 +1,11 @@
 #include "proxy/mask/entries.h"
 
-#include "proxy/http/route.h"
+#include "lib/credentials/logins.h"
 #include "proxy/mask/text.h"
 
 #include <string.h>
 
 #define HTTPS "https://"
-
-static const char *const gh_hosts[] = {"github.com", "api.github.com", "uploads.github.com"};
 
 struct masking {
     struct proxy *proxy;
@@ -136,7 +134,7 @@ static bool mask_login(struct masking *masking, const struct given_value *value)
     if (!key->on)
         return true;
     if (value->kind == VALUE_GH)
-        return add_hosts(masking, &model, gh_hosts, COUNT_OF(gh_hosts), HTTPS_PORT) &&
+        return add_hosts(masking, &model, login_gh_hosts, COUNT_OF(login_gh_hosts), HTTPS_PORT) &&
                apply(masking, &whole, value, &model);
     if (strncmp(value->name, HTTPS, strlen(HTTPS)) != 0)
         return error_set(masking->err, "the proxy got a login for git that is not for HTTPS");

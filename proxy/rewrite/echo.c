@@ -1,6 +1,5 @@
 #include "proxy/rewrite/echo.h"
 
-#include "proxy/http/route.h"
 #include "proxy/rewrite/compressed.h"
 #include "proxy/rewrite/rewriter.h"
 #include "proxy/upstream/handshake.h"

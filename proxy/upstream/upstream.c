@@ -1,7 +1,7 @@
 #include "proxy/upstream/upstream.h"
 
 #include "lib/policy/percent.h"
-#include "proxy/http/route.h"
+#include "proxy/http/message.h"
 #include "proxy/rewrite/forms.h"
 #include "proxy/tls/tls.h"
 

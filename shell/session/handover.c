@@ -42,11 +42,6 @@ static bool is_file_to_read(const struct descriptor *given)
            access_mode(given) == O_RDONLY;
 }
 
-static bool is_writable(const struct step *step)
-{
-    return step->kind == STEP_WRITE || step->kind == STEP_PIN;
-}
-
 static bool lies_in_spool(const struct descriptor *given, const struct plan *plan)
 {
     return plan->spool && path_within(given->path, plan->spool);
@@ -106,7 +101,7 @@ static bool needs_seal(const struct descriptor *given, const struct view *view)
     bool exposed =
         step->kind == STEP_HIDE || step->kind == STEP_BLANK || step->kind == STEP_COPY ||
         (step->kind == STEP_READ && step != plan->steps.items) ||
-        ((lies_in_spool(given, plan) || !(view->fenced & FS_TRUNCATE)) && !is_writable(step));
+        ((lies_in_spool(given, plan) || !(view->fenced & FS_TRUNCATE)) && !step_is_writable(step));
     return exposed && could_be_written(given);
 }
 
@@ -127,7 +122,7 @@ static bool is_stranger(const struct descriptor *given, const struct plan *plan)
     bool is_output = mode == O_WRONLY || (mode == O_RDWR && given->number != STDIN_FILENO &&
                                           given->number <= STDERR_FILENO);
 
-    if (is_writable(step))
+    if (step_is_writable(step))
         return false;
     if (mode == O_RDONLY)
         return step->kind != STEP_READ || step != plan->steps.items;
