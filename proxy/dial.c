@@ -16,6 +16,7 @@ struct dial {
     const struct parent *parent; /* or NULL */
     const char *approval;        /* what let it go to an unlisted host; or NULL */
     bool audited;
+    address_list own; /* this machine's, once an address has been judged */
     struct arena arena;
     dial_done *done;
     void *owner;
@@ -35,30 +36,6 @@ static void audit_once(struct dial *dial, const struct host_rules *rules,
     dial->audited = true;
 }
 
-static void finish(void *data, struct stream *stream, const struct failure *failure)
-{
-    struct dial *dial = data;
-    struct host_rules rules = rules_for(dial);
-    struct host_verdict verdict = host_rules_judge(&rules, &dial->target);
-    struct failure refusal;
-
-    /* The rules may have changed while it was connecting. */
-    if (stream && verdict.outcome != HOST_ALLOWED) {
-        stream_free(stream);
-        stream = NULL;
-        failure_refuse(&refusal, dial->proxy, &dial->target, &verdict);
-        failure = &refusal;
-    }
-    /* A name that did not resolve has left the sandbox all the same. */
-    if (!stream && failure->kind == FAILURE_LOOKUP)
-        audit_once(dial, &rules, &verdict);
-    if (stream)
-        dialled_add(dial->proxy, stream, &dial->target, !dial->parent, dial->approval != NULL);
-    dial->done(dial->owner, stream, failure);
-    arena_free(&dial->arena);
-    free(dial);
-}
-
 static void screen_addresses(void *data, address_list *addresses, struct failure *failure)
 {
     struct dial *dial = data;
@@ -66,17 +43,16 @@ static void screen_addresses(void *data, address_list *addresses, struct failure
     struct host_rules rules = rules_for(dial);
     struct host_verdict refusal = {0};
     const char *objection = NULL;
-    address_list own = {0};
     size_t kept = 0;
 
-    if (!socket_address_list_own(&own, &dial->arena)) {
+    if (!dial->own.count && !socket_address_list_own(&dial->own, &dial->arena)) {
         failure_set(failure, FAILURE_CONNECT, "cannot list this machine's addresses: %m");
         addresses->count = 0;
         return;
     }
     VEC_EACH (address, addresses) {
         struct host_verdict verdict =
-            host_rules_judge_address(&rules, &dial->target, address, &own);
+            host_rules_judge_address(&rules, &dial->target, address, &dial->own);
         const char *reason =
             verdict.outcome == HOST_ALLOWED
                 ? rewrite_objects_to_address(proxy, &dial->target, address, &dial->arena)
@@ -94,6 +70,45 @@ static void screen_addresses(void *data, address_list *addresses, struct failure
         failure_refuse_because(failure, proxy, &dial->target, objection);
     else if (!kept)
         failure_refuse(failure, proxy, &dial->target, &refusal);
+}
+
+/* The rules may have changed while it was connecting. */
+static bool is_still_allowed(struct dial *dial, const struct stream *stream,
+                             const struct host_verdict *verdict, struct failure *refusal)
+{
+    struct in6_addr address = dial->target.address;
+    address_list reached = {.items = &address, .count = 1};
+
+    if (verdict->outcome != HOST_ALLOWED) {
+        failure_refuse(refusal, dial->proxy, &dial->target, verdict);
+        return false;
+    }
+    /* A stream that has lost its peer can send nothing. */
+    if (dial->parent ? dial->target.is_address : stream_peer(stream, &address))
+        screen_addresses(dial, &reached, refusal);
+    return reached.count > 0;
+}
+
+static void finish(void *data, struct stream *stream, const struct failure *failure)
+{
+    struct dial *dial = data;
+    struct host_rules rules = rules_for(dial);
+    struct host_verdict verdict = host_rules_judge(&rules, &dial->target);
+    struct failure refusal;
+
+    if (stream && !is_still_allowed(dial, stream, &verdict, &refusal)) {
+        stream_free(stream);
+        stream = NULL;
+        failure = &refusal;
+    }
+    /* A name that did not resolve has left the sandbox all the same. */
+    if (!stream && failure->kind == FAILURE_LOOKUP)
+        audit_once(dial, &rules, &verdict);
+    if (stream)
+        dialled_add(dial->proxy, stream, &dial->target, !dial->parent, dial->approval != NULL);
+    dial->done(dial->owner, stream, failure);
+    arena_free(&dial->arena);
+    free(dial);
 }
 
 static void on_parent_connected(void *data, struct stream *stream, const struct failure *failure)
