@@ -95,8 +95,16 @@ bool sessions_end(const struct listed_session *session, struct arena *arena)
 {
     AUTO_CLOSE int socket = call(session, STEWARD_END);
 
+    /* A steward that hangs up may be on its way out, which a second call shows. */
+    if (socket < 0 && (errno == EPIPE || errno == ECONNRESET))
+        socket = call(session, STEWARD_END);
     if (socket < 0 && (errno == ETIMEDOUT || errno == EAGAIN)) {
         log_line("the session at %s does not answer; kill its sbxsh-steward process",
+                 session->socket);
+        return false;
+    }
+    if (socket < 0 && errno != ENOENT && errno != ECONNREFUSED) {
+        log_line("cannot reach the session at %s: %m; kill its sbxsh-steward process",
                  session->socket);
         return false;
     }

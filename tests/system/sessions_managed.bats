@@ -77,3 +77,18 @@ END
     assert_status 125
     not as_root test -e /home/agent/work/ran
 }
+
+@test "unenroll fails if a session will not end, and its remedy ends that" {
+    make_account third
+    enroll third
+    ssh third 'nohup sleep 98765 >/dev/null 2>&1 &'
+    steward=$(pgrep -u third -x sbxsh-steward)
+    as_root kill -STOP "$steward"
+    run as_root sbxctl unenroll third
+    pgrep -u third -x sleep
+    as_root kill -KILL "$steward"
+    assert_status 1
+    assert_output_has "third is no longer enrolled"
+    assert_output_has "can still use root's secrets"
+    wait_for not pgrep -u third -x sleep
+}

@@ -30,15 +30,20 @@ static bool release(struct changes *changes, const struct marker *marker)
 {
     const struct passwd *account = member_copy_entry(changes->arena, getpwuid(marker->uid));
 
-    if (!accounts_end_login(changes, account, marker) ||
-        !changes_remove(changes, marker_path(changes->arena, marker->uid)))
-        return false;
-    /* They would go on using root's secrets. */
-    session_list sessions = sessions_find(changes->arena);
+    return accounts_end_login(changes, account, marker) &&
+           changes_remove(changes, marker_path(changes->arena, marker->uid));
+}
+
+/* They would go on using root's secrets. Returns whether all are gone. */
+static bool end_sessions(struct arena *arena, uid_t uid)
+{
+    session_list sessions = sessions_find(arena);
+    bool ended = true;
+
     VEC_EACH (session, &sessions)
-        if (session->uid == marker->uid)
-            sessions_end(session, changes->arena);
-    return true;
+        if (session->uid == uid && !sessions_end(session, arena))
+            ended = false;
+    return ended;
 }
 
 static bool remove_shared(struct changes *changes)
@@ -72,10 +77,19 @@ static int unenroll(struct arena *arena, char **arguments)
     }
     /* With no marker too, which completes a run that was cut short. */
     bool is_last = markers.count == (marker ? 1 : 0);
-    if ((marker && !release(&changes, marker)) || (is_last && !remove_shared(&changes)))
+    if (marker && !release(&changes, marker))
+        return changes_fail(&changes);
+    /* A session that stays is no reason to enrol the account again. */
+    bool ended = !marker || end_sessions(arena, marker->uid);
+    if (is_last && !remove_shared(&changes))
         return changes_fail(&changes);
     printf("%s %s enrolled\n", text_escape(arena, name), marker ? "is no longer" : "is not");
-    return EXIT_SUCCESS;
+    if (ended)
+        return EXIT_SUCCESS;
+    log_line("a session of %s has not ended, and can still use root's secrets; kill -KILL the "
+             "processes that `pgrep -u %u -x sbxsh-steward` lists",
+             name, marker->uid);
+    return EXIT_FAILURE;
 }
 
 CTL_COMMAND(unenroll, "USER",
