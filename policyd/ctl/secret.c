@@ -12,6 +12,10 @@
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
+enum {
+    TERMINAL_LINE_LIMIT = 4095 /* the kernel drops the rest of a line, and gives no sign */
+};
+
 /* An editor or `echo` adds a line end, and Windows a byte order mark; neither is meant. */
 static char *trim(char *value)
 {
@@ -26,7 +30,13 @@ static bool read_value(char **value, struct arena *arena, struct error *err)
 {
     if (isatty(STDIN_FILENO)) {
         *value = getpass("Value (not shown): ");
-        return *value || error_set(err, "cannot read the value: %m");
+        if (!*value)
+            return error_set(err, "cannot read the value: %m");
+        return strlen(*value) < TERMINAL_LINE_LIMIT ||
+               error_set(
+                   err,
+                   "a terminal cuts a line at %d bytes, so nothing was stored; pipe the value in",
+                   TERMINAL_LINE_LIMIT);
     }
     *value = arena_alloc(arena, DAEMON_SECRET_LIMIT + 2);
     size_t length = fread(*value, 1, DAEMON_SECRET_LIMIT + 1, stdin);

@@ -181,3 +181,15 @@ finally:
     refute_output_has on-the-command-line
     assert_equal "$(as_root ls -A /var/lib/sbxsh/secrets) $(as_root cat /var/lib/sbxsh/secrets/KEY)" "KEY old"
 }
+
+@test "a secret that a terminal may have cut is refused" {
+    store KEY <<<old
+    terminal_start bash -c 'for try in 1 2; do as_root sbxctl secret set KEY; echo "try $try: $?"; done'
+    terminal_wait "Value (not shown)"
+    terminal_type "$(printf %04094d 0)"
+    terminal_wait $'try 1: 0\nValue (not shown)'
+    terminal_type "$(printf %05000d 0)"
+    terminal_wait "try 2: 1"
+    terminal_wait "pipe the value in"
+    assert_equal "$(as_root cat /var/lib/sbxsh/secrets/KEY | wc -c)" 4094
+}
