@@ -1,6 +1,8 @@
 #include "lib/approval/terms.h"
 
+#include "lib/credentials/logins.h"
 #include "lib/policy/host_pattern.h"
+#include "lib/policy/host_target.h"
 #include "lib/wire/approval.h"
 
 #include <string.h>
@@ -80,6 +82,15 @@ static void add_secrets(string_list *names, struct arena *arena, const policy_ma
     }
 }
 
+static bool gets_gh_token(struct arena *arena, const string_list *hosts)
+{
+    for (size_t i = 0; i < COUNT_OF(login_gh_hosts); i++)
+        VEC_EACH (host, hosts)
+            if (overlap(arena, arena_printf(arena, "%s:%d", login_gh_hosts[i], HTTPS_PORT), *host))
+                return true;
+    return false;
+}
+
 string_list approval_secrets_for(const struct policy *policy, struct arena *arena,
                                  const string_list *hosts)
 {
@@ -87,5 +98,8 @@ string_list approval_secrets_for(const struct policy *policy, struct arena *aren
 
     add_secrets(&names, arena, &policy->masked_variables, hosts);
     add_secrets(&names, arena, &policy->masked_files, hosts);
+    /* auth.git needs no mention: it fetches logins only for hosts that are listed already. */
+    if (policy->auth_gh.on && gets_gh_token(arena, hosts))
+        VEC_PUSH(arena, &names, "auth.gh");
     return names;
 }

@@ -17,6 +17,6 @@ bool approval_check_hosts(const struct policy *policy, struct arena *arena,
 /* Whether allowedDomains has all that the pattern would add. */
 bool approval_is_listed(const struct policy *policy, struct arena *arena, const char *host);
 
-/* The masked variables and files whose real values can go to one of these patterns. */
+/* The masked variables and files, and "auth.gh", whose real values can go to one of `hosts`. */
 string_list approval_secrets_for(const struct policy *policy, struct arena *arena,
                                  const string_list *hosts);

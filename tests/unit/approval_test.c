@@ -143,3 +143,25 @@ TEST(a_broken_file_is_left_as_it_is)
     CHECK_CONTAINS(save(path, "agent", "b.test"), path);
     CHECK_TEXT(io_read_file(unit_arena(), AT_FDCWD, path, 100, NULL), "accounts = ( {");
 }
+
+static const char *secret_for(const struct policy *policy, const char *host)
+{
+    string_list hosts = {0};
+
+    VEC_PUSH(unit_arena(), &hosts, host);
+    string_list names = approval_secrets_for(policy, unit_arena(), &hosts);
+    return names.count ? names.items[0] : "";
+}
+
+TEST(a_request_names_the_token_of_gh_for_the_hosts_that_get_it)
+{
+    struct policy policy = policy_with("ask");
+
+    CHECK_TEXT(secret_for(&policy, "api.github.com:443"), "");
+    policy.auth_gh.on = true;
+    CHECK_TEXT(secret_for(&policy, "api.github.com:443"), "auth.gh");
+    CHECK_TEXT(secret_for(&policy, "github.com"), "auth.gh");
+    CHECK_TEXT(secret_for(&policy, "*.github.com"), "auth.gh");
+    CHECK_TEXT(secret_for(&policy, "github.com:22"), "");
+    CHECK_TEXT(secret_for(&policy, "gist.github.com:443"), "");
+}
