@@ -17,6 +17,7 @@
 #include <unistd.h>
 
 #define REMEDY "check the room in /tmp, or use --isolated"
+#define CANNOT_LOCK "cannot lock %s: %m; look for a stopped sbxsh"
 
 enum {
     PATIENCE_SECONDS = 10
@@ -122,7 +123,7 @@ bool berth_claim(struct berth *berth, int *connected, int *listener, struct erro
 
     AUTO_CLOSE int held = lock(berth);
     if (held < 0)
-        return error_set(err, "cannot lock %s: %m; look for a stopped sbxsh", berth->home);
+        return error_set(err, CANNOT_LOCK, berth->home);
     *connected = home_call(berth->socket, geteuid());
     if (*connected < 0 && (errno == ENOENT || errno == ECONNREFUSED))
         *listener = start_listening(berth);
@@ -143,10 +144,17 @@ const char *berth_seed(const struct berth *berth, struct arena *arena, struct er
 {
     const char *path = path_join(arena, berth->place, "seed");
     AUTO_CLOSE int held = lock(berth);
+    int cause = errno;
     const char *seed = io_read_file(arena, AT_FDCWD, path, SEED_DIGITS, NULL);
 
     if (seed && strlen(seed) == SEED_DIGITS)
         return seed;
+    /* A whole seed needs no lock. A new one could replace that which the lock's holder drew. */
+    if (held < 0) {
+        errno = cause;
+        error_format(err, ERROR_FAULT, CANNOT_LOCK, berth->home);
+        return NULL;
+    }
     seed = text_draw(arena, SEED_DIGITS);
     AUTO_CLOSE int fd = make_folder(berth->place, 0700)
                             ? open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600)
