@@ -20,6 +20,12 @@ enum {
     PATIENCE_SECONDS = 5,
 };
 
+enum ending {
+    ENDING_WHOLE,
+    ENDING_LATE,
+    ENDING_TOO_LONG,
+};
+
 static const char *const folders[] = {"/usr/local/bin", "/usr/bin", "/bin"};
 
 /* What helpers need to find their settings and the keyring. */
@@ -78,20 +84,29 @@ static pid_t spawn(struct arena *arena, const char *const *argv, char *const *en
     return pid;
 }
 
-/* Returns whether the end came in time. */
-static bool read_output(int fd, char *output)
+/* Fills at most OUTPUT_LIMIT + 1 bytes. */
+static enum ending read_output(int fd, char *output, long deadline)
 {
-    long deadline = clock_now() + PATIENCE_SECONDS * 1000L;
-
-    for (size_t length = 0; length < OUTPUT_LIMIT;) {
+    for (size_t length = 0; length <= OUTPUT_LIMIT;) {
         if (poll(&(struct pollfd){fd, POLLIN, 0}, 1, clock_until(deadline)) != 1)
-            return false;
-        ssize_t got = read(fd, output + length, OUTPUT_LIMIT - length);
+            return ENDING_LATE;
+        ssize_t got = read(fd, output + length, OUTPUT_LIMIT + 1 - length);
         if (got <= 0)
-            return got == 0;
+            return got == 0 ? ENDING_WHOLE : ENDING_LATE;
         length += (size_t)got;
     }
-    return false;
+    return ENDING_TOO_LONG;
+}
+
+/* Returns whether it ended in time. */
+static bool reap(pid_t pid, long deadline)
+{
+    while (waitpid(pid, NULL, WNOHANG) == 0) {
+        if (!clock_until(deadline))
+            return false;
+        usleep(200);
+    }
+    return true;
 }
 
 char *mask_helper_ask(struct arena *arena, const string_list *environment, const char *const *argv,
@@ -108,13 +123,20 @@ char *mask_helper_ask(struct arena *arena, const string_list *environment, const
     io_close(&ends[1]);
     if (!pid)
         return output;
-    if (!read_output(answer, output)) {
+    long deadline = clock_now() + PATIENCE_SECONDS * 1000L;
+    enum ending ending = read_output(answer, output, deadline);
+    if (ending == ENDING_WHOLE && reap(pid, deadline))
+        return output;
+    if (ending == ENDING_TOO_LONG)
+        log_line("\"%s %s\" printed more than %d KiB, so this command lacks that login; check the "
+                 "credential helper",
+                 argv[0], argv[1], OUTPUT_LIMIT >> 10);
+    else
         log_line("\"%s %s\" gave no answer in %d seconds, so this command lacks that login; unlock "
                  "the keyring",
                  argv[0], argv[1], PATIENCE_SECONDS);
-        kill(-pid, SIGKILL);
-        output[0] = '\0';
-    }
+    kill(-pid, SIGKILL);
     waitpid(pid, NULL, 0);
+    output[0] = '\0';
     return output;
 }

@@ -1,0 +1,42 @@
+#include "lib/base/clock.h"
+#include "lib/base/io.h"
+#include "shell/mask_helper.h"
+#include "tests/unit/unit.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+static const char *ask(const char *script, const char **logged)
+{
+    const char *path = unit_write("log", "");
+    AUTO_CLOSE int log = open(path, O_WRONLY | O_CLOEXEC);
+    AUTO_CLOSE int saved = dup(STDERR_FILENO);
+
+    dup2(log, STDERR_FILENO);
+    const char *output = mask_helper_ask(unit_arena(), &(string_list){0},
+                                         (const char *[]){"sh", "-c", script, NULL}, "");
+    dup2(saved, STDERR_FILENO);
+    *logged = io_read_file(unit_arena(), AT_FDCWD, path, 4096, NULL);
+    return output;
+}
+
+TEST(a_helper_that_prints_too_much_is_not_called_slow)
+{
+    const char *logged;
+
+    CU_ASSERT_EQUAL(strlen(ask("yes | head -c 65536", &logged)), 65536);
+    CHECK_TEXT(logged, "");
+    CHECK_TEXT(ask("yes | head -c 65537", &logged), "");
+    CHECK_CONTAINS(logged, "printed more than 64 KiB");
+}
+
+TEST(a_helper_that_closes_its_output_and_hangs_is_given_up)
+{
+    long limit = clock_now() + 20 * 1000L;
+    const char *logged;
+
+    CHECK_TEXT(ask("echo token; exec sleep 30 >&-", &logged), "");
+    CHECK_CONTAINS(logged, "no answer in 5 seconds");
+    CU_ASSERT(clock_until(limit) > 0);
+}
