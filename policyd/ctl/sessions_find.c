@@ -1,5 +1,6 @@
 #include "lib/base/io.h"
 #include "lib/base/log.h"
+#include "lib/base/path.h"
 #include "lib/base/text.h"
 #include "lib/session/home.h"
 #include "lib/wire/message.h"
@@ -39,14 +40,32 @@ static int call(const struct listed_session *session, enum steward_message type)
     return poll(&(struct pollfd){socket, POLLIN, 0}, 1, PATIENCE_MS) == 1 ? io_take(&socket) : -1;
 }
 
-/* Returns false if there is no such session any more. */
-static bool describe(struct listed_session *session, struct arena *arena)
+/* A steward that hangs up may be on its way out, which a second call shows. */
+static bool has_hung_up(void)
+{
+    return errno == EPIPE || errno == ECONNRESET;
+}
+
+static bool is_gone(void)
+{
+    return errno == ENOENT || errno == ECONNREFUSED;
+}
+
+static bool ask_for_description(const struct listed_session *session, struct message *message)
 {
     AUTO_CLOSE int socket = call(session, STEWARD_DESCRIBE);
+
+    return socket >= 0 && message_receive(socket, message, 0);
+}
+
+/* Returns false if there is no such session any more. One that cannot be asked gets no id. */
+static bool describe(struct listed_session *session, struct arena *arena)
+{
     struct message message;
 
-    if (socket < 0 || !message_receive(socket, &message, 0))
-        return errno == ETIMEDOUT || errno == EAGAIN;
+    if (!ask_for_description(session, &message) &&
+        !(has_hung_up() && ask_for_description(session, &message)))
+        return !is_gone();
     io_close(&message.fd);
     session->id = arena_strdup(arena, message_get_text(&message));
     session->workspace = arena_strdup(arena, message_get_text(&message));
@@ -55,7 +74,9 @@ static bool describe(struct listed_session *session, struct arena *arena)
     session->commands = message_get_number(&message);
     session->stale = message_get_number(&message);
     session->isolated = message_get_number(&message);
-    return message.type == STEWARD_DESCRIPTION && !message.broken;
+    if (message.type != STEWARD_DESCRIPTION || message.broken)
+        *session = (struct listed_session){.uid = session->uid, .socket = session->socket};
+    return true;
 }
 
 static int by_age(const void *one, const void *other)
@@ -81,7 +102,9 @@ session_list sessions_find(struct arena *arena)
         struct listed_session session = {
             .uid = (uid_t)strtoul(*path + strlen("/tmp/" SESSIONS_PREFIX), NULL, 10),
             .socket = arena_strdup(arena, *path)};
-        if (lstat(home_path(arena, "/tmp", session.uid), &info) == 0 && S_ISDIR(info.st_mode) &&
+        const char *home = home_path(arena, "/tmp", session.uid);
+        /* Anyone can make a folder whose name only starts as the account's does. */
+        if (path_within(*path, home) && lstat(home, &info) == 0 && S_ISDIR(info.st_mode) &&
             info.st_uid == session.uid && describe(&session, arena))
             VEC_PUSH(arena, &sessions, session);
     }
@@ -95,15 +118,14 @@ bool sessions_end(const struct listed_session *session, struct arena *arena)
 {
     AUTO_CLOSE int socket = call(session, STEWARD_END);
 
-    /* A steward that hangs up may be on its way out, which a second call shows. */
-    if (socket < 0 && (errno == EPIPE || errno == ECONNRESET))
+    if (socket < 0 && has_hung_up())
         socket = call(session, STEWARD_END);
     if (socket < 0 && (errno == ETIMEDOUT || errno == EAGAIN)) {
         log_line("the session at %s does not answer; kill its sbxsh-steward process",
                  session->socket);
         return false;
     }
-    if (socket < 0 && errno != ENOENT && errno != ECONNREFUSED) {
+    if (socket < 0 && !is_gone()) {
         log_line("cannot reach the session at %s: %m; kill its sbxsh-steward process",
                  session->socket);
         return false;

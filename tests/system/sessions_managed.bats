@@ -92,3 +92,20 @@ END
     assert_output_has "can still use root's secrets"
     wait_for not pgrep -u third -x sleep
 }
+
+@test "unenroll fails if a session's socket is closed to it, and a look-alike folder is no session" {
+    make_account fourth
+    enroll fourth
+    home=/tmp/sbxsh-$(id -u fourth)
+    ssh fourth 'nohup sleep 98765 >/dev/null 2>&1 &'
+    steward=$(pgrep -u fourth -x sbxsh-steward)
+    as_root sh -c "mkdir -p $home-other/a && touch $home-other/a/0.sock && chmod 700 $home-other"
+    as_root sbxctl sessions
+    as_root sh -c "chmod 0 $home/*/*.sock"
+    run as_root sbxctl unenroll fourth
+    as_root kill -KILL "$steward"
+    as_root rm -r "$home-other" "$home"
+    assert_status 1
+    assert_output_has "Permission denied"
+    assert_output_has "can still use root's secrets"
+}
