@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <linux/filter.h>
 #include <linux/netlink.h>
+#include <linux/seccomp.h>
 #include <sched.h>
 #include <seccomp.h>
 #include <stdbool.h>
@@ -107,6 +108,10 @@ static void restrict_unix_sockets(scmp_filter_ctx filter, enum unix_sockets how)
         refuse_unix_datagrams(filter, SCMP_SYS(socket));
         must(seccomp_rule_add(filter, SCMP_ACT_NOTIFY, SCMP_SYS(connect), 0));
         must(seccomp_rule_add(filter, SCMP_ACT_NOTIFY, SCMP_SYS(listen), 0));
+        /* The kernel refuses a second listener only while ours is open, and asks the newest. */
+        REFUSE(filter, EBUSY, SCMP_SYS(seccomp), 1,
+               SCMP_A1(SCMP_CMP_MASKED_EQ, SECCOMP_FILTER_FLAG_NEW_LISTENER,
+                       SECCOMP_FILTER_FLAG_NEW_LISTENER));
     }
 }
 
