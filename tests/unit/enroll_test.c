@@ -49,6 +49,23 @@ TEST(a_line_that_can_end_the_stack_or_jump_over_the_module_is_named)
     CHECK_TEXT(pam_fault("account", "account substack inner\n" OURS), "");
 }
 
+TEST(a_jump_counts_the_substack_that_holds_the_module_as_one_line)
+{
+    unit_write("common", DEBIAN OURS);
+    CHECK_CONTAINS(pam_fault("account", "account [success=1] a.so\naccount substack common\n"),
+                   "can skip");
+    CHECK_TEXT(pam_fault("account", "account [success=1] a.so\naccount required b.so\n"
+                                    "account substack common\n"),
+               "");
+}
+
+TEST(blanks_around_an_equals_sign_hide_no_action)
+{
+    CHECK_CONTAINS(pam_fault("account", "account [success = done] a.so\n" OURS), "can skip");
+    CHECK_CONTAINS(pam_fault("account", "account [success= 1] a.so\n" OURS), "can skip");
+    CHECK_TEXT(pam_fault("account", "account [new_authtok_reqd = done] a.so\n" OURS), "");
+}
+
 TEST(the_module_must_be_able_to_refuse_and_come_before_pam_systemd)
 {
     CHECK_CONTAINS(pam_fault("account", "account optional pam_sbxsh.so\n"), "ignores a refusal");
@@ -100,6 +117,15 @@ TEST(an_earlier_match_for_some_connections_is_a_fault_and_a_later_one_is_not)
     unit_write("sshd_config.d/00-office.conf", "\nMatch User * address 10.*\n ForceCommand none\n");
     CHECK_CONTAINS(sshd_fault(INCLUDE, report),
                    "00-office.conf:2 comes first, and sets ForceCommand");
+}
+
+TEST(an_earlier_match_is_found_in_a_file_whose_quoted_name_has_a_space)
+{
+    const char *report = REPORT "permituserrc no";
+
+    unit_write("our site.conf", "Match Address 10.*\n ForceCommand none\n");
+    CHECK_CONTAINS(sshd_fault("Include \"our site.conf\"\n" INCLUDE, report), "comes first");
+    CHECK_CONTAINS(sshd_fault("Include a our' 'site.conf\n" INCLUDE, report), "comes first");
 }
 
 TEST(a_tool_gives_its_status_and_both_outputs)

@@ -20,6 +20,7 @@ struct pam_line {
     const char *control;
     const char *module; /* its file's name alone */
     const char *place;
+    bool opens_substack;
 };
 
 typedef VEC(struct pam_line) pam_lines;
@@ -107,13 +108,17 @@ static void read_lines(const struct reading *reading, const char *file, pam_line
         /* Nothing in a substack can end or skip what lies around it. */
         if (!strcasecmp(control, "substack"))
             read_lines(reading, module, &inner, depth + 1);
-        if (!strcasecmp(control, "include") || find_module(&inner, PAM_MODULE) ||
-            find_module(&inner, "pam_systemd.so"))
+        if (find_module(&inner, PAM_MODULE) || find_module(&inner, "pam_systemd.so")) {
+            inner.items[0].opens_substack = true;
+            VEC_EACH (line, &inner)
+                VEC_PUSH(arena, lines, *line);
+        } else if (!strcasecmp(control, "include")) {
             read_lines(reading, module, lines, depth + 1);
-        else
+        } else {
             VEC_PUSH(arena, lines,
                      (struct pam_line){control, strchr(module, '/') ? path_name(module) : module,
-                                       place});
+                                       place, false});
+        }
     }
 }
 
@@ -129,14 +134,25 @@ static bool can_skip(struct arena *arena, const char *control, long distance)
 {
     char *rest = arena_strdup(arena, control + (control[0] == '['));
 
-    for (char *action; (action = strsep(&rest, BLANKS));) {
-        const char *result = strsep(&action, "=");
+    /* PAM takes blanks around the "=" too. */
+    for (const char *result; (result = strtok_r(NULL, BLANKS "=", &rest));) {
+        const char *action = strtok_r(NULL, BLANKS "=", &rest);
         /* An expired password ends Debian's stack early, but not in success. */
         if (action && strcmp(result, "new_authtok_reqd") != 0 &&
             (!strcmp(action, "done") || strtol(action, NULL, 10) >= distance))
             return true;
     }
     return !strcasecmp(control, "sufficient");
+}
+
+/* A jump takes a substack for one line, so it passes all of one if it passes the first line. */
+static long distance_to(const struct pam_line *ours, const struct pam_line *from)
+{
+    const struct pam_line *line = from + 1;
+
+    while (line < ours && !line->opens_substack)
+        line++;
+    return line - from;
 }
 
 const char *pam_stack_fault(struct arena *arena, const char *folder, const char *file,
@@ -157,7 +173,7 @@ const char *pam_stack_fault(struct arena *arena, const char *folder, const char 
         return arena_printf(arena, "%s ignores a refusal by " PAM_MODULE " (%s)", stack,
                             ours->place);
     for (const struct pam_line *line = lines.items; line < ours; line++) {
-        if (can_skip(arena, line->control, ours - line))
+        if (can_skip(arena, line->control, distance_to(ours, line)))
             return arena_printf(arena, "%s can skip " PAM_MODULE " after %s (%s)", stack,
                                 line->module, line->place);
         if (!strcmp(line->module, "pam_systemd.so"))

@@ -11,7 +11,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define SEPARATORS " \t\r=\""
+#define SEPARATORS " \t\r="
 
 enum {
     MOST_DEPTH = 16 /* as in sshd */
@@ -126,11 +126,26 @@ struct search {
 
 static void search_file(struct search *search, const char *path, const char *outer, int depth);
 
+/* Without its quotes, between which it may hold separators. */
 static char *next_word(char **rest)
 {
-    if (*rest)
-        *rest += strspn(*rest, SEPARATORS);
-    return *rest && **rest && **rest != '#' ? strsep(rest, SEPARATORS) : NULL;
+    char *word = *rest + strspn(*rest, SEPARATORS);
+    char *end = word;
+    char *at = word;
+
+    if (!*word || *word == '#')
+        return NULL;
+    for (char quote = '\0'; *at && (quote || !strchr(SEPARATORS, *at)); at++) {
+        if (*at == quote)
+            quote = '\0';
+        else if (!quote && strchr("\"'", *at))
+            quote = *at;
+        else
+            *end++ = *at;
+    }
+    *rest = at + (*at != '\0');
+    *end = '\0';
+    return word;
 }
 
 static bool turns_on_connection(char *criteria)
