@@ -180,7 +180,9 @@ def judge(status, said, errors):
         yield "runs twice"
     if status == 0 and "got to its end" not in said:
         yield "succeeds, but has not run"
-    if how == "error" and status and status > 0 and not errors:
+    # Each process has a call of that number, and another's may be the one that writes the message.
+    silenced = re.search(r"write\(2<.*INJECTED", read(trace.name))
+    if how == "error" and status and status > 0 and not errors and not silenced:
         yield f"fails with {status}, and does not say why"
 
 
