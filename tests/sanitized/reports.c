@@ -21,10 +21,10 @@ void __ubsan_get_current_report_data(const char **kind, const char **text, const
 
 static char *report = MAP_FAILED;
 
-/* The search for leaks needs ptrace, which these programs forbid. */
+/* The search for leaks needs ptrace, which these programs forbid. Some tests make mmap fail. */
 const char *__asan_default_options(void)
 {
-    return "detect_leaks=0";
+    return "detect_leaks=0:allocator_may_return_null=1";
 }
 
 static void keep(const char *text)

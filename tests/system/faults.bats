@@ -22,6 +22,7 @@ setup_file() {
 }
 
 @test "commands that run side by side all work, and leave nothing in their session" {
+    skip_if_sanitized "ASan holds freed memory back"
     stage agent
     load_test 100 10
 }

@@ -19,6 +19,7 @@
 #   make_repo FOLDER            another repository like $REPO
 #   wait_for COMMAND...         retries until it succeeds; fails after $WAIT_SECONDS (20)
 #   not COMMAND...              succeeds if COMMAND fails; a bare `! COMMAND` never fails a test
+#   skip_if_sanitized REASON    for what does not hold in the build of `make test-sanitized`
 #   gone PID                    succeeds if the process has ended
 #
 # Cleaning up
@@ -151,6 +152,10 @@ not() {
     if "$@"; then
         return 1
     fi
+}
+
+skip_if_sanitized() {
+    [[ ! ${SANITIZED-} ]] || skip "$1"
 }
 
 gone() {

@@ -265,6 +265,7 @@ waiting"
         "$PROGRAMS/secure_client.py" "$LARGE" "$ONLY_HTTP_2" "$HTTP_1" >"$OUTSIDE/digests" 2>&1
     WAIT_SECONDS=60 wait_for grep -q finished "$OUTSIDE/digests"
     assert_equal "$(grep -c "$digest" "$OUTSIDE/digests")" 4
+    skip_if_sanitized "ASan holds freed memory back"
     (($(awk '$1 == "VmHWM:" { print $2 }' "/proc/$(pgrep -nx sbxproxy)/status") < 16384))
 }
 

@@ -312,6 +312,7 @@ print(len(server.accept()[0].makefile("rb").read()))' >"$OUTSIDE/5173"
         "$BATS_TEST_DIRNAME/network/client.py" $LARGE
     await_held
     assert_equal "$(grep -c "$digest" "$OUTSIDE/held")" 9
+    skip_if_sanitized "ASan holds freed memory back"
     (($(proxy_status VmHWM) < 8192))
 }
 

@@ -122,6 +122,7 @@ both_have() {
 }
 
 @test "loader and start-up variables from the client run nothing outside" {
+    skip_if_sanitized "that build is not static"
     for account in plain agent; do
         ssh -o "SetEnv LD_PRELOAD=$PRELOAD BASH_ENV=$START_UP" "$account" 'bash -c true; true'
     done
@@ -129,6 +130,7 @@ both_have() {
 }
 
 @test "loader and start-up variables in the account's own files run nothing outside" {
+    skip_if_sanitized "that build is not static"
     for file in .pam_environment .ssh/environment; do
         as_root find "$TRACES" -mindepth 1 -delete
         for account in plain agent; do

@@ -132,6 +132,7 @@ same_as_bash() {
 }
 
 @test "loader and start-up variables act only inside" {
+    skip_if_sanitized "that build is not static"
     cat >"$OUTSIDE/mark.c" <<END
 #include <sys/stat.h>
 __attribute__((constructor)) static void mark(void) { mkdir("$OUTSIDE/ran", 0700); mkdir("ran", 0700); }
