@@ -109,9 +109,10 @@ static void read_lines(const struct reading *reading, const char *file, pam_line
         if (!strcasecmp(control, "substack"))
             read_lines(reading, module, &inner, depth + 1);
         if (find_module(&inner, PAM_MODULE) || find_module(&inner, "pam_systemd.so")) {
-            inner.items[0].opens_substack = true;
-            VEC_EACH (line, &inner)
+            VEC_EACH (line, &inner) {
+                line->opens_substack |= line == inner.items;
                 VEC_PUSH(arena, lines, *line);
+            }
         } else if (!strcasecmp(control, "include")) {
             read_lines(reading, module, lines, depth + 1);
         } else {
