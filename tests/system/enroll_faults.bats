@@ -77,6 +77,20 @@ setup() {
     assert_refused "/home/agent/.forward has mail run a program" agent
 }
 
+@test "broken links are no fault, and no number of complaints about them hides a .forward" {
+    at_teardown as_account agent find . -maxdepth 1 -name '.forward*' -delete
+    # In all, the complaints would be many times the output that is kept of a tool.
+    as_account agent python3 -c 'import os
+for number in range(20000):
+    os.symlink(*[f".forward{number:0240}"] * 2)'
+    enroll agent
+    for name in .forward{,+a,+b}; do
+        account_file agent "$name" <<<'"|/home/agent/work/on-mail"'
+        assert_refused "/home/agent/$name has mail run a program" agent
+        as_account agent rm "$name"
+    done
+}
+
 @test "root follows no link of the account's to make the workspace" {
     as_account agent rmdir work
     as_account agent ln -s /etc/planted work

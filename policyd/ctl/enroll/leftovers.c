@@ -6,7 +6,6 @@
 #include "policyd/ctl/enroll/tool.h"
 
 #include <fcntl.h>
-#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -36,15 +35,14 @@ static bool is_file(const char *path)
 static const char *file_with(struct arena *arena, const struct passwd *account, const char *folder,
                              const char *names, const char *line)
 {
-    const char *output =
-        tool_run(arena, account,
-                 WORDS("find", "-L", folder, "-maxdepth", "1", "-name", names, "-type", "f",
-                       "-exec", "grep", "-qsiE", line, "{}", ";", "-print", "-quit"))
-            .output;
-    /* Its complaints about other entries, such as a loop of links, come before the name. */
-    const char *found = strstr(arena_printf(arena, "\n%s", output), "\n/");
+    /* With -L or -xtype, find would complain of a loop of links, and so bury the name. */
+    const char *found = tool_run(arena, account,
+                                 WORDS("find", "-H", folder, "-maxdepth", "1", "-name", names,
+                                       "-readable", "-exec", "test", "-f", "{}", ";", "-exec",
+                                       "grep", "-qsiE", line, "{}", ";", "-print", "-quit"))
+                            .output;
 
-    return found ? found + 1 : NULL;
+    return found[0] == '/' ? found : NULL;
 }
 
 const char *leftovers_mail_route(struct arena *arena, const struct passwd *account)
