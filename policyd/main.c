@@ -7,7 +7,6 @@
 #include "policyd/door.h"
 #include "policyd/logins.h"
 
-#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -46,9 +45,8 @@ static bool prepare_process(struct error *err)
     umask(027);
     closefrom(STDERR_FILENO + 1);
     /* Else a descriptor of ours would get that number, and be lost on detaching. */
-    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
-        if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR) != fd)
-            return error_set(err, "cannot open /dev/null: %m");
+    if (!io_fill_standard(0))
+        return error_set(err, "cannot open /dev/null: %m");
     return (prctl(PR_SET_DUMPABLE, 0) == 0 && chdir("/") == 0) ||
            error_set(err, "cannot prepare the process: %m");
 }

@@ -40,9 +40,8 @@ bool descriptors_survey(struct descriptors *given, struct arena *arena, struct e
     unsigned terminal = 0;
 
     *given = (struct descriptors){0};
-    for (int fd = 0; fd <= STDERR_FILENO; fd++)
-        if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR | O_CLOEXEC) != fd)
-            return error_set(err, "cannot open /dev/null: %m");
+    if (!io_fill_standard(O_CLOEXEC))
+        return error_set(err, "cannot open /dev/null: %m");
 
     AUTO_CLOSEDIR DIR *dir = io_opendir(AT_FDCWD, "/proc/self/fd", 0);
     for (struct dirent *entry; dir && (entry = io_next_entry(dir));) {

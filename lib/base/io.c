@@ -54,6 +54,14 @@ void io_close_others(int first, int *kept, size_t count)
     closefrom(first);
 }
 
+bool io_fill_standard(int flags)
+{
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR | flags) != fd)
+            return false;
+    return true;
+}
+
 bool io_write_all(int fd, const void *bytes, size_t length)
 {
     for (size_t done = 0; done < length;) {

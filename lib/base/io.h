@@ -22,6 +22,9 @@ int io_take(int *fd);
  */
 void io_close_others(int first, int *kept, size_t count);
 
+/* Opens /dev/null, with these further flags, as each of the three standard ones that is closed. */
+bool io_fill_standard(int flags);
+
 /* Writes every byte, waiting where the descriptor is non-blocking. */
 bool io_write_all(int fd, const void *bytes, size_t length);
 
