@@ -28,10 +28,7 @@ struct replica {
 
 static bool is_secret(const struct plan *plan, const char *path)
 {
-    VEC_EACH (secret, &plan->secrets)
-        if (!strcmp(*secret, path))
-            return true;
-    return false;
+    return string_list_has(&plan->secrets, path);
 }
 
 /* A new mount at `path` would bury those, or show what they hide. */

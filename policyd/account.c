@@ -58,10 +58,8 @@ bool account_adopt(struct worker *worker, uid_t uid, struct error *err)
 
 static void guard(struct worker *worker, const char *value)
 {
-    VEC_EACH (known, &worker->audit.secrets)
-        if (!strcmp(*known, value))
-            return;
-    VEC_PUSH(&worker->arena, &worker->audit.secrets, arena_strdup(&worker->arena, value));
+    if (!string_list_has(&worker->audit.secrets, value))
+        VEC_PUSH(&worker->arena, &worker->audit.secrets, arena_strdup(&worker->arena, value));
 }
 
 void account_guard_secrets(struct worker *worker, const string_list *entries)

@@ -134,9 +134,8 @@ bool builder_may_say(const struct builder *builder, const char *word)
 
 bool builder_first_time(struct builder *builder, string_list *list, const char *text)
 {
-    VEC_EACH (item, list)
-        if (!strcmp(*item, text))
-            return false;
+    if (string_list_has(list, text))
+        return false;
     VEC_PUSH(builder->arena, list, text);
     return true;
 }

@@ -44,14 +44,6 @@ static void skip(struct watch *watch, const struct listed_request *request)
     VEC_PUSH(watch->arena, &watch->skipped, arena_strdup(watch->arena, request->id));
 }
 
-static bool is_skipped(const struct watch *watch, const char *id)
-{
-    VEC_EACH (each, &watch->skipped)
-        if (!strcmp(*each, id))
-            return true;
-    return false;
-}
-
 /* The request that the prompt is for, or NULL. */
 static const struct listed_request *show(struct watch *watch,
                                          const struct listed_requests *requests)
@@ -65,7 +57,7 @@ static const struct listed_request *show(struct watch *watch,
         watch->quiet_until = clock_now() + QUIET_MS;
     }
     VEC_EACH (request, &requests->all)
-        if (!clock_until(watch->quiet_until) && !is_skipped(watch, request->id)) {
+        if (!clock_until(watch->quiet_until) && !string_list_has(&watch->skipped, request->id)) {
             snprintf(watch->shown, sizeof(watch->shown), "%s", request->id);
             putchar('\n');
             pending_print(request);
@@ -125,7 +117,7 @@ static bool converse(struct watch *watch, const struct listed_requests *requests
 static bool report(struct watch *watch, const struct listed_requests *requests)
 {
     VEC_EACH (request, &requests->all)
-        if (!is_skipped(watch, request->id)) {
+        if (!string_list_has(&watch->skipped, request->id)) {
             pending_print(request);
             skip(watch, request);
         }

@@ -54,9 +54,8 @@ const char *installation_template(struct arena *arena, const char *prefix, const
 
 static void add_with_folders(struct arena *arena, string_list *places, const char *path)
 {
-    VEC_EACH (place, places)
-        if (!strcmp(*place, path))
-            return;
+    if (string_list_has(places, path))
+        return;
     VEC_PUSH(arena, places, arena_strdup(arena, path));
     if (strcmp(path, "/") != 0)
         add_with_folders(arena, places, path_parent(arena, path));
