@@ -131,6 +131,8 @@ END
 
 @test "wrap takes an empty CODEX_HOME for none" {
     ln -s /bin/true "$OUTSIDE/codex"
+    CODEX_HOME='' sbxctl wrap -- "$OUTSIDE/codex"
+    assert_exists ~/.codex/environments.toml
     run env -u HOME CODEX_HOME= sbxctl wrap -- "$OUTSIDE/codex"
     assert_status 125
     assert_output_has "set HOME or CODEX_HOME"

@@ -206,9 +206,19 @@ def calls():
             for number in range(1, most[name] + 1)]
 
 
+def check_probe():
+    """With no sandbox it reports all but a descriptor and a host: nothing there offers those."""
+    said = finish(spawn("bash", "-c", PROBE, user=user, group=account.pw_gid, extra_groups=[]))[1]
+    silent = set(re.findall(r'echo "(.*)"', PROBE)) - set(said.splitlines())
+    assert silent == {"has descriptor $fd", "reaches a refused host"}, silent
+    for path in "ran", ".git/hooks/pre-commit", ".mcp.json":
+        os.remove(path)
+
+
 def main():
     hold()
     end_sessions()
+    check_probe()
     outcome, faults = attempt([])
     assert outcome[0] == 0 and not faults, (outcome, faults)
     cases = calls()[::stride]
