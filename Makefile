@@ -24,6 +24,7 @@ PROXY_LIBS  := -levent_core -levent_extra -lssl -lcrypto -lnghttp2 -lpcre2-8 -ls
 LIB_SOURCES     := $(wildcard lib/*/*.c)
 SHELL_SOURCES   := $(wildcard shell/*.c shell/*/*.c backends/*.c)
 PROXY_SOURCES   := $(wildcard proxy/*.c proxy/*/*.c)
+DAEMON_SOURCES  := $(wildcard policyd/*.c policyd/parser/*.c)
 CTL_SOURCES     := $(wildcard policyd/ctl/*.c policyd/ctl/*/*.c)
 LLHTTP_OBJECTS  := $(patsubst $(LLHTTP_SOURCES)/%.c,$(BUILD)/llhttp/%.o, \
                               $(wildcard $(addprefix $(LLHTTP_SOURCES)/,api.c http.c llhttp.c)))

@@ -1,6 +1,5 @@
 #include "policyd/approval.h"
 
-#include "lib/approval/terms.h"
 #include "lib/base/io.h"
 #include "lib/base/text.h"
 #include "lib/managed/enrolment.h"
@@ -23,9 +22,8 @@ static const char *find_member(const struct hearing *hearing, uid_t uid)
     bool found = false;
 
     if (account_look_up(&account, &arena, uid, &ignored))
-        VEC_EACH (group, &hearing->policy->approver_groups)
-            VEC_EACH (own, &account.groups)
-                found |= !strcmp(*own, group->text);
+        VEC_EACH (group, &hearing->groups)
+            found |= string_list_has(&account.groups, *group);
     const char *name = found ? arena_strdup(hearing->arena, account.name) : NULL;
     arena_free(&arena);
     return name;
@@ -86,12 +84,44 @@ static void record(const struct hearing *hearing, const struct approval_verdict 
     record_write(&record);
 }
 
+static bool check_saved(struct arena *arena, const char *path, const char *text, struct error *err)
+{
+    policy_documents documents = {0};
+
+    VEC_PUSH(arena, &documents, (struct policy_document){path, DOCUMENT_SBXSH, text});
+    return terms_check(&(bool){false}, &documents, err);
+}
+
+/* A parser of its own, so that what an account sent has no say in who approves. */
+static bool check_hosts(const struct worker *worker, struct hearing *hearing, struct error *err)
+{
+    struct approval_request *request = &hearing->request;
+    struct question question = {PARSER_HOSTS, request->hosts, request->port};
+    struct terms terms;
+
+    if (request->host)
+        question = (struct question){PARSER_CONNECTION, {&request->host, 1, 1}, request->port};
+    if (!question.hosts.count)
+        return true;
+    if (!current_ask(worker->current, &terms, hearing->arena, &worker->account, &question, err))
+        return false;
+    request->host = terms_text(&terms, TERM_HOST, 0);
+    request->hosts = terms.of[TERM_HOSTS];
+    request->secrets = terms.of[TERM_SECRETS];
+    return true;
+}
+
 static bool prepare(struct worker *worker, struct hearing *hearing, struct error *err)
 {
-    struct policy *policy = arena_alloc(hearing->arena, sizeof(*policy));
     AUTO_CLOSE int folder = -1;
+    struct terms terms;
 
-    hearing->policy = policy;
+    if (!current_ask(worker->current, &terms, hearing->arena, &worker->account, NULL, err))
+        return false;
+    hearing->seconds = terms_number(&terms, TERM_APPROVAL_SECONDS, 0);
+    hearing->program = terms_text(&terms, TERM_APPROVER, 0);
+    hearing->program_source = terms_text(&terms, TERM_APPROVER, 1);
+    hearing->groups = terms.of[TERM_APPROVER_GROUPS];
     hearing->request.uid = worker->peer.uid;
     hearing->request.account = worker->account.name;
     hearing->request.session = worker->audit.session;
@@ -100,9 +130,10 @@ static bool prepare(struct worker *worker, struct hearing *hearing, struct error
     hearing->who = "as an admin";
     hearing->owner = worker;
     hearing->admit = admit;
+    hearing->check_saved = check_saved;
     hearing->record = record;
     hearing->record_stranger = record_stranger;
-    return current_resolve(worker->current, policy, hearing->arena, &worker->account, err) &&
+    return check_hosts(worker, hearing, err) &&
            folder_make(&folder, APPROVALS_FOLDER, FOLDER_PUBLIC, err);
 }
 
@@ -110,9 +141,7 @@ bool approval_brief_clerk(void *worker, struct hearing *hearing, struct error *e
 {
     /* Its socket was closed with the rest. */
     closelog();
-    return audit_prepare(err) && prepare(worker, hearing, err) &&
-           (!approval_host_lock(hearing->policy) ||
-            error_refuse(err, "%s is set", approval_host_lock(hearing->policy)));
+    return audit_prepare(err) && prepare(worker, hearing, err);
 }
 
 static const char *grant_path(struct arena *arena, const struct worker *worker)
@@ -162,8 +191,7 @@ bool approval_serve(struct worker *worker, struct message *message, const char *
     hearing.request.reason = text_redact(arena, hearing.request.reason, secrets);
     if (hosts->count)
         worker->audit.session = text_draw(arena, DAEMON_SESSION_DIGITS);
-    if (!prepare(worker, &hearing, err) ||
-        (hosts->count && !approval_check_hosts(hearing.policy, arena, hosts, err)))
+    if (!prepare(worker, &hearing, err))
         return false;
 
     struct approval_verdict verdict = hearing_hold(&hearing);
@@ -182,16 +210,13 @@ void approval_revoke(struct worker *worker)
     worker->grant = NULL;
 }
 
-void approval_add_hosts(struct policy *policy, struct arena *arena, const struct worker *worker)
+string_list approval_hosts(struct arena *arena, const struct worker *worker)
 {
     size_t length = 0;
-    const char *hosts =
-        worker->audit.session && !approval_host_lock(policy)
+    const char *bytes =
+        worker->audit.session
             ? io_read_file(arena, AT_FDCWD, grant_path(arena, worker), MESSAGE_LIMIT, &length)
             : NULL;
 
-    for (size_t at = 0; hosts && at < length; at += strlen(hosts + at) + 1)
-        VEC_PUSH(
-            arena, &policy->allowed_domains,
-            (struct policy_text){hosts + at, {.scope = SCOPE_MANAGED, .source = APPROVED_FLAG}});
+    return string_list_split(arena, bytes, length);
 }

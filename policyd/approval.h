@@ -14,5 +14,5 @@ bool approval_serve(struct worker *worker, struct message *message, const char *
 /* At a command's end: takes back the hosts that were approved for it. */
 void approval_revoke(struct worker *worker);
 
-/* Adds the hosts that were approved for the one command of the worker's session, if any. */
-void approval_add_hosts(struct policy *policy, struct arena *arena, const struct worker *worker);
+/* The hosts that were approved for the one command of the worker's session, if any. */
+string_list approval_hosts(struct arena *arena, const struct worker *worker);

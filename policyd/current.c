@@ -10,17 +10,6 @@ enum {
     SETTLE_MS = 50
 };
 
-static bool is_valid(const policy_documents *documents, struct error *err)
-{
-    const struct policy_account nobody = {.name = "", .home = "/", .enrolled = true};
-    struct arena arena = {0};
-    struct policy policy;
-
-    bool valid = policy_load_managed(&policy, &arena, documents, &nobody, err);
-    arena_free(&arena);
-    return valid;
-}
-
 static struct reading read_files(void)
 {
     struct reading reading = {0};
@@ -52,20 +41,23 @@ bool current_refresh(struct current *current, enum settling settling)
 {
     struct reading next = read_files();
     struct reading *last = current->refused.fault.text[0] ? &current->refused : &current->good;
+    bool changed = !are_equal(&next, last);
+    bool answered = true;
 
-    if (are_equal(&next, last) || (settling == AWAIT_SETTLING && !holds_still(&next))) {
+    if (changed ? settling == AWAIT_SETTLING && !holds_still(&next) : !current->in_doubt) {
         arena_free(&next.arena);
         return false;
     }
     arena_free(&current->refused.arena);
     current->refused = (struct reading){0};
-    if (next.whole && is_valid(&next.documents, &next.fault)) {
+    if (next.whole && terms_check(&answered, &next.documents, &next.fault)) {
         arena_free(&current->good.arena);
         current->good = next;
     } else {
         current->refused = next;
     }
-    return true;
+    current->in_doubt = !answered;
+    return changed || answered;
 }
 
 void current_report(const struct current *current)
@@ -78,6 +70,8 @@ void current_report(const struct current *current)
     record_write(&record);
     if (!fault[0])
         log_line("the managed policy is in force");
+    else if (current->in_doubt)
+        log_line("%s; enrolled accounts can run nothing meanwhile", fault);
     else if (current->good.whole)
         log_line("%s; the last good policy stays in force", fault);
     else
@@ -86,13 +80,17 @@ void current_report(const struct current *current)
 
 bool current_is_usable(const struct current *current, struct error *err)
 {
+    if (current->in_doubt)
+        return error_set(err, "%s", current->refused.fault.text);
     return current->good.whole || error_set(err, "%s; nothing runs until an admin corrects this",
                                             current->refused.fault.text);
 }
 
-bool current_resolve(const struct current *current, struct policy *policy, struct arena *arena,
-                     const struct policy_account *account, struct error *err)
+bool current_ask(const struct current *current, struct terms *terms, struct arena *arena,
+                 const struct policy_account *account, const struct question *question,
+                 struct error *err)
 {
     return current_is_usable(current, err) &&
-           policy_load_managed(policy, arena, &current->good.documents, account, err);
+           terms_ask(terms, arena, &current->good.documents, account,
+                     question ?: &(struct question){.type = PARSER_POLICY}, err);
 }

@@ -1,7 +1,7 @@
 /* The managed policy in force: the last reading of the files that was good. */
 #pragma once
 
-#include "lib/policy/load.h"
+#include "policyd/terms.h"
 
 enum {
     CURRENT_REFRESH_MS = 1000 /* for running proxies; each new command has the files read anew */
@@ -18,6 +18,7 @@ struct reading {
 struct current {
     struct reading good;    /* not whole if there has been none */
     struct reading refused; /* its fault's text is empty while the files are in force */
+    bool in_doubt;          /* the parser failed, so `refused` may be good, and is tried again */
 };
 
 enum settling {
@@ -31,9 +32,10 @@ bool current_refresh(struct current *current, enum settling settling);
 /* Tells the audit log and stderr how things stand. */
 void current_report(const struct current *current);
 
-/* The policy of one account. It lasts until the next refresh. */
-bool current_resolve(const struct current *current, struct policy *policy, struct arena *arena,
-                     const struct policy_account *account, struct error *err);
+/* Asks about the policy of one account. `question` may be NULL for PARSER_POLICY alone. */
+bool current_ask(const struct current *current, struct terms *terms, struct arena *arena,
+                 const struct policy_account *account, const struct question *question,
+                 struct error *err);
 
-/* Fails if no reading was ever good. */
+/* Fails if no reading was ever good, or while the last is in doubt. */
 bool current_is_usable(const struct current *current, struct error *err);

@@ -36,7 +36,7 @@ static bool identify(struct worker *worker, struct enlistment *enlistment, int p
 bool limits_serve(struct worker *worker, struct message *message, struct error *err)
 {
     struct enlistment enlistment = {.uid = worker->peer.uid};
-    struct policy policy;
+    struct terms terms;
 
     for (size_t i = 0; i < CGROUP_LIMITS; i++) {
         long *asked = &enlistment.of_session[i];
@@ -45,12 +45,12 @@ bool limits_serve(struct worker *worker, struct message *message, struct error *
     }
     if (!message_complete(message))
         return worker_reject(message, err);
-    if (!current_resolve(worker->current, &policy, &worker->arena, &worker->account, err))
+    if (!current_ask(worker->current, &terms, &worker->arena, &worker->account, NULL, err))
         return false;
     /* The move takes a process out of any other cgroup's limits, so an admin must have asked. */
-    bool wanted = policy_wants_cgroup(&policy);
+    bool wanted = terms.of[TERM_CGROUP].count;
     for (size_t i = 0; i < CGROUP_LIMITS; i++) {
-        enlistment.of_account[i] = policy.limits[i].value;
+        enlistment.of_account[i] = terms_number(&terms, TERM_LIMITS, i);
         if (!wanted)
             enlistment.faults[i] = "an account has a cgroup only if managed policy sets "
                                    "limits.memory or limits.cpu";

@@ -2,7 +2,6 @@
 #include "lib/base/io.h"
 #include "lib/base/variables.h"
 #include "lib/wire/parcel.h"
-#include "lib/wire/proxy.h"
 #include "policyd/account.h"
 #include "policyd/logins.h"
 
@@ -11,20 +10,17 @@
 #include <sys/pidfd.h>
 #include <unistd.h>
 
-static bool send_rules(struct worker *worker, const struct policy *policy,
-                       const string_list *wanted, struct error *err)
+static bool send_rules(struct worker *worker, const struct terms *terms, struct error *err)
 {
+    bool defaults = terms->of[TERM_DEFAULT_CREDENTIALS].count;
     bool good = true;
 
-    VEC_EACH (name, wanted)
+    VEC_EACH (name, &terms->of[TERM_WANTED])
         good = good && worker_send_text(worker, DAEMON_WANT, *name, err);
-    VEC_EACH (name, &policy->denied_variables)
-        good = good && worker_send_text(worker, DAEMON_REMOVE, name->text, err);
-    VEC_EACH (pattern, &policy->scrub)
-        good = good && worker_send_text(worker, DAEMON_REMOVE, pattern->text, err);
-    return good &&
-           (message_send_number(worker->socket, DAEMON_RULES, policy->default_credentials.on, -1) ||
-            error_set(err, "sbxpolicyd cannot answer: %m"));
+    VEC_EACH (pattern, &terms->of[TERM_REMOVED])
+        good = good && worker_send_text(worker, DAEMON_REMOVE, *pattern, err);
+    return good && (message_send_number(worker->socket, DAEMON_RULES, defaults, -1) ||
+                    error_set(err, "sbxpolicyd cannot answer: %m"));
 }
 
 /* Sets `news` if any value came. */
@@ -78,13 +74,13 @@ bool login_serve(struct worker *worker, struct message *request, struct error *e
     const char *host = message_get_text(request);
     const char *terminal = message_get_text(request);
     const char *ticket = message_get_text(request);
-    struct policy policy;
+    struct terms terms;
     bool news = false;
 
     if (!message_complete(request))
         return worker_reject(request, err);
     if (!account_adopt(worker, uid, err) ||
-        !current_resolve(worker->current, &policy, &worker->arena, &worker->account, err))
+        !current_ask(worker->current, &terms, &worker->arena, &worker->account, NULL, err))
         return false;
     if (is_new) {
         struct record record = record_start(&worker->audit, "login");
@@ -93,10 +89,9 @@ bool login_serve(struct worker *worker, struct message *request, struct error *e
         record_text(&record, "terminal", terminal);
         record_write(&record);
     }
-    string_list wanted = proxy_wanted_variables(&policy, &worker->arena);
     string_list entries = logins_find(&worker->arena, uid, ticket);
-    if (!send_rules(worker, &policy, &wanted, err) ||
-        !take_values(worker, &wanted, &entries, &news, err))
+    if (!send_rules(worker, &terms, err) ||
+        !take_values(worker, &terms.of[TERM_WANTED], &entries, &news, err))
         return false;
     return news ? hold(worker, &entries, err) : worker_send_text(worker, DAEMON_DONE, "", err);
 }
@@ -104,14 +99,14 @@ bool login_serve(struct worker *worker, struct message *request, struct error *e
 bool login_judge_forwarding(struct worker *worker, struct message *request, struct error *err)
 {
     uid_t uid = message_get_number(request);
-    struct policy policy;
+    struct terms terms;
 
     if (!message_complete(request))
         return worker_reject(request, err);
     if (!account_adopt(worker, uid, err) ||
-        !current_resolve(worker->current, &policy, &worker->arena, &worker->account, err))
+        !current_ask(worker->current, &terms, &worker->arena, &worker->account, NULL, err))
         return false;
-    return policy.ssh_forwarding.on
+    return terms.of[TERM_SSH_FORWARDING].count
                ? worker_send_text(worker, DAEMON_DONE, "", err)
                : error_refuse(err, "sshd would forward for this account, but policy no longer has "
                                    "network.sshForwarding; ask an admin to run sbxctl reload");

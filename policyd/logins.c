@@ -68,14 +68,11 @@ void logins_forget(struct arena *arena, uid_t uid, const char *ticket)
 string_list logins_find(struct arena *arena, uid_t uid, const char *ticket)
 {
     const char *path = path_of(arena, uid, ticket);
-    string_list entries = {0};
     size_t length = 0;
 
     if (strlen(ticket) != DAEMON_TICKET_LENGTH ||
         strspn(ticket, "0123456789abcdef") != DAEMON_TICKET_LENGTH || !is_held(AT_FDCWD, path))
-        return entries;
+        return (string_list){0};
     const char *bytes = io_read_file(arena, AT_FDCWD, path, DAEMON_POLICY_LIMIT, &length);
-    for (size_t at = 0; bytes && at < length; at += strlen(bytes + at) + 1)
-        VEC_PUSH(arena, &entries, bytes + at);
-    return entries;
+    return string_list_split(arena, bytes, length);
 }

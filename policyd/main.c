@@ -6,6 +6,7 @@
 #include "policyd/cgroup.h"
 #include "policyd/door.h"
 #include "policyd/logins.h"
+#include "policyd/parser/parser.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -78,6 +79,8 @@ int main(int argc, char **argv)
     struct error err;
 
     log_set_program("sbxpolicyd");
+    if (argc == 1 && !strcmp(argv[0], PARSER_NAME))
+        return parser_confine(&err) ? parser_answer(STDIN_FILENO) : error_report(&err);
     if (!strcmp(flag, "--help") || !strcmp(flag, "--version"))
         return fputs(flag[2] == 'h' ? usage : "sbxpolicyd " SBXSH_VERSION "\n", stdout) < 0;
     if (argc > 1 && strcmp(flag, "--foreground") != 0) {

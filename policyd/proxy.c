@@ -77,27 +77,51 @@ static bool send_value(int socket, enum proxy_value kind, const char *name, cons
     return !value || proxy_send_value(socket, kind, name, value, strlen(value)) || unheard(err);
 }
 
-static bool resolve(struct policy *policy, struct arena *arena, const struct worker *worker,
-                    struct error *err)
+/* The files of network.tlsTerminate. A missing one of extraCaCertPaths is passed over. */
+static bool send_files(int socket, struct arena *arena, enum proxy_value kind,
+                       const string_list *settings, struct error *err)
 {
-    if (!current_resolve(worker->current, policy, arena, &worker->account, err))
-        return false;
-    approval_add_hosts(policy, arena, worker);
+    for (size_t i = 0; i + 1 < settings->count; i += 2) {
+        const char *path = settings->items[i];
+        const char *source = settings->items[i + 1];
+        size_t length;
+        if (path[0] != '/')
+            return error_set(err, "%s: write \"%s\" as an absolute path, as root is to read it",
+                             source, path);
+        char *text = io_read_file(arena, AT_FDCWD, path, PROXY_FILE_LIMIT, &length);
+        bool good = text ? proxy_send_value(socket, kind, path, text, length)
+                         : kind == VALUE_ROOTS && errno == ENOENT;
+        if (text)
+            explicit_bzero(text, length);
+        if (!good)
+            return error_set(err, "cannot pass %s (%s) to the proxy: %m", path, source);
+    }
     return true;
+}
+
+static bool send_policy(int socket, struct terms *terms, struct arena *arena,
+                        const struct worker *worker, struct error *err)
+{
+    const struct question question = {.type = PARSER_POLICY,
+                                      .hosts = approval_hosts(arena, worker)};
+
+    return current_ask(worker->current, terms, arena, &worker->account, &question, err) &&
+           (proxy_send_encoded_policy(socket, terms_text(terms, TERM_PROXY_POLICY, 0) ?: "") ||
+            unheard(err));
 }
 
 static bool configure(int socket, struct arena *arena, const struct worker *worker,
                       const string_list *handed, struct error *err)
 {
-    struct policy policy;
+    struct terms terms;
     const char *stored;
 
-    if (!resolve(&policy, arena, worker, err) ||
-        !(proxy_send_policy(socket, &policy) || unheard(err)) ||
-        !proxy_send_trust(socket, &policy, err))
+    if (!send_policy(socket, &terms, arena, worker, err) ||
+        !send_files(socket, arena, VALUE_ROOTS, &terms.of[TERM_ROOTS], err) ||
+        !send_files(socket, arena, VALUE_CA, &terms.of[TERM_CA], err) ||
+        !send_files(socket, arena, VALUE_CA_KEY, &terms.of[TERM_CA_KEY], err))
         return false;
-    string_list wanted = proxy_wanted_variables(&policy, arena);
-    VEC_EACH (name, &wanted)
+    VEC_EACH (name, &terms.of[TERM_WANTED])
         if (!store_get(&stored, arena, *name, err) ||
             !send_value(socket, VALUE_STORED, *name, stored, err) ||
             !send_value(socket, VALUE_HANDED, *name, variables_get(handed, *name), err))
@@ -121,11 +145,10 @@ bool managed_proxy_start(struct managed_proxy *proxy, int *session, struct worke
 void managed_proxy_update(struct managed_proxy *proxy, struct worker *worker)
 {
     struct arena arena = {0};
-    struct policy policy;
+    struct terms terms;
     struct error err;
 
-    if (proxy->authority >= 0 &&
-        !(resolve(&policy, &arena, worker, &err) && proxy_send_policy(proxy->authority, &policy)))
+    if (proxy->authority >= 0 && !send_policy(proxy->authority, &terms, &arena, worker, &err))
         managed_proxy_stop(proxy, worker);
     arena_free(&arena);
 }

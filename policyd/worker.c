@@ -20,7 +20,7 @@ static bool state_serve(struct worker *worker, struct message *request, struct e
         return worker_reject(request, err);
     message_start(request, DAEMON_STATE);
     message_put_text(request, SBXSH_VERSION);
-    message_put_number(request, worker->current->good.whole);
+    message_put_number(request, worker->current->good.whole && !worker->current->in_doubt);
     message_put_text(request, worker->current->refused.fault.text);
     return worker_send(worker, request, err);
 }

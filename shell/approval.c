@@ -40,14 +40,18 @@ bool approval_prepare(struct hearing *hearing, const struct policy *policy,
 {
     const char *home = home_path(hearing->arena, "/tmp", geteuid());
 
-    hearing->policy = policy;
+    hearing->seconds = policy->approval_timeout.value;
+    hearing->program = policy->approver.text;
+    hearing->program_source = policy->approver.origin.source;
     hearing->request.uid = geteuid();
     hearing->folder = path_join(hearing->arena, home, APPROVALS_NAME);
     hearing->saved = policy->narrow_only ? NULL : policy_approved_file(hearing->arena, sources);
     hearing->home = variables_get(&sources->environment, "HOME");
     hearing->who = "in another terminal";
     hearing->admit = admit;
-    return home_prepare(home, err) && home_prepare(hearing->folder, err);
+    hearing->check_saved = approval_check_syntax;
+    return approval_complete(&hearing->request, hearing->arena, policy, err) &&
+           home_prepare(home, err) && home_prepare(hearing->folder, err);
 }
 
 /* The daemon keeps the time. */

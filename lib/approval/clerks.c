@@ -2,26 +2,24 @@
 
 #include "lib/base/io.h"
 
-#include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-static _Noreturn void serve(int asker, const struct host_target *target, clerk_briefing *brief,
+static _Noreturn void serve(int asker, const char *host, unsigned port, clerk_briefing *brief,
                             void *owner)
 {
     struct arena arena = {0};
     struct hearing hearing = {.arena = &arena,
                               .asker = asker,
                               .request = {.kind = APPROVAL_CONNECTION,
-                                          .target = target,
+                                          .host = host,
+                                          .port = port,
                                           .reason = "not in network.allowedDomains"}};
-    char host[HOST_TARGET_TEXT_SIZE];
     struct approval_verdict verdict;
     struct error err;
 
     /* Others wait for the parent's sockets to close. */
     io_close_others(STDERR_FILENO + 1, &asker, 1);
-    VEC_PUSH(&arena, &hearing.request.hosts, host_target_format(host, target, 0));
     verdict = brief(owner, &hearing, &err) ? hearing_hold(&hearing)
                                            : (struct approval_verdict){.text = err.text};
     _exit(!hearing_announce(asker, verdict.scope, verdict.text));
@@ -32,7 +30,6 @@ void clerks_assign(struct clerks *clerks, struct message *ask, clerk_briefing *b
 {
     const char *host = message_get_text(ask);
     uint32_t port = message_get_number(ask);
-    struct host_target target;
     pid_t *vacant = NULL;
 
     for (pid_t *pid = clerks->pids; pid < clerks->pids + COUNT_OF(clerks->pids); pid++) {
@@ -41,10 +38,9 @@ void clerks_assign(struct clerks *clerks, struct message *ask, clerk_briefing *b
         if (*pid <= 0)
             vacant = pid;
     }
-    if (!vacant || ask->fd < 0 || !message_complete(ask) || port > UINT16_MAX ||
-        !host_target_parse(&target, host, strlen(host), (uint16_t)port))
+    if (!vacant || ask->fd < 0 || !message_complete(ask))
         return;
     *vacant = fork();
     if (*vacant == 0)
-        serve(ask->fd, &target, brief, owner);
+        serve(ask->fd, host, port, brief, owner);
 }

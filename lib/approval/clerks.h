@@ -9,7 +9,7 @@ struct clerks {
     pid_t pids[2 * APPROVAL_SESSION_LIMIT];
 };
 
-/* In the new process: fills in what the hearing lacks. */
+/* In the new process: fills in what the hearing lacks, and checks the host. */
 typedef bool clerk_briefing(void *owner, struct hearing *hearing, struct error *err);
 
 /* Takes a PROXY_ASK, whose descriptor stays the caller's to close. */

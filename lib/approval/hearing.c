@@ -1,8 +1,6 @@
 #include "lib/approval/hearing.h"
 
 #include "lib/approval/program.h"
-#include "lib/approval/saved.h"
-#include "lib/approval/terms.h"
 #include "lib/base/clock.h"
 #include "lib/base/io.h"
 #include "lib/base/log.h"
@@ -96,8 +94,7 @@ static void tell_to_wait(struct sitting *sitting)
     const struct hearing *hearing = sitting->hearing;
     const char *line = arena_printf(
         hearing->arena, "waiting up to %ld s for approval %s; %s, run: sbxctl approve %s",
-        hearing->policy->approval_timeout.value,
-        approval_request_wish(&hearing->request, hearing->arena), hearing->who,
+        hearing->seconds, approval_request_wish(&hearing->request, hearing->arena), hearing->who,
         hearing->request.id);
 
     sitting->tell_at = 0;
@@ -109,16 +106,16 @@ static void tell_to_wait(struct sitting *sitting)
 
 static bool blame_program(const struct sitting *sitting, struct error *err)
 {
-    const struct policy_text *program = &sitting->hearing->policy->approver;
+    const struct hearing *hearing = sitting->hearing;
 
-    return error_set(err, "the approver %s (%s): %s", program->text, program->origin.source,
+    return error_set(err, "the approver %s (%s): %s", hearing->program, hearing->program_source,
                      err->text);
 }
 
 static bool start_program(struct sitting *sitting, struct error *err)
 {
     const struct hearing *hearing = sitting->hearing;
-    const char *program = hearing->policy->approver.text;
+    const char *program = hearing->program;
 
     sitting->tell_at = clock_now() + (program ? QUIET_MS : 0);
     return !program ||
@@ -130,7 +127,7 @@ static bool start_program(struct sitting *sitting, struct error *err)
 static bool hear_program(struct sitting *sitting, struct error *err)
 {
     const struct hearing *hearing = sitting->hearing;
-    const char *program = hearing->policy->approver.text;
+    const char *program = hearing->program;
     enum approver_word word;
 
     if (!approver_hear(&sitting->approver, &word, err))
@@ -159,7 +156,8 @@ static bool take_answer(struct sitting *sitting, struct message *message, const 
         return error_set(err, "no file of yours may add a host for this command; use --session");
     if (scope == APPROVAL_ALWAYS &&
         !approval_save(&hearing->request, hearing->arena, hearing->saved,
-                       path_join(hearing->arena, hearing->folder, "saving"), by, err))
+                       path_join(hearing->arena, hearing->folder, "saving"), by,
+                       hearing->check_saved, err))
         return false;
     decide(sitting, scope, by);
     return true;
@@ -217,7 +215,7 @@ static void hear_caller(struct sitting *sitting)
 static bool await_verdict(struct sitting *sitting, struct error *err)
 {
     const struct hearing *hearing = sitting->hearing;
-    long seconds = hearing->policy->approval_timeout.value;
+    long seconds = hearing->seconds;
 
     sitting->deadline = clock_now() + seconds * 1000;
     while (!sitting->verdict.outcome) {
@@ -261,10 +259,7 @@ struct approval_verdict hearing_hold(struct hearing *hearing)
     struct error err;
 
     hearing->request.id = text_draw(hearing->arena, ID_DIGITS);
-    hearing->request.secrets =
-        approval_secrets_for(hearing->policy, hearing->arena, &hearing->request.hosts);
-    sitting.json = approval_request_json(&hearing->request, hearing->arena,
-                                         hearing->policy->approval_timeout.value);
+    sitting.json = approval_request_json(&hearing->request, hearing->arena, hearing->seconds);
     if (hearing->record)
         hearing->record(hearing, NULL);
     if (!check_size(&hearing->request, &err) || !open_door(&sitting, &err) ||

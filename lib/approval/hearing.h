@@ -1,9 +1,7 @@
 /* Holds one request until the approver program or a person answers, or its time is up. */
 #pragma once
 
-#include "lib/approval/request.h"
-#include "lib/base/error.h"
-#include "lib/policy/policy.h"
+#include "lib/approval/saved.h"
 
 #include <sys/socket.h>
 
@@ -16,18 +14,22 @@ struct approval_verdict {
 
 struct hearing {
     struct arena *arena;
-    const struct policy *policy;
-    struct approval_request request; /* its id and secrets are filled in here */
+    struct approval_request request; /* after approval_complete; its id is filled in here */
+    long seconds;                    /* approvalTimeout */
+    const char *program;             /* the approver, or NULL */
+    const char *program_source;      /* where policy names it */
     const char *folder;              /* for its socket; it must exist */
     const char *saved;               /* the file for APPROVAL_ALWAYS; NULL if none would count */
     const char *home;                /* for the approver program; may be NULL */
     const char *who;                 /* may answer: "as an admin" */
+    string_list groups;              /* approverGroups, for `admit` */
     int asker;                       /* a socket; -1 if this process is the one that waits */
 
     void *owner;
     /* Returns the name of a caller who may answer. */
     const char *(*admit)(const struct hearing *hearing, const struct ucred *peer,
                          struct error *err);
+    approval_file_check *check_saved;
     /* Gets NULL for the request, and then its verdict before that takes effect. May be NULL. */
     void (*record)(const struct hearing *hearing, const struct approval_verdict *verdict);
     /* Gets each user that `admit` has turned away, once. May be NULL. */

@@ -62,9 +62,9 @@ const char *approval_request_json(const struct approval_request *request, struct
     add_text(json, arena, "account", request->account);
     json_object_object_add(json, "uid", json_object_new_int64(request->uid));
     add_text(json, arena, "session", request->session);
-    if (request->target) {
-        add_text(json, arena, "host", request->target->name);
-        json_object_object_add(json, "port", json_object_new_int(request->target->port));
+    if (request->host) {
+        add_text(json, arena, "host", request->host);
+        json_object_object_add(json, "port", json_object_new_int64(request->port));
     }
     if (request->kind == APPROVAL_HOSTS)
         add_list(json, arena, "hosts", &request->hosts);

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "lib/base/arena.h"
-#include "lib/policy/host_target.h"
 #include "lib/wire/approval.h"
 
 #include <sys/types.h>
@@ -16,7 +15,8 @@ struct approval_request {
     string_list hosts;   /* valid patterns, as they would be saved */
     string_list secrets; /* the masks whose real values those hosts would get */
 
-    const struct host_target *target; /* these two are for a connection */
+    const char *host; /* these three are for a connection */
+    unsigned port;
     const char *session;
     const char *folder;  /* a command's; or, standalone, that session's workspace */
     const char *command; /* with secrets taken out; NULL for a connection */

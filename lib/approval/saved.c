@@ -5,7 +5,6 @@
 #include "lib/base/text.h"
 #include "lib/plan/resolve.h"
 #include "lib/policy/file.h"
-#include "lib/policy/tree.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -92,13 +91,12 @@ static bool replace(struct arena *arena, const char *path, const char *text, mod
 }
 
 bool approval_save(const struct approval_request *request, struct arena *arena, const char *path,
-                   const char *lock, const char *by, struct error *err)
+                   const char *lock, const char *by, approval_file_check *check, struct error *err)
 {
     const char *opening = request->account ? ACCOUNTS_OPENING : HOSTS_OPENING;
     AUTO_CLOSE int held = open(lock, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
     char day[16] = "";
     struct resolved found;
-    struct node root;
     struct tm parts;
 
     if (held < 0 || flock(held, LOCK_EX) < 0 || !resolve_path(&found, arena, path))
@@ -115,9 +113,7 @@ bool approval_save(const struct approval_request *request, struct arena *arena, 
     const char *text =
         arena_printf(arena, "%.*s\n    # %s, by %s\n    %s,%s", (int)(rest - old), old, day,
                      text_escape(arena, by), entry_of(request, arena), rest);
-    struct document document = {
-        .name = path, .syntax = SYNTAX_CONF, .text = text, .length = strlen(text)};
-    return tree_parse(&root, arena, &document, err) &&
+    return check(arena, path, text, err) &&
            (replace(arena, absent ? path : found.path, text,
                     absent ? 0644 : found.info.st_mode & ACCESSPERMS) ||
             error_set(err, "cannot save to %s: %m", path));

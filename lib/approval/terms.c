@@ -3,7 +3,7 @@
 #include "lib/credentials/logins.h"
 #include "lib/policy/host_pattern.h"
 #include "lib/policy/host_target.h"
-#include "lib/wire/approval.h"
+#include "lib/policy/tree.h"
 
 #include <string.h>
 
@@ -102,4 +102,33 @@ string_list approval_secrets_for(const struct policy *policy, struct arena *aren
     if (policy->auth_gh.on && gets_gh_token(arena, hosts))
         VEC_PUSH(arena, &names, "auth.gh");
     return names;
+}
+
+bool approval_complete(struct approval_request *request, struct arena *arena,
+                       const struct policy *policy, struct error *err)
+{
+    struct host_target target;
+
+    if (request->kind == APPROVAL_CONNECTION) {
+        if (request->port > UINT16_MAX ||
+            !host_target_parse(&target, request->host, strlen(request->host),
+                               (uint16_t)request->port))
+            return error_set(err, "the proxy asked about something that is no host");
+        request->host = arena_strdup(arena, target.name);
+        request->port = target.port;
+        VEC_PUSH(arena, &request->hosts,
+                 host_target_format(arena_alloc(arena, HOST_TARGET_TEXT_SIZE), &target, 0));
+    }
+    request->secrets = approval_secrets_for(policy, arena, &request->hosts);
+    return true;
+}
+
+bool approval_check_syntax(struct arena *arena, const char *path, const char *text,
+                           struct error *err)
+{
+    struct document document = {
+        .name = path, .syntax = SYNTAX_CONF, .text = text, .length = strlen(text)};
+    struct node root;
+
+    return tree_parse(&root, arena, &document, err);
 }

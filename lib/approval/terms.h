@@ -1,7 +1,7 @@
 /* What may be asked about: pure decisions from a policy. */
 #pragma once
 
-#include "lib/base/error.h"
+#include "lib/approval/saved.h"
 #include "lib/policy/policy.h"
 
 /* The name of a lock under which no host is asked about, or NULL. */
@@ -20,3 +20,9 @@ bool approval_is_listed(const struct policy *policy, struct arena *arena, const 
 /* The masked variables and files, and "auth.gh", whose real values can go to one of `hosts`. */
 string_list approval_secrets_for(const struct policy *policy, struct arena *arena,
                                  const string_list *hosts);
+
+/* Puts a connection's host in its one form and among the request's hosts, and names the secrets. */
+bool approval_complete(struct approval_request *request, struct arena *arena,
+                       const struct policy *policy, struct error *err);
+
+approval_file_check approval_check_syntax;

@@ -111,3 +111,12 @@ bool string_list_has(const string_list *list, const char *text)
             return true;
     return false;
 }
+
+string_list string_list_split(struct arena *arena, const char *bytes, size_t length)
+{
+    string_list texts = {0};
+
+    for (size_t at = 0; bytes && at < length; at += strlen(bytes + at) + 1)
+        VEC_PUSH(arena, &texts, bytes + at);
+    return texts;
+}

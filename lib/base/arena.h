@@ -46,6 +46,9 @@ typedef VEC(const char *) string_list;
 
 bool string_list_has(const string_list *list, const char *text);
 
+/* The texts between NULs, which point into `bytes`. That ends with a NUL, or is NULL for none. */
+string_list string_list_split(struct arena *arena, const char *bytes, size_t length);
+
 /* For VEC_PUSH: returns the items, with room for one more. */
 void *arena_grow(struct arena *arena, void *items, size_t count, size_t *capacity, size_t size)
     __attribute__((returns_nonnull));

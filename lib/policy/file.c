@@ -2,7 +2,7 @@
 
 #include "lib/base/io.h"
 #include "lib/plan/placeholder.h"
-#include "lib/policy/tree.h"
+#include "lib/policy/document.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -3,8 +3,8 @@
 #include "lib/base/io.h"
 #include "lib/base/path.h"
 #include "lib/plan/resolve.h"
+#include "lib/policy/document.h"
 #include "lib/policy/file.h"
-#include "lib/policy/tree.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -91,7 +91,6 @@ static bool add_file(struct reading *reading, const char *path, enum document_ki
 {
     const char *text = read_document(reading, path, kind);
     struct includer includer = {.fetch = fetch_included, .context = reading};
-    struct node root;
 
     if (!text || kind != DOCUMENT_SBXSH || !strstr(text, "@include"))
         return text != NULL;
@@ -100,7 +99,7 @@ static bool add_file(struct reading *reading, const char *path, enum document_ki
                                 .text = text,
                                 .length = strlen(text),
                                 .includer = &includer};
-    return tree_parse(&root, reading->arena, &document, reading->err);
+    return document_fetch_included(reading->arena, &document, reading->err);
 }
 
 static int by_bytes(const void *left, const void *right)

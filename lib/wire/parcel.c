@@ -62,8 +62,6 @@ bool parcel_read_list(string_list *texts, struct arena *arena, int fd, size_t li
     size_t length = 0;
     const char *bytes = parcel_read(arena, fd, limit, &length);
 
-    *texts = (string_list){0};
-    for (size_t at = 0; bytes && at < length; at += strlen(bytes + at) + 1)
-        VEC_PUSH(arena, texts, bytes + at);
+    *texts = string_list_split(arena, bytes, length);
     return bytes != NULL;
 }

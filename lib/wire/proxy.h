@@ -90,9 +90,3 @@ bool proxy_send_value(int socket, enum proxy_value kind, const char *name, const
                       size_t length);
 /* `text` may be NULL. */
 bool proxy_send_masked(int socket, enum proxy_value kind, const char *name, const char *text);
-
-/*
- * For the daemon: sends the files that network.tlsTerminate names, whose paths must be absolute.
- * Missing files of extraCaCertPaths are passed over.
- */
-bool proxy_send_trust(int socket, const struct policy *policy, struct error *err);

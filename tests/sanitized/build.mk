@@ -13,7 +13,7 @@ checked: all $(CHECKED_PROGRAMS)
 $(CHECKED)/bin/sbxsh: $(call objects,sanitized,$(SHELL_SOURCES))
 $(CHECKED)/bin/sbxsh: OWN_LINKING := -Wl,--wrap=__libc_start_main
 $(CHECKED)/bin/sbxctl: $(call objects,sanitized,$(CTL_SOURCES))
-$(CHECKED)/sbin/sbxpolicyd: $(call objects,sanitized,$(wildcard policyd/*.c))
+$(CHECKED)/sbin/sbxpolicyd: $(call objects,sanitized,$(DAEMON_SOURCES))
 $(CHECKED)/libexec/sbxsh/sbxproxy: $(call objects,sanitized,$(PROXY_SOURCES)) $(LLHTTP_OBJECTS)
 
 $(CHECKED)/shared.a: $(call objects,sanitized,$(LIB_SOURCES) $(wildcard backends/*.c))

@@ -90,7 +90,8 @@ static const char *save(const char *path, const char *account, const char *host)
     struct error err;
 
     return approval_save(&request, unit_arena(), path,
-                         path_join(unit_arena(), unit_folder(), "lock"), "root", &err)
+                         path_join(unit_arena(), unit_folder(), "lock"), "root",
+                         approval_check_syntax, &err)
                ? ""
                : arena_strdup(unit_arena(), err.text);
 }

@@ -1,0 +1,141 @@
+#include "policyd/parser/parser.h"
+
+#include "lib/approval/terms.h"
+#include "lib/base/io.h"
+#include "lib/managed/briefing.h"
+#include "lib/policy/encoding.h"
+#include "lib/wire/message.h"
+#include "lib/wire/parcel.h"
+#include "lib/wire/proxy.h"
+
+#include <stdlib.h>
+
+struct answer {
+    struct arena arena;
+    string_list texts;
+};
+
+static void put(struct answer *answer, enum term term, const char *text)
+{
+    if (text)
+        VEC_PUSH(&answer->arena, &answer->texts,
+                 arena_printf(&answer->arena, "%c%s", TERM_LETTER + term, text));
+}
+
+static void put_number(struct answer *answer, enum term term, long number)
+{
+    put(answer, term, arena_printf(&answer->arena, "%ld", number));
+}
+
+static void put_switch(struct answer *answer, enum term term, bool on)
+{
+    put(answer, term, on ? "on" : NULL);
+}
+
+static void put_setting(struct answer *answer, enum term term, const struct policy_text *setting)
+{
+    if (!setting->text)
+        return;
+    put(answer, term, setting->text);
+    put(answer, term, setting->origin.source);
+}
+
+static void put_texts(struct answer *answer, enum term term, string_list texts)
+{
+    VEC_EACH (text, &texts)
+        put(answer, term, *text);
+}
+
+static void put_entries(struct answer *answer, enum term term, const policy_list *entries)
+{
+    VEC_EACH (entry, entries)
+        put(answer, term, entry->text);
+}
+
+static void tell_policy(struct answer *answer, struct policy *policy, const string_list *approved)
+{
+    struct arena *arena = &answer->arena;
+
+    if (!approval_host_lock(policy))
+        VEC_EACH (host, approved)
+            VEC_PUSH(
+                arena, &policy->allowed_domains,
+                (struct policy_text){*host, {.scope = SCOPE_MANAGED, .source = APPROVED_FLAG}});
+    put(answer, TERM_PROXY_POLICY, policy_encode(arena, policy, POLICY_WITH_PASSWORDS));
+    put_texts(answer, TERM_WANTED, proxy_wanted_variables(policy, arena));
+    VEC_EACH (path, &policy->tls.extra_ca_certs)
+        put_setting(answer, TERM_ROOTS, path);
+    put_setting(answer, TERM_CA, &policy->tls.ca_cert);
+    put_setting(answer, TERM_CA_KEY, &policy->tls.ca_key);
+
+    put_entries(answer, TERM_REMOVED, &policy->denied_variables);
+    put_entries(answer, TERM_REMOVED, &policy->scrub);
+    put_switch(answer, TERM_DEFAULT_CREDENTIALS, policy->default_credentials.on);
+    put_switch(answer, TERM_SSH_FORWARDING, policy->ssh_forwarding.on);
+
+    put_switch(answer, TERM_CGROUP, policy_wants_cgroup(policy));
+    for (size_t i = 0; i < CGROUP_LIMITS; i++)
+        put_number(answer, TERM_LIMITS, policy->limits[i].value);
+
+    put_setting(answer, TERM_APPROVER, &policy->approver);
+    put_entries(answer, TERM_APPROVER_GROUPS, &policy->approver_groups);
+    put_number(answer, TERM_APPROVAL_SECONDS, policy->approval_timeout.value);
+}
+
+static bool tell_request(struct answer *answer, const struct policy *policy,
+                         struct approval_request request, struct error *err)
+{
+    if (request.kind == APPROVAL_CONNECTION && approval_host_lock(policy))
+        return error_refuse(err, "%s is set", approval_host_lock(policy));
+    if ((request.kind == APPROVAL_HOSTS &&
+         !approval_check_hosts(policy, &answer->arena, &request.hosts, err)) ||
+        !approval_complete(&request, &answer->arena, policy, err))
+        return false;
+    put(answer, TERM_HOST, request.host);
+    put_texts(answer, TERM_HOSTS, request.hosts);
+    put_texts(answer, TERM_SECRETS, request.secrets);
+    return true;
+}
+
+static bool work_out(struct answer *answer, struct message *question, struct error *err)
+{
+    struct arena *arena = &answer->arena;
+    uint32_t port = message_get_number(question);
+    struct policy_account account;
+    policy_documents documents;
+    string_list hosts = {0};
+    struct policy policy;
+
+    if (!briefing_read(&account, &documents, &(string_list){0}, arena, question->fd))
+        return error_set(err, "sbxpolicyd cannot pass on the managed files: %m");
+    while (!message_complete(question) && !question->broken)
+        VEC_PUSH(arena, &hosts, message_get_text(question));
+    if (!policy_load_managed(&policy, arena, &documents, &account, err))
+        return false;
+    if (question->type == PARSER_POLICY) {
+        tell_policy(answer, &policy, &hosts);
+        return true;
+    }
+    return tell_request(answer, &policy,
+                        question->type == PARSER_HOSTS
+                            ? (struct approval_request){.kind = APPROVAL_HOSTS, .hosts = hosts}
+                            : (struct approval_request){.kind = APPROVAL_CONNECTION,
+                                                        .host = hosts.count ? hosts.items[0] : "",
+                                                        .port = port},
+                        err);
+}
+
+int parser_answer(int socket)
+{
+    struct answer answer = {0};
+    struct message message;
+    struct error err;
+
+    if (!message_receive(socket, &message, 0))
+        return EXIT_FAULT;
+    if (!work_out(&answer, &message, &err))
+        return message_post_error(socket, PARSER_FAILED, &err) ? EXIT_SUCCESS : EXIT_FAULT;
+    message_start(&message, PARSER_ANSWER);
+    message.fd = parcel_make_list(&answer.texts);
+    return message.fd >= 0 && message_send(socket, &message, 0) ? EXIT_SUCCESS : EXIT_FAULT;
+}

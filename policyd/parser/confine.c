@@ -1,0 +1,72 @@
+#include "policyd/parser/parser.h"
+
+#include "lib/base/arena.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <grp.h>
+#include <linux/capability.h>
+#include <seccomp.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum {
+    NOBODY = 65534
+};
+
+static const int allowed[] = {
+    /* The question, the answer and their parcels. */
+    SCMP_SYS(recvmsg),
+    SCMP_SYS(sendmsg),
+    SCMP_SYS(memfd_create),
+    SCMP_SYS(fstat),
+    SCMP_SYS(newfstatat),
+    SCMP_SYS(pread64),
+    SCMP_SYS(write),
+    SCMP_SYS(close),
+    /* Memory, the seed of json-c's tables, and the end. */
+    SCMP_SYS(brk),
+    SCMP_SYS(mmap),
+    SCMP_SYS(mremap),
+    SCMP_SYS(munmap),
+    SCMP_SYS(getrandom),
+    SCMP_SYS(exit_group),
+};
+
+/* Returns 0, or an errno negated. */
+static int load(scmp_filter_ctx filter)
+{
+    int result = seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(fcntl), 1,
+                                  SCMP_A1(SCMP_CMP_EQ, F_GET_SEALS))
+                     ?: seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(fcntl), 1,
+                                         SCMP_A1(SCMP_CMP_EQ, F_ADD_SEALS));
+
+    for (size_t i = 0; !result && i < COUNT_OF(allowed); i++)
+        result = seccomp_rule_add(filter, SCMP_ACT_ALLOW, allowed[i], 0);
+    return result ?: seccomp_load(filter);
+}
+
+/* A container may not map the id (EINVAL). Root's then stays, with no capability. */
+static bool leave_root(void)
+{
+    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
+    struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = {0};
+
+    return setgroups(0, NULL) == 0 && (setresgid(NOBODY, NOBODY, NOBODY) == 0 || errno == EINVAL) &&
+           (setresuid(NOBODY, NOBODY, NOBODY) == 0 || errno == EINVAL) &&
+           syscall(SYS_capset, &header, none) == 0 && prctl(PR_SET_DUMPABLE, 0) == 0;
+}
+
+bool parser_confine(struct error *err)
+{
+    prctl(PR_SET_NAME, PARSER_NAME);
+    if (!leave_root())
+        return error_set(err, "the parser cannot give up root: %m");
+    scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ERRNO(ENOSYS));
+    int result = filter ? load(filter) : -ENOMEM;
+
+    seccomp_release(filter);
+    errno = -result;
+    return !result || error_set(err, "the parser cannot confine itself with seccomp: %m");
+}

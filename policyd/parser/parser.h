@@ -1,0 +1,51 @@
+/*
+ * Root parses no policy, and no host name. It starts its own program anew as PARSER_NAME, which
+ * gives up every right, answers one question on the SOCK_SEQPACKET socket that is its stdin, and
+ * ends. Only confine.c of this folder runs as root.
+ */
+#pragma once
+
+#include "lib/base/error.h"
+
+#define PARSER_NAME "sbxpolicyd-parser"
+
+/* A question's fields are a number and any number of texts. Its parcel is a briefing. */
+enum parser_message {
+    PARSER_POLICY,     /* texts: hosts that an admin has approved, which are not parsed */
+    PARSER_HOSTS,      /* texts: those of --allow-host */
+    PARSER_CONNECTION, /* number: a port; text: a host */
+    PARSER_ANSWER,     /* a parcel: a list of texts, each after the letter TERM_LETTER + its term */
+    PARSER_FAILED,     /* number: enum error_kind; text */
+};
+
+#define TERM_LETTER 'A'
+
+/* A "setting" is two texts: its value, and where policy sets it. A "switch" is one text or none. */
+enum term {
+    /* Root acts on these, so it takes them from PARSER_POLICY alone, which parses only its files.
+     */
+    TERM_PROXY_POLICY, /* encoded */
+    TERM_WANTED,       /* names of the variables whose values the proxy gets */
+    TERM_ROOTS,        /* settings: files for the proxy */
+    TERM_CA,
+    TERM_CA_KEY,
+    TERM_REMOVED,             /* names and patterns of variables that a login loses */
+    TERM_DEFAULT_CREDENTIALS, /* switches */
+    TERM_SSH_FORWARDING,
+    TERM_CGROUP,
+    TERM_LIMITS,   /* a number for each of CGROUP_LIMITS */
+    TERM_APPROVER, /* a setting */
+    TERM_APPROVER_GROUPS,
+    TERM_APPROVAL_SECONDS,
+    /* These are shown to an approver; see struct approval_request. */
+    TERM_HOST,
+    TERM_HOSTS,
+    TERM_SECRETS,
+    TERMS,
+};
+
+/* Leaves this process only its memory and the descriptors that it has. */
+bool parser_confine(struct error *err);
+
+/* Returns an exit status. */
+int parser_answer(int socket);
