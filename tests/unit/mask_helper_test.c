@@ -1,10 +1,12 @@
-#include "lib/base/clock.h"
 #include "lib/base/io.h"
+#include "lib/base/path.h"
 #include "shell/mask_helper.h"
 #include "tests/unit/unit.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <string.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 static const char *ask(const char *script, const char **logged)
@@ -31,12 +33,22 @@ TEST(a_helper_that_prints_too_much_is_not_called_slow)
     CHECK_CONTAINS(logged, "printed more than 64 KiB");
 }
 
-TEST(a_helper_that_closes_its_output_and_hangs_is_given_up)
+/* A helper that answers, closes its output, sleeps, and then makes the file `mark`. */
+static const char *lingering(int seconds, const char *mark)
 {
-    long limit = clock_now() + 20 * 1000L;
+    return arena_printf(unit_arena(), "echo token; exec >&-; sleep %d; : >'%s'", seconds, mark);
+}
+
+TEST(a_helper_that_closes_its_output_and_hangs_is_killed)
+{
+    const char *mark = path_join(unit_arena(), unit_folder(), "finished");
     const char *logged;
 
-    CHECK_TEXT(ask("echo token; exec sleep 30 >&-", &logged), "");
+    CHECK_TEXT(ask(lingering(0, mark), &logged), "token\n");
+    CU_ASSERT_EQUAL(unlink(mark), 0);
+
+    CHECK_TEXT(ask(lingering(120, mark), &logged), "");
     CHECK_CONTAINS(logged, "no answer in 5 seconds");
-    CU_ASSERT(clock_until(limit) > 0);
+    CU_ASSERT(access(mark, F_OK) < 0 && errno == ENOENT);
+    CU_ASSERT(waitpid(-1, NULL, WNOHANG) < 0 && errno == ECHILD);
 }
