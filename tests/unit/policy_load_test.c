@@ -3,9 +3,11 @@
 #include "tests/unit/unit.h"
 
 #include <glob.h>
+#include <linux/capability.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #define TEXT(...) arena_printf(unit_arena(), __VA_ARGS__)
@@ -82,19 +84,30 @@ TEST(a_dangling_link_among_the_managed_files_is_an_error)
     }
 }
 
+/* The error for a caller whom a file's mode binds, even if that is root. */
+static const char *error_without_capabilities(void)
+{
+    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
+    struct __user_cap_data_struct held[2] = {0};
+
+    CU_ASSERT_FATAL(syscall(SYS_capget, &header, held) == 0);
+    struct __user_cap_data_struct lowered[2] = {held[0], held[1]};
+    lowered[0].effective = lowered[1].effective = 0;
+    CU_ASSERT_FATAL(syscall(SYS_capset, &header, lowered) == 0);
+    const char *error = error_of(NULL);
+    CU_ASSERT_FATAL(syscall(SYS_capset, &header, held) == 0);
+    return error;
+}
+
 TEST(an_unreadable_managed_file_or_folder_is_an_error)
 {
     static const char *const names[] = {"etc", "etc/policy.d", "etc/policy.d/a.conf"};
 
     unit_write("etc/policy.d/a.conf", "");
-    CHECK_TEXT(error_of(NULL), "");
-    if (geteuid() == 0) {
-        puts("# skipped: root reads everything");
-        return;
-    }
+    CHECK_TEXT(error_without_capabilities(), "");
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         chmod(path_of(names[i]), 0);
-        CHECK_CONTAINS(error_of(NULL), "Permission denied");
+        CHECK_CONTAINS(error_without_capabilities(), "Permission denied");
         chmod(path_of(names[i]), 0755);
     }
 }
