@@ -13,6 +13,7 @@ static struct unit_test *tests;
 static struct unit_test **tests_end = &tests;
 static struct arena arena;
 static char *folder;
+static const char *skip_reason;
 
 void unit_register(struct unit_test *test)
 {
@@ -28,6 +29,12 @@ void unit_check_text(const char *found, const char *wanted, int whole, const cha
     CU_assertImplementation(
         good, line, arena_printf(&arena, "wanted <%s>, found <%s>", wanted, found ? found : "NULL"),
         file, "", CU_FALSE);
+}
+
+void unit_skip(const char *reason)
+{
+    skip_reason = reason;
+    CU_PASS("skipped");
 }
 
 struct arena *unit_arena(void)
@@ -89,9 +96,11 @@ int main(int argc, char **argv)
     for (struct unit_test *test = tests; test; test = test->next) {
         if (!strstr(test->file, filter) && !strstr(test->sentence, filter))
             continue;
+        skip_reason = NULL;
         CU_ErrorCode code = CU_run_test(suite, CU_add_test(suite, test->sentence, test->run));
         int good = code == CUE_SUCCESS && CU_get_number_of_asserts() && !CU_get_failure_list();
-        printf("%s %d %s\n", good ? "ok" : "not ok", ++count, test->sentence);
+        printf("%s %d %s%s%s\n", good ? "ok" : "not ok", ++count, test->sentence,
+               skip_reason ? " # skip " : "", skip_reason ? skip_reason : "");
         for (CU_pFailureRecord at = CU_get_failure_list(); at; at = at->pNext)
             printf("# %s:%u: %s\n", at->strFileName, at->uiLineNumber, at->strCondition);
         failed += !good;

@@ -196,8 +196,7 @@ TEST(settings_files_from_real_projects_load)
     glob_t found;
 
     if (glob("../shared/data/settings/*.json", 0, NULL, &found) != 0) {
-        puts("# skipped: no files in ../shared/data/settings");
-        CU_PASS("skipped");
+        unit_skip("no files in ../shared/data/settings");
         return;
     }
     for (size_t i = 0; i < found.gl_pathc; i++)

@@ -6,7 +6,6 @@
 #include <fcntl.h>
 #include <glob.h>
 #include <json-c/json.h>
-#include <stdio.h>
 #include <string.h>
 
 static char *read_part(const char *folder, const char *name)
@@ -79,8 +78,7 @@ TEST(each_case_of_the_sigv4_suite_gets_its_canonical_form_and_signature)
     glob_t found;
 
     if (glob("../shared/data/sigv4/*/", 0, NULL, &found) != 0) {
-        puts("# skipped: no cases in ../shared/data/sigv4");
-        CU_PASS("skipped");
+        unit_skip("no cases in ../shared/data/sigv4");
         return;
     }
     CU_ASSERT_EQUAL(found.gl_pathc, 38);

@@ -29,6 +29,9 @@ void unit_register(struct unit_test *test);
 void unit_check_text(const char *found, const char *wanted, int whole, const char *file,
                      unsigned line);
 
+/* Reports the running test as skipped. The caller returns after it. */
+void unit_skip(const char *reason);
+
 /* An arena, and the real path of an empty folder. Both last until the running test ends. */
 struct arena *unit_arena(void);
 const char *unit_folder(void);
