@@ -59,6 +59,7 @@ TEST(a_pattern_is_exact_but_for_its_stars)
 TEST(stars_match_as_they_do_for_fnmatch)
 {
     unsigned seed = 3;
+    int matches = 0;
 
     for (int round = 0; round < 20000; round++) {
         char pattern[8] = "";
@@ -67,10 +68,13 @@ TEST(stars_match_as_they_do_for_fnmatch)
             pattern[i] = "ab*"[rand_r(&seed) % 3];
         for (int i = rand_r(&seed) % 7; i >= 0; i--)
             text[i] = "ab "[rand_r(&seed) % 3];
-        if (pattern_matches(pattern, text) != (fnmatch(pattern, text, 0) == 0))
-            CHECK_TEXT(text, pattern);
+        bool wanted = fnmatch(pattern, text, 0) == 0;
+        matches += wanted;
+        if (pattern_matches(pattern, text) != wanted)
+            CHECK_TEXT(arena_printf(unit_arena(), "\"%s\" on \"%s\"", pattern, text),
+                       wanted ? "a match" : "no match");
     }
-    CU_PASS();
+    CU_ASSERT(matches > 500);
 }
 
 TEST(a_denied_command_is_found_however_it_is_chained_or_spelled)
