@@ -28,12 +28,12 @@ static const char *reason(const char *allowed, const char *denied, const char *a
 
     add_all(&rules.allowed, allowed);
     add_all(&rules.denied, denied);
-    address_parse(&own, "192.0.2.99");
+    CU_ASSERT(address_parse(&own, "192.0.2.99"));
+    CU_ASSERT_FATAL(!resolved || address_parse(addresses, resolved));
     if (!host_target_parse_authority(&target, authority, strlen(authority), 443))
         return "invalid";
     struct host_verdict verdict = host_rules_judge(&rules, &target);
-    if (resolved ? address_parse(addresses, resolved)
-                 : host_target_addresses(addresses, &target) > 0)
+    if (resolved || host_target_addresses(addresses, &target) > 0)
         verdict = host_rules_judge_address(&rules, &target, addresses,
                                            &(address_list){.items = &own, .count = 1});
     host_rules_explain(text, sizeof(text), &rules, &target, &verdict);
