@@ -120,17 +120,26 @@ TEST(the_manual_names_each_preset)
         CHECK_CONTAINS(manual("## Presets", "\n## "), TEXT("`%s`", preset_name(i)));
 }
 
-TEST(the_two_examples_in_the_manual_say_the_same)
+static void check_example(string_list files)
 {
-    struct policy_sources sources = {0};
     struct policy policy = {0};
     struct error err;
 
-    VEC_PUSH(unit_arena(), &sources.settings, unit_write("a.conf", manual("```conf", "```")));
-    VEC_PUSH(unit_arena(), &sources.settings, unit_write("a.json", manual("```json", "```")));
-    CU_ASSERT(policy_load(&policy, unit_arena(), &sources, &err));
+    CU_ASSERT(
+        policy_load(&policy, unit_arena(), &(struct policy_sources){.settings = files}, &err));
     CU_ASSERT(policy.deny_read.count == 2 && policy.allowed_domains.count == 2);
     CU_ASSERT(policy.denied_variables.count == 1 && !policy.notices.count);
+}
+
+/* Each has as many entries as their union. */
+TEST(the_two_examples_in_the_manual_say_the_same)
+{
+    const char *files[] = {unit_write("a.conf", manual("```conf", "```")),
+                           unit_write("a.json", manual("```json", "```"))};
+
+    check_example((string_list){files, 1, 1});
+    check_example((string_list){files + 1, 1, 1});
+    check_example((string_list){files, 2, 2});
 }
 
 TEST(every_key_is_listed_once_inside_a_known_group)
