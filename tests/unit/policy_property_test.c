@@ -190,6 +190,7 @@ static struct pair make_pair(unsigned seed, const char *lock, bool enrolled, boo
 /* How many rounds gained something; the first is reported unless `expected`. */
 static unsigned count_gains(const char *lock, bool enrolled, bool projects_only, bool expected)
 {
+    unsigned readable = 0;
     unsigned rounds = 0;
 
     make_tree();
@@ -199,10 +200,13 @@ static unsigned count_gains(const char *lock, bool enrolled, bool projects_only,
         struct powers after = powers_of(&pair.all);
         struct powers gained = {after.reads & ~before.reads, after.writes & ~before.writes,
                                 after.hosts & ~before.hosts, 0};
+        readable += after.reads != 0;
         unsigned freed = liberties(&pair.all) & ~liberties(&pair.above);
         if ((gained.reads || gained.writes || gained.hosts || freed) && !rounds++ && !expected)
             CHECK_TEXT(TEXT("seed %u gains %s, liberties %x", seed, describe(gained), freed), "");
     }
+    /* A policy whose plan is refused gains no path, whatever it says. */
+    CU_ASSERT(expected || readable > 0);
     return rounds;
 }
 
@@ -228,6 +232,8 @@ TEST(no_project_that_is_not_trusted_widens_anything)
 
 TEST(no_lower_scope_gets_round_the_locks_on_hosts_and_reads)
 {
+    unsigned with_denials = 0;
+
     make_tree();
     for (unsigned seed = 1; seed <= ROUNDS; seed++) {
         struct pair pair = make_pair(seed,
@@ -240,7 +246,9 @@ TEST(no_lower_scope_gets_round_the_locks_on_hosts_and_reads)
             TEXT("%u: %x %x", seed, after.reads & before.denied_reads, after.hosts & ~before.hosts),
             TEXT("%u: 0 0", seed));
         CU_ASSERT(pair.all.http_proxy_port.value == pair.above.http_proxy_port.value);
+        with_denials += before.denied_reads != 0;
     }
+    CU_ASSERT(with_denials > 0);
 }
 
 static int by_text(const void *left, const void *right)
