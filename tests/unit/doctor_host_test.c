@@ -53,6 +53,7 @@ TEST(a_users_own_build_is_fine_until_an_account_is_enrolled)
     const struct file_facts file = {"/b/sbxsh", FILE_PROGRAM, 1000, S_IFREG | 0775};
 
     CHECK_TEXT(owned(file, false, FINDING_WARNING), "");
+    CHECK_TEXT(owned(file, false, FINDING_PROBLEM), "");
     CHECK_CONTAINS(owned(file, true, FINDING_PROBLEM), "chown root /b/sbxsh");
     CHECK_CONTAINS(owned(file, true, FINDING_PROBLEM), "chmod go-w /b/sbxsh");
 }

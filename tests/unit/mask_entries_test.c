@@ -166,6 +166,7 @@ static bool allows(struct policy managed, const char *host)
 TEST(a_sessions_denied_hosts_always_count_and_its_allowed_ones_only_if_unlocked)
 {
     CU_ASSERT(allows((struct policy){0}, "mine.test"));
+    CU_ASSERT(!allows((struct policy){0}, "b.test"));
     CU_ASSERT(!allows((struct policy){.managed_domains_only.on = true}, "mine.test"));
     CU_ASSERT(!allows((struct policy){.narrow_only = true}, "mine.test"));
     CU_ASSERT(allows((struct policy){.narrow_only = true}, "a.test"));

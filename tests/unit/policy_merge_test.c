@@ -210,15 +210,11 @@ TEST(only_managed_policy_raises_a_limit)
 
 TEST(a_key_that_is_not_enforced_earns_a_notice)
 {
-    static const char *const texts[] = {
-        "{'sandbox': {'network': {'requireHostMatch': true}}}",
-    };
-
-    for (size_t i = 0; i < COUNT_OF(texts); i++)
-        CHECK_CONTAINS(json_notices(texts[i]), "is not enforced by this version");
+    CHECK_CONTAINS(json_notices("{'sandbox': {'network': {'requireHostMatch': true}}}"),
+                   "is not enforced by this version");
 }
 
-TEST(a_value_that_asks_for_what_already_happens_earns_none)
+TEST(a_value_that_asks_for_what_already_happens_earns_no_notice)
 {
     CHECK_TEXT(
         json_notices("{'permissions': {'allow': ['Read(a)'], 'deny': ['Bash(rm)']},"
