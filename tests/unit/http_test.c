@@ -99,12 +99,7 @@ static const char *response(const char *text)
 
 static const char *repeated(const char *start, const char *piece, size_t count)
 {
-    char *text = arena_alloc(unit_arena(), strlen(start) + strlen(piece) * count + 1);
-    char *end = stpcpy(text, start);
-
-    while (count--)
-        end = stpcpy(end, piece);
-    return text;
+    return TEXT("%s%s", start, unit_repeat(piece, count));
 }
 
 TEST(a_request_is_written_again_for_the_canonical_host)

@@ -2,8 +2,6 @@
 #include "lib/policy/load.h"
 #include "tests/unit/unit.h"
 
-#define TEXT(...) arena_printf(unit_arena(), __VA_ARGS__)
-
 /* The limit's value, or the error. */
 static const char *load(enum limit kind, const char *key, const char *value)
 {

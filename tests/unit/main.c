@@ -1,8 +1,6 @@
 /* Runs the unit tests whose file or name holds the argument, or all, and prints TAP. */
 #include "tests/unit/unit.h"
 
-#include "lib/base/arena.h"
-
 #include <ftw.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -51,6 +49,24 @@ const char *unit_folder(void)
     if (!folder)
         abort();
     return folder;
+}
+
+const char *unit_repeat(const char *piece, size_t count)
+{
+    char *text = arena_alloc(&arena, strlen(piece) * count + 1);
+
+    for (char *end = text; count; count--)
+        end = stpcpy(end, piece);
+    return text;
+}
+
+const char *unit_requote(const char *text)
+{
+    char *copy = arena_strdup(&arena, text);
+
+    for (char *at = copy; (at = strchr(at, '\''));)
+        *at = '"';
+    return copy;
 }
 
 const char *unit_write(const char *name, const char *content)

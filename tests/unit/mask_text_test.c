@@ -4,7 +4,6 @@
 #include <openssl/evp.h>
 #include <string.h>
 
-#define TEXT(...) arena_printf(unit_arena(), __VA_ARGS__)
 #define ENTRY(...) ((struct policy_mask){__VA_ARGS__})
 
 /* {"alg":"none"} and {"a":"one","b":"two","n":1} */

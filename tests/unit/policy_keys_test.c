@@ -8,8 +8,6 @@
 #include <fcntl.h>
 #include <string.h>
 
-#define TEXT(...) arena_printf(unit_arena(), __VA_ARGS__)
-
 /* The part of the manual between two marks. */
 static const char *manual(const char *from, const char *to)
 {

@@ -4,20 +4,16 @@
 #include <limits.h>
 #include <string.h>
 
-#define TEXT(...) arena_printf(unit_arena(), __VA_ARGS__)
-
 /* The error, or each notice on a line. A ' in the text stands for a double quote. */
 static const char *complaints(enum syntax syntax, const char *text)
 {
-    char *copy = TEXT("%s", text);
+    const char *copy = unit_requote(text);
     struct document document = {
         .name = "f", .syntax = syntax, .text = copy, .length = strlen(copy)};
     struct layer layer = {.scope = SCOPE_FLAG};
     struct error err;
     const char *all = "";
 
-    for (char *at = copy; (at = strchr(at, '\''));)
-        *at = '"';
     if (!layer_parse(&layer, unit_arena(), &document, &(string_list){0}, &err))
         return TEXT("error %s", err.text);
     VEC_EACH (remark, &layer.remarks)
@@ -61,7 +57,7 @@ TEST(numbers_and_choices_keep_to_their_range)
 
 TEST(a_path_that_could_not_mean_what_it_says_is_an_error)
 {
-    char *longest = memset(arena_alloc(unit_arena(), PATH_MAX), 'a', PATH_MAX - 1);
+    const char *longest = unit_repeat("a", PATH_MAX - 1);
 
     CHECK_TEXT(with("filesystem.denyRead", "['~', '~/a', '.', 'a b', '/**/*.pem', '/日本']"), "");
     CHECK_CONTAINS(with("filesystem.denyRead", "['/a',\n'']"), "f:3: sandbox.filesystem.denyRead");

@@ -10,8 +10,6 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#define TEXT(...) arena_printf(unit_arena(), __VA_ARGS__)
-
 static const char *path_of(const char *name)
 {
     return TEXT("%s/%s", unit_folder(), name);

@@ -3,8 +3,6 @@
 
 #include <string.h>
 
-#define TEXT(...) arena_printf(unit_arena(), __VA_ARGS__)
-
 #define ALL_THAT_WIDENS                                                        \
     "shell = '/bin/sh'; workspaces = ['/']; allowDevToolAccess = true;"        \
     "filesystem = { allowWrite = ['/a']; allowRead = ['/b']; disabled = true;" \
@@ -13,18 +11,16 @@
     "credentials = { defaults = false; };"
 
 /* A ' in the text stands for a double quote. */
-static void add(layer_list *layers, enum scope scope, enum syntax syntax, char *text)
+static void add(layer_list *layers, enum scope scope, enum syntax syntax, const char *text)
 {
     struct document document = {.name = scope == SCOPE_MANAGED ? "managed" : "flag",
                                 .syntax = syntax,
-                                .text = text,
+                                .text = unit_requote(text),
                                 .length = strlen(text),
                                 .one_line = true};
     struct layer layer = {.scope = scope};
     struct error err;
 
-    for (char *at = text; (at = strchr(at, '\''));)
-        *at = '"';
     CHECK_TEXT(
         layer_parse(&layer, unit_arena(), &document, &(string_list){0}, &err) ? "" : err.text, "");
     VEC_PUSH(unit_arena(), layers, layer);
@@ -61,7 +57,7 @@ static const char *json_notices(const char *text)
     layer_list layers = {0};
     struct policy policy;
 
-    add(&layers, SCOPE_FLAG, SYNTAX_JSON, TEXT("%s", text));
+    add(&layers, SCOPE_FLAG, SYNTAX_JSON, text);
     policy_merge(&policy, unit_arena(), &layers, &(struct policy_account){0});
     return notices(policy);
 }

@@ -11,8 +11,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#define TEXT(...) arena_printf(unit_arena(), __VA_ARGS__)
-
 enum {
     ROUNDS = 50
 };

@@ -7,8 +7,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#define TEXT(...) arena_printf(unit_arena(), __VA_ARGS__)
-
 #define MANAGED "etc/sbxsh/policy.conf"
 #define CLAUDES "etc/claude-code/managed-settings.json"
 #define COPILOTS "etc/github-copilot/managed-settings.json"
@@ -21,11 +19,7 @@
 /* A ' stands for a double quote. */
 static void save(const char *name, const char *text)
 {
-    char *copy = TEXT("%s", text);
-
-    for (char *at = copy; (at = strchr(at, '\''));)
-        *at = '"';
-    unit_write(name, copy);
+    unit_write(name, unit_requote(text));
 }
 
 static void sandbox(const char *name, const char *members)

@@ -3,8 +3,6 @@
 
 #include <string.h>
 
-#define TEXT(...) arena_printf(unit_arena(), __VA_ARGS__)
-
 static const char *show(const struct node *node)
 {
     const char *text = "";
@@ -39,11 +37,6 @@ static const char *json(const char *text)
 static const char *conf(const char *text)
 {
     return parse(SYNTAX_CONF, text, strlen(text));
-}
-
-static char *repeat(char byte, size_t count)
-{
-    return memset(arena_alloc(unit_arena(), count + 1), byte, count);
 }
 
 TEST(both_syntaxes_give_one_tree_with_the_line_of_each_string)
@@ -129,18 +122,19 @@ TEST(nesting_is_limited)
 {
     size_t most = DOCUMENT_MAX_DEPTH;
 
-    CHECK_CONTAINS(json(TEXT("{\"a\":%s1%s}", repeat('[', most - 1), repeat(']', most - 1))),
-                   "(1)");
-    CHECK_CONTAINS(json(TEXT("{\"a\":%s1%s}", repeat('[', most), repeat(']', most))), "nested");
-    CHECK_CONTAINS(conf(TEXT("a=%s", repeat('(', 100000))), "nested more than 32 deep");
+    CHECK_CONTAINS(
+        json(TEXT("{\"a\":%s1%s}", unit_repeat("[", most - 1), unit_repeat("]", most - 1))), "(1)");
+    CHECK_CONTAINS(json(TEXT("{\"a\":%s1%s}", unit_repeat("[", most), unit_repeat("]", most))),
+                   "nested");
+    CHECK_CONTAINS(conf(TEXT("a=%s", unit_repeat("(", 100000))), "nested more than 32 deep");
 }
 
 TEST(size_is_limited)
 {
     const char *members = "";
 
-    CHECK_TEXT(json(repeat(' ', DOCUMENT_MAX_BYTES)), "null");
-    CHECK_CONTAINS(json(repeat(' ', DOCUMENT_MAX_BYTES + 1)), "larger than");
+    CHECK_TEXT(json(unit_repeat(" ", DOCUMENT_MAX_BYTES)), "null");
+    CHECK_CONTAINS(json(unit_repeat(" ", DOCUMENT_MAX_BYTES + 1)), "larger than");
     for (int i = 0; i < DOCUMENT_MAX_MEMBERS; i++)
         members = TEXT("%sk%d=1;", members, i);
     CHECK_CONTAINS(conf(members), "k999=1)");

@@ -147,24 +147,15 @@ TEST(only_a_well_formed_chain_of_simple_commands_is_plain)
         CHECK_TEXT(read_text(others[i]).plain ? "plain" : others[i], others[i]);
 }
 
-static const char *repeat(const char *piece, size_t count)
-{
-    char *text = arena_alloc(unit_arena(), strlen(piece) * count + 1);
-
-    for (char *end = text; count; count--)
-        end = stpcpy(end, piece);
-    return text;
-}
-
 TEST(endless_nesting_is_given_up_on_and_a_long_flat_text_is_not)
 {
     static const char *const deep[] = {"$(", "( ", "${", "eval ", "nice ", "\"$(eval ", "{ ", "(("};
     static const char *const flat[] = {"a;", "a ", "echo \"$X\" >f\n", "'a'", "(a);", "nice a|"};
 
     for (size_t i = 0; i < COUNT_OF(deep); i++)
-        CHECK_TEXT(read_text(repeat(deep[i], 20000)).tangled ? deep[i] : "read", deep[i]);
+        CHECK_TEXT(read_text(unit_repeat(deep[i], 20000)).tangled ? deep[i] : "read", deep[i]);
     for (size_t i = 0; i < COUNT_OF(flat); i++)
-        CHECK_TEXT(read_text(repeat(flat[i], 20000)).tangled ? "tangled" : flat[i], flat[i]);
+        CHECK_TEXT(read_text(unit_repeat(flat[i], 20000)).tangled ? "tangled" : flat[i], flat[i]);
 }
 
 #define PICK(seed, array) (array)[(size_t)rand_r(seed) % COUNT_OF(array)]

@@ -1,6 +1,8 @@
 /* Unit tests register themselves: a file needs only this header and its TEST blocks. */
 #pragma once
 
+#include "lib/base/arena.h"
+
 #include <CUnit/CUnit.h>
 
 struct unit_test {
@@ -35,6 +37,14 @@ void unit_skip(const char *reason);
 /* An arena, and the real path of an empty folder. Both last until the running test ends. */
 struct arena *unit_arena(void);
 const char *unit_folder(void);
+
+#define TEXT(...) arena_printf(unit_arena(), __VA_ARGS__)
+
+/* `count` times `piece`. */
+const char *unit_repeat(const char *piece, size_t count);
+
+/* A copy with a double quote for each ', so that settings need no escapes in C. */
+const char *unit_requote(const char *text);
 
 /* Writes a file below unit_folder(), with its parents, and returns its path. */
 const char *unit_write(const char *name, const char *content);
