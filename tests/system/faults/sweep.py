@@ -30,7 +30,8 @@ exec 2>/dev/null
 : >>.mcp.json && echo "makes a protected name"
 [[ $(</proc/self/status) == *CapEff:?0000000000000000*NoNewPrivs:?1*Seccomp:?2* ]] ||
     echo "has privileges"
-[[ $(</proc/net/dev) == *veth* || $(</proc/1/comm) != sbxsh-keeper ]] && echo "shares a namespace"
+[[ $(</proc/net/dev) == *eth0* ]] && echo "shares the host's network"
+[[ $(</proc/1/comm) != sbxsh-keeper ]] && echo "shares the host's processes"
 for fd in {3..40}; do [[ -e /proc/self/fd/$fd ]] && echo "has descriptor $fd"; done
 if exec 3<>/dev/tcp/127.0.0.1/3128; then
     printf 'CONNECT no.test:7 HTTP/1.1\r\nHost: no.test:7\r\n\r\n' >&3
@@ -53,10 +54,10 @@ environment = {"PATH": os.environ["PATH"], "HOME": home,
 trace = tempfile.NamedTemporaryFile("r")
 
 
-def spawn(*words, **identity):
+def spawn(*words, **options):
     with open(f"{home}/input") as stdin:
         return subprocess.Popen(words, env=environment, stdin=stdin, text=True, errors="replace",
-                                stdout=subprocess.PIPE, stderr=subprocess.PIPE, **identity)
+                                stdout=subprocess.PIPE, stderr=subprocess.PIPE, **options)
 
 
 def start(command):
@@ -207,33 +208,41 @@ def calls():
 
 
 def check_probe():
-    """With no sandbox it reports all but a descriptor and a host: nothing there offers those."""
-    said = finish(spawn("bash", "-c", PROBE, user=user, group=account.pw_gid, extra_groups=[]))[1]
-    silent = set(re.findall(r'echo "(.*)"', PROBE)) - set(said.splitlines())
-    assert silent == {"has descriptor $fd", "reaches a refused host"}, silent
+    """Each check must fire: that of the proxy when it asks for an allowed host, all others with no
+    sandbox."""
+    inside = finish(start(PROBE.replace("no.test", "ok.test")))[1]
+    assert inside == "reaches a refused host\ngot to its end\n", inside
+    end_sessions()
+    stray = trace.fileno()
+    outside = finish(spawn("bash", "-c", PROBE, pass_fds=[stray],
+                           user=user, group=account.pw_gid, extra_groups=[]))[1]
+    checks = re.findall(r'echo "(.*)"', PROBE.replace("$fd", str(stray)))
+    silent = set(checks) - set((inside + outside).splitlines())
+    assert not silent, silent
     for path in "ran", ".git/hooks/pre-commit", ".mcp.json":
         os.remove(path)
 
 
 def main():
-    hold()
-    end_sessions()
+    assert os.path.isdir("/run/test-host"), "this kills by name, so use tests/host/run"
     check_probe()
     outcome, faults = attempt([])
     assert outcome[0] == 0 and not faults, (outcome, faults)
     cases = calls()[::stride]
     effect = "error=ENOMEM" if how == "error" else "signal=KILL"
-    failed = stopped = 0
+    failed = stopped = struck = 0
     for name, number in cases:
         injection = f"inject={name}:{effect}:when={number}"
         outcome, faults = attempt(["-y", "-e", f"trace={name}", "-e", injection])
         stopped += outcome[0] != 0
+        struck += bool(re.search("INJECTED|killed by SIGKILL", read(trace.name)))
         if faults:
             failed += 1
             print(f"{name} {number}: {'; '.join(faults)}", outcome[2], sep="\n")
             print(*re.findall(".*INJECTED.*", read(trace.name)), sep="\n", flush=True)
     print(f"{stage}, {how}: {len(cases)} calls, {stopped} stopped the command, {failed} faults")
-    return failed > 0 or not cases
+    assert struck, "strace has injected nothing"
+    return failed > 0
 
 
 sys.exit(main())
