@@ -6,6 +6,7 @@ Each starts in a new folder, so that the session takes on covers and drops them 
 """
 
 import concurrent.futures
+import contextlib
 import glob
 import os
 import pwd
@@ -15,6 +16,7 @@ import sys
 import time
 
 MEMORY_SLACK_KB = 512
+PATIENCE = 20
 CALL = r"""exec 3<>/dev/tcp/127.0.0.1/3128
     printf 'CONNECT ok.test:7 HTTP/1.1\r\nHost: ok.test:7\r\n\r\n' >&3
     until [[ $line == hello* ]]; do read -r line <&3 || exit; done"""
@@ -77,6 +79,22 @@ def measure():
     return found
 
 
+def growth(before, after):
+    return [f"{name}: {before.get(name)}, then {now}" for name, now in after.items()
+            if now > before.get(name, 0) + (MEMORY_SLACK_KB if name.endswith("kB") else 0)]
+
+
+def settle(before=None):
+    """Measures until nothing has grown, since a session tidies up after its command has ended."""
+    limit = time.monotonic() + PATIENCE
+    while time.monotonic() < limit:
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError):  # a worker has just ended
+            found = measure()
+            if not growth(before or found, found):
+                return found
+    return measure()
+
+
 def batch(numbers):
     with concurrent.futures.ThreadPoolExecutor(width) as pool:
         return [fault for fault in pool.map(work, numbers) if fault]
@@ -86,15 +104,14 @@ def main():
     warm = max(count // 10, width)
     run("sleep 100000 &>/dev/null &").check_returncode()
     faults = batch(range(warm))
-    before = measure()
+    before = settle()
     began = time.monotonic()
     faults += batch(range(warm, warm + count))
     seconds = time.monotonic() - began
-    after = measure()
+    after = settle(before)
     if sorted(map(int, read("ran").split())) != list(range(warm + count)):
         faults.append("not every command ran once")
-    faults += [f"{name}: {before.get(name)}, then {now}" for name, now in after.items()
-               if now > before.get(name, 0) + (MEMORY_SLACK_KB if name.endswith("kB") else 0)]
+    faults += growth(before, after)
     print(f"{count} commands, {width} at a time, in {seconds:.0f} s:",
           ", ".join(f"{name} {before.get(name)} -> {now}"
                     for name, now in after.items() if "pid" not in name))
