@@ -53,6 +53,37 @@ proxy_memory() {
     ((used < 8192))
 }
 
+@test "the proxy hangs up on a client that never ends its request, and keeps a quiet tunnel" {
+    allow_hosts ok.test
+    run S 'python3 "$0"' "$BATS_TEST_DIRNAME/dawdle.py"
+    assert_success
+    assert_output $'head: cut off\nSOCKS: cut off\nidle: cut off\ntunnel: open'
+}
+
+@test "past 256 connections to a published port a client waits, until one closes" {
+    sandbox '{"network": {"publishPorts": [8101]}}'
+    background S 'exec python3 -uc "$0"' '
+import socketserver
+class Greeter(socketserver.BaseRequestHandler):
+    def handle(self):
+        self.request.sendall(b"hello\n")
+        self.request.recv(1)
+server = socketserver.ThreadingTCPServer(("127.0.0.1", 8101), Greeter)
+print("listening")
+server.serve_forever()' >"$OUTSIDE/said"
+    wait_for test -s "$OUTSIDE/said"
+    wait_for bash -c 'read -r </dev/tcp/127.0.0.1/8101'
+    for _ in {1..256}; do
+        exec {served}<>/dev/tcp/127.0.0.1/8101
+        read -r -t 20 -u "$served"
+    done
+    exec {waiting}<>/dev/tcp/127.0.0.1/8101
+    not read -r -t 1 -u "$waiting"
+    exec {served}>&-
+    read -r -t 20 -u "$waiting"
+    assert_equal "$REPLY" hello
+}
+
 @test "a caller that says nothing is sent away by the daemon" {
     assert_has "$(as_account agent python3 "$CHECKOUT/tests/system/daemon/caller.py" stall)" "in 5 seconds"
 }
@@ -61,14 +92,44 @@ proxy_memory() {
     default_policy
     make_account other
     enroll other
-    background as_root strace -qq -o /dev/null -p "$(daemon_pid)" -e trace=clone \
+    background as_root strace -qq -o "$OUTSIDE/trace" -p "$(daemon_pid)" -e trace=clone \
         -e inject=clone:delay_enter=50ms
     at_teardown as_root kill "$PID"
     background as_account other timeout 60 python3 "$CHECKOUT/tests/system/daemon/caller.py" flood \
         >"$OUTSIDE/said"
     wait_for test -s "$OUTSIDE/said"
     at_teardown as_root kill "$(pgrep -u other -x python3)"
+    wait_for as_root grep -q DELAYED "$OUTSIDE/trace"
     for _ in {1..10}; do
         as_account agent sbxsh -c true
     done
+}
+
+daemon_queue_is() {
+    (($(ss --no-header --unix --listening src "$DAEMON_SOCKET" | awk '{ print $3 }') == $1))
+}
+
+@test "a daemon that is out of descriptors says so, and serves again afterwards" {
+    default_policy
+    daemon_stop
+    at_teardown daemon_start
+    at_teardown daemon_stop
+    (ulimit -n 80 && daemon_start)
+    as_account agent env --chdir work sbxsh -c true
+
+    # While it is stopped a crowd lines up, and a command behind that.
+    at_teardown as_root kill -CONT "$(daemon_pid)"
+    as_root kill -STOP "$(daemon_pid)"
+    background as_account agent python3 "$CHECKOUT/tests/system/daemon/caller.py" hold 30
+    wait_for daemon_queue_is 30
+    at_teardown as_root kill "$(pgrep -u agent -x python3)"
+    background as_account agent env --chdir work sbxsh -c 'echo ran' &>"$OUTSIDE/said"
+    wait_for daemon_queue_is 31
+    as_root kill -CONT "$(daemon_pid)"
+    status=0
+    wait "$PID" || status=$?
+    output=$(<"$OUTSIDE/said")
+    assert_status 125
+    assert_output "sbxsh: sbxpolicyd is out of descriptors; ask an admin to raise its limit"
+    wait_for as_account agent env --chdir work sbxsh -c true
 }
