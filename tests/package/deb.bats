@@ -91,7 +91,8 @@ confine_agent() {
     ssh -W ok.test:7 plain </dev/null
     not ssh -W ok.test:7 agent </dev/null
     not H true
-    not grep -r sbxsh /etc/pam.d /etc/ssh
+    run as_root grep -r sbxsh /etc/pam.d /etc/ssh
+    assert_status 1
     not daemon_listens
     audit_has "before removal"
 
