@@ -110,6 +110,7 @@ END
         'mkdir -p .codex && touch .codex/config.toml'
     run sbxctl wrap -- codex "${CODEX_ARGUMENTS[@]}"
     assert_confined
+    assert_has "$(result 5)" 'only supports `bash`'
     assert_file patched text
     assert_equal "$(ls "$OUTSIDE")" ""
     refute_exists .codex/config.toml
