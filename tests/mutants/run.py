@@ -65,8 +65,15 @@ def build(tree, test):
         sys.exit(made.stdout)
 
 
+def run_true(tree):
+    return run(tree, *HOST, "sh", "-c", "cd && sbxsh --isolated -c true")
+
+
 def run_test(tree, test):
     """Returns "ok", "not ok", or None if it did not run to its end; and the output."""
+    if test == REFUSAL:
+        result = run_true(tree)
+        return "not ok" if result.returncode else "ok", result.stdout
     file, name = test.split(": ", 1)
     if file.endswith(".c"):
         output = run(tree, "build/unit", name).stdout
@@ -81,7 +88,7 @@ def run_test(tree, test):
 def judge(tree, test):
     """Returns whether the loss was noticed, and how."""
     if test == REFUSAL:
-        result = run(tree, *HOST, "sh", "-c", "cd && sbxsh --isolated -c true")
+        result = run_true(tree)
         return result.returncode == 125 and "sbxsh: cannot " in result.stdout, result.stdout
     verdict, output = run_test(tree, test)
     if verdict == "ok":
@@ -114,7 +121,7 @@ def main():
                         ignore=shutil.ignore_patterns(".git", "checked", "fuzzed",
                                                       "corpus"))
         # A test that fails anyway would seem to notice everything.
-        for test in dict.fromkeys(each.test for each in mutants if each.test != REFUSAL):
+        for test in dict.fromkeys(each.test for each in mutants):
             build(tree, test)
             verdict, output = run_test(tree, test)
             if verdict != "ok":
