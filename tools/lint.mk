@@ -3,7 +3,8 @@
 ALL_FILES := $(shell find . \( -name .git -o -path './$(BUILD)' -o -path ./build \) -prune \
                             -o -type f -printf '%P\n')
 C_FILES      := $(filter %.c %.h,$(ALL_FILES))
-PYTHON_FILES := $(filter %.py,$(ALL_FILES))
+PYTHON_FILES := $(sort $(filter %.py,$(ALL_FILES)) \
+                       $(shell awk '/^#!.*python/ { print FILENAME } { nextfile }' $(ALL_FILES)))
 SHELL_FILES  := $(sort $(filter %.sh %.bash %.bats,$(ALL_FILES)) \
                        $(shell awk '/^#!.*\/(env )?(ba)?sh/ { print FILENAME } { nextfile }' \
                                    $(ALL_FILES)))
