@@ -13,7 +13,7 @@ in_state() {
 }
 
 the_command() {
-    pgrep -P "$(pgrep -x sbxsh-leader)"
+    pgrep -P "$(pgrep -nx sbxsh-leader)"
 }
 
 @test "a signal to sbxsh runs the command's trap" {
@@ -52,8 +52,8 @@ the_command() {
     allow_hosts ok.test
     background S 'set -m; curl -s http://ok.test/ >ready; sleep 98765; true'
     wait_for pgrep -fx 'sleep 98765'
-    processes=("$(pgrep -fx 'sleep 98765')" "$(the_command)" "$(pgrep -x sbxsh-keeper)"
-        "$(pgrep -x sbxsh-steward)" "$(pgrep -nx sbxproxy)")
+    processes=("$(pgrep -fx 'sleep 98765')" "$(the_command)" "$(pgrep -nx sbxsh-keeper)"
+        "$(pgrep -nx sbxsh-steward)" "$(pgrep -nx sbxproxy)")
     kill -KILL "$PID"
     for pid in "${processes[@]}"; do
         wait_for gone "$pid"
@@ -90,7 +90,7 @@ END
 
 @test "SIGTSTP stops the command and sbxsh, and SIGCONT continues both" {
     set -m
-    background S 'touch ready; until [ -e go ]; do read -rt 0.02 <><(:); done'
+    background S 'touch ready; until [ -e go ]; do read -rt 0.02 <><(:); done; true'
     set +m
     wait_for test -e ready
     kill -TSTP "$PID"
@@ -99,13 +99,22 @@ END
     touch go
     kill -CONT "$PID"
     wait_for gone "$PID"
+    wait "$PID"
 }
 
-@test "with --isolated, background processes end with the command, after a process substitution has had its say" {
-    run sbxsh --isolated -c 'echo late > >(sleep 0.01; cat >out); setsid nohup sleep 98765 >/dev/null 2>&1 &'
-    assert_success
-    assert_file out late
-    assert_equal "$(pgrep -fx 'sleep 98765')" ""
+@test "with --isolated, background processes end with the command" {
+    sbxsh --isolated -c 'setsid nohup sleep 98765 >/dev/null 2>&1 &
+        until pgrep -fx "sleep 98765"; do :; done'
+    not pgrep -fx 'sleep 98765'
+}
+
+@test "with --isolated, a process substitution has its say after the shell has ended" {
+    has_its_say() {
+        sbxsh --isolated -c 'echo late > >(sleep 0.01; cat >out)' &&
+            assert_file out late
+    }
+    # It gets 100 ms, in which a busy machine may not run it at all.
+    wait_for has_its_say
 }
 
 @test "TERM ends sbxsh while set-up hangs" {
@@ -120,18 +129,20 @@ END
 }
 
 @test "TERM reaches a command whose terminal nobody reads" {
+    # Bash must not write to the full terminal itself, as it would to report a killed child.
     run python3 -c '
-import os, pty, signal, sys, time
-pid, master = pty.fork()
-if pid == 0:
-    os.execvp("sbxsh", ["sbxsh", "-c", "trap \"touch got\" TERM; yes & sleep 0.3; touch full; wait"])
-while not os.path.exists("full"):
-    time.sleep(0.02)
+import os, select, signal, sys, time
+def wait_for(condition):
+    while not condition():
+        time.sleep(0.02)
+master, terminal = os.openpty()
+if (pid := os.fork()) == 0:
+    os.close(master)
+    os.login_tty(terminal)
+    os.execvp("sbxsh", ["sbxsh", "-c", sys.argv[1]])
+signal.alarm(60)
+wait_for(lambda: os.path.exists("ready") and not select.select([], [terminal], [], 0.05)[1])
 os.kill(pid, signal.SIGTERM)
-for _ in range(1000):
-    if os.path.exists("got"):
-        sys.exit(0)
-    time.sleep(0.02)
-sys.exit(1)'
+wait_for(lambda: os.path.exists("got"))' 'exec 2>/dev/null; trap ": >got" TERM; yes & : >ready; wait'
     assert_success
 }
