@@ -49,7 +49,7 @@ has_heard() {
 
 # assert_nginx_heard TEXT [COUNT]. It logs a request only after the response.
 assert_nginx_heard() {
-    WAIT_SECONDS=5 wait_for has_heard "$@" || fail "nginx heard:" "$(<"$SITE/heard")"
+    wait_for has_heard "$@" || fail "nginx heard:" "$(<"$SITE/heard")"
 }
 
 # Certificates
@@ -306,8 +306,12 @@ waiting"
     run client mute "$HTTP_1"
     assert_output_has "the client's handshake took longer than network.tlsTerminate.handshakeTimeoutMs"
 
+    blames_the_origin() {
+        run fetch "https://$SCRIPTED/"
+        assert_output_has "the TLS handshake with $SCRIPTED took longer than"
+    }
     scripted
     kill -STOP "$PID"
-    run fetch "https://$SCRIPTED/"
-    assert_output_has "the TLS handshake with $SCRIPTED took longer than"
+    # On a busy machine curl may itself be too late.
+    wait_for blames_the_origin
 }

@@ -120,10 +120,13 @@ END
 
 @test "a link put in the place of the current folder during set-up is not followed" {
     mkdir sub other && cd sub
-    background strace -f -qq -o "$OUTSIDE/trace" -e trace=seccomp -e inject=seccomp:delay_enter=1s \
+    background strace -Df -qq -o "$OUTSIDE/trace" -e trace=seccomp -e inject=seccomp:delay_enter=60s \
         sbxsh --workspace .. -c 'touch ran' 2>"$OUTSIDE/err"
     wait_for grep -qs seccomp "$OUTSIDE/trace"
     cd .. && mv sub moved && ln -s other sub
+    # Set-up goes on once its tracer is gone.
+    tracer=$(awk '$1 == "TracerPid:" && $2 { print $2 }' "/proc/$PID/status")
+    kill -KILL "$tracer"
     not wait "$PID"
     assert_has "$(<"$OUTSIDE/err")" "cannot enter"
     refute_exists other/ran

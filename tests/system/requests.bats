@@ -268,7 +268,7 @@ use_aws() {
 }
 
 @test "a host under network.requests gets no tunnel that would hide its requests" {
-    local script='echo ping | curl -sS --max-time 1 -x socks5h://localhost:1080 telnet://$0:7'
+    local script="python3 -B $BATS_TEST_DIRNAME/network/client.py hear socks \$0 ping ping"
     limit '{"host": "ok.test", "allow": ["GET /**"]}'
     run S "$script" inj.test
     assert_output_has ping

@@ -54,7 +54,7 @@ assert_all_kinds_pass() {
     run S 'curl -fsS http://ok.test/headers https://ok.test/ &&
            curl -fsS -d $TOKEN https://inj.test/upload &&
            curl -fsS https://inj.test/bytes/5000000 | wc -c &&
-           curl -s --max-time 0.5 -x socks5h://localhost:1080 telnet://ok.test:7 </dev/null'
+           python3 -B "$0" hear socks ok.test "\n"' "$BATS_TEST_DIRNAME/network/client.py"
     assert_output_has $'\nhello from ok.test\n'"${#TOKEN} $(printf %s "$TOKEN" | sha256sum | cut -c -64)"
     assert_output_has $'\n5000000\nhello from ok.test'
     refute_output_has Proxy-Authorization

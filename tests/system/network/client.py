@@ -133,6 +133,14 @@ def echo(way, host):
 
 
 @command
+def hear(way, host, wanted, sent=""):
+    """Sends a text to port 7, and shows what comes up to the wanted one."""
+    connection = open_tunnel(host, 7, way)
+    connection.sendall(unescape(sent))
+    show(read_until(connection, unescape(wanted)))
+
+
+@command
 def tls(way, host, server_name):
     """Sends a real hello in records of 50 bytes, a few bytes at a time."""
     incoming, outgoing = ssl.MemoryBIO(), ssl.MemoryBIO()
