@@ -215,10 +215,6 @@ files() {
     assert_equal "$(tail -n 1 seen)" plain
 }
 
-covered() {
-    grep -q " $REPO/$1 " "/proc/$(pgrep -nx sbxsh-keeper)/mountinfo"
-}
-
 @test "a hidden file in the workspace is covered again when the host replaces or makes it" {
     echo SECRET >.env
     files '{"denyRead": [".env", "later/.env"]}'

@@ -10,6 +10,7 @@
 # Running
 #   S COMMAND [ARG...]          sbxsh [--settings "$SETTINGS"] -c COMMAND [ARG...]
 #   end_sessions                ends those of every account, so that no placeholder is left
+#   keep_session                leaves `sleep 98765` running in the session that S would join
 #   sandbox JSON                sets SETTINGS to {"sandbox": JSON}
 #   allow_hosts PATTERN...      sets SETTINGS to allow these hosts, and nothing more
 #   managed_policy [NAME]       writes stdin to /etc/sbxsh/NAME (policy.conf), until teardown
@@ -21,6 +22,7 @@
 #   not COMMAND...              succeeds if COMMAND fails; a bare `! COMMAND` never fails a test
 #   skip_if_sanitized REASON    for what does not hold in the build of `make test-sanitized`
 #   gone PID                    succeeds if the process has ended
+#   covered PATH                succeeds if the newest session has a mount on $REPO/PATH
 #
 # Cleaning up
 #   end_at_teardown PID...      teardown kills these, and no other process
@@ -111,6 +113,10 @@ end_sessions() {
     done
 }
 
+keep_session() {
+    S 'nohup sleep 98765 >/dev/null 2>&1 &' && wait_for pgrep -fx 'sleep 98765' >/dev/null
+}
+
 sandbox() {
     printf -v SETTINGS '{"sandbox": %s}' "$1"
 }
@@ -160,6 +166,10 @@ skip_if_sanitized() {
 
 gone() {
     [[ $(ps -o state= -p "$1") != [^Z]* ]]
+}
+
+covered() {
+    grep -q " $REPO/$1 " "/proc/$(pgrep -nx sbxsh-keeper)/mountinfo"
 }
 
 # Cleaning up

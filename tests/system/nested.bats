@@ -127,7 +127,6 @@ END
 @test "with no Landlock, the next command of a session sees the host's changes beside a hidden file" {
     echo old | tee ~/.netrc >~/notes
     network=$(N 'sleep 60 &>/dev/null & readlink /proc/self/ns/net')
-    at_teardown N 'kill -KILL -1'
     echo new | tee ~/added ~/next.1 >~/next.2
     mv ~/next.1 ~/notes && mv ~/next.2 ~/.netrc
     assert_equal "$(N 'cat ~/added ~/notes ~/.netrc; readlink /proc/self/ns/net' | xargs)" "new new $network"

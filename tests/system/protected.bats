@@ -39,10 +39,6 @@ go() {
     rm .git/go
 }
 
-covered() {
-    grep -q " $REPO/$1 " "/proc/$(pgrep -nx sbxsh-keeper)/mountinfo"
-}
-
 @test "an absent protected name cannot be made by write, rename, link or symlink" {
     touch file
     before=$(listing)
@@ -239,7 +235,7 @@ covered() {
 
 @test "a long search for repositories is made once a session, and its finds stay protected" {
     mkdir -p packages/{1..40} && make_repo packages/one
-    S 'sleep 60 &>/dev/null &'
+    keep_session
     strace -y -e trace=getdents64 -o "$OUTSIDE/calls" sbxsh -c true
     assert_has "$(<"$OUTSIDE/calls")" "$REPO>"
     refute_has "$(<"$OUTSIDE/calls")" "$REPO/packages>"
@@ -253,7 +249,7 @@ covered() {
 }
 
 @test "a short search finds a repository that is newer than the session" {
-    S 'sleep 60 &>/dev/null &'
+    keep_session
     make_repo one
     S 'touch one/file'
     refused 'touch one/.git/hooks/x'

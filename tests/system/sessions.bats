@@ -7,11 +7,6 @@ namespace() {
     S 'readlink /proc/self/ns/pid'
 }
 
-# Keeps the session alive.
-hold() {
-    S 'nohup sleep 98765 >/dev/null 2>&1 &'
-}
-
 listed() {
     sbxctl sessions --json | jq -r "$1"
 }
@@ -58,7 +53,7 @@ no_sessions() {
 }
 
 @test "other workspaces, other options and isolated commands share nothing" {
-    hold
+    keep_session
     S 'touch /tmp/mark; pgrep -x sleep'
     look='test ! -e /tmp/mark && ! pgrep -x sleep'
     sbxsh --isolated -c "$look"
@@ -71,7 +66,8 @@ no_sessions() {
 
 @test "racing first commands make one session" {
     for number in {1..20}; do
-        namespace >"$OUTSIDE/$number" 3>&- &
+        # What each leaves running keeps the session from ending before a late one comes.
+        S 'readlink /proc/self/ns/pid; sleep 100 &>/dev/null &' >"$OUTSIDE/$number" 3>&- &
         pids+=("$!")
     done
     wait "${pids[@]}"
@@ -81,7 +77,7 @@ no_sessions() {
 @test "a joined command is confined as a first one is, and inherits from its own caller" {
     look='grep -E "^(Cap|NoNewPrivs|Seccomp:|SigIgn|SigBlk|Umask)" /proc/self/status; ulimit -Sn; nice
         echo "$MARK"; ls /proc/$$/fd; touch ~/x .git/hooks/x .mcp.json; cut -d " " -f 5,6 /proc/self/mountinfo'
-    (trap '' USR2 && MARK=first hold)
+    (trap '' USR2 && MARK=first keep_session)
     caller() (
         umask 027 && ulimit -Sn 200 && trap '' USR1
         MARK=later nice -n 3 sbxsh "$@" -c "$look" 2>&1 | sed 's/^\/tmp .*//'
@@ -109,7 +105,7 @@ no_sessions() {
 
 @test "a folder that an earlier command ran in can be removed" {
     export SBXSH_WORKSPACE=$REPO
-    hold
+    keep_session
     mkdir sub && touch sub/file
     not env --chdir sub sbxsh -c 'echo >.mcp.json'
     S 'rm -r sub && pgrep -x sleep'
@@ -134,7 +130,7 @@ no_sessions() {
 
 @test "a file under /tmp that is passed for reading stays unwritten, and is read on where it was left" {
     printf 'one\ntwo\n' >"$BATS_TEST_TMPDIR/in"
-    hold
+    keep_session
     { S 'read -r line; ! echo spoilt >/proc/self/fd/0' && read -r next; } <"$BATS_TEST_TMPDIR/in"
     assert_equal "$next" two
 }
@@ -142,7 +138,7 @@ no_sessions() {
 @test "host rules change in a running session, and any other change leaves it stale" {
     SETTINGS=$OUTSIDE/settings.json
     echo '{"sandbox": {"network": {"allowedDomains": ["ok.test"]}}}' >"$SETTINGS"
-    hold
+    keep_session
     S 'curl -fsS http://ok.test/'
     echo '{"sandbox": {"network": {"allowedDomains": ["inj.test"]}}}' >"$SETTINGS"
     for _ in 1 2; do
@@ -165,7 +161,7 @@ no_sessions() {
     export KEY=first-real-value
     placeholder=$(S 'echo "$KEY"')
     wait_for no_sessions
-    hold
+    keep_session
     assert_equal "$(S 'echo "$KEY"')" "$placeholder"
     for KEY in first-real-value other-real-value first-real-value; do
         assert_has "$(S "$send")" "$(printf %s "$KEY" | sha256sum | cut -c 1-64)"
@@ -177,8 +173,7 @@ no_sessions() {
 
 @test "a dead keeper or steward takes the processes along, and is replaced" {
     for victim in sbxsh-keeper sbxsh-steward; do
-        hold
-        wait_for pgrep -fx 'sleep 98765'
+        keep_session
         sleeper=$(pgrep -fx 'sleep 98765')
         kill -KILL "$(pgrep -nx "$victim")"
         wait_for gone "$sleeper"
@@ -189,7 +184,7 @@ no_sessions() {
 }
 
 @test "sbxctl kill ends a session with its commands, but not from inside" {
-    hold
+    keep_session
     background S 'touch ready; sleep 100' 2>"$OUTSIDE/said"
     wait_for test -e ready
     assert_equal "$(listed '[.workspace, .commands, .account] | @tsv' | xargs)" "$REPO 1 $TEST_USER"
@@ -207,7 +202,7 @@ no_sessions() {
 }
 
 @test "the sessions' folder is hidden even where the host's /tmp and sockets are granted" {
-    hold
+    keep_session
     sandbox '{"filesystem": {"allowWrite": ["/tmp"]}, "network": {"allowAllUnixSockets": true}}'
     S "test -d /tmp/sbxsh-$UID && ! mv /tmp/sbxsh-$UID /tmp/away"
     assert_equal "$(S "find /tmp/sbxsh-$UID -mindepth 1" 2>/dev/null)" ""

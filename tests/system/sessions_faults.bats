@@ -3,17 +3,12 @@
 
 load helpers
 
-# Keeps the session alive.
-hold() {
-    S 'nohup sleep 98765 >/dev/null 2>&1 &'
-}
-
 @test "a grant that stays from an earlier command keeps its covers" {
     export SBXSH_WORKSPACE=$REPO
     for name in a/b/tree{1..17}; do
         git worktree add --quiet "$name"
     done
-    (cd a/b/tree1 && hold && S 'git commit --quiet --allow-empty --message more')
+    (cd a/b/tree1 && keep_session && S 'git commit --quiet --allow-empty --message more')
     not S 'echo /elsewhere >.git/work*/tree1/commondir'
     assert_file .git/worktrees/tree1/commondir ../..
     S 'pgrep -x sleep'
@@ -21,6 +16,7 @@ hold() {
 
 @test "a file that an earlier command was given to write is only read by one that is given it to read" {
     S 'nohup sleep 98765 >/dev/null 2>&1 & echo first >/dev/stdout' >"$OUTSIDE/file"
+    wait_for pgrep -fx 'sleep 98765'
     run S 'pgrep -x sleep >/dev/null && cat /dev/stdin; echo second >/dev/stdin' <"$OUTSIDE/file"
     assert_output_has first
     assert_file "$OUTSIDE/file" first
@@ -39,7 +35,7 @@ hold() {
     mkdir "$OUTSIDE/keys"
     sandbox '{"filesystem": {"denyRead": ["'"$OUTSIDE"'/*/*.pem"]}}'
     mkdir "$OUTSIDE/other" && echo hush >"$OUTSIDE/other/first.pem"
-    hold
+    keep_session
     echo hush >"$OUTSIDE/keys/new.pem"
     background S 'touch ready; until [ -e go ]; do sleep 0.02; done; cat $0 >seen; touch done' \
         "$OUTSIDE/keys/new.pem" 2>/dev/null
@@ -73,13 +69,14 @@ END
 }
 
 @test "a session whose socket was cleared away leaves its successor's alone" {
-    hold
+    keep_session
     steward=$(pgrep -nx sbxsh-steward)
     keeper=$(pgrep -nx sbxsh-keeper)
     rm -r "/tmp/sbxsh-$UID"
     S 'nohup sleep 43210 >/dev/null 2>&1 &'
     kill -KILL "$keeper"
     wait_for gone "$steward"
+    wait_for pgrep -fx 'sleep 43210'
     S 'pgrep -fx "sleep 43210"'
 }
 
@@ -142,7 +139,7 @@ END
     assert_success
     for victim in sbxsh-keeper sbxsh-steward; do
         for spare in 1 2 3 4 5 6 8; do
-            hold
+            keep_session
             pid=$(pgrep -nx "$victim")
             prlimit --pid "$pid" --nofile=$(($(as_root ls "/proc/$pid/fd" | wc -l) + spare)):
             try timeout 60 sbxsh -c
