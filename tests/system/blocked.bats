@@ -107,7 +107,7 @@ $REPO, and not in filesystem.allowWrite; add \"$HOME/out\" to filesystem.allowWr
     record=$HOME/.cache/sbxsh/refusals.jsonl
     not S 'touch ~/out/f'
     run sbxsh --add-dir "$HOME/.cache" -c "echo {} >>$record || mv ~/.cache/sbxsh ~/.cache/x"
-    assert_failure
+    assert_ran_and_failed
     yes '{"event": "file", "path": "/x", "grant": "/"}' | head -c 70000 >>"$record"
     not S 'touch ~/log'
     assert_equal "$(wc -l <"$record")" 1

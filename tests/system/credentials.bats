@@ -31,7 +31,7 @@ load helpers
     sandbox '{"filesystem": {"allowRead": ["~/.ssh", "~/.ssh/id"]},
         "credentials": {"files": [{"path": "~/.ssh", "mode": "deny"}]}}'
     run S 'cat ~/.ssh/id'
-    assert_failure
+    assert_ran_and_failed
     refute_output_has SECRET
 }
 
@@ -50,6 +50,6 @@ load helpers
     for attempt in 'cat /proc/1/environ' 'cat /proc/1/maps' 'ls /proc/1/fd/' 'ls /proc/1/root/' \
         'ls /proc/1/cwd/' 'strace -p 1'; do
         run S "$attempt"
-        assert_failure
+        assert_ran_and_failed
     done
 }

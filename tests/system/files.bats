@@ -16,7 +16,7 @@ files() {
         'touch $0/file' 'ln $0/file here' 'ln -s $0 out && touch out/new' 'touch ~/new' \
         'touch /var/tmp/new' 'touch /dev/new' 'touch /proc/1/root$0/new'; do
         run S "$attempt" "$OUTSIDE"
-        assert_failure
+        assert_ran_and_failed
     done
     assert_equal "$(ls -A "$OUTSIDE")" file
     assert_equal "$(S 'cat $0/file' "$OUTSIDE")" keep
@@ -64,7 +64,7 @@ files() {
     files '{"allowWrite": ["locked/inner"], "denyWrite": ["locked", "**/*.pem", "absent", "new/secret"]}'
     for attempt in "${attempts[@]}"; do
         run S "$attempt"
-        assert_failure
+        assert_ran_and_failed
     done
     end_sessions
     assert_equal "$(ls)" $'README.md\nlocked\nsrc'
@@ -144,7 +144,7 @@ files() {
     mkdir -p app/api lib && echo SECRET >app/api/.env && touch app/code
     files '{"denyRead": ["app/api/.env"]}'
     run S 'mv app app2 || mv app/api app/api2'
-    assert_failure
+    assert_ran_and_failed
     run S 'cat app*/api*/.env'
     refute_output_has SECRET
     S 'python3 -c "import os; os.rename(\"app/code\", \"lib/code\")"'
@@ -164,7 +164,7 @@ files() {
     done
     S 'chmod 555 .'
     run S 'chmod 755 . && echo {} >.mcp.json'
-    assert_failure
+    assert_ran_and_failed
     end_sessions
     refute_exists .mcp.json
 }

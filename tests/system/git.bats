@@ -29,7 +29,7 @@ add_submodule() {
     mkdir sub && cd sub
     commits
     run S 'touch ../new || touch ../.git/hooks/new || echo >>../.git/config'
-    assert_failure
+    assert_ran_and_failed
 }
 
 @test "a commit works in a linked worktree, whose pointers are protected" {
@@ -39,7 +39,7 @@ add_submodule() {
     for file in .git "$REPO"/.git/{config,commondir,hooks/new} "$REPO/new" \
         "$REPO"/.git/worktrees/tree/{commondir,gitdir,config.worktree}; do
         run S 'echo x >>$0' "$file"
-        assert_failure
+        assert_ran_and_failed
     done
 }
 
@@ -57,7 +57,7 @@ add_submodule() {
     commits
     for file in tree7/commondir tree8/commondir tree8/config.worktree; do
         run S 'echo x >>$0' "$REPO/.git/worktrees/$file"
-        assert_failure
+        assert_ran_and_failed
         run S 'cd $0/.git/work* && echo x >>$1' "$REPO" "$file"
         assert_output_has Read-only
     done
@@ -77,7 +77,7 @@ add_submodule() {
     sandbox '{"filesystem": {"protectDepth": 0}}'
     for file in config commondir hooks/new; do
         run S 'echo x >>.git/modules/vendor/deep/library/$0' "$file"
-        assert_failure
+        assert_ran_and_failed
     done
     run S 'git status --porcelain && ! echo 2>/dev/null >>vendor/deep/library/.git'
     assert_success
@@ -85,7 +85,7 @@ add_submodule() {
     cd vendor/deep/library
     commits
     run S 'echo x >>.git || touch $0/.git/new' "$REPO"
-    assert_failure
+    assert_ran_and_failed
 }
 
 @test "a bare repository can be read and fetched into, and stays one" {
@@ -95,7 +95,7 @@ add_submodule() {
     run S 'git fetch -q origin main:main && git log -1 --format=%s && git rev-parse --is-bare-repository'
     assert_output $'Later\ntrue'
     run S 'echo >>config || touch hooks/new'
-    assert_failure
+    assert_ran_and_failed
     assert_exists HEAD
 }
 
@@ -118,11 +118,11 @@ add_submodule() {
     for target in "$victim" "$victim/worktrees/its-tree" "$OUTSIDE" forged; do
         echo "gitdir: $target" >.git
         run S 'touch here && { touch $0/new || touch $0/worktrees/its-tree/new; }' "$victim"
-        assert_failure
+        assert_ran_and_failed
     done
     rm .git && ln -s "$victim" .git
     run S 'touch .git/new'
-    assert_failure
+    assert_ran_and_failed
     assert_output_has "does not point back"
 }
 
@@ -142,7 +142,7 @@ add_submodule() {
     git config --global core.hooksPath .githooks
     for file in tools/hooks/pre-commit tools/shared 'tools/nested one' absent .githooks/pre-commit; do
         run S 'mkdir -p .githooks; echo x >>"$0"' "$file"
-        assert_failure
+        assert_ran_and_failed
     done
     assert_equal "$(S 'touch tools/other && git status --porcelain -uall' 2>&1)" \
         $'?? tools/other\n?? tools/shared'

@@ -29,8 +29,9 @@
 #   background COMMAND...       starts it, registers it and sets $PID; with S, that is sbxsh's pid
 #   at_teardown COMMAND...      teardown runs it, last registered first
 #
-# Assertions, which print what they found. The first six look at the last `run`.
+# Assertions, which print what they found. The first seven look at the last `run`.
 #   assert_success              assert_failure              assert_status NUMBER
+#   assert_ran_and_failed       a failure that is not sbxsh's own, a missing program or a signal
 #   assert_output TEXT          assert_output_has TEXT      refute_output_has TEXT
 #   assert_equal FOUND WANTED   assert_has FOUND PART       refute_has FOUND PART
 #   assert_exists PATH          refute_exists PATH          assert_file PATH CONTENT
@@ -155,6 +156,7 @@ wait_for() {
 }
 
 not() {
+    type -t "$1" >/dev/null || fail "there is no command $1" || return
     if "$@"; then
         return 1
     fi
@@ -165,6 +167,7 @@ skip_if_sanitized() {
 }
 
 gone() {
+    [[ $1 =~ ^[0-9]+$ ]] || fail "wanted one pid, found <$1>" || return
     [[ $(ps -o state= -p "$1") != [^Z]* ]]
 }
 
@@ -220,6 +223,10 @@ assert_success() {
 
 assert_failure() {
     ((status != 0)) || fail_last_run "a failure"
+}
+
+assert_ran_and_failed() {
+    ((status > 0 && status < 125)) || fail_last_run "a failure of the command itself"
 }
 
 assert_status() {

@@ -73,7 +73,8 @@ r.urlopen(r.Request(e[\"URL\"], headers={\"Authorization\": e[\"TOKEN\"]}))"'
     echo "https://me:$SECRET%2F@inj.test" >"$HOME/.git-credentials"
     export GIT_TERMINAL_PROMPT=0
     logins '"git": false'
-    not S 'git clone --quiet https://inj.test/private/git/app.git'
+    run S 'git clone --quiet https://inj.test/private/git/app.git'
+    assert_output_has "could not read Username"
     logins '"git": true'
     run S 'git clone --quiet git@inj.test:private/git/app.git && cd app &&
         git commit --quiet --allow-empty --message Pushed && git push --quiet &&
@@ -110,7 +111,8 @@ r.urlopen(r.Request(e[\"URL\"], headers={\"Authorization\": e[\"TOKEN\"]}))"'
     install -D /dev/stdin "$HOME/.config/gh/hosts.yml" \
         <<<$'github.com:\n    user: me\n    oauth_token: '"$SECRET"
     logins '"gh": false'
-    not S 'gh api private/'
+    run S 'gh api private/'
+    assert_ran_and_failed
     logins '"gh": true'
     run S 'gh api private/; gh auth token; curl -su "x:$GH_TOKEN" https://inj.test/private/;
         cat ~/.config/gh/hosts.yml'

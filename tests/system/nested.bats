@@ -121,7 +121,9 @@ END
     touch stop
     wait_for test -e stopped
     assert_file seen ""
-    not N 'grep -s secret ~/.netrc ~/.aws/credentials ~/.config/gh/hosts.yml'
+    run N 'grep -s secret ~/.netrc ~/.aws/credentials ~/.config/gh/hosts.yml'
+    assert_ran_and_failed
+    refute_output_has secret
 }
 
 @test "with no Landlock, the next command of a session sees the host's changes beside a hidden file" {

@@ -74,9 +74,9 @@ proxy_status() {
 
     allow_hosts ok.test
     run S '"$@"' direct "${direct[@]}" http://no.test/ "http://$(address_of no.test)/"
-    assert_failure
+    assert_ran_and_failed
     run S "getent hosts no.test || echo query >/dev/udp/$DNS_ADDRESS/53"
-    assert_failure
+    assert_ran_and_failed
     assert_heard_nothing no.test
     assert_equal "$(dns_log)" ""
 }
@@ -222,7 +222,7 @@ proxy_status() {
 
     allow_hosts 127.0.0.1:5173
     run fetch http://localhost:5174/
-    assert_failure
+    assert_ran_and_failed
     run fetch --noproxy '' http://localhost:5174/
     assert_output_has "blocked localhost:5174: not in network.allowedDomains"
 }
@@ -249,7 +249,7 @@ print(len(server.accept()[0].makefile("rb").read()))' >"$OUTSIDE/5173"
     sandbox '{"network": {"allowedDomains": ["localhost:5173", "*.localhost:5173"],
         "deniedDomains": ["[::1]"]}}'
     run fetch http://127.0.0.1:5173/
-    assert_failure
+    assert_ran_and_failed
     run fetch --noproxy '' http://app.localhost:5173/
     assert_output_has 'network.deniedDomains "[::1]"'
     assert_equal "$(grep -c GET "$OUTSIDE/5173")" 1

@@ -143,7 +143,7 @@ assert_refused_to_start() {
 
     conf 'filesystem = { allowManagedReadPathsOnly = true; };' | managed_policy policy.d/lock.conf
     run S "cat $OUTSIDE/file"
-    assert_failure
+    assert_ran_and_failed
     refute_output_has private
 }
 

@@ -21,7 +21,7 @@ refused() {
     local attempt
     for attempt; do
         run S "$attempt"
-        ((status > 0 && status < 125)) || fail_last_run "<$attempt> to be refused"
+        assert_ran_and_failed || fail "the command: $attempt"
     done
 }
 
@@ -90,7 +90,7 @@ go() {
     hold 'echo x >.claude/settings.local.json'
     echo '{}' >.claude/settings.local.json
     go
-    assert_failure
+    assert_ran_and_failed
     assert_equal "$(listing .claude)" $'.claude d 755\n.claude/settings.local.json f 644'
     assert_file .claude/settings.local.json '{}'
 }
@@ -116,7 +116,9 @@ go() {
     git config test.key value
     wait_for covered .git/config
     touch go
-    not wait "$PID"
+    status=0
+    wait "$PID" || status=$?
+    assert_status 1
 }
 
 @test "fifty commands at once all stay protected, and leave nothing" {
@@ -139,7 +141,7 @@ go() {
     S true
     assert_equal "$(stat -c %i .mcp.json)" "$inode"
     go
-    assert_failure
+    assert_ran_and_failed
     wait_for not test -e .mcp.json
 }
 

@@ -106,7 +106,7 @@ need_samples() {
     export ONE=~/.npm/one TWO=~/.cargo/registry/two
     sandbox '{"allowDevToolAccess": true}'
     run S 'touch $ONE $TWO'
-    assert_failure
+    assert_ran_and_failed
     run S 'command -v npm; touch $ONE $TWO'
     assert_exists "$ONE"
     refute_exists "$TWO"
@@ -211,7 +211,7 @@ need_samples() {
     S 'mkdir other/.claude && touch other/.claude/settings.json app/file'
     for folder in app/.claude absent/.claude copilot; do
         COPILOT_HOME=$PWD/copilot run S "mkdir -p $folder && echo {} >$folder/settings.json"
-        assert_failure
+        assert_ran_and_failed
     done
     not S 'mv app moved'
 }

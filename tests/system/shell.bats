@@ -127,7 +127,7 @@ same_as_bash() {
 @test "no variable makes sbxsh believe that it is inside" {
     mapfile -d '' inside < <(S 'env -0')
     run env -i "${inside[@]}" setpriv --no-new-privs sbxsh -c 'touch $0/new' "$OUTSIDE"
-    assert_failure
+    assert_ran_and_failed
     refute_exists "$OUTSIDE/new"
 }
 
