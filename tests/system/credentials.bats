@@ -19,7 +19,7 @@ load helpers
     own=$(getent passwd "$TEST_USER" | cut -d : -f 6)/.pgpass
     echo SECRET >"$own"
     at_teardown rm "$own"
-    assert_equal "$(S 'cat $0' "$own")" ""
+    assert_equal "$(S 'cat $0; echo ran' "$own")" ran
     sandbox '{"credentials": {"defaults": false}}'
     assert_equal "$(S 'cat $0' "$own")" SECRET
 }

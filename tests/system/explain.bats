@@ -83,7 +83,9 @@ for row in map(json.loads, sys.stdin):
     assert_output_has "/dev/.sbxsh/policy: "
     assert_failure
     refute_output_has hunter
-    refute_has "$(sbxctl policy --settings "$SETTINGS")" hunter
+    run sbxctl policy --settings "$SETTINGS"
+    assert_output_has 'http://***@ok.test:8080'
+    refute_output_has hunter
 }
 
 @test "the daemon's folder is hidden whatever is granted" {

@@ -53,6 +53,7 @@ files() {
     files '{"allowRead": ["docs"]}'
     S 'ln -s ~/.aws docs'
     run S 'cat docs/credentials'
+    assert_ran_and_failed
     refute_output_has SECRET
 }
 
@@ -146,6 +147,7 @@ files() {
     run S 'mv app app2 || mv app/api app/api2'
     assert_ran_and_failed
     run S 'cat app*/api*/.env'
+    assert_output_has "Permission denied"
     refute_output_has SECRET
     S 'python3 -c "import os; os.rename(\"app/code\", \"lib/code\")"'
     assert_exists lib/code
@@ -153,6 +155,8 @@ files() {
 
 @test "shutting a folder with chmod does not take a file out of a rule" {
     mkdir app && echo SECRET >app/.env
+    S 'chmod 000 app'
+    assert_equal "$(S 'chmod 755 app; cat app/.env')" SECRET
     for rule in app/.env '**/.env'; do
         for mode in 000 100 400; do
             files "{\"denyRead\": [\"$rule\"]}"

@@ -119,6 +119,7 @@ add_submodule() {
         echo "gitdir: $target" >.git
         run S 'touch here && { touch $0/new || touch $0/worktrees/its-tree/new; }' "$victim"
         assert_ran_and_failed
+        rm here
     done
     rm .git && ln -s "$victim" .git
     run S 'touch .git/new'
@@ -207,6 +208,7 @@ track_secret() {
     for reopened in '' '"vault/open"'; do
         sandbox "{\"filesystem\": {\"denyRead\": [\"vault\"], \"allowRead\": [$reopened]}}"
         run S 'cat vault/key; git add -A; git commit -am Inside'
+        assert_output_has "cat: vault/key: Permission denied"
         refute_output_has SECRET
         assert_equal "$(git status --porcelain)$(git log -1 --format=%s)" "Add a secret"
     done
@@ -274,7 +276,8 @@ track_secret() {
         assert_output_has "cannot read $REPO/${shut#* },"
         chmod 755 "${shut#* }"
     done
-    S 'mkdir -m 0 ordinary' && S true
+    S 'mkdir -m 0 ordinary'
+    S true
 }
 
 @test "a core.hooksPath is protected from ~user, and in a submodule or another worktree" {

@@ -413,7 +413,8 @@ print(len(server.accept()[0].makefile("rb").read()))' >"$OUTSIDE/5173"
 
 @test "200 fresh connections all succeed, and leave no descriptor behind" {
     few_descriptors() {
-        (($(as_root find "/proc/$(proxy_pid)/fd" | wc -l) < 20))
+        local open
+        open=$(as_root ls "/proc/$(proxy_pid)/fd") && (($(wc -l <<<"$open") < 19))
     }
     allow_hosts ok.test
     # shellcheck disable=SC2016 # It expands inside.

@@ -28,6 +28,7 @@ assert_refused_to_start() {
 
     conf "filesystem = { denyRead = [ \"$OUTSIDE/two\" ]; };" | managed_policy policy.d/more.conf
     run --separate-stderr S "cat $OUTSIDE/one $OUTSIDE/two"
+    assert_status 1
     assert_output ""
 }
 

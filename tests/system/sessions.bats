@@ -82,7 +82,9 @@ no_sessions() {
         umask 027 && ulimit -Sn 200 && trap '' USR1
         MARK=later nice -n 3 sbxsh "$@" -c "$look" 2>&1 | sed 's/^\/tmp .*//'
     )
-    assert_equal "$(caller)" "$(caller --isolated)"
+    joined=$(caller)
+    assert_has "$joined" $'\nlater\n'
+    assert_equal "$joined" "$(caller --isolated)"
 }
 
 @test "a running session takes on new covers, for its older processes too" {
@@ -205,7 +207,8 @@ no_sessions() {
     keep_session
     sandbox '{"filesystem": {"allowWrite": ["/tmp"]}, "network": {"allowAllUnixSockets": true}}'
     S "test -d /tmp/sbxsh-$UID && ! mv /tmp/sbxsh-$UID /tmp/away"
-    assert_equal "$(S "find /tmp/sbxsh-$UID -mindepth 1" 2>/dev/null)" ""
+    [[ $(find "/tmp/sbxsh-$UID" -mindepth 1) ]]
+    assert_equal "$(S "find /tmp/sbxsh-$UID -mindepth 1; echo ran" 2>/dev/null)" ran
 }
 
 @test "a folder that another user has planted is not used" {

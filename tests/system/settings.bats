@@ -14,13 +14,17 @@ copilot() {
     save ~/.copilot/settings.json "{\"sandbox\": {\"enabled\": true, $1}}"
 }
 
-# Each prints the names, of those given, for which it works.
+# passing CHECK PATH...: prints the names of those for which it works, as $f.
+passing() {
+    { S "for f; do $1"' && echo "${f##*/}"; done; true' - "${@:2}" || echo "status $?"; } | xargs
+}
+
 readable() {
-    S 'for f; do grep -qs content "$f" && echo "${f##*/}"; done; true' - "$@" | xargs
+    passing 'grep -qs content "$f"' "$@"
 }
 
 writable() {
-    S 'for f; do { true >>"$f"; } 2>/dev/null && echo "${f##*/}"; done; true' - "$@" | xargs
+    passing '{ true >>"$f"; } 2>/dev/null' "$@"
 }
 
 fill() {
@@ -107,6 +111,7 @@ need_samples() {
     sandbox '{"allowDevToolAccess": true}'
     run S 'touch $ONE $TWO'
     assert_ran_and_failed
+    refute_exists "$ONE"
     run S 'command -v npm; touch $ONE $TWO'
     assert_exists "$ONE"
     refute_exists "$TWO"

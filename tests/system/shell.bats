@@ -126,6 +126,7 @@ same_as_bash() {
 
 @test "no variable makes sbxsh believe that it is inside" {
     mapfile -d '' inside < <(S 'env -0')
+    assert_has "${inside[*]}" SANDBOX_RUNTIME=1
     run env -i "${inside[@]}" setpriv --no-new-privs sbxsh -c 'touch $0/new' "$OUTSIDE"
     assert_ran_and_failed
     refute_exists "$OUTSIDE/new"

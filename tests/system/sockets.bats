@@ -119,11 +119,12 @@ EBADF"
 }
 
 @test "the supervisor finds a calling thread on a kernel that has no descriptors for threads" {
-    run strace -f -o /dev/null -e inject=landlock_create_ruleset:retval=4:when=1 \
+    run strace -f -o "$OUTSIDE/trace" -e inject=landlock_create_ruleset:retval=4:when=1 \
         -e inject=pidfd_open:error=EINVAL:when=2 sbxsh -c 'python3 -c "$0"' '
 import socket, threading
 threading.Thread(target=lambda: print(socket.socket().connect_ex(("127.0.0.1", 3128)))).start()'
     assert_output 0
+    grep -E 'pidfd_open\([0-9]+, (0x80|PIDFD_THREAD).*INJECTED' "$OUTSIDE/trace"
 }
 
 @test "where the host allows no supervisor, Unix sockets are refused and TCP works" {

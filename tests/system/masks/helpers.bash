@@ -29,7 +29,9 @@ assert_placeholder() {
 }
 
 refute_heard() {
-    refute_has "$(server_log "$1")" "$2"
+    local heard
+    heard=$(server_log "$1") || return
+    refute_has "$heard" "$2"
 }
 
 # Prints a command that lists the places which hold $SECRET, and does not hold it itself.
