@@ -69,13 +69,16 @@ load files/helpers
 
 @test "shutting a folder with chmod does not take a file out of a rule" {
     mkdir app && echo SECRET >app/.env
+    # The search for repositories would protect a shut folder for a reason of its own.
+    files '{"protectDepth": 0}'
     S 'chmod 000 app'
     assert_equal "$(S 'chmod 755 app; cat app/.env')" SECRET
     for rule in app/.env '**/.env'; do
         for mode in 000 100 400; do
-            files "{\"denyRead\": [\"$rule\"]}"
+            files "{\"denyRead\": [\"$rule\"], \"protectDepth\": 0}"
             S "chmod $mode app"
             run S 'chmod 755 app; cat app/.env'
+            assert_ran_and_failed
             refute_output_has SECRET
             chmod 755 app
         done
