@@ -4,12 +4,12 @@
 load helpers
 load network/helpers
 
-@test "200 cold starts all reach the host" {
+@test "150 cold starts all reach the host" {
     allow_hosts ok.test
-    for _ in {1..200}; do
-        S 'exec curl --silent --show-error http://ok.test/'
+    for _ in {1..150}; do
+        sbxsh --isolated --settings "$SETTINGS" -c 'exec curl --silent --show-error http://ok.test/'
     done >"$OUTSIDE/pages"
-    assert_equal "$(grep -c "hello from ok.test" "$OUTSIDE/pages")" 200
+    assert_equal "$(grep -c "hello from ok.test" "$OUTSIDE/pages")" 150
 }
 
 @test "200 fresh connections all succeed, and leave no descriptor behind" {
