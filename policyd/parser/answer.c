@@ -125,17 +125,28 @@ static bool work_out(struct answer *answer, struct message *question, struct err
                         err);
 }
 
+static bool send_answer(int socket, const struct answer *answer)
+{
+    AUTO_CLOSE int parcel = parcel_make_list(&answer->texts);
+    struct message message;
+
+    message_start(&message, PARSER_ANSWER);
+    message.fd = parcel;
+    return parcel >= 0 && message_send(socket, &message, 0);
+}
+
 int parser_answer(int socket)
 {
     struct answer answer = {0};
-    struct message message;
+    struct message question;
     struct error err;
 
-    if (!message_receive(socket, &message, 0))
+    if (!message_receive(socket, &question, 0))
         return EXIT_FAULT;
-    if (!work_out(&answer, &message, &err))
-        return message_post_error(socket, PARSER_FAILED, &err) ? EXIT_SUCCESS : EXIT_FAULT;
-    message_start(&message, PARSER_ANSWER);
-    message.fd = parcel_make_list(&answer.texts);
-    return message.fd >= 0 && message_send(socket, &message, 0) ? EXIT_SUCCESS : EXIT_FAULT;
+    bool sent = work_out(&answer, &question, &err)
+                    ? send_answer(socket, &answer)
+                    : message_post_error(socket, PARSER_FAILED, &err);
+    io_close(&question.fd);
+    arena_free(&answer.arena);
+    return sent ? EXIT_SUCCESS : EXIT_FAULT;
 }

@@ -6,8 +6,9 @@ FUZZ_FLAGS := $(SANITIZE) -gline-tables-only -D__SANITIZE_ADDRESS__
 # Without proxy/connect.c, no input can make it reach a network: tests/fuzz/proxy.c stands in.
 # What these need beside comes from the plain library.
 FUZZ_SOURCES := $(wildcard tests/fuzz/*.c $(patsubst %,lib/%/*.c,base command credentials policy wire)) \
-                lib/managed/briefing.c $(addprefix lib/plan/,git_config.c git_index.c snapshot.c transfer.c) \
-                $(addprefix policyd/,audit.c command.c worker.c) shell/session/request.c \
+                lib/approval/terms.c lib/managed/briefing.c \
+                $(addprefix lib/plan/,git_config.c git_index.c snapshot.c transfer.c) \
+                $(addprefix policyd/,audit.c command.c parser/answer.c worker.c) shell/session/request.c \
                 $(filter-out proxy/main.c proxy/connect.c proxy/confine/%,$(PROXY_SOURCES))
 
 $(BUILD)/fuzzed/%.o: %.c Makefile tests/fuzz/build.mk

@@ -89,6 +89,7 @@ static bool decode_request(struct command *command, struct arena *arena, const c
 
     message_start(&message, KEEPER_COMMAND);
     message_put_bytes(&message, &(struct inheritance){0}, sizeof(struct inheritance));
+    message_put_bytes(&message, &(struct command){0}.bounds, sizeof(command->bounds));
     message.fd = parcel;
     REQUIRE(message_send(ends[0], &message, 0));
     return request_receive(ends[1], command, arena, &err);
@@ -107,8 +108,11 @@ FUZZ(keeper)
     VEC_PUSH(arena, &command.plan.local_ports, 5173);
     VEC_PUSH(arena, &command.plan.environment, "A=b");
     REQUIRE(socketpair(AF_UNIX, SOCK_SEQPACKET, 0, ends) == 0);
-    if (decode_request(&command, arena, input_damage(input, encode_request(arena, &command, ends)),
-                       ends)) {
+    const char *whole = encode_request(arena, &command, ends);
+    const char *damaged = input_damage(input, whole);
+    bool taken = decode_request(&command, arena, damaged, ends);
+    REQUIRE(taken || strcmp(damaged, whole) != 0);
+    if (taken) {
         for (size_t i = 1; i < command.plan.steps.count; i++)
             REQUIRE(command.plan.steps.items[i].parent < i &&
                     command.plan.steps.items[i].path[0] == '/');
