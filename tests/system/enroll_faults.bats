@@ -67,6 +67,13 @@ setup() {
     enroll agent
 }
 
+@test "a home that cannot be listed does not pass for one with no .forward" {
+    at_teardown as_account agent sh -c 'chmod u+r . && rm .forward'
+    account_file agent .forward <<<'"|/home/agent/work/on-mail"'
+    as_account agent chmod u-r .
+    assert_refused "/home/agent could not be searched for .forward" agent
+}
+
 @test "broken links in the home do not hide a .forward that runs a program" {
     at_teardown as_account agent sh -c 'rm -f .forward loop-*'
     # Many, and on both sides, since a folder is listed in no fixed order.

@@ -190,9 +190,10 @@ static void check_leftovers(struct report *report, const struct passwd *entry)
         report_warn(report, cut + strspn(cut, "; "), "%.*s", (int)(cut - *line), *line);
     }
     const char *forward = leftovers_mail_route(arena, entry);
-    if (forward)
-        report_problem(report, "remove it, or leave only addresses in it",
-                       "%s has mail run a program or write a file, outside the sandbox", forward);
+    if (forward) {
+        const char *cut = strrchr(forward, ';');
+        report_problem(report, cut + strspn(cut, "; "), "%.*s", (int)(cut - forward), forward);
+    }
 }
 
 void routes_check_account(struct report *report, const struct member *member, const char *sbxsh)

@@ -111,10 +111,7 @@ static bool prepare(struct request *request, struct arena *arena, struct error *
         return true;
     const char *forward = leftovers_mail_route(arena, request->account);
     if (forward)
-        return error_set(err,
-                         "%s has mail run a program or write a file, outside the sandbox; "
-                         "remove it, or leave only addresses in it",
-                         forward);
+        return error_set(err, "%s", forward);
     return check_unlisted(request->shell, err);
 }
 

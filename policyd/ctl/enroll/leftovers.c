@@ -5,6 +5,7 @@
 #include "lib/base/path.h"
 #include "policyd/ctl/enroll/tool.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -31,25 +32,44 @@ static bool is_file(const char *path)
     return lstat(path, &info) == 0 && S_ISREG(info.st_mode);
 }
 
-/* The first of the files at the top of `folder`, named by the pattern, with such a line. */
-static const char *file_with(struct arena *arena, const struct passwd *account, const char *folder,
-                             const char *names, const char *line)
+struct search {
+    const char *file;  /* the first that was found, or NULL */
+    const char *doubt; /* or why there may be one all the same, and what to do; else NULL */
+};
+
+/* Looks for such a line in the files at the top of `folder` that the pattern names. */
+static struct search search(struct arena *arena, const struct passwd *account, const char *folder,
+                            const char *names, const char *line)
 {
     /* With -L or -xtype, find would complain of a loop of links, and so bury the name. */
-    const char *found = tool_run(arena, account,
-                                 WORDS("find", "-H", folder, "-maxdepth", "1", "-name", names,
-                                       "-readable", "-exec", "test", "-f", "{}", ";", "-exec",
-                                       "grep", "-qsiE", line, "{}", ";", "-print", "-quit"))
-                            .output;
+    struct tool_result result = tool_run(
+        arena, account,
+        WORDS("find", "-H", folder, "-maxdepth", "1", "-name", names, "-readable", "-exec", "test",
+              "-f", "{}", ";", "-exec", "grep", "-qsiE", line, "{}", ";", "-print", "-quit"));
 
-    return found[0] == '/' ? found : NULL;
+    if (result.status == 0)
+        return (struct search){.file = result.output[0] == '/' ? result.output : NULL};
+    if (access(folder, F_OK) < 0 && errno == ENOENT)
+        return (struct search){0};
+    /* A file can be opened in a folder that cannot be listed. */
+    return (struct search){
+        .doubt = arena_printf(
+            arena,
+            "%s could not be searched for %s (find ended with status %d); let %s list that folder",
+            folder, names, result.status, account->pw_name)};
 }
 
 const char *leftovers_mail_route(struct arena *arena, const struct passwd *account)
 {
     /* Postfix also reads ~/.forward+EXTENSION, and exim takes filters. */
-    return file_with(arena, account, account->pw_dir, ".forward*",
-                     "^[^#]*[|/]|^#[[:space:]]*(exim|sieve) filter");
+    struct search found = search(arena, account, account->pw_dir, ".forward*",
+                                 "^[^#]*[|/]|^#[[:space:]]*(exim|sieve) filter");
+
+    return !found.file ? found.doubt
+                       : arena_printf(arena,
+                                      "%s has mail run a program or write a file, outside the "
+                                      "sandbox; remove it, or leave only addresses in it",
+                                      found.file);
 }
 
 static void find_jobs(struct arena *arena, const struct passwd *account, string_list *found)
@@ -80,16 +100,18 @@ static void find_jobs(struct arena *arena, const struct passwd *account, string_
 
 string_list leftovers_find(struct arena *arena, const struct passwd *account)
 {
-    const char *keys = file_with(arena, account, path_join(arena, account->pw_dir, ".ssh"),
-                                 "authorized_keys*", "^([^#]*[,[:space:]])?command=");
+    struct search keys = search(arena, account, path_join(arena, account->pw_dir, ".ssh"),
+                                "authorized_keys*", "^([^#]*[,[:space:]])?command=");
     string_list found = {0};
 
     find_jobs(arena, account, &found);
-    if (keys)
+    if (keys.doubt)
+        VEC_PUSH(arena, &found, keys.doubt);
+    if (keys.file)
         VEC_PUSH(arena, &found,
                  arena_printf(arena,
                               "%s has a key with command=, which sshd now ignores: that key can "
                               "run any command in the sandbox; remove it if it must not",
-                              keys));
+                              keys.file));
     return found;
 }

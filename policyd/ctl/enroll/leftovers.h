@@ -9,7 +9,7 @@
 string_list leftovers_find(struct arena *arena, const struct passwd *account);
 
 /*
- * ~/.forward, if mail to the account would run a program or write a file, which happens outside and
+ * Such a line if ~/.forward may have mail run a program or write a file, which happens outside and
  * without PAM. Otherwise NULL.
  */
 const char *leftovers_mail_route(struct arena *arena, const struct passwd *account);
