@@ -27,6 +27,7 @@
 enum {
     BACKLOG = 128, /* short, since behind a flood a caller waits until all before it are sorted */
     SPARE_DESCRIPTORS = 64, /* for reading the policy */
+    SHORTAGE_MS = 50,
 };
 
 static bool find_programs(struct door *door, struct error *err)
@@ -112,6 +113,9 @@ static void line_up(struct door *door)
 
     for (int count = 0; count < 2 * BACKLOG; count++) {
         AUTO_CLOSE int socket = visitor.socket = accept4(door->socket, NULL, NULL, SOCK_CLOEXEC);
+        /* The caller stays in the queue, so poll would not wait. */
+        if (socket < 0 && errno != EAGAIN)
+            usleep(SHORTAGE_MS * 1000);
         if (socket < 0 || getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &visitor.peer, &size) < 0)
             return;
         visitor.enrolled = enrolment_of(visitor.peer.uid) != ENROLMENT_NONE;
