@@ -25,7 +25,7 @@ policy() {
     managed_policy policy.d/test.conf <<<"sandbox = { $1 };"
 }
 
-invoke() { as_account agent env --chdir work sbxsh "$@"; }
+invoke() { A "$@"; }
 
 admin() { as_root "$@"; }
 

@@ -6,28 +6,8 @@ load managed/helpers
 
 LOG=/var/log/sbxsh/audit.jsonl
 
-setup_file() {
-    managed_host
-}
-
-setup() {
-    managed_setup
-    as_root find /var/log/sbxsh -type f -delete
-}
-
-A() {
-    as_account agent env --chdir work sbxsh "$@"
-}
-
-# usage: events KIND FILTER
-events() {
-    as_root sbxctl log --json | jq -rc "select(.event == \"$1\") | $2"
-}
-
-store() {
-    as_root sbxctl secret set "$1"
-    at_teardown as_root rm -f "/var/lib/sbxsh/secrets/$1"
-}
+setup_file() { managed_host; }
+setup() { audit_setup; }
 
 @test "a login and its command are logged with account, folder, text, exit and duration" {
     run H 'sleep 0.1; exit 3'

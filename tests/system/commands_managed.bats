@@ -6,23 +6,8 @@
 load helpers
 load managed/helpers
 
-setup_file() {
-    managed_host
-}
-
-setup() {
-    managed_setup
-    as_root find /var/log/sbxsh -type f -delete
-}
-
-A() {
-    as_account agent env --chdir work sbxsh "$@"
-}
-
-# usage: events KIND FILTER
-events() {
-    as_root sbxctl log --json | jq -rc "select(.event == \"$1\") | $2"
-}
+setup_file() { managed_host; }
+setup() { audit_setup; }
 
 @test "a command that ran outside and one that was refused are audited with their rules" {
     managed_policy policy.d/commands.conf <<<'sandbox = {

@@ -18,10 +18,6 @@ setup() {
     as_root find /home/agent/work -mindepth 1 -delete
 }
 
-A() {
-    as_account agent env --chdir work sbxsh -c "$@"
-}
-
 caller() {
     as_account "$1" python3 "$CHECKOUT/tests/system/daemon/caller.py" "${@:2}"
 }
@@ -42,7 +38,7 @@ sbxpolicyd_again() {
 }
 
 @test "an enrolled account writes its workspace, and no flag or variable widens that" {
-    A 'touch made'
+    A -c 'touch made'
     allow '"ok.test"'
     as_account agent mkdir -p other
     run as_account agent env HOME=/home/agent/other SBXSH_WORKSPACE=/home/agent/other \
@@ -58,17 +54,17 @@ sbxpolicyd_again() {
 @test "a shell with no command starts in the workspace, and -c keeps the caller's folder" {
     assert_equal "$(as_account agent sbxsh <<<'echo $PWD $(pwd -P)')" "/home/agent/work /home/agent/work"
     assert_equal "$(as_account agent sbxsh -c pwd)" /home/agent
-    A 'mkdir sub'
+    A -c 'mkdir sub'
     assert_equal "$(as_account agent env --chdir work/sub sbxsh <<<pwd)" /home/agent/work/sub
 }
 
 @test "a command string that is one call of sbxsh is read as its flags" {
-    A 'echo secret >file'
+    A -c 'echo secret >file'
     hide="sbxsh --settings '{\"sandbox\": {\"filesystem\": {\"denyRead\": [\"file\"]}}}'"
-    run A "$hide -c 'cat file'"
+    run A -c "$hide -c 'cat file'"
     assert_failure
     refute_output_has secret
-    run A "$hide -c 'cat file'; true"
+    run A -c "$hide -c 'cat file'; true"
     assert_output_has "options are not applied"
     assert_output_has secret
 }
@@ -84,13 +80,13 @@ accounts = (
 );
 END
     both='curl -fs http://ok.test/; curl -fs http://inj.test/; true'
-    assert_equal "$(A "$both" 2>/dev/null)" "hello from ok.test"
+    assert_equal "$(A -c "$both" 2>/dev/null)" "hello from ok.test"
     assert_equal "$(as_account other sbxsh -c "$both" 2>/dev/null)" "hello from inj.test"
 }
 
 @test "the proxy runs confined under its own user, and follows a change of the host rules" {
     allow '"ok.test"'
-    background A 'while :; do curl -fs http://ok.test/ >ok || echo blocked >gone; curl -fs http://inj.test/ >>inj; sleep 0.05; done' 2>/dev/null
+    background A -c 'while :; do curl -fs http://ok.test/ >ok || echo blocked >gone; curl -fs http://inj.test/ >>inj; sleep 0.05; done' 2>/dev/null
     at_teardown as_account agent touch work/stop
     wait_for assert_heard ok.test
     proxy=$(pgrep -x sbxproxy)
@@ -109,9 +105,9 @@ END
 
 @test "a bad edit keeps the last good policy, and is logged" {
     allow '"ok.test"'
-    A 'curl -fsS http://ok.test/'
+    A -c 'curl -fsS http://ok.test/'
     allow '"no.test" oops'
-    A 'curl -fsS http://ok.test/'
+    A -c 'curl -fsS http://ok.test/'
     run as_root sbxctl reload
     assert_status 1
     assert_output_has "policy.d/hosts.conf:1"
@@ -120,20 +116,20 @@ END
     assert_has "$(audit_log | jq -r 'select(.event == "reload" and .ok == false).error')" hosts.conf:1
     allow '"no.test"'
     as_root sbxctl reload
-    A 'curl -fsS http://no.test/'
+    A -c 'curl -fsS http://no.test/'
 }
 
 @test "policy that others than root could change is not taken" {
     for spoil in "chown agent policy.d/hosts.conf" "chmod g+w policy.d/hosts.conf" \
         "chmod o+w policy.d" "chown agent ."; do
         allow '"ok.test"'
-        A 'curl -fsS http://ok.test/'
+        A -c 'curl -fsS http://ok.test/'
         # shellcheck disable=SC2086 # It is a command with its words.
         as_root env --chdir /etc/sbxsh $spoil
         as_root sed -i s/ok.test/no.test/ /etc/sbxsh/policy.d/hosts.conf
         # shellcheck disable=SC2086 # sed has made a new file.
         as_root env --chdir /etc/sbxsh $spoil
-        not A 'curl -fsS http://no.test/'
+        not A -c 'curl -fsS http://no.test/'
         run as_root sbxctl reload
         assert_output_has "root"
         as_root sed -i s/no.test/ok.test/ /etc/sbxsh/policy.d/hosts.conf
@@ -147,32 +143,32 @@ END
     restart_afterwards
     allow oops
     daemon_start
-    run A 'touch ran'
+    run A -c 'touch ran'
     assert_status 125
     assert_output_has "hosts.conf:1"
     allow ''
-    A 'test ! -e ran'
+    A -c 'test ! -e ran'
 }
 
 @test "without the daemon an enrolled account is refused, and any other is not" {
     for signal in TERM KILL; do
         restart_afterwards "$signal"
-        run A 'touch ran'
+        run A -c 'touch ran'
         assert_status 125
         assert_output_has "sbxpolicyd is not running"
         S true
         daemon_start
     done
-    A 'test ! -e ran'
+    A -c 'test ! -e ran'
 }
 
 @test "a running command keeps its network and its audit through a restart of the daemon" {
     allow '"ok.test"'
-    background A 'touch started; until [ -e go ]; do sleep 0.05; done; curl -fsS http://ok.test/; exit 7'
+    background A -c 'touch started; until [ -e go ]; do sleep 0.05; done; curl -fsS http://ok.test/; exit 7'
     wait_for as_root test -e /home/agent/work/started
     restart_afterwards
     daemon_start
-    A 'touch go'
+    A -c 'touch go'
     run wait "$PID"
     wait_for gone "$PID"
     assert_heard ok.test
@@ -184,13 +180,13 @@ END
     assert_output_has "another sbxpolicyd is running"
     run sbxpolicyd --foreground
     assert_output_has "only root"
-    A true
+    A -c true
 }
 
 @test "a daemon that is started with its input closed serves, and stops when told" {
     restart_afterwards
     as_root sh -c 'exec sbxpolicyd <&-' 3>&-
-    A true
+    A -c true
     pid=$(as_root cat /run/sbxsh/lock)
     as_root kill "$pid"
     wait_for gone "$pid" || { as_root kill -KILL "$pid" && false; }
@@ -203,7 +199,7 @@ END
         managed_policy policy.d/sockets.conf <<END
 sandbox = { network = { allowAllUnixSockets = true; }; filesystem = { disabled = $files; allowRead = [ "/run/sbxsh" ]; }; };
 END
-        run A "$status_call"
+        run A -c "$status_call"
         assert_failure
         refute_output_has answer
     done
@@ -229,7 +225,7 @@ END
     assert_has "$(caller agent say x20000)" "at most 8192 bytes"
     assert_has "$(caller agent say 5,1 8)" "untimely"
     assert_has "$(caller agent say 5,1 7)" "malformed"
-    A true
+    A -c true
 }
 
 @test "an account that floods the daemon, or holds its connections, holds up no other" {
@@ -239,7 +235,7 @@ END
         background caller other $way >"$OUTSIDE/said"
         wait_for test -s "$OUTSIDE/said"
         for _ in 1 2 3 4 5; do
-            A true
+            A -c true
         done
         [[ $way == flood ]] || assert_has "$(as_account other sbxsh -c true 2>&1)" "too many calls"
         as_root kill "$(pgrep -u other -x python3)"
@@ -248,10 +244,10 @@ END
 }
 
 @test "a file that is empty for a moment, as while it is saved, is not taken for the policy" {
-    A 'echo secret >file'
+    A -c 'echo secret >file'
     rule='sandbox = { filesystem = { denyRead = [ "~/work/file" ]; }; };'
     managed_policy policy.d/hide.conf <<<"$rule"
-    not A 'cat file'
+    not A -c 'cat file'
     # The daemon's second look is held up until the save is done.
     as_root strace -qq -o "$OUTSIDE/trace" -p "$(daemon_pid)" -e trace=clock_nanosleep \
         -e inject=clock_nanosleep:delay_enter=1s:when=1 3>&- &
@@ -259,7 +255,7 @@ END
     at_teardown as_root kill "$tracer"
     wait_for grep -q "TracerPid:.[1-9]" "/proc/$(daemon_pid)/status"
     as_root truncate -s 0 /etc/sbxsh/policy.d/hide.conf
-    background A 'cat file; echo over' >"$OUTSIDE/said" 2>&1
+    background A -c 'cat file; echo over' >"$OUTSIDE/said" 2>&1
     wait_for as_root grep -q clock_nanosleep "$OUTSIDE/trace"
     as_root tee /etc/sbxsh/policy.d/hide.conf <<<"$rule"
     wait_for grep -q over "$OUTSIDE/said"
@@ -268,7 +264,7 @@ END
 
 @test "a session's worker waits for the files to settle, even when a child's end wakes it" {
     allow '"ok.test"'
-    background A 'curl -fs http://ok.test/ >/dev/null && touch started; sleep 100'
+    background A -c 'curl -fs http://ok.test/ >/dev/null && touch started; sleep 100'
     wait_for as_root test -e /home/agent/work/started
     at_teardown as_root kill "$(pgrep -o -u agent -x sbxsh)"
     worker=$(ps -o ppid= -p "$(pgrep -n -x sbxproxy)" | xargs)

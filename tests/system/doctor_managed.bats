@@ -57,8 +57,7 @@ doctor() {
 }
 
 @test "programs, secrets and the log that others can change or read are problems, which the remedies mend" {
-    as_root sbxctl secret set TOKEN <<<value-of-the-token
-    at_teardown as_root sbxctl secret remove TOKEN
+    store TOKEN <<<value-of-the-token
     as_root chown agent /usr/libexec/sbxsh
     as_root chmod g+w /usr/bin/sbxsh
     as_root chmod o+r /var/lib/sbxsh/secrets/TOKEN /var/log/sbxsh/audit.jsonl

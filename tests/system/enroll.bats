@@ -53,8 +53,7 @@ setup() {
     sed -E '/^    # (presets|network|filesystem|credentials) =|^    # (    |\};)/s/# //
         s/network = \{/& tlsTerminate = {};/' /etc/sbxsh/policy.conf >examples.conf
     managed_policy <examples.conf
-    as_root sbxctl secret set STRIPE_KEY <<<"the-real-stripe-key"
-    at_teardown as_root sbxctl secret remove STRIPE_KEY
+    store STRIPE_KEY <<<"the-real-stripe-key"
     run as_root su - agent -c 'test "$STRIPE_KEY" && test "$STRIPE_KEY" != the-real-stripe-key'
     assert_success
     assert_output ""

@@ -60,10 +60,6 @@ limit() {
     echo "sandbox = { workspaces = [ \"~/work\" ]; limits = { $1 }; };" | managed_policy
 }
 
-A() {
-    as_account agent sbxsh "${@:2}" -c "$1"
-}
-
 # shellcheck disable=SC2086 # A list.
 no_cgroups() {
     [[ -z $(as_root find $TREES -name sbxsh-sessions) ]]
@@ -71,21 +67,21 @@ no_cgroups() {
 
 @test "the shipped policy needs no cgroup" {
     default_policy
-    refute_has "$(A 'cat /proc/self/cgroup')" sbxsh-sessions
+    refute_has "$(A -c 'cat /proc/self/cgroup')" sbxsh-sessions
     no_cgroups
 }
 
 @test "memory is limited for all processes together, and the user hears what killed the command" {
     limit 'memory = "128M";'
-    run A "ulimit -d; $(eat 80)"
+    run A -c "ulimit -d; $(eat 80)"
     assert_output $'unlimited\nate'
-    run A "$(eat 45 'os.fork(); b = a.upper(); time.sleep(0.5); os.wait()')"
+    run A -c "$(eat 45 'os.fork(); b = a.upper(); time.sleep(0.5); os.wait()')"
     assert_failure
     assert_output_has "limits.memory = 128M (/etc/sbxsh/policy.conf:1) was reached: the kernel killed"
-    run A "exec $(eat 200)"
+    run A -c "exec $(eat 200)"
     assert_status 137
     assert_output_has "limits.memory = 128M"
-    run A false
+    run A -c false
     refute_output_has limits.
 }
 
@@ -93,8 +89,8 @@ no_cgroups() {
     limit 'memory = "32M"; cpu = 1; processes = 20;'
     as_account agent git init --quiet work
     at_teardown as_account agent rm -rf work/.git
-    refute_has "$(A 'cat /proc/1/cgroup')" sbxsh-sessions
-    run A 'test -e work/.mcp.json && cat /dev/zero >/dev/shm/fill'
+    refute_has "$(A -c 'cat /proc/1/cgroup')" sbxsh-sessions
+    run A -c 'test -e .mcp.json && cat /dev/zero >/dev/shm/fill'
     assert_output_has "limits.memory = 32M"
     wait_for no_cgroups
     assert_equal "$(ls -A /home/agent/work)" .git
@@ -102,23 +98,23 @@ no_cgroups() {
 
 @test "managed limits hold for all of an account's sessions together" {
     limit 'memory = "512M"; processes = 30;'
-    background A "exec $STORM 20 work/full" --isolated >/dev/null
+    background A --isolated -c "exec $STORM 20 full" >/dev/null
     wait_for test -e /home/agent/work/full
-    assert_equal "$(A "exec $STORM 20" --isolated 2>/dev/null)" 8
+    assert_equal "$(A --isolated -c "exec $STORM 20" 2>/dev/null)" 8
     as_root rm /home/agent/work/full
 }
 
 @test "a session's own settings lower its limit" {
     limit 'memory = "512M";'
-    assert_equal "$(A "$(eat 80)")" ate
-    run A "$(eat 80)" --settings '{"sandbox": {"limits": {"memory": "64M"}}}'
+    assert_equal "$(A -c "$(eat 80)")" ate
+    run A --settings '{"sandbox": {"limits": {"memory": "64M"}}}' -c "$(eat 80)"
     assert_status 137
     assert_output_has "limits.memory = 64M (--settings) was reached"
 }
 
 @test "a busy command is throttled" {
     limit 'cpu = "5%";'
-    run A 'for ((i = 0; i < 5000; i++)); do :; done'
+    run A -c 'for ((i = 0; i < 5000; i++)); do :; done'
     assert_output ""
     # shellcheck disable=SC2086 # A list.
     as_root find $TREES -path "*/$(id -u agent)/cpu.stat" -exec cat {} + | grep '^nr_throttled [1-9]'
@@ -126,7 +122,7 @@ no_cgroups() {
 
 @test "only managed policy gets an account a cgroup" {
     limit ''
-    run A 'cat /proc/self/cgroup; ulimit -d' --settings '{"sandbox": {"limits": {"cpu": 1, "memory": "64M"}}}'
+    run A --settings '{"sandbox": {"limits": {"cpu": 1, "memory": "64M"}}}' -c 'cat /proc/self/cgroup; ulimit -d'
     refute_output_has sbxsh-sessions
     assert_output_has "limits.cpu = 1 (--settings) is not enforced: an account has a cgroup only if"
     assert_equal "${lines[-1]}" 65536
@@ -141,7 +137,7 @@ no_cgroups() {
         as_root mount --bind -o ro "$tree" "$tree"
         at_teardown as_root umount "$tree"
     done
-    run A 'ulimit -d'
+    run A -c 'ulimit -d'
     assert_output_has "limits.cpu = 1 (/etc/sbxsh/policy.conf:1) is not enforced: sbxpolicyd cannot make"
     assert_equal "${lines[-1]}" 262144
     assert_has "$(as_root sbxctl doctor)" "Read-only file system"
@@ -149,7 +145,7 @@ no_cgroups() {
 
 @test "limits outlast the daemon, and the next one removes the cgroups" {
     limit 'memory = "64M";'
-    A "setsid sleep 60 &>/dev/null &"
+    A -c "setsid sleep 60 &>/dev/null &"
     daemon_stop KILL
     assert_has "$(cat "/proc/$(pgrep -u agent -x sleep)/cgroup")" "sbxsh-sessions/$(id -u agent)/"
     end_sessions

@@ -15,11 +15,6 @@ setup() {
     at_teardown as_root truncate -s 0 /etc/environment
 }
 
-store() {
-    as_root sbxctl secret set "$1" <<<"$SECRET"
-    at_teardown as_root sbxctl secret remove "$1"
-}
-
 # policy ENTRY_FIELDS [MORE]
 policy() {
     managed_policy policy.d/mask.conf <<END
@@ -41,7 +36,7 @@ FOR_INJ='name = "TOKEN"; injectHosts = [ "inj.test" ];'
     as_root tee /etc/environment <<<"TOKEN=login-$SECRET"
     H "$SEND https://inj.test/private/"
     assert_heard inj.test "login=Bearer login-$SECRET"
-    store TOKEN
+    store TOKEN <<<"$SECRET"
     assert_placeholder "$(H 'echo $TOKEN')"
     H "$SEND -H \"X-Api-Key: \$TOKEN\" https://inj.test/private/; $SEND https://ok.test/private/"
     assert_heard inj.test "login=Bearer $SECRET key=fake_value_"
@@ -57,7 +52,7 @@ FOR_INJ='name = "TOKEN"; injectHosts = [ "inj.test" ];'
     assert_output_has /environ
 
     policy "$FOR_INJ"
-    store TOKEN
+    store TOKEN <<<"$SECRET"
     run H "cd work; $search"
     assert_output "200 "
     background H "$SEND https://inj.test/private/; touch work/started; until [ -e work/done ]; do sleep 0.1; done"
@@ -70,7 +65,7 @@ FOR_INJ='name = "TOKEN"; injectHosts = [ "inj.test" ];'
 
 @test "root's secret is denied to an entry with no injectHosts" {
     policy 'name = "TOKEN";'
-    store TOKEN
+    store TOKEN <<<"$SECRET"
     run H 'echo "${TOKEN-unset}"'
     assert_output_has "needs injectHosts"
     assert_output_has unset
@@ -78,8 +73,8 @@ FOR_INJ='name = "TOKEN"; injectHosts = [ "inj.test" ];'
 
 @test "an account that may widen its policy can neither claim nor redirect root's secret" {
     policy "$FOR_INJ" 'userSettings = "merge";'
-    store TOKEN
-    store SPARE
+    store TOKEN <<<"$SECRET"
+    store SPARE <<<"$SECRET"
     sandbox '{"network": {"parentProxy": {"https": "http://no.test:8080"}},
         "credentials": {"allowPlaintextInject": true, "envVars": [{"name": "OWN", "mode": "mask"},
         {"name": "SPARE", "mode": "mask"}, {"name": "TOKEN", "mode": "mask", "body": true}]}}'
@@ -94,7 +89,7 @@ FOR_INJ='name = "TOKEN"; injectHosts = [ "inj.test" ];'
     serve_repo "$REPO" app
     policy 'name = "GH_TOKEN"; injectHosts = [ "github.com", "api.github.com" ];' \
         'auth = { git = true; gh = true; };'
-    store GH_TOKEN
+    store GH_TOKEN <<<"$SECRET"
     H 'cd work && gh api private/ && git clone --quiet git@github.com:private/git/app.git'
     assert_heard api.github.com "login=token $SECRET"
     assert_heard github.com "login=Basic x-access-token:$SECRET"

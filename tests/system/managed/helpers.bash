@@ -8,6 +8,7 @@
 #
 #   managed_host [ENROLL_FLAG]  accounts "agent" (enrolled) and "plain" (not), the daemon and sshd
 #   managed_setup               common_setup, the default policy, and an empty ~/work for both
+#   audit_setup                 managed_setup, and an empty audit log
 #
 # Accounts
 #   make_account NAME [USERADD_ARG...]   with bash, ~/work, $PASSWORD, and the key that H uses
@@ -16,6 +17,7 @@
 #   account_file NAME PATH      writes stdin to PATH, relative to that user's home, as that user
 #   su_to NAME [SU_ARG...]      the test user calls su with $PASSWORD; stdin is used up by that
 #   default_policy              puts back the policy that enroll writes
+#   store NAME                  makes stdin that secret of root's
 #
 # Services. Each start returns once it listens. The logs are $DAEMON_LOG and $SSHD_LOG.
 #   daemon_start   daemon_stop [SIGNAL]   daemon_pid
@@ -24,7 +26,9 @@
 #
 # Clients. ssh, scp, sftp, rsync and git reach each account as the host of that name: `scp f agent:`
 #   H COMMAND...                ssh agent COMMAND...
+#   A ARG...                    sbxsh ARG... as agent, in its ~/work, without a login
 #   audit_log                   prints the audit log; `audit_has REGEX` looks for a line
+#   events KIND FILTER          prints what jq's FILTER makes of each record of that kind
 
 PASSWORD="open sesame"
 MANAGED_STATE=/tmp/managed
@@ -46,6 +50,11 @@ managed_setup() {
     common_setup
     default_policy
     as_root find /home/{agent,plain}/work -mindepth 1 -delete
+}
+
+audit_setup() {
+    managed_setup
+    as_root find /var/log/sbxsh -type f -delete
 }
 
 # Accounts
@@ -97,6 +106,11 @@ su_to() {
 
 default_policy() {
     managed_policy </usr/share/sbxsh/policy.conf
+}
+
+store() {
+    at_teardown as_root rm -f "/var/lib/sbxsh/secrets/$1"
+    as_root sbxctl secret set "$1"
 }
 
 # Services
@@ -174,10 +188,18 @@ H() {
     ssh agent "$@"
 }
 
+A() {
+    as_account agent env --chdir work sbxsh "$@"
+}
+
 audit_log() {
     as_root cat /var/log/sbxsh/audit.jsonl
 }
 
 audit_has() {
     audit_log | grep -E "$1" >/dev/null
+}
+
+events() {
+    as_root sbxctl log --json | jq -rc "select(.event == \"$1\") | $2"
 }
