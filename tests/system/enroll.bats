@@ -1,18 +1,7 @@
 #!/usr/bin/env bats
 # What sbxctl enroll and unenroll do when all is well.
 
-load helpers
-load managed/helpers
-load managed/state
-
-setup_file() {
-    guest_install openssh-server
-}
-
-setup() {
-    common_setup
-    make_account agent
-}
+load enroll/helpers
 
 @test "enroll confines an account from its next login, also by an sshd that already runs" {
     sshd_start
@@ -158,8 +147,7 @@ setup() {
 
 @test "enroll works from any prefix, under any umask" {
     prefix="/usr/local/odd place"
-    as_root cp -r "$CHECKOUT/build" "$prefix"
-    at_teardown as_root rm -r "$prefix"
+    install_at "$prefix"
     at_teardown as_root sbxctl unenroll agent
     (umask 077 && as_root "$prefix/bin/sbxctl" enroll agent)
     assert_equal "$(shell_of agent)" "$prefix/bin/sbxsh"

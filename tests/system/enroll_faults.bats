@@ -1,18 +1,7 @@
 #!/usr/bin/env bats
 # What sbxctl enroll refuses, and what it leaves when it fails or is cut short.
 
-load helpers
-load managed/helpers
-load managed/state
-
-setup_file() {
-    guest_install openssh-server
-}
-
-setup() {
-    common_setup
-    make_account agent
-}
+load enroll/helpers
 
 @test "enroll refuses root, an unknown or doubled account, and a caller who is not root" {
     assert_refused "root is root" root
@@ -34,8 +23,7 @@ setup() {
 
 @test "enroll refuses programs that the account could replace or cannot run" {
     prefix=/usr/local/own
-    as_root cp -r "$CHECKOUT/build" "$prefix"
-    at_teardown as_root rm -r "$prefix"
+    install_at "$prefix"
     export PATH=$prefix/bin:$PATH
 
     as_root chown agent "$prefix/libexec/sbxsh/sbxproxy"

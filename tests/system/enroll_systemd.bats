@@ -1,20 +1,13 @@
 #!/usr/bin/env bats
 # The daemon's systemd unit, and how enroll drives it.
 
-load helpers
-load managed/helpers
-load managed/state
+load enroll/helpers
 
 UNIT=/etc/systemd/system/sbxpolicyd.service
 
 setup_file() {
     guest_install openssh-server
     [[ -x /usr/bin/systemd-analyze ]] || guest_unpack libpam-systemd
-}
-
-setup() {
-    common_setup
-    make_account agent
 }
 
 unit_values() {

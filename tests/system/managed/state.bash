@@ -24,21 +24,6 @@ sshd_value() {
     as_root sshd -T -C "user=$1" | sed -n "s/^$2 //p"
 }
 
-# usage: try_enroll ARGUMENT... Sets $status and $output.
-try_enroll() {
-    at_teardown as_root sbxctl unenroll "${@: -1}"
-    run as_root sbxctl enroll "$@"
-}
-
-# usage: assert_refused PART ARGUMENT... Enrolment fails with such a message, and changes nothing.
-assert_refused() {
-    remember_state
-    try_enroll "${@:2}"
-    assert_status 1
-    assert_output_has "$1"
-    assert_state_kept
-}
-
 # usage: keep PATH... Teardown puts each back as it is now.
 keep() {
     local path copy
