@@ -228,17 +228,31 @@ END
     A -c true
 }
 
-@test "an account that floods the daemon, or holds its connections, holds up no other" {
+@test "a call does not wait behind those of another account that came before it" {
+    at_teardown as_root kill -CONT "$(daemon_pid)"
+    as_root kill -STOP "$(daemon_pid)"
+    wait_for grep -q "State:.T" "/proc/$(daemon_pid)/status"
+    place=$(caller root overtake other agent "$(daemon_pid)")
+    ((place <= 2)) || fail "it was served as number $place"
+}
+
+@test "an account that floods the daemon, or holds all its connections, shuts out no other" {
     ulimit -Sn 2048
-    for way in flood "hold 1010"; do
+    WAIT_SECONDS=120
+    for way in flood "hold 1000"; do
         # shellcheck disable=SC2086 # It is a command with its words.
         background caller other $way >"$OUTSIDE/said"
         wait_for test -s "$OUTSIDE/said"
-        for _ in 1 2 3 4 5; do
+        hog=$(<"$OUTSIDE/said")
+        at_teardown as_root kill "$hog"
+        if [[ $way == flood ]]; then
+            # sbxsh waits five seconds for an answer. That this is enough is for tests/stress.
+            wait_for A -c true
+        else
             A -c true
-        done
-        [[ $way == flood ]] || assert_has "$(as_account other sbxsh -c true 2>&1)" "too many calls"
-        as_root kill "$(pgrep -u other -x python3)"
+            assert_has "$(as_account other sbxsh -c true 2>&1)" "too many calls"
+        fi
+        as_root kill "$hog"
         wait_for as_account other sbxsh -c true
     done
 }

@@ -1,13 +1,17 @@
 """Calls sbxpolicyd as a faulty or flooding client would, and prints what it says."""
 
 import collections
+import contextlib
+import os
+import pwd
+import signal
 import socket
 import struct
 import sys
-import time
 
 SOCKET = "/run/sbxsh/policyd.sock"
-FAILED = 1
+FAILED, POLICY = 1, 6
+STATUS, OPEN = struct.pack("II", 2, 1), struct.pack("II", 5, 1)
 
 
 def connect():
@@ -39,25 +43,62 @@ def stall():
     print(connect().recv(9000)[8:-1].decode())
 
 
+def ask(request):
+    line = connect()
+    with contextlib.suppress(ConnectionError):
+        line.send(request)
+    return line
+
+
+def is_served(line):
+    with contextlib.suppress(ConnectionError):
+        return line.recv(9000).startswith(struct.pack("I", POLICY))
+    return False
+
+
 def hold(count):
-    lines = [connect() for _ in range(int(count))]
-    for line in lines:
-        try:
-            line.send(struct.pack("II", 5, 1))
-        except OSError:
-            pass
-    print("holding", flush=True)
-    time.sleep(600)
+    """Prints its pid once so many calls are served, and their workers have nothing more to do."""
+    held = []
+    while len(held) < int(count):
+        held += filter(is_served, [ask(OPEN) for _ in range(int(count) - len(held))])
+    print(os.getpid(), flush=True)
+    signal.pause()
 
 
 def flood():
-    """It never waits for room in the queue, and so takes it before those who do."""
-    print("flooding", flush=True)
+    """Never waits for room in the queue, and so takes it before those who do.
+
+    Prints its pid once it has made more calls than an account may have.
+    """
     latest = collections.deque(maxlen=900)
+    calls = 0
     while True:
         line = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET | socket.SOCK_NONBLOCK)
         if line.connect_ex(SOCKET) == 0:
             latest.append(line)
+            calls += 1
+            if calls == 1001:
+                print(os.getpid(), flush=True)
+
+
+def overtake(early, late, daemon):
+    """As root, queues 50 calls of one account at a stopped daemon, then one of another.
+
+    Lets the daemon go on, and prints in which place the last was served, by the workers' pids.
+    """
+    lines = []
+    for name in [early] * 50 + [late]:
+        os.seteuid(pwd.getpwnam(name).pw_uid)
+        lines.append(ask(STATUS))
+        lines[-1].setsockopt(socket.SOL_SOCKET, socket.SO_PASSCRED, 1)
+        os.seteuid(0)
+    os.kill(int(daemon), signal.SIGCONT)
+    order = []
+    for line in lines:
+        [(_, _, sender)] = line.recvmsg(9000, socket.CMSG_SPACE(12))[1]
+        # Counted from our own, since pids wrap around.
+        order.append((struct.unpack("3i", sender)[0] - os.getpid()) % 2**32)
+    print(sorted(order).index(order[-1]) + 1)
 
 
 globals()[sys.argv[1]](*sys.argv[2:])
