@@ -264,7 +264,7 @@ END
     not A -c 'cat file'
     # The daemon's second look is held up until the save is done.
     as_root strace -qq -o "$OUTSIDE/trace" -p "$(daemon_pid)" -e trace=clock_nanosleep \
-        -e inject=clock_nanosleep:delay_enter=1s:when=1 3>&- &
+        -e inject=clock_nanosleep:delay_enter=600s:when=1 3>&- &
     tracer=$!
     at_teardown as_root kill "$tracer"
     wait_for grep -q "TracerPid:.[1-9]" "/proc/$(daemon_pid)/status"
@@ -272,6 +272,7 @@ END
     background A -c 'cat file; echo over' >"$OUTSIDE/said" 2>&1
     wait_for as_root grep -q clock_nanosleep "$OUTSIDE/trace"
     as_root tee /etc/sbxsh/policy.d/hide.conf <<<"$rule"
+    as_root kill "$tracer"
     wait_for grep -q over "$OUTSIDE/said"
     refute_has "$(<"$OUTSIDE/said")" secret
 }

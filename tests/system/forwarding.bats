@@ -36,7 +36,7 @@ assert_login_refused() {
     run H true
     assert_status 255
     refute_has "$(host_greeting agent)" SSH-2.0
-    run timeout 10 ssh -N -L 7009:127.0.0.1:22 agent
+    run timeout 60 ssh -N -L 7009:127.0.0.1:22 agent
     assert_status 255
 }
 

@@ -75,7 +75,8 @@ no_cgroups() {
     limit 'memory = "128M";'
     run A -c "ulimit -d; $(eat 80)"
     assert_output $'unlimited\nate'
-    run A -c "$(eat 45 'os.fork(); b = a.upper(); time.sleep(0.5); os.wait()')"
+    # The first keeps its memory until the second has ended, as it cannot finish writing.
+    run A -c "set -o pipefail; $(eat 80 'os.write(1, a); exit(1)') | { read -rn 1 && $(eat 80); }"
     assert_failure
     assert_output_has "limits.memory = 128M (/etc/sbxsh/policy.conf:1) was reached: the kernel killed"
     run A -c "exec $(eat 200)"

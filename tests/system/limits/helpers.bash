@@ -4,5 +4,5 @@ STORM="python3 $BATS_TEST_DIRNAME/limits/storm.py"
 
 # usage: eat MEGABYTES [PYTHON]. Prints a command that fills so much memory, then runs that.
 eat() {
-    echo "python3 -c 'import os, time; a = b\"x\" * ($1 << 20); ${2:-print(\"ate\")}'"
+    echo "python3 -c 'import os; a = b\"x\" * ($1 << 20); ${2:-print(\"ate\")}'"
 }
