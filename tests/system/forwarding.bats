@@ -7,7 +7,6 @@ load managed/helpers
 load managed/routes
 
 DROP_IN=/etc/ssh/sshd_config.d/00-sbxsh-agent.conf
-GREETER=$BATS_TEST_DIRNAME/managed/greeter.py
 
 setup_file() { managed_host; }
 
@@ -56,7 +55,8 @@ assert_login_refused() {
         managed_policy policy.d/strict.conf
     background ssh -N -L 7001:127.0.0.1:8000 agent
     wait_for pgrep -x sbxsh-forward
-    not H 'pkill sbxsh-forward; sleep 60'
+    run H 'pkill sbxsh-forward; sleep 60'
+    assert_output_has "limits.timeout = 1s"
     not H 'curl -fsS http://no.test/' # Its notice has nobody to read it there.
     start_server
     assert_equal "$(curl -fsS 127.0.0.1:7001/page)" inside
@@ -120,8 +120,9 @@ assert_login_refused() {
     export SSH_AUTH_SOCK=$TEST_FOLDER/agent
     background ssh-agent -D -a "$SSH_AUTH_SOCK"
     wait_for ssh-add "$SSH_KEY"
-    ssh -A plain printenv SSH_AUTH_SOCK
-    not ssh -A agent printenv SSH_AUTH_SOCK
+    hold_session plain -A
+    hold_session agent -A
+    assert_equal "$(stat -c %U /tmp/ssh-*)" plain
 }
 
 @test "once policy has it off, logins are refused until a reload, and doctor says so either way" {

@@ -6,8 +6,6 @@ load helpers
 load managed/helpers
 load managed/routes
 
-GREETER=$BATS_TEST_DIRNAME/managed/greeter.py
-
 # sshd allows all that it can. DisableForwarding is overridden, so each kind rests on its own setting.
 setup_file() {
     managed_host
@@ -24,12 +22,6 @@ EOF
 
 setup() {
     routes_setup
-}
-
-# usage: hold_session ACCOUNT SSH_OPTION... Returns once the session's command runs.
-hold_session() {
-    background ssh -n "${@:2}" "$1" 'touch work/held; sleep 100' 2>"$1.said"
-    wait_for test -e "/home/$1/work/held"
 }
 
 # usage: both_have PATH. Writes stdin to that file of both accounts, until teardown.
@@ -163,10 +155,11 @@ both_have() {
 @test "no variable or flag from the client widens the sandbox" {
     run ssh -o "SetEnv SBXSH_WORKSPACE=$TRACES HOME=$TRACES SHELL=/bin/sh SANDBOX_RUNTIME=1" agent "$PROBE"
     assert_output_has inside
-    for flag in --unsandboxed "--add-dir $TRACES" "--workspace $TRACES" \
+    run H "sbxsh --unsandboxed -c '$PROBE'"
+    assert_status 126
+    for flag in "--add-dir $TRACES" "--workspace $TRACES" \
         "--settings '{\"sandbox\": {\"enabled\": false}}'"; do
-        run H "sbxsh $flag -c '$PROBE'"
-        refute_output_has $'outside\n'
+        assert_equal "$(H "sbxsh $flag -c '$PROBE'")" inside
     done
     ssh plain "sbxsh --add-dir $TRACES -c '$PROBE'"
     assert_only_plain_got_out

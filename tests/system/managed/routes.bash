@@ -5,6 +5,7 @@
 # something ran outside. Each test has it empty.
 
 TRACES=/var/lib/traces
+GREETER=$CHECKOUT/tests/system/managed/greeter.py
 
 routes_setup() {
     managed_setup
@@ -17,6 +18,12 @@ PROBE='if touch '$TRACES'/$(id -un) 2>/dev/null; then echo outside; else echo in
 
 assert_only_plain_got_out() {
     assert_equal "$(ls "$TRACES")" plain
+}
+
+# usage: hold_session ACCOUNT SSH_OPTION... Returns once the session's command runs.
+hold_session() {
+    background ssh -n "${@:2}" "$1" 'touch work/held; sleep 100' 2>"$1.said"
+    wait_for test -e "/home/$1/work/held"
 }
 
 # Makes $PRELOAD and $START_UP, for LD_PRELOAD and BASH_ENV. Each leaves a trace if it can.
