@@ -18,7 +18,7 @@ setup() { audit_setup; }
     refute_has "$(audit_log)" plain
     assert_equal "$(as_root stat -c '%U %a' "$LOG")" "root 640"
     run A -c "cat $LOG"
-    assert_failure
+    assert_output_has "$LOG: Permission denied"
 }
 
 @test "a command that is killed, refused or cut off from its shell is logged too" {

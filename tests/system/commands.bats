@@ -54,11 +54,11 @@ stays_inside() {
 @test "no message gives away a hidden variable" {
     export GITHUB_TOKEN=sesame
     sandbox '{"approvalTimeout": 1}'
-    for text in 'rm -r /$GITHUB_TOKEN' 'touch ~/"x$GITHUB_TOKEN"'; do
-        run S "$text"
-        assert_failure
-        refute_output_has sesame
-    done
+    refused "a critical path" S 'rm -r /$GITHUB_TOKEN'
+    refute_output_has sesame
+    run S 'touch ~/"x$GITHUB_TOKEN"'
+    assert_output_has "Read-only file system"
+    refute_output_has sesame
 }
 
 @test "an excluded command runs outside, alone or chained with others like it" {

@@ -62,7 +62,7 @@ sbxpolicyd_again() {
     A -c 'echo secret >file'
     hide="sbxsh --settings '{\"sandbox\": {\"filesystem\": {\"denyRead\": [\"file\"]}}}'"
     run A -c "$hide -c 'cat file'"
-    assert_failure
+    assert_output_has "file: Permission denied"
     refute_output_has secret
     run A -c "$hide -c 'cat file'; true"
     assert_output_has "options are not applied"
@@ -87,10 +87,10 @@ END
 @test "the proxy runs confined under its own user, and follows a change of the host rules" {
     allow '"ok.test"'
     background A -c 'while :; do curl -fs http://ok.test/ >ok || echo blocked >gone; curl -fs http://inj.test/ >>inj; sleep 0.05; done' 2>/dev/null
-    at_teardown as_account agent touch work/stop
     wait_for assert_heard ok.test
     proxy=$(pgrep -x sbxproxy)
-    end_at_teardown "$(pgrep -o -u agent -x sbxsh)"
+    shell=$(pgrep -o -u agent -x sbxsh)
+    at_teardown as_root kill "$shell"
     assert_equal "$(ps -o user:20=,supgrp= -p "$proxy" | xargs)" "sbxproxy -"
     assert_has "$(<"/proc/$proxy/status")" $'Seccomp:\t2'
     assert_heard_nothing inj.test
@@ -99,7 +99,7 @@ END
     wait_for assert_heard inj.test
     wait_for as_root test -e /home/agent/work/gone
     assert_equal "$(pgrep -x sbxproxy)" "$proxy"
-    as_root kill "$(pgrep -o -u agent -x sbxsh)"
+    as_root kill "$shell"
     wait_for gone "$proxy"
 }
 
@@ -131,6 +131,7 @@ END
         as_root env --chdir /etc/sbxsh $spoil
         not A -c 'curl -fsS http://no.test/'
         run as_root sbxctl reload
+        assert_status 1
         assert_output_has "root"
         as_root sed -i s/no.test/ok.test/ /etc/sbxsh/policy.d/hosts.conf
         as_root chown -R root /etc/sbxsh
@@ -169,7 +170,6 @@ END
     restart_afterwards
     daemon_start
     A -c 'touch go'
-    run wait "$PID"
     wait_for gone "$PID"
     assert_heard ok.test
     assert_equal "$(audit_log | jq 'select(.text // "" | startswith("touch started")).exit')" 7
@@ -201,7 +201,7 @@ sandbox = { network = { allowAllUnixSockets = true; }; filesystem = { disabled =
 END
         run A -c "$status_call"
         assert_failure
-        refute_output_has answer
+        assert_output_has FileNotFoundError
     done
     # shellcheck disable=SC2086 # It is a command with its words.
     run as_account agent unshare --user --map-current-user $status_call

@@ -86,7 +86,7 @@ END
     at_teardown as_root kill "$(pgrep -o -u agent -x sbxsh)"
     ticket=$(as_root cat /home/agent/work/ticket)
     assert_has "$(as_account agent env SBXSH_LOGIN="$ticket" sbxsh -c 'echo "$API_KEY"')" fake_value_
-    assert_equal "$(as_account second env SBXSH_LOGIN="$ticket" sbxsh -c 'echo "$API_KEY"' 2>/dev/null)" ""
+    assert_equal "$(as_account second env SBXSH_LOGIN="$ticket" sbxsh -c 'echo "<$API_KEY>"')" "<>"
 }
 
 @test "a login keeps its values through the signals that reload or restart the daemon" {

@@ -133,7 +133,7 @@ pam_account() {
     at_teardown as_root rm /etc/sudoers.d/agent
     wait_for pgrep -x -u agent sleep
     run as_root sbxctl doctor
-    assert_output_has "$unconfined"
+    assert_output_has "sleep ($unconfined)"
     assert_output_has /usr/bin/id
 }
 

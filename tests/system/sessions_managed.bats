@@ -26,7 +26,8 @@ listed() {
     H 'cd work; echo hello >/tmp/note; nohup python3 -m http.server -d /tmp 8000 >/dev/null 2>&1 &'
     wait_for H 'curl -fsS localhost:8000/note'
     assert_equal "$(as_root su - agent -c 'cd work; curl -fsS localhost:8000/note')" hello
-    not ssh second 'curl -fsS localhost:8000/note || cat /tmp/note'
+    run ssh second 'curl -fsS localhost:8000/note || cat /tmp/note'
+    assert_output_has "/tmp/note: No such file"
     assert_equal "$(listed 'select(.account == "agent").workspace')" /home/agent/work
     assert_equal "$(sbxctl sessions)" ""
     as_root sbxctl kill --user agent

@@ -22,6 +22,7 @@ load managed/helpers
     mapfile -d '' variables <"$OUTSIDE/variables"
     run env "${variables[@]}" setpriv --no-new-privs sbxctl status
     assert_status 1
+    assert_output_has "This process is not confined"
 }
 
 @test "inside, status shows the workspace and the policy that is in force" {

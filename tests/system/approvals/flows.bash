@@ -333,8 +333,8 @@ flow_watch() {
     asked
     terminal_wait "$ID: allow it?"
     terminal_type maybe
-    waiting 1
     wait_for prompted 2
+    waiting 1
     terminal_type s
     asked 2
     terminal_wait "$ID: allow it?"
