@@ -14,8 +14,9 @@ setup() {
     managed_setup
 }
 
+# Leaves a process in that account's session.
 hold() {
-    H 'nohup sleep 98765 >/dev/null 2>&1 &'
+    ssh "$1" 'nohup sleep 98765 >/dev/null 2>&1 &'
 }
 
 listed() {
@@ -35,8 +36,8 @@ listed() {
 }
 
 @test "reload --kill-stale ends the sessions whose policy has changed, but for its hosts" {
-    hold
-    ssh second 'nohup sleep 98765 >/dev/null 2>&1 &'
+    hold agent
+    hold second
     not H 'curl -fsS http://ok.test/'
     managed_policy policy.d/hosts.conf <<<'sandbox = { network = { allowedDomains = [ "ok.test" ]; }; };'
     H 'pgrep -x sleep && curl -fsS http://ok.test/'
@@ -60,7 +61,7 @@ END
             "$(printf %s "$1" | sha256sum | cut -c 1-64)"
     }
     printf first-real-value | as_root sbxctl secret set KEY
-    hold
+    hold agent
     sent first-real-value
     as_root kill -KILL "$(pgrep -nx sbxproxy)"
     sent first-real-value
@@ -71,7 +72,7 @@ END
 }
 
 @test "without the daemon no command joins a session that runs" {
-    hold
+    hold agent
     as_root mv "$DAEMON_SOCKET" "$DAEMON_SOCKET.away"
     at_teardown as_root mv "$DAEMON_SOCKET.away" "$DAEMON_SOCKET"
     run as_account agent sbxsh -c 'touch work/ran'
@@ -82,7 +83,7 @@ END
 @test "unenroll fails if a session will not end, and its remedy ends that" {
     make_account third
     enroll third
-    ssh third 'nohup sleep 98765 >/dev/null 2>&1 &'
+    hold third
     steward=$(pgrep -u third -x sbxsh-steward)
     as_root kill -STOP "$steward"
     run as_root sbxctl unenroll third
@@ -98,7 +99,7 @@ END
     make_account fourth
     enroll fourth
     home=/tmp/sbxsh-$(id -u fourth)
-    ssh fourth 'nohup sleep 98765 >/dev/null 2>&1 &'
+    hold fourth
     steward=$(pgrep -u fourth -x sbxsh-steward)
     as_root sh -c "mkdir -p $home-other/a && touch $home-other/a/0.sock && chmod 700 $home-other"
     as_root sbxctl sessions
