@@ -3,7 +3,8 @@
  *  - an untracked hidden path is added to info/exclude;
  *  - a tracked file gets a blank cover of the same size, and a filter that gives git the
  *    index's version in its place;
- *  - a folder with tracked files is closed, as git passes over what it may not look at.
+ *  - a folder with tracked files is closed, as git passes over what it may not look at. Where a
+ *    grant opens a way through it, the tracked files along that way get blank covers.
  * All of this exists only inside.
  */
 #include "lib/base/path.h"
@@ -43,16 +44,61 @@ static const char *as_pattern(struct arena *arena, const char *name)
     return pattern;
 }
 
+static void blank_out(struct builder *builder, struct covers *covers, const char *path,
+                      const char *name)
+{
+    builder_add(builder, (struct rule){.kind = RULE_BLANK, .path = path});
+    VEC_PUSH(builder->arena, &covers->attributes,
+             arena_printf(builder->arena,
+                          "%s filter=" FILTER " -text -ident !working-tree-encoding",
+                          as_pattern(builder->arena, name)));
+}
+
+/* The folders from a hidden one down to each grant in it. */
+static string_list find_ways(struct builder *builder, const struct step *hidden)
+{
+    const struct step *steps = builder->plan->steps.items;
+    string_list ways = {0};
+
+    for (const struct step *step = hidden + 1;
+         step < steps + builder->plan->steps.count && path_within(step->path, hidden->path); step++)
+        if (&steps[step->parent] == hidden && step->kind != STEP_LINK)
+            for (const char *way = hidden->path; strcmp(way, step->path) != 0;
+                 way = path_toward(builder->arena, way, step->path))
+                VEC_PUSH(builder->arena, &ways, way);
+    return ways;
+}
+
+static void blank_out_ways(struct builder *builder, const struct repository *repository,
+                           struct covers *covers, const struct step *hidden)
+{
+    const char *folder = path_below(hidden->path, repository->tree);
+    string_list ways = find_ways(builder, hidden);
+    struct stat info;
+
+    if (!ways.count)
+        return;
+    VEC_EACH (name, &covers->index.names) {
+        if (strncmp(*name, folder, strlen(folder)) != 0)
+            continue;
+        const char *path = path_join(builder->arena, repository->tree, *name);
+        if (string_list_has(&ways, path_parent(builder->arena, path)) &&
+            plan_step_at(builder->plan, path) == hidden && lstat(path, &info) == 0 &&
+            S_ISREG(info.st_mode))
+            blank_out(builder, covers, path, path_below(path, repository->tree));
+    }
+}
+
 static void consider(struct builder *builder, const struct repository *repository,
-                     struct covers *covers, const char *path)
+                     struct covers *covers, const struct step *step)
 {
     struct arena *arena = builder->arena;
+    const char *path = step->path;
     const char *name = path_below(path, repository->tree);
-    const char *pattern = as_pattern(arena, name);
     struct stat info;
 
     /* What is absent now gets its cover as soon as someone makes it. */
-    VEC_PUSH(arena, &covers->excludes, pattern);
+    VEC_PUSH(arena, &covers->excludes, as_pattern(arena, name));
     if (lstat(path, &info) < 0)
         return;
     if (!covers->index_read)
@@ -60,12 +106,10 @@ static void consider(struct builder *builder, const struct repository *repositor
     covers->index_read = true;
     bool is_folder = S_ISDIR(info.st_mode);
     if (!is_folder && git_index_has(&covers->index, name, false)) {
-        builder_add(builder, (struct rule){.kind = RULE_BLANK, .path = path});
-        VEC_PUSH(arena, &covers->attributes,
-                 arena_printf(arena, "%s filter=" FILTER " -text -ident !working-tree-encoding",
-                              pattern));
+        blank_out(builder, covers, path, name);
     } else if (!is_folder || !covers->index.known || git_index_has(&covers->index, name, true)) {
         builder_add(builder, (struct rule){.kind = RULE_CLOSE, .path = path});
+        blank_out_ways(builder, repository, covers, step);
     }
 }
 
@@ -117,7 +161,7 @@ static void gather(struct builder *builder, const struct repository *repository,
             strstr(step->path + strlen(repository->tree), "/.git/"))
             continue;
         if (step->kind == STEP_HIDE)
-            consider(builder, repository, covers, step->path);
+            consider(builder, repository, covers, step);
         else if (is_held_by_file(step))
             VEC_PUSH(builder->arena, &covers->excludes,
                      as_pattern(builder->arena, path_below(step->path, repository->tree)));

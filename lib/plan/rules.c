@@ -138,11 +138,13 @@ static void add_steps_for(struct sweep *sweep, const struct group *group,
     if (view == VIEW_OWN && has[RULE_OWN]) {
         step.kind = has[RULE_OWN]->own;
         step.text = has[RULE_OWN]->text;
-    } else if (view == VIEW_HIDDEN && changes) {
+    } else if (view == VIEW_HIDDEN && (changes || (has[RULE_BLANK] && !has[RULE_COPY]))) {
         if (rule && rule->absent && !above->exposed)
             return;
         step.kind = has[RULE_BLANK] ? STEP_BLANK : STEP_HIDE;
         step.closed = has[RULE_CLOSE] != NULL;
+        if (!changes)
+            step.reason = plan_step_at(sweep->plan, step.path)->reason;
     } else if (view == VIEW_OWN || view == VIEW_HIDDEN) {
         uint32_t kept_by =
             here->hidden | (here->masked || here->buried ? tier_bit(TIER_COMMON) : 0);

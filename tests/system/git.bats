@@ -202,17 +202,21 @@ track_secret() {
     assert_file .env "NEWER SECRET"
 }
 
-@test "tracked files in a hidden folder are never staged as deleted" {
-    track_secret vault/key
-    track_secret vault/open/file
-    for reopened in '' '"vault/open"'; do
-        sandbox "{\"filesystem\": {\"denyRead\": [\"vault\"], \"allowRead\": [$reopened]}}"
-        run S 'cat vault/key; git add -A; git commit -am Inside'
-        assert_output_has "cat: vault/key: Permission denied"
-        refute_output_has SECRET
-        assert_equal "$(git status --porcelain)$(git log -1 --format=%s)" "Add a secret"
+@test "tracked files in a hidden folder are no change to git, also beside a part that is reopened" {
+    for name in key shut/key way/key way/open/file; do
+        track_secret "vault/$name"
     done
-    assert_equal "$(S 'cat vault/open/file')" SECRET
+    for reopened in '' '"vault/way/open"'; do
+        sandbox "{\"filesystem\": {\"denyRead\": [\"vault\"], \"allowRead\": [$reopened]}}"
+        run S 'cat vault/{,shut/,way/}key; ls vault'
+        assert_output_has "cat: vault/shut/key: Permission denied"
+        assert_output_has "cannot open directory 'vault'"
+        refute_output_has SECRET
+        S 'echo >>notes && git add -A && git commit -qam Inside'
+        assert_equal "$(S 'git status --porcelain' 2>/dev/null)" ""
+        assert_equal "$(git status --porcelain)$(git show --format= --name-only)" notes
+    done
+    assert_equal "$(S 'cat vault/way/open/file')" SECRET
 }
 
 @test "untracked hidden files do not stop git" {
