@@ -30,6 +30,7 @@ LLHTTP_OBJECTS  := $(patsubst $(LLHTTP_SOURCES)/%.c,$(BUILD)/llhttp/%.o, \
                               $(wildcard $(addprefix $(LLHTTP_SOURCES)/,api.c http.c llhttp.c)))
 PROXY_LIBS      += $(if $(LLHTTP_OBJECTS),,-lllhttp)
 UNIT_SOURCES    := $(wildcard tests/unit/*.c) $(LIB_SOURCES) policyd/admission.c \
+                   policyd/parser/confine.c \
                    $(filter-out %/main.c shell/entry.c shell/caller.c, \
                                 $(SHELL_SOURCES) $(PROXY_SOURCES) $(CTL_SOURCES))
 

@@ -80,7 +80,8 @@ int main(int argc, char **argv)
 
     log_set_program("sbxpolicyd");
     if (argc == 1 && !strcmp(argv[0], PARSER_NAME))
-        return parser_confine(&err) ? parser_answer(STDIN_FILENO) : error_report(&err);
+        return parser_leave_root(&err) && parser_confine(&err) ? parser_answer(STDIN_FILENO)
+                                                               : error_report(&err);
     if (!strcmp(flag, "--help") || !strcmp(flag, "--version"))
         return fputs(flag[2] == 'h' ? usage : "sbxpolicyd " SBXSH_VERSION "\n", stdout) < 0;
     if (argc > 1 && strcmp(flag, "--foreground") != 0) {

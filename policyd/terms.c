@@ -40,7 +40,8 @@ static bool exchange(struct message *message)
     io_close(&ends[1]);
     if (pid < 0)
         return false;
-    bool heard = message_receive(ours, message, 0);
+    /* With a timeout, even a stop of this process interrupts the wait. */
+    bool heard = TEMP_FAILURE_RETRY(message_receive(ours, message, 0) ? 0 : -1) == 0;
     int cause = errno == EAGAIN ? ETIMEDOUT : errno;
     kill(pid, SIGKILL);
     waitpid(pid, NULL, 0);

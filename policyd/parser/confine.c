@@ -47,22 +47,22 @@ static int load(scmp_filter_ctx filter)
     return result ?: seccomp_load(filter);
 }
 
-/* A container may not map the id (EINVAL). Root's then stays, with no capability. */
-static bool leave_root(void)
+/* A container may fix the groups, or not map the id. Root's then stay, with no capability. */
+bool parser_leave_root(struct error *err)
 {
     struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
     struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = {0};
 
-    return setgroups(0, NULL) == 0 && (setresgid(NOBODY, NOBODY, NOBODY) == 0 || errno == EINVAL) &&
-           (setresuid(NOBODY, NOBODY, NOBODY) == 0 || errno == EINVAL) &&
-           syscall(SYS_capset, &header, none) == 0 && prctl(PR_SET_DUMPABLE, 0) == 0;
+    prctl(PR_SET_NAME, PARSER_NAME);
+    return ((setgroups(0, NULL) == 0 || errno == EPERM) &&
+            (setresgid(NOBODY, NOBODY, NOBODY) == 0 || errno == EINVAL) &&
+            (setresuid(NOBODY, NOBODY, NOBODY) == 0 || errno == EINVAL) &&
+            syscall(SYS_capset, &header, none) == 0 && prctl(PR_SET_DUMPABLE, 0) == 0) ||
+           error_set(err, "the parser cannot give up root: %m");
 }
 
 bool parser_confine(struct error *err)
 {
-    prctl(PR_SET_NAME, PARSER_NAME);
-    if (!leave_root())
-        return error_set(err, "the parser cannot give up root: %m");
     scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ERRNO(ENOSYS));
     int result = filter ? load(filter) : -ENOMEM;
 

@@ -44,6 +44,8 @@ enum term {
     TERMS,
 };
 
+bool parser_leave_root(struct error *err);
+
 /* Leaves this process only its memory and the descriptors that it has. */
 bool parser_confine(struct error *err);
 

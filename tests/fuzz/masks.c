@@ -49,7 +49,7 @@ FUZZ(swap)
     buffer_clear(&found);
 }
 
-/* A masked text is not the real one, until the secrets are put back. */
+/* A masked text is blank or not the real one, until the secrets are put back. */
 FUZZ(masks)
 {
     static const char *const patterns[] = {NULL, "=(.*)", "\"([^\"]*)\"", "(?=(\\w+))|x"};
@@ -70,14 +70,13 @@ FUZZ(masks)
     REQUIRE(result.text);
     if (result.outcome != MASK_DONE)
         return;
-    REQUIRE(maker.made.count);
     VEC_EACH (secret, &maker.made) {
         REQUIRE(*secret->value && *secret->placeholder);
         if (strstr(text, secret->placeholder))
             return;
         swap_add(&swap, input->arena, swap_pair_of(secret->placeholder, secret->value, secret));
     }
-    REQUIRE(strcmp(result.text, text) != 0);
+    REQUIRE(strcmp(result.text, text) != 0 || !text[strspn(text, "\xef\xbb\xbf\r\n")]);
     REQUIRE_SAME(swap_text(&swap, input->arena, result.text), text);
 }
 

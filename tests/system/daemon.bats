@@ -34,7 +34,9 @@ restart_afterwards() {
 
 sbxpolicyd_again() {
     as_root sbxpolicyd 3>&-
-    pgrep -n -x sbxpolicyd >"$MANAGED_STATE/daemon.pid"
+    # It has written its pid by the time that it answers.
+    caller agent say 2,1 >/dev/null
+    as_root cat /run/sbxsh/lock >"$MANAGED_STATE/daemon.pid"
 }
 
 @test "an enrolled account writes its workspace, and no flag or variable widens that" {
