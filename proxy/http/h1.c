@@ -56,7 +56,7 @@ static enum end_result read_body(struct http_end *end, struct buffer *piece)
             return END_WAITING;
         return stream->reset ? END_BROKEN : stream->cut ? END_CUT : END_DONE;
     }
-    enum parse_result result = http_parser_read_body(h1->parser, &stream->input, false, piece);
+    enum parse_result result = http_parser_read_body(h1->parser, &stream->input, piece);
     h1->now.read_all = result == PARSE_COMPLETE;
     if (result == PARSE_NEEDS_MORE && !stream->ended)
         return END_WAITING;

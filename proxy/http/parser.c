@@ -251,14 +251,14 @@ static enum parse_result read_counted(struct http_parser *parser, struct buffer 
 }
 
 enum parse_result http_parser_read_body(struct http_parser *parser, struct buffer *input,
-                                        bool closed, struct buffer *body)
+                                        struct buffer *body)
 {
     switch (parser->message.framing) {
     case FRAMING_NO_BODY:
         return PARSE_COMPLETE;
     case FRAMING_UNTIL_CLOSE:
         buffer_move(body, input);
-        return closed ? PARSE_COMPLETE : PARSE_NEEDS_MORE;
+        return PARSE_NEEDS_MORE;
     case FRAMING_LENGTH:
         return read_counted(parser, input, body);
     default:

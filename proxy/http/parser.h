@@ -35,11 +35,11 @@ enum parse_result http_parser_read_head(struct http_parser *parser, struct buffe
 
 /*
  * Once the head is complete: takes bytes from `input`, no further than the end of the message, and
- * adds the body's to `body` without their framing. `closed` says that the input ends here in good
- * order, which completes a body of FRAMING_UNTIL_CLOSE.
+ * adds the body's to `body` without their framing. Only the caller can know where one of
+ * FRAMING_UNTIL_CLOSE ends.
  */
 enum parse_result http_parser_read_body(struct http_parser *parser, struct buffer *input,
-                                        bool closed, struct buffer *body);
+                                        struct buffer *body);
 
 /* The same pointer for the parser's whole life. It holds a message from a complete head on. */
 const struct http_message *http_parser_message(const struct http_parser *parser);

@@ -57,7 +57,7 @@ static void check_http_1(struct buffer *heard, struct arena *arena)
         /* HTTP/2 has methods and paths that llhttp does not read. */
         if (http_parser_read_head(parser, heard) != PARSE_COMPLETE)
             break;
-        REQUIRE(http_parser_read_body(parser, heard, false, &body) != PARSE_INVALID);
+        REQUIRE(http_parser_read_body(parser, heard, &body) != PARSE_INVALID);
         REQUIRE(http_message_find(request, "Host", NULL) == 1);
         check_part(arena, ":method", request->method);
         check_part(arena, ":path", request->target);

@@ -54,8 +54,10 @@ static struct reading read_in_steps(enum http_expected expected, const char *byt
             reading.result = http_parser_read_head(parser, &reading.rest);
         in_body |= reading.result == PARSE_COMPLETE;
         if (in_body)
-            reading.result = http_parser_read_body(parser, &reading.rest, !length, &body);
+            reading.result = http_parser_read_body(parser, &reading.rest, &body);
     }
+    if (in_body && http_parser_message(parser)->framing == FRAMING_UNTIL_CLOSE)
+        reading.result = PARSE_COMPLETE;
     buffer_add(&reading.rest, bytes, length);
     if (reading.result == PARSE_COMPLETE)
         write_out(&reading.written, http_parser_message(parser), &body);

@@ -26,8 +26,10 @@ static enum parse_result parse(struct http_parser *parser, const char *text, siz
             in_body = result == PARSE_COMPLETE;
         }
         if (in_body)
-            result = http_parser_read_body(parser, input, !*text, body);
+            result = http_parser_read_body(parser, input, body);
     }
+    if (in_body && http_parser_message(parser)->framing == FRAMING_UNTIL_CLOSE)
+        result = PARSE_COMPLETE;
     buffer_add(input, text, strlen(text));
     return result;
 }
