@@ -1,6 +1,7 @@
 /* Serves one session of an enrolled account: runs its proxy, keeps it current and logs for it. */
 #include "lib/base/clock.h"
 #include "lib/base/io.h"
+#include "lib/managed/enrolment.h"
 #include "policyd/account.h"
 #include "policyd/logins.h"
 #include "policyd/proxy.h"
@@ -22,7 +23,10 @@ struct session {
 static void follow_policy(struct session *session, enum settling settling)
 {
     session->refresh_due = clock_now() + CURRENT_REFRESH_MS;
-    if (current_refresh(session->worker->current, settling))
+    /* So that a session that will not end loses root's secrets all the same. */
+    if (enrolment_of(session->worker->peer.uid) == ENROLMENT_NONE)
+        managed_proxy_stop(&session->proxy, session->worker);
+    else if (current_refresh(session->worker->current, settling))
         managed_proxy_update(&session->proxy, session->worker);
 }
 

@@ -80,18 +80,21 @@ END
     not as_root test -e /home/agent/work/ran
 }
 
-@test "unenroll fails if a session will not end, and its remedy ends that" {
+@test "unenroll fails if a session will not end; that loses its proxy, and the remedy ends it" {
     make_account third
     enroll third
     hold third
+    ssh third 'curl -s http://no.test/'
+    proxy=$(pgrep -n -x sbxproxy)
     steward=$(pgrep -u third -x sbxsh-steward)
     as_root kill -STOP "$steward"
     run as_root sbxctl unenroll third
     pgrep -u third -x sleep
+    wait_for gone "$proxy"
     as_root kill -KILL "$steward"
     assert_status 1
     assert_output_has "third is no longer enrolled"
-    assert_output_has "can still use root's secrets"
+    assert_output_has "a session of third has not ended"
     wait_for not pgrep -u third -x sleep
 }
 
@@ -109,5 +112,5 @@ END
     as_root rm -r "$home-other" "$home"
     assert_status 1
     assert_output_has "Permission denied"
-    assert_output_has "can still use root's secrets"
+    assert_output_has "a session of fourth has not ended"
 }

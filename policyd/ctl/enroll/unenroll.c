@@ -34,7 +34,7 @@ static bool release(struct changes *changes, const struct marker *marker)
            changes_remove(changes, marker_path(changes->arena, marker->uid));
 }
 
-/* They would go on using root's secrets. Returns whether all are gone. */
+/* Returns whether all are gone. */
 static bool end_sessions(struct arena *arena, uid_t uid)
 {
     session_list sessions = sessions_find(arena);
@@ -86,7 +86,8 @@ static int unenroll(struct arena *arena, char **arguments)
     printf("%s %s enrolled\n", text_escape(arena, name), marker ? "is no longer" : "is not");
     if (ended)
         return EXIT_SUCCESS;
-    log_line("a session of %s has not ended, and can still use root's secrets; kill -KILL the "
+    log_line("a session of %s has not ended, though it loses its network and root's secrets; kill "
+             "-KILL the "
              "processes that `pgrep -u %u -x sbxsh-steward` lists",
              name, marker->uid);
     return EXIT_FAILURE;
