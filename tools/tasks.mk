@@ -1,7 +1,7 @@
 # Targets for working on sbxsh, as opposed to building it. docs/testing.md describes them.
 
-TASKS := deps try test fuzz lint bench deb test-package test-debian test-harness test-mutants \
-         test-sanitized test-stress
+TASKS := deps try test fuzz lint root-code bench deb test-package test-debian test-harness \
+         test-mutants test-sanitized test-stress
 .PHONY: $(TASKS)
 
 # Tasks run one after the other, and compile in a second make that starts when their packages are
@@ -38,6 +38,11 @@ fuzz:
 	@tools/deps build fuzz
 	@$(MAKE) $(SUBMAKE_FLAGS) --silent $(BUILD)/fuzz
 	@BUILD=$(BUILD) tests/fuzz/run --seconds $(or $(FUZZ_SECONDS),600) "$$TEST_FILTER"
+
+root-code:
+	@tools/deps build
+	@$(MAKE) $(SUBMAKE_FLAGS) --silent all
+	@tools/root-code $(BUILD)
 
 deb:
 	@tools/deps build deb
