@@ -1,6 +1,7 @@
 #include "policyd/door.h"
 
 #include "lib/base/clock.h"
+#include "lib/base/haste.h"
 #include "lib/base/io.h"
 #include "lib/base/path.h"
 #include "lib/base/text.h"
@@ -112,7 +113,7 @@ static void line_up(struct door *door)
     struct error err;
 
     for (int count = 0; count < 2 * BACKLOG; count++) {
-        AUTO_CLOSE int socket = visitor.socket = accept4(door->socket, NULL, NULL, SOCK_CLOEXEC);
+        AUTO_HANG_UP int socket = visitor.socket = accept4(door->socket, NULL, NULL, SOCK_CLOEXEC);
         /* The caller stays in the queue, so poll would not wait. */
         if (socket < 0 && errno != EAGAIN)
             usleep(SHORTAGE_MS * 1000);
@@ -137,11 +138,15 @@ static void line_up(struct door *door)
 
 static _Noreturn void become_worker(struct door *door, const struct visitor *visitor)
 {
+    struct haste haste;
+
+    haste_begin(&haste);
     io_close(&door->socket);
     io_close(&door->lock);
     VEC_EACH (allowance, &door->admission.allowances)
         VEC_EACH (other, &allowance->waiting)
             io_close(&other->socket);
+    haste_end(&haste);
     worker_run(&(struct worker){.socket = visitor->socket,
                                 .peer = visitor->peer,
                                 .enrolled = visitor->enrolled,
@@ -158,7 +163,7 @@ static void admit(struct door *door)
 
     if (!admission_next(&door->admission, &visitor, clock_now()))
         return;
-    AUTO_CLOSE int socket = visitor.socket;
+    AUTO_HANG_UP int socket = visitor.socket;
     /* It has hung up. */
     if (poll(&(struct pollfd){socket, 0, 0}, 1, 0) == 1)
         return;

@@ -2,6 +2,7 @@
 
 #include "lib/approval/program.h"
 #include "lib/base/clock.h"
+#include "lib/base/haste.h"
 #include "lib/base/io.h"
 #include "lib/base/log.h"
 #include "lib/base/path.h"
@@ -180,7 +181,7 @@ static void note_stranger(struct sitting *sitting, uid_t uid, const struct error
 static void hear_caller(struct sitting *sitting)
 {
     const struct hearing *hearing = sitting->hearing;
-    AUTO_CLOSE int caller = accept4(sitting->door, NULL, NULL, SOCK_CLOEXEC);
+    AUTO_HANG_UP int caller = accept4(sitting->door, NULL, NULL, SOCK_CLOEXEC);
     struct ucred peer;
     struct message message;
     struct error err;
@@ -268,7 +269,7 @@ struct approval_verdict hearing_hold(struct hearing *hearing)
     approver_stop(&sitting.approver);
     if (sitting.door >= 0)
         unlink(sitting.address.sun_path);
-    io_close(&sitting.door);
+    haste_close(&sitting.door);
     io_close(&sitting.slot);
     return sitting.verdict;
 }

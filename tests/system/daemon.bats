@@ -259,6 +259,18 @@ END
     done
 }
 
+@test "a call that holds a socket whose closing waits holds up no other" {
+    # So that the caller has let go of both before the daemon looks.
+    at_teardown as_root kill -CONT "$(daemon_pid)"
+    as_root kill -STOP "$(daemon_pid)"
+    background caller other linger "$DAEMON_SOCKET" >"$OUTSIDE/pid"
+    wait_for test -s "$OUTSIDE/pid"
+    at_teardown as_root kill "$(<"$OUTSIDE/pid")"
+    as_root kill -CONT "$(daemon_pid)"
+    A -c true
+    A -c true
+}
+
 @test "a file that is empty for a moment, as while it is saved, is not taken for the policy" {
     A -c 'echo secret >file'
     rule='sandbox = { filesystem = { denyRead = [ "~/work/file" ]; }; };'

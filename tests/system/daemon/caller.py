@@ -81,6 +81,23 @@ def flood():
                 print(os.getpid(), flush=True)
 
 
+def linger(path):
+    """Leaves in its call the last descriptor of a socket whose closing waits for ten minutes."""
+    server = socket.create_server(("127.0.0.1", 0))
+    stuck = socket.create_connection(server.getsockname())
+    stuck.setblocking(False)
+    with contextlib.suppress(BlockingIOError):
+        while True:
+            stuck.send(bytes(65536))
+    stuck.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 600))
+    with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as line:
+        line.connect(path)
+        socket.send_fds(line, [STATUS], [stuck.fileno()])
+        stuck.close()
+    print(os.getpid(), flush=True)
+    signal.pause()
+
+
 def overtake(early, late, daemon):
     """As root, queues 50 calls of one account at a stopped daemon, then one of another.
 
