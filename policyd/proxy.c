@@ -7,6 +7,7 @@
 #include "lib/managed/store.h"
 #include "lib/wire/proxy.h"
 #include "policyd/approval.h"
+#include "policyd/trust.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -77,28 +78,6 @@ static bool send_value(int socket, enum proxy_value kind, const char *name, cons
     return !value || proxy_send_value(socket, kind, name, value, strlen(value)) || unheard(err);
 }
 
-/* The files of network.tlsTerminate. A missing one of extraCaCertPaths is passed over. */
-static bool send_files(int socket, struct arena *arena, enum proxy_value kind,
-                       const string_list *settings, struct error *err)
-{
-    for (size_t i = 0; i + 1 < settings->count; i += 2) {
-        const char *path = settings->items[i];
-        const char *source = settings->items[i + 1];
-        size_t length;
-        if (path[0] != '/')
-            return error_set(err, "%s: write \"%s\" as an absolute path, as root is to read it",
-                             source, path);
-        char *text = io_read_file(arena, AT_FDCWD, path, PROXY_FILE_LIMIT, &length);
-        bool good = text ? proxy_send_value(socket, kind, path, text, length)
-                         : kind == VALUE_ROOTS && errno == ENOENT;
-        if (text)
-            explicit_bzero(text, length);
-        if (!good)
-            return error_set(err, "cannot pass %s (%s) to the proxy: %m", path, source);
-    }
-    return true;
-}
-
 static bool send_policy(int socket, struct terms *terms, struct arena *arena,
                         const struct worker *worker, struct error *err)
 {
@@ -116,10 +95,7 @@ static bool configure(int socket, struct arena *arena, const struct worker *work
     struct terms terms;
     const char *stored;
 
-    if (!send_policy(socket, &terms, arena, worker, err) ||
-        !send_files(socket, arena, VALUE_ROOTS, &terms.of[TERM_ROOTS], err) ||
-        !send_files(socket, arena, VALUE_CA, &terms.of[TERM_CA], err) ||
-        !send_files(socket, arena, VALUE_CA_KEY, &terms.of[TERM_CA_KEY], err))
+    if (!send_policy(socket, &terms, arena, worker, err) || !trust_send(socket, &terms, arena, err))
         return false;
     VEC_EACH (name, &terms.of[TERM_WANTED])
         if (!store_get(&stored, arena, *name, err) ||
@@ -148,8 +124,11 @@ void managed_proxy_update(struct managed_proxy *proxy, struct worker *worker)
     struct terms terms;
     struct error err;
 
-    if (proxy->authority >= 0 && !send_policy(proxy->authority, &terms, &arena, worker, &err))
+    if (proxy->authority >= 0 && !send_policy(proxy->authority, &terms, &arena, worker, &err)) {
+        log_line("a proxy of %s is stopped, as its rules are old: %s", worker->account.name,
+                 err.text);
         managed_proxy_stop(proxy, worker);
+    }
     arena_free(&arena);
 }
 

@@ -94,3 +94,20 @@ FOR_INJ='name = "TOKEN"; injectHosts = [ "inj.test" ];'
     assert_heard api.github.com "login=token $SECRET"
     assert_heard github.com "login=Basic x-access-token:$SECRET"
 }
+
+@test "a file of roots that the account could change is not taken, nor one behind its link" {
+    at_teardown as_root rm -f /etc/roots.pem /etc/roots-link.pem
+    as_root cp "$TEST_CA" /etc/roots.pem
+    as_account agent sh -c 'cp /etc/roots.pem work && ln -s /etc/roots.pem work/link.pem'
+    as_root ln -s /home/agent/work/roots.pem /etc/roots-link.pem
+    store TOKEN <<<"$SECRET"
+    for path in /home/agent/work/{roots,link}.pem /etc/roots{-link,}.pem; do
+        assert_heard_nothing inj.test
+        policy "$FOR_INJ"
+        managed_policy policy.d/roots.conf \
+            <<<"sandbox = { network = { tlsTerminate = { extraCaCertPaths = [ \"$path\" ]; }; }; };"
+        run A -c "$SEND https://inj.test/private/"
+        [[ $path == /etc/roots.pem ]] || assert_output_has "an enrolled account owns /home/agent/work/"
+    done
+    assert_heard inj.test "login=Bearer $SECRET"
+}

@@ -1,0 +1,69 @@
+#include "policyd/trust.h"
+
+#include "lib/base/io.h"
+#include "lib/base/path.h"
+#include "lib/managed/enrolment.h"
+#include "lib/plan/resolve.h"
+#include "lib/wire/proxy.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+
+/* Another user may keep the file, as a service that renews it does. */
+static bool check_upward(struct arena *arena, const char *path, struct error *err)
+{
+    struct stat info;
+
+    for (; path[1]; path = path_parent(arena, path)) {
+        if (lstat(path, &info) < 0)
+            return error_set(err, "%m");
+        if (enrolment_of(info.st_uid) != ENROLMENT_NONE)
+            return error_set(err, "an enrolled account owns %s; keep the file elsewhere", path);
+    }
+    return true;
+}
+
+static bool send_file(int socket, struct arena *arena, enum proxy_value kind, const char *path,
+                      struct error *err)
+{
+    struct resolved found;
+    size_t length;
+
+    if (!resolve_path(&found, arena, path))
+        return error_set(err, "%m");
+    if (found.state == RESOLVED_ABSENT)
+        return kind == VALUE_ROOTS || error_set(err, "%s", strerror(ENOENT));
+    VEC_EACH (link, &found.links)
+        if (!check_upward(arena, link->path, err))
+            return false;
+    if (!check_upward(arena, found.path, err))
+        return false;
+    char *text = io_read_file(arena, AT_FDCWD, path, PROXY_FILE_LIMIT, &length);
+    bool sent = text && proxy_send_value(socket, kind, path, text, length);
+    if (text)
+        explicit_bzero(text, length);
+    return sent || error_set(err, "%m");
+}
+
+static bool send_files(int socket, struct arena *arena, enum proxy_value kind,
+                       const string_list *settings, struct error *err)
+{
+    for (size_t i = 0; i + 1 < settings->count; i += 2) {
+        const char *path = settings->items[i];
+        const char *source = settings->items[i + 1];
+        if (path[0] != '/')
+            return error_set(err, "%s: write \"%s\" as an absolute path, as root is to read it",
+                             source, path);
+        if (!send_file(socket, arena, kind, path, err))
+            return error_set(err, "cannot pass %s (%s) to the proxy: %s", path, source, err->text);
+    }
+    return true;
+}
+
+bool trust_send(int socket, const struct terms *terms, struct arena *arena, struct error *err)
+{
+    return send_files(socket, arena, VALUE_ROOTS, &terms->of[TERM_ROOTS], err) &&
+           send_files(socket, arena, VALUE_CA, &terms->of[TERM_CA], err) &&
+           send_files(socket, arena, VALUE_CA_KEY, &terms->of[TERM_CA_KEY], err);
+}
