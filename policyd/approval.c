@@ -105,9 +105,11 @@ static bool check_hosts(const struct worker *worker, struct hearing *hearing, st
         return true;
     if (!current_ask(worker->current, &terms, hearing->arena, &worker->account, &question, err))
         return false;
-    request->host = terms_text(&terms, TERM_HOST, 0);
-    request->hosts = terms.of[TERM_HOSTS];
     request->secrets = terms.of[TERM_SECRETS];
+    if (request->host) {
+        request->host = terms_text(&terms, TERM_HOST, 0) ?: "";
+        approval_request_add_target(request, hearing->arena);
+    }
     return true;
 }
 

@@ -1,4 +1,5 @@
 /* sbxpolicyd: serves managed policy, starts proxies, holds secrets and keeps the audit log. */
+#include "lib/base/haste.h"
 #include "lib/base/io.h"
 #include "lib/base/log.h"
 #include "policyd/account.h"
@@ -55,6 +56,7 @@ static bool prepare_process(struct error *err)
 static bool run(bool foreground, struct error *err)
 {
     struct door door;
+    struct haste haste;
 
     if (!prepare_process(err) || !audit_prepare(err) || !door_open(&door, err) ||
         !logins_prepare(err))
@@ -68,9 +70,24 @@ static bool run(bool foreground, struct error *err)
     cgroup_sweep();
     if (!door.starts_anew)
         return true;
+    haste_begin(&haste);
+    closefrom(STDERR_FILENO + 1);
+    haste_end(&haste);
     /* With the same pid, so that an upgrade need not know what supervises the daemon. */
     execl(door.self, door.self, "--foreground", NULL);
     return error_set(err, "cannot start %s anew: %m", door.self);
+}
+
+static int run_parser(void)
+{
+    struct error err;
+
+    if (!parser_leave_root(&err) || !parser_confine(&err))
+        return error_report(&err);
+    /* They lead to the daemon's log. */
+    close(STDOUT_FILENO);
+    close(STDERR_FILENO);
+    return parser_answer(STDIN_FILENO);
 }
 
 int main(int argc, char **argv)
@@ -80,8 +97,7 @@ int main(int argc, char **argv)
 
     log_set_program("sbxpolicyd");
     if (argc == 1 && !strcmp(argv[0], PARSER_NAME))
-        return parser_leave_root(&err) && parser_confine(&err) ? parser_answer(STDIN_FILENO)
-                                                               : error_report(&err);
+        return run_parser();
     if (!strcmp(flag, "--help") || !strcmp(flag, "--version"))
         return fputs(flag[2] == 'h' ? usage : "sbxpolicyd " SBXSH_VERSION "\n", stdout) < 0;
     if (argc > 1 && strcmp(flag, "--foreground") != 0) {

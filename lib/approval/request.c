@@ -3,6 +3,7 @@
 #include "lib/base/text.h"
 
 #include <json-c/json.h>
+#include <string.h>
 #include <time.h>
 
 const char *approval_kind_name(enum approval_kind kind)
@@ -13,6 +14,13 @@ const char *approval_kind_name(enum approval_kind kind)
 const char *approval_scope_name(enum approval_scope scope)
 {
     return (const char *[APPROVAL_SCOPES]){"", "once", "session", "always"}[scope];
+}
+
+void approval_request_add_target(struct approval_request *request, struct arena *arena)
+{
+    VEC_PUSH(arena, &request->hosts,
+             arena_printf(arena, strchr(request->host, ':') ? "[%s]:%u" : "%s:%u", request->host,
+                          request->port));
 }
 
 const char *approval_request_wish(const struct approval_request *request, struct arena *arena)

@@ -25,6 +25,9 @@ struct approval_request {
 const char *approval_kind_name(enum approval_kind kind);
 const char *approval_scope_name(enum approval_scope scope);
 
+/* Puts a connection's host and port among the hosts. */
+void approval_request_add_target(struct approval_request *request, struct arena *arena);
+
 /* What is wanted, short of a command's text: "to connect to pypi.org:443". */
 const char *approval_request_wish(const struct approval_request *request, struct arena *arena);
 

@@ -115,9 +115,7 @@ bool approval_complete(struct approval_request *request, struct arena *arena,
                                (uint16_t)request->port))
             return error_set(err, "the proxy asked about something that is no host");
         request->host = arena_strdup(arena, target.name);
-        request->port = target.port;
-        VEC_PUSH(arena, &request->hosts,
-                 host_target_format(arena_alloc(arena, HOST_TARGET_TEXT_SIZE), &target, 0));
+        approval_request_add_target(request, arena);
     }
     request->secrets = approval_secrets_for(policy, arena, &request->hosts);
     return true;

@@ -8,6 +8,7 @@
 #include "lib/wire/parcel.h"
 #include "lib/wire/proxy.h"
 
+#include <errno.h>
 #include <stdlib.h>
 
 struct answer {
@@ -92,25 +93,22 @@ static bool tell_request(struct answer *answer, const struct policy *policy,
         !approval_complete(&request, &answer->arena, policy, err))
         return false;
     put(answer, TERM_HOST, request.host);
-    put_texts(answer, TERM_HOSTS, request.hosts);
     put_texts(answer, TERM_SECRETS, request.secrets);
     return true;
 }
 
-static bool work_out(struct answer *answer, struct message *question, struct error *err)
+static bool work_out(struct answer *answer, struct message *question,
+                     const struct policy_account *account, const policy_documents *documents,
+                     struct error *err)
 {
     struct arena *arena = &answer->arena;
     uint32_t port = message_get_number(question);
-    struct policy_account account;
-    policy_documents documents;
     string_list hosts = {0};
     struct policy policy;
 
-    if (!briefing_read(&account, &documents, &(string_list){0}, arena, question->fd))
-        return error_set(err, "sbxpolicyd cannot pass on the managed files: %m");
     while (!message_complete(question) && !question->broken)
         VEC_PUSH(arena, &hosts, message_get_text(question));
-    if (!policy_load_managed(&policy, arena, &documents, &account, err))
+    if (!policy_load_managed(&policy, arena, documents, account, err))
         return false;
     if (question->type == PARSER_POLICY) {
         tell_policy(answer, &policy, &hosts);
@@ -135,17 +133,28 @@ static bool send_answer(int socket, const struct answer *answer)
     return parcel >= 0 && message_send(socket, &message, 0);
 }
 
+/* A fault of its own gets no answer, or it would pass for one in the files, and not be retried. */
+static bool reply(int socket, struct answer *answer, struct message *question)
+{
+    struct policy_account account;
+    policy_documents documents;
+    struct error err;
+
+    if (!briefing_read(&account, &documents, &(string_list){0}, &answer->arena, question->fd))
+        return false;
+    errno = 0;
+    if (work_out(answer, question, &account, &documents, &err))
+        return send_answer(socket, answer);
+    /* json-c reports a want of memory as bad syntax. */
+    return errno != ENOMEM && message_post_error(socket, PARSER_FAILED, &err);
+}
+
 int parser_answer(int socket)
 {
     struct answer answer = {0};
     struct message question;
-    struct error err;
+    bool sent = message_receive(socket, &question, 0) && reply(socket, &answer, &question);
 
-    if (!message_receive(socket, &question, 0))
-        return EXIT_FAULT;
-    bool sent = work_out(&answer, &question, &err)
-                    ? send_answer(socket, &answer)
-                    : message_post_error(socket, PARSER_FAILED, &err);
     io_close(&question.fd);
     arena_free(&answer.arena);
     return sent ? EXIT_SUCCESS : EXIT_FAULT;

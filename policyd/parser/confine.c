@@ -20,7 +20,7 @@ static const int allowed[] = {
     SCMP_SYS(recvmsg),
     SCMP_SYS(sendmsg),
     SCMP_SYS(memfd_create),
-    SCMP_SYS(fstat),
+    SCMP_SYS(fstat), /* glibc's may be the next, which can also look at a path */
     SCMP_SYS(newfstatat),
     SCMP_SYS(pread64),
     SCMP_SYS(write),
@@ -47,7 +47,11 @@ static int load(scmp_filter_ctx filter)
     return result ?: seccomp_load(filter);
 }
 
-/* A container may fix the groups, or not map the id. Root's then stay, with no capability. */
+/*
+ * The real uid stays, or any process of nobody's could signal this one and lower its limits. The
+ * filter has no call that would make it the effective one again. A container may fix the groups, or
+ * not map the id; root's then stay, with no capability.
+ */
 bool parser_leave_root(struct error *err)
 {
     struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
@@ -56,7 +60,7 @@ bool parser_leave_root(struct error *err)
     prctl(PR_SET_NAME, PARSER_NAME);
     return ((setgroups(0, NULL) == 0 || errno == EPERM) &&
             (setresgid(NOBODY, NOBODY, NOBODY) == 0 || errno == EINVAL) &&
-            (setresuid(NOBODY, NOBODY, NOBODY) == 0 || errno == EINVAL) &&
+            (setresuid(0, NOBODY, 0) == 0 || errno == EINVAL) &&
             syscall(SYS_capset, &header, none) == 0 && prctl(PR_SET_DUMPABLE, 0) == 0) ||
            error_set(err, "the parser cannot give up root: %m");
 }

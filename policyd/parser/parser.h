@@ -37,10 +37,9 @@ enum term {
     TERM_APPROVER, /* a setting */
     TERM_APPROVER_GROUPS,
     TERM_APPROVAL_SECONDS,
-    /* These are shown to an approver; see struct approval_request. */
-    TERM_HOST,
-    TERM_HOSTS,
-    TERM_SECRETS,
+    /* The other questions give only these, which an approver is shown. */
+    TERM_HOST,    /* a connection's, in its one form */
+    TERM_SECRETS, /* names of those that the hosts would get */
     TERMS,
 };
 

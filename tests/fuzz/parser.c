@@ -1,6 +1,7 @@
 /* The hosts that an account or a proxy puts up for approval, as the daemon's parser reads them. */
 #include "tests/fuzz/fuzz.h"
 
+#include "lib/approval/request.h"
 #include "lib/base/io.h"
 #include "lib/managed/briefing.h"
 #include "lib/policy/host_pattern.h"
@@ -16,14 +17,12 @@
     "credentials = { envVars = ( { name = \"KEY\"; mode = \"mask\";"                   \
     "injectHosts = [ \"inj.test\" ]; } ); }; };"
 
-/* Returns the answer's texts, and none for a refusal. */
-static string_list ask(struct arena *arena, struct message *message)
+static bool ask(string_list *texts, struct arena *arena, struct message *message)
 {
     struct policy_document document = {"/policy.conf", DOCUMENT_SBXSH, POLICY};
     AUTO_CLOSE int briefing =
         briefing_write(arena, &(struct policy_account){.name = "agent", .home = "/home/agent"},
                        &(policy_documents){&document, 1, 1}, &(string_list){0});
-    string_list texts = {0};
     int ends[2];
 
     message->fd = briefing;
@@ -31,11 +30,11 @@ static string_list ask(struct arena *arena, struct message *message)
     REQUIRE(message_send(ends[0], message, 0) && parser_answer(ends[1]) == 0 &&
             message_receive(ends[0], message, MSG_DONTWAIT));
     REQUIRE(message->type == PARSER_FAILED ||
-            parcel_read_list(&texts, arena, message->fd, SIZE_MAX));
+            parcel_read_list(texts, arena, message->fd, SIZE_MAX));
     io_close(&message->fd);
     io_close(&ends[0]);
     io_close(&ends[1]);
-    return texts;
+    return message->type == PARSER_ANSWER;
 }
 
 /* An approver sees only patterns, none that is denied, and the secret that one would get. */
@@ -43,33 +42,39 @@ FUZZ(parser)
 {
     struct arena *arena = input->arena;
     bool connection = input_byte(input) & 1;
-    const char *first = input_text(input);
-    bool gets_secret = false;
-    bool names_secret = false;
+    struct approval_request request = {.port = HTTPS_PORT};
     struct host_pattern pattern;
     struct message question;
+    string_list texts;
     struct error err;
 
     message_start(&question, connection ? PARSER_CONNECTION : PARSER_HOSTS);
-    message_put_number(&question, HTTPS_PORT);
-    message_put_text(&question, first);
-    bool alone = !input->left;
-    while (input->left)
-        message_put_text(&question, input_text(input));
-
-    string_list texts = ask(arena, &question);
-    REQUIRE(texts.count || !alone || strcmp(first, "inj.test") != 0);
-    VEC_EACH (text, &texts) {
-        int term = **text - TERM_LETTER;
-        const char *host = *text + 1;
-        REQUIRE(term >= TERM_HOST && term < TERMS);
-        names_secret |= term == TERM_SECRETS;
-        if (term != TERM_HOSTS)
-            continue;
-        REQUIRE(host_pattern_parse(&pattern, arena, host, &err));
-        REQUIRE(!strpbrk(host, connection ? "*\r\n\033" : "\r\n\033"));
-        REQUIRE(connection || !host_text_covers(arena, "*.no.test", host));
-        gets_secret |= host_text_covers(arena, host, "inj.test:443");
+    message_put_number(&question, request.port);
+    do
+        VEC_PUSH(arena, &request.hosts, input_text(input));
+    while (input->left && !connection);
+    VEC_EACH (host, &request.hosts)
+        message_put_text(&question, *host);
+    if (!ask(&texts, arena, &question)) {
+        REQUIRE(request.hosts.count > 1 || strcmp(request.hosts.items[0], "inj.test") != 0);
+        return;
     }
-    REQUIRE(names_secret || !gets_secret);
+    VEC_EACH (text, &texts) {
+        REQUIRE(**text == TERM_LETTER + TERM_SECRETS || **text == TERM_LETTER + TERM_HOST);
+        if (**text == TERM_LETTER + TERM_SECRETS)
+            VEC_PUSH(arena, &request.secrets, *text + 1);
+        else
+            request.host = *text + 1;
+    }
+    REQUIRE(connection == (request.host != NULL));
+    if (request.host) {
+        request.hosts.count = 0;
+        approval_request_add_target(&request, arena);
+    }
+    VEC_EACH (host, &request.hosts) {
+        REQUIRE(host_pattern_parse(&pattern, arena, *host, &err));
+        REQUIRE(!strpbrk(*host, connection ? "*\r\n\033" : "\r\n\033"));
+        REQUIRE(connection || !host_text_covers(arena, "*.no.test", *host));
+        REQUIRE(request.secrets.count || !host_text_covers(arena, *host, "inj.test:443"));
+    }
 }

@@ -38,9 +38,9 @@ assert_file_is_hidden() {
     assert_output_has "file: Permission denied"
 }
 
-find_filtered_parser() {
+find_waiting_parser() {
     parser=$(pgrep -P "$(daemon_pid)" -f '^sbxpolicyd-parser$') &&
-        grep -q $'^Seccomp_filters:\t'"$((filters + 1))" "/proc/$parser/status"
+        as_root grep -q "^$parser .*recvmsg" "$OUTSIDE/trace"
 }
 
 @test "policy is parsed by a process that has no rights, and of the daemon's only a socket" {
@@ -48,10 +48,13 @@ find_filtered_parser() {
     # The parser is held before it reads its question, and the daemon before it waits for an answer.
     trace -e trace=recvmsg -e inject=recvmsg:delay_enter=600s
     hide_file
-    wait_for find_filtered_parser
-    assert_equal "$(ps -o ruid=,euid=,suid=,rgid=,supgid= -p "$parser" | xargs)" "65534 65534 65534 65534 -"
+    wait_for find_waiting_parser
+    assert_equal "$(ps -o euid=,fsuid=,egid=,supgid= -p "$parser" | xargs)" "65534 65534 65534 -"
+    run as_root setpriv --reuid 65534 kill -0 "$parser"
+    assert_output_has "Operation not permitted"
+    assert_has "$(<"/proc/$parser/status")" $'Seccomp_filters:\t'"$((filters + 1))"
     assert_has "$(<"/proc/$parser/status")" $'CapPrm:\t0000000000000000'
-    assert_equal "$(as_root ls "/proc/$parser/fd" | xargs)" "0 1 2"
+    assert_equal "$(as_root ls "/proc/$parser/fd" | xargs)" 0
     assert_equal "$(as_root cat "/proc/$parser/environ")" ""
     untrace
     assert_file_is_hidden
