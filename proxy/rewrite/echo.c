@@ -30,13 +30,14 @@ void echo_watch(struct rewrite *rewrite)
     bool known = false;
 
     rewrite->echoes.then = &rewrite->own_echoes;
+    rewrite->own_echoes.then = &rewrite->login_echoes;
+    rewrite->login_echoes.cosmetic = true;
     VEC_EACH (pair, &rewrite->proxy->rewriter->echoes) {
         if (pair->secret != judged)
             known = may_know(&rewrite->target, judged = pair->secret);
         if (!known)
             continue;
-        swap_add(pair->secret->roots ? &rewrite->echoes : &rewrite->own_echoes, &rewrite->arena,
-                 *pair);
+        exchange_expect_echo(rewrite, *pair);
         rewrite->watching = true;
     }
 }

@@ -69,10 +69,24 @@ void exchange_use(struct rewrite *rewrite, const struct secret *secret)
     audit_secret_use(&rewrite->proxy->audit, secret->name, &rewrite->target);
 }
 
-void exchange_expect_echo(struct rewrite *rewrite, const char *sent, const char *shown, bool roots)
+void exchange_expect_echo(struct rewrite *rewrite, struct swap_pair pair)
 {
-    swap_add(roots ? &rewrite->echoes : &rewrite->own_echoes, &rewrite->arena,
-             swap_pair_of(sent, shown, NULL));
+    swap_add(pair.secret->roots ? &rewrite->echoes : &rewrite->own_echoes, &rewrite->arena, pair);
+}
+
+void exchange_expect_login(struct rewrite *rewrite, const char *sent, const char *shown)
+{
+    struct arena *arena = &rewrite->arena;
+
+    /* The response decides whether lengths are kept. */
+    for (int keep_length = 0; keep_length < 2; keep_length++) {
+        const char *text = swap_preview(&rewrite->echoes, keep_length, arena, sent);
+        text = swap_preview(&rewrite->own_echoes, keep_length, arena, text);
+        if (*text)
+            swap_add(&rewrite->login_echoes, arena, swap_pair_of(text, shown, NULL));
+    }
+    /* Either may be the start of this, which must stay as it is. */
+    swap_add(&rewrite->login_echoes, arena, swap_pair_of(shown, shown, NULL));
 }
 
 bool exchange_refuse(struct rewrite *rewrite, struct failure *failure, const char *format, ...)

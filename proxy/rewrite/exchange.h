@@ -26,10 +26,12 @@ struct rewrite {
 
     /*
      * The account chooses its own secrets, and one that overlapped root's would hide that from the
-     * search. So root's go first, and `own_echoes` sees the result.
+     * search. So root's go first, and `own_echoes` sees the result. A command chooses most of a
+     * Basic login, and could overlap either kind with that, so `login_echoes` comes last.
      */
     struct swap echoes;
     struct swap own_echoes;
+    struct swap login_echoes;
     bool watching; /* the origin may know a secret */
     bool ranged;   /* the origin is sent a Range */
     bool widened;  /* and that has a margin */
@@ -64,8 +66,11 @@ void exchange_set_header(http_fields *headers, struct arena *arena, const char *
 /* Audits it, once an exchange. */
 void exchange_use(struct rewrite *rewrite, const struct secret *secret);
 
-/* Has `sent` turned into `shown` wherever the response holds it. */
-void exchange_expect_echo(struct rewrite *rewrite, const char *sent, const char *shown, bool roots);
+/* Has the pair, which must be of a secret, swapped wherever the response holds it. */
+void exchange_expect_echo(struct rewrite *rewrite, struct swap_pair pair);
+
+/* Has a Basic login's `sent` turned into `shown`, once its secrets have been swapped. */
+void exchange_expect_login(struct rewrite *rewrite, const char *sent, const char *shown);
 
 /* Refuses the request, and says so on stderr and in the audit. Returns false. */
 bool exchange_refuse(struct rewrite *rewrite, struct failure *failure, const char *format, ...)

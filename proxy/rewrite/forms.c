@@ -88,23 +88,44 @@ static void add(swap_pairs *pairs, struct arena *arena, const char *from, const 
     VEC_PUSH(arena, pairs, swap_pair_of(from, to, secret));
 }
 
+static void add_base64(swap_pairs *pairs, struct arena *arena, const struct secret *secret,
+                       const char *value, const char *last_two)
+{
+    for (size_t offset = 0; offset < 3; offset++) {
+        const char *core = base64_core(arena, value, offset, last_two);
+        if (*core && strlen(core) >= strlen(value))
+            add(pairs, arena, core, base64_core(arena, secret->placeholder, offset, last_two),
+                secret);
+    }
+}
+
+static bool is_listed_encoded(const char *value)
+{
+    return strlen(value) >= SHORTEST_ENCODED && strlen(value) <= LONGEST_ENCODED;
+}
+
+void forms_list_for_login(swap_pairs *pairs, struct arena *arena, const struct secret *secret)
+{
+    const char *value = forms_trim(arena, secret->value);
+
+    if (*value && !is_listed_encoded(value))
+        add_base64(pairs, arena, secret, value, "+/");
+}
+
 void forms_list(swap_pairs *pairs, struct arena *arena, const struct secret *secret)
 {
     static const char *const alphabets[] = {"+/", "-_"};
     const char *value = forms_trim(arena, secret->value);
     const char *placeholder = secret->placeholder;
-    size_t length = strlen(value);
 
-    if (length)
+    if (*value)
         add(pairs, arena, value, placeholder, secret);
-    if (length < SHORTEST_ENCODED || length > LONGEST_ENCODED)
+    if (!is_listed_encoded(value))
         return;
     for (int variant = 0; variant < 2; variant++) {
         add(pairs, arena, json_escape(arena, value, variant), placeholder, secret);
         add(pairs, arena, url_escape(arena, value, "", variant), placeholder, secret);
         add(pairs, arena, url_escape(arena, value, "/", variant), placeholder, secret);
-        for (size_t offset = 0; offset < 3; offset++)
-            add(pairs, arena, base64_core(arena, value, offset, alphabets[variant]),
-                base64_core(arena, placeholder, offset, alphabets[variant]), secret);
+        add_base64(pairs, arena, secret, value, alphabets[variant]);
     }
 }

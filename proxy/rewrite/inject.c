@@ -49,9 +49,9 @@ static bool breaks_framing(const char *text)
     return false;
 }
 
-/* Returns the text with its secrets, or NULL. `roots` is set if one of them is root's. */
+/* Returns the text with its secrets, or NULL. Adds to `forms` what a login of them needs. */
 static const char *inject_text(struct rewrite *rewrite, const char *header, const char *text,
-                               bool *roots, struct failure *failure)
+                               swap_pairs *forms, struct failure *failure)
 {
     struct arena *arena = &rewrite->arena;
     struct swap swap = {0};
@@ -76,7 +76,8 @@ static const char *inject_text(struct rewrite *rewrite, const char *header, cons
                             pair->secret->name, pair->secret->source);
             return NULL;
         }
-        *roots |= pair->secret->roots;
+        if (forms)
+            forms_list_for_login(forms, arena, pair->secret);
         exchange_use(rewrite, pair->secret);
     }
     if (!text)
@@ -90,21 +91,22 @@ static const char *inject_field(struct rewrite *rewrite, const struct http_field
     struct arena *arena = &rewrite->arena;
     const char *encoded = NULL;
     const char *login = NULL;
-    bool roots = false;
+    swap_pairs forms = {0};
 
     if (!strncasecmp(field->value, basic_scheme, strlen(basic_scheme))) {
         encoded = forms_trim(arena, field->value + strlen(basic_scheme));
         login = forms_from_base64(arena, encoded);
     }
-    const char *real =
-        inject_text(rewrite, field->name, login ? login : field->value, &roots, failure);
+    const char *real = inject_text(rewrite, field->name, login ? login : field->value,
+                                   login ? &forms : NULL, failure);
     if (!real || !login)
         return real;
     if (real == login)
-        return inject_text(rewrite, field->name, field->value, &roots, failure);
+        return inject_text(rewrite, field->name, field->value, NULL, failure);
     const char *sent = forms_to_base64(arena, real, strlen(real));
-    if (*sent)
-        exchange_expect_echo(rewrite, sent, encoded, roots);
+    VEC_EACH (form, &forms)
+        exchange_expect_echo(rewrite, *form);
+    exchange_expect_login(rewrite, sent, encoded);
     return forms_trim(arena, arena_printf(arena, "%s%s", basic_scheme, sent));
 }
 

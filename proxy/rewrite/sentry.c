@@ -8,7 +8,7 @@ void sentry_post(struct sentry *sentry, struct arena *arena, const struct swap *
 {
     for (; swap; swap = swap->then)
         VEC_EACH (pair, &swap->pairs)
-            if (pair->from_length >= TELLING_LENGTH)
+            if (!swap->cosmetic && pair->from_length >= TELLING_LENGTH)
                 swap_add(&sentry->search, arena, swap_pair_of(pair->from, "", pair->secret));
 }
 

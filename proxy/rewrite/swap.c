@@ -74,7 +74,7 @@ static void add_replacement(const struct swap *swap, struct buffer *out, struct 
     memset(room, '*', length);
     memcpy(room, pair->to, length < pair->to_length ? length : pair->to_length);
     buffer_commit(out, length);
-    pair->used = true;
+    pair->used = !swap->cosmetic;
 }
 
 /* Leaves in `piece` what is settled, and moves the rest to `held`. */
@@ -129,11 +129,21 @@ const char *swap_text(struct swap *swap, struct arena *arena, const char *text)
 
     buffer_add(&piece, text, strlen(text));
     for (; swap; swap = swap->then)
-        if (!replace(swap, &piece, true, NULL))
+        if (swap->pairs.count && !replace(swap, &piece, true, NULL))
             return NULL;
     text = piece.length ? arena_strndup(arena, piece.bytes, piece.length) : "";
     buffer_clear(&piece);
     return text;
+}
+
+const char *swap_preview(const struct swap *swap, bool keep_length, struct arena *arena,
+                         const char *text)
+{
+    struct swap alone = *swap;
+
+    alone.keep_length = keep_length;
+    alone.then = NULL;
+    return swap_text(&alone, arena, text) ?: text;
 }
 
 size_t swap_held(const struct swap *swap)

@@ -23,6 +23,7 @@ typedef VEC(struct swap_pair) swap_pairs;
 struct swap {
     swap_pairs pairs;
     bool keep_length; /* cut each replacement, or pad it with "*", to the length that it replaces */
+    bool cosmetic;    /* it finds no secret, so none of its pairs counts as used */
     struct swap *then; /* NULL, or a swap that the result goes through */
 
     /* Private to swap.c. */
@@ -45,6 +46,10 @@ bool swap_feed(struct swap *swap, struct buffer *piece, bool last);
 
 /* For a whole text, apart from the stream. NULL past SWAP_GROWTH_LIMIT. */
 const char *swap_text(struct swap *swap, struct arena *arena, const char *text);
+
+/* What `swap` alone makes of a text, with that keep_length. */
+const char *swap_preview(const struct swap *swap, bool keep_length, struct arena *arena,
+                         const char *text);
 
 /* These take in the swaps that follow. */
 size_t swap_held(const struct swap *swap);

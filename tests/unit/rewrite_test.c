@@ -2,6 +2,7 @@
 
 #include "lib/base/io.h"
 #include "lib/wire/proxy.h"
+#include "proxy/rewrite/forms.h"
 #include "proxy/rewrite/rewriter.h"
 
 #include <event2/event.h>
@@ -165,6 +166,59 @@ TEST(a_secret_comes_back_as_its_placeholder_whatever_request_it_answers)
     ask(&bench, 443, "/", FIELDS("A", "b"), "");
     CHECK_CONTAINS(answer(&bench, FIELDS("Content-Encoding", "br"), ""), "only gzip and deflate");
     close_bench(&bench);
+}
+
+static const char *encoded(const char *text)
+{
+    return forms_to_base64(unit_arena(), text, strlen(text));
+}
+
+static const char *answer_login(struct bench *bench, const char *login, const char *type,
+                                const char *body)
+{
+    ask(bench, 443, "/", FIELDS("Authorization", TEXT("Basic %s", encoded(login))), "");
+    return strstr(answer(bench, FIELDS("Content-Type", type), body), "\n\n") + 2;
+}
+
+TEST(a_guess_in_a_basic_login_does_not_change_how_a_secret_comes_back)
+{
+    for (int roots = 0; roots < 2; roots++) {
+        struct secret secret = {.name = "KEY",
+                                .placeholder = "fake-placeholder",
+                                .value = "real-value",
+                                .roots = roots};
+        const char *stored = encoded("real-value:real-value");
+        struct bench bench;
+
+        open_bench(&bench, &secret, 1);
+        const char *wrong = answer_login(&bench, "fake-placeholder:x", "text/plain", stored);
+        CU_ASSERT_PTR_NULL(strstr(wrong, encoded("eal-value")));
+        CHECK_TEXT(answer_login(&bench, "fake-placeholder:r", "text/plain", stored), wrong);
+        close_bench(&bench);
+    }
+}
+
+TEST(a_basic_login_comes_back_as_the_client_sent_it_whatever_its_secrets_length)
+{
+    const char *const whole = "abcdefghijklmnopqrstuvwxyz";
+
+    for (int length = 3; length < 26; length++)
+        for (int offset = 0; offset < 3; offset++) {
+            struct secret secret = {.name = "KEY",
+                                    .placeholder = "FAKE-PLACEHOLDER",
+                                    .value = TEXT("%.*s", length, whole)};
+            const char *login = TEXT("%.*s:%s", offset, "ME", secret.placeholder);
+            const char *sent = encoded(TEXT("%.*s:%s", offset, "ME", secret.value));
+            struct bench bench;
+
+            open_bench(&bench, &secret, 1);
+            CHECK_TEXT(
+                answer_login(&bench, login, "text/plain", TEXT("%s %s", sent, encoded(login))),
+                TEXT("%s %s", encoded(login), encoded(login)));
+            CHECK_TEXT(answer_login(&bench, login, "application/x-protobuf", sent),
+                       TEXT("%.*s", (int)strlen(sent), TEXT("%s****************", encoded(login))));
+            close_bench(&bench);
+        }
 }
 
 static const char *aws_login(const char *algorithm)
