@@ -10,6 +10,7 @@
 enum {
     FRAME_HEAD_SIZE = 9,
     CONNECTION_WINDOW = 1 << 30,
+    UNREAD_LIMIT = 16 * H2_QUEUE_LIMIT, /* frames, such as refusals that nghttp2 queues by itself */
     SENT_HEAD_LIMIT = 4 * HTTP_HEAD_LIMIT, /* secrets may be longer than their placeholders */
 };
 
@@ -254,6 +255,9 @@ void h2_connection_receive(struct h2_connection *connection)
     struct stream *stream = connection->stream;
     ssize_t result = 0;
 
+    if (!connection->is_over && stream->input.length &&
+        nghttp2_session_get_outbound_queue_size(connection->session) > UNREAD_LIMIT)
+        end_all(connection, "it goes on sending, and reads nothing");
     if (!connection->is_over && stream->input.length)
         result = nghttp2_session_mem_recv(connection->session, (const uint8_t *)stream->input.bytes,
                                           stream->input.length);

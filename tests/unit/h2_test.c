@@ -4,6 +4,7 @@
 #include "proxy/h2/connection.h"
 #include "proxy/h2/stream.h"
 
+#include <arpa/inet.h>
 #include <sys/socket.h>
 
 TEST(interim_responses_do_not_pile_up_for_a_client_of_http_2)
@@ -60,4 +61,42 @@ TEST(cancelled_requests_do_not_pile_up_for_an_origin_that_takes_no_more)
     stream_free(stream);
     io_close(&ends[1]);
     event_base_free(events);
+}
+
+/* Returns how many requests were sent before the connection ended. */
+static uint32_t flood(uint32_t most, bool reads)
+{
+    static const char preface[] = "PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n\0\0\0\4\0\0\0\0\0";
+    struct event_base *events = event_base_new();
+    uint32_t sent = 0;
+    char sink[4096];
+    int ends[2];
+
+    CU_ASSERT_EQUAL(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends), 0);
+    struct stream *stream = stream_new(events, ends[0]);
+    struct h2_connection *connection = h2_connection_new(stream, H2_TO_CLIENT);
+    buffer_add(&stream->input, preface, sizeof(preface) - 1);
+    while (sent < most && !h2_connection_is_over(connection)) {
+        for (int i = 0; i < 1000; i++) {
+            uint32_t id = htonl(2 * sent++ + 1);
+            buffer_add(&stream->input, "\0\0\6\1\5", 5);
+            buffer_add(&stream->input, &id, sizeof(id));
+            buffer_add(&stream->input, "\x82\x86\x84\1\1a", 6);
+        }
+        h2_connection_receive(connection);
+        h2_connection_sync(connection);
+        while (reads && recv(ends[1], sink, sizeof(sink), 0) > 0)
+            continue;
+    }
+    h2_connection_free(connection);
+    stream_free(stream);
+    io_close(&ends[1]);
+    event_base_free(events);
+    return sent;
+}
+
+TEST(refusals_do_not_pile_up_for_a_client_of_http_2_that_reads_none)
+{
+    CU_ASSERT_EQUAL(flood(100000, true), 100000);
+    CU_ASSERT(flood(100000, false) < 100000);
 }
