@@ -19,26 +19,12 @@ bool secret_goes_to_path(const struct secret *secret, const char *path)
                        (!path[length] || path[length] == '/' || path[length - 1] == '/'));
 }
 
-static bool is_named(const char *name, size_t length, const char *wanted)
-{
-    return strlen(wanted) == length && !strncasecmp(name, wanted, length);
-}
-
-bool secret_goes_in_header(const struct secret *secret, const char *name, size_t length)
+bool secret_goes_in_header(const struct secret *secret, const char *name)
 {
     VEC_EACH (header, &secret->headers)
-        if (is_named(name, length, *header))
+        if (!strcasecmp(name, *header))
             return true;
-    return secret->every_header || is_named(name, length, "Authorization");
-}
-
-const struct secret *secrets_next_for(const secret_list *secrets, const struct secret *previous,
-                                      const struct host_target *target, bool secure)
-{
-    for (size_t i = previous ? (size_t)(previous - secrets->items) + 1 : 0; i < secrets->count; i++)
-        if (secret_goes_to(&secrets->items[i], target, secure))
-            return &secrets->items[i];
-    return NULL;
+    return secret->every_header || !strcasecmp(name, "Authorization");
 }
 
 const struct secret *secrets_find_variable(const secret_list *secrets, const char *name)

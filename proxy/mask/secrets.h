@@ -27,11 +27,7 @@ bool secret_goes_to(const struct secret *secret, const struct host_target *targe
 bool secret_goes_to_path(const struct secret *secret, const char *path);
 
 /* The name may hold any bytes. */
-bool secret_goes_in_header(const struct secret *secret, const char *name, size_t length);
-
-/* The next secret after `previous`, or the first for NULL, that goes to `target`; else NULL. */
-const struct secret *secrets_next_for(const secret_list *secrets, const struct secret *previous,
-                                      const struct host_target *target, bool secure);
+bool secret_goes_in_header(const struct secret *secret, const char *name);
 
 /* The secret that stands for the whole of this variable, or NULL. */
 const struct secret *secrets_find_variable(const secret_list *secrets, const char *name);

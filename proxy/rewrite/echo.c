@@ -71,6 +71,22 @@ static void widen_range(struct rewrite *rewrite)
     rewrite->ranged = asked;
 }
 
+/* The range must be wider all the same, or a secret could be read in parts. */
+static void warn_if_signed(struct rewrite *rewrite)
+{
+    const char *login = "";
+
+    http_message_find(&rewrite->request, "Authorization", &login);
+    const char *names = strstr(login, "SignedHeaders=");
+    if (rewrite->widened && !rewrite->signing && names && strstr(names, ";range"))
+        notices_send(&rewrite->proxy->notices,
+                     arena_printf(&rewrite->arena,
+                                  "%s may get a masked secret, so a Range for it is widened, which "
+                                  "spoils an AWS signature by a key that is not masked; mask that "
+                                  "key too, or narrow injectHosts",
+                                  exchange_host(rewrite)));
+}
+
 void echo_prepare_request(struct rewrite *rewrite)
 {
     struct http_message *request = &rewrite->request;
@@ -82,6 +98,7 @@ void echo_prepare_request(struct rewrite *rewrite)
     if (http_message_find(request, "Grpc-Accept-Encoding", NULL))
         exchange_set_header(&request->headers, arena, "Grpc-Accept-Encoding", "identity");
     widen_range(rewrite);
+    warn_if_signed(rewrite);
 }
 
 static bool withhold(struct rewrite *rewrite, struct failure *failure, const char *problem)
@@ -203,6 +220,8 @@ const struct http_message *rewrite_response(struct rewrite *rewrite,
     }
     if (!rewrite->watching)
         return response;
+    if (response->status >= STATUS_FIRST_FINAL)
+        exchange_discharge(rewrite);
     arena_free(&rewrite->response_arena);
     *clean = *response;
     clean->headers = clean_fields(rewrite, &response->headers);

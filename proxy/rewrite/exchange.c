@@ -1,6 +1,7 @@
 #include "proxy/rewrite/exchange.h"
 
 #include "proxy/http/route.h"
+#include "proxy/rewrite/rewriter.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -58,6 +59,13 @@ void exchange_set_header(http_fields *headers, struct arena *arena, const char *
     headers->count = kept;
     if (value)
         VEC_PUSH(arena, headers, (struct http_field){name, value});
+}
+
+void exchange_discharge(struct rewrite *rewrite)
+{
+    if (rewrite->charged)
+        rewrite->proxy->rewriter->held -= rewrite->charged;
+    rewrite->charged = 0;
 }
 
 void exchange_use(struct rewrite *rewrite, const struct secret *secret)

@@ -22,6 +22,7 @@ struct rewrite {
     struct frames body_frames;
     bool holding;
     struct buffer held;
+    size_t charged; /* to the rewriter, as a body that was held stays in memory until it is taken */
     http_fields request_trailers;
 
     /*
@@ -62,6 +63,9 @@ const struct parent *exchange_parent(const struct rewrite *rewrite);
 /* Replaces all headers of that name, or removes them for NULL. The list must be the rewrite's. */
 void exchange_set_header(http_fields *headers, struct arena *arena, const char *name,
                          const char *value);
+
+/* For when the origin has answered, or the exchange is over. */
+void exchange_discharge(struct rewrite *rewrite);
 
 /* Audits it, once an exchange. */
 void exchange_use(struct rewrite *rewrite, const struct secret *secret);

@@ -59,7 +59,7 @@ static const char *inject_text(struct rewrite *rewrite, const char *header, cons
     VEC_EACH (secret, &rewrite->proxy->secrets) {
         if (!strstr(text, secret->placeholder))
             continue;
-        if (may_go(rewrite, secret) && secret_goes_in_header(secret, header, strlen(header)))
+        if (may_go(rewrite, secret) && secret_goes_in_header(secret, header))
             swap_add(&swap, arena,
                      swap_pair_of(secret->placeholder, forms_trim(arena, secret->value), secret));
         else

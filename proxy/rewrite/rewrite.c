@@ -29,8 +29,10 @@ enum rewrite_need rewrite_need_of(const struct proxy *proxy, const struct host_t
 {
     if (find_entry(proxy, target))
         return REWRITE_REQUIRED;
-    return secrets_next_for(&proxy->secrets, NULL, target, true) ? REWRITE_WANTED
-                                                                 : REWRITE_NEEDLESS;
+    VEC_EACH (secret, &proxy->secrets)
+        if (secret_goes_to(secret, target, true))
+            return REWRITE_WANTED;
+    return REWRITE_NEEDLESS;
 }
 
 bool rewrite_permits_tunnel(struct proxy *proxy, const struct host_target *target,
@@ -69,22 +71,12 @@ struct rewrite *rewrite_new(struct proxy *proxy, const struct host_target *targe
     return rewrite;
 }
 
-static void release_held(struct rewrite *rewrite, struct buffer *to)
-{
-    if (rewrite->holding)
-        rewrite->proxy->rewriter->held -= rewrite->held.length;
-    rewrite->holding = false;
-    buffer_move(to, &rewrite->held);
-}
-
 void rewrite_free(struct rewrite *rewrite)
 {
-    struct buffer unsent = {0};
-
     if (!rewrite)
         return;
-    release_held(rewrite, &unsent);
-    buffer_clear(&unsent);
+    exchange_discharge(rewrite);
+    buffer_clear(&rewrite->held);
     swap_clear(&rewrite->body);
     swap_clear(&rewrite->echoes);
     frames_clear(&rewrite->body_frames);
@@ -208,11 +200,12 @@ static bool hold(struct rewrite *rewrite, struct buffer *piece, struct failure *
                    ? refuse_unhashable(rewrite, failure)
                    : exchange_refuse(rewrite, failure, "its secrets make its body too large");
     if (rewriter->held + piece->length > ALL_HELD_LIMIT)
-        return exchange_refuse(rewrite, failure,
-                               "%d MiB of other bodies wait to be measured or "
-                               "signed; send fewer at once",
-                               ALL_HELD_LIMIT / MIB);
+        return exchange_refuse(
+            rewrite, failure,
+            "%d MiB of other bodies wait to be measured, signed or answered; send fewer at once",
+            ALL_HELD_LIMIT / MIB);
     rewriter->held += piece->length;
+    rewrite->charged += piece->length;
     buffer_move(&rewrite->held, piece);
     return true;
 }
@@ -230,7 +223,8 @@ bool rewrite_request_body(struct rewrite *rewrite, struct buffer *piece, bool la
             rewrite->request.length = rewrite->held.length;
         if (rewrite->signing)
             aws_sign(rewrite);
-        release_held(rewrite, piece);
+        rewrite->holding = false;
+        buffer_move(piece, &rewrite->held);
     }
     return true;
 }

@@ -117,6 +117,16 @@ status_of() {
     refute_output_has "$SECRET"
 }
 
+@test "stderr warns where a wider range spoils a signature by a key that is not masked" {
+    local script='curl -sS -H "Authorization: AWS4-HMAC-SHA256 Credential=own, SignedHeaders=host$1" -r 0-4 $0/plain'
+    mask TOKEN
+    run S "$script" "$ORIGIN" ''
+    assert_success
+    refute_output_has signature
+    run S "$script" "$ORIGIN" ';range'
+    assert_output_has "spoils an AWS signature by a key that is not masked"
+}
+
 @test "a range in another unit passes, and no way of asking for bytes cuts a secret up" {
     local way script='for at in $(seq 0 10 30); do
             curl -fs -X $2 -H "Authorization: Bearer $TOKEN" -H "Range: $3=$at-$((at + 9))" $0/plain?$1

@@ -67,16 +67,16 @@ TEST(roots_secret_goes_only_to_port_443_and_authorization_unless_its_entry_says_
     struct secret callers = secret_of(mask, VALUE_VARIABLE, &shown);
 
     CU_ASSERT(goes_to(&roots, "a.test") && !goes_to(&roots, "a.test:8443"));
-    CU_ASSERT(!roots.body && !secret_goes_in_header(&roots, "X-Key", 5));
+    CU_ASSERT(!roots.body && !secret_goes_in_header(&roots, "X-Key"));
     CU_ASSERT(goes_to(&callers, "a.test:8443") && !goes_to(&callers, "b.test"));
-    CU_ASSERT(callers.body && secret_goes_in_header(&callers, "X-Key", 5));
+    CU_ASSERT(callers.body && secret_goes_in_header(&callers, "X-Key"));
 
     mask.body = true;
     PUSH(&mask.headers, "x-key");
     PUSH(&mask.inject_hosts, "a.test:8443");
     roots = secret_of(mask, VALUE_STORED, &shown);
     CU_ASSERT(goes_to(&roots, "a.test:8443"));
-    CU_ASSERT(roots.body && secret_goes_in_header(&roots, "X-Key", 5));
+    CU_ASSERT(roots.body && secret_goes_in_header(&roots, "X-Key"));
 }
 
 TEST(roots_secret_is_denied_without_hosts_and_never_left_unmasked)

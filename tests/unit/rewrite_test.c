@@ -286,3 +286,17 @@ TEST(an_aws_request_that_cannot_be_signed_again_is_refused_unless_it_is_to_pass)
     CHECK_TEXT(audited(&bench), "");
     close_bench(&bench);
 }
+
+TEST(a_body_that_was_held_counts_against_the_limit_until_the_origin_answers)
+{
+    struct bench bench;
+
+    open_aws_bench(&bench);
+    ask(&bench, 443, "/",
+        FIELDS("Authorization", aws_login("AWS4-HMAC-SHA256"), "X-Amz-Date", "20150830T123600Z"),
+        "body");
+    CU_ASSERT_EQUAL(bench.proxy.rewriter->held, strlen("body"));
+    answer(&bench, FIELDS("A", "b"), "");
+    CU_ASSERT_EQUAL(bench.proxy.rewriter->held, 0);
+    close_bench(&bench);
+}
