@@ -53,6 +53,8 @@ static void find_operand(struct invocation *call)
     char **rest = call->arguments;
     bool reads_stdin = false;
 
+    for (size_t words; *rest && (words = words_long_option(*rest));)
+        rest += rest[1] ? words : 1;
     for (; *rest && ((*rest)[0] == '-' || (*rest)[0] == '+'); rest++) {
         const char *word = *rest;
         size_t values = !strcmp(word, "--rcfile") || !strcmp(word, "--init-file");

@@ -87,3 +87,19 @@ const char *words_join(struct arena *arena, const string_list *words)
         end = stpcpy(stpcpy(end, word == words->items ? "" : " "), *word);
     return text;
 }
+
+size_t words_long_option(const char *word)
+{
+    static const char *const switches[] = {"debug",   "debugger", "dump-po-strings", "dump-strings",
+                                           "help",    "login",    "noediting",       "noprofile",
+                                           "norc",    "posix",    "pretty-print",    "restricted",
+                                           "verbose", "version"};
+
+    if (word[0] != '-')
+        return 0;
+    word += word[1] == '-' ? 2 : 1;
+    for (size_t i = 0; i < COUNT_OF(switches); i++)
+        if (!strcmp(word, switches[i]))
+            return 1;
+    return !strcmp(word, "rcfile") || !strcmp(word, "init-file") ? 2 : 0;
+}

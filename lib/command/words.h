@@ -16,3 +16,9 @@ const char *words_quote(struct arena *arena, const char *word);
 
 /* With a space between each two. */
 const char *words_join(struct arena *arena, const string_list *words);
+
+/*
+ * How many words one of bash's long options takes up, itself included, or 0 for any other word.
+ * Ahead of its other options, bash takes them with one dash too.
+ */
+size_t words_long_option(const char *word);

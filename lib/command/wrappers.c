@@ -96,8 +96,12 @@ static void add_found(struct scanner *scanner, const struct simple_command *comm
 static void add_shell_code(struct scanner *scanner, const struct simple_command *command)
 {
     bool due = false;
+    size_t i = 1;
 
-    for (size_t i = 1; i < command->words.count; i++) {
+    for (size_t words;
+         i < command->words.count && (words = words_long_option(command->words.items[i].text));)
+        i += words;
+    for (; i < command->words.count; i++) {
         const char *word = command->words.items[i].text;
         if (word[0] == '-' || word[0] == '+') {
             due |= word[1] == '-' ? !strcmp(word, "--command") : strchr(word, 'c') != NULL;

@@ -79,10 +79,20 @@ TEST(stars_match_as_they_do_for_fnmatch)
 
 TEST(a_denied_command_is_found_however_it_is_chained_or_spelled)
 {
-    static const char *const texts[] = {
-        "curl x",         "a && curl",       "a $(curl x)",  "A=1 curl x", ">f curl  x",
-        "'cu'rl x",       "/usr/bin/curl x", "nohup curl x", "$TOOL x",    "sh -c 'curl x'",
-        "a | xargs curl", "curl x\n)(",      "$'\\x63url' x"};
+    static const char *const texts[] = {"curl x",
+                                        "a && curl",
+                                        "a $(curl x)",
+                                        "A=1 curl x",
+                                        ">f curl  x",
+                                        "'cu'rl x",
+                                        "/usr/bin/curl x",
+                                        "nohup curl x",
+                                        "$TOOL x",
+                                        "sh -c 'curl x'",
+                                        "bash -login -c 'curl x'",
+                                        "a | xargs curl",
+                                        "curl x\n)(",
+                                        "$'\\x63url' x"};
 
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         CHECK_CONTAINS(judge("Bash(curl *)", "*", texts[i]), "deny: ");

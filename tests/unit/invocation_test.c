@@ -36,6 +36,14 @@ TEST(the_script_is_the_first_operand_unless_a_command_is_given)
     CU_ASSERT(PARSED("sbxsh", "-o").script == NULL);
 }
 
+TEST(bashs_long_options_may_have_one_dash_ahead_of_its_others)
+{
+    CHECK_TEXT(PARSED("sbxsh", "-login", "-noprofile", "--posix", "-c", "a", "b").command, "a");
+    CHECK_TEXT(PARSED("sbxsh", "-rcfile", "-c", "-norc", "run").script, "run");
+    CHECK_TEXT(PARSED("sbxsh", "-e", "-norc", "errexit", "a").command, "a");
+    CU_ASSERT(PARSED("sbxsh", "-init-file").script == NULL);
+}
+
 TEST(under_the_name_bash_the_version_is_bashs)
 {
     CU_ASSERT(PARSED("/usr/bin/sbxsh", "--version").request == REQUEST_VERSION);
