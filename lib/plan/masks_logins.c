@@ -2,6 +2,7 @@
 #include "lib/base/io.h"
 #include "lib/base/path.h"
 #include "lib/base/variables.h"
+#include "lib/command/words.h"
 #include "lib/credentials/environment.h"
 #include "lib/credentials/logins.h"
 #include "lib/plan/git_config.h"
@@ -204,17 +205,6 @@ static void set_git(struct builder *builder, const char *key, const char *value)
     VEC_PUSH(builder->arena, &builder->git_settings, value);
 }
 
-static const char *quote(struct arena *arena, const char *text)
-{
-    char *quoted = arena_alloc(arena, strlen(text) * strlen("'\\''") + sizeof("''"));
-    char *end = stpcpy(quoted, "'");
-
-    for (; *text; text++)
-        end = *text == '\'' ? stpcpy(end, "'\\''") : mempcpy(end, text, 1);
-    *end = '\'';
-    return quoted;
-}
-
 static void give_to_git(struct builder *builder, const char *url, const char *user,
                         const char *password)
 {
@@ -228,7 +218,7 @@ static void give_to_git(struct builder *builder, const char *url, const char *us
             arena_printf(arena,
                          "!f() { test \"$1\" != get || printf 'username=%%s\\npassword=%%s\\n' "
                          "%s %s; }; f",
-                         quote(arena, user), quote(arena, password)));
+                         words_quote(arena, user), words_quote(arena, password)));
     if (!login_from_url(&login, arena, url))
         return;
     /* ssh keys are hidden inside. */
