@@ -110,7 +110,8 @@ bool stock_remove(struct stock *stock, const char *name)
     return unlinkat(stock->root, name, 0) == 0 || unlinkat(stock->root, name, AT_REMOVEDIR) == 0;
 }
 
-bool stock_fill(struct stock *stock, const char *name, int host, const char *path)
+bool stock_fill(struct stock *stock, struct arena *scratch, const char *name, int host,
+                const char *path)
 {
     AUTO_CLOSE int folder = path_open(host, path, O_PATH | O_DIRECTORY);
     AUTO_CLOSEDIR DIR *dir = io_opendir(folder, ".", 0);
@@ -118,7 +119,7 @@ bool stock_fill(struct stock *stock, const char *name, int host, const char *pat
     if (!dir || fchmodat(stock->root, name, 0111, 0) < 0)
         return false;
     for (struct dirent *entry; (entry = io_next_entry(dir));)
-        if (!make_empty(stock, arena_printf(stock->arena, "%s/%s", name, entry->d_name),
+        if (!make_empty(stock, arena_printf(scratch, "%s/%s", name, entry->d_name),
                         entry->d_type == DT_DIR))
             return false;
     return errno == 0;

@@ -28,4 +28,5 @@ bool stock_make_point(struct stock *stock, const char *name, bool is_folder);
 bool stock_remove(struct stock *stock, const char *name);
 
 /* Puts a closed stand-in into the stock's folder `name` for each entry of the host's `path`. */
-bool stock_fill(struct stock *stock, const char *name, int host, const char *path);
+bool stock_fill(struct stock *stock, struct arena *scratch, const char *name, int host,
+                const char *path);

@@ -176,19 +176,24 @@ static const char *name_in_stock(struct view *view, const struct step *step)
                         path_below(step->path, view->plan->steps.items[step->parent].path));
 }
 
-/* A closed folder opens the way to `step`. What else it holds must not seem to be deleted. */
-static bool open_way(struct view *view, const struct step *step)
+bool view_open_way(struct view *view, const struct step *step)
 {
     const struct step *parent = &view->plan->steps.items[step->parent];
     const char *name = view->stock_names[step->parent];
+    struct arena scratch = {0};
+    bool good = true;
 
-    for (const char *path = parent->path; parent->closed && strcmp(path, step->path) != 0;) {
-        if (!stock_fill(&view->stock, name, view->host, path))
-            return false;
-        path = path_toward(view->arena, path, step->path);
-        name = arena_printf(view->arena, "%s/%s", name, path_name(path));
+    /* Such a blank lies along the way to another step. */
+    if (!parent->closed || !name || step->kind == STEP_LINK ||
+        (step->kind == STEP_BLANK && !step->text))
+        return true;
+    for (const char *path = parent->path; good && strcmp(path, step->path) != 0;) {
+        good = stock_fill(&view->stock, &scratch, name, view->host, path);
+        path = path_toward(&scratch, path, step->path);
+        name = arena_printf(&scratch, "%s/%s", name, path_name(path));
     }
-    return true;
+    arena_free(&scratch);
+    return good;
 }
 
 static bool put_in_place(struct view *view, const struct step *step, int tree)
@@ -198,7 +203,7 @@ static bool put_in_place(struct view *view, const struct step *step, int tree)
 
     if (name &&
         (fstat(tree, &info) < 0 || !stock_make_point(&view->stock, name, S_ISDIR(info.st_mode)) ||
-         !open_way(view, step)))
+         !view_open_way(view, step)))
         return false;
     bool is_root = step == view->plan->steps.items;
     AUTO_CLOSE int point = open_point(is_root ? view->host : tree_for(view, step), step->path);

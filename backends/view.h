@@ -43,6 +43,10 @@ bool view_mend(struct view *view, bool hold, bool *waiting, struct error *err);
 /* In a view that is in use: mounts a step that is new, or no longer in sight. Fails with errno. */
 bool view_add(struct view *view, const struct step *step, bool is_new);
 
+/* If the step lies in a closed folder, lets what the host now has along the way not seem deleted.
+ */
+bool view_open_way(struct view *view, const struct step *step);
+
 /* Takes away the mounts on one name, so that it can be renamed or removed. Ends up in "/". */
 bool view_uncover(struct view *view, const char *path);
 

@@ -3,6 +3,7 @@
 #include "lib/base/io.h"
 #include "lib/base/path.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
@@ -86,6 +87,9 @@ static bool add(struct view *view, const struct merged *merged)
         const struct step *before = *origin++;
         if ((before ? !write_anew(view, step, before) : could_show_sockets(view, step)) ||
             (merged->remounts && !view_add(view, step, !before)))
+            return false;
+        /* A step that is absent has no way to it. */
+        if (before && !view_open_way(view, step) && errno != ENOENT)
             return false;
     }
     return true;

@@ -1,6 +1,6 @@
 /*
  * To git, the cover over a hidden file is a change, or an error that stops "git add -A". So:
- *  - an untracked hidden path is added to info/exclude;
+ *  - an untracked hidden path is added to info/exclude, unless a part of it can be written;
  *  - a tracked file gets a blank cover of the same size, and a filter that gives git the
  *    index's version in its place;
  *  - a folder with tracked files is closed, as git passes over what it may not look at. Where a
@@ -17,6 +17,10 @@
 #define FILTER "sbxsh-hidden"
 /* The attribute is shared by all worktrees, and in another the file may be in plain view. */
 #define CLEAN "if test -w %f; then cat; else git cat-file blob :0:%f; fi"
+
+enum {
+    WAY_BLANK_LIMIT = 100 /* each takes a mount, and a run of the filter whenever git looks */
+};
 
 /* What is gathered for one repository. */
 struct covers {
@@ -55,38 +59,49 @@ static void blank_out(struct builder *builder, struct covers *covers, const char
 }
 
 /* The folders from a hidden one down to each grant in it. */
-static string_list find_ways(struct builder *builder, const struct step *hidden)
+struct ways {
+    string_list folders;
+    bool writable; /* some grant is */
+};
+
+static struct ways find_ways(struct builder *builder, const struct step *hidden)
 {
     const struct step *steps = builder->plan->steps.items;
-    string_list ways = {0};
+    struct ways ways = {0};
 
     for (const struct step *step = hidden + 1;
-         step < steps + builder->plan->steps.count && path_within(step->path, hidden->path); step++)
+         step < steps + builder->plan->steps.count && path_within(step->path, hidden->path);
+         step++) {
+        ways.writable |= step_is_writable(step);
         if (&steps[step->parent] == hidden && step->kind != STEP_LINK)
             for (const char *way = hidden->path; strcmp(way, step->path) != 0;
                  way = path_toward(builder->arena, way, step->path))
-                VEC_PUSH(builder->arena, &ways, way);
+                VEC_PUSH(builder->arena, &ways.folders, way);
+    }
     return ways;
 }
 
 static void blank_out_ways(struct builder *builder, const struct repository *repository,
-                           struct covers *covers, const struct step *hidden)
+                           struct covers *covers, const struct step *hidden,
+                           const string_list *ways)
 {
     const char *folder = path_below(hidden->path, repository->tree);
-    string_list ways = find_ways(builder, hidden);
+    string_list paths = {0};
     struct stat info;
 
-    if (!ways.count)
-        return;
     VEC_EACH (name, &covers->index.names) {
         if (strncmp(*name, folder, strlen(folder)) != 0)
             continue;
         const char *path = path_join(builder->arena, repository->tree, *name);
-        if (string_list_has(&ways, path_parent(builder->arena, path)) &&
+        if (string_list_has(ways, path_parent(builder->arena, path)) &&
             plan_step_at(builder->plan, path) == hidden && lstat(path, &info) == 0 &&
             S_ISREG(info.st_mode))
-            blank_out(builder, covers, path, path_below(path, repository->tree));
+            VEC_PUSH(builder->arena, &paths, path);
+        if (paths.count > WAY_BLANK_LIMIT)
+            return;
     }
+    VEC_EACH (path, &paths)
+        blank_out(builder, covers, *path, path_below(*path, repository->tree));
 }
 
 static void consider(struct builder *builder, const struct repository *repository,
@@ -95,10 +110,12 @@ static void consider(struct builder *builder, const struct repository *repositor
     struct arena *arena = builder->arena;
     const char *path = step->path;
     const char *name = path_below(path, repository->tree);
+    struct ways ways = find_ways(builder, step);
     struct stat info;
 
     /* What is absent now gets its cover as soon as someone makes it. */
-    VEC_PUSH(arena, &covers->excludes, as_pattern(arena, name));
+    if (!ways.writable)
+        VEC_PUSH(arena, &covers->excludes, as_pattern(arena, name));
     if (lstat(path, &info) < 0)
         return;
     if (!covers->index_read)
@@ -109,7 +126,8 @@ static void consider(struct builder *builder, const struct repository *repositor
         blank_out(builder, covers, path, name);
     } else if (!is_folder || !covers->index.known || git_index_has(&covers->index, name, true)) {
         builder_add(builder, (struct rule){.kind = RULE_CLOSE, .path = path});
-        blank_out_ways(builder, repository, covers, step);
+        if (ways.folders.count)
+            blank_out_ways(builder, repository, covers, step, &ways.folders);
     }
 }
 

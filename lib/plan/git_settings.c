@@ -65,11 +65,23 @@ void git_protect_hooks(struct builder *builder, const char *folder)
         builder_reserve(builder, *link, GIT_RUNS, (struct placeholder){PLACEHOLDER_SOCKET, NULL});
 }
 
+/*
+ * Hooks in the work tree itself, or above it. A command that may write the settings can name other
+ * hooks anyway, and could not take that setting back once all of this was read-only.
+ */
+static bool would_lock_out(struct builder *builder, const char *folder, const char *start)
+{
+    const char *real =
+        builder->policy->allow_git_config.on ? resolve_folder(builder->arena, folder) : NULL;
+
+    return real && path_within(start ?: builder->anchor, real);
+}
+
 void git_protect_hook_paths(struct builder *builder, const string_list *hooks, const char *start)
 {
     VEC_EACH (value, hooks) {
         const char *folder = setting_path(builder, start, *value);
-        if (folder)
+        if (folder && !would_lock_out(builder, folder, start))
             git_protect_hooks(builder, folder);
     }
 }

@@ -1,0 +1,113 @@
+#!/usr/bin/env bats
+# git in a repository that has hidden files.
+
+load helpers
+
+track_secret() {
+    mkdir -p "$(dirname "$1")"
+    echo SECRET >"$1"
+    git add -A && git commit -qm "Add a secret"
+}
+
+@test "git works around a tracked file that is hidden, and never stages its cover" {
+    echo '*.env filter=other text' >.gitattributes
+    track_secret 'conf/my [prod].env'
+    for allowed in false true; do
+        sandbox "{\"filesystem\": {\"denyRead\": [\"**/*.env\"], \"allowGitConfig\": $allowed}}"
+        run S 'set -e; grep -r SECRET conf || true; git diff; git status --porcelain
+            echo x >>README.md; git stash -q; git stash show --name-only; git stash pop -q
+            git add -A; git commit -qam Inside; git show --name-only --format='
+        assert_success
+        assert_output $'README.md\nREADME.md'
+    done
+    sandbox '{"filesystem": {"denyRead": ["**/*.env"]}}'
+    S 'env -i git add -A'
+    assert_equal "$(git status --porcelain)" ""
+    assert_file 'conf/my [prod].env' SECRET
+    end_sessions
+    refute_exists .git/info/attributes
+}
+
+@test "changes that the host made to a hidden tracked file are neither staged nor lost" {
+    track_secret .env
+    echo "NEWER SECRET" >.env
+    sandbox '{"filesystem": {"denyRead": [".env"]}}'
+    run S 'git diff; git add -A; git stash; git checkout .env; git reset --hard'
+    assert_output_has "No local changes to save"
+    refute_output_has NEWER
+    assert_equal "$(git status --porcelain)" " M .env"
+    assert_file .env "NEWER SECRET"
+}
+
+@test "tracked files in a hidden folder are no change to git, also beside a part that is reopened" {
+    for name in key shut/key way/key way/open/file; do
+        track_secret "vault/$name"
+    done
+    for reopened in '' '"vault/way/open"'; do
+        sandbox "{\"filesystem\": {\"denyRead\": [\"vault\"], \"allowRead\": [$reopened]}}"
+        run S 'cat vault/{,shut/,way/}key; ls vault'
+        assert_output_has "cat: vault/shut/key: Permission denied"
+        assert_output_has "cannot open directory 'vault'"
+        refute_output_has SECRET
+        S 'echo >>notes && git add -A && git commit -qam Inside'
+        assert_equal "$(S 'git status --porcelain' 2>/dev/null)" ""
+        assert_equal "$(git status --porcelain)$(git show --format= --name-only)" notes
+    done
+    assert_equal "$(S 'cat vault/way/open/file')" SECRET
+}
+
+@test "what the host commits in a hidden folder during a session is not staged as deleted" {
+    track_secret vault/open/file
+    sandbox '{"filesystem": {"denyRead": ["vault"], "allowRead": ["vault/open"]}}'
+    keep_session
+    track_secret vault/new/key
+    S 'touch notes && git add -A'
+    assert_equal "$(git status --porcelain)" "A  notes"
+}
+
+@test "files in a writable part of a hidden folder can be staged" {
+    track_secret vault/key
+    track_secret vault/open/file
+    echo SECRET >vault/untracked
+    sandbox '{"filesystem": {"denyRead": ["vault"], "allowWrite": ["vault/open"]}}'
+    S 'echo more | tee vault/open/{file,new} && git add vault/open/{file,new} && git add -A'
+    assert_equal "$(git status --porcelain)" $'M  vault/open/file\nA  vault/open/new\n?? vault/untracked'
+}
+
+@test "untracked hidden files do not stop git" {
+    mkdir vault && echo SECRET | tee .env >vault/key
+    sandbox '{"filesystem": {"denyRead": [".env", "vault"]}}'
+    run S 'touch new && git add -A && git status --porcelain && git stash -qu && git clean -fd'
+    assert_success
+    assert_output "A  new"
+    assert_file .env SECRET
+}
+
+@test "20,000 files under a denied folder take one mount" {
+    mkdir vault && (cd vault && seq 20000 | xargs touch)
+    few=$(S 'wc -l </proc/self/mountinfo')
+    sandbox '{"filesystem": {"denyRead": ["vault/**"]}}'
+    # The second mount is for info/exclude.
+    assert_equal "$(S 'ls vault; wc -l </proc/self/mountinfo')" $((few + 2))
+}
+
+@test "a hidden file that a command makes does not stop git" {
+    sandbox '{"filesystem": {"denyRead": [".env"]}}'
+    run S 'echo x >.env; while [ -r .env ]; do sleep 0.02; done; git add -A && git status --porcelain'
+    assert_success
+    assert_output ""
+}
+
+@test "a hidden tracked file is known in every form of index" {
+    rm -rf .git && git init -q --object-format=sha256
+    mkdir -p conf && touch conf/.en conf/.env.example conf/a
+    track_secret conf/.env
+    sandbox '{"filesystem": {"denyRead": ["conf/.env"]}}'
+    for form in '--index-version 4' --split-index '--index-version 2 --skip-worktree conf/.en'; do
+        read -ra options <<<"$form"
+        git update-index "${options[@]}"
+        run S 'git diff && git add -A && git status --porcelain'
+        assert_success
+        assert_output ""
+    done
+}
