@@ -207,8 +207,8 @@ void aws_sign(struct rewrite *rewrite)
     const char *signature =
         sigv4_signature(arena, signed_part, forms_trim(arena, pair->key->value));
     exchange_use(rewrite, pair->key);
-    exchange_expect_echo(rewrite,
-                         swap_pair_of(signature, rewrite->signing->client_signature, pair->key));
+    swap_add(&rewrite->sent_echoes, arena,
+             swap_pair_of(signature, rewrite->signing->client_signature, pair->key));
     exchange_set_header(
         &request->headers, arena, "Authorization",
         arena_printf(

@@ -6,10 +6,12 @@
 
 #include <string.h>
 #include <strings.h>
+#include <sys/param.h>
 
 enum {
     STATUS_PARTIAL = 206,
     STATUS_UNSATISFIED = 416,
+    SIGNATURE_DIGITS = 64, /* the longest form that may be added after the range is set */
 };
 
 /* Where there are several, the last of these counts, as it does for Azure and Apache. */
@@ -30,8 +32,9 @@ void echo_watch(struct rewrite *rewrite)
     bool known = false;
 
     rewrite->echoes.then = &rewrite->own_echoes;
-    rewrite->own_echoes.then = &rewrite->login_echoes;
-    rewrite->login_echoes.cosmetic = true;
+    rewrite->own_echoes.then = &rewrite->sent_echoes;
+    for (struct swap *swap = &rewrite->echoes; swap; swap = swap->then)
+        swap->discreet = true;
     VEC_EACH (pair, &rewrite->proxy->rewriter->echoes) {
         if (pair->secret != judged)
             known = may_know(&rewrite->target, judged = pair->secret);
@@ -64,7 +67,7 @@ static void widen_range(struct rewrite *rewrite)
     if (is_in_bytes(asked) && !http_message_has_method(request, "HEAD") &&
         !http_message_has_method(request, "PUT") && !http_message_has_method(request, "PATCH")) {
         asked = range_widen(&rewrite->range, &rewrite->arena, asked,
-                            swap_longest(&rewrite->echoes) - 1);
+                            MAX(swap_longest(&rewrite->echoes), (size_t)SIGNATURE_DIGITS) - 1);
         rewrite->widened = asked;
     }
     exchange_set_header(&request->headers, &rewrite->arena, name, asked);
@@ -237,10 +240,7 @@ const struct http_message *rewrite_response(struct rewrite *rewrite,
         problem = prepare_body(rewrite, response);
     }
     if (rewrite->compressed || rewrite->frames.kind) {
-        /* Real gRPC is a stream of HTTP/2. */
-        rewrite->sentry.may_wait =
-            rewrite->compressed || response->has_length ||
-            (rewrite->frames.kind != FRAMES_WEBSOCKET && !response->is_http_2);
+        rewrite->sentry.may_wait = rewrite->compressed || response->has_length;
         sentry_post(&rewrite->sentry, &rewrite->arena, &rewrite->echoes);
     }
     return !problem || withhold(rewrite, failure, problem) ? clean : NULL;

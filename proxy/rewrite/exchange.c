@@ -82,6 +82,15 @@ void exchange_expect_echo(struct rewrite *rewrite, struct swap_pair pair)
     swap_add(pair.secret->roots ? &rewrite->echoes : &rewrite->own_echoes, &rewrite->arena, pair);
 }
 
+static void expect_cosmetic(struct rewrite *rewrite, const char *from, const char *to)
+{
+    struct swap_pair pair = swap_pair_of(from, to, NULL);
+
+    pair.cosmetic = true;
+    if (*from)
+        swap_add(&rewrite->sent_echoes, &rewrite->arena, pair);
+}
+
 void exchange_expect_login(struct rewrite *rewrite, const char *sent, const char *shown)
 {
     struct arena *arena = &rewrite->arena;
@@ -89,12 +98,11 @@ void exchange_expect_login(struct rewrite *rewrite, const char *sent, const char
     /* The response decides whether lengths are kept. */
     for (int keep_length = 0; keep_length < 2; keep_length++) {
         const char *text = swap_preview(&rewrite->echoes, keep_length, arena, sent);
-        text = swap_preview(&rewrite->own_echoes, keep_length, arena, text);
-        if (*text)
-            swap_add(&rewrite->login_echoes, arena, swap_pair_of(text, shown, NULL));
+        expect_cosmetic(rewrite, swap_preview(&rewrite->own_echoes, keep_length, arena, text),
+                        shown);
     }
     /* Either may be the start of this, which must stay as it is. */
-    swap_add(&rewrite->login_echoes, arena, swap_pair_of(shown, shown, NULL));
+    expect_cosmetic(rewrite, shown, shown);
 }
 
 bool exchange_refuse(struct rewrite *rewrite, struct failure *failure, const char *format, ...)

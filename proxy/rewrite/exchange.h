@@ -27,12 +27,13 @@ struct rewrite {
 
     /*
      * The account chooses its own secrets, and one that overlapped root's would hide that from the
-     * search. So root's go first, and `own_echoes` sees the result. A command chooses most of a
-     * Basic login, and could overlap either kind with that, so `login_echoes` comes last.
+     * search. So root's go first, and `own_echoes` sees the result. A command has a say in a Basic
+     * login and an AWS signature, and could overlap either kind with those, so `sent_echoes` comes
+     * last.
      */
     struct swap echoes;
     struct swap own_echoes;
-    struct swap login_echoes;
+    struct swap sent_echoes;
     bool watching; /* the origin may know a secret */
     bool ranged;   /* the origin is sent a Range */
     bool widened;  /* and that has a margin */

@@ -6,9 +6,10 @@ enum {
 
 void sentry_post(struct sentry *sentry, struct arena *arena, const struct swap *swap)
 {
+    sentry->search.discreet = sentry->may_wait;
     for (; swap; swap = swap->then)
         VEC_EACH (pair, &swap->pairs)
-            if (!swap->cosmetic && pair->from_length >= TELLING_LENGTH)
+            if (!pair->cosmetic && pair->from_length >= TELLING_LENGTH)
                 swap_add(&sentry->search, arena, swap_pair_of(pair->from, "", pair->secret));
 }
 
@@ -27,7 +28,7 @@ const char *sentry_feed(struct sentry *sentry, struct buffer *piece, bool last)
     size_t begun = swap_held(&sentry->search);
     buffer_move(&sentry->waiting, piece);
     buffer_move(piece, &sentry->waiting);
-    if (sentry->may_wait && begun >= TELLING_LENGTH) {
+    if (sentry->may_wait && begun) {
         size_t passing = piece->length > begun ? piece->length - begun : 0;
         buffer_add(&sentry->waiting, piece->bytes + passing, piece->length - passing);
         piece->length = passing;

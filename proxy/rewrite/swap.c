@@ -1,5 +1,6 @@
 #include "proxy/rewrite/swap.h"
 
+#include <ctype.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -14,7 +15,7 @@ static uint64_t bit_of(char byte)
 
 struct swap_pair swap_pair_of(const char *from, const char *to, const struct secret *secret)
 {
-    return (struct swap_pair){from, strlen(from), to, strlen(to), secret, false};
+    return (struct swap_pair){from, strlen(from), to, strlen(to), secret, false, false};
 }
 
 void swap_add(struct swap *swap, struct arena *arena, struct swap_pair pair)
@@ -26,6 +27,9 @@ void swap_add(struct swap *swap, struct arena *arena, struct swap_pair pair)
         swap->inner[(uint8_t)pair.from[i]] |= bit_of(pair.from[i + 1]);
     swap->seconds[(uint8_t)pair.from[0]] |=
         pair.from_length > 1 ? bit_of(pair.from[1]) : UINT64_MAX;
+    for (size_t i = 0; i < pair.from_length; i++)
+        swap->bytes[(uint8_t)pair.from[i] / 64] |= bit_of(pair.from[i]);
+    swap->longest = MAX(swap->longest, pair.from_length);
     VEC_PUSH(arena, &swap->pairs, pair);
 }
 
@@ -74,7 +78,24 @@ static void add_replacement(const struct swap *swap, struct buffer *out, struct 
     memset(room, '*', length);
     memcpy(room, pair->to, length < pair->to_length ? length : pair->to_length);
     buffer_commit(out, length);
-    pair->used = !swap->cosmetic;
+    pair->used = !pair->cosmetic;
+}
+
+static bool may_be_part(const struct swap *swap, char byte)
+{
+    return isalnum((unsigned char)byte) || (byte && strchr("+/-_=%.~\\", byte)) ||
+           (byte != '\n' && (swap->bytes[(uint8_t)byte / 64] & bit_of(byte)));
+}
+
+/* Where the end starts that a discreet swap holds back, whatever it spells. */
+static size_t find_tail(const struct swap *swap, const struct buffer *piece)
+{
+    size_t tail = piece->length;
+
+    while (tail && piece->length - tail + 1 < swap->longest &&
+           may_be_part(swap, piece->bytes[tail - 1]))
+        tail--;
+    return tail;
 }
 
 /* Leaves in `piece` what is settled, and moves the rest to `held`. */
@@ -83,14 +104,13 @@ static bool replace(struct swap *swap, struct buffer *piece, bool last, struct b
     struct buffer out = {0};
     size_t copied = 0;
     size_t at = 0;
+    size_t tail = swap->discreet && !last ? find_tail(swap, piece) : piece->length;
 
-    while ((at = next_candidate(swap, piece->bytes, at, piece->length)) < piece->length) {
+    while ((at = next_candidate(swap, piece->bytes, at, piece->length)) < tail) {
         bool open = false;
         struct swap_pair *pair = match(swap, piece->bytes + at, piece->length - at, &open);
         if (open && !last) {
-            buffer_add(held, piece->bytes + at, piece->length - at);
-            piece->length = at;
-            buffer_commit(piece, 0);
+            tail = at;
         } else if (!pair) {
             at++;
         } else {
@@ -103,6 +123,12 @@ static bool replace(struct swap *swap, struct buffer *piece, bool last, struct b
                 return false;
             }
         }
+    }
+    tail = MAX(tail, copied);
+    if (tail < piece->length) {
+        buffer_add(held, piece->bytes + tail, piece->length - tail);
+        piece->length = tail;
+        buffer_commit(piece, 0);
     }
     buffer_drop(piece, copied);
     buffer_move(&out, piece);
@@ -160,9 +186,7 @@ size_t swap_longest(const struct swap *swap)
     size_t longest = 0;
 
     for (; swap; swap = swap->then)
-        VEC_EACH (pair, &swap->pairs)
-            if (pair->from_length > longest)
-                longest = pair->from_length;
+        longest = MAX(longest, swap->longest);
     return longest;
 }
 

@@ -15,6 +15,7 @@ struct swap_pair {
     size_t to_length;
     const struct secret *secret;
     bool used;
+    bool cosmetic; /* it is no secret, so it never counts as used */
 };
 
 typedef VEC(struct swap_pair) swap_pairs;
@@ -23,13 +24,21 @@ typedef VEC(struct swap_pair) swap_pairs;
 struct swap {
     swap_pairs pairs;
     bool keep_length; /* cut each replacement, or pad it with "*", to the length that it replaces */
-    bool cosmetic;    /* it finds no secret, so none of its pairs counts as used */
+    /*
+     * The pairs are secret, so what is held back must not tell whether it begins one: the client
+     * sees where each piece ends, and could have a host send it guesses. Any end is then held that
+     * is made of the characters of a token, or of the pairs. Only a line end is held for beginning
+     * a match.
+     */
+    bool discreet;
     struct swap *then; /* NULL, or a swap that the result goes through */
 
     /* Private to swap.c. */
     uint64_t seconds[256]; /* for each first byte, a set of the second bytes' low bits */
     uint64_t inner[256];   /* the same for any two bytes in a row, near the start of a pair */
     size_t stride;         /* each pair has at least this many such places */
+    size_t longest;
+    uint64_t bytes[4]; /* a set of all that the pairs hold */
     struct buffer held;
 };
 
@@ -39,8 +48,8 @@ struct swap_pair swap_pair_of(const char *from, const char *to, const struct sec
 void swap_add(struct swap *swap, struct arena *arena, struct swap_pair pair);
 
 /*
- * Replaces `piece` by what is settled so far. Only an end that could begin a match is held back,
- * and nothing after `last`. Returns false past SWAP_GROWTH_LIMIT.
+ * Replaces `piece` by what is settled so far. Fewer bytes than the longest pair's are held back,
+ * and none after `last`. Returns false past SWAP_GROWTH_LIMIT.
  */
 bool swap_feed(struct swap *swap, struct buffer *piece, bool last);
 

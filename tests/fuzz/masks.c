@@ -14,7 +14,7 @@ static void swap_plainly(struct buffer *out, const struct swap *swap, const char
                          size_t length)
 {
     for (size_t at = 0; at < length;) {
-        struct swap_pair best = {bytes + at, 0, bytes + at, 1, NULL, false};
+        struct swap_pair best = {bytes + at, 0, bytes + at, 1, NULL, false, false};
         VEC_EACH (pair, &swap->pairs)
             if (pair->from_length <= length - at && pair->from_length > best.from_length &&
                 !memcmp(pair->from, bytes + at, pair->from_length))
@@ -27,10 +27,11 @@ static void swap_plainly(struct buffer *out, const struct swap *swap, const char
 /* However a stream is cut, the result is that of the plainest search, and little is held back. */
 FUZZ(swap)
 {
-    size_t step = input_byte(input) % 16 + 1;
+    uint8_t choice = input_byte(input);
+    size_t step = choice % 16 + 1;
     struct buffer wanted = {0};
     struct buffer found = {0};
-    struct swap swap = {0};
+    struct swap swap = {.discreet = choice & 16};
 
     for (const char *from; swap.pairs.count < PAIR_LIMIT && *(from = input_text(input));)
         swap_add(&swap, input->arena, swap_pair_of(from, input_text(input), NULL));

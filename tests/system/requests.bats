@@ -117,6 +117,16 @@ status_of() {
     refute_output_has "$SECRET"
 }
 
+@test "a right guess at a secret is cut off no differently from a wrong one" {
+    local guess script='curl -s --data-binary "a guess: $1" $0/cut; true'
+    allow_hosts inj.test
+    assert_equal "$(S "$script" "$ORIGIN" real/sec)" "a guess: real/sec"
+    mask TOKEN
+    for guess in real/sec real/sez; do
+        assert_equal "$(S "$script" "$ORIGIN" "$guess")" "a guess: "
+    done
+}
+
 @test "stderr warns where a wider range spoils a signature by a key that is not masked" {
     local script='curl -sS -H "Authorization: AWS4-HMAC-SHA256 Credential=own, SignedHeaders=host$1" -r 0-4 $0/plain'
     mask TOKEN

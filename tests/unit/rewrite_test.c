@@ -231,15 +231,17 @@ static const char *aws_login(const char *algorithm)
 
 static void open_aws_bench(struct bench *bench)
 {
-    const struct secret secrets[] = {{.name = "AWS_ACCESS_KEY_ID",
-                                      .placeholder = "fake-id",
-                                      .value = "AKIDEXAMPLE",
-                                      .whole = true},
-                                     {.name = "AWS_SECRET_ACCESS_KEY",
-                                      .placeholder = "fake-key",
-                                      .whole = true,
-                                      .every_header = true,
-                                      .value = "wJalrXUtnFEMI/K7MDENG+bPxRfiCYEXAMPLEKEY"}};
+    const struct secret secrets[] = {
+        {.name = "AWS_ACCESS_KEY_ID",
+         .placeholder = "fake-id",
+         .value = "AKIDEXAMPLE",
+         .whole = true},
+        {.name = "AWS_SECRET_ACCESS_KEY",
+         .placeholder = "fake-key",
+         .whole = true,
+         .every_header = true,
+         .value = "wJalrXUtnFEMI/K7MDENG+bPxRfiCYEXAMPLEKEY"},
+        {.name = "OTHER", .placeholder = "fake-other", .value = "1-other-secret"}};
 
     open_bench(bench, secrets, COUNT_OF(secrets));
 }
@@ -298,5 +300,20 @@ TEST(a_body_that_was_held_counts_against_the_limit_until_the_origin_answers)
     CU_ASSERT_EQUAL(bench.proxy.rewriter->held, strlen("body"));
     answer(&bench, FIELDS("A", "b"), "");
     CU_ASSERT_EQUAL(bench.proxy.rewriter->held, 0);
+    close_bench(&bench);
+}
+
+TEST(a_signature_that_comes_back_swallows_no_part_of_a_secret)
+{
+    /* The signature of get-vanilla, whose last digit is the secret's first. */
+    const char *signature = "5fa00fa31553b73ebf1942676e86291e8372ff2a2260956d9b8aae1d763fbf31";
+    struct bench bench;
+
+    open_aws_bench(&bench);
+    ask(&bench, 443, "/",
+        FIELDS("Authorization", aws_login("AWS4-HMAC-SHA256"), "X-Amz-Date", "20150830T123600Z"),
+        "");
+    CHECK_TEXT(answer(&bench, FIELDS("A", signature), TEXT("%s-other-secret", signature)),
+               TEXT("A: 0\n\n%.63sfake-other", signature));
     close_bench(&bench);
 }

@@ -26,11 +26,12 @@ static const char *passes(const char *text, size_t cut, bool may_wait)
     return passed;
 }
 
-TEST(a_framed_body_shows_under_eight_bytes_of_a_secret_wherever_it_is_cut)
+TEST(a_framed_body_shows_nothing_of_a_secret_wherever_it_is_cut)
 {
     CHECK_TEXT(passes("<0123456789abcdef>", 18, true), "!");
     CHECK_TEXT(passes("<0123456789abcdef>", 16, true), "<|!");
-    CHECK_TEXT(passes("<0123456789abcdef>", 8, true), "<0123456|!");
+    CHECK_TEXT(passes("<0123456789abcdef>", 8, true), "<|!");
+    CHECK_TEXT(passes("<01234567wrong>", 11, true), "<|01234567wrong>|");
     CHECK_TEXT(passes("<0123456789abcde>", 16, true), "<|0123456789abcde>|");
 }
 

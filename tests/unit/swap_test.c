@@ -22,7 +22,7 @@ static const char *random_text(unsigned *seed, int least, int most)
 
 static struct swap random_swap(unsigned *seed)
 {
-    struct swap swap = {0};
+    struct swap swap = {.discreet = rand_r(seed) / 7 % 2};
 
     for (int count = 1 + rand_r(seed) % 3; count > 0; count--)
         swap_add(&swap, unit_arena(),
@@ -141,4 +141,31 @@ TEST(a_secret_is_found_in_json_urls_and_base64_at_any_offset)
         for (size_t at = ((size_t)offset * 4 + 2) / 3; at < strlen(SECRET); at++)
             CU_ASSERT_PTR_NULL(memmem(shown, strlen(shown), encoded + at, 4));
     }
+}
+
+/* What a discreet swap passes on of a piece that more may follow. */
+static const char *passed_of(const char *secret, const char *text)
+{
+    struct swap swap = {.discreet = true};
+
+    swap_add(&swap, unit_arena(), swap_pair_of(secret, "fake", NULL));
+    const char *passed = feed(&swap, text, strlen(text), false);
+    swap_clear(&swap);
+    return passed;
+}
+
+TEST(what_a_discreet_swap_holds_back_does_not_tell_a_right_guess_from_a_wrong_one)
+{
+    CHECK_TEXT(passed_of("s3c!et", "a guess: s3c!"), "a guess: ");
+    CHECK_TEXT(passed_of("s3c!et", "a guess: s3Z!"), "a guess: ");
+    CHECK_TEXT(passed_of("s3c!et", "a-long-word-s3"), "a-long-wo");
+    CHECK_TEXT(passed_of("s3c!et", "a-long-word-zz"), "a-long-wo");
+}
+
+TEST(a_discreet_swap_holds_back_no_event_of_a_live_stream)
+{
+    CHECK_TEXT(passed_of("s3c!et", "data: s3c\n\n"), "data: s3c\n\n");
+    CHECK_TEXT(passed_of("s3c!et", "{\"text\": \"s3c\"}"), "{\"text\": \"s3c\"}");
+    CHECK_TEXT(passed_of("two\nlines", "data: one\n\n"), "data: one\n\n");
+    CHECK_TEXT(passed_of("two\nlines", "data: two\n"), "data: ");
 }

@@ -96,6 +96,9 @@ class Handler(http.server.BaseHTTPRequestHandler):
             self.reply(b"the body is left unread")
         elif form == "mirror":
             self.reply(self.body, 200, dict(urllib.parse.parse_qsl(self.url.query)))
+        elif form == "cut":
+            self.wfile.write(b"HTTP/1.1 200 OK\r\nContent-Length: 1000\r\n\r\n" + self.body)
+            self.close_connection = True
         elif form == "page":
             self.reply(b"a page", 206, {"Content-Range": self.headers.get("Range", "none") + "/*"})
         elif form == "gzip":
