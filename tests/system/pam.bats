@@ -104,11 +104,13 @@ END
 }
 
 @test "a service that the module does not know is refused, unless the admin lists it" {
-    # sshd takes the name of its PAM service from its own.
+    # sshd takes the name of its PAM service from its own, until 9.8.
     as_root ln -s /usr/sbin/sshd /usr/sbin/custom
     as_root cp /etc/pam.d/sshd /etc/pam.d/custom
     at_teardown as_root rm /usr/sbin/custom /etc/pam.d/custom
-    as_root /usr/sbin/custom -p 2222 -o ListenAddress=127.0.0.1 -o PidFile=/run/custom.pid 3>&-
+    named=(-o PAMServiceName=custom)
+    as_root sshd -t "${named[@]}" || named=()
+    as_root /usr/sbin/custom -p 2222 -o ListenAddress=127.0.0.1 -o PidFile=/run/custom.pid "${named[@]}" 3>&-
     wait_for test -s /run/custom.pid
     at_teardown as_root kill "$(</run/custom.pid)"
     ssh -p 2222 plain true

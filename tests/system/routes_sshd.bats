@@ -123,6 +123,9 @@ both_have() {
 
 @test "loader and start-up variables in the account's own files run nothing outside" {
     skip_if_sanitized "that build is not static"
+    # Debian 13 no longer asks for the first.
+    at_teardown as_root mv /etc/pam.d/sshd{.kept,}
+    as_root sed -i.kept '$a session required pam_env.so user_readenv=1' /etc/pam.d/sshd
     for file in .pam_environment .ssh/environment; do
         as_root find "$TRACES" -mindepth 1 -delete
         for account in plain agent; do

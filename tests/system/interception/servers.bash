@@ -40,7 +40,9 @@ make_certificates() {
     certify private -CA private-ca.crt -CAkey private-ca.key -addext subjectAltName=DNS:inj.test
     certify misnamed "${by_test_ca[@]}" -addext subjectAltName=DNS:no.test
     certify current -addext subjectAltName=DNS:inj.test
-    openssl x509 -in current.crt "${by_test_ca[@]}" -days -1 -out expired.crt
+    # Its last second is this one.
+    openssl x509 -in current.crt "${by_test_ca[@]}" -days 0 -out expired.crt
+    wait_for not openssl x509 -in expired.crt -noout -checkend 0 >/dev/null
     mv current.key expired.key
 }
 
