@@ -1,5 +1,6 @@
 /* Serves one session of an enrolled account: runs its proxy, keeps it current and logs for it. */
 #include "lib/base/clock.h"
+#include "lib/base/haste.h"
 #include "lib/base/io.h"
 #include "lib/managed/enrolment.h"
 #include "policyd/account.h"
@@ -33,10 +34,15 @@ static void follow_policy(struct session *session, enum settling settling)
 static bool obey(struct session *session, struct error *err)
 {
     struct message message;
+    struct haste haste;
 
-    if (!worker_receive(session->worker, &message, err))
-        return false;
+    /* While this process waited, the proxy would keep old rules. */
+    haste_begin(&haste);
+    bool received = worker_receive(session->worker, &message, err);
     io_close(&message.fd);
+    haste_end(&haste);
+    if (!received)
+        return false;
     if (message.type != DAEMON_REFRESH || !message_complete(&message))
         return worker_reject(&message, err);
     follow_policy(session, AWAIT_SETTLING);

@@ -259,16 +259,23 @@ END
     done
 }
 
+# Sets `said` to the pids that caller.py prints, the last of which is its own.
+linger() {
+    background as_root python3 "$CHECKOUT/tests/system/daemon/caller.py" "$@" >"$OUTSIDE/pids"
+    wait_for test -s "$OUTSIDE/pids"
+    mapfile -t said <"$OUTSIDE/pids"
+    at_teardown as_root kill "${said[-1]}"
+}
+
 @test "a call that holds a socket whose closing waits holds up no other" {
-    # So that the caller has let go of both before the daemon looks.
-    at_teardown as_root kill -CONT "$(daemon_pid)"
-    as_root kill -STOP "$(daemon_pid)"
-    background caller other linger "$DAEMON_SOCKET" >"$OUTSIDE/pid"
-    wait_for test -s "$OUTSIDE/pid"
-    at_teardown as_root kill "$(<"$OUTSIDE/pid")"
-    as_root kill -CONT "$(daemon_pid)"
+    linger linger_at_door other "$(daemon_pid)"
     A -c true
     A -c true
+}
+
+@test "such a socket does not keep a session's worker from its proxy" {
+    linger linger_in_session other
+    wait_for gone "${said[0]}"
 }
 
 @test "a file that is empty for a moment, as while it is saved, is not taken for the policy" {

@@ -12,6 +12,7 @@ import sys
 SOCKET = "/run/sbxsh/policyd.sock"
 FAILED, POLICY = 1, 6
 STATUS, OPEN = struct.pack("II", 2, 1), struct.pack("II", 5, 1)
+OPEN_PROXY = struct.pack("II", 9, 1) + b"ab\0\0"
 
 
 def connect():
@@ -81,8 +82,8 @@ def flood():
                 print(os.getpid(), flush=True)
 
 
-def linger(path):
-    """Leaves in its call the last descriptor of a socket whose closing waits for ten minutes."""
+def send_stuck_socket(line, receiver):
+    """Leaves in a message the last descriptor of a socket whose closing waits for ten minutes."""
     server = socket.create_server(("127.0.0.1", 0))
     stuck = socket.create_connection(server.getsockname())
     stuck.setblocking(False)
@@ -90,12 +91,37 @@ def linger(path):
         while True:
             stuck.send(bytes(65536))
     stuck.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 600))
-    with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as line:
-        line.connect(path)
-        socket.send_fds(line, [STATUS], [stuck.fileno()])
-        stuck.close()
+    os.kill(receiver, signal.SIGSTOP)
+    socket.send_fds(line, [STATUS], [stuck.fileno()])
+    stuck.close()
+    line.close()
+    os.kill(receiver, signal.SIGCONT)
     print(os.getpid(), flush=True)
     signal.pause()
+
+
+def connect_as(name):
+    os.seteuid(pwd.getpwnam(name).pw_uid)
+    line = connect()
+    os.seteuid(0)
+    return line
+
+
+def linger_at_door(name, daemon):
+    """As root, for an account. The daemon finds that the caller has hung up."""
+    os.kill(int(daemon), signal.SIGSTOP)
+    send_stuck_socket(connect_as(name), int(daemon))
+
+
+def linger_in_session(name):
+    """As root, for an account whose session has a proxy."""
+    line = connect_as(name)
+    line.setsockopt(socket.SOL_SOCKET, socket.SO_PASSCRED, 1)
+    line.send(OPEN_PROXY)
+    [(_, _, sender)] = line.recvmsg(9000, socket.CMSG_SPACE(12))[1]
+    worker = struct.unpack("3i", sender)[0]
+    print(worker)
+    send_stuck_socket(line, worker)
 
 
 def overtake(early, late, daemon):
