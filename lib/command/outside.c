@@ -5,6 +5,7 @@
 #include "lib/command/script.h"
 #include "lib/credentials/environment.h"
 #include "lib/credentials/variables.h"
+#include "lib/plan/account.h"
 #include "lib/plan/resolve.h"
 #include "lib/session/home.h"
 #include "lib/wire/daemon.h"
@@ -151,11 +152,26 @@ static bool suits_login(struct arena *arena, const char *entry)
            !value[1 + strspn(value + 1, LOGIN_CHARACTERS)];
 }
 
+/* As policy was read by. Not from the scrubbed variables, since any source can take one of those.
+ */
+static const char *home_of(struct arena *arena, const struct policy *policy,
+                           const struct caller *caller)
+{
+    const char *home = policy->home ?: variables_get(&caller->environment, "HOME");
+    struct account_entry entry;
+
+    if (home && home[0] == '/')
+        return home;
+    return account_find(&entry, arena, "passwd", caller->uid)
+               ? account_field(arena, entry.line, PASSWD_HOME)
+               : NULL;
+}
+
 void outside_prepare(struct outside *outside, struct arena *arena, const struct policy *policy,
                      const struct caller *caller, const struct plan *plan)
 {
     string_list scrubbed = credentials_scrub(arena, policy, &caller->environment);
-    const char *home = policy->home ? policy->home : variables_get(&scrubbed, "HOME");
+    const char *home = home_of(arena, policy, caller);
     const char *path = variables_get(&scrubbed, "PATH");
 
     *outside = (struct outside){.arena = arena};

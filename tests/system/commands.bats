@@ -124,6 +124,17 @@ stays_inside() {
     stays_inside tool
 }
 
+@test "a project that has HOME scrubbed does not make another workspace's programs trusted" {
+    mkdir -p "$HOME/other/bin" sub/.claude
+    sandbox '{"excludedCommands": ["tool"], "workspaces": ["~/repo", "~/other"]}'
+    printf '#!/bin/sh\ntouch %s/f\n' "$OUTSIDE" | install /dev/stdin "$HOME/other/bin/tool"
+    PATH=$HOME/other/bin:$PATH
+    echo '{"sandbox": {"credentials": {"scrub": ["HOME"]}}}' >sub/.claude/settings.json
+    stays_inside 'sbxsh --settings sub/.claude/settings.json -c tool'
+    cd sub
+    stays_inside tool
+}
+
 @test "a wildcard in an exclusion neither leaves its folder nor splits a word" {
     sandbox '{"excludedCommands": ["/usr/sbin/*", "touch * -c", "mkdir \"a b\" *"]}'
     stays_inside "/usr/sbin/../bin/touch $OUTSIDE/f"
