@@ -83,13 +83,17 @@ static bool read_redirection(struct scanner *scanner, struct simple_command *com
 {
     struct arena *arena = scanner->scan->arena;
     const char *start = scanner->at;
-    const char *at = start + strspn(start, DIGITS);
+    size_t name = *start == '{' ? strspn(start + 1, NAME_CHARACTERS) : 0;
+    bool is_named = name && start[name + 1] == '}'; /* {fd}>file */
+    const char *at = start + (is_named ? name + 2 : strspn(start, DIGITS));
     size_t i = 0;
 
     while (i < COUNT_OF(signs) && strncmp(at, signs[i].sign, strlen(signs[i].sign)) != 0)
         i++;
     if (i == COUNT_OF(signs) || at[1] == '(' || (at > start && at[0] == '&'))
         return false;
+    if (is_named)
+        scanner_doubt(scanner);
     scanner->at = at + strlen(signs[i].sign);
     struct redirection one = {.kind = signs[i].kind,
                               .sign = arena_strndup(arena, start, (size_t)(scanner->at - start))};
@@ -207,6 +211,19 @@ static bool take_function_heading(struct scanner *scanner)
     return true;
 }
 
+/* With its name, which it has only before a group. */
+static bool take_coproc(struct scanner *scanner)
+{
+    if (!take_keyword(scanner, "coproc"))
+        return false;
+    skip_blanks(scanner);
+    const char *next = scanner->at + strspn(scanner->at, NAME_CHARACTERS);
+    next += strspn(next, " \t");
+    if (next[0] == '{' && strchr(" \t\n", next[1]))
+        scanner->at = next;
+    return true;
+}
+
 static const char *read_ending(struct scanner *scanner)
 {
     for (size_t i = 0; i < COUNT_OF(endings); i++)
@@ -221,7 +238,7 @@ static bool read_command(struct scanner *scanner, const char **ending)
     struct simple_command command = {.inner = scanner->inner};
     bool ordinary = true;
 
-    for (; take_keyword(scanner, "!") || take_keyword(scanner, "coproc"); skip_blanks(scanner))
+    for (; take_keyword(scanner, "!") || take_coproc(scanner); skip_blanks(scanner))
         ordinary = false;
     if (take_function_heading(scanner))
         scanner->reached = false;

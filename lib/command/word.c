@@ -245,6 +245,19 @@ static const char *finish(struct spelling *word, letters *all)
     return all->items;
 }
 
+static void read_array(struct scanner *scanner)
+{
+    if (!scanner_descend(scanner))
+        return;
+    for (struct spelling values = {.scanner = scanner}; *scanner->at && *scanner->at != ')';)
+        if (*scanner->at == '#' && strchr("( \t\n", scanner->at[-1]))
+            scanner->at += strcspn(scanner->at, "\n");
+        else
+            read_piece(&values, false);
+    scanner->scan->depth--;
+    expect(scanner, ')');
+}
+
 bool word_read(struct scanner *scanner, struct word *word)
 {
     struct spelling spelling = {.scanner = scanner};
@@ -259,7 +272,10 @@ bool word_read(struct scanner *scanner, struct word *word)
             /* The values of an array, or an extended pattern. */
             scanner->at++;
             scanner_doubt(scanner);
-            read_up_to(&(struct spelling){.scanner = scanner}, ')', false);
+            if (at[-1] == '=')
+                read_array(scanner);
+            else
+                read_up_to(&(struct spelling){.scanner = scanner}, ')', false);
             put_expansion(&spelling, at, NULL, false);
         } else if (strchr(WORD_ENDS, at[0])) {
             break;

@@ -56,6 +56,17 @@ static const char *code_of(const struct word *word)
     return word->value && !word->guessed ? word->value : word->text;
 }
 
+/* In a cluster such as -Eu, the first letter that takes a value has the rest, or the next word. */
+static bool takes_next(const char *option, const char *valued)
+{
+    if (option[1] == '-')
+        return script_is_one_of(option, valued);
+    for (const char *letter = option + 1; *letter; letter++)
+        if (script_is_one_of((char[]){'-', *letter, '\0'}, valued))
+            return !letter[1];
+    return false;
+}
+
 static void add_wrapped(struct scanner *scanner, const struct simple_command *command,
                         const struct wrapper *wrapper)
 {
@@ -69,10 +80,10 @@ static void add_wrapped(struct scanner *scanner, const struct simple_command *co
             return;
         surely &= !script_is_one_of(word, "-C --chdir") && strncmp(word, "--chdir=", 8) != 0;
         if (word[0] == '-')
-            i += script_is_one_of(word, wrapper->valued);
+            i += takes_next(word, wrapper->valued);
         else if (operands)
             operands--;
-        else if (!strchr(word, '=') && !script_is_one_of(word, "! {"))
+        else if (!strchr(word, '=') && !script_is_one_of(word, "! { if while until"))
             break;
     }
     add_words(scanner, command, i, words->count, surely);
@@ -113,11 +124,29 @@ static void add_shell_code(struct scanner *scanner, const struct simple_command 
     }
 }
 
+static size_t first_operand(const word_list *words)
+{
+    return words->count > 1 && !strcmp(words->items[1].text, "--") ? 2 : 1;
+}
+
+/* bash drops a word that expands to nothing, as $SUDO may. */
+static void add_without_empty(struct scanner *scanner, const struct simple_command *command)
+{
+    struct simple_command rest = *command;
+
+    rest.words = (word_list){0};
+    VEC_EACH (word, &command->words)
+        if (!word->value || word->value[0] || strpbrk(word->source, "'\""))
+            VEC_PUSH(scanner->scan->arena, &rest.words, *word);
+    if (rest.words.count < command->words.count)
+        add_words(scanner, &rest, 0, rest.words.count, true);
+}
+
 static const char *join_arguments(struct arena *arena, const word_list *words)
 {
     string_list codes = {0};
 
-    for (size_t i = 1; i < words->count; i++)
+    for (size_t i = first_operand(words); i < words->count; i++)
         VEC_PUSH(arena, &codes, code_of(&words->items[i]));
     return words_join(arena, &codes);
 }
@@ -129,6 +158,7 @@ void wrappers_add_inner(struct scanner *scanner, const struct simple_command *co
 
     if (!scanner_spend(scanner, words->count))
         return;
+    add_without_empty(scanner, command);
     for (size_t i = 0; i < COUNT_OF(wrappers); i++)
         if (script_is_one_of(program, wrappers[i].names))
             add_wrapped(scanner, command, &wrappers[i]);
@@ -136,8 +166,8 @@ void wrappers_add_inner(struct scanner *scanner, const struct simple_command *co
         add_shell_code(scanner, command);
     else if (!strcmp(program, "find"))
         add_found(scanner, command);
-    else if (!strcmp(program, "trap") && words->count > 2)
-        add_code(scanner, code_of(&words->items[1]), false);
+    else if (!strcmp(program, "trap") && words->count > first_operand(words) + 1)
+        add_code(scanner, code_of(&words->items[first_operand(words)]), false);
     else if (!strcmp(program, "eval"))
         scanner->folder =
             add_code(scanner, join_arguments(scanner->scan->arena, words), command->reached);

@@ -104,6 +104,20 @@ TEST(a_denied_command_is_found_however_it_is_chained_or_spelled)
     CHECK_CONTAINS(judge("cat /home/a/.env", NULL, "cat ~/.env"), "deny: ");
 }
 
+TEST(a_denied_command_is_found_behind_the_shells_rarer_forms)
+{
+    static const char *const texts[] = {
+        "$SUDO git push",          "git $FLAGS push",        "eval -- 'git push'",
+        "trap -- 'git push' EXIT", "sudo -Eu root git push", "sudo -uroot git push",
+        "xargs -rn 1 git push",    "{fd}>f git push",        "time if git push; then :; fi",
+        "coproc X { git push; }",  "coproc git push {}",     "a=(\nb # it's\n); git push"};
+
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        CHECK_CONTAINS(TEXT("%s: %s", texts[i], judge("git push *", NULL, texts[i])), "deny: ");
+    CHECK_TEXT(judge("git push *", NULL, "git \"$FLAGS\" push"), "run");
+    CHECK_CONTAINS(judge(NULL, NULL, "$SUDO rm -rf ~"), "ask: ");
+}
+
 TEST(text_that_is_too_deep_to_check_counts_as_a_match)
 {
     char text[SCRIPT_DEPTH_LIMIT * 2 + 1] = "";
