@@ -197,7 +197,9 @@ static void weigh_left_out(struct merger *merger, const struct setting *setting)
 
     if (!strcmp(key->name, KEY_MASKED_FILES))
         deny_instead(merger, setting, "--setting-sources leaves out user");
-    else if (key_within(key, CREDENTIALS "files") || key_within(key, CREDENTIALS "envVars"))
+    else if (key_within(key, CREDENTIALS "files") || key_within(key, CREDENTIALS "envVars") ||
+             !strcmp(key->name, CREDENTIALS "scrub") ||
+             (!strcmp(key->name, KEY_SCRUB_ALL) && setting->number))
         field_put(merger->policy, merger->arena, setting);
 }
 

@@ -218,7 +218,8 @@ static const char *distrust(struct loader *loader, const struct policy *above, c
 
 static bool is_users_folder(struct loader *loader, const char *home, const char *claude)
 {
-    const char *moved = absolute_variable(loader, "CLAUDE_CONFIG_DIR");
+    const char *moved =
+        loader->sources->account.enrolled ? NULL : absolute_variable(loader, "CLAUDE_CONFIG_DIR");
     const char *real_home = home && *home == '/' ? resolve_folder(loader->arena, home) : NULL;
 
     return (moved && !strcmp(moved, claude)) ||

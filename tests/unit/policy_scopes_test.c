@@ -123,14 +123,17 @@ TEST(setting_sources_drop_files_but_not_credential_denials_nor_an_enrolled_accou
     struct policy_sources sources = {.setting_sources = "local"};
 
     sandbox(USER, "'filesystem': {'denyRead': ['/u']},"
-                  "'credentials': {'envVars': [{'name': 'A', 'mode': 'deny'}]}");
+                  "'credentials': {'envVars': [{'name': 'A', 'mode': 'deny'}], 'scrub': ['B*']}");
     sandbox(PROJECT, "'filesystem': {'denyRead': ['/p']}");
     sandbox(LOCAL, "'filesystem': {'denyRead': ['/l']}");
     CHECK_TEXT(texts(load_from(sources).deny_read), "/l ");
     CHECK_TEXT(texts(load_from(sources).denied_variables), "A ");
+    CHECK_TEXT(texts(load_from(sources).scrub), "B* ");
     sources.account.enrolled = true;
     sources.environment = one("CLAUDE_CONFIG_DIR=/nowhere");
     CHECK_TEXT(texts(load_from(sources).deny_read), "/u /p /l ");
+    sources.environment = one(TEXT("CLAUDE_CONFIG_DIR=%s/home/app/.claude", unit_folder()));
+    CHECK_CONTAINS(texts(load_from(sources).deny_read), "/l ");
 }
 
 TEST(the_scrub_variable_keeps_file_rules_on)
