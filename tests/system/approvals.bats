@@ -104,3 +104,15 @@ admin() { "$@"; }
     run S "curl -fsS http://$(address_of ok.test)/"
     assert_output_has "was denied by /usr/share/sbxsh/approver-example"
 }
+
+@test "root calls nothing in a folder of its name that another user has made" {
+    as_root rm -rf /tmp/sbxsh-0
+    mkdir -p /tmp/sbxsh-0/approvals
+    at_teardown as_root rm -r /tmp/sbxsh-0
+    touch /tmp/sbxsh-0/approvals/0.0
+    run as_root strace -qq -e trace=connect sbxctl pending
+    refute_output_has approvals/0.0
+    as_root chown root /tmp/sbxsh-0
+    run as_root strace -qq -e trace=connect sbxctl pending
+    assert_output_has approvals/0.0
+}

@@ -117,12 +117,14 @@ static int by_age(const void *one, const void *other)
 
 struct listed_requests pending_find(struct arena *arena)
 {
+    const char *home = home_path(arena, "/tmp", geteuid());
     struct listed_requests requests = {0};
+    struct stat info;
 
     find_in(&requests, arena, APPROVALS_FOLDER, 0);
-    find_in(&requests, arena,
-            arena_printf(arena, "%s/" APPROVALS_NAME, home_path(arena, "/tmp", geteuid())),
-            geteuid());
+    /* Anyone can make a folder of that name, with links to sockets that keep a caller waiting. */
+    if (lstat(home, &info) == 0 && S_ISDIR(info.st_mode) && info.st_uid == geteuid())
+        find_in(&requests, arena, arena_printf(arena, "%s/" APPROVALS_NAME, home), geteuid());
     if (requests.all.count)
         qsort(requests.all.items, requests.all.count, sizeof(*requests.all.items), by_age);
     return requests;
