@@ -101,6 +101,20 @@ load enroll/helpers
     assert_equal "$(find /etc/ssh/sshd_config.d /var/lib/sbxsh/enrolled -type f)" ""
 }
 
+@test "an account that takes an enrolled one's uid leaves the drop-in of the one that took its name" {
+    make_account twice
+    old=$(id -u twice)
+    enroll twice
+    as_root userdel --remove twice
+    make_account twice --uid $((old + 50))
+    enroll twice
+    run as_root sbxctl doctor
+    assert_output_has "rm /var/lib/sbxsh/enrolled/$old"
+    make_account heir --uid "$old"
+    enroll heir
+    assert_equal "$(ls /etc/ssh/sshd_config.d)" $'00-sbxsh-heir.conf\n00-sbxsh-twice.conf'
+}
+
 @test "enroll follows a renamed account" {
     enroll agent
     as_root usermod --login renamed agent

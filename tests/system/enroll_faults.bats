@@ -51,7 +51,9 @@ load enroll/helpers
 @test "enroll refuses a .forward that runs a program, and takes one with addresses" {
     account_file agent .forward <<<'\agent, "|/home/agent/work/on-mail"'
     assert_refused "/home/agent/.forward has mail run a program" agent
-    account_file agent .forward <<<"owner@ok.test"
+    account_file agent .forward <<<'"a#b"@ok.test, "|/home/agent/work/on-mail"'
+    assert_refused "/home/agent/.forward has mail run a program" agent
+    account_file agent .forward <<<$' # see /etc/aliases\nowner@ok.test'
     enroll agent
 }
 

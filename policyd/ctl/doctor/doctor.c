@@ -83,13 +83,15 @@ static void check_account(struct visit *visit, const struct marker *marker)
 
     if (!member_find(&member, report->arena, marker->uid)) {
         report->topic = "accounts";
-        report_warn(report,
-                    marker->name ? arena_printf(report->arena, "sbxctl unenroll %s",
-                                                report_quote(report, marker->name))
-                                 : arena_printf(report->arena, "rm %s",
-                                                marker_path(report->arena, marker->uid)),
-                    "uid %u is enrolled but has no account; the next to get it would be enrolled",
-                    marker->uid);
+        /* If an account has that name again, unenroll would take it to be meant. */
+        report_warn(
+            report,
+            marker->name && !getpwnam(marker->name)
+                ? arena_printf(report->arena, "sbxctl unenroll %s",
+                               report_quote(report, marker->name))
+                : arena_printf(report->arena, "rm %s", marker_path(report->arena, marker->uid)),
+            "uid %u is enrolled but has no account; the next to get it would be enrolled",
+            marker->uid);
         return;
     }
     if (login)

@@ -132,7 +132,7 @@ bool accounts_end_login(struct changes *changes, const struct passwd *account,
         !accounts_set_shell(changes, account, marker->shell ? marker->shell : "/bin/sh"))
         return false;
     if (!account)
-        return !marker->name || sshd_release(changes, marker->name);
-    return sshd_release(changes, marker->name ? marker->name : account->pw_name) &&
+        return !marker->name || sshd_release(changes, marker->name, marker->uid);
+    return sshd_release(changes, marker->name ? marker->name : account->pw_name, marker->uid) &&
            leave_group(changes, account->pw_name);
 }

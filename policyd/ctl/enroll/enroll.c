@@ -144,7 +144,8 @@ static bool make_login_account(struct changes *changes, const struct request *re
 {
     const char *old_name = request->earlier.name;
 
-    return (!old_name || !strcmp(old_name, request->name) || sshd_release(changes, old_name)) &&
+    return (!old_name || !strcmp(old_name, request->name) ||
+            sshd_release(changes, old_name, request->earlier.uid)) &&
            write_marker(changes, request) && accounts_join_group(changes, request->account) &&
            sshd_confine(changes, request->name) &&
            accounts_set_shell(changes, request->account, request->shell);

@@ -62,8 +62,9 @@ static struct search search(struct arena *arena, const struct passwd *account, c
 const char *leftovers_mail_route(struct arena *arena, const struct passwd *account)
 {
     /* Postfix also reads ~/.forward+EXTENSION, and exim takes filters. */
-    struct search found = search(arena, account, account->pw_dir, ".forward*",
-                                 "^[^#]*[|/]|^#[[:space:]]*(exim|sieve) filter");
+    struct search found =
+        search(arena, account, account->pw_dir, ".forward*",
+               "^[[:space:]]*([^#[:space:]].*)?[|/]|^#[[:space:]]*(exim|sieve) filter");
 
     return !found.file ? found.doubt
                        : arena_printf(arena,

@@ -3,6 +3,7 @@
 #include "lib/base/clock.h"
 #include "lib/base/io.h"
 #include "lib/base/log.h"
+#include "lib/managed/enrolment.h"
 #include "policyd/ctl/enroll/forwarding.h"
 #include "policyd/ctl/enroll/sshd_settings.h"
 #include "policyd/ctl/enroll/steps.h"
@@ -167,8 +168,12 @@ bool sshd_confine(struct changes *changes, const char *name)
     return reload(changes, report);
 }
 
-bool sshd_release(struct changes *changes, const char *name)
+bool sshd_release(struct changes *changes, const char *name, uid_t uid)
 {
+    const struct passwd *heir = getpwnam(name);
+
+    if (heir && heir->pw_uid != uid && enrolment_of(heir->pw_uid) != ENROLMENT_NONE)
+        return true;
     return changes_remove(changes, sshd_drop_in(changes->arena, name)) &&
            (!tool_find(changes->arena, "sshd") || reload_if_valid(changes));
 }

@@ -40,4 +40,5 @@ bool service_systemd_runs(void);
 /* sshd.c */
 
 bool sshd_confine(struct changes *changes, const char *name);
-bool sshd_release(struct changes *changes, const char *name);
+/* For `uid`, which had that name. Another enrolled account that has it now keeps its drop-in. */
+bool sshd_release(struct changes *changes, const char *name, uid_t uid);
