@@ -2,6 +2,7 @@
 
 #include "lib/policy/host_target.h"
 
+#include <ctype.h>
 #include <string.h>
 
 /* A pattern cut into HOST/BITS:PORT. */
@@ -68,7 +69,10 @@ static bool split_bracketed(struct parts *parts, const char *text, struct error 
     if (!rest || *rest || !strchr(parts->host, ':'))
         return error_set(err, "\"%s\" misuses brackets; write IPv6 as in \"[2001:db8::1]:443\"",
                          text);
-    cut(parts->host, '%'); /* the zone */
+    /* The zone counts for nothing, but is shown with the rest to whoever approves the host. */
+    for (const char *zone = cut(parts->host, '%'); zone && *zone; zone++)
+        if (!isgraph((unsigned char)*zone))
+            return error_set(err, "\"%s\" has a zone that is no interface's name", text);
     return true;
 }
 

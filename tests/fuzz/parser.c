@@ -45,7 +45,7 @@ FUZZ(parser)
     struct approval_request request = {.port = HTTPS_PORT};
     struct host_pattern pattern;
     struct message question;
-    string_list texts;
+    string_list texts = {0};
     struct error err;
 
     message_start(&question, connection ? PARSER_CONNECTION : PARSER_HOSTS);
