@@ -20,7 +20,7 @@ get() {
     assert_equal "$(get 'http://[::1]:8101/README.md')" "A scratch repository."
     run get "http://$HOST_IPV4:8101/"
     assert_status 7
-    run get http://localhost:8102/
+    run python3 -c 'import socket; socket.create_connection(("127.0.0.1", 8102)).recv(1)'
     assert_output_has "reset by peer"
 }
 
