@@ -1,6 +1,7 @@
 #include "proxy/rewrite/echo.h"
 
 #include "proxy/rewrite/compressed.h"
+#include "proxy/rewrite/forms.h"
 #include "proxy/rewrite/rewriter.h"
 #include "proxy/upstream/handshake.h"
 
@@ -11,7 +12,7 @@
 enum {
     STATUS_PARTIAL = 206,
     STATUS_UNSATISFIED = 416,
-    SIGNATURE_DIGITS = 64, /* the longest form that may be added after the range is set */
+    SIGNATURE_DIGITS = 64, /* a signature is made after the range is set */
 };
 
 /* Where there are several, the last of these counts, as it does for Azure and Apache. */
@@ -66,8 +67,9 @@ static void widen_range(struct rewrite *rewrite)
         return;
     if (is_in_bytes(asked) && !http_message_has_method(request, "HEAD") &&
         !http_message_has_method(request, "PUT") && !http_message_has_method(request, "PATCH")) {
+        size_t longest = forms_longest_in_login(swap_longest(&rewrite->echoes));
         asked = range_widen(&rewrite->range, &rewrite->arena, asked,
-                            MAX(swap_longest(&rewrite->echoes), (size_t)SIGNATURE_DIGITS) - 1);
+                            MAX(longest, (size_t)SIGNATURE_DIGITS) - 1);
         rewrite->widened = asked;
     }
     exchange_set_header(&request->headers, &rewrite->arena, name, asked);
@@ -199,6 +201,8 @@ static const char *prepare_body(struct rewrite *rewrite, const struct http_messa
                                 : "it is a range of bytes whose edges can't be searched for it";
     if (kind == BODY_GRPC)
         rewrite->frames.kind = FRAMES_GRPC_RESPONSE;
+    if (kind == BODY_AWS_EVENTS && !original->has_length)
+        rewrite->frames.kind = FRAMES_AWS_EVENTS;
     if (swap_changes_length(&rewrite->echoes)) {
         response->has_length = false;
         if (response->framing == FRAMING_LENGTH)

@@ -23,7 +23,7 @@ static const struct {
     {"application/proto", BODY_BINARY},
     {"application/x-protobuf", BODY_BINARY},
     {"application/x-git-", BODY_BINARY},
-    {"application/vnd.amazon.eventstream", BODY_BINARY},
+    {"application/vnd.amazon.eventstream", BODY_AWS_EVENTS},
 };
 
 enum body_kind exchange_body_kind(const struct http_message *message)

@@ -50,6 +50,7 @@ struct rewrite {
 enum body_kind {
     BODY_TEXT,
     BODY_GRPC,
+    BODY_AWS_EVENTS,
     BODY_BINARY, /* it states lengths of its own */
 };
 

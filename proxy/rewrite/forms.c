@@ -112,6 +112,11 @@ void forms_list_for_login(swap_pairs *pairs, struct arena *arena, const struct s
         add_base64(pairs, arena, secret, value, "+/");
 }
 
+size_t forms_longest_in_login(size_t longest)
+{
+    return longest > LONGEST_ENCODED ? longest * 4 / 3 + 1 : longest;
+}
+
 void forms_list(swap_pairs *pairs, struct arena *arena, const struct secret *secret)
 {
     static const char *const alphabets[] = {"+/", "-_"};

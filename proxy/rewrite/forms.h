@@ -17,3 +17,6 @@ void forms_list(swap_pairs *pairs, struct arena *arena, const struct secret *sec
 
 /* Adds the forms that it has in a Basic login, if it is too short or long for the above to. */
 void forms_list_for_login(swap_pairs *pairs, struct arena *arena, const struct secret *secret);
+
+/* How long those may be, given the longest that forms_list has added. */
+size_t forms_longest_in_login(size_t longest);

@@ -6,6 +6,9 @@ enum {
     GRPC_HEADER = 5,
     GRPC_COMPRESSED = 0x01,
 
+    EVENT_HEADER = 4, /* the length of the whole message */
+    SHORTEST_EVENT = 16,
+
     WEBSOCKET_FINAL = 0x80, /* in the first byte */
     WEBSOCKET_EXTENDED = 0x70,
     WEBSOCKET_CONTROL = 0x08,
@@ -31,7 +34,7 @@ static size_t header_length(const struct frames *frames)
     uint8_t length = frame->header[1];
 
     if (frames->kind != FRAMES_WEBSOCKET)
-        return GRPC_HEADER;
+        return frames->kind == FRAMES_AWS_EVENTS ? EVENT_HEADER : GRPC_HEADER;
     if (frame->header_length < 2 || (length & WEBSOCKET_MASKED))
         return 2;
     if (frame->header[0] & WEBSOCKET_CONTROL)
@@ -55,7 +58,12 @@ static const char *read_header(struct frames *frames, struct swap *swap)
     struct frame *frame = &frames->reading;
     const uint8_t *header = frame->header;
 
-    if (frames->kind != FRAMES_WEBSOCKET) {
+    if (frames->kind == FRAMES_AWS_EVENTS) {
+        if (big_endian(header, EVENT_HEADER) < SHORTEST_EVENT)
+            return "an AWS event is shorter than its own framing";
+        frame->payload = big_endian(header, EVENT_HEADER) - EVENT_HEADER;
+        frames->ends_message = true;
+    } else if (frames->kind != FRAMES_WEBSOCKET) {
         if (frames->kind == FRAMES_GRPC_RESPONSE && (header[0] & GRPC_COMPRESSED))
             return "a gRPC message is compressed";
         frame->payload = big_endian(header + 1, GRPC_HEADER - 1);
@@ -137,7 +145,7 @@ const char *frames_feed(struct frames *frames, struct swap *swap, struct buffer 
     buffer_clear(piece);
     *piece = out;
     if (!problem && last && frame->header_length && frames->kind != FRAMES_WEBSOCKET)
-        return "it ends within a gRPC message";
+        return "it ends within a message";
     return problem;
 }
 

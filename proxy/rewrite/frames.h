@@ -1,6 +1,6 @@
 /*
- * Swaps inside the messages of gRPC, or those that a WebSocket server sends. No length changes,
- * and nothing is held back past the end of a message.
+ * Swaps inside the messages of gRPC or of an AWS event stream, or those that a WebSocket server
+ * sends. No length changes, and nothing is held back past the end of a message.
  */
 #pragma once
 
@@ -10,6 +10,7 @@ enum frames_kind {
     FRAMES_NONE,
     FRAMES_GRPC_REQUEST, /* compressed messages pass */
     FRAMES_GRPC_RESPONSE,
+    FRAMES_AWS_EVENTS,
     FRAMES_WEBSOCKET,
 };
 

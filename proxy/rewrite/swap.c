@@ -70,9 +70,11 @@ static struct swap_pair *match(struct swap *swap, const char *bytes, size_t leng
     return longest;
 }
 
-static void add_replacement(const struct swap *swap, struct buffer *out, struct swap_pair *pair)
+/* `replaced`: how much of the match no earlier one has taken. */
+static void add_replacement(const struct swap *swap, struct buffer *out, struct swap_pair *pair,
+                            size_t replaced)
 {
-    size_t length = swap->keep_length ? pair->from_length : pair->to_length;
+    size_t length = swap->keep_length ? replaced : pair->to_length;
     char *room = buffer_reserve(out, length);
 
     memset(room, '*', length);
@@ -99,38 +101,43 @@ static size_t find_tail(const struct swap *swap, const struct buffer *piece)
 }
 
 /* Leaves in `piece` what is settled, and moves the rest to `held`. */
-static bool replace(struct swap *swap, struct buffer *piece, bool last, struct buffer *held)
+static bool replace(struct swap *swap, struct buffer *piece, bool last, struct swap_rest *held)
 {
     struct buffer out = {0};
-    size_t copied = 0;
+    size_t copied = held->replaced;
+    size_t searched = 0;
     size_t at = 0;
     size_t tail = swap->discreet && !last ? find_tail(swap, piece) : piece->length;
 
+    held->replaced = 0;
     while ((at = next_candidate(swap, piece->bytes, at, piece->length)) < tail) {
         bool open = false;
         struct swap_pair *pair = match(swap, piece->bytes + at, piece->length - at, &open);
         if (open && !last) {
             tail = at;
-        } else if (!pair) {
+        } else if (!pair || at + pair->from_length <= copied) {
             at++;
         } else {
-            buffer_add(&out, piece->bytes + copied, at - copied);
-            add_replacement(swap, &out, pair);
-            copied = at += pair->from_length;
-            if (out.length > at + SWAP_GROWTH_LIMIT) {
+            size_t start = MAX(at, copied);
+            buffer_add(&out, piece->bytes + copied, start - copied);
+            copied = at + pair->from_length;
+            add_replacement(swap, &out, pair, copied - start);
+            searched = at = swap->discreet && !pair->cosmetic ? at + 1 : copied;
+            if (out.length > copied + SWAP_GROWTH_LIMIT) {
                 buffer_clear(&out);
                 buffer_clear(piece);
                 return false;
             }
         }
     }
-    tail = MAX(tail, copied);
+    tail = MAX(tail, searched);
     if (tail < piece->length) {
-        buffer_add(held, piece->bytes + tail, piece->length - tail);
+        buffer_add(&held->bytes, piece->bytes + tail, piece->length - tail);
+        held->replaced = copied > tail ? copied - tail : 0;
         piece->length = tail;
         buffer_commit(piece, 0);
     }
-    buffer_drop(piece, copied);
+    buffer_drop(piece, MIN(copied, tail));
     buffer_move(&out, piece);
     *piece = out;
     return true;
@@ -141,8 +148,8 @@ bool swap_feed(struct swap *swap, struct buffer *piece, bool last)
     for (; swap; swap = swap->then) {
         if (swap->pairs.count == 0)
             continue;
-        buffer_move(&swap->held, piece);
-        buffer_move(piece, &swap->held);
+        buffer_move(&swap->held.bytes, piece);
+        buffer_move(piece, &swap->held.bytes);
         if (!replace(swap, piece, last, &swap->held))
             return false;
     }
@@ -155,7 +162,7 @@ const char *swap_text(struct swap *swap, struct arena *arena, const char *text)
 
     buffer_add(&piece, text, strlen(text));
     for (; swap; swap = swap->then)
-        if (swap->pairs.count && !replace(swap, &piece, true, NULL))
+        if (swap->pairs.count && !replace(swap, &piece, true, &(struct swap_rest){0}))
             return NULL;
     text = piece.length ? arena_strndup(arena, piece.bytes, piece.length) : "";
     buffer_clear(&piece);
@@ -177,7 +184,7 @@ size_t swap_held(const struct swap *swap)
     size_t held = 0;
 
     for (; swap; swap = swap->then)
-        held += swap->held.length;
+        held += swap->held.bytes.length;
     return held;
 }
 
@@ -208,7 +215,7 @@ void swap_keep_length(struct swap *swap)
 void swap_clear(struct swap *swap)
 {
     for (; swap; swap = swap->then)
-        buffer_clear(&swap->held);
+        buffer_clear(&swap->held.bytes);
 }
 
 const struct swap_pair *swap_take_used(struct swap *swap)

@@ -28,7 +28,8 @@ struct swap {
      * The pairs are secret, so what is held back must not tell whether it begins one: the client
      * sees where each piece ends, and could have a host send it guesses. Any end is then held that
      * is made of the characters of a token, or of the pairs. Only a line end is held for beginning
-     * a match.
+     * a match. And a match that begins within another is replaced too, or a secret that the client
+     * knows could be laid over the start of one that it does not.
      */
     bool discreet;
     struct swap *then; /* NULL, or a swap that the result goes through */
@@ -39,7 +40,10 @@ struct swap {
     size_t stride;         /* each pair has at least this many such places */
     size_t longest;
     uint64_t bytes[4]; /* a set of all that the pairs hold */
-    struct buffer held;
+    struct swap_rest {
+        struct buffer bytes;
+        size_t replaced; /* so many of the first are the end of a match, and only to be searched */
+    } held;
 };
 
 struct swap_pair swap_pair_of(const char *from, const char *to, const struct secret *secret);

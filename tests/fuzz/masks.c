@@ -13,14 +13,16 @@ enum {
 static void swap_plainly(struct buffer *out, const struct swap *swap, const char *bytes,
                          size_t length)
 {
-    for (size_t at = 0; at < length;) {
+    for (size_t at = 0, replaced = 0; at < length; at++) {
         struct swap_pair best = {bytes + at, 0, bytes + at, 1, NULL, false, false};
         VEC_EACH (pair, &swap->pairs)
             if (pair->from_length <= length - at && pair->from_length > best.from_length &&
                 !memcmp(pair->from, bytes + at, pair->from_length))
                 best = *pair;
+        if (at < replaced && (!swap->discreet || at + best.from_length <= replaced))
+            continue;
         buffer_add(out, best.to, best.to_length);
-        at += best.from_length ? best.from_length : 1;
+        replaced = at + best.from_length;
     }
 }
 

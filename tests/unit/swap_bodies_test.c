@@ -31,6 +31,7 @@ TEST(frames_keep_their_lengths_and_none_waits_for_the_next_message)
 {
     CHECK_FRAMES(FRAMES_GRPC_RESPONSE, "\0\0\0\0\10a secret\0\0\0\0\0\0\0\0\0\3sec",
                  "\0\0\0\0\10a fake**\0\0\0\0\0\0\0\0\0\3sec");
+    CHECK_FRAMES(FRAMES_AWS_EVENTS, "\0\0\0\20a secret sec", "\0\0\0\20a fake** sec");
     /* Two fragments with a ping between them, then a whole message. */
     CHECK_FRAMES(FRAMES_WEBSOCKET, "\1\3sec\211\6secret\200\3ret\201\176\0\3sec",
                  "\1\3fak\211\6fake**\200\3e**\201\176\0\3sec");
@@ -53,6 +54,7 @@ TEST(frames_that_cannot_be_searched_are_refused)
 {
     CHECK_CONTAINS(problem_of(FRAMES_GRPC_RESPONSE, "\1\0\0\0\1x", 6), "compressed");
     CHECK_CONTAINS(problem_of(FRAMES_GRPC_RESPONSE, "\0\0\0\0\6sec", 8), "ends within");
+    CHECK_CONTAINS(problem_of(FRAMES_AWS_EVENTS, "\0\0\0\3", 4), "shorter");
     CHECK_CONTAINS(problem_of(FRAMES_WEBSOCKET, "\301\1x", 3), "compressed");
     CHECK_CONTAINS(problem_of(FRAMES_WEBSOCKET, "\211\176", 2), "too long");
 }

@@ -35,15 +35,18 @@ static const char *model(const struct swap *swap, const char *text)
 {
     const char *result = "";
 
-    while (*text) {
+    for (const char *replaced = text; *text; text++) {
         const struct swap_pair *best = NULL;
         VEC_EACH (pair, &swap->pairs)
             if (!strncmp(text, pair->from, pair->from_length) &&
                 (!best || pair->from_length > best->from_length))
                 best = pair;
-        result = best ? arena_printf(unit_arena(), "%s%s", result, best->to)
-                      : arena_printf(unit_arena(), "%s%c", result, *text);
-        text += best ? best->from_length : 1;
+        if (best && (swap->discreet ? text + best->from_length > replaced : text >= replaced)) {
+            result = arena_printf(unit_arena(), "%s%s", result, best->to);
+            replaced = text + best->from_length;
+        } else if (text >= replaced) {
+            result = arena_printf(unit_arena(), "%s%c", result, *text);
+        }
     }
     return result;
 }
@@ -168,4 +171,32 @@ TEST(a_discreet_swap_holds_back_no_event_of_a_live_stream)
     CHECK_TEXT(passed_of("s3c!et", "{\"text\": \"s3c\"}"), "{\"text\": \"s3c\"}");
     CHECK_TEXT(passed_of("two\nlines", "data: one\n\n"), "data: one\n\n");
     CHECK_TEXT(passed_of("two\nlines", "data: two\n"), "data: ");
+}
+
+TEST(a_secret_that_begins_within_another_is_replaced_too)
+{
+    const char *text = "<known-secret-rest>";
+
+    for (size_t cut = 0; cut <= 2 * strlen(text) + 1; cut++) {
+        struct swap swap = swap_of("known-s", "ONE", cut % 2);
+        swap.discreet = true;
+        swap_add(&swap, unit_arena(), swap_pair_of("secret-rest", "TWO", NULL));
+        const char *first = feed(&swap, text, cut / 2, false);
+        const char *end = feed(&swap, text + cut / 2, strlen(text + cut / 2), true);
+        CHECK_TEXT(arena_printf(unit_arena(), "%s%s", first, end),
+                   cut % 2 ? "<ONE****TWO*******>" : "<ONETWO>");
+    }
+}
+
+TEST(the_forms_that_a_login_adds_for_a_long_secret_are_no_longer_than_foretold)
+{
+    for (int length = 70000; length < 70003; length++) {
+        const struct secret secret = {.value = arena_printf(unit_arena(), "%0*d", length, 1),
+                                      .placeholder = SHOWN};
+        swap_pairs pairs = {0};
+        forms_list_for_login(&pairs, unit_arena(), &secret);
+        CU_ASSERT(pairs.count == 3);
+        VEC_EACH (pair, &pairs)
+            CU_ASSERT(pair->from_length <= forms_longest_in_login((size_t)length));
+    }
 }
