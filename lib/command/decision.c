@@ -81,7 +81,7 @@ bool decision_make(struct decision *decision, struct arena *arena, const struct 
 {
     struct search search = {
         .arena = arena, .policy = policy, .caller = caller, .err = err, .sources = wish.sources};
-    const char *home = policy->home ? policy->home : variables_get(&caller->environment, "HOME");
+    const char *home = outside_home(arena, policy, caller);
     const char *forbidden = wish.unsandboxed ? forbids_leaving(&search, wish.bare) : NULL;
 
     *decision = (struct decision){.ruling = {RULING_DENY, forbidden}};

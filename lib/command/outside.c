@@ -139,8 +139,7 @@ static bool is_passed_on(const struct outside *outside, const char *entry)
     for (size_t i = 0; i < COUNT_OF(hook_patterns); i++)
         if (fnmatch(hook_patterns[i], name, 0) == 0)
             return false;
-    return !strcmp(name, "HOME") || !strcmp(name, "PWD") ||
-           !leads_inside(outside, entry + strlen(name));
+    return !strcmp(name, "PWD") || !leads_inside(outside, entry + strlen(name));
 }
 
 static bool suits_login(struct arena *arena, const char *entry)
@@ -152,10 +151,8 @@ static bool suits_login(struct arena *arena, const char *entry)
            !value[1 + strspn(value + 1, LOGIN_CHARACTERS)];
 }
 
-/* As policy was read by. Not from the scrubbed variables, since any source can take one of those.
- */
-static const char *home_of(struct arena *arena, const struct policy *policy,
-                           const struct caller *caller)
+const char *outside_home(struct arena *arena, const struct policy *policy,
+                         const struct caller *caller)
 {
     const char *home = policy->home ?: variables_get(&caller->environment, "HOME");
     struct account_entry entry;
@@ -171,7 +168,7 @@ void outside_prepare(struct outside *outside, struct arena *arena, const struct 
                      const struct caller *caller, const struct plan *plan)
 {
     string_list scrubbed = credentials_scrub(arena, policy, &caller->environment);
-    const char *home = home_of(arena, policy, caller);
+    const char *home = outside_home(arena, policy, caller);
     const char *path = variables_get(&scrubbed, "PATH");
 
     *outside = (struct outside){.arena = arena};
@@ -186,8 +183,8 @@ void outside_prepare(struct outside *outside, struct arena *arena, const struct 
             VEC_PUSH(arena, &outside->environment, *entry);
     variables_set(&outside->environment, arena, "PATH",
                   trusted_folders(outside, path ? path : SYSTEM_PATH));
-    if (policy->home)
-        variables_set(&outside->environment, arena, "HOME", policy->home);
+    /* Without one, some programs read their settings from the current folder. */
+    variables_set(&outside->environment, arena, "HOME", home ?: "/nonexistent");
 }
 
 static bool is_program(const char *path)

@@ -15,3 +15,7 @@ void outside_prepare(struct outside *outside, struct arena *arena, const struct 
 
 /* The absolute path of a program that the sandbox cannot have chosen, or NULL. */
 const char *outside_find_program(const struct outside *outside, const char *name);
+
+/* The caller's home, or NULL. Not from the scrubbed variables, as any source can scrub one. */
+const char *outside_home(struct arena *arena, const struct policy *policy,
+                         const struct caller *caller);

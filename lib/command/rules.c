@@ -1,5 +1,6 @@
 #include "lib/command/rules.h"
 
+#include "lib/base/variables.h"
 #include "lib/command/critical.h"
 #include "lib/command/pattern.h"
 #include "lib/credentials/environment.h"
@@ -115,6 +116,9 @@ struct ruling rules_judge(struct arena *arena, const struct policy *policy,
                         strstr(given->text, "rm"))) {
         /* A reason may quote what a variable holds. */
         string_list variables = credentials_scrub(arena, policy, given->variables);
+        /* bash finds "~" without HOME, and a command outside is given one. */
+        if (given->home && (given->outside || !variables_get(&variables, "HOME")))
+            variables_set(&variables, arena, "HOME", given->home);
         script_read(&hearing.script, arena, given->text, given->folder, &variables);
         reason = match(&hearing, "commands.deny", &policy->denied_commands, false);
         if (reason)

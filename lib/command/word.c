@@ -249,11 +249,16 @@ static void read_array(struct scanner *scanner)
 {
     if (!scanner_descend(scanner))
         return;
-    for (struct spelling values = {.scanner = scanner}; *scanner->at && *scanner->at != ')';)
-        if (*scanner->at == '#' && strchr("( \t\n", scanner->at[-1]))
+    struct spelling values = {.scanner = scanner};
+    for (bool between = true; *scanner->at && *scanner->at != ')';) {
+        if (between && *scanner->at == '#') {
             scanner->at += strcspn(scanner->at, "\n");
-        else
-            read_piece(&values, false);
+            continue;
+        }
+        if (strncmp(scanner->at, "\\\n", 2) != 0)
+            between = strchr(" \t\n", *scanner->at);
+        read_piece(&values, false);
+    }
     scanner->scan->depth--;
     expect(scanner, ')');
 }

@@ -57,11 +57,15 @@ static const char *code_of(const struct word *word)
 }
 
 /* In a cluster such as -Eu, the first letter that takes a value has the rest, or the next word. */
-static bool takes_next(const char *option, const char *valued)
+static bool takes_next(const char *option, const struct wrapper *wrapper)
 {
+    const char *valued = wrapper->valued;
+    /* These take the rest or nothing. */
+    const char *optional = strcmp(wrapper->names, "xargs") ? "" : "eil";
+
     if (option[1] == '-')
         return script_is_one_of(option, valued);
-    for (const char *letter = option + 1; *letter; letter++)
+    for (const char *letter = option + 1; *letter && !strchr(optional, *letter); letter++)
         if (script_is_one_of((char[]){'-', *letter, '\0'}, valued))
             return !letter[1];
     return false;
@@ -80,7 +84,7 @@ static void add_wrapped(struct scanner *scanner, const struct simple_command *co
             return;
         surely &= !script_is_one_of(word, "-C --chdir") && strncmp(word, "--chdir=", 8) != 0;
         if (word[0] == '-')
-            i += takes_next(word, wrapper->valued);
+            i += takes_next(word, wrapper);
         else if (operands)
             operands--;
         else if (!strchr(word, '=') && !script_is_one_of(word, "! { if while until"))
@@ -136,7 +140,8 @@ static void add_without_empty(struct scanner *scanner, const struct simple_comma
 
     rest.words = (word_list){0};
     VEC_EACH (word, &command->words)
-        if (!word->value || word->value[0] || strpbrk(word->source, "'\""))
+        if (!word->value || word->value[0] || strpbrk(word->source, "'\"") ||
+            (word->guessed && scanner->scan->script->sources))
             VEC_PUSH(scanner->scan->arena, &rest.words, *word);
     if (rest.words.count < command->words.count)
         add_words(scanner, &rest, 0, rest.words.count, true);

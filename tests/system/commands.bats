@@ -135,6 +135,15 @@ stays_inside() {
     stays_inside tool
 }
 
+@test "a project that has HOME scrubbed does not take it from an excluded command" {
+    mkdir -p sub/.claude
+    sandbox '{"excludedCommands": ["printenv *"]}'
+    echo '{"sandbox": {"credentials": {"scrub": ["HOME"]}}}' >sub/.claude/settings.json
+    cd sub
+    assert_equal "$(S 'echo "${HOME-none}"')" none
+    assert_equal "$(S 'printenv HOME')" "$HOME"
+}
+
 @test "a wildcard in an exclusion neither leaves its folder nor splits a word" {
     sandbox '{"excludedCommands": ["/usr/sbin/*", "touch * -c", "mkdir \"a b\" *"]}'
     stays_inside "/usr/sbin/../bin/touch $OUTSIDE/f"

@@ -107,15 +107,27 @@ TEST(a_denied_command_is_found_however_it_is_chained_or_spelled)
 TEST(a_denied_command_is_found_behind_the_shells_rarer_forms)
 {
     static const char *const texts[] = {
-        "$SUDO git push",          "git $FLAGS push",        "eval -- 'git push'",
-        "trap -- 'git push' EXIT", "sudo -Eu root git push", "sudo -uroot git push",
-        "xargs -rn 1 git push",    "{fd}>f git push",        "time if git push; then :; fi",
-        "coproc X { git push; }",  "coproc git push {}",     "a=(\nb # it's\n); git push"};
+        "$SUDO git push",           "git $FLAGS push",        "eval -- 'git push'",
+        "trap -- 'git push' EXIT",  "sudo -Eu root git push", "sudo -uroot git push",
+        "xargs -rn 1 git push",     "{fd}>f git push",        "time if git push; then :; fi",
+        "coproc X { git push; }",   "coproc git push {}",     "a=(\nb # it's\n); git push",
+        "xargs -iURL git push URL", "a=(x\\ #y); git push o"};
 
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         CHECK_CONTAINS(TEXT("%s: %s", texts[i], judge("git push *", NULL, texts[i])), "deny: ");
     CHECK_TEXT(judge("git push *", NULL, "git \"$FLAGS\" push"), "run");
     CHECK_CONTAINS(judge(NULL, NULL, "$SUDO rm -rf ~"), "ask: ");
+    CHECK_TEXT(judge("rm *", NULL, ". ./env.sh; $DOCKER rm web"), "run");
+}
+
+TEST(a_scrubbed_home_does_not_get_a_command_past_a_rule)
+{
+    struct policy policy = {.denied_commands = rules_of("cat /home/a/.env", NULL),
+                            .scrub = rules_of("HOME", NULL),
+                            .auto_allow.on = true};
+
+    CHECK_CONTAINS(judge_by(&policy, "cat ~/.env", false), "deny: ");
+    CHECK_CONTAINS(judge_by(&policy, "cat $HOME/.env", true), "deny: ");
 }
 
 TEST(text_that_is_too_deep_to_check_counts_as_a_match)
