@@ -20,7 +20,8 @@ static bool check_upward(struct arena *arena, const char *path, struct error *er
             return error_set(err, "%m");
         if (enrolment_of(info.st_uid) != ENROLMENT_NONE)
             return error_set(err, "an enrolled account owns %s; keep the file elsewhere", path);
-        if (!S_ISLNK(info.st_mode) && (info.st_mode & (S_IWOTH | S_ISVTX)) == S_IWOTH)
+        bool sticky = S_ISDIR(info.st_mode) && (info.st_mode & S_ISVTX);
+        if (!S_ISLNK(info.st_mode) && (info.st_mode & S_IWOTH) && !sticky)
             return error_set(err, "anyone can change %s; run chmod o-w on it", path);
     }
     return true;
