@@ -115,6 +115,20 @@ load enroll/helpers
     assert_equal "$(ls /etc/ssh/sshd_config.d)" $'00-sbxsh-heir.conf\n00-sbxsh-twice.conf'
 }
 
+@test "a deleted account's drop-in does not stay for a namesake that is no login account" {
+    make_account twice
+    old=$(id -u twice)
+    enroll twice
+    as_root userdel --remove twice
+    make_account twice --uid $((old + 50))
+    run as_root sbxctl doctor
+    assert_output_has "sbxctl unenroll twice"
+    enroll --keep-shell twice
+    make_account heir --uid "$old"
+    enroll heir
+    assert_equal "$(ls /etc/ssh/sshd_config.d)" 00-sbxsh-heir.conf
+}
+
 @test "enroll follows a renamed account" {
     enroll agent
     as_root usermod --login renamed agent

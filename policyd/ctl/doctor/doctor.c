@@ -1,4 +1,5 @@
 /* sbxctl doctor: what is wrong with this host, and how to mend it. docs/troubleshooting.md. */
+#include "lib/managed/enrolment.h"
 #include "lib/plan/inside.h"
 #include "policyd/ctl/command.h"
 #include "policyd/ctl/doctor/kernel.h"
@@ -83,10 +84,11 @@ static void check_account(struct visit *visit, const struct marker *marker)
 
     if (!member_find(&member, report->arena, marker->uid)) {
         report->topic = "accounts";
-        /* If an account has that name again, unenroll would take it to be meant. */
+        /* If an enrolled account has that name again, unenroll would take it to be meant. */
+        const struct passwd *heir = marker->name ? getpwnam(marker->name) : NULL;
         report_warn(
             report,
-            marker->name && !getpwnam(marker->name)
+            marker->name && (!heir || enrolment_of(heir->pw_uid) == ENROLMENT_NONE)
                 ? arena_printf(report->arena, "sbxctl unenroll %s",
                                report_quote(report, marker->name))
                 : arena_printf(report->arena, "rm %s", marker_path(report->arena, marker->uid)),

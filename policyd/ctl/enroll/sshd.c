@@ -168,11 +168,16 @@ bool sshd_confine(struct changes *changes, const char *name)
     return reload(changes, report);
 }
 
+static bool has_drop_in(enum enrolment enrolment)
+{
+    return enrolment != ENROLMENT_NONE && enrolment != ENROLMENT_KEEP_SHELL;
+}
+
 bool sshd_release(struct changes *changes, const char *name, uid_t uid)
 {
     const struct passwd *heir = getpwnam(name);
 
-    if (heir && heir->pw_uid != uid && enrolment_of(heir->pw_uid) != ENROLMENT_NONE)
+    if (heir && heir->pw_uid != uid && has_drop_in(enrolment_of(heir->pw_uid)))
         return true;
     return changes_remove(changes, sshd_drop_in(changes->arena, name)) &&
            (!tool_find(changes->arena, "sshd") || reload_if_valid(changes));
