@@ -223,6 +223,11 @@ bool h1_is_ready(const struct h1_end *h1)
            stream->input.length == 0;
 }
 
+bool h1_was_answered(const struct h1_end *h1)
+{
+    return h1->now.spoke;
+}
+
 bool h1_wrote_all(const struct h1_end *h1)
 {
     return h1->now.wrote_all;

@@ -40,3 +40,6 @@ bool h1_is_ready(const struct h1_end *h1);
 
 /* Whether its last message was written to the end, though the stream may still hold some. */
 bool h1_wrote_all(const struct h1_end *h1);
+
+/* Whether the origin has sent a byte since the last request began. */
+bool h1_was_answered(const struct h1_end *h1);

@@ -195,6 +195,29 @@ use_aws() {
     refute_has "$(got)" "signature bad"
 }
 
+origin_is_connected() {
+    [[ $(ss --no-header --tcp state established dport = 8443) ]]
+}
+
+@test "a signed body that its origin does not read is dropped when its client resets" {
+    use_aws
+    mask 'AWS_ACCESS_KEY_ID AWS_SECRET_ACCESS_KEY'
+    mkfifo leave stay
+    background S 'python3 -c "$0"; read <stay' '
+import http.client, os, socket, struct
+client = http.client.HTTPSConnection("inj.test", 8443)
+scope = os.environ["AWS_ACCESS_KEY_ID"] + "/20260101/eu-west-1/sts/aws4_request"
+client.request("POST", "/deaf", bytes(40_000_000), {"X-Amz-Date": "20260101T000000Z", "Authorization":
+               f"AWS4-HMAC-SHA256 Credential={scope}, SignedHeaders=host;x-amz-date, Signature=0"})
+open("leave").read()
+client.sock.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))'
+    wait_for grep -q "not reading" "$BATS_FILE_TMPDIR/got"
+    origin_is_connected
+    echo >leave
+    wait_for not origin_is_connected
+    echo >stay
+}
+
 @test "awsPairs names other variables, and half a pair earns a warning and a bad signature" {
     local script='curl -sS --aws-sigv4 aws:amz:eu-west-1:sts -u "$ID:$KEY" -d "a=b" "$0/?a=1&b=2"'
     export ID=$KEY_ID KEY

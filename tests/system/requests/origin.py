@@ -14,6 +14,7 @@ import json
 import re
 import ssl
 import sys
+import threading
 import urllib.parse
 
 ADDRESS, PORT, FOLDER, LOG, KEY_ID, KEY = sys.argv[1:]
@@ -75,6 +76,9 @@ class Handler(http.server.BaseHTTPRequestHandler):
 
     def dispatch(self):
         self.url = urllib.parse.urlsplit(self.path)
+        if self.url.path == "/deaf":
+            note("not reading")
+            threading.Event().wait()
         self.body = b"" if self.url.path == "/careless" else self.read_body()
         self.login = self.headers.get("Authorization", "")
         note(f"{self.requestline}\n{str(self.headers).strip()}")
