@@ -116,9 +116,9 @@ struct ruling rules_judge(struct arena *arena, const struct policy *policy,
                         strstr(given->text, "rm"))) {
         /* A reason may quote what a variable holds. */
         string_list variables = credentials_scrub(arena, policy, given->variables);
-        /* bash finds "~" without HOME, and a command outside is given one. */
-        if (given->home && (given->outside || !variables_get(&variables, "HOME")))
-            variables_set(&variables, arena, "HOME", given->home);
+        /* A command outside is given a HOME; inside, bash still finds "~" without one. */
+        if (given->home)
+            variables_set(&variables, arena, given->outside ? "HOME" : SCRIPT_TILDE, given->home);
         script_read(&hearing.script, arena, given->text, given->folder, &variables);
         reason = match(&hearing, "commands.deny", &policy->denied_commands, false);
         if (reason)

@@ -54,6 +54,8 @@ struct script {
     bool tangled; /* past SCRIPT_DEPTH_LIMIT, or as costly: the list is incomplete */
 };
 
+#define SCRIPT_TILDE "~" /* the variable that gives the home where there is no HOME */
+
 /* `folder` is where it starts, and may be NULL. `variables` are the "NAME=VALUE" to expand. */
 void script_read(struct script *script, struct arena *arena, const char *text, const char *folder,
                  const string_list *variables);

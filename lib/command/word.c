@@ -1,4 +1,5 @@
 /* Words: quoting, variables and substitutions. */
+#include "lib/base/variables.h"
 #include "lib/command/scanner.h"
 
 #include <ctype.h>
@@ -233,8 +234,13 @@ static void read_tilde(struct spelling *word, const char *start)
     bool leads = at == start || (name && start[name] == '=' && at == start + name + 1);
     const char *value = strchr("=:\n", at == start ? '=' : at[-1]) ? NULL : "~";
 
-    if (leads && strchr("/" WORD_ENDS, at[1]))
-        value = values_lookup(scanner, "HOME", &word->unknown);
+    if (leads && strchr("/" WORD_ENDS, at[1])) {
+        const char *home = variables_get(scanner->scan->variables, SCRIPT_TILDE);
+        bool unset = false;
+        value = values_lookup(scanner, "HOME", &unset);
+        value = unset && home ? home : value;
+        word->unknown |= unset && !home;
+    }
     put_expansion(word, at, value, true);
     scanner_spend(scanner, name);
 }

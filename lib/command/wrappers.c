@@ -133,15 +133,14 @@ static size_t first_operand(const word_list *words)
     return words->count > 1 && !strcmp(words->items[1].text, "--") ? 2 : 1;
 }
 
-/* bash drops a word that expands to nothing, as $SUDO may. */
+/* bash drops a word that expands to nothing, as $SUDO may, also after a harness's `source`. */
 static void add_without_empty(struct scanner *scanner, const struct simple_command *command)
 {
     struct simple_command rest = *command;
 
     rest.words = (word_list){0};
     VEC_EACH (word, &command->words)
-        if (!word->value || word->value[0] || strpbrk(word->source, "'\"") ||
-            (word->guessed && scanner->scan->script->sources))
+        if (!word->value || word->value[0] || strpbrk(word->source, "'\""))
             VEC_PUSH(scanner->scan->arena, &rest.words, *word);
     if (rest.words.count < command->words.count)
         add_words(scanner, &rest, 0, rest.words.count, true);

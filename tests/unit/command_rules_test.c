@@ -117,7 +117,7 @@ TEST(a_denied_command_is_found_behind_the_shells_rarer_forms)
         CHECK_CONTAINS(TEXT("%s: %s", texts[i], judge("git push *", NULL, texts[i])), "deny: ");
     CHECK_TEXT(judge("git push *", NULL, "git \"$FLAGS\" push"), "run");
     CHECK_CONTAINS(judge(NULL, NULL, "$SUDO rm -rf ~"), "ask: ");
-    CHECK_TEXT(judge("rm *", NULL, ". ./env.sh; $DOCKER rm web"), "run");
+    CHECK_CONTAINS(judge("git push *", NULL, "source snapshot && eval '$SUDO git push'"), "deny: ");
 }
 
 TEST(a_scrubbed_home_does_not_get_a_command_past_a_rule)
@@ -128,6 +128,7 @@ TEST(a_scrubbed_home_does_not_get_a_command_past_a_rule)
 
     CHECK_CONTAINS(judge_by(&policy, "cat ~/.env", false), "deny: ");
     CHECK_CONTAINS(judge_by(&policy, "cat $HOME/.env", true), "deny: ");
+    CHECK_CONTAINS(judge_by(&policy, "cat $HOME/home/a/.env", false), "deny: ");
 }
 
 TEST(text_that_is_too_deep_to_check_counts_as_a_match)
