@@ -38,6 +38,7 @@ static enum end_result read_response_head(struct http_end *end)
     if (result != PARSE_COMPLETE)
         return blame(h1, http_parser_problem(h1->parser));
     h1->is_doubtful = false;
+    h1->now.answered = end->message->status >= STATUS_FIRST_FINAL;
     if (end->message->status == STATUS_SWITCHING)
         switch_protocols(h1);
     else if (end->message->status >= STATUS_FIRST_FINAL)
@@ -225,7 +226,7 @@ bool h1_is_ready(const struct h1_end *h1)
 
 bool h1_was_answered(const struct h1_end *h1)
 {
-    return h1->now.spoke;
+    return h1->now.answered;
 }
 
 bool h1_wrote_all(const struct h1_end *h1)

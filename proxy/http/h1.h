@@ -24,6 +24,7 @@ struct h1_end {
         bool asked_for_head;
         bool needs_restart;
         bool spoke;
+        bool answered;
         bool read_all;
         bool wrote_all;
         bool switched;
@@ -41,5 +42,5 @@ bool h1_is_ready(const struct h1_end *h1);
 /* Whether its last message was written to the end, though the stream may still hold some. */
 bool h1_wrote_all(const struct h1_end *h1);
 
-/* Whether the origin has sent a byte since the last request began. */
+/* Whether the origin has sent the head of a final response to the last request. */
 bool h1_was_answered(const struct h1_end *h1);

@@ -178,7 +178,7 @@ static void hang_up(struct link *link)
 {
     struct stream *stream = link->stream;
 
-    /* An origin that answered early may still be reading. For a silent one, little is kept. */
+    /* An origin that answered early may still be reading. For any other, little is kept. */
     if (link->phase == LINK_HTTP_1 && h1_wrote_all(&link->h1) && !stream_is_flushed(stream) &&
         (h1_was_answered(&link->h1) || stream_has_room(stream))) {
         stream_close(stream);

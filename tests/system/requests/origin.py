@@ -77,6 +77,7 @@ class Handler(http.server.BaseHTTPRequestHandler):
     def dispatch(self):
         self.url = urllib.parse.urlsplit(self.path)
         if self.url.path == "/deaf":
+            self.wfile.write(b"HTTP/1.1 103 Early Hints\r\n\r\n")
             note("not reading")
             threading.Event().wait()
         self.body = b"" if self.url.path == "/careless" else self.read_body()
