@@ -135,7 +135,7 @@ stays_inside() {
     stays_inside tool
 }
 
-@test "a project that has HOME scrubbed does not take it from an excluded command" {
+@test "an excluded command has its HOME, also where a project scrubs it" {
     mkdir -p sub/.claude
     sandbox '{"excludedCommands": ["printenv *"]}'
     echo '{"sandbox": {"credentials": {"scrub": ["HOME"]}}}' >sub/.claude/settings.json
