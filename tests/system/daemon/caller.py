@@ -118,7 +118,8 @@ def linger_in_session(name):
     line = connect_as(name)
     line.setsockopt(socket.SOL_SOCKET, socket.SO_PASSCRED, 1)
     line.send(OPEN_PROXY)
-    [(_, _, sender)] = line.recvmsg(9000, socket.CMSG_SPACE(12))[1]
+    # The proxy's socket stays open here, or the proxy and its worker would end by themselves.
+    [(_, _, sender), _] = line.recvmsg(9000, socket.CMSG_SPACE(12) + socket.CMSG_SPACE(4))[1]
     worker = struct.unpack("3i", sender)[0]
     print(worker)
     send_stuck_socket(line, worker)
