@@ -8,21 +8,23 @@
 
 static const struct wrapper {
     const char *names;
-    const char *valued; /* the options whose value is the next word */
-    unsigned operands;  /* before the command */
-    bool surely;        /* it runs the command here, once, with just these arguments */
+    const char *valued;   /* the options whose value is the next word */
+    const char *attached; /* the letters whose value, if any, is the rest of their word */
+    unsigned operands;    /* before the command */
+    bool surely;          /* it runs the command here, once, with just these arguments */
 } wrappers[] = {
-    {"builtin command noglob nohup setsid busybox", "", 0, true},
-    {"exec", "-a", 0, true},
-    {"time", "-f -o --format --output", 0, true},
-    {"timeout", "-k -s --kill-after --signal", 1, true},
-    {"nice ionice", "-n -c --adjustment --class --classdata", 0, true},
-    {"stdbuf", "-i -o -e --input --output --error", 0, true},
-    {"taskset chrt flock", "-w -E --timeout", 1, true},
-    {"env", "-u -C --unset --chdir", 0, true},
-    {"sudo doas", "-u -g -h -p -C -D -R -T -U --user --group", 0, false},
-    {"xargs", "-a -d -E -I -L -n -P -s --arg-file --delimiter --max-args --max-procs", 0, false},
-    {"watch", "-n --interval", 0, false},
+    {"builtin command noglob nohup setsid busybox", "", "", 0, true},
+    {"exec", "-a", "", 0, true},
+    {"time", "-f -o --format --output", "", 0, true},
+    {"timeout", "-k -s --kill-after --signal", "", 1, true},
+    {"nice ionice", "-n -c --adjustment --class --classdata", "", 0, true},
+    {"stdbuf", "-i -o -e --input --output --error", "", 0, true},
+    {"taskset chrt flock", "-w -E --timeout", "", 1, true},
+    {"env", "-u -C --unset --chdir", "", 0, true},
+    {"sudo doas", "-u -g -h -p -C -D -R -T -U --user --group", "", 0, false},
+    {"xargs", "-a -d -E -I -L -n -P -s --arg-file --delimiter --max-args --max-procs", "eil", 0,
+     false},
+    {"watch", "-n --interval", "", 0, false},
 };
 
 static void add_words(struct scanner *scanner, const struct simple_command *outer, size_t from,
@@ -59,14 +61,10 @@ static const char *code_of(const struct word *word)
 /* In a cluster such as -Eu, the first letter that takes a value has the rest, or the next word. */
 static bool takes_next(const char *option, const struct wrapper *wrapper)
 {
-    const char *valued = wrapper->valued;
-    /* These take the rest or nothing. */
-    const char *optional = strcmp(wrapper->names, "xargs") ? "" : "eil";
-
     if (option[1] == '-')
-        return script_is_one_of(option, valued);
-    for (const char *letter = option + 1; *letter && !strchr(optional, *letter); letter++)
-        if (script_is_one_of((char[]){'-', *letter, '\0'}, valued))
+        return script_is_one_of(option, wrapper->valued);
+    for (const char *letter = option + 1; *letter && !strchr(wrapper->attached, *letter); letter++)
+        if (script_is_one_of((char[]){'-', *letter, '\0'}, wrapper->valued))
             return !letter[1];
     return false;
 }
