@@ -155,13 +155,8 @@ const char *outside_home(struct arena *arena, const struct policy *policy,
                          const struct caller *caller)
 {
     const char *home = policy->home ?: variables_get(&caller->environment, "HOME");
-    struct account_entry entry;
 
-    if (home && home[0] == '/')
-        return home;
-    return account_find(&entry, arena, "passwd", caller->uid)
-               ? account_field(arena, entry.line, PASSWD_HOME)
-               : NULL;
+    return home && home[0] == '/' ? home : account_home(arena, caller->uid);
 }
 
 void outside_prepare(struct outside *outside, struct arena *arena, const struct policy *policy,

@@ -86,6 +86,15 @@ bool account_find(struct account_entry *entry, struct arena *arena, const char *
     return find(entry, arena, database, FIELD_ID, arena_printf(arena, "%u", id));
 }
 
+const char *account_home(struct arena *arena, unsigned uid)
+{
+    struct account_entry entry;
+
+    return account_find(&entry, arena, "passwd", uid)
+               ? account_field(arena, entry.line, PASSWD_HOME)
+               : NULL;
+}
+
 const char *account_home_of(struct arena *arena, const char *name)
 {
     struct account_entry entry;

@@ -21,7 +21,8 @@ struct account_entry {
 bool account_find(struct account_entry *entry, struct arena *arena, const char *database,
                   unsigned id);
 
-/* The home of the user of that name, or NULL. */
+/* The home of the user with that id or name, or NULL. */
+const char *account_home(struct arena *arena, unsigned uid);
 const char *account_home_of(struct arena *arena, const char *name);
 
 /* A field of the line, counted from 0; NULL if there is none. */

@@ -36,13 +36,10 @@ static const char *home_of(const struct loader *loader)
 {
     const struct policy_account *account = &loader->sources->account;
     const char *home = account->enrolled ? NULL : absolute_variable(loader, "HOME");
-    struct account_entry entry;
 
     if (home || account->name || account->home)
         return home ? home : account->home;
-    return account_find(&entry, loader->arena, "passwd", geteuid())
-               ? account_field(loader->arena, entry.line, PASSWD_HOME)
-               : NULL;
+    return account_home(loader->arena, geteuid());
 }
 
 static bool is_chosen(const struct loader *loader, const char *scope)
