@@ -156,9 +156,9 @@ go() {
 @test "placeholders that a crash left are taken over and removed by the next command" {
     before=$(listing)
     hold
-    keeper=$(pgrep -nx sbxsh-keeper)
-    kill -KILL "$keeper"
-    wait_for gone "$keeper"
+    kill -KILL "$(pgrep -nx sbxsh-keeper)"
+    # The keeper can look gone before the kernel has ended the command.
+    wait_for gone "$PID"
     go
     assert_status 125
     assert_exists .mcp.json
