@@ -101,12 +101,17 @@ load enroll/helpers
     assert_equal "$(find /etc/ssh/sshd_config.d /var/lib/sbxsh/enrolled -type f)" ""
 }
 
-@test "an account that takes an enrolled one's uid leaves the drop-in of the one that took its name" {
+# Sets `old` to the uid of the deleted account.
+replace_enrolled_by_namesake() {
     make_account twice
     old=$(id -u twice)
     enroll twice
     as_root userdel --remove twice
     make_account twice --uid $((old + 50))
+}
+
+@test "an account that takes an enrolled one's uid leaves the drop-in of the one that took its name" {
+    replace_enrolled_by_namesake
     enroll twice
     run as_root sbxctl doctor
     assert_output_has "rm /var/lib/sbxsh/enrolled/$old"
@@ -116,11 +121,7 @@ load enroll/helpers
 }
 
 @test "a deleted account's drop-in does not stay for a namesake that is no login account" {
-    make_account twice
-    old=$(id -u twice)
-    enroll twice
-    as_root userdel --remove twice
-    make_account twice --uid $((old + 50))
+    replace_enrolled_by_namesake
     run as_root sbxctl doctor
     assert_output_has "sbxctl unenroll twice"
     enroll --keep-shell twice

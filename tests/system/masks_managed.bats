@@ -110,7 +110,9 @@ FOR_INJ='name = "TOKEN"; injectHosts = [ "inj.test" ];'
         [[ $path == /etc/roots.pem ]] || assert_output_has "an enrolled account owns /home/agent/work/"
     done
     assert_heard inj.test "login=Bearer $SECRET"
-    as_root chmod o+w,+t /etc/roots.pem
-    run A --isolated -c true
-    assert_output_has "anyone can change /etc/roots.pem"
+    for mode in o+w +t; do
+        as_root chmod "$mode" /etc/roots.pem
+        run A --isolated -c true
+        assert_output_has "anyone can change /etc/roots.pem"
+    done
 }

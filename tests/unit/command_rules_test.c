@@ -126,6 +126,7 @@ TEST(a_scrubbed_home_does_not_get_a_command_past_a_rule)
                             .scrub = rules_of("HOME", NULL),
                             .auto_allow.on = true};
 
+    CHECK_TEXT(judge_by(&policy, "cat ~/notes", false), "run");
     CHECK_CONTAINS(judge_by(&policy, "cat ~/.env", false), "deny: ");
     CHECK_CONTAINS(judge_by(&policy, "cat $HOME/.env", true), "deny: ");
     CHECK_CONTAINS(judge_by(&policy, "cat $HOME/home/a/.env", false), "deny: ");
