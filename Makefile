@@ -21,17 +21,18 @@ SANITIZE  := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-
 POLICY_LIBS := -lconfig -ljson-c -lresolv -lmd
 PROXY_LIBS  := -levent_core -lssl -lcrypto -lnghttp2 -lpcre2-8 -lseccomp
 
-LIB_SOURCES     := $(wildcard lib/*/*.c)
-SHELL_SOURCES   := $(wildcard shell/*.c shell/*/*.c backends/*.c)
+LIB_SOURCES     := $(wildcard lib/*/*.c lib/*/*/*.c)
+BACKEND_SOURCES := $(wildcard backends/*/*.c)
+SHELL_SOURCES   := $(wildcard shell/*/*.c) $(BACKEND_SOURCES)
 PROXY_SOURCES   := $(wildcard proxy/*.c proxy/*/*.c)
-DAEMON_SOURCES  := $(wildcard policyd/*.c policyd/parser/*.c)
-CTL_SOURCES     := $(wildcard policyd/ctl/*.c policyd/ctl/*/*.c)
+DAEMON_SOURCES  := $(wildcard policyd/*.c policyd/*/*.c)
+CTL_SOURCES     := $(wildcard ctl/*.c ctl/*/*.c)
 LLHTTP_OBJECTS  := $(patsubst $(LLHTTP_SOURCES)/%.c,$(BUILD)/llhttp/%.o, \
                               $(wildcard $(addprefix $(LLHTTP_SOURCES)/,api.c http.c llhttp.c)))
 PROXY_LIBS      += $(if $(LLHTTP_OBJECTS),,-lllhttp)
-UNIT_SOURCES    := $(wildcard tests/unit/*.c) $(LIB_SOURCES) policyd/admission.c \
+UNIT_SOURCES    := $(wildcard tests/unit/*.c) $(LIB_SOURCES) policyd/rate_limit.c \
                    policyd/parser/confine.c \
-                   $(filter-out %/main.c shell/entry.c shell/caller.c, \
+                   $(filter-out %/main.c shell/client/entry.c shell/client/caller.c, \
                                 $(SHELL_SOURCES) $(PROXY_SOURCES) $(CTL_SOURCES))
 
 objects = $(patsubst %.c,$(BUILD)/$(1)/%.o,$(2))
@@ -62,17 +63,18 @@ $(BUILD)/libsbxsh.a: $(call objects,plain,$(LIB_SOURCES))
 	$(RM) $@
 	$(AR) rcs $@ $^
 
-$(BUILD)/compile-filters: $(BUILD)/plain/backends/filter/compile.o
+$(BUILD)/compile-filters: $(BUILD)/plain/backends/confine/filter/compile.o
 	$(CC) -pie $(LINKING) $(LDFLAGS) -o $@ $^ -lseccomp
 
 $(BUILD)/generated/filters.inc: $(BUILD)/compile-filters
 	@mkdir -p $(@D)
 	$< >$@
 
-$(BUILD)/plain/backends/privileges.o $(BUILD)/sanitized/backends/privileges.o: \
+$(BUILD)/plain/backends/confine/privileges.o \
+$(BUILD)/sanitized/backends/confine/privileges.o: \
     $(BUILD)/generated/filters.inc
 
-# Static, so that no loader variable acts outside the sandbox; see shell/entry.c.
+# Static, so that no loader variable acts outside the sandbox; see shell/client/entry.c.
 $(BUILD)/bin/sbxsh: $(call objects,plain,$(SHELL_SOURCES)) $(BUILD)/libsbxsh.a
 	@mkdir -p $(@D)
 	$(CC) -static-pie -Wl,--wrap=__libc_start_main $(LINKING) $(LDFLAGS) -o $@ $^ $(POLICY_LIBS)

@@ -3,8 +3,8 @@
 #include "lib/base/io.h"
 #include "lib/base/text.h"
 #include "lib/base/variables.h"
-#include "lib/managed/call.h"
-#include "lib/managed/forwarding.h"
+#include "lib/daemon/call.h"
+#include "lib/daemon/forwarding.h"
 #include "pam/scrub.h"
 
 #include <errno.h>

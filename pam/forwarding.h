@@ -1,4 +1,4 @@
-/* Keeps what sshd forwards inside a sandbox; see lib/managed/forwarding.h. */
+/* Keeps what sshd forwards inside a sandbox; see lib/daemon/forwarding.h. */
 #pragma once
 
 #include "lib/base/error.h"

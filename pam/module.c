@@ -1,6 +1,6 @@
 /* pam_sbxsh: acts on login accounts alone, and returns PAM_IGNORE for all others whatever happens.
  */
-#include "lib/managed/enrolment.h"
+#include "lib/daemon/enrolment.h"
 #include "pam/forwarding.h"
 #include "pam/scrub.h"
 

@@ -2,8 +2,8 @@
 
 #include "lib/base/io.h"
 #include "lib/credentials/variables.h"
-#include "lib/managed/call.h"
-#include "lib/wire/parcel.h"
+#include "lib/daemon/call.h"
+#include "lib/wire/blob.h"
 
 #include <fnmatch.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 #include "policyd/account.h"
 
-#include "lib/managed/enrolment.h"
-#include "lib/managed/store.h"
+#include "lib/daemon/enrolment.h"
+#include "lib/daemon/store.h"
 
 #include <errno.h>
 #include <grp.h>

@@ -2,8 +2,8 @@
 
 #include "lib/base/io.h"
 #include "lib/base/text.h"
-#include "lib/managed/folders.h"
-#include "lib/managed/places.h"
+#include "lib/daemon/folders.h"
+#include "lib/daemon/places.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -3,7 +3,7 @@
 #include "lib/base/io.h"
 #include "lib/base/path.h"
 #include "lib/base/proc.h"
-#include "lib/managed/places.h"
+#include "lib/daemon/places.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,12 +1,12 @@
 /* sbxpolicyd: serves managed policy, starts proxies, holds secrets and keeps the audit log. */
-#include "lib/base/haste.h"
 #include "lib/base/io.h"
 #include "lib/base/log.h"
+#include "lib/base/no_linger.h"
 #include "policyd/account.h"
 #include "policyd/audit.h"
 #include "policyd/cgroup.h"
-#include "policyd/door.h"
-#include "policyd/logins.h"
+#include "policyd/listener.h"
+#include "policyd/login_secrets.h"
 #include "policyd/parser/parser.h"
 
 #include <stdio.h>

@@ -2,8 +2,8 @@
 
 #include "lib/base/io.h"
 #include "lib/base/path.h"
-#include "lib/managed/enrolment.h"
-#include "lib/plan/resolve.h"
+#include "lib/daemon/enrolment.h"
+#include "lib/fs/resolve.h"
 #include "lib/wire/proxy.h"
 
 #include <errno.h>

@@ -1,7 +1,7 @@
 /* The files of network.tlsTerminate, which decide who can get root's secrets. */
 #pragma once
 
-#include "policyd/terms.h"
+#include "policyd/parser_reply.h"
 
 /* Passes them to a proxy. A missing one of extraCaCertPaths is passed over. */
 bool trust_send(int socket, const struct terms *terms, struct arena *arena, struct error *err);

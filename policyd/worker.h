@@ -1,11 +1,11 @@
 /* A worker is a fork of the daemon that serves one connection, so it may wait for its caller. */
 #pragma once
 
-#include "lib/approval/clerks.h"
+#include "lib/approval/workers.h"
 #include "lib/wire/daemon.h"
 #include "lib/wire/message.h"
+#include "policyd/active_policy.h"
 #include "policyd/audit.h"
-#include "policyd/current.h"
 
 #include <sys/socket.h>
 

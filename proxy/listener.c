@@ -4,7 +4,7 @@
 #include "proxy/direct/dns.h"
 #include "proxy/http/session.h"
 #include "proxy/memory.h"
-#include "proxy/socket_address.h"
+#include "proxy/net/socket_address.h"
 #include "proxy/socks.h"
 #include "proxy/upstream/own.h"
 

@@ -1,7 +1,7 @@
 /* sbxproxy: the sandbox's only way to the network. */
 #include "lib/wire/proxy.h"
 #include "proxy/confine/confine.h"
-#include "proxy/control.h"
+#include "proxy/control/control.h"
 
 #include <event2/event.h>
 #include <malloc.h>

@@ -1,15 +1,15 @@
 /* What every connection of one proxy shares. */
 #pragma once
 
-#include "lib/policy/host_rules.h"
+#include "lib/host/host_rules.h"
 #include "lib/policy/policy.h"
-#include "proxy/asking.h"
-#include "proxy/audit.h"
-#include "proxy/conduit.h"
-#include "proxy/direct/stand_ins.h"
+#include "proxy/control/approvals.h"
+#include "proxy/control/audit.h"
+#include "proxy/control/notices.h"
+#include "proxy/direct/fake_addresses.h"
 #include "proxy/mask/secrets.h"
-#include "proxy/notices.h"
-#include "proxy/resolver.h"
+#include "proxy/net/resolver.h"
+#include "proxy/net/splice_pipe.h"
 
 #include <sys/queue.h>
 

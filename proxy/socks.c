@@ -1,7 +1,7 @@
 #include "proxy/socks.h"
 
-#include "proxy/dial.h"
 #include "proxy/memory.h"
+#include "proxy/net/dial.h"
 #include "proxy/tunnel.h"
 
 #include <errno.h>

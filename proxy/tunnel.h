@@ -2,7 +2,7 @@
 #pragma once
 
 #include "proxy/failure.h"
-#include "proxy/stream.h"
+#include "proxy/net/stream.h"
 
 /* Whether tunnel_start would take it now, for those who can tell their client why not. */
 bool tunnel_admits(struct proxy *proxy, const struct host_target *target, struct failure *failure);

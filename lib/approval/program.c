@@ -2,8 +2,8 @@
 
 #include "lib/base/io.h"
 #include "lib/base/path.h"
-#include "lib/plan/resolve.h"
-#include "lib/wire/parcel.h"
+#include "lib/fs/resolve.h"
+#include "lib/wire/blob.h"
 
 #include <ctype.h>
 #include <errno.h>

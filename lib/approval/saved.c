@@ -4,8 +4,8 @@
 #include "lib/base/path.h"
 #include "lib/base/replace.h"
 #include "lib/base/text.h"
-#include "lib/plan/resolve.h"
-#include "lib/policy/file.h"
+#include "lib/fs/resolve.h"
+#include "lib/policy/parse/file.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,7 +1,7 @@
 #include "lib/command/excluded.h"
 
 #include "lib/command/pattern.h"
-#include "lib/command/words.h"
+#include "lib/command/plain_command.h"
 
 #include <fnmatch.h>
 #include <stdint.h>

@@ -1,6 +1,6 @@
 #include "lib/command/harness_wrapper.h"
 
-#include "lib/command/words.h"
+#include "lib/command/plain_command.h"
 
 #include <string.h>
 

@@ -5,9 +5,9 @@
 #include "lib/command/script.h"
 #include "lib/credentials/environment.h"
 #include "lib/credentials/variables.h"
-#include "lib/plan/account.h"
-#include "lib/plan/resolve.h"
-#include "lib/session/home.h"
+#include "lib/fs/account.h"
+#include "lib/fs/resolve.h"
+#include "lib/session/address.h"
 #include "lib/wire/daemon.h"
 
 #include <fnmatch.h>

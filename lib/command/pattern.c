@@ -1,6 +1,6 @@
 #include "lib/command/pattern.h"
 
-#include "lib/command/words.h"
+#include "lib/command/plain_command.h"
 
 #include <string.h>
 

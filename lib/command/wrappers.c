@@ -1,6 +1,6 @@
 /* Commands that run other commands. */
+#include "lib/command/plain_command.h"
 #include "lib/command/scanner.h"
-#include "lib/command/words.h"
 
 #include <string.h>
 

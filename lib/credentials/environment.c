@@ -1,8 +1,8 @@
 #include "lib/credentials/environment.h"
 
 #include "lib/credentials/names.h"
-#include "lib/policy/claude.h"
-#include "lib/policy/layer.h"
+#include "lib/policy/import/claude.h"
+#include "lib/policy/schema/layer.h"
 
 #include <fnmatch.h>
 #include <string.h>

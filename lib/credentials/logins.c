@@ -1,7 +1,7 @@
 #include "lib/credentials/logins.h"
 
-#include "lib/policy/host_target.h"
-#include "lib/policy/percent.h"
+#include "lib/host/host_target.h"
+#include "lib/host/percent.h"
 
 #include <string.h>
 

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "lib/explain/refusal.h"
-#include "lib/policy/host_target.h"
+#include "lib/host/host_target.h"
 
 enum {
     JOURNAL_LIMIT = 64 << 10 /* at this size it becomes NAME.1, in the place of the one before */

@@ -1,10 +1,10 @@
 /* What the parts of plan_build share. Private to lib/plan. */
 #pragma once
 
-#include "lib/plan/account.h"
+#include "lib/fs/account.h"
+#include "lib/fs/listing.h"
+#include "lib/fs/resolve.h"
 #include "lib/plan/git_repository.h"
-#include "lib/plan/listing.h"
-#include "lib/plan/resolve.h"
 #include "lib/plan/rules.h"
 
 /* A grant, held back until it is known which of its links a command could have made. */

@@ -1,7 +1,7 @@
 /* The host's device nodes that policy adds to the sandbox's own /dev. */
 #include "lib/base/io.h"
 #include "lib/base/path.h"
-#include "lib/plan/glob.h"
+#include "lib/fs/glob.h"
 #include "lib/plan/parts.h"
 
 #include <fcntl.h>

@@ -1,5 +1,5 @@
 #include "lib/base/path.h"
-#include "lib/plan/glob.h"
+#include "lib/fs/glob.h"
 #include "lib/plan/parts.h"
 
 #include <string.h>

@@ -8,8 +8,8 @@
  * All of this exists only inside.
  */
 #include "lib/base/path.h"
+#include "lib/git/index.h"
 #include "lib/plan/cleaned.h"
-#include "lib/plan/git_index.h"
 #include "lib/plan/parts.h"
 
 #include <ctype.h>

@@ -2,8 +2,8 @@
 
 #include "lib/base/io.h"
 #include "lib/base/path.h"
+#include "lib/git/config.h"
 #include "lib/plan/builder.h"
-#include "lib/plan/git_config.h"
 
 #include <errno.h>
 #include <fcntl.h>

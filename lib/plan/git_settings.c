@@ -1,7 +1,7 @@
 #include "lib/plan/git_settings.h"
 
 #include "lib/base/path.h"
-#include "lib/plan/git_config.h"
+#include "lib/git/config.h"
 #include "lib/plan/logins.h"
 #include "lib/plan/parts.h"
 #include "lib/plan/stores.h"

@@ -2,7 +2,7 @@
 
 #include "lib/credentials/names.h"
 #include "lib/credentials/variables.h"
-#include "lib/plan/git_config.h"
+#include "lib/git/config.h"
 #include "lib/plan/masker.h"
 
 #include <string.h>

@@ -1,6 +1,6 @@
 /* Finds and reads the files that policy masks. cleaned.c shows what the proxy makes of them. */
+#include "lib/fs/glob.h"
 #include "lib/plan/cleaned.h"
-#include "lib/plan/glob.h"
 #include "lib/plan/masks.h"
 #include "lib/plan/parts.h"
 

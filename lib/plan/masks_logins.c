@@ -2,12 +2,12 @@
 #include "lib/base/io.h"
 #include "lib/base/path.h"
 #include "lib/base/variables.h"
-#include "lib/command/words.h"
+#include "lib/command/plain_command.h"
 #include "lib/credentials/environment.h"
 #include "lib/credentials/logins.h"
-#include "lib/plan/git_config.h"
+#include "lib/git/config.h"
+#include "lib/host/host_rules.h"
 #include "lib/plan/masks.h"
-#include "lib/policy/host_rules.h"
 
 #include <fcntl.h>
 #include <string.h>

@@ -1,5 +1,5 @@
+#include "lib/host/host_pattern.h"
 #include "lib/plan/parts.h"
-#include "lib/policy/host_pattern.h"
 
 #include <stdlib.h>
 

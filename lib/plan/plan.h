@@ -2,8 +2,8 @@
 #pragma once
 
 #include "lib/base/error.h"
-#include "lib/plan/placeholder.h"
-#include "lib/plan/survey.h"
+#include "lib/fs/placeholder.h"
+#include "lib/plan/repository_cache.h"
 #include "lib/policy/policy.h"
 
 #include <stdint.h>

@@ -7,7 +7,7 @@
 #include "lib/base/doubt.h"
 #include "lib/base/io.h"
 #include "lib/base/path.h"
-#include "lib/plan/glob.h"
+#include "lib/fs/glob.h"
 #include "lib/plan/parts.h"
 
 #include <errno.h>

@@ -1,9 +1,9 @@
 #include "lib/base/io.h"
 #include "lib/base/path.h"
-#include "lib/managed/places.h"
+#include "lib/daemon/places.h"
 #include "lib/plan/parts.h"
 #include "lib/plan/snapshot.h"
-#include "lib/session/home.h"
+#include "lib/session/address.h"
 
 #include <fcntl.h>
 #include <unistd.h>

@@ -1,7 +1,7 @@
 #include "lib/plan/verdict.h"
 
 #include "lib/base/path.h"
-#include "lib/plan/resolve.h"
+#include "lib/fs/resolve.h"
 
 #include <errno.h>
 #include <string.h>

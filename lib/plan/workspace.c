@@ -1,5 +1,5 @@
 #include "lib/base/path.h"
-#include "lib/plan/links.h"
+#include "lib/fs/links.h"
 #include "lib/plan/parts.h"
 
 #include <string.h>

@@ -1,6 +1,6 @@
 #include "lib/policy/accounts.h"
 
-#include "lib/plan/account.h"
+#include "lib/fs/account.h"
 
 #include <string.h>
 #include <unistd.h>

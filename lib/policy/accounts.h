@@ -2,7 +2,7 @@
 #pragma once
 
 #include "lib/policy/load.h"
-#include "lib/policy/reader.h"
+#include "lib/policy/schema/reader.h"
 
 bool accounts_read(struct reader *reader, const struct node *node, const struct key *key);
 

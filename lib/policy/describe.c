@@ -1,7 +1,7 @@
 #include "lib/policy/describe.h"
 
-#include "lib/policy/amount.h"
-#include "lib/policy/entry.h"
+#include "lib/policy/schema/amount.h"
+#include "lib/policy/schema/entry.h"
 
 #include <string.h>
 

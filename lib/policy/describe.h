@@ -1,7 +1,7 @@
 /* Values and remarks as people read them. No text from here holds a proxy's password. */
 #pragma once
 
-#include "lib/policy/layer.h"
+#include "lib/policy/schema/layer.h"
 
 /* In the syntax of policy.conf, but with nothing escaped. NULL for a value that is not kept. */
 const char *describe_value(struct arena *arena, const struct setting *setting);

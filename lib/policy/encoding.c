@@ -2,8 +2,8 @@
 
 #include "lib/policy/codec.h"
 #include "lib/policy/describe.h"
-#include "lib/policy/entry.h"
-#include "lib/policy/field.h"
+#include "lib/policy/schema/entry.h"
+#include "lib/policy/schema/field.h"
 
 #include <string.h>
 

@@ -2,12 +2,12 @@
 
 #include "lib/base/path.h"
 #include "lib/policy/accounts.h"
-#include "lib/policy/claude.h"
-#include "lib/policy/entry.h"
-#include "lib/policy/file.h"
-#include "lib/policy/known_files.h"
-#include "lib/policy/merge.h"
-#include "lib/policy/saving.h"
+#include "lib/policy/import/claude.h"
+#include "lib/policy/merge/merge.h"
+#include "lib/policy/parse/file.h"
+#include "lib/policy/parse/known_files.h"
+#include "lib/policy/parse/saving.h"
+#include "lib/policy/schema/entry.h"
 
 #include <fnmatch.h>
 #include <string.h>

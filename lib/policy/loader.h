@@ -1,8 +1,8 @@
 /* What the parts of policy_load share. Private to lib/policy. */
 #pragma once
 
-#include "lib/policy/layer.h"
 #include "lib/policy/load.h"
+#include "lib/policy/schema/layer.h"
 
 struct loader {
     const struct policy_sources *sources;

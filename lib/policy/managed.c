@@ -2,9 +2,9 @@
 
 #include "lib/base/io.h"
 #include "lib/base/path.h"
-#include "lib/plan/resolve.h"
-#include "lib/policy/document.h"
-#include "lib/policy/file.h"
+#include "lib/fs/resolve.h"
+#include "lib/policy/parse/document.h"
+#include "lib/policy/parse/file.h"
 
 #include <errno.h>
 #include <fcntl.h>

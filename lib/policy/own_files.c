@@ -1,10 +1,10 @@
 /* Finds the settings of the user and of projects. */
 #include "lib/base/path.h"
 #include "lib/base/variables.h"
-#include "lib/plan/account.h"
-#include "lib/plan/links.h"
-#include "lib/policy/file.h"
+#include "lib/fs/account.h"
+#include "lib/fs/links.h"
 #include "lib/policy/loader.h"
+#include "lib/policy/parse/file.h"
 
 #include <errno.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 #include "lib/policy/presets.h"
 
-#include "lib/policy/spelling.h"
+#include "lib/policy/schema/spelling.h"
 
 #include <string.h>
 

@@ -2,7 +2,7 @@
 
 #include "lib/base/io.h"
 #include "lib/base/path.h"
-#include "lib/managed/forwarding.h"
+#include "lib/daemon/forwarding.h"
 
 #include <fcntl.h>
 #include <string.h>

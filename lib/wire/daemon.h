@@ -32,7 +32,7 @@ enum daemon_message {
 
     /* An enrolled account runs a command. */
     DAEMON_OPEN,
-    DAEMON_POLICY,  /* a parcel, as lib/managed/briefing.h writes it */
+    DAEMON_POLICY,  /* a parcel, as lib/daemon/policy_bundle.h writes it */
     DAEMON_COMMAND, /* text: folder; text: its login's ticket, or ""; a parcel: the command's text
                      */
     DAEMON_EXIT, /* number: a status as from wait; text: its session's id, or "". DAEMON_DONE says

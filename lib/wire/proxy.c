@@ -1,7 +1,7 @@
 #include "lib/wire/proxy.h"
 
 #include "lib/base/io.h"
-#include "lib/wire/parcel.h"
+#include "lib/wire/blob.h"
 
 #include <string.h>
 

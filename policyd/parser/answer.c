@@ -1,11 +1,11 @@
 #include "policyd/parser/parser.h"
 
-#include "lib/approval/terms.h"
+#include "lib/approval/eligibility.h"
 #include "lib/base/io.h"
-#include "lib/managed/briefing.h"
+#include "lib/daemon/policy_bundle.h"
 #include "lib/policy/encoding.h"
+#include "lib/wire/blob.h"
 #include "lib/wire/message.h"
-#include "lib/wire/parcel.h"
 #include "lib/wire/proxy.h"
 
 #include <errno.h>

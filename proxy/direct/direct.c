@@ -1,7 +1,7 @@
 #include "proxy/direct/direct.h"
 
-#include "proxy/dialled.h"
-#include "proxy/socket_address.h"
+#include "proxy/net/connection_table.h"
+#include "proxy/net/socket_address.h"
 #include "proxy/tunnel.h"
 
 #include <linux/netfilter_ipv4.h>

@@ -1,8 +1,8 @@
 /* Connections from programs that know of no proxy. Both functions take the stream. */
 #pragma once
 
+#include "proxy/net/stream.h"
 #include "proxy/proxy.h"
-#include "proxy/stream.h"
 
 /* For one that the kernel led to the listener at `bound`. `fd` is the stream's socket. */
 void direct_serve(struct proxy *proxy, struct stream *client, int fd,

@@ -3,7 +3,7 @@
 #include "proxy/direct/query.h"
 #include "proxy/failure.h"
 #include "proxy/memory.h"
-#include "proxy/socket_address.h"
+#include "proxy/net/socket_address.h"
 
 #include <event2/event.h>
 #include <string.h>

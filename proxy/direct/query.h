@@ -1,7 +1,7 @@
 /* DNS on the wire, as far as the stub needs it. libevent's server crashes on a short packet. */
 #pragma once
 
-#include "lib/policy/host_target.h"
+#include "lib/host/host_target.h"
 
 enum {
     QUERY_SIZE = 512, /* holds any question with its answer */

@@ -1,7 +1,7 @@
 /* An HTTP/2 connection, to a client or to an origin. nghttp2 checks its frames and messages. */
 #pragma once
 
-#include "proxy/stream.h"
+#include "proxy/net/stream.h"
 
 enum {
     H2_STREAM_LIMIT = 100 /* requests of one client at a time */

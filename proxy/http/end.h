@@ -1,8 +1,8 @@
 /* The client or the origin of one exchange, in whichever version of HTTP it speaks. */
 #pragma once
 
-#include "proxy/buffer.h"
 #include "proxy/http/message.h"
+#include "proxy/net/buffer.h"
 
 enum end_result {
     END_WAITING,

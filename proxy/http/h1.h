@@ -4,7 +4,7 @@
 #include "proxy/http/end.h"
 #include "proxy/http/parser.h"
 #include "proxy/http/writer.h"
-#include "proxy/stream.h"
+#include "proxy/net/stream.h"
 
 /* Zeroed but for its first three parts. It does not own the stream or the parser. */
 struct h1_end {

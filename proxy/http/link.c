@@ -1,9 +1,9 @@
 #include "proxy/http/link.h"
 
-#include "proxy/dial.h"
 #include "proxy/h2/stream.h"
 #include "proxy/mask/trust.h"
 #include "proxy/memory.h"
+#include "proxy/net/dial.h"
 #include "proxy/tls/layer.h"
 
 #include <stdlib.h>

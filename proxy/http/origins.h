@@ -8,7 +8,7 @@
 
 #include "proxy/http/end.h"
 #include "proxy/http/route.h"
-#include "proxy/stream.h"
+#include "proxy/net/stream.h"
 
 enum origins_kind {
     ORIGINS_FOR_URLS,   /* the client sends the proxy whole URLs */

@@ -1,8 +1,8 @@
 /* Reads HTTP/1 messages one at a time. Whatever two parsers could read differently is invalid. */
 #pragma once
 
-#include "proxy/buffer.h"
 #include "proxy/http/message.h"
+#include "proxy/net/buffer.h"
 
 enum {
     HTTP_HEAD_LIMIT = 64 * 1024, /* bytes of a head, and again of trailers */

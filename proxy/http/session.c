@@ -1,10 +1,10 @@
 #include "proxy/http/session.h"
 
-#include "proxy/dial.h"
 #include "proxy/http/answer.h"
 #include "proxy/http/exchange.h"
 #include "proxy/http/h1.h"
 #include "proxy/memory.h"
+#include "proxy/net/dial.h"
 #include "proxy/tunnel.h"
 
 #include <stdlib.h>

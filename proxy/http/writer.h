@@ -1,8 +1,8 @@
 /* Writes HTTP/1.1 from parsed parts. Host, framing and connection headers are always our own. */
 #pragma once
 
-#include "proxy/buffer.h"
 #include "proxy/http/route.h"
+#include "proxy/net/buffer.h"
 
 /* Where a request is sent. */
 struct http_hop {

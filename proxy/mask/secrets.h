@@ -1,7 +1,7 @@
 /* The real values that the proxy holds, and where each may go. Fixed once clients are served. */
 #pragma once
 
-#include "lib/policy/host_rules.h"
+#include "lib/host/host_rules.h"
 
 struct secret {
     const char *name;        /* for the audit and for messages: the variable, or the file's path */

@@ -2,10 +2,10 @@
 #pragma once
 
 #include "proxy/rewrite/frames.h"
+#include "proxy/rewrite/leak_check.h"
 #include "proxy/rewrite/range.h"
 #include "proxy/rewrite/requests.h"
 #include "proxy/rewrite/rewrite.h"
-#include "proxy/rewrite/sentry.h"
 #include "proxy/upstream/upstream.h"
 
 struct rewrite {

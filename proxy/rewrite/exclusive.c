@@ -1,6 +1,6 @@
 #include "proxy/rewrite/exclusive.h"
 
-#include "lib/policy/percent.h"
+#include "lib/host/percent.h"
 #include "proxy/rewrite/forms.h"
 
 #include <ctype.h>

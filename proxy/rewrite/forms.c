@@ -1,6 +1,6 @@
 #include "proxy/rewrite/forms.h"
 
-#include "lib/policy/percent.h"
+#include "lib/host/percent.h"
 
 #include <ctype.h>
 #include <openssl/evp.h>

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "lib/base/arena.h"
-#include "proxy/buffer.h"
+#include "proxy/net/buffer.h"
 
 #include <stdbool.h>
 #include <stdint.h>

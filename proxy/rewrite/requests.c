@@ -1,7 +1,7 @@
 #include "proxy/rewrite/requests.h"
 
-#include "lib/policy/percent.h"
-#include "lib/policy/request_entries.h"
+#include "lib/host/percent.h"
+#include "lib/policy/merge/request_entries.h"
 
 #include <string.h>
 #include <strings.h>

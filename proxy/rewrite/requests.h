@@ -1,9 +1,9 @@
 /* The decisions of network.requests. */
 #pragma once
 
-#include "lib/policy/host_rules.h"
+#include "lib/host/host_rules.h"
+#include "lib/host/request_rule.h"
 #include "lib/policy/policy.h"
-#include "lib/policy/request_rule.h"
 #include "proxy/http/message.h"
 
 struct listed_rule {

@@ -7,9 +7,9 @@
  */
 #pragma once
 
-#include "proxy/buffer.h"
 #include "proxy/failure.h"
 #include "proxy/http/message.h"
+#include "proxy/net/buffer.h"
 
 enum rewrite_need {
     REWRITE_NEEDLESS,

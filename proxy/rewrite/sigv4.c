@@ -1,8 +1,8 @@
 #include "proxy/rewrite/sigv4.h"
 
-#include "lib/policy/percent.h"
-#include "proxy/buffer.h"
+#include "lib/host/percent.h"
 #include "proxy/memory.h"
+#include "proxy/net/buffer.h"
 
 #include <ctype.h>
 #include <openssl/hmac.h>

@@ -1,8 +1,8 @@
 /* Replaces texts in a stream, with the same result however the stream is cut into pieces. */
 #pragma once
 
-#include "proxy/buffer.h"
 #include "proxy/mask/secrets.h"
+#include "proxy/net/buffer.h"
 
 enum {
     SWAP_GROWTH_LIMIT = 16 * 1024 * 1024 /* by which one piece may grow */

@@ -1,7 +1,7 @@
 /* The certificate authority, and the certificates that it issues for intercepted hosts. */
 #pragma once
 
-#include "lib/policy/host_target.h"
+#include "lib/host/host_target.h"
 #include "lib/wire/authority.h"
 #include "proxy/tls/pem.h"
 

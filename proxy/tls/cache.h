@@ -1,7 +1,7 @@
 /* What is worth keeping about a host from one connection to the next. */
 #pragma once
 
-#include "lib/policy/host_target.h"
+#include "lib/host/host_target.h"
 
 #include <openssl/ssl.h>
 #include <time.h>

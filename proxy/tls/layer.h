@@ -1,8 +1,8 @@
 /* One side of a TLS connection, between queues of bytes. It touches no socket. */
 #pragma once
 
-#include "lib/policy/host_target.h"
-#include "proxy/buffer.h"
+#include "lib/host/host_target.h"
+#include "proxy/net/buffer.h"
 #include "proxy/tls/hello.h"
 #include "proxy/tls/tls.h"
 

@@ -6,7 +6,7 @@
 #include "proxy/rewrite/rewrite.h"
 #include "proxy/tls/layer.h"
 #include "proxy/tunnel/relay.h"
-#include "proxy/tunnel/screen.h"
+#include "proxy/tunnel/sniff.h"
 
 #include <stdlib.h>
 

@@ -1,8 +1,8 @@
 /* Opens up a tunnel whose requests must be seen: finds out what it speaks, and ends its TLS. */
 #pragma once
 
+#include "proxy/net/stream.h"
 #include "proxy/proxy.h"
-#include "proxy/stream.h"
 
 /* Why the target's TLS must be left as it is, or NULL. */
 const char *intercept_obstacle(const struct proxy *proxy, const struct host_target *target);

@@ -1,7 +1,7 @@
 #include "proxy/tunnel/relay.h"
 
 #include "proxy/memory.h"
-#include "proxy/tunnel/screen.h"
+#include "proxy/tunnel/sniff.h"
 
 #include <stdlib.h>
 

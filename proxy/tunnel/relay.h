@@ -1,8 +1,8 @@
 /* Carries bytes both ways between a client and its origin, unread and with no time limit. */
 #pragma once
 
+#include "proxy/net/stream.h"
 #include "proxy/proxy.h"
-#include "proxy/stream.h"
 
 /*
  * Takes both streams, with whatever they have queued. If the target is a name and the client

@@ -1,9 +1,9 @@
 /* Clients that do not know of the proxy, and so never ask for a tunnel. */
-#include "proxy/dial.h"
 #include "proxy/http/session.h"
 #include "proxy/memory.h"
+#include "proxy/net/dial.h"
 #include "proxy/tunnel.h"
-#include "proxy/tunnel/screen.h"
+#include "proxy/tunnel/sniff.h"
 
 #include <stdlib.h>
 

@@ -1,7 +1,7 @@
 /* What is said to a corporate proxy before a connection to it is of use. */
 #pragma once
 
-#include "proxy/dial.h"
+#include "proxy/net/dial.h"
 #include "proxy/upstream/upstream.h"
 
 /*

@@ -1,7 +1,7 @@
 #include "proxy/upstream/own.h"
 
-#include "proxy/connect.h"
 #include "proxy/memory.h"
+#include "proxy/net/connect.h"
 #include "proxy/tunnel/relay.h"
 
 #include <stdlib.h>

@@ -1,8 +1,8 @@
 /* network.httpProxyPort and socksProxyPort: a proxy on the host's loopback takes our place. */
 #pragma once
 
+#include "proxy/net/stream.h"
 #include "proxy/proxy.h"
-#include "proxy/stream.h"
 
 enum own_kind {
     OWN_HTTP,

@@ -1,6 +1,6 @@
 #include "proxy/upstream/upstream.h"
 
-#include "lib/policy/percent.h"
+#include "lib/host/percent.h"
 #include "proxy/http/message.h"
 #include "proxy/rewrite/forms.h"
 

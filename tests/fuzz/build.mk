@@ -3,13 +3,15 @@
 FUZZ_CC    ?= clang
 FUZZ_FLAGS := $(SANITIZE) -gline-tables-only -D__SANITIZE_ADDRESS__
 
-# Without proxy/connect.c, no input can make it reach a network: tests/fuzz/proxy.c stands in.
+# Without proxy/net/connect.c, no input can make it reach a network: tests/fuzz/proxy.c stands in.
 # What these need beside comes from the plain library.
-FUZZ_SOURCES := $(wildcard tests/fuzz/*.c $(patsubst %,lib/%/*.c,base command credentials policy startup wire)) \
-                lib/approval/terms.c lib/managed/briefing.c \
-                $(addprefix lib/plan/,git_config.c git_index.c snapshot.c transfer.c) \
-                $(addprefix policyd/,audit.c command.c parser/answer.c worker.c) shell/session/request.c \
-                $(filter-out proxy/main.c proxy/connect.c proxy/confine/%,$(PROXY_SOURCES))
+FUZZ_SOURCES := $(wildcard tests/fuzz/*.c lib/policy/*/*.c \
+                    $(patsubst %,lib/%/*.c,base command credentials git host policy startup wire)) \
+                lib/approval/eligibility.c lib/daemon/policy_bundle.c \
+                $(addprefix lib/plan/,snapshot.c transfer.c) \
+                $(addprefix policyd/,audit.c handlers/command.c parser/answer.c worker.c) \
+                shell/exec/request.c \
+                $(filter-out proxy/main.c proxy/net/connect.c proxy/confine/%,$(PROXY_SOURCES))
 
 $(BUILD)/fuzzed/%.o: %.c Makefile tests/fuzz/build.mk
 	@mkdir -p $(@D)

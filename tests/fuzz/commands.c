@@ -2,9 +2,9 @@
 #include "tests/fuzz/fuzz.h"
 
 #include "lib/command/excluded.h"
+#include "lib/command/plain_command.h"
 #include "lib/command/rules.h"
-#include "lib/command/words.h"
-#include "lib/policy/field.h"
+#include "lib/policy/schema/field.h"
 
 #define HOME "/home/agent"
 

@@ -4,8 +4,8 @@
 #include "lib/base/io.h"
 #include "lib/policy/encoding.h"
 #include "lib/policy/load.h"
-#include "lib/wire/parcel.h"
-#include "proxy/control_setup.h"
+#include "lib/wire/blob.h"
+#include "proxy/control/setup.h"
 #include "proxy/tls/tls.h"
 
 #include <event2/event.h>

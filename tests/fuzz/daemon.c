@@ -2,12 +2,12 @@
 #include "tests/fuzz/fuzz.h"
 
 #include "lib/base/io.h"
-#include "lib/managed/store.h"
+#include "lib/daemon/store.h"
+#include "lib/wire/blob.h"
 #include "lib/wire/daemon.h"
-#include "lib/wire/parcel.h"
 #include "policyd/account.h"
-#include "policyd/approval.h"
-#include "policyd/logins.h"
+#include "policyd/handlers/approval.h"
+#include "policyd/login_secrets.h"
 #include "policyd/worker.h"
 
 #include <json-c/json.h>

@@ -2,8 +2,8 @@
 #include "tests/fuzz/fuzz.h"
 
 #include "lib/base/io.h"
-#include "lib/plan/git_config.h"
-#include "lib/plan/git_index.h"
+#include "lib/git/config.h"
+#include "lib/git/index.h"
 
 #include <fcntl.h>
 #include <stdlib.h>

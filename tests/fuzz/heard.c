@@ -1,6 +1,6 @@
 #include "tests/fuzz/heard.h"
 
-#include "lib/policy/percent.h"
+#include "lib/host/percent.h"
 #include "proxy/http/parser.h"
 #include "tests/fuzz/fuzz.h"
 

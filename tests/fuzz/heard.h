@@ -2,7 +2,7 @@
 #pragma once
 
 #include "lib/base/arena.h"
-#include "proxy/buffer.h"
+#include "proxy/net/buffer.h"
 
 #define RULED_HOST "ruled.test"
 #define RULED_ALLOWS "GET,POST /open/**"

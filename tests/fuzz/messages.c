@@ -2,11 +2,11 @@
 #include "tests/fuzz/fuzz.h"
 
 #include "lib/base/io.h"
-#include "lib/managed/briefing.h"
-#include "lib/wire/keeper.h"
+#include "lib/daemon/policy_bundle.h"
+#include "lib/wire/blob.h"
+#include "lib/wire/init.h"
 #include "lib/wire/message.h"
-#include "lib/wire/parcel.h"
-#include "shell/session/request.h"
+#include "shell/exec/request.h"
 
 #include <sys/socket.h>
 

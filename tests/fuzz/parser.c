@@ -3,11 +3,11 @@
 
 #include "lib/approval/request.h"
 #include "lib/base/io.h"
-#include "lib/managed/briefing.h"
-#include "lib/policy/host_pattern.h"
-#include "lib/policy/host_target.h"
+#include "lib/daemon/policy_bundle.h"
+#include "lib/host/host_pattern.h"
+#include "lib/host/host_target.h"
+#include "lib/wire/blob.h"
 #include "lib/wire/message.h"
-#include "lib/wire/parcel.h"
 #include "policyd/parser/parser.h"
 
 #include <sys/socket.h>

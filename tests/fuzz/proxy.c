@@ -10,9 +10,9 @@
 #include "tests/fuzz/fuzz.h"
 
 #include "lib/base/io.h"
-#include "proxy/connect.h"
 #include "proxy/h2/session.h"
 #include "proxy/http/session.h"
+#include "proxy/net/connect.h"
 #include "proxy/rewrite/rewriter.h"
 #include "proxy/socks.h"
 #include "proxy/tls/hello.h"

@@ -1,9 +1,9 @@
 /* Host patterns and request rules. */
 #include "tests/fuzz/fuzz.h"
 
-#include "lib/policy/host_rules.h"
-#include "lib/policy/percent.h"
-#include "lib/policy/request_rule.h"
+#include "lib/host/host_rules.h"
+#include "lib/host/percent.h"
+#include "lib/host/request_rule.h"
 
 #include <fnmatch.h>
 

@@ -16,7 +16,7 @@ $(CHECKED)/bin/sbxctl: $(call objects,sanitized,$(CTL_SOURCES))
 $(CHECKED)/sbin/sbxpolicyd: $(call objects,sanitized,$(DAEMON_SOURCES))
 $(CHECKED)/libexec/sbxsh/sbxproxy: $(call objects,sanitized,$(PROXY_SOURCES)) $(LLHTTP_OBJECTS)
 
-$(CHECKED)/shared.a: $(call objects,sanitized,$(LIB_SOURCES) $(wildcard backends/*.c))
+$(CHECKED)/shared.a: $(call objects,sanitized,$(LIB_SOURCES) $(BACKEND_SOURCES))
 	@mkdir -p $(@D)
 	$(RM) $@
 	$(AR) rcs $@ $^

@@ -1,11 +1,11 @@
 /* What may be asked about, what an approval opens, and the file of approved hosts. */
+#include "lib/approval/eligibility.h"
 #include "lib/approval/saved.h"
-#include "lib/approval/terms.h"
 #include "lib/base/io.h"
 #include "lib/base/path.h"
-#include "lib/policy/field.h"
 #include "lib/policy/load.h"
-#include "proxy/control_policy.h"
+#include "lib/policy/schema/field.h"
+#include "proxy/control/policy.h"
 #include "tests/unit/unit.h"
 
 #include <fcntl.h>

@@ -1,4 +1,4 @@
-#include "lib/command/words.h"
+#include "lib/command/plain_command.h"
 #include "tests/unit/unit.h"
 
 #include "lib/command/excluded.h"

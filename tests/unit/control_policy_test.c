@@ -1,7 +1,7 @@
 #include "tests/unit/unit.h"
 
-#include "lib/policy/field.h"
-#include "proxy/control_policy.h"
+#include "lib/policy/schema/field.h"
+#include "proxy/control/policy.h"
 
 static enum host_outcome judge(const struct policy *authority, const struct policy *session,
                                const char *resolved)

@@ -1,8 +1,8 @@
 /* The proxy's set-up, between a daemon and a shell that does not keep to managed policy. */
 #include "lib/base/io.h"
-#include "lib/policy/field.h"
-#include "lib/wire/parcel.h"
-#include "proxy/control_setup.h"
+#include "lib/policy/schema/field.h"
+#include "lib/wire/blob.h"
+#include "proxy/control/setup.h"
 #include "tests/unit/unit.h"
 
 #include <event2/event.h>

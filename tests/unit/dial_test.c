@@ -1,6 +1,6 @@
 /* A change of the rules while a connection is being made. */
 #include "lib/base/io.h"
-#include "proxy/dial.h"
+#include "proxy/net/dial.h"
 #include "proxy/rewrite/rewriter.h"
 #include "tests/unit/unit.h"
 

@@ -1,7 +1,7 @@
 /* For the tests of doctor's decisions. */
 #pragma once
 
-#include "policyd/ctl/doctor/report.h"
+#include "ctl/doctor/report.h"
 #include "tests/unit/unit.h"
 
 static inline struct report empty_report(void)

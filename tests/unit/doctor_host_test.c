@@ -1,10 +1,10 @@
 #include "tests/unit/doctor_findings.h"
 
-#include "policyd/ctl/doctor/ownership.h"
-#include "policyd/ctl/doctor/processes.h"
-#include "policyd/ctl/doctor/rights.h"
-#include "policyd/ctl/doctor/routes.h"
-#include "policyd/ctl/doctor/service.h"
+#include "ctl/doctor/ownership.h"
+#include "ctl/doctor/processes.h"
+#include "ctl/doctor/rights.h"
+#include "ctl/doctor/routes.h"
+#include "ctl/doctor/service.h"
 
 #include <stdlib.h>
 #include <string.h>

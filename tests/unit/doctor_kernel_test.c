@@ -1,6 +1,6 @@
 #include "tests/unit/doctor_findings.h"
 
-#include "policyd/ctl/doctor/kernel.h"
+#include "ctl/doctor/kernel.h"
 
 #include <errno.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 #include "tests/unit/doctor_findings.h"
 
+#include "ctl/doctor/risks.h"
 #include "lib/policy/load.h"
-#include "policyd/ctl/doctor/risks.h"
 
 /* The findings of one level for `sandbox = { KEYS }` in a managed file. */
 static const char *risks(const char *keys, struct risk_subject subject, enum finding_level level)

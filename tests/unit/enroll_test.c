@@ -1,6 +1,6 @@
-#include "policyd/ctl/enroll/pam_stack.h"
-#include "policyd/ctl/enroll/sshd_settings.h"
-#include "policyd/ctl/enroll/tool.h"
+#include "ctl/enroll/pam_stack.h"
+#include "ctl/enroll/sshd_settings.h"
+#include "ctl/enroll/tool.h"
 #include "tests/unit/unit.h"
 
 #define OURS "account " PAM_CONTROL " pam_sbxsh.so\n"

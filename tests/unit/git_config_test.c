@@ -1,6 +1,6 @@
 #include "tests/unit/unit.h"
 
-#include "lib/plan/git_config.h"
+#include "lib/git/config.h"
 
 static const char *read_as(const char *text)
 {

@@ -1,6 +1,6 @@
 #include "tests/unit/unit.h"
 
-#include "lib/plan/git_index.h"
+#include "lib/git/index.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 #include "tests/unit/unit.h"
 
 #include "lib/base/path.h"
-#include "lib/plan/glob.h"
+#include "lib/fs/glob.h"
 
 #include <stdlib.h>
 #include <string.h>

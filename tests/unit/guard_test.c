@@ -1,4 +1,4 @@
-#include "backends/guard.h"
+#include "shell/guard/guard.h"
 #include "tests/unit/unit.h"
 
 TEST(the_guard_spares_its_second_round_trip_only_on_kernels_known_to_keep_an_answer)

@@ -1,7 +1,7 @@
 #include "tests/unit/unit.h"
 
-#include "lib/policy/address.h"
-#include "lib/policy/host_pattern.h"
+#include "lib/host/address.h"
+#include "lib/host/host_pattern.h"
 
 /* "KIND WHAT PORT", or the error. */
 static const char *parsed(const char *text)

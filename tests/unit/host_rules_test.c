@@ -1,6 +1,6 @@
 #include "tests/unit/unit.h"
 
-#include "lib/policy/host_rules.h"
+#include "lib/host/host_rules.h"
 
 #include <string.h>
 

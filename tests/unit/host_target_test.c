@@ -1,6 +1,6 @@
 #include "tests/unit/unit.h"
 
-#include "lib/policy/host_target.h"
+#include "lib/host/host_target.h"
 
 #include <netdb.h>
 #include <stdlib.h>

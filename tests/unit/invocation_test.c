@@ -1,7 +1,7 @@
 #include "tests/unit/unit.h"
 
-#include "shell/invocation.h"
-#include "shell/remote.h"
+#include "shell/client/invocation.h"
+#include "shell/client/remote.h"
 
 static struct invocation parsed(char **argv)
 {

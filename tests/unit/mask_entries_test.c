@@ -1,5 +1,5 @@
 /* Which value a mask takes, where it may go, and what a session can change about that. */
-#include "proxy/control_policy.h"
+#include "proxy/control/policy.h"
 #include "proxy/mask/entries.h"
 #include "tests/unit/unit.h"
 

@@ -1,7 +1,7 @@
 #include "tests/unit/unit.h"
 
 #include "lib/plan/parts.h"
-#include "proxy/direct/stand_ins.h"
+#include "proxy/direct/fake_addresses.h"
 
 #include <stdio.h>
 #include <string.h>

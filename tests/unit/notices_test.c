@@ -2,7 +2,7 @@
 
 #include "lib/base/io.h"
 #include "lib/wire/message.h"
-#include "proxy/notices.h"
+#include "proxy/control/notices.h"
 
 #include <sys/socket.h>
 

@@ -1,8 +1,8 @@
 #include "lib/base/io.h"
-#include "lib/policy/amount.h"
 #include "lib/policy/load.h"
+#include "lib/policy/parse/tree.h"
 #include "lib/policy/presets.h"
-#include "lib/policy/tree.h"
+#include "lib/policy/schema/amount.h"
 #include "tests/unit/unit.h"
 
 #include <fcntl.h>

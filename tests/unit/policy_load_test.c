@@ -1,5 +1,5 @@
 #include "lib/policy/load.h"
-#include "lib/policy/tree.h"
+#include "lib/policy/parse/tree.h"
 #include "tests/unit/unit.h"
 
 #include <glob.h>

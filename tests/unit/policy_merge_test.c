@@ -1,4 +1,4 @@
-#include "lib/policy/merge.h"
+#include "lib/policy/merge/merge.h"
 #include "tests/unit/unit.h"
 
 #include <string.h>

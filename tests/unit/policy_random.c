@@ -1,6 +1,6 @@
 #include "tests/unit/policy_random.h"
 
-#include "lib/policy/entry.h"
+#include "lib/policy/schema/entry.h"
 
 #include <stdlib.h>
 #include <string.h>

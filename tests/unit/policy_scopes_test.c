@@ -1,6 +1,6 @@
-#include "lib/policy/advice.h"
 #include "lib/policy/describe.h"
 #include "lib/policy/load.h"
+#include "lib/policy/merge/lint.h"
 #include "lib/policy/presets.h"
 #include "tests/unit/unit.h"
 

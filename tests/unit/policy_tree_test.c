@@ -1,4 +1,4 @@
-#include "lib/policy/tree.h"
+#include "lib/policy/parse/tree.h"
 #include "tests/unit/unit.h"
 
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "backends/privileges.h"
+#include "backends/confine/privileges.h"
 #include "lib/base/arena.h"
 #include "lib/wire/message.h"
 #include "tests/unit/unit.h"

@@ -1,6 +1,6 @@
 #include "tests/unit/unit.h"
 
-#include "backends/procfs.h"
+#include "backends/confine/procfs.h"
 #include "lib/base/arena.h"
 
 TEST(a_process_in_many_groups_still_has_its_number_found)

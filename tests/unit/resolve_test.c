@@ -1,7 +1,7 @@
 #include "tests/unit/unit.h"
 
 #include "lib/base/path.h"
-#include "lib/plan/resolve.h"
+#include "lib/fs/resolve.h"
 
 #include <unistd.h>
 

@@ -1,5 +1,5 @@
+#include "ctl/sessions.h"
 #include "lib/base/path.h"
-#include "policyd/ctl/sessions.h"
 #include "tests/unit/unit.h"
 
 #include <unistd.h>

@@ -1,7 +1,7 @@
 #include "tests/unit/unit.h"
 
 #include "lib/base/io.h"
-#include "proxy/stream.h"
+#include "proxy/net/stream.h"
 
 #include <netinet/in.h>
 #include <netinet/tcp.h>

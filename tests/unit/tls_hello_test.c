@@ -1,6 +1,6 @@
 #include "tests/unit/unit.h"
 
-#include "proxy/buffer.h"
+#include "proxy/net/buffer.h"
 #include "proxy/tls/hello.h"
 
 #include <stdlib.h>

@@ -1,0 +1,290 @@
+/* Runs at build time and prints the seccomp programs as C, so that no command waits for them. */
+#include "backends/confine/filter/filter.h"
+#include "lib/base/arena.h"
+
+#include <errno.h>
+#include <linux/filter.h>
+#include <linux/netlink.h>
+#include <linux/perf_event.h>
+#include <linux/seccomp.h>
+#include <linux/sockios.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <netinet/udp.h>
+#include <sched.h>
+#include <seccomp.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/ioctl.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+
+static const char *const refused_calls[] = {
+    /* Its operations bypass this filter. */
+    "io_uring_setup",
+    "io_uring_enter",
+    "io_uring_register",
+    /* The caller's keyrings are inherited, and hold credentials. */
+    "add_key",
+    "keyctl",
+    "request_key",
+    /* These would change the view of the files, or leave it. */
+    "mount",
+    "umount2",
+    "pivot_root",
+    "chroot",
+    "setns",
+    "open_tree",
+    "move_mount",
+    "fsopen",
+    "fsconfig",
+    "fsmount",
+    "fspick",
+    "mount_setattr",
+    "open_by_handle_at",
+    /* The usual tools for attacking the kernel, which ordinary work does without. */
+    "bpf",
+    "userfaultfd",
+    "syslog",
+    "init_module",
+    "finit_module",
+    "delete_module",
+    "kexec_load",
+    "kexec_file_load",
+};
+
+/* Newer than Debian 12's headers and libseccomp. */
+enum {
+    OPEN_TREE_ATTR = 467, /* one of the mount calls */
+    PEER_PIDFD = 77,      /* SO_PEERPIDFD */
+};
+
+static const unsigned long refused_requests[] = {
+    /* Each types into a terminal, for whoever reads it next. */
+    TIOCSTI,
+    TIOCLINUX,
+    /* Each has the kernel load a module for any user: a line discipline, bridges or VLANs. */
+    TIOCSETD,
+    SIOCGIFBR,
+    SIOCSIFBR,
+    SIOCBRADDBR,
+    SIOCBRDELBR,
+    SIOCGIFVLAN,
+    SIOCSIFVLAN,
+};
+
+/* A network namespace does not contain every family: vsock, for one, reaches the hypervisor. */
+static const unsigned families[] = {AF_UNIX, AF_INET, AF_INET6, AF_NETLINK};
+
+/*
+ * SCTP, DCCP, SMC, MPTCP, L2TP and the like are large, seldom used parts of the kernel, most of
+ * which it loads for whoever asks. 0 is each type's default.
+ */
+static const unsigned protocols[] = {0, IPPROTO_TCP, IPPROTO_UDP, IPPROTO_ICMP, IPPROTO_ICMPV6};
+
+static void must(int result)
+{
+    if (result < 0) {
+        errno = -result;
+        perror("libseccomp");
+        exit(1);
+    }
+}
+
+#define REFUSE(filter, error, call, count, ...) \
+    must(seccomp_rule_add(filter, SCMP_ACT_ERRNO(error), call, count, ##__VA_ARGS__))
+
+/* The kernel reads an int, so a rule that refuses one value must not look at the upper bits. */
+#define INT_IS(index, value) SCMP_CMP(index, SCMP_CMP_MASKED_EQ, 0xffffffff, (scmp_datum_t)(value))
+
+#define TYPE_MASK 0xf /* the rest of a socket's type is flags */
+#define TYPE_IS(type) SCMP_A1(SCMP_CMP_MASKED_EQ, TYPE_MASK, (scmp_datum_t)(type))
+
+static void print_line(struct sock_filter line)
+{
+    printf("    {0x%02x, %u, %u, 0x%08x},\n", line.code, line.jt, line.jf, line.k);
+}
+
+#define STEP(code, value) ((struct sock_filter)BPF_STMT(code, (uint32_t)(value)))
+#define LOAD(offset) STEP(BPF_LD | BPF_W | BPF_ABS, offset)
+#define LOW_HALF (BYTE_ORDER == LITTLE_ENDIAN ? 0 : sizeof(uint32_t)) /* of an argument */
+#define SKIP(value, if_equal, if_not)                                                    \
+    ((struct sock_filter)BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, value, (uint8_t)(if_equal), \
+                                  (uint8_t)(if_not)))
+
+/*
+ * Refuses the call unless an int argument has one of these values. libseccomp has no such rule, so
+ * the lines go ahead of its program, into which all other calls fall through.
+ */
+static void print_allow_list(unsigned call, size_t index, const unsigned *values, size_t count,
+                             unsigned error)
+{
+    print_line(LOAD(offsetof(struct seccomp_data, nr)));
+    print_line(SKIP(call, 0, count + 2));
+    print_line(LOAD(offsetof(struct seccomp_data, args) + index * sizeof(uint64_t) + LOW_HALF));
+    for (size_t i = 0; i < count; i++)
+        print_line(SKIP(values[i], count - i, 0));
+    print_line(STEP(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | error));
+}
+
+/*
+ * Lets a sendmsg go by whose sixth argument is message_pass(). libseccomp would branch on each half
+ * in turn, and a command that times its calls could then guess 32 bits at a time, in minutes.
+ */
+static void print_pass(void)
+{
+    const size_t pass = offsetof(struct seccomp_data, args[5]);
+    const struct sock_filter lines[] = {
+        LOAD(offsetof(struct seccomp_data, nr)),
+        SKIP(SYS_sendmsg, 0, 10),
+        LOAD(offsetof(struct seccomp_data, arch)),
+        SKIP(seccomp_arch_native(), 0, 8),
+        LOAD(pass + LOW_HALF),
+        STEP(BPF_ALU | BPF_XOR | BPF_K, FILTER_BLANK_PASS),
+        STEP(BPF_MISC | BPF_TAX, 0),
+        LOAD(pass + sizeof(uint32_t) - LOW_HALF),
+        STEP(BPF_ALU | BPF_XOR | BPF_K, FILTER_BLANK_PASS >> 32),
+        STEP(BPF_ALU | BPF_OR | BPF_X, 0),
+        SKIP(0, 0, 1),
+        STEP(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+    };
+
+    for (size_t i = 0; i < COUNT_OF(lines); i++)
+        print_line(lines[i]);
+}
+
+/* What the two lists leave. The errors are those of a kernel that lacks what was asked for. */
+static void refuse_other_sockets(scmp_filter_ctx filter)
+{
+    const int call = SCMP_SYS(socket);
+
+    /* With no upper bits, later rules can compare the whole argument. */
+    REFUSE(filter, EAFNOSUPPORT, call, 1, SCMP_A0(SCMP_CMP_GT, AF_NETLINK));
+    REFUSE(filter, EPROTONOSUPPORT, call, 2, SCMP_A0(SCMP_CMP_EQ, AF_NETLINK),
+           SCMP_A2(SCMP_CMP_NE, NETLINK_ROUTE));
+    /* By type alone, SOCK_SEQPACKET is SCTP. Below 4 are only stream, datagram and raw. */
+    for (scmp_datum_t bit = 4; bit < TYPE_MASK; bit *= 2)
+        REFUSE(filter, ESOCKTNOSUPPORT, call, 2, SCMP_A0(SCMP_CMP_NE, AF_UNIX),
+               SCMP_A1(SCMP_CMP_MASKED_EQ, bit, bit));
+    /* The kernel makes both sockets, and loads their module, before it finds that none can pair. */
+    REFUSE(filter, EOPNOTSUPP, SCMP_SYS(socketpair), 1, SCMP_A0(SCMP_CMP_NE, AF_UNIX));
+}
+
+/* Each puts another protocol on a TCP or UDP socket: TLS, SMC, ESP, L2TP or GTP. */
+static void refuse_layers(scmp_filter_ctx filter)
+{
+    REFUSE(filter, ENOENT, SCMP_SYS(setsockopt), 2, INT_IS(1, SOL_TCP), INT_IS(2, TCP_ULP));
+    REFUSE(filter, ENOPROTOOPT, SCMP_SYS(setsockopt), 2, INT_IS(1, SOL_UDP), INT_IS(2, UDP_ENCAP));
+}
+
+/*
+ * Profilers may measure the sandbox's processes, as far as kernel.perf_event_paranoid allows. A lax
+ * setting would also let them sample a whole processor or cgroup, and so the host's processes.
+ */
+static void refuse_wide_profiling(scmp_filter_ctx filter)
+{
+    REFUSE(filter, EACCES, SCMP_SYS(perf_event_open), 1, INT_IS(1, 0xffffffff));
+    REFUSE(filter, EACCES, SCMP_SYS(perf_event_open), 1,
+           SCMP_A4(SCMP_CMP_MASKED_EQ, PERF_FLAG_PID_CGROUP, PERF_FLAG_PID_CGROUP));
+}
+
+/* A stream goes only where it is connected, but a datagram socket can send to any path. */
+static void allow_only_pairs(scmp_filter_ctx filter)
+{
+    REFUSE(filter, EPERM, SCMP_SYS(socket), 1, SCMP_A0(SCMP_CMP_EQ, AF_UNIX));
+    for (int type = 0; type <= TYPE_MASK; type++)
+        if (type != SOCK_STREAM && type != SOCK_SEQPACKET)
+            REFUSE(filter, EPERM, SCMP_SYS(socketpair), 2, SCMP_A0(SCMP_CMP_EQ, AF_UNIX),
+                   TYPE_IS(type));
+}
+
+#define GUARD(filter, call, count, ...) \
+    must(seccomp_rule_add(filter, SCMP_ACT_NOTIFY, SCMP_SYS(call), count, ##__VA_ARGS__))
+
+/* See shell/guard/sockets.h. A filter sees neither a socket's family nor what is in a msghdr. */
+static void guard_sockets(scmp_filter_ctx filter)
+{
+    GUARD(filter, connect, 0);
+    GUARD(filter, sendto, 1, SCMP_A4(SCMP_CMP_NE, 0));
+    GUARD(filter, sendmsg, 0);
+    GUARD(filter, sendmmsg, 0);
+    GUARD(filter, bind, 0);
+    GUARD(filter, listen, 0);
+    GUARD(filter, getsockopt, 2, INT_IS(1, SOL_SOCKET), INT_IS(2, SO_PEERCRED));
+    /* It would name the keeper. Programs fall back to SO_PEERCRED, as before Linux 6.5. */
+    REFUSE(filter, ENOPROTOOPT, SCMP_SYS(getsockopt), 2, INT_IS(1, SOL_SOCKET),
+           INT_IS(2, PEER_PIDFD));
+    /* The guard sends from a copy, which it frees at once. */
+    REFUSE(filter, ENOPROTOOPT, SCMP_SYS(setsockopt), 2, INT_IS(1, SOL_SOCKET),
+           INT_IS(2, SO_ZEROCOPY));
+    /* The kernel refuses a second listener only while ours is open, and asks the newest. */
+    REFUSE(filter, EBUSY, SCMP_SYS(seccomp), 1,
+           SCMP_A1(SCMP_CMP_MASKED_EQ, SECCOMP_FILTER_FLAG_NEW_LISTENER,
+                   SECCOMP_FILTER_FLAG_NEW_LISTENER));
+}
+
+static void refuse_user_namespaces(scmp_filter_ctx filter)
+{
+    const struct scmp_arg_cmp asked = SCMP_A0(SCMP_CMP_MASKED_EQ, CLONE_NEWUSER, CLONE_NEWUSER);
+
+    REFUSE(filter, EPERM, SCMP_SYS(unshare), 1, asked);
+    REFUSE(filter, EPERM, SCMP_SYS(clone), 1, asked);
+    /* Its flags are in memory, where a filter cannot look. On ENOSYS, callers use clone. */
+    REFUSE(filter, ENOSYS, SCMP_SYS(clone3), 0);
+}
+
+static void print_program(const char *name, enum unix_sockets unix_sockets)
+{
+    scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
+    FILE *compiled = tmpfile();
+    struct sock_filter line;
+
+    must(filter && compiled ? 0 : -ENOMEM);
+    /* Another ABI, such as i386 or x32, numbers its calls differently. */
+    must(seccomp_attr_set(filter, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_ERRNO(ENOSYS)));
+    /* A search tree: the kernel runs the program for every call number when it installs it. */
+    must(seccomp_attr_set(filter, SCMP_FLTATR_CTL_OPTIMIZE, 2));
+    for (size_t i = 0; i < COUNT_OF(refused_calls); i++)
+        REFUSE(filter, EPERM, seccomp_syscall_resolve_name(refused_calls[i]), 0);
+    REFUSE(filter, EPERM, OPEN_TREE_ATTR, 0);
+    for (size_t i = 0; i < COUNT_OF(refused_requests); i++)
+        REFUSE(filter, EPERM, SCMP_SYS(ioctl), 1, INT_IS(1, refused_requests[i]));
+    /*
+     * The kernel asks only for equal ids, and a starved keeper could not mend or clean up. Any id
+     * may be that of one of its threads.
+     */
+    REFUSE(filter, EPERM, SCMP_SYS(prlimit64), 2, SCMP_A0(SCMP_CMP_NE, 0), SCMP_A2(SCMP_CMP_NE, 0));
+    refuse_user_namespaces(filter);
+    refuse_wide_profiling(filter);
+    refuse_other_sockets(filter);
+    refuse_layers(filter);
+    if (unix_sockets == UNIX_GUARDED)
+        guard_sockets(filter);
+    else if (unix_sockets == UNIX_PAIRS_ONLY)
+        allow_only_pairs(filter);
+
+    must(seccomp_export_bpf(filter, fileno(compiled)));
+    rewind(compiled);
+    printf("static const struct sock_filter %s[] = {\n", name);
+    print_allow_list(SYS_socket, 0, families, COUNT_OF(families), EAFNOSUPPORT);
+    print_allow_list(SYS_socket, 2, protocols, COUNT_OF(protocols), EPROTONOSUPPORT);
+    if (unix_sockets == UNIX_GUARDED)
+        print_pass();
+    while (fread(&line, sizeof(line), 1, compiled) == 1)
+        print_line(line);
+    printf("};\n");
+    fclose(compiled);
+    seccomp_release(filter);
+}
+
+int main(void)
+{
+    /* Or libseccomp would go by the kernel of the machine that builds. */
+    must(seccomp_api_set(6));
+    print_program("with_unix", UNIX_FREE);
+    print_program("guarded", UNIX_GUARDED);
+    print_program("pairs_only", UNIX_PAIRS_ONLY);
+    return fflush(stdout) != 0;
+}

@@ -1,0 +1,144 @@
+#include "backends/mount/staging.h"
+
+#include "lib/base/io.h"
+#include "lib/base/path.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/sendfile.h>
+#include <unistd.h>
+
+enum {
+    COPY_LIMIT = 16 << 20,
+    BLANK_LINES = 64 << 10, /* past these a blank file is a hole, which costs no memory */
+};
+
+static bool copy_original(int fd, int host, const char *path, const struct stat *original)
+{
+    if (!S_ISREG(original->st_mode))
+        return true;
+    if (original->st_size > COPY_LIMIT) {
+        errno = EFBIG;
+        return false;
+    }
+    AUTO_CLOSE int source = path_open(host, path, O_RDONLY | O_NONBLOCK | O_NOCTTY);
+    return source >= 0 && sendfile(fd, source, NULL, COPY_LIMIT) >= 0;
+}
+
+static bool write_blank(int fd, const struct stat *original)
+{
+    size_t lines = original->st_size < BLANK_LINES ? (size_t)original->st_size : BLANK_LINES;
+    char text[BLANK_LINES];
+
+    return io_write_all(fd, memset(text, '\n', lines), lines) &&
+           ftruncate(fd, original->st_size) == 0 &&
+           futimens(fd, (struct timespec[]){original->st_atim, original->st_mtim}) == 0;
+}
+
+/* Readers of JSON, and Maven, stop at a file of no bytes. NULL where such a file will do. */
+static const char *empty_document(const struct step *step)
+{
+    const char *name = step->kind == STEP_HIDE ? path_name(step->path) : "";
+    const char *ending = strrchr(name, '.');
+
+    if (ending && !strcmp(ending, ".json"))
+        return "{}\n";
+    return !strcmp(name, "settings.xml") ? "<settings/>\n" : NULL;
+}
+
+/* psql and others refuse a file of logins that is open to the group. The mount stops writes. */
+static mode_t mode_of(const struct step *step, const struct stat *original)
+{
+    if (step->kind == STEP_BLANK)
+        return 0400 | (original->st_mode & 0777);
+    return step->closed ? 0 : step->kind == STEP_HIDE ? 0600 : 0444;
+}
+
+static bool make_file(struct stock *stock, const char *name, const struct step *step, int host,
+                      const struct stat *original)
+{
+    const char *text = empty_document(step) ?: step->text;
+    AUTO_CLOSE int fd =
+        openat(stock->root, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode_of(step, original));
+
+    if (fd < 0 || (step->kind == STEP_COPY && !copy_original(fd, host, step->path, original)))
+        return false;
+    if (step->kind == STEP_BLANK && !step->text)
+        return write_blank(fd, original);
+    return !text || io_write_all(fd, text, step->size ? step->size : strlen(text));
+}
+
+const char *stock_make(struct stock *stock, const struct step *step, int host,
+                       const struct stat *original)
+{
+    bool is_empty = (step->kind == STEP_READ || step->kind == STEP_HIDE) &&
+                    !S_ISDIR(original->st_mode) && !empty_document(step);
+    const char **shared = &stock->empty[step->closed ? 0 : step->kind == STEP_HIDE ? 1 : 2];
+    bool made;
+
+    if (is_empty && *shared)
+        return *shared;
+    const char *name = arena_printf(stock->arena, "%u", stock->made++);
+    if (step->kind == STEP_SCRATCH)
+        made = mkdirat(stock->root, name, 01777) == 0;
+    else if (step->kind == STEP_FOLDER || S_ISDIR(original->st_mode))
+        made = mkdirat(stock->root, name, step->closed ? 0 : 0755) == 0;
+    else
+        made = make_file(stock, name, step, host, original);
+    if (made && is_empty)
+        *shared = name;
+    return made ? name : NULL;
+}
+
+static bool make_parents(struct stock *stock, const char *name)
+{
+    char *path = arena_strdup(stock->arena, name);
+    char *slash = strchr(path, '/');
+
+    while (slash && (slash = strchr(slash + 1, '/'))) {
+        *slash = '\0';
+        if (mkdirat(stock->root, path, 0755) < 0 && errno != EEXIST)
+            return false;
+        *slash = '/';
+    }
+    return true;
+}
+
+bool stock_make_link(struct stock *stock, const char *name, const char *target)
+{
+    return make_parents(stock, name) &&
+           (symlinkat(target, stock->root, name) == 0 || errno == EEXIST);
+}
+
+static bool make_empty(struct stock *stock, const char *name, bool is_folder)
+{
+    int result = is_folder ? mkdirat(stock->root, name, 0) : mknodat(stock->root, name, S_IFREG, 0);
+
+    return result == 0 || errno == EEXIST;
+}
+
+bool stock_make_point(struct stock *stock, const char *name, bool is_folder)
+{
+    return make_parents(stock, name) && make_empty(stock, name, is_folder);
+}
+
+bool stock_remove(struct stock *stock, const char *name)
+{
+    return unlinkat(stock->root, name, 0) == 0 || unlinkat(stock->root, name, AT_REMOVEDIR) == 0;
+}
+
+bool stock_fill(struct stock *stock, struct arena *scratch, const char *name, int host,
+                const char *path)
+{
+    AUTO_CLOSE int folder = path_open(host, path, O_PATH | O_DIRECTORY);
+    AUTO_CLOSEDIR DIR *dir = io_opendir(folder, ".", 0);
+
+    if (!dir || fchmodat(stock->root, name, 0111, 0) < 0)
+        return false;
+    for (struct dirent *entry; (entry = io_next_entry(dir));)
+        if (!make_empty(stock, arena_printf(scratch, "%s/%s", name, entry->d_name),
+                        entry->d_type == DT_DIR))
+            return false;
+    return errno == 0;
+}

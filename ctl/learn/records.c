@@ -1,0 +1,125 @@
+#include "ctl/learn/records.h"
+
+#include "lib/daemon/places.h"
+#include "lib/explain/journal.h"
+#include "lib/host/host_rules.h"
+#include "lib/plan/verdict.h"
+
+#include <errno.h>
+#include <json-c/json.h>
+#include <pwd.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct reader {
+    struct arena *arena;
+    lessons_list *list;
+    const struct plan *plan;
+    struct host_rules hosts;
+};
+
+static const char *text_of(struct json_object *record, const char *name)
+{
+    const char *text = json_object_get_string(json_object_object_get(record, name));
+
+    return text ? text : "";
+}
+
+static struct lessons *lessons_of(struct reader *reader, const char *account)
+{
+    VEC_EACH (each, reader->list)
+        if (each->account && !strcmp(each->account, account))
+            return each;
+    const struct passwd *entry = getpwnam(account);
+    VEC_PUSH(reader->arena, reader->list,
+             (struct lessons){.arena = reader->arena,
+                              .account = arena_strdup(reader->arena, account),
+                              .home = entry ? arena_strdup(reader->arena, entry->pw_dir) : NULL});
+    return &reader->list->items[reader->list->count - 1];
+}
+
+/* A path that no rule hides here may well be hidden by the settings of another run. */
+static bool is_granted(const struct reader *reader, const struct refusal *refusal)
+{
+    struct question question = {.path = refusal->path, .writes = refusal->access != ACCESS_READ};
+    struct verdict verdict;
+    struct error ignored;
+
+    return reader->plan->steps.count &&
+           plan_judge(&verdict, reader->arena, reader->plan, &question, &ignored) &&
+           verdict.allowed && plan_step_at(reader->plan, verdict.path)->path[1];
+}
+
+static void take_file(struct reader *reader, struct lessons *lessons, struct json_object *record)
+{
+    struct refusal refusal = {
+        strcmp(text_of(record, "access"), "read") ? ACCESS_WRITE : ACCESS_READ,
+        text_of(record, "path"), text_of(record, "rule"), text_of(record, "grant"), false};
+
+    if (refusal.path[0] == '/' && (lessons->account || !is_granted(reader, &refusal)))
+        lessons_add_file(lessons, &refusal);
+}
+
+static void take_host(struct reader *reader, struct lessons *lessons, struct json_object *record)
+{
+    const char *host = text_of(record, "host");
+    uint16_t port = (uint16_t)json_object_get_int(json_object_object_get(record, "port"));
+    struct host_target target;
+
+    if (!journal_parse_host(&target, host, strlen(host), port))
+        return;
+    struct host_verdict now = port ? host_rules_judge(&reader->hosts, &target)
+                                   : host_rules_judge_any_port(&reader->hosts, &target);
+    if (!strcmp(text_of(record, "verdict"), "allowed"))
+        lessons_drop_host(lessons, &target);
+    else if (lessons->account || now.outcome != HOST_ALLOWED)
+        lessons_add_host(lessons, &target, text_of(record, "rule"));
+}
+
+static void take_line(struct reader *reader, const char *line, bool audited)
+{
+    struct json_object *record = json_tokener_parse(line);
+    const char *event = text_of(record, "event");
+    const char *account = text_of(record, "account");
+    bool is_file = !strcmp(event, "file");
+
+    if ((is_file || !strcmp(event, "connection")) && (!audited || account[0]))
+        (is_file ? take_file : take_host)(
+            reader, audited ? lessons_of(reader, account) : &reader->list->items[0], record);
+    json_object_put(record);
+}
+
+/* Reads NAME.N down to NAME, which is oldest first. Fails with errno. */
+static bool take_files(struct reader *reader, const char *name, int count, bool audited)
+{
+    char *line = NULL;
+    size_t size = 0;
+    bool good = true;
+
+    while (good && count--) {
+        FILE *file = fopen(count ? arena_printf(reader->arena, "%s.%d", name, count) : name, "re");
+        good = file || errno == ENOENT;
+        while (file && getline(&line, &size, file) > 0)
+            take_line(reader, line, audited);
+        if (file)
+            fclose(file);
+    }
+    free(line);
+    return good;
+}
+
+bool records_learn(lessons_list *list, bool *audited, const struct situation *situation,
+                   struct error *err)
+{
+    struct reader reader = {.arena = list->items[0].arena, .list = list, .plan = &situation->plan};
+    const char *home = list->items[0].home;
+    const char *journal = home ? journal_path(reader.arena, home) : NULL;
+
+    if (!host_rules_add_allowances(&reader.hosts, reader.arena, &situation->policy, err))
+        return false;
+    if (journal && !take_files(&reader, journal, 2, false))
+        return error_set(err, "cannot read %s: %m", journal);
+    *audited = take_files(&reader, AUDIT_LOG, AUDIT_FILES, true);
+    return *audited || errno == EACCES || error_set(err, "cannot read " AUDIT_LOG ": %m");
+}

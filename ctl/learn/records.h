@@ -1,0 +1,14 @@
+/* The refusals that are on record. */
+#pragma once
+
+#include "ctl/context.h"
+#include "ctl/learn/suggestions.h"
+
+typedef VEC(struct lessons) lessons_list;
+
+/*
+ * Reads the caller's journal into the list's first entry, less what the situation allows by now.
+ * If the audit log can be read, adds an entry for each account in it, and sets `audited`.
+ */
+bool records_learn(lessons_list *list, bool *audited, const struct situation *situation,
+                   struct error *err);

@@ -1,0 +1,46 @@
+/* sbxctl reload: has the daemon read the managed policy now, and says whether it took it. */
+#include "ctl/command.h"
+#include "ctl/enroll/forwarding.h"
+#include "ctl/sessions.h"
+#include "lib/base/log.h"
+#include "lib/daemon/call.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static int end_stale_sessions(struct arena *arena)
+{
+    session_list sessions = sessions_find(arena);
+    int status = EXIT_SUCCESS;
+
+    VEC_EACH (session, &sessions)
+        if ((session->stale || !session->id) && !sessions_end(session, arena))
+            status = EXIT_FAILURE;
+    return status;
+}
+
+static int run(struct arena *arena, char **words)
+{
+    struct daemon_state state;
+    struct error err;
+    bool kill_stale = words[0] && !strcmp(words[0], "--kill-stale");
+
+    if (words[kill_stale])
+        return EXIT_USAGE;
+    if (!call_for_state(&state, DAEMON_RELOAD, &err)) {
+        log_line("%s", err.text);
+        return EXIT_FAILURE;
+    }
+    if (state.fault[0]) {
+        log_line("%s", state.fault);
+        log_line(state.has_policy ? "the last good policy stays in force"
+                                  : "enrolled accounts can run nothing until this is corrected");
+        return EXIT_FAILURE;
+    }
+    puts("The managed policy is in force.");
+    int status = forwarding_follow_policy(arena);
+    return kill_stale && end_stale_sessions(arena) != EXIT_SUCCESS ? EXIT_FAILURE : status;
+}
+
+CTL_COMMAND(reload, "[--kill-stale]", "have sbxpolicyd read the managed policy now", run);

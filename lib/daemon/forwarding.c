@@ -1,0 +1,18 @@
+#include "lib/daemon/forwarding.h"
+
+#include "lib/base/io.h"
+
+#include <fcntl.h>
+#include <string.h>
+
+const char *sshd_drop_in(struct arena *arena, const char *name)
+{
+    return arena_printf(arena, SSHD_DROP_INS "/00-sbxsh-%s.conf", name);
+}
+
+bool forwarding_is_set_up(struct arena *arena, const char *name)
+{
+    const char *text = io_read_file(arena, AT_FDCWD, sshd_drop_in(arena, name), 1 << 20, NULL);
+
+    return text && strstr(text, FORWARDING_GATE);
+}

@@ -1,0 +1,93 @@
+#include "lib/daemon/link.h"
+
+#include "lib/base/io.h"
+#include "lib/daemon/call.h"
+#include "lib/daemon/enrolment.h"
+#include "lib/daemon/places.h"
+#include "lib/daemon/policy_bundle.h"
+#include "lib/wire/blob.h"
+
+#include <string.h>
+#include <unistd.h>
+
+bool managed_connect(struct managed_link *link, struct policy_sources *sources, struct arena *arena,
+                     struct error *err)
+{
+    enum enrolment enrolment = enrolment_of(geteuid());
+    struct message message;
+
+    *link = (struct managed_link){.socket = -1};
+    if (enrolment == ENROLMENT_NONE)
+        return true;
+    if (enrolment == ENROLMENT_UNKNOWN)
+        return error_set(err, "cannot tell whether this account is enrolled: " ENROLLED_FOLDER
+                              ": %m; ask an admin to run sbxctl doctor");
+    AUTO_CLOSE int socket = call_open(&message, DAEMON_OPEN, err);
+    if (socket < 0 || !call_ask(socket, &message, DAEMON_POLICY, err))
+        return false;
+    AUTO_CLOSE int parcel = message.fd;
+    policy_documents *documents = arena_alloc(arena, sizeof(*documents));
+    if (!briefing_read(&sources->account, documents, &link->stored, arena, parcel))
+        return call_garbled(err);
+    sources->managed = documents;
+    link->socket = io_take(&socket);
+    return true;
+}
+
+bool managed_announce(const struct managed_link *link, const char *folder, const char *ticket,
+                      const char *text, struct error *err)
+{
+    AUTO_CLOSE int parcel = parcel_make(text, strnlen(text, DAEMON_TEXT_LIMIT));
+    struct message message;
+
+    if (parcel < 0)
+        return error_set(err, "cannot pass the command to the audit log: %m; check the limits on "
+                              "open files and file size");
+    message_start(&message, DAEMON_COMMAND);
+    message_put_text(&message, folder);
+    message_put_text(&message, managed_ticket(ticket));
+    message.fd = parcel;
+    return call_send(link->socket, &message, err);
+}
+
+const char *managed_ticket(const char *ticket)
+{
+    return ticket && strlen(ticket) == DAEMON_TICKET_LENGTH ? ticket : "";
+}
+
+int managed_open_proxy(int *daemon, const char *session, const char *ticket, struct error *err)
+{
+    struct message message;
+
+    *daemon = call_open(&message, DAEMON_OPEN_PROXY, err);
+    message_put_text(&message, session);
+    message_put_text(&message, managed_ticket(ticket));
+    if (*daemon < 0 || !call_ask(*daemon, &message, DAEMON_PROXY, err))
+        return -1;
+    if (message.fd < 0)
+        call_garbled(err);
+    return message.fd;
+}
+
+bool managed_refresh_proxy(int daemon)
+{
+    struct message message;
+    struct error ignored; /* the next proxy will meet the same fault, and report it */
+
+    message_start(&message, DAEMON_REFRESH);
+    return call_ask(daemon, &message, DAEMON_DONE, &ignored);
+}
+
+void managed_finish(struct managed_link *link, int status, const char *session)
+{
+    struct message message;
+    struct error ignored; /* the command is over, and the daemon logs that its end is unknown */
+
+    if (link->socket < 0)
+        return;
+    message_start(&message, DAEMON_EXIT);
+    message_put_number(&message, (uint32_t)status);
+    message_put_text(&message, session ? session : "");
+    call_ask(link->socket, &message, DAEMON_DONE, &ignored);
+    io_close(&link->socket);
+}

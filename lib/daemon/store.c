@@ -1,0 +1,95 @@
+#include "lib/daemon/store.h"
+
+#include "lib/base/io.h"
+#include "lib/base/path.h"
+#include "lib/daemon/folders.h"
+#include "lib/daemon/places.h"
+#include "lib/wire/daemon.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+enum {
+    NAME_LIMIT = 128
+};
+
+static bool is_name(const char *name)
+{
+    size_t length = strspn(name, "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz_0123456789");
+
+    return length > 0 && length <= NAME_LIMIT && !name[length] && !strchr("0123456789", name[0]);
+}
+
+bool store_check_name(const char *name, struct error *err)
+{
+    return is_name(name) ||
+           error_set(err,
+                     "a secret is named as its variable: up to %d letters, digits and "
+                     "underscores, with no digit first",
+                     NAME_LIMIT);
+}
+
+/* Leaves `folder` at -1 if there is no store. */
+static bool open_store(int *folder, struct error *err)
+{
+    return folder_open(folder, SECRETS_FOLDER, FOLDER_PRIVATE, err);
+}
+
+static int by_bytes(const void *left, const void *right)
+{
+    return strcmp(*(const char *const *)left, *(const char *const *)right);
+}
+
+bool store_list(string_list *names, struct arena *arena, struct error *err)
+{
+    AUTO_CLOSE int folder = -1;
+
+    *names = (string_list){0};
+    if (!open_store(&folder, err))
+        return false;
+    if (folder < 0)
+        return true;
+    AUTO_CLOSEDIR DIR *dir = io_opendir(folder, ".", 0);
+    for (const struct dirent *entry; dir && (entry = io_next_entry(dir));)
+        if (is_name(entry->d_name))
+            VEC_PUSH(arena, names, arena_strdup(arena, entry->d_name));
+    if (errno)
+        return error_set(err, "cannot list " SECRETS_FOLDER ": %m");
+    if (names->count)
+        qsort(names->items, names->count, sizeof(*names->items), by_bytes);
+    return true;
+}
+
+string_list store_versions(struct arena *arena)
+{
+    string_list names;
+    string_list versions = {0};
+    struct error ignored; /* it is reported where a value is needed */
+    struct stat info;
+
+    store_list(&names, arena, &ignored);
+    VEC_EACH (name, &names)
+        if (stat(path_join(arena, SECRETS_FOLDER, *name), &info) == 0)
+            VEC_PUSH(arena, &versions,
+                     arena_printf(arena, "%s=%ju.%jd.%ld", *name, (uintmax_t)info.st_ino,
+                                  (intmax_t)info.st_mtim.tv_sec, info.st_mtim.tv_nsec));
+    return versions;
+}
+
+bool store_get(const char **value, struct arena *arena, const char *name, struct error *err)
+{
+    AUTO_CLOSE int folder = -1;
+
+    *value = NULL;
+    if (!open_store(&folder, err))
+        return false;
+    if (folder < 0 || !is_name(name))
+        return true;
+    *value = io_read_file(arena, folder, name, DAEMON_SECRET_LIMIT, NULL);
+    return *value || errno == ENOENT ||
+           error_set(err, "cannot read the secret %s: %m; as root, set it again", name);
+}

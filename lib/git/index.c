@@ -1,0 +1,154 @@
+/* The format is that of gitformat-index(5), in versions 2 to 4. */
+#include "lib/git/index.h"
+
+#include "lib/base/io.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    FILE_COST = 64 << 10, /* besides its size, so that empty files cannot be without number */
+    HEADER_BYTES = 12,
+    STAT_BYTES = 40,
+    SHA1_BYTES = 20,
+    SHA256_BYTES = 32,
+    FLAG_EXTENDED = 0x4000,
+    FLAG_LENGTH = 0xfff,
+};
+
+struct reader {
+    struct arena *arena;
+    const unsigned char *bytes; /* a NUL follows them */
+    size_t size;
+    size_t at;
+    size_t *budget;
+    const char *name; /* of the last entry */
+};
+
+static size_t number_at(const struct reader *reader, size_t at, size_t width)
+{
+    size_t number = 0;
+
+    while (width--)
+        number = number << 8 | reader->bytes[at++];
+    return number;
+}
+
+static bool spend(size_t *budget, size_t cost)
+{
+    bool affordable = cost <= *budget;
+
+    *budget -= affordable ? cost : *budget;
+    return affordable;
+}
+
+/* Version 4 has how much to drop from the end of the last name, then what to add. */
+static bool read_short_name(struct reader *reader)
+{
+    size_t kept = strlen(reader->name);
+    size_t dropped = reader->bytes[reader->at] & 0x7f;
+
+    while ((reader->bytes[reader->at++] & 0x80) && dropped < PATH_MAX)
+        dropped = (dropped + 1) << 7 | (reader->bytes[reader->at] & 0x7f);
+    if (dropped > kept || reader->at >= reader->size)
+        return false;
+    const char *added = (const char *)reader->bytes + reader->at;
+    reader->at += strlen(added) + 1;
+    reader->name =
+        arena_printf(reader->arena, "%.*s%s", (int)(kept - dropped), reader->name, added);
+    return spend(reader->budget, kept - dropped + strlen(added));
+}
+
+static bool read_entry(struct reader *reader, size_t version, size_t hash_bytes)
+{
+    size_t start = reader->at;
+    size_t flags_at = start + STAT_BYTES + hash_bytes;
+
+    if (flags_at + 4 >= reader->size)
+        return false;
+    size_t flags = number_at(reader, flags_at, 2);
+    reader->at = flags_at + (flags & FLAG_EXTENDED ? 4 : 2);
+    if (version < 4) {
+        reader->name = (const char *)reader->bytes + reader->at;
+        reader->at = start + ((reader->at - start + strlen(reader->name) + 8) & ~(size_t)7);
+    } else if (!read_short_name(reader)) {
+        return false;
+    }
+    return strnlen(reader->name, FLAG_LENGTH) == (flags & FLAG_LENGTH);
+}
+
+static bool read_entries(string_list *names, struct reader reader, size_t hash_bytes)
+{
+    size_t version = number_at(&reader, 4, 4);
+    size_t before = names->count;
+
+    for (size_t left = number_at(&reader, 8, 4); left; left--) {
+        if (version < 2 || version > 4 || !read_entry(&reader, version, hash_bytes)) {
+            names->count = before;
+            return false;
+        }
+        VEC_PUSH(reader.arena, names, reader.name);
+    }
+    return true;
+}
+
+/* The file does not say which hash it uses, but with the wrong one the lengths of names disagree.
+ */
+static bool read_file(string_list *names, struct arena *arena, int folder, const char *name,
+                      size_t *budget)
+{
+    struct reader reader = {.arena = arena, .at = HEADER_BYTES, .budget = budget, .name = ""};
+
+    reader.bytes = (unsigned char *)io_read_file(arena, folder, name, *budget, &reader.size);
+    if (!reader.bytes)
+        return errno == ENOENT;
+    return spend(budget, FILE_COST + reader.size) && reader.size >= HEADER_BYTES &&
+           !memcmp(reader.bytes, "DIRC", 4) &&
+           (read_entries(names, reader, SHA1_BYTES) || read_entries(names, reader, SHA256_BYTES));
+}
+
+static int by_name(const void *left, const void *right)
+{
+    return strcmp(*(const char *const *)left, *(const char *const *)right);
+}
+
+struct git_index git_index_read(struct arena *arena, const char *folder, size_t *budget)
+{
+    AUTO_CLOSEDIR DIR *dir = io_opendir(AT_FDCWD, folder, 0);
+    struct git_index index = {0};
+    bool split = false;
+
+    index.known = dir && read_file(&index.names, arena, dirfd(dir), "index", budget);
+    for (struct dirent *entry; index.known && (entry = io_next_entry(dir));)
+        if (!strncmp(entry->d_name, "sharedindex.", strlen("sharedindex."))) {
+            index.known = read_file(&index.names, arena, dirfd(dir), entry->d_name, budget);
+            split = true;
+        }
+    if (split && index.names.count)
+        qsort(index.names.items, index.names.count, sizeof(char *), by_name);
+    return index;
+}
+
+bool git_index_has(const struct git_index *index, const char *name, bool is_folder)
+{
+    size_t length = strlen(name);
+    int end = is_folder ? '/' : '\0';
+
+    for (size_t low = 0, high = index->names.count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        const char *entry = index->names.items[middle];
+        int order = strncmp(entry, name, length);
+        if (!order)
+            order = (unsigned char)entry[length] - end;
+        if (!order)
+            return true;
+        if (order < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return false;
+}

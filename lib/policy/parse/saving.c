@@ -1,0 +1,149 @@
+#include "lib/policy/parse/saving.h"
+
+#include "lib/base/clock.h"
+#include "lib/base/io.h"
+#include "lib/base/path.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/statfs.h>
+#include <time.h>
+#include <unistd.h>
+
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
+enum {
+    BLIND_MOMENT_MS = 5000 /* in the place of SAVING_MOMENT_MS, where writers cannot be seen */
+};
+
+enum writers {
+    WRITERS_NONE,
+    WRITERS_SOME,
+    WRITERS_UNKNOWN,
+};
+
+bool saving_is_blank(const char *text)
+{
+    while (*(text += strspn(text, " \t\r\n" BYTE_ORDER_MARK))) {
+        if (*text == '#' || !strncmp(text, "//", 2))
+            text = strchrnul(text, '\n');
+        else if (!strncmp(text, "/*", 2))
+            text = (strstr(text + 2, "*/") ?: "*/") + 2;
+        else
+            return false;
+    }
+    return true;
+}
+
+/* A time in the future, as from a file server whose clock is off, is as far away as one past. */
+static long age_of(const struct stat *info)
+{
+    struct timespec now;
+
+    clock_gettime(CLOCK_REALTIME, &now);
+    return labs((now.tv_sec - info->st_ctim.tv_sec) * 1000 +
+                (now.tv_nsec - info->st_ctim.tv_nsec) / 1000000);
+}
+
+/*
+ * The kernel refuses a read lease on a file that anyone has open for writing. Only the file's
+ * owner may ask, and network file systems refuse for reasons of their own.
+ */
+static enum writers find_writers(int fd)
+{
+    struct statfs system;
+
+    /* A writer that comes while we hold the lease sends a signal. SIGIO would end the process. */
+    if (fcntl(fd, F_SETSIG, SIGURG) == 0 && fcntl(fd, F_SETLEASE, F_RDLCK) == 0) {
+        fcntl(fd, F_SETLEASE, F_UNLCK);
+        return WRITERS_NONE;
+    }
+    return errno == EAGAIN && fstatfs(fd, &system) == 0 && system.f_type != NFS_SUPER_MAGIC &&
+                   system.f_type != CIFS_SUPER_MAGIC && system.f_type != SMB2_SUPER_MAGIC
+               ? WRITERS_SOME
+               : WRITERS_UNKNOWN;
+}
+
+static bool is_being_written(const struct policy_document *file, bool known, long waited)
+{
+    AUTO_CLOSE int fd = -1;
+    bool blank = saving_is_blank(file->text);
+    struct stat info;
+
+    if (stat(file->name, &info) < 0)
+        return errno == ENOENT;
+    if ((size_t)info.st_size != strlen(file->text))
+        return true;
+    if (!blank && age_of(&info) > SAVING_PATIENCE_MS)
+        return false;
+    fd = open(file->name, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    enum writers writers = find_writers(fd);
+    /* The writer may have finished since the last look. */
+    if (writers == WRITERS_SOME ||
+        (fstat(fd, &info) == 0 && (size_t)info.st_size != strlen(file->text)))
+        return true;
+    if (writers == WRITERS_NONE)
+        return blank && age_of(&info) < SAVING_MOMENT_MS;
+    /* While the kernel empties a file, it has the new size and still the old time. */
+    return blank && (age_of(&info) < BLIND_MOMENT_MS || (known && waited < SAVING_MOMENT_MS));
+}
+
+static bool has_just_gone(struct arena *arena, const char *path)
+{
+    struct stat info = {0};
+
+    do
+        path = path_parent(arena, path);
+    while (stat(path, &info) < 0 && path[1]);
+    return age_of(&info) < SAVING_MOMENT_MS;
+}
+
+const char *saving_find(struct saving *saving, struct arena *arena, const policy_documents *found,
+                        const string_list *known)
+{
+    long now = clock_now();
+    long since = saving->since ?: now;
+    const char *written = NULL;
+    const char *missing = NULL;
+    string_list names = {0};
+    uint64_t gone = 0;
+
+    VEC_EACH (file, found) {
+        if (is_being_written(file, string_list_has(known, file->name), now - since))
+            written = file->name;
+        VEC_PUSH(arena, &names, file->name);
+    }
+    VEC_EACH (path, known)
+        if (!string_list_has(&names, *path) && has_just_gone(arena, *path)) {
+            missing = *path;
+            gone += path_hash(*path);
+        }
+    if (gone != saving->gone)
+        saving->gone_since = now;
+    /* A folder in which other files keep changing always looks as if this one had just gone. */
+    if (now - saving->gone_since >= SAVING_MOMENT_MS)
+        missing = NULL;
+    *saving =
+        written || missing ? (struct saving){since, gone, saving->gone_since} : (struct saving){0};
+    return written ?: missing;
+}
+
+/* Most saves are over within a millisecond. */
+bool saving_pause(const struct saving *saving, long limit)
+{
+    long waited = clock_now() - saving->since;
+
+    if (waited >= limit)
+        return false;
+    usleep(waited < 100 ? 1000 : 10000);
+    return true;
+}
+
+bool saving_fail(const char *path, struct error *err)
+{
+    return error_set(err, "%s is being saved; let the program that writes it finish", path);
+}

@@ -1,0 +1,227 @@
+#include "lib/session/address.h"
+
+#include "lib/base/clock.h"
+#include "lib/base/io.h"
+#include "lib/base/path.h"
+#include "lib/base/text.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#define REMEDY "check the room in /tmp, or use --isolated"
+#define CANNOT_LOCK "cannot lock %s: %m; look for a stopped sbxsh"
+
+enum {
+    PATIENCE_SECONDS = 10
+};
+
+const char *home_path(struct arena *arena, const char *temporary, uid_t uid)
+{
+    return arena_printf(arena, "%s/" SESSIONS_PREFIX "%u", temporary, uid);
+}
+
+/* The caller's umask must not decide. */
+static bool make_folder(const char *path, mode_t mode)
+{
+    mode_t mask = umask(0);
+    bool made = mkdir(path, mode) == 0 || errno == EEXIST;
+
+    umask(mask);
+    return made;
+}
+
+bool home_prepare(const char *home, struct error *err)
+{
+    struct stat info;
+
+    if (lstat(home, &info) < 0 && (!make_folder(home, 0700) || lstat(home, &info) < 0))
+        return error_set(err, "cannot make %s: %m", home);
+    if (!S_ISDIR(info.st_mode) || info.st_uid != geteuid() || (info.st_mode & 077))
+        return error_set(err, "%s is not a folder of this account's alone; have it removed", home);
+    return true;
+}
+
+/* Returns the descriptor that holds the lock, or -1. Its holder may have been stopped. */
+static int lock(const struct berth *berth)
+{
+    AUTO_CLOSE int fd = open(berth->home, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+
+    for (long limit = clock_now() + PATIENCE_SECONDS * 1000L; flock(fd, LOCK_EX | LOCK_NB) < 0;) {
+        if (errno != EWOULDBLOCK || !clock_until(limit))
+            return -1;
+        usleep(200);
+    }
+    return io_take(&fd);
+}
+
+static int open_socket(struct sockaddr_un *address, const char *path)
+{
+    *address = (struct sockaddr_un){.sun_family = AF_UNIX};
+    if (!memccpy(address->sun_path, path, '\0', sizeof(address->sun_path))) {
+        errno = ENAMETOOLONG;
+        return -1;
+    }
+    return socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
+}
+
+int home_call(const char *path, uid_t uid)
+{
+    const struct timeval patience = {.tv_sec = PATIENCE_SECONDS};
+    struct sockaddr_un address;
+    AUTO_CLOSE int fd = open_socket(&address, path);
+    struct ucred peer;
+    socklen_t size = sizeof(peer);
+
+    if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience)) < 0 ||
+        connect(fd, (const struct sockaddr *)&address, sizeof(address)) < 0 ||
+        getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) < 0)
+        return -1;
+    errno = EPERM;
+    return peer.uid == uid ? io_take(&fd) : -1;
+}
+
+static int start_listening(struct berth *berth)
+{
+    struct sockaddr_un address;
+    struct stat info;
+    AUTO_CLOSE int fd = open_socket(&address, berth->socket);
+
+    if (fd < 0 || !make_folder(berth->place, 0700) ||
+        (unlink(berth->socket) < 0 && errno != ENOENT))
+        return -1;
+    mode_t mask = umask(077);
+    bool bound = bind(fd, (const struct sockaddr *)&address, sizeof(address)) == 0;
+    umask(mask);
+    if (!bound || listen(fd, SOMAXCONN) < 0 || lstat(berth->socket, &info) < 0)
+        return -1;
+    berth->inode = info.st_ino;
+    return io_take(&fd);
+}
+
+/* If the host's /tmp was cleared, the name may be a later session's by now. */
+static bool holds_socket(const struct berth *berth)
+{
+    struct stat info;
+
+    return berth->socket && (lstat(berth->socket, &info) < 0 || info.st_ino == berth->inode);
+}
+
+bool berth_claim(struct berth *berth, int *connected, int *listener, struct error *err)
+{
+    *listener = -1;
+    *connected = home_call(berth->socket, geteuid());
+    if (*connected >= 0)
+        return true;
+
+    AUTO_CLOSE int held = lock(berth);
+    if (held < 0)
+        return error_set(err, CANNOT_LOCK, berth->home);
+    *connected = home_call(berth->socket, geteuid());
+    if (*connected < 0 && (errno == ENOENT || errno == ECONNREFUSED))
+        *listener = start_listening(berth);
+    return *connected >= 0 || *listener >= 0 ||
+           error_set(err, "cannot open the session's socket, %s: %m; " REMEDY, berth->socket);
+}
+
+bool berth_make_tmp(const struct berth *berth, struct arena *arena, struct error *err)
+{
+    const char *path = path_join(arena, berth->place, "tmp");
+
+    /* A command may have changed the mode. */
+    return (make_folder(path, 01777) && chmod(path, 01777) == 0) ||
+           error_set(err, "cannot make %s: %m; " REMEDY, path);
+}
+
+const char *berth_seed(const struct berth *berth, struct arena *arena, struct error *err)
+{
+    const char *path = path_join(arena, berth->place, "seed");
+    AUTO_CLOSE int held = lock(berth);
+    int cause = errno;
+    const char *seed = io_read_file(arena, AT_FDCWD, path, SEED_DIGITS, NULL);
+
+    if (seed && strlen(seed) == SEED_DIGITS)
+        return seed;
+    /* A whole seed needs no lock. A new one could replace that which the lock's holder drew. */
+    if (held < 0) {
+        errno = cause;
+        error_format(err, ERROR_FAULT, CANNOT_LOCK, berth->home);
+        return NULL;
+    }
+    seed = text_draw(arena, SEED_DIGITS);
+    AUTO_CLOSE int fd = make_folder(berth->place, 0700)
+                            ? open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600)
+                            : -1;
+    if (fd >= 0 && fchmod(fd, 0600) == 0 && io_write_all(fd, seed, SEED_DIGITS))
+        return seed;
+    error_format(err, ERROR_FAULT, "cannot write %s: %m; " REMEDY, path);
+    return NULL;
+}
+
+void berth_step_aside(struct berth *berth, struct arena *arena, const char *id)
+{
+    const char *aside = arena_printf(arena, "%s/%s.sock", berth->place, id);
+
+    if (!holds_socket(berth))
+        return;
+    /* A full disk may have no room for the new name, and the old one would turn all commands away.
+     */
+    if (rename(berth->socket, aside) == 0 || unlink(berth->socket) == 0)
+        berth->socket = aside;
+}
+
+/* Removes the sockets of stewards that were killed. Returns whether a live one is left. */
+static bool sweep_sockets(const char *place, struct arena *arena)
+{
+    AUTO_CLOSEDIR DIR *dir = io_opendir(AT_FDCWD, place, O_NOFOLLOW);
+    bool live = false;
+
+    for (const struct dirent *entry; dir && (entry = io_next_entry(dir));) {
+        if (entry->d_type != DT_SOCK)
+            continue;
+        AUTO_CLOSE int fd = home_call(path_join(arena, place, entry->d_name), geteuid());
+        if (fd < 0 && errno == ECONNREFUSED)
+            unlinkat(dirfd(dir), entry->d_name, 0);
+        else
+            live = true;
+    }
+    return live;
+}
+
+/* What was made only to be mounted on is empty, and has no permissions. */
+static void remove_mount_points(const char *tmp)
+{
+    AUTO_CLOSEDIR DIR *dir = io_opendir(AT_FDCWD, tmp, O_NOFOLLOW);
+    struct stat info;
+
+    for (const struct dirent *entry; dir && (entry = io_next_entry(dir));)
+        if (fstatat(dirfd(dir), entry->d_name, &info, AT_SYMLINK_NOFOLLOW) == 0 &&
+            (info.st_mode == S_IFDIR || (info.st_mode == S_IFREG && !info.st_size)))
+            unlinkat(dirfd(dir), entry->d_name, info.st_mode == S_IFDIR ? AT_REMOVEDIR : 0);
+}
+
+void berth_vacate(struct berth *berth, struct arena *arena, bool forget_seed)
+{
+    if (!berth->socket)
+        return;
+    AUTO_CLOSE int held = lock(berth);
+    const char *tmp = path_join(arena, berth->place, "tmp");
+
+    if (holds_socket(berth))
+        unlink(berth->socket);
+    berth->socket = NULL;
+    if (held < 0 || sweep_sockets(berth->place, arena))
+        return;
+    if (forget_seed)
+        unlink(path_join(arena, berth->place, "seed"));
+    remove_mount_points(tmp);
+    rmdir(tmp);
+    rmdir(berth->place);
+}

@@ -1,0 +1,224 @@
+#include "policyd/handlers/approval.h"
+
+#include "lib/base/io.h"
+#include "lib/base/text.h"
+#include "lib/daemon/enrolment.h"
+#include "lib/daemon/folders.h"
+#include "lib/daemon/places.h"
+#include "policyd/account.h"
+
+#include <fcntl.h>
+#include <pwd.h>
+#include <string.h>
+#include <syslog.h>
+#include <unistd.h>
+
+/* Returns the user's name, if it is in one of the groups. */
+static const char *find_member(const struct hearing *hearing, uid_t uid)
+{
+    struct policy_account account;
+    struct arena arena = {0};
+    struct error ignored;
+    bool found = false;
+
+    if (account_look_up(&account, &arena, uid, &ignored))
+        VEC_EACH (group, &hearing->groups)
+            found |= string_list_has(&account.groups, *group);
+    const char *name = found ? arena_strdup(hearing->arena, account.name) : NULL;
+    arena_free(&arena);
+    return name;
+}
+
+static const char *admit(const struct hearing *hearing, const struct ucred *peer, struct error *err)
+{
+    if (peer->uid == hearing->request.uid || enrolment_of(peer->uid) != ENROLMENT_NONE) {
+        error_format(err, ERROR_REFUSED, "an enrolled account can answer no request; ask an admin");
+        return NULL;
+    }
+    if (!worker_check_outside(peer->pid, err))
+        return NULL;
+    const char *name = peer->uid == 0 ? "root" : find_member(hearing, peer->uid);
+    if (!name)
+        error_format(
+            err, ERROR_REFUSED,
+            "only root and the members of approverGroups may answer for an enrolled account");
+    return name;
+}
+
+static struct record describe(const struct hearing *hearing, const char *event)
+{
+    const struct worker *worker = hearing->owner;
+    const struct approval_request *request = &hearing->request;
+    struct record record = record_start(&worker->audit, event);
+
+    record_text(&record, "id", request->id);
+    record_text(&record, "kind", approval_kind_name(request->kind));
+    record_text(&record, "asks", approval_request_wish(request, hearing->arena));
+    return record;
+}
+
+static void record_stranger(const struct hearing *hearing, uid_t uid, const struct error *err)
+{
+    struct record record = describe(hearing, "unauthorized");
+    const struct passwd *user = getpwuid(uid);
+
+    record_text(&record, "by", user ? user->pw_name : arena_printf(hearing->arena, "%u", uid));
+    record_text(&record, "error", err->text);
+    record_write(&record);
+}
+
+static void record(const struct hearing *hearing, const struct approval_verdict *verdict)
+{
+    const struct approval_request *request = &hearing->request;
+    struct record record = describe(hearing, verdict ? "answer" : "request");
+
+    if (verdict) {
+        record_text(&record, "verdict", verdict->outcome);
+        record_text(&record, "scope", approval_scope_name(verdict->scope));
+        record_text(&record, verdict->by ? "by" : "error", verdict->by ?: verdict->text);
+    } else {
+        record_text(&record, "rule", request->reason);
+        record_text(&record, "directory", request->folder ?: "");
+        record_text(&record, "text", request->command ?: "");
+    }
+    record_write(&record);
+}
+
+static bool check_saved(struct arena *arena, const char *path, const char *text, struct error *err)
+{
+    policy_documents documents = {0};
+
+    VEC_PUSH(arena, &documents, (struct policy_document){path, DOCUMENT_SBXSH, text});
+    return terms_check(&(bool){false}, &documents, err);
+}
+
+/* A parser of its own, so that what an account sent has no say in who approves. */
+static bool check_hosts(const struct worker *worker, struct hearing *hearing, struct error *err)
+{
+    struct approval_request *request = &hearing->request;
+    struct question question = {PARSER_HOSTS, request->hosts, request->port};
+    struct terms terms;
+
+    if (request->host)
+        question = (struct question){PARSER_CONNECTION, {&request->host, 1, 1}, request->port};
+    if (!question.hosts.count)
+        return true;
+    if (!current_ask(worker->current, &terms, hearing->arena, &worker->account, &question, err))
+        return false;
+    request->secrets = terms.of[TERM_SECRETS];
+    if (request->host) {
+        request->host = terms_text(&terms, TERM_HOST, 0) ?: "";
+        approval_request_add_target(request, hearing->arena);
+    }
+    return true;
+}
+
+static bool prepare(struct worker *worker, struct hearing *hearing, struct error *err)
+{
+    AUTO_CLOSE int folder = -1;
+    struct terms terms;
+
+    if (!current_ask(worker->current, &terms, hearing->arena, &worker->account, NULL, err))
+        return false;
+    hearing->seconds = terms_number(&terms, TERM_APPROVAL_SECONDS, 0);
+    hearing->program = terms_text(&terms, TERM_APPROVER, 0);
+    hearing->program_source = terms_text(&terms, TERM_APPROVER, 1);
+    hearing->groups = terms.of[TERM_APPROVER_GROUPS];
+    hearing->request.uid = worker->peer.uid;
+    hearing->request.account = worker->account.name;
+    hearing->request.session = worker->audit.session;
+    hearing->folder = APPROVALS_FOLDER;
+    hearing->saved = POLICY_FOLDER "/policy.d/" APPROVED_NAME;
+    hearing->who = "as an admin";
+    hearing->owner = worker;
+    hearing->admit = admit;
+    hearing->check_saved = check_saved;
+    hearing->record = record;
+    hearing->record_stranger = record_stranger;
+    return check_hosts(worker, hearing, err) &&
+           folder_make(&folder, APPROVALS_FOLDER, FOLDER_PUBLIC, err);
+}
+
+bool approval_brief_clerk(void *worker, struct hearing *hearing, struct error *err)
+{
+    /* Its socket was closed with the rest. */
+    closelog();
+    return audit_prepare(err) && prepare(worker, hearing, err);
+}
+
+static const char *grant_path(struct arena *arena, const struct worker *worker)
+{
+    return arena_printf(arena, APPROVALS_FOLDER "/hosts-%u-%s", worker->peer.uid,
+                        worker->audit.session);
+}
+
+/* The worker of the command's session finds the hosts by that session's id. */
+static bool grant(struct worker *worker, const string_list *hosts, struct error *err)
+{
+    const char *path = grant_path(&worker->arena, worker);
+    AUTO_CLOSE int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    bool good = fd >= 0;
+
+    worker->grant = path;
+    VEC_EACH (host, hosts)
+        good = good && io_write_all(fd, *host, strlen(*host) + 1);
+    return good || error_set(err, "sbxpolicyd cannot write %s: %m", path);
+}
+
+static bool read_request(struct approval_request *request, struct arena *arena,
+                         struct message *message)
+{
+    request->kind = message_get_number(message);
+    request->reason = message_get_text(message);
+    for (uint32_t count = message_get_number(message); count > 0 && !message->broken; count--)
+        VEC_PUSH(arena, &request->hosts, message_get_text(message));
+    return message_complete(message) && request->kind > APPROVAL_CONNECTION &&
+           request->kind < APPROVAL_KINDS &&
+           (request->kind == APPROVAL_HOSTS) == (request->hosts.count > 0);
+}
+
+bool approval_serve(struct worker *worker, struct message *message, const char *folder,
+                    const char *text, struct error *err)
+{
+    struct arena *arena = &worker->arena;
+    const string_list *secrets = &worker->audit.secrets;
+    struct hearing hearing = {.arena = arena,
+                              .asker = worker->socket,
+                              .request = {.folder = text_redact(arena, folder, secrets),
+                                          .command = text_redact(arena, text, secrets)}};
+    const string_list *hosts = &hearing.request.hosts;
+
+    if (!read_request(&hearing.request, arena, message) || worker->grant)
+        return worker_reject(message, err);
+    hearing.request.reason = text_redact(arena, hearing.request.reason, secrets);
+    if (hosts->count)
+        worker->audit.session = text_draw(arena, DAEMON_SESSION_DIGITS);
+    if (!prepare(worker, &hearing, err))
+        return false;
+
+    struct approval_verdict verdict = hearing_hold(&hearing);
+    if (hosts->count && verdict.scope != APPROVAL_NONE &&
+        !(grant(worker, hosts, err) &&
+          message_post(worker->socket, DAEMON_SESSION, worker->audit.session)))
+        verdict = (struct approval_verdict){.text = "the approved hosts could not be passed on"};
+    return hearing_announce(worker->socket, verdict.scope, verdict.text) ||
+           error_set(err, "sbxpolicyd cannot answer: %m");
+}
+
+void approval_revoke(struct worker *worker)
+{
+    if (worker->grant)
+        unlink(worker->grant);
+    worker->grant = NULL;
+}
+
+string_list approval_hosts(struct arena *arena, const struct worker *worker)
+{
+    size_t length = 0;
+    const char *bytes =
+        worker->audit.session
+            ? io_read_file(arena, AT_FDCWD, grant_path(arena, worker), MESSAGE_LIMIT, &length)
+            : NULL;
+
+    return string_list_split(arena, bytes, length);
+}

@@ -1,0 +1,120 @@
+#include "policyd/parser_reply.h"
+
+#include "lib/base/io.h"
+#include "lib/base/log.h"
+#include "lib/daemon/policy_bundle.h"
+#include "lib/wire/blob.h"
+#include "lib/wire/daemon.h"
+#include "lib/wire/message.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* A fork would hold the worker's secrets. The link leads to this very release after an upgrade. */
+static _Noreturn void become_parser(int socket)
+{
+    if (dup2(socket, STDIN_FILENO) >= 0 && close_range(STDERR_FILENO + 1, ~0U, 0) == 0)
+        execve("/proc/self/exe", (char *[]){PARSER_NAME, NULL}, (char *[]){NULL});
+    log_line("cannot start the parser: %m");
+    _exit(EXIT_FAULT);
+}
+
+/* Replaces the message with its answer. Fails with errno. */
+static bool exchange(struct message *message)
+{
+    const struct timeval patience = {.tv_sec = DAEMON_PATIENCE_SECONDS};
+    int ends[2];
+
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
+        return false;
+    AUTO_CLOSE int ours = ends[0];
+    bool sent = setsockopt(ours, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience)) == 0 &&
+                message_send(ours, message, MSG_DONTWAIT);
+    pid_t pid = sent ? fork() : -1;
+    if (pid == 0)
+        become_parser(ends[1]);
+    io_close(&ends[1]);
+    if (pid < 0)
+        return false;
+    /* With a timeout, even a stop of this process interrupts the wait. */
+    bool heard = TEMP_FAILURE_RETRY(message_receive(ours, message, 0) ? 0 : -1) == 0;
+    int cause = errno == EAGAIN ? ETIMEDOUT : errno;
+    kill(pid, SIGKILL);
+    waitpid(pid, NULL, 0);
+    errno = cause;
+    return heard;
+}
+
+static bool sort_texts(struct terms *terms, struct arena *arena, int parcel)
+{
+    string_list texts;
+
+    if (!parcel_read_list(&texts, arena, parcel, DAEMON_POLICY_LIMIT))
+        return false;
+    errno = EBADMSG;
+    VEC_EACH (text, &texts) {
+        unsigned term = (unsigned)(**text - TERM_LETTER);
+        if (term >= TERMS)
+            return false;
+        VEC_PUSH(arena, &terms->of[term], *text + 1);
+    }
+    return true;
+}
+
+static bool unanswered(struct error *err)
+{
+    return error_set(err, "sbxpolicyd has no answer from its parser of policy: %m; try again, or "
+                          "ask an admin to see its log");
+}
+
+bool terms_ask(struct terms *terms, struct arena *arena, const policy_documents *documents,
+               const struct policy_account *account, const struct question *question,
+               struct error *err)
+{
+    AUTO_CLOSE int briefing = briefing_write(arena, account, documents, &(string_list){0});
+    struct message message;
+
+    *terms = (struct terms){0};
+    message_start(&message, question->type);
+    message.fd = briefing;
+    message_put_number(&message, question->port);
+    VEC_EACH (host, &question->hosts)
+        message_put_text(&message, *host);
+    if (briefing < 0 || !exchange(&message))
+        return unanswered(err);
+    AUTO_CLOSE int parcel = message.fd;
+    if (message.type == PARSER_ANSWER)
+        return (terms->answered = sort_texts(terms, arena, parcel)) || unanswered(err);
+    terms->answered = true;
+    enum error_kind kind =
+        message_get_number(&message) == ERROR_REFUSED ? ERROR_REFUSED : ERROR_FAULT;
+    error_format(err, kind, "%s", message_get_text(&message));
+    return false;
+}
+
+bool terms_check(bool *answered, const policy_documents *documents, struct error *err)
+{
+    const struct policy_account nobody = {.name = "", .home = "/"};
+    struct arena arena = {0};
+    struct terms terms;
+
+    bool valid = terms_ask(&terms, &arena, documents, &nobody,
+                           &(struct question){.type = PARSER_POLICY}, err);
+    *answered = terms.answered;
+    arena_free(&arena);
+    return valid;
+}
+
+const char *terms_text(const struct terms *terms, enum term term, size_t index)
+{
+    return index < terms->of[term].count ? terms->of[term].items[index] : NULL;
+}
+
+long terms_number(const struct terms *terms, enum term term, size_t index)
+{
+    return strtol(terms_text(terms, term, index) ?: "0", NULL, 10);
+}

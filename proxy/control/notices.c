@@ -1,0 +1,57 @@
+#include "proxy/control/notices.h"
+
+#include "lib/base/path.h"
+#include "lib/wire/message.h"
+#include "lib/wire/proxy.h"
+
+#include <string.h>
+#include <sys/socket.h>
+
+/* The slot that holds this line, else a free one, else NULL. */
+static struct recent_notice *find_slot(struct notices *notices, uint64_t hash, time_t now)
+{
+    struct recent_notice *unused = NULL;
+
+    for (size_t i = 0; i < NOTICE_SLOTS; i++) {
+        struct recent_notice *slot = &notices->recent[i];
+        if (slot->until <= now)
+            unused = slot;
+        else if (slot->hash == hash)
+            return slot;
+    }
+    return unused;
+}
+
+void notices_send_at(struct notices *notices, const char *text, time_t now)
+{
+    /* A collision costs one line of stderr, and the client is answered all the same. */
+    uint64_t hash = path_hash(text);
+    struct recent_notice *slot = find_slot(notices, hash, now);
+    struct message message;
+
+    if (!slot) {
+        slot = &notices->overflow;
+        text = "more connections were blocked, too many to list";
+    }
+    if (slot->until <= now) {
+        message_start(&message, PROXY_NOTICE);
+        message_put_text(&message, text);
+        if (!message_send(notices->socket, &message, MSG_DONTWAIT))
+            return;
+    }
+    *slot = (struct recent_notice){hash, now + NOTICE_QUIET_SECONDS};
+}
+
+void notices_send(struct notices *notices, const char *text)
+{
+    struct timespec now;
+
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    notices_send_at(notices, text, now.tv_sec);
+}
+
+void notices_forget(struct notices *notices)
+{
+    memset(notices->recent, 0, sizeof(notices->recent));
+    notices->overflow = (struct recent_notice){0};
+}

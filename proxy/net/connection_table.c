@@ -1,0 +1,123 @@
+#include "proxy/net/connection_table.h"
+
+#include "lib/host/address_sockets.h"
+#include "proxy/failure.h"
+#include "proxy/memory.h"
+#include "proxy/rewrite/rewrite.h"
+
+#include <stdlib.h>
+
+enum {
+    FTP_PORT = 21
+};
+
+struct dialled {
+    LIST_ENTRY(dialled) siblings;
+    struct stream *stream;
+    struct host_target target;
+    bool is_direct;
+    bool is_approved;
+    bool is_ruled; /* by network.requests; if not, it may be carried unread */
+};
+
+static void forget(void *data)
+{
+    struct dialled *dialled = data;
+
+    LIST_REMOVE(dialled, siblings);
+    free(dialled);
+}
+
+static bool is_ruled(const struct proxy *proxy, const struct host_target *target)
+{
+    return rewrite_need_of(proxy, target) == REWRITE_REQUIRED;
+}
+
+void dialled_add(struct proxy *proxy, struct stream *stream, const struct host_target *target,
+                 bool is_direct, bool is_approved)
+{
+    struct dialled *dialled = memory_new(sizeof(*dialled));
+
+    *dialled = (struct dialled){.stream = stream,
+                                .target = *target,
+                                .is_direct = is_direct,
+                                .is_approved = is_approved,
+                                .is_ruled = is_ruled(proxy, target)};
+    LIST_INSERT_HEAD(&proxy->dialled, dialled, siblings);
+    stream_when_freed(stream, forget, dialled);
+}
+
+void dialled_name_ftp_server(const struct proxy *proxy, struct host_target *target)
+{
+    const struct dialled *dialled;
+    struct in6_addr address;
+    uint16_t port = target->port;
+
+    if (!target->is_address || host_rules_judge(&proxy->rules, target).outcome != HOST_UNLISTED)
+        return;
+    LIST_FOREACH(dialled, &proxy->dialled, siblings)
+    {
+        if (dialled->target.port == FTP_PORT && dialled->is_direct &&
+            stream_peer(dialled->stream, &address) &&
+            IN6_ARE_ADDR_EQUAL(&address, &target->address)) {
+            *target = dialled->target;
+            target->port = port;
+            return;
+        }
+    }
+}
+
+static struct host_verdict judge(const struct host_rules *rules, const struct dialled *dialled,
+                                 const address_list *own)
+{
+    struct in6_addr address;
+
+    if (dialled->is_direct && stream_peer(dialled->stream, &address))
+        return host_rules_judge_address(rules, &dialled->target, &address, own);
+    return host_rules_judge(rules, &dialled->target);
+}
+
+/* The dial let no such address pass, so an objection to it is new. */
+static const char *find_objection(const struct proxy *proxy, const struct dialled *dialled,
+                                  struct arena *arena)
+{
+    struct in6_addr address;
+
+    if (!dialled->is_direct || !stream_peer(dialled->stream, &address))
+        return NULL;
+    return rewrite_objects_to_address(proxy, &dialled->target, &address, arena);
+}
+
+void dialled_review(struct proxy *proxy, const struct host_rules *before)
+{
+    struct arena arena = {0};
+    address_list own = {0};
+    struct dialled *dialled;
+    struct failure failure;
+
+    if (LIST_EMPTY(&proxy->dialled))
+        return;
+    /* Without these, every other reason for a refusal still counts. */
+    socket_address_list_own(&own, &arena);
+    LIST_FOREACH(dialled, &proxy->dialled, siblings)
+    {
+        const char *approval = dialled->is_approved ? "" : NULL;
+        struct host_rules old = host_rules_approving(before, approval);
+        struct host_rules rules = host_rules_approving(&proxy->rules, approval);
+        struct host_verdict verdict = judge(&rules, dialled, &own);
+        const char *objection = find_objection(proxy, dialled, &arena);
+        bool was_ruled = dialled->is_ruled;
+        dialled->is_ruled = is_ruled(proxy, &dialled->target);
+        if (verdict.outcome != HOST_ALLOWED && judge(&old, dialled, &own).outcome == HOST_ALLOWED)
+            failure_refuse(&failure, proxy, &dialled->target, &verdict);
+        else if (objection)
+            failure_refuse_because(&failure, proxy, &dialled->target, objection);
+        else if (dialled->is_ruled && !was_ruled)
+            failure_refuse_because(&failure, proxy, &dialled->target,
+                                   "network.requests now applies to it; connect again");
+        else
+            continue;
+        stream_sever(dialled->stream);
+    }
+    arena_free(&arena);
+}

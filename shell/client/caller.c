@@ -1,0 +1,86 @@
+#include "shell/client/caller.h"
+
+#include "lib/base/path.h"
+#include "lib/base/variables.h"
+#include "lib/fs/resolve.h"
+#include "lib/policy/flags.h"
+#include "lib/session/address.h"
+#include "shell/client/entry.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <unistd.h>
+
+bool caller_describe(struct caller *caller, struct arena *arena, struct error *err)
+{
+    char path[PATH_MAX];
+    ssize_t length = readlink("/proc/self/exe", path, sizeof(path));
+
+    if (length <= 0)
+        return error_set(err, "cannot read /proc/self/exe: %m; mount /proc");
+    *caller = (struct caller){.uid = geteuid(),
+                              .gid = getegid(),
+                              .self = arena_strndup(arena, path, (size_t)length),
+                              .environment = entry_environment(arena)};
+    caller->programs =
+        path_join(arena, path_parent(arena, path_parent(arena, caller->self)), "libexec/sbxsh");
+    return true;
+}
+
+static bool move(struct caller *caller, struct arena *arena, const char *folder)
+{
+    if (chdir(folder) < 0)
+        return false;
+    variables_set(&caller->environment, arena, "PWD", folder);
+    return true;
+}
+
+/* A fault in the policy, or a workspace that is missing, is reported when the plan is made. */
+static void enter_workspace(struct caller *caller, const struct policy_sources *sources,
+                            struct arena *arena, const char *here)
+{
+    const char *first = NULL;
+    struct policy policy;
+    struct error ignored;
+
+    if (!policy_load_managed(&policy, arena, sources->managed, &sources->account, &ignored))
+        return;
+    VEC_EACH (root, &policy.workspaces) {
+        const char *path = root->text[0] == '~'
+                               ? arena_printf(arena, "%s%s", policy.home, root->text + 1)
+                               : root->text;
+        const char *real = resolve_folder(arena, path);
+        if (real && path_within(here, real))
+            return;
+        first = first ? first : path;
+    }
+    if (first)
+        move(caller, arena, first);
+}
+
+bool caller_locate(struct caller *caller, struct invocation *call, struct arena *arena,
+                   string_list *hints, struct error *err)
+{
+    char here[PATH_MAX] = "/";
+    bool closed = getcwd(here, sizeof(here)) && access(here, X_OK) < 0 && errno == EACCES;
+
+    /* su keeps root's folder, which bash would get by without. */
+    if (closed && move(caller, arena, "/"))
+        VEC_PUSH(
+            arena, hints,
+            arena_printf(arena, "this account cannot enter %s, so the command ran in /", here));
+    if (call->sources.account.login && !call->has_command && !call->script)
+        enter_workspace(caller, &call->sources, arena, closed ? "/" : here);
+    if (!policy_locate(&call->sources, arena, caller->environment, err))
+        return false;
+    struct error ignored; /* the session says so, and does without */
+    const char *home = home_path(arena, "/tmp", caller->uid);
+    if (home_prepare(home, &ignored))
+        call->sources.known_files = path_join(arena, home, KNOWN_FILES_NAME);
+    caller->folder = call->sources.folder;
+    caller->workspace = call->sources.workspace;
+    caller->script = call->script;
+    if (call->has_command)
+        caller->command = invocation_text(call, arena, "/bin/sh");
+    return true;
+}

@@ -1,0 +1,173 @@
+#include "shell/client/notes.h"
+
+#include "lib/base/io.h"
+#include "lib/base/log.h"
+#include "lib/base/path.h"
+#include "lib/base/variables.h"
+#include "lib/credentials/environment.h"
+#include "lib/daemon/events.h"
+#include "lib/explain/journal.h"
+
+#include <ctype.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+    NOTE_LIMIT = 5,
+    ATTEMPT_LIMIT = 256,
+    ERRORS_SIZE = 16 << 10, /* the end of stderr that is read */
+};
+
+void notes_start(struct notes *notes, const struct policy *policy, const struct caller *caller,
+                 const struct managed_link *managed, const char *text)
+{
+    struct stat info;
+
+    *notes = (struct notes){policy, caller, managed, text, -1};
+    if (fstat(STDERR_FILENO, &info) == 0 && S_ISREG(info.st_mode))
+        notes->errors_start = info.st_size;
+}
+
+/* An enrolled account's refusals are in the audit log. */
+static const char *journal_home(const struct notes *notes)
+{
+    const char *home = variables_get(&notes->caller->environment, "HOME");
+
+    return home && home[0] == '/' && !notes->policy->enrolled ? home : NULL;
+}
+
+bool notes_record(const struct notes *notes, const char *line)
+{
+    struct arena arena = {0};
+    struct host_target target;
+    const char *rule = journal_parse_notice(&target, line);
+
+    if (!strncmp(line, "blocked ", strlen("blocked ")) &&
+        refusal_is_ignored(notes->policy, notes->caller->command, line))
+        return false;
+    if (rule && journal_home(notes))
+        journal_add_host(&arena, journal_home(notes), &target, rule);
+    arena_free(&arena);
+    return true;
+}
+
+static const char *read_errors(const struct notes *notes, struct arena *arena)
+{
+    AUTO_CLOSE int fd =
+        notes->errors_start < 0 ? -1 : open("/proc/self/fd/2", O_RDONLY | O_CLOEXEC);
+    struct stat info;
+
+    if (fd < 0 || fstat(fd, &info) < 0)
+        return "";
+    char *errors = arena_alloc(arena, ERRORS_SIZE + 1);
+    bool whole = info.st_size - notes->errors_start <= ERRORS_SIZE;
+    if (pread(fd, errors, ERRORS_SIZE, whole ? notes->errors_start : info.st_size - ERRORS_SIZE) <
+        0)
+        return "";
+    return whole ? errors : strchrnul(errors, '\n');
+}
+
+static void record(const struct notes *notes, struct arena *arena, const struct refusal *refusal)
+{
+    struct error ignored; /* the command is over, and has been told */
+
+    if (journal_home(notes))
+        journal_add_file(arena, journal_home(notes), refusal);
+    managed_report(notes->managed, refusal->access == ACCESS_READ ? EVENT_READ : EVENT_WRITE,
+                   refusal->rule, refusal->path, refusal->grant, &ignored);
+}
+
+static bool is_name_part(char character)
+{
+    return isalnum((unsigned char)character) || character == '_';
+}
+
+/* Whether the text has the name as a word, other than to set it. */
+static bool mentions(const char *text, const char *name)
+{
+    size_t length = strlen(name);
+
+    for (const char *at = text; length && (at = strstr(at, name)); at++)
+        if ((at == text || !is_name_part(at[-1])) && !is_name_part(at[length]) && at[length] != '=')
+            return true;
+    return false;
+}
+
+static void explain_variables(const struct notes *notes, struct arena *arena,
+                              const struct plan *plan, const char *errors)
+{
+    const string_list *given = &notes->caller->environment;
+    const char *text = notes->caller->command ?: "";
+    string_list removed = {0};
+    string_list named = {0};
+
+    VEC_EACH (entry, given) {
+        const char *name = arena_strndup(arena, *entry, strcspn(*entry, "="));
+        const char *value = variables_get(&(string_list){entry, 1, 1}, name);
+        if (value && credentials_fate(notes->policy, name, value) == FATE_REMOVED)
+            VEC_PUSH(arena, &removed, name);
+    }
+    VEC_EACH (name, &plan->withheld)
+        VEC_PUSH(arena, &removed, *name);
+    VEC_EACH (name, &removed) {
+        if (named.count == NOTE_LIMIT || string_list_has(&named, *name) ||
+            (!mentions(text, *name) && !mentions(errors, *name)) ||
+            variables_get(&plan->environment, *name))
+            continue;
+        const char *note =
+            credentials_explain(arena, notes->policy, *name, variables_get(given, *name) ?: "");
+        VEC_PUSH(arena, &named, *name);
+        if (!refusal_is_ignored(notes->policy, notes->caller->command, note))
+            log_line("%s", note);
+    }
+}
+
+/* Whether the command has named the path, or was refused something in it or on the way to it. */
+static bool concerns(const struct notes *notes, const char *errors, const string_list *refused,
+                     const char *path)
+{
+    VEC_EACH (each, refused)
+        if (path_within(*each, path) || path_within(path, *each))
+            return true;
+    return strstr(notes->caller->command ?: "", path) || strstr(errors, path);
+}
+
+void notes_greet(const struct plan *plan)
+{
+    VEC_EACH (hint, &plan->hints)
+        if (!hint->path || path_within(plan->folder, hint->path))
+            log_line("%s", hint->text);
+}
+
+void notes_explain(const struct notes *notes, const struct plan *plan)
+{
+    struct arena arena = {0};
+    attempt_list attempts = {0};
+    string_list named = {0};
+    const char *errors = read_errors(notes, &arena);
+    struct refusal refusal;
+
+    if (notes->text)
+        attempts_from_text(&attempts, &arena, notes->text, plan);
+    if (attempts.count > ATTEMPT_LIMIT / 2)
+        attempts.count = ATTEMPT_LIMIT / 2;
+    attempts_from_errors(&attempts, &arena, errors, plan->folder);
+    for (size_t i = 0; i < attempts.count && i < ATTEMPT_LIMIT && named.count < NOTE_LIMIT; i++) {
+        if (!refusal_find(&refusal, &arena, plan, &attempts.items[i], VANTAGE_DISCREET) ||
+            string_list_has(&named, refusal.path))
+            continue;
+        const char *note = refusal_note(&arena, notes->policy, &refusal);
+        if (refusal_is_ignored(notes->policy, notes->caller->command, note))
+            continue;
+        VEC_PUSH(&arena, &named, refusal.path);
+        log_line("%s", note);
+        record(notes, &arena, &refusal);
+    }
+    explain_variables(notes, &arena, plan, errors);
+    VEC_EACH (hint, &plan->hints)
+        if (!hint->path || concerns(notes, errors, &named, hint->path))
+            log_line("%s", hint->text);
+    arena_free(&arena);
+}

@@ -1,0 +1,26 @@
+/* Tells a command what the sandbox blocked, and records that for sbxctl learn. */
+#pragma once
+
+#include "lib/daemon/link.h"
+#include "lib/plan/plan.h"
+
+struct notes {
+    const struct policy *policy;
+    const struct caller *caller;
+    const struct managed_link *managed;
+    const char *text;   /* of the command, or NULL */
+    off_t errors_start; /* where its errors begin, if stderr is a file; else -1 */
+};
+
+/* Call it before the command starts. */
+void notes_start(struct notes *notes, const struct policy *policy, const struct caller *caller,
+                 const struct managed_link *managed, const char *text);
+
+/* Keeps a line from the proxy for sbxctl learn. False if ignoreViolations leaves it out. */
+bool notes_record(const struct notes *notes, const char *line);
+
+/* After a failure: names the files that the command was refused, and variables that it missed. */
+void notes_explain(const struct notes *notes, const struct plan *plan);
+
+/* Before a prompt: prints the plan's hints that bear on the current folder. */
+void notes_greet(const struct plan *plan);

@@ -1,0 +1,275 @@
+#include "shell/client/relay.h"
+
+#include "lib/base/clock.h"
+#include "lib/base/io.h"
+#include "lib/base/log.h"
+#include "lib/wire/init.h"
+#include "shell/client/terminal.h"
+
+#include <errno.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum {
+    /* For what the shell leaves writing to its terminal, such as the tee in `make > >(tee log)`. */
+    STRAGGLER_GRACE_MS = 100
+};
+
+struct relay {
+    struct session *session;
+    struct outcome *outcome;
+    struct error *err;
+    int leader;  /* the command's socket, until it closes */
+    int signals; /* a signalfd */
+    struct terminal terminal;
+    bool asked_to_stop; /* the caller sent SIGTSTP */
+    bool failed;
+    bool ended;
+};
+
+static void tell(const struct relay *relay, enum keeper_message type, int number)
+{
+    message_send_number(relay->leader, type, (uint32_t)number, -1);
+}
+
+/* Sends a signal to this process, or its whole group, and lets it take its default effect here. */
+static void suffer(int number, bool whole_group)
+{
+    struct sigaction before;
+    sigset_t one;
+
+    sigemptyset(&one);
+    sigaddset(&one, number);
+    bool changed = sigaction(number, &(struct sigaction){.sa_handler = SIG_DFL}, &before) == 0;
+    kill(whole_group ? 0 : getpid(), number);
+    sigprocmask(SIG_UNBLOCK, &one, NULL);
+    sigprocmask(SIG_BLOCK, &one, NULL);
+    if (changed)
+        sigaction(number, &before, NULL);
+}
+
+static void resume(struct relay *relay)
+{
+    relay->asked_to_stop = false;
+    terminal_update(&relay->terminal);
+    tell(relay, KEEPER_RESUME, relay->terminal.attached);
+}
+
+static void mirror_stop(struct relay *relay, int number)
+{
+    struct terminal *terminal = &relay->terminal;
+    bool needs_terminal = number == SIGTTIN || number == SIGTTOU;
+    sigset_t pending;
+
+    /* With no job control above us, whoever stopped the command inside will continue it there. */
+    if (terminal->outer < 0 && !relay->asked_to_stop)
+        return;
+    terminal->wanted |= needs_terminal;
+    if (needs_terminal && terminal_is_due(terminal)) {
+        resume(relay);
+        return;
+    }
+    terminal_flush(terminal);
+    terminal_detach(terminal);
+    /* A key's signal would have reached all of the caller's job, had its terminal not been raw. */
+    suffer(number, number == SIGTSTP && terminal->typed_signal == SIGTSTP);
+    terminal->typed_signal = 0;
+    if (sigpending(&pending) == 0 && sigismember(&pending, SIGCONT))
+        return;
+    /* The kernel does not stop an orphaned group, and nobody will give this one the terminal. */
+    if (needs_terminal)
+        tell(relay, KEEPER_SIGNAL, SIGHUP);
+    resume(relay);
+}
+
+static void take_signal(struct relay *relay)
+{
+    struct signalfd_siginfo info;
+
+    if (read(relay->signals, &info, sizeof(info)) != sizeof(info))
+        return;
+    int number = (int)info.ssi_signo;
+    if (number == SIGCONT) {
+        resume(relay);
+    } else if (number == SIGWINCH && relay->terminal.master >= 0) {
+        terminal_resize(&relay->terminal);
+        if (!relay->terminal.attached)
+            tell(relay, KEEPER_SIGNAL, number);
+    } else if (number == SIGTTIN || number == SIGTTOU) {
+        /* Another process of the caller's job has touched the terminal from the background. */
+        relay->asked_to_stop = true;
+        tell(relay, KEEPER_SIGNAL, SIGTSTP);
+    } else if (number != SIGCHLD && info.ssi_pid != (uint32_t)getpid()) {
+        /* Our own is a SIGPIPE, from a notice that nobody reads. */
+        relay->asked_to_stop |= number == SIGTSTP;
+        tell(relay, KEEPER_SIGNAL, number);
+    }
+}
+
+static void take_message(struct relay *relay, struct message *message)
+{
+    if (message->type == KEEPER_NOTICE) {
+        terminal_flush(&relay->terminal);
+        log_line("%s", message_get_text(message));
+        return;
+    }
+    uint32_t number = message_get_number(message);
+    switch (message->type) {
+    case KEEPER_TERMINAL:
+        relay->terminal.master = message->fd;
+        terminal_update(&relay->terminal);
+        break;
+    case KEEPER_STARTED:
+        relay->outcome->started = true;
+        descriptors_release(&relay->session->command->descriptors, true);
+        break;
+    case KEEPER_STOPPED:
+        mirror_stop(relay, (int)number);
+        break;
+    case KEEPER_ENLIST:
+        relay->failed = !limits_enlist(relay->session->limits, message->fd, relay->err);
+        io_close(&message->fd);
+        break;
+    case KEEPER_LIMIT:
+        terminal_flush(&relay->terminal);
+        limits_tell(relay->session->limits, number);
+        break;
+    case KEEPER_FAILED:
+        if (!relay->failed)
+            error_format(relay->err, number, "%s", message_get_text(message));
+        relay->failed = true;
+        break;
+    case KEEPER_ENDED:
+        if (!relay->ended)
+            relay->outcome->status = (int)number;
+        relay->ended = true;
+        /* The steward's last word then comes while the keeper cleans up. */
+        if (relay->terminal.master < 0 && relay->outcome->started)
+            session_take_leave(relay->session, true, -1);
+        break;
+    default:
+        break;
+    }
+}
+
+static bool hear_leader(struct relay *relay)
+{
+    struct message message;
+
+    if (message_receive(relay->leader, &message, 0)) {
+        take_message(relay, &message);
+        return true;
+    }
+    if (errno != EPIPE)
+        return error_set(relay->err,
+                         "cannot hear from the sandbox: %m; check the limit on open files");
+    io_close(&relay->leader);
+    if (relay->failed || (relay->ended && relay->outcome->started))
+        return !relay->failed;
+    relay->session->lost = relay->session->joins && !relay->outcome->started;
+    return error_set(relay->err, "the sandbox's first process was killed, and the command with it");
+}
+
+static bool await_start(struct relay *relay)
+{
+    while (!relay->outcome->started) {
+        inheritance_await(&relay->session->command->inheritance,
+                          &(struct pollfd){relay->leader, POLLIN, 0}, 1, 0);
+        if (!hear_leader(relay))
+            return false;
+    }
+    return true;
+}
+
+static bool supervise(struct relay *relay)
+{
+    enum {
+        LEADER,
+        SIGNALS,
+        STEWARD,
+        TERMINAL
+    };
+    struct pollfd events[TERMINAL + TERMINAL_EVENTS];
+
+    while (relay->leader >= 0) {
+        events[LEADER] = (struct pollfd){relay->leader, POLLIN, 0};
+        events[SIGNALS] = (struct pollfd){relay->signals, POLLIN, 0};
+        events[STEWARD] = (struct pollfd){relay->session->steward, POLLIN, 0};
+        terminal_prepare(&relay->terminal, events + TERMINAL);
+        int ready = poll(events, COUNT_OF(events), limits_timeout(relay->session->limits));
+        if (ready < 0 && errno != EINTR)
+            return error_set(relay->err, "cannot wait for the command: %m");
+        if (ready == 0)
+            limits_look(relay->session->limits);
+        terminal_serve(&relay->terminal, events + TERMINAL);
+        if (events[STEWARD].revents || relay->session->held.count)
+            session_hold_notes(relay->session, terminal_is_taken_over(&relay->terminal));
+        if (events[STEWARD].revents)
+            session_hear(relay->session);
+        if (events[SIGNALS].revents)
+            take_signal(relay);
+        if (events[LEADER].revents && !hear_leader(relay))
+            return false;
+    }
+    return true;
+}
+
+static void finish_terminal(struct terminal *terminal)
+{
+    long limit = clock_now() + STRAGGLER_GRACE_MS;
+
+    terminal_flush(terminal);
+    while (terminal->master >= 0 && clock_until(limit) &&
+           poll(&(struct pollfd){terminal->master, POLLIN, 0}, 1, clock_until(limit)) == 1)
+        terminal_flush(terminal);
+    terminal_detach(terminal);
+}
+
+/* From here on signals queue up, to be passed to the command. */
+static bool take_over_process(struct relay *relay)
+{
+    struct command *command = relay->session->command;
+    sigset_t all;
+
+    sigfillset(&all);
+    command->foreground = terminal_is_due(&relay->terminal);
+    sigprocmask(SIG_BLOCK, &all, NULL);
+    relay->signals = signalfd(-1, &all, SFD_NONBLOCK | SFD_CLOEXEC);
+    return relay->signals >= 0 ||
+           error_set(relay->err, "cannot take over signals: %m; check the limit on open files");
+}
+
+bool relay_run(struct session *session, struct outcome *outcome, struct error *err)
+{
+    struct relay relay = {
+        .session = session, .outcome = outcome, .err = err, .leader = -1, .signals = -1};
+    struct command *command = session->command;
+
+    *outcome = (struct outcome){0};
+    inheritance_take(&command->inheritance);
+    bool good = terminal_open(&relay.terminal, &command->descriptors, err) &&
+                take_over_process(&relay) && (relay.leader = session_enter(session, err)) >= 0 &&
+                await_start(&relay) && supervise(&relay);
+    io_close(&relay.leader);
+    finish_terminal(&relay.terminal);
+    limits_look(session->limits);
+    session_leave(session, !session->lost, relay.terminal.master);
+    outcome->typed =
+        WIFSIGNALED(outcome->status) && WTERMSIG(outcome->status) == relay.terminal.typed_signal;
+    if (!outcome->started) {
+        io_close(&relay.signals);
+        io_close(&relay.terminal.outer);
+        io_close(&relay.terminal.master);
+        sigprocmask(SIG_SETMASK, &command->inheritance.blocked, NULL);
+    }
+    return good;
+}
+
+void relay_exit_like(const struct outcome *outcome)
+{
+    if (!WIFSIGNALED(outcome->status))
+        _exit(WEXITSTATUS(outcome->status));
+    suffer(WTERMSIG(outcome->status), outcome->typed);
+    _exit(128 + WTERMSIG(outcome->status));
+}

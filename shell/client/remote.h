@@ -1,0 +1,14 @@
+/* sshd gives a login shell nothing but "-c STRING". This finds what the client asked for in that.
+ */
+#pragma once
+
+#include "lib/plan/plan.h"
+#include "shell/client/invocation.h"
+
+/*
+ * Reads a string that is one simple call of sbxsh as our own arguments, and follows --from-sshd.
+ * The string is the adversary's, so unless managed policy alone decides what the account's flags
+ * may do, as for a login account, its flags may only restrict.
+ */
+bool remote_unwrap(struct invocation *call, struct caller *caller, struct arena *arena,
+                   struct error *err);

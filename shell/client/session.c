@@ -1,0 +1,378 @@
+#include "shell/client/session.h"
+
+#include "backends/confine/namespaces.h"
+#include "lib/base/io.h"
+#include "lib/base/log.h"
+#include "lib/base/path.h"
+#include "lib/base/text.h"
+#include "lib/base/variables.h"
+#include "lib/fs/resolve.h"
+#include "lib/plan/transfer.h"
+#include "lib/policy/encoding.h"
+#include "lib/wire/blob.h"
+#include "lib/wire/daemon.h"
+#include "lib/wire/init.h"
+#include "lib/wire/supervisor.h"
+#include "shell/client/mask_helper.h"
+#include "shell/exec/request.h"
+#include "shell/init/init.h"
+#include "shell/supervisor/session_key.h"
+#include "shell/supervisor/supervisor.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+enum {
+    MOST_HELD_NOTES = 100,
+    PATIENCE_MS = 60 * 1000, /* for a founder, whose proxy may take half of that over its masks */
+    FAREWELL_MS = 10 * 1000,
+    TURN_SECONDS = 20, /* for the keeper to take a command */
+};
+
+/* Before the plan, which hides the folder. Without one the command still runs, as safe as ever. */
+static void prepare_home(struct session *session)
+{
+    const char *temporary = resolve_folder(session->arena, "/tmp");
+    const char *home =
+        home_path(session->arena, temporary ? temporary : "/tmp", session->caller->uid);
+    struct error err;
+
+    if (home_prepare(home, &err)) {
+        session->berth.home = home;
+    } else if (!session->isolated) {
+        session->isolated = true;
+        VEC_PUSH(
+            session->arena, &session->hints,
+            arena_printf(session->arena, "this command had a session of its own: %s", err.text));
+    }
+}
+
+/* Fails. On a full disk a command must still be able to clear it, so it then tries again alone. */
+static bool do_without_home(struct session *session)
+{
+    if (!session->isolated && (errno == ENOSPC || errno == EDQUOT || errno == EROFS))
+        session->isolated = session->lost = true;
+    return false;
+}
+
+/* Finds the session, or becomes its founder. `seed` is set if there are values to mask. */
+static bool take_berth(struct session *session, const mask_values *real, const char **seed,
+                       struct error *err)
+{
+    struct arena *arena = session->arena;
+    struct berth *berth = &session->berth;
+    const char *place = session->id;
+    const char *name = session->id;
+
+    session->placed = true;
+    session->place_key =
+        key_of_place(arena, session->policy, session->sources, session->command->plan.anchor);
+    session->supplies_key =
+        key_of_supplies(arena, session->policy, session->managed, session->caller);
+    if (!session->isolated)
+        place = session->place_key;
+    if (berth->home)
+        berth->place = path_join(arena, berth->home, place);
+    if (real)
+        *seed = session->isolated ? text_draw(arena, SEED_DIGITS) : berth_seed(berth, arena, err);
+    if (real && !*seed)
+        return do_without_home(session);
+    if (!berth->home)
+        return true;
+    if (!session->isolated)
+        name = key_of_session(arena, session->supplies_key, session->policy, session->caller, real,
+                              real ? *seed : NULL);
+    berth->socket = arena_printf(arena, "%s/%s.sock", berth->place, name);
+    /* Only sbxctl looks for it, so that can wait for the steward. */
+    if (session->isolated)
+        return true;
+    bool claimed = berth_claim(berth, &session->steward, &session->listener, err);
+    session->joins = session->steward >= 0;
+    if (claimed)
+        return true;
+    berth->socket = NULL;
+    return do_without_home(session);
+}
+
+/* Returns false if the steward has gone, or has not answered in time. */
+static bool await(struct session *session, struct message *message, int milliseconds)
+{
+    errno = ETIMEDOUT;
+    return poll(&(struct pollfd){session->steward, POLLIN, 0}, 1, milliseconds) == 1 &&
+           message_receive(session->steward, message, MSG_DONTWAIT);
+}
+
+static bool lose(struct session *session, struct error *err)
+{
+    session->lost = errno == EPIPE || errno == ECONNRESET;
+    return error_set(err, "cannot reach the session at %s: %m; see sbxctl sessions",
+                     session->berth.socket);
+}
+
+/* Returns the parcel that the steward answers with, or -1. */
+static int ask(struct session *session, enum steward_message question, struct error *err)
+{
+    struct message message;
+
+    message_start(&message, question);
+    if (message_send(session->steward, &message, 0) && await(session, &message, PATIENCE_MS) &&
+        message.fd >= 0)
+        return message.fd;
+    lose(session, err);
+    return -1;
+}
+
+static bool order_masks(void *owner, const mask_values *real, bool *joins, struct error *err)
+{
+    struct session *session = owner;
+    const char *seed = NULL;
+
+    if (!take_berth(session, real, &seed, err))
+        return false;
+    *joins = session->joins;
+    return session->joins || proxy_link_order_masks(&session->proxy, real, seed, err);
+}
+
+static bool collect_masks(void *owner, mask_values *masked, struct error *err)
+{
+    struct session *session = owner;
+
+    if (!session->joins)
+        return proxy_link_collect_masks(&session->proxy, masked, err);
+    AUTO_CLOSE int parcel = ask(session, STEWARD_ASK_MASKS, err);
+    return parcel >= 0 && (proxy_link_recall(masked, session->arena, parcel) ||
+                           error_set(err, "cannot read the session's masks: %m"));
+}
+
+static bool recall_survey(void *owner, struct survey *survey, struct error *err)
+{
+    struct session *session = owner;
+    struct codec codec = {.arena = session->arena};
+
+    if (!session->placed && !take_berth(session, NULL, NULL, err))
+        return false;
+    if (!session->joins)
+        return true;
+    AUTO_CLOSE int parcel = ask(session, STEWARD_ASK_SURVEY, err);
+    if (parcel < 0)
+        return false;
+    codec.in = parcel_read(session->arena, parcel, INT32_MAX, NULL);
+    if (codec.in)
+        survey_transfer(&codec, survey);
+    return (codec.in && !codec.broken) ||
+           error_set(err, "cannot read the session's list of repositories; see sbxctl sessions");
+}
+
+/* The plan's /tmp is in memory unless its step names a folder. */
+static bool give_lasting_tmp(struct session *session, struct error *err)
+{
+    struct plan *plan = &session->command->plan;
+
+    if (session->isolated || !plan->spool)
+        return true;
+    plan->steps.items[plan_step_at(plan, plan->spool) - plan->steps.items].text =
+        path_join(session->arena, session->berth.place, "tmp");
+    return session->listener < 0 || berth_make_tmp(&session->berth, session->arena, err) ||
+           do_without_home(session);
+}
+
+bool session_find(struct session *session, struct error *err)
+{
+    struct caller *caller = session->caller;
+
+    session->id = session->managed->session ?: text_draw(session->arena, DAEMON_SESSION_DIGITS);
+    session->steward = session->listener = -1;
+    session->placed = session->joins = session->leaving = session->lost = false;
+    session->berth = (struct berth){0};
+    session->masker = (struct masker){session, order_masks, collect_masks, mask_helper_ask};
+    session->surveyor = (struct surveyor){session, recall_survey};
+    caller->surveyor = &session->surveyor;
+    caller->masker = &session->masker;
+    proxy_link_init(&session->proxy, session->arena, session->policy, caller, session->id);
+    prepare_home(session);
+    return plan_build(&session->command->plan, session->arena, session->policy, caller, err) &&
+           (session->placed || take_berth(session, NULL, NULL, err)) &&
+           give_lasting_tmp(session, err);
+}
+
+static bool make_pair(int *ours, int *theirs, struct error *err)
+{
+    int pair[2];
+
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) < 0)
+        return error_set(err, "cannot make a socket: %m; check the limit on open files");
+    *ours = pair[0];
+    *theirs = pair[1];
+    return true;
+}
+
+/* The keeper comes first, as the command waits for it alone. */
+static bool found(struct session *session, int job, struct error *err)
+{
+    AUTO_CLOSE int keepers_end = -1;
+    AUTO_CLOSE int to_keeper = -1;
+    AUTO_CLOSE int to_founder = -1;
+    pid_t keeper;
+
+    if (!make_pair(&keepers_end, &to_keeper, err) ||
+        !make_pair(&session->steward, &to_founder, err))
+        return false;
+    AUTO_CLOSE int mounts = session->isolated ? -1 : namespaces_watch_mounts();
+    if (!namespaces_fork(&keeper, err))
+        return false;
+    if (keeper == 0) {
+        proxy_link_forget(&session->proxy);
+        title_set(session->title, "sbxsh-keeper");
+        keeper_run(&(struct founding){.command = session->command,
+                                      .uid = session->caller->uid,
+                                      .gid = session->caller->gid,
+                                      .isolated = session->isolated,
+                                      .socket = job,
+                                      .steward = keepers_end,
+                                      .mounts = mounts});
+    }
+    io_close(&keepers_end);
+    /* Our memory holds the variables that the command is spared. The keeper needs /proc a while. */
+    prctl(PR_SET_DUMPABLE, 0);
+    /* Until the view is built the keeper has use for two cores. */
+    inheritance_await(&session->command->inheritance, &(struct pollfd){to_keeper, POLLIN, 0}, 1, 0);
+    pid_t steward = fork();
+    if (steward == 0)
+        steward_run(session, keeper, to_keeper, to_founder);
+    if (steward < 0)
+        return error_set(err, "cannot start the session: %m; check the limit on processes");
+    io_close(&session->listener);
+    proxy_link_forget(&session->proxy);
+    return true;
+}
+
+static bool join(struct session *session, int ours, int job, struct error *err)
+{
+    const char *policy = policy_encode(session->arena, session->policy, POLICY_WITH_PASSWORDS);
+    const char *ticket = variables_get(&session->caller->environment, DAEMON_TICKET_VARIABLE);
+    AUTO_CLOSE int parcel = parcel_make(policy, strlen(policy));
+    struct message message;
+
+    prctl(PR_SET_DUMPABLE, 0);
+    if (!request_send(ours, session->command, session->arena, err))
+        return false;
+    message_start(&message, STEWARD_POLICY);
+    message_put_text(&message, managed_ticket(ticket));
+    message.fd = parcel;
+    if (parcel < 0 || !message_send(session->steward, &message, 0) ||
+        !message_send_number(session->steward, STEWARD_JOIN, 0, job))
+        return lose(session, err);
+    return true;
+}
+
+/* A keeper that has closed the socket has said why, or will be replaced. */
+static bool let_go(int ours, struct error *err)
+{
+    return message_post_number(ours, KEEPER_GO, 0) || errno == EPIPE || errno == ECONNRESET ||
+           error_set(err, "cannot start the command: %m");
+}
+
+/* A session that was stopped must hold up no command, nor keep its caller's pipes open. */
+static bool await_turn(struct session *session, int ours, int job, struct error *err)
+{
+    struct pollfd events[] = {{ours, POLLIN, 0}, {session->steward, 0, 0}};
+
+    if (inheritance_await(&session->command->inheritance, events, COUNT_OF(events), TURN_SECONDS) ||
+        !request_withdraw(job))
+        return true;
+    error_format(err, ERROR_FAULT,
+                 "the session has not answered in %d seconds, so this command gets one of its own; "
+                 "look for a stopped sbxsh-steward or sbxsh-keeper",
+                 TURN_SECONDS);
+    log_line("%s", err->text);
+    session_take_leave(session, false, -1);
+    io_close(&session->steward);
+    session->isolated = session->lost = true;
+    return false;
+}
+
+int session_enter(struct session *session, struct error *err)
+{
+    AUTO_CLOSE int ours = -1;
+    AUTO_CLOSE int job = -1;
+
+    if (!make_pair(&ours, &job, err) ||
+        !(session->joins ? join(session, ours, job, err) : found(session, job, err)) ||
+        !let_go(ours, err) || (session->joins && !await_turn(session, ours, job, err)))
+        return -1;
+    return io_take(&ours);
+}
+
+static void release_notes(struct session *session)
+{
+    VEC_EACH (note, &session->held)
+        log_line("%s", *note);
+    session->held.count = 0;
+}
+
+/* A request for approval cannot wait for the terminal: it would have run out by then. */
+static void pass_on(struct session *session, const char *note)
+{
+    if (!notes_record(session->notes, note))
+        return;
+    if (!session->holds_notes || !strncmp(note, "waiting ", strlen("waiting "))) {
+        log_line("%s", note);
+    } else if (!string_list_has(&session->held, note)) {
+        if (session->held.count == MOST_HELD_NOTES)
+            release_notes(session);
+        VEC_PUSH(session->arena, &session->held, arena_strdup(session->arena, note));
+    }
+}
+
+void session_hold_notes(struct session *session, bool hold)
+{
+    session->holds_notes = hold;
+    if (!hold)
+        release_notes(session);
+}
+
+static bool hear(struct session *session, int milliseconds)
+{
+    struct message message;
+
+    if (!await(session, &message, milliseconds))
+        return false;
+    if (message.type == STEWARD_NOTICE)
+        pass_on(session, message_get_text(&message));
+    else if (message.type == STEWARD_WELCOME)
+        session->id = arena_strdup(session->arena, message_get_text(&message));
+    return true;
+}
+
+void session_hear(struct session *session)
+{
+    while (hear(session, 0))
+        continue;
+    if (errno != ETIMEDOUT && errno != EINTR)
+        io_close(&session->steward);
+}
+
+void session_take_leave(struct session *session, bool fits, int terminal)
+{
+    if (session->steward >= 0 && !session->leaving)
+        message_send_number(session->steward, fits ? STEWARD_LEAVE : STEWARD_RETIRE, 0, terminal);
+    session->leaving = true;
+}
+
+void session_leave(struct session *session, bool fits, int terminal)
+{
+    session_hold_notes(session, false);
+    session_take_leave(session, fits, terminal);
+    while (session->steward >= 0 && hear(session, FAREWELL_MS))
+        continue;
+    io_close(&session->steward);
+    proxy_link_stop(&session->proxy);
+    if (session->listener >= 0)
+        berth_vacate(&session->berth, session->arena, false);
+    io_close(&session->listener);
+}

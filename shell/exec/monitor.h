@@ -1,0 +1,10 @@
+/*
+ * A command's leader: a confined child of the keeper that leads the command's process session,
+ * starts it, passes signals to it, and tells sbxsh how it ended.
+ */
+#pragma once
+
+#include "shell/exec/command.h"
+
+/* Exits with 0 if the command did. */
+_Noreturn void leader_run(struct command *command, int socket);

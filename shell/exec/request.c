@@ -1,0 +1,111 @@
+#include "shell/exec/request.h"
+
+#include "lib/base/io.h"
+#include "lib/plan/transfer.h"
+#include "lib/wire/blob.h"
+#include "lib/wire/init.h"
+#include "lib/wire/message.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <sys/socket.h>
+
+enum {
+    REQUEST_LIMIT = 512 << 20
+};
+
+static void transfer_descriptors(struct codec *codec, struct descriptors *given)
+{
+    size_t count = codec_count(codec, given->list.count);
+
+    for (size_t i = 0; i < count && !codec->broken; i++) {
+        if (codec->in)
+            VEC_PUSH(codec->arena, &given->list, (struct descriptor){.fd = -1, .original = -1});
+        struct descriptor *one = &given->list.items[i];
+        one->number = (int)codec_number(codec, (size_t)one->number, INT_MAX);
+        one->is_terminal = codec_number(codec, one->is_terminal, true);
+        one->path = codec_optional_text(codec, one->path);
+    }
+}
+
+static void transfer(struct codec *codec, struct command *command)
+{
+    command->shell = codec_text(codec, command->shell);
+    codec_texts(codec, &command->argv);
+    command->foreground = codec_number(codec, command->foreground, true);
+    command->holds = codec_number(codec, command->holds, true);
+    plan_transfer(codec, &command->plan);
+    transfer_descriptors(codec, &command->descriptors);
+}
+
+bool request_send(int socket, const struct command *command, struct arena *arena, struct error *err)
+{
+    struct codec codec = {.arena = arena};
+    struct command copy = *command;
+    struct message message;
+
+    transfer(&codec, &copy);
+    AUTO_CLOSE int parcel = parcel_make(codec.out.items, codec.out.count);
+    message_start(&message, KEEPER_COMMAND);
+    message_put_bytes(&message, &command->inheritance, sizeof(command->inheritance));
+    message_put_bytes(&message, &command->bounds, sizeof(command->bounds));
+    message.fd = parcel;
+    if (parcel < 0 || !message_send(socket, &message, MSG_DONTWAIT))
+        return error_set(err, "cannot pass the command to its session: %m; check the limits on "
+                              "open files and file size, or use --isolated");
+    message_start(&message, KEEPER_DESCRIPTOR);
+    VEC_EACH (one, &command->descriptors.list) {
+        message.fd = one->fd;
+        if (!message_send(socket, &message, MSG_DONTWAIT))
+            return error_set(err,
+                             "cannot pass %zu descriptors to the session: %m; close some, or use "
+                             "--isolated",
+                             command->descriptors.list.count);
+    }
+    return true;
+}
+
+static bool receive(int socket, struct command *command, struct arena *arena)
+{
+    struct message message;
+
+    if (!message_receive(socket, &message, MSG_DONTWAIT))
+        return false;
+    AUTO_CLOSE int parcel = message.fd;
+    struct codec codec = {.arena = arena, .in = parcel_read(arena, parcel, REQUEST_LIMIT, NULL)};
+    if (!codec.in)
+        return false;
+    message_get_bytes(&message, &command->inheritance, sizeof(command->inheritance));
+    message_get_bytes(&message, &command->bounds, sizeof(command->bounds));
+    transfer(&codec, command);
+    errno = EBADMSG;
+    if (message.type != KEEPER_COMMAND || !message_complete(&message) || codec.broken)
+        return false;
+    VEC_EACH (one, &command->descriptors.list) {
+        if (!message_receive(socket, &message, MSG_DONTWAIT))
+            return false;
+        one->fd = message.fd;
+        if (fstat(one->fd, &one->info) < 0)
+            return false;
+    }
+    return true;
+}
+
+bool request_receive(int socket, struct command *command, struct arena *arena, struct error *err)
+{
+    *command = (struct command){0};
+    return receive(socket, command, arena) ||
+           error_set(err, "the session cannot take the command: %m; check the limit on open files");
+}
+
+bool request_withdraw(int socket)
+{
+    struct message message;
+    bool withdrawn = false;
+
+    while (message_receive(socket, &message, MSG_DONTWAIT) || errno == EBADMSG) {
+        withdrawn |= message.type == KEEPER_GO;
+        io_close(&message.fd);
+    }
+    return withdrawn;
+}

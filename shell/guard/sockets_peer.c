@@ -1,0 +1,97 @@
+#include "shell/guard/sockets_peer.h"
+
+#include "shell/guard/sockets_known.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+enum {
+    MARK_DIGITS = 6 /* in hexadecimal, enough for any process id */
+};
+
+/*
+ * A sockaddr_un that fits in a plain sockaddr. Read as a string, it is empty, like no name at all.
+ * The rest is ASCII, since servers such as gunicorn decode all of it.
+ */
+struct mark {
+    sa_family_t family;
+    char zeros[2];
+    char process[MARK_DIGITS];
+    char serial[MARK_DIGITS];
+};
+
+static void write_digits(char digits[static MARK_DIGITS], unsigned number)
+{
+    for (size_t i = MARK_DIGITS; i-- > 0; number /= 16)
+        digits[i] = "0123456789abcdef"[number % 16];
+}
+
+/* The process id in a name, or 0 if that is no mark. */
+static pid_t process_in(const struct peer *peer)
+{
+    struct mark mark;
+    char digits[MARK_DIGITS + 1] = "";
+
+    memcpy(&mark, &peer->name, sizeof(mark));
+    if (peer->size == sizeof(mark) && !mark.zeros[0] && !mark.zeros[1])
+        memcpy(digits, mark.process, MARK_DIGITS);
+    return (pid_t)strtol(digits, NULL, 16);
+}
+
+void peers_mark(struct peers *peers, int socket, pid_t process)
+{
+    struct mark mark = {.family = AF_UNIX};
+    struct peer peer = {.size = sizeof(peer.name), .process = process};
+
+    write_digits(mark.process, (unsigned)process);
+    write_digits(mark.serial, peers->serial++);
+    if (socket_option(socket, SO_TYPE) == SOCK_DGRAM ||
+        bind(socket, (struct sockaddr *)&mark, sizeof(mark)) == 0 ||
+        getsockname(socket, (struct sockaddr *)&peer.name, &peer.size) < 0 ||
+        process_in(&peer) == process)
+        return;
+    pthread_mutex_lock(&peers->lock);
+    if (!peers->named)
+        peers->named = calloc(NAMED_PEER_LIMIT, sizeof(*peers->named));
+    if (peers->named)
+        peers->named[peers->count++ % NAMED_PEER_LIMIT] = peer;
+    pthread_mutex_unlock(&peers->lock);
+}
+
+/* Returns 0 if the client is not known. */
+static pid_t find_client(struct peers *peers, int socket)
+{
+    struct peer peer = {.size = sizeof(peer.name)};
+
+    if (getpeername(socket, (struct sockaddr *)&peer.name, &peer.size) < 0)
+        return 0;
+    pthread_mutex_lock(&peers->lock);
+    for (size_t age = 1; !peer.process && age <= MIN(peers->count, NAMED_PEER_LIMIT); age++) {
+        const struct peer *named = &peers->named[(peers->count - age) % NAMED_PEER_LIMIT];
+        if (named->size == peer.size && !memcmp(&named->name, &peer.name, sizeof(peer.name)))
+            peer.process = named->process;
+    }
+    pthread_mutex_unlock(&peers->lock);
+    return peer.process ? peer.process : process_in(&peer);
+}
+
+long peers_answer(struct peers *peers, struct trap *trap, int socket)
+{
+    const __u64 *arguments = trap->request.data.args;
+    struct ucred client;
+    int room;
+
+    if (getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &client, &(socklen_t){sizeof(client)}) < 0 ||
+        client.pid != getpid())
+        return TRAP_CONTINUE;
+    client.pid = find_client(peers, socket);
+    int result = trap_read(trap, &room, arguments[4], sizeof(room));
+    if (result || room < 0)
+        return result ? result : -EINVAL;
+    room = MIN(room, (int)sizeof(client));
+    result = trap_write(trap, arguments[3], &client, (size_t)room);
+    return result ? result : trap_write(trap, arguments[4], &room, sizeof(room));
+}

@@ -1,0 +1,170 @@
+#include "shell/init/sandbox.h"
+
+#include "backends/confine/namespaces.h"
+#include "backends/confine/privileges.h"
+#include "backends/mount/bare.h"
+#include "lib/base/io.h"
+
+#include <fcntl.h>
+#include <poll.h>
+
+/* A domain's thread gives up its privileges and installs the seccomp filter. */
+struct filtering {
+    enum unix_sockets unix_sockets;
+    int listener; /* for the guard; or -1 */
+    bool done;
+    struct error *err;
+};
+
+static void run_filtering(void *data)
+{
+    struct filtering *job = data;
+
+    job->done = privileges_drop(job->err) &&
+                privileges_filter_calls(job->unix_sockets, &job->listener, job->err);
+}
+
+static bool take_listener(struct sandbox *sandbox, struct filtering *job, struct error *err)
+{
+    if (job->listener < 0 && sandbox->unix_sockets == UNIX_GUARDED)
+        sandbox->unix_sockets = UNIX_PAIRS_ONLY;
+    return job->listener < 0 || guard_take(&sandbox->guard, io_take(&job->listener)) ||
+           error_set(err,
+                     "cannot start the guard of Unix sockets: %m; check the limit on processes");
+}
+
+static enum unix_sockets choose_unix_sockets(const struct plan *plan,
+                                             const struct landlock *landlock)
+{
+    if (plan->host_sockets || landlock->fences_sockets)
+        return UNIX_FREE;
+    return guard_is_possible() ? UNIX_GUARDED : UNIX_PAIRS_ONLY;
+}
+
+static bool start_guard(struct sandbox *sandbox, const struct plan *plan, struct error *err)
+{
+    return (sockets_start(&sandbox->sockets, plan) &&
+            guard_start(&sandbox->guard, &sandbox->events, sockets_answer, &sandbox->sockets)) ||
+           error_set(err, "cannot watch over Unix sockets: %m; check the limit on open files");
+}
+
+/* What needs no view takes about as long as the view does, so the first domain's thread does it. */
+struct side_job {
+    struct sandbox *sandbox;
+    const struct plan *plan;
+    int host;
+    struct filtering filtering;
+    struct error err;
+};
+
+static void run_side_job(void *data)
+{
+    struct side_job *job = data;
+    struct sandbox *sandbox = job->sandbox;
+
+    if (network_make(&sandbox->network, &job->err) &&
+        landlock_grant_reading(&sandbox->spawner.first, job->plan, job->host, &job->err))
+        run_filtering(&job->filtering);
+}
+
+static bool build_view(struct sandbox *sandbox, struct arena *arena, const struct plan *plan,
+                       const struct identity *identity, struct error *err)
+{
+    if (!namespaces_set_up(identity->uid, identity->gid, err))
+        return false;
+    sandbox->spawner.pid_counter = namespaces_open_pid_counter();
+    return view_enter(&sandbox->view, arena, plan, sandbox->spawner.first.handled, err) &&
+           landlock_grant_steps(&sandbox->spawner.first, &sandbox->view, err);
+}
+
+bool sandbox_build(struct sandbox *sandbox, struct arena *arena, const struct plan *plan,
+                   const struct identity *identity, struct error *err)
+{
+    AUTO_CLOSE int host = open("/", O_PATH | O_CLOEXEC);
+    struct side_job job = {.sandbox = sandbox, .plan = plan, .host = host};
+    struct spawner *spawner = &sandbox->spawner;
+
+    sandbox->events = -1;
+    sandbox->mounts = identity->mounts;
+    if (host < 0)
+        return error_set(err, "cannot open /: %m; check the limit on open files");
+    if (!spawner_begin(spawner, &spawner->first, plan, err))
+        return false;
+    sandbox->unix_sockets = choose_unix_sockets(plan, &spawner->first);
+    job.filtering = (struct filtering){sandbox->unix_sockets, .listener = -1, .err = &job.err};
+    domain_ask(spawner->domains[0], run_side_job, &job);
+    bool built = build_view(sandbox, arena, plan, identity, err);
+    if (built)
+        watch_start(&sandbox->watch, &sandbox->view);
+    if (sandbox->view.shows_host_proc)
+        VEC_PUSH(arena, &sandbox->watch.notes,
+                 "by enableWeakerNestedSandbox, /proc is the host's: outside processes and their "
+                 "command lines can be seen, and its process ids are not those used inside");
+    domain_await(spawner->domains[0]);
+
+    if (built && !job.filtering.done)
+        *err = job.err;
+    return built && job.filtering.done &&
+           publish_start(&sandbox->publisher, &sandbox->events, arena, plan, err) &&
+           network_enter(&sandbox->network, arena, plan, err) &&
+           (sandbox->unix_sockets != UNIX_GUARDED || start_guard(sandbox, plan, err)) &&
+           take_listener(sandbox, &job.filtering, err);
+}
+
+static bool is_as_new(struct sandbox *sandbox, const struct merged *merged)
+{
+    sandbox->remounted |= poll(&(struct pollfd){sandbox->mounts, POLLPRI, 0}, 1, 0) != 0;
+    return !merged->differs && !sandbox->remounted && view_has_fresh_copies(&sandbox->view);
+}
+
+bool sandbox_adapt(struct sandbox *sandbox, const struct plan *plan, const plan_list *running,
+                   bool idle)
+{
+    struct view *view = &sandbox->view;
+    struct arena arena = {0};
+    struct merged *merged = arena_alloc(&arena, sizeof(*merged));
+    struct error ignored; /* a new sandbox will meet the same fault, and report it */
+
+    bool fits = !view->full && plan_merge(merged, &arena, view->plan, plan, running) &&
+                (!idle || is_as_new(sandbox, merged)) && view_shows_the_same(view) &&
+                (view->fenced || replicas_refresh(view, plan)) && view_change(view, merged, &arena);
+    arena_free(fits ? &sandbox->plans : &arena);
+    if (fits)
+        sandbox->plans = arena;
+    if (fits && sandbox->unix_sockets == UNIX_GUARDED)
+        known_sockets_allow(&sandbox->sockets.known, plan);
+    if (!fits || merged->remounts || merged->new_secrets)
+        granted_free(&sandbox->spawner.reading);
+    if (!running->count)
+        sandbox->watch.hints.count = 0;
+    /* After a change that failed halfway, this puts back what it took away. */
+    return (fits || !idle) && watch_catch_up(&sandbox->watch, fits && merged->remounts, &ignored) &&
+           fits;
+}
+
+void sandbox_tidy(struct sandbox *sandbox)
+{
+    struct view *view = &sandbox->view;
+
+    watch_drain(&sandbox->watch);
+    string_list notes = bare_disarm(view);
+    VEC_EACH (note, &notes)
+        VEC_PUSH(view->arena, &sandbox->watch.notes, *note);
+}
+
+bool sandbox_filter(struct sandbox *sandbox, struct domain *domain, struct error *err)
+{
+    struct filtering job = {sandbox->unix_sockets, .listener = -1, .err = err};
+
+    domain_ask(domain, run_filtering, &job);
+    domain_await(domain);
+    return job.done && take_listener(sandbox, &job, err);
+}
+
+void sandbox_remove(struct sandbox *sandbox)
+{
+    if (!sandbox->view.plan)
+        return;
+    view_leave(&sandbox->view);
+    placeholders_release(&sandbox->view.placeholders);
+}

@@ -1,7 +1,0 @@
-/* What runs in the place of a shell for FORWARDING_FLAG; see lib/managed/forwarding.h. */
-#pragma once
-
-#include "lib/base/error.h"
-
-/* In the command's process. Returns only on failure. */
-void hold_network(struct error *err);

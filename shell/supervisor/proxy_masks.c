@@ -1,0 +1,51 @@
+/* The proxy's answers to PROXY_MASK, as the steward repeats them to commands that join. */
+#include "lib/base/log.h"
+#include "lib/policy/codec.h"
+#include "lib/wire/blob.h"
+#include "shell/supervisor/proxy_link.h"
+
+#include <errno.h>
+#include <string.h>
+
+static void transfer(struct codec *codec, mask_values *masked, string_list *warnings)
+{
+    size_t count = codec_count(codec, masked->count);
+
+    for (size_t i = 0; i < count && !codec->broken; i++) {
+        struct mask_value value = codec->in ? (struct mask_value){0} : masked->items[i];
+        value.kind = (enum proxy_value)codec_number(codec, value.kind, VALUE_KINDS);
+        value.name = codec_text(codec, value.name);
+        value.bytes = codec_optional_text(codec, value.bytes);
+        value.length = value.bytes ? strlen(value.bytes) : 0;
+        if (codec->in)
+            VEC_PUSH(codec->arena, masked, value);
+    }
+    codec_texts(codec, warnings);
+}
+
+int proxy_link_recite(const struct proxy_link *link)
+{
+    struct arena arena = {0};
+    struct codec codec = {.arena = &arena};
+    mask_values masked = link->masked;
+    string_list warnings = link->warnings;
+
+    transfer(&codec, &masked, &warnings);
+    int parcel = parcel_make(codec.out.items, codec.out.count);
+    arena_free(&arena);
+    return parcel;
+}
+
+bool proxy_link_recall(mask_values *masked, struct arena *arena, int parcel)
+{
+    struct codec codec = {.arena = arena, .in = parcel_read(arena, parcel, INT32_MAX, NULL)};
+    string_list warnings = {0};
+
+    if (!codec.in)
+        return false;
+    transfer(&codec, masked, &warnings);
+    VEC_EACH (warning, &warnings)
+        log_line("%s", *warning);
+    errno = EBADMSG;
+    return !codec.broken;
+}
