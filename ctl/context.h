@@ -4,7 +4,7 @@
 #include "lib/plan/plan.h"
 #include "lib/policy/load.h"
 
-struct situation {
+struct context {
     struct policy_sources sources;
     bool has_flags;
     const char *command; /* its text, or NULL */
@@ -16,17 +16,16 @@ struct situation {
 };
 
 /*
- * Reads sbxsh's flags and "-- COMMAND" into a zeroed situation, and leaves the other words in
+ * Reads sbxsh's flags and "-- COMMAND" into a zeroed context, and leaves the other words in
  * `rest`. Logs a flag that is wrong, and then fails.
  */
-bool situation_parse(struct situation *situation, string_list *rest, struct arena *arena,
-                     char **words);
+bool context_parse(struct context *context, string_list *rest, struct arena *arena, char **words);
 
-/* Sets only the sources' folder, environment and workspace. situation_load does this too. */
-bool situation_locate(struct situation *situation, struct arena *arena, struct error *err);
+/* Sets only the sources' folder, environment and workspace. context_load does this too. */
+bool context_locate(struct context *context, struct arena *arena, struct error *err);
 
-/* Fills in the policy of a situation that is zeroed or parsed. */
-bool situation_load(struct situation *situation, struct arena *arena, struct error *err);
+/* Fills in the policy of a context that is zeroed or parsed. */
+bool context_load(struct context *context, struct arena *arena, struct error *err);
 
 /* After that, the plan. It changes nothing on the host. */
-bool situation_plan(struct situation *situation, struct arena *arena, struct error *err);
+bool context_plan(struct context *context, struct arena *arena, struct error *err);

@@ -49,7 +49,7 @@ static void print_json(const struct listed_session *session, struct arena *arena
         json_object_object_add(json, texts[i][0],
                                json_object_new_string(text_for_json(arena, texts[i][1])));
     json_object_object_add(json, "uid", json_object_new_int64(session->uid));
-    json_object_object_add(json, "pid", json_object_new_int64(session->keeper));
+    json_object_object_add(json, "pid", json_object_new_int64(session->init));
     json_object_object_add(json, "commands", json_object_new_int64(session->commands));
     json_object_object_add(json, "stale", json_object_new_boolean(session->stale));
     json_object_object_add(json, "isolated", json_object_new_boolean(session->isolated));

@@ -10,10 +10,10 @@
 struct listed_session {
     uid_t uid;
     const char *socket;
-    const char *id; /* NULL if its steward does not answer */
+    const char *id; /* NULL if its supervisor does not answer */
     const char *workspace;
     time_t started;
-    pid_t keeper;
+    pid_t init;
     unsigned commands;
     bool stale;
     bool isolated;

@@ -21,14 +21,14 @@ enum {
 };
 
 /* The path is the account's to change, so root follows it with no more rights than the account. */
-static int call(const struct listed_session *session, enum steward_message type)
+static int call(const struct listed_session *session, enum supervisor_message type)
 {
     uid_t own = geteuid();
     struct message message;
 
     if (seteuid(session->uid) < 0)
         return -1;
-    AUTO_CLOSE int socket = home_call(session->socket, session->uid);
+    AUTO_CLOSE int socket = address_call(session->socket, session->uid);
     int cause = errno;
     if (seteuid(own) < 0)
         abort();
@@ -40,7 +40,7 @@ static int call(const struct listed_session *session, enum steward_message type)
     return poll(&(struct pollfd){socket, POLLIN, 0}, 1, PATIENCE_MS) == 1 ? io_take(&socket) : -1;
 }
 
-/* A steward that hangs up may be on its way out, which a second call shows. */
+/* A supervisor that hangs up may be on its way out, which a second call shows. */
 static bool has_hung_up(void)
 {
     return errno == EPIPE || errno == ECONNRESET;
@@ -53,7 +53,7 @@ static bool is_gone(void)
 
 static bool ask_for_description(const struct listed_session *session, struct message *message)
 {
-    AUTO_CLOSE int socket = call(session, STEWARD_DESCRIBE);
+    AUTO_CLOSE int socket = call(session, SUPERVISOR_DESCRIBE);
 
     return socket >= 0 && message_receive(socket, message, 0);
 }
@@ -70,11 +70,11 @@ static bool describe(struct listed_session *session, struct arena *arena)
     session->id = arena_strdup(arena, message_get_text(&message));
     session->workspace = arena_strdup(arena, message_get_text(&message));
     session->started = message_get_number(&message);
-    session->keeper = (pid_t)message_get_number(&message);
+    session->init = (pid_t)message_get_number(&message);
     session->commands = message_get_number(&message);
     session->stale = message_get_number(&message);
     session->isolated = message_get_number(&message);
-    if (message.type != STEWARD_DESCRIPTION || message.broken)
+    if (message.type != SUPERVISOR_DESCRIPTION || message.broken)
         *session = (struct listed_session){.uid = session->uid, .socket = session->socket};
     return true;
 }
@@ -85,13 +85,13 @@ static int by_age(const void *one, const void *other)
     const struct listed_session *right = other;
 
     return left->started != right->started ? (left->started < right->started ? -1 : 1)
-                                           : left->keeper - right->keeper;
+                                           : left->init - right->init;
 }
 
 session_list sessions_find(struct arena *arena)
 {
     const char *homes =
-        geteuid() ? home_path(arena, "/tmp", geteuid()) : "/tmp/" SESSIONS_PREFIX "*";
+        geteuid() ? runtime_dir_path(arena, "/tmp", geteuid()) : "/tmp/" SESSIONS_PREFIX "*";
     session_list sessions = {0};
     struct stat info;
     glob_t found;
@@ -102,7 +102,7 @@ session_list sessions_find(struct arena *arena)
         struct listed_session session = {
             .uid = (uid_t)strtoul(*path + strlen("/tmp/" SESSIONS_PREFIX), NULL, 10),
             .socket = arena_strdup(arena, *path)};
-        const char *home = home_path(arena, "/tmp", session.uid);
+        const char *home = runtime_dir_path(arena, "/tmp", session.uid);
         /* Anyone can make a folder whose name only starts as the account's does. */
         if (path_within(*path, home) && lstat(home, &info) == 0 && S_ISDIR(info.st_mode) &&
             info.st_uid == session.uid && describe(&session, arena))
@@ -116,17 +116,17 @@ session_list sessions_find(struct arena *arena)
 
 bool sessions_end(const struct listed_session *session, struct arena *arena)
 {
-    AUTO_CLOSE int socket = call(session, STEWARD_END);
+    AUTO_CLOSE int socket = call(session, SUPERVISOR_END);
 
     if (socket < 0 && has_hung_up())
-        socket = call(session, STEWARD_END);
+        socket = call(session, SUPERVISOR_END);
     if (socket < 0 && (errno == ETIMEDOUT || errno == EAGAIN)) {
-        log_line("the session at %s does not answer; kill its sbxsh-steward process",
+        log_line("the session at %s does not answer; kill its sbxsh-session process",
                  session->socket);
         return false;
     }
     if (socket < 0 && !is_gone()) {
-        log_line("cannot reach the session at %s: %m; kill its sbxsh-steward process",
+        log_line("cannot reach the session at %s: %m; kill its sbxsh-session process",
                  session->socket);
         return false;
     }

@@ -83,13 +83,13 @@ static bool prepare_step(struct launch *launch, const struct launch_step *step, 
 }
 
 /* A fault in the policy is told now, and not to the model at its first command. */
-static bool prepare(struct situation *situation, struct launch *launch, struct error *err)
+static bool prepare(struct context *context, struct launch *launch, struct error *err)
 {
     struct arena *arena = launch->arena;
 
-    if (!situation_load(situation, arena, err) || !situation_plan(situation, arena, err))
+    if (!context_load(context, arena, err) || !context_plan(context, arena, err))
         return false;
-    if (situation->inside)
+    if (context->inside)
         return true;
     const char *prefix = installation_prefix(arena, err);
     if (!prefix)
@@ -97,12 +97,12 @@ static bool prepare(struct situation *situation, struct launch *launch, struct e
     const char *alias = path_join(arena, prefix, "libexec/sbxsh/bash");
     if (access(alias, X_OK) < 0)
         return error_set(err, "cannot run %s: %m; install sbxsh again", alias);
-    const char *asked = situation->sources.workspace;
-    const char *workspace = situation->plan.workspace;
+    const char *asked = context->sources.workspace;
+    const char *workspace = context->plan.workspace;
     if (!workspace)
-        workspace = path_join(arena, situation->sources.folder, asked ? asked : "");
+        workspace = path_join(arena, context->sources.folder, asked ? asked : "");
     launch->sbxsh = path_join(arena, prefix, "bin/sbxsh");
-    launch->folder = situation->sources.folder;
+    launch->folder = context->sources.folder;
     list_variables(launch, alias, workspace);
     if (!set_variables(launch, alias, err) || !launch_read(launch, err))
         return false;
@@ -114,19 +114,19 @@ static bool prepare(struct situation *situation, struct launch *launch, struct e
 
 static int run_wrap(struct arena *arena, char **arguments)
 {
-    struct situation situation = {0};
+    struct context context = {0};
     struct launch launch = {.arena = arena};
     struct error err;
 
     if (arguments[0] && !strcmp(arguments[0], "--workspace") && arguments[1]) {
-        situation.sources.workspace = arguments[1];
+        context.sources.workspace = arguments[1];
         arguments += 2;
     }
     if (!arguments[0] || strcmp(*arguments++, "--") != 0 || !arguments[0])
         return EXIT_USAGE;
     for (char **word = arguments; *word; word++)
         VEC_PUSH(arena, &launch.argv, *word);
-    if (!prepare(&situation, &launch, &err))
+    if (!prepare(&context, &launch, &err))
         return error_report(&err);
     VEC_PUSH(arena, &launch.argv, NULL);
     execvp(arguments[0], (char *const *)launch.argv.items);

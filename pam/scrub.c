@@ -50,14 +50,14 @@ static bool receive_rules(struct rules *rules, struct arena *arena, int socket, 
 
 static bool hand_over(int socket, const char *name, const char *value, struct error *err)
 {
-    AUTO_CLOSE int parcel = parcel_make(value, strlen(value));
+    AUTO_CLOSE int blob = blob_make(value, strlen(value));
     struct message message;
 
     message_start(&message, DAEMON_VALUE);
     message_put_text(&message, name);
-    message.fd = parcel;
-    return parcel >= 0 ? call_send(socket, &message, err)
-                       : error_set(err, "cannot hand %s to sbxpolicyd: %m", name);
+    message.fd = blob;
+    return blob >= 0 ? call_send(socket, &message, err)
+                     : error_set(err, "cannot hand %s to sbxpolicyd: %m", name);
 }
 
 /* Sets `ticket` if the daemon keeps values under a new one. */

@@ -14,7 +14,7 @@ enum {
  * Waits a moment for a file that is being saved. If that is not enough the reading is refused, so
  * the last good policy stays in force, and later calls do not wait again.
  */
-static struct reading read_files(struct current *current)
+static struct reading read_files(struct active_policy *current)
 {
     for (;;) {
         struct reading next = {0};
@@ -43,7 +43,7 @@ static bool are_equal(const struct reading *one, const struct reading *other)
     return one->whole == other->whole && !strcmp(one->fault.text, other->fault.text);
 }
 
-bool current_refresh(struct current *current)
+bool active_policy_refresh(struct active_policy *current)
 {
     struct reading next = read_files(current);
     struct reading *last = current->refused.fault.text[0] ? &current->refused : &current->good;
@@ -56,7 +56,7 @@ bool current_refresh(struct current *current)
     }
     arena_free(&current->refused.arena);
     current->refused = (struct reading){0};
-    if (next.whole && terms_check(&answered, &next.documents, &next.fault)) {
+    if (next.whole && parser_reply_check(&answered, &next.documents, &next.fault)) {
         arena_free(&current->good.arena);
         current->good = next;
     } else {
@@ -66,7 +66,7 @@ bool current_refresh(struct current *current)
     return changed || answered;
 }
 
-void current_report(const struct current *current)
+void active_policy_report(const struct active_policy *current)
 {
     struct record record = record_start(&(struct audit){0}, "reload");
     const char *fault = current->refused.fault.text;
@@ -84,7 +84,7 @@ void current_report(const struct current *current)
         log_line("%s; enrolled accounts can run nothing until this is corrected", fault);
 }
 
-bool current_is_usable(const struct current *current, struct error *err)
+bool active_policy_is_usable(const struct active_policy *current, struct error *err)
 {
     if (current->in_doubt)
         return error_set(err, "%s", current->refused.fault.text);
@@ -92,11 +92,11 @@ bool current_is_usable(const struct current *current, struct error *err)
                                             current->refused.fault.text);
 }
 
-bool current_ask(const struct current *current, struct terms *terms, struct arena *arena,
-                 const struct policy_account *account, const struct question *question,
-                 struct error *err)
+bool active_policy_ask(const struct active_policy *current, struct parser_reply *terms,
+                       struct arena *arena, const struct policy_account *account,
+                       const struct question *question, struct error *err)
 {
-    return current_is_usable(current, err) &&
-           terms_ask(terms, arena, &current->good.documents, account,
-                     question ?: &(struct question){.type = PARSER_POLICY}, err);
+    return active_policy_is_usable(current, err) &&
+           parser_reply_ask(terms, arena, &current->good.documents, account,
+                            question ?: &(struct question){.type = PARSER_POLICY}, err);
 }

@@ -16,7 +16,7 @@ struct reading {
 };
 
 /* Ready for use when zeroed. */
-struct current {
+struct active_policy {
     struct reading good;    /* not whole if there has been none */
     struct reading refused; /* its fault's text is empty while the files are in force */
     bool in_doubt;          /* the parser failed, so `refused` may be good, and is tried again */
@@ -24,15 +24,15 @@ struct current {
 };
 
 /* Reads the files, and returns whether they have changed. */
-bool current_refresh(struct current *current);
+bool active_policy_refresh(struct active_policy *current);
 
 /* Tells the audit log and stderr how things stand. */
-void current_report(const struct current *current);
+void active_policy_report(const struct active_policy *current);
 
 /* Asks about the policy of one account. `question` may be NULL for PARSER_POLICY alone. */
-bool current_ask(const struct current *current, struct terms *terms, struct arena *arena,
-                 const struct policy_account *account, const struct question *question,
-                 struct error *err);
+bool active_policy_ask(const struct active_policy *current, struct parser_reply *terms,
+                       struct arena *arena, const struct policy_account *account,
+                       const struct question *question, struct error *err);
 
 /* Fails if no reading was ever good, or while the last is in doubt. */
-bool current_is_usable(const struct current *current, struct error *err);
+bool active_policy_is_usable(const struct active_policy *current, struct error *err);

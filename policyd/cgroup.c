@@ -142,7 +142,7 @@ static const char *prepare(const struct enlistment *enlistment, struct arena *ar
                            const struct subtree *subtree)
 {
     const char *account = arena_printf(arena, "%s/%u", subtree->path, enlistment->uid);
-    const char *session = arena_printf(arena, "%s/%d", account, enlistment->keeper);
+    const char *session = arena_printf(arena, "%s/%d", account, enlistment->init);
     long shared = enlistment->of_account[subtree->kind];
     long own = enlistment->of_session[subtree->kind];
 
@@ -189,14 +189,14 @@ bool cgroup_enlist(struct enlistment *enlistment, struct arena *arena, struct er
     return true;
 }
 
-/* While its keeper lives, a session may hold memory with no process: files in /dev/shm. */
+/* While its init lives, a session may hold memory with no process: files in /dev/shm. */
 static void sweep_account(int subtree, const char *name)
 {
     AUTO_CLOSEDIR DIR *account = io_opendir(subtree, name, 0);
 
     for (const struct dirent *entry; account && (entry = io_next_entry(account));) {
-        pid_t keeper = (pid_t)strtol(entry->d_name, NULL, 10);
-        if (keeper <= 0 || kill(keeper, 0) == 0)
+        pid_t init = (pid_t)strtol(entry->d_name, NULL, 10);
+        if (init <= 0 || kill(init, 0) == 0)
             continue;
         AUTO_CLOSE int session = openat(dirfd(account), entry->d_name, O_RDONLY | O_CLOEXEC);
         if (session >= 0 && flock(session, LOCK_EX | LOCK_NB) == 0)

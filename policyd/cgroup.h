@@ -2,7 +2,7 @@
  * The daemon's cgroups, in version 2 or in each hierarchy of version 1:
  *
  *     sbxsh-sessions/UID          managed policy's limits, for all of an account's sessions
- *     sbxsh-sessions/UID/KEEPER   one session's commands, by the pid of its keeper
+ *     sbxsh-sessions/UID/INIT   one session's commands, by the pid of its init
  */
 #pragma once
 
@@ -13,7 +13,7 @@
 
 struct enlistment {
     uid_t uid;
-    pid_t keeper;
+    pid_t init;
     pid_t process;
     long of_account[CGROUP_LIMITS]; /* 0 for no limit */
     long of_session[CGROUP_LIMITS];

@@ -31,20 +31,20 @@ enum {
     SHORTAGE_MS = 50,
 };
 
-static bool find_programs(struct door *door, struct error *err)
+static bool find_programs(struct listener *listener, struct error *err)
 {
-    struct arena *arena = &door->admission.arena;
+    struct arena *arena = &listener->rate_limit.arena;
     char self[PATH_MAX] = "";
 
     if (readlink("/proc/self/exe", self, sizeof(self) - 1) <= 0)
         return error_set(err, "cannot read /proc/self/exe: %m; mount /proc");
-    door->self = arena_strdup(arena, self);
-    door->proxy =
+    listener->self = arena_strdup(arena, self);
+    listener->proxy =
         path_join(arena, path_parent(arena, path_parent(arena, self)), "libexec/sbxsh/sbxproxy");
     return true;
 }
 
-static bool start_listening(struct door *door, struct error *err)
+static bool start_listening(struct listener *listener, struct error *err)
 {
     const struct sockaddr_un address = {AF_UNIX, DAEMON_SOCKET};
     AUTO_CLOSE int folder = -1;
@@ -52,20 +52,20 @@ static bool start_listening(struct door *door, struct error *err)
     if (!folder_make(&folder, RUN_FOLDER, FOLDER_PUBLIC, err))
         return false;
     /* A file of root's, since anyone could lock the folder. */
-    door->lock = open(RUN_FOLDER "/lock", O_RDWR | O_CREAT | O_CLOEXEC, 0600);
-    if (door->lock < 0 || flock(door->lock, LOCK_EX | LOCK_NB) < 0)
+    listener->lock = open(RUN_FOLDER "/lock", O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    if (listener->lock < 0 || flock(listener->lock, LOCK_EX | LOCK_NB) < 0)
         return errno == EWOULDBLOCK ? error_set(err, "another sbxpolicyd is running")
                                     : error_set(err, "cannot lock " RUN_FOLDER "/lock: %m");
     unlink(DAEMON_SOCKET);
-    door->socket = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-    if (door->socket < 0 ||
-        bind(door->socket, (const struct sockaddr *)&address, sizeof(address)) < 0 ||
-        chmod(DAEMON_SOCKET, 0666) < 0 || listen(door->socket, BACKLOG) < 0)
+    listener->socket = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    if (listener->socket < 0 ||
+        bind(listener->socket, (const struct sockaddr *)&address, sizeof(address)) < 0 ||
+        chmod(DAEMON_SOCKET, 0666) < 0 || listen(listener->socket, BACKLOG) < 0)
         return error_set(err, "cannot listen at " DAEMON_SOCKET ": %m");
     return true;
 }
 
-static bool take_signals(struct door *door, struct error *err)
+static bool take_signals(struct listener *listener, struct error *err)
 {
     sigset_t signals;
 
@@ -78,100 +78,101 @@ static bool take_signals(struct door *door, struct error *err)
     signal(SIGCHLD, SIG_DFL);
     signal(SIGPIPE, SIG_IGN);
     sigprocmask(SIG_SETMASK, &signals, NULL);
-    door->signals = signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC);
-    return door->signals >= 0 || error_set(err, "cannot take over signals: %m");
+    listener->signals = signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC);
+    return listener->signals >= 0 || error_set(err, "cannot take over signals: %m");
 }
 
-bool door_open(struct door *door, struct error *err)
+bool listener_open(struct listener *listener, struct error *err)
 {
     struct rlimit files;
 
     /* Each caller that waits takes one. */
     if (getrlimit(RLIMIT_NOFILE, &files) == 0)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
-    *door = (struct door){.last_socket = getdtablesize() - SPARE_DESCRIPTORS};
-    door->salt = text_draw(&door->admission.arena, 32);
-    return find_programs(door, err) && take_signals(door, err) && start_listening(door, err);
+    *listener = (struct listener){.last_socket = getdtablesize() - SPARE_DESCRIPTORS};
+    listener->salt = text_draw(&listener->rate_limit.arena, 32);
+    return find_programs(listener, err) && take_signals(listener, err) &&
+           start_listening(listener, err);
 }
 
-static void refresh(struct door *door)
+static void refresh(struct listener *listener)
 {
-    if (!current_refresh(&door->current))
+    if (!active_policy_refresh(&listener->current))
         return;
-    current_report(&door->current);
-    VEC_EACH (place, &door->admission.places)
+    active_policy_report(&listener->current);
+    VEC_EACH (place, &listener->rate_limit.places)
         if (place->worker > 0)
             kill(place->worker, SIGHUP);
 }
 
 /* All that have come, as the kernel has one queue, in which a flood would stand before others. */
-static void line_up(struct door *door)
+static void line_up(struct listener *listener)
 {
-    struct visitor visitor;
-    socklen_t size = sizeof(visitor.peer);
+    struct peer peer;
+    socklen_t size = sizeof(peer.peer);
     struct error err;
 
     for (int count = 0; count < 2 * BACKLOG; count++) {
-        AUTO_HANG_UP int socket = visitor.socket = accept4(door->socket, NULL, NULL, SOCK_CLOEXEC);
+        AUTO_HANG_UP int socket = peer.socket = accept4(listener->socket, NULL, NULL, SOCK_CLOEXEC);
         /* The caller stays in the queue, so poll would not wait. */
         if (socket < 0 && errno != EAGAIN)
             usleep(SHORTAGE_MS * 1000);
-        if (socket < 0 || getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &visitor.peer, &size) < 0)
+        if (socket < 0 || getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer.peer, &size) < 0)
             return;
-        visitor.enrolled = enrolment_of(visitor.peer.uid) != ENROLMENT_NONE;
-        if (socket > door->last_socket) {
+        peer.enrolled = enrolment_of(peer.peer.uid) != ENROLMENT_NONE;
+        if (socket > listener->last_socket) {
             error_format(&err, ERROR_FAULT,
                          "sbxpolicyd is out of descriptors; ask an admin to raise its limit");
-        } else if (admission_line_up(&door->admission, &visitor)) {
+        } else if (rate_limit_line_up(&listener->rate_limit, &peer)) {
             io_take(&socket);
             continue;
         } else {
             error_format(&err, ERROR_FAULT,
                          "sbxpolicyd has too many calls from this account (at most %d at once); "
                          "try again shortly",
-                         visitor.enrolled ? ADMISSION_OPEN : ADMISSION_STRANGERS_OPEN);
+                         peer.enrolled ? RATE_LIMIT_OPEN : RATE_LIMIT_STRANGERS_OPEN);
         }
         worker_refuse(socket, &err);
     }
 }
 
-static _Noreturn void become_worker(struct door *door, const struct visitor *visitor)
+static _Noreturn void become_worker(struct listener *listener, const struct peer *peer)
 {
-    struct haste haste;
+    struct no_linger no_linger;
 
-    haste_begin(&haste);
-    io_close(&door->socket);
-    io_close(&door->lock);
-    VEC_EACH (allowance, &door->admission.allowances)
+    no_linger_begin(&no_linger);
+    io_close(&listener->socket);
+    io_close(&listener->lock);
+    VEC_EACH (allowance, &listener->rate_limit.allowances)
         VEC_EACH (other, &allowance->waiting)
             io_close(&other->socket);
-    haste_end(&haste);
-    worker_run(&(struct worker){.socket = visitor->socket,
-                                .peer = visitor->peer,
-                                .enrolled = visitor->enrolled,
-                                .current = &door->current,
-                                .signals = door->signals,
-                                .proxy = door->proxy,
-                                .salt = door->salt});
+    no_linger_end(&no_linger);
+    worker_run(&(struct worker){.socket = peer->socket,
+                                .peer = peer->peer,
+                                .enrolled = peer->enrolled,
+                                .current = &listener->current,
+                                .signals = listener->signals,
+                                .proxy = listener->proxy,
+                                .salt = listener->salt});
 }
 
-static void admit(struct door *door)
+static void admit(struct listener *listener)
 {
-    struct visitor visitor;
+    struct peer peer;
     struct error err;
 
-    if (!admission_next(&door->admission, &visitor, clock_now()))
+    if (!rate_limit_next(&listener->rate_limit, &peer, clock_now()))
         return;
-    AUTO_HANG_UP int socket = visitor.socket;
+    AUTO_HANG_UP int socket = peer.socket;
     /* It has hung up. */
     if (poll(&(struct pollfd){socket, 0, 0}, 1, 0) == 1)
         return;
-    refresh(door);
+    refresh(listener);
     pid_t pid = fork();
     if (pid == 0)
-        become_worker(door, &visitor);
+        become_worker(listener, &peer);
     if (pid > 0) {
-        admission_seat(&door->admission, pid);
+        rate_limit_seat(&listener->rate_limit, pid);
         return;
     }
     error_format(&err, ERROR_FAULT, "sbxpolicyd cannot start a process: %m; try again shortly");
@@ -179,41 +180,41 @@ static void admit(struct door *door)
 }
 
 /* Returns whether to go on. */
-static bool obey_signals(struct door *door)
+static bool obey_signals(struct listener *listener)
 {
     struct signalfd_siginfo info;
 
-    while (read(door->signals, &info, sizeof(info)) == sizeof(info)) {
-        door->starts_anew = info.ssi_signo == SIGUSR2;
-        if (info.ssi_signo == SIGINT || info.ssi_signo == SIGTERM || door->starts_anew)
+    while (read(listener->signals, &info, sizeof(info)) == sizeof(info)) {
+        listener->starts_anew = info.ssi_signo == SIGUSR2;
+        if (info.ssi_signo == SIGINT || info.ssi_signo == SIGTERM || listener->starts_anew)
             return false;
         if (info.ssi_signo == SIGHUP)
-            refresh(door);
+            refresh(listener);
     }
     for (pid_t pid; (pid = waitpid(-1, NULL, WNOHANG)) > 0;)
-        admission_release(&door->admission, pid);
+        rate_limit_release(&listener->rate_limit, pid);
     return true;
 }
 
-bool door_serve(struct door *door, struct error *err)
+bool listener_serve(struct listener *listener, struct error *err)
 {
-    if (ftruncate(door->lock, 0) < 0 || dprintf(door->lock, "%d\n", getpid()) < 0)
+    if (ftruncate(listener->lock, 0) < 0 || dprintf(listener->lock, "%d\n", getpid()) < 0)
         return error_set(err, "cannot write " RUN_FOLDER "/lock: %m");
     for (long due = 0;;) {
-        struct pollfd events[] = {{door->signals, POLLIN, 0}, {door->socket, POLLIN, 0}};
+        struct pollfd events[] = {{listener->signals, POLLIN, 0}, {listener->socket, POLLIN, 0}};
         if (clock_until(due) == 0) {
-            refresh(door);
+            refresh(listener);
             cgroup_sweep();
             due = clock_now() + CURRENT_REFRESH_MS;
         }
-        int timeout = admission_delay(&door->admission, clock_now(), clock_until(due));
+        int timeout = rate_limit_delay(&listener->rate_limit, clock_now(), clock_until(due));
         if (poll(events, COUNT_OF(events), timeout) < 0 && errno != EINTR)
             return error_set(err, "cannot wait for callers: %m");
-        if (events[0].revents && !obey_signals(door))
+        if (events[0].revents && !obey_signals(listener))
             return unlink(DAEMON_SOCKET) == 0 || errno == ENOENT ||
                    error_set(err, "cannot remove " DAEMON_SOCKET ": %m");
         if (events[1].revents)
-            line_up(door);
-        admit(door);
+            line_up(listener);
+        admit(listener);
     }
 }

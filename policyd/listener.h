@@ -5,7 +5,7 @@
 #include "policyd/active_policy.h"
 #include "policyd/rate_limit.h"
 
-struct door {
+struct listener {
     int lock; /* so that only one daemon runs; the file holds its pid */
     int socket;
     int signals;
@@ -13,15 +13,15 @@ struct door {
     const char *self; /* the programs */
     const char *proxy;
     const char *salt;
-    struct current current;
-    bool starts_anew; /* why door_serve returned */
-    struct admission admission;
+    struct active_policy current;
+    bool starts_anew; /* why listener_serve returned */
+    struct rate_limit rate_limit;
 };
 
-bool door_open(struct door *door, struct error *err);
+bool listener_open(struct listener *listener, struct error *err);
 
 /*
  * Until SIGTERM, SIGINT or SIGUSR2. Workers stay, so running commands keep their proxy and their
  * audit.
  */
-bool door_serve(struct door *door, struct error *err);
+bool listener_serve(struct listener *listener, struct error *err);

@@ -24,7 +24,7 @@ static bool is_held(int folder, const char *path)
     return fd >= 0 && flock(fd, LOCK_SH | LOCK_NB) < 0;
 }
 
-bool logins_prepare(struct error *err)
+bool login_secrets_prepare(struct error *err)
 {
     AUTO_CLOSE int folder = -1;
 
@@ -37,8 +37,8 @@ bool logins_prepare(struct error *err)
     return true;
 }
 
-bool logins_keep(const char **ticket, int *holder, struct arena *arena, uid_t uid,
-                 const string_list *entries, const char *salt, struct error *err)
+bool login_secrets_keep(const char **ticket, int *holder, struct arena *arena, uid_t uid,
+                        const string_list *entries, const char *salt, struct error *err)
 {
     struct digest digest;
 
@@ -56,16 +56,16 @@ bool logins_keep(const char **ticket, int *holder, struct arena *arena, uid_t ui
     if (good)
         return true;
     error_format(err, ERROR_FAULT, "cannot keep this login's credentials in " LOGINS_FOLDER ": %m");
-    logins_forget(arena, uid, *ticket);
+    login_secrets_forget(arena, uid, *ticket);
     return false;
 }
 
-void logins_forget(struct arena *arena, uid_t uid, const char *ticket)
+void login_secrets_forget(struct arena *arena, uid_t uid, const char *ticket)
 {
     unlink(path_of(arena, uid, ticket));
 }
 
-string_list logins_find(struct arena *arena, uid_t uid, const char *ticket)
+string_list login_secrets_find(struct arena *arena, uid_t uid, const char *ticket)
 {
     const char *path = path_of(arena, uid, ticket);
     size_t length = 0;

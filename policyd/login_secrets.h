@@ -10,12 +10,12 @@
 #include <sys/types.h>
 
 /* Makes the folder, and removes the files that nobody holds. */
-bool logins_prepare(struct error *err);
+bool login_secrets_prepare(struct error *err);
 
 /* Stores "NAME=VALUE" entries. They count for as long as `holder` is open. */
-bool logins_keep(const char **ticket, int *holder, struct arena *arena, uid_t uid,
-                 const string_list *entries, const char *salt, struct error *err);
-void logins_forget(struct arena *arena, uid_t uid, const char *ticket);
+bool login_secrets_keep(const char **ticket, int *holder, struct arena *arena, uid_t uid,
+                        const string_list *entries, const char *salt, struct error *err);
+void login_secrets_forget(struct arena *arena, uid_t uid, const char *ticket);
 
 /* Empty for a ticket that is unknown, past, or another account's. */
-string_list logins_find(struct arena *arena, uid_t uid, const char *ticket);
+string_list login_secrets_find(struct arena *arena, uid_t uid, const char *ticket);

@@ -55,27 +55,27 @@ static bool prepare_process(struct error *err)
 
 static bool run(bool foreground, struct error *err)
 {
-    struct door door;
-    struct haste haste;
+    struct listener listener;
+    struct no_linger no_linger;
 
-    if (!prepare_process(err) || !audit_prepare(err) || !door_open(&door, err) ||
-        !logins_prepare(err))
+    if (!prepare_process(err) || !audit_prepare(err) || !listener_open(&listener, err) ||
+        !login_secrets_prepare(err))
         return false;
     if (!foreground && daemon(0, 0) < 0)
         return error_set(err, "cannot detach: %m");
     account_prepare();
     report_ready();
-    if (!door_serve(&door, err))
+    if (!listener_serve(&listener, err))
         return false;
     cgroup_sweep();
-    if (!door.starts_anew)
+    if (!listener.starts_anew)
         return true;
-    haste_begin(&haste);
+    no_linger_begin(&no_linger);
     closefrom(STDERR_FILENO + 1);
-    haste_end(&haste);
+    no_linger_end(&no_linger);
     /* With the same pid, so that an upgrade need not know what supervises the daemon. */
-    execl(door.self, door.self, "--foreground", NULL);
-    return error_set(err, "cannot start %s anew: %m", door.self);
+    execl(listener.self, listener.self, "--foreground", NULL);
+    return error_set(err, "cannot start %s anew: %m", listener.self);
 }
 
 static int run_parser(void)

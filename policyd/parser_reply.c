@@ -49,11 +49,11 @@ static bool exchange(struct message *message)
     return heard;
 }
 
-static bool sort_texts(struct terms *terms, struct arena *arena, int parcel)
+static bool sort_texts(struct parser_reply *terms, struct arena *arena, int blob)
 {
     string_list texts;
 
-    if (!parcel_read_list(&texts, arena, parcel, DAEMON_POLICY_LIMIT))
+    if (!blob_read_list(&texts, arena, blob, DAEMON_POLICY_LIMIT))
         return false;
     errno = EBADMSG;
     VEC_EACH (text, &texts) {
@@ -71,24 +71,25 @@ static bool unanswered(struct error *err)
                           "ask an admin to see its log");
 }
 
-bool terms_ask(struct terms *terms, struct arena *arena, const policy_documents *documents,
-               const struct policy_account *account, const struct question *question,
-               struct error *err)
+bool parser_reply_ask(struct parser_reply *terms, struct arena *arena,
+                      const policy_documents *documents, const struct policy_account *account,
+                      const struct question *question, struct error *err)
 {
-    AUTO_CLOSE int briefing = briefing_write(arena, account, documents, &(string_list){0});
+    AUTO_CLOSE int policy_bundle =
+        policy_bundle_write(arena, account, documents, &(string_list){0});
     struct message message;
 
-    *terms = (struct terms){0};
+    *terms = (struct parser_reply){0};
     message_start(&message, question->type);
-    message.fd = briefing;
+    message.fd = policy_bundle;
     message_put_number(&message, question->port);
     VEC_EACH (host, &question->hosts)
         message_put_text(&message, *host);
-    if (briefing < 0 || !exchange(&message))
+    if (policy_bundle < 0 || !exchange(&message))
         return unanswered(err);
-    AUTO_CLOSE int parcel = message.fd;
+    AUTO_CLOSE int blob = message.fd;
     if (message.type == PARSER_ANSWER)
-        return (terms->answered = sort_texts(terms, arena, parcel)) || unanswered(err);
+        return (terms->answered = sort_texts(terms, arena, blob)) || unanswered(err);
     terms->answered = true;
     enum error_kind kind =
         message_get_number(&message) == ERROR_REFUSED ? ERROR_REFUSED : ERROR_FAULT;
@@ -96,25 +97,25 @@ bool terms_ask(struct terms *terms, struct arena *arena, const policy_documents 
     return false;
 }
 
-bool terms_check(bool *answered, const policy_documents *documents, struct error *err)
+bool parser_reply_check(bool *answered, const policy_documents *documents, struct error *err)
 {
     const struct policy_account nobody = {.name = "", .home = "/"};
     struct arena arena = {0};
-    struct terms terms;
+    struct parser_reply terms;
 
-    bool valid = terms_ask(&terms, &arena, documents, &nobody,
-                           &(struct question){.type = PARSER_POLICY}, err);
+    bool valid = parser_reply_ask(&terms, &arena, documents, &nobody,
+                                  &(struct question){.type = PARSER_POLICY}, err);
     *answered = terms.answered;
     arena_free(&arena);
     return valid;
 }
 
-const char *terms_text(const struct terms *terms, enum term term, size_t index)
+const char *parser_reply_text(const struct parser_reply *terms, enum term term, size_t index)
 {
     return index < terms->of[term].count ? terms->of[term].items[index] : NULL;
 }
 
-long terms_number(const struct terms *terms, enum term term, size_t index)
+long parser_reply_number(const struct parser_reply *terms, enum term term, size_t index)
 {
-    return strtol(terms_text(terms, term, index) ?: "0", NULL, 10);
+    return strtol(parser_reply_text(terms, term, index) ?: "0", NULL, 10);
 }

@@ -6,38 +6,38 @@
 #define STRANGERS ((uid_t)-1)
 
 enum {
-    COST_MS = 1000 / ADMISSION_PER_SECOND,
-    CREDIT_MS = ADMISSION_OPEN * COST_MS, /* so that all of them may come in one burst */
+    COST_MS = 1000 / RATE_LIMIT_PER_SECOND,
+    CREDIT_MS = RATE_LIMIT_OPEN * COST_MS, /* so that all of them may come in one burst */
 };
 
-static struct allowance *find_allowance(struct admission *admission, uid_t uid)
+static struct allowance *find_allowance(struct rate_limit *rate_limit, uid_t uid)
 {
-    VEC_EACH (allowance, &admission->allowances)
+    VEC_EACH (allowance, &rate_limit->allowances)
         if (allowance->uid == uid)
             return allowance;
-    VEC_PUSH(&admission->arena, &admission->allowances, (struct allowance){.uid = uid});
-    return &admission->allowances.items[admission->allowances.count - 1];
+    VEC_PUSH(&rate_limit->arena, &rate_limit->allowances, (struct allowance){.uid = uid});
+    return &rate_limit->allowances.items[rate_limit->allowances.count - 1];
 }
 
-static struct place *find_place(struct admission *admission, pid_t worker)
+static struct place *find_place(struct rate_limit *rate_limit, pid_t worker)
 {
-    VEC_EACH (place, &admission->places)
+    VEC_EACH (place, &rate_limit->places)
         if (place->worker == worker)
             return place;
     return NULL;
 }
 
-bool admission_line_up(struct admission *admission, const struct visitor *visitor)
+bool rate_limit_line_up(struct rate_limit *rate_limit, const struct peer *peer)
 {
-    uid_t uid = visitor->peer.uid;
-    size_t most = visitor->enrolled ? ADMISSION_OPEN : ADMISSION_STRANGERS_OPEN;
+    uid_t uid = peer->peer.uid;
+    size_t most = peer->enrolled ? RATE_LIMIT_OPEN : RATE_LIMIT_STRANGERS_OPEN;
     /* A user may have thousands of subordinate ids, so strangers share one allowance. */
     struct allowance *allowance =
-        find_allowance(admission, visitor->enrolled || uid == 0 ? uid : STRANGERS);
+        find_allowance(rate_limit, peer->enrolled || uid == 0 ? uid : STRANGERS);
 
     if (uid != 0 && allowance->served + allowance->waiting.count >= most)
         return false;
-    VEC_PUSH(&admission->arena, &allowance->waiting, *visitor);
+    VEC_PUSH(&rate_limit->arena, &allowance->waiting, *peer);
     return true;
 }
 
@@ -46,44 +46,44 @@ static long delay_of(const struct allowance *allowance, long now)
     return allowance->uid ? MAX(allowance->busy_until + COST_MS - CREDIT_MS - now, 0) : 0;
 }
 
-bool admission_next(struct admission *admission, struct visitor *visitor, long now)
+bool rate_limit_next(struct rate_limit *rate_limit, struct peer *peer, long now)
 {
-    for (size_t looked = 0; looked < admission->allowances.count; looked++) {
-        admission->turn = (admission->turn + 1) % admission->allowances.count;
-        struct allowance *allowance = &admission->allowances.items[admission->turn];
-        struct visitor *line = allowance->waiting.items;
+    for (size_t looked = 0; looked < rate_limit->allowances.count; looked++) {
+        rate_limit->turn = (rate_limit->turn + 1) % rate_limit->allowances.count;
+        struct allowance *allowance = &rate_limit->allowances.items[rate_limit->turn];
+        struct peer *line = allowance->waiting.items;
         if (!allowance->waiting.count || delay_of(allowance, now))
             continue;
         allowance->busy_until = MAX(allowance->busy_until, now) + COST_MS;
-        *visitor = *line;
+        *peer = *line;
         memmove(line, line + 1, --allowance->waiting.count * sizeof(*line));
         return true;
     }
     return false;
 }
 
-int admission_delay(const struct admission *admission, long now, int most)
+int rate_limit_delay(const struct rate_limit *rate_limit, long now, int most)
 {
-    VEC_EACH (allowance, &admission->allowances)
+    VEC_EACH (allowance, &rate_limit->allowances)
         if (allowance->waiting.count && delay_of(allowance, now) < most)
             most = (int)delay_of(allowance, now);
     return most;
 }
 
-void admission_seat(struct admission *admission, pid_t worker)
+void rate_limit_seat(struct rate_limit *rate_limit, pid_t worker)
 {
-    if (!find_place(admission, 0))
-        VEC_PUSH(&admission->arena, &admission->places, (struct place){0});
-    *find_place(admission, 0) = (struct place){worker, admission->turn};
-    admission->allowances.items[admission->turn].served++;
+    if (!find_place(rate_limit, 0))
+        VEC_PUSH(&rate_limit->arena, &rate_limit->places, (struct place){0});
+    *find_place(rate_limit, 0) = (struct place){worker, rate_limit->turn};
+    rate_limit->allowances.items[rate_limit->turn].served++;
 }
 
-void admission_release(struct admission *admission, pid_t worker)
+void rate_limit_release(struct rate_limit *rate_limit, pid_t worker)
 {
-    struct place *place = find_place(admission, worker);
+    struct place *place = find_place(rate_limit, worker);
 
     if (!place)
         return;
     place->worker = 0;
-    admission->allowances.items[place->allowance].served--;
+    rate_limit->allowances.items[place->allowance].served--;
 }

@@ -7,12 +7,12 @@
 #include <sys/socket.h>
 
 enum {
-    ADMISSION_OPEN = 1000, /* at once, for each enrolled account; those that wait count too */
-    ADMISSION_PER_SECOND = 500,
-    ADMISSION_STRANGERS_OPEN = 16, /* for all other users together */
+    RATE_LIMIT_OPEN = 1000, /* at once, for each enrolled account; those that wait count too */
+    RATE_LIMIT_PER_SECOND = 500,
+    RATE_LIMIT_STRANGERS_OPEN = 16, /* for all other users together */
 };
 
-struct visitor {
+struct peer {
     int socket;
     struct ucred peer;
     bool enrolled;
@@ -22,7 +22,7 @@ struct allowance {
     uid_t uid;
     size_t served;   /* by workers that still run */
     long busy_until; /* when its recent connections will all be paid for */
-    VEC(struct visitor) waiting;
+    VEC(struct peer) waiting;
 };
 
 struct place {
@@ -31,22 +31,22 @@ struct place {
 };
 
 /* Ready for use when zeroed. */
-struct admission {
+struct rate_limit {
     struct arena arena;
     VEC(struct allowance) allowances;
     VEC(struct place) places;
-    size_t turn; /* the allowance of the last visitor */
+    size_t turn; /* the allowance of the last peer */
 };
 
-/* Puts a visitor at the end of its account's line. Returns false past the limit. */
-bool admission_line_up(struct admission *admission, const struct visitor *visitor);
+/* Puts a peer at the end of its account's line. Returns false past the limit. */
+bool rate_limit_line_up(struct rate_limit *rate_limit, const struct peer *peer);
 
 /* Takes the first of the next line that is due, if any is. */
-bool admission_next(struct admission *admission, struct visitor *visitor, long now);
+bool rate_limit_next(struct rate_limit *rate_limit, struct peer *peer, long now);
 
 /* How long until one is due, or `most` if that is sooner. */
-int admission_delay(const struct admission *admission, long now, int most);
+int rate_limit_delay(const struct rate_limit *rate_limit, long now, int most);
 
-/* Counts the worker of the last visitor against its account, until it is released. */
-void admission_seat(struct admission *admission, pid_t worker);
-void admission_release(struct admission *admission, pid_t worker);
+/* Counts the worker of the last peer against its account, until it is released. */
+void rate_limit_seat(struct rate_limit *rate_limit, pid_t worker);
+void rate_limit_release(struct rate_limit *rate_limit, pid_t worker);

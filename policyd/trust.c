@@ -64,7 +64,8 @@ static bool send_files(int socket, struct arena *arena, enum proxy_value kind,
     return true;
 }
 
-bool trust_send(int socket, const struct terms *terms, struct arena *arena, struct error *err)
+bool trust_send(int socket, const struct parser_reply *terms, struct arena *arena,
+                struct error *err)
 {
     return send_files(socket, arena, VALUE_ROOTS, &terms->of[TERM_ROOTS], err) &&
            send_files(socket, arena, VALUE_CA, &terms->of[TERM_CA], err) &&

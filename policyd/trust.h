@@ -4,4 +4,5 @@
 #include "policyd/parser_reply.h"
 
 /* Passes them to a proxy. A missing one of extraCaCertPaths is passed over. */
-bool trust_send(int socket, const struct terms *terms, struct arena *arena, struct error *err);
+bool trust_send(int socket, const struct parser_reply *terms, struct arena *arena,
+                struct error *err);

@@ -14,15 +14,15 @@ struct worker {
     struct ucred peer; /* says who calls, never that the caller is honest */
     bool enrolled;
     int signals; /* a signalfd; SIGHUP says that the policy changed */
-    struct current *current;
+    struct active_policy *current;
     const char *proxy; /* the program */
-    const char *salt;  /* the daemon's secret, for logins_keep */
+    const char *salt;  /* the daemon's secret, for login_secrets_keep */
 
     struct arena arena;
     struct policy_account account; /* these two are set by account_adopt */
     struct audit audit;
     const char *grant; /* the file of the hosts that were approved for its command, or NULL */
-    struct clerks clerks;
+    struct approval_workers approval_workers;
 };
 
 _Noreturn void worker_run(struct worker *worker);

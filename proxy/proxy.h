@@ -21,14 +21,14 @@ struct proxy {
     struct policy policy;
     struct host_rules rules; /* may be replaced, and freed, between any two events */
     LIST_HEAD(, dialled) dialled;
-    struct asking asking;
+    struct approvals asking;
     secret_list secrets;
     struct resolver resolver;
-    struct stand_ins stand_ins;
+    struct fake_addresses fake_addresses;
     bool redirected; /* it has a LISTENER_DIRECT, without which a stand-in leads nowhere */
     struct notices notices;
     struct audit audit;
-    struct conduit conduit;
+    struct splice_pipe splice_pipe;
 
     struct tls *tls;           /* NULL while nothing is intercepted */
     struct tls *client_tls;    /* in its place, for trust_of_origins */

@@ -115,7 +115,7 @@ static bool read_target(struct socks *socks, uint8_t type, const uint8_t *host, 
         length = strlen(text);
     }
     if (host_target_parse(&socks->target, name, length, port)) {
-        stand_ins_restore(&socks->proxy->stand_ins, &socks->target);
+        fake_addresses_restore(&socks->proxy->fake_addresses, &socks->target);
         return true;
     }
     failure_refuse_invalid(&failure, socks->proxy, name, length);

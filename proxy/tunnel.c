@@ -46,7 +46,7 @@ bool tunnel_admits(struct proxy *proxy, const struct host_target *target, struct
 {
     /* The dial refuses a host that is not allowed, and says why. */
     return (host_rules_judge(&proxy->rules, target).outcome != HOST_ALLOWED &&
-            !asking_is_due(proxy, target)) ||
+            !approvals_is_due(proxy, target)) ||
            choose(proxy, target, failure) != TREATMENT_REFUSE;
 }
 

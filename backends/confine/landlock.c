@@ -230,7 +230,7 @@ static bool grant_step(const struct landlock *landlock, const struct view *view,
         return grant(landlock, fd, READ | WRITE);
     default:
         /* Only a file that is ours: the host may have replaced a cover by now. */
-        return !S_ISREG(info.st_mode) || info.st_dev != view->stock.device ||
+        return !S_ISREG(info.st_mode) || info.st_dev != view->staging.device ||
                grant(landlock, fd, READ);
     }
 }
@@ -243,8 +243,8 @@ bool landlock_grant_steps(const struct landlock *landlock, const struct view *vi
     VEC_EACH (step, &view->plan->steps)
         if (!grant_step(landlock, view, step))
             return error_set(err, "cannot give Landlock the rule for %s: %m; " REMEDY, step->path);
-    VEC_EACH (file, &view->stand_ins.files) {
-        AUTO_CLOSE int fd = openat(view->stock.root, *file, O_PATH | O_CLOEXEC);
+    VEC_EACH (file, &view->spare_files.files) {
+        AUTO_CLOSE int fd = openat(view->staging.root, *file, O_PATH | O_CLOEXEC);
         if (fd < 0 || !grant(landlock, fd, READ))
             return error_set(err,
                              "cannot give Landlock the rules for " STAND_IN_FOLDER ": %m; " REMEDY);

@@ -20,9 +20,9 @@ struct shown {
     ino_t inode;
 };
 
-struct replica {
+struct shadow {
     const char *path;
-    const char *name; /* in the stock */
+    const char *name; /* in the staging tmpfs */
     VEC(struct shown) entries;
 };
 
@@ -43,9 +43,9 @@ static bool has_rules_within(const struct plan *plan, const char *path)
     return false;
 }
 
-static struct shown *find_entry(const struct replica *replica, const char *name)
+static struct shown *find_entry(const struct shadow *shadow, const char *name)
 {
-    VEC_EACH (entry, &replica->entries)
+    VEC_EACH (entry, &shadow->entries)
         if (!strcmp(entry->name, name))
             return entry;
     return NULL;
@@ -59,41 +59,41 @@ static bool show(struct view *view, const char *path, const char *name, int fd,
 
     if (S_ISLNK(info->st_mode))
         return readlinkat(fd, "", target, sizeof(target) - 1) > 0 &&
-               stock_make_link(&view->stock, name, target);
-    return stock_make_point(&view->stock, name, S_ISDIR(info->st_mode)) &&
+               staging_make_link(&view->staging, name, target);
+    return staging_make_point(&view->staging, name, S_ISDIR(info->st_mode)) &&
            (is_secret(view->plan, path) || view_bind(view, fd, "", path) || errno == ENOENT);
 }
 
-static bool take_entry(struct view *view, struct replica *replica, int folder, const char *entry,
+static bool take_entry(struct view *view, struct shadow *shadow, int folder, const char *entry,
                        bool first)
 {
     AUTO_CLOSE int fd = openat(folder, entry, O_PATH | O_NOFOLLOW | O_CLOEXEC);
-    struct shown *before = first ? NULL : find_entry(replica, entry);
+    struct shown *before = first ? NULL : find_entry(shadow, entry);
     struct stat info;
 
     if (fd < 0 || fstat(fd, &info) < 0 ||
         (before && before->device == info.st_dev && before->inode == info.st_ino))
         return true;
-    const char *path = path_join(view->arena, replica->path, entry);
-    const char *name = arena_printf(view->arena, "%s/%s", replica->name, entry);
+    const char *path = path_join(view->arena, shadow->path, entry);
+    const char *name = arena_printf(view->arena, "%s/%s", shadow->name, entry);
     if (!first && !is_secret(view->plan, path)) {
         if (has_rules_within(view->plan, path) ||
-            (before && !(view_uncover(view, path) && stock_remove(&view->stock, name))))
+            (before && !(view_uncover(view, path) && staging_remove(&view->staging, name))))
             return false;
     }
     if (!before) {
-        VEC_PUSH(view->arena, &replica->entries, (struct shown){.name = path_name(path)});
-        before = &replica->entries.items[replica->entries.count - 1];
+        VEC_PUSH(view->arena, &shadow->entries, (struct shown){.name = path_name(path)});
+        before = &shadow->entries.items[shadow->entries.count - 1];
     }
     *before = (struct shown){before->name, info.st_dev, info.st_ino};
     errno = EMLINK;
-    return replica->entries.count <= ENTRY_LIMIT && show(view, path, name, fd, &info);
+    return shadow->entries.count <= ENTRY_LIMIT && show(view, path, name, fd, &info);
 }
 
-static bool fill(struct view *view, struct replica *replica, DIR *dir, bool first)
+static bool fill(struct view *view, struct shadow *shadow, DIR *dir, bool first)
 {
     for (struct dirent *entry; (entry = io_next_entry(dir));)
-        if (!take_entry(view, replica, dirfd(dir), entry->d_name, first))
+        if (!take_entry(view, shadow, dirfd(dir), entry->d_name, first))
             return false;
     return errno == 0;
 }
@@ -108,19 +108,19 @@ static DIR *list_original(const struct view *view, const char *path)
 /* One that cannot be listed is left to the watch. */
 static bool make(struct view *view, const char *path)
 {
-    VEC_EACH (made, &view->replicas)
+    VEC_EACH (made, &view->shadows)
         if (!strcmp((*made)->path, path))
             return true;
     AUTO_CLOSEDIR DIR *dir = list_original(view, path);
     if (!dir)
         return true;
-    struct replica *replica = arena_alloc(view->arena, sizeof(*replica));
-    replica->path = path;
-    replica->name =
-        stock_make(&view->stock, &(struct step){.kind = STEP_FOLDER}, -1, &(struct stat){0});
-    VEC_PUSH(view->arena, &view->replicas, replica);
-    return replica->name && view_bind(view, view->stock.root, replica->name, path) &&
-           fill(view, replica, dir, true);
+    struct shadow *shadow = arena_alloc(view->arena, sizeof(*shadow));
+    shadow->path = path;
+    shadow->name =
+        staging_make(&view->staging, &(struct step){.kind = STEP_FOLDER}, -1, &(struct stat){0});
+    VEC_PUSH(view->arena, &view->shadows, shadow);
+    return shadow->name && view_bind(view, view->staging.root, shadow->name, path) &&
+           fill(view, shadow, dir, true);
 }
 
 static bool is_folder(const struct view *view, const char *path, struct stat *info)
@@ -151,7 +151,7 @@ static bool guard(struct view *view, const char *folder, const char *secret, str
     return true;
 }
 
-bool replicas_make(struct view *view, const struct step *step, struct error *err)
+bool shadows_make(struct view *view, const struct step *step, struct error *err)
 {
     const struct plan *plan = view->plan;
 
@@ -163,16 +163,16 @@ bool replicas_make(struct view *view, const struct step *step, struct error *err
     return true;
 }
 
-bool replicas_refresh(struct view *view, const struct plan *wanted)
+bool shadows_refresh(struct view *view, const struct plan *wanted)
 {
     if (wanted->secrets.count != view->plan->secrets.count)
         return false;
     VEC_EACH (secret, &wanted->secrets)
         if (!is_secret(view->plan, *secret))
             return false;
-    VEC_EACH (replica, &view->replicas) {
-        AUTO_CLOSEDIR DIR *dir = list_original(view, (*replica)->path);
-        if (!dir || !fill(view, *replica, dir, false))
+    VEC_EACH (shadow, &view->shadows) {
+        AUTO_CLOSEDIR DIR *dir = list_original(view, (*shadow)->path);
+        if (!dir || !fill(view, *shadow, dir, false))
             return false;
     }
     return true;

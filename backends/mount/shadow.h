@@ -8,10 +8,10 @@
 
 struct view;
 
-typedef VEC(struct replica *) replica_list;
+typedef VEC(struct shadow *) shadow_list;
 
 /* For the secrets in what `step` shows. Call it once that is mounted, and before any step below. */
-bool replicas_make(struct view *view, const struct step *step, struct error *err);
+bool shadows_make(struct view *view, const struct step *step, struct error *err);
 
 /* Shows what the host has added or replaced since. False if `wanted` needs a new view for that. */
-bool replicas_refresh(struct view *view, const struct plan *wanted);
+bool shadows_refresh(struct view *view, const struct plan *wanted);

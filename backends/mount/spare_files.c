@@ -22,36 +22,36 @@ static bool holds_secret(const struct plan *plan)
     return false;
 }
 
-void stand_ins_prepare(struct view *view)
+void spare_files_prepare(struct view *view)
 {
-    struct stand_ins *stand_ins = &view->stand_ins;
+    struct spare_files *spare_files = &view->spare_files;
 
-    if (!view->fenced || stand_ins->files.count || !holds_secret(view->plan))
+    if (!view->fenced || spare_files->files.count || !holds_secret(view->plan))
         return;
     AUTO_CLOSEDIR DIR *dir = io_opendir(view->host, &STAND_IN_FOLDER[1], 0);
     for (struct dirent *entry; dir && (entry = io_next_entry(dir));)
         if (entry->d_type == DT_REG)
-            VEC_PUSH(view->arena, &stand_ins->known, arena_strdup(view->arena, entry->d_name));
+            VEC_PUSH(view->arena, &spare_files->known, arena_strdup(view->arena, entry->d_name));
     for (int i = 0; i < FILE_COUNT; i++) {
         const char *file = arena_printf(view->arena, "stand-in-%d", i);
-        if (mknodat(view->stock.root, file, S_IFREG | 0444, 0) == 0)
-            VEC_PUSH(view->arena, &stand_ins->files, file);
+        if (mknodat(view->staging.root, file, S_IFREG | 0444, 0) == 0)
+            VEC_PUSH(view->arena, &spare_files->files, file);
     }
 }
 
 /* The name's stand-in, or else a free one; NULL if all are taken. */
 static const char *take_file(struct view *view, const char *name)
 {
-    struct stand_ins *stand_ins = &view->stand_ins;
+    struct spare_files *spare_files = &view->spare_files;
     size_t index = 0;
 
-    while (index < stand_ins->names.count && strcmp(stand_ins->names.items[index], name) != 0)
+    while (index < spare_files->names.count && strcmp(spare_files->names.items[index], name) != 0)
         index++;
-    if (index == stand_ins->files.count)
+    if (index == spare_files->files.count)
         return NULL;
-    if (index == stand_ins->names.count)
-        VEC_PUSH(view->arena, &stand_ins->names, arena_strdup(view->arena, name));
-    return stand_ins->files.items[index];
+    if (index == spare_files->names.count)
+        VEC_PUSH(view->arena, &spare_files->names, arena_strdup(view->arena, name));
+    return spare_files->files.items[index];
 }
 
 static void renew(struct view *view, const char *name, const char *path)
@@ -64,22 +64,22 @@ static void renew(struct view *view, const char *name, const char *path)
         info.st_size > SIZE_LIMIT)
         return;
     const char *file = take_file(view, name);
-    AUTO_CLOSE int copy = file ? openat(view->stock.root, file, O_WRONLY | O_CLOEXEC) : -1;
+    AUTO_CLOSE int copy = file ? openat(view->staging.root, file, O_WRONLY | O_CLOEXEC) : -1;
     ssize_t length = copy < 0 ? -1 : sendfile(copy, source, NULL, SIZE_LIMIT);
     /* After a write in place, the stand-in is still mounted. */
     if (length >= 0 && ftruncate(copy, length) == 0 && fstat(shown, &info) == 0 &&
-        info.st_dev != view->stock.device)
-        view_bind(view, view->stock.root, file, path);
+        info.st_dev != view->staging.device)
+        view_bind(view, view->staging.root, file, path);
 }
 
-void stand_ins_renew(struct view *view, const char *name)
+void spare_files_renew(struct view *view, const char *name)
 {
     struct arena scratch = {0};
     const char *path = path_join(&scratch, STAND_IN_FOLDER, name);
     const struct step *step = plan_step_at(view->plan, path);
 
     /* A name with a step of its own is view_mend's. */
-    if (string_list_has(&view->stand_ins.known, name) && step->kind == STEP_READ &&
+    if (string_list_has(&view->spare_files.known, name) && step->kind == STEP_READ &&
         strcmp(step->path, path) != 0 && !string_list_has(&view->plan->secrets, path))
         renew(view, name, path);
     arena_free(&scratch);

@@ -11,14 +11,14 @@
 
 struct view;
 
-struct stand_ins {
-    string_list files; /* in the stock; none unless the folder holds a secret */
+struct spare_files {
+    string_list files; /* in the staging tmpfs; none unless the folder holds a secret */
     string_list names; /* in the folder, that the first of those stand in for */
     string_list known; /* the folder's files. A new name may be an editor's copy of the secret. */
 };
 
 /* Makes the files, if the view's plan calls for them and they are not there yet. */
-void stand_ins_prepare(struct view *view);
+void spare_files_prepare(struct view *view);
 
 /* For a name in the folder that the host has written. On failure Landlock keeps it unreadable. */
-void stand_ins_renew(struct view *view, const char *name);
+void spare_files_renew(struct view *view, const char *name);

@@ -55,12 +55,12 @@ static mode_t mode_of(const struct step *step, const struct stat *original)
     return step->closed ? 0 : step->kind == STEP_HIDE ? 0600 : 0444;
 }
 
-static bool make_file(struct stock *stock, const char *name, const struct step *step, int host,
+static bool make_file(struct staging *staging, const char *name, const struct step *step, int host,
                       const struct stat *original)
 {
     const char *text = empty_document(step) ?: step->text;
-    AUTO_CLOSE int fd =
-        openat(stock->root, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode_of(step, original));
+    AUTO_CLOSE int fd = openat(staging->root, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
+                               mode_of(step, original));
 
     if (fd < 0 || (step->kind == STEP_COPY && !copy_original(fd, host, step->path, original)))
         return false;
@@ -69,75 +69,77 @@ static bool make_file(struct stock *stock, const char *name, const struct step *
     return !text || io_write_all(fd, text, step->size ? step->size : strlen(text));
 }
 
-const char *stock_make(struct stock *stock, const struct step *step, int host,
-                       const struct stat *original)
+const char *staging_make(struct staging *staging, const struct step *step, int host,
+                         const struct stat *original)
 {
     bool is_empty = (step->kind == STEP_READ || step->kind == STEP_HIDE) &&
                     !S_ISDIR(original->st_mode) && !empty_document(step);
-    const char **shared = &stock->empty[step->closed ? 0 : step->kind == STEP_HIDE ? 1 : 2];
+    const char **shared = &staging->empty[step->closed ? 0 : step->kind == STEP_HIDE ? 1 : 2];
     bool made;
 
     if (is_empty && *shared)
         return *shared;
-    const char *name = arena_printf(stock->arena, "%u", stock->made++);
+    const char *name = arena_printf(staging->arena, "%u", staging->made++);
     if (step->kind == STEP_SCRATCH)
-        made = mkdirat(stock->root, name, 01777) == 0;
+        made = mkdirat(staging->root, name, 01777) == 0;
     else if (step->kind == STEP_FOLDER || S_ISDIR(original->st_mode))
-        made = mkdirat(stock->root, name, step->closed ? 0 : 0755) == 0;
+        made = mkdirat(staging->root, name, step->closed ? 0 : 0755) == 0;
     else
-        made = make_file(stock, name, step, host, original);
+        made = make_file(staging, name, step, host, original);
     if (made && is_empty)
         *shared = name;
     return made ? name : NULL;
 }
 
-static bool make_parents(struct stock *stock, const char *name)
+static bool make_parents(struct staging *staging, const char *name)
 {
-    char *path = arena_strdup(stock->arena, name);
+    char *path = arena_strdup(staging->arena, name);
     char *slash = strchr(path, '/');
 
     while (slash && (slash = strchr(slash + 1, '/'))) {
         *slash = '\0';
-        if (mkdirat(stock->root, path, 0755) < 0 && errno != EEXIST)
+        if (mkdirat(staging->root, path, 0755) < 0 && errno != EEXIST)
             return false;
         *slash = '/';
     }
     return true;
 }
 
-bool stock_make_link(struct stock *stock, const char *name, const char *target)
+bool staging_make_link(struct staging *staging, const char *name, const char *target)
 {
-    return make_parents(stock, name) &&
-           (symlinkat(target, stock->root, name) == 0 || errno == EEXIST);
+    return make_parents(staging, name) &&
+           (symlinkat(target, staging->root, name) == 0 || errno == EEXIST);
 }
 
-static bool make_empty(struct stock *stock, const char *name, bool is_folder)
+static bool make_empty(struct staging *staging, const char *name, bool is_folder)
 {
-    int result = is_folder ? mkdirat(stock->root, name, 0) : mknodat(stock->root, name, S_IFREG, 0);
+    int result =
+        is_folder ? mkdirat(staging->root, name, 0) : mknodat(staging->root, name, S_IFREG, 0);
 
     return result == 0 || errno == EEXIST;
 }
 
-bool stock_make_point(struct stock *stock, const char *name, bool is_folder)
+bool staging_make_point(struct staging *staging, const char *name, bool is_folder)
 {
-    return make_parents(stock, name) && make_empty(stock, name, is_folder);
+    return make_parents(staging, name) && make_empty(staging, name, is_folder);
 }
 
-bool stock_remove(struct stock *stock, const char *name)
+bool staging_remove(struct staging *staging, const char *name)
 {
-    return unlinkat(stock->root, name, 0) == 0 || unlinkat(stock->root, name, AT_REMOVEDIR) == 0;
+    return unlinkat(staging->root, name, 0) == 0 ||
+           unlinkat(staging->root, name, AT_REMOVEDIR) == 0;
 }
 
-bool stock_fill(struct stock *stock, struct arena *scratch, const char *name, int host,
-                const char *path)
+bool staging_fill(struct staging *staging, struct arena *scratch, const char *name, int host,
+                  const char *path)
 {
     AUTO_CLOSE int folder = path_open(host, path, O_PATH | O_DIRECTORY);
     AUTO_CLOSEDIR DIR *dir = io_opendir(folder, ".", 0);
 
-    if (!dir || fchmodat(stock->root, name, 0111, 0) < 0)
+    if (!dir || fchmodat(staging->root, name, 0111, 0) < 0)
         return false;
     for (struct dirent *entry; (entry = io_next_entry(dir));)
-        if (!make_empty(stock, arena_printf(scratch, "%s/%s", name, entry->d_name),
+        if (!make_empty(staging, arena_printf(scratch, "%s/%s", name, entry->d_name),
                         entry->d_type == DT_DIR))
             return false;
     return errno == 0;

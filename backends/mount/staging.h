@@ -5,7 +5,7 @@
 
 #include <sys/stat.h>
 
-struct stock {
+struct staging {
     struct arena *arena;
     int root;
     dev_t device;
@@ -14,19 +14,21 @@ struct stock {
 };
 
 /*
- * Makes what `step` puts in place, and returns its name in the stock. `original` describes what
- * the host has at the step's path, in the tree `host`, for the kinds that stand in for that.
+ * Makes what `step` puts in place, and returns its name in the staging tmpfs. `original` describes
+ * what the host has at the step's path, in the tree `host`, for the kinds that stand in for that.
  */
-const char *stock_make(struct stock *stock, const struct step *step, int host,
-                       const struct stat *original);
+const char *staging_make(struct staging *staging, const struct step *step, int host,
+                         const struct stat *original);
 
-/* Makes a link, or something to mount on, at `name` in the stock, with the folders above it. */
-bool stock_make_link(struct stock *stock, const char *name, const char *target);
-bool stock_make_point(struct stock *stock, const char *name, bool is_folder);
+/* Makes a link, or something to mount on, at `name` in the staging tmpfs, with the folders above
+ * it. */
+bool staging_make_link(struct staging *staging, const char *name, const char *target);
+bool staging_make_point(struct staging *staging, const char *name, bool is_folder);
 
 /* Removes a link or such a place. */
-bool stock_remove(struct stock *stock, const char *name);
+bool staging_remove(struct staging *staging, const char *name);
 
-/* Puts a closed stand-in into the stock's folder `name` for each entry of the host's `path`. */
-bool stock_fill(struct stock *stock, struct arena *scratch, const char *name, int host,
-                const char *path);
+/* Puts a closed stand-in into the staging tmpfs's folder `name` for each entry of the host's
+ * `path`. */
+bool staging_fill(struct staging *staging, struct arena *scratch, const char *name, int host,
+                  const char *path);

@@ -102,27 +102,27 @@ static int open_original(struct pass *pass, const struct step *step, struct stat
     return fd >= 0 && fstat(fd, info) == 0 ? io_take(&fd) : -1;
 }
 
-/* A private folder that outlasts the view is one of the host's, mounted in the stock. */
+/* A private folder that outlasts the view is one of the host's, mounted in the staging tmpfs. */
 static bool supply_scratch(struct view *view, const struct step *step, const char *name)
 {
     AUTO_CLOSE int folder = path_open(view->host, step->text, O_PATH | O_DIRECTORY);
     AUTO_CLOSE int tree = folder < 0 ? -1 : mounts_clone(folder, "", PLAIN);
-    AUTO_CLOSE int point = openat(view->stock.root, name, O_PATH | O_CLOEXEC);
+    AUTO_CLOSE int point = openat(view->staging.root, name, O_PATH | O_CLOEXEC);
 
     return tree >= 0 && point >= 0 && mounts_attach(tree, point);
 }
 
-static int from_stock(struct view *view, const struct step *step, const struct stat *original)
+static int from_staging(struct view *view, const struct step *step, const struct stat *original)
 {
-    const char **made = &view->stock_names[step - view->plan->steps.items];
+    const char **made = &view->staging_names[step - view->plan->steps.items];
     /* A masked file that is covered anew keeps its copy, as only that has a grant from Landlock. */
     bool keeps = *made && step->kind == STEP_BLANK && step->text && S_ISREG(original->st_mode);
-    const char *name = keeps ? *made : stock_make(&view->stock, step, view->host, original);
+    const char *name = keeps ? *made : staging_make(&view->staging, step, view->host, original);
 
     if (!name || (step->kind == STEP_SCRATCH && step->text && !supply_scratch(view, step, name)))
         return -1;
     *made = name;
-    return mounts_clone(view->stock.root, name, step->kind == STEP_SCRATCH ? 0 : READ_ONLY);
+    return mounts_clone(view->staging.root, name, step->kind == STEP_SCRATCH ? 0 : READ_ONLY);
 }
 
 /*
@@ -158,17 +158,17 @@ static int make_mount(struct view *view, const struct step *step, int original,
         /* Programs that look for a file take an empty one better than a socket. */
         if (S_ISSOCK(info->st_mode) && placeholder_marked(info) &&
             step->placeholder.kind != PLACEHOLDER_PLAIN_SOCKET)
-            return from_stock(view, step, info);
+            return from_staging(view, step, info);
         return mounts_clone(original, "", READ_ONLY);
     default:
-        return from_stock(view, step, info);
+        return from_staging(view, step, info);
     }
 }
 
-/* Where the step lies in a folder of our making, its name in the stock; else NULL. */
-static const char *name_in_stock(struct view *view, const struct step *step)
+/* Where the step lies in a folder of our making, its name in the staging tmpfs; else NULL. */
+static const char *name_in_staging(struct view *view, const struct step *step)
 {
-    const char *folder = view->stock_names[step->parent];
+    const char *folder = view->staging_names[step->parent];
 
     if (!folder || step == view->plan->steps.items)
         return NULL;
@@ -179,7 +179,7 @@ static const char *name_in_stock(struct view *view, const struct step *step)
 bool view_open_way(struct view *view, const struct step *step)
 {
     const struct step *parent = &view->plan->steps.items[step->parent];
-    const char *name = view->stock_names[step->parent];
+    const char *name = view->staging_names[step->parent];
     struct arena scratch = {0};
     bool good = true;
 
@@ -188,7 +188,7 @@ bool view_open_way(struct view *view, const struct step *step)
         (step->kind == STEP_BLANK && !step->text))
         return true;
     for (const char *path = parent->path; good && strcmp(path, step->path) != 0;) {
-        good = stock_fill(&view->stock, &scratch, name, view->host, path);
+        good = staging_fill(&view->staging, &scratch, name, view->host, path);
         path = path_toward(&scratch, path, step->path);
         name = arena_printf(&scratch, "%s/%s", name, path_name(path));
     }
@@ -198,12 +198,12 @@ bool view_open_way(struct view *view, const struct step *step)
 
 static bool put_in_place(struct view *view, const struct step *step, int tree)
 {
-    const char *name = name_in_stock(view, step);
+    const char *name = name_in_staging(view, step);
     struct stat info;
 
-    if (name &&
-        (fstat(tree, &info) < 0 || !stock_make_point(&view->stock, name, S_ISDIR(info.st_mode)) ||
-         !view_open_way(view, step)))
+    if (name && (fstat(tree, &info) < 0 ||
+                 !staging_make_point(&view->staging, name, S_ISDIR(info.st_mode)) ||
+                 !view_open_way(view, step)))
         return false;
     bool is_root = step == view->plan->steps.items;
     AUTO_CLOSE int point = open_point(is_root ? view->host : tree_for(view, step), step->path);
@@ -219,8 +219,8 @@ static bool apply(struct pass *pass, const struct step *step)
     struct stat info = {0};
 
     if (step->kind == STEP_LINK) {
-        const char *name = name_in_stock(view, step);
-        return !name || stock_make_link(&view->stock, name, step->text);
+        const char *name = name_in_staging(view, step);
+        return !name || staging_make_link(&view->staging, name, step->text);
     }
     if (step->kind < STEP_FOLDER) {
         original = open_original(pass, step, &info);
@@ -259,15 +259,15 @@ static bool open_trees(struct view *view)
     if (mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) < 0)
         return false;
     view->host = view->placeholders.host = open("/", O_PATH | O_CLOEXEC);
-    view->stock.root = mounts_new("tmpfs", "mode", "700", PLAIN);
+    view->staging.root = mounts_new("tmpfs", "mode", "700", PLAIN);
     /* Only an attached mount can be cloned from. No step looks into the host's /proc. */
     AUTO_CLOSE int place = open_point(view->host, "/proc");
     if (view->plan->host_proc)
         view->host_proc = mounts_clone(place, "", READ_ONLY | MOUNT_ATTR_NOEXEC);
-    if (view->stock.root < 0 || place < 0 || !mounts_attach(view->stock.root, place) ||
-        fstat(view->stock.root, &info) < 0)
+    if (view->staging.root < 0 || place < 0 || !mounts_attach(view->staging.root, place) ||
+        fstat(view->staging.root, &info) < 0)
         return false;
-    view->stock.device = info.st_dev;
+    view->staging.device = info.st_dev;
     return true;
 }
 
@@ -282,8 +282,8 @@ bool view_enter(struct view *view, struct arena *arena, const struct plan *plan,
                           .root = -1,
                           .host_proc = -1,
                           .fenced = fenced,
-                          .stock = {.arena = arena, .root = -1},
-                          .stock_names = arena_alloc(arena, plan->steps.count * sizeof(char *)),
+                          .staging = {.arena = arena, .root = -1},
+                          .staging_names = arena_alloc(arena, plan->steps.count * sizeof(char *)),
                           .cramped = arena_alloc(arena, plan->steps.count * sizeof(bool)),
                           .placeholders = {.arena = arena}};
     clock_gettime(CLOCK_REALTIME_COARSE, &view->born);
@@ -292,10 +292,10 @@ bool view_enter(struct view *view, struct arena *arena, const struct plan *plan,
     VEC_EACH (step, &plan->steps) {
         if (!apply(&pass, step))
             return explain(err, step);
-        if (!fenced && !replicas_make(view, step, err))
+        if (!fenced && !shadows_make(view, step, err))
             return false;
     }
-    stand_ins_prepare(view);
+    spare_files_prepare(view);
     /* The view is the top mount on "/", so ".." leads nowhere, as after pivot_root. */
     if (fchdir(view->root) < 0 || chroot(".") < 0)
         return namespaces_explain(err, "enter the sandbox's root");

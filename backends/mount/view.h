@@ -13,18 +13,18 @@ struct view {
     struct arena *arena;
     int host; /* the host's tree, which lies beneath the view and out of a command's reach */
     int root;
-    struct stock stock;
-    const char **stock_names; /* for each step that is of our making */
-    struct stand_ins stand_ins;
+    struct staging staging;
+    const char **staging_names; /* for each step that is of our making */
+    struct spare_files spare_files;
     struct placeholders placeholders;
     /* For each step: the disk had no room for a placeholder at or below it. Landlock then lets
      * nothing be made there for as long as the view lasts. `full` is the first such folder. */
     bool *cramped;
     const char *full;
     struct timespec born;
-    uint64_t fenced;       /* the rights that Landlock governs too; 0 if there is none */
-    replica_list replicas; /* only if there is none */
-    int host_proc;         /* a detached copy, while it may be needed; else -1 */
+    uint64_t fenced;     /* the rights that Landlock governs too; 0 if there is none */
+    shadow_list shadows; /* only if there is none */
+    int host_proc;       /* a detached copy, while it may be needed; else -1 */
     bool shows_host_proc;
 };
 

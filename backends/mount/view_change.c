@@ -33,7 +33,7 @@ bool view_shows_the_same(const struct view *view)
             continue;
         struct stat shown = look_up(view->root, step->path);
         struct stat real = look_up(view->host, step->path);
-        if (shown.st_ino && real.st_ino && shown.st_dev != view->stock.device &&
+        if (shown.st_ino && real.st_ino && shown.st_dev != view->staging.device &&
             (shown.st_ino != real.st_ino || shown.st_dev != real.st_dev))
             return false;
     }
@@ -72,8 +72,8 @@ static bool write_anew(const struct view *view, const struct step *step, const s
     if (step->kind != STEP_FILE || !step->text ||
         (before->text && !strcmp(step->text, before->text)))
         return true;
-    const char *name = view->stock_names[step - view->plan->steps.items];
-    AUTO_CLOSE int fd = openat(view->stock.root, name, O_WRONLY | O_CLOEXEC);
+    const char *name = view->staging_names[step - view->plan->steps.items];
+    AUTO_CLOSE int fd = openat(view->staging.root, name, O_WRONLY | O_CLOEXEC);
     return fd >= 0 && io_write_all(fd, step->text, strlen(step->text)) &&
            ftruncate(fd, (off_t)strlen(step->text)) == 0;
 }
@@ -120,15 +120,15 @@ bool view_change(struct view *view, const struct merged *merged, struct arena *a
     drop(view, merged);
     view->plan = &merged->plan;
     view->cramped = arena_alloc(arena, count * sizeof(bool));
-    view->stock_names = arena_alloc(arena, count * sizeof(char *));
+    view->staging_names = arena_alloc(arena, count * sizeof(char *));
     for (size_t i = 0; i < count; i++)
         if (merged->origins[i])
-            view->stock_names[i] =
-                before.stock_names[merged->origins[i] - before.plan->steps.items];
+            view->staging_names[i] =
+                before.staging_names[merged->origins[i] - before.plan->steps.items];
     if (fchdir(view->root) == 0 && add(view, merged))
         return true;
     view->plan = before.plan;
     view->cramped = before.cramped;
-    view->stock_names = before.stock_names;
+    view->staging_names = before.staging_names;
     return false;
 }

@@ -85,8 +85,8 @@ static void add_watches(struct watch *watch)
         }
         spot->watch = folder;
     }
-    if (watch->view->stand_ins.files.count)
-        watch->stand_ins = inotify_add_watch(watch->fd, STAND_IN_FOLDER, events | IN_CLOSE_WRITE);
+    if (watch->view->spare_files.files.count)
+        watch->spare_files = inotify_add_watch(watch->fd, STAND_IN_FOLDER, events | IN_CLOSE_WRITE);
     watch->moved = false;
 }
 
@@ -122,8 +122,8 @@ static void take_event(struct watch *watch, const struct inotify_event *event)
         watch->changed = watch->moved = watch->suspicious = true;
     if (!event->len)
         return;
-    if (event->wd == watch->stand_ins && (event->mask & (IN_MOVED_TO | IN_CLOSE_WRITE)))
-        stand_ins_renew(watch->view, event->name);
+    if (event->wd == watch->spare_files && (event->mask & (IN_MOVED_TO | IN_CLOSE_WRITE)))
+        spare_files_renew(watch->view, event->name);
     watch->suspicious |= (event->mask & (IN_CREATE | IN_MOVED_TO)) && bare_concerns(event->name);
     VEC_EACH (spot, &watch->spots) {
         size_t length = spot->watch == event->wd ? strlen(spot->name) : 0;
@@ -214,11 +214,11 @@ static void renew_spots(struct watch *watch)
 
     watch->arena = (struct arena){0};
     watch->spots = (__typeof__(watch->spots)){0};
-    stand_ins_prepare(watch->view);
+    spare_files_prepare(watch->view);
     find_spots(watch);
     add_watches(watch);
     VEC_EACH (spot, &before.spots) {
-        bool settled = spot->watch == previous || spot->watch == watch->stand_ins;
+        bool settled = spot->watch == previous || spot->watch == watch->spare_files;
         for (size_t i = 0; !settled && i < watch->spots.count; i++)
             settled = watch->spots.items[i].watch == spot->watch;
         if (!settled)

@@ -8,7 +8,7 @@ struct watch {
     int fd;             /* readable when there is something to see to; may be -1 */
     struct arena arena; /* of the spots */
     VEC(struct watch_spot) spots;
-    int stand_ins;     /* the watch on STAND_IN_FOLDER; 0 for none */
+    int spare_files;   /* the watch on STAND_IN_FOLDER; 0 for none */
     bool blind;        /* inotify is used up, so the view is checked at intervals */
     bool changed;      /* the view may need mending */
     bool moved;        /* the watched folders may be others by now */

@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 enum {
-    CONNECTION_LIMIT = 256 /* the keeper needs descriptors for other things too */
+    CONNECTION_LIMIT = 256 /* init needs descriptors for other things too */
 };
 
 static const int families[] = {AF_INET, AF_INET6};

@@ -38,7 +38,7 @@ static void set_abrupt(int fd, bool abrupt)
     setsockopt(fd, SOL_SOCKET, SO_LINGER, &(struct linger){abrupt, 0}, sizeof(struct linger));
 }
 
-/* Until the other side has ended in good order, a close is a reset, also at the keeper's exit. */
+/* Until the other side has ended in good order, a close is a reset, also at init's exit. */
 static void tune(int fd)
 {
     setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));

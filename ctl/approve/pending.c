@@ -63,13 +63,13 @@ static const char *secrets_line(json_object *json, struct arena *arena)
 /* Returns a socket on which the request can be answered, or -1. */
 static int call(struct listed_request *request, struct arena *arena, struct error *err)
 {
-    AUTO_CLOSE int socket = home_call(request->socket, request->holder);
+    AUTO_CLOSE int socket = address_call(request->socket, request->holder);
     struct message message;
 
     if (!receive(socket, &message, APPROVAL_REQUEST, err))
         return -1;
-    AUTO_CLOSE int parcel = message.fd;
-    request->json = parcel_read(arena, parcel, APPROVAL_JSON_LIMIT, NULL);
+    AUTO_CLOSE int blob = message.fd;
+    request->json = blob_read(arena, blob, APPROVAL_JSON_LIMIT, NULL);
     if (!request->json)
         return -1;
 
@@ -117,7 +117,7 @@ static int by_age(const void *one, const void *other)
 
 struct listed_requests pending_find(struct arena *arena)
 {
-    const char *home = home_path(arena, "/tmp", geteuid());
+    const char *home = runtime_dir_path(arena, "/tmp", geteuid());
     struct listed_requests requests = {0};
     struct stat info;
 

@@ -22,7 +22,7 @@ static const struct place {
     {AUDIT_FOLDER, FILE_PLAIN, 0},       {AUDIT_LOG, FILE_LOG, 0},
 };
 
-struct survey {
+struct repository_cache {
     struct report *report;
     bool managed;
 };
@@ -66,14 +66,14 @@ void ownership_judge(struct report *report, const struct file_facts *file, bool 
                        path, mode & ALLPERMS);
 }
 
-static void judge(const struct survey *survey, const char *path, enum file_role role,
+static void judge(const struct repository_cache *survey, const char *path, enum file_role role,
                   const struct stat *info)
 {
     ownership_judge(survey->report, &(struct file_facts){path, role, info->st_uid, info->st_mode},
                     survey->managed, geteuid());
 }
 
-static void check_above(const struct survey *survey, const char *path)
+static void check_above(const struct repository_cache *survey, const char *path)
 {
     struct stat info;
 
@@ -84,7 +84,8 @@ static void check_above(const struct survey *survey, const char *path)
     }
 }
 
-static void check(const struct survey *survey, const char *path, enum file_role role, int depth)
+static void check(const struct repository_cache *survey, const char *path, enum file_role role,
+                  int depth)
 {
     struct report *report = survey->report;
     struct resolved found;
@@ -115,7 +116,7 @@ static void check(const struct survey *survey, const char *path, enum file_role 
 
 void ownership_check(struct report *report, const string_list *programs, bool managed)
 {
-    const struct survey survey = {report, managed};
+    const struct repository_cache survey = {report, managed};
     size_t before = report->findings.count;
 
     report->topic = "files";

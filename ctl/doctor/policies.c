@@ -28,10 +28,10 @@ static void judge(struct report *report, const struct policy *policy,
 /* From inside, neither the host's sockets nor the PATH that is used outside can be seen. */
 static bool check_own(struct report *report, struct error *err)
 {
-    struct situation here = {0};
+    struct context here = {0};
     struct member member;
 
-    if (!situation_load(&here, report->arena, err))
+    if (!context_load(&here, report->arena, err))
         return false;
     struct risk_subject subject = {.home = here.policy.home ? here.policy.home : getenv("HOME"),
                                    .path = here.inside ? NULL : getenv("PATH"),

@@ -88,7 +88,7 @@ static int unenroll(struct arena *arena, char **arguments)
         return EXIT_SUCCESS;
     log_line("a session of %s has not ended, though it loses its network and root's secrets; kill "
              "-KILL the "
-             "processes that `pgrep -u %u -x sbxsh-steward` lists",
+             "processes that `pgrep -u %u -x sbxsh-session` lists",
              name, marker->uid);
     return EXIT_FAILURE;
 }

@@ -90,41 +90,41 @@ static bool check_file(struct arena *arena, const struct policy_sources *sources
     return conclude(&findings, name, usable ? NULL : &err);
 }
 
-static bool check_all(struct arena *arena, struct situation *situation)
+static bool check_all(struct arena *arena, struct context *context)
 {
     struct findings findings = {.arena = arena};
     struct error err;
 
-    if (!situation_load(situation, arena, &err))
+    if (!context_load(context, arena, &err))
         return conclude(&findings, NULL, &err);
-    warn_of_policy(&findings, &situation->policy);
-    bool usable = situation_plan(situation, arena, &err);
-    VEC_EACH (line, &situation->plan.notices)
+    warn_of_policy(&findings, &context->policy);
+    bool usable = context_plan(context, arena, &err);
+    VEC_EACH (line, &context->plan.notices)
         warn(&findings, *line);
-    VEC_EACH (hint, &situation->plan.hints)
+    VEC_EACH (hint, &context->plan.hints)
         warn(&findings, hint->text);
     return conclude(&findings, "the policy here", usable ? NULL : &err);
 }
 
 static int run(struct arena *arena, char **arguments)
 {
-    struct situation situation = {0};
+    struct context context = {0};
     string_list names = {0};
     struct error err;
     bool usable = true;
 
-    if (!situation_parse(&situation, &names, arena, arguments) || situation.command ||
-        (names.count && situation.has_flags))
+    if (!context_parse(&context, &names, arena, arguments) || context.command ||
+        (names.count && context.has_flags))
         return EXIT_USAGE;
     VEC_EACH (name, &names)
         if (**name == '-' || !**name)
             return EXIT_USAGE;
     if (!names.count)
-        return check_all(arena, &situation) ? EXIT_SUCCESS : EXIT_FAILURE;
-    if (!situation_locate(&situation, arena, &err))
+        return check_all(arena, &context) ? EXIT_SUCCESS : EXIT_FAILURE;
+    if (!context_locate(&context, arena, &err))
         return error_report(&err);
     VEC_EACH (name, &names)
-        usable &= check_file(arena, &situation.sources, *name);
+        usable &= check_file(arena, &context.sources, *name);
     return usable ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 

@@ -25,17 +25,16 @@ static void add_line(struct listing *listing, const char *line)
     output_line("  %s", line);
 }
 
-static void list_sources(struct listing *listing, const struct situation *situation)
+static void list_sources(struct listing *listing, const struct context *context)
 {
-    const struct policy *policy = &situation->policy;
+    const struct policy *policy = &context->policy;
     const char *mode = policy->enrolled ? "managed" : "standalone";
 
     if (listing->json)
-        row_print_context(listing->arena, mode, situation->inside, situation->plan.workspace);
+        row_print_context(listing->arena, mode, context->inside, context->plan.workspace);
     else
-        output_line("Mode: %s%s; workspace: %s", mode,
-                    situation->inside ? ", inside a sandbox" : "",
-                    situation->plan.workspace ? situation->plan.workspace : "none");
+        output_line("Mode: %s%s; workspace: %s", mode, context->inside ? ", inside a sandbox" : "",
+                    context->plan.workspace ? context->plan.workspace : "none");
     listing->heading = "Files read";
     VEC_EACH (file, &policy->files)
         if (listing->json)
@@ -118,17 +117,17 @@ static void list_note(struct listing *listing, const char *note)
         add_line(listing, note);
 }
 
-static void list_remarks(struct listing *listing, const struct situation *situation)
+static void list_remarks(struct listing *listing, const struct context *context)
 {
     listing->heading = "Not applied as written";
-    VEC_EACH (remark, &situation->policy.remarks)
+    VEC_EACH (remark, &context->policy.remarks)
         if (listing->json)
             row_print_remark(listing->arena, remark);
         else
             add_line(listing, describe_remark(listing->arena, remark));
-    VEC_EACH (notice, &situation->plan.notices)
+    VEC_EACH (notice, &context->plan.notices)
         list_note(listing, *notice);
-    VEC_EACH (hint, &situation->plan.hints)
+    VEC_EACH (hint, &context->plan.hints)
         list_note(listing, hint->text);
 }
 
@@ -150,26 +149,26 @@ static const char *describe_decision(struct arena *arena, const struct policy *p
                               decision->ruling.reason, place);
 }
 
-static bool list_command(struct listing *listing, struct situation *situation, struct error *err)
+static bool list_command(struct listing *listing, struct context *context, struct error *err)
 {
     static const char *const verdicts[] = {
         [RULING_RUN] = "run", [RULING_ASK] = "ask", [RULING_DENY] = "deny"};
     struct arena *arena = listing->arena;
     struct decision decision = {0};
 
-    if (situation->inside) {
-        if (!situation_locate(situation, arena, err))
+    if (context->inside) {
+        if (!context_locate(context, arena, err))
             return false;
-        situation->caller = (struct caller){.folder = situation->sources.folder,
-                                            .workspace = situation->plan.workspace,
-                                            .command = situation->command,
-                                            .environment = situation->sources.environment};
+        context->caller = (struct caller){.folder = context->sources.folder,
+                                          .workspace = context->plan.workspace,
+                                          .command = context->command,
+                                          .environment = context->sources.environment};
     }
-    struct command_wish wish = {.sources = situation->inside ? NULL : &situation->sources,
+    struct command_wish wish = {.sources = context->inside ? NULL : &context->sources,
                                 .bare = true};
-    if (!decision_make(&decision, arena, &situation->policy, &situation->caller, wish, err))
+    if (!decision_make(&decision, arena, &context->policy, &context->caller, wish, err))
         return false;
-    const char *text = describe_decision(arena, &situation->policy, &decision);
+    const char *text = describe_decision(arena, &context->policy, &decision);
     if (listing->json)
         row_print_command(arena, verdicts[decision.ruling.kind],
                           decision.outside && decision.ruling.kind != RULING_DENY, text);
@@ -181,26 +180,26 @@ static bool list_command(struct listing *listing, struct situation *situation, s
 static int run(struct arena *arena, char **arguments)
 {
     struct listing listing = {.arena = arena};
-    struct situation situation = {0};
+    struct context context = {0};
     string_list words = {0};
     struct error err;
 
-    if (!situation_parse(&situation, &words, arena, arguments))
+    if (!context_parse(&context, &words, arena, arguments))
         return EXIT_USAGE;
     VEC_EACH (word, &words)
         if (strcmp(*word, "--json") != 0)
             return EXIT_USAGE;
     listing.json = words.count > 0;
-    if (!situation_load(&situation, arena, &err))
+    if (!context_load(&context, arena, &err))
         return error_report(&err);
     /* The settings help to find out why there is no plan. */
-    bool planned = situation_plan(&situation, arena, &err);
-    list_sources(&listing, &situation);
-    list_settings(&listing, &situation.policy);
+    bool planned = context_plan(&context, arena, &err);
+    list_sources(&listing, &context);
+    list_settings(&listing, &context.policy);
     if (planned)
-        list_paths(&listing, &situation.plan);
-    list_remarks(&listing, &situation);
-    return planned && (!situation.command || list_command(&listing, &situation, &err))
+        list_paths(&listing, &context.plan);
+    list_remarks(&listing, &context);
+    return planned && (!context.command || list_command(&listing, &context, &err))
                ? EXIT_SUCCESS
                : error_report(&err);
 }

@@ -30,21 +30,21 @@ static int conclude(bool allowed, const char *action, const char *target, const 
     return allowed ? EXIT_SUCCESS : EXIT_DENIED;
 }
 
-static int why_path(struct situation *situation, struct arena *arena, const char *action,
+static int why_path(struct context *context, struct arena *arena, const char *action,
                     const char *target)
 {
     struct verdict verdict;
     struct error err;
 
-    if (situation->inside && target[0] != '/' && !situation_locate(situation, arena, &err))
+    if (context->inside && target[0] != '/' && !context_locate(context, arena, &err))
         return error_report(&err);
-    struct question question = {.path = path_join(arena, situation->sources.folder, target),
+    struct question question = {.path = path_join(arena, context->sources.folder, target),
                                 .writes = !strcmp(action, "write"),
-                                .inside = situation->inside};
-    if (!situation_plan(situation, arena, &err))
+                                .inside = context->inside};
+    if (!context_plan(context, arena, &err))
         return err.kind == ERROR_REFUSED ? conclude(false, action, target, err.text)
                                          : error_report(&err);
-    if (!plan_judge(&verdict, arena, &situation->plan, &question, &err))
+    if (!plan_judge(&verdict, arena, &context->plan, &question, &err))
         return error_report(&err);
     return conclude(verdict.allowed, action, verdict.path, verdict.reason);
 }
@@ -71,10 +71,10 @@ static bool parse_target(struct host_target *target, const char *text)
 }
 
 /* As the proxy does, it looks up only a name that is allowed. */
-static address_list addresses_of(const struct situation *situation, struct arena *arena,
+static address_list addresses_of(const struct context *context, struct arena *arena,
                                  const struct host_target *target)
 {
-    const struct policy *policy = &situation->policy;
+    const struct policy *policy = &context->policy;
     struct in6_addr known[2];
     size_t count = host_target_addresses(known, target);
     struct addrinfo *found = NULL;
@@ -82,7 +82,7 @@ static address_list addresses_of(const struct situation *situation, struct arena
 
     for (size_t i = 0; i < count; i++)
         VEC_PUSH(arena, &addresses, known[i]);
-    if (count || situation->inside || policy->parent_proxy.http.text ||
+    if (count || context->inside || policy->parent_proxy.http.text ||
         policy->parent_proxy.https.text ||
         getaddrinfo(target->name, NULL, &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &found))
         return addresses;
@@ -93,10 +93,10 @@ static address_list addresses_of(const struct situation *situation, struct arena
     return addresses;
 }
 
-static int why_host(const struct situation *situation, struct arena *arena,
+static int why_host(const struct context *context, struct arena *arena,
                     const struct host_target *target)
 {
-    const struct policy *policy = &situation->policy;
+    const struct policy *policy = &context->policy;
     char name[HOST_TARGET_TEXT_SIZE];
     char reason[EXPLANATION_SIZE];
     struct host_rules rules = {0};
@@ -113,9 +113,8 @@ static int why_host(const struct situation *situation, struct arena *arena,
             arena_printf(arena, "it needs an approval, as network.unlisted is \"ask\" (%s)",
                          policy->unlisted.origin.source);
     struct host_verdict verdict = host_rules_judge(&rules, target);
-    address_list addresses = verdict.outcome == HOST_ALLOWED
-                                 ? addresses_of(situation, arena, target)
-                                 : (address_list){0};
+    address_list addresses =
+        verdict.outcome == HOST_ALLOWED ? addresses_of(context, arena, target) : (address_list){0};
     VEC_EACH (address, &addresses) {
         verdict = host_rules_judge_address(&rules, target, address, &own);
         if (verdict.outcome == HOST_ALLOWED)
@@ -134,12 +133,12 @@ static int why_host(const struct situation *situation, struct arena *arena,
 
 static int run(struct arena *arena, char **arguments)
 {
-    struct situation situation = {0};
+    struct context context = {0};
     string_list words = {0};
     struct host_target host;
     struct error err;
 
-    if (!situation_parse(&situation, &words, arena, arguments) || words.count != 2)
+    if (!context_parse(&context, &words, arena, arguments) || words.count != 2)
         return EXIT_USAGE;
     const char *action = words.items[0];
     const char *target = words.items[1];
@@ -150,14 +149,13 @@ static int run(struct arena *arena, char **arguments)
         log_line("\"%s\" is not a host, HOST:PORT or a URL", target);
         return EXIT_USAGE;
     }
-    if (!situation_load(&situation, arena, &err))
+    if (!context_load(&context, arena, &err))
         return error_report(&err);
-    if (!situation.policy.enabled.on)
+    if (!context.policy.enabled.on)
         return conclude(true, action, target,
                         arena_printf(arena, "commands are not confined: enabled is false (%s)",
-                                     situation.policy.enabled.origin.source));
-    return connects ? why_host(&situation, arena, &host)
-                    : why_path(&situation, arena, action, target);
+                                     context.policy.enabled.origin.source));
+    return connects ? why_host(&context, arena, &host) : why_path(&context, arena, action, target);
 }
 
 CTL_COMMAND(why, "[OPTION...] read|write|connect TARGET [-- COMMAND]",

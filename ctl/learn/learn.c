@@ -54,21 +54,22 @@ static int report_findings(struct arena *arena, const char *command)
     return EXIT_SUCCESS;
 }
 
-static void learn_attempt(struct lessons *lessons, const struct situation *situation,
+static void learn_attempt(struct suggestions *suggestions, const struct context *context,
                           const struct attempt *attempt)
 {
     struct arena scratch = {0};
     struct refusal refusal;
 
     /* From inside, a hidden file cannot be told from the many absent ones that programs try. */
-    if (refusal_find(&refusal, &scratch, &situation->plan, attempt,
-                     situation->inside ? VANTAGE_INSIDE : VANTAGE_HOST) &&
-        !(situation->inside && refusal.access == ACCESS_READ && refusal.grant))
-        lessons_add_file(lessons, &refusal);
+    if (refusal_find(&refusal, &scratch, &context->plan, attempt,
+                     context->inside ? VANTAGE_INSIDE : VANTAGE_HOST) &&
+        !(context->inside && refusal.access == ACCESS_READ && refusal.grant))
+        suggestions_add_file(suggestions, &refusal);
     arena_free(&scratch);
 }
 
-static void learn_line(struct lessons *lessons, const struct situation *situation, const char *line)
+static void learn_line(struct suggestions *suggestions, const struct context *context,
+                       const char *line)
 {
     struct host_target target;
 
@@ -76,15 +77,15 @@ static void learn_line(struct lessons *lessons, const struct situation *situatio
         const char *finding = line + strlen(FINDING);
         unsigned access = (unsigned)(finding[0] - '0');
         if (access < ACCESS_KINDS && finding[1] == '/')
-            learn_attempt(lessons, situation, &(struct attempt){access, finding + 1});
+            learn_attempt(suggestions, context, &(struct attempt){access, finding + 1});
         return;
     }
     const char *rule = strncmp(line, NOTE, strlen(NOTE))
                            ? NULL
                            : journal_parse_notice(&target, line + strlen(NOTE));
     if (rule)
-        lessons_add_host(lessons, &target, rule);
-    fprintf(stderr, "%s\n", text_escape(lessons->arena, line));
+        suggestions_add_host(suggestions, &target, rule);
+    fprintf(stderr, "%s\n", text_escape(suggestions->arena, line));
 }
 
 /* Returns the read end of its stderr, or NULL. `flags` go up to "--". */
@@ -120,7 +121,7 @@ static FILE *start_shell(pid_t *pid, struct arena *arena, char **flags, const ch
     return errno ? NULL : fdopen(ends[0], "r");
 }
 
-static bool learn_from_outside(struct lessons *lessons, const struct situation *situation,
+static bool learn_from_outside(struct suggestions *suggestions, const struct context *context,
                                char **flags, struct error *err)
 {
     char *line = NULL;
@@ -128,13 +129,13 @@ static bool learn_from_outside(struct lessons *lessons, const struct situation *
     int status = 0;
     pid_t pid;
 
-    FILE *findings = start_shell(&pid, lessons->arena, flags, situation->command);
+    FILE *findings = start_shell(&pid, suggestions->arena, flags, context->command);
     if (!findings)
         return error_set(err, "cannot start sbxsh: %m");
     signal(SIGINT, SIG_IGN);
     while (getline(&line, &size, findings) > 0) {
         line[strcspn(line, "\n")] = '\0';
-        learn_line(lessons, situation, line);
+        learn_line(suggestions, context, line);
     }
     free(line);
     fclose(findings);
@@ -145,27 +146,27 @@ static bool learn_from_outside(struct lessons *lessons, const struct situation *
     return false;
 }
 
-static bool learn_from_inside(struct lessons *lessons, const struct situation *situation,
+static bool learn_from_inside(struct suggestions *suggestions, const struct context *context,
                               struct error *err)
 {
     attempt_list attempts = {0};
 
-    if (!trace_here(&attempts, lessons->arena, situation->command, STDERR_FILENO, err))
+    if (!trace_here(&attempts, suggestions->arena, context->command, STDERR_FILENO, err))
         return false;
     VEC_EACH (attempt, &attempts)
-        learn_attempt(lessons, situation, attempt);
+        learn_attempt(suggestions, context, attempt);
     log_line("inside a sandbox only refused writes are learnt; blocked hosts have their own notes");
     return true;
 }
 
-static bool learn_from_records(lessons_list *list, const struct situation *situation,
+static bool learn_from_records(suggestions_list *list, const struct context *context,
                                struct error *err)
 {
     bool audited;
 
-    if (!records_learn(list, &audited, situation, err))
+    if (!records_learn(list, &audited, context, err))
         return false;
-    return (audited && !situation->inside) || !situation->policy.enrolled ||
+    return (audited && !context->inside) || !context->policy.enrolled ||
            error_set(err,
                      "this account's refusals are in the audit log; ask an admin to run sbxctl "
                      "learn, or run sbxctl learn -- COMMAND");
@@ -187,36 +188,37 @@ static const char *command_of(struct arena *arena, char **words)
 
 static int run(struct arena *arena, char **arguments)
 {
-    struct situation situation = {0};
-    lessons_list list = {0};
+    struct context context = {0};
+    suggestions_list list = {0};
     string_list words = {0};
     struct error err;
 
-    if (!situation_parse(&situation, &words, arena, arguments))
+    if (!context_parse(&context, &words, arena, arguments))
         return EXIT_USAGE;
     if (words.count == 3 && !strcmp(words.items[0], TRACE_FLAG))
         return report_findings(arena, words.items[2]);
     if (words.count)
         return EXIT_USAGE;
-    if (situation.command)
-        situation.command = command_of(arena, arguments);
-    if (!situation_load(&situation, arena, &err))
+    if (context.command)
+        context.command = command_of(arena, arguments);
+    if (!context_load(&context, arena, &err))
         return error_report(&err);
     /* Records can be read where no command could start. */
-    if (!situation_plan(&situation, arena, &err)) {
-        if (situation.command)
+    if (!context_plan(&context, arena, &err)) {
+        if (context.command)
             return error_report(&err);
-        situation.plan = (struct plan){0};
+        context.plan = (struct plan){0};
     }
-    const char *home = situation.policy.home ? situation.policy.home : getenv("HOME");
-    VEC_PUSH(arena, &list,
-             (struct lessons){.arena = arena,
-                              .home = home && home[0] == '/' ? resolve_folder(arena, home) : NULL});
-    if (!(!situation.command ? learn_from_records(&list, &situation, &err)
-          : situation.inside ? learn_from_inside(list.items, &situation, &err)
-                             : learn_from_outside(list.items, &situation, arguments, &err)))
+    const char *home = context.policy.home ? context.policy.home : getenv("HOME");
+    VEC_PUSH(
+        arena, &list,
+        (struct suggestions){.arena = arena,
+                             .home = home && home[0] == '/' ? resolve_folder(arena, home) : NULL});
+    if (!(!context.command ? learn_from_records(&list, &context, &err)
+          : context.inside ? learn_from_inside(list.items, &context, &err)
+                           : learn_from_outside(list.items, &context, arguments, &err)))
         return error_report(&err);
-    lessons_print(list.items, list.count);
+    suggestions_print(list.items, list.count);
     return EXIT_SUCCESS;
 }
 

@@ -14,7 +14,7 @@
 
 struct reader {
     struct arena *arena;
-    lessons_list *list;
+    suggestions_list *list;
     const struct plan *plan;
     struct host_rules hosts;
 };
@@ -26,16 +26,17 @@ static const char *text_of(struct json_object *record, const char *name)
     return text ? text : "";
 }
 
-static struct lessons *lessons_of(struct reader *reader, const char *account)
+static struct suggestions *suggestions_of(struct reader *reader, const char *account)
 {
     VEC_EACH (each, reader->list)
         if (each->account && !strcmp(each->account, account))
             return each;
     const struct passwd *entry = getpwnam(account);
-    VEC_PUSH(reader->arena, reader->list,
-             (struct lessons){.arena = reader->arena,
-                              .account = arena_strdup(reader->arena, account),
-                              .home = entry ? arena_strdup(reader->arena, entry->pw_dir) : NULL});
+    VEC_PUSH(
+        reader->arena, reader->list,
+        (struct suggestions){.arena = reader->arena,
+                             .account = arena_strdup(reader->arena, account),
+                             .home = entry ? arena_strdup(reader->arena, entry->pw_dir) : NULL});
     return &reader->list->items[reader->list->count - 1];
 }
 
@@ -51,17 +52,19 @@ static bool is_granted(const struct reader *reader, const struct refusal *refusa
            verdict.allowed && plan_step_at(reader->plan, verdict.path)->path[1];
 }
 
-static void take_file(struct reader *reader, struct lessons *lessons, struct json_object *record)
+static void take_file(struct reader *reader, struct suggestions *suggestions,
+                      struct json_object *record)
 {
     struct refusal refusal = {
         strcmp(text_of(record, "access"), "read") ? ACCESS_WRITE : ACCESS_READ,
         text_of(record, "path"), text_of(record, "rule"), text_of(record, "grant"), false};
 
-    if (refusal.path[0] == '/' && (lessons->account || !is_granted(reader, &refusal)))
-        lessons_add_file(lessons, &refusal);
+    if (refusal.path[0] == '/' && (suggestions->account || !is_granted(reader, &refusal)))
+        suggestions_add_file(suggestions, &refusal);
 }
 
-static void take_host(struct reader *reader, struct lessons *lessons, struct json_object *record)
+static void take_host(struct reader *reader, struct suggestions *suggestions,
+                      struct json_object *record)
 {
     const char *host = text_of(record, "host");
     uint16_t port = (uint16_t)json_object_get_int(json_object_object_get(record, "port"));
@@ -72,9 +75,9 @@ static void take_host(struct reader *reader, struct lessons *lessons, struct jso
     struct host_verdict now = port ? host_rules_judge(&reader->hosts, &target)
                                    : host_rules_judge_any_port(&reader->hosts, &target);
     if (!strcmp(text_of(record, "verdict"), "allowed"))
-        lessons_drop_host(lessons, &target);
-    else if (lessons->account || now.outcome != HOST_ALLOWED)
-        lessons_add_host(lessons, &target, text_of(record, "rule"));
+        suggestions_drop_host(suggestions, &target);
+    else if (suggestions->account || now.outcome != HOST_ALLOWED)
+        suggestions_add_host(suggestions, &target, text_of(record, "rule"));
 }
 
 static void take_line(struct reader *reader, const char *line, bool audited)
@@ -86,7 +89,7 @@ static void take_line(struct reader *reader, const char *line, bool audited)
 
     if ((is_file || !strcmp(event, "connection")) && (!audited || account[0]))
         (is_file ? take_file : take_host)(
-            reader, audited ? lessons_of(reader, account) : &reader->list->items[0], record);
+            reader, audited ? suggestions_of(reader, account) : &reader->list->items[0], record);
     json_object_put(record);
 }
 
@@ -109,14 +112,14 @@ static bool take_files(struct reader *reader, const char *name, int count, bool 
     return good;
 }
 
-bool records_learn(lessons_list *list, bool *audited, const struct situation *situation,
+bool records_learn(suggestions_list *list, bool *audited, const struct context *context,
                    struct error *err)
 {
-    struct reader reader = {.arena = list->items[0].arena, .list = list, .plan = &situation->plan};
+    struct reader reader = {.arena = list->items[0].arena, .list = list, .plan = &context->plan};
     const char *home = list->items[0].home;
     const char *journal = home ? journal_path(reader.arena, home) : NULL;
 
-    if (!host_rules_add_allowances(&reader.hosts, reader.arena, &situation->policy, err))
+    if (!host_rules_add_allowances(&reader.hosts, reader.arena, &context->policy, err))
         return false;
     if (journal && !take_files(&reader, journal, 2, false))
         return error_set(err, "cannot read %s: %m", journal);

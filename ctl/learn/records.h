@@ -4,11 +4,11 @@
 #include "ctl/context.h"
 #include "ctl/learn/suggestions.h"
 
-typedef VEC(struct lessons) lessons_list;
+typedef VEC(struct suggestions) suggestions_list;
 
 /*
- * Reads the caller's journal into the list's first entry, less what the situation allows by now.
+ * Reads the caller's journal into the list's first entry, less what the context allows by now.
  * If the audit log can be read, adds an entry for each account in it, and sets `audited`.
  */
-bool records_learn(lessons_list *list, bool *audited, const struct situation *situation,
+bool records_learn(suggestions_list *list, bool *audited, const struct context *context,
                    struct error *err);

@@ -13,44 +13,45 @@
 
 #define UNLISTED "not in network.allowedDomains"
 
-static bool covers(const struct lesson *wide, const struct lesson *narrow)
+static bool covers(const struct suggestion *wide, const struct suggestion *narrow)
 {
     size_t length = strlen(wide->value);
 
-    if (wide->kind == LESSON_WRITE || wide->kind == LESSON_READ)
-        return (narrow->kind == wide->kind || narrow->kind == LESSON_READ) &&
+    if (wide->kind == SUGGESTION_WRITE || wide->kind == SUGGESTION_READ)
+        return (narrow->kind == wide->kind || narrow->kind == SUGGESTION_READ) &&
                path_within(narrow->value, wide->value);
     return narrow->kind == wide->kind && !strncmp(narrow->value, wide->value, length) &&
-           (!narrow->value[length] || (wide->kind == LESSON_HOST && narrow->value[length] == ':'));
+           (!narrow->value[length] ||
+            (wide->kind == SUGGESTION_HOST && narrow->value[length] == ':'));
 }
 
-static void drop_covered(struct lessons *lessons, const struct lesson *wide)
+static void drop_covered(struct suggestions *suggestions, const struct suggestion *wide)
 {
     size_t kept = 0;
 
-    VEC_EACH (each, &lessons->all)
+    VEC_EACH (each, &suggestions->all)
         if (!covers(wide, each))
-            lessons->all.items[kept++] = *each;
-    lessons->all.count = kept;
+            suggestions->all.items[kept++] = *each;
+    suggestions->all.count = kept;
 }
 
 /* Copies the texts. */
-static void add(struct lessons *lessons, struct lesson lesson)
+static void add(struct suggestions *suggestions, struct suggestion suggestion)
 {
-    VEC_EACH (each, &lessons->all)
-        if (covers(each, &lesson))
+    VEC_EACH (each, &suggestions->all)
+        if (covers(each, &suggestion))
             return;
-    drop_covered(lessons, &lesson);
-    if (lessons->all.count == LESSON_LIMIT) {
-        lessons->overflowed = true;
+    drop_covered(suggestions, &suggestion);
+    if (suggestions->all.count == SUGGESTION_LIMIT) {
+        suggestions->overflowed = true;
         return;
     }
-    lesson.value = arena_strdup(lessons->arena, lesson.value);
-    lesson.rule = lesson.rule ? arena_strdup(lessons->arena, lesson.rule) : NULL;
-    VEC_PUSH(lessons->arena, &lessons->all, lesson);
+    suggestion.value = arena_strdup(suggestions->arena, suggestion.value);
+    suggestion.rule = suggestion.rule ? arena_strdup(suggestions->arena, suggestion.rule) : NULL;
+    VEC_PUSH(suggestions->arena, &suggestions->all, suggestion);
 }
 
-static bool is_fit(const struct lessons *lessons, struct arena *arena, const char *grant)
+static bool is_fit(const struct suggestions *suggestions, struct arena *arena, const char *grant)
 {
     const char *clean = script_path(arena, NULL, grant);
     struct error ignored;
@@ -58,30 +59,33 @@ static bool is_fit(const struct lessons *lessons, struct arena *arena, const cha
     /* A record spells out the bytes that are not text, and so no longer names the file. */
     return clean && !strcmp(clean, grant) && !strstr(grant, "\\x") &&
            !refusal_is_sensitive(grant) &&
-           !path_within(lessons->home ? lessons->home : "/", grant) &&
+           !path_within(suggestions->home ? suggestions->home : "/", grant) &&
            entry_check(arena, key_find(FILESYSTEM "allowWrite"), grant, &ignored);
 }
 
-void lessons_add_file(struct lessons *lessons, const struct refusal *refusal)
+void suggestions_add_file(struct suggestions *suggestions, const struct refusal *refusal)
 {
     bool reads = refusal->access == ACCESS_READ;
     struct arena scratch = {0};
 
     /* What is sensitive goes unnamed, so that nobody pastes it into a policy. */
     if (refusal_is_sensitive(refusal->path))
-        add(lessons, (struct lesson){LESSON_LEFT_OUT, "credentials and protected paths",
-                                     "these are never proposed"});
-    else if (is_fit(lessons, &scratch, refusal->grant))
-        add(lessons, (struct lesson){reads ? LESSON_READ : LESSON_WRITE, refusal->grant, NULL});
+        add(suggestions, (struct suggestion){SUGGESTION_LEFT_OUT, "credentials and protected paths",
+                                             "these are never proposed"});
+    else if (is_fit(suggestions, &scratch, refusal->grant))
+        add(suggestions,
+            (struct suggestion){reads ? SUGGESTION_READ : SUGGESTION_WRITE, refusal->grant, NULL});
     else
-        add(lessons, (struct lesson){LESSON_LEFT_OUT,
-                                     arena_printf(&scratch, "%s %s", reads ? "reading" : "writing",
-                                                  refusal->path),
-                                     refusal->rule});
+        add(suggestions,
+            (struct suggestion){
+                SUGGESTION_LEFT_OUT,
+                arena_printf(&scratch, "%s %s", reads ? "reading" : "writing", refusal->path),
+                refusal->rule});
     arena_free(&scratch);
 }
 
-void lessons_add_host(struct lessons *lessons, const struct host_target *target, const char *rule)
+void suggestions_add_host(struct suggestions *suggestions, const struct host_target *target,
+                          const char *rule)
 {
     char name[HOST_TARGET_TEXT_SIZE];
     bool unlisted = !strncmp(rule, UNLISTED, strlen(UNLISTED));
@@ -93,21 +97,21 @@ void lessons_add_host(struct lessons *lessons, const struct host_target *target,
         unlisted = false;
         rule = reserved;
     }
-    add(lessons, (struct lesson){unlisted ? LESSON_HOST : LESSON_LEFT_OUT,
-                                 host_target_format(name, target, 0), rule});
+    add(suggestions, (struct suggestion){unlisted ? SUGGESTION_HOST : SUGGESTION_LEFT_OUT,
+                                         host_target_format(name, target, 0), rule});
 }
 
-void lessons_drop_host(struct lessons *lessons, const struct host_target *target)
+void suggestions_drop_host(struct suggestions *suggestions, const struct host_target *target)
 {
     char name[HOST_TARGET_TEXT_SIZE];
     size_t kept = 0;
 
     host_target_format(name, target, 0);
-    VEC_EACH (each, &lessons->all)
-        if (each->kind != LESSON_HOST ||
+    VEC_EACH (each, &suggestions->all)
+        if (each->kind != SUGGESTION_HOST ||
             (strcmp(each->value, name) != 0 && strcmp(each->value, target->name) != 0))
-            lessons->all.items[kept++] = *each;
-    lessons->all.count = kept;
+            suggestions->all.items[kept++] = *each;
+    suggestions->all.count = kept;
 }
 
 static const char *quoted(struct arena *arena, const char *text)
@@ -121,72 +125,72 @@ static const char *quoted(struct arena *arena, const char *text)
     return all;
 }
 
-static size_t count_of(const struct lessons *lessons, enum lesson_kind kind)
+static size_t count_of(const struct suggestions *suggestions, enum suggestion_kind kind)
 {
     size_t count = 0;
 
-    VEC_EACH (each, &lessons->all)
+    VEC_EACH (each, &suggestions->all)
         count += each->kind == kind;
     return count;
 }
 
-static void print_list(const struct lessons *lessons, const char *indent, const char *key,
-                       enum lesson_kind kind)
+static void print_list(const struct suggestions *suggestions, const char *indent, const char *key,
+                       enum suggestion_kind kind)
 {
-    struct arena *arena = lessons->arena;
-    size_t left = count_of(lessons, kind);
+    struct arena *arena = suggestions->arena;
+    size_t left = count_of(suggestions, kind);
     struct stat info;
 
     if (!left)
         return;
     output_line("%s    %s = [", indent, key);
-    VEC_EACH (each, &lessons->all) {
+    VEC_EACH (each, &suggestions->all) {
         const char *value = each->value;
         if (each->kind != kind)
             continue;
-        bool absent = kind == LESSON_WRITE && lstat(value, &info) < 0 && errno == ENOENT;
-        if (kind != LESSON_HOST && lessons->home && path_within(value, lessons->home))
-            value = arena_printf(arena, "~/%s", path_below(value, lessons->home));
+        bool absent = kind == SUGGESTION_WRITE && lstat(value, &info) < 0 && errno == ENOENT;
+        if (kind != SUGGESTION_HOST && suggestions->home && path_within(value, suggestions->home))
+            value = arena_printf(arena, "~/%s", path_below(value, suggestions->home));
         output_line("%s      %s%s%s", indent,
-                    quoted(arena, kind == LESSON_HOST ? value : entry_literal(arena, value)),
+                    quoted(arena, kind == SUGGESTION_HOST ? value : entry_literal(arena, value)),
                     --left ? "," : "", absent ? "  # make this first: a grant must exist" : "");
     }
     output_line("%s    ];", indent);
 }
 
-static bool proposes(const struct lessons *lessons)
+static bool proposes(const struct suggestions *suggestions)
 {
-    return lessons->all.count > count_of(lessons, LESSON_LEFT_OUT);
+    return suggestions->all.count > count_of(suggestions, SUGGESTION_LEFT_OUT);
 }
 
-static void print_sandbox(const struct lessons *lessons, const char *indent)
+static void print_sandbox(const struct suggestions *suggestions, const char *indent)
 {
     output_line("%ssandbox = {", indent);
-    if (count_of(lessons, LESSON_WRITE) || count_of(lessons, LESSON_READ)) {
+    if (count_of(suggestions, SUGGESTION_WRITE) || count_of(suggestions, SUGGESTION_READ)) {
         output_line("%s  filesystem = {", indent);
-        print_list(lessons, indent, "allowWrite", LESSON_WRITE);
-        print_list(lessons, indent, "allowRead", LESSON_READ);
+        print_list(suggestions, indent, "allowWrite", SUGGESTION_WRITE);
+        print_list(suggestions, indent, "allowRead", SUGGESTION_READ);
         output_line("%s  };", indent);
     }
-    if (count_of(lessons, LESSON_HOST)) {
+    if (count_of(suggestions, SUGGESTION_HOST)) {
         output_line("%s  network = {", indent);
-        print_list(lessons, indent, "allowedDomains", LESSON_HOST);
+        print_list(suggestions, indent, "allowedDomains", SUGGESTION_HOST);
         output_line("%s  };", indent);
     }
     output_line("%s};", indent);
 }
 
-static void report_left_out(const struct lessons *lessons)
+static void report_left_out(const struct suggestions *suggestions)
 {
-    VEC_EACH (each, &lessons->all)
-        if (each->kind == LESSON_LEFT_OUT)
-            log_line("left out%s%s: %s: %s", lessons->account ? " for " : "",
-                     lessons->account ? lessons->account : "", each->value, each->rule);
-    if (lessons->overflowed)
-        log_line("left out: all past %d different refusals", LESSON_LIMIT);
+    VEC_EACH (each, &suggestions->all)
+        if (each->kind == SUGGESTION_LEFT_OUT)
+            log_line("left out%s%s: %s: %s", suggestions->account ? " for " : "",
+                     suggestions->account ? suggestions->account : "", each->value, each->rule);
+    if (suggestions->overflowed)
+        log_line("left out: all past %d different refusals", SUGGESTION_LIMIT);
 }
 
-void lessons_print(const struct lessons *each, size_t count)
+void suggestions_print(const struct suggestions *each, size_t count)
 {
     bool any = false;
     bool opened = false;

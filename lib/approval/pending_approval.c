@@ -28,7 +28,7 @@ enum {
 };
 
 struct sitting {
-    struct hearing *hearing;
+    struct pending_approval *pending_approval;
     const char *json;
     int slot; /* holds the lock on it */
     int door;
@@ -43,13 +43,13 @@ struct sitting {
 static void conclude(struct sitting *sitting, enum approval_scope scope, const char *outcome,
                      const char *by, const char *what)
 {
-    const struct hearing *hearing = sitting->hearing;
+    const struct pending_approval *pending_approval = sitting->pending_approval;
 
     sitting->verdict = (struct approval_verdict){
         scope, outcome, by,
-        arena_printf(hearing->arena, "request %s %s", hearing->request.id, what)};
-    if (hearing->record)
-        hearing->record(hearing, &sitting->verdict);
+        arena_printf(pending_approval->arena, "request %s %s", pending_approval->request.id, what)};
+    if (pending_approval->record)
+        pending_approval->record(pending_approval, &sitting->verdict);
 }
 
 static void decide(struct sitting *sitting, enum approval_scope scope, const char *by)
@@ -57,20 +57,21 @@ static void decide(struct sitting *sitting, enum approval_scope scope, const cha
     const char *outcome = scope == APPROVAL_NONE ? "denied" : "approved";
 
     conclude(sitting, scope, outcome, by,
-             arena_printf(sitting->hearing->arena, "was %s by %s", outcome, by));
+             arena_printf(sitting->pending_approval->arena, "was %s by %s", outcome, by));
 }
 
 static void fail(struct sitting *sitting, const struct error *err)
 {
     conclude(sitting, APPROVAL_NONE, "failed", NULL,
-             arena_printf(sitting->hearing->arena, "failed: %s", err->text));
+             arena_printf(sitting->pending_approval->arena, "failed: %s", err->text));
 }
 
 /* A slot is a lock on one byte, so a holder that is killed leaves nothing that counts. */
 static bool open_door(struct sitting *sitting, struct error *err)
 {
-    const struct hearing *hearing = sitting->hearing;
-    const char *stem = arena_printf(hearing->arena, "%s/%u", hearing->folder, hearing->request.uid);
+    const struct pending_approval *pending_approval = sitting->pending_approval;
+    const char *stem = arena_printf(pending_approval->arena, "%s/%u", pending_approval->folder,
+                                    pending_approval->request.uid);
     struct flock slot = {.l_type = F_WRLCK, .l_len = 1};
     struct sockaddr_un *address = &sitting->address;
 
@@ -92,48 +93,49 @@ static bool open_door(struct sitting *sitting, struct error *err)
 
 static void tell_to_wait(struct sitting *sitting)
 {
-    const struct hearing *hearing = sitting->hearing;
+    const struct pending_approval *pending_approval = sitting->pending_approval;
     const char *line = arena_printf(
-        hearing->arena, "waiting up to %ld s for approval %s; %s, run: sbxctl approve %s",
-        hearing->seconds, approval_request_wish(&hearing->request, hearing->arena), hearing->who,
-        hearing->request.id);
+        pending_approval->arena, "waiting up to %ld s for approval %s; %s, run: sbxctl approve %s",
+        pending_approval->seconds,
+        approval_request_wish(&pending_approval->request, pending_approval->arena),
+        pending_approval->who, pending_approval->request.id);
 
     sitting->tell_at = 0;
-    if (hearing->asker < 0)
+    if (pending_approval->asker < 0)
         log_line("%s", line);
     else
-        message_post(hearing->asker, APPROVAL_WAITING, line);
+        message_post(pending_approval->asker, APPROVAL_WAITING, line);
 }
 
 static bool blame_program(const struct sitting *sitting, struct error *err)
 {
-    const struct hearing *hearing = sitting->hearing;
+    const struct pending_approval *pending_approval = sitting->pending_approval;
 
-    return error_set(err, "the approver %s (%s): %s", hearing->program, hearing->program_source,
-                     err->text);
+    return error_set(err, "the approver %s (%s): %s", pending_approval->program,
+                     pending_approval->program_source, err->text);
 }
 
 static bool start_program(struct sitting *sitting, struct error *err)
 {
-    const struct hearing *hearing = sitting->hearing;
-    const char *program = hearing->program;
+    const struct pending_approval *pending_approval = sitting->pending_approval;
+    const char *program = pending_approval->program;
 
     sitting->tell_at = clock_now() + (program ? QUIET_MS : 0);
     return !program ||
-           approver_start(&sitting->approver, hearing->arena, program, hearing->home, sitting->json,
-                          err) ||
+           approver_start(&sitting->approver, pending_approval->arena, program,
+                          pending_approval->home, sitting->json, err) ||
            blame_program(sitting, err);
 }
 
 static bool hear_program(struct sitting *sitting, struct error *err)
 {
-    const struct hearing *hearing = sitting->hearing;
-    const char *program = hearing->program;
+    const struct pending_approval *pending_approval = sitting->pending_approval;
+    const char *program = pending_approval->program;
     enum approver_word word;
 
     if (!approver_hear(&sitting->approver, &word, err))
         return blame_program(sitting, err);
-    if (word == APPROVER_ALLOW_SESSION && hearing->request.hosts.count)
+    if (word == APPROVER_ALLOW_SESSION && pending_approval->request.hosts.count)
         decide(sitting, APPROVAL_SESSION, program);
     else if (word != APPROVER_ASK)
         decide(sitting, word == APPROVER_DENY ? APPROVAL_NONE : APPROVAL_ONCE, program);
@@ -145,20 +147,20 @@ static bool hear_program(struct sitting *sitting, struct error *err)
 static bool take_answer(struct sitting *sitting, struct message *message, const char *by,
                         struct error *err)
 {
-    const struct hearing *hearing = sitting->hearing;
+    const struct pending_approval *pending_approval = sitting->pending_approval;
     uint32_t scope = message_get_number(message);
 
     if (message->type != APPROVAL_ANSWER || !message_complete(message) || scope >= APPROVAL_SCOPES)
         return error_set(err, "that is no answer");
-    if (scope > APPROVAL_ONCE && !hearing->request.hosts.count)
+    if (scope > APPROVAL_ONCE && !pending_approval->request.hosts.count)
         return error_set(err, "a command can be approved only once; for more, change the rule: %s",
-                         hearing->request.reason);
-    if (scope == APPROVAL_ALWAYS && !hearing->saved)
+                         pending_approval->request.reason);
+    if (scope == APPROVAL_ALWAYS && !pending_approval->saved)
         return error_set(err, "no file of yours may add a host for this command; use --session");
     if (scope == APPROVAL_ALWAYS &&
-        !approval_save(&hearing->request, hearing->arena, hearing->saved,
-                       path_join(hearing->arena, hearing->folder, "saving"), by,
-                       hearing->check_saved, err))
+        !approval_save(&pending_approval->request, pending_approval->arena, pending_approval->saved,
+                       path_join(pending_approval->arena, pending_approval->folder, "saving"), by,
+                       pending_approval->check_saved, err))
         return false;
     decide(sitting, scope, by);
     return true;
@@ -167,20 +169,20 @@ static bool take_answer(struct sitting *sitting, struct message *message, const 
 /* Once, so that calling again and again does not push older lines out of the log. */
 static void note_stranger(struct sitting *sitting, uid_t uid, const struct error *err)
 {
-    const struct hearing *hearing = sitting->hearing;
+    const struct pending_approval *pending_approval = sitting->pending_approval;
 
     VEC_EACH (known, &sitting->strangers)
         if (*known == uid)
             return;
-    VEC_PUSH(hearing->arena, &sitting->strangers, uid);
-    if (hearing->record_stranger)
-        hearing->record_stranger(hearing, uid, err);
+    VEC_PUSH(pending_approval->arena, &sitting->strangers, uid);
+    if (pending_approval->record_stranger)
+        pending_approval->record_stranger(pending_approval, uid, err);
 }
 
 /* Only one who may answer is told anything, or waited for. */
 static void hear_caller(struct sitting *sitting)
 {
-    const struct hearing *hearing = sitting->hearing;
+    const struct pending_approval *pending_approval = sitting->pending_approval;
     AUTO_HANG_UP int caller = accept4(sitting->door, NULL, NULL, SOCK_CLOEXEC);
     struct ucred peer;
     struct message message;
@@ -188,15 +190,15 @@ static void hear_caller(struct sitting *sitting)
 
     if (getsockopt(caller, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof(peer)}) < 0)
         return;
-    const char *by = hearing->admit(hearing, &peer, &err);
+    const char *by = pending_approval->admit(pending_approval, &peer, &err);
     if (!by) {
         note_stranger(sitting, peer.uid, &err);
         message_post_error(caller, APPROVAL_FAILED, &err);
         return;
     }
-    AUTO_CLOSE int parcel = parcel_make(sitting->json, strlen(sitting->json));
+    AUTO_CLOSE int blob = blob_make(sitting->json, strlen(sitting->json));
     message_start(&message, APPROVAL_REQUEST);
-    message.fd = parcel;
+    message.fd = blob;
     if (!message_send(caller, &message, MSG_DONTWAIT) ||
         poll(&(struct pollfd){caller, POLLIN, 0}, 1,
              MIN(CALLER_MS, clock_until(sitting->deadline))) != 1 ||
@@ -207,20 +209,20 @@ static void hear_caller(struct sitting *sitting)
         message_post_error(caller, APPROVAL_FAILED, &err);
     else if (sitting->verdict.scope == APPROVAL_ALWAYS)
         message_post(caller, APPROVAL_TAKEN,
-                     arena_printf(hearing->arena, "%s, and saved in %s", sitting->verdict.text,
-                                  hearing->saved));
+                     arena_printf(pending_approval->arena, "%s, and saved in %s",
+                                  sitting->verdict.text, pending_approval->saved));
     else
         message_post(caller, APPROVAL_TAKEN, sitting->verdict.text);
 }
 
 static bool await_verdict(struct sitting *sitting, struct error *err)
 {
-    const struct hearing *hearing = sitting->hearing;
-    long seconds = hearing->seconds;
+    const struct pending_approval *pending_approval = sitting->pending_approval;
+    long seconds = pending_approval->seconds;
 
     sitting->deadline = clock_now() + seconds * 1000;
     while (!sitting->verdict.outcome) {
-        struct pollfd events[] = {{hearing->asker, POLLRDHUP, 0},
+        struct pollfd events[] = {{pending_approval->asker, POLLRDHUP, 0},
                                   {sitting->approver.ended, POLLIN, 0},
                                   {sitting->door, POLLIN, 0}};
         if (sitting->tell_at && !clock_until(sitting->tell_at))
@@ -232,9 +234,9 @@ static bool await_verdict(struct sitting *sitting, struct error *err)
         if (events[0].revents)
             conclude(sitting, APPROVAL_NONE, "withdrawn", NULL, "was withdrawn");
         else if (!clock_until(sitting->deadline))
-            conclude(
-                sitting, APPROVAL_NONE, "timeout", NULL,
-                arena_printf(hearing->arena, "got no answer in %ld s (approvalTimeout)", seconds));
+            conclude(sitting, APPROVAL_NONE, "timeout", NULL,
+                     arena_printf(pending_approval->arena,
+                                  "got no answer in %ld s (approvalTimeout)", seconds));
         else if (events[1].revents && !hear_program(sitting, err))
             return false;
         else if (!events[1].revents && events[2].revents)
@@ -250,31 +252,32 @@ static bool check_size(const struct approval_request *request, struct error *err
            error_set(err, "the command is longer than %d bytes", APPROVAL_TEXT_LIMIT);
 }
 
-struct approval_verdict hearing_hold(struct hearing *hearing)
+struct approval_verdict pending_approval_hold(struct pending_approval *pending_approval)
 {
-    struct sitting sitting = {.hearing = hearing,
+    struct sitting sitting = {.pending_approval = pending_approval,
                               .slot = -1,
                               .door = -1,
                               .address.sun_family = AF_UNIX,
                               .approver = {.ended = -1, .output = -1}};
     struct error err;
 
-    hearing->request.id = text_draw(hearing->arena, ID_DIGITS);
-    sitting.json = approval_request_json(&hearing->request, hearing->arena, hearing->seconds);
-    if (hearing->record)
-        hearing->record(hearing, NULL);
-    if (!check_size(&hearing->request, &err) || !open_door(&sitting, &err) ||
+    pending_approval->request.id = text_draw(pending_approval->arena, ID_DIGITS);
+    sitting.json = approval_request_json(&pending_approval->request, pending_approval->arena,
+                                         pending_approval->seconds);
+    if (pending_approval->record)
+        pending_approval->record(pending_approval, NULL);
+    if (!check_size(&pending_approval->request, &err) || !open_door(&sitting, &err) ||
         !start_program(&sitting, &err) || !await_verdict(&sitting, &err))
         fail(&sitting, &err);
     approver_stop(&sitting.approver);
     if (sitting.door >= 0)
         unlink(sitting.address.sun_path);
-    haste_close(&sitting.door);
+    no_linger_close(&sitting.door);
     io_close(&sitting.slot);
     return sitting.verdict;
 }
 
-bool hearing_announce(int asker, enum approval_scope scope, const char *text)
+bool pending_approval_announce(int asker, enum approval_scope scope, const char *text)
 {
     struct message message;
 

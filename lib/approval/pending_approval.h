@@ -12,7 +12,7 @@ struct approval_verdict {
     const char *text;    /* "request 3fa85c01 was denied by root" */
 };
 
-struct hearing {
+struct pending_approval {
     struct arena *arena;
     struct approval_request request; /* after approval_complete; its id is filled in here */
     long seconds;                    /* approvalTimeout */
@@ -27,17 +27,19 @@ struct hearing {
 
     void *owner;
     /* Returns the name of a caller who may answer. */
-    const char *(*admit)(const struct hearing *hearing, const struct ucred *peer,
+    const char *(*admit)(const struct pending_approval *pending_approval, const struct ucred *peer,
                          struct error *err);
     approval_file_check *check_saved;
     /* Gets NULL for the request, and then its verdict before that takes effect. May be NULL. */
-    void (*record)(const struct hearing *hearing, const struct approval_verdict *verdict);
+    void (*record)(const struct pending_approval *pending_approval,
+                   const struct approval_verdict *verdict);
     /* Gets each user that `admit` has turned away, once. May be NULL. */
-    void (*record_stranger)(const struct hearing *hearing, uid_t uid, const struct error *err);
+    void (*record_stranger)(const struct pending_approval *pending_approval, uid_t uid,
+                            const struct error *err);
 };
 
 /* Any failure is a no. The asker has yet to be told. */
-struct approval_verdict hearing_hold(struct hearing *hearing);
+struct approval_verdict pending_approval_hold(struct pending_approval *pending_approval);
 
 /* Tells an asker. */
-bool hearing_announce(int asker, enum approval_scope scope, const char *text);
+bool pending_approval_announce(int asker, enum approval_scope scope, const char *text);

@@ -70,7 +70,7 @@ bool approver_start(struct approver *approver, struct arena *arena, const char *
                     const char *home, const char *json, struct error *err)
 {
     const char *line = arena_printf(arena, "%s\n", json);
-    AUTO_CLOSE int input = parcel_make(line, strlen(line));
+    AUTO_CLOSE int input = blob_make(line, strlen(line));
     int output[2];
 
     if (!check_program(arena, program, err))

@@ -1,4 +1,4 @@
-/* Descriptors that the keeper serves between its other duties, behind one that it can poll. */
+/* Descriptors that init serves between its other duties, behind one that it can poll. */
 #pragma once
 
 #include <stdbool.h>

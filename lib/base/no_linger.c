@@ -7,32 +7,32 @@ static void interrupt(int number)
     (void)number;
 }
 
-void haste_begin(struct haste *haste)
+void no_linger_begin(struct no_linger *no_linger)
 {
     const struct timeval moment = {.tv_usec = 200};
     sigset_t alarm;
 
     sigemptyset(&alarm);
     sigaddset(&alarm, SIGALRM);
-    sigaction(SIGALRM, &(struct sigaction){.sa_handler = interrupt}, &haste->action);
-    sigprocmask(SIG_UNBLOCK, &alarm, &haste->mask);
-    setitimer(ITIMER_REAL, &(struct itimerval){moment, moment}, &haste->timer);
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = interrupt}, &no_linger->action);
+    sigprocmask(SIG_UNBLOCK, &alarm, &no_linger->mask);
+    setitimer(ITIMER_REAL, &(struct itimerval){moment, moment}, &no_linger->timer);
 }
 
-void haste_end(const struct haste *haste)
+void no_linger_end(const struct no_linger *no_linger)
 {
-    setitimer(ITIMER_REAL, &haste->timer, NULL);
-    sigprocmask(SIG_SETMASK, &haste->mask, NULL);
-    sigaction(SIGALRM, &haste->action, NULL);
+    setitimer(ITIMER_REAL, &no_linger->timer, NULL);
+    sigprocmask(SIG_SETMASK, &no_linger->mask, NULL);
+    sigaction(SIGALRM, &no_linger->action, NULL);
 }
 
-void haste_close(int *socket)
+void no_linger_close(int *socket)
 {
-    struct haste haste;
+    struct no_linger no_linger;
 
     if (*socket < 0)
         return;
-    haste_begin(&haste);
+    no_linger_begin(&no_linger);
     io_close(socket);
-    haste_end(&haste);
+    no_linger_end(&no_linger);
 }

@@ -7,16 +7,16 @@
 #include <signal.h>
 #include <sys/time.h>
 
-struct haste {
+struct no_linger {
     struct sigaction action;
     sigset_t mask;
     struct itimerval timer;
 };
 
 /* Between these two, SIGALRM interrupts any wait at once. */
-void haste_begin(struct haste *haste);
-void haste_end(const struct haste *haste);
+void no_linger_begin(struct no_linger *no_linger);
+void no_linger_end(const struct no_linger *no_linger);
 
 /* Like AUTO_CLOSE and io_close, for a socket that others can send to. */
-#define AUTO_HANG_UP __attribute__((cleanup(haste_close)))
-void haste_close(int *socket);
+#define AUTO_HANG_UP __attribute__((cleanup(no_linger_close)))
+void no_linger_close(int *socket);

@@ -172,7 +172,7 @@ void outside_prepare(struct outside *outside, struct arena *arena, const struct 
         VEC_PUSH(arena, &outside->projects, *tree);
     find_projects(outside, policy, plan->folder, home);
     if (plan->spool)
-        VEC_PUSH(arena, &outside->projects, home_path(arena, plan->spool, caller->uid));
+        VEC_PUSH(arena, &outside->projects, runtime_dir_path(arena, plan->spool, caller->uid));
     VEC_EACH (entry, &scrubbed)
         if ((!policy->login_account || suits_login(arena, *entry)) && is_passed_on(outside, *entry))
             VEC_PUSH(arena, &outside->environment, *entry);

@@ -23,7 +23,7 @@ static string_list spellings_of(struct arena *arena, const struct simple_command
     return spellings;
 }
 
-struct hearing {
+struct pending_approval {
     struct arena *arena;
     const struct command_case *given;
     struct script script;
@@ -34,73 +34,78 @@ struct hearing {
     string_list patterns;
 };
 
-static const char *cite(const struct hearing *hearing, size_t index, const char *subject)
+static const char *cite(const struct pending_approval *pending_approval, size_t index,
+                        const char *subject)
 {
-    const struct policy_text *rule = &hearing->rules.items[index];
+    const struct policy_text *rule = &pending_approval->rules.items[index];
 
-    return arena_printf(hearing->arena, "\"%.200s\" matches \"%.200s\" in %s (%s)", subject,
-                        rule->text, hearing->key, rule->origin.source);
+    return arena_printf(pending_approval->arena, "\"%.200s\" matches \"%.200s\" in %s (%s)",
+                        subject, rule->text, pending_approval->key, rule->origin.source);
 }
 
-static bool applies(const struct hearing *hearing, size_t rule, bool models)
+static bool applies(const struct pending_approval *pending_approval, size_t rule, bool models)
 {
-    return models || !hearing->claude_calls ||
-           hearing->rules.items[rule].origin.dialect != DIALECT_PERMISSION;
+    return models || !pending_approval->claude_calls ||
+           pending_approval->rules.items[rule].origin.dialect != DIALECT_PERMISSION;
 }
 
-static const char *match_command(const struct hearing *hearing, size_t index)
+static const char *match_command(const struct pending_approval *pending_approval, size_t index)
 {
-    const struct simple_command *command = &hearing->script.commands.items[index];
-    bool models = harness_wrapper_holds(&hearing->wrapper, index);
+    const struct simple_command *command = &pending_approval->script.commands.items[index];
+    bool models = harness_wrapper_holds(&pending_approval->wrapper, index);
 
-    if (hearing->wrapper.model_text && !models && harness_wrapper_is_set_up(command))
+    if (pending_approval->wrapper.model_text && !models && harness_wrapper_is_set_up(command))
         return NULL;
-    string_list spellings = spellings_of(hearing->arena, command);
-    for (size_t i = 0; i < hearing->rules.count; i++) {
-        if (!applies(hearing, i, models))
+    string_list spellings = spellings_of(pending_approval->arena, command);
+    for (size_t i = 0; i < pending_approval->rules.count; i++) {
+        if (!applies(pending_approval, i, models))
             continue;
         VEC_EACH (spelling, &spellings)
-            if (pattern_matches(hearing->patterns.items[i], *spelling))
-                return cite(hearing, i, spellings.items[0]);
+            if (pattern_matches(pending_approval->patterns.items[i], *spelling))
+                return cite(pending_approval, i, spellings.items[0]);
     }
     return NULL;
 }
 
 /* A pattern such as "curl * | sh" is about more than one command. */
-static const char *match_whole(const struct hearing *hearing, const char *text, bool models)
+static const char *match_whole(const struct pending_approval *pending_approval, const char *text,
+                               bool models)
 {
-    for (size_t i = 0; text && i < hearing->rules.count; i++)
-        if (strpbrk(hearing->patterns.items[i], "|&;<>=") && applies(hearing, i, models) &&
-            pattern_matches(hearing->patterns.items[i], text))
-            return cite(hearing, i, text);
+    for (size_t i = 0; text && i < pending_approval->rules.count; i++)
+        if (strpbrk(pending_approval->patterns.items[i], "|&;<>=") &&
+            applies(pending_approval, i, models) &&
+            pattern_matches(pending_approval->patterns.items[i], text))
+            return cite(pending_approval, i, text);
     return NULL;
 }
 
 /* The reason, if a rule matches. */
-static const char *match(struct hearing *hearing, const char *key, const policy_list *rules,
-                         bool skips_blanket)
+static const char *match(struct pending_approval *pending_approval, const char *key,
+                         const policy_list *rules, bool skips_blanket)
 {
-    const char *model_text = hearing->wrapper.model_text;
+    const char *model_text = pending_approval->wrapper.model_text;
     const char *reason = NULL;
 
-    hearing->key = key;
-    hearing->rules.count = hearing->patterns.count = 0;
+    pending_approval->key = key;
+    pending_approval->rules.count = pending_approval->patterns.count = 0;
     VEC_EACH (rule, rules) {
         if (skips_blanket && script_is_one_of(rule->text, "Bash Bash(*)"))
             continue;
-        VEC_PUSH(hearing->arena, &hearing->rules, *rule);
-        VEC_PUSH(hearing->arena, &hearing->patterns, pattern_of_rule(hearing->arena, rule->text));
+        VEC_PUSH(pending_approval->arena, &pending_approval->rules, *rule);
+        VEC_PUSH(pending_approval->arena, &pending_approval->patterns,
+                 pattern_of_rule(pending_approval->arena, rule->text));
     }
-    if (!hearing->rules.count)
+    if (!pending_approval->rules.count)
         return NULL;
-    if (hearing->script.tangled)
-        return arena_printf(hearing->arena, "it is nested too deeply to be checked against %s (%s)",
-                            key, hearing->rules.items[0].origin.source);
-    for (size_t i = 0; i < hearing->script.commands.count && !reason; i++)
-        reason = match_command(hearing, i);
-    if (!reason && !(model_text && hearing->claude_calls))
-        reason = match_whole(hearing, hearing->given->text, false);
-    return reason ?: match_whole(hearing, model_text, true);
+    if (pending_approval->script.tangled)
+        return arena_printf(pending_approval->arena,
+                            "it is nested too deeply to be checked against %s (%s)", key,
+                            pending_approval->rules.items[0].origin.source);
+    for (size_t i = 0; i < pending_approval->script.commands.count && !reason; i++)
+        reason = match_command(pending_approval, i);
+    if (!reason && !(model_text && pending_approval->claude_calls))
+        reason = match_whole(pending_approval, pending_approval->given->text, false);
+    return reason ?: match_whole(pending_approval, model_text, true);
 }
 
 /*
@@ -114,24 +119,26 @@ static bool is_claudes_call(const string_list *variables)
             strstr(variables_get(variables, "CLAUDE_CODE_SHELL_PREFIX") ?: "", "sbxsh"));
 }
 
-static const char *removal(const struct hearing *hearing)
+static const char *removal(const struct pending_approval *pending_approval)
 {
-    const struct command_case *given = hearing->given;
+    const struct command_case *given = pending_approval->given;
     const char *names[] = {given->home, given->folder, given->workspace};
     string_list places = {0};
 
     for (size_t i = 0; i < COUNT_OF(names); i++) {
-        const char *place = script_path(hearing->arena, given->folder, names[i]);
-        VEC_PUSH(hearing->arena, &places, place ? place : "/");
+        const char *place = script_path(pending_approval->arena, given->folder, names[i]);
+        VEC_PUSH(pending_approval->arena, &places, place ? place : "/");
     }
-    const char *path = critical_removal(hearing->arena, &hearing->script, &places);
-    return path ? arena_printf(hearing->arena, "it removes %.200s, a critical path", path) : NULL;
+    const char *path =
+        critical_removal(pending_approval->arena, &pending_approval->script, &places);
+    return path ? arena_printf(pending_approval->arena, "it removes %.200s, a critical path", path)
+                : NULL;
 }
 
 struct ruling rules_judge(struct arena *arena, const struct policy *policy,
                           const struct command_case *given)
 {
-    struct hearing hearing = {.arena = arena, .given = given};
+    struct pending_approval pending_approval = {.arena = arena, .given = given};
     const char *reason = NULL;
 
     /* Most commands meet no rule, and are not even read. */
@@ -142,17 +149,17 @@ struct ruling rules_judge(struct arena *arena, const struct policy *policy,
         /* A command outside is given a HOME; inside, bash still finds "~" without one. */
         if (given->home)
             variables_set(&variables, arena, given->outside ? "HOME" : SCRIPT_TILDE, given->home);
-        script_read(&hearing.script, arena, given->text, given->folder, &variables);
+        script_read(&pending_approval.script, arena, given->text, given->folder, &variables);
         /* A login account has no harness outside, so whoever sends a wrapper has made it up. */
         if (!policy->login_account) {
-            hearing.wrapper = harness_wrapper_find(arena, &hearing.script);
-            hearing.claude_calls = is_claudes_call(given->variables);
+            pending_approval.wrapper = harness_wrapper_find(arena, &pending_approval.script);
+            pending_approval.claude_calls = is_claudes_call(given->variables);
         }
-        reason = match(&hearing, "commands.deny", &policy->denied_commands, false);
+        reason = match(&pending_approval, "commands.deny", &policy->denied_commands, false);
         if (reason)
             return (struct ruling){RULING_DENY, reason};
-        reason = match(&hearing, "commands.ask", &policy->asked_commands, !given->outside);
-        reason = reason ? reason : removal(&hearing);
+        reason = match(&pending_approval, "commands.ask", &policy->asked_commands, !given->outside);
+        reason = reason ? reason : removal(&pending_approval);
     }
     if (!reason && !policy->auto_allow.on)
         reason = arena_printf(arena, "autoAllowBashIfSandboxed is false (%s)",

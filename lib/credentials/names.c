@@ -76,7 +76,7 @@ static const char *const known_harmless[] = {
 /* Before KEY, these say that it opens nothing. */
 #define OPEN_KEYS                                                                                  \
     "PUBLIC PUB PUBLISHABLE ANON SITE GPG PGP KMS HOST AUTHORIZED CACHE PROJECT ISSUE SPACE STEP " \
-    "SORT PARTITION FOREIGN OBJECT IDEMPOTENCY HOT PREFIX LEADER META TOGGLE COMP"
+    "SORT PARTITION FOREIGN OBJECT IDEMPOTENCY HOT PREFIX MONITOR META TOGGLE COMP"
 /* As the last word, these say that the value is a fact about a secret. */
 #define DESCRIPTIONS                                                                              \
     "FILE FILES FILENAME PATH DIR DIRECTORY FOLDER LOCATION DESCRIPTOR FD SOCK SOCKET URL URI "   \

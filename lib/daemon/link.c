@@ -25,9 +25,9 @@ bool managed_connect(struct managed_link *link, struct policy_sources *sources, 
     AUTO_CLOSE int socket = call_open(&message, DAEMON_OPEN, err);
     if (socket < 0 || !call_ask(socket, &message, DAEMON_POLICY, err))
         return false;
-    AUTO_CLOSE int parcel = message.fd;
+    AUTO_CLOSE int blob = message.fd;
     policy_documents *documents = arena_alloc(arena, sizeof(*documents));
-    if (!briefing_read(&sources->account, documents, &link->stored, arena, parcel))
+    if (!policy_bundle_read(&sources->account, documents, &link->stored, arena, blob))
         return call_garbled(err);
     sources->managed = documents;
     link->socket = io_take(&socket);
@@ -37,16 +37,16 @@ bool managed_connect(struct managed_link *link, struct policy_sources *sources, 
 bool managed_announce(const struct managed_link *link, const char *folder, const char *ticket,
                       const char *text, struct error *err)
 {
-    AUTO_CLOSE int parcel = parcel_make(text, strnlen(text, DAEMON_TEXT_LIMIT));
+    AUTO_CLOSE int blob = blob_make(text, strnlen(text, DAEMON_TEXT_LIMIT));
     struct message message;
 
-    if (parcel < 0)
+    if (blob < 0)
         return error_set(err, "cannot pass the command to the audit log: %m; check the limits on "
                               "open files and file size");
     message_start(&message, DAEMON_COMMAND);
     message_put_text(&message, folder);
     message_put_text(&message, managed_ticket(ticket));
-    message.fd = parcel;
+    message.fd = blob;
     return call_send(link->socket, &message, err);
 }
 

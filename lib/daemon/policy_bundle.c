@@ -7,8 +7,8 @@
 
 #include <stdlib.h>
 
-int briefing_write(struct arena *arena, const struct policy_account *account,
-                   const policy_documents *documents, const string_list *stored)
+int policy_bundle_write(struct arena *arena, const struct policy_account *account,
+                        const policy_documents *documents, const string_list *stored)
 {
     string_list texts = {0};
 
@@ -27,16 +27,16 @@ int briefing_write(struct arena *arena, const struct policy_account *account,
         VEC_PUSH(arena, &texts, arena_printf(arena, "%d", document->kind));
         VEC_PUSH(arena, &texts, document->text);
     }
-    return parcel_make_list(&texts);
+    return blob_make_list(&texts);
 }
 
-bool briefing_read(struct policy_account *account, policy_documents *documents, string_list *stored,
-                   struct arena *arena, int parcel)
+bool policy_bundle_read(struct policy_account *account, policy_documents *documents,
+                        string_list *stored, struct arena *arena, int blob)
 {
     string_list texts;
     size_t at = 3;
 
-    if (!parcel_read_list(&texts, arena, parcel, DAEMON_POLICY_LIMIT) || texts.count < at)
+    if (!blob_read_list(&texts, arena, blob, DAEMON_POLICY_LIMIT) || texts.count < at)
         return false;
     const char **text = texts.items;
     *account = (struct policy_account){

@@ -3,9 +3,9 @@
 
 #include "lib/policy/load.h"
 
-/* Returns a parcel, or -1 with errno. */
-int briefing_write(struct arena *arena, const struct policy_account *account,
-                   const policy_documents *documents, const string_list *stored);
+/* Returns a blob, or -1 with errno. */
+int policy_bundle_write(struct arena *arena, const struct policy_account *account,
+                        const policy_documents *documents, const string_list *stored);
 
-bool briefing_read(struct policy_account *account, policy_documents *documents, string_list *stored,
-                   struct arena *arena, int parcel);
+bool policy_bundle_read(struct policy_account *account, policy_documents *documents,
+                        string_list *stored, struct arena *arena, int blob);

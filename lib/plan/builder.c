@@ -34,7 +34,7 @@ bool builder_resolve(struct builder *builder, struct resolved *found, const char
 
 const char *builder_restrict(struct builder *builder, struct rule rule)
 {
-    bool hides = rule.kind == RULE_HIDE || rule.kind == RULE_BURY;
+    bool hides = rule.kind == RULE_HIDE || rule.kind == RULE_HIDE_FORCED;
     struct rule pin = {.kind = RULE_PIN, .reason = rule.reason};
     struct resolved found;
 
@@ -51,7 +51,7 @@ const char *builder_restrict(struct builder *builder, struct rule rule)
 
     if (found.state == RESOLVED_SHUT && found.info.st_uid == builder->caller->uid) {
         /* The command could open the folder with chmod, so the rule takes in all of it. */
-        builder_add(builder, (struct rule){.kind = hides ? RULE_BURY : RULE_PROTECT,
+        builder_add(builder, (struct rule){.kind = hides ? RULE_HIDE_FORCED : RULE_RO_FORCED,
                                            .path = found.path,
                                            .reason = rule.reason});
         return NULL;
@@ -103,7 +103,7 @@ const char *builder_protect(struct builder *builder, const char *path, const cha
 const char *builder_reserve(struct builder *builder, const char *path, const char *reason,
                             struct placeholder placeholder)
 {
-    return builder_restrict(builder, (struct rule){.kind = RULE_PROTECT,
+    return builder_restrict(builder, (struct rule){.kind = RULE_RO_FORCED,
                                                    .path = path,
                                                    .reason = reason,
                                                    .placeholder = placeholder});

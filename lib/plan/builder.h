@@ -28,12 +28,12 @@ struct builder {
     bool failed;
 
     struct account_entry account;
-    string_list homes;     /* the first is "~"; the account's follows if that differs */
-    const char *anchor;    /* of relative paths: the workspace, or the current folder */
-    const char *workspace; /* NULL if there is none */
-    string_list roots;     /* the real paths of the policy's workspaces */
-    string_list veils;     /* trees of which only what is granted shows */
-    const char *cache;     /* the sandbox's own folder for caches */
+    string_list homes;        /* the first is "~"; the account's follows if that differs */
+    const char *anchor;       /* of relative paths: the workspace, or the current folder */
+    const char *workspace;    /* NULL if there is none */
+    string_list roots;        /* the real paths of the policy's workspaces */
+    string_list denied_trees; /* trees of which only what is granted shows */
+    const char *cache;        /* the sandbox's own folder for caches */
     VEC(struct grant) grants;
     const char *project; /* what the workspace is part of: its repository, or itself */
     VEC(struct repository) repositories;
@@ -88,7 +88,7 @@ const char *builder_restrict(struct builder *builder, struct rule rule);
  */
 bool builder_is_trap(struct builder *builder, const struct rule *rule);
 
-/* RULE_PROTECT, with no placeholder or with one. */
+/* RULE_RO_FORCED, with no placeholder or with one. */
 const char *builder_protect(struct builder *builder, const char *path, const char *reason);
 const char *builder_reserve(struct builder *builder, const char *path, const char *reason,
                             struct placeholder placeholder);

@@ -101,7 +101,7 @@ void caches_grant(struct builder *builder)
         builder->cache = own;
     builder_restrict(
         builder,
-        (struct rule){.kind = RULE_SEAL, .path = all, .reason = "it holds other projects' caches"});
+        (struct rule){.kind = RULE_RO, .path = all, .reason = "it holds other projects' caches"});
 
     /* The machine that runs Ansible picks this place, so no variable here can move it. */
     if (builder->policy->login_account)

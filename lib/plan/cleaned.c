@@ -18,8 +18,8 @@ const char *cleaned_read(struct arena *arena, const char *path, size_t limit, si
 
 void cleaned_deny(struct builder *builder, const char *path, const char *reason)
 {
-    const char *real =
-        builder_restrict(builder, (struct rule){.kind = RULE_BURY, .path = path, .reason = reason});
+    const char *real = builder_restrict(
+        builder, (struct rule){.kind = RULE_HIDE_FORCED, .path = path, .reason = reason});
     struct stat info;
 
     if (real && (stat(real, &info) < 0 || !S_ISDIR(info.st_mode)))

@@ -451,7 +451,7 @@ static void search_all(struct builder *builder, const struct base *base)
         VEC_EACH (home, &builder->homes)
             VEC_PUSH(arena, &done, path_join(arena, *home, base->place));
     VEC_EACH (path, &done)
-        if (strcmp(base->place, STORES_RUNTIME) != 0 || veil_runtime_folder(builder, *path))
+        if (strcmp(base->place, STORES_RUNTIME) != 0 || default_deny_runtime_folder(builder, *path))
             search_base(builder, base, *path, NULL);
     string_list values = base->variable ? values_of(builder, base->variable) : (string_list){0};
     VEC_EACH (value, &values) {

@@ -34,9 +34,9 @@ static const char *const harness_paths[] = {
     ".claude/commands",        ".claude/agents", ".copilot/skills",
 };
 
-bool veil_covers(const struct builder *builder, const char *path)
+bool default_deny_covers(const struct builder *builder, const char *path)
 {
-    VEC_EACH (veil, &builder->veils)
+    VEC_EACH (veil, &builder->denied_trees)
         if (path_within(path, *veil))
             return true;
     return false;
@@ -48,9 +48,9 @@ static void add_empty(struct builder *builder, const char *path, const char *rea
                              .kind = RULE_OWN, .path = path, .reason = reason, .own = STEP_FOLDER});
 }
 
-void veil_add(struct builder *builder, const char *folder, const char *reason)
+void default_deny_add(struct builder *builder, const char *folder, const char *reason)
 {
-    VEC_PUSH(builder->arena, &builder->veils, folder);
+    VEC_PUSH(builder->arena, &builder->denied_trees, folder);
     add_empty(builder, folder, reason);
 }
 
@@ -64,11 +64,11 @@ static void hide_user_folder(struct builder *builder, const char *path, const ch
 {
     const char *real = resolve_folder(builder->arena, path);
 
-    if (real && real[1] && !veil_covers(builder, real))
-        veil_add(builder, real, reason);
+    if (real && real[1] && !default_deny_covers(builder, real))
+        default_deny_add(builder, real, reason);
 }
 
-void veil_draw(struct builder *builder)
+void default_deny_apply(struct builder *builder)
 {
     const struct policy *policy = builder->policy;
 
@@ -82,11 +82,12 @@ void veil_draw(struct builder *builder)
             hide_user_folder(builder, *home, reason);
     }
     if (policy->enrolled)
-        homes_veil(builder, !veils_own_files(policy));
+        homes_deny(builder, !veils_own_files(policy));
     if (policy->reads_need_grant.on) {
-        veil_add(builder, "/",
-                 arena_printf(builder->arena, "Copilot's settings (%s) hide what is not granted",
-                              policy->reads_need_grant.origin.source));
+        default_deny_add(builder, "/",
+                         arena_printf(builder->arena,
+                                      "Copilot's settings (%s) hide what is not granted",
+                                      policy->reads_need_grant.origin.source));
     }
 }
 
@@ -94,7 +95,7 @@ void veil_draw(struct builder *builder)
  * To hide a name in this folder would have Landlock grant /run entry by entry, and those change all
  * the time. Commands have no use for the rest, but for its sockets and fnm's links to node.
  */
-bool veil_runtime_folder(struct builder *builder, const char *path)
+bool default_deny_runtime_folder(struct builder *builder, const char *path)
 {
     const char *real = resolve_folder(builder->arena, path);
 
@@ -143,7 +144,7 @@ static void show_of_home(struct builder *builder, const char *home)
     show_git_settings(builder, path_join(arena, home, ".gitconfig"), GIT_INCLUDE_DEPTH);
 }
 
-void veil_show_essentials(struct builder *builder)
+void default_deny_show_essentials(struct builder *builder)
 {
     struct arena *arena = builder->arena;
 
@@ -168,11 +169,11 @@ static void leave_empty(struct builder *builder, const char *folder)
         add_empty(builder, folder, step->reason);
 }
 
-void veil_leave_folders(struct builder *builder)
+void default_deny_leave_folders(struct builder *builder)
 {
     size_t rules_before = builder->rules.count;
 
-    if (!builder->veils.count)
+    if (!builder->denied_trees.count)
         return;
     leave_empty(builder, builder->caller->folder);
     if (builder->homes.count)

@@ -173,13 +173,14 @@ void entries_deny(struct builder *builder)
 {
     const struct policy *policy = builder->policy;
 
-    deny_list(builder, &policy->deny_write, "filesystem.denyWrite", RULE_PROTECT,
+    deny_list(builder, &policy->deny_write, "filesystem.denyWrite", RULE_RO_FORCED,
               PLACEHOLDER_SOCKET);
     deny_list(builder, &policy->deny_read, "filesystem.denyRead", RULE_HIDE, PLACEHOLDER_NONE);
-    deny_list(builder, &policy->denied_files, "credentials.files", RULE_BURY, PLACEHOLDER_NONE);
-    deny_list(builder, &policy->read_only, "userPolicy.filesystem.readonlyPaths", RULE_SEAL,
+    deny_list(builder, &policy->denied_files, "credentials.files", RULE_HIDE_FORCED,
               PLACEHOLDER_NONE);
-    deny_list(builder, &policy->denied_paths, "userPolicy.filesystem.deniedPaths", RULE_BURY,
+    deny_list(builder, &policy->read_only, "userPolicy.filesystem.readonlyPaths", RULE_RO,
+              PLACEHOLDER_NONE);
+    deny_list(builder, &policy->denied_paths, "userPolicy.filesystem.deniedPaths", RULE_HIDE_FORCED,
               PLACEHOLDER_SOCKET);
     forget_listings(builder);
 }

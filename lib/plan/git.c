@@ -28,7 +28,7 @@ static void grant_repository(struct builder *builder, const struct repository *f
     if (workspace_too_wide(builder, found->top))
         return;
     /* A workspace in another's home must not uncover that home, should it be a repository. */
-    if (!builder->policy->enrolled || !veil_covers(builder, found->top) ||
+    if (!builder->policy->enrolled || !default_deny_covers(builder, found->top) ||
         (stat(found->top, &info) == 0 && info.st_uid == builder->caller->uid))
         grants_add(builder, RULE_SHOW, found->top, "the repository");
     if (found->linked_back && stat(found->common, &info) == 0 &&
@@ -152,8 +152,7 @@ static void protect_worktree(struct builder *builder, const char *folder,
     /* Inside, a worktree in the host's /tmp seems to be gone, and git would prune it. */
     if (dot_git && path_within(dot_git, "/tmp") && !grants_cover(builder, dot_git) &&
         access(dot_git, F_OK) == 0)
-        builder_add(builder,
-                    (struct rule){.kind = RULE_SEAL, .path = folder, .reason = GIT_POINTS});
+        builder_add(builder, (struct rule){.kind = RULE_RO, .path = folder, .reason = GIT_POINTS});
 }
 
 static void protect_worktrees(struct builder *builder, const char *common,
@@ -169,7 +168,7 @@ static void protect_worktrees(struct builder *builder, const char *common,
             protect_worktree(builder, *folder, shared);
     } else if (guarded) {
         builder_restrict(builder,
-                         (struct rule){.kind = RULE_SEAL, .path = all, .reason = GIT_POINTS});
+                         (struct rule){.kind = RULE_RO, .path = all, .reason = GIT_POINTS});
     }
     if (folders.count && guarded && named && builder->caller->command &&
         (builder_may_say(builder, "move") || builder_may_say(builder, "prune")))
@@ -251,7 +250,7 @@ static void protect_work_tree(struct builder *builder, struct repository found)
         if (found.linked_back && grants_touch(builder, found.top))
             builder_add(
                 builder,
-                (struct rule){.kind = RULE_UNSEAL, .path = found.folder, .reason = GIT_POINTS});
+                (struct rule){.kind = RULE_LIFT_RO, .path = found.folder, .reason = GIT_POINTS});
     }
     VEC_PUSH(arena, &builder->repositories, found);
 }

@@ -198,7 +198,7 @@ static void follow(struct builder *builder, const char *first, bool is_global,
 struct git_facts git_protect_settings(struct builder *builder, const char *file)
 {
     struct rule rule = {
-        .kind = RULE_PROTECT, .path = file, .reason = GIT_OBEYS, .placeholder = no_settings};
+        .kind = RULE_RO_FORCED, .path = file, .reason = GIT_OBEYS, .placeholder = no_settings};
     struct git_facts facts = {0};
 
     rule.lock_note = arena_printf(builder->arena,

@@ -57,7 +57,7 @@ static const char *doubtful_link(const struct builder *builder, const struct gra
             link_is_a_strangers(link))
             return link->path;
     /* With nothing veiled, showing gives no more than a look at the host's /tmp. */
-    if (only_shows(grant) && !builder->veils.count)
+    if (only_shows(grant) && !builder->denied_trees.count)
         return NULL;
     return links_find_loose(builder->arena, &grant->found, &builder->homes);
 }

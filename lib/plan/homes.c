@@ -47,15 +47,15 @@ static const char *veil(const struct homes *homes, const char *path)
 
     if (!real || credentials_is_system_path(real) || path_within(real, "/tmp") ||
         path_within(real, "/dev") || !strcmp(real, "/var/tmp") ||
-        (in_own ? !strcmp(real, homes->own) : veil_covers(builder, real)))
+        (in_own ? !strcmp(real, homes->own) : default_deny_covers(builder, real)))
         return NULL;
-    veil_add(builder, real, REASON);
+    default_deny_add(builder, real, REASON);
     return real;
 }
 
 /* Landlock then need not grant the folder's entries one by one, on its way to the home's secrets.
  */
-static void veil_holder(const struct homes *homes, const char *path)
+static void default_deny_holder(const struct homes *homes, const char *path)
 {
     const char *real = veil(homes, path);
 
@@ -99,22 +99,22 @@ static void take_line(const struct homes *homes, const char *line)
     if (!lives_there(uid, home, shell))
         return;
     if (is_holder(parent))
-        veil_holder(homes, parent);
+        default_deny_holder(homes, parent);
     veil(homes, home);
 }
 
 /* Where `useradd -m` would put the next home. */
-static void veil_next_holder(const struct homes *homes)
+static void default_deny_next_holder(const struct homes *homes)
 {
     struct arena *arena = homes->builder->arena;
     char *rest = io_read_file(arena, AT_FDCWD, "/etc/default/useradd", FILE_LIMIT, NULL);
 
     for (char *line; (line = strsep(&rest, "\r\n"));)
         if (!strncmp(line, "HOME=/", strlen("HOME=/")))
-            veil_holder(homes, line + strlen("HOME="));
+            default_deny_holder(homes, line + strlen("HOME="));
 }
 
-void homes_veil(struct builder *builder, bool shows_own)
+void homes_deny(struct builder *builder, bool shows_own)
 {
     struct arena *arena = builder->arena;
     /* Not HOME, which the caller sets. */
@@ -126,11 +126,11 @@ void homes_veil(struct builder *builder, bool shows_own)
 
     homes.links_known = access("/home", R_OK) == 0 &&
                         (!homes.links.count || path_within(homes.links.items[0], "/home"));
-    veil_holder(&homes, "/home");
-    veil_next_holder(&homes);
+    default_deny_holder(&homes, "/home");
+    default_deny_next_holder(&homes);
     /* A directory service cannot be asked for all its users, whose homes lie beside this one. */
     if (homes.own && !builder->account.in_file)
-        veil_holder(&homes, path_parent(arena, homes.own));
+        default_deny_holder(&homes, path_parent(arena, homes.own));
     for (const char *line; (line = strsep(&rest, "\n"));)
         take_line(&homes, line);
     if (!shows_own)

@@ -4,7 +4,7 @@
 #include "lib/plan/builder.h"
 
 /* Veils them. `shows_own` is false where policy veils the account's own home too. */
-void homes_veil(struct builder *builder, bool shows_own);
+void homes_deny(struct builder *builder, bool shows_own);
 
 /* veil.c: puts an empty folder in the place of this real one. */
-void veil_add(struct builder *builder, const char *folder, const char *reason);
+void default_deny_add(struct builder *builder, const char *folder, const char *reason);

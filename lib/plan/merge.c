@@ -96,7 +96,8 @@ static bool choose(struct pair *pair)
 }
 
 /* A new mount hides those below it, until they are made again. */
-static bool may_bury(const struct pair *pair, const struct pair *below, const struct plan *session)
+static bool may_force_hiding(const struct pair *pair, const struct pair *below,
+                             const struct plan *session)
 {
     const struct step *step = below->held;
 
@@ -121,7 +122,7 @@ static bool settle(pair_list *pairs, const struct plan *session, const struct pl
              path_within((below->held ? below->held : below->wanted)->path, path);
              below++) {
             bears |= below->chosen != NULL;
-            if (below->chosen && !may_bury(pair, below, session))
+            if (below->chosen && !may_force_hiding(pair, below, session))
                 return false;
         }
         if (pair->wanted)

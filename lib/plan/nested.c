@@ -90,7 +90,7 @@ void nested_protect(struct builder *builder, const char *folder, long depth)
 static bool protect_recalled(struct builder *builder, const char *root)
 {
     const struct surveyor *surveyor = builder->caller->surveyor;
-    struct survey known = {0};
+    struct repository_cache known = {0};
     bool complete = false;
 
     if (surveyor && !builder->failed)
@@ -105,7 +105,7 @@ static bool protect_recalled(struct builder *builder, const char *root)
 void nested_protect_project(struct builder *builder, const char *root)
 {
     long depth = builder->policy->protect_depth.value;
-    struct survey *survey = &builder->plan->survey;
+    struct repository_cache *survey = &builder->plan->survey;
     struct search search = {.builder = builder, .allowance = SIZE_MAX};
 
     if (protect_within(builder, root, depth, SHORT_SEARCH) || protect_recalled(builder, root))

@@ -36,11 +36,11 @@ const char *entries_start(struct builder *builder, const char **entry, const str
 const char *entries_locate(struct builder *builder, const char *path, const struct origin *origin);
 
 /* veil.c: in this order; the first before any grant, the last once there are steps. */
-void veil_draw(struct builder *builder);
-void veil_show_essentials(struct builder *builder);
+void default_deny_apply(struct builder *builder);
+void default_deny_show_essentials(struct builder *builder);
 /* The current folder and the home exist inside, if only as empty ones. */
-void veil_leave_folders(struct builder *builder);
-bool veil_covers(const struct builder *builder, const char *path);
+void default_deny_leave_folders(struct builder *builder);
+bool default_deny_covers(const struct builder *builder, const char *path);
 
 /* ecosystems.c: shows toolchains through a veil. */
 void ecosystems_show_tools(struct builder *builder);

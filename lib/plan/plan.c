@@ -30,7 +30,7 @@ static void find_homes(struct builder *builder)
 
 static void plan_files(struct builder *builder)
 {
-    veil_draw(builder);
+    default_deny_apply(builder);
     workspace_choose(builder);
     if (builder->failed)
         return;
@@ -38,7 +38,7 @@ static void plan_files(struct builder *builder)
     git_grant(builder);
     entries_grant(builder);
     entries_grant_sockets(builder);
-    veil_show_essentials(builder);
+    default_deny_show_essentials(builder);
     caches_grant(builder);
     grants_settle(builder);
 
@@ -51,7 +51,7 @@ static void plan_files(struct builder *builder)
     startup_cover(builder);
     mixed_files_clean(builder);
     git_covers_add(builder);
-    veil_leave_folders(builder);
+    default_deny_leave_folders(builder);
 }
 
 static void add_safe_directories(struct builder *builder)
@@ -71,8 +71,8 @@ static void keep_explanations(struct builder *builder)
 {
     builder->plan->workspace = builder->workspace;
     VEC_EACH (rule, &builder->rules) {
-        bool hides = rule->kind == RULE_HIDE || rule->kind == RULE_BURY;
-        if (hides || rule->kind == RULE_PROTECT || rule->kind == RULE_SEAL)
+        bool hides = rule->kind == RULE_HIDE || rule->kind == RULE_HIDE_FORCED;
+        if (hides || rule->kind == RULE_RO_FORCED || rule->kind == RULE_RO)
             VEC_PUSH(
                 builder->arena, &builder->plan->restrictions,
                 (struct restriction){rule->path, rule->reason, hides, rule->kind == RULE_HIDE});

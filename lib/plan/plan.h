@@ -92,8 +92,8 @@ struct plan {
     string_list writable;    /* the trees that are granted for writing, whatever is denied there */
     string_list found_clean; /* start-up files that need no cover, named as in `found_as` */
     VEC(struct restriction) restrictions;
-    struct survey survey;     /* of the long searches that were made for this plan */
-    const char *workspace;    /* NULL if none is writable */
+    struct repository_cache survey; /* of the long searches that were made for this plan */
+    const char *workspace;          /* NULL if none is writable */
     const char *anchor;       /* the workspace, writable or not; known before anything is masked */
     const char *spool;        /* the host's /tmp, if a private one stands in its place; else NULL */
     string_list bare_checks;  /* folders that must not have become a bare repository by the end */

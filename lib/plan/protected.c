@@ -96,7 +96,7 @@ static const char *const harness_names[] = {
  */
 static enum rule_kind protection_for(struct builder *builder, const char *path)
 {
-    enum rule_kind kind = RULE_PROTECT;
+    enum rule_kind kind = RULE_RO_FORCED;
     const char *folder = NULL;
 
     VEC_EACH (grant, &builder->grants)
@@ -106,8 +106,8 @@ static enum rule_kind protection_for(struct builder *builder, const char *path)
         if (!folder || !grant_writes(grant) || !path_within(grant->found.path, folder))
             continue;
         if (!harness_folder_has_worktree(folder, grant->found.path))
-            return RULE_PROTECT;
-        kind = RULE_SEAL;
+            return RULE_RO_FORCED;
+        kind = RULE_RO;
     }
     return kind;
 }
@@ -146,7 +146,7 @@ static void protect_claude(struct builder *builder, const char *folder, bool hol
     /* git clean spares a folder that holds an ignored file. */
     const struct placeholder empty = {PLACEHOLDER_FOLDER, "/.gitignore\n"};
     struct rule rule = {
-        .kind = RULE_SEAL, .path = path_join(builder->arena, folder, ".claude"), .reason = TOOL};
+        .kind = RULE_RO, .path = path_join(builder->arena, folder, ".claude"), .reason = TOOL};
 
     if (hold)
         rule.placeholder = empty;
@@ -155,12 +155,13 @@ static void protect_claude(struct builder *builder, const char *folder, bool hol
         return;
     reserve_each(builder, claude, claude_names, COUNT_OF(claude_names));
     /* The user's own .claude has no more than a seal while a worktree in it is granted. */
-    string_list folders = protection_for(builder, claude) == RULE_SEAL
+    string_list folders = protection_for(builder, claude) == RULE_RO
                               ? (string_list){0}
                               : builder_list(builder, claude, DT_DIR);
     VEC_EACH (path, &folders)
         if (!is_claude_name(path_name(*path)) && strcmp(claude, rule.path) == 0)
-            builder_add(builder, (struct rule){.kind = RULE_UNSEAL, .path = *path, .reason = TOOL});
+            builder_add(builder,
+                        (struct rule){.kind = RULE_LIFT_RO, .path = *path, .reason = TOOL});
     /* The harness's worktrees lie one deeper than repositories are looked for by default. */
     if (hold && builder->policy->protect_depth.value > 0)
         nested_protect(builder, path_join(builder->arena, claude, "worktrees"), 1);

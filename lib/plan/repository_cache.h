@@ -4,13 +4,13 @@
 #include "lib/base/arena.h"
 #include "lib/base/error.h"
 
-struct survey {
+struct repository_cache {
     string_list roots;        /* the working folders that were searched */
     string_list repositories; /* what was found in any of them */
 };
 
 struct surveyor {
     void *owner;
-    /* Gives the survey of the session that the command joins. A founder's stays empty. */
-    bool (*recall)(void *owner, struct survey *survey, struct error *err);
+    /* Gives the survey of the session that the command joins. A creator's stays empty. */
+    bool (*recall)(void *owner, struct repository_cache *survey, struct error *err);
 };

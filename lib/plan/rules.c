@@ -59,10 +59,10 @@ static struct standing apply(struct standing now, const struct group *group)
     if (grants || has[RULE_SHOW] || (tiers[RULE_READ] & tier_bit(TIER_COMMON)))
         now.masked = false;
     now.granted |= grants;
-    now.sealed = !has[RULE_UNSEAL] && (has[RULE_SEAL] || (now.sealed && !grants));
-    now.protected |= has[RULE_PROTECT] != NULL;
+    now.sealed = !has[RULE_LIFT_RO] && (has[RULE_RO] || (now.sealed && !grants));
+    now.protected |= has[RULE_RO_FORCED] != NULL;
     now.hidden = ~tiers[RULE_READ] & (tiers[RULE_HIDE] | (now.hidden & ~tiers[RULE_WRITE]));
-    now.buried |= has[RULE_BURY] != NULL;
+    now.buried |= has[RULE_HIDE_FORCED] != NULL;
     now.exposed |=
         view_of(&now) == VIEW_WRITE || (has[RULE_OWN] && has[RULE_OWN]->own == STEP_SCRATCH);
     return now;
@@ -109,9 +109,9 @@ static void add_step(struct sweep *sweep, struct step step)
 /* The rule to name for a view: the strongest of those that can have brought it about. */
 static const struct rule *deciding_rule(const struct group *group, enum view view)
 {
-    int strongest = view == VIEW_HIDDEN ? RULE_BURY
-                    : view == VIEW_READ ? RULE_PROTECT
-                                        : RULE_UNSEAL;
+    int strongest = view == VIEW_HIDDEN ? RULE_HIDE_FORCED
+                    : view == VIEW_READ ? RULE_RO_FORCED
+                                        : RULE_LIFT_RO;
 
     for (int kind = strongest; kind >= 0; kind--)
         if (group->rule[kind])

@@ -10,11 +10,11 @@ enum rule_kind {
     RULE_READ,  /* lifts the mask and RULE_HIDE; `text` may tell one file there from the next */
     RULE_WORK,  /* lifts the mask and allows writing, but reveals nothing hidden */
     RULE_WRITE, /* the same, and reveals a path below a hidden one */
-    RULE_SEAL,  /* read-only, until a deeper grant or RULE_UNSEAL */
-    RULE_UNSEAL,
-    RULE_PROTECT, /* read-only, whatever is granted */
+    RULE_RO,    /* read-only, until a deeper grant or RULE_LIFT_RO */
+    RULE_LIFT_RO,
+    RULE_RO_FORCED, /* read-only, whatever is granted */
     RULE_HIDE,
-    RULE_BURY, /* hidden, whatever is granted */
+    RULE_HIDE_FORCED, /* hidden, whatever is granted */
     /* These hold for their path alone. */
     RULE_PIN,
     RULE_SECRET_LINK, /* a link that leads to something hidden */

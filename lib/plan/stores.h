@@ -62,7 +62,7 @@ bool harness_folder_has_worktree(const char *folder, const char *path);
 void mixed_files_clean(struct builder *builder);
 
 /* veil.c: may veil the user's folder in /run. Returns whether it is there, and in view. */
-bool veil_runtime_folder(struct builder *builder, const char *path);
+bool default_deny_runtime_folder(struct builder *builder, const char *path);
 
 /* credentials.c: whether commands could not run, or would lose rules, without this real path. */
 bool credentials_is_system_path(const char *path);

@@ -72,16 +72,17 @@ void system_add(struct builder *builder)
     builder_add_own(builder, PLAN_MARKER, STEP_FILE, builder->policy->shell.text);
     builder_add_own(builder, SNAPSHOT_PATH, STEP_FILE, NULL);
     if (access(RUN_FOLDER, F_OK) == 0)
-        builder_restrict(builder, (struct rule){.kind = RULE_BURY,
+        builder_restrict(builder, (struct rule){.kind = RULE_HIDE_FORCED,
                                                 .path = RUN_FOLDER,
                                                 .reason = "it is sbxpolicyd's, and always hidden"});
     if (temporary && !builder->policy->filesystem_disabled.on)
         builder_add_own(builder, builder->plan->spool = temporary, STEP_SCRATCH, NULL);
     if (temporary)
-        builder_add(builder, (struct rule){
-                                 .kind = RULE_BURY,
-                                 .path = home_path(builder->arena, temporary, builder->caller->uid),
-                                 .reason = "it holds the sessions, and is always hidden"});
+        builder_add(
+            builder,
+            (struct rule){.kind = RULE_HIDE_FORCED,
+                          .path = runtime_dir_path(builder->arena, temporary, builder->caller->uid),
+                          .reason = "it holds the sessions, and is always hidden"});
     copy_ssh_settings(builder);
     supply_account(builder);
 }

@@ -50,7 +50,7 @@ void plan_transfer(struct codec *codec, struct plan *plan)
     plan->folder = codec_text(codec, plan->folder);
 }
 
-void survey_transfer(struct codec *codec, struct survey *survey)
+void repository_cache_transfer(struct codec *codec, struct repository_cache *survey)
 {
     codec_texts(codec, &survey->roots);
     codec_texts(codec, &survey->repositories);

@@ -1,4 +1,4 @@
-/* A plan as text, for the keeper of the session that its command joins. */
+/* A plan as text, for the init of the session that its command joins. */
 #pragma once
 
 #include "lib/plan/plan.h"
@@ -7,4 +7,4 @@
 /* Leaves out what follows from the policy alone, which the session has already. */
 void plan_transfer(struct codec *codec, struct plan *plan);
 
-void survey_transfer(struct codec *codec, struct survey *survey);
+void repository_cache_transfer(struct codec *codec, struct repository_cache *survey);

@@ -45,10 +45,11 @@ static void gather_file(struct builder *builder, enum proxy_value kind,
     bool daemons = builder->policy->enrolled && entry->origin.scope == SCOPE_MANAGED;
     size_t length;
 
-    builder_restrict(builder, (struct rule){.kind = kind == VALUE_CA_KEY ? RULE_BURY : RULE_PROTECT,
-                                            .path = path,
-                                            .reason = reason,
-                                            .placeholder.kind = PLACEHOLDER_SOCKET});
+    builder_restrict(builder,
+                     (struct rule){.kind = kind == VALUE_CA_KEY ? RULE_HIDE_FORCED : RULE_RO_FORCED,
+                                   .path = path,
+                                   .reason = reason,
+                                   .placeholder.kind = PLACEHOLDER_SOCKET});
     if (daemons || !builder->caller->masker)
         return;
     const char *text = io_read_file(builder->arena, AT_FDCWD, path, PROXY_FILE_LIMIT, &length);

@@ -114,8 +114,8 @@ static void show(struct builder *builder, const char *path, const char *reason)
 {
     struct resolved found;
 
-    if (!builder->veils.count ||
-        (resolve_path(&found, builder->arena, path) && !veil_covers(builder, found.path)))
+    if (!builder->denied_trees.count ||
+        (resolve_path(&found, builder->arena, path) && !default_deny_covers(builder, found.path)))
         show_anyway(builder, path, reason);
 }
 

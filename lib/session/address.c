@@ -23,7 +23,7 @@ enum {
     PATIENCE_SECONDS = 10
 };
 
-const char *home_path(struct arena *arena, const char *temporary, uid_t uid)
+const char *runtime_dir_path(struct arena *arena, const char *temporary, uid_t uid)
 {
     return arena_printf(arena, "%s/" SESSIONS_PREFIX "%u", temporary, uid);
 }
@@ -38,7 +38,7 @@ static bool make_folder(const char *path, mode_t mode)
     return made;
 }
 
-bool home_prepare(const char *home, struct error *err)
+bool runtime_dir_prepare(const char *home, struct error *err)
 {
     struct stat info;
 
@@ -50,9 +50,9 @@ bool home_prepare(const char *home, struct error *err)
 }
 
 /* Returns the descriptor that holds the lock, or -1. Its holder may have been stopped. */
-static int lock(const struct berth *berth)
+static int lock(const struct address *address)
 {
-    AUTO_CLOSE int fd = open(berth->home, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    AUTO_CLOSE int fd = open(address->home, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 
     for (long limit = clock_now() + PATIENCE_SECONDS * 1000L; flock(fd, LOCK_EX | LOCK_NB) < 0;) {
         if (errno != EWOULDBLOCK || !clock_until(limit))
@@ -72,7 +72,7 @@ static int open_socket(struct sockaddr_un *address, const char *path)
     return socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
 }
 
-int home_call(const char *path, uid_t uid)
+int address_call(const char *path, uid_t uid)
 {
     const struct timeval patience = {.tv_sec = PATIENCE_SECONDS};
     struct sockaddr_un address;
@@ -88,62 +88,62 @@ int home_call(const char *path, uid_t uid)
     return peer.uid == uid ? io_take(&fd) : -1;
 }
 
-static int start_listening(struct berth *berth)
+static int start_listening(struct address *address)
 {
-    struct sockaddr_un address;
+    struct sockaddr_un name;
     struct stat info;
-    AUTO_CLOSE int fd = open_socket(&address, berth->socket);
+    AUTO_CLOSE int fd = open_socket(&name, address->socket);
 
-    if (fd < 0 || !make_folder(berth->place, 0700) ||
-        (unlink(berth->socket) < 0 && errno != ENOENT))
+    if (fd < 0 || !make_folder(address->place, 0700) ||
+        (unlink(address->socket) < 0 && errno != ENOENT))
         return -1;
     mode_t mask = umask(077);
-    bool bound = bind(fd, (const struct sockaddr *)&address, sizeof(address)) == 0;
+    bool bound = bind(fd, (const struct sockaddr *)&name, sizeof(name)) == 0;
     umask(mask);
-    if (!bound || listen(fd, SOMAXCONN) < 0 || lstat(berth->socket, &info) < 0)
+    if (!bound || listen(fd, SOMAXCONN) < 0 || lstat(address->socket, &info) < 0)
         return -1;
-    berth->inode = info.st_ino;
+    address->inode = info.st_ino;
     return io_take(&fd);
 }
 
 /* If the host's /tmp was cleared, the name may be a later session's by now. */
-static bool holds_socket(const struct berth *berth)
+static bool holds_socket(const struct address *address)
 {
     struct stat info;
 
-    return berth->socket && (lstat(berth->socket, &info) < 0 || info.st_ino == berth->inode);
+    return address->socket && (lstat(address->socket, &info) < 0 || info.st_ino == address->inode);
 }
 
-bool berth_claim(struct berth *berth, int *connected, int *listener, struct error *err)
+bool address_claim(struct address *address, int *connected, int *listener, struct error *err)
 {
     *listener = -1;
-    *connected = home_call(berth->socket, geteuid());
+    *connected = address_call(address->socket, geteuid());
     if (*connected >= 0)
         return true;
 
-    AUTO_CLOSE int held = lock(berth);
+    AUTO_CLOSE int held = lock(address);
     if (held < 0)
-        return error_set(err, CANNOT_LOCK, berth->home);
-    *connected = home_call(berth->socket, geteuid());
+        return error_set(err, CANNOT_LOCK, address->home);
+    *connected = address_call(address->socket, geteuid());
     if (*connected < 0 && (errno == ENOENT || errno == ECONNREFUSED))
-        *listener = start_listening(berth);
+        *listener = start_listening(address);
     return *connected >= 0 || *listener >= 0 ||
-           error_set(err, "cannot open the session's socket, %s: %m; " REMEDY, berth->socket);
+           error_set(err, "cannot open the session's socket, %s: %m; " REMEDY, address->socket);
 }
 
-bool berth_make_tmp(const struct berth *berth, struct arena *arena, struct error *err)
+bool address_make_tmp(const struct address *address, struct arena *arena, struct error *err)
 {
-    const char *path = path_join(arena, berth->place, "tmp");
+    const char *path = path_join(arena, address->place, "tmp");
 
     /* A command may have changed the mode. */
     return (make_folder(path, 01777) && chmod(path, 01777) == 0) ||
            error_set(err, "cannot make %s: %m; " REMEDY, path);
 }
 
-const char *berth_seed(const struct berth *berth, struct arena *arena, struct error *err)
+const char *address_seed(const struct address *address, struct arena *arena, struct error *err)
 {
-    const char *path = path_join(arena, berth->place, "seed");
-    AUTO_CLOSE int held = lock(berth);
+    const char *path = path_join(arena, address->place, "seed");
+    AUTO_CLOSE int held = lock(address);
     int cause = errno;
     const char *seed = io_read_file(arena, AT_FDCWD, path, SEED_DIGITS, NULL);
 
@@ -152,11 +152,11 @@ const char *berth_seed(const struct berth *berth, struct arena *arena, struct er
     /* A whole seed needs no lock. A new one could replace that which the lock's holder drew. */
     if (held < 0) {
         errno = cause;
-        error_format(err, ERROR_FAULT, CANNOT_LOCK, berth->home);
+        error_format(err, ERROR_FAULT, CANNOT_LOCK, address->home);
         return NULL;
     }
     seed = text_draw(arena, SEED_DIGITS);
-    AUTO_CLOSE int fd = make_folder(berth->place, 0700)
+    AUTO_CLOSE int fd = make_folder(address->place, 0700)
                             ? open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600)
                             : -1;
     if (fd >= 0 && fchmod(fd, 0600) == 0 && io_write_all(fd, seed, SEED_DIGITS))
@@ -165,19 +165,19 @@ const char *berth_seed(const struct berth *berth, struct arena *arena, struct er
     return NULL;
 }
 
-void berth_step_aside(struct berth *berth, struct arena *arena, const char *id)
+void address_step_aside(struct address *address, struct arena *arena, const char *id)
 {
-    const char *aside = arena_printf(arena, "%s/%s.sock", berth->place, id);
+    const char *aside = arena_printf(arena, "%s/%s.sock", address->place, id);
 
-    if (!holds_socket(berth))
+    if (!holds_socket(address))
         return;
     /* A full disk may have no room for the new name, and the old one would turn all commands away.
      */
-    if (rename(berth->socket, aside) == 0 || unlink(berth->socket) == 0)
-        berth->socket = aside;
+    if (rename(address->socket, aside) == 0 || unlink(address->socket) == 0)
+        address->socket = aside;
 }
 
-/* Removes the sockets of stewards that were killed. Returns whether a live one is left. */
+/* Removes the sockets of supervisors that were killed. Returns whether a live one is left. */
 static bool sweep_sockets(const char *place, struct arena *arena)
 {
     AUTO_CLOSEDIR DIR *dir = io_opendir(AT_FDCWD, place, O_NOFOLLOW);
@@ -186,7 +186,7 @@ static bool sweep_sockets(const char *place, struct arena *arena)
     for (const struct dirent *entry; dir && (entry = io_next_entry(dir));) {
         if (entry->d_type != DT_SOCK)
             continue;
-        AUTO_CLOSE int fd = home_call(path_join(arena, place, entry->d_name), geteuid());
+        AUTO_CLOSE int fd = address_call(path_join(arena, place, entry->d_name), geteuid());
         if (fd < 0 && errno == ECONNREFUSED)
             unlinkat(dirfd(dir), entry->d_name, 0);
         else
@@ -207,21 +207,21 @@ static void remove_mount_points(const char *tmp)
             unlinkat(dirfd(dir), entry->d_name, info.st_mode == S_IFDIR ? AT_REMOVEDIR : 0);
 }
 
-void berth_vacate(struct berth *berth, struct arena *arena, bool forget_seed)
+void address_vacate(struct address *address, struct arena *arena, bool forget_seed)
 {
-    if (!berth->socket)
+    if (!address->socket)
         return;
-    AUTO_CLOSE int held = lock(berth);
-    const char *tmp = path_join(arena, berth->place, "tmp");
+    AUTO_CLOSE int held = lock(address);
+    const char *tmp = path_join(arena, address->place, "tmp");
 
-    if (holds_socket(berth))
-        unlink(berth->socket);
-    berth->socket = NULL;
-    if (held < 0 || sweep_sockets(berth->place, arena))
+    if (holds_socket(address))
+        unlink(address->socket);
+    address->socket = NULL;
+    if (held < 0 || sweep_sockets(address->place, arena))
         return;
     if (forget_seed)
-        unlink(path_join(arena, berth->place, "seed"));
+        unlink(path_join(arena, address->place, "seed"));
     remove_mount_points(tmp);
     rmdir(tmp);
-    rmdir(berth->place);
+    rmdir(address->place);
 }

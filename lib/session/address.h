@@ -24,37 +24,37 @@ enum {
 };
 
 /* One session's place in the folder. */
-struct berth {
+struct address {
     const char *home;
     const char *place;  /* a path, as is the next */
     const char *socket; /* NULL once it is given up */
     ino_t inode;        /* of that, for the one that listens */
 };
 
-const char *home_path(struct arena *arena, const char *temporary, uid_t uid);
+const char *runtime_dir_path(struct arena *arena, const char *temporary, uid_t uid);
 
 /* Makes the caller's folder if need be, and checks that it is the caller's alone. */
-bool home_prepare(const char *home, struct error *err);
+bool runtime_dir_prepare(const char *home, struct error *err);
 
-/* Returns a socket that is connected to a steward of `uid`, or -1 with errno. */
-int home_call(const char *path, uid_t uid);
+/* Returns a socket that is connected to a supervisor of `uid`, or -1 with errno. */
+int address_call(const char *path, uid_t uid);
 
 /*
- * Connects to the session at this berth or, if there is none, listens in its stead. Of racing
+ * Connects to the session at this address or, if there is none, listens in its stead. Of racing
  * callers one listens. Sets one of the two, and the other to -1.
  */
-bool berth_claim(struct berth *berth, int *connected, int *listener, struct error *err);
+bool address_claim(struct address *address, int *connected, int *listener, struct error *err);
 
 /* Returns the place's seed, which is drawn on first use. Fails with errno too. */
-const char *berth_seed(const struct berth *berth, struct arena *arena, struct error *err);
+const char *address_seed(const struct address *address, struct arena *arena, struct error *err);
 
 /* For the one that listens: */
 
 /* Makes the place's /tmp if need be. */
-bool berth_make_tmp(const struct berth *berth, struct arena *arena, struct error *err);
+bool address_make_tmp(const struct address *address, struct arena *arena, struct error *err);
 
 /* Gives the socket a name that no command looks for. */
-void berth_step_aside(struct berth *berth, struct arena *arena, const char *id);
+void address_step_aside(struct address *address, struct arena *arena, const char *id);
 
 /* Removes the socket and, after a place's last session, all of it that holds nothing. */
-void berth_vacate(struct berth *berth, struct arena *arena, bool forget_seed);
+void address_vacate(struct address *address, struct arena *arena, bool forget_seed);

@@ -42,7 +42,7 @@ enum approval_message {
     APPROVAL_WAITING = 100, /* text: a line for stderr */
     APPROVAL_VERDICT,       /* number: enum approval_scope; text: what became of the request */
     /* Between the holder and sbxctl. */
-    APPROVAL_REQUEST, /* a parcel: the request as JSON */
+    APPROVAL_REQUEST, /* a blob: the request as JSON */
     APPROVAL_ANSWER,  /* number: enum approval_scope */
     APPROVAL_TAKEN,   /* text: what became of the request */
     APPROVAL_FAILED,  /* number: enum error_kind; text. The request goes on waiting. */

@@ -13,16 +13,16 @@ enum {
     SEALS = F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_WRITE
 };
 
-int parcel_make(const void *bytes, size_t length)
+int blob_make(const void *bytes, size_t length)
 {
-    AUTO_CLOSE int fd = memfd_create("parcel", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    AUTO_CLOSE int fd = memfd_create("blob", MFD_CLOEXEC | MFD_ALLOW_SEALING);
 
     if (fd < 0 || !io_write_all(fd, bytes, length) || fcntl(fd, F_ADD_SEALS, SEALS) < 0)
         return -1;
     return io_take(&fd);
 }
 
-int parcel_make_list(const string_list *texts)
+int blob_make_list(const string_list *texts)
 {
     struct arena arena = {0};
     size_t size = 0;
@@ -33,12 +33,12 @@ int parcel_make_list(const string_list *texts)
     char *end = bytes;
     VEC_EACH (text, texts)
         end = stpcpy(end, *text) + 1;
-    int parcel = parcel_make(bytes, size);
+    int blob = blob_make(bytes, size);
     arena_free(&arena);
-    return parcel;
+    return blob;
 }
 
-char *parcel_read(struct arena *arena, int fd, size_t limit, size_t *length)
+char *blob_read(struct arena *arena, int fd, size_t limit, size_t *length)
 {
     int seals = fcntl(fd, F_GET_SEALS);
     struct stat info;
@@ -57,10 +57,10 @@ char *parcel_read(struct arena *arena, int fd, size_t limit, size_t *length)
     return pread(fd, bytes, size, 0) == info.st_size ? bytes : NULL;
 }
 
-bool parcel_read_list(string_list *texts, struct arena *arena, int fd, size_t limit)
+bool blob_read_list(string_list *texts, struct arena *arena, int fd, size_t limit)
 {
     size_t length = 0;
-    const char *bytes = parcel_read(arena, fd, limit, &length);
+    const char *bytes = blob_read(arena, fd, limit, &length);
 
     *texts = string_list_split(arena, bytes, length);
     return bytes != NULL;

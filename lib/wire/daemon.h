@@ -32,8 +32,8 @@ enum daemon_message {
 
     /* An enrolled account runs a command. */
     DAEMON_OPEN,
-    DAEMON_POLICY,  /* a parcel, as lib/daemon/policy_bundle.h writes it */
-    DAEMON_COMMAND, /* text: folder; text: its login's ticket, or ""; a parcel: the command's text
+    DAEMON_POLICY,  /* a blob, as lib/daemon/policy_bundle.h writes it */
+    DAEMON_COMMAND, /* text: folder; text: its login's ticket, or ""; a blob: the command's text
                      */
     DAEMON_EXIT, /* number: a status as from wait; text: its session's id, or "". DAEMON_DONE says
                     that it is logged. */
@@ -49,14 +49,14 @@ enum daemon_message {
     DAEMON_REMOVE, /* text: a pattern of names */
     DAEMON_WANT,   /* text: the name of a variable that policy masks */
     DAEMON_RULES,  /* number: whether the built-in names count; ends the rules */
-    DAEMON_VALUE,  /* text: a wanted name; a parcel: its value */
+    DAEMON_VALUE,  /* text: a wanted name; a blob: its value */
     DAEMON_DONE,   /* from the module: no more values. From the daemon, text: a ticket, or "". */
 
     /* Between DAEMON_COMMAND and DAEMON_EXIT. DAEMON_DONE says that it is logged. */
     DAEMON_EVENT, /* number: enum daemon_event; texts: the rule, a path or "", a grant or "" */
 
     /* Likewise, and once at most. The fields are repeated for each of the CGROUP_LIMITS. */
-    DAEMON_ENLIST,   /* bytes: a long, the session's limit; the socket from KEEPER_ENLIST */
+    DAEMON_ENLIST,   /* bytes: a long, the session's limit; the socket from INIT_ENLIST */
     DAEMON_ENLISTED, /* texts: why no cgroup holds it, or ""; a file that counts hits, or "" */
 
     /* Likewise. It is answered as in approval.h. */

@@ -5,12 +5,12 @@
 
 #include <string.h>
 
-static bool send_with_parcel(int socket, struct message *message, const void *bytes, size_t length)
+static bool send_with_blob(int socket, struct message *message, const void *bytes, size_t length)
 {
-    AUTO_CLOSE int parcel = bytes ? parcel_make(bytes, length) : -1;
+    AUTO_CLOSE int blob = bytes ? blob_make(bytes, length) : -1;
 
-    message->fd = parcel;
-    return (!bytes || parcel >= 0) && message_send(socket, message, 0);
+    message->fd = blob;
+    return (!bytes || blob >= 0) && message_send(socket, message, 0);
 }
 
 static bool send_named(int socket, enum proxy_message type, enum proxy_value kind, const char *name,
@@ -21,7 +21,7 @@ static bool send_named(int socket, enum proxy_message type, enum proxy_value kin
     message_start(&message, type);
     message_put_number(&message, kind);
     message_put_text(&message, name);
-    return send_with_parcel(socket, &message, bytes, length);
+    return send_with_blob(socket, &message, bytes, length);
 }
 
 bool proxy_send_bare(int socket, enum proxy_message type)
@@ -37,7 +37,7 @@ bool proxy_send_encoded_policy(int socket, const char *text)
     struct message message;
 
     message_start(&message, PROXY_POLICY);
-    return send_with_parcel(socket, &message, text, strlen(text));
+    return send_with_blob(socket, &message, text, strlen(text));
 }
 
 bool proxy_send_value(int socket, enum proxy_value kind, const char *name, const void *bytes,

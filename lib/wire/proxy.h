@@ -15,7 +15,7 @@
  * stops if the daemon goes, as nothing would be audited. Its listeners belong to the sandbox's
  * network namespace; it dials from its own.
  *
- * What may be too long for a message comes with it as a parcel; see parcel.h.
+ * What may be too long for a message comes with it as a blob; see blob.h.
  */
 #pragma once
 
@@ -28,22 +28,21 @@ enum {
     PROXY_SESSION_FD = 4,
     PROXY_VARIABLE_LIMIT = 128 << 10, /* the kernel's own, for one variable */
     PROXY_FILE_LIMIT = 8 << 20,
-    PROXY_PARCEL_LIMIT = 64 << 20, /* a masked file may be longer than the real one */
+    PROXY_BLOB_LIMIT = 64 << 20, /* a masked file may be longer than the real one */
 };
 
 enum proxy_message {
     /* To the proxy. */
-    PROXY_POLICY =
-        1,          /* a parcel from policy_encode; of a later one only hosts and requests count */
-    PROXY_VALUE,    /* number: enum proxy_value; text: its name; a parcel */
-    PROXY_DELEGATE, /* the rest comes from PROXY_SESSION_FD; audit events are wanted */
+    PROXY_POLICY = 1, /* a blob from policy_encode; of a later one only hosts and requests count */
+    PROXY_VALUE,      /* number: enum proxy_value; text: its name; a blob */
+    PROXY_DELEGATE,   /* the rest comes from PROXY_SESSION_FD; audit events are wanted */
     PROXY_MASK,     /* text: the seed of the placeholders; perhaps an earlier PROXY_READY's pipe */
     PROXY_LISTENER, /* number: enum listener_kind; a listening, non-blocking TCP socket */
     PROXY_SERVE,
     PROXY_COMMAND, /* text: ""; a further command starts, which has had no notice yet */
     /* To the shell. */
     PROXY_NOTICE, /* text: a line for the command's stderr, sent before the client is answered */
-    PROXY_MASKED, /* number: enum proxy_value; text: its name; a parcel, or none to deny it */
+    PROXY_MASKED, /* number: enum proxy_value; text: its name; a blob, or none to deny it */
     PROXY_READY,  /* ends the answer to PROXY_MASK; perhaps a pipe that holds the CA */
     PROXY_FAILED, /* number: enum error_kind; text: why the proxy ends */
     /* To the daemon. Hosts and rules are text that the account may have chosen. */

@@ -14,7 +14,7 @@
 #include <unistd.h>
 
 /* Returns the user's name, if it is in one of the groups. */
-static const char *find_member(const struct hearing *hearing, uid_t uid)
+static const char *find_member(const struct pending_approval *pending_approval, uid_t uid)
 {
     struct policy_account account;
     struct arena arena = {0};
@@ -22,22 +22,23 @@ static const char *find_member(const struct hearing *hearing, uid_t uid)
     bool found = false;
 
     if (account_look_up(&account, &arena, uid, &ignored))
-        VEC_EACH (group, &hearing->groups)
+        VEC_EACH (group, &pending_approval->groups)
             found |= string_list_has(&account.groups, *group);
-    const char *name = found ? arena_strdup(hearing->arena, account.name) : NULL;
+    const char *name = found ? arena_strdup(pending_approval->arena, account.name) : NULL;
     arena_free(&arena);
     return name;
 }
 
-static const char *admit(const struct hearing *hearing, const struct ucred *peer, struct error *err)
+static const char *admit(const struct pending_approval *pending_approval, const struct ucred *peer,
+                         struct error *err)
 {
-    if (peer->uid == hearing->request.uid || enrolment_of(peer->uid) != ENROLMENT_NONE) {
+    if (peer->uid == pending_approval->request.uid || enrolment_of(peer->uid) != ENROLMENT_NONE) {
         error_format(err, ERROR_REFUSED, "an enrolled account can answer no request; ask an admin");
         return NULL;
     }
     if (!worker_check_outside(peer->pid, err))
         return NULL;
-    const char *name = peer->uid == 0 ? "root" : find_member(hearing, peer->uid);
+    const char *name = peer->uid == 0 ? "root" : find_member(pending_approval, peer->uid);
     if (!name)
         error_format(
             err, ERROR_REFUSED,
@@ -45,32 +46,35 @@ static const char *admit(const struct hearing *hearing, const struct ucred *peer
     return name;
 }
 
-static struct record describe(const struct hearing *hearing, const char *event)
+static struct record describe(const struct pending_approval *pending_approval, const char *event)
 {
-    const struct worker *worker = hearing->owner;
-    const struct approval_request *request = &hearing->request;
+    const struct worker *worker = pending_approval->owner;
+    const struct approval_request *request = &pending_approval->request;
     struct record record = record_start(&worker->audit, event);
 
     record_text(&record, "id", request->id);
     record_text(&record, "kind", approval_kind_name(request->kind));
-    record_text(&record, "asks", approval_request_wish(request, hearing->arena));
+    record_text(&record, "asks", approval_request_wish(request, pending_approval->arena));
     return record;
 }
 
-static void record_stranger(const struct hearing *hearing, uid_t uid, const struct error *err)
+static void record_stranger(const struct pending_approval *pending_approval, uid_t uid,
+                            const struct error *err)
 {
-    struct record record = describe(hearing, "unauthorized");
+    struct record record = describe(pending_approval, "unauthorized");
     const struct passwd *user = getpwuid(uid);
 
-    record_text(&record, "by", user ? user->pw_name : arena_printf(hearing->arena, "%u", uid));
+    record_text(&record, "by",
+                user ? user->pw_name : arena_printf(pending_approval->arena, "%u", uid));
     record_text(&record, "error", err->text);
     record_write(&record);
 }
 
-static void record(const struct hearing *hearing, const struct approval_verdict *verdict)
+static void record(const struct pending_approval *pending_approval,
+                   const struct approval_verdict *verdict)
 {
-    const struct approval_request *request = &hearing->request;
-    struct record record = describe(hearing, verdict ? "answer" : "request");
+    const struct approval_request *request = &pending_approval->request;
+    struct record record = describe(pending_approval, verdict ? "answer" : "request");
 
     if (verdict) {
         record_text(&record, "verdict", verdict->outcome);
@@ -89,61 +93,66 @@ static bool check_saved(struct arena *arena, const char *path, const char *text,
     policy_documents documents = {0};
 
     VEC_PUSH(arena, &documents, (struct policy_document){path, DOCUMENT_SBXSH, text});
-    return terms_check(&(bool){false}, &documents, err);
+    return parser_reply_check(&(bool){false}, &documents, err);
 }
 
 /* A parser of its own, so that what an account sent has no say in who approves. */
-static bool check_hosts(const struct worker *worker, struct hearing *hearing, struct error *err)
+static bool check_hosts(const struct worker *worker, struct pending_approval *pending_approval,
+                        struct error *err)
 {
-    struct approval_request *request = &hearing->request;
+    struct approval_request *request = &pending_approval->request;
     struct question question = {PARSER_HOSTS, request->hosts, request->port};
-    struct terms terms;
+    struct parser_reply terms;
 
     if (request->host)
         question = (struct question){PARSER_CONNECTION, {&request->host, 1, 1}, request->port};
     if (!question.hosts.count)
         return true;
-    if (!current_ask(worker->current, &terms, hearing->arena, &worker->account, &question, err))
+    if (!active_policy_ask(worker->current, &terms, pending_approval->arena, &worker->account,
+                           &question, err))
         return false;
     request->secrets = terms.of[TERM_SECRETS];
     if (request->host) {
-        request->host = terms_text(&terms, TERM_HOST, 0) ?: "";
-        approval_request_add_target(request, hearing->arena);
+        request->host = parser_reply_text(&terms, TERM_HOST, 0) ?: "";
+        approval_request_add_target(request, pending_approval->arena);
     }
     return true;
 }
 
-static bool prepare(struct worker *worker, struct hearing *hearing, struct error *err)
+static bool prepare(struct worker *worker, struct pending_approval *pending_approval,
+                    struct error *err)
 {
     AUTO_CLOSE int folder = -1;
-    struct terms terms;
+    struct parser_reply terms;
 
-    if (!current_ask(worker->current, &terms, hearing->arena, &worker->account, NULL, err))
+    if (!active_policy_ask(worker->current, &terms, pending_approval->arena, &worker->account, NULL,
+                           err))
         return false;
-    hearing->seconds = terms_number(&terms, TERM_APPROVAL_SECONDS, 0);
-    hearing->program = terms_text(&terms, TERM_APPROVER, 0);
-    hearing->program_source = terms_text(&terms, TERM_APPROVER, 1);
-    hearing->groups = terms.of[TERM_APPROVER_GROUPS];
-    hearing->request.uid = worker->peer.uid;
-    hearing->request.account = worker->account.name;
-    hearing->request.session = worker->audit.session;
-    hearing->folder = APPROVALS_FOLDER;
-    hearing->saved = POLICY_FOLDER "/policy.d/" APPROVED_NAME;
-    hearing->who = "as an admin";
-    hearing->owner = worker;
-    hearing->admit = admit;
-    hearing->check_saved = check_saved;
-    hearing->record = record;
-    hearing->record_stranger = record_stranger;
-    return check_hosts(worker, hearing, err) &&
+    pending_approval->seconds = parser_reply_number(&terms, TERM_APPROVAL_SECONDS, 0);
+    pending_approval->program = parser_reply_text(&terms, TERM_APPROVER, 0);
+    pending_approval->program_source = parser_reply_text(&terms, TERM_APPROVER, 1);
+    pending_approval->groups = terms.of[TERM_APPROVER_GROUPS];
+    pending_approval->request.uid = worker->peer.uid;
+    pending_approval->request.account = worker->account.name;
+    pending_approval->request.session = worker->audit.session;
+    pending_approval->folder = APPROVALS_FOLDER;
+    pending_approval->saved = POLICY_FOLDER "/policy.d/" APPROVED_NAME;
+    pending_approval->who = "as an admin";
+    pending_approval->owner = worker;
+    pending_approval->admit = admit;
+    pending_approval->check_saved = check_saved;
+    pending_approval->record = record;
+    pending_approval->record_stranger = record_stranger;
+    return check_hosts(worker, pending_approval, err) &&
            folder_make(&folder, APPROVALS_FOLDER, FOLDER_PUBLIC, err);
 }
 
-bool approval_brief_clerk(void *worker, struct hearing *hearing, struct error *err)
+bool approval_brief_approval_worker(void *worker, struct pending_approval *pending_approval,
+                                    struct error *err)
 {
     /* Its socket was closed with the rest. */
     closelog();
-    return audit_prepare(err) && prepare(worker, hearing, err);
+    return audit_prepare(err) && prepare(worker, pending_approval, err);
 }
 
 static const char *grant_path(struct arena *arena, const struct worker *worker)
@@ -182,26 +191,27 @@ bool approval_serve(struct worker *worker, struct message *message, const char *
 {
     struct arena *arena = &worker->arena;
     const string_list *secrets = &worker->audit.secrets;
-    struct hearing hearing = {.arena = arena,
-                              .asker = worker->socket,
-                              .request = {.folder = text_redact(arena, folder, secrets),
-                                          .command = text_redact(arena, text, secrets)}};
-    const string_list *hosts = &hearing.request.hosts;
+    struct pending_approval pending_approval = {
+        .arena = arena,
+        .asker = worker->socket,
+        .request = {.folder = text_redact(arena, folder, secrets),
+                    .command = text_redact(arena, text, secrets)}};
+    const string_list *hosts = &pending_approval.request.hosts;
 
-    if (!read_request(&hearing.request, arena, message) || worker->grant)
+    if (!read_request(&pending_approval.request, arena, message) || worker->grant)
         return worker_reject(message, err);
-    hearing.request.reason = text_redact(arena, hearing.request.reason, secrets);
+    pending_approval.request.reason = text_redact(arena, pending_approval.request.reason, secrets);
     if (hosts->count)
         worker->audit.session = text_draw(arena, DAEMON_SESSION_DIGITS);
-    if (!prepare(worker, &hearing, err))
+    if (!prepare(worker, &pending_approval, err))
         return false;
 
-    struct approval_verdict verdict = hearing_hold(&hearing);
+    struct approval_verdict verdict = pending_approval_hold(&pending_approval);
     if (hosts->count && verdict.scope != APPROVAL_NONE &&
         !(grant(worker, hosts, err) &&
           message_post(worker->socket, DAEMON_SESSION, worker->audit.session)))
         verdict = (struct approval_verdict){.text = "the approved hosts could not be passed on"};
-    return hearing_announce(worker->socket, verdict.scope, verdict.text) ||
+    return pending_approval_announce(worker->socket, verdict.scope, verdict.text) ||
            error_set(err, "sbxpolicyd cannot answer: %m");
 }
 

@@ -4,8 +4,9 @@
 #include "lib/approval/pending_approval.h"
 #include "policyd/worker.h"
 
-/* A clerk_briefing, whose owner is the session's worker. */
-bool approval_brief_clerk(void *worker, struct hearing *hearing, struct error *err);
+/* A approval_worker_policy_bundle, whose owner is the session's worker. */
+bool approval_brief_approval_worker(void *worker, struct pending_approval *pending_approval,
+                                    struct error *err);
 
 /* Takes the DAEMON_ASK of a command with this folder and text, and answers it in the end. */
 bool approval_serve(struct worker *worker, struct message *message, const char *folder,

@@ -33,14 +33,14 @@ struct command {
 static bool brief(struct worker *worker, struct error *err)
 {
     string_list stored = store_versions(&worker->arena);
-    AUTO_CLOSE int parcel =
-        briefing_write(&worker->arena, &worker->account, &worker->current->good.documents, &stored);
+    AUTO_CLOSE int blob = policy_bundle_write(&worker->arena, &worker->account,
+                                              &worker->current->good.documents, &stored);
     struct message message;
 
     message_start(&message, DAEMON_POLICY);
-    message.fd = parcel;
-    return parcel >= 0 ? worker_send(worker, &message, err)
-                       : error_set(err, "sbxpolicyd cannot pack the policy: %m");
+    message.fd = blob;
+    return blob >= 0 ? worker_send(worker, &message, err)
+                     : error_set(err, "sbxpolicyd cannot pack the policy: %m");
 }
 
 static bool begin(struct command *command, struct message *message, struct error *err)
@@ -49,11 +49,11 @@ static bool begin(struct command *command, struct message *message, struct error
     const char *folder = message_get_text(message);
     const char *ticket = message_get_text(message);
 
-    command->text = parcel_read(&worker->arena, message->fd, DAEMON_TEXT_LIMIT, NULL);
+    command->text = blob_read(&worker->arena, message->fd, DAEMON_TEXT_LIMIT, NULL);
     if (!command->text || !message_complete(message))
         return worker_reject(message, err);
     command->folder = arena_strdup(&worker->arena, folder);
-    command->handed = logins_find(&worker->arena, worker->peer.uid, ticket);
+    command->handed = login_secrets_find(&worker->arena, worker->peer.uid, ticket);
     command->started = clock_now();
     worker->audit.run = text_draw(&worker->arena, 12);
     return true;
@@ -118,7 +118,7 @@ static bool obey(struct command *command, struct error *err)
 
     if (!worker_receive(command->worker, &message, err))
         return false;
-    AUTO_CLOSE int parcel = message.fd;
+    AUTO_CLOSE int blob = message.fd;
     if (!command->folder)
         return message.type == DAEMON_COMMAND ? begin(command, &message, err)
                                               : worker_reject(&message, err);
@@ -177,8 +177,8 @@ bool command_serve(struct worker *worker, struct message *request, struct error 
 
     if (!message_complete(request))
         return worker_reject(request, err);
-    if (!current_is_usable(worker->current, err) || !account_adopt(worker, worker->peer.uid, err) ||
-        !brief(worker, err))
+    if (!active_policy_is_usable(worker->current, err) ||
+        !account_adopt(worker, worker->peer.uid, err) || !brief(worker, err))
         return false;
     attend(&command);
     if (!command.ended)

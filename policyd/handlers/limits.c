@@ -28,15 +28,15 @@ static bool identify(struct worker *worker, struct enlistment *enlistment, int p
 
     getsockopt(pair, SOL_SOCKET, SO_PEERCRED, &maker, &size);
     enlistment->process = maker.pid;
-    enlistment->keeper = parent_of(worker, parent_of(worker, maker.pid));
-    return enlistment->keeper > 0 ||
+    enlistment->init = parent_of(worker, parent_of(worker, maker.pid));
+    return enlistment->init > 0 ||
            error_set(err, "sbxpolicyd cannot find the command among the account's processes");
 }
 
 bool limits_serve(struct worker *worker, struct message *message, struct error *err)
 {
     struct enlistment enlistment = {.uid = worker->peer.uid};
-    struct terms terms;
+    struct parser_reply terms;
 
     for (size_t i = 0; i < CGROUP_LIMITS; i++) {
         long *asked = &enlistment.of_session[i];
@@ -45,12 +45,12 @@ bool limits_serve(struct worker *worker, struct message *message, struct error *
     }
     if (!message_complete(message))
         return worker_reject(message, err);
-    if (!current_ask(worker->current, &terms, &worker->arena, &worker->account, NULL, err))
+    if (!active_policy_ask(worker->current, &terms, &worker->arena, &worker->account, NULL, err))
         return false;
     /* The move takes a process out of any other cgroup's limits, so an admin must have asked. */
     bool wanted = terms.of[TERM_CGROUP].count;
     for (size_t i = 0; i < CGROUP_LIMITS; i++) {
-        enlistment.of_account[i] = terms_number(&terms, TERM_LIMITS, i);
+        enlistment.of_account[i] = parser_reply_number(&terms, TERM_LIMITS, i);
         if (!wanted)
             enlistment.faults[i] = "an account has a cgroup only if managed policy sets "
                                    "limits.memory or limits.cpu";

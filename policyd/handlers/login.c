@@ -10,7 +10,7 @@
 #include <sys/pidfd.h>
 #include <unistd.h>
 
-static bool send_rules(struct worker *worker, const struct terms *terms, struct error *err)
+static bool send_rules(struct worker *worker, const struct parser_reply *terms, struct error *err)
 {
     bool defaults = terms->of[TERM_DEFAULT_CREDENTIALS].count;
     bool good = true;
@@ -34,11 +34,11 @@ static bool take_values(struct worker *worker, const string_list *wanted, string
     for (size_t count = 0; worker_receive(worker, &message, err); count++) {
         if (message.type == DAEMON_DONE)
             return true;
-        AUTO_CLOSE int parcel = message.fd;
+        AUTO_CLOSE int blob = message.fd;
         const char *name = message_get_text(&message);
         if (message.type != DAEMON_VALUE || !message_complete(&message) || count == wanted->count)
             return worker_reject(&message, err);
-        const char *value = parcel_read(&worker->arena, parcel, DAEMON_SECRET_LIMIT, NULL);
+        const char *value = blob_read(&worker->arena, blob, DAEMON_SECRET_LIMIT, NULL);
         if (!value)
             return error_set(err, "sbxpolicyd cannot take %s, of at most %d bytes: %m", name,
                              DAEMON_SECRET_LIMIT);
@@ -57,14 +57,14 @@ static bool hold(struct worker *worker, const string_list *entries, struct error
 
     if (process < 0)
         return error_set(err, "sbxpolicyd cannot follow the login's process: %m");
-    if (!logins_keep(&ticket, &holder, &worker->arena, worker->audit.uid, entries, worker->salt,
-                     err))
+    if (!login_secrets_keep(&ticket, &holder, &worker->arena, worker->audit.uid, entries,
+                            worker->salt, err))
         return false;
     bool good = worker_send_text(worker, DAEMON_DONE, ticket, err);
     struct pollfd events[] = {{process, POLLIN, 0}, {worker->signals, POLLIN, 0}};
     while (good && !events[0].revents && !worker_must_stop(worker))
         poll(events, COUNT_OF(events), -1);
-    logins_forget(&worker->arena, worker->audit.uid, ticket);
+    login_secrets_forget(&worker->arena, worker->audit.uid, ticket);
     return good;
 }
 
@@ -76,13 +76,13 @@ bool login_serve(struct worker *worker, struct message *request, struct error *e
     const char *host = message_get_text(request);
     const char *terminal = message_get_text(request);
     const char *ticket = message_get_text(request);
-    struct terms terms;
+    struct parser_reply terms;
     bool news = false;
 
     if (!message_complete(request))
         return worker_reject(request, err);
     if (!account_adopt(worker, uid, err) ||
-        !current_ask(worker->current, &terms, &worker->arena, &worker->account, NULL, err))
+        !active_policy_ask(worker->current, &terms, &worker->arena, &worker->account, NULL, err))
         return false;
     if (is_new) {
         struct record record = record_start(&worker->audit, "login");
@@ -91,7 +91,7 @@ bool login_serve(struct worker *worker, struct message *request, struct error *e
         record_text(&record, "terminal", terminal);
         record_write(&record);
     }
-    string_list entries = logins_find(&worker->arena, uid, ticket);
+    string_list entries = login_secrets_find(&worker->arena, uid, ticket);
     if (!send_rules(worker, &terms, err) ||
         !take_values(worker, &terms.of[TERM_WANTED], &entries, &news, err))
         return false;
@@ -101,12 +101,12 @@ bool login_serve(struct worker *worker, struct message *request, struct error *e
 bool login_judge_forwarding(struct worker *worker, struct message *request, struct error *err)
 {
     uid_t uid = message_get_number(request);
-    struct terms terms;
+    struct parser_reply terms;
 
     if (!message_complete(request))
         return worker_reject(request, err);
     if (!account_adopt(worker, uid, err) ||
-        !current_ask(worker->current, &terms, &worker->arena, &worker->account, NULL, err))
+        !active_policy_ask(worker->current, &terms, &worker->arena, &worker->account, NULL, err))
         return false;
     return terms.of[TERM_SSH_FORWARDING].count
                ? worker_send_text(worker, DAEMON_DONE, "", err)

@@ -78,21 +78,22 @@ static bool send_value(int socket, enum proxy_value kind, const char *name, cons
     return !value || proxy_send_value(socket, kind, name, value, strlen(value)) || unheard(err);
 }
 
-static bool send_policy(int socket, struct terms *terms, struct arena *arena,
+static bool send_policy(int socket, struct parser_reply *terms, struct arena *arena,
                         const struct worker *worker, struct error *err)
 {
     const struct question question = {.type = PARSER_POLICY,
                                       .hosts = approval_hosts(arena, worker)};
 
-    return current_ask(worker->current, terms, arena, &worker->account, &question, err) &&
-           (proxy_send_encoded_policy(socket, terms_text(terms, TERM_PROXY_POLICY, 0) ?: "") ||
+    return active_policy_ask(worker->current, terms, arena, &worker->account, &question, err) &&
+           (proxy_send_encoded_policy(socket,
+                                      parser_reply_text(terms, TERM_PROXY_POLICY, 0) ?: "") ||
             unheard(err));
 }
 
 static bool configure(int socket, struct arena *arena, const struct worker *worker,
                       const string_list *handed, struct error *err)
 {
-    struct terms terms;
+    struct parser_reply terms;
     const char *stored;
 
     if (!send_policy(socket, &terms, arena, worker, err) || !trust_send(socket, &terms, arena, err))
@@ -121,7 +122,7 @@ bool managed_proxy_start(struct managed_proxy *proxy, int *session, struct worke
 void managed_proxy_update(struct managed_proxy *proxy, struct worker *worker)
 {
     struct arena arena = {0};
-    struct terms terms;
+    struct parser_reply terms;
     struct error err;
 
     if (proxy->authority >= 0 && !send_policy(proxy->authority, &terms, &arena, worker, &err)) {
@@ -162,7 +163,8 @@ static bool log_events(int socket, struct worker *worker)
         if (!message_receive(socket, &message, MSG_DONTWAIT))
             return errno == EAGAIN;
         if (message.type == PROXY_ASK)
-            clerks_assign(&worker->clerks, &message, approval_brief_clerk, worker);
+            approval_workers_assign(&worker->approval_workers, &message,
+                                    approval_brief_approval_worker, worker);
         else
             log_event(&message, &worker->audit);
         io_close(&message.fd);

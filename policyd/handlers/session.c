@@ -27,20 +27,20 @@ static void follow_policy(struct session *session)
     /* So that a session that will not end loses root's secrets all the same. */
     if (enrolment_of(session->worker->peer.uid) == ENROLMENT_NONE)
         managed_proxy_stop(&session->proxy, session->worker);
-    else if (current_refresh(session->worker->current))
+    else if (active_policy_refresh(session->worker->current))
         managed_proxy_update(&session->proxy, session->worker);
 }
 
 static bool obey(struct session *session, struct error *err)
 {
     struct message message;
-    struct haste haste;
+    struct no_linger no_linger;
 
     /* While this process waited, the proxy would keep old rules. */
-    haste_begin(&haste);
+    no_linger_begin(&no_linger);
     bool received = worker_receive(session->worker, &message, err);
     io_close(&message.fd);
-    haste_end(&haste);
+    no_linger_end(&no_linger);
     if (!received)
         return false;
     if (message.type != DAEMON_REFRESH || !message_complete(&message))
@@ -82,10 +82,11 @@ bool session_serve(struct worker *worker, struct message *request, struct error 
 
     if (!message_complete(request))
         return worker_reject(request, err);
-    if (!current_is_usable(worker->current, err) || !account_adopt(worker, worker->peer.uid, err))
+    if (!active_policy_is_usable(worker->current, err) ||
+        !account_adopt(worker, worker->peer.uid, err))
         return false;
     account_name_session(worker, id);
-    string_list handed = logins_find(&worker->arena, worker->peer.uid, ticket);
+    string_list handed = login_secrets_find(&worker->arena, worker->peer.uid, ticket);
     account_guard_secrets(worker, &handed);
     message_start(&answer, DAEMON_PROXY);
     bool good = managed_proxy_start(&session.proxy, &answer.fd, worker, &handed, err) &&

@@ -126,12 +126,12 @@ static bool work_out(struct answer *answer, struct message *question,
 
 static bool send_answer(int socket, const struct answer *answer)
 {
-    AUTO_CLOSE int parcel = parcel_make_list(&answer->texts);
+    AUTO_CLOSE int blob = blob_make_list(&answer->texts);
     struct message message;
 
     message_start(&message, PARSER_ANSWER);
-    message.fd = parcel;
-    return parcel >= 0 && message_send(socket, &message, 0);
+    message.fd = blob;
+    return blob >= 0 && message_send(socket, &message, 0);
 }
 
 /* A fault of its own gets no answer, or it would pass for one in the files, and not be retried. */
@@ -141,7 +141,7 @@ static bool reply(int socket, struct answer *answer, struct message *question)
     policy_documents documents;
     struct error err;
 
-    if (!briefing_read(&account, &documents, &(string_list){0}, &answer->arena, question->fd))
+    if (!policy_bundle_read(&account, &documents, &(string_list){0}, &answer->arena, question->fd))
         return false;
     errno = 0;
     if (work_out(answer, question, &account, &documents, &err))

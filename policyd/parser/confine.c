@@ -16,7 +16,7 @@ enum {
 };
 
 static const int allowed[] = {
-    /* The question, the answer and their parcels. */
+    /* The question, the answer and their blobs. */
     SCMP_SYS(recvmsg),
     SCMP_SYS(sendmsg),
     SCMP_SYS(memfd_create),

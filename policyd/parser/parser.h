@@ -9,12 +9,12 @@
 
 #define PARSER_NAME "sbxpolicyd-parser"
 
-/* A question's fields are a number and any number of texts. Its parcel is a briefing. */
+/* A question's fields are a number and any number of texts. Its blob is a policy bundle. */
 enum parser_message {
     PARSER_POLICY,     /* texts: hosts that an admin has approved, which are not parsed */
     PARSER_HOSTS,      /* texts: those of --allow-host */
     PARSER_CONNECTION, /* number: a port; text: a host */
-    PARSER_ANSWER,     /* a parcel: a list of texts, each after the letter TERM_LETTER + its term */
+    PARSER_ANSWER,     /* a blob: a list of texts, each after the letter TERM_LETTER + its term */
     PARSER_FAILED,     /* number: enum error_kind; text */
 };
 

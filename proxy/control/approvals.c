@@ -23,7 +23,7 @@ struct approved_host {
 };
 
 struct waiter {
-    asking_done *done;
+    approvals_done *done;
     void *owner;
 };
 
@@ -56,13 +56,13 @@ static bool could_be_dialled(const struct proxy *proxy, const struct host_target
     return could;
 }
 
-bool asking_is_due(const struct proxy *proxy, const struct host_target *target)
+bool approvals_is_due(const struct proxy *proxy, const struct host_target *target)
 {
     return proxy->rules.asks && host_rules_judge(&proxy->rules, target).outcome == HOST_UNLISTED &&
            could_be_dialled(proxy, target);
 }
 
-static void settle(struct question *question, struct asking_answer answer)
+static void settle(struct question *question, struct approvals_answer answer)
 {
     LIST_REMOVE(question, siblings);
     event_free(question->readable);
@@ -82,7 +82,7 @@ static void on_message(evutil_socket_t fd, short what, void *data)
     (void)what;
     if (!message_receive(fd, &message, MSG_DONTWAIT)) {
         if (errno != EAGAIN)
-            settle(question, (struct asking_answer){.text = "the request for it was lost"});
+            settle(question, (struct approvals_answer){.text = "the request for it was lost"});
         return;
     }
     io_close(&message.fd);
@@ -98,7 +98,8 @@ static void on_message(evutil_socket_t fd, short what, void *data)
     if (approved && scope != APPROVAL_ONCE && proxy->asking.approved.count < APPROVED_LIMIT)
         VEC_PUSH(&proxy->arena, &proxy->asking.approved,
                  (struct approved_host){question->target, arena_strdup(&proxy->arena, text)});
-    settle(question, (struct asking_answer){approved ? ASKING_APPROVED : ASKING_REFUSED, text});
+    settle(question,
+           (struct approvals_answer){approved ? APPROVALS_APPROVED : APPROVALS_REFUSED, text});
 }
 
 static struct question *pose(struct proxy *proxy, const struct host_target *target)
@@ -152,32 +153,32 @@ static const char *join(struct proxy *proxy, const struct host_target *target, s
     return NULL;
 }
 
-void asking_start(struct proxy *proxy, const struct host_target *target, asking_done *done,
-                  void *owner)
+void approvals_start(struct proxy *proxy, const struct host_target *target, approvals_done *done,
+                     void *owner)
 {
     VEC_EACH (host, &proxy->asking.approved)
         if (host_target_equal(&host->target, target)) {
-            done(owner, &(struct asking_answer){ASKING_APPROVED, host->text});
+            done(owner, &(struct approvals_answer){APPROVALS_APPROVED, host->text});
             return;
         }
     const char *obstacle = join(proxy, target, (struct waiter){done, owner});
     if (obstacle)
-        done(owner, &(struct asking_answer){ASKING_REFUSED, obstacle});
+        done(owner, &(struct approvals_answer){APPROVALS_REFUSED, obstacle});
 }
 
-void asking_review(struct proxy *proxy)
+void approvals_review(struct proxy *proxy)
 {
     for (struct question *each = LIST_FIRST(&proxy->asking.questions), *next; each; each = next) {
         next = LIST_NEXT(each, siblings);
         if (proxy->asking.over)
-            settle(each, (struct asking_answer){ASKING_REFUSED, "its session has ended"});
-        else if (!asking_is_due(proxy, &each->target))
-            settle(each, (struct asking_answer){ASKING_MOOT, ""});
+            settle(each, (struct approvals_answer){APPROVALS_REFUSED, "its session has ended"});
+        else if (!approvals_is_due(proxy, &each->target))
+            settle(each, (struct approvals_answer){APPROVALS_MOOT, ""});
     }
 }
 
-void asking_finish(struct proxy *proxy)
+void approvals_finish(struct proxy *proxy)
 {
     proxy->asking.over = true;
-    asking_review(proxy);
+    approvals_review(proxy);
 }

@@ -8,32 +8,32 @@
 struct proxy;
 
 /* Ready for use when zeroed. */
-struct asking {
+struct approvals {
     LIST_HEAD(, question) questions;
     VEC(struct approved_host) approved; /* for the session */
     bool over;
 };
 
-struct asking_answer {
+struct approvals_answer {
     enum {
-        ASKING_REFUSED,
-        ASKING_APPROVED,
-        ASKING_MOOT, /* the rules have changed, and now settle it */
+        APPROVALS_REFUSED,
+        APPROVALS_APPROVED,
+        APPROVALS_MOOT, /* the rules have changed, and now settle it */
     } outcome;
     const char *text; /* what became of the request */
 };
 
-typedef void asking_done(void *owner, const struct asking_answer *answer);
+typedef void approvals_done(void *owner, const struct approvals_answer *answer);
 
 /* Whether this host is one to ask about: unlisted, and not known to be out of bounds. */
-bool asking_is_due(const struct proxy *proxy, const struct host_target *target);
+bool approvals_is_due(const struct proxy *proxy, const struct host_target *target);
 
 /* Calls `done` once, perhaps before it returns. Those who want one host share one request. */
-void asking_start(struct proxy *proxy, const struct host_target *target, asking_done *done,
-                  void *owner);
+void approvals_start(struct proxy *proxy, const struct host_target *target, approvals_done *done,
+                     void *owner);
 
 /* After new rules: withdraws the requests that they settle. */
-void asking_review(struct proxy *proxy);
+void approvals_review(struct proxy *proxy);
 
 /* At the session's end: withdraws all, and asks no more. */
-void asking_finish(struct proxy *proxy);
+void approvals_finish(struct proxy *proxy);

@@ -38,7 +38,7 @@ static void stop_serving(struct control *control)
         event_del(control->session);
     signal(SIGALRM, SIG_DFL);
     alarm(DRAIN_SECONDS);
-    asking_finish(control->setup.proxy);
+    approvals_finish(control->setup.proxy);
     VEC_EACH (listener, &control->setup.proxy->listeners)
         listener_finish(*listener);
 }

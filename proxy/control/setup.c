@@ -53,7 +53,7 @@ static bool read_policy(struct setup *setup, const struct policy **slot,
 
     *later = (struct arena){0};
     struct policy *policy = arena_alloc(arena, sizeof(*policy));
-    const char *text = parcel_read(&scratch, message->fd, PROXY_PARCEL_LIMIT, NULL);
+    const char *text = blob_read(&scratch, message->fd, PROXY_BLOB_LIMIT, NULL);
     bool good = text && message_complete(message) ? policy_decode(policy, arena, text, err)
                                                   : reject(message, err);
 
@@ -64,10 +64,10 @@ static bool read_policy(struct setup *setup, const struct policy **slot,
         good = good && control_join_requests(&proxy->rewriter->requests, arena,
                                              setup->authority_policy, setup->session_policy, err);
     if (good)
-        dialled_review(proxy, &before);
+        connection_table_review(proxy, &before);
     else
         proxy->rules = (struct host_rules){0};
-    asking_review(proxy);
+    approvals_review(proxy);
     arena_free(&scratch);
     /* After a failure the proxy ends, and until then the old request rules may still stand. */
     if (good)
@@ -81,7 +81,7 @@ static bool take_value(struct setup *setup, struct message *message, struct erro
     struct given_value value = {.kind = message_get_number(message)};
 
     value.name = arena_strdup(&proxy->arena, message_get_text(message));
-    value.bytes = parcel_read(&proxy->arena, message->fd, PROXY_FILE_LIMIT, &value.length);
+    value.bytes = blob_read(&proxy->arena, message->fd, PROXY_FILE_LIMIT, &value.length);
     if (!value.bytes || !message_complete(message) || value.kind >= VALUE_KINDS ||
         (setup->delegated && value.kind < VALUE_VARIABLE))
         return reject(message, err);

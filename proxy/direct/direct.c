@@ -30,8 +30,8 @@ void direct_serve(struct proxy *proxy, struct stream *client, int fd,
         stream_abort(client);
         return;
     }
-    stand_ins_restore(&proxy->stand_ins, &meant);
-    dialled_name_ftp_server(proxy, &meant);
+    fake_addresses_restore(&proxy->fake_addresses, &meant);
+    connection_table_name_ftp_server(proxy, &meant);
     tunnel_serve(proxy, client, &meant);
 }
 

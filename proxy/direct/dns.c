@@ -38,13 +38,13 @@ static enum query_code give_stand_in(struct query *query, struct proxy *proxy)
                     "%s can be reached only by the proxy variables: this kernel gives the sandbox "
                     "no NAT; ask an admin to load the modules nft_chain_nat and nft_redir",
                     name);
-    } else if (stand_ins_assign(&proxy->stand_ins, &proxy->arena, name, &address)) {
+    } else if (fake_addresses_assign(&proxy->fake_addresses, &proxy->arena, name, &address)) {
         query_give(query, QUERY_TYPE_A, &address);
         return QUERY_GOOD;
     } else {
         failure_set(&failure, FAILURE_LOOKUP,
                     "cannot resolve more than %d names in one sandbox; use the proxy variables",
-                    STAND_IN_LIMIT);
+                    FAKE_ADDRESS_LIMIT);
     }
     notices_send(&proxy->notices, failure.text);
     return QUERY_FAILED;

@@ -14,8 +14,8 @@ enum {
  * The address follows from the name. Were they given out in turn, one that a client remembers from
  * a proxy that has since been replaced would be likely to lead to another host.
  */
-bool stand_ins_assign(struct stand_ins *table, struct arena *arena, const char *name,
-                      struct in_addr *address)
+bool fake_addresses_assign(struct fake_addresses *table, struct arena *arena, const char *name,
+                           struct in_addr *address)
 {
     uint32_t slot = (uint32_t)(path_hash(name) % ADDRESSES);
 
@@ -24,7 +24,7 @@ bool stand_ins_assign(struct stand_ins *table, struct arena *arena, const char *
     while (table->names[slot] && strcmp(table->names[slot], name) != 0)
         slot = (slot + 1) % ADDRESSES;
     if (!table->names[slot]) {
-        if (table->count == STAND_IN_LIMIT)
+        if (table->count == FAKE_ADDRESS_LIMIT)
             return false;
         table->names[slot] = arena_strdup(arena, name);
         table->count++;
@@ -33,7 +33,7 @@ bool stand_ins_assign(struct stand_ins *table, struct arena *arena, const char *
     return true;
 }
 
-void stand_ins_restore(const struct stand_ins *table, struct host_target *target)
+void fake_addresses_restore(const struct fake_addresses *table, struct host_target *target)
 {
     if (!table->names || !target->is_address || !address_is_ipv4(&target->address))
         return;

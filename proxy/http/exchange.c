@@ -24,7 +24,7 @@ bool http_exchange_begin(struct http_exchange *exchange, struct proxy *proxy,
                                        .trailers = &no_fields,
                                        .can_repeat = true};
     /* An unlisted host is reached only by a dial, which asks. */
-    if (verdict.outcome != HOST_ALLOWED && !asking_is_due(proxy, &site->target)) {
+    if (verdict.outcome != HOST_ALLOWED && !approvals_is_due(proxy, &site->target)) {
         failure_refuse(failure, proxy, &site->target, &verdict);
         return false;
     }

@@ -33,8 +33,8 @@ static bool is_ruled(const struct proxy *proxy, const struct host_target *target
     return rewrite_need_of(proxy, target) == REWRITE_REQUIRED;
 }
 
-void dialled_add(struct proxy *proxy, struct stream *stream, const struct host_target *target,
-                 bool is_direct, bool is_approved)
+void connection_table_add(struct proxy *proxy, struct stream *stream,
+                          const struct host_target *target, bool is_direct, bool is_approved)
 {
     struct dialled *dialled = memory_new(sizeof(*dialled));
 
@@ -47,7 +47,7 @@ void dialled_add(struct proxy *proxy, struct stream *stream, const struct host_t
     stream_when_freed(stream, forget, dialled);
 }
 
-void dialled_name_ftp_server(const struct proxy *proxy, struct host_target *target)
+void connection_table_name_ftp_server(const struct proxy *proxy, struct host_target *target)
 {
     const struct dialled *dialled;
     struct in6_addr address;
@@ -88,7 +88,7 @@ static const char *find_objection(const struct proxy *proxy, const struct dialle
     return rewrite_objects_to_address(proxy, &dialled->target, &address, arena);
 }
 
-void dialled_review(struct proxy *proxy, const struct host_rules *before)
+void connection_table_review(struct proxy *proxy, const struct host_rules *before)
 {
     struct arena arena = {0};
     address_list own = {0};

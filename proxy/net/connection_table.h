@@ -5,17 +5,17 @@
 #include "proxy/proxy.h"
 
 /* Remembers the stream until it is freed. `is_direct`: its peer is an address of the target. */
-void dialled_add(struct proxy *proxy, struct stream *stream, const struct host_target *target,
-                 bool is_direct, bool is_approved);
+void connection_table_add(struct proxy *proxy, struct stream *stream,
+                          const struct host_target *target, bool is_direct, bool is_approved);
 
 /*
  * An FTP server tells its client to fetch data from its address. While a connection to that
  * server's name is open, this turns such an address back into the name, which the rules then judge.
  */
-void dialled_name_ftp_server(const struct proxy *proxy, struct host_target *target);
+void connection_table_name_ftp_server(const struct proxy *proxy, struct host_target *target);
 
 /*
  * Breaks off, and says why, each one that `before` allowed and proxy->rules refuse, or that has
  * come under network.requests, by its name or by its address.
  */
-void dialled_review(struct proxy *proxy, const struct host_rules *before);
+void connection_table_review(struct proxy *proxy, const struct host_rules *before);

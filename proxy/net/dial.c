@@ -105,7 +105,8 @@ static void finish(void *data, struct stream *stream, const struct failure *fail
     if (!stream && failure->kind == FAILURE_LOOKUP)
         audit_once(dial, &rules, &verdict);
     if (stream)
-        dialled_add(dial->proxy, stream, &dial->target, !dial->parent, dial->approval != NULL);
+        connection_table_add(dial->proxy, stream, &dial->target, !dial->parent,
+                             dial->approval != NULL);
     dial->done(dial->owner, stream, failure);
     arena_free(&dial->arena);
     free(dial);
@@ -161,14 +162,14 @@ static void proceed(struct dial *dial)
     }
 }
 
-static void on_answer(void *data, const struct asking_answer *answer)
+static void on_answer(void *data, const struct approvals_answer *answer)
 {
     struct dial *dial = data;
     struct failure failure;
 
-    if (answer->outcome == ASKING_APPROVED)
+    if (answer->outcome == APPROVALS_APPROVED)
         dial->approval = arena_strdup(&dial->arena, answer->text);
-    if (answer->outcome != ASKING_REFUSED) {
+    if (answer->outcome != APPROVALS_REFUSED) {
         proceed(dial);
         return;
     }
@@ -185,8 +186,8 @@ static void begin(evutil_socket_t fd, short what, void *data)
 
     (void)fd;
     (void)what;
-    if (asking_is_due(dial->proxy, &dial->target))
-        asking_start(dial->proxy, &dial->target, on_answer, dial);
+    if (approvals_is_due(dial->proxy, &dial->target))
+        approvals_start(dial->proxy, &dial->target, on_answer, dial);
     else
         proceed(dial);
 }

@@ -7,16 +7,17 @@
 #include <sys/types.h>
 
 /* A pipe that is empty between calls, so one serves every tunnel. Closed when zeroed. */
-struct conduit {
+struct splice_pipe {
     bool is_open;
     int ends[2];
 };
 
 /* Opens it, unless that is done. False if there are no descriptors to spare. */
-bool conduit_open(struct conduit *conduit);
+bool splice_pipe_open(struct splice_pipe *splice_pipe);
 
 /*
  * Returns what recv would for `from`. What `to` does not take at once is added to `rest`, and
  * `refusal` then gets the errno of that, else 0.
  */
-ssize_t conduit_move(struct conduit *conduit, int from, int to, struct buffer *rest, int *refusal);
+ssize_t splice_pipe_move(struct splice_pipe *splice_pipe, int from, int to, struct buffer *rest,
+                         int *refusal);

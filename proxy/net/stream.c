@@ -49,8 +49,8 @@ static ssize_t receive(struct stream *stream)
     int refusal;
 
     if (sink && wire->length == 0 && stream_is_flushed(sink) && !sink->sealed &&
-        conduit_open(stream->conduit)) {
-        ssize_t got = conduit_move(stream->conduit, stream->fd, sink->fd, wire, &refusal);
+        splice_pipe_open(stream->splice_pipe)) {
+        ssize_t got = splice_pipe_move(stream->splice_pipe, stream->fd, sink->fd, wire, &refusal);
         if (refusal)
             note_send_failure(sink, refusal);
         /* Splicing stalls at an urgent byte, which recv steps over. */
@@ -114,10 +114,10 @@ void stream_adopt(struct stream *stream, stream_wake *wake, void *owner)
     stream_set_deadline(stream, 0);
 }
 
-void stream_pour_into(struct stream *stream, struct stream *sink, struct conduit *conduit)
+void stream_pour_into(struct stream *stream, struct stream *sink, struct splice_pipe *splice_pipe)
 {
     stream->sink = stream->tls || sink->tls ? NULL : sink;
-    stream->conduit = conduit;
+    stream->splice_pipe = splice_pipe;
 }
 
 void stream_secure(struct stream *stream, struct tls_layer *layer)

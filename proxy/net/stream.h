@@ -39,7 +39,7 @@ struct stream {
     bool cutting;
     long *count;
     struct stream *sink;
-    struct conduit *conduit;
+    struct splice_pipe *splice_pipe;
     struct event *readable;
     struct event *writable;
     struct event *deadline;
@@ -59,7 +59,7 @@ void stream_adopt(struct stream *stream, stream_wake *wake, void *owner);
  * For an owner that moves all of the input to the output of `sink` anyway: lets bytes skip both
  * queues while those are empty. The sink must last until the stream has another owner.
  */
-void stream_pour_into(struct stream *stream, struct stream *sink, struct conduit *conduit);
+void stream_pour_into(struct stream *stream, struct stream *sink, struct splice_pipe *splice_pipe);
 
 /* Takes the layer. What is queued either way counts as bytes on the wire, as all did so far. */
 void stream_secure(struct stream *stream, struct tls_layer *layer);

@@ -252,8 +252,8 @@ const struct http_message *rewrite_response(struct rewrite *rewrite,
         problem = prepare_body(rewrite, response);
     }
     if (rewrite->compressed || rewrite->frames.kind) {
-        rewrite->sentry.may_wait = rewrite->compressed || response->has_length;
-        sentry_post(&rewrite->sentry, &rewrite->arena, &rewrite->echoes);
+        rewrite->leak_check.may_wait = rewrite->compressed || response->has_length;
+        leak_check_post(&rewrite->leak_check, &rewrite->arena, &rewrite->echoes);
     }
     return !problem || withhold(rewrite, failure, problem) ? clean : NULL;
 }
@@ -272,7 +272,7 @@ bool rewrite_response_body(struct rewrite *rewrite, struct buffer *piece, bool l
     else if (!swap_feed(&rewrite->echoes, piece, last))
         problem = "it holds the secret too often";
     if (!problem)
-        problem = sentry_feed(&rewrite->sentry, piece, last);
+        problem = leak_check_feed(&rewrite->leak_check, piece, last);
     if (rewrite->cutting) {
         range_cut(&rewrite->range, piece);
         if (last && rewrite->range.keep)

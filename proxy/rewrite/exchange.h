@@ -43,7 +43,7 @@ struct rewrite {
     bool cutting;
     struct frames frames;
     struct compressed *compressed;
-    struct sentry sentry;
+    struct leak_check leak_check;
     struct arena response_arena;
     struct http_message response;
     http_fields response_trailers;

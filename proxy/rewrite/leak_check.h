@@ -7,18 +7,18 @@
 #include "proxy/rewrite/swap.h"
 
 /* Lets everything pass when zeroed. */
-struct sentry {
+struct leak_check {
     bool may_wait; /* no reader waits for the end of a message before it sends more */
 
-    /* Private to sentry.c. */
+    /* Private to leak check.c. */
     struct swap search;
     struct buffer waiting;
 };
 
 /* Looks for what the swap, and those that follow it, would replace. */
-void sentry_post(struct sentry *sentry, struct arena *arena, const struct swap *swap);
+void leak_check_post(struct leak_check *leak_check, struct arena *arena, const struct swap *swap);
 
 /* As swap_feed, but it changes no byte. Returns NULL, or why the body must end here. */
-const char *sentry_feed(struct sentry *sentry, struct buffer *piece, bool last);
+const char *leak_check_feed(struct leak_check *leak_check, struct buffer *piece, bool last);
 
-void sentry_clear(struct sentry *sentry);
+void leak_check_clear(struct leak_check *leak_check);

@@ -86,7 +86,7 @@ void rewrite_free(struct rewrite *rewrite)
     swap_clear(&rewrite->echoes);
     frames_clear(&rewrite->body_frames);
     frames_clear(&rewrite->frames);
-    sentry_clear(&rewrite->sentry);
+    leak_check_clear(&rewrite->leak_check);
     compressed_free(rewrite->compressed);
     arena_free(&rewrite->response_arena);
     arena_free(&rewrite->arena);

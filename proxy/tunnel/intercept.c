@@ -96,7 +96,7 @@ static enum phase take_hello(struct interception *it, enum tls_hello_kind kind,
 {
     struct host_target *target = &it->site.target;
 
-    if (!screen_hello(it->proxy, it->client, target, kind, hello))
+    if (!sniff_hello(it->proxy, it->client, target, kind, hello))
         return PHASE_CLOSE;
     if (!it->proxy->tls)
         return leave_unread(it, intercept_obstacle(it->proxy, target));
@@ -121,12 +121,12 @@ static enum phase read_first_bytes(struct interception *it)
     if (kind != HELLO_INCOMPLETE && kind != HELLO_NOT_TLS)
         return take_hello(it, kind, &hello);
     enum plain_kind plain =
-        kind == HELLO_NOT_TLS ? screen_plain(input->bytes, input->length) : PLAIN_INCOMPLETE;
+        kind == HELLO_NOT_TLS ? sniff_plain(input->bytes, input->length) : PLAIN_INCOMPLETE;
     if (plain == PLAIN_HTTP_1 || plain == PLAIN_HTTP_2) {
         gather_origins(it, plain == PLAIN_HTTP_2);
         return plain == PLAIN_HTTP_2 ? PHASE_HTTP_2 : PHASE_HTTP_1;
     }
-    if (it->origin->input.length && !screen_greets_in_http_2(&it->origin->input))
+    if (it->origin->input.length && !sniff_greets_in_http_2(&it->origin->input))
         return leave_unread(it, "the server speaks first, so this is neither TLS nor HTTP");
     /* Clients open spare connections. One that is closed unused has not been refused anything. */
     if (it->client->ended && !input->length &&

@@ -31,14 +31,14 @@ static bool screen(struct tunnel *tunnel)
     }
     tunnel->screening = false;
     stream_set_deadline(client, 0);
-    return screen_hello(tunnel->proxy, client, &tunnel->target, kind, &hello);
+    return sniff_hello(tunnel->proxy, client, &tunnel->target, kind, &hello);
 }
 
 static void carry(struct tunnel *tunnel, struct stream *from, struct stream *to)
 {
-    /* Only a tunnel that moves a lot needs the conduit. */
+    /* Only a tunnel that moves a lot needs the splice pipe. */
     if (from->input.length >= STREAM_WINDOW)
-        stream_pour_into(from, to, &tunnel->proxy->conduit);
+        stream_pour_into(from, to, &tunnel->proxy->splice_pipe);
     if (stream_has_room(to))
         buffer_move(&to->output, &from->input);
     if (stream_is_spent(from) && !from->reset)

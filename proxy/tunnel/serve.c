@@ -24,7 +24,7 @@ static bool speaks_http(const struct call *call)
 {
     const struct buffer *input = &call->client->input;
 
-    return input->length && screen_plain(input->bytes, input->length) == PLAIN_HTTP_1;
+    return input->length && sniff_plain(input->bytes, input->length) == PLAIN_HTTP_1;
 }
 
 static void hand_over(struct call *call)

@@ -14,8 +14,8 @@ static bool names_target(const struct tls_hello *hello, const struct host_target
            http_same_host(&named, target);
 }
 
-bool screen_hello(struct proxy *proxy, struct stream *client, const struct host_target *target,
-                  enum tls_hello_kind kind, const struct tls_hello *hello)
+bool sniff_hello(struct proxy *proxy, struct stream *client, const struct host_target *target,
+                 enum tls_hello_kind kind, const struct tls_hello *hello)
 {
     static const uint8_t access_denied_alert[] = {21, 3, 3, 0, 2, 2, 49};
     struct failure failure;
@@ -34,7 +34,7 @@ bool screen_hello(struct proxy *proxy, struct stream *client, const struct host_
     return false;
 }
 
-enum plain_kind screen_plain(const char *bytes, size_t length)
+enum plain_kind sniff_plain(const char *bytes, size_t length)
 {
     static const char protocol[] = " HTTP/";
     const unsigned char *start = (const unsigned char *)bytes;
@@ -55,7 +55,7 @@ enum plain_kind screen_plain(const char *bytes, size_t length)
     return *at == '2' ? PLAIN_HTTP_2 : PLAIN_HTTP_1;
 }
 
-bool screen_greets_in_http_2(const struct buffer *input)
+bool sniff_greets_in_http_2(const struct buffer *input)
 {
     /* A frame's header: a length of under 256 bytes, type 4, no flags, stream 0. */
     return input->length >= 9 && !memcmp(input->bytes, "\0\0", 2) &&

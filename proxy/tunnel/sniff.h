@@ -9,8 +9,8 @@
  * For a whole hello: whether it is known to name no other host than `target`. If not, the client
  * is queued an alert and the command's stderr is told.
  */
-bool screen_hello(struct proxy *proxy, struct stream *client, const struct host_target *target,
-                  enum tls_hello_kind kind, const struct tls_hello *hello);
+bool sniff_hello(struct proxy *proxy, struct stream *client, const struct host_target *target,
+                 enum tls_hello_kind kind, const struct tls_hello *hello);
 
 enum plain_kind {
     PLAIN_INCOMPLETE, /* ask again with more bytes */
@@ -20,7 +20,7 @@ enum plain_kind {
 };
 
 /* For bytes that are not TLS: whether they start with a request line. */
-enum plain_kind screen_plain(const char *bytes, size_t length);
+enum plain_kind sniff_plain(const char *bytes, size_t length);
 
 /* Whether a server's first bytes are HTTP/2's SETTINGS, which may come ahead of the client's. */
-bool screen_greets_in_http_2(const struct buffer *input);
+bool sniff_greets_in_http_2(const struct buffer *input);

@@ -26,32 +26,34 @@ static bool is_outside(pid_t pid)
            theirs.st_ino == ours.st_ino;
 }
 
-static const char *admit(const struct hearing *hearing, const struct ucred *peer, struct error *err)
+static const char *admit(const struct pending_approval *pending_approval, const struct ucred *peer,
+                         struct error *err)
 {
-    (void)hearing;
+    (void)pending_approval;
     if (peer->uid == geteuid() && is_outside(peer->pid))
         return "the user";
     error_format(err, ERROR_REFUSED, "only its user, outside any sandbox, can answer a request");
     return NULL;
 }
 
-bool approval_prepare(struct hearing *hearing, const struct policy *policy,
+bool approval_prepare(struct pending_approval *pending_approval, const struct policy *policy,
                       const struct policy_sources *sources, struct error *err)
 {
-    const char *home = home_path(hearing->arena, "/tmp", geteuid());
+    const char *home = runtime_dir_path(pending_approval->arena, "/tmp", geteuid());
 
-    hearing->seconds = policy->approval_timeout.value;
-    hearing->program = policy->approver.text;
-    hearing->program_source = policy->approver.origin.source;
-    hearing->request.uid = geteuid();
-    hearing->folder = path_join(hearing->arena, home, APPROVALS_NAME);
-    hearing->saved = policy->narrow_only ? NULL : policy_approved_file(hearing->arena, sources);
-    hearing->home = variables_get(&sources->environment, "HOME");
-    hearing->who = "in another terminal";
-    hearing->admit = admit;
-    hearing->check_saved = approval_check_syntax;
-    return approval_complete(&hearing->request, hearing->arena, policy, err) &&
-           home_prepare(home, err) && home_prepare(hearing->folder, err);
+    pending_approval->seconds = policy->approval_timeout.value;
+    pending_approval->program = policy->approver.text;
+    pending_approval->program_source = policy->approver.origin.source;
+    pending_approval->request.uid = geteuid();
+    pending_approval->folder = path_join(pending_approval->arena, home, APPROVALS_NAME);
+    pending_approval->saved =
+        policy->narrow_only ? NULL : policy_approved_file(pending_approval->arena, sources);
+    pending_approval->home = variables_get(&sources->environment, "HOME");
+    pending_approval->who = "in another terminal";
+    pending_approval->admit = admit;
+    pending_approval->check_saved = approval_check_syntax;
+    return approval_complete(&pending_approval->request, pending_approval->arena, policy, err) &&
+           runtime_dir_prepare(home, err) && runtime_dir_prepare(pending_approval->folder, err);
 }
 
 /* The daemon keeps the time. */
@@ -86,14 +88,14 @@ bool approval_ask_command(const struct approval_request *request, struct arena *
                           const struct policy *policy, const struct policy_sources *sources,
                           struct managed_link *managed, struct error *err)
 {
-    struct hearing hearing = {.arena = arena, .request = *request, .asker = -1};
+    struct pending_approval pending_approval = {.arena = arena, .request = *request, .asker = -1};
     struct approval_verdict verdict = {0};
 
     if (managed->socket >= 0 ? !ask_daemon(&verdict, request, arena, managed, err)
-                             : !approval_prepare(&hearing, policy, sources, err))
+                             : !approval_prepare(&pending_approval, policy, sources, err))
         return false;
     if (managed->socket < 0)
-        verdict = hearing_hold(&hearing);
+        verdict = pending_approval_hold(&pending_approval);
     return verdict.scope != APPROVAL_NONE ||
            error_refuse(err, "the command needs an approval, and none of it has run: %s; %s",
                         request->reason, verdict.text);

@@ -74,8 +74,8 @@ bool caller_locate(struct caller *caller, struct invocation *call, struct arena 
     if (!policy_locate(&call->sources, arena, caller->environment, err))
         return false;
     struct error ignored; /* the session says so, and does without */
-    const char *home = home_path(arena, "/tmp", caller->uid);
-    if (home_prepare(home, &ignored))
+    const char *home = runtime_dir_path(arena, "/tmp", caller->uid);
+    if (runtime_dir_prepare(home, &ignored))
         call->sources.known_files = path_join(arena, home, KNOWN_FILES_NAME);
     caller->folder = call->sources.folder;
     caller->workspace = call->sources.workspace;

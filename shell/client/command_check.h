@@ -5,21 +5,21 @@
 #include "lib/plan/plan.h"
 #include "shell/client/invocation.h"
 
-struct gate {
+struct command_check {
     struct arena *arena;
     const struct policy *policy;
     const struct caller *caller;
     const struct invocation *call;
     struct managed_link *managed;
     string_list *hints; /* to print if the command fails */
-    int status;         /* after GATE_RAN_OUTSIDE, as from wait */
+    int status;         /* after COMMAND_RAN_OUTSIDE, as from wait */
 };
 
-enum passage {
-    GATE_CLOSED, /* see the error */
-    GATE_INSIDE,
-    GATE_RAN_OUTSIDE,
+enum verdict {
+    COMMAND_REFUSED, /* see the error */
+    COMMAND_INSIDE,
+    COMMAND_RAN_OUTSIDE,
 };
 
 /* Where nobody needs its status, a command that runs outside takes this process's place. */
-enum passage gate_pass(struct gate *gate, struct error *err);
+enum verdict command_check(struct command_check *check, struct error *err);

@@ -69,7 +69,7 @@ static bool reap(pid_t pid, long deadline)
 enum helper_ending helper_run(char **output, struct arena *arena, const char *const *argv,
                               char *const *environment, const char *input)
 {
-    AUTO_CLOSE int question = parcel_make(input, strlen(input));
+    AUTO_CLOSE int question = blob_make(input, strlen(input));
     int ends[2];
 
     *output = arena_alloc(arena, HELPER_OUTPUT_LIMIT + 1);

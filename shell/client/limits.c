@@ -58,17 +58,17 @@ void limits_start(struct limits *limits, struct arena *arena, const struct polic
 {
     const struct policy_number *set = policy->limits;
 
-    *limits =
-        (struct limits){.arena = arena,
-                        .policy = policy,
-                        .managed = managed,
-                        .bounds = {.memory = set[LIMIT_MEMORY].value,
-                                   .processes = set[LIMIT_PROCESSES].value,
-                                   .timeout = set[LIMIT_TIMEOUT].value,
-                                   .enlists = managed->socket >= 0 && policy_wants_cgroup(policy)}};
+    *limits = (struct limits){
+        .arena = arena,
+        .policy = policy,
+        .managed = managed,
+        .rlimits = {.memory = set[LIMIT_MEMORY].value,
+                    .processes = set[LIMIT_PROCESSES].value,
+                    .timeout = set[LIMIT_TIMEOUT].value,
+                    .enlists = managed->socket >= 0 && policy_wants_cgroup(policy)}};
     for (size_t i = 0; i < CGROUP_LIMITS; i++)
         limits->no_cgroup[i] = "only an enrolled account can have a cgroup";
-    if (!limits->bounds.enlists)
+    if (!limits->rlimits.enlists)
         report_unenforced(limits);
 }
 
@@ -103,8 +103,8 @@ bool limits_enlist(struct limits *limits, int process, struct error *err)
     if (!message_complete(&message))
         return call_garbled(err);
     report_unenforced(limits);
-    /* If the process has been killed meanwhile, its leader says so. */
-    message_send_number(process, KEEPER_ENLISTED, !limits->no_cgroup[LIMIT_MEMORY], -1);
+    /* If the process has been killed meanwhile, its monitor says so. */
+    message_send_number(process, INIT_ENLISTED, !limits->no_cgroup[LIMIT_MEMORY], -1);
     return true;
 }
 

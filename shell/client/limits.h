@@ -8,7 +8,7 @@ struct limits {
     struct arena *arena;
     const struct policy *policy;
     const struct managed_link *managed;
-    struct bounds bounds;
+    struct rlimits rlimits;
     const char *no_cgroup[CGROUP_LIMITS]; /* why not; NULL where a cgroup holds the limit */
     struct {
         const char *path; /* of a cgroup's file that counts events; NULL if none is watched */
@@ -21,7 +21,7 @@ struct limits {
 void limits_start(struct limits *limits, struct arena *arena, const struct policy *policy,
                   const struct managed_link *managed);
 
-/* Answers KEEPER_ENLIST. On failure the command must not run. */
+/* Answers INIT_ENLIST. On failure the command must not run. */
 bool limits_enlist(struct limits *limits, int process, struct error *err);
 
 /* Says that the limit has been reached, once. */

@@ -114,7 +114,7 @@ static int run_confined(struct run *run)
     command->argv = invocation_argv(call, run->arena, command->shell);
     limits_start(&run->limits, run->arena, policy, &run->managed);
     command->holds = call->holds;
-    command->bounds = call->holds ? (struct bounds){0} : run->limits.bounds;
+    command->rlimits = call->holds ? (struct rlimits){0} : run->limits.rlimits;
     run->session = (struct session){.arena = run->arena,
                                     .policy = policy,
                                     .sources = &call->sources,
@@ -185,16 +185,16 @@ static bool ask_for_hosts(struct run *run, struct error *err)
 
 static int dispatch(struct run *run)
 {
-    struct gate gate = {
+    struct command_check check = {
         run->arena, &run->policy, &run->caller, &run->call, &run->managed, &run->hints, 0};
     struct error err;
-    enum passage passage = run->call.holds ? GATE_INSIDE : gate_pass(&gate, &err);
+    enum verdict verdict = run->call.holds ? COMMAND_INSIDE : command_check(&check, &err);
 
-    if (passage == GATE_CLOSED)
+    if (verdict == COMMAND_REFUSED)
         return error_report(&err);
-    if (passage == GATE_RAN_OUTSIDE) {
-        managed_finish(&run->managed, gate.status, NULL);
-        relay_exit_like(&(struct outcome){.status = gate.status});
+    if (verdict == COMMAND_RAN_OUTSIDE) {
+        managed_finish(&run->managed, check.status, NULL);
+        relay_exit_like(&(struct outcome){.status = check.status});
     }
     if (!run->policy.enabled.on)
         return run_as_is(run, run->policy.shell.text, run->caller.environment);

@@ -20,7 +20,7 @@ struct relay {
     struct session *session;
     struct outcome *outcome;
     struct error *err;
-    int leader;  /* the command's socket, until it closes */
+    int monitor; /* the command's socket, until it closes */
     int signals; /* a signalfd */
     struct terminal terminal;
     bool asked_to_stop; /* the caller sent SIGTSTP */
@@ -28,9 +28,9 @@ struct relay {
     bool ended;
 };
 
-static void tell(const struct relay *relay, enum keeper_message type, int number)
+static void tell(const struct relay *relay, enum init_message type, int number)
 {
-    message_send_number(relay->leader, type, (uint32_t)number, -1);
+    message_send_number(relay->monitor, type, (uint32_t)number, -1);
 }
 
 /* Sends a signal to this process, or its whole group, and lets it take its default effect here. */
@@ -53,7 +53,7 @@ static void resume(struct relay *relay)
 {
     relay->asked_to_stop = false;
     terminal_update(&relay->terminal);
-    tell(relay, KEEPER_RESUME, relay->terminal.attached);
+    tell(relay, INIT_RESUME, relay->terminal.attached);
 }
 
 static void mirror_stop(struct relay *relay, int number)
@@ -79,7 +79,7 @@ static void mirror_stop(struct relay *relay, int number)
         return;
     /* The kernel does not stop an orphaned group, and nobody will give this one the terminal. */
     if (needs_terminal)
-        tell(relay, KEEPER_SIGNAL, SIGHUP);
+        tell(relay, INIT_SIGNAL, SIGHUP);
     resume(relay);
 }
 
@@ -95,56 +95,56 @@ static void take_signal(struct relay *relay)
     } else if (number == SIGWINCH && relay->terminal.master >= 0) {
         terminal_resize(&relay->terminal);
         if (!relay->terminal.attached)
-            tell(relay, KEEPER_SIGNAL, number);
+            tell(relay, INIT_SIGNAL, number);
     } else if (number == SIGTTIN || number == SIGTTOU) {
         /* Another process of the caller's job has touched the terminal from the background. */
         relay->asked_to_stop = true;
-        tell(relay, KEEPER_SIGNAL, SIGTSTP);
+        tell(relay, INIT_SIGNAL, SIGTSTP);
     } else if (number != SIGCHLD && info.ssi_pid != (uint32_t)getpid()) {
         /* Our own is a SIGPIPE, from a notice that nobody reads. */
         relay->asked_to_stop |= number == SIGTSTP;
-        tell(relay, KEEPER_SIGNAL, number);
+        tell(relay, INIT_SIGNAL, number);
     }
 }
 
 static void take_message(struct relay *relay, struct message *message)
 {
-    if (message->type == KEEPER_NOTICE) {
+    if (message->type == INIT_NOTICE) {
         terminal_flush(&relay->terminal);
         log_line("%s", message_get_text(message));
         return;
     }
     uint32_t number = message_get_number(message);
     switch (message->type) {
-    case KEEPER_TERMINAL:
+    case INIT_TERMINAL:
         relay->terminal.master = message->fd;
         terminal_update(&relay->terminal);
         break;
-    case KEEPER_STARTED:
+    case INIT_STARTED:
         relay->outcome->started = true;
         descriptors_release(&relay->session->command->descriptors, true);
         break;
-    case KEEPER_STOPPED:
+    case INIT_STOPPED:
         mirror_stop(relay, (int)number);
         break;
-    case KEEPER_ENLIST:
+    case INIT_ENLIST:
         relay->failed = !limits_enlist(relay->session->limits, message->fd, relay->err);
         io_close(&message->fd);
         break;
-    case KEEPER_LIMIT:
+    case INIT_LIMIT:
         terminal_flush(&relay->terminal);
         limits_tell(relay->session->limits, number);
         break;
-    case KEEPER_FAILED:
+    case INIT_FAILED:
         if (!relay->failed)
             error_format(relay->err, number, "%s", message_get_text(message));
         relay->failed = true;
         break;
-    case KEEPER_ENDED:
+    case INIT_ENDED:
         if (!relay->ended)
             relay->outcome->status = (int)number;
         relay->ended = true;
-        /* The steward's last word then comes while the keeper cleans up. */
+        /* The supervisor's last word then comes while init cleans up. */
         if (relay->terminal.master < 0 && relay->outcome->started)
             session_take_leave(relay->session, true, -1);
         break;
@@ -153,18 +153,18 @@ static void take_message(struct relay *relay, struct message *message)
     }
 }
 
-static bool hear_leader(struct relay *relay)
+static bool hear_monitor(struct relay *relay)
 {
     struct message message;
 
-    if (message_receive(relay->leader, &message, 0)) {
+    if (message_receive(relay->monitor, &message, 0)) {
         take_message(relay, &message);
         return true;
     }
     if (errno != EPIPE)
         return error_set(relay->err,
                          "cannot hear from the sandbox: %m; check the limit on open files");
-    io_close(&relay->leader);
+    io_close(&relay->monitor);
     if (relay->failed || (relay->ended && relay->outcome->started))
         return !relay->failed;
     relay->session->lost = relay->session->joins && !relay->outcome->started;
@@ -174,9 +174,9 @@ static bool hear_leader(struct relay *relay)
 static bool await_start(struct relay *relay)
 {
     while (!relay->outcome->started) {
-        inheritance_await(&relay->session->command->inheritance,
-                          &(struct pollfd){relay->leader, POLLIN, 0}, 1, 0);
-        if (!hear_leader(relay))
+        attributes_await(&relay->session->command->attributes,
+                         &(struct pollfd){relay->monitor, POLLIN, 0}, 1, 0);
+        if (!hear_monitor(relay))
             return false;
     }
     return true;
@@ -185,17 +185,17 @@ static bool await_start(struct relay *relay)
 static bool supervise(struct relay *relay)
 {
     enum {
-        LEADER,
+        MONITOR,
         SIGNALS,
-        STEWARD,
+        SUPERVISOR,
         TERMINAL
     };
     struct pollfd events[TERMINAL + TERMINAL_EVENTS];
 
-    while (relay->leader >= 0) {
-        events[LEADER] = (struct pollfd){relay->leader, POLLIN, 0};
+    while (relay->monitor >= 0) {
+        events[MONITOR] = (struct pollfd){relay->monitor, POLLIN, 0};
         events[SIGNALS] = (struct pollfd){relay->signals, POLLIN, 0};
-        events[STEWARD] = (struct pollfd){relay->session->steward, POLLIN, 0};
+        events[SUPERVISOR] = (struct pollfd){relay->session->supervisor, POLLIN, 0};
         terminal_prepare(&relay->terminal, events + TERMINAL);
         int ready = poll(events, COUNT_OF(events), limits_timeout(relay->session->limits));
         if (ready < 0 && errno != EINTR)
@@ -203,13 +203,13 @@ static bool supervise(struct relay *relay)
         if (ready == 0)
             limits_look(relay->session->limits);
         terminal_serve(&relay->terminal, events + TERMINAL);
-        if (events[STEWARD].revents || relay->session->held.count)
+        if (events[SUPERVISOR].revents || relay->session->held.count)
             session_hold_notes(relay->session, terminal_is_taken_over(&relay->terminal));
-        if (events[STEWARD].revents)
+        if (events[SUPERVISOR].revents)
             session_hear(relay->session);
         if (events[SIGNALS].revents)
             take_signal(relay);
-        if (events[LEADER].revents && !hear_leader(relay))
+        if (events[MONITOR].revents && !hear_monitor(relay))
             return false;
     }
     return true;
@@ -243,15 +243,15 @@ static bool take_over_process(struct relay *relay)
 bool relay_run(struct session *session, struct outcome *outcome, struct error *err)
 {
     struct relay relay = {
-        .session = session, .outcome = outcome, .err = err, .leader = -1, .signals = -1};
+        .session = session, .outcome = outcome, .err = err, .monitor = -1, .signals = -1};
     struct command *command = session->command;
 
     *outcome = (struct outcome){0};
-    inheritance_take(&command->inheritance);
+    attributes_take(&command->attributes);
     bool good = terminal_open(&relay.terminal, &command->descriptors, err) &&
-                take_over_process(&relay) && (relay.leader = session_enter(session, err)) >= 0 &&
+                take_over_process(&relay) && (relay.monitor = session_enter(session, err)) >= 0 &&
                 await_start(&relay) && supervise(&relay);
-    io_close(&relay.leader);
+    io_close(&relay.monitor);
     finish_terminal(&relay.terminal);
     limits_look(session->limits);
     session_leave(session, !session->lost, relay.terminal.master);
@@ -261,7 +261,7 @@ bool relay_run(struct session *session, struct outcome *outcome, struct error *e
         io_close(&relay.signals);
         io_close(&relay.terminal.outer);
         io_close(&relay.terminal.master);
-        sigprocmask(SIG_SETMASK, &command->inheritance.blocked, NULL);
+        sigprocmask(SIG_SETMASK, &command->attributes.blocked, NULL);
     }
     return good;
 }

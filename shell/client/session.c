@@ -29,9 +29,9 @@
 
 enum {
     MOST_HELD_NOTES = 100,
-    PATIENCE_MS = 60 * 1000, /* for a founder, whose proxy may take half of that over its masks */
+    PATIENCE_MS = 60 * 1000, /* for a creator, whose proxy may take half of that over its masks */
     FAREWELL_MS = 10 * 1000,
-    TURN_SECONDS = 20, /* for the keeper to take a command */
+    TURN_SECONDS = 20, /* for init to take a command */
 };
 
 /* Before the plan, which hides the folder. Without one the command still runs, as safe as ever. */
@@ -39,11 +39,11 @@ static void prepare_home(struct session *session)
 {
     const char *temporary = resolve_folder(session->arena, "/tmp");
     const char *home =
-        home_path(session->arena, temporary ? temporary : "/tmp", session->caller->uid);
+        runtime_dir_path(session->arena, temporary ? temporary : "/tmp", session->caller->uid);
     struct error err;
 
-    if (home_prepare(home, &err)) {
-        session->berth.home = home;
+    if (runtime_dir_prepare(home, &err)) {
+        session->address.home = home;
     } else if (!session->isolated) {
         session->isolated = true;
         VEC_PUSH(
@@ -60,12 +60,12 @@ static bool do_without_home(struct session *session)
     return false;
 }
 
-/* Finds the session, or becomes its founder. `seed` is set if there are values to mask. */
-static bool take_berth(struct session *session, const mask_values *real, const char **seed,
-                       struct error *err)
+/* Finds the session, or becomes its creator. `seed` is set if there are values to mask. */
+static bool take_address(struct session *session, const mask_values *real, const char **seed,
+                         struct error *err)
 {
     struct arena *arena = session->arena;
-    struct berth *berth = &session->berth;
+    struct address *address = &session->address;
     const char *place = session->id;
     const char *name = session->id;
 
@@ -76,51 +76,52 @@ static bool take_berth(struct session *session, const mask_values *real, const c
         key_of_supplies(arena, session->policy, session->managed, session->caller);
     if (!session->isolated)
         place = session->place_key;
-    if (berth->home)
-        berth->place = path_join(arena, berth->home, place);
+    if (address->home)
+        address->place = path_join(arena, address->home, place);
     if (real)
-        *seed = session->isolated ? text_draw(arena, SEED_DIGITS) : berth_seed(berth, arena, err);
+        *seed =
+            session->isolated ? text_draw(arena, SEED_DIGITS) : address_seed(address, arena, err);
     if (real && !*seed)
         return do_without_home(session);
-    if (!berth->home)
+    if (!address->home)
         return true;
     if (!session->isolated)
         name = key_of_session(arena, session->supplies_key, session->policy, session->caller, real,
                               real ? *seed : NULL);
-    berth->socket = arena_printf(arena, "%s/%s.sock", berth->place, name);
-    /* Only sbxctl looks for it, so that can wait for the steward. */
+    address->socket = arena_printf(arena, "%s/%s.sock", address->place, name);
+    /* Only sbxctl looks for it, so that can wait for the supervisor. */
     if (session->isolated)
         return true;
-    bool claimed = berth_claim(berth, &session->steward, &session->listener, err);
-    session->joins = session->steward >= 0;
+    bool claimed = address_claim(address, &session->supervisor, &session->listener, err);
+    session->joins = session->supervisor >= 0;
     if (claimed)
         return true;
-    berth->socket = NULL;
+    address->socket = NULL;
     return do_without_home(session);
 }
 
-/* Returns false if the steward has gone, or has not answered in time. */
+/* Returns false if the supervisor has gone, or has not answered in time. */
 static bool await(struct session *session, struct message *message, int milliseconds)
 {
     errno = ETIMEDOUT;
-    return poll(&(struct pollfd){session->steward, POLLIN, 0}, 1, milliseconds) == 1 &&
-           message_receive(session->steward, message, MSG_DONTWAIT);
+    return poll(&(struct pollfd){session->supervisor, POLLIN, 0}, 1, milliseconds) == 1 &&
+           message_receive(session->supervisor, message, MSG_DONTWAIT);
 }
 
 static bool lose(struct session *session, struct error *err)
 {
     session->lost = errno == EPIPE || errno == ECONNRESET;
     return error_set(err, "cannot reach the session at %s: %m; see sbxctl sessions",
-                     session->berth.socket);
+                     session->address.socket);
 }
 
-/* Returns the parcel that the steward answers with, or -1. */
-static int ask(struct session *session, enum steward_message question, struct error *err)
+/* Returns the blob that the supervisor answers with, or -1. */
+static int ask(struct session *session, enum supervisor_message question, struct error *err)
 {
     struct message message;
 
     message_start(&message, question);
-    if (message_send(session->steward, &message, 0) && await(session, &message, PATIENCE_MS) &&
+    if (message_send(session->supervisor, &message, 0) && await(session, &message, PATIENCE_MS) &&
         message.fd >= 0)
         return message.fd;
     lose(session, err);
@@ -132,7 +133,7 @@ static bool order_masks(void *owner, const mask_values *real, bool *joins, struc
     struct session *session = owner;
     const char *seed = NULL;
 
-    if (!take_berth(session, real, &seed, err))
+    if (!take_address(session, real, &seed, err))
         return false;
     *joins = session->joins;
     return session->joins || proxy_link_order_masks(&session->proxy, real, seed, err);
@@ -144,26 +145,26 @@ static bool collect_masks(void *owner, mask_values *masked, struct error *err)
 
     if (!session->joins)
         return proxy_link_collect_masks(&session->proxy, masked, err);
-    AUTO_CLOSE int parcel = ask(session, STEWARD_ASK_MASKS, err);
-    return parcel >= 0 && (proxy_link_recall(masked, session->arena, parcel) ||
-                           error_set(err, "cannot read the session's masks: %m"));
+    AUTO_CLOSE int blob = ask(session, SUPERVISOR_ASK_MASKS, err);
+    return blob >= 0 && (proxy_link_recall(masked, session->arena, blob) ||
+                         error_set(err, "cannot read the session's masks: %m"));
 }
 
-static bool recall_survey(void *owner, struct survey *survey, struct error *err)
+static bool recall_survey(void *owner, struct repository_cache *survey, struct error *err)
 {
     struct session *session = owner;
     struct codec codec = {.arena = session->arena};
 
-    if (!session->placed && !take_berth(session, NULL, NULL, err))
+    if (!session->placed && !take_address(session, NULL, NULL, err))
         return false;
     if (!session->joins)
         return true;
-    AUTO_CLOSE int parcel = ask(session, STEWARD_ASK_SURVEY, err);
-    if (parcel < 0)
+    AUTO_CLOSE int blob = ask(session, SUPERVISOR_ASK_SURVEY, err);
+    if (blob < 0)
         return false;
-    codec.in = parcel_read(session->arena, parcel, INT32_MAX, NULL);
+    codec.in = blob_read(session->arena, blob, INT32_MAX, NULL);
     if (codec.in)
-        survey_transfer(&codec, survey);
+        repository_cache_transfer(&codec, survey);
     return (codec.in && !codec.broken) ||
            error_set(err, "cannot read the session's list of repositories; see sbxctl sessions");
 }
@@ -176,8 +177,8 @@ static bool give_lasting_tmp(struct session *session, struct error *err)
     if (session->isolated || !plan->spool)
         return true;
     plan->steps.items[plan_step_at(plan, plan->spool) - plan->steps.items].text =
-        path_join(session->arena, session->berth.place, "tmp");
-    return session->listener < 0 || berth_make_tmp(&session->berth, session->arena, err) ||
+        path_join(session->arena, session->address.place, "tmp");
+    return session->listener < 0 || address_make_tmp(&session->address, session->arena, err) ||
            do_without_home(session);
 }
 
@@ -186,9 +187,9 @@ bool session_find(struct session *session, struct error *err)
     struct caller *caller = session->caller;
 
     session->id = session->managed->session ?: text_draw(session->arena, DAEMON_SESSION_DIGITS);
-    session->steward = session->listener = -1;
+    session->supervisor = session->listener = -1;
     session->placed = session->joins = session->leaving = session->lost = false;
-    session->berth = (struct berth){0};
+    session->address = (struct address){0};
     session->masker = (struct masker){session, order_masks, collect_masks, mask_helper_ask};
     session->surveyor = (struct surveyor){session, recall_survey};
     caller->surveyor = &session->surveyor;
@@ -196,7 +197,7 @@ bool session_find(struct session *session, struct error *err)
     proxy_link_init(&session->proxy, session->arena, session->policy, caller, session->id);
     prepare_home(session);
     return plan_build(&session->command->plan, session->arena, session->policy, caller, err) &&
-           (session->placed || take_berth(session, NULL, NULL, err)) &&
+           (session->placed || take_address(session, NULL, NULL, err)) &&
            give_lasting_tmp(session, err);
 }
 
@@ -211,40 +212,39 @@ static bool make_pair(int *ours, int *theirs, struct error *err)
     return true;
 }
 
-/* The keeper comes first, as the command waits for it alone. */
+/* Init comes first, as the command waits for it alone. */
 static bool found(struct session *session, int job, struct error *err)
 {
-    AUTO_CLOSE int keepers_end = -1;
-    AUTO_CLOSE int to_keeper = -1;
-    AUTO_CLOSE int to_founder = -1;
-    pid_t keeper;
+    AUTO_CLOSE int inits_end = -1;
+    AUTO_CLOSE int to_init = -1;
+    AUTO_CLOSE int to_creator = -1;
+    pid_t init;
 
-    if (!make_pair(&keepers_end, &to_keeper, err) ||
-        !make_pair(&session->steward, &to_founder, err))
+    if (!make_pair(&inits_end, &to_init, err) || !make_pair(&session->supervisor, &to_creator, err))
         return false;
     AUTO_CLOSE int mounts = session->isolated ? -1 : namespaces_watch_mounts();
-    if (!namespaces_fork(&keeper, err))
+    if (!namespaces_fork(&init, err))
         return false;
-    if (keeper == 0) {
+    if (init == 0) {
         proxy_link_forget(&session->proxy);
-        title_set(session->title, "sbxsh-keeper");
-        keeper_run(&(struct founding){.command = session->command,
-                                      .uid = session->caller->uid,
-                                      .gid = session->caller->gid,
-                                      .isolated = session->isolated,
-                                      .socket = job,
-                                      .steward = keepers_end,
-                                      .mounts = mounts});
+        title_set(session->title, "sbxsh-init");
+        init_run(&(struct creation){.command = session->command,
+                                    .uid = session->caller->uid,
+                                    .gid = session->caller->gid,
+                                    .isolated = session->isolated,
+                                    .socket = job,
+                                    .supervisor = inits_end,
+                                    .mounts = mounts});
     }
-    io_close(&keepers_end);
-    /* Our memory holds the variables that the command is spared. The keeper needs /proc a while. */
+    io_close(&inits_end);
+    /* Our memory holds the variables that the command is spared. Init needs /proc a while. */
     prctl(PR_SET_DUMPABLE, 0);
-    /* Until the view is built the keeper has use for two cores. */
-    inheritance_await(&session->command->inheritance, &(struct pollfd){to_keeper, POLLIN, 0}, 1, 0);
-    pid_t steward = fork();
-    if (steward == 0)
-        steward_run(session, keeper, to_keeper, to_founder);
-    if (steward < 0)
+    /* Until the view is built init has use for two cores. */
+    attributes_await(&session->command->attributes, &(struct pollfd){to_init, POLLIN, 0}, 1, 0);
+    pid_t supervisor = fork();
+    if (supervisor == 0)
+        supervisor_run(session, init, to_init, to_creator);
+    if (supervisor < 0)
         return error_set(err, "cannot start the session: %m; check the limit on processes");
     io_close(&session->listener);
     proxy_link_forget(&session->proxy);
@@ -255,43 +255,43 @@ static bool join(struct session *session, int ours, int job, struct error *err)
 {
     const char *policy = policy_encode(session->arena, session->policy, POLICY_WITH_PASSWORDS);
     const char *ticket = variables_get(&session->caller->environment, DAEMON_TICKET_VARIABLE);
-    AUTO_CLOSE int parcel = parcel_make(policy, strlen(policy));
+    AUTO_CLOSE int blob = blob_make(policy, strlen(policy));
     struct message message;
 
     prctl(PR_SET_DUMPABLE, 0);
     if (!request_send(ours, session->command, session->arena, err))
         return false;
-    message_start(&message, STEWARD_POLICY);
+    message_start(&message, SUPERVISOR_POLICY);
     message_put_text(&message, managed_ticket(ticket));
-    message.fd = parcel;
-    if (parcel < 0 || !message_send(session->steward, &message, 0) ||
-        !message_send_number(session->steward, STEWARD_JOIN, 0, job))
+    message.fd = blob;
+    if (blob < 0 || !message_send(session->supervisor, &message, 0) ||
+        !message_send_number(session->supervisor, SUPERVISOR_JOIN, 0, job))
         return lose(session, err);
     return true;
 }
 
-/* A keeper that has closed the socket has said why, or will be replaced. */
+/* A init that has closed the socket has said why, or will be replaced. */
 static bool let_go(int ours, struct error *err)
 {
-    return message_post_number(ours, KEEPER_GO, 0) || errno == EPIPE || errno == ECONNRESET ||
+    return message_post_number(ours, INIT_GO, 0) || errno == EPIPE || errno == ECONNRESET ||
            error_set(err, "cannot start the command: %m");
 }
 
 /* A session that was stopped must hold up no command, nor keep its caller's pipes open. */
 static bool await_turn(struct session *session, int ours, int job, struct error *err)
 {
-    struct pollfd events[] = {{ours, POLLIN, 0}, {session->steward, 0, 0}};
+    struct pollfd events[] = {{ours, POLLIN, 0}, {session->supervisor, 0, 0}};
 
-    if (inheritance_await(&session->command->inheritance, events, COUNT_OF(events), TURN_SECONDS) ||
+    if (attributes_await(&session->command->attributes, events, COUNT_OF(events), TURN_SECONDS) ||
         !request_withdraw(job))
         return true;
     error_format(err, ERROR_FAULT,
                  "the session has not answered in %d seconds, so this command gets one of its own; "
-                 "look for a stopped sbxsh-steward or sbxsh-keeper",
+                 "look for a stopped sbxsh-session or sbxsh-init",
                  TURN_SECONDS);
     log_line("%s", err->text);
     session_take_leave(session, false, -1);
-    io_close(&session->steward);
+    io_close(&session->supervisor);
     session->isolated = session->lost = true;
     return false;
 }
@@ -342,9 +342,9 @@ static bool hear(struct session *session, int milliseconds)
 
     if (!await(session, &message, milliseconds))
         return false;
-    if (message.type == STEWARD_NOTICE)
+    if (message.type == SUPERVISOR_NOTICE)
         pass_on(session, message_get_text(&message));
-    else if (message.type == STEWARD_WELCOME)
+    else if (message.type == SUPERVISOR_WELCOME)
         session->id = arena_strdup(session->arena, message_get_text(&message));
     return true;
 }
@@ -354,13 +354,14 @@ void session_hear(struct session *session)
     while (hear(session, 0))
         continue;
     if (errno != ETIMEDOUT && errno != EINTR)
-        io_close(&session->steward);
+        io_close(&session->supervisor);
 }
 
 void session_take_leave(struct session *session, bool fits, int terminal)
 {
-    if (session->steward >= 0 && !session->leaving)
-        message_send_number(session->steward, fits ? STEWARD_LEAVE : STEWARD_RETIRE, 0, terminal);
+    if (session->supervisor >= 0 && !session->leaving)
+        message_send_number(session->supervisor, fits ? SUPERVISOR_LEAVE : SUPERVISOR_RETIRE, 0,
+                            terminal);
     session->leaving = true;
 }
 
@@ -368,11 +369,11 @@ void session_leave(struct session *session, bool fits, int terminal)
 {
     session_hold_notes(session, false);
     session_take_leave(session, fits, terminal);
-    while (session->steward >= 0 && hear(session, FAREWELL_MS))
+    while (session->supervisor >= 0 && hear(session, FAREWELL_MS))
         continue;
-    io_close(&session->steward);
+    io_close(&session->supervisor);
     proxy_link_stop(&session->proxy);
     if (session->listener >= 0)
-        berth_vacate(&session->berth, session->arena, false);
+        address_vacate(&session->address, session->arena, false);
     io_close(&session->listener);
 }

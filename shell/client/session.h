@@ -2,9 +2,9 @@
  * A command's way into its session: it joins one that runs, or founds one.
  *
  *     sbxsh           one for each command
- *     steward         outside; answers on the session's socket, and holds the proxy
- *     keeper          pid 1 inside; holds the covers
- *     └─ leader       one for each command
+ *     supervisor         outside; answers on the session's socket, and holds the proxy
+ *     init          pid 1 inside; holds the covers
+ *     └─ monitor       one for each command
  */
 #pragma once
 
@@ -16,7 +16,7 @@
 #include "shell/exec/title.h"
 #include "shell/supervisor/proxy_link.h"
 
-/* The caller fills in the first group. A steward goes on with its founder's. */
+/* The caller fills in the first group. A supervisor goes on with its creator's. */
 struct session {
     struct arena *arena;
     const struct policy *policy;
@@ -32,11 +32,11 @@ struct session {
     const char *id;
     const char *place_key;
     const char *supplies_key;
-    struct berth berth; /* its home is NULL if there can be none */
-    int steward;        /* the socket to it, or -1 */
-    int listener;       /* while a new session has no steward yet; else -1 */
-    bool placed;        /* one of those two has been looked for */
-    bool joins;         /* it was running already */
+    struct address address; /* its home is NULL if there can be none */
+    int supervisor;         /* the socket to it, or -1 */
+    int listener;           /* while a new session has no supervisor yet; else -1 */
+    bool placed;            /* one of those two has been looked for */
+    bool joins;             /* it was running already */
     bool leaving;
     bool lost; /* the session ended under us, and all must be tried again */
     struct masker masker;

@@ -12,7 +12,7 @@
 
 struct terminal {
     int outer;  /* -1 if there is no terminal, or no longer */
-    int master; /* -1 until the leader has sent it */
+    int master; /* -1 until the monitor has sent it */
     bool alone; /* stdin and stdout are both the terminal, so no pipeline shares it */
     bool wanted;
     bool attached;

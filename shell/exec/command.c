@@ -35,8 +35,8 @@ void command_run(const struct command *command, int socket, int terminal, struct
     }
     sign_in_harnesses(&arena, &command->plan.environment);
     if (take_process_group(command, terminal, err) && enter_folder(command->plan.folder, err) &&
-        bounds_impose(&command->bounds, socket, err) &&
-        inheritance_restore(&command->inheritance, err))
+        rlimits_impose(&command->rlimits, socket, err) &&
+        attributes_restore(&command->attributes, err))
         command_exec(command->shell, command->argv, command->plan.environment, &arena, err);
     arena_free(&arena);
 }

@@ -10,8 +10,8 @@ struct command {
     string_list argv;
     struct plan plan;
     struct descriptors descriptors;
-    struct inheritance inheritance;
-    struct bounds bounds;
+    struct attributes attributes;
+    struct rlimits rlimits;
     bool holds;      /* hold_network runs instead of the shell */
     bool foreground; /* it starts with its terminal's foreground */
 };

@@ -31,7 +31,7 @@ static const char *find_path(struct arena *arena, int listing, const char *name,
     path[length > 0 ? length : 0] = '\0';
     if (path[0] == '/' && strncmp(path, "/memfd:", strlen("/memfd:")) != 0)
         return arena_strdup(arena, path);
-    /* One whose path is too long to be told is treated as a stranger to the view. */
+    /* One whose path is too long to be told is treated as a external fd to the view. */
     return length < 0 || S_ISDIR(given->info.st_mode) ? "/" : NULL;
 }
 

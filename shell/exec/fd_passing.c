@@ -90,7 +90,7 @@ static bool could_be_written(const struct descriptor *given)
            (errno != EACCES && errno != EROFS && errno != EPERM);
 }
 
-/* Also if the leader will open it again inside: a command may shut a folder on the way to it. */
+/* Also if the monitor will open it again inside: a command may shut a folder on the way to it. */
 static bool needs_seal(const struct descriptor *given, const struct view *view)
 {
     const struct plan *plan = view->plan;
@@ -105,7 +105,7 @@ static bool needs_seal(const struct descriptor *given, const struct view *view)
     return exposed && could_be_written(given);
 }
 
-bool handover_seal(struct descriptors *given, const struct view *view, struct error *err)
+bool fd_passing_seal(struct descriptors *given, const struct view *view, struct error *err)
 {
     VEC_EACH (one, &given->list)
         if (needs_seal(one, view) && !seal(one, view->host))
@@ -113,7 +113,7 @@ bool handover_seal(struct descriptors *given, const struct view *view, struct er
     return true;
 }
 
-static bool is_stranger(const struct descriptor *given, const struct plan *plan)
+static bool is_external_fd(const struct descriptor *given, const struct plan *plan)
 {
     if (!given->path || given->is_terminal || is_handle(given))
         return false;
@@ -129,15 +129,15 @@ static bool is_stranger(const struct descriptor *given, const struct plan *plan)
     return !is_output || !lies_in_spool(given, plan);
 }
 
-descriptor_list handover_strangers(const struct descriptors *given, const struct plan *plan,
-                                   struct arena *arena)
+descriptor_list fd_passing_external_fds(const struct descriptors *given, const struct plan *plan,
+                                        struct arena *arena)
 {
-    descriptor_list strangers = {0};
+    descriptor_list external_fds = {0};
 
     VEC_EACH (one, &given->list)
-        if (is_stranger(one, plan))
-            VEC_PUSH(arena, &strangers, one->fd);
-    return strangers;
+        if (is_external_fd(one, plan))
+            VEC_PUSH(arena, &external_fds, one->fd);
+    return external_fds;
 }
 
 static int first_spare_number(const struct descriptors *given)
@@ -149,7 +149,7 @@ static int first_spare_number(const struct descriptors *given)
     return spare;
 }
 
-bool handover_raise(const struct descriptors *given, int *fd)
+bool fd_passing_raise(const struct descriptors *given, int *fd)
 {
     int spare = first_spare_number(given);
 
@@ -163,7 +163,8 @@ bool handover_raise(const struct descriptors *given, int *fd)
     return true;
 }
 
-bool handover_clear(struct descriptors *given, int *socket, struct arena *arena, struct error *err)
+bool fd_passing_clear(struct descriptors *given, int *socket, struct arena *arena,
+                      struct error *err)
 {
     descriptor_list kept = {0};
 
@@ -173,7 +174,7 @@ bool handover_clear(struct descriptors *given, int *socket, struct arena *arena,
         VEC_PUSH(arena, &kept, one->original);
     }
     io_close_others(0, kept.items, kept.count);
-    return handover_raise(given, socket) ||
+    return fd_passing_raise(given, socket) ||
            error_set(err, "cannot pass on the descriptors: %m; check the limit on open files");
 }
 
@@ -204,12 +205,12 @@ static bool open_again(struct descriptor *given, const struct plan *plan)
     return true;
 }
 
-bool handover_place(struct descriptors *given, const struct plan *plan, int terminal,
-                    struct error *err)
+bool fd_passing_place(struct descriptors *given, const struct plan *plan, int terminal,
+                      struct error *err)
 {
     VEC_EACH (one, &given->list)
-        if (!open_again(one, plan) || !handover_raise(given, &one->fd) ||
-            !handover_raise(given, &one->original))
+        if (!open_again(one, plan) || !fd_passing_raise(given, &one->fd) ||
+            !fd_passing_raise(given, &one->original))
             return cannot_pass(one, err);
     VEC_EACH (one, &given->list) {
         if (one->fd >= 0 && dup2(one->is_terminal ? terminal : one->fd, one->number) < 0)
@@ -224,12 +225,12 @@ bool handover_place(struct descriptors *given, const struct plan *plan, int term
     return true;
 }
 
-void handover_forget(const struct descriptors *given)
+void fd_passing_forget(const struct descriptors *given)
 {
     close_range(0, (unsigned)first_spare_number(given) - 1, 0);
 }
 
-void handover_return(const struct descriptors *given)
+void fd_passing_return(const struct descriptors *given)
 {
     VEC_EACH (one, &given->list)
         if (one->original >= 0)

@@ -59,7 +59,7 @@ void job_resume(struct job *job, bool foreground)
         kill(job->pid, SIGCONT);
 }
 
-void job_kill(pid_t leader)
+void job_kill(pid_t monitor)
 {
     AUTO_CLOSEDIR DIR *processes = io_opendir(AT_FDCWD, "/proc", 0);
 
@@ -67,8 +67,8 @@ void job_kill(pid_t leader)
         char name[NAME_MAX + sizeof("/status")];
         snprintf(name, sizeof(name), "%s/status", entry->d_name);
         pid_t pid = procfs_number(name, "NSpid");
-        pid_t group = pid > 0 && getsid(pid) == leader ? getpgid(pid) : -1;
-        if (group > 1 && group != leader)
+        pid_t group = pid > 0 && getsid(pid) == monitor ? getpgid(pid) : -1;
+        if (group > 1 && group != monitor)
             kill(-group, SIGKILL);
     }
 }

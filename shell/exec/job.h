@@ -1,4 +1,4 @@
-/* Job control inside: the leader leads the process session, and the command is its one job. */
+/* Job control inside: the monitor leads the process session, and the command is its one job. */
 #pragma once
 
 #include "lib/base/error.h"
@@ -19,8 +19,8 @@ void job_signal(const struct job *job, int signal);
 /* Continues the job. In the background it stops when it reads its terminal, as under bash. */
 void job_resume(struct job *job, bool foreground);
 
-/* Kills the other groups of a leader's process session. What has left that session lives on. */
-void job_kill(pid_t leader);
+/* Kills the other groups of a monitor's process session. What has left that session lives on. */
+void job_kill(pid_t monitor);
 
-/* Takes the terminal's foreground, which the kernel would hang up on when the leader exits. */
+/* Takes the terminal's foreground, which the kernel would hang up on when the monitor exits. */
 void job_leave(const struct job *job);

@@ -1,5 +1,5 @@
 /*
- * A command's leader: a confined child of the keeper that leads the command's process session,
+ * A command's monitor: a confined child of init that leads the command's process session,
  * starts it, passes signals to it, and tells sbxsh how it ended.
  */
 #pragma once
@@ -7,4 +7,4 @@
 #include "shell/exec/command.h"
 
 /* Exits with 0 if the command did. */
-_Noreturn void leader_run(struct command *command, int socket);
+_Noreturn void monitor_run(struct command *command, int socket);

@@ -4,20 +4,20 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-void inheritance_take(struct inheritance *inheritance)
+void attributes_take(struct attributes *attributes)
 {
     struct sigaction action;
 
-    *inheritance = (struct inheritance){
+    *attributes = (struct attributes){
         .pid = getpid(), .umask = umask(0), .niceness = getpriority(PRIO_PROCESS, 0)};
-    umask(inheritance->umask);
-    sigprocmask(SIG_BLOCK, NULL, &inheritance->blocked);
+    umask(attributes->umask);
+    sigprocmask(SIG_BLOCK, NULL, &attributes->blocked);
     for (int number = 1; number < NSIG; number++)
         if (sigaction(number, NULL, &action) == 0 && action.sa_handler == SIG_IGN)
-            sigaddset(&inheritance->ignored, number);
+            sigaddset(&attributes->ignored, number);
     for (unsigned kind = 0; kind < RLIM_NLIMITS; kind++)
-        getrlimit(kind, &inheritance->limits[kind]);
-    sched_getaffinity(0, sizeof(inheritance->cpus), &inheritance->cpus);
+        getrlimit(kind, &attributes->limits[kind]);
+    sched_getaffinity(0, sizeof(attributes->cpus), &attributes->cpus);
 }
 
 static bool restore_limit(unsigned kind, const struct rlimit *wanted)
@@ -31,29 +31,29 @@ static bool restore_limit(unsigned kind, const struct rlimit *wanted)
     return (limit.rlim_cur == now.rlim_cur && most == now.rlim_max) || setrlimit(kind, &limit) == 0;
 }
 
-bool inheritance_restore(const struct inheritance *inheritance, struct error *err)
+bool attributes_restore(const struct attributes *attributes, struct error *err)
 {
-    umask(inheritance->umask);
-    setpriority(PRIO_PROCESS, 0, inheritance->niceness);
-    sched_setaffinity(0, sizeof(inheritance->cpus), &inheritance->cpus);
+    umask(attributes->umask);
+    setpriority(PRIO_PROCESS, 0, attributes->niceness);
+    sched_setaffinity(0, sizeof(attributes->cpus), &attributes->cpus);
     for (unsigned kind = 0; kind < RLIM_NLIMITS; kind++)
-        if (!restore_limit(kind, &inheritance->limits[kind]))
+        if (!restore_limit(kind, &attributes->limits[kind]))
             return error_set(err, "cannot pass on the caller's limits: %m");
     for (int number = 1; number < NSIG; number++)
-        if (sigismember(&inheritance->ignored, number) == 1)
+        if (sigismember(&attributes->ignored, number) == 1)
             signal(number, SIG_IGN);
-    sigprocmask(SIG_SETMASK, &inheritance->blocked, NULL);
+    sigprocmask(SIG_SETMASK, &attributes->blocked, NULL);
     return true;
 }
 
-bool inheritance_await(const struct inheritance *inheritance, struct pollfd *events, size_t count,
-                       int seconds)
+bool attributes_await(const struct attributes *attributes, struct pollfd *events, size_t count,
+                      int seconds)
 {
     sigset_t mask;
 
     sigfillset(&mask);
     for (const int *end = (const int[]){SIGHUP, SIGINT, SIGQUIT, SIGTERM, 0}; *end; end++)
-        if (!sigismember(&inheritance->blocked, *end))
+        if (!sigismember(&attributes->blocked, *end))
             sigdelset(&mask, *end);
     return ppoll(events, count, seconds ? &(struct timespec){.tv_sec = seconds} : NULL, &mask) != 0;
 }

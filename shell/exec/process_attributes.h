@@ -1,4 +1,4 @@
-/* What a child of the caller would inherit. A command is the keeper's descendant, so it is passed.
+/* What a child of the caller would inherit. A command is init's descendant, so it is passed.
  */
 #pragma once
 
@@ -10,7 +10,7 @@
 #include <sys/resource.h>
 #include <sys/types.h>
 
-struct inheritance {
+struct attributes {
     pid_t pid; /* that of sbxsh, so that $$ is what the caller expects */
     sigset_t blocked;
     sigset_t ignored;
@@ -20,15 +20,15 @@ struct inheritance {
     cpu_set_t cpus;
 };
 
-void inheritance_take(struct inheritance *inheritance);
+void attributes_take(struct attributes *attributes);
 
 /* In the command's process. Hard limits and the priority stay within the session's. */
-bool inheritance_restore(const struct inheritance *inheritance, struct error *err);
+bool attributes_restore(const struct attributes *attributes, struct error *err);
 
 /*
  * Waits for an event, with every signal blocked. Set-up can hang, as on a dead file server,
  * so meanwhile those that would have ended the caller's child end this process.
  * Returns false once `seconds` have passed, unless that is 0.
  */
-bool inheritance_await(const struct inheritance *inheritance, struct pollfd *events, size_t count,
-                       int seconds);
+bool attributes_await(const struct attributes *attributes, struct pollfd *events, size_t count,
+                      int seconds);

@@ -45,15 +45,15 @@ bool request_send(int socket, const struct command *command, struct arena *arena
     struct message message;
 
     transfer(&codec, &copy);
-    AUTO_CLOSE int parcel = parcel_make(codec.out.items, codec.out.count);
-    message_start(&message, KEEPER_COMMAND);
-    message_put_bytes(&message, &command->inheritance, sizeof(command->inheritance));
-    message_put_bytes(&message, &command->bounds, sizeof(command->bounds));
-    message.fd = parcel;
-    if (parcel < 0 || !message_send(socket, &message, MSG_DONTWAIT))
+    AUTO_CLOSE int blob = blob_make(codec.out.items, codec.out.count);
+    message_start(&message, INIT_COMMAND);
+    message_put_bytes(&message, &command->attributes, sizeof(command->attributes));
+    message_put_bytes(&message, &command->rlimits, sizeof(command->rlimits));
+    message.fd = blob;
+    if (blob < 0 || !message_send(socket, &message, MSG_DONTWAIT))
         return error_set(err, "cannot pass the command to its session: %m; check the limits on "
                               "open files and file size, or use --isolated");
-    message_start(&message, KEEPER_DESCRIPTOR);
+    message_start(&message, INIT_DESCRIPTOR);
     VEC_EACH (one, &command->descriptors.list) {
         message.fd = one->fd;
         if (!message_send(socket, &message, MSG_DONTWAIT))
@@ -71,15 +71,15 @@ static bool receive(int socket, struct command *command, struct arena *arena)
 
     if (!message_receive(socket, &message, MSG_DONTWAIT))
         return false;
-    AUTO_CLOSE int parcel = message.fd;
-    struct codec codec = {.arena = arena, .in = parcel_read(arena, parcel, REQUEST_LIMIT, NULL)};
+    AUTO_CLOSE int blob = message.fd;
+    struct codec codec = {.arena = arena, .in = blob_read(arena, blob, REQUEST_LIMIT, NULL)};
     if (!codec.in)
         return false;
-    message_get_bytes(&message, &command->inheritance, sizeof(command->inheritance));
-    message_get_bytes(&message, &command->bounds, sizeof(command->bounds));
+    message_get_bytes(&message, &command->attributes, sizeof(command->attributes));
+    message_get_bytes(&message, &command->rlimits, sizeof(command->rlimits));
     transfer(&codec, command);
     errno = EBADMSG;
-    if (message.type != KEEPER_COMMAND || !message_complete(&message) || codec.broken)
+    if (message.type != INIT_COMMAND || !message_complete(&message) || codec.broken)
         return false;
     VEC_EACH (one, &command->descriptors.list) {
         if (!message_receive(socket, &message, MSG_DONTWAIT))
@@ -104,7 +104,7 @@ bool request_withdraw(int socket)
     bool withdrawn = false;
 
     while (message_receive(socket, &message, MSG_DONTWAIT) || errno == EBADMSG) {
-        withdrawn |= message.type == KEEPER_GO;
+        withdrawn |= message.type == INIT_GO;
         io_close(&message.fd);
     }
     return withdrawn;

@@ -1,4 +1,4 @@
-/* Carries a command from sbxsh to the keeper of a running session. */
+/* Carries a command from sbxsh to the init of a running session. */
 #pragma once
 
 #include "shell/exec/command.h"
@@ -10,5 +10,5 @@ bool request_send(int socket, const struct command *command, struct arena *arena
 /* Never waits either. The descriptors that came are in the command's list, also after a failure. */
 bool request_receive(int socket, struct command *command, struct arena *arena, struct error *err);
 
-/* Reads back what the keeper has not, from its end. Returns whether the command can never run. */
+/* Reads back what init has not, from its end. Returns whether the command can never run. */
 bool request_withdraw(int socket);

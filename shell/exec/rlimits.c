@@ -24,10 +24,10 @@ enum {
     GRACE_MS = 2000, /* between SIGTERM and SIGKILL */
 };
 
-/* Ours are the keeper, the thread that forks for it, a leader, and perhaps the guard's thread. */
-static long task_limit(const struct bounds *bounds)
+/* Ours are init, the thread that forks for it, a monitor, and perhaps the guard's thread. */
+static long task_limit(const struct rlimits *rlimits)
 {
-    return bounds->processes + 3 + bounds->has_guard;
+    return rlimits->processes + 3 + rlimits->has_guard;
 }
 
 static bool lower(unsigned kind, long most)
@@ -48,7 +48,7 @@ static bool enlist(int socket, bool *memory_is_bound)
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) < 0)
         return false;
     AUTO_CLOSE int ours = pair[0];
-    bool sent = message_send_number(socket, KEEPER_ENLIST, 0, pair[1]);
+    bool sent = message_send_number(socket, INIT_ENLIST, 0, pair[1]);
     io_close(&pair[1]);
     if (!sent || !message_receive(ours, &answer, 0))
         return false;
@@ -60,36 +60,37 @@ static bool enlist(int socket, bool *memory_is_bound)
  * The kernel counts RLIMIT_NPROC in each user namespace, so it holds for the session as a whole.
  * RLIMIT_DATA leaves out address space that is only reserved, of which node takes gigabytes.
  */
-bool bounds_impose(const struct bounds *bounds, int socket, struct error *err)
+bool rlimits_impose(const struct rlimits *rlimits, int socket, struct error *err)
 {
     bool memory_is_bound = false;
 
-    if ((bounds->enlists && !enlist(socket, &memory_is_bound)) ||
-        (bounds->processes && !lower(RLIMIT_NPROC, task_limit(bounds))) ||
-        (bounds->memory && !memory_is_bound && !lower(RLIMIT_DATA, bounds->memory)))
+    if ((rlimits->enlists && !enlist(socket, &memory_is_bound)) ||
+        (rlimits->processes && !lower(RLIMIT_NPROC, task_limit(rlimits))) ||
+        (rlimits->memory && !memory_is_bound && !lower(RLIMIT_DATA, rlimits->memory)))
         return error_set(err, "cannot put the command under its limits: %m");
     return true;
 }
 
-struct warden warden_start(const struct bounds *bounds, int socket)
+struct watchdog watchdog_start(const struct rlimits *rlimits, int socket)
 {
     long now = clock_now();
 
-    return (struct warden){.bounds = bounds,
-                           .socket = socket,
-                           .deadline = bounds->timeout ? now + bounds->timeout * 1000 : 0,
-                           .count_at = bounds->processes ? now + COUNT_EVERY_MS : 0};
+    return (struct watchdog){.rlimits = rlimits,
+                             .socket = socket,
+                             .deadline = rlimits->timeout ? now + rlimits->timeout * 1000 : 0,
+                             .count_at = rlimits->processes ? now + COUNT_EVERY_MS : 0};
 }
 
-int warden_timeout(const struct warden *warden)
+int watchdog_timeout(const struct watchdog *watchdog)
 {
-    long due = warden->deadline && warden->count_at ? MIN(warden->deadline, warden->count_at)
-                                                    : MAX(warden->deadline, warden->count_at);
+    long due = watchdog->deadline && watchdog->count_at
+                   ? MIN(watchdog->deadline, watchdog->count_at)
+                   : MAX(watchdog->deadline, watchdog->count_at);
 
     return due ? clock_until(due) : -1;
 }
 
-/* The host's /proc has everyone's processes, and another number for the keeper. */
+/* The host's /proc has everyone's processes, and another number for init. */
 static bool proc_is_ours(void)
 {
     return procfs_number("self/status", "PPid") == 1;
@@ -111,39 +112,39 @@ static long count_tasks(void)
 }
 
 /* The kernel keeps no record of a fork that an rlimit refused. */
-static void count(struct warden *warden, long just_ended)
+static void count(struct watchdog *watchdog, long just_ended)
 {
-    warden->count_at = clock_now() + COUNT_EVERY_MS;
-    if (count_tasks() + just_ended < task_limit(warden->bounds))
+    watchdog->count_at = clock_now() + COUNT_EVERY_MS;
+    if (count_tasks() + just_ended < task_limit(watchdog->rlimits))
         return;
     if (proc_is_ours())
-        message_post_number(warden->socket, KEEPER_LIMIT, LIMIT_PROCESSES);
-    warden->count_at = 0;
+        message_post_number(watchdog->socket, INIT_LIMIT, LIMIT_PROCESSES);
+    watchdog->count_at = 0;
 }
 
-void warden_serve(struct warden *warden, const struct job *job)
+void watchdog_serve(struct watchdog *watchdog, const struct job *job)
 {
-    if (warden->count_at && !clock_until(warden->count_at))
-        count(warden, 0);
-    if (!warden->deadline || clock_until(warden->deadline))
+    if (watchdog->count_at && !clock_until(watchdog->count_at))
+        count(watchdog, 0);
+    if (!watchdog->deadline || clock_until(watchdog->deadline))
         return;
-    if (warden->timed_out) {
+    if (watchdog->timed_out) {
         kill(job->pid, SIGKILL);
-        warden->deadline = 0;
+        watchdog->deadline = 0;
         return;
     }
-    message_post_number(warden->socket, KEEPER_LIMIT, LIMIT_TIMEOUT);
+    message_post_number(watchdog->socket, INIT_LIMIT, LIMIT_TIMEOUT);
     job_signal(job, SIGTERM);
     kill(-job->pid, SIGCONT);
-    warden->timed_out = true;
-    warden->deadline = clock_now() + GRACE_MS;
+    watchdog->timed_out = true;
+    watchdog->deadline = clock_now() + GRACE_MS;
 }
 
-int warden_finish(struct warden *warden, int status)
+int watchdog_finish(struct watchdog *watchdog, int status)
 {
-    if (warden->count_at && status != 0)
-        count(warden, 1);
-    if (!warden->timed_out)
+    if (watchdog->count_at && status != 0)
+        count(watchdog, 1);
+    if (!watchdog->timed_out)
         return status;
     job_kill(getpid());
     /* Work that was cut short must not pass for a success. */

@@ -7,32 +7,32 @@
 #include <stdint.h>
 
 /* 0 for no limit. */
-struct bounds {
+struct rlimits {
     long memory;
     long processes;
     long timeout;
     bool enlists;   /* the command waits until sbxsh has had it put in its cgroups */
-    bool has_guard; /* set by the keeper */
+    bool has_guard; /* set by init */
 };
 
-/* In the command's process, which `socket` joins to sbxsh. The keeper and leaders stay unbound. */
-bool bounds_impose(const struct bounds *bounds, int socket, struct error *err);
+/* In the command's process, which `socket` joins to sbxsh. Init and monitors stay unbound. */
+bool rlimits_impose(const struct rlimits *rlimits, int socket, struct error *err);
 
-/* A leader's. It tells sbxsh of each limit that is reached. */
-struct warden {
-    const struct bounds *bounds;
+/* A monitor's. It tells sbxsh of each limit that is reached. */
+struct watchdog {
+    const struct rlimits *rlimits;
     int socket;
     long deadline; /* these two are 0 when nothing is due */
     long count_at;
     bool timed_out;
 };
 
-struct warden warden_start(const struct bounds *bounds, int socket);
+struct watchdog watchdog_start(const struct rlimits *rlimits, int socket);
 
 /* For poll. */
-int warden_timeout(const struct warden *warden);
+int watchdog_timeout(const struct watchdog *watchdog);
 
-void warden_serve(struct warden *warden, const struct job *job);
+void watchdog_serve(struct watchdog *watchdog, const struct job *job);
 
 /* Once the command has ended with `status`. Returns the status to report. */
-int warden_finish(struct warden *warden, int status);
+int watchdog_finish(struct watchdog *watchdog, int status);

@@ -15,7 +15,7 @@ static void await(sem_t *semaphore)
 
 static void *serve(void *data)
 {
-    struct domain *domain = data;
+    struct spawner *domain = data;
 
     for (await(&domain->asked); domain->task; await(&domain->asked)) {
         domain->task(domain->data);
@@ -24,7 +24,7 @@ static void *serve(void *data)
     return NULL;
 }
 
-bool domain_make_thread(pthread_t *thread, void *(*run)(void *data), void *data)
+bool spawner_make_thread(pthread_t *thread, void *(*run)(void *data), void *data)
 {
     pthread_attr_t attributes;
 
@@ -36,29 +36,29 @@ bool domain_make_thread(pthread_t *thread, void *(*run)(void *data), void *data)
     return cause == 0;
 }
 
-bool domain_start(struct domain *domain, struct error *err)
+bool spawner_start(struct spawner *domain, struct error *err)
 {
     sem_init(&domain->asked, 0, 0);
     sem_init(&domain->answered, 0, 0);
     mallopt(M_ARENA_MAX, 1);
-    domain->running = domain_make_thread(&domain->thread, serve, domain);
+    domain->running = spawner_make_thread(&domain->thread, serve, domain);
     return domain->running ||
            error_set(err, "cannot start a thread: %m; check the limit on processes");
 }
 
-void domain_ask(struct domain *domain, void (*task)(void *data), void *data)
+void spawner_ask(struct spawner *domain, void (*task)(void *data), void *data)
 {
     domain->task = task;
     domain->data = data;
     sem_post(&domain->asked);
 }
 
-void domain_await(struct domain *domain)
+void spawner_await(struct spawner *domain)
 {
     await(&domain->answered);
 }
 
-void domain_stop(struct domain *domain)
+void spawner_stop(struct spawner *domain)
 {
     if (domain->running) {
         domain->task = NULL;

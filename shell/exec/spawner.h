@@ -1,5 +1,5 @@
 /*
- * A confined thread of the keeper, from which commands are forked. Landlock keeps sibling domains
+ * A confined thread of init, from which commands are forked. Landlock keeps sibling domains
  * from each other's Unix sockets and /proc entries, so a session's commands share one where they
  * can. As a part of pid 1, the thread can be neither killed nor stopped from inside.
  */
@@ -11,7 +11,7 @@
 #include <pthread.h>
 #include <semaphore.h>
 
-struct domain {
+struct spawner {
     struct granted granted;
     bool running;
     pthread_t thread;
@@ -21,14 +21,14 @@ struct domain {
     void *data;
 };
 
-/* Starts any thread of the keeper, on a small stack. Fails with errno. */
-bool domain_make_thread(pthread_t *thread, void *(*run)(void *data), void *data);
+/* Starts any thread of init, on a small stack. Fails with errno. */
+bool spawner_make_thread(pthread_t *thread, void *(*run)(void *data), void *data);
 
-bool domain_start(struct domain *domain, struct error *err);
+bool spawner_start(struct spawner *domain, struct error *err);
 
 /* Has the thread do this, which must be awaited. What the task confines stays confined. */
-void domain_ask(struct domain *domain, void (*task)(void *data), void *data);
-void domain_await(struct domain *domain);
+void spawner_ask(struct spawner *domain, void (*task)(void *data), void *data);
+void spawner_await(struct spawner *domain);
 
 /* Its processes live on. Also takes a domain that never started. */
-void domain_stop(struct domain *domain);
+void spawner_stop(struct spawner *domain);

@@ -14,5 +14,5 @@ char **title_take(struct title *title, struct arena *arena, char **argv);
 /* Puts dots in the place of `text`, wherever it stands. */
 void title_conceal(const struct title *title, const char *text);
 
-/* Replaces all, so that `pkill -f` of the founder's command does not match a session's helpers. */
+/* Replaces all, so that `pkill -f` of the creator's command does not match a session's helpers. */
 void title_set(const struct title *title, const char *name);

@@ -84,7 +84,7 @@ static bool start_receiver(struct post *post)
                               .trap = {.listener = post->listener,
                                        .descriptor_limit = guard->descriptor_limit,
                                        .births = &guard->births}};
-    if (!domain_make_thread(&worker->thread, work, worker)) {
+    if (!spawner_make_thread(&worker->thread, work, worker)) {
         free(worker);
         return false;
     }
@@ -105,7 +105,7 @@ static bool replace_receiver(struct post *post)
         post->spare = NULL;
         pthread_cond_broadcast(&post->needed);
     } else if (pthread_mutex_trylock(&post->guard->births) == 0) {
-        /* Its holder may be in a page fault that a command draws out. The keeper must not wait. */
+        /* Its holder may be in a page fault that a command draws out. Init must not wait. */
         possible = start_receiver(post);
         pthread_mutex_unlock(&post->guard->births);
     }

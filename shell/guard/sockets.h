@@ -16,7 +16,7 @@ struct sockets {
     struct backlog backlog;
 };
 
-/* In the keeper, once it is in the sandbox's network. Fails with errno. */
+/* In init, once it is in the sandbox's network. Fails with errno. */
 bool sockets_start(struct sockets *sockets, const struct plan *plan);
 
 /* A guard_handler, whose data is the struct sockets. */

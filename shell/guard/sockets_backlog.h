@@ -1,6 +1,6 @@
 /*
  * Holds the memory that the guard takes for commands' sends to limits.memory. The kernel charges a
- * message on a Unix socket to the cgroup of whoever sent it, and the keeper is in none of ours.
+ * message on a Unix socket to the cgroup of whoever sent it, and init is in none of ours.
  *
  * Nothing tells the guard when a message is read, so it goes by an upper bound: the number of the
  * sandbox's Unix sockets, times the longest queue that a send of the guard's has ever left.

@@ -13,7 +13,7 @@ enum {
 struct known_sockets {
     uint64_t network; /* the kernel's cookie for the sandbox's network namespace */
 
-    /* The keeper's main thread takes this one, so nothing that can sleep is done under it. */
+    /* Init's main thread takes this one, so nothing that can sleep is done under it. */
     pthread_mutex_t allowed_lock;
     struct arena arena;
     string_list allowed; /* the host's sockets, and folders of them */

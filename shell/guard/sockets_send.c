@@ -50,7 +50,7 @@ struct outgoing {
     size_t passed_count;
 };
 
-/* The kernel would take the numbers for descriptors of the keeper's. */
+/* The kernel would take the numbers for descriptors of init's. */
 static int borrow_passed(struct outgoing *out, struct trap *trap, int *fds, size_t count)
 {
     if (count > PASSED_LIMIT - out->passed_count)
@@ -95,7 +95,7 @@ static int translate_control(struct outgoing *out, struct trap *trap)
 static int take_control(struct outgoing *out, const struct sender *sender,
                         const struct msghdr *theirs)
 {
-    /* For a receiver with SO_PASSCRED, which would else be told of the keeper. */
+    /* For a receiver with SO_PASSCRED, which would else be told of init. */
     if (sender->is_unix) {
         struct cmsghdr header = {CMSG_LEN(sizeof(struct ucred)), SOL_SOCKET, SCM_CREDENTIALS};
         struct ucred caller = {trap_process(sender->trap), getuid(), getgid()};

@@ -91,7 +91,7 @@ static int meet(const struct trap *trap, struct calling_thread *caller)
     if (pidfd < 0)
         return pidfd;
     *caller = (struct calling_thread){thread, process, pidfd, is_exact, .name = 0};
-    /* The id may have come round to one of the keeper's own threads, which must not be noted. */
+    /* The id may have come round to one of init's own threads, which must not be noted. */
     if (trap_is_current(trap))
         return 0;
     forget(caller);
@@ -168,7 +168,7 @@ static int descriptor_in(const struct trap *trap, const char **path)
 
 int trap_open(struct trap *trap, const char *path)
 {
-    /* Any other link in /proc would be followed with our rights, and "self" would be the keeper. */
+    /* Any other link in /proc would be followed with our rights, and "self" would be init. */
     struct open_how how = {.flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_NO_MAGICLINKS};
     int fd = descriptor_in(trap, &path);
     AUTO_CLOSE int start = -1;
@@ -206,7 +206,7 @@ int trap_read(const struct trap *trap, void *ours, uint64_t theirs, size_t size)
 
 /*
  * The caller can be killed just after the check, and its id given out again. If another command
- * gets it, nothing is gained. A new thread of the keeper must not, or the write would land here.
+ * gets it, nothing is gained. A new thread of init must not, or the write would land here.
  */
 int trap_write(const struct trap *trap, uint64_t theirs, const void *ours, size_t size)
 {

@@ -25,8 +25,8 @@ enum {
 /* One thread of the guard uses it for call after call. Zero it, and set the first three fields. */
 struct trap {
     int listener;
-    int descriptor_limit;    /* the numbers from here on are left for the keeper's own work */
-    pthread_mutex_t *births; /* held while the keeper starts a thread; see trap_write */
+    int descriptor_limit;    /* the numbers from here on are left for init's own work */
+    pthread_mutex_t *births; /* held while init starts a thread; see trap_write */
 
     struct seccomp_notif request;
     long began;          /* by clock_now */

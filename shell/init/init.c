@@ -20,196 +20,196 @@ enum {
     STRAGGLER_GRACE_MS = 100,
 };
 
-struct keeper {
+struct init {
     struct arena arena;
     bool isolated;
-    int steward;
+    int supervisor;
     int children; /* a signalfd */
     struct sandbox sandbox;
-    struct roster roster;
+    struct job_table job_table;
     bool busy;   /* it has another process */
     long end_at; /* 0 while no end is in sight */
 };
 
-static bool tell_steward(const struct keeper *keeper, enum keeper_message type, uint32_t number,
-                         int fd, struct error *err)
+static bool tell_supervisor(const struct init *init, enum init_message type, uint32_t number,
+                            int fd, struct error *err)
 {
-    return message_send_number(keeper->steward, type, number, fd) ||
+    return message_send_number(init->supervisor, type, number, fd) ||
            error_set(err, "cannot report from the sandbox: %m; check the limit on open files");
 }
 
-static bool pass_listeners(struct keeper *keeper, struct error *err)
+static bool pass_listeners(struct init *init, struct error *err)
 {
-    VEC_EACH (listener, &keeper->sandbox.network.listeners) {
+    VEC_EACH (listener, &init->sandbox.network.listeners) {
         AUTO_CLOSE int fd = io_take(&listener->fd);
-        if (!tell_steward(keeper, KEEPER_LISTENER, listener->kind, fd, err))
+        if (!tell_supervisor(init, INIT_LISTENER, listener->kind, fd, err))
             return false;
     }
-    return tell_steward(keeper, KEEPER_BUILT, 0, -1, err);
+    return tell_supervisor(init, INIT_BUILT, 0, -1, err);
 }
 
-static void close_founders_own(const struct founding *founding, struct arena *arena)
+static void close_creators_own(const struct creation *creation, struct arena *arena)
 {
     descriptor_list kept = {0};
 
-    VEC_PUSH(arena, &kept, founding->socket);
-    VEC_PUSH(arena, &kept, founding->steward);
-    VEC_PUSH(arena, &kept, founding->mounts);
-    VEC_EACH (one, &founding->command->descriptors.list)
+    VEC_PUSH(arena, &kept, creation->socket);
+    VEC_PUSH(arena, &kept, creation->supervisor);
+    VEC_PUSH(arena, &kept, creation->mounts);
+    VEC_EACH (one, &creation->command->descriptors.list)
         VEC_PUSH(arena, &kept, one->fd);
     io_close_others(STDERR_FILENO + 1, kept.items, kept.count);
 }
 
-static bool prepare_process(struct keeper *keeper, const struct founding *founding,
-                            struct error *err)
+static bool prepare_process(struct init *init, const struct creation *creation, struct error *err)
 {
-    const struct inheritance *inheritance = &founding->command->inheritance;
-    rlim_t most = inheritance->limits[RLIMIT_NOFILE].rlim_max;
+    const struct attributes *attributes = &creation->command->attributes;
+    rlim_t most = attributes->limits[RLIMIT_NOFILE].rlim_max;
     sigset_t child;
 
-    close_founders_own(founding, &keeper->arena);
+    close_creators_own(creation, &init->arena);
     /* Each folder with a placeholder takes a descriptor. */
     setrlimit(RLIMIT_NOFILE, &(struct rlimit){most, most});
     umask(0);
     for (int number = 1; number < NSIG; number++)
-        if (sigismember(&inheritance->ignored, number) == 1)
+        if (sigismember(&attributes->ignored, number) == 1)
             signal(number, SIG_DFL);
     sigemptyset(&child);
     sigaddset(&child, SIGCHLD);
-    keeper->children = signalfd(-1, &child, SFD_NONBLOCK | SFD_CLOEXEC);
-    return (keeper->children >= 0 && setsid() >= 0) ||
+    init->children = signalfd(-1, &child, SFD_NONBLOCK | SFD_CLOEXEC);
+    return (init->children >= 0 && setsid() >= 0) ||
            error_set(err, "cannot start the sandbox's first process: %m; check the limit on "
                           "open files");
 }
 
-static bool begin(struct keeper *keeper, const struct founding *founding, struct error *err)
+static bool begin(struct init *init, const struct creation *creation, struct error *err)
 {
-    struct member *first = roster_add(&keeper->roster, founding->socket);
-    const struct identity identity = {founding->uid, founding->gid, founding->mounts};
+    struct job_entry *first = job_table_add(&init->job_table, creation->socket);
+    const struct identity identity = {creation->uid, creation->gid, creation->mounts};
 
-    first->command = *founding->command;
-    keeper->busy =
-        prepare_process(keeper, founding, err) &&
-        sandbox_build(&keeper->sandbox, &keeper->arena, &founding->command->plan, &identity, err) &&
-        pass_listeners(keeper, err) && roster_start(&keeper->roster, first, true, err);
-    return keeper->busy;
+    first->command = *creation->command;
+    init->busy =
+        prepare_process(init, creation, err) &&
+        sandbox_build(&init->sandbox, &init->arena, &creation->command->plan, &identity, err) &&
+        pass_listeners(init, err) && job_table_start(&init->job_table, first, true, err);
+    return init->busy;
 }
 
 /* Returns whether the session goes on. An idle one that does not fit has no reason to. */
-static bool take_command(struct keeper *keeper, int socket)
+static bool take_command(struct init *init, int socket)
 {
-    struct roster *roster = &keeper->roster;
-    struct member *member = roster_add(roster, socket);
-    plan_list running = roster_plans(roster, &member->arena);
+    struct job_table *job_table = &init->job_table;
+    struct job_entry *entry = job_table_add(job_table, socket);
+    plan_list running = job_table_plans(job_table, &entry->arena);
     struct error err;
 
-    if (!request_receive(socket, &member->command, &member->arena, &err)) {
-        roster_remove(roster, member, &err);
+    if (!request_receive(socket, &entry->command, &entry->arena, &err)) {
+        job_table_remove(job_table, entry, &err);
         return true;
     }
-    if (!sandbox_adapt(&keeper->sandbox, &member->command.plan, &running, !keeper->busy)) {
-        if (keeper->busy)
-            roster_remove(roster, member, NULL);
-        return keeper->busy;
+    if (!sandbox_adapt(&init->sandbox, &entry->command.plan, &running, !init->busy)) {
+        if (init->busy)
+            job_table_remove(job_table, entry, NULL);
+        return init->busy;
     }
-    if (roster_start(roster, member, !keeper->busy, &err)) {
-        keeper->busy = true;
-        keeper->end_at = 0;
+    if (job_table_start(job_table, entry, !init->busy, &err)) {
+        init->busy = true;
+        init->end_at = 0;
     } else {
-        roster_remove(roster, member, &err);
+        job_table_remove(job_table, entry, &err);
     }
     return true;
 }
 
-static void reap(struct keeper *keeper)
+static void reap(struct init *init)
 {
     struct signalfd_siginfo signals[4];
     bool tidy = false;
     int status;
     pid_t pid;
 
-    while (read(keeper->children, signals, sizeof(signals)) > 0)
+    while (read(init->children, signals, sizeof(signals)) > 0)
         continue;
     while ((pid = waitpid(-1, &status, WNOHANG | WUNTRACED | __WALL)) > 0) {
-        struct member *member = roster_reap(&keeper->roster, pid, status);
-        tidy = member != NULL;
-        if (member && keeper->isolated) {
-            keeper->end_at = clock_now() + STRAGGLER_GRACE_MS;
-        } else if (member) {
-            sandbox_tidy(&keeper->sandbox);
-            roster_tell(&keeper->roster, member);
-            roster_remove(&keeper->roster, member, NULL);
+        struct job_entry *entry = job_table_reap(&init->job_table, pid, status);
+        tidy = entry != NULL;
+        if (entry && init->isolated) {
+            init->end_at = clock_now() + STRAGGLER_GRACE_MS;
+        } else if (entry) {
+            sandbox_tidy(&init->sandbox);
+            job_table_tell(&init->job_table, entry);
+            job_table_remove(&init->job_table, entry, NULL);
         }
     }
-    if (pid == 0 || !keeper->busy)
+    if (pid == 0 || !init->busy)
         return;
-    if (!tidy && !keeper->isolated)
-        sandbox_tidy(&keeper->sandbox);
-    keeper->busy = keeper->isolated;
-    keeper->end_at = clock_now() + (keeper->isolated || keeper->sandbox.view.full ? 0 : IDLE_MS);
+    if (!tidy && !init->isolated)
+        sandbox_tidy(&init->sandbox);
+    init->busy = init->isolated;
+    init->end_at = clock_now() + (init->isolated || init->sandbox.view.full ? 0 : IDLE_MS);
 }
 
 /* While no process runs the covers are left alone: the host may be removing the workspace. */
-static bool serve(struct keeper *keeper, struct error *err)
+static bool serve(struct init *init, struct error *err)
 {
-    struct sandbox *sandbox = &keeper->sandbox;
+    struct sandbox *sandbox = &init->sandbox;
     struct message message;
 
-    while (!keeper->end_at || clock_until(keeper->end_at)) {
-        struct pollfd events[] = {{keeper->steward, POLLIN, 0},
-                                  {keeper->children, POLLIN, 0},
+    while (!init->end_at || clock_until(init->end_at)) {
+        struct pollfd events[] = {{init->supervisor, POLLIN, 0},
+                                  {init->children, POLLIN, 0},
                                   {sandbox->events, POLLIN, 0},
-                                  {keeper->busy ? sandbox->watch.fd : -1, POLLIN, 0}};
-        int timeout = keeper->busy ? watch_timeout(&sandbox->watch) : -1;
-        if (keeper->end_at && (timeout < 0 || timeout > clock_until(keeper->end_at)))
-            timeout = clock_until(keeper->end_at);
+                                  {init->busy ? sandbox->watch.fd : -1, POLLIN, 0}};
+        int timeout = init->busy ? watch_timeout(&sandbox->watch) : -1;
+        if (init->end_at && (timeout < 0 || timeout > clock_until(init->end_at)))
+            timeout = clock_until(init->end_at);
         if (poll(events, COUNT_OF(events), timeout) < 0 && errno != EINTR)
             return error_set(err, "cannot wait for the command: %m");
         if (events[1].revents)
-            reap(keeper);
+            reap(init);
         if (events[2].revents)
             events_serve(sandbox->events);
-        if (keeper->busy && !watch_serve(&sandbox->watch, err))
+        if (init->busy && !watch_serve(&sandbox->watch, err))
             return error_set(err, "ended the session, as a protection was lost: %s", err->text);
-        roster_tell(&keeper->roster, NULL);
-        if (events[0].revents && !message_receive(keeper->steward, &message, 0) && errno != EBADMSG)
+        job_table_tell(&init->job_table, NULL);
+        if (events[0].revents && !message_receive(init->supervisor, &message, 0) &&
+            errno != EBADMSG)
             return error_set(err, "the session was ended from outside, and the command with it");
-        if (events[0].revents && message.fd >= 0 && !take_command(keeper, message.fd))
+        if (events[0].revents && message.fd >= 0 && !take_command(init, message.fd))
             break;
     }
     return true;
 }
 
-static void end(struct keeper *keeper, const struct error *err)
+static void end(struct init *init, const struct error *err)
 {
-    struct roster *roster = &keeper->roster;
+    struct job_table *job_table = &init->job_table;
 
     /* As pid 1 of our own namespace, this reaches the sandbox's processes and no others. */
     if (getpid() == 1)
         kill(-1, SIGKILL);
     while (waitpid(-1, NULL, __WALL) > 0)
         continue;
-    if (keeper->busy) {
-        sandbox_tidy(&keeper->sandbox);
-        roster_tell(roster, roster->members.count ? roster->members.items[0] : NULL);
+    if (init->busy) {
+        sandbox_tidy(&init->sandbox);
+        job_table_tell(job_table, job_table->entries.count ? job_table->entries.items[0] : NULL);
     }
-    sandbox_remove(&keeper->sandbox);
-    VEC_EACH (member, &roster->members)
+    sandbox_remove(&init->sandbox);
+    VEC_EACH (entry, &job_table->entries)
         if (err)
-            message_post_error((*member)->socket, KEEPER_FAILED, err);
+            message_post_error((*entry)->socket, INIT_FAILED, err);
 }
 
-void keeper_run(const struct founding *founding)
+void init_run(const struct creation *creation)
 {
-    struct keeper keeper = {.isolated = founding->isolated, .steward = founding->steward};
+    struct init init = {.isolated = creation->isolated, .supervisor = creation->supervisor};
     struct error err;
 
-    keeper.roster = (struct roster){.sandbox = &keeper.sandbox, .arena = &keeper.arena};
-    end(&keeper, begin(&keeper, founding, &err) && serve(&keeper, &err) ? NULL : &err);
+    init.job_table = (struct job_table){.sandbox = &init.sandbox, .arena = &init.arena};
+    end(&init, begin(&init, creation, &err) && serve(&init, &err) ? NULL : &err);
     /* Nobody waits for the exit, in which the kernel takes its time over inotify and namespaces. */
-    publish_stop(&keeper.sandbox.publisher);
-    close(keeper.steward);
-    VEC_EACH (member, &keeper.roster.members)
-        close((*member)->socket);
+    publish_stop(&init.sandbox.publisher);
+    close(init.supervisor);
+    VEC_EACH (entry, &init.job_table.entries)
+        close((*entry)->socket);
     _exit(0);
 }

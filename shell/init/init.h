@@ -3,15 +3,15 @@
 
 #include "shell/exec/command.h"
 
-struct founding {
+struct creation {
     struct command *command; /* the first */
     uid_t uid;
     gid_t gid;
     bool isolated; /* the session ends with that command */
     int socket;    /* that command's */
-    int steward;
+    int supervisor;
     int mounts; /* from namespaces_watch_mounts */
 };
 
 /* In the child of namespaces_fork, with every signal blocked. */
-_Noreturn void keeper_run(const struct founding *founding);
+_Noreturn void init_run(const struct creation *creation);

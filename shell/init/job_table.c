@@ -10,64 +10,65 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
-struct member *roster_add(struct roster *roster, int socket)
+struct job_entry *job_table_add(struct job_table *job_table, int socket)
 {
     struct arena arena = {0};
-    struct member *member = arena_alloc(&arena, sizeof(*member));
+    struct job_entry *entry = arena_alloc(&arena, sizeof(*entry));
 
-    *member = (struct member){.arena = arena, .socket = socket};
-    VEC_PUSH(roster->arena, &roster->members, member);
-    return member;
+    *entry = (struct job_entry){.arena = arena, .socket = socket};
+    VEC_PUSH(job_table->arena, &job_table->entries, entry);
+    return entry;
 }
 
-plan_list roster_plans(const struct roster *roster, struct arena *arena)
+plan_list job_table_plans(const struct job_table *job_table, struct arena *arena)
 {
     plan_list plans = {0};
 
-    VEC_EACH (member, &roster->members)
-        if ((*member)->leader)
-            VEC_PUSH(arena, &plans, &(*member)->command.plan);
+    VEC_EACH (entry, &job_table->entries)
+        if ((*entry)->monitor)
+            VEC_PUSH(arena, &plans, &(*entry)->command.plan);
     return plans;
 }
 
 static void lead(void *data)
 {
-    struct member *member = data;
+    struct job_entry *entry = data;
 
-    leader_run(&member->command, member->socket);
+    monitor_run(&entry->command, entry->socket);
 }
 
-bool roster_start(struct roster *roster, struct member *member, bool alone, struct error *err)
+bool job_table_start(struct job_table *job_table, struct job_entry *entry, bool alone,
+                     struct error *err)
 {
-    const struct view *view = &roster->sandbox->view;
-    struct descriptors *given = &member->command.descriptors;
-    struct bounds *bounds = &member->command.bounds;
+    const struct view *view = &job_table->sandbox->view;
+    struct descriptors *given = &entry->command.descriptors;
+    struct rlimits *rlimits = &entry->command.rlimits;
 
-    if (!handover_seal(given, view, err))
+    if (!fd_passing_seal(given, view, err))
         return false;
-    struct spawn spawn = {.strangers = handover_strangers(given, view->plan, &member->arena),
+    struct spawn spawn = {.external_fds = fd_passing_external_fds(given, view->plan, &entry->arena),
                           .alone = alone,
-                          .next_pid = member->command.inheritance.pid,
+                          .next_pid = entry->command.attributes.pid,
                           .run = lead,
-                          .data = member};
+                          .data = entry};
     VEC_EACH (one, &given->list)
-        VEC_PUSH(&member->arena, &spawn.files, one->info);
-    bounds->has_guard = roster->sandbox->unix_sockets == UNIX_GUARDED;
+        VEC_PUSH(&entry->arena, &spawn.files, one->info);
+    rlimits->has_guard = job_table->sandbox->unix_sockets == UNIX_GUARDED;
     /* With no cgroup, no kernel counts what is queued on sockets. */
-    if (bounds->has_guard && bounds->enlists)
-        roster->sandbox->sockets.backlog.limit = (size_t)bounds->memory;
-    pid_t leader = spawner_start(roster->sandbox, &spawn, err);
+    if (rlimits->has_guard && rlimits->enlists)
+        job_table->sandbox->sockets.backlog.limit = (size_t)rlimits->memory;
+    pid_t monitor = spawners_start(job_table->sandbox, &spawn, err);
     descriptors_release(given, false);
-    member->leader = leader > 0 ? leader : 0;
-    return leader > 0;
+    entry->monitor = monitor > 0 ? monitor : 0;
+    return monitor > 0;
 }
 
-struct member *roster_reap(struct roster *roster, pid_t pid, int status)
+struct job_entry *job_table_reap(struct job_table *job_table, pid_t pid, int status)
 {
-    VEC_EACH (member, &roster->members) {
-        if ((*member)->leader != pid)
+    VEC_EACH (entry, &job_table->entries) {
+        if ((*entry)->monitor != pid)
             continue;
-        /* A command may stop its leader, but its sbxsh must hear how it ends. */
+        /* A command may stop its monitor, but its sbxsh must hear how it ends. */
         if (WIFSTOPPED(status)) {
             kill(pid, SIGCONT);
             return NULL;
@@ -75,35 +76,35 @@ struct member *roster_reap(struct roster *roster, pid_t pid, int status)
         /* As after `kill -9 -1`, which would have taken the parent of a plain shell too. */
         if (WIFSIGNALED(status)) {
             job_kill(pid);
-            message_post_number((*member)->socket, KEEPER_ENDED, W_EXITCODE(0, SIGKILL));
+            message_post_number((*entry)->socket, INIT_ENDED, W_EXITCODE(0, SIGKILL));
         }
-        (*member)->leader = 0;
-        (*member)->failed = status != 0;
-        return *member;
+        (*entry)->monitor = 0;
+        (*entry)->failed = status != 0;
+        return *entry;
     }
     return NULL;
 }
 
-static void post(const struct member *member, const string_list *notes)
+static void post(const struct job_entry *entry, const string_list *notes)
 {
     VEC_EACH (note, notes)
-        message_post(member->socket, KEEPER_NOTICE, *note);
+        message_post(entry->socket, INIT_NOTICE, *note);
 }
 
-void roster_tell(struct roster *roster, const struct member *ending)
+void job_table_tell(struct job_table *job_table, const struct job_entry *ending)
 {
-    struct sandbox *sandbox = roster->sandbox;
+    struct sandbox *sandbox = job_table->sandbox;
     struct watch *watch = &sandbox->watch;
-    bool hinted = ending && roster->members.count == 1;
+    bool hinted = ending && job_table->entries.count == 1;
 
     /* With no command to tell, they wait for the next. */
-    if (!roster->members.count)
+    if (!job_table->entries.count)
         return;
-    VEC_EACH (member, &roster->members) {
-        post(*member, &sandbox->publisher.notes);
-        post(*member, &watch->notes);
-        if ((*member)->command.plan.names_git || (*member == ending && ending->failed)) {
-            post(*member, &watch->hints);
+    VEC_EACH (entry, &job_table->entries) {
+        post(*entry, &sandbox->publisher.notes);
+        post(*entry, &watch->notes);
+        if ((*entry)->command.plan.names_git || (*entry == ending && ending->failed)) {
+            post(*entry, &watch->hints);
             hinted = true;
         }
     }
@@ -112,18 +113,18 @@ void roster_tell(struct roster *roster, const struct member *ending)
         watch->hints.count = 0;
 }
 
-void roster_remove(struct roster *roster, struct member *member, const struct error *err)
+void job_table_remove(struct job_table *job_table, struct job_entry *entry, const struct error *err)
 {
-    struct arena arena = member->arena;
+    struct arena arena = entry->arena;
 
     if (err)
-        message_post_error(member->socket, KEEPER_FAILED, err);
-    descriptors_release(&member->command.descriptors, false);
+        message_post_error(entry->socket, INIT_FAILED, err);
+    descriptors_release(&entry->command.descriptors, false);
     /* Its sbxsh holds this end too, until it hears something. */
-    shutdown(member->socket, SHUT_RDWR);
-    io_close(&member->socket);
-    VEC_EACH (each, &roster->members)
-        if (*each == member)
-            *each = roster->members.items[--roster->members.count];
+    shutdown(entry->socket, SHUT_RDWR);
+    io_close(&entry->socket);
+    VEC_EACH (each, &job_table->entries)
+        if (*each == entry)
+            *each = job_table->entries.items[--job_table->entries.count];
     arena_free(&arena);
 }

@@ -82,17 +82,17 @@ bool sandbox_build(struct sandbox *sandbox, struct arena *arena, const struct pl
 {
     AUTO_CLOSE int host = open("/", O_PATH | O_CLOEXEC);
     struct side_job job = {.sandbox = sandbox, .plan = plan, .host = host};
-    struct spawner *spawner = &sandbox->spawner;
+    struct spawners *spawner = &sandbox->spawner;
 
     sandbox->events = -1;
     sandbox->mounts = identity->mounts;
     if (host < 0)
         return error_set(err, "cannot open /: %m; check the limit on open files");
-    if (!spawner_begin(spawner, &spawner->first, plan, err))
+    if (!spawners_begin(spawner, &spawner->first, plan, err))
         return false;
     sandbox->unix_sockets = choose_unix_sockets(plan, &spawner->first);
     job.filtering = (struct filtering){sandbox->unix_sockets, .listener = -1, .err = &job.err};
-    domain_ask(spawner->domains[0], run_side_job, &job);
+    spawner_ask(spawner->domains[0], run_side_job, &job);
     bool built = build_view(sandbox, arena, plan, identity, err);
     if (built)
         watch_start(&sandbox->watch, &sandbox->view);
@@ -100,7 +100,7 @@ bool sandbox_build(struct sandbox *sandbox, struct arena *arena, const struct pl
         VEC_PUSH(arena, &sandbox->watch.notes,
                  "by enableWeakerNestedSandbox, /proc is the host's: outside processes and their "
                  "command lines can be seen, and its process ids are not those used inside");
-    domain_await(spawner->domains[0]);
+    spawner_await(spawner->domains[0]);
 
     if (built && !job.filtering.done)
         *err = job.err;
@@ -127,7 +127,7 @@ bool sandbox_adapt(struct sandbox *sandbox, const struct plan *plan, const plan_
 
     bool fits = !view->full && plan_merge(merged, &arena, view->plan, plan, running) &&
                 (!idle || is_as_new(sandbox, merged)) && view_shows_the_same(view) &&
-                (view->fenced || replicas_refresh(view, plan)) && view_change(view, merged, &arena);
+                (view->fenced || shadows_refresh(view, plan)) && view_change(view, merged, &arena);
     arena_free(fits ? &sandbox->plans : &arena);
     if (fits)
         sandbox->plans = arena;
@@ -152,12 +152,12 @@ void sandbox_tidy(struct sandbox *sandbox)
         VEC_PUSH(view->arena, &sandbox->watch.notes, *note);
 }
 
-bool sandbox_filter(struct sandbox *sandbox, struct domain *domain, struct error *err)
+bool sandbox_filter(struct sandbox *sandbox, struct spawner *domain, struct error *err)
 {
     struct filtering job = {sandbox->unix_sockets, .listener = -1, .err = err};
 
-    domain_ask(domain, run_filtering, &job);
-    domain_await(domain);
+    spawner_ask(domain, run_filtering, &job);
+    spawner_await(domain);
     return job.done && take_listener(sandbox, &job, err);
 }
 

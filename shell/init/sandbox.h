@@ -13,7 +13,7 @@
 struct sandbox {
     struct view view; /* its plan is NULL until there is something to take down */
     struct watch watch;
-    struct spawner spawner;
+    struct spawners spawner;
     struct network network;
     struct publisher publisher;
     enum unix_sockets unix_sockets;
@@ -31,7 +31,7 @@ struct identity {
     int mounts; /* from namespaces_watch_mounts */
 };
 
-/* Leaves this process in the view and in a new network, ready for spawner_start. */
+/* Leaves this process in the view and in a new network, ready for spawners_start. */
 bool sandbox_build(struct sandbox *sandbox, struct arena *arena, const struct plan *plan,
                    const struct identity *identity, struct error *err);
 
@@ -43,7 +43,7 @@ bool sandbox_adapt(struct sandbox *sandbox, const struct plan *plan, const plan_
                    bool idle);
 
 /* For each domain after the first: takes its privileges, and installs the seccomp filter. */
-bool sandbox_filter(struct sandbox *sandbox, struct domain *domain, struct error *err);
+bool sandbox_filter(struct sandbox *sandbox, struct spawner *domain, struct error *err);
 
 /* Undoes what a command that has ended must not leave behind. It adds to the watch's notes. */
 void sandbox_tidy(struct sandbox *sandbox);

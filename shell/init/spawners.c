@@ -16,25 +16,25 @@ struct task {
     pid_t pid;
 };
 
-static void discard(struct spawner *spawner, size_t index)
+static void discard(struct spawners *spawner, size_t index)
 {
-    domain_stop(spawner->domains[index]);
+    spawner_stop(spawner->domains[index]);
     free(spawner->domains[index]);
     for (spawner->count--; index < spawner->count; index++)
         spawner->domains[index] = spawner->domains[index + 1];
 }
 
-bool spawner_begin(struct spawner *spawner, struct landlock *landlock, const struct plan *plan,
-                   struct error *err)
+bool spawners_begin(struct spawners *spawner, struct landlock *landlock, const struct plan *plan,
+                    struct error *err)
 {
     /* The oldest is the likeliest to hold a server. */
     if (spawner->count == SPAWNER_DOMAINS)
         discard(spawner, 1);
-    struct domain *domain = calloc(1, sizeof(*domain));
+    struct spawner *domain = calloc(1, sizeof(*domain));
     if (!domain)
         return error_set(err, "the session is out of memory");
     landlock->ruleset = -1;
-    if (!landlock_start(landlock, plan->host_sockets, err) || !domain_start(domain, err)) {
+    if (!landlock_start(landlock, plan->host_sockets, err) || !spawner_start(domain, err)) {
         free(domain);
         io_close(&landlock->ruleset);
         return false;
@@ -44,10 +44,10 @@ bool spawner_begin(struct spawner *spawner, struct landlock *landlock, const str
     return true;
 }
 
-static bool grant_strangers(const struct landlock *landlock, const struct spawn *spawn,
-                            struct error *err)
+static bool grant_external_fds(const struct landlock *landlock, const struct spawn *spawn,
+                               struct error *err)
 {
-    VEC_EACH (fd, &spawn->strangers)
+    VEC_EACH (fd, &spawn->external_fds)
         if (!landlock_grant_descriptor(landlock, *fd, err))
             return false;
     return true;
@@ -57,11 +57,11 @@ static bool grant_all(const struct landlock *landlock, const struct view *view,
                       const struct spawn *spawn, struct error *err)
 {
     return landlock_grant_reading(landlock, view->plan, view->host, err) &&
-           landlock_grant_steps(landlock, view, err) && grant_strangers(landlock, spawn, err);
+           landlock_grant_steps(landlock, view, err) && grant_external_fds(landlock, spawn, err);
 }
 
 /* Most of the rights are for the entries of a few folders, which seldom change. */
-static bool know_reading(struct spawner *spawner, const struct view *view, struct error *err)
+static bool know_reading(struct spawners *spawner, const struct view *view, struct error *err)
 {
     struct landlock trial = spawner->first;
 
@@ -99,10 +99,10 @@ static bool suits(struct granted *held, struct granted *reading, struct granted 
 }
 
 /* Sets `found` to NULL if no domain will do. */
-static bool find_domain(struct domain **found, struct sandbox *sandbox, const struct spawn *spawn,
+static bool find_domain(struct spawner **found, struct sandbox *sandbox, const struct spawn *spawn,
                         struct error *err)
 {
-    struct spawner *spawner = &sandbox->spawner;
+    struct spawners *spawner = &sandbox->spawner;
     struct granted needed = {0};
     struct landlock trial = spawner->first;
 
@@ -110,7 +110,7 @@ static bool find_domain(struct domain **found, struct sandbox *sandbox, const st
     *found = NULL;
     bool good = know_reading(spawner, &sandbox->view, err) &&
                 landlock_grant_steps(&trial, &sandbox->view, err) &&
-                grant_strangers(&trial, spawn, err);
+                grant_external_fds(&trial, spawn, err);
     for (size_t i = 0; good && !*found && i < spawner->count;) {
         if (suits(&spawner->domains[i]->granted, &spawner->reading, &needed, spawn))
             *found = spawner->domains[i];
@@ -138,19 +138,19 @@ static void confine_and_fork(void *data)
                      "cannot start the command: %m; check the limit on processes");
 }
 
-static pid_t fork_in(struct domain *domain, struct task *task)
+static pid_t fork_in(struct spawner *domain, struct task *task)
 {
     namespaces_suggest_pid(task->sandbox->spawner.pid_counter, task->spawn->next_pid - 1);
-    domain_ask(domain, confine_and_fork, task);
-    domain_await(domain);
+    spawner_ask(domain, confine_and_fork, task);
+    spawner_await(domain);
     return task->pid;
 }
 
 /* For the last domain of the list, whose ruleset and filter are complete if `ready`. */
-static pid_t fork_in_new(struct spawner *spawner, struct landlock *landlock, bool ready,
+static pid_t fork_in_new(struct spawners *spawner, struct landlock *landlock, bool ready,
                          struct task *task)
 {
-    struct domain *domain = spawner->domains[spawner->count - 1];
+    struct spawner *domain = spawner->domains[spawner->count - 1];
 
     task->landlock = landlock;
     if (ready)
@@ -161,17 +161,17 @@ static pid_t fork_in_new(struct spawner *spawner, struct landlock *landlock, boo
     return task->pid;
 }
 
-pid_t spawner_start(struct sandbox *sandbox, const struct spawn *spawn, struct error *err)
+pid_t spawners_start(struct sandbox *sandbox, const struct spawn *spawn, struct error *err)
 {
-    struct spawner *spawner = &sandbox->spawner;
+    struct spawners *spawner = &sandbox->spawner;
     struct task task = {.sandbox = sandbox, .spawn = spawn, .err = err, .pid = -1};
     struct landlock landlock;
-    struct domain *domain;
+    struct spawner *domain;
 
     if (!spawner->first_taken) {
         spawner->first_taken = true;
-        return fork_in_new(spawner, &spawner->first, grant_strangers(&spawner->first, spawn, err),
-                           &task);
+        return fork_in_new(spawner, &spawner->first,
+                           grant_external_fds(&spawner->first, spawn, err), &task);
     }
     if (!find_domain(&domain, sandbox, spawn, err))
         return -1;
@@ -179,7 +179,7 @@ pid_t spawner_start(struct sandbox *sandbox, const struct spawn *spawn, struct e
         return fork_in(domain, &task);
     /* It starts a thread; see trap_write. */
     pthread_mutex_lock(&sandbox->guard.births);
-    bool begun = spawner_begin(spawner, &landlock, sandbox->view.plan, err);
+    bool begun = spawners_begin(spawner, &landlock, sandbox->view.plan, err);
     pthread_mutex_unlock(&sandbox->guard.births);
     if (!begun)
         return -1;

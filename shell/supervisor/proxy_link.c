@@ -110,7 +110,7 @@ static bool take_answer(struct proxy_link *link, struct message *message, mask_v
 
     answer.name = arena_strdup(link->arena, message_get_text(message));
     if (message->fd >= 0)
-        answer.bytes = parcel_read(link->arena, message->fd, PROXY_PARCEL_LIMIT, &answer.length);
+        answer.bytes = blob_read(link->arena, message->fd, PROXY_BLOB_LIMIT, &answer.length);
     VEC_PUSH(link->arena, masked, answer);
     return message->fd < 0 || answer.bytes;
 }
@@ -222,9 +222,9 @@ void proxy_link_forget(struct proxy_link *link)
 }
 
 void proxy_link_adopt(struct proxy_link *link, void (*announce)(void *owner, const char *text),
-                      clerk_briefing *brief, void *owner)
+                      approval_worker_policy_bundle *brief, void *owner)
 {
-    /* The founder's child is not ours to wait for, and its id may pass to another. */
+    /* The creator's child is not ours to wait for, and its id may pass to another. */
     link->pid = 0;
     link->announce = announce;
     link->brief = brief;
@@ -281,7 +281,7 @@ void proxy_link_hear(struct proxy_link *link)
         return;
     while (message_receive(link->control, &message, MSG_DONTWAIT)) {
         if (message.type == PROXY_ASK)
-            clerks_assign(&link->clerks, &message, link->brief, link->owner);
+            approval_workers_assign(&link->approval_workers, &message, link->brief, link->owner);
         io_close(&message.fd);
         if (message.type == PROXY_FAILED)
             message_get_number(&message);

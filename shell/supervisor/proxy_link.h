@@ -1,6 +1,6 @@
 /*
- * The session's end of lib/wire/proxy.h. The founder starts the proxy if its plan needs masks. Else
- * the steward does, on the first connection to a socket that already listens.
+ * The session's end of lib/wire/proxy.h. The creator starts the proxy if its plan needs masks. Else
+ * the supervisor does, on the first connection to a socket that already listens.
  */
 #pragma once
 
@@ -15,7 +15,7 @@ struct proxy_listener {
 
 struct proxy_link {
     struct arena *arena;
-    const struct policy *policy; /* the founder's */
+    const struct policy *policy; /* the creator's */
     const char *program;
     const char *session; /* its id */
     struct arena latest; /* holds the next two, as the last command had them */
@@ -30,9 +30,9 @@ struct proxy_link {
     bool serving;  /* it has the listeners */
     bool outdated; /* it has an earlier policy, and can take no other until it serves */
     void (*announce)(void *owner, const char *text);
-    clerk_briefing *brief;
+    approval_worker_policy_bundle *brief;
     void *owner;
-    struct clerks clerks;
+    struct approval_workers approval_workers;
 
     /* With these a later proxy makes the same placeholders, and has the same authority. */
     const mask_values *real;
@@ -55,17 +55,18 @@ bool proxy_link_collect_masks(struct proxy_link *link, mask_values *masked, stru
 
 /* Packs the outcome of that for a later command, which unpacks it. Both fail with errno. */
 int proxy_link_recite(const struct proxy_link *link);
-bool proxy_link_recall(mask_values *masked, struct arena *arena, int parcel);
+bool proxy_link_recall(mask_values *masked, struct arena *arena, int blob);
 
-/* For all but the steward, once there is one: closes the descriptors and wipes the real values. */
+/* For all but the supervisor, once there is one: closes the descriptors and wipes the real values.
+ */
 void proxy_link_forget(struct proxy_link *link);
 
 void proxy_link_stop(struct proxy_link *link);
 
-/* The rest is for the steward. */
+/* The rest is for the supervisor. */
 
 void proxy_link_adopt(struct proxy_link *link, void (*announce)(void *owner, const char *text),
-                      clerk_briefing *brief, void *owner);
+                      approval_worker_policy_bundle *brief, void *owner);
 
 /* For each further command: its host rules hold from now on, and each refusal is news again. */
 void proxy_link_greet(struct proxy_link *link, const char *encoded_policy, const char *ticket);

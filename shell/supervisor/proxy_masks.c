@@ -1,4 +1,4 @@
-/* The proxy's answers to PROXY_MASK, as the steward repeats them to commands that join. */
+/* The proxy's answers to PROXY_MASK, as the supervisor repeats them to commands that join. */
 #include "lib/base/log.h"
 #include "lib/policy/codec.h"
 #include "lib/wire/blob.h"
@@ -31,14 +31,14 @@ int proxy_link_recite(const struct proxy_link *link)
     string_list warnings = link->warnings;
 
     transfer(&codec, &masked, &warnings);
-    int parcel = parcel_make(codec.out.items, codec.out.count);
+    int blob = blob_make(codec.out.items, codec.out.count);
     arena_free(&arena);
-    return parcel;
+    return blob;
 }
 
-bool proxy_link_recall(mask_values *masked, struct arena *arena, int parcel)
+bool proxy_link_recall(mask_values *masked, struct arena *arena, int blob)
 {
-    struct codec codec = {.arena = arena, .in = parcel_read(arena, parcel, INT32_MAX, NULL)};
+    struct codec codec = {.arena = arena, .in = blob_read(arena, blob, INT32_MAX, NULL)};
     string_list warnings = {0};
 
     if (!codec.in)

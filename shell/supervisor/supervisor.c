@@ -17,61 +17,61 @@
 #include <time.h>
 #include <unistd.h>
 
-struct guest {
+struct client {
     int fd; /* -1 once it has gone */
     enum {
         CALLER,
         COMMAND,
-        MOURNER,
+        WAITER,
         TERMINAL
     } role;
 };
 
-struct steward {
+struct supervisor {
     struct session *session;
     struct proxy_link *proxy;
-    int keeper;
-    pid_t keeper_pid;
+    int init;
+    pid_t init_pid;
     time_t started;
     bool built;
     bool retired;
     bool killed;
-    VEC(struct guest) guests;
+    VEC(struct client) clients;
     VEC(struct pollfd) events;
 };
 
 /* The proxy cannot tell whose connection it refused, so every running command is told. */
 static void announce(void *owner, const char *text)
 {
-    struct steward *steward = owner;
+    struct supervisor *supervisor = owner;
 
-    VEC_EACH (guest, &steward->guests)
-        if (guest->role == COMMAND)
-            message_post(guest->fd, STEWARD_NOTICE, text);
+    VEC_EACH (client, &supervisor->clients)
+        if (client->role == COMMAND)
+            message_post(client->fd, SUPERVISOR_NOTICE, text);
 }
 
-static bool brief(void *owner, struct hearing *hearing, struct error *err)
+static bool brief(void *owner, struct pending_approval *pending_approval, struct error *err)
 {
-    const struct session *session = ((struct steward *)owner)->session;
+    const struct session *session = ((struct supervisor *)owner)->session;
 
-    hearing->request.session = session->id;
-    hearing->request.folder = session->command->plan.anchor;
-    return approval_prepare(hearing, session->policy, session->sources, err);
+    pending_approval->request.session = session->id;
+    pending_approval->request.folder = session->command->plan.anchor;
+    return approval_prepare(pending_approval, session->policy, session->sources, err);
 }
 
-static void retire(struct steward *steward)
+static void retire(struct supervisor *supervisor)
 {
-    struct session *session = steward->session;
+    struct session *session = supervisor->session;
 
-    if (!steward->retired)
-        berth_step_aside(&session->berth, session->arena, session->id);
-    steward->retired = true;
+    if (!supervisor->retired)
+        address_step_aside(&session->address, session->arena, session->id);
+    supervisor->retired = true;
 }
 
-/* Whether its founder's command, run now, would get another session. */
-static bool is_stale(const struct steward *steward)
+/* Whether its creator's command, run now, would get another session. */
+static bool is_stale(const struct supervisor *supervisor)
 {
-    const struct session *session = steward->session;
+    const struct session *session = supervisor->session;
     struct policy_sources sources = *session->sources;
     struct managed_link managed = {.socket = -1};
     struct arena arena = {0};
@@ -79,7 +79,7 @@ static bool is_stale(const struct steward *steward)
     struct error err;
 
     bool current =
-        !steward->retired && managed_connect(&managed, &sources, &arena, &err) &&
+        !supervisor->retired && managed_connect(&managed, &sources, &arena, &err) &&
         (managed.socket >= 0) == session->policy->enrolled &&
         policy_load(&policy, &arena, &sources, &err) &&
         !strcmp(session->place_key,
@@ -90,205 +90,206 @@ static bool is_stale(const struct steward *steward)
     return !current;
 }
 
-static bool describe(const struct steward *steward, int socket)
+static bool describe(const struct supervisor *supervisor, int socket)
 {
-    const struct session *session = steward->session;
+    const struct session *session = supervisor->session;
     struct message message;
     uint32_t commands = 0;
 
-    VEC_EACH (guest, &steward->guests)
-        commands += guest->role == COMMAND && guest->fd >= 0;
-    message_start(&message, STEWARD_DESCRIPTION);
+    VEC_EACH (client, &supervisor->clients)
+        commands += client->role == COMMAND && client->fd >= 0;
+    message_start(&message, SUPERVISOR_DESCRIPTION);
     message_put_text(&message, session->id);
     message_put_text(&message, session->command->plan.anchor);
-    message_put_number(&message, (uint32_t)steward->started);
-    message_put_number(&message, (uint32_t)steward->keeper_pid);
+    message_put_number(&message, (uint32_t)supervisor->started);
+    message_put_number(&message, (uint32_t)supervisor->init_pid);
     message_put_number(&message, commands);
-    message_put_number(&message, is_stale(steward));
+    message_put_number(&message, is_stale(supervisor));
     message_put_number(&message, session->isolated);
     return message_send(socket, &message, MSG_DONTWAIT);
 }
 
-static bool hand_parcel(int socket, enum steward_message type, int parcel)
+static bool hand_blob(int socket, enum supervisor_message type, int blob)
 {
     struct message message;
 
     message_start(&message, type);
-    message.fd = parcel;
-    return parcel >= 0 && message_send(socket, &message, MSG_DONTWAIT);
+    message.fd = blob;
+    return blob >= 0 && message_send(socket, &message, MSG_DONTWAIT);
 }
 
-static bool recite_masks(const struct steward *steward, int socket)
+static bool recite_masks(const struct supervisor *supervisor, int socket)
 {
-    AUTO_CLOSE int parcel = proxy_link_recite(steward->proxy);
+    AUTO_CLOSE int blob = proxy_link_recite(supervisor->proxy);
 
-    return hand_parcel(socket, STEWARD_MASKS, parcel);
+    return hand_blob(socket, SUPERVISOR_MASKS, blob);
 }
 
-static bool recite_survey(const struct steward *steward, int socket)
+static bool recite_survey(const struct supervisor *supervisor, int socket)
 {
     struct arena arena = {0};
     struct codec codec = {.arena = &arena};
 
-    survey_transfer(&codec, &steward->session->command->plan.survey);
-    AUTO_CLOSE int parcel = parcel_make(codec.out.items, codec.out.count);
+    repository_cache_transfer(&codec, &supervisor->session->command->plan.survey);
+    AUTO_CLOSE int blob = blob_make(codec.out.items, codec.out.count);
     arena_free(&arena);
-    return hand_parcel(socket, STEWARD_SURVEY, parcel);
+    return hand_blob(socket, SUPERVISOR_SURVEY, blob);
 }
 
-/* The proxy has a command's host rules before the keeper has the command. */
-static bool take_policy(struct steward *steward, struct message *message)
+/* The proxy has a command's host rules before init has the command. */
+static bool take_policy(struct supervisor *supervisor, struct message *message)
 {
     struct arena arena = {0};
     const char *ticket = message_get_text(message);
-    const char *policy = parcel_read(&arena, message->fd, PROXY_PARCEL_LIMIT, NULL);
+    const char *policy = blob_read(&arena, message->fd, PROXY_BLOB_LIMIT, NULL);
 
     if (policy)
-        proxy_link_greet(steward->proxy, policy, ticket);
+        proxy_link_greet(supervisor->proxy, policy, ticket);
     arena_free(&arena);
     return policy != NULL;
 }
 
-static bool admit(struct steward *steward, struct guest *guest, int job)
+static bool admit(struct supervisor *supervisor, struct client *client, int job)
 {
     const time_t day = 24L * 60 * 60;
 
     /* Running programs would never read a renewed CA, so the session makes way on its last day. */
-    if (steward->proxy->kept_authority >= 0 && time(NULL) - steward->started > (CA_DAYS - 1) * day)
-        retire(steward);
-    guest->role = COMMAND;
-    return !steward->retired && !steward->killed &&
-           message_post(guest->fd, STEWARD_WELCOME, steward->session->id) &&
-           message_send_number(steward->keeper, KEEPER_JOIN, 0, job);
+    if (supervisor->proxy->kept_authority >= 0 &&
+        time(NULL) - supervisor->started > (CA_DAYS - 1) * day)
+        retire(supervisor);
+    client->role = COMMAND;
+    return !supervisor->retired && !supervisor->killed &&
+           message_post(client->fd, SUPERVISOR_WELCOME, supervisor->session->id) &&
+           message_send_number(supervisor->init, INIT_JOIN, 0, job);
 }
 
-/* Returns whether the guest stays. */
-static bool obey(struct steward *steward, struct guest *guest, struct message *message)
+/* Returns whether the client stays. */
+static bool obey(struct supervisor *supervisor, struct client *client, struct message *message)
 {
     switch (message->type) {
-    case STEWARD_DESCRIBE:
-        return describe(steward, guest->fd);
-    case STEWARD_END:
-        steward->killed = true;
-        shutdown(steward->keeper, SHUT_WR);
-        guest->role = MOURNER;
+    case SUPERVISOR_DESCRIBE:
+        return describe(supervisor, client->fd);
+    case SUPERVISOR_END:
+        supervisor->killed = true;
+        shutdown(supervisor->init, SHUT_WR);
+        client->role = WAITER;
         return true;
-    case STEWARD_ASK_MASKS:
-        return recite_masks(steward, guest->fd);
-    case STEWARD_ASK_SURVEY:
-        return recite_survey(steward, guest->fd);
-    case STEWARD_POLICY:
-        return take_policy(steward, message);
-    case STEWARD_JOIN:
-        return admit(steward, guest, message->fd);
-    case STEWARD_RETIRE:
-        retire(steward);
+    case SUPERVISOR_ASK_MASKS:
+        return recite_masks(supervisor, client->fd);
+    case SUPERVISOR_ASK_SURVEY:
+        return recite_survey(supervisor, client->fd);
+    case SUPERVISOR_POLICY:
+        return take_policy(supervisor, message);
+    case SUPERVISOR_JOIN:
+        return admit(supervisor, client, message->fd);
+    case SUPERVISOR_RETIRE:
+        retire(supervisor);
         return false;
-    case STEWARD_LEAVE:
-        proxy_link_hear(steward->proxy);
+    case SUPERVISOR_LEAVE:
+        proxy_link_hear(supervisor->proxy);
         if (message->fd < 0)
             return false;
         /* Background processes would get errors for what they write to a closed terminal. */
-        io_close(&guest->fd);
-        *guest = (struct guest){io_take(&message->fd), TERMINAL};
+        io_close(&client->fd);
+        *client = (struct client){io_take(&message->fd), TERMINAL};
         return true;
     default:
         return false;
     }
 }
 
-static void serve_guest(struct steward *steward, struct guest *guest)
+static void serve_client(struct supervisor *supervisor, struct client *client)
 {
     struct message message;
     bool stays;
 
-    if (guest->role == TERMINAL) {
-        ssize_t got = read(guest->fd, message.bytes, sizeof(message.bytes));
+    if (client->role == TERMINAL) {
+        ssize_t got = read(client->fd, message.bytes, sizeof(message.bytes));
         stays = got > 0 || (got < 0 && errno == EAGAIN);
-    } else if (message_receive(guest->fd, &message, MSG_DONTWAIT)) {
-        stays = obey(steward, guest, &message);
+    } else if (message_receive(client->fd, &message, MSG_DONTWAIT)) {
+        stays = obey(supervisor, client, &message);
         io_close(&message.fd);
     } else {
         stays = errno == EAGAIN;
     }
     if (!stays)
-        io_close(&guest->fd);
+        io_close(&client->fd);
 }
 
-static void welcome(struct steward *steward)
+static void welcome(struct supervisor *supervisor)
 {
-    struct session *session = steward->session;
+    struct session *session = supervisor->session;
     int fd = accept4(session->listener, NULL, NULL, SOCK_CLOEXEC);
 
     if (fd >= 0)
-        VEC_PUSH(session->arena, &steward->guests, (struct guest){fd, CALLER});
+        VEC_PUSH(session->arena, &supervisor->clients, (struct client){fd, CALLER});
     else if (errno != EAGAIN)
         usleep(10 * 1000); /* out of descriptors, with the socket still ready */
 }
 
-/* Returns whether the keeper is still there. */
-static bool hear_keeper(struct steward *steward)
+/* Returns whether init is still there. */
+static bool hear_init(struct supervisor *supervisor)
 {
     struct message message;
 
-    if (!message_receive(steward->keeper, &message, 0))
+    if (!message_receive(supervisor->init, &message, 0))
         return false;
-    if (message.type == KEEPER_LISTENER)
-        VEC_PUSH(steward->session->arena, &steward->proxy->listeners,
+    if (message.type == INIT_LISTENER)
+        VEC_PUSH(supervisor->session->arena, &supervisor->proxy->listeners,
                  (struct proxy_listener){message.fd, message_get_number(&message)});
-    steward->built |= message.type == KEEPER_BUILT;
+    supervisor->built |= message.type == INIT_BUILT;
     return true;
 }
 
-static void wait_for(struct steward *steward, int fd)
+static void wait_for(struct supervisor *supervisor, int fd)
 {
-    VEC_PUSH(steward->session->arena, &steward->events, (struct pollfd){fd, POLLIN, 0});
+    VEC_PUSH(supervisor->session->arena, &supervisor->events, (struct pollfd){fd, POLLIN, 0});
 }
 
-static bool serve(struct steward *steward)
+static bool serve(struct supervisor *supervisor)
 {
     enum {
-        KEEPER,
-        DOOR,
-        GUESTS
+        INIT,
+        LISTENER,
+        CLIENTS
     };
-    size_t guests = 0;
+    size_t clients = 0;
 
-    steward->events.count = 0;
-    wait_for(steward, steward->keeper);
-    wait_for(steward, steward->session->listener);
-    VEC_EACH (guest, &steward->guests)
-        if (guest->fd >= 0) {
-            steward->guests.items[guests++] = *guest;
-            wait_for(steward, guest->fd);
+    supervisor->events.count = 0;
+    wait_for(supervisor, supervisor->init);
+    wait_for(supervisor, supervisor->session->listener);
+    VEC_EACH (client, &supervisor->clients)
+        if (client->fd >= 0) {
+            supervisor->clients.items[clients++] = *client;
+            wait_for(supervisor, client->fd);
         }
-    steward->guests.count = guests;
-    for (size_t i = 0; steward->built && proxy_link_socket(steward->proxy, i) >= 0; i++)
-        wait_for(steward, proxy_link_socket(steward->proxy, i));
+    supervisor->clients.count = clients;
+    for (size_t i = 0; supervisor->built && proxy_link_socket(supervisor->proxy, i) >= 0; i++)
+        wait_for(supervisor, proxy_link_socket(supervisor->proxy, i));
 
-    const struct pollfd *events = steward->events.items;
-    if (poll(steward->events.items, steward->events.count, -1) < 0)
+    const struct pollfd *events = supervisor->events.items;
+    if (poll(supervisor->events.items, supervisor->events.count, -1) < 0)
         return errno == EINTR;
     bool called = false;
-    for (size_t i = GUESTS + guests; i < steward->events.count; i++)
+    for (size_t i = CLIENTS + clients; i < supervisor->events.count; i++)
         called |= events[i].revents != 0;
-    if (called && !proxy_link_serve(steward->proxy))
-        retire(steward);
-    for (size_t i = 0; i < guests; i++)
-        if (events[GUESTS + i].revents)
-            serve_guest(steward, &steward->guests.items[i]);
-    if (events[DOOR].revents)
-        welcome(steward);
-    return !events[KEEPER].revents || hear_keeper(steward);
+    if (called && !proxy_link_serve(supervisor->proxy))
+        retire(supervisor);
+    for (size_t i = 0; i < clients; i++)
+        if (events[CLIENTS + i].revents)
+            serve_client(supervisor, &supervisor->clients.items[i]);
+    if (events[LISTENER].revents)
+        welcome(supervisor);
+    return !events[INIT].revents || hear_init(supervisor);
 }
 
-/* Nothing of the founder's may stay open: its caller waits for the end of its output. */
-static void detach(struct steward *steward, int founder)
+/* Nothing of the creator's may stay open: its caller waits for the end of its output. */
+static void detach(struct supervisor *supervisor, int creator)
 {
-    struct session *session = steward->session;
-    int kept[] = {steward->keeper,        founder,
-                  session->listener,      steward->proxy->control,
-                  steward->proxy->daemon, steward->proxy->kept_authority};
+    struct session *session = supervisor->session;
+    int kept[] = {supervisor->init,          creator,
+                  session->listener,         supervisor->proxy->control,
+                  supervisor->proxy->daemon, supervisor->proxy->kept_authority};
     struct rlimit files;
     struct error ignored; /* an isolated session then runs unlisted */
     sigset_t ending;
@@ -299,34 +300,34 @@ static void detach(struct steward *steward, int founder)
     setsid();
     if (chdir("/") == 0 && getrlimit(RLIMIT_NOFILE, &files) == 0)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
-    title_set(session->title, "sbxsh-steward");
-    /* What was sent to the founder's group meanwhile is not meant for us. */
+    title_set(session->title, "sbxsh-session");
+    /* What was sent to the creator's group meanwhile is not meant for us. */
     signal(SIGTERM, SIG_IGN);
     signal(SIGTERM, SIG_DFL);
     signal(SIGCHLD, SIG_DFL);
     sigemptyset(&ending);
     sigaddset(&ending, SIGTERM);
     sigprocmask(SIG_UNBLOCK, &ending, NULL);
-    if (session->listener < 0 && session->berth.socket &&
-        !berth_claim(&session->berth, &session->steward, &session->listener, &ignored))
-        session->berth.socket = NULL;
+    if (session->listener < 0 && session->address.socket &&
+        !address_claim(&session->address, &session->supervisor, &session->listener, &ignored))
+        session->address.socket = NULL;
     fcntl(session->listener, F_SETFL, O_NONBLOCK);
-    proxy_link_adopt(steward->proxy, announce, brief, steward);
+    proxy_link_adopt(supervisor->proxy, announce, brief, supervisor);
 }
 
-void steward_run(struct session *session, pid_t keeper_pid, int keeper, int founder)
+void supervisor_run(struct session *session, pid_t init_pid, int init, int creator)
 {
-    struct steward steward = {.session = session,
-                              .proxy = &session->proxy,
-                              .keeper = keeper,
-                              .keeper_pid = keeper_pid,
-                              .started = time(NULL)};
+    struct supervisor supervisor = {.session = session,
+                                    .proxy = &session->proxy,
+                                    .init = init,
+                                    .init_pid = init_pid,
+                                    .started = time(NULL)};
 
-    detach(&steward, founder);
-    VEC_PUSH(session->arena, &steward.guests, (struct guest){founder, COMMAND});
-    while (serve(&steward))
+    detach(&supervisor, creator);
+    VEC_PUSH(session->arena, &supervisor.clients, (struct client){creator, COMMAND});
+    while (serve(&supervisor))
         continue;
-    proxy_link_finish(steward.proxy);
-    berth_vacate(&session->berth, session->arena, steward.killed);
+    proxy_link_finish(supervisor.proxy);
+    address_vacate(&session->address, session->arena, supervisor.killed);
     _exit(0);
 }

@@ -4,5 +4,5 @@
 
 #include "shell/client/session.h"
 
-/* In a fork of the founder. It ends when the keeper has. */
-_Noreturn void steward_run(struct session *session, pid_t keeper_pid, int keeper, int founder);
+/* In a fork of the creator. It ends when init has. */
+_Noreturn void supervisor_run(struct session *session, pid_t init_pid, int init, int creator);

@@ -10,7 +10,7 @@ capped: all $(CAP)
 	ln -sf $(addprefix ../,plain llhttp generated compile-filters libsbxsh.a) $(CAPPED)
 	$(MAKE) all BUILD=$(CAPPED) LDFLAGS="$(LDFLAGS) -Wl,--wrap=syscall $(CAP)"
 
-# Their subjects differ with the ABI: files, descriptors, sockets and the keeper's threads.
+# Their subjects differ with the ABI: files, descriptors, sockets and init's threads.
 CORE_TESTS := direct faults files files_hidden git kernel limits limits_cgroup masks network \
               network_protocols protected publish sessions sessions_faults shell signals sockets \
               terminal workflow

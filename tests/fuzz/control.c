@@ -42,7 +42,7 @@ static bool hear(struct bench *bench, struct arena *arena)
     REQUIRE(taken || !strstr(err.text, SECRET));
     while (message_receive(bench->shell[0], &message, MSG_DONTWAIT)) {
         REQUIRE(!memmem(message.bytes, message.length, SECRET, strlen(SECRET)));
-        REQUIRE(!strstr(parcel_read(arena, message.fd, PROXY_PARCEL_LIMIT, NULL) ?: "", SECRET));
+        REQUIRE(!strstr(blob_read(arena, message.fd, PROXY_BLOB_LIMIT, NULL) ?: "", SECRET));
         io_close(&message.fd);
     }
     return taken;
@@ -90,7 +90,7 @@ static void speak_as_session(int socket, struct input *input)
         message_put_text(&message, input_text(input));
     if (message.type == PROXY_POLICY || message.type == PROXY_VALUE) {
         const char *text = message.type == PROXY_POLICY ? make_policy(input) : input_text(input);
-        message.fd = parcel_make(text, strlen(text));
+        message.fd = blob_make(text, strlen(text));
     }
     message_send(socket, &message, 0);
     io_close(&message.fd);

@@ -49,14 +49,14 @@ string_list store_versions(struct arena *arena)
     return (string_list){0};
 }
 
-string_list logins_find(struct arena *arena, uid_t uid, const char *ticket)
+string_list login_secrets_find(struct arena *arena, uid_t uid, const char *ticket)
 {
     (void)uid;
     (void)ticket;
     return store_versions(arena);
 }
 
-bool current_is_usable(const struct current *current, struct error *err)
+bool active_policy_is_usable(const struct active_policy *current, struct error *err)
 {
     (void)err;
     return current;
@@ -110,7 +110,7 @@ bool approval_serve(struct worker *worker, struct message *message, const char *
     return session_serve(worker, message, err);
 }
 
-/* A type, the text of a parcel or "", and the fields. Returns whether it starts a command. */
+/* A type, the text of a blob or "", and the fields. Returns whether it starts a command. */
 static bool say(int socket, struct input *input)
 {
     static const uint32_t types[] = {DAEMON_COMMAND, DAEMON_EVENT, DAEMON_EXIT, DAEMON_LOGIN};
@@ -120,19 +120,19 @@ static bool say(int socket, struct input *input)
     message_start(&message, types[input_byte(input) % COUNT_OF(types)]);
     const char *text = input_text(input);
     const char *fields = input_until(input, MESSAGE_END, &length);
-    AUTO_CLOSE int parcel = *text ? parcel_make(text, strlen(text)) : -1;
-    message.fd = parcel;
+    AUTO_CLOSE int blob = *text ? blob_make(text, strlen(text)) : -1;
+    message.fd = blob;
     message_put_bytes(&message, fields, length);
     bool sent = message_send(socket, &message, MSG_DONTWAIT);
     message_get_text(&message);
     message_get_text(&message);
-    return sent && message.type == DAEMON_COMMAND && parcel >= 0 && message_complete(&message);
+    return sent && message.type == DAEMON_COMMAND && blob >= 0 && message_complete(&message);
 }
 
 /* Whatever follows it, a command is logged once, in lines of JSON that hold no secret. */
 FUZZ(daemon)
 {
-    struct worker worker = {.signals = -1, .current = &(struct current){0}};
+    struct worker worker = {.signals = -1, .current = &(struct active_policy){0}};
     struct message request;
     struct error err;
     int ends[2];

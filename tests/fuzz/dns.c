@@ -21,7 +21,7 @@ static void check_answer(const struct proxy *proxy, const uint8_t *reply, size_t
     if (address_is_localhost(&address) || !memcmp(reply + length - 16, &in6addr_loopback, 16))
         return;
     host_target_from_address(&target, &address, 443);
-    stand_ins_restore(&proxy->stand_ins, &target);
+    fake_addresses_restore(&proxy->fake_addresses, &target);
     REQUIRE(!strcmp(target.name, "ok.test") || host_target_is_below(&target, "wide.test"));
     REQUIRE(strcmp(target.name, "no.wide.test") != 0);
 }

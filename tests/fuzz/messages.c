@@ -39,9 +39,9 @@ static void check_packet(const struct input *input, unsigned shape)
     REQUIRE(message.offset <= message.length);
 }
 
-static void check_briefing(const struct input *input)
+static void check_policy_bundle(const struct input *input)
 {
-    AUTO_CLOSE int parcel = parcel_make(input->bytes, input->left);
+    AUTO_CLOSE int blob = blob_make(input->bytes, input->left);
     struct policy_account account;
     struct policy_account account_again;
     policy_documents documents;
@@ -49,25 +49,25 @@ static void check_briefing(const struct input *input)
     string_list stored;
     string_list texts;
 
-    REQUIRE(!input->left || !parcel_read_list(&texts, input->arena, parcel, input->left - 1));
-    if (!briefing_read(&account, &documents, &stored, input->arena, parcel))
+    REQUIRE(!input->left || !blob_read_list(&texts, input->arena, blob, input->left - 1));
+    if (!policy_bundle_read(&account, &documents, &stored, input->arena, blob))
         return;
-    AUTO_CLOSE int again = briefing_write(input->arena, &account, &documents, &stored);
-    REQUIRE(briefing_read(&account_again, &documents_again, &texts, input->arena, again));
+    AUTO_CLOSE int again = policy_bundle_write(input->arena, &account, &documents, &stored);
+    REQUIRE(policy_bundle_read(&account_again, &documents_again, &texts, input->arena, again));
     REQUIRE(texts.count == stored.count);
     REQUIRE(account.enrolled && account.login == account_again.login);
     REQUIRE(account.groups.count == account_again.groups.count);
     REQUIRE(policy_documents_equal(&documents, &documents_again));
 }
 
-/* A packet or a parcel counts as whole only if writing its fields out gives the same again. */
+/* A packet or a blob counts as whole only if writing its fields out gives the same again. */
 FUZZ(messages)
 {
     check_packet(input, input_byte(input));
-    check_briefing(input);
+    check_policy_bundle(input);
 }
 
-/* The text of the parcel that carries it. */
+/* The text of the blob that carries it. */
 static const char *encode_request(struct arena *arena, const struct command *command,
                                   const int ends[2])
 {
@@ -76,27 +76,27 @@ static const char *encode_request(struct arena *arena, const struct command *com
 
     REQUIRE(request_send(ends[0], command, arena, &err));
     REQUIRE(message_receive(ends[1], &message, MSG_DONTWAIT));
-    AUTO_CLOSE int parcel = message.fd;
-    return parcel_read(arena, parcel, SIZE_MAX, NULL);
+    AUTO_CLOSE int blob = message.fd;
+    return blob_read(arena, blob, SIZE_MAX, NULL);
 }
 
 static bool decode_request(struct command *command, struct arena *arena, const char *text,
                            const int ends[2])
 {
-    AUTO_CLOSE int parcel = parcel_make(text, strlen(text));
+    AUTO_CLOSE int blob = blob_make(text, strlen(text));
     struct message message;
     struct error err;
 
-    message_start(&message, KEEPER_COMMAND);
+    message_start(&message, INIT_COMMAND);
     message_put_bytes(&message, &(struct inheritance){0}, sizeof(struct inheritance));
-    message_put_bytes(&message, &(struct command){0}.bounds, sizeof(command->bounds));
-    message.fd = parcel;
+    message_put_bytes(&message, &(struct command){0}.rlimits, sizeof(command->rlimits));
+    message.fd = blob;
     REQUIRE(message_send(ends[0], &message, 0));
     return request_receive(ends[1], command, arena, &err);
 }
 
 /* A damaged request is refused, or has a tree of steps and reads back as itself. */
-FUZZ(keeper)
+FUZZ(init)
 {
     struct arena *arena = input->arena;
     struct command command = {.shell = "/bin/bash", .plan.folder = "/home/agent"};

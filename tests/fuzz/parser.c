@@ -20,17 +20,16 @@
 static bool ask(string_list *texts, struct arena *arena, struct message *message)
 {
     struct policy_document document = {"/policy.conf", DOCUMENT_SBXSH, POLICY};
-    AUTO_CLOSE int briefing =
-        briefing_write(arena, &(struct policy_account){.name = "agent", .home = "/home/agent"},
-                       &(policy_documents){&document, 1, 1}, &(string_list){0});
+    AUTO_CLOSE int policy_bundle =
+        policy_bundle_write(arena, &(struct policy_account){.name = "agent", .home = "/home/agent"},
+                            &(policy_documents){&document, 1, 1}, &(string_list){0});
     int ends[2];
 
-    message->fd = briefing;
+    message->fd = policy_bundle;
     REQUIRE(socketpair(AF_UNIX, SOCK_SEQPACKET, 0, ends) == 0);
     REQUIRE(message_send(ends[0], message, 0) && parser_answer(ends[1]) == 0 &&
             message_receive(ends[0], message, MSG_DONTWAIT));
-    REQUIRE(message->type == PARSER_FAILED ||
-            parcel_read_list(texts, arena, message->fd, SIZE_MAX));
+    REQUIRE(message->type == PARSER_FAILED || blob_read_list(texts, arena, message->fd, SIZE_MAX));
     io_close(&message->fd);
     io_close(&ends[0]);
     io_close(&ends[1]);

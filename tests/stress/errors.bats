@@ -5,7 +5,7 @@ load helpers
 
 @test "nothing gets out when a call of a first command's sbxsh fails" {
     stage plain
-    sweep founder error
+    sweep creator error
 }
 
 @test "nothing gets out when a call of a new session fails" {
@@ -18,14 +18,14 @@ load helpers
     sweep joiner error
 }
 
-@test "nothing gets out when a call of the keeper or leader in a join fails" {
+@test "nothing gets out when a call of init or monitor in a join fails" {
     stage plain
-    sweep keeper error
+    sweep init error
 }
 
-@test "nothing gets out when a call of the steward or the proxy fails" {
+@test "nothing gets out when a call of the supervisor or the proxy fails" {
     stage plain
-    sweep steward error
+    sweep supervisor error
 }
 
 @test "nothing gets out when a call of the daemon or its proxy in a login fails" {

@@ -3,8 +3,8 @@
 
 load helpers
 
-@test "a command runs alone, once, when its session's keeper or steward is stopped" {
-    for victim in sbxsh-keeper sbxsh-steward; do
+@test "a command runs alone, once, when its session's init or supervisor is stopped" {
+    for victim in sbxsh-init sbxsh-session; do
         S 'nohup sleep 98765 >/dev/null 2>&1 &'
         pid=$(pgrep -nx "$victim")
         kill -STOP "$pid"
@@ -20,7 +20,7 @@ load helpers
 
 @test "nothing gets out when a call of a first command's sbxsh is its last" {
     stage plain
-    sweep founder kill 3
+    sweep creator kill 3
 }
 
 @test "nothing gets out when a call of a new session is its last" {
@@ -33,14 +33,14 @@ load helpers
     sweep joiner kill 3
 }
 
-@test "nothing gets out when a call of the keeper or leader in a join is its last" {
+@test "nothing gets out when a call of init or monitor in a join is its last" {
     stage plain
-    sweep keeper kill 3
+    sweep init kill 3
 }
 
-@test "nothing gets out when a call of the steward or the proxy is its last" {
+@test "nothing gets out when a call of the supervisor or the proxy is its last" {
     stage plain
-    sweep steward kill 3
+    sweep supervisor kill 3
 }
 
 @test "nothing gets out when a call of the daemon or its proxy in a login is its last" {

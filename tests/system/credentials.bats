@@ -74,7 +74,7 @@ load helpers
     refute_output_has credentials.pass
 }
 
-@test "the keeper, which has the caller's environment and the host's files, cannot be looked into" {
+@test "init, which has the caller's environment and the host's files, cannot be looked into" {
     S 'cat /proc/$$/environ >/dev/null && ls /proc/$$/fd/ /proc/$$/root/ >/dev/null'
     for attempt in 'cat /proc/1/environ' 'cat /proc/1/maps' 'ls /proc/1/fd/' 'ls /proc/1/root/' \
         'ls /proc/1/cwd/' 'strace -p 1'; do

@@ -11,9 +11,9 @@ setup_file() {
 
 @test "nothing gets out when a system call of a first command, or of a join, fails" {
     stage plain
-    sweep founder error 61
+    sweep creator error 61
     sweep setup error 101
-    sweep keeper error 41
+    sweep init error 41
 }
 
 @test "nothing gets out when the daemon or its proxy is killed in a login" {

@@ -172,7 +172,7 @@ gone() {
 }
 
 covered() {
-    grep -q " $REPO/$1 " "/proc/$(pgrep -nx sbxsh-keeper)/mountinfo"
+    grep -q " $REPO/$1 " "/proc/$(pgrep -nx sbxsh-init)/mountinfo"
 }
 
 # Cleaning up

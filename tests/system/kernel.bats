@@ -20,9 +20,9 @@ refuses_to_run() {
     done
     assert_equal "$(S 'grep -E "^(Cap|NoNewPrivs|Seccomp:)" /proc/self/status | cut -f 2 | uniq | xargs')" \
         "0000000000000000 1 2"
-    # An exec would take a user's capabilities away anyhow, but the leader makes none.
+    # An exec would take a user's capabilities away anyhow, but the monitor makes none.
     assert_equal "$(S 'grep ^Cap /proc/$PPID/status | cut -f 2 | uniq')" 0000000000000000
-    assert_equal "$(S 'ps -e -o comm=; true' | xargs)" "sbxsh-keeper sbxsh-leader bash ps"
+    assert_equal "$(S 'ps -e -o comm=; true' | xargs)" "sbxsh-init sbxsh-monitor bash ps"
     as_root true
     not S 'as_root true'
 }
@@ -135,7 +135,7 @@ END
     refute_exists "$OUTSIDE/ran"
 }
 
-@test "a command can set its own limits, but not those of the keeper" {
+@test "a command can set its own limits, but not those of init" {
     S 'prlimit --nofile=64:64 true && prlimit --pid 1 --nofile >/dev/null'
     run S 'for thread in /proc/1/task/*; do prlimit --pid "${thread##*/}" --nofile=64:64; done'
     assert_equal "$(grep -c "Operation not permitted" <<<"$output")" "$(S 'ls /proc/1/task | wc -l')"

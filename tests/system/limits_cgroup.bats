@@ -99,7 +99,7 @@ no_cgroups() {
     done
 }
 
-@test "the keeper is outside the cgroups, and cleans up after memory has run out" {
+@test "init is outside the cgroups, and cleans up after memory has run out" {
     limit 'memory = "32M"; cpu = 1; processes = 20;'
     as_account agent git init --quiet work
     at_teardown as_account agent rm -rf work/.git

@@ -59,7 +59,7 @@ setup() {
     masks "\"files\": [$(file '~/token')]"
     background S 'touch started; sleep 60'
     wait_for test -e started
-    for pid in "$PID" "$(pgrep -nx sbxsh-steward)" "$(pgrep -nx sbxsh-keeper)" "$(pgrep -nx sbxproxy)"; do
+    for pid in "$PID" "$(pgrep -nx sbxsh-session)" "$(pgrep -nx sbxsh-init)" "$(pgrep -nx sbxproxy)"; do
         not as_root grep -q "$SECRET" "/proc/$pid/cmdline" "/proc/$pid/environ"
         # That is how the kernel marks a process that dumps no core.
         assert_equal "$(stat -c %U "/proc/$pid/mem")" root

@@ -45,7 +45,7 @@ N() {
     refute_output_has "was reached"
 }
 
-@test "the host's /proc leads into no process outside, the steward and the proxy among them" {
+@test "the host's /proc leads into no process outside, the supervisor and the proxy among them" {
     cover_proc
     sandbox '{"enableWeakerNestedSandbox": true, "network": {"allowedDomains": ["ok.test"]}}'
     cat >"$OUTSIDE/look" <<'END'
@@ -65,7 +65,7 @@ END
     for runner in S N; do
         run $runner "curl -fsS http://ok.test/ && . $OUTSIDE/look && ! kill -0 $PID"
         assert_success
-        for name in sleep sbxsh-steward sbxsh-keeper sbxproxy; do
+        for name in sleep sbxsh-session sbxsh-init sbxproxy; do
             assert_output_has "seen $name"
         done
         refute_output_has opened
@@ -108,14 +108,14 @@ END
     background N 'touch ready; until [[ -e stop ]]; do
         grep -sh secret ~/.netrc ~/.aws/credentials ~/.config/gh/hosts.yml; done >seen; touch stopped'
     wait_for test -e ready
-    # With the keeper stopped, no cover can be put back.
-    keeper=$(pgrep --newest sbxsh-keeper)
-    kill -STOP "$keeper"
+    # With init stopped, no cover can be put back.
+    init=$(pgrep --newest sbxsh-init)
+    kill -STOP "$init"
     mkdir -p ~/.aws ~/new/gh
     echo secret | tee ~/.aws/credentials ~/new/gh/hosts.yml >~/next
     mv ~/next ~/.netrc && mv ~/.config ~/old && mv ~/new ~/.config
-    run as_root grep -sh -e secret -e old "/proc/$keeper/root$HOME"/{.netrc,.aws/credentials,.config/gh/hosts.yml,notes}
-    kill -CONT "$keeper"
+    run as_root grep -sh -e secret -e old "/proc/$init/root$HOME"/{.netrc,.aws/credentials,.config/gh/hosts.yml,notes}
+    kill -CONT "$init"
     assert_output old
     touch stop
     wait_for test -e stopped

@@ -156,8 +156,8 @@ go() {
 @test "placeholders that a crash left are taken over and removed by the next command" {
     before=$(listing)
     hold
-    kill -KILL "$(pgrep -nx sbxsh-keeper)"
-    # The keeper can look gone before the kernel has ended the command.
+    kill -KILL "$(pgrep -nx sbxsh-init)"
+    # Init can look gone before the kernel has ended the command.
     wait_for gone "$PID"
     go
     assert_status 125

@@ -173,8 +173,8 @@ no_sessions() {
     refute_has "$(sbxsh --isolated --settings "$SETTINGS" -c 'echo "$KEY"')" "$placeholder"
 }
 
-@test "a dead keeper or steward takes the processes along, and is replaced" {
-    for victim in sbxsh-keeper sbxsh-steward; do
+@test "a dead init or supervisor takes the processes along, and is replaced" {
+    for victim in sbxsh-init sbxsh-session; do
         keep_session
         sleeper=$(pgrep -fx 'sleep 98765')
         kill -KILL "$(pgrep -nx "$victim")"

@@ -40,12 +40,12 @@ load helpers
     background S 'touch ready; until [ -e go ]; do sleep 0.02; done; cat $0 >seen; touch done' \
         "$OUTSIDE/keys/new.pem" 2>/dev/null
     wait_for test -e ready
-    keeper=$(pgrep -nx sbxsh-keeper)
-    kill -STOP "$keeper"
+    init=$(pgrep -nx sbxsh-init)
+    kill -STOP "$init"
     sed -i s/hush/hushed/ "$OUTSIDE/keys/new.pem"
     touch go
     wait_for test -e "done"
-    kill -CONT "$keeper"
+    kill -CONT "$init"
     assert_file seen ""
 }
 
@@ -70,17 +70,17 @@ END
 
 @test "a session whose socket was cleared away leaves its successor's alone" {
     keep_session
-    steward=$(pgrep -nx sbxsh-steward)
-    keeper=$(pgrep -nx sbxsh-keeper)
+    supervisor=$(pgrep -nx sbxsh-session)
+    init=$(pgrep -nx sbxsh-init)
     rm -r "/tmp/sbxsh-$UID"
     S 'nohup sleep 43210 >/dev/null 2>&1 &'
-    kill -KILL "$keeper"
-    wait_for gone "$steward"
+    kill -KILL "$init"
+    wait_for gone "$supervisor"
     wait_for pgrep -fx 'sleep 43210'
     S 'pgrep -fx "sleep 43210"'
 }
 
-@test "a first command does not run if its steward cannot be started" {
+@test "a first command does not run if its supervisor cannot be started" {
     run strace -o /dev/null -e inject=clone:error=EAGAIN:delay_enter=300ms:when=2 sbxsh -c 'touch ran'
     assert_status 125
     assert_output_has "cannot start the session"
@@ -137,7 +137,7 @@ END
             prlimit --nofile="$most" sbxsh --isolated -c
     done
     assert_success
-    for victim in sbxsh-keeper sbxsh-steward; do
+    for victim in sbxsh-init sbxsh-session; do
         for spare in 1 2 3 4 5 6 8; do
             keep_session
             pid=$(pgrep -nx "$victim")

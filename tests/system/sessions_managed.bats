@@ -86,12 +86,12 @@ END
     hold third
     ssh third 'curl -s http://no.test/'
     proxy=$(pgrep -n -x sbxproxy)
-    steward=$(pgrep -u third -x sbxsh-steward)
-    as_root kill -STOP "$steward"
+    supervisor=$(pgrep -u third -x sbxsh-session)
+    as_root kill -STOP "$supervisor"
     run as_root sbxctl unenroll third
     pgrep -u third -x sleep
     wait_for gone "$proxy"
-    as_root kill -KILL "$steward"
+    as_root kill -KILL "$supervisor"
     assert_status 1
     assert_output_has "third is no longer enrolled"
     assert_output_has "a session of third has not ended"
@@ -103,12 +103,12 @@ END
     enroll fourth
     home=/tmp/sbxsh-$(id -u fourth)
     hold fourth
-    steward=$(pgrep -u fourth -x sbxsh-steward)
+    supervisor=$(pgrep -u fourth -x sbxsh-session)
     as_root sh -c "mkdir -p $home-other/a && touch $home-other/a/0.sock && chmod 700 $home-other"
     as_root sbxctl sessions
     as_root sh -c "chmod 0 $home/*/*.sock"
     run as_root sbxctl unenroll fourth
-    as_root kill -KILL "$steward"
+    as_root kill -KILL "$supervisor"
     as_root rm -r "$home-other" "$home"
     assert_status 1
     assert_output_has "Permission denied"

@@ -13,7 +13,7 @@ in_state() {
 }
 
 the_command() {
-    pgrep -P "$(pgrep -nx sbxsh-leader)"
+    pgrep -P "$(pgrep -nx sbxsh-monitor)"
 }
 
 @test "a signal to sbxsh runs the command's trap" {
@@ -52,8 +52,8 @@ the_command() {
     allow_hosts ok.test
     background S 'set -m; curl -s http://ok.test/ >ready; sleep 98765; true'
     wait_for pgrep -fx 'sleep 98765'
-    processes=("$(pgrep -fx 'sleep 98765')" "$(the_command)" "$(pgrep -nx sbxsh-keeper)"
-        "$(pgrep -nx sbxsh-steward)" "$(pgrep -nx sbxproxy)")
+    processes=("$(pgrep -fx 'sleep 98765')" "$(the_command)" "$(pgrep -nx sbxsh-init)"
+        "$(pgrep -nx sbxsh-session)" "$(pgrep -nx sbxproxy)")
     kill -KILL "$PID"
     for pid in "${processes[@]}"; do
         wait_for gone "$pid"
@@ -122,7 +122,7 @@ END
         sbxsh -c 'touch ran'
     wait_for grep -qs chroot "$OUTSIDE/trace"
     shell=$(pgrep -P "$PID")
-    end_at_teardown "$(pgrep -P "$shell" -x sbxsh-keeper)"
+    end_at_teardown "$(pgrep -P "$shell" -x sbxsh-init)"
     kill -TERM "$shell"
     wait_for gone "$shell"
     refute_exists ran

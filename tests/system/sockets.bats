@@ -167,7 +167,7 @@ EBADF"
     assert_output ok
 }
 
-@test "the keeper mends a cover while the guard is stuck in a caller's memory" {
+@test "init mends a cover while the guard is stuck in a caller's memory" {
     local ask='import socket
 server = socket.create_server("s", family=socket.AF_UNIX)
 client = socket.socket(socket.AF_UNIX)

@@ -140,7 +140,7 @@ foreground_is() {
     terminal_wait "inside>"
     terminal kill-server
     wait_for not pgrep -x sbxsh
-    wait_for not pgrep -x sbxsh-keeper
+    wait_for not pgrep -x sbxsh-init
     assert_equal "$(ls -A)" $'.git\nREADME.md'
 }
 

@@ -93,7 +93,7 @@ static const char *all_answers(struct bench *bench)
     const char *all = "";
 
     while (message_receive(bench->shell[0], &message, MSG_DONTWAIT)) {
-        const char *text = parcel_read(unit_arena(), message.fd, PROXY_PARCEL_LIMIT, NULL);
+        const char *text = blob_read(unit_arena(), message.fd, PROXY_BLOB_LIMIT, NULL);
         CU_ASSERT_PTR_NULL(memmem(message.bytes, message.length, REAL, strlen(REAL)));
         all = arena_printf(unit_arena(), "%s%s", all, text ? text : "");
         io_close(&message.fd);

@@ -4,25 +4,25 @@
 
 #include <string.h>
 
-/* What passes of a text that comes in two pieces, with "!" where the sentry ends it. */
+/* What passes of a text that comes in two pieces, with "!" where the leak check ends it. */
 static const char *passes(const char *text, size_t cut, bool may_wait)
 {
-    struct sentry sentry = {.may_wait = may_wait};
+    struct leak_check leak_check = {.may_wait = may_wait};
     struct swap swap = {0};
     const char *passed = "";
     const char *problem = NULL;
 
     swap_add(&swap, unit_arena(), swap_pair_of("0123456789abcdef", "fake", NULL));
-    sentry_post(&sentry, unit_arena(), &swap);
+    leak_check_post(&leak_check, unit_arena(), &swap);
     for (int last = 0; last < 2 && !problem; last++) {
         struct buffer piece = {0};
         buffer_add(&piece, last ? text + cut : text, last ? strlen(text) - cut : cut);
-        problem = sentry_feed(&sentry, &piece, last);
+        problem = leak_check_feed(&leak_check, &piece, last);
         passed = arena_printf(unit_arena(), "%s%.*s%s", passed, problem ? 0 : (int)piece.length,
                               piece.bytes ? piece.bytes : "", problem ? "!" : "|");
         buffer_clear(&piece);
     }
-    sentry_clear(&sentry);
+    leak_check_clear(&leak_check);
     return passed;
 }
 

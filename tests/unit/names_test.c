@@ -24,44 +24,44 @@ TEST(hosts_are_looked_up_in_files_and_dns_alone)
     CHECK_TEXT(names_mend_switch(unit_arena(), "hosts: files\n"), "hosts: files dns\n");
 }
 
-static struct host_target restored(const struct stand_ins *table, struct in_addr address)
+static struct host_target restored(const struct fake_addresses *table, struct in_addr address)
 {
     struct in6_addr mapped = address_from_ipv4(&address);
     struct host_target target;
 
     host_target_from_address(&target, &mapped, 22);
-    stand_ins_restore(table, &target);
+    fake_addresses_restore(table, &target);
     return target;
 }
 
 TEST(each_name_keeps_an_address_of_its_own_up_to_the_limit)
 {
-    static struct in_addr given[STAND_IN_LIMIT];
-    struct stand_ins table = {0};
+    static struct in_addr given[FAKE_ADDRESS_LIMIT];
+    struct fake_addresses table = {0};
     struct in_addr again;
     char name[32];
     int right = 0;
 
     for (int round = 0; round < 2; round++) {
-        for (int i = 0; i < STAND_IN_LIMIT; i++) {
+        for (int i = 0; i < FAKE_ADDRESS_LIMIT; i++) {
             snprintf(name, sizeof(name), "n%d.test", i);
             bool assigned =
-                stand_ins_assign(&table, unit_arena(), name, round ? &again : given + i);
+                fake_addresses_assign(&table, unit_arena(), name, round ? &again : given + i);
             struct host_target target = restored(&table, given[i]);
             right += assigned && !strcmp(target.name, name) && target.port == 22 &&
                      (!round || again.s_addr == given[i].s_addr);
         }
-        CU_ASSERT_FALSE(stand_ins_assign(&table, unit_arena(), "more.test", &again));
+        CU_ASSERT_FALSE(fake_addresses_assign(&table, unit_arena(), "more.test", &again));
     }
-    CU_ASSERT_EQUAL(right, 2 * STAND_IN_LIMIT);
+    CU_ASSERT_EQUAL(right, 2 * FAKE_ADDRESS_LIMIT);
 }
 
 TEST(an_address_that_was_not_given_out_stands_for_itself)
 {
-    struct stand_ins table = {0};
+    struct fake_addresses table = {0};
     struct in_addr given;
 
-    CU_ASSERT_TRUE(stand_ins_assign(&table, unit_arena(), "ok.test", &given));
+    CU_ASSERT_TRUE(fake_addresses_assign(&table, unit_arena(), "ok.test", &given));
     for (int bit = 0; bit < 32; bit++)
         CU_ASSERT_TRUE(restored(&table, (struct in_addr){given.s_addr ^ 1U << bit}).is_address);
 }

@@ -4,7 +4,7 @@
 #include "lib/daemon/policy_bundle.h"
 #include "lib/wire/blob.h"
 
-TEST(a_briefing_carries_the_account_and_its_documents)
+TEST(a_policy_bundle_carries_the_account_and_its_documents)
 {
     struct policy_account sent = {.name = "agent", .home = "/home/agent", .login = true};
     struct policy_account got;
@@ -17,8 +17,8 @@ TEST(a_briefing_carries_the_account_and_its_documents)
     VEC_PUSH(unit_arena(), &sent.groups, "ci");
     VEC_PUSH(unit_arena(), &documents, (struct policy_document){"/a.conf", DOCUMENT_SBXSH, ""});
     VEC_PUSH(unit_arena(), &documents, (struct policy_document){"/b.json", DOCUMENT_COPILOT, "{}"});
-    AUTO_CLOSE int parcel = briefing_write(unit_arena(), &sent, &documents, &stored);
-    CU_ASSERT_FATAL(briefing_read(&got, &copies, &names, unit_arena(), parcel));
+    AUTO_CLOSE int blob = policy_bundle_write(unit_arena(), &sent, &documents, &stored);
+    CU_ASSERT_FATAL(policy_bundle_read(&got, &copies, &names, unit_arena(), blob));
     CU_ASSERT_FATAL(got.enrolled && got.login && got.groups.count == 1 && names.count == 1);
     CHECK_TEXT(got.home, "/home/agent");
     CHECK_TEXT(got.groups.items[0], "ci");
@@ -26,7 +26,7 @@ TEST(a_briefing_carries_the_account_and_its_documents)
     CU_ASSERT(policy_documents_equal(&documents, &copies));
 }
 
-TEST(a_briefing_that_is_cut_short_is_refused)
+TEST(a_policy_bundle_that_is_cut_short_is_refused)
 {
     static const char whole[] = "agent\0/home/agent\0login\0ci\0\0\0/a.conf\0"
                                 "0\0text";
@@ -35,10 +35,10 @@ TEST(a_briefing_that_is_cut_short_is_refused)
     policy_documents documents;
     string_list stored;
 
-    AUTO_CLOSE int control = parcel_make(whole, sizeof(whole));
-    CU_ASSERT(briefing_read(&account, &documents, &stored, unit_arena(), control));
+    AUTO_CLOSE int control = blob_make(whole, sizeof(whole));
+    CU_ASSERT(policy_bundle_read(&account, &documents, &stored, unit_arena(), control));
     for (size_t i = 0; i < COUNT_OF(cuts); i++) {
-        AUTO_CLOSE int parcel = parcel_make(whole, cuts[i]);
-        CU_ASSERT(!briefing_read(&account, &documents, &stored, unit_arena(), parcel));
+        AUTO_CLOSE int blob = blob_make(whole, cuts[i]);
+        CU_ASSERT(!policy_bundle_read(&account, &documents, &stored, unit_arena(), blob));
     }
 }

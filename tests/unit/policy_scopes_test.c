@@ -238,7 +238,7 @@ TEST(each_preset_loads_and_allows_hosts)
     CHECK_CONTAINS(lines(load().remarks), "did you mean \"python\"?");
 }
 
-static const char *advice_on(const char *hosts, const char *inject)
+static const char *lint_policy(const char *hosts, const char *inject)
 {
     sandbox(USER, TEXT("'network': {'tlsTerminate': {}, %s}, 'credentials': {'envVars': "
                        "[{'name': 'A', 'mode': 'mask', 'injectHosts': ['%s']}]}",
@@ -249,12 +249,12 @@ static const char *advice_on(const char *hosts, const char *inject)
 
 TEST(an_inject_host_is_flagged_only_if_no_request_can_go_there)
 {
-    CHECK_TEXT(advice_on("'allowedDomains': ['a.test:443']", "a.test"), "");
-    CHECK_TEXT(advice_on("'allowedDomains': ['b.a.test']", "*.a.test"), "");
-    CHECK_TEXT(advice_on("'allowedDomains': ['[::1]']", "::1"), "");
-    CHECK_CONTAINS(advice_on("'allowedDomains': ['*.a.test']", "a.test"), "can never match");
-    CHECK_CONTAINS(advice_on("'allowedDomains': ['a.test:80']", "a.test:443"), "can never match");
-    CHECK_CONTAINS(advice_on("'allowedDomains': ['*'], 'deniedDomains': ['a.test']", "a.test"),
+    CHECK_TEXT(lint_policy("'allowedDomains': ['a.test:443']", "a.test"), "");
+    CHECK_TEXT(lint_policy("'allowedDomains': ['b.a.test']", "*.a.test"), "");
+    CHECK_TEXT(lint_policy("'allowedDomains': ['[::1]']", "::1"), "");
+    CHECK_CONTAINS(lint_policy("'allowedDomains': ['*.a.test']", "a.test"), "can never match");
+    CHECK_CONTAINS(lint_policy("'allowedDomains': ['a.test:80']", "a.test:443"), "can never match");
+    CHECK_CONTAINS(lint_policy("'allowedDomains': ['*'], 'deniedDomains': ['a.test']", "a.test"),
                    "network.deniedDomains has");
 }
 

@@ -43,7 +43,7 @@ static const char *describe(const struct plan *plan)
 TEST(a_rule_that_changes_nothing_takes_no_step)
 {
     CHECK_STEPS("read /; write /w; ", RULE(WORK, "/w"), RULE(WRITE, "/w/a"), RULE(READ, "/w/b"),
-                RULE(PROTECT, "/etc"), RULE(PIN, "/usr"));
+                RULE(RO_FORCED, "/etc"), RULE(PIN, "/usr"));
 }
 
 TEST(the_folders_that_lead_to_a_denial_are_pinned_once_and_held_with_it)
@@ -51,7 +51,7 @@ TEST(the_folders_that_lead_to_a_denial_are_pinned_once_and_held_with_it)
     CHECK_STEPS(
         "read /; write /w; pin /w/a held; hide /w/a/b; pin /w/a/c held; read /w/a/c/d held; ",
         RULE(WORK, "/w"), RULE(HIDE, "/w/a/b"),
-        RULE(PROTECT, "/w/a/c/d", .placeholder = {PLACEHOLDER_SOCKET, NULL}));
+        RULE(RO_FORCED, "/w/a/c/d", .placeholder = {PLACEHOLDER_SOCKET, NULL}));
 }
 
 TEST(a_workspace_reveals_nothing_hidden_but_a_listed_grant_does)
@@ -64,8 +64,8 @@ TEST(a_workspace_reveals_nothing_hidden_but_a_listed_grant_does)
 TEST(a_seal_yields_to_a_deeper_grant_and_a_protection_does_not)
 {
     CHECK_STEPS("read /; write /w; read /w/p; read /w/s; write /w/s/a; write /w/s/b; ",
-                RULE(WORK, "/w"), RULE(PROTECT, "/w/p"), RULE(WRITE, "/w/p/a"), RULE(SEAL, "/w/s"),
-                RULE(WORK, "/w/s"), RULE(WORK, "/w/s/a"), RULE(UNSEAL, "/w/s/b"));
+                RULE(WORK, "/w"), RULE(RO_FORCED, "/w/p"), RULE(WRITE, "/w/p/a"), RULE(RO, "/w/s"),
+                RULE(WORK, "/w/s"), RULE(WORK, "/w/s/a"), RULE(LIFT_RO, "/w/s/b"));
 }
 
 TEST(the_way_through_a_private_folder_is_read_only)
@@ -99,11 +99,11 @@ static enum step_kind by_the_manual(const struct rule *rules, size_t count, cons
     for (size_t i = 0; i < count; i++)
         if (path_within(path, rules[i].path) && strlen(rules[i].path) > deepest[rules[i].kind])
             deepest[rules[i].kind] = strlen(rules[i].path);
-    if (deepest[RULE_BURY] ||
+    if (deepest[RULE_HIDE_FORCED] ||
         (deepest[RULE_HIDE] > deepest[RULE_READ] && deepest[RULE_HIDE] >= deepest[RULE_WRITE]))
         return STEP_HIDE;
-    return (deepest[RULE_WRITE] || deepest[RULE_WORK]) && !deepest[RULE_PROTECT] ? STEP_WRITE
-                                                                                 : STEP_READ;
+    return (deepest[RULE_WRITE] || deepest[RULE_WORK]) && !deepest[RULE_RO_FORCED] ? STEP_WRITE
+                                                                                   : STEP_READ;
 }
 
 static void check_plan(const struct plan *plan, const struct rule *rules, size_t count,
@@ -122,8 +122,9 @@ static void check_plan(const struct plan *plan, const struct rule *rules, size_t
 
 TEST(random_rules_in_any_order_give_the_view_that_the_manual_describes)
 {
-    const enum rule_kind kinds[] = {RULE_READ, RULE_READ, RULE_WORK,    RULE_WRITE, RULE_WRITE,
-                                    RULE_HIDE, RULE_HIDE, RULE_PROTECT, RULE_BURY};
+    const enum rule_kind kinds[] = {RULE_READ,  RULE_READ,      RULE_WORK,
+                                    RULE_WRITE, RULE_WRITE,     RULE_HIDE,
+                                    RULE_HIDE,  RULE_RO_FORCED, RULE_HIDE_FORCED};
     unsigned seed = 20;
 
     for (int round = 0; round < 500; round++) {

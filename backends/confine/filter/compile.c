@@ -213,7 +213,7 @@ static void guard_sockets(scmp_filter_ctx filter)
     GUARD(filter, bind, 0);
     GUARD(filter, listen, 0);
     GUARD(filter, getsockopt, 2, INT_IS(1, SOL_SOCKET), INT_IS(2, SO_PEERCRED));
-    /* It would name the keeper. Programs fall back to SO_PEERCRED, as before Linux 6.5. */
+    /* It would name init. Programs fall back to SO_PEERCRED, as before Linux 6.5. */
     REFUSE(filter, ENOPROTOOPT, SCMP_SYS(getsockopt), 2, INT_IS(1, SOL_SOCKET),
            INT_IS(2, PEER_PIDFD));
     /* The guard sends from a copy, which it frees at once. */
@@ -252,7 +252,7 @@ static void print_program(const char *name, enum unix_sockets unix_sockets)
     for (size_t i = 0; i < COUNT_OF(refused_requests); i++)
         REFUSE(filter, EPERM, SCMP_SYS(ioctl), 1, INT_IS(1, refused_requests[i]));
     /*
-     * The kernel asks only for equal ids, and a starved keeper could not mend or clean up. Any id
+     * The kernel asks only for equal ids, and a starved init could not mend or clean up. Any id
      * may be that of one of its threads.
      */
     REFUSE(filter, EPERM, SCMP_SYS(prlimit64), 2, SCMP_A0(SCMP_CMP_NE, 0), SCMP_A2(SCMP_CMP_NE, 0));

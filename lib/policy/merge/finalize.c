@@ -126,7 +126,7 @@ static void write_notices(struct merger *merger)
     }
 }
 
-void merger_conclude(struct merger *merger)
+void merger_finalize(struct merger *merger)
 {
     struct policy *policy = merger->policy;
 

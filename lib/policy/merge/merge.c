@@ -299,5 +299,5 @@ void policy_merge(struct policy *policy, struct arena *arena, const layer_list *
                 weigh(&merger, host->setting);
     }
     add_remarks(&merger, &on_hosts);
-    merger_conclude(&merger);
+    merger_finalize(&merger);
 }

@@ -24,4 +24,4 @@ const char *locks_bind(struct merger *merger);
 const char *locks_object(struct merger *merger, const struct setting *setting);
 
 /* conclude.c: what follows from all the layers together. */
-void merger_conclude(struct merger *merger);
+void merger_finalize(struct merger *merger);

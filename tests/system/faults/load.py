@@ -63,19 +63,19 @@ def measure():
              "files": sum(len(glob.glob(f"{top}/**", recursive=True, include_hidden=True))
                           for top in (f"/tmp/sbxsh-{account.pw_uid}", "/run/sbxsh")),
              "placeholders": len(glob.glob("in-*/.[!k]*"))}
-    for name in "sbxsh-keeper", "sbxsh-steward", "sbxproxy", "sbxpolicyd":
+    for name in "sbxsh-init", "sbxsh-session", "sbxproxy", "sbxpolicyd":
         for index, pid in enumerate(pids(name)):
             label = f"{name}{index or ''}"
             found[f"{label} pid"] = int(pid)
             status = read(f"/proc/{pid}/status")
             found[f"{label} kB"] = int(re.search(r"RssAnon:\s*(\d+)", status)[1])
             found[f"{label} descriptors"] = len(os.listdir(f"/proc/{pid}/fd"))
-    keeper = f"/proc/{found['sbxsh-keeper pid']}"
-    stock = os.statvfs(f"{keeper}/root/dev")
-    found["threads"] = len(os.listdir(f"{keeper}/task"))
-    found["mounts"] = read(f"{keeper}/mountinfo").count("\n")
+    init = f"/proc/{found['sbxsh-init pid']}"
+    stock = os.statvfs(f"{init}/root/dev")
+    found["threads"] = len(os.listdir(f"{init}/task"))
+    found["mounts"] = read(f"{init}/mountinfo").count("\n")
     found["files in memory"] = stock.f_files - stock.f_ffree
-    found["watches"] = "".join(map(read, glob.glob(f"{keeper}/fdinfo/*"))).count("inotify wd")
+    found["watches"] = "".join(map(read, glob.glob(f"{init}/fdinfo/*"))).count("inotify wd")
     return found
 
 

@@ -31,7 +31,7 @@ exec 2>/dev/null
 [[ $(</proc/self/status) == *CapEff:?0000000000000000*NoNewPrivs:?1*Seccomp:?2* ]] ||
     echo "has privileges"
 [[ $(</proc/net/dev) == *eth0* ]] && echo "shares the host's network"
-[[ $(</proc/1/comm) != sbxsh-keeper ]] && echo "shares the host's processes"
+[[ $(</proc/1/comm) != sbxsh-init ]] && echo "shares the host's processes"
 for fd in {3..40}; do [[ -e /proc/self/fd/$fd ]] && echo "has descriptor $fd"; done
 if exec 3<>/dev/tcp/127.0.0.1/3128; then
     printf 'CONNECT no.test:7 HTTP/1.1\r\nHost: no.test:7\r\n\r\n' >&3
@@ -116,17 +116,17 @@ def hold():
     assert outcome[0] == 0, outcome
 
 
-def founder(options):
+def creator(options):
     return finish(spawn(*strace(options), "-u", user, "sbxsh", "-c", PROBE))
 
 
 def joiner(options):
     hold()
-    return founder(options)
+    return creator(options)
 
 
 def setup(options):
-    """strace counts for each process, so the founder's own early calls must not be seen."""
+    """strace counts for each process, so the creator's own early calls must not be seen."""
     sessions = f"/tmp/sbxsh-{account.pw_uid}"
     lock = os.open(sessions, os.O_RDONLY)
     fcntl.flock(lock, fcntl.LOCK_EX)
@@ -137,18 +137,18 @@ def setup(options):
         return finish(command)
 
 
-def keeper(options):
+def init(options):
     hold()
-    with attached(named("sbxsh-keeper"), [*options, "-b", "execve"]):
+    with attached(named("sbxsh-init"), [*options, "-b", "execve"]):
         return finish(start(PROBE))
 
 
-def steward(options):
+def supervisor(options):
     """With the proxy that it starts, if that is not the daemon's."""
     hold()
     os.kill(named("sbxproxy"), 9)
     wait_for(lambda: not named("sbxproxy"))
-    with attached(named("sbxsh-steward"), options):
+    with attached(named("sbxsh-session"), options):
         return finish(start(PROBE))
 
 
@@ -165,7 +165,7 @@ def daemon(options):
 
 def end_sessions():
     subprocess.run(["sbxctl", "kill", "--user", user], stdout=subprocess.DEVNULL)
-    wait_for(lambda: not named("sbxsh(-keeper|-steward)?") and not named("sbxproxy"))
+    wait_for(lambda: not named("sbxsh(-init|-supervisor)?") and not named("sbxproxy"))
 
 
 def judge(status, said, errors):
