@@ -2,7 +2,7 @@
 
 MAN_NAMES := $(patsubst man/%.md,%,$(wildcard man/*.md))
 MAN_PAGES := $(addprefix $(BUILD)/man/,$(MAN_NAMES))
-DOC_PAGES := $(wildcard docs/*.md)
+DOC_PAGES := $(wildcard docs/*/*.md)
 MAN_DATE   = $(shell date -u +%F -d "$$(sed -n '/^ -- /{s/.*>  //p;q}' debian/changelog)")
 
 .PHONY: install-manual
@@ -19,4 +19,6 @@ install-manual: all
 	    install -D -m 644 -t "$(DESTDIR)$(PREFIX)/share/man/man$$section" \
 	        $(BUILD)/man/*.$$section || exit; \
 	done
-	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/share/doc/sbxsh" $(DOC_PAGES)
+	for page in $(DOC_PAGES:docs/%=%); do \
+	    install -D -m 644 "docs/$$page" "$(DESTDIR)$(PREFIX)/share/doc/sbxsh/$$page" || exit; \
+	done

@@ -14,8 +14,9 @@ function escape(text) {
 }
 
 function resolve_links(text,    done, parts) {
-    for (done = ""; match(text, /\[[^][]+\]\(([a-z-]+\.md|#)[^)]*\)/); ) {
+    for (done = ""; match(text, /\[[^][]+\]\(([a-z.\/-]+\.md|#)[^)]*\)/); ) {
         split(substr(text, RSTART + 1, RLENGTH - 2), parts, /\]\(|#/)
+        sub(/^\.\.\//, "", parts[2])
         done = done substr(text, 1, RSTART - 1) parts[1]
         if (parts[2] != "" && parts[2] != parts[1])
             done = done " (" parts[2] ")"

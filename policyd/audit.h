@@ -1,4 +1,5 @@
-/* The audit log: one JSON object a line, in AUDIT_LOG and to syslog. docs/audit.md has the fields.
+/* The audit log: one JSON object a line, in AUDIT_LOG and to syslog. docs/reference/audit.md has
+ * the fields.
  */
 #pragma once
 

@@ -1,4 +1,4 @@
-# Targets for working on sbxsh, as opposed to building it. docs/testing.md describes them.
+# Targets for working on sbxsh, as opposed to building it. docs/internals/testing.md describes them.
 
 TASKS := deps try test fuzz lint root-code bench deb test-package test-debian test-harness \
          test-mutants test-sanitized test-stress test-vm

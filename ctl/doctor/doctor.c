@@ -1,4 +1,5 @@
-/* sbxctl doctor: what is wrong with this host, and how to mend it. docs/troubleshooting.md. */
+/* sbxctl doctor: what is wrong with this host, and how to mend it.
+ * docs/reference/troubleshooting.md. */
 #include "ctl/command.h"
 #include "ctl/doctor/kernel.h"
 #include "ctl/doctor/ownership.h"

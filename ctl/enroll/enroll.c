@@ -1,4 +1,4 @@
-/* sbxctl enroll: makes an account a managed one. docs/admin.md lists what it changes. */
+/* sbxctl enroll: makes an account a managed one. docs/reference/admin.md lists what it changes. */
 #include "ctl/command.h"
 #include "ctl/enroll/installation.h"
 #include "ctl/enroll/leftovers.h"

@@ -3,7 +3,7 @@
 
 usage: report.py [--record] FILE
 
-FILE holds what tests/bench/run printed. --record puts the figures in docs/performance.md, and for a
+FILE holds what tests/bench/run printed. --record puts the figures in docs/internals/performance.md, and for a
 whole run draws its chart.
 """
 
@@ -15,7 +15,7 @@ import statistics
 
 import chart
 
-PAGE = pathlib.Path(__file__).resolve().parents[2] / "docs/performance.md"
+PAGE = pathlib.Path(__file__).resolve().parents[2] / "docs/internals/performance.md"
 CHART = "![The main figures below, as bars](performance.svg)\n"
 MARKED = re.compile(r"(<!-- bench: (\w+) -->\n)(.*?)(<!-- end -->)", re.DOTALL)
 

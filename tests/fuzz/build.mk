@@ -1,4 +1,4 @@
-# One libFuzzer program holds every target. docs/testing.md describes them.
+# One libFuzzer program holds every target. docs/internals/testing.md describes them.
 
 FUZZ_CC    ?= clang
 FUZZ_FLAGS := $(SANITIZE) -gline-tables-only -D__SANITIZE_ADDRESS__

@@ -1,7 +1,7 @@
 """usage: run.py [PATTERN]
 
 Takes out each protection of `table` whose name matches, in a copy of the checkout, and runs the
-one test that should notice. docs/testing.md describes the table.
+one test that should notice. docs/internals/testing.md describes the table.
 """
 
 import re

@@ -1,4 +1,4 @@
-# A build folder whose programs run under ASan and UBSan. docs/testing.md says what is left out.
+# A build folder whose programs run under ASan and UBSan. docs/internals/testing.md says what is left out.
 
 CHECKED          := $(BUILD)/checked
 CHECKED_PROGRAMS := $(addprefix $(CHECKED)/,bin/sbxsh bin/sbxctl sbin/sbxpolicyd libexec/sbxsh/sbxproxy)

@@ -155,7 +155,7 @@ audited() {
 
 @test "the walk-through in the manual is what happens" {
     sudo() { as_root "$@"; }
-    page=$(sed -n '/^```console/,/^```$/{/^```/!p}' /usr/share/doc/sbxsh/approvals.md)
+    page=$(sed -n '/^```console/,/^```$/{/^```/!p}' /usr/share/doc/sbxsh/reference/approvals.md)
     STARTED=$TEST_FOLDER/said
     ID=3fa85c01
     as_root mkdir -p /etc/sbxsh/policy.d

@@ -1,4 +1,4 @@
-# Shared by the system tests, which run on the throw-away host (docs/testing.md):
+# Shared by the system tests, which run on the throw-away host (docs/internals/testing.md):
 #
 #     tests/host/run bats tests/system/NAME.bats
 #
@@ -37,7 +37,7 @@
 #   assert_exists PATH          refute_exists PATH          assert_file PATH CONTENT
 #   fail MESSAGE
 #
-# Servers. tests/host/names lists the names, and docs/testing.md what they serve.
+# Servers. tests/host/names lists the names, and docs/internals/testing.md what they serve.
 # The logs hold only what was heard since the test began, or since forget_logs.
 #   server_log NAME             lines like "ok.test:80 connect" and "ok.test:80 GET / host=ok.test"
 #   dns_log                     lines like "A ok.test" and "AAAA ok.test"

@@ -11,11 +11,12 @@
 /* The part of the manual between two marks. */
 static const char *manual(const char *from, const char *to)
 {
-    const char *text = io_read_file(unit_arena(), AT_FDCWD, "docs/policy.md", 1 << 20, NULL);
+    const char *text =
+        io_read_file(unit_arena(), AT_FDCWD, "docs/reference/policy.md", 1 << 20, NULL);
     const char *start = text ? strstr(text, from) : NULL;
 
     if (!start)
-        return "(no such part of docs/policy.md; run from the top of the repository)";
+        return "(no such part of docs/reference/policy.md; run from the top of the repository)";
     start += strlen(from);
     const char *end = strstr(start, to);
     return end ? arena_strndup(unit_arena(), start, (size_t)(end - start)) : start;
@@ -32,7 +33,8 @@ TEST(the_manual_states_the_limits)
 
 static const char *reference(void)
 {
-    const char *text = io_read_file(unit_arena(), AT_FDCWD, "docs/keys.md", 1 << 20, NULL);
+    const char *text =
+        io_read_file(unit_arena(), AT_FDCWD, "docs/reference/keys.md", 1 << 20, NULL);
 
     return text ? text : "";
 }
@@ -83,7 +85,8 @@ static const char *row_of(const struct key *key)
 
 static void check_listed(const char *part, const char *wanted)
 {
-    CHECK_TEXT(part && strstr(part, wanted) ? "" : TEXT("docs/keys.md lacks: %s", wanted), "");
+    CHECK_TEXT(part && strstr(part, wanted) ? "" : TEXT("docs/reference/keys.md lacks: %s", wanted),
+               "");
 }
 
 TEST(the_reference_has_each_key_as_the_table_has_it)

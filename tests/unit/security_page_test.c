@@ -19,7 +19,7 @@ static const char *text_of(const char *path)
 TEST(every_test_that_the_security_page_names_exists)
 {
     const char *const mark = ".bats: ";
-    const char *page = text_of("docs/security.md");
+    const char *page = text_of("docs/internals/security.md");
 
     CU_ASSERT_PTR_NOT_NULL(strstr(page, mark));
     for (const char *at = page; (at = strstr(at, mark)); at++) {
