@@ -88,7 +88,7 @@ static bool decode_request(struct command *command, struct arena *arena, const c
     struct error err;
 
     message_start(&message, INIT_COMMAND);
-    message_put_bytes(&message, &(struct inheritance){0}, sizeof(struct inheritance));
+    message_put_bytes(&message, &(struct attributes){0}, sizeof(struct attributes));
     message_put_bytes(&message, &(struct command){0}.rlimits, sizeof(command->rlimits));
     message.fd = blob;
     REQUIRE(message_send(ends[0], &message, 0));
