@@ -18,7 +18,7 @@ HARDENING := -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2 -fstack-protector-strong \
 LINKING   := -Wl,-z,relro,-z,now,-z,noexecstack,--as-needed
 SANITIZE  := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
-POLICY_LIBS := -lconfig -ljson-c -lresolv -lmd
+POLICY_LIBS := -lconfig -ljson-c -lresolv -lbsd -lmd
 PROXY_LIBS  := -levent_core -lssl -lcrypto -lnghttp2 -lpcre2-8 -lseccomp
 
 LIB_SOURCES     := $(wildcard lib/*/*.c lib/*/*/*.c)

@@ -5,12 +5,12 @@
 #include "lib/daemon/folders.h"
 #include "lib/daemon/places.h"
 
+#include <bsd/libutil.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <json-c/json.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 #include <syslog.h>
 #include <time.h>
@@ -122,10 +122,10 @@ static bool append(struct arena *arena, const char *json)
 {
     const char *line = arena_printf(arena, "%s\n", json);
     /* Not the log or its folder, which any reader could lock. */
-    AUTO_CLOSE int lock = open(RUN_FOLDER "/audit.lock", O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    AUTO_CLOSE int lock = flopen(RUN_FOLDER "/audit.lock", O_RDWR | O_CREAT | O_CLOEXEC, 0600);
     struct stat info;
 
-    if (flock(lock, LOCK_EX) == 0 && stat(AUDIT_LOG, &info) == 0 && info.st_size >= FILE_LIMIT)
+    if (lock >= 0 && stat(AUDIT_LOG, &info) == 0 && info.st_size >= FILE_LIMIT)
         rotate(arena);
     AUTO_CLOSE int fd =
         open(AUDIT_LOG, O_WRONLY | O_APPEND | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0640);

@@ -9,15 +9,15 @@
 #include "lib/daemon/folders.h"
 #include "lib/daemon/places.h"
 #include "policyd/cgroup.h"
-#include "policyd/worker.h"
+#include "policyd/dispatch.h"
 
+#include <bsd/libutil.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
-#include <sys/file.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/stat.h>
@@ -52,10 +52,10 @@ static bool start_listening(struct listener *listener, struct error *err)
     if (!folder_make(&folder, RUN_FOLDER, FOLDER_PUBLIC, err))
         return false;
     /* A file of root's, since anyone could lock the folder. */
-    listener->lock = open(RUN_FOLDER "/lock", O_RDWR | O_CREAT | O_CLOEXEC, 0600);
-    if (listener->lock < 0 || flock(listener->lock, LOCK_EX | LOCK_NB) < 0)
-        return errno == EWOULDBLOCK ? error_set(err, "another sbxpolicyd is running")
-                                    : error_set(err, "cannot lock " RUN_FOLDER "/lock: %m");
+    listener->pid_file = pidfile_open(RUN_FOLDER "/lock", 0600, NULL);
+    if (!listener->pid_file)
+        return errno == EEXIST ? error_set(err, "another sbxpolicyd is running")
+                               : error_set(err, "cannot lock " RUN_FOLDER "/lock: %m");
     unlink(DAEMON_SOCKET);
     listener->socket = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
     if (listener->socket < 0 ||
@@ -142,18 +142,18 @@ static _Noreturn void become_worker(struct listener *listener, const struct peer
 
     no_linger_begin(&no_linger);
     io_close(&listener->socket);
-    io_close(&listener->lock);
+    pidfile_close(listener->pid_file);
     VEC_EACH (allowance, &listener->rate_limit.allowances)
         VEC_EACH (other, &allowance->waiting)
             io_close(&other->socket);
     no_linger_end(&no_linger);
-    worker_run(&(struct worker){.socket = peer->socket,
-                                .peer = peer->peer,
-                                .enrolled = peer->enrolled,
-                                .current = &listener->current,
-                                .signals = listener->signals,
-                                .proxy = listener->proxy,
-                                .salt = listener->salt});
+    dispatch_run(&(struct worker){.socket = peer->socket,
+                                  .peer = peer->peer,
+                                  .enrolled = peer->enrolled,
+                                  .current = &listener->current,
+                                  .signals = listener->signals,
+                                  .proxy = listener->proxy,
+                                  .salt = listener->salt});
 }
 
 static void admit(struct listener *listener)
@@ -198,7 +198,7 @@ static bool obey_signals(struct listener *listener)
 
 bool listener_serve(struct listener *listener, struct error *err)
 {
-    if (ftruncate(listener->lock, 0) < 0 || dprintf(listener->lock, "%d\n", getpid()) < 0)
+    if (pidfile_write(listener->pid_file) < 0)
         return error_set(err, "cannot write " RUN_FOLDER "/lock: %m");
     for (long due = 0;;) {
         struct pollfd events[] = {{listener->signals, POLLIN, 0}, {listener->socket, POLLIN, 0}};

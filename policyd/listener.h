@@ -6,7 +6,7 @@
 #include "policyd/rate_limit.h"
 
 struct listener {
-    int lock; /* so that only one daemon runs; the file holds its pid */
+    struct pidfh *pid_file; /* its lock keeps a second daemon from starting */
     int socket;
     int signals;
     int last_socket;  /* the highest descriptor that a caller may take */

@@ -25,10 +25,11 @@ struct worker {
     struct approval_workers approval_workers;
 };
 
-_Noreturn void worker_run(struct worker *worker);
-
-/* Our sockets are hidden in a sandbox. Should that fail, a sandbox still has a user namespace. */
-bool worker_check_outside(pid_t caller, struct error *err);
+/*
+ * Refuses the process at the other end of `socket` if it is in another user namespace. Our sockets
+ * are hidden in a sandbox; this is for when that fails.
+ */
+bool worker_check_outside(int socket, struct error *err);
 
 /* Takes the signals that are waiting, and returns whether one asks it to stop. Never waits. */
 bool worker_must_stop(const struct worker *worker);
@@ -44,12 +45,3 @@ bool worker_receive(const struct worker *worker, struct message *message, struct
 
 /* False, with the error for a message that breaks the protocol. */
 bool worker_reject(const struct message *message, struct error *err);
-
-/* The requests. Each gets its message after the version. */
-bool command_serve(struct worker *worker, struct message *request, struct error *err);
-bool session_serve(struct worker *worker, struct message *request, struct error *err);
-bool login_serve(struct worker *worker, struct message *request, struct error *err);
-bool login_judge_forwarding(struct worker *worker, struct message *request, struct error *err);
-
-/* A message within a command. */
-bool limits_serve(struct worker *worker, struct message *message, struct error *err);

@@ -1,6 +1,6 @@
 # Targets for working on sbxsh, as opposed to building it. docs/internals/testing.md describes them.
 
-TASKS := deps try test fuzz lint root-code bench deb test-package test-debian test-harness \
+TASKS := deps try test fuzz lint layers root-code bench deb test-package test-debian test-harness \
          test-mutants test-sanitized test-stress test-vm
 .PHONY: $(TASKS)
 
@@ -38,6 +38,11 @@ fuzz:
 	@tools/deps build fuzz
 	@$(MAKE) $(SUBMAKE_FLAGS) --silent $(BUILD)/fuzz
 	@BUILD=$(BUILD) tests/fuzz/run --seconds $(or $(FUZZ_SECONDS),600) "$$TEST_FILTER"
+
+layers:
+	@tools/deps build test
+	@$(MAKE) $(SUBMAKE_FLAGS) --silent all
+	@tools/layers $(BUILD)
 
 root-code:
 	@tools/deps build

@@ -3,7 +3,7 @@
 #include "lib/base/path.h"
 #include "lib/fs/glob.h"
 #include "lib/fs/resolve.h"
-#include "lib/host/host_rules.h"
+#include "lib/policy/hosts.h"
 #include "lib/policy/schema/keys.h"
 
 #include <fnmatch.h>

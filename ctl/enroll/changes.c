@@ -6,6 +6,7 @@
 #include "lib/base/path.h"
 #include "lib/base/text.h"
 
+#include <bsd/libutil.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
@@ -13,7 +14,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -38,8 +38,7 @@ bool changes_begin(struct changes *changes, const char *command)
     umask(022);
     /* A closed pipe must not stop the work half-way. */
     signal(SIGPIPE, SIG_IGN);
-    int lock = open(LOCK_FILE, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
-    return (lock >= 0 && flock(lock, LOCK_EX) == 0) ||
+    return flopen(LOCK_FILE, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600) >= 0 ||
            error_set(changes->err, "cannot lock " LOCK_FILE ": %m");
 }
 

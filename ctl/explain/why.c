@@ -6,8 +6,8 @@
 #include "lib/base/log.h"
 #include "lib/base/path.h"
 #include "lib/host/address_sockets.h"
-#include "lib/host/host_rules.h"
 #include "lib/plan/verdict.h"
+#include "lib/policy/hosts.h"
 
 #include <netdb.h>
 #include <stdlib.h>

@@ -2,8 +2,8 @@
 
 #include "lib/daemon/places.h"
 #include "lib/explain/journal.h"
-#include "lib/host/host_rules.h"
 #include "lib/plan/verdict.h"
+#include "lib/policy/hosts.h"
 
 #include <errno.h>
 #include <json-c/json.h>

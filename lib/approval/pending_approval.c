@@ -190,7 +190,7 @@ static void hear_caller(struct sitting *sitting)
 
     if (getsockopt(caller, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof(peer)}) < 0)
         return;
-    const char *by = pending_approval->admit(pending_approval, &peer, &err);
+    const char *by = pending_approval->admit(pending_approval, caller, &peer, &err);
     if (!by) {
         note_stranger(sitting, peer.uid, &err);
         message_post_error(caller, APPROVAL_FAILED, &err);

@@ -27,8 +27,8 @@ struct pending_approval {
 
     void *owner;
     /* Returns the name of a caller who may answer. */
-    const char *(*admit)(const struct pending_approval *pending_approval, const struct ucred *peer,
-                         struct error *err);
+    const char *(*admit)(const struct pending_approval *pending_approval, int socket,
+                         const struct ucred *peer, struct error *err);
     approval_file_check *check_saved;
     /* Gets NULL for the request, and then its verdict before that takes effect. May be NULL. */
     void (*record)(const struct pending_approval *pending_approval,

@@ -7,10 +7,10 @@
 #include "lib/fs/resolve.h"
 #include "lib/policy/parse/file.h"
 
+#include <bsd/libutil.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
-#include <sys/file.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -75,12 +75,12 @@ bool approval_save(const struct approval_request *request, struct arena *arena, 
                    const char *lock, const char *by, approval_file_check *check, struct error *err)
 {
     const char *opening = request->account ? ACCOUNTS_OPENING : HOSTS_OPENING;
-    AUTO_CLOSE int held = open(lock, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    AUTO_CLOSE int held = flopen(lock, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
     char day[16] = "";
     struct resolved found;
     struct tm parts;
 
-    if (held < 0 || flock(held, LOCK_EX) < 0 || !resolve_path(&found, arena, path))
+    if (held < 0 || !resolve_path(&found, arena, path))
         return error_set(err, "cannot save to %s: %m", path);
     bool absent = policy_file_absent(path);
     const char *old = absent ? fresh_text(request) : policy_file_read(arena, path, err);

@@ -30,7 +30,7 @@ struct arena_block {
 
 static _Noreturn void out_of_memory(void)
 {
-    log_line("out of memory");
+    dprintf(STDERR_FILENO, "sbxsh: out of memory\n"); /* log.c stands on this file */
     _exit(EXIT_FAULT);
 }
 

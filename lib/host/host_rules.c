@@ -17,34 +17,6 @@ bool host_rules_add(host_rule_list *list, struct arena *arena, const char *text,
     return true;
 }
 
-bool host_rules_add_denials(struct host_rules *rules, struct arena *arena,
-                            const struct policy *policy, struct error *err)
-{
-    if (!rules->unlisted_remedy && policy->unlisted_remedy)
-        rules->unlisted_remedy = arena_strdup(arena, policy->unlisted_remedy);
-    VEC_EACH (entry, &policy->denied_domains) {
-        if (!host_rules_add(&rules->denied, arena, entry->text, entry->origin.source, err))
-            return false;
-        struct host_rule *rule = &rules->denied.items[rules->denied.count - 1];
-        VEC_EACH (reason, &policy->denial_reasons)
-            if (!rule->reason && !strcmp(reason->host, entry->text))
-                rule->reason = arena_strdup(arena, reason->text);
-    }
-    return true;
-}
-
-bool host_rules_add_allowances(struct host_rules *rules, struct arena *arena,
-                               const struct policy *policy, struct error *err)
-{
-    VEC_EACH (entry, &policy->allowed_domains) {
-        if (!host_rules_add(&rules->allowed, arena, entry->text, entry->origin.source, err))
-            return false;
-        rules->allowed.items[rules->allowed.count - 1].public_only =
-            entry->origin.dialect == DIALECT_COPILOT && !policy->local_network.on;
-    }
-    return true;
-}
-
 static bool range_holds(const struct host_pattern *pattern, struct in6_addr address)
 {
     return address_within(&address, &pattern->address, pattern->prefix_bits);

@@ -3,7 +3,6 @@
 
 #include "lib/host/host_pattern.h"
 #include "lib/host/host_target.h"
-#include "lib/policy/policy.h"
 
 struct host_rule {
     struct host_pattern pattern;
@@ -42,15 +41,6 @@ struct host_verdict {
 /* Parses a pattern and keeps copies of both texts. */
 bool host_rules_add(host_rule_list *list, struct arena *arena, const char *text, const char *source,
                     struct error *err);
-
-/*
- * Add a policy's deniedDomains, or its allowedDomains, with all that goes with them. The first also
- * sets the remedy, if there is none yet. Both keep copies.
- */
-bool host_rules_add_denials(struct host_rules *rules, struct arena *arena,
-                            const struct policy *policy, struct error *err);
-bool host_rules_add_allowances(struct host_rules *rules, struct arena *arena,
-                               const struct policy *policy, struct error *err);
 
 /* The rules for a connection with this approval, or NULL. Like "*", it opens no reserved address.
  */

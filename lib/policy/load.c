@@ -4,71 +4,11 @@
 #include "lib/policy/accounts.h"
 #include "lib/policy/import/claude.h"
 #include "lib/policy/merge/merge.h"
-#include "lib/policy/parse/file.h"
 #include "lib/policy/parse/known_files.h"
 #include "lib/policy/parse/saving.h"
 #include "lib/policy/schema/entry.h"
 
-#include <fnmatch.h>
 #include <string.h>
-
-static bool add_document(struct loader *loader, struct layer layer, struct document document)
-{
-    document.length = strlen(document.text);
-    if (!layer_parse(&layer, loader->arena, &document, &loader->sources->environment, loader->err))
-        return false;
-    VEC_PUSH(loader->arena, &loader->layers, layer);
-    return true;
-}
-
-bool loader_add_file(struct loader *loader, struct layer layer, const char *path)
-{
-    bool conf = fnmatch("*.conf", path, FNM_CASEFOLD) == 0;
-    struct document document = {.name = path,
-                                .syntax = conf ? SYNTAX_CONF : SYNTAX_JSON,
-                                .text = policy_file_read(loader->arena, path, loader->err)};
-
-    if (path[0] == '/')
-        VEC_PUSH(loader->arena, &loader->searched, path);
-    if (!document.text)
-        return false;
-    VEC_PUSH(loader->arena, &loader->from_disk,
-             (struct policy_document){.name = path, .text = document.text});
-    layer.shared = !conf;
-    if (!conf && layer.dialect == DIALECT_SBXSH)
-        layer.dialect = DIALECT_CLAUDE;
-    VEC_PUSH(loader->arena, &loader->files, path);
-    return add_document(loader, layer, document);
-}
-
-static const char *fetch_included(void *context, const char *path, struct error *err)
-{
-    const policy_documents *documents = context;
-
-    VEC_EACH (document, documents)
-        if (document->kind == DOCUMENT_INCLUDED && !strcmp(document->name, path))
-            return document->text;
-    error_format(err, ERROR_FAULT, "%s was not read with the managed files", path);
-    return NULL;
-}
-
-bool loader_add_managed(struct loader *loader, policy_documents *documents,
-                        const struct policy_document *managed)
-{
-    struct includer includer = {.fetch = fetch_included, .context = documents};
-    bool ours = managed->kind == DOCUMENT_SBXSH;
-    struct layer layer = {.scope = SCOPE_MANAGED, .shared = !ours};
-
-    if (!ours)
-        layer.dialect = managed->kind == DOCUMENT_COPILOT ? DIALECT_COPILOT : DIALECT_CLAUDE;
-    VEC_PUSH(loader->arena, &loader->files, managed->name);
-    return managed->kind == DOCUMENT_INCLUDED ||
-           add_document(loader, layer,
-                        (struct document){.name = managed->name,
-                                          .syntax = ours ? SYNTAX_CONF : SYNTAX_JSON,
-                                          .text = managed->text,
-                                          .includer = ours ? &includer : NULL});
-}
 
 static bool add_managed(struct loader *loader)
 {
@@ -99,11 +39,11 @@ static bool add_one_settings(struct loader *loader, const char *argument, const 
         return error_set(loader->err, "--settings: the value is empty");
     if (argument[strspn(argument, " \t\r\n")] == '{') {
         layer.dialect = DIALECT_CLAUDE;
-        return add_document(loader, layer,
-                            (struct document){.name = "--settings",
-                                              .syntax = SYNTAX_JSON,
-                                              .text = argument,
-                                              .one_line = !strchr(argument, '\n')});
+        return loader_add_document(loader, layer,
+                                   (struct document){.name = "--settings",
+                                                     .syntax = SYNTAX_JSON,
+                                                     .text = argument,
+                                                     .one_line = !strchr(argument, '\n')});
     }
     if (folder || argument[0] == '/')
         layer.rule_folder = path_parent(loader->arena, path_join(loader->arena, folder, argument));

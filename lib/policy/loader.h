@@ -14,6 +14,9 @@ struct loader {
     string_list searched;       /* the files and folders in which it has looked for any */
 };
 
+/* Reads text into a layer that starts as `layer`. */
+bool loader_add_document(struct loader *loader, struct layer layer, struct document document);
+
 /* Reads a file into a layer that starts as `layer`. Its name gives its syntax. */
 bool loader_add_file(struct loader *loader, struct layer layer, const char *path);
 

@@ -34,6 +34,9 @@ bool cleaner_cares(const struct cleaning *cleaning, const char *name, const char
 
 void cleaner_note(struct cleaning *cleaning, struct assignment assignment);
 
+/* Once the whole text is read: cuts the assignment out if policy removes or masks its value. */
+void cleaner_decide(struct cleaning *cleaning, const struct assignment *assignment);
+
 /* Notes the value of a variable, for the words that refer to it. */
 void cleaner_define(struct cleaning *cleaning, struct definition definition);
 

@@ -29,14 +29,14 @@ static const char *find_member(const struct pending_approval *pending_approval, 
     return name;
 }
 
-static const char *admit(const struct pending_approval *pending_approval, const struct ucred *peer,
-                         struct error *err)
+static const char *admit(const struct pending_approval *pending_approval, int socket,
+                         const struct ucred *peer, struct error *err)
 {
     if (peer->uid == pending_approval->request.uid || enrolment_of(peer->uid) != ENROLMENT_NONE) {
         error_format(err, ERROR_REFUSED, "an enrolled account can answer no request; ask an admin");
         return NULL;
     }
-    if (!worker_check_outside(peer->pid, err))
+    if (!worker_check_outside(socket, err))
         return NULL;
     const char *name = peer->uid == 0 ? "root" : find_member(pending_approval, peer->uid);
     if (!name)

@@ -7,6 +7,7 @@
 #include "lib/wire/blob.h"
 #include "policyd/account.h"
 #include "policyd/handlers/approval.h"
+#include "policyd/handlers/handlers.h"
 #include "policyd/login_secrets.h"
 
 #include <errno.h>

@@ -1,7 +1,7 @@
 /* Answers DAEMON_ENLIST: puts a command that is about to start in its session's cgroups. */
 #include "lib/base/proc.h"
 #include "policyd/cgroup.h"
-#include "policyd/worker.h"
+#include "policyd/handlers/handlers.h"
 
 #include <fcntl.h>
 #include <stdlib.h>

@@ -3,6 +3,7 @@
 #include "lib/base/variables.h"
 #include "lib/wire/blob.h"
 #include "policyd/account.h"
+#include "policyd/handlers/handlers.h"
 #include "policyd/login_secrets.h"
 
 #include <poll.h>

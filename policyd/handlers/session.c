@@ -4,6 +4,7 @@
 #include "lib/base/no_linger.h"
 #include "lib/daemon/enrolment.h"
 #include "policyd/account.h"
+#include "policyd/handlers/handlers.h"
 #include "policyd/handlers/proxy.h"
 #include "policyd/login_secrets.h"
 

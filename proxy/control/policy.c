@@ -1,6 +1,7 @@
 #include "proxy/control/policy.h"
 
 #include "lib/approval/eligibility.h"
+#include "lib/policy/hosts.h"
 #include "lib/policy/merge/request_entries.h"
 
 #include <string.h>

@@ -6,7 +6,7 @@
 #include "proxy/rewrite/exclusive.h"
 #include "proxy/rewrite/inject.h"
 #include "proxy/rewrite/rewriter.h"
-#include "proxy/tunnel/intercept.h"
+#include "proxy/tunnel/obstacle.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -26,9 +26,10 @@ static bool is_outside(pid_t pid)
            theirs.st_ino == ours.st_ino;
 }
 
-static const char *admit(const struct pending_approval *pending_approval, const struct ucred *peer,
-                         struct error *err)
+static const char *admit(const struct pending_approval *pending_approval, int socket,
+                         const struct ucred *peer, struct error *err)
 {
+    (void)socket;
     (void)pending_approval;
     if (peer->uid == geteuid() && is_outside(peer->pid))
         return "the user";

@@ -3,7 +3,8 @@
 
 usage: report.py [--record] FILE
 
-FILE holds what tests/bench/run printed. --record puts the figures in docs/internals/performance.md, and for a
+FILE holds what tests/bench/run printed. --record puts the figures in
+docs/internals/performance.md, and for a
 whole run draws its chart.
 """
 

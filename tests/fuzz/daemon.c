@@ -1,4 +1,5 @@
 /* An account's messages to the daemon. What would touch the machine has a stand-in here. */
+#include "policyd/handlers/handlers.h"
 #include "tests/fuzz/fuzz.h"
 
 #include "lib/base/io.h"

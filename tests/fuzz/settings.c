@@ -1,10 +1,10 @@
 /* The readers of settings, and the policy's own encoding. */
 #include "tests/fuzz/fuzz.h"
 
-#include "lib/host/host_rules.h"
 #include "lib/host/request_rule.h"
 #include "lib/plan/snapshot.h"
 #include "lib/policy/encoding.h"
+#include "lib/policy/hosts.h"
 #include "lib/policy/merge/merge.h"
 
 static const struct policy_account account = {.name = "agent", .home = "/home/agent"};

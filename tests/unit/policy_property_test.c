@@ -1,7 +1,7 @@
-#include "lib/host/host_rules.h"
 #include "lib/plan/snapshot.h"
 #include "lib/plan/verdict.h"
 #include "lib/policy/describe.h"
+#include "lib/policy/hosts.h"
 #include "lib/policy/merge/merge.h"
 #include "lib/policy/schema/field.h"
 #include "tests/unit/policy_random.h"

@@ -3,8 +3,6 @@
 
 #include "lib/policy/schema/reader.h"
 
-#define SCRUB_VARIABLE "CLAUDE_CODE_SUBPROCESS_ENV_SCRUB"
-
 void claude_allow(struct reader *reader, const struct setting *setting);
 void claude_deny(struct reader *reader, const struct setting *setting);
 void claude_ask(struct reader *reader, const struct setting *setting);

@@ -20,17 +20,6 @@ const struct setting *merge_managed_setting(const layer_list *layers, const char
     return last;
 }
 
-void merger_remark(struct merger *merger, const struct setting *setting, bool urgent,
-                   const char *text)
-{
-    VEC_PUSH(merger->arena, &merger->policy->remarks,
-             (struct policy_remark){.origin = setting->origin,
-                                    .key = key_label(setting->key),
-                                    .value = describe_value(merger->arena, setting),
-                                    .text = text,
-                                    .urgent = urgent});
-}
-
 static bool same_value(struct merger *merger, const struct setting *one,
                        const struct setting *other)
 {

@@ -23,5 +23,5 @@ const char *locks_bind(struct merger *merger);
 /* locks.c: why its source may not say this, or NULL. */
 const char *locks_object(struct merger *merger, const struct setting *setting);
 
-/* conclude.c: what follows from all the layers together. */
+/* finalize.c: what follows from all the layers together. */
 void merger_finalize(struct merger *merger);

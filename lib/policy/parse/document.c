@@ -1,7 +1,5 @@
 #include "lib/policy/parse/document.h"
 
-#include "lib/policy/parse/syntax.h"
-
 #include <string.h>
 
 struct stretch document_locate(const struct document *document, unsigned line)
@@ -33,14 +31,4 @@ bool document_check_bytes(const struct document *document, struct error *err)
         return error_set(err, "%s: the file holds a NUL byte, as UTF-16 does; save it as UTF-8",
                          document->name);
     return true;
-}
-
-bool document_fetch_included(struct arena *arena, const struct document *document,
-                             struct error *err)
-{
-    struct parse parse = {
-        .arena = arena, .document = document, .syntax = document->syntax, .line = 1, .err = err};
-
-    return syntax_prepare(&parse, document->text) ||
-           error_set(err, "%s: %s", document_place(arena, document, parse.line), err->text);
 }

@@ -1,10 +1,6 @@
 #include "lib/policy/schema/keys.h"
 
-#include "lib/policy/accounts.h"
-#include "lib/policy/import/claude.h"
-#include "lib/policy/import/copilot.h"
-#include "lib/policy/import/srt.h"
-#include "lib/policy/schema/records.h"
+#include "lib/policy/schema/record_types.h"
 
 #include <string.h>
 
@@ -24,9 +20,9 @@
 #define MASKS(key, type, member)                                                     \
     STORED(key, SHAPE_RECORDS, member), .record = &(type), .merge = MERGE_BY_TARGET, \
                                         .widening = WIDENS_ALWAYS, .setter = SET_OUTSIDE_PROJECTS
-#define TRANSLATED(key, kind, function) .name = (key), .shape = (kind), .translate = (function)
-#define READ_BY(key, function) .name = (key), .shape = SHAPE_ANY, .read = (function)
-#define REQUEST_LIST(key, function) .name = (key), .shape = SHAPE_LIST, .read = (function)
+#define TRANSLATED(key, kind, handler) .name = (key), .shape = (kind), .translate = (handler)
+#define READ_BY(key, handler) .name = (key), .shape = SHAPE_ANY, .read = (handler)
+#define REQUEST_LIST(key, handler) .name = (key), .shape = SHAPE_LIST, .read = (handler)
 
 #define GRANTS .widening = WIDENS_ALWAYS
 #define GRANTS_IF_ON .widening = WIDENS_IF_HIGHER
@@ -71,7 +67,7 @@ static const struct key keys[] = {
     {LIST(KEY_ADDED_DIRS, FORM_STRING, added_dirs), .label = "an added folder", GRANTS,
      .lock = LOCK_WRITES},
     {SWITCH(SANDBOX "allowDevToolAccess", dev_tool_access), GRANTS_IF_ON},
-    {READ_BY("accounts", accounts_read), .setter = SET_BY_MANAGED},
+    {READ_BY("accounts", READ_ACCOUNTS), .setter = SET_BY_MANAGED},
 
     {GROUP(SANDBOX "filesystem")},
     {LIST(FILESYSTEM "allowWrite", FORM_PATH, allow_write), GRANTS, .lock = LOCK_WRITES},
@@ -91,7 +87,7 @@ static const struct key keys[] = {
     {LIST(NETWORK "allowedDomains", FORM_HOST, allowed_domains), GRANTS, .lock = LOCK_DOMAINS},
     {LIST(NETWORK "deniedDomains", FORM_HOST, denied_domains)},
     {RECORDS(NETWORK "deniedDomainReasons", record_reason, denial_reasons), TRUSTED,
-     .read = claude_read_reasons},
+     .read = READ_CLAUDE_REASONS},
     {SWITCH(NETWORK "allowManagedDomainsOnly", managed_domains_only), LOCK},
     {SWITCH(NETWORK "strictAllowlist", strict_allowlist), TRUSTED, .merge = MERGE_ANY_TRUE},
     {SWITCH(NETWORK "allowAllUnixSockets", allow_all_unix_sockets), GRANTS_IF_ON},
@@ -115,10 +111,9 @@ static const struct key keys[] = {
 
     {GROUP(SANDBOX "credentials")},
     {SWITCH(CREDENTIALS "defaults", default_credentials), GRANTS_IF_OFF},
-    {LIST(CREDENTIALS "files", FORM_PATH, denied_files), .read = records_read_credentials},
+    {LIST(CREDENTIALS "files", FORM_PATH, denied_files), .read = READ_CREDENTIALS},
     {MASKS(KEY_MASKED_FILES, record_file_mask, masked_files), .label = "credentials.files"},
-    {LIST(CREDENTIALS "envVars", FORM_VARIABLE, denied_variables),
-     .read = records_read_credentials},
+    {LIST(CREDENTIALS "envVars", FORM_VARIABLE, denied_variables), .read = READ_CREDENTIALS},
     {MASKS(KEY_MASKED_VARIABLES, record_variable_mask, masked_variables),
      .label = "credentials.envVars"},
     {LIST(CREDENTIALS "scrub", FORM_NAME_PATTERN, scrub)},
@@ -142,50 +137,51 @@ static const struct key keys[] = {
      .lock = LOCK_EXCLUSIONS},
     {SWITCH(SANDBOX "allowManagedExcludedCommandsOnly", managed_exclusions_only), LOCK},
     {RECORDS(SANDBOX "ignoreViolations", record_silence, silences), GRANTS,
-     .read = claude_read_silences},
+     .read = READ_CLAUDE_SILENCES},
 
     /* Claude Code's other ways to say the above */
     {GROUP("permissions")},
-    {TRANSLATED("permissions.allow", SHAPE_LIST, claude_allow), GRANTS},
-    {TRANSLATED("permissions.deny", SHAPE_LIST, claude_deny)},
-    {TRANSLATED("permissions.ask", SHAPE_LIST, claude_ask)},
+    {TRANSLATED("permissions.allow", SHAPE_LIST, AS_CLAUDE_ALLOW), GRANTS},
+    {TRANSLATED("permissions.deny", SHAPE_LIST, AS_CLAUDE_DENY)},
+    {TRANSLATED("permissions.ask", SHAPE_LIST, AS_CLAUDE_ASK)},
     {SWITCH(KEY_MANAGED_PERMISSIONS, managed_permissions_only), LOCK},
     {LIST("permissions.additionalDirectories", FORM_PATH, additional_dirs), GRANTS,
      .lock = LOCK_WRITES},
     {SWITCH("permissions.blockReadsOutsideWorkingDirectories", user_files_hidden),
      .merge = MERGE_ANY_TRUE},
-    {READ_BY("env", claude_read_env)},
+    {READ_BY("env", READ_CLAUDE_ENV)},
     {.name = SANDBOX "mandatoryDenySearchDepth", .shape = SHAPE_NUMBER, .least = 1, .most = 10},
-    {TRANSLATED(NETWORK "deniedResolvedAddresses", SHAPE_LIST, claude_deny_address),
+    {TRANSLATED(NETWORK "deniedResolvedAddresses", SHAPE_LIST, AS_CLAUDE_DENY_ADDRESS),
      .form = FORM_HOST},
 
     /* Copilot's */
     {SWITCH(SANDBOX "addCurrentWorkingDirectory", workspace_writable), .number = true,
      GRANTS_IF_ON},
-    {TRANSLATED(SANDBOX "allowBypass", SHAPE_SWITCH, copilot_bypass)},
+    {TRANSLATED(SANDBOX "allowBypass", SHAPE_SWITCH, AS_COPILOT_BYPASS)},
     {GROUP(SANDBOX "auth")},
     {SWITCH(SANDBOX "auth.git", auth_git), GRANTS_IF_ON, TRUSTED},
     {SWITCH(SANDBOX "auth.gh", auth_gh), GRANTS_IF_ON, TRUSTED},
     {GROUP(SANDBOX "userPolicy")},
     {GROUP(SANDBOX "userPolicy.filesystem")},
-    {TRANSLATED(COPILOT_FILES "readwritePaths", SHAPE_LIST, copilot_read_write), .form = FORM_PATH,
-     GRANTS},
-    {TRANSLATED(COPILOT_FILES "readonlyPaths", SHAPE_LIST, copilot_read_only), .form = FORM_PATH},
+    {TRANSLATED(COPILOT_FILES "readwritePaths", SHAPE_LIST, AS_COPILOT_READ_WRITE),
+     .form = FORM_PATH, GRANTS},
+    {TRANSLATED(COPILOT_FILES "readonlyPaths", SHAPE_LIST, AS_COPILOT_READ_ONLY),
+     .form = FORM_PATH},
     {LIST(KEY_READ_ONLY, FORM_PATH, read_only), .label = "userPolicy.filesystem.readonlyPaths"},
     {LIST(KEY_SHOWN, FORM_PATH, shown), .label = "reading by readonlyPaths", GRANTS,
      .lock = LOCK_READS},
     {LIST(COPILOT_FILES "deniedPaths", FORM_PATH, denied_paths)},
-    {TRANSLATED(SANDBOX "userPolicy.deniedPaths", SHAPE_LIST, copilot_deny_path),
+    {TRANSLATED(SANDBOX "userPolicy.deniedPaths", SHAPE_LIST, AS_COPILOT_DENY_PATH),
      .form = FORM_PATH},
     {SWITCH(KEY_READS_NEED_GRANT, reads_need_grant), .label = "reads need a grant",
      .merge = MERGE_ANY_TRUE},
     {GROUP(SANDBOX "userPolicy.network")},
-    {TRANSLATED(COPILOT_NETWORK "allowOutbound", SHAPE_SWITCH, copilot_outbound), GRANTS_IF_ON},
+    {TRANSLATED(COPILOT_NETWORK "allowOutbound", SHAPE_SWITCH, AS_COPILOT_OUTBOUND), GRANTS_IF_ON},
     {SWITCH(COPILOT_NETWORK "allowLocalNetwork", local_network), GRANTS_IF_ON,
-     .lock = LOCK_LOCAL_NETWORK, .translate = copilot_local_network},
+     .lock = LOCK_LOCAL_NETWORK, .translate = AS_COPILOT_LOCAL_NETWORK},
     {.name = COPILOT_NETWORK "allowedHosts", .shape = SHAPE_LIST, .form = FORM_HOST, GRANTS},
-    {TRANSLATED(COPILOT_NETWORK "blockedHosts", SHAPE_LIST, copilot_block), .form = FORM_HOST},
-    {READ_BY(COPILOT_NETWORK "proxy", copilot_read_proxy), GRANTS},
+    {TRANSLATED(COPILOT_NETWORK "blockedHosts", SHAPE_LIST, AS_COPILOT_BLOCK), .form = FORM_HOST},
+    {READ_BY(COPILOT_NETWORK "proxy", READ_COPILOT_PROXY), GRANTS},
 
     {TEXT(SANDBOX "approver", FORM_PROGRAM, approver), GRANTS, TRUSTED, .guards_secrets = true},
     {LIST(SANDBOX "approverGroups", FORM_STRING, approver_groups), GRANTS,
@@ -203,12 +199,12 @@ static const struct key keys[] = {
     {SWITCH(NETWORK "sshForwarding", ssh_forwarding), GRANTS_IF_ON, .setter = SET_BY_MANAGED},
 
     /* Of Claude Code's sandbox runtime */
-    {REQUEST_LIST(NETWORK "allowRead", srt_read_grants), GRANTS},
-    {REQUEST_LIST(NETWORK "allowWrite", srt_read_grants), GRANTS},
-    {REQUEST_LIST(NETWORK "askRead", srt_read_denials)},
-    {REQUEST_LIST(NETWORK "askWrite", srt_read_denials)},
-    {REQUEST_LIST(NETWORK "denyRead", srt_read_denials)},
-    {REQUEST_LIST(NETWORK "denyWrite", srt_read_denials)},
+    {REQUEST_LIST(NETWORK "allowRead", READ_SRT_GRANTS), GRANTS},
+    {REQUEST_LIST(NETWORK "allowWrite", READ_SRT_GRANTS), GRANTS},
+    {REQUEST_LIST(NETWORK "askRead", READ_SRT_DENIALS)},
+    {REQUEST_LIST(NETWORK "askWrite", READ_SRT_DENIALS)},
+    {REQUEST_LIST(NETWORK "denyRead", READ_SRT_DENIALS)},
+    {REQUEST_LIST(NETWORK "denyWrite", READ_SRT_DENIALS)},
     {NOT_ENFORCED(SANDBOX "default", SHAPE_ANY)},
     {NOT_ENFORCED(SANDBOX "allowNestedUserNamespaces", SHAPE_SWITCH), GRANTS_IF_ON},
     {NOT_ENFORCED(SANDBOX "allowPty", SHAPE_SWITCH), .number = true},

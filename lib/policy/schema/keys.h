@@ -7,10 +7,6 @@
 #include "lib/base/error.h"
 #include "lib/policy/policy.h"
 
-struct node;
-struct reader;
-struct setting;
-
 enum key_shape {
     SHAPE_GROUP,   /* holds other keys; if stored, it is a switch that is on once written */
     SHAPE_SWITCH,  /* fills a policy_switch, or a record's bool */
@@ -87,6 +83,35 @@ enum key_merge {
     MERGE_BY_TARGET, /* masks: the top one for each target */
 };
 
+/* Who reads a value that has a shape of its own. reading_values.c has the functions. */
+enum key_reader {
+    READ_BY_SHAPE,
+    READ_ACCOUNTS,
+    READ_CREDENTIALS,
+    READ_CLAUDE_REASONS,
+    READ_CLAUDE_SILENCES,
+    READ_CLAUDE_ENV,
+    READ_COPILOT_PROXY,
+    READ_SRT_GRANTS,
+    READ_SRT_DENIALS,
+};
+
+/* Who gets each value that was read, and adds what it means in other keys. Likewise. */
+enum key_translation {
+    AS_WRITTEN,
+    AS_CLAUDE_ALLOW,
+    AS_CLAUDE_DENY,
+    AS_CLAUDE_ASK,
+    AS_CLAUDE_DENY_ADDRESS,
+    AS_COPILOT_BYPASS,
+    AS_COPILOT_READ_WRITE,
+    AS_COPILOT_READ_ONLY,
+    AS_COPILOT_DENY_PATH,
+    AS_COPILOT_OUTBOUND,
+    AS_COPILOT_LOCAL_NETWORK,
+    AS_COPILOT_BLOCK,
+};
+
 struct record_type {
     size_t size;
     const struct key *fields; /* up to one with no name */
@@ -119,10 +144,8 @@ struct key {
     const char *whole;   /* the key that one scope sets as a whole, with all below it */
     const char *why;
     const struct record_type *record;
-    /* Reads a value of a shape of its own. */
-    bool (*read)(struct reader *reader, const struct node *node, const struct key *key);
-    /* Gets each value that was read, and adds what it means in other keys. */
-    void (*translate)(struct reader *reader, const struct setting *setting);
+    enum key_reader read;
+    enum key_translation translate;
 };
 
 /* Names of the keys that code refers to. */
@@ -140,6 +163,7 @@ struct key {
 #define KEY_SHOWN "(shown paths)"
 #define KEY_READS_NEED_GRANT "(reads need a grant)"
 #define KEY_SCRUB_ALL "(scrub all)"
+#define SCRUB_VARIABLE "CLAUDE_CODE_SUBPROCESS_ENV_SCRUB" /* which sets that */
 
 /* Returns NULL past the last key. */
 const struct key *key_at(size_t index);

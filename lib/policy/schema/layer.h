@@ -40,7 +40,7 @@ struct layer {
 typedef VEC(struct layer) layer_list;
 
 /*
- * Fills a layer whose first members are set. `environment` serves Copilot's "${NAME}".
+ * reading.c: fills a layer whose first members are set. `environment` serves Copilot's "${NAME}".
  * An error starts with the place of the fault.
  */
 bool layer_parse(struct layer *layer, struct arena *arena, const struct document *document,

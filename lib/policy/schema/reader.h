@@ -39,10 +39,10 @@ bool reader_expect(struct reader *reader, const struct node *node, const struct 
 bool reader_text(struct reader *reader, const struct node *node, const struct key *key,
                  const char **text);
 
-/* value.c: adds the settings for a key that is no group. */
+/* reading_values.c: adds the settings for a key that is no group. */
 bool reader_value(struct reader *reader, const struct node *node, const struct key *key);
 
-/* layer.c: reads a member of the group whose name and dot are `prefix`. */
+/* reading.c: reads a member of the group whose name and dot are `prefix`. */
 bool reader_member(struct reader *reader, const struct node *node, const char *prefix);
-/* layer.c: what follows once all members are read. */
+/* reading.c: what follows once all members are read. */
 bool reader_finish(struct reader *reader);

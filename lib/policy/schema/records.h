@@ -1,17 +1,12 @@
-/*
- * Records are the entries of a list that have fields of their own. Each is a struct of policy.h
- * that begins with its origin.
- */
+/* Reads the entries of a list of records, by the fields of their type. */
 #pragma once
 
 #include "lib/policy/schema/reader.h"
+#include "lib/policy/schema/record_types.h"
 
 enum {
     RECORDS_LIMIT = 1000 /* in one list */
 };
-
-extern const struct record_type record_file_mask, record_variable_mask, record_aws_pair,
-    record_requests, record_reason, record_silence;
 
 /* Returns NULL after an error, which names `key`. */
 void *record_read(struct reader *reader, const struct node *node, const struct key *key,

@@ -1,14 +1,35 @@
 /* Turns one node of a tree into settings, by its key's shape. */
+#include "lib/policy/accounts.h"
+#include "lib/policy/import/claude.h"
+#include "lib/policy/import/copilot.h"
+#include "lib/policy/import/srt.h"
 #include "lib/policy/schema/amount.h"
 #include "lib/policy/schema/entry.h"
 #include "lib/policy/schema/reader.h"
 #include "lib/policy/schema/records.h"
 
+typedef bool value_reader(struct reader *reader, const struct node *node, const struct key *key);
+typedef void translation(struct reader *reader, const struct setting *setting);
+
+static translation *const translations[] = {
+    [AS_CLAUDE_ALLOW] = claude_allow,
+    [AS_CLAUDE_DENY] = claude_deny,
+    [AS_CLAUDE_ASK] = claude_ask,
+    [AS_CLAUDE_DENY_ADDRESS] = claude_deny_address,
+    [AS_COPILOT_BYPASS] = copilot_bypass,
+    [AS_COPILOT_READ_WRITE] = copilot_read_write,
+    [AS_COPILOT_READ_ONLY] = copilot_read_only,
+    [AS_COPILOT_DENY_PATH] = copilot_deny_path,
+    [AS_COPILOT_OUTBOUND] = copilot_outbound,
+    [AS_COPILOT_LOCAL_NETWORK] = copilot_local_network,
+    [AS_COPILOT_BLOCK] = copilot_block,
+};
+
 static void add(struct reader *reader, struct setting setting)
 {
     VEC_PUSH(reader->arena, &reader->layer->settings, setting);
     if (setting.key->translate)
-        setting.key->translate(reader, &setting);
+        translations[setting.key->translate](reader, &setting);
 }
 
 /* Claude Code's runtime also takes { path, literal }. */
@@ -73,6 +94,18 @@ static bool says_something(const struct node *node)
     return node->kind != NODE_BOOL || node->number;
 }
 
+static value_reader *const readers[] = {
+    [READ_BY_SHAPE] = read_list,
+    [READ_ACCOUNTS] = accounts_read,
+    [READ_CREDENTIALS] = records_read_credentials,
+    [READ_CLAUDE_REASONS] = claude_read_reasons,
+    [READ_CLAUDE_SILENCES] = claude_read_silences,
+    [READ_CLAUDE_ENV] = claude_read_env,
+    [READ_COPILOT_PROXY] = copilot_read_proxy,
+    [READ_SRT_GRANTS] = srt_read_grants,
+    [READ_SRT_DENIALS] = srt_read_denials,
+};
+
 bool reader_value(struct reader *reader, const struct node *node, const struct key *key)
 {
     struct setting setting = {.key = key,
@@ -82,7 +115,7 @@ bool reader_value(struct reader *reader, const struct node *node, const struct k
 
     if (setting.heading) {
         VEC_PUSH(reader->arena, &reader->layer->settings, setting);
-        return (key->read ? key->read : read_list)(reader, node, key);
+        return readers[key->read](reader, node, key);
     }
     if (key->shape == SHAPE_ANY)
         setting.number = says_something(node);
