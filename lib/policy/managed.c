@@ -144,14 +144,20 @@ static bool add_product(struct reading *reading, const char *folder, const struc
            (!drop_ins || policy_file_absent(drop_ins) || add_drop_ins(reading, drop_ins, product));
 }
 
+static const char *folder_of(struct arena *arena, const char *ours, const struct product *product)
+{
+    return product->folder ? path_join(arena, path_parent(arena, ours), product->folder) : ours;
+}
+
 string_list policy_managed_folders(struct arena *arena, const char *folder)
 {
     string_list folders = {0};
 
     for (size_t i = 0; i < COUNT_OF(products); i++) {
-        const char *name = products[i].folder;
-        VEC_PUSH(arena, &folders,
-                 name ? path_join(arena, path_parent(arena, folder), name) : folder);
+        const char *top = folder_of(arena, folder, &products[i]);
+        VEC_PUSH(arena, &folders, top);
+        if (products[i].drop_ins)
+            VEC_PUSH(arena, &folders, path_join(arena, top, products[i].drop_ins));
     }
     return folders;
 }
@@ -160,11 +166,10 @@ bool policy_read_managed(policy_documents *documents, struct arena *arena, const
                          bool roots_only, struct error *err)
 {
     struct reading reading = {documents, arena, roots_only, err};
-    string_list folders = policy_managed_folders(arena, folder);
 
     *documents = (policy_documents){0};
-    for (size_t i = 0; i < folders.count; i++)
-        if (!add_product(&reading, folders.items[i], &products[i]))
+    for (size_t i = 0; i < COUNT_OF(products); i++)
+        if (!add_product(&reading, folder_of(arena, folder, &products[i]), &products[i]))
             return false;
     return true;
 }

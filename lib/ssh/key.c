@@ -1,5 +1,7 @@
 #include "lib/ssh/key.h"
 
+#include "lib/base/cursor.h"
+
 #include <inttypes.h>
 #include <resolv.h>
 #include <sha2.h>
@@ -18,76 +20,49 @@ static const struct {
     {"sk-ssh-", 2},     {"sk-ecdsa", 3}, {"ssh-dss", 4},
 };
 
-/* What is left to read, in the forms of RFC 4251. `at` is NULL once a read has failed. */
-struct bytes {
-    const unsigned char *at;
-    size_t length;
-};
-
-static struct bytes take(struct bytes *from, uint64_t length)
+static struct cursor take_string(struct cursor *from)
 {
-    struct bytes taken = {from->at, length};
-
-    if (!from->at || length > from->length)
-        return *from = (struct bytes){0};
-    from->at += length;
-    from->length -= length;
-    return taken;
+    return cursor_vector(from, sizeof(uint32_t));
 }
 
-static uint64_t take_number(struct bytes *from, size_t size)
+static const char *take_text(struct cursor *from, struct arena *arena)
 {
-    struct bytes digits = take(from, size);
-    uint64_t number = 0;
+    struct cursor text = take_string(from);
 
-    for (size_t i = 0; i < digits.length; i++)
-        number = number << 8 | digits.at[i];
-    return number;
+    return arena_strndup(arena, (const char *)text.at, text.left);
 }
 
-static struct bytes take_string(struct bytes *from)
+static char *encode(struct arena *arena, struct cursor bytes)
 {
-    return take(from, take_number(from, sizeof(uint32_t)));
-}
-
-static const char *take_text(struct bytes *from, struct arena *arena)
-{
-    struct bytes text = take_string(from);
-
-    return text.at ? arena_strndup(arena, (const char *)text.at, text.length) : "";
-}
-
-static char *encode(struct arena *arena, struct bytes bytes)
-{
-    size_t size = bytes.length * 2 + 8;
+    size_t size = bytes.left * 2 + 8;
     char *text = arena_alloc(arena, size);
 
-    b64_ntop(bytes.at, bytes.length, text, size);
+    b64_ntop(bytes.at, bytes.left, text, size);
     return text;
 }
 
-static const char *fingerprint(struct arena *arena, struct bytes key)
+static const char *fingerprint(struct arena *arena, struct cursor key)
 {
     unsigned char sum[SHA256_DIGEST_LENGTH];
     SHA2_CTX state;
 
     SHA256Init(&state);
-    SHA256Update(&state, key.at, key.length);
+    SHA256Update(&state, key.at, key.left);
     SHA256Final(sum, &state);
-    const char *text = encode(arena, (struct bytes){sum, sizeof(sum)});
+    const char *text = encode(arena, (struct cursor){.at = sum, .left = sizeof(sum)});
     return arena_printf(arena, "SHA256:%.*s", (int)strcspn(text, "="), text);
 }
 
-static struct ssh_public_key describe(struct arena *arena, struct bytes key)
+static struct ssh_public_key describe(struct arena *arena, struct cursor key)
 {
-    struct bytes rest = key;
+    struct cursor rest = key;
 
     return (struct ssh_public_key){take_text(&rest, arena), encode(arena, key),
                                    fingerprint(arena, key)};
 }
 
 /* A certificate has the fingerprint of its key, whose type is its own less "-cert-v01". */
-static bool take_certified_key(struct ssh_key *key, struct bytes *rest, struct arena *arena)
+static bool take_certified_key(struct ssh_key *key, struct cursor *rest, struct arena *arena)
 {
     const char *type = key->key.type;
     const unsigned char *start = rest->at;
@@ -98,7 +73,7 @@ static bool take_certified_key(struct ssh_key *key, struct bytes *rest, struct a
             strings = key_types[i].strings;
     for (int i = 0; i < strings; i++)
         take_string(rest);
-    if (!strings || !rest->at)
+    if (!strings || rest->overrun)
         return false;
     type = arena_printf(arena, "%.*s%s", (int)(strlen(type) - strlen(CERTIFICATE_ENDING)), type,
                         strncmp(type, "sk-", 3) ? "" : "@openssh.com");
@@ -107,34 +82,34 @@ static bool take_certified_key(struct ssh_key *key, struct bytes *rest, struct a
     unsigned char *plain = arena_alloc(arena, size);
     mempcpy(mempcpy(mempcpy(plain, &length, sizeof(length)), type, strlen(type)), start,
             (size_t)(rest->at - start));
-    key->key.fingerprint = fingerprint(arena, (struct bytes){plain, size});
+    key->key.fingerprint = fingerprint(arena, (struct cursor){.at = plain, .left = size});
     return true;
 }
 
-static bool read_certificate(struct ssh_key *key, struct bytes rest, struct arena *arena)
+static bool read_certificate(struct ssh_key *key, struct cursor rest, struct arena *arena)
 {
     take_string(&rest); /* its type */
     take_string(&rest); /* a nonce */
     if (!take_certified_key(key, &rest, arena))
         return false;
-    key->serial = arena_printf(arena, "%" PRIu64, take_number(&rest, sizeof(uint64_t)));
-    take(&rest, sizeof(uint32_t)); /* whether it is a user's or a host's */
+    key->serial = arena_printf(arena, "%" PRIu64, cursor_number(&rest, sizeof(uint64_t)));
+    cursor_take(&rest, sizeof(uint32_t)); /* whether it is a user's or a host's */
     key->id = take_text(&rest, arena);
-    for (struct bytes names = take_string(&rest); names.length;)
+    for (struct cursor names = take_string(&rest); names.left;)
         VEC_PUSH(arena, &key->principals, take_text(&names, arena));
-    take(&rest, 2 * sizeof(uint64_t)); /* from when and until when it is valid */
-    for (struct bytes options = take_string(&rest); options.length;) {
+    cursor_take(&rest, 2 * sizeof(uint64_t)); /* from when and until when it is valid */
+    for (struct cursor options = take_string(&rest); options.left;) {
         const char *name = take_text(&options, arena);
-        struct bytes value = take_string(&options);
+        struct cursor value = take_string(&options);
         if (!strcmp(name, "force-command"))
             key->command = take_text(&value, arena);
     }
     take_string(&rest); /* extensions */
     take_string(&rest); /* reserved */
-    struct bytes authority = take_string(&rest);
-    if (authority.at)
+    struct cursor authority = take_string(&rest);
+    if (!authority.overrun)
         key->authority = describe(arena, authority);
-    return authority.at != NULL;
+    return !authority.overrun;
 }
 
 bool ssh_key_parse(struct ssh_key *key, struct arena *arena, const char *base64)
@@ -144,7 +119,7 @@ bool ssh_key_parse(struct ssh_key *key, struct arena *arena, const char *base64)
 
     if (length <= 0)
         return false;
-    struct bytes whole = {decoded, (size_t)length};
+    struct cursor whole = {.at = decoded, .left = (size_t)length};
     *key = (struct ssh_key){.key = describe(arena, whole)};
     key->is_certificate = strstr(key->key.type, "-cert-") != NULL;
     return !key->is_certificate ||

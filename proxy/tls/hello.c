@@ -1,5 +1,7 @@
 #include "proxy/tls/hello.h"
 
+#include "lib/base/cursor.h"
+
 #include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
@@ -16,47 +18,11 @@ enum {
     NAME_TYPE_HOST = 0,
 };
 
-/* Taking more than is left marks it as overrun, and all that is taken from it afterwards. */
-struct cursor {
-    const uint8_t *at;
-    size_t left;
-    bool overrun;
-};
-
-static struct cursor take(struct cursor *from, size_t length)
-{
-    struct cursor part = {.at = from->at, .left = length};
-
-    if (from->overrun || length > from->left) {
-        *from = (struct cursor){.at = from->at, .overrun = true};
-        return *from;
-    }
-    from->at += length;
-    from->left -= length;
-    return part;
-}
-
-static size_t take_number(struct cursor *from, size_t size)
-{
-    struct cursor part = take(from, size);
-    size_t number = 0;
-
-    for (size_t i = 0; i < part.left; i++)
-        number = number << 8 | part.at[i];
-    return number;
-}
-
-/* Takes a length of `size` bytes, and then that many bytes. */
-static struct cursor take_vector(struct cursor *from, size_t size)
-{
-    return take(from, take_number(from, size));
-}
-
 static bool read_server_name(struct tls_hello *found, struct cursor extension)
 {
-    struct cursor list = take_vector(&extension, 2);
-    size_t type = take_number(&list, 1);
-    struct cursor host = take_vector(&list, 2);
+    struct cursor list = cursor_vector(&extension, 2);
+    size_t type = cursor_number(&list, 1);
+    struct cursor host = cursor_vector(&list, 2);
 
     /* Servers differ in which of several names they use. */
     if (host.overrun || list.left || extension.left || type != NAME_TYPE_HOST ||
@@ -83,11 +49,11 @@ unsigned tls_protocol_named(const void *name, size_t length)
 
 static unsigned read_protocols(struct cursor extension)
 {
-    struct cursor list = take_vector(&extension, 2);
+    struct cursor list = cursor_vector(&extension, 2);
     unsigned protocols = 0;
 
     while (list.left) {
-        struct cursor name = take_vector(&list, 1);
+        struct cursor name = cursor_vector(&list, 1);
         protocols |= tls_protocol_named(name.at, name.left);
     }
     return protocols;
@@ -97,16 +63,16 @@ static enum tls_hello_kind read_hello(struct tls_hello *found, struct cursor hel
 {
     enum tls_hello_kind kind = HELLO_UNNAMED;
 
-    take(&hello, VERSION_AND_RANDOM_SIZE);
-    take_vector(&hello, 1); /* session */
-    take_vector(&hello, 2); /* ciphers */
-    take_vector(&hello, 1); /* compression */
+    cursor_take(&hello, VERSION_AND_RANDOM_SIZE);
+    cursor_vector(&hello, 1); /* session */
+    cursor_vector(&hello, 2); /* ciphers */
+    cursor_vector(&hello, 1); /* compression */
     if (!hello.overrun && hello.left == 0)
         return HELLO_UNNAMED;
-    struct cursor extensions = take_vector(&hello, 2);
+    struct cursor extensions = cursor_vector(&hello, 2);
     while (extensions.left) {
-        size_t type = take_number(&extensions, 2);
-        struct cursor extension = take_vector(&extensions, 2);
+        size_t type = cursor_number(&extensions, 2);
+        struct cursor extension = cursor_vector(&extensions, 2);
         if (type == EXTENSION_PROTOCOLS)
             found->protocols |= read_protocols(extension);
         if (type != EXTENSION_SERVER_NAME)
@@ -135,9 +101,9 @@ enum tls_hello_kind tls_hello_read(struct tls_hello *found, const void *bytes, s
     if (!may_be_tls(bytes, length))
         return HELLO_NOT_TLS;
     while (wire.left) {
-        size_t record_type = take_number(&wire, 1);
-        take(&wire, 2); /* version */
-        struct cursor record = take_vector(&wire, 2);
+        size_t record_type = cursor_number(&wire, 1);
+        cursor_take(&wire, 2); /* version */
+        struct cursor record = cursor_vector(&wire, 2);
         if (record.overrun)
             break;
         if (record_type != RECORD_HANDSHAKE || record.left == 0)
@@ -146,9 +112,9 @@ enum tls_hello_kind tls_hello_read(struct tls_hello *found, const void *bytes, s
         used += record.left;
 
         struct cursor message = {.at = joined, .left = used};
-        if (take_number(&message, 1) != MESSAGE_CLIENT_HELLO)
+        if (cursor_number(&message, 1) != MESSAGE_CLIENT_HELLO)
             return HELLO_MALFORMED;
-        struct cursor hello = take_vector(&message, 3);
+        struct cursor hello = cursor_vector(&message, 3);
         if (!hello.overrun)
             return read_hello(found, hello);
     }

@@ -56,6 +56,29 @@ stays_hidden() {
     stays_hidden "$DROP_IN" as_root A
 }
 
+@test "a file that no command has read yet counts while it is moved aside" {
+    for place in "env $OWN" "as_root $DROP_IN"; do
+        read -r writer file <<<"$place"
+        S 'grep secret hidden'
+        "$writer" install -D -m 644 "$OUTSIDE/rule" "$file"
+        "$writer" mv "$file" "$file~"
+        background "$writer" sh -c 'sleep 0.2; cp "$0~" "$0"' "$file"
+        run S 'grep secret hidden'
+        assert_ran_and_failed
+        wait "$PID"
+        "$writer" rm "$file" "$file~"
+    done
+}
+
+@test "root's file does not count for another user while only its first half is written" {
+    S 'grep secret hidden'
+    as_root mkdir -p "${DROP_IN%/*}"
+    background as_root sh -c '{ echo "accounts = ( );"; sleep 0.3; cat "$1"; } >"$0"' "$DROP_IN" "$OUTSIDE/rule"
+    wait_for grep -qs accounts "$DROP_IN"
+    run S 'grep secret hidden'
+    assert_ran_and_failed
+}
+
 @test "a project's settings keep their denials while they are saved again and again" {
     mkdir .claude
     echo '{"permissions": {"deny": ["Read(./hidden)"]}}' | tee "$OUTSIDE/rule" >.claude/settings.json

@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <linux/magic.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -17,7 +18,8 @@
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 enum {
-    BLIND_MOMENT_MS = 5000 /* in the place of SAVING_MOMENT_MS, where writers cannot be seen */
+    BLIND_MOMENT_MS = 5000, /* in the place of SAVING_MOMENT_MS, where writers cannot be seen */
+    INSTANT_MS = 25,        /* ample for a program between removing a file and making it again */
 };
 
 enum writers {
@@ -88,8 +90,12 @@ static bool is_being_written(const struct policy_document *file, bool known, lon
         return true;
     if (writers == WRITERS_NONE)
         return blank && age_of(&info) < SAVING_MOMENT_MS;
+    /* A file that was renamed into place is whole, and has a ctime later than its last write. */
+    if (!blank)
+        return age_of(&info) < SAVING_MOMENT_MS &&
+               !memcmp(&info.st_ctim, &info.st_mtim, sizeof(info.st_mtim));
     /* While the kernel empties a file, it has the new size and still the old time. */
-    return blank && (age_of(&info) < BLIND_MOMENT_MS || (known && waited < SAVING_MOMENT_MS));
+    return age_of(&info) < BLIND_MOMENT_MS || (known && waited < SAVING_MOMENT_MS);
 }
 
 static bool has_just_gone(struct arena *arena, const char *path)
@@ -100,6 +106,33 @@ static bool has_just_gone(struct arena *arena, const char *path)
         path = path_parent(arena, path);
     while (stat(path, &info) < 0 && path[1]);
     return age_of(&info) < SAVING_MOMENT_MS;
+}
+
+/* The folder has changed this instant, or holds a fresh backup as vim and Emacs name them. */
+static bool may_have_left(struct arena *arena, const char *folder, const char *name)
+{
+    struct stat info;
+
+    if (stat(folder, &info) < 0 || age_of(&info) >= SAVING_MOMENT_MS)
+        return false;
+    const char *backup = arena_printf(arena, "%s~", name);
+    bool left = age_of(&info) < INSTANT_MS;
+    AUTO_CLOSEDIR DIR *dir = left ? NULL : io_opendir(AT_FDCWD, folder, 0);
+    for (const struct dirent *entry; dir && !left && (entry = io_next_entry(dir));)
+        left = fnmatch(backup, entry->d_name, 0) == 0 &&
+               fstatat(dirfd(dir), entry->d_name, &info, 0) == 0 &&
+               age_of(&info) < SAVING_MOMENT_MS;
+    return left;
+}
+
+void saving_guess(string_list *known, struct arena *arena, const string_list *places)
+{
+    VEC_EACH (place, places) {
+        bool is_file = !fnmatch("*.json", *place, 0) || !fnmatch("*.conf", *place, 0);
+        const char *path = is_file ? *place : path_join(arena, *place, "*");
+        if (may_have_left(arena, path_parent(arena, path), path_name(path)))
+            VEC_PUSH(arena, known, path);
+    }
 }
 
 const char *saving_find(struct saving *saving, struct arena *arena, const policy_documents *found,
