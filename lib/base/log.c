@@ -11,6 +11,13 @@
 
 static const char *program = "sbxsh";
 
+static struct log_sink sink;
+
+void log_divert(struct log_sink chosen)
+{
+    sink = chosen;
+}
+
 void log_set_program(const char *name)
 {
     program = name;
@@ -26,6 +33,10 @@ void log_line(const char *format, ...)
     va_start(args, format);
     vsnprintf(message, sizeof(message), format, args);
     va_end(args);
+    if (sink.take) {
+        sink.take(sink.owner, message);
+        return;
+    }
     size_t used = (size_t)snprintf(line, sizeof(line), "%s: ", program);
     used += text_escape_into(line + used, sizeof(line) - used - 2, message);
     if (tcgetattr(STDERR_FILENO, &modes) == 0 && !(modes.c_oflag & OPOST))

@@ -1,8 +1,8 @@
 /* Learns from this process who calls, and from where. */
 #pragma once
 
+#include "lib/command/invocation.h"
 #include "lib/plan/plan.h"
-#include "shell/client/invocation.h"
 
 /* The ids, the environment and our own path. */
 bool caller_describe(struct caller *caller, struct arena *arena, struct error *err);

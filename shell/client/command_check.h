@@ -1,9 +1,9 @@
 /* Applies the text rules to a command, before any sandbox is built. */
 #pragma once
 
+#include "lib/command/invocation.h"
 #include "lib/daemon/link.h"
 #include "lib/plan/plan.h"
-#include "shell/client/invocation.h"
 
 struct command_check {
     struct arena *arena;

@@ -4,7 +4,7 @@
 #include "lib/base/path.h"
 #include "lib/ssh/key.h"
 #include "lib/ssh/login_settings.h"
-#include "shell/client/helper.h"
+#include "shell/supervisor/helper.h"
 
 #include <fcntl.h>
 #include <fnmatch.h>

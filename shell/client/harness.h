@@ -1,7 +1,7 @@
 /* What Claude Code needs of a shell when it runs outside, and only its commands inside. */
 #pragma once
 
-#include "shell/client/invocation.h"
+#include "lib/command/invocation.h"
 #include "shell/exec/command.h"
 
 /*

@@ -18,6 +18,7 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -215,6 +216,7 @@ static int start(struct run *run, char **argv)
         return error_report(&err);
     if (call->request != REQUEST_RUN)
         return answer(call->request);
+    invocation_take_name(call, argv[0], (const char *)getauxval(AT_EXECFN));
     harness_read_prefix(call, &run->caller, run->arena, argv[0]);
 
     const char *inner_shell = inside_shell(run->arena);

@@ -2,8 +2,8 @@
  */
 #pragma once
 
+#include "lib/command/invocation.h"
 #include "lib/plan/plan.h"
-#include "shell/client/invocation.h"
 
 /*
  * Reads a string that is one simple call of sbxsh as our own arguments, and follows --from-sshd.

@@ -13,9 +13,9 @@
 #include "lib/wire/daemon.h"
 #include "lib/wire/init.h"
 #include "lib/wire/supervisor.h"
-#include "shell/client/mask_helper.h"
 #include "shell/exec/request.h"
 #include "shell/init/init.h"
+#include "shell/supervisor/mask_helper.h"
 #include "shell/supervisor/session_key.h"
 #include "shell/supervisor/supervisor.h"
 

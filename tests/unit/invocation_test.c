@@ -1,6 +1,6 @@
 #include "tests/unit/unit.h"
 
-#include "shell/client/invocation.h"
+#include "lib/command/invocation.h"
 #include "shell/client/remote.h"
 
 static struct invocation parsed(char **argv)

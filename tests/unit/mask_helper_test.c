@@ -1,6 +1,6 @@
 #include "lib/base/io.h"
 #include "lib/base/path.h"
-#include "shell/client/mask_helper.h"
+#include "shell/supervisor/mask_helper.h"
 #include "tests/unit/unit.h"
 
 #include <errno.h>

@@ -1,4 +1,4 @@
-#include "shell/client/helper.h"
+#include "shell/supervisor/helper.h"
 
 #include "lib/base/clock.h"
 #include "lib/base/io.h"
@@ -22,9 +22,12 @@ static pid_t spawn(struct arena *arena, const char *const *argv, char *const *en
     posix_spawn_file_actions_t files;
     posix_spawnattr_t attributes;
     pid_t pid = 0;
+    sigset_t none;
 
+    sigemptyset(&none);
     posix_spawnattr_init(&attributes);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
+    posix_spawnattr_setsigmask(&attributes, &none);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK);
     posix_spawn_file_actions_init(&files);
     bool ready =
         !posix_spawn_file_actions_adddup2(&files, input, STDIN_FILENO) &&

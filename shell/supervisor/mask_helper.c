@@ -1,8 +1,8 @@
-#include "shell/client/mask_helper.h"
+#include "shell/supervisor/mask_helper.h"
 
 #include "lib/base/log.h"
 #include "lib/base/variables.h"
-#include "shell/client/helper.h"
+#include "shell/supervisor/helper.h"
 
 /* What helpers need to find their settings and the keyring. */
 static const char *const passed_names[] = {

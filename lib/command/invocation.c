@@ -1,4 +1,4 @@
-#include "shell/client/invocation.h"
+#include "lib/command/invocation.h"
 
 #include "lib/base/path.h"
 #include "lib/command/plain_command.h"
@@ -99,11 +99,20 @@ bool invocation_parse(struct invocation *call, struct arena *arena, char **argv,
     return true;
 }
 
+void invocation_take_name(struct invocation *call, const char *name, const char *program)
+{
+    const char *base = name ? basename(name + (name[0] == '-')) : "sbxsh";
+
+    if (strcmp(base, "sbxsh") != 0 && strcmp(base, basename(program ?: "")) != 0)
+        call->name = name;
+}
+
 string_list invocation_argv(const struct invocation *call, struct arena *arena, const char *shell)
 {
     string_list argv = {0};
 
-    VEC_PUSH(arena, &argv, arena_printf(arena, "%s%s", call->login ? "-" : "", path_name(shell)));
+    VEC_PUSH(arena, &argv,
+             call->name ?: arena_printf(arena, "%s%s", call->login ? "-" : "", path_name(shell)));
     for (char **argument = call->arguments; *argument; argument++)
         VEC_PUSH(arena, &argv, *argument);
     return argv;
@@ -118,11 +127,14 @@ const char *invocation_sole_command(const struct invocation *call)
 
 const char *invocation_text(const struct invocation *call, struct arena *arena, const char *shell)
 {
-    string_list argv = invocation_argv(call, arena, shell);
+    struct invocation unnamed = *call;
     string_list quoted = {0};
 
     if (invocation_sole_command(call))
         return invocation_sole_command(call);
+    /* The text is for logs and approvers, who must see which program runs. */
+    unnamed.name = NULL;
+    string_list argv = invocation_argv(&unnamed, arena, shell);
     VEC_EACH (argument, &argv)
         VEC_PUSH(arena, &quoted, words_quote(arena, *argument));
     return words_join(arena, &quoted);

@@ -18,6 +18,7 @@ struct invocation {
     bool holds;          /* FORWARDING_FLAG */
     bool has_flags;      /* any of our own */
     bool login;          /* argv[0] starts with "-" */
+    const char *name;    /* argv[0], if the caller chose one that is not the program's; or NULL */
     char **arguments;    /* for the inner shell, as they came; ends with NULL */
     bool has_command;    /* -c is among them */
     const char *command; /* its string, one of the arguments; or NULL */
@@ -25,6 +26,9 @@ struct invocation {
 };
 
 bool invocation_parse(struct invocation *call, struct arena *arena, char **argv, struct error *err);
+
+/* Sets `name`, as after `exec -a NAME sbxsh`. `program` is the path that was executed. */
+void invocation_take_name(struct invocation *call, const char *name, const char *program);
 
 /* The argv for the inner shell at `shell`. */
 string_list invocation_argv(const struct invocation *call, struct arena *arena, const char *shell);
