@@ -1,7 +1,7 @@
 #include "policyd/active_policy.h"
 
 #include "lib/base/log.h"
-#include "policyd/audit.h"
+#include "lib/daemon/audit.h"
 
 #include <string.h>
 

@@ -2,10 +2,10 @@
 #pragma once
 
 #include "lib/approval/workers.h"
+#include "lib/daemon/audit.h"
 #include "lib/wire/daemon.h"
 #include "lib/wire/message.h"
 #include "policyd/active_policy.h"
-#include "policyd/audit.h"
 
 #include <sys/socket.h>
 

@@ -223,8 +223,9 @@ struct policy {
     struct policy_number limits[LIMIT_KINDS]; /* 0 unless set */
     policy_list devices;
 
-    struct policy_text unlisted; /* "deny" or "ask" */
+    struct policy_text unlisted; /* "deny", "ask" or "log" */
     struct policy_text approver; /* an absolute path */
+    struct policy_text approver_user;
     policy_list approver_groups;
     struct policy_number approval_timeout; /* seconds */
 

@@ -184,6 +184,7 @@ static const struct key keys[] = {
     {READ_BY(COPILOT_NETWORK "proxy", READ_COPILOT_PROXY), GRANTS},
 
     {TEXT(SANDBOX "approver", FORM_PROGRAM, approver), GRANTS, TRUSTED, .guards_secrets = true},
+    {TEXT(SANDBOX "approverUser", FORM_STRING, approver_user), .setter = SET_BY_MANAGED},
     {LIST(SANDBOX "approverGroups", FORM_STRING, approver_groups), GRANTS,
      .setter = SET_BY_MANAGED},
     {NUMBER(SANDBOX "approvalTimeout", approval_timeout, 1, 86400), .form = FORM_SECONDS,
@@ -195,7 +196,7 @@ static const struct key keys[] = {
     {LIMIT("timeout", LIMIT_TIMEOUT, 1, 14 * 86400L), .form = FORM_SECONDS},
     {LIST(SANDBOX "devices", FORM_PATH, devices), GRANTS, TRUSTED},
     {TEXT(NETWORK "unlisted", FORM_CHOICE, unlisted), .text = "deny",
-     .choices = "\"deny\" or \"ask\"", GRANTS, .lock = LOCK_DOMAINS},
+     .choices = "\"deny\", \"ask\" or \"log\"", GRANTS, .lock = LOCK_DOMAINS},
     {SWITCH(NETWORK "sshForwarding", ssh_forwarding), GRANTS_IF_ON, .setter = SET_BY_MANAGED},
 
     /* Of Claude Code's sandbox runtime */

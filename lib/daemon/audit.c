@@ -1,4 +1,4 @@
-#include "policyd/audit.h"
+#include "lib/daemon/audit.h"
 
 #include "lib/base/io.h"
 #include "lib/base/text.h"
@@ -24,10 +24,12 @@ enum {
 
 bool audit_prepare(struct error *err)
 {
-    AUTO_CLOSE int folder = -1;
+    AUTO_CLOSE int locks = -1;
+    AUTO_CLOSE int logs = -1;
 
     openlog("sbxpolicyd", LOG_PID, LOG_AUTHPRIV);
-    return folder_make(&folder, AUDIT_FOLDER, FOLDER_GROUP, err);
+    return folder_make(&locks, RUN_FOLDER, FOLDER_PUBLIC, err) &&
+           folder_make(&logs, AUDIT_FOLDER, FOLDER_GROUP, err);
 }
 
 static void add_string(struct record *record, const char *name, const char *text)
@@ -140,13 +142,47 @@ static bool append(struct arena *arena, const char *json)
     return false;
 }
 
+/* The first row that matches a record gives its priority. All others are LOG_INFO. */
+static int priority_of(const struct record *record)
+{
+    static const struct {
+        const char *field, *value;
+        int priority;
+    } rows[] = {
+        /* Something does not work. */
+        {"ok", "false", LOG_ERR},
+        {"event", "dropped", LOG_ERR},
+        /* Something was refused. */
+        {"event", "refused", LOG_WARNING},
+        {"event", "file", LOG_WARNING},
+        {"event", "unauthorized", LOG_WARNING},
+        {"verdict", "refused", LOG_WARNING},
+        {"verdict", "denied", LOG_WARNING},
+        {"verdict", "timeout", LOG_WARNING},
+        {"verdict", "failed", LOG_WARNING},
+        /* Someone changed the rules, or wants an exception. */
+        {"event", "admin", LOG_NOTICE},
+        {"event", "reload", LOG_NOTICE},
+        {"event", "request", LOG_NOTICE},
+        {"event", "answer", LOG_NOTICE},
+        {"event", "outside", LOG_NOTICE},
+    };
+
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+        json_object *value = json_object_object_get(record->json, rows[i].field);
+        if (value && !strcmp(json_object_get_string(value), rows[i].value))
+            return rows[i].priority;
+    }
+    return LOG_INFO;
+}
+
 /* A long text goes in numbered parts, each with the other fields, so that padding hides nothing. */
 static void send_to_syslog(struct record *record, struct arena *arena)
 {
     const char *whole = json_object_get_string(json_object_object_get(record->json, "text"));
 
     if (!whole || strlen(whole) <= SYSLOG_TEXT_LIMIT) {
-        syslog(LOG_INFO, "%s", format(record));
+        syslog(priority_of(record), "%s", format(record));
         return;
     }
     const char *rest = arena_strdup(arena, whole);
@@ -154,7 +190,7 @@ static void send_to_syslog(struct record *record, struct arena *arena)
         size_t length = fitting_length(rest, SYSLOG_TEXT_LIMIT);
         add_string(record, "text", arena_strndup(arena, rest, length));
         record_number(record, "part", part);
-        syslog(LOG_INFO, "%s", format(record));
+        syslog(priority_of(record), "%s", format(record));
         rest += length;
     }
 }

@@ -1,5 +1,6 @@
-/* The audit log: one JSON object a line, in AUDIT_LOG and to syslog. docs/reference/audit.md has
- * the fields.
+/*
+ * The audit log: one JSON object a line, in AUDIT_LOG and to syslog. The daemon writes it, and so
+ * does sbxctl when root runs that. docs/reference/audit.md has the fields.
  */
 #pragma once
 
@@ -20,7 +21,7 @@ struct record {
     struct json_object *json;
 };
 
-/* Makes the log's folder, and opens syslog. */
+/* Makes the folders of the log and its lock, and opens syslog. */
 bool audit_prepare(struct error *err);
 
 struct record record_start(const struct audit *audit, const char *event);
