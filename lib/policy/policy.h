@@ -117,6 +117,25 @@ struct policy_requests {
 
 typedef VEC(struct policy_requests) policy_request_list;
 
+/* Entries of one scope add up, and a push must pass every scope that has any. See push_rule.h. */
+struct policy_git_push {
+    struct origin origin;
+    string_list repositories;
+    string_list refs;
+    bool deletes;
+};
+
+typedef VEC(struct policy_git_push) policy_git_pushes;
+
+/* It has either `secret` or `path`, and either `hosts` or `sign`. */
+struct policy_ssh_key {
+    struct origin origin;
+    const char *secret; /* in root's store; for an account that is not enrolled, a variable */
+    const char *path;
+    string_list hosts; /* "[USER@]HOST" or "[USER@][HOST]:PORT", as ssh-add -h takes them */
+    bool sign;
+};
+
 struct policy_reason {
     struct origin origin;
     const char *host; /* as in denied_domains */
@@ -172,6 +191,7 @@ struct policy {
     struct policy_switch allow_git_config;
     struct policy_number protect_depth;
     policy_list safe_directories;
+    policy_git_pushes git_pushes;
 
     policy_list allowed_domains;
     policy_list denied_domains;
@@ -210,6 +230,7 @@ struct policy {
     policy_masks masked_variables;
     struct policy_switch plaintext_inject;
     VEC(struct policy_aws_pair) aws_pairs;
+    VEC(struct policy_ssh_key) ssh_keys;
     struct {
         struct policy_text streaming, presigned, sigv4a; /* "deny" or "passthrough" */
     } sigv4;

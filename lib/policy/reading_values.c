@@ -71,6 +71,20 @@ static bool read_list(struct reader *reader, const struct node *node, const stru
     return true;
 }
 
+/* An empty list allows no push, so it must leave an entry behind: one that matches nothing. */
+static bool read_pushes(struct reader *reader, const struct node *node, const struct key *key)
+{
+    size_t before = reader->layer->settings.count;
+
+    if (!read_list(reader, node, key))
+        return false;
+    if (reader->layer->settings.count == before)
+        add(reader, (struct setting){.key = key,
+                                     .origin = reader_origin(reader, node),
+                                     .record = arena_alloc(reader->arena, key->record->size)});
+    return true;
+}
+
 static bool read_number(struct reader *reader, const struct node *node, const struct key *key,
                         long *number)
 {
@@ -98,6 +112,7 @@ static value_reader *const readers[] = {
     [READ_BY_SHAPE] = read_list,
     [READ_ACCOUNTS] = accounts_read,
     [READ_CREDENTIALS] = records_read_credentials,
+    [READ_GIT_PUSH] = read_pushes,
     [READ_CLAUDE_REASONS] = claude_read_reasons,
     [READ_CLAUDE_SILENCES] = claude_read_silences,
     [READ_CLAUDE_ENV] = claude_read_env,

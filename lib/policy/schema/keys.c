@@ -1,5 +1,6 @@
 #include "lib/policy/schema/keys.h"
 
+#include "lib/policy/schema/git_records.h"
 #include "lib/policy/schema/record_types.h"
 
 #include <string.h>
@@ -82,6 +83,7 @@ static const struct key keys[] = {
      .widening = WIDENS_IF_LOWER},
     {GROUP(SANDBOX "git")},
     {LIST(SANDBOX "git.safeDirectories", FORM_PATH, safe_directories), GRANTS},
+    {RECORDS(SANDBOX "git.push", record_git_push, git_pushes), .read = READ_GIT_PUSH},
 
     {GROUP(SANDBOX "network")},
     {LIST(NETWORK "allowedDomains", FORM_HOST, allowed_domains), GRANTS, .lock = LOCK_DOMAINS},
@@ -123,6 +125,8 @@ static const struct key keys[] = {
      .guards_secrets = true},
     {RECORDS(CREDENTIALS "awsPairs", record_aws_pair, aws_pairs), GRANTS, TRUSTED,
      .whole = CREDENTIALS "awsPairs"},
+    {RECORDS(CREDENTIALS "sshKeys", record_ssh_key, ssh_keys), GRANTS, TRUSTED,
+     .guards_secrets = true},
     {GROUP(CREDENTIALS "sigv4")},
     {SIGV4("streaming", streaming)},
     {SIGV4("presigned", presigned)},
