@@ -53,6 +53,10 @@ static struct json_object *field_value(struct arena *arena, const struct key *fi
         return json_object_new_boolean(*(const bool *)place);
     if (field->shape == SHAPE_TEXT)
         return text_value(arena, *(const char *const *)place);
+    if (field->shape == SHAPE_NUMBER)
+        return *(const long *)place
+                   ? text_value(arena, amount_text(arena, field, *(const long *)place))
+                   : NULL;
     if (field->shape == SHAPE_ENUM)
         return text_value(arena, entry_choice(arena, field, *(const unsigned *)place));
     if (field->shape != SHAPE_LIST)

@@ -41,6 +41,9 @@ static const char *describe_field(struct arena *arena, const struct key *field, 
         return *(const bool *)place ? "true" : NULL;
     case SHAPE_TEXT:
         return quoted(arena, *(const char *const *)place);
+    case SHAPE_NUMBER:
+        return *(const long *)place ? quoted(arena, amount_text(arena, field, *(const long *)place))
+                                    : NULL;
     case SHAPE_ENUM:
         return *(const unsigned *)place
                    ? quoted(arena, entry_choice(arena, field, *(const unsigned *)place))

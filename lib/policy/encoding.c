@@ -50,6 +50,8 @@ static void transfer_field(struct codec *codec, const struct key *field, char *r
         *(bool *)(record + field->presence) = transfer_switch(codec, record[field->presence]);
     if (field->shape == SHAPE_SWITCH) {
         *(bool *)place = transfer_switch(codec, *(bool *)place);
+    } else if (field->shape == SHAPE_NUMBER) {
+        *(long *)place = (long)codec_number(codec, (size_t) * (long *)place, (size_t)field->most);
     } else if (field->shape == SHAPE_ENUM) {
         *(unsigned *)place = (unsigned)codec_number(codec, *(unsigned *)place, (size_t)field->most);
     } else if (field->shape == SHAPE_TEXT) {

@@ -88,6 +88,10 @@ struct policy_mask {
     bool body;
     bool exclusive;    /* its hosts take no credential but a placeholder */
     bool headers_only; /* Copilot's: never in a body, over plain HTTP or in a signature */
+    /* Where the value comes from, if not from the variable or file itself. One at most is set. */
+    const char *secret;  /* a name in root's store */
+    string_list command; /* a program's absolute path, and its arguments */
+    long refresh;        /* seconds between the runs of `command`, or 0 */
 };
 
 typedef VEC(struct policy_mask) policy_masks;

@@ -17,14 +17,24 @@
         {MASK("injectHosts", SHAPE_LIST, inject_hosts), .form = FORM_INJECT_HOST, .filled = true}, \
         {MASK("headers", SHAPE_LIST, headers), .form = FORM_HEADER, .filled = true},               \
         {MASK("body", SHAPE_SWITCH, body)}, {MASK("exclusive", SHAPE_SWITCH, exclusive)},          \
+        {MASK("secret", SHAPE_TEXT, secret), .form = FORM_VARIABLE},                               \
+        {MASK("command", SHAPE_LIST, command), .filled = true},                                    \
+        {MASK("refresh", SHAPE_NUMBER, refresh), .form = FORM_SECONDS, .least = 1,                 \
+         .most = 365L * 86400},                                                                    \
     {                                                                                              \
         MASK("(headers only)", SHAPE_SWITCH, headers_only), .label = "headersOnly"                 \
     }
 
-static bool check_file_mask(const void *record, struct error *err)
+static bool check_mask(const struct policy_mask *mask, struct error *err)
 {
-    const struct policy_mask *mask = record;
-
+    if (mask->secret && mask->command.count)
+        return error_set(err, "an entry takes secret or command, not both");
+    if (mask->refresh && !mask->command.count)
+        return error_set(err, "refresh needs a command");
+    if (mask->command.count && mask->command.items[0][0] != '/')
+        return error_set(err, "command must start with a program's absolute path");
+    if (mask->command.count && !mask->inject_hosts.count)
+        return error_set(err, "command needs injectHosts");
     if (mask->extract && !strchr(mask->extract, '('))
         return error_set(err, "extract needs a group in ( ) around the secret");
     if (mask->exclusive && !mask->inject_hosts.count)
@@ -33,13 +43,24 @@ static bool check_file_mask(const void *record, struct error *err)
            error_set(err, "maskClaims needs decode = \"jwt\"");
 }
 
+static bool check_file_mask(const void *record, struct error *err)
+{
+    const struct policy_mask *mask = record;
+
+    if ((mask->secret || mask->command.count) &&
+        (!strchr("/~", mask->target[0]) || strpbrk(mask->target, "*?[")))
+        return error_set(err, "with secret or command, a path must start with / or ~/ and have no "
+                              "wildcards");
+    return check_mask(mask, err);
+}
+
 static bool check_variable_mask(const void *record, struct error *err)
 {
     const struct policy_mask *mask = record;
 
     if (mask->extract && mask->decode)
         return error_set(err, "a variable takes extract or decode, not both");
-    return check_file_mask(record, err);
+    return check_mask(mask, err);
 }
 
 static const struct key file_mask_fields[] = {

@@ -1,5 +1,6 @@
 #include "lib/policy/schema/records.h"
 
+#include "lib/policy/schema/amount.h"
 #include "lib/policy/schema/entry.h"
 #include "lib/policy/schema/spelling.h"
 
@@ -37,6 +38,9 @@ static bool read_field(struct reader *reader, const struct node *node, const str
         return reader_expect(reader, node, field, NODE_BOOL);
     case SHAPE_TEXT:
         return reader_text(reader, node, field, place);
+    case SHAPE_NUMBER:
+        text = amount_read(place, reader->arena, field, node);
+        return !text || reader_fail(reader, node, field, text);
     case SHAPE_ENUM:
         if (!reader_text(reader, node, field, &text))
             return false;
