@@ -20,6 +20,7 @@ void failure_set(struct failure *failure, enum failure_kind kind, const char *fo
     va_end(args);
     failure->kind = kind;
     failure->code = 0;
+    failure->git_report = NULL;
     text_escape_into(failure->text, sizeof(failure->text), text);
 }
 

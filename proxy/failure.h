@@ -1,6 +1,7 @@
 /* Why a client does not get what it asked for, apart from how each protocol says so. */
 #pragma once
 
+#include "proxy/net/buffer.h"
 #include "proxy/proxy.h"
 
 enum failure_kind {
@@ -19,6 +20,8 @@ struct failure {
     enum failure_kind kind;
     int code;        /* for FAILURE_CONNECT: the errno */
     char text[2048]; /* escaped, so fit for a terminal */
+    /* If not NULL, what git is answered in place of the text. It lasts as long as the exchange. */
+    const struct buffer *git_report;
 };
 
 void failure_set(struct failure *failure, enum failure_kind kind, const char *format, ...)

@@ -95,6 +95,10 @@ struct policy control_join_policies(struct arena *arena, const struct policy *ma
     struct policy joined = *managed;
 
     joined.requests = join_requests(arena, managed, session);
+    joined.git_pushes.capacity = joined.git_pushes.count; /* so that a push copies the list */
+    VEC_EACH (entry, &session->git_pushes)
+        if (is_own(&entry->origin))
+            VEC_PUSH(arena, &joined.git_pushes, *entry);
     /* Rules for requests need it, and any source may set those. */
     if (!joined.tls_terminate.on) {
         joined.tls_terminate = session->tls_terminate;

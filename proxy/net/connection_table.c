@@ -114,7 +114,9 @@ void connection_table_review(struct proxy *proxy, const struct host_rules *befor
             failure_refuse_because(&failure, proxy, &dialled->target, objection);
         else if (dialled->is_ruled && !was_ruled)
             failure_refuse_because(&failure, proxy, &dialled->target,
-                                   "network.requests now applies to it; connect again");
+                                   proxy->policy.git_pushes.count
+                                       ? "its requests must now be read; connect again"
+                                       : "network.requests now applies to it; connect again");
         else
             continue;
         stream_sever(dialled->stream);

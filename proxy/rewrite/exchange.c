@@ -9,7 +9,8 @@
 #include <strings.h>
 
 enum {
-    QUOTED_PATH_LIMIT = 300
+    QUOTED_PATH_LIMIT = 300,
+    ALL_HELD_MIB = 256,
 };
 
 /* By the start of Content-Type. The first match counts. */
@@ -66,6 +67,20 @@ void exchange_set_header(http_fields *headers, struct arena *arena, const char *
     headers->count = kept;
     if (value)
         VEC_PUSH(arena, headers, (struct http_field){name, value});
+}
+
+bool exchange_charge(struct rewrite *rewrite, size_t length, struct failure *failure)
+{
+    struct rewriter *rewriter = rewrite->proxy->rewriter;
+
+    if (rewriter->held + length > (size_t)ALL_HELD_MIB << 20)
+        return exchange_refuse(
+            rewrite, failure,
+            "%d MiB of other bodies wait to be measured, signed or answered; send fewer at once",
+            ALL_HELD_MIB);
+    rewriter->held += length;
+    rewrite->charged += length;
+    return true;
 }
 
 void exchange_discharge(struct rewrite *rewrite)

@@ -20,6 +20,7 @@ struct rewrite {
     bool exclusive;         /* the host takes no credential but ours */
     bool injecting;
     struct aws_signing *signing; /* NULL unless it is signed again */
+    struct push *push;           /* NULL unless git.push judges its body */
     struct swap body;
     struct frames body_frames;
     bool holding;
@@ -70,6 +71,10 @@ const struct parent *exchange_parent(const struct rewrite *rewrite);
 /* Replaces all headers of that name, or removes them for NULL. The list must be the rewrite's. */
 void exchange_set_header(http_fields *headers, struct arena *arena, const char *name,
                          const char *value);
+
+/* Counts bytes that stay in memory until exchange_discharge. Refuses if all together are too many.
+ */
+bool exchange_charge(struct rewrite *rewrite, size_t length, struct failure *failure);
 
 /* For when the origin has answered, or the exchange is over. */
 void exchange_discharge(struct rewrite *rewrite);

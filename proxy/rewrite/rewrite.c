@@ -1,10 +1,12 @@
 #include "proxy/rewrite/rewrite.h"
 
+#include "proxy/git/push_rules.h"
 #include "proxy/memory.h"
 #include "proxy/rewrite/compressed.h"
 #include "proxy/rewrite/echo.h"
 #include "proxy/rewrite/exclusive.h"
 #include "proxy/rewrite/inject.h"
+#include "proxy/rewrite/push.h"
 #include "proxy/rewrite/rewriter.h"
 #include "proxy/tunnel/obstacle.h"
 
@@ -17,7 +19,6 @@ enum {
     /* Some servers take no chunked request, so a body up to this size gets its new length. */
     MEASURED_LIMIT = 1 * MIB,
     HASHED_LIMIT = 64 * MIB,
-    ALL_HELD_LIMIT = 256 * MIB,
 };
 
 static const struct request_entry *find_entry(const struct proxy *proxy,
@@ -32,7 +33,7 @@ static const struct request_entry *find_entry(const struct proxy *proxy,
 
 enum rewrite_need rewrite_need_of(const struct proxy *proxy, const struct host_target *target)
 {
-    if (find_entry(proxy, target))
+    if (find_entry(proxy, target) || push_guards(proxy, target))
         return REWRITE_REQUIRED;
     VEC_EACH (secret, &proxy->secrets)
         if (secret_goes_to(secret, target, true))
@@ -46,13 +47,19 @@ bool rewrite_permits_tunnel(struct proxy *proxy, const struct host_target *targe
     const struct request_entry *entry = find_entry(proxy, target);
     struct arena arena = {0};
 
-    if (!entry)
+    if (!entry && !push_guards(proxy, target))
         return true;
+    const char *rule =
+        entry ? requests_name(entry, &arena) : push_rules_name(&proxy->policy.git_pushes, &arena);
     failure_refuse_because(failure, proxy, target,
-                           arena_printf(&arena, "%s must see each request, but %s",
-                                        requests_name(entry, &arena), cause));
+                           arena_printf(&arena, "%s must see each request, but %s", rule, cause));
     arena_free(&arena);
     return false;
+}
+
+bool rewrite_permits_only_ssh(const struct proxy *proxy, const struct host_target *target)
+{
+    return !find_entry(proxy, target) && push_guards(proxy, target);
 }
 
 const char *rewrite_objects_to_address(const struct proxy *proxy, const struct host_target *target,
@@ -81,6 +88,7 @@ void rewrite_free(struct rewrite *rewrite)
     if (!rewrite)
         return;
     exchange_discharge(rewrite);
+    push_end(rewrite);
     buffer_clear(&rewrite->held);
     swap_clear(&rewrite->body);
     swap_clear(&rewrite->echoes);
@@ -120,7 +128,9 @@ static bool plan_body(struct rewrite *rewrite, struct failure *failure)
         return true;
     if (hashed && request->has_length && request->length > HASHED_LIMIT)
         return refuse_unhashable(rewrite, failure);
-    inject_prepare_body(rewrite);
+    /* A secret in a push could change the refs that were judged. */
+    if (!rewrite->push)
+        inject_prepare_body(rewrite);
     bool resized = request->framing == FRAMING_LENGTH && swap_changes_length(&rewrite->body);
     rewrite->holding = hashed || (resized && request->length <= MEASURED_LIMIT);
     if (rewrite->holding) {
@@ -157,14 +167,21 @@ static bool put_secrets_in(struct rewrite *rewrite, struct failure *failure)
     return true;
 }
 
+/* Whether rules name this host, so that none of its requests may go unseen. */
+static bool has_rules(const struct rewrite *rewrite)
+{
+    return find_entry(rewrite->proxy, &rewrite->target) ||
+           push_rules_name_host(&rewrite->proxy->policy.git_pushes, &rewrite->target);
+}
+
 /* A server that leaves a body unread would take it for the next request, which nobody has seen. */
 static bool must_be_last(const struct rewrite *rewrite)
 {
     const struct http_message *request = &rewrite->request;
 
     return request->framing != FRAMING_NO_BODY &&
-           (find_entry(rewrite->proxy, &rewrite->target) ||
-            (rewrite->watching && !http_message_expects_body(request)));
+           (has_rules(rewrite) || ((rewrite->watching || rewrite->proxy->policy.git_pushes.count) &&
+                                   !http_message_expects_body(request)));
 }
 
 /* Returns NULL, or why an exclusive host must not get these headers or trailers. */
@@ -197,10 +214,12 @@ bool rewrite_request(struct rewrite *rewrite, const struct http_message *request
     refusal = refusal ?: judge_credentials(rewrite, &request->headers);
     if (refusal)
         return exchange_refuse(rewrite, failure, "%s", refusal);
+    if (!push_begin(rewrite, failure))
+        return false;
     echo_watch(rewrite);
     /* Any other protocol could carry requests and responses that nobody sees. */
     if (request->upgrade && strcasecmp(request->upgrade, "websocket") != 0 &&
-        (rewrite->watching || find_entry(proxy, &rewrite->target)))
+        (rewrite->watching || has_rules(rewrite)))
         rewrite->request.upgrade = NULL;
     if (must_be_last(rewrite)) {
         rewrite->request.keep_alive = false;
@@ -211,24 +230,17 @@ bool rewrite_request(struct rewrite *rewrite, const struct http_message *request
 
 const struct http_message *rewrite_request_head(const struct rewrite *rewrite)
 {
-    return rewrite->holding ? NULL : &rewrite->request;
+    return rewrite->holding || push_withholds_head(rewrite) ? NULL : &rewrite->request;
 }
 
 static bool hold(struct rewrite *rewrite, struct buffer *piece, struct failure *failure)
 {
-    struct rewriter *rewriter = rewrite->proxy->rewriter;
-
     if (rewrite->held.length + piece->length > HASHED_LIMIT)
         return rewrite->signing
                    ? refuse_unhashable(rewrite, failure)
                    : exchange_refuse(rewrite, failure, "its secrets make its body too large");
-    if (rewriter->held + piece->length > ALL_HELD_LIMIT)
-        return exchange_refuse(
-            rewrite, failure,
-            "%d MiB of other bodies wait to be measured, signed or answered; send fewer at once",
-            ALL_HELD_LIMIT / MIB);
-    rewriter->held += piece->length;
-    rewrite->charged += piece->length;
+    if (!exchange_charge(rewrite, piece->length, failure))
+        return false;
     buffer_move(&rewrite->held, piece);
     return true;
 }
@@ -236,7 +248,8 @@ static bool hold(struct rewrite *rewrite, struct buffer *piece, struct failure *
 bool rewrite_request_body(struct rewrite *rewrite, struct buffer *piece, bool last,
                           struct failure *failure)
 {
-    if (!inject_body(rewrite, piece, last, failure) ||
+    if (!push_take_body(rewrite, piece, last, failure) ||
+        !inject_body(rewrite, piece, last, failure) ||
         (rewrite->holding && !hold(rewrite, piece, failure))) {
         buffer_clear(piece);
         return false;

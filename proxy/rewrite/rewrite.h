@@ -14,7 +14,7 @@
 enum rewrite_need {
     REWRITE_NEEDLESS,
     REWRITE_WANTED,   /* it gets a secret: intercept if that is possible, else tunnel */
-    REWRITE_REQUIRED, /* it has network.requests or an exclusive mask: nothing may go unread */
+    REWRITE_REQUIRED, /* network.requests, an exclusive mask or git.push must see all of it */
 };
 
 enum rewrite_need rewrite_need_of(const struct proxy *proxy, const struct host_target *target);
@@ -25,6 +25,9 @@ enum rewrite_need rewrite_need_of(const struct proxy *proxy, const struct host_t
  */
 bool rewrite_permits_tunnel(struct proxy *proxy, const struct host_target *target,
                             const char *cause, struct failure *failure);
+
+/* Whether a tunnel may go unread if, and only if, its server greets in ssh. */
+bool rewrite_permits_only_ssh(const struct proxy *proxy, const struct host_target *target);
 
 /* NULL, or why network.requests forbids dialling the target at this address. */
 const char *rewrite_objects_to_address(const struct proxy *proxy, const struct host_target *target,
@@ -51,9 +54,9 @@ bool rewrite_request(struct rewrite *rewrite, const struct http_message *request
  * The head to send: its `target` is the path and query, and its framing, length, upgrade and
  * headers may all differ from the client's. Write Content-Length from `has_length` and `length`.
  *
- * NULL while the whole body is needed first. Then answer "Expect: 100-continue" yourself and go on
- * feeding the body: the pieces come back empty, and the last one holds it all. The rewrite bounds
- * how much it keeps.
+ * NULL while the body, or its start, is needed first. Then answer "Expect: 100-continue" yourself
+ * and go on feeding the body: the pieces come back empty, until one holds all that was kept. The
+ * rewrite bounds how much it keeps.
  */
 const struct http_message *rewrite_request_head(const struct rewrite *rewrite);
 

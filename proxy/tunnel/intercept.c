@@ -9,6 +9,7 @@
 #include "proxy/tunnel/sniff.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum phase {
     PHASE_FIRST_BYTES,
@@ -91,6 +92,12 @@ static enum phase take_hello(struct interception *it, enum tls_hello_kind kind,
     return PHASE_ORIGIN;
 }
 
+static bool greets_in_ssh(const struct stream *stream)
+{
+    return stream->input.length >= strlen("SSH-") &&
+           !memcmp(stream->input.bytes, "SSH-", strlen("SSH-"));
+}
+
 static enum phase read_first_bytes(struct interception *it)
 {
     const struct buffer *input = &it->client->input;
@@ -104,6 +111,14 @@ static enum phase read_first_bytes(struct interception *it)
     if (plain == PLAIN_HTTP_1 || plain == PLAIN_HTTP_2) {
         gather_origins(it, plain == PLAIN_HTTP_2);
         return plain == PLAIN_HTTP_2 ? PHASE_HTTP_2 : PHASE_HTTP_1;
+    }
+    /* The client's word is not enough: a web server may overlook a line, and serve what follows. */
+    if (rewrite_permits_only_ssh(it->proxy, &it->site.target)) {
+        if (greets_in_ssh(it->origin))
+            return PHASE_RELAY;
+        if (greets_in_ssh(it->client) && !it->origin->input.length && !it->origin->ended &&
+            !it->client->timed_out)
+            return PHASE_FIRST_BYTES;
     }
     if (it->origin->input.length && !sniff_greets_in_http_2(&it->origin->input))
         return leave_unread(it, "the server speaks first, so this is neither TLS nor HTTP");

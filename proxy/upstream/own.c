@@ -45,12 +45,13 @@ bool own_proxy_serve(struct proxy *proxy, enum own_kind kind, struct stream *cli
     call->rule = arena_printf(&call->arena, "network.%sProxyPort (%s)",
                               kind == OWN_HTTP ? "http" : "socks", port->origin.source);
     host_target_from_address(&call->peer, &loopback, (uint16_t)port->value);
-    if (policy->requests.count || proxy->secrets.count)
+    if (policy->requests.count || policy->git_pushes.count || proxy->secrets.count)
         notices_send(&proxy->notices,
                      arena_printf(&call->arena,
-                                  "%s hands this connection to another proxy, so network.requests "
-                                  "does not apply to it and placeholders stay as they are",
-                                  call->rule));
+                                  "%s hands this connection to another proxy, so %s does not apply "
+                                  "to it and placeholders stay as they are",
+                                  call->rule,
+                                  policy->git_pushes.count ? "git.push" : "network.requests"));
     audit_connection(&proxy->audit, call->peer.name, call->peer.port, true, call->rule);
     connect_start(proxy, &call->peer, NULL, on_connected, call);
     return true;

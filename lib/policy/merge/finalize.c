@@ -46,6 +46,8 @@ static void imply_termination(struct policy *policy)
 {
     const struct origin *needs = policy->requests.count ? &policy->requests.items[0].origin : NULL;
 
+    if (policy->git_pushes.count)
+        needs = &policy->git_pushes.items[0].origin;
     if (policy->auth_git.on || policy->auth_gh.on)
         needs = policy->auth_git.on ? &policy->auth_git.origin : &policy->auth_gh.origin;
     VEC_EACH (mask, &policy->masked_variables)

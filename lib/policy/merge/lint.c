@@ -1,6 +1,7 @@
 #include "lib/policy/merge/lint.h"
 
 #include "lib/host/host_pattern.h"
+#include "lib/policy/merge/lint_git.h"
 #include "lib/policy/schema/field.h"
 
 #include <string.h>
@@ -88,7 +89,7 @@ static void advise_on_paths(struct adviser *adviser)
 
 policy_remarks policy_advise(struct arena *arena, const struct policy *policy)
 {
-    struct adviser adviser = {.arena = arena, .policy = policy};
+    struct adviser adviser = {arena, policy, policy_advise_on_git(arena, policy)};
 
     advise_on_paths(&adviser);
     advise_on_masks(&adviser, &policy->masked_variables, "credentials.envVars");

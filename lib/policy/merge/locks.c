@@ -194,6 +194,8 @@ static const char *because_of_port(struct merger *merger, const struct setting *
     VEC_EACH (entry, &merger->policy->requests)
         if (entry->exclusive_to && (project || entry->origin.scope > scope))
             requests = because(merger, "an exclusive mask", entry->origin);
+    requests = either(requests, because_written(merger, SANDBOX "git.push",
+                                                project ? SCOPE_USER : scope + 1, false));
     VEC_EACH (entry, &merger->policy->denied_domains)
         if (entry->origin.dialect == DIALECT_COPILOT && entry->origin.scope == SCOPE_MANAGED)
             denials = because(merger, "hosts to block", entry->origin);

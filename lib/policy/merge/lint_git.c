@@ -1,0 +1,130 @@
+#include "lib/policy/merge/lint_git.h"
+
+#include "lib/host/host_pattern.h"
+#include "lib/host/push_rule.h"
+#include "lib/policy/schema/git_records.h"
+
+#include <string.h>
+
+struct adviser {
+    struct arena *arena;
+    const struct policy *policy;
+    policy_remarks remarks;
+};
+
+static void advise(struct adviser *adviser, const struct policy_git_push *entry, const char *text)
+{
+    VEC_PUSH(adviser->arena, &adviser->remarks,
+             (struct policy_remark){.origin = entry->origin, .key = "git.push", .text = text});
+}
+
+static const char *with_port(const struct adviser *adviser, const char *name, int port)
+{
+    return arena_printf(adviser->arena, "%s:%d", name, port);
+}
+
+static bool is_reachable(const struct adviser *adviser, const char *host)
+{
+    VEC_EACH (denial, &adviser->policy->denied_domains)
+        if (host_text_covers(adviser->arena, denial->text, host))
+            return false;
+    VEC_EACH (entry, &adviser->policy->allowed_domains)
+        if (host_text_overlaps(adviser->arena, entry->text, host))
+            return true;
+    return false;
+}
+
+static bool has_request_rules(const struct adviser *adviser, const char *host)
+{
+    VEC_EACH (entry, &adviser->policy->requests)
+        if (!entry->exclusive_to && host_text_covers(adviser->arena, entry->host, host))
+            return true;
+    return false;
+}
+
+static void advise_on_ssh(struct adviser *adviser, const struct policy_git_push *entry,
+                          const char *name)
+{
+    const char *host = with_port(adviser, name, 22);
+
+    if (is_reachable(adviser, host) && !has_request_rules(adviser, host))
+        advise(adviser, entry,
+               arena_printf(adviser->arena,
+                            "does not hold for a push over ssh, and %s is allowed; add it to "
+                            "network.deniedDomains, or protect the branches on the server",
+                            host));
+}
+
+/* GitHub and Bitbucket have a host for their API. GitLab, Gitea and others keep it below /api. */
+static void advise_on_api(struct adviser *adviser, const struct policy_git_push *entry,
+                          const char *name)
+{
+    bool has_own_host = !strcmp(name, "github.com") || !strcmp(name, "bitbucket.org");
+    const char *const apis[] = {arena_printf(adviser->arena, "api.%s", name),
+                                has_own_host ? NULL : name};
+
+    for (size_t i = 0; i < COUNT_OF(apis) && apis[i]; i++) {
+        const char *host = with_port(adviser, apis[i], 443);
+        if (is_reachable(adviser, host) && !has_request_rules(adviser, host))
+            advise(adviser, entry,
+                   arena_printf(adviser->arena,
+                                "does not hold for an API at %s, through which a token can merge "
+                                "and move refs; limit that host by network.requests, or protect "
+                                "the branches on the server",
+                                apis[i]));
+    }
+}
+
+/* The pattern's host, without its port. */
+static const char *name_of(struct arena *arena, const char *repository)
+{
+    struct repository_pattern pattern;
+    struct host_pattern host;
+    struct error err;
+
+    if (!repository_pattern_parse(&pattern, arena, repository, &err) ||
+        !host_pattern_parse(&host, arena, pattern.host, &err))
+        return "";
+    return host.port ? arena_strndup(arena, pattern.host,
+                                     (size_t)(strrchr(pattern.host, ':') - pattern.host))
+                     : pattern.host;
+}
+
+static void advise_on_hosts(struct adviser *adviser)
+{
+    string_list names = {0};
+
+    VEC_EACH (entry, &adviser->policy->git_pushes)
+        VEC_EACH (repository, &entry->repositories) {
+            const char *name = name_of(adviser->arena, *repository);
+            if (string_list_has(&names, name))
+                continue;
+            VEC_PUSH(adviser->arena, &names, name);
+            advise_on_ssh(adviser, entry, name);
+            advise_on_api(adviser, entry, name);
+        }
+}
+
+policy_remarks policy_advise_on_git(struct arena *arena, const struct policy *policy)
+{
+    struct adviser adviser = {.arena = arena, .policy = policy};
+    const struct policy_git_push *first = policy->git_pushes.items;
+
+    if (!policy->git_pushes.count)
+        return adviser.remarks;
+    advise_on_hosts(&adviser);
+    VEC_EACH (key, &policy->ssh_keys)
+        VEC_EACH (destination, &key->hosts)
+            advise(&adviser, first,
+                   arena_printf(arena,
+                                "does not hold for a push over ssh with the key %s to %s (%s); "
+                                "make that key read-only on the server",
+                                ssh_key_name(key), *destination, key->origin.source));
+    VEC_EACH (host, &policy->tls.exclude_domains)
+        advise(&adviser, first,
+               arena_printf(arena,
+                            "can't read pushes to %s, which network.tlsTerminate.excludeDomains "
+                            "lists (%s)",
+                            host->text, host->origin.source));
+    return adviser.remarks;
+}
