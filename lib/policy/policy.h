@@ -247,6 +247,7 @@ struct policy {
 
     struct policy_number limits[LIMIT_KINDS]; /* 0 unless set */
     policy_list devices;
+    struct policy_number idle_timeout; /* seconds */
 
     struct policy_text unlisted; /* "deny", "ask" or "log" */
     struct policy_text approver; /* an absolute path */

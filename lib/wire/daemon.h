@@ -68,6 +68,14 @@ enum daemon_message {
 
     /* Among the rules that answer DAEMON_LOGIN. */
     DAEMON_PASS, /* text: a pattern of names that the defaults spare */
+
+    /* After a command's DAEMON_DONE, or in the place of DAEMON_COMMAND. DAEMON_DONE says that the
+     * bundle of DAEMON_POLICY still holds, and a further command may follow. Otherwise the worker
+     * hangs up. */
+    DAEMON_AGAIN,
+
+    /* Between DAEMON_COMMAND and DAEMON_EXIT. DAEMON_DONE says that it is noted. */
+    DAEMON_JOINED, /* text: the id of the command's session, which gets its approved hosts */
 };
 
 enum daemon_event {
