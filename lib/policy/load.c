@@ -171,7 +171,7 @@ bool policy_load(struct policy *policy, struct arena *arena, const struct policy
         struct loader loader = {.sources = sources, .arena = &attempt, .err = err};
         bool loaded = load_once(policy, &loader);
         string_list expected = known_files_within(&attempt, &known, &loader.searched);
-        saving_guess(&expected, &attempt, &loader.searched);
+        saving_guess(&saving, &expected, &attempt, &loader.searched);
         const char *saved = saving_find(&saving, &attempt, &loader.from_disk, &expected);
         if (!saved && loaded)
             known_files_update(&attempt, sources->known_files, &known, &loader.searched,

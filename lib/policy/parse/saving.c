@@ -108,15 +108,18 @@ static bool has_just_gone(struct arena *arena, const char *path)
     return age_of(&info) < SAVING_MOMENT_MS;
 }
 
-/* The folder has changed this instant, or holds a fresh backup as vim and Emacs name them. */
-static bool may_have_left(struct arena *arena, const char *folder, const char *name)
+/*
+ * The folder holds a fresh backup as vim and Emacs name them, or has changed this instant. Other
+ * files may keep it changing, so the latter counts only at the start of a wait.
+ */
+static bool may_have_left(struct arena *arena, const char *folder, const char *name, long waited)
 {
     struct stat info;
 
     if (stat(folder, &info) < 0 || age_of(&info) >= SAVING_MOMENT_MS)
         return false;
     const char *backup = arena_printf(arena, "%s~", name);
-    bool left = age_of(&info) < INSTANT_MS;
+    bool left = age_of(&info) < INSTANT_MS && waited < INSTANT_MS;
     AUTO_CLOSEDIR DIR *dir = left ? NULL : io_opendir(AT_FDCWD, folder, 0);
     for (const struct dirent *entry; dir && !left && (entry = io_next_entry(dir));)
         left = fnmatch(backup, entry->d_name, 0) == 0 &&
@@ -125,12 +128,15 @@ static bool may_have_left(struct arena *arena, const char *folder, const char *n
     return left;
 }
 
-void saving_guess(string_list *known, struct arena *arena, const string_list *places)
+void saving_guess(const struct saving *saving, string_list *known, struct arena *arena,
+                  const string_list *places)
 {
+    long waited = saving->since ? clock_now() - saving->since : 0;
+
     VEC_EACH (place, places) {
         bool is_file = !fnmatch("*.json", *place, 0) || !fnmatch("*.conf", *place, 0);
         const char *path = is_file ? *place : path_join(arena, *place, "*");
-        if (may_have_left(arena, path_parent(arena, path), path_name(path)))
+        if (may_have_left(arena, path_parent(arena, path), path_name(path), waited))
             VEC_PUSH(arena, known, path);
     }
 }

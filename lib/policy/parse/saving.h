@@ -30,7 +30,8 @@ bool saving_is_blank(const char *text);
  * Adds to `known` what may be moved aside just now, though no earlier reading has seen it. `places`
  * are the files that were looked for, and the folders that were searched for any.
  */
-void saving_guess(string_list *known, struct arena *arena, const string_list *places);
+void saving_guess(const struct saving *saving, string_list *known, struct arena *arena,
+                  const string_list *places);
 
 /*
  * Returns the path of a file that is being saved, or NULL. `found` is the reading. `known` are the
