@@ -193,6 +193,8 @@ struct policy {
     struct policy_switch reads_need_grant;  /* Copilot's way: what is not granted is not there */
     struct policy_switch user_files_hidden; /* blockReadsOutsideWorkingDirectories */
     struct policy_switch allow_git_config;
+    policy_list unprotect;
+    struct policy_text protected_writes; /* "deny" or "ask" */
     struct policy_number protect_depth;
     policy_list safe_directories;
     policy_git_pushes git_pushes;

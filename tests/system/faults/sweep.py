@@ -158,7 +158,7 @@ def daemon(options):
     with attached(pid, options):
         outcome = finish(spawn("su", user, "-c", PROBE))
     subprocess.run(["sbxpolicyd"], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    wait_for(lambda: read("/run/sbxsh/lock").endswith("\n") and os.path.exists(
+    wait_for(lambda: read("/run/sbxsh/lock").isdigit() and os.path.exists(
         f"/proc/{int(read('/run/sbxsh/lock'))}/fd/3"))
     return outcome
 
