@@ -1,4 +1,4 @@
-/* sbxctl's commands register themselves: each file ends with its CTL_COMMAND. */
+/* Each of sbxctl's commands registers itself by CTL_COMMAND. help.c explains their options. */
 #pragma once
 
 #include "lib/base/arena.h"
@@ -10,12 +10,15 @@ enum {
 
 struct ctl_command {
     const char *name;
-    const char *arguments; /* for the usage line */
+    const char *arguments; /* a line for each form */
     const char *summary;
-    /* Takes the words after the name, up to a NULL. Returns the exit status, or EXIT_USAGE alone.
-     */
+    /* Takes the words after the name, up to a NULL. With EXIT_USAGE, the forms are printed. */
     int (*run)(struct arena *arena, char **arguments);
 };
+
+/* Both return NULL if there is none. The second is for a name that is misspelt. */
+const struct ctl_command *ctl_command_find(const char *name);
+const struct ctl_command *ctl_command_nearest(const char *name);
 
 #define CTL_COMMAND(word, arguments, summary, function)                                     \
     static const struct ctl_command command_##word = {#word, arguments, summary, function}; \

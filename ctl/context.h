@@ -8,6 +8,12 @@ struct context {
     struct policy_sources sources;
     bool has_flags;
     const char *command; /* its text, or NULL */
+    const char *here;    /* the caller's folder, once located */
+
+    /* A trial asks about another account, or another managed policy. */
+    const char *user;   /* --user, or NULL */
+    string_list groups; /* each --group */
+    const char *draft;  /* --policy, or NULL */
 
     bool inside; /* then the rest is the sandbox's own copy; see lib/plan/snapshot.h */
     struct policy policy;
@@ -21,11 +27,20 @@ struct context {
  */
 bool context_parse(struct context *context, string_list *rest, struct arena *arena, char **words);
 
+/* The same, and it also takes the flags of a trial. */
+bool context_parse_trial(struct context *context, string_list *rest, struct arena *arena,
+                         char **words);
+
+bool context_is_trial(const struct context *context);
+
+/* Sets the sources' managed files and account as a trial has them. It asks no daemon. */
+bool context_read_managed(struct context *context, struct arena *arena, struct error *err);
+
 /* Sets only the sources' folder, environment and workspace. context_load does this too. */
 bool context_locate(struct context *context, struct arena *arena, struct error *err);
 
 /* Fills in the policy of a context that is zeroed or parsed. */
 bool context_load(struct context *context, struct arena *arena, struct error *err);
 
-/* After that, the plan. It changes nothing on the host. */
+/* After that, the plan. It changes nothing on the host. Root first becomes the --user for good. */
 bool context_plan(struct context *context, struct arena *arena, struct error *err);

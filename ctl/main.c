@@ -1,52 +1,56 @@
 /* sbxctl: explains and manages sbxsh. */
-#include "ctl/command.h"
+#include "ctl/help.h"
 #include "lib/base/log.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-/* The linker gathers each CTL_COMMAND between these. */
-extern const struct ctl_command *const __start_ctl_commands[] __attribute__((weak));
-extern const struct ctl_command *const __stop_ctl_commands[] __attribute__((weak));
-
-#define EACH_COMMAND(each)                                             \
-    for (const struct ctl_command *const *each = __start_ctl_commands; \
-         each != __stop_ctl_commands; each++)
-
-static void describe(FILE *out, const char *lead, const struct ctl_command *command)
+/* What follows "--" is another program's. */
+static bool asks_for_help(char **words)
 {
-    fprintf(out, "%ssbxctl %s%s%s\n      %s\n", lead, command->name,
-            command->arguments[0] ? " " : "", command->arguments, command->summary);
+    for (; *words && strcmp(*words, "--") != 0; words++)
+        if (!strcmp(*words, "--help") || !strcmp(*words, "-h"))
+            return true;
+    return false;
 }
 
-static int show_help(FILE *out, int status)
+static int refuse_unknown(const char *name)
 {
-    fputs("usage:\n", out);
-    EACH_COMMAND (each)
-        describe(out, "  ", *each);
-    return status;
+    const struct ctl_command *meant = ctl_command_nearest(name);
+
+    if (meant)
+        log_line("there is no command \"%s\"; did you mean %s?", name, meant->name);
+    else
+        log_line("there is no command \"%s\"; see sbxctl --help", name);
+    return EXIT_USAGE;
 }
 
 static int dispatch(struct arena *arena, char **words)
 {
-    if (!words[0])
-        return show_help(stderr, EXIT_USAGE);
-    if (!strcmp(words[0], "--help") || !strcmp(words[0], "help"))
-        return show_help(stdout, EXIT_SUCCESS);
+    if (!words[0]) {
+        help_overview(arena, stderr);
+        return EXIT_USAGE;
+    }
     if (!strcmp(words[0], "--version"))
         return puts("sbxctl " SBXSH_VERSION) < 0;
-    EACH_COMMAND (each) {
-        if (strcmp(words[0], (*each)->name) != 0)
-            continue;
-        bool asks = words[1] && !strcmp(words[1], "--help");
-        int status = asks ? EXIT_SUCCESS : (*each)->run(arena, words + 1);
-        if (asks || status == EXIT_USAGE)
-            describe(asks ? stdout : stderr, "usage: ", *each);
-        return status;
+    bool help_first = !strcmp(words[0], "help") || asks_for_help((char *[]){words[0], NULL});
+    const char *name = words[help_first];
+    if (!name) {
+        help_overview(arena, stdout);
+        return EXIT_SUCCESS;
     }
-    log_line("there is no command \"%s\"; see sbxctl --help", words[0]);
-    return EXIT_USAGE;
+    const struct ctl_command *command = ctl_command_find(name);
+    if (!command)
+        return refuse_unknown(name);
+    if (help_first || asks_for_help(words + 1)) {
+        help_command(arena, stdout, command);
+        return EXIT_SUCCESS;
+    }
+    int status = command->run(arena, words + 1);
+    if (status == EXIT_USAGE)
+        help_usage(arena, stderr, command);
+    return status;
 }
 
 int main(int argc, char **argv)

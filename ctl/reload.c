@@ -1,6 +1,8 @@
 /* sbxctl reload: has the daemon read the managed policy now, and says whether it took it. */
+#include "ctl/admin.h"
 #include "ctl/command.h"
 #include "ctl/enroll/forwarding.h"
+#include "ctl/explain/lint.h"
 #include "ctl/sessions.h"
 #include "lib/base/log.h"
 #include "lib/daemon/call.h"
@@ -20,6 +22,25 @@ static int end_stale_sessions(struct arena *arena)
     return status;
 }
 
+/* The daemon takes any policy that is valid, whether or not all of it has an effect. */
+static void report_in_force(struct arena *arena)
+{
+    struct lint lint = {.arena = arena};
+    policy_documents documents;
+    struct error err;
+
+    if (!policy_read_managed(&documents, arena, POLICY_FOLDER, true, &err) ||
+        !lint_managed(&lint, &documents, POLICY_FOLDER, NULL, &err))
+        lint_warn(&lint, err.text);
+    VEC_EACH (warning, &lint.warnings)
+        log_line("warning: %s", *warning);
+    if (lint.warnings.count)
+        printf("The managed policy is in force, with %zu warning%s.\n", lint.warnings.count,
+               lint.warnings.count == 1 ? "" : "s");
+    else
+        puts("The managed policy is in force.");
+}
+
 static int run(struct arena *arena, char **words)
 {
     struct daemon_state state;
@@ -32,13 +53,14 @@ static int run(struct arena *arena, char **words)
         log_line("%s", err.text);
         return EXIT_FAILURE;
     }
+    admin_record(arena, "reload", NULL, NULL);
     if (state.fault[0]) {
         log_line("%s", state.fault);
         log_line(state.has_policy ? "the last good policy stays in force"
                                   : "enrolled accounts can run nothing until this is corrected");
         return EXIT_FAILURE;
     }
-    puts("The managed policy is in force.");
+    report_in_force(arena);
     int status = forwarding_follow_policy(arena);
     return kill_stale && end_stale_sessions(arena) != EXIT_SUCCESS ? EXIT_FAILURE : status;
 }

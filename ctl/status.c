@@ -1,5 +1,6 @@
 /* sbxctl status: whether this process is confined, and by what. */
 #include "ctl/command.h"
+#include "ctl/display.h"
 #include "lib/base/text.h"
 #include "lib/daemon/call.h"
 #include "lib/daemon/enrolment.h"
@@ -24,7 +25,7 @@ static const char *const modes[] = {
 
 static void show(struct arena *arena, const char *label, const char *text)
 {
-    printf("%-15s %s\n", label, text_escape(arena, text));
+    display_wrapped(stdout, (size_t)printf("%-15s ", label), text_escape(arena, text));
 }
 
 /* With no entry and no text for that, there is no line. */
@@ -131,4 +132,4 @@ static int status(struct arena *arena, char **arguments)
     return inside_shell(arena) ? show_inside(arena) : show_outside(arena);
 }
 
-CTL_COMMAND(status, "", "say whether this process is confined; exit 0 if it is, 1 if not", status);
+CTL_COMMAND(status, "", "say whether this process is confined; exit 1 if not", status);

@@ -2,6 +2,7 @@
 
 #include "lib/base/log.h"
 #include "lib/daemon/audit.h"
+#include "policyd/last_good.h"
 
 #include <string.h>
 
@@ -66,11 +67,28 @@ bool active_policy_refresh(struct active_policy *current)
     return changed || answered;
 }
 
-void active_policy_report(const struct active_policy *current)
+/* The parser of this release must take it too. */
+static void restore(struct active_policy *current)
+{
+    struct reading saved = {0};
+
+    saved.whole = last_good_read(&saved.documents, &saved.arena) &&
+                  parser_reply_check(&(bool){false}, &saved.documents, &saved.fault);
+    if (saved.whole)
+        current->good = saved;
+    else
+        arena_free(&saved.arena);
+}
+
+void active_policy_settle(struct active_policy *current)
 {
     struct record record = record_start(&(struct audit){0}, "reload");
     const char *fault = current->refused.fault.text;
 
+    if (!fault[0])
+        last_good_save(&current->good.documents);
+    else if (!current->good.whole)
+        restore(current);
     record_switch(&record, "ok", !fault[0]);
     record_text(&record, "error", fault);
     record_write(&record);

@@ -26,8 +26,11 @@ struct active_policy {
 /* Reads the files, and returns whether they have changed. */
 bool active_policy_refresh(struct active_policy *current);
 
-/* Tells the audit log and stderr how things stand. */
-void active_policy_report(const struct active_policy *current);
+/*
+ * For the daemon's first process, after a change. Saves a good policy, or falls back on the saved
+ * one if it has had none. Then tells the audit log and stderr how things stand.
+ */
+void active_policy_settle(struct active_policy *current);
 
 /* Asks about the policy of one account. `question` may be NULL for PARSER_POLICY alone. */
 bool active_policy_ask(const struct active_policy *current, struct parser_reply *terms,

@@ -99,7 +99,7 @@ static void refresh(struct listener *listener)
 {
     if (!active_policy_refresh(&listener->current))
         return;
-    active_policy_report(&listener->current);
+    active_policy_settle(&listener->current);
     VEC_EACH (place, &listener->rate_limit.places)
         if (place->worker > 0)
             kill(place->worker, SIGHUP);

@@ -1,5 +1,4 @@
-/* sbxctl doctor: what is wrong with this host, and how to mend it.
- * docs/reference/troubleshooting.md. */
+/* sbxctl doctor: what is wrong with this host, and how to put it right. */
 #include "ctl/command.h"
 #include "ctl/doctor/kernel.h"
 #include "ctl/doctor/ownership.h"
@@ -16,6 +15,7 @@
 #include "lib/plan/inside.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 struct visit {
@@ -99,7 +99,7 @@ static void check_account(struct visit *visit, const struct marker *marker)
     }
     if (login)
         routes_check_host(report, member.entry.pw_name);
-    policies_check_account(report, &member, login);
+    policies_check_account(report, &member);
     report->topic = arena_printf(report->arena, "account %s", member.entry.pw_name);
     try_as_account(visit, &member.entry);
     rights_check(report, &member, login);
@@ -149,17 +149,20 @@ static void check_from_inside(struct report *report)
 static int doctor(struct arena *arena, char **arguments)
 {
     struct report report = {.arena = arena, .topic = "host"};
+    bool json = arguments[0] && !strcmp(arguments[0], "--json");
     struct error err;
 
-    if (arguments[0])
+    if (arguments[json])
         return EXIT_USAGE;
     if (inside_shell(arena))
         check_from_inside(&report);
     else if (!check_host(&report, &err))
         report_problem(&report, "mount /proc", "%s", err.text);
-    report_print(&report, stdout);
+    if (json)
+        report_print_json(&report);
+    else
+        report_print(&report, stdout);
     return report_count(&report, FINDING_PROBLEM) ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
-CTL_COMMAND(doctor, "",
-            "say what is wrong with this host and how to mend it; exit 1 if anything is", doctor);
+CTL_COMMAND(doctor, "[--json]", "say what is wrong with this host; exit 1 if anything is", doctor);

@@ -22,7 +22,7 @@ static const struct place {
     {AUDIT_FOLDER, FILE_PLAIN, 0},       {AUDIT_LOG, FILE_LOG, 0},
 };
 
-struct repository_cache {
+struct inspection {
     struct report *report;
     bool managed;
 };
@@ -66,28 +66,29 @@ void ownership_judge(struct report *report, const struct file_facts *file, bool 
                        path, mode & ALLPERMS);
 }
 
-static void judge(const struct repository_cache *survey, const char *path, enum file_role role,
+static void judge(const struct inspection *inspection, const char *path, enum file_role role,
                   const struct stat *info)
 {
-    ownership_judge(survey->report, &(struct file_facts){path, role, info->st_uid, info->st_mode},
-                    survey->managed, geteuid());
+    ownership_judge(inspection->report,
+                    &(struct file_facts){path, role, info->st_uid, info->st_mode},
+                    inspection->managed, geteuid());
 }
 
-static void check_above(const struct repository_cache *survey, const char *path)
+static void check_above(const struct inspection *inspection, const char *path)
 {
     struct stat info;
 
     while (path[1]) {
-        path = path_parent(survey->report->arena, path);
+        path = path_parent(inspection->report->arena, path);
         if (stat(path, &info) == 0)
-            judge(survey, path, FILE_ABOVE, &info);
+            judge(inspection, path, FILE_ABOVE, &info);
     }
 }
 
-static void check(const struct repository_cache *survey, const char *path, enum file_role role,
+static void check(const struct inspection *inspection, const char *path, enum file_role role,
                   int depth)
 {
-    struct report *report = survey->report;
+    struct report *report = inspection->report;
     struct resolved found;
 
     if (!resolve_path(&found, report->arena, path)) {
@@ -101,29 +102,29 @@ static void check(const struct repository_cache *survey, const char *path, enum 
     /* Ubuntu lets the group syslog write /var/log. */
     if (!path_within(path, AUDIT_FOLDER)) {
         VEC_EACH (link, &found.links)
-            check_above(survey, link->path);
-        check_above(survey, found.path);
+            check_above(inspection, link->path);
+        check_above(inspection, found.path);
     }
-    judge(survey, found.path, role, &found.info);
+    judge(inspection, found.path, role, &found.info);
     if (depth == 0 || !S_ISDIR(found.info.st_mode))
         return;
     AUTO_CLOSEDIR DIR *dir = io_opendir(AT_FDCWD, found.path, 0);
     if (!dir && errno == EACCES)
         report_needs_root(report, arena_printf(report->arena, "what lies in %s", found.path));
     for (struct dirent *entry; dir && (entry = io_next_entry(dir));)
-        check(survey, path_join(report->arena, found.path, entry->d_name), role, depth - 1);
+        check(inspection, path_join(report->arena, found.path, entry->d_name), role, depth - 1);
 }
 
 void ownership_check(struct report *report, const string_list *programs, bool managed)
 {
-    const struct repository_cache survey = {report, managed};
+    const struct inspection inspection = {report, managed};
     size_t before = report->findings.count;
 
     report->topic = "files";
     VEC_EACH (program, programs)
-        check(&survey, *program, FILE_PROGRAM, 0);
+        check(&inspection, *program, FILE_PROGRAM, 0);
     for (size_t i = 0; i < COUNT_OF(places); i++)
-        check(&survey, places[i].path, places[i].role, places[i].depth);
+        check(&inspection, places[i].path, places[i].role, places[i].depth);
     if (report->findings.count == before)
         report_ok(report, "owners and modes of programs, policy, state and log are right");
 }

@@ -3,25 +3,23 @@
 #include "ctl/context.h"
 #include "ctl/doctor/risks.h"
 #include "ctl/doctor/sockets.h"
+#include "ctl/explain/lint.h"
+#include "lib/approval/eligibility.h"
 #include "lib/plan/inside.h"
 
 #include <stdlib.h>
 #include <unistd.h>
-
-static bool load_managed(struct policy *policy, struct arena *arena,
-                         const struct policy_account *account, struct error *err)
-{
-    policy_documents documents;
-
-    return policy_read_managed(&documents, arena, POLICY_FOLDER, account->enrolled, err) &&
-           policy_load_managed(policy, arena, &documents, account, err);
-}
 
 static void judge(struct report *report, const struct policy *policy,
                   const struct risk_subject *subject)
 {
     VEC_EACH (notice, &policy->notices)
         report_warn(report, "change or remove that setting", "%s", *notice);
+    if (approval_logs_unlisted(policy))
+        report_warn(report, "list the hosts that sbxctl learn proposes, then remove that setting",
+                    "%s: network.unlisted is \"log\", so every host that is not denied can be "
+                    "reached",
+                    policy->unlisted.origin.source);
     risks_judge(report, policy, subject);
 }
 
@@ -45,13 +43,20 @@ static bool check_own(struct report *report, struct error *err)
 
 static bool check_managed(struct report *report, bool managed, struct error *err)
 {
+    struct lint lint = {.arena = report->arena};
+    policy_documents documents;
     struct policy policy;
 
-    if (!load_managed(&policy, report->arena, &(struct policy_account){.enrolled = managed}, err))
+    if (!policy_read_managed(&documents, report->arena, POLICY_FOLDER, managed, err) ||
+        !lint_managed(&lint, &documents, POLICY_FOLDER, NULL, err) ||
+        !policy_load_managed(&policy, report->arena, &documents,
+                             &(struct policy_account){.enrolled = managed}, err))
         return false;
     report_ok(report,
               policy.files.count ? "the managed files are valid" : "there are no managed files");
     judge(report, &policy, &(struct risk_subject){0});
+    VEC_EACH (warning, &lint.warnings)
+        report_warn(report, "change or remove that setting", "%s", *warning);
     return true;
 }
 
@@ -65,21 +70,15 @@ void policies_check(struct report *report, bool managed)
         report_problem(report, "do as that says, until sbxctl check passes", "%s", err.text);
 }
 
-void policies_check_account(struct report *report, const struct member *member, bool login)
+void policies_check_account(struct report *report, const struct member *member)
 {
-    struct policy_account account = {.name = member->entry.pw_name,
-                                     .home = member->entry.pw_dir,
-                                     .groups = member->groups,
-                                     .enrolled = true,
-                                     .login = login};
     struct policy policy;
-    struct error err;
 
     report->topic = "policy";
     /* Any fault in the text has been reported for the files as a whole. */
-    if (load_managed(&policy, report->arena, &account, &err))
+    if (subject_load(&policy, report->arena, member->entry.pw_name))
         judge(report, &policy,
-              &(struct risk_subject){.home = account.home,
-                                     .login = login,
+              &(struct risk_subject){.home = member->entry.pw_dir,
+                                     .login = policy.login_account,
                                      .sockets = sockets_open_to(member, report->arena)});
 }

@@ -8,4 +8,4 @@
 void policies_check(struct report *report, bool managed);
 
 /* What the managed files say for an enrolled account. */
-void policies_check_account(struct report *report, const struct member *member, bool login);
+void policies_check_account(struct report *report, const struct member *member);

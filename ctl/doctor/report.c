@@ -1,9 +1,15 @@
 #include "ctl/doctor/report.h"
 
+#include "ctl/display.h"
+#include "ctl/json_row.h"
 #include "lib/base/text.h"
 
 #include <stdarg.h>
 #include <string.h>
+
+enum {
+    LABEL_WIDTH = 9
+};
 
 void report_add(struct report *report, enum finding_level level, const char *remedy,
                 const char *format, ...)
@@ -48,20 +54,45 @@ size_t report_count(const struct report *report, enum finding_level level)
     return count;
 }
 
+static const struct {
+    const char *label;
+    const char *name; /* in JSON */
+    enum colour colour;
+} levels[] = {
+    [FINDING_OK] = {"ok", "ok", COLOUR_GREEN},
+    [FINDING_SKIPPED] = {"skipped", "skipped", COLOUR_NONE},
+    [FINDING_WARNING] = {"warning", "warning", COLOUR_YELLOW},
+    [FINDING_PROBLEM] = {"PROBLEM", "problem", COLOUR_RED},
+};
+
 void report_print(const struct report *report, FILE *out)
 {
-    static const char *const labels[] = {"ok", "skipped", "warning", "PROBLEM"};
     struct arena *arena = report->arena;
     size_t problems = report_count(report, FINDING_PROBLEM);
     size_t warnings = report_count(report, FINDING_WARNING);
 
     VEC_EACH (finding, &report->findings) {
-        fprintf(out, "%-8s %s: %s\n", labels[finding->level], text_escape(arena, finding->topic),
-                text_escape(arena, finding->text));
+        const char *label = arena_printf(arena, "%-*s", LABEL_WIDTH, levels[finding->level].label);
+        const char *line = arena_printf(arena, "%s: %s", finding->topic, finding->text);
+        fputs(display_paint(arena, out, levels[finding->level].colour, label), out);
+        display_wrapped(out, LABEL_WIDTH, text_escape(arena, line));
+        /* Never wrapped, since it gets pasted. */
         if (finding->remedy)
-            fprintf(out, "%-8s remedy: %s\n", "", text_escape(arena, finding->remedy));
+            fprintf(out, "%*sremedy: %s\n", LABEL_WIDTH, "", text_escape(arena, finding->remedy));
     }
     fprintf(out, "\n%zu problem%s, %zu warning%s, %zu skipped\n", problems,
             problems == 1 ? "" : "s", warnings, warnings == 1 ? "" : "s",
             report_count(report, FINDING_SKIPPED));
+}
+
+void report_print_json(const struct report *report)
+{
+    VEC_EACH (finding, &report->findings) {
+        json_object *row = json_object_new_object();
+        json_row_put(report->arena, row, "level", levels[finding->level].name);
+        json_row_put(report->arena, row, "topic", finding->topic);
+        json_row_put(report->arena, row, "text", finding->text);
+        json_row_put(report->arena, row, "remedy", finding->remedy);
+        json_row_print(row);
+    }
 }

@@ -40,3 +40,4 @@ const char *report_quote(const struct report *report, const char *word);
 
 size_t report_count(const struct report *report, enum finding_level level);
 void report_print(const struct report *report, FILE *out);
+void report_print_json(const struct report *report);

@@ -14,9 +14,7 @@ void service_judge(struct report *report, const struct daemon_state *state)
                        "sbxpolicyd has no policy, so enrolled accounts can run nothing: %s",
                        state->fault);
     else if (state->fault[0])
-        report_problem(report, MEND,
-                       "sbxpolicyd is serving an older policy, which a restart would lose: %s",
-                       state->fault);
+        report_problem(report, MEND, "sbxpolicyd is serving an older policy: %s", state->fault);
     else
         report_ok(report, "sbxpolicyd answers, and serves the current policy");
     if (strcmp(state->release, SBXSH_VERSION) != 0)

@@ -1,30 +1,16 @@
 #include "ctl/enroll/forwarding.h"
 
 #include "ctl/enroll/steps.h"
-#include "ctl/member.h"
+#include "ctl/subjects.h"
 #include "lib/daemon/forwarding.h"
-#include "lib/policy/load.h"
 
 #include <stdlib.h>
 
 bool forwarding_is_wanted(struct arena *arena, const char *name)
 {
-    const struct passwd *entry = getpwnam(name);
-    policy_documents documents;
-    struct member member;
     struct policy policy;
-    struct error err;
 
-    if (!entry || !member_find(&member, arena, entry->pw_uid))
-        return false;
-    struct policy_account account = {.name = name,
-                                     .home = member.entry.pw_dir,
-                                     .groups = member.groups,
-                                     .enrolled = true,
-                                     .login = true};
-    return policy_read_managed(&documents, arena, POLICY_FOLDER, true, &err) &&
-           policy_load_managed(&policy, arena, &documents, &account, &err) &&
-           policy.ssh_forwarding.on;
+    return getpwnam(name) && subject_load(&policy, arena, name) && policy.ssh_forwarding.on;
 }
 
 int forwarding_follow_policy(struct arena *arena)

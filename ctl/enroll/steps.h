@@ -6,9 +6,7 @@
 
 #include "ctl/enroll/changes.h"
 #include "ctl/enroll/marker.h"
-
-/* The default policy names this group to tell login accounts from the rest. */
-#define LOGIN_GROUP "sbxsh-login"
+#include "lib/daemon/enrolment.h"
 
 /* accounts.c */
 

@@ -1,132 +1,154 @@
 /* sbxctl check: whether files are usable, and what in them will not act as written. */
 #include "ctl/command.h"
 #include "ctl/context.h"
+#include "ctl/display.h"
+#include "ctl/enroll/marker.h"
+#include "ctl/explain/lint.h"
 #include "ctl/explain/output.h"
 #include "lib/base/log.h"
 #include "lib/base/path.h"
-#include "lib/credentials/extract.h"
-#include "lib/policy/check_file.h"
-#include "lib/policy/describe.h"
-#include "lib/policy/merge/lint.h"
+#include "lib/base/text.h"
 
-#include <search.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
-struct findings {
+struct checking {
     struct arena *arena;
-    void *told; /* for tsearch: the lines so far */
-    size_t count;
+    struct context context;
+    bool strict;
 };
 
-static int by_text(const void *left, const void *right)
+static struct lint start(const struct checking *checking)
 {
-    return strcmp(left, right);
+    return (struct lint){.arena = checking->arena,
+                         .assumed_user = checking->context.user,
+                         .assumed_groups = checking->context.groups};
 }
 
-static void keep_text(void *text)
+/* `err` is NULL if all could be read. Returns whether it passes. */
+static bool finish(const struct checking *checking, const struct lint *lint, const char *what,
+                   const struct error *err)
 {
-    (void)text; /* it is the arena's */
-}
+    size_t count = lint->warnings.count;
+    const char *warnings = arena_printf(lint->arena, "%zu warning%s", count, count == 1 ? "" : "s");
 
-static void warn(struct findings *findings, const char *line)
-{
-    if (tfind(line, &findings->told, by_text))
-        return;
-    tsearch(line, &findings->told, by_text);
-    findings->count++;
-    output_line("warning: %s", line);
-}
-
-static void warn_of_patterns(struct findings *findings, const policy_masks *masks)
-{
-    VEC_EACH (mask, masks) {
-        const char *problem = NULL;
-        if (mask->extract)
-            pcre2_code_free(extract_compile(findings->arena, mask->extract, true, &problem));
-        if (problem)
-            warn(findings, arena_printf(findings->arena, "%s: %s will be denied, not masked: %s",
-                                        mask->origin.source, mask->target, problem));
+    VEC_EACH (warning, &lint->warnings) {
+        printf("%s ", display_paint(lint->arena, stdout, COLOUR_YELLOW, "warning:"));
+        display_wrapped(stdout, strlen("warning: "), text_escape(lint->arena, *warning));
     }
-}
-
-static void warn_of_policy(struct findings *findings, const struct policy *policy)
-{
-    policy_remarks advice = policy_advise(findings->arena, policy);
-
-    VEC_EACH (remark, &policy->remarks)
-        warn(findings, describe_remark(findings->arena, remark));
-    VEC_EACH (remark, &advice)
-        warn(findings, describe_remark(findings->arena, remark));
-    warn_of_patterns(findings, &policy->masked_variables);
-    warn_of_patterns(findings, &policy->masked_files);
-}
-
-static bool conclude(struct findings *findings, const char *what, const struct error *err)
-{
-    tdestroy(findings->told, keep_text);
     if (err)
         log_line("%s", err->text);
-    else if (findings->count)
-        output_line("%s: usable, with %zu warning%s", what, findings->count,
-                    findings->count == 1 ? "" : "s");
-    else
+    else if (!count)
         output_line("%s: usable", what);
-    return !err;
+    else if (checking->strict)
+        output_line("%s: fails --strict, with %s", what, warnings);
+    else
+        output_line("%s: usable, with %s", what, warnings);
+    return !err && !(checking->strict && count);
 }
 
-static bool check_file(struct arena *arena, const struct policy_sources *sources, const char *name)
+static bool check_file(const struct checking *checking, const char *name)
 {
-    struct findings findings = {.arena = arena};
+    const struct policy_sources *sources = &checking->context.sources;
+    struct lint lint = start(checking);
     policy_variants variants = {0};
+    account_rule_list entries = {0};
     struct error err;
 
     while (!strncmp(name, "./", 2))
         name += 2;
-    bool usable = policy_load_alone(&variants, arena, path_join(arena, sources->folder, name),
+    bool usable = policy_load_alone(&variants, &entries, lint.arena,
+                                    path_join(lint.arena, sources->folder, name),
                                     &sources->environment, &err);
     VEC_EACH (policy, &variants)
-        warn_of_policy(&findings, policy);
-    return conclude(&findings, name, usable ? NULL : &err);
+        lint_policy(&lint, policy);
+    lint_entries(&lint, &entries);
+    return finish(checking, &lint, name, usable ? NULL : &err);
 }
 
-static bool check_all(struct arena *arena, struct context *context)
+static bool check_managed(struct checking *checking)
 {
-    struct findings findings = {.arena = arena};
+    struct context *context = &checking->context;
+    struct lint lint = start(checking);
     struct error err;
 
-    if (!context_load(context, arena, &err))
-        return conclude(&findings, NULL, &err);
-    warn_of_policy(&findings, &context->policy);
-    bool usable = context_plan(context, arena, &err);
+    bool usable = context_read_managed(context, lint.arena, &err) &&
+                  lint_managed(&lint, context->sources.managed, context->sources.managed_folder,
+                               context->user ? &context->sources.account : NULL, &err);
+    const char *what = context->draft ?: "the managed policy";
+    if (context->user)
+        what = arena_printf(lint.arena, "%s, for %s", what, context->user);
+    return finish(checking, &lint, what, usable ? NULL : &err);
+}
+
+static bool lint_here(struct lint *lint, struct context *context, struct error *err)
+{
+    const policy_documents *documents = context->sources.managed;
+    policy_documents from_disk;
+
+    lint_policy(lint, &context->policy);
+    if (!context->inside &&
+        !((documents || policy_read_managed(&from_disk, lint->arena, POLICY_FOLDER, false, err)) &&
+          lint_managed(lint, documents ?: &from_disk, POLICY_FOLDER, NULL, err)))
+        return false;
+    bool planned = context_plan(context, lint->arena, err);
     VEC_EACH (line, &context->plan.notices)
-        warn(&findings, *line);
+        lint_warn(lint, *line);
     VEC_EACH (hint, &context->plan.hints)
-        warn(&findings, hint->text);
-    return conclude(&findings, "the policy here", usable ? NULL : &err);
+        lint_warn(lint, hint->text);
+    return planned;
+}
+
+static bool check_here(struct checking *checking)
+{
+    struct lint lint = start(checking);
+    struct error err;
+    bool usable = context_load(&checking->context, lint.arena, &err) &&
+                  lint_here(&lint, &checking->context, &err);
+
+    return finish(checking, &lint, "the policy here", usable ? NULL : &err);
+}
+
+/* Root's own sandbox says little about a host whose accounts are enrolled. */
+static bool is_admins_question(const struct checking *checking)
+{
+    marker_list markers;
+    struct error ignored;
+
+    return context_is_trial(&checking->context) ||
+           (geteuid() == 0 && !checking->context.has_flags &&
+            marker_read_all(&markers, checking->arena, &ignored) && markers.count);
 }
 
 static int run(struct arena *arena, char **arguments)
 {
-    struct context context = {0};
+    struct checking checking = {.arena = arena};
+    struct context *context = &checking.context;
+    string_list words = {0};
     string_list names = {0};
     struct error err;
-    bool usable = true;
+    bool passes = true;
 
-    if (!context_parse(&context, &names, arena, arguments) || context.command ||
-        (names.count && context.has_flags))
+    if (!context_parse_trial(context, &words, arena, arguments) || context->command)
         return EXIT_USAGE;
-    VEC_EACH (name, &names)
-        if (**name == '-' || !**name)
+    VEC_EACH (word, &words)
+        if (!strcmp(*word, "--strict"))
+            checking.strict = true;
+        else if (**word == '-' || !**word || context->has_flags || context->draft)
             return EXIT_USAGE;
+        else
+            VEC_PUSH(arena, &names, *word);
     if (!names.count)
-        return check_all(arena, &context) ? EXIT_SUCCESS : EXIT_FAILURE;
-    if (!context_locate(&context, arena, &err))
+        passes = is_admins_question(&checking) ? check_managed(&checking) : check_here(&checking);
+    else if (!context_locate(context, arena, &err))
         return error_report(&err);
     VEC_EACH (name, &names)
-        usable &= check_file(arena, &context.sources, *name);
-    return usable ? EXIT_SUCCESS : EXIT_FAILURE;
+        passes &= check_file(&checking, *name);
+    return passes ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
-CTL_COMMAND(check, "[FILE... | OPTION...]",
-            "Validates each file, or all that applies here; exits 0 if usable, 1 if not.", run);
+CTL_COMMAND(check,
+            "[--strict] [--user USER] [--group GROUP]... [--policy DIR]\n"
+            "[--strict] FILE... | OPTION...",
+            "validate policy, and name what has no effect", run);

@@ -2,10 +2,18 @@
 
 #include "lib/base/error.h"
 #include "lib/base/text.h"
+#include "lib/policy/describe.h"
+#include "lib/policy/schema/field.h"
 
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+
+const char *output_setting(struct arena *arena, const struct setting *setting)
+{
+    return arena_printf(arena, "%s %s %s", key_label(setting->key),
+                        key_is_list(setting->key) ? "+=" : "=", describe_value(arena, setting));
+}
 
 void output_line(const char *format, ...)
 {

@@ -1,8 +1,11 @@
 /* sbxctl policy: what would apply to a command here, and where each part comes from. */
 #include "ctl/command.h"
 #include "ctl/context.h"
+#include "ctl/display.h"
+#include "ctl/explain/diff.h"
 #include "ctl/explain/output.h"
 #include "ctl/explain/rows.h"
+#include "lib/base/text.h"
 #include "lib/command/decision.h"
 #include "lib/plan/verdict.h"
 #include "lib/policy/describe.h"
@@ -20,9 +23,10 @@ struct listing {
 static void add_line(struct listing *listing, const char *line)
 {
     if (listing->heading)
-        output_line("%s:", listing->heading);
+        printf("%s:\n", display_paint(listing->arena, stdout, COLOUR_BOLD, listing->heading));
     listing->heading = NULL;
-    output_line("  %s", line);
+    fputs("  ", stdout);
+    display_wrapped(stdout, 4, text_escape(listing->arena, line));
 }
 
 static void list_sources(struct listing *listing, const struct context *context)
@@ -55,9 +59,8 @@ static void list_setting(struct listing *listing, const struct setting *setting)
              key->setter == WIDENED_BY_MANAGED ||
              key->field == offsetof(struct policy, user_settings))
         add_line(listing,
-                 arena_printf(listing->arena, "%s %s %s  (%s)%s", key_label(key),
-                              key_is_list(key) ? "+=" : "=",
-                              describe_value(listing->arena, setting), setting->origin.source,
+                 arena_printf(listing->arena, "%s  (%s)%s", output_setting(listing->arena, setting),
+                              setting->origin.source,
                               key->support == KEY_ENFORCED ? "" : ", not enforced"));
 }
 
@@ -164,8 +167,8 @@ static bool list_command(struct listing *listing, struct context *context, struc
                                           .command = context->command,
                                           .environment = context->sources.environment};
     }
-    struct command_wish wish = {.sources = context->inside ? NULL : &context->sources,
-                                .bare = true};
+    struct command_wish wish = {
+        .sources = context->inside || context->user ? NULL : &context->sources, .bare = true};
     if (!decision_make(&decision, arena, &context->policy, &context->caller, wish, err))
         return false;
     const char *text = describe_decision(arena, &context->policy, &decision);
@@ -184,12 +187,17 @@ static int run(struct arena *arena, char **arguments)
     string_list words = {0};
     struct error err;
 
-    if (!context_parse(&context, &words, arena, arguments))
+    if (!context_parse_trial(&context, &words, arena, arguments))
         return EXIT_USAGE;
     VEC_EACH (word, &words)
-        if (strcmp(*word, "--json") != 0)
+        if (strcmp(*word, "--json") != 0 && strcmp(*word, "--diff") != 0)
             return EXIT_USAGE;
-    listing.json = words.count > 0;
+    listing.json = string_list_has(&words, "--json");
+    if (string_list_has(&words, "--diff")) {
+        if (!context.draft || context.command || context.has_flags)
+            return EXIT_USAGE;
+        return diff_print(&context, arena, listing.json, &err) ? EXIT_SUCCESS : error_report(&err);
+    }
     if (!context_load(&context, arena, &err))
         return error_report(&err);
     /* The settings help to find out why there is no plan. */
@@ -204,5 +212,7 @@ static int run(struct arena *arena, char **arguments)
                : error_report(&err);
 }
 
-CTL_COMMAND(policy, "[--json] [OPTION...] [-- COMMAND]",
-            "Shows what would apply here, each rule with its source. Takes sbxsh's options.", run);
+CTL_COMMAND(policy,
+            "[--json] [--user USER] [--group GROUP]... [--policy DIR] [OPTION...] [-- COMMAND]\n"
+            "--diff --policy DIR [--json] [--user USER]",
+            "show what would apply, each rule with its source", run);

@@ -38,7 +38,10 @@ static int why_path(struct context *context, struct arena *arena, const char *ac
 
     if (context->inside && target[0] != '/' && !context_locate(context, arena, &err))
         return error_report(&err);
-    struct question question = {.path = path_join(arena, context->sources.folder, target),
+    /* The caller's shell would put the caller's home there. */
+    if (context->user && path_within(target, "~"))
+        target = path_join(arena, context->sources.account.home, path_below(target, "~"));
+    struct question question = {.path = path_join(arena, context->here, target),
                                 .writes = !strcmp(action, "write"),
                                 .inside = context->inside};
     if (!context_plan(context, arena, &err))
@@ -112,6 +115,8 @@ static int why_host(const struct context *context, struct arena *arena,
         rules.unlisted_remedy =
             arena_printf(arena, "it needs an approval, as network.unlisted is \"ask\" (%s)",
                          policy->unlisted.origin.source);
+    if (approval_logs_unlisted(policy))
+        host_rules_let_through(&rules);
     struct host_verdict verdict = host_rules_judge(&rules, target);
     address_list addresses =
         verdict.outcome == HOST_ALLOWED ? addresses_of(context, arena, target) : (address_list){0};
@@ -138,7 +143,7 @@ static int run(struct arena *arena, char **arguments)
     struct host_target host;
     struct error err;
 
-    if (!context_parse(&context, &words, arena, arguments) || words.count != 2)
+    if (!context_parse_trial(&context, &words, arena, arguments) || words.count != 2)
         return EXIT_USAGE;
     const char *action = words.items[0];
     const char *target = words.items[1];
@@ -158,6 +163,7 @@ static int run(struct arena *arena, char **arguments)
     return connects ? why_host(&context, arena, &host) : why_path(&context, arena, action, target);
 }
 
-CTL_COMMAND(why, "[OPTION...] read|write|connect TARGET [-- COMMAND]",
-            "Names the deciding rule; exits 0 if allowed, 1 if refused. Takes sbxsh's options.",
-            run);
+CTL_COMMAND(why,
+            "[--user USER] [--group GROUP]... [--policy DIR] [OPTION...] read|write|connect TARGET "
+            "[-- COMMAND]",
+            "name the rule that decides; exit 1 if it refuses", run);

@@ -14,6 +14,7 @@
 #include "lib/command/plain_command.h"
 #include "lib/explain/journal.h"
 #include "lib/fs/resolve.h"
+#include "lib/host/host_rules.h"
 #include "lib/plan/inside.h"
 
 #include <errno.h>
@@ -108,7 +109,7 @@ static FILE *start_shell(pid_t *pid, struct arena *arena, char **flags, const ch
                           words_quote(arena, command)));
     VEC_PUSH(arena, &argv, NULL);
     free(self);
-    if (pipe2(ends, O_CLOEXEC) < 0)
+    if (setenv(HOST_LET_THROUGH_VARIABLE, "1", true) < 0 || pipe2(ends, O_CLOEXEC) < 0)
         return NULL;
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
@@ -223,5 +224,4 @@ static int run(struct arena *arena, char **arguments)
 }
 
 CTL_COMMAND(learn, "[OPTION...] [-- COMMAND]",
-            "Prints the policy that would allow what was refused, or what COMMAND is refused.",
-            run);
+            "propose the policy that would allow what was refused", run);

@@ -74,7 +74,8 @@ static void take_host(struct reader *reader, struct suggestions *suggestions,
         return;
     struct host_verdict now = port ? host_rules_judge(&reader->hosts, &target)
                                    : host_rules_judge_any_port(&reader->hosts, &target);
-    if (!strcmp(text_of(record, "verdict"), "allowed"))
+    if (!strcmp(text_of(record, "verdict"), "allowed") &&
+        strcmp(text_of(record, "rule"), HOST_LET_THROUGH_REASON) != 0)
         suggestions_drop_host(suggestions, &target);
     else if (suggestions->account || now.outcome != HOST_ALLOWED)
         suggestions_add_host(suggestions, &target, text_of(record, "rule"));

@@ -5,13 +5,12 @@
 #include "lib/base/path.h"
 #include "lib/command/script.h"
 #include "lib/host/address_reserved.h"
+#include "lib/host/host_rules.h"
 #include "lib/policy/schema/entry.h"
 
 #include <errno.h>
 #include <string.h>
 #include <sys/stat.h>
-
-#define UNLISTED "not in network.allowedDomains"
 
 static bool covers(const struct suggestion *wide, const struct suggestion *narrow)
 {
@@ -88,7 +87,7 @@ void suggestions_add_host(struct suggestions *suggestions, const struct host_tar
                           const char *rule)
 {
     char name[HOST_TARGET_TEXT_SIZE];
-    bool unlisted = !strncmp(rule, UNLISTED, strlen(UNLISTED));
+    bool unlisted = !strncmp(rule, HOST_UNLISTED_REASON, strlen(HOST_UNLISTED_REASON));
     const char *reserved = target->is_address && !host_target_is_localhost(target)
                                ? address_reserved_as(&target->address, &(address_list){0})
                                : NULL;

@@ -14,10 +14,20 @@ const char *approval_host_lock(const struct policy *policy)
     return policy->strict_allowlist.on ? "network.strictAllowlist" : NULL;
 }
 
+static bool unlisted_is(const struct policy *policy, const char *mode)
+{
+    return policy->unlisted.text && !strcmp(policy->unlisted.text, mode) &&
+           !approval_host_lock(policy);
+}
+
 bool approval_asks_unlisted(const struct policy *policy)
 {
-    return policy->unlisted.text && !strcmp(policy->unlisted.text, "ask") &&
-           !approval_host_lock(policy);
+    return unlisted_is(policy, "ask");
+}
+
+bool approval_logs_unlisted(const struct policy *policy)
+{
+    return unlisted_is(policy, "log");
 }
 
 bool approval_check_hosts(const struct policy *policy, struct arena *arena,

@@ -7,8 +7,9 @@
 /* The name of a lock under which no host is asked about, or NULL. */
 const char *approval_host_lock(const struct policy *policy);
 
-/* Whether a connection to an unlisted host waits for an answer. */
+/* Whether a connection to an unlisted host waits for an answer, or is let through and recorded. */
 bool approval_asks_unlisted(const struct policy *policy);
+bool approval_logs_unlisted(const struct policy *policy);
 
 /* Whether the patterns of --allow-host may be put to an approver. */
 bool approval_check_hosts(const struct policy *policy, struct arena *arena,

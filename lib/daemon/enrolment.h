@@ -7,6 +7,9 @@
 
 #include <sys/types.h>
 
+/* The default policy names this group to tell login accounts from the rest. */
+#define LOGIN_GROUP "sbxsh-login"
+
 enum enrolment {
     ENROLMENT_NONE,
     ENROLMENT_LOGIN,      /* sbxsh is its shell. A marker with any other text counts as this. */

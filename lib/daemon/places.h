@@ -4,6 +4,10 @@
 #define STATE_FOLDER "/var/lib/sbxsh"
 #define ENROLLED_FOLDER STATE_FOLDER "/enrolled" /* anyone may read it; see enrolment.h */
 #define SECRETS_FOLDER STATE_FOLDER "/secrets"   /* a file for each name; root's alone */
+#define GROUPS_FOLDER STATE_FOLDER "/groups"     /* see enrolment.h */
+#define HOST_MARKER STATE_FOLDER "/host"         /* PAM keeps the module with nobody enrolled */
+#define LAST_GOOD_FILE STATE_FOLDER "/last-good-policy"
+#define METRICS_FILE STATE_FOLDER "/metrics" /* what sbxctl metrics has counted of the log */
 
 #define RUN_FOLDER "/run/sbxsh"
 #define DAEMON_SOCKET RUN_FOLDER "/policyd.sock"

@@ -82,6 +82,18 @@ static bool may_be_private(const struct host_rules *rules, const struct host_tar
     return false;
 }
 
+void host_rules_let_through(struct host_rules *rules)
+{
+    rules->approval =
+        (struct host_rule){.pattern.kind = PATTERN_ANY, .text = HOST_LET_THROUGH_REASON};
+}
+
+bool host_rules_only_let_through(const struct host_rules *rules, const struct host_target *target)
+{
+    return !rules->asks && rules->approval.text &&
+           host_rules_judge(rules, target).rule == &rules->approval;
+}
+
 struct host_rules host_rules_approving(const struct host_rules *rules, const char *approval)
 {
     struct host_rules approving = *rules;
@@ -170,7 +182,7 @@ void host_rules_explain(char *text, size_t size, const struct host_rules *rules,
         snprintf(lead, sizeof(lead), "it resolves to %s, ", dialled.name);
     switch (verdict->outcome) {
     case HOST_UNLISTED:
-        snprintf(text, size, "not in network.allowedDomains%s%s", *remedy ? "; " : "", remedy);
+        snprintf(text, size, HOST_UNLISTED_REASON "%s%s", *remedy ? "; " : "", remedy);
         break;
     case HOST_DENIED:
         snprintf(text, size, "%s%snetwork.deniedDomains \"%s\" (%s)%s%s", lead, *lead ? "in " : "",

@@ -4,6 +4,14 @@
 #include "lib/host/host_pattern.h"
 #include "lib/host/host_target.h"
 
+/* How the reason for an unlisted host begins, and all of it for one that is let through. */
+#define HOST_UNLISTED_REASON "not in network.allowedDomains"
+#define HOST_LET_THROUGH_REASON HOST_UNLISTED_REASON "; let through, as network.unlisted is \"log\""
+
+/* The proxy's notice of such a host is "reached HOST:PORT: REASON". It shows if this is set. */
+#define HOST_LET_THROUGH_NOTICE "reached "
+#define HOST_LET_THROUGH_VARIABLE "SBXSH_SHOW_UNLISTED"
+
 struct host_rule {
     struct host_pattern pattern;
     const char *text;   /* as written */
@@ -41,6 +49,12 @@ struct host_verdict {
 /* Parses a pattern and keeps copies of both texts. */
 bool host_rules_add(host_rule_list *list, struct arena *arena, const char *text, const char *source,
                     struct error *err);
+
+/* For network.unlisted = "log". Denials hold, and like "*" it opens no reserved address. */
+void host_rules_let_through(struct host_rules *rules);
+
+/* Whether only that lets the target be reached. */
+bool host_rules_only_let_through(const struct host_rules *rules, const struct host_target *target);
 
 /* The rules for a connection with this approval, or NULL. Like "*", it opens no reserved address.
  */

@@ -51,8 +51,29 @@ static bool add_layer(struct loader *loader, const char *path)
     return loader_add_file(loader, layer, path);
 }
 
-bool policy_load_alone(policy_variants *variants, struct arena *arena, const char *path,
-                       const string_list *environment, struct error *err)
+static void add_entries(account_rule_list *entries, const struct loader *loader)
+{
+    *entries = (account_rule_list){0};
+    VEC_EACH (layer, &loader->layers)
+        VEC_EACH (rule, &layer->accounts)
+            VEC_PUSH(loader->arena, entries, *rule);
+}
+
+bool policy_list_entries(account_rule_list *entries, struct arena *arena,
+                         const policy_documents *documents, struct error *err)
+{
+    struct loader loader = {.sources = &(struct policy_sources){0}, .arena = arena, .err = err};
+    policy_documents all = *documents;
+
+    VEC_EACH (document, &all)
+        if (!loader_add_managed(&loader, &all, document))
+            return false;
+    add_entries(entries, &loader);
+    return true;
+}
+
+bool policy_load_alone(policy_variants *variants, account_rule_list *entries, struct arena *arena,
+                       const char *path, const string_list *environment, struct error *err)
 {
     struct policy_sources sources = {.environment = *environment};
     struct loader loader = {.sources = &sources, .arena = arena, .err = err};
@@ -60,6 +81,7 @@ bool policy_load_alone(policy_variants *variants, struct arena *arena, const cha
     if (!add_layer(&loader, path))
         return false;
     add_variant(variants, arena, &loader.layers);
+    add_entries(entries, &loader);
     const struct layer *file = &loader.layers.items[0];
     VEC_EACH (rule, &file->accounts)
         add_variant(variants, arena, &(layer_list){(struct layer[]){*file, *rule->layer}, 2, 2});

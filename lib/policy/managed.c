@@ -30,6 +30,7 @@ struct reading {
     struct arena *arena;
     bool roots_only;
     struct error *err;
+    const char *draft; /* the folder that stands for POLICY_FOLDER, or NULL */
 };
 
 static bool check_upward(const struct reading *reading, const char *file, const char *path)
@@ -68,8 +69,14 @@ static bool check_owner(const struct reading *reading, const char *path)
 
 static const char *read_document(struct reading *reading, const char *path, enum document_kind kind)
 {
+    const char *file = path;
+
+    /* A draft may include its own files by the paths that they will have. */
+    if (reading->draft && kind == DOCUMENT_INCLUDED && path_within(path, POLICY_FOLDER) &&
+        !path_within(path, reading->draft))
+        file = path_join(reading->arena, reading->draft, path_below(path, POLICY_FOLDER));
     const char *text =
-        check_owner(reading, path) ? policy_file_read(reading->arena, path, reading->err) : NULL;
+        check_owner(reading, file) ? policy_file_read(reading->arena, file, reading->err) : NULL;
 
     if (text)
         VEC_PUSH(reading->arena, reading->documents, (struct policy_document){path, kind, text});
@@ -162,23 +169,35 @@ string_list policy_managed_folders(struct arena *arena, const char *folder)
     return folders;
 }
 
+static bool add_products(struct reading *reading, const char *folder)
+{
+    *reading->documents = (policy_documents){0};
+    for (const struct product *each = products; each < products + COUNT_OF(products); each++) {
+        bool drafted = reading->draft && each->kind == DOCUMENT_SBXSH;
+        if (!add_product(reading,
+                         drafted ? reading->draft : folder_of(reading->arena, folder, each), each))
+            return false;
+    }
+    return true;
+}
+
 bool policy_read_managed(policy_documents *documents, struct arena *arena, const char *folder,
                          bool roots_only, struct error *err)
 {
-    struct reading reading = {documents, arena, roots_only, err};
+    return add_products(&(struct reading){documents, arena, roots_only, err, NULL}, folder);
+}
 
-    *documents = (policy_documents){0};
-    for (size_t i = 0; i < COUNT_OF(products); i++)
-        if (!add_product(&reading, folder_of(arena, folder, &products[i]), &products[i]))
-            return false;
-    return true;
+bool policy_read_draft(policy_documents *documents, struct arena *arena, const char *draft,
+                       struct error *err)
+{
+    return add_products(&(struct reading){documents, arena, false, err, draft}, POLICY_FOLDER);
 }
 
 bool policy_read_managed_file(policy_documents *documents, struct arena *arena, const char *path,
                               enum document_kind kind, struct error *err)
 {
     *documents = (policy_documents){0};
-    return add_file(&(struct reading){documents, arena, false, err}, path, kind);
+    return add_file(&(struct reading){documents, arena, false, err, NULL}, path, kind);
 }
 
 bool policy_documents_equal(const policy_documents *one, const policy_documents *other)

@@ -35,6 +35,10 @@ string_list policy_managed_folders(struct arena *arena, const char *folder);
 bool policy_read_managed(policy_documents *documents, struct arena *arena, const char *folder,
                          bool roots_only, struct error *err);
 
+/* What the managed files would be if the folder `draft` took the place of POLICY_FOLDER. */
+bool policy_read_draft(policy_documents *documents, struct arena *arena, const char *draft,
+                       struct error *err);
+
 /* Reads one file, whoever owns it, and after it those that it includes. */
 bool policy_read_managed_file(policy_documents *documents, struct arena *arena, const char *path,
                               enum document_kind kind, struct error *err);

@@ -9,6 +9,7 @@
 
 #include <errno.h>
 #include <event2/event.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/socket.h>
 
@@ -164,6 +165,21 @@ void approvals_start(struct proxy *proxy, const struct host_target *target, appr
     const char *obstacle = join(proxy, target, (struct waiter){done, owner});
     if (obstacle)
         done(owner, &(struct approvals_answer){APPROVALS_REFUSED, obstacle});
+}
+
+void approvals_note_let_through(struct proxy *proxy, const struct host_target *target)
+{
+    char host[HOST_TARGET_TEXT_SIZE];
+    char line[sizeof(HOST_LET_THROUGH_NOTICE ": " HOST_LET_THROUGH_REASON) + sizeof(host)];
+
+    VEC_EACH (known, &proxy->asking.let_through)
+        if (host_target_equal(known, target))
+            return;
+    snprintf(line, sizeof(line), HOST_LET_THROUGH_NOTICE "%s: " HOST_LET_THROUGH_REASON,
+             host_target_format(host, target, 0));
+    if (message_post(proxy->notices.socket, PROXY_NOTICE, line) &&
+        proxy->asking.let_through.count < APPROVED_LIMIT)
+        VEC_PUSH(&proxy->arena, &proxy->asking.let_through, *target);
 }
 
 void approvals_review(struct proxy *proxy)

@@ -11,6 +11,7 @@ struct proxy;
 struct approvals {
     LIST_HEAD(, question) questions;
     VEC(struct approved_host) approved; /* for the session */
+    VEC(struct host_target) let_through;
     bool over;
 };
 
@@ -31,6 +32,9 @@ bool approvals_is_due(const struct proxy *proxy, const struct host_target *targe
 /* Calls `done` once, perhaps before it returns. Those who want one host share one request. */
 void approvals_start(struct proxy *proxy, const struct host_target *target, approvals_done *done,
                      void *owner);
+
+/* Tells the session, once for each host, that network.unlisted = "log" has let it be reached. */
+void approvals_note_let_through(struct proxy *proxy, const struct host_target *target);
 
 /* After new rules: withdraws the requests that they settle. */
 void approvals_review(struct proxy *proxy);

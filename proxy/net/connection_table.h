@@ -14,6 +14,9 @@ void connection_table_add(struct proxy *proxy, struct stream *stream,
  */
 void connection_table_name_ftp_server(const struct proxy *proxy, struct host_target *target);
 
+/* Breaks off those to the target that only an approval allowed. */
+void connection_table_end_approved(struct proxy *proxy, const struct host_target *target);
+
 /*
  * Breaks off, and says why, each one that `before` allowed and proxy->rules refuse, or that has
  * come under network.requests, by its name or by its address.

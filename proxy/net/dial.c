@@ -31,8 +31,11 @@ static struct host_rules rules_for(const struct dial *dial)
 static void audit_once(struct dial *dial, const struct host_rules *rules,
                        const struct host_verdict *verdict)
 {
-    if (!dial->audited)
-        audit_verdict(&dial->proxy->audit, rules, &dial->target, verdict);
+    if (dial->audited)
+        return;
+    audit_verdict(&dial->proxy->audit, rules, &dial->target, verdict);
+    if (host_rules_only_let_through(rules, &dial->target))
+        approvals_note_let_through(dial->proxy, &dial->target);
     dial->audited = true;
 }
 
