@@ -14,7 +14,7 @@ static const struct task {
     const char *commands;
 } tasks[] = {
     {"Write and try policy", "check policy why learn reload"},
-    {"Manage accounts and secrets", "enroll unenroll secret"},
+    {"Manage accounts and secrets", "enroll unenroll accounts secret"},
     {"Answer requests", "pending approve deny watch"},
     {"Run agents", "wrap status sessions kill"},
     {"Monitor", "doctor log"},

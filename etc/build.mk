@@ -1,17 +1,26 @@
 # The files that `sbxctl enroll` puts in place. Installing them changes nothing by itself.
 
-TEMPLATES := $(addprefix $(BUILD)/share/sbxsh/,policy.conf pam-profile sbxpolicyd.service)
+TEMPLATE_NAMES := policy.conf pam-profile sbxpolicyd.service \
+                  $(patsubst etc/%,%,$(wildcard etc/harnesses/*))
+TEMPLATES      := $(addprefix $(BUILD)/share/sbxsh/,$(TEMPLATE_NAMES))
+HARNESS_HOOK   := $(BUILD)/libexec/sbxsh/harness-hook
 
 .PHONY: install-templates
 
-all: $(TEMPLATES)
+all: $(TEMPLATES) $(HARNESS_HOOK)
 install: install-templates
 
 $(TEMPLATES): $(BUILD)/share/sbxsh/%: etc/%
 	install -D -m 644 $< $@
 
+$(HARNESS_HOOK): etc/harness-hook
+	install -D $< $@
+
 install-templates: all
-	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/share/sbxsh" $(TEMPLATES)
+	for name in $(TEMPLATE_NAMES); do \
+	    install -D -m 644 "etc/$$name" "$(DESTDIR)$(PREFIX)/share/sbxsh/$$name" || exit; \
+	done
+	install -D -t "$(DESTDIR)$(PREFIX)/libexec/sbxsh" $(HARNESS_HOOK)
 
 # Files for other programs. Those that would act from /etc are left for the admin or the package.
 

@@ -4,6 +4,7 @@
 #include "lib/base/text.h"
 #include "lib/base/variables.h"
 #include "lib/daemon/call.h"
+#include "lib/daemon/enrolment.h"
 #include "lib/daemon/forwarding.h"
 #include "pam/scrub.h"
 
@@ -143,7 +144,7 @@ bool forwarding_confine(pam_handle_t *pam, const struct passwd *user, struct err
     struct arena arena = {0};
     AUTO_CLOSE int line = -1;
 
-    if (strcmp(basename(user->pw_shell), "sbxsh") != 0)
+    if (!enrolment_is_shell(user->pw_shell))
         return error_set(err, "the account's shell is not sbxsh; run sbxctl enroll again");
     if (!forwarding_check(user, err))
         return false;

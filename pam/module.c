@@ -1,7 +1,10 @@
-/* pam_sbxsh: acts on login accounts alone, and returns PAM_IGNORE for all others whatever happens.
+/*
+ * pam_sbxsh: acts on login accounts, on members of enrolled groups and on accounts whose shell is
+ * sbxsh. For all others it returns PAM_IGNORE whatever happens.
  */
 #include "lib/daemon/enrolment.h"
 #include "pam/forwarding.h"
+#include "pam/groups.h"
 #include "pam/scrub.h"
 
 #include <pwd.h>
@@ -17,18 +20,48 @@
 /* These start the account's shell, but for sudo and runuser, which are root's own choice. */
 static const char known_services[] = "sshd,login,remote,su,su-l,runuser,runuser-l,sudo,sudo-i";
 
-/* Returns NULL for any but a login account. */
-static const struct passwd *login_account(pam_handle_t *pam)
+/* NULL for root, which is never enrolled or locked out. */
+static const struct passwd *find_user(pam_handle_t *pam)
 {
     const char *name = scrub_item(pam, PAM_USER);
     const struct passwd *user = name[0] ? pam_modutil_getpwnam(pam, name) : NULL;
+
+    return user && user->pw_uid ? user : NULL;
+}
+
+static enum enrolment enrolment_of_user(const struct passwd *user)
+{
     enum enrolment enrolment = user ? enrolment_of(user->pw_uid) : ENROLMENT_NONE;
 
     /* If the markers cannot be read, the shell tells those who must be refused from the rest. */
-    if (enrolment == ENROLMENT_UNKNOWN && user->pw_shell &&
-        !strcmp(basename(user->pw_shell), "sbxsh"))
-        return user;
-    return enrolment == ENROLMENT_LOGIN ? user : NULL;
+    if (enrolment == ENROLMENT_UNKNOWN)
+        return enrolment_is_shell(user->pw_shell) ? ENROLMENT_LOGIN : ENROLMENT_NONE;
+    return enrolment;
+}
+
+/* Enrols the account if one of its groups calls for that, and fails if it is only half managed. */
+static bool check_enrolment(const struct passwd *user, struct error *err)
+{
+    enum enrolment enrolment = enrolment_of_user(user);
+    enum enrolment due = enrolment == ENROLMENT_LOGIN ? enrolment : groups_enrolment(user);
+
+    if (due != enrolment && due != ENROLMENT_NONE) {
+        groups_enrol(user, err);
+        enrolment = enrolment_of_user(user);
+        if (due == ENROLMENT_LOGIN && enrolment != due)
+            return false;
+        /* The service has read the earlier shell already, and would start that. */
+        if (due == ENROLMENT_LOGIN && !enrolment_is_shell(user->pw_shell))
+            return error_refuse(err, "this account has just been enrolled; log in again");
+    }
+    if (enrolment_fits_shell(enrolment, user->pw_shell))
+        return true;
+    if (enrolment != ENROLMENT_LOGIN)
+        return error_refuse(err, ENROLMENT_MISSING, user->pw_name);
+    return error_refuse(err,
+                        "this account is enrolled, but its shell is not sbxsh; ask an admin to run "
+                        "sbxctl enroll %s",
+                        user->pw_name);
 }
 
 static bool is_listed(const char *list, const char *name)
@@ -76,10 +109,12 @@ static int refuse(pam_handle_t *pam, int flags, const struct error *err, int res
 
 HOOK pam_sm_acct_mgmt(pam_handle_t *pam, int flags, int argc, const char **argv)
 {
-    const struct passwd *user = login_account(pam);
+    const struct passwd *user = find_user(pam);
     struct error err;
 
-    if (!user)
+    if (user && !check_enrolment(user, &err))
+        return refuse(pam, flags, &err, PAM_PERM_DENIED);
+    if (enrolment_of_user(user) != ENROLMENT_LOGIN)
         return PAM_IGNORE;
     /* Forwarding is checked again later, when the client can no longer be told the cause. */
     if (!check_service(pam, argc, argv, &err) || !check_name(pam, user->pw_uid, &err) ||
@@ -90,12 +125,14 @@ HOOK pam_sm_acct_mgmt(pam_handle_t *pam, int flags, int argc, const char **argv)
 
 HOOK pam_sm_open_session(pam_handle_t *pam, int flags, int argc, const char **argv)
 {
-    const struct passwd *user = login_account(pam);
+    const struct passwd *user = find_user(pam);
     struct error err;
 
-    if (!user)
+    /* Not every service asks for the account's checks. */
+    if (user && !check_enrolment(user, &err))
+        return refuse(pam, flags, &err, PAM_SESSION_ERR);
+    if (enrolment_of_user(user) != ENROLMENT_LOGIN)
         return PAM_IGNORE;
-    /* Not every service asks for the account's check. */
     if (!check_service(pam, argc, argv, &err) || !scrub_login(pam, user->pw_uid, true, &err))
         return refuse(pam, flags, &err, PAM_SESSION_ERR);
     /* pam_systemd makes no session of this class, and so does not try to start a user manager. */
@@ -119,9 +156,10 @@ HOOK pam_sm_setcred(pam_handle_t *pam, int flags, int argc, const char **argv)
     if (((unsigned)flags & PAM_DELETE_CRED) ||
         pam_get_data(pam, SESSION_IS_OPEN, &mark) != PAM_SUCCESS)
         return PAM_IGNORE;
-    const struct passwd *user = login_account(pam);
-    if (!user || (scrub_login(pam, user->pw_uid, false, &err) &&
-                  (!forwarding_applies(pam, user) || forwarding_confine(pam, user, &err))))
+    const struct passwd *user = find_user(pam);
+    if (enrolment_of_user(user) != ENROLMENT_LOGIN ||
+        (scrub_login(pam, user->pw_uid, false, &err) &&
+         (!forwarding_applies(pam, user) || forwarding_confine(pam, user, &err))))
         return PAM_IGNORE;
     return refuse(pam, flags, &err, PAM_CRED_ERR);
 }

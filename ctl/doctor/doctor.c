@@ -1,5 +1,7 @@
 /* sbxctl doctor: what is wrong with this host, and how to put it right. */
 #include "ctl/command.h"
+#include "ctl/doctor/enrolments.h"
+#include "ctl/doctor/harnesses.h"
 #include "ctl/doctor/kernel.h"
 #include "ctl/doctor/ownership.h"
 #include "ctl/doctor/policies.h"
@@ -23,6 +25,8 @@ struct visit {
     const char *prefix;
     const char *sbxsh;
     marker_list enrolled;
+    marker_list groups;
+    bool managed; /* there is one of either */
     bool daemon_serves;
     bool ran_as_root;
     bool ran_unprivileged; /* a trial was confined for a user other than root */
@@ -38,7 +42,7 @@ static void check_files(const struct visit *visit)
                  {"libexec/sbxsh/sbxproxy", false},
                  {"sbin/sbxpolicyd", true}};
     struct report *report = visit->report;
-    bool managed = visit->enrolled.count > 0;
+    bool managed = visit->managed;
     const char *module = managed ? pam_stack_module(report->arena) : NULL;
     string_list programs = {0};
 
@@ -98,13 +102,16 @@ static void check_account(struct visit *visit, const struct marker *marker)
         return;
     }
     if (login)
-        routes_check_host(report, member.entry.pw_name);
+        routes_check_host(report, arena_printf(report->arena, "sbxctl enroll %s",
+                                               report_quote(report, member.entry.pw_name)));
     policies_check_account(report, &member);
     report->topic = arena_printf(report->arena, "account %s", member.entry.pw_name);
     try_as_account(visit, &member.entry);
     rights_check(report, &member, login);
-    if (!login)
+    if (!login) {
+        harnesses_check(report, &member.entry);
         return;
+    }
     routes_check_account(report, &member, visit->sbxsh);
     if (geteuid() == 0)
         processes_check(report, marker->uid, visit->sbxsh);
@@ -121,14 +128,17 @@ static bool check_host(struct report *report, struct error *err)
         return false;
     visit.sbxsh = arena_printf(arena, "%s/bin/sbxsh", visit.prefix);
     report->topic = "accounts";
-    if (!marker_read_all(&visit.enrolled, arena, err))
+    if (!marker_read_all(&visit.enrolled, arena, err) ||
+        !marker_read_groups(&visit.groups, arena, err))
         report_problem(report, "as root, make it a folder that all can read", "%s", err->text);
+    visit.managed = visit.enrolled.count || visit.groups.count;
     check_files(&visit);
-    policies_check(report, visit.enrolled.count > 0);
-    visit.daemon_serves = service_check(report, visit.enrolled.count > 0);
+    policies_check(report, visit.managed);
+    visit.daemon_serves = service_check(report, visit.managed);
     try_as_caller(&visit);
     VEC_EACH (marker, &visit.enrolled)
         check_account(&visit, marker);
+    enrolments_check(report, &visit.groups);
 
     /* Last, as only a trial tells whether AppArmor makes an exception for sbxsh. */
     struct kernel_facts facts = kernel_gather(arena, visit.sbxsh, visit.ran_unprivileged);

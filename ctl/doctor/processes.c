@@ -11,6 +11,7 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
 
 enum {
@@ -98,14 +99,26 @@ static struct process_facts gather(struct arena *arena, int folder, uid_t uid)
     return process;
 }
 
-/* Names only: arguments may hold secrets, and a report gets passed around. */
-void processes_check(struct report *report, uid_t uid, const char *sbxsh)
+/* The 22nd field of stat, in ticks since boot. The second is the name, which may hold anything. */
+static time_t start_time(struct arena *arena, int folder)
+{
+    const char *at = strrchr(proc_read(arena, folder, "stat"), ')');
+    struct timespec now;
+    struct timespec up;
+
+    for (int field = 2; at && field < 22; field++)
+        at = strchr(at + 1, ' ');
+    clock_gettime(CLOCK_REALTIME, &now);
+    clock_gettime(CLOCK_BOOTTIME, &up);
+    double boot = (double)(now.tv_sec - up.tv_sec) + (double)(now.tv_nsec - up.tv_nsec) / 1e9;
+    return at ? (time_t)(boot + (strtod(at, NULL) + 1) / (double)sysconf(_SC_CLK_TCK)) : 0;
+}
+
+void processes_visit_unconfined(struct report *report, uid_t uid, const char *sbxsh,
+                                process_visitor *visit, void *state)
 {
     const char *own_status = proc_read(report->arena, AT_FDCWD, "/proc/self/status");
     AUTO_CLOSEDIR DIR *dir = io_opendir(AT_FDCWD, "/proc", 0);
-    const char *names = "";
-    const char *pids = "";
-    size_t count = 0;
 
     if (!dir || !own_status[0]) {
         report_problem(report, "mount /proc", "cannot list processes");
@@ -116,23 +129,49 @@ void processes_check(struct report *report, uid_t uid, const char *sbxsh)
             continue;
         struct arena scratch = {0};
         AUTO_CLOSE int folder = openat(dirfd(dir), entry->d_name, O_PATH | O_CLOEXEC);
-        struct process_facts process = gather(&scratch, folder, uid);
-        if (processes_is_unconfined(&process, uid, sbxsh, own_status) && count++ < LISTED_LIMIT) {
-            const char *name = field(process.status, "Name:\t");
-            names = arena_printf(report->arena, "%s%s%.*s (%s)", names, count > 1 ? ", " : "",
-                                 (int)strcspn(name, "\n"), name, entry->d_name);
-            pids = arena_printf(report->arena, "%s %s", pids, entry->d_name);
-        }
+        struct process_facts facts = gather(&scratch, folder, uid);
+        if (processes_is_unconfined(&facts, uid, sbxsh, own_status))
+            visit(report,
+                  &(struct process){entry->d_name, folder, facts.status,
+                                    start_time(&scratch, folder)},
+                  state);
         arena_free(&scratch);
     }
-    if (count == 0)
+}
+
+struct tally {
+    const char *names;
+    const char *pids;
+    size_t count;
+};
+
+/* Names only: arguments may hold secrets, and a report gets passed around. */
+static void count_process(struct report *report, const struct process *process, void *state)
+{
+    struct tally *tally = state;
+    const char *name = field(process->status, "Name:\t");
+
+    if (tally->count++ >= LISTED_LIMIT)
+        return;
+    tally->names =
+        arena_printf(report->arena, "%s%s%.*s (%s)", tally->names, tally->count > 1 ? ", " : "",
+                     (int)strcspn(name, "\n"), name, process->pid);
+    tally->pids = arena_printf(report->arena, "%s %s", tally->pids, process->pid);
+}
+
+void processes_check(struct report *report, uid_t uid, const char *sbxsh)
+{
+    struct tally tally = {"", "", 0};
+
+    processes_visit_unconfined(report, uid, sbxsh, count_process, &tally);
+    if (tally.count == 0)
         report_ok(report, "has no unconfined process");
     else
         report_warn(report,
                     arena_printf(report->arena,
                                  "kill%s; have sudo -u, runuser -u and units with User= start "
                                  "their programs through sbxsh -c",
-                                 pids),
-                    "has %zu unconfined process%s: %s%s", count, count == 1 ? "" : "es", names,
-                    count > LISTED_LIMIT ? ", ..." : "");
+                                 tally.pids),
+                    "has %zu unconfined process%s: %s%s", tally.count, tally.count == 1 ? "" : "es",
+                    tally.names, tally.count > LISTED_LIMIT ? ", ..." : "");
 }

@@ -16,5 +16,18 @@ struct process_facts {
 bool processes_is_unconfined(const struct process_facts *process, uid_t uid, const char *sbxsh,
                              const char *own_status);
 
-/* Takes root. */
+struct process {
+    const char *pid;
+    int folder; /* in /proc */
+    const char *status;
+    time_t started;
+};
+
+typedef void process_visitor(struct report *report, const struct process *process, void *state);
+
+/* Calls `visit` for each such process. It takes root, but for the caller's own. */
+void processes_visit_unconfined(struct report *report, uid_t uid, const char *sbxsh,
+                                process_visitor *visit, void *state);
+
+/* Reports them all. */
 void processes_check(struct report *report, uid_t uid, const char *sbxsh);

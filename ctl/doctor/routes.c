@@ -33,7 +33,7 @@ static const char *real_path(struct arena *arena, const char *path)
     return realpath(path, real) ? arena_strdup(arena, real) : path;
 }
 
-static void check_pam(struct report *report, const char *some_name)
+static void check_pam(struct report *report, const char *enroll)
 {
     const char *module = pam_stack_module(report->arena);
     string_list faults = pam_stack_faults(report->arena);
@@ -45,7 +45,7 @@ static void check_pam(struct report *report, const char *some_name)
     const char *remedy = arena_printf(report->arena,
                                       "%s; if the file is edited by hand, have `" PAM_CONTROL
                                       " " PAM_MODULE "` come first in that stack",
-                                      enroll_again(report, some_name));
+                                      enroll);
     VEC_EACH (fault, &faults)
         report_problem(report, remedy, "%s", *fault);
     if (module && !faults.count)
@@ -64,10 +64,10 @@ static void check_shells(struct report *report)
     endusershell();
 }
 
-void routes_check_host(struct report *report, const char *some_name)
+void routes_check_host(struct report *report, const char *enroll)
 {
     report->topic = "PAM";
-    check_pam(report, some_name);
+    check_pam(report, enroll);
     report->topic = "shells";
     check_shells(report);
 }
@@ -80,7 +80,7 @@ static void check_shell(struct report *report, const struct passwd *entry, const
     if (!strcmp(basename(shell), "nologin") || !strcmp(basename(shell), "false"))
         report_warn(report, remedy, "cannot log in: its shell is %s", entry->pw_shell);
     else if (strcmp(basename(shell), "sbxsh") != 0)
-        report_problem(report, remedy, "its shell is %s, so its logins are not confined",
+        report_problem(report, remedy, "its shell is %s, so its logins are refused",
                        shell[0] ? entry->pw_shell : "/bin/sh");
     else if (access(shell, F_OK) < 0)
         report_problem(report, remedy, "its shell, %s, cannot be found: %m", shell);

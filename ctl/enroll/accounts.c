@@ -5,17 +5,19 @@
 #include "lib/base/path.h"
 #include "lib/daemon/places.h"
 
+#include <errno.h>
 #include <grp.h>
 #include <string.h>
+#include <sys/stat.h>
 
 /* Tells the user that enroll made from one that an admin made. */
 #define PROXY_COMMENT "sbxsh network proxy"
 
-bool accounts_is_sbxsh(const char *shell)
+bool accounts_has_directory(struct arena *arena)
 {
-    const char *name = strrchr(shell, '/');
+    const char *line = "^passwd:.*\\<(sss|ldap|winbind|nis|nisplus|db|extrausers)\\>";
 
-    return name && !strcmp(name, "/sbxsh");
+    return tool_run(arena, NULL, WORDS("grep", "-Eq", line, "/etc/nsswitch.conf")).status == 0;
 }
 
 bool accounts_add_proxy_user(struct changes *changes)
@@ -53,6 +55,26 @@ void accounts_remove_shared(struct changes *changes)
     const struct group *group = getgrnam(LOGIN_GROUP);
     if (group && !group->gr_mem[0])
         remove_or_keep(changes, "groupdel", "group", LOGIN_GROUP);
+}
+
+/* By pam_mkhomedir's own helper, so that the home is what a first login would have made. */
+bool accounts_make_home(struct changes *changes, const struct passwd *account)
+{
+    struct stat info;
+
+    if (lstat(account->pw_dir, &info) == 0 || errno != ENOENT)
+        return true;
+    /* The helper follows links on the way. */
+    for (const char *above = account->pw_dir; above[1];) {
+        above = path_parent(changes->arena, above);
+        if (stat(above, &info) == 0 && (info.st_uid != 0 || (info.st_mode & (S_IWGRP | S_IWOTH))))
+            return error_set(changes->err,
+                             "%s is absent, and %s is not root's alone; make the home",
+                             account->pw_dir, above);
+    }
+    return changes_run(changes, NULL, WORDS("mkhomedir_helper", account->pw_name, "0077"),
+                       WORDS("rm", "-r", account->pw_dir)) &&
+           changes_tell(changes, "made the home %s", account->pw_dir);
 }
 
 /* All as the account, so that its links lead nowhere that it could not go itself. */
@@ -128,7 +150,7 @@ bool accounts_end_login(struct changes *changes, const struct passwd *account,
     if (marker->keep_shell)
         return true;
     /* A shell that an admin has set since, such as nologin, stays. */
-    if (account && accounts_is_sbxsh(account->pw_shell) &&
+    if (account && enrolment_is_shell(account->pw_shell) &&
         !accounts_set_shell(changes, account, marker->shell ? marker->shell : "/bin/sh"))
         return false;
     if (!account)

@@ -165,6 +165,8 @@ static bool take_back(struct arena *arena, const struct undo *undo, struct error
 {
     if (undo->words)
         return tool_succeeds(arena, undo->as, undo->words, err);
+    if (undo->text)
+        make_folder(&(struct changes){.arena = arena, .err = err}, path_parent(arena, undo->path));
     if (undo->text ? replace_file(arena, undo->path, undo->text) : remove(undo->path) == 0)
         return true;
     /* A folder that the daemon has put to use meanwhile does no harm. */

@@ -1,213 +1,199 @@
-/* sbxctl enroll: makes an account a managed one. docs/reference/admin.md lists what it changes. */
+/* sbxctl enroll: makes an account, or each member of a group, a managed one. */
+#include "ctl/admin.h"
 #include "ctl/command.h"
+#include "ctl/enroll/groups.h"
+#include "ctl/enroll/harnesses.h"
 #include "ctl/enroll/installation.h"
-#include "ctl/enroll/leftovers.h"
+#include "ctl/enroll/one_account.h"
 #include "ctl/enroll/steps.h"
-#include "ctl/enroll/tool.h"
 #include "ctl/member.h"
 #include "lib/base/log.h"
 #include "lib/daemon/call.h"
 #include "lib/daemon/places.h"
 
-#include <ctype.h>
+#include <grp.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
-#define POLICY_FILE "/etc/sbxsh/policy.conf"
-
-struct request {
+struct wish {
+    enum {
+        FOR_USER,
+        FOR_GROUP,
+        FOR_MEMBER,
+        FOR_HOST
+    } kind;
     const char *name;
     bool keep_shell;
-    const struct passwd *account;
-    const char *prefix;
-    const char *shell;
-    struct marker earlier; /* its uid is 0 if there is none */
 };
 
-static bool read_arguments(struct request *request, char **arguments)
+static bool read_arguments(struct wish *wish, char **arguments)
 {
     for (; *arguments; arguments++) {
         if (!strcmp(*arguments, "--keep-shell"))
-            request->keep_shell = true;
-        else if (request->name || **arguments == '-')
+            wish->keep_shell = true;
+        else if (!wish->kind && !strcmp(*arguments, "--group"))
+            wish->kind = FOR_GROUP;
+        else if (!wish->kind && !strcmp(*arguments, "--member"))
+            wish->kind = FOR_MEMBER;
+        else if (!wish->kind && !strcmp(*arguments, "--host"))
+            wish->kind = FOR_HOST;
+        else if (wish->name || **arguments == '-')
             return false;
         else
-            request->name = *arguments;
+            wish->name = *arguments;
     }
-    return request->name;
+    return (wish->kind == FOR_HOST) == !wish->name &&
+           (!wish->keep_shell || wish->kind == FOR_USER || wish->kind == FOR_GROUP);
 }
 
-/* The name goes into a file's name and a pattern of sshd's. */
-static bool is_plain(const char *name)
-{
-    for (; *name; name++)
-        if (!isalnum((unsigned char)*name) && !strchr("._-@$", *name))
-            return false;
-    return true;
-}
-
-static bool find_account(struct request *request, struct arena *arena, struct error *err)
-{
-    const char *name = request->name;
-    const struct passwd *account = member_copy_entry(arena, getpwnam(name));
-
-    if (!account)
-        return error_set(err, "there is no account named \"%s\"; make it with `useradd -m`", name);
-    if (account->pw_uid == 0)
-        return error_set(err, "%s is root, which could undo any sandbox; enroll another account",
-                         name);
-    if (!strcmp(name, PROXY_USER))
-        return error_set(err, "%s is the proxy's own user; enroll another account", name);
-    if (!is_plain(account->pw_name))
-        return error_set(err, "the name \"%s\" may hold only letters, digits and ._-@$", name);
-    if (account->pw_dir[0] != '/')
-        return error_set(err, "%s has no home folder; give it one with `usermod -d`", name);
-    const char *other = member_namesake(arena, account->pw_uid, account->pw_name);
-    if (other)
-        return error_set(err,
-                         "%s has the same uid as %s, and would stay unconfined; give each its own",
-                         other, name);
-    request->account = account;
-    request->name = account->pw_name;
-    return true;
-}
-
-/* su and chsh let anyone choose another shell for an account whose own is listed there. */
-static bool check_unlisted(const char *shell, struct error *err)
-{
-    struct stat ours;
-    struct stat info;
-    bool listed = false;
-
-    for (const char *each; !listed && (each = getusershell());)
-        listed = stat(each, &info) == 0 && stat(shell, &ours) == 0 && info.st_dev == ours.st_dev &&
-                 info.st_ino == ours.st_ino;
-    endusershell();
-    return !listed || error_set(err, "/etc/shells lists sbxsh, which lets `su -s` and chsh get "
-                                     "round it; take it out of there");
-}
-
-static bool prepare(struct request *request, struct arena *arena, struct error *err)
-{
-    string_list warnings = {0};
-    marker_list markers;
-
-    if (!find_account(request, arena, err) || !marker_read_all(&markers, arena, err))
-        return false;
-    VEC_EACH (marker, &markers)
-        if (marker->uid == request->account->pw_uid)
-            request->earlier = *marker;
-    request->prefix = installation_prefix(arena, err);
-    if (!request->prefix ||
-        !installation_check(arena, request->prefix, request->account, &warnings, err))
-        return false;
-    VEC_EACH (warning, &warnings)
-        log_line("%s", *warning);
-    request->shell = arena_printf(arena, "%s/bin/sbxsh", request->prefix);
-    if (request->keep_shell)
-        return true;
-    const char *forward = leftovers_mail_route(arena, request->account);
-    if (forward)
-        return error_set(err, "%s", forward);
-    return check_unlisted(request->shell, err);
-}
-
-static bool write_default_policy(struct changes *changes, const char *prefix)
-{
-    struct stat info;
-
-    if (lstat(POLICY_FILE, &info) == 0)
-        return true;
-    const char *text = installation_template(changes->arena, prefix, "policy.conf", changes->err);
-    return text && changes_write(changes, POLICY_FILE, text);
-}
-
-static bool write_marker(struct changes *changes, const struct request *request)
-{
-    const struct passwd *account = request->account;
-    bool replaced = accounts_is_sbxsh(account->pw_shell) && request->earlier.shell;
-    struct marker marker = {account->pw_uid, request->keep_shell, account->pw_name,
-                            replaced ? request->earlier.shell : account->pw_shell};
-
-    return changes_write(changes, marker_path(changes->arena, marker.uid),
-                         marker_text(changes->arena, &marker));
-}
-
-/*
- * The marker comes before the changes that it lets unenroll take back. The shell comes last, so an
- * account that has it has every other route closed.
- */
-static bool make_login_account(struct changes *changes, const struct request *request)
-{
-    const char *old_name = request->earlier.name;
-
-    return (!old_name || !strcmp(old_name, request->name) ||
-            sshd_release(changes, old_name, request->earlier.uid)) &&
-           write_marker(changes, request) && accounts_join_group(changes, request->account) &&
-           sshd_confine(changes, request->name) &&
-           accounts_set_shell(changes, request->account, request->shell);
-}
-
-static bool make_keep_shell_account(struct changes *changes, const struct request *request)
-{
-    return (!request->earlier.uid ||
-            accounts_end_login(changes, request->account, &request->earlier)) &&
-           write_marker(changes, request);
-}
-
-static bool apply(struct changes *changes, const struct request *request)
-{
-    return accounts_add_proxy_user(changes) && write_default_policy(changes, request->prefix) &&
-           accounts_make_workspace(changes, request->account) &&
-           pam_enable(changes, request->prefix) && service_enable(changes, request->prefix) &&
-           (request->keep_shell ? make_keep_shell_account(changes, request)
-                                : make_login_account(changes, request));
-}
-
-static void advise(struct arena *arena, const struct request *request)
+static void advise_on_daemon(const char *prefix, const char *whom)
 {
     struct daemon_state state;
     struct error err;
 
-    if (!request->keep_shell) {
-        string_list leftovers = leftovers_find(arena, request->account);
-        VEC_EACH (leftover, &leftovers)
-            log_line("%s", *leftover);
-        if (tool_run(arena, NULL, WORDS("pgrep", "-u", request->name)).status == 0 &&
-            !accounts_is_sbxsh(request->account->pw_shell))
-            log_line(
-                "%s has processes from before, which stay unconfined; see `ps -u %s`, and end them",
-                request->name, request->name);
-    }
     if (!call_for_state(&state, DAEMON_STATUS, &err))
         log_line("sbxsh runs nothing for %s until sbxpolicyd runs; start %s/sbin/sbxpolicyd as "
                  "root, now and at each boot (with --foreground under a supervisor)",
-                 request->name, request->prefix);
+                 whom, prefix);
     else if (state.fault[0])
         log_line("the policy is not in force: %s", state.fault);
+}
+
+static int enroll_user(struct changes *changes, const struct wish *wish, const char *prefix)
+{
+    if (!enrol_account(changes, &(struct enrol_request){wish->name, wish->keep_shell, NULL}))
+        return changes_fail(changes);
+    advise_on_daemon(prefix, wish->name);
+    return EXIT_SUCCESS;
+}
+
+/* A failure takes back this account's changes alone. */
+static int follow_groups(struct arena *arena, const char *name, bool again)
+{
+    struct error err;
+    struct changes changes = {.arena = arena, .err = &err};
+    const struct passwd *account = member_copy_entry(arena, getpwnam(name));
+    enum enrolment now = account ? enrolment_of(account->pw_uid) : ENROLMENT_NONE;
+    marker_list groups;
+
+    if (!marker_read_groups(&groups, arena, &err))
+        return changes_fail(&changes);
+    const struct marker *group = groups_find_for(arena, &groups, account);
+    if (!group && now == ENROLMENT_NONE) {
+        log_line("%s is not enrolled, and is in no enrolled group", name);
+        return EXIT_FAILURE;
+    }
+    /* A person's group does not free an account that was confined by name. */
+    if (!group || (now != ENROLMENT_NONE && group->keep_shell &&
+                   !(again && marker_read(arena, account->pw_uid).group)))
+        return EXIT_SUCCESS;
+    if (now == ENROLMENT_LOGIN && !again)
+        return EXIT_SUCCESS;
+    return enrol_account(&changes, &(struct enrol_request){name, group->keep_shell, group->name})
+               ? EXIT_SUCCESS
+               : changes_fail(&changes);
+}
+
+static bool find_group(struct marker *marker, string_list *members, struct arena *arena,
+                       const struct wish *wish, struct error *err)
+{
+    const struct group *group = getgrnam(wish->name);
+
+    if (!group)
+        return error_set(err, "there is no group named \"%s\"", wish->name);
+    *marker = (struct marker){.uid = group->gr_gid,
+                              .keep_shell = wish->keep_shell,
+                              .name = arena_strdup(arena, group->gr_name)};
+    if (!strcmp(marker->name, LOGIN_GROUP) || !strcmp(marker->name, PROXY_USER))
+        return error_set(err, "the group %s is sbxsh's own; enroll another", marker->name);
+    *members = groups_members(arena, marker->uid);
+    VEC_EACH (name, members) {
+        const struct passwd *member = getpwnam(*name);
+        if (member && member->pw_uid == 0)
+            return error_set(err, "root is in the group %s; enroll another", marker->name);
+    }
+    return marker->uid ? enrol_check_name(marker->name, err)
+                       : error_set(err, "the group %s is root's; enroll another", marker->name);
+}
+
+/* sshd comes before the marker, so that no member is enrolled at a login that could forward. */
+static bool set_up_group(struct changes *changes, const struct marker *group, const char *prefix)
+{
+    struct arena *arena = changes->arena;
+    const struct marker earlier = marker_read_group(arena, group->uid);
+
+    return enrol_set_up_host(changes, prefix) &&
+           (group->keep_shell || sshd_confine_group(changes, group->name)) &&
+           changes_write(changes, GROUPS_PROGRAM_FILE,
+                         arena_printf(arena, "%s/bin/sbxctl\n", prefix)) &&
+           changes_write(changes, marker_group_path(arena, group->uid),
+                         marker_text(arena, group)) &&
+           (!earlier.name || (!group->keep_shell && !strcmp(earlier.name, group->name)) ||
+            sshd_release_group(changes, earlier.name)) &&
+           harnesses_follow_enrolments(changes);
+}
+
+static int enroll_group(struct changes *changes, const struct wish *wish, const char *prefix)
+{
+    struct arena *arena = changes->arena;
+    string_list members;
+    struct marker group;
+    int status = EXIT_SUCCESS;
+
+    if (!find_group(&group, &members, arena, wish, changes->err) ||
+        !set_up_group(changes, &group, prefix))
+        return changes_fail(changes);
+    if (changes->told)
+        admin_record(arena, "enroll", arena_printf(arena, "group %s", group.name), NULL);
+    VEC_EACH (name, &members)
+        if (follow_groups(arena, *name, true) != EXIT_SUCCESS) {
+            log_line("%s is not enrolled%s", *name,
+                     group.keep_shell ? "" : ", and cannot log in until that is put right");
+            status = EXIT_FAILURE;
+        }
+    printf("the group %s is %senrolled; a new member is enrolled at its first login\n", group.name,
+           changes->told ? "" : "already ");
+    fflush(stdout);
+    advise_on_daemon(prefix, "its members");
+    return status;
+}
+
+static int enroll_host(struct changes *changes, const char *prefix)
+{
+    if (!pam_enable(changes, prefix) || !pam_keep(changes))
+        return changes_fail(changes);
+    if (changes->told)
+        admin_record(changes->arena, "enroll", "host", NULL);
+    printf(
+        "the host is %senrolled: an account whose shell is sbxsh cannot log in until it is too\n",
+        changes->told ? "" : "already ");
+    return EXIT_SUCCESS;
 }
 
 static int enroll(struct arena *arena, char **arguments)
 {
     struct error err;
     struct changes changes = {.arena = arena, .err = &err};
-    struct request request = {0};
+    struct wish wish = {0};
 
-    if (!read_arguments(&request, arguments))
+    if (!read_arguments(&wish, arguments))
         return EXIT_USAGE;
-    if (!changes_begin(&changes, "enroll") || !prepare(&request, arena, &err) ||
-        !apply(&changes, &request))
+    const char *prefix =
+        changes_begin(&changes, "enroll") ? installation_prefix(arena, &err) : NULL;
+    if (!prefix)
         return changes_fail(&changes);
-    printf("%s is %senrolled%s; the policy is " POLICY_FILE "\n", request.name,
-           changes.told ? "" : "already ", request.keep_shell ? ", and keeps its shell" : "");
-    fflush(stdout);
-    advise(arena, &request);
-    return EXIT_SUCCESS;
+    switch (wish.kind) {
+    case FOR_GROUP:
+        return enroll_group(&changes, &wish, prefix);
+    case FOR_MEMBER:
+        return follow_groups(arena, wish.name, false);
+    case FOR_HOST:
+        return enroll_host(&changes, prefix);
+    default:
+        return enroll_user(&changes, &wish, prefix);
+    }
 }
 
-CTL_COMMAND(enroll, "[--keep-shell] USER",
-            "confine all that an account runs, or with --keep-shell all that it runs by sbxsh",
-            enroll);
+CTL_COMMAND(enroll, "[--keep-shell] USER\n[--keep-shell] --group GROUP\n--member USER\n--host",
+            "confine an account, or each member of a group", enroll);

@@ -14,17 +14,28 @@ const char *marker_path(struct arena *arena, uid_t uid)
     return arena_printf(arena, ENROLLED_FOLDER "/%u", uid);
 }
 
-const char *marker_text(struct arena *arena, const struct marker *marker)
+const char *marker_group_path(struct arena *arena, gid_t gid)
 {
-    if (marker->keep_shell)
-        return arena_printf(arena, "keep-shell\nname=%s\n", marker->name);
-    return arena_printf(arena, "login\nname=%s\nshell=%s\n", marker->name, marker->shell);
+    return arena_printf(arena, GROUPS_FOLDER "/%u", gid);
 }
 
-static struct marker read_one(struct arena *arena, uid_t uid)
+static const char *line(struct arena *arena, const char *key, const char *value)
 {
-    struct marker marker = {.uid = uid, .keep_shell = enrolment_of(uid) == ENROLMENT_KEEP_SHELL};
-    char *rest = io_read_file(arena, AT_FDCWD, marker_path(arena, uid), 64 * 1024, NULL);
+    return value ? arena_printf(arena, "%s=%s\n", key, value) : "";
+}
+
+const char *marker_text(struct arena *arena, const struct marker *marker)
+{
+    return arena_printf(arena, "%s\n%s%s%s", marker->keep_shell ? "keep-shell" : "login",
+                        line(arena, "name", marker->name),
+                        line(arena, "shell", marker->keep_shell ? NULL : marker->shell),
+                        line(arena, "group", marker->group));
+}
+
+static struct marker parse(struct arena *arena, const char *path, uid_t id, enum enrolment kind)
+{
+    struct marker marker = {.uid = id, .keep_shell = kind == ENROLMENT_KEEP_SHELL};
+    char *rest = io_read_file(arena, AT_FDCWD, path, 64 * 1024, NULL);
 
     for (char *value; (value = strsep(&rest, "\r\n"));) {
         const char *key = strsep(&value, "=");
@@ -32,8 +43,20 @@ static struct marker read_one(struct arena *arena, uid_t uid)
             marker.name = value;
         else if (!strcmp(key, "shell"))
             marker.shell = value;
+        else if (!strcmp(key, "group"))
+            marker.group = value;
     }
     return marker;
+}
+
+struct marker marker_read(struct arena *arena, uid_t uid)
+{
+    return parse(arena, marker_path(arena, uid), uid, enrolment_of(uid));
+}
+
+struct marker marker_read_group(struct arena *arena, gid_t gid)
+{
+    return parse(arena, marker_group_path(arena, gid), gid, enrolment_of_group(gid));
 }
 
 static int by_uid(const void *left, const void *right)
@@ -44,21 +67,38 @@ static int by_uid(const void *left, const void *right)
     return (first > second) - (first < second);
 }
 
-bool marker_read_all(marker_list *markers, struct arena *arena, struct error *err)
+static bool read_folder(marker_list *markers, struct arena *arena, const char *path,
+                        struct marker (*read_one)(struct arena *arena, unsigned id),
+                        struct error *err)
 {
-    AUTO_CLOSEDIR DIR *folder = io_opendir(AT_FDCWD, ENROLLED_FOLDER, 0);
+    AUTO_CLOSEDIR DIR *folder = io_opendir(AT_FDCWD, path, 0);
 
     *markers = (marker_list){0};
     if (!folder)
-        return errno == ENOENT || error_set(err, "cannot read " ENROLLED_FOLDER ": %m");
+        return errno == ENOENT || error_set(err, "cannot read %s: %m", path);
     for (const struct dirent *entry; (entry = io_next_entry(folder));) {
         uid_t uid = (uid_t)strtoul(entry->d_name, NULL, 10);
         if (uid && !strcmp(entry->d_name, arena_printf(arena, "%u", uid)))
             VEC_PUSH(arena, markers, read_one(arena, uid));
     }
     if (errno)
-        return error_set(err, "cannot read " ENROLLED_FOLDER ": %m");
+        return error_set(err, "cannot read %s: %m", path);
     if (markers->count)
         qsort(markers->items, markers->count, sizeof(struct marker), by_uid);
+    return true;
+}
+
+bool marker_read_all(marker_list *markers, struct arena *arena, struct error *err)
+{
+    return read_folder(markers, arena, ENROLLED_FOLDER, marker_read, err);
+}
+
+bool marker_read_groups(marker_list *markers, struct arena *arena, struct error *err)
+{
+    if (!read_folder(markers, arena, GROUPS_FOLDER, marker_read_group, err))
+        return false;
+    VEC_EACH (marker, markers)
+        if (!marker->name)
+            marker->name = arena_printf(arena, "%u", marker->uid);
     return true;
 }

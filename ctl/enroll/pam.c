@@ -4,6 +4,7 @@
 #include "ctl/enroll/steps.h"
 #include "ctl/enroll/tool.h"
 #include "lib/base/log.h"
+#include "lib/daemon/places.h"
 
 #include <unistd.h>
 
@@ -55,6 +56,11 @@ bool pam_enable(struct changes *changes, const char *prefix)
         return ask_for_edits(changes, &faults,
                              "PAM's files have local changes that " UPDATER " does not override");
     return changes_tell(changes, "added " PAM_MODULE " to PAM's common files");
+}
+
+bool pam_keep(struct changes *changes)
+{
+    return changes_write(changes, HOST_MARKER, "# `sbxctl unenroll --host` removes this.\n");
 }
 
 bool pam_disable(struct changes *changes)

@@ -137,35 +137,80 @@ static bool may_forward(struct arena *arena, const char *name)
     return false;
 }
 
-bool sshd_confine(struct changes *changes, const char *name)
+static bool refuse_faults(struct changes *changes, const string_list *faults, const char *name)
 {
-    struct arena *arena = changes->arena;
-    const char *path = sshd_drop_in(arena, name);
-    bool forwards = may_forward(arena, name);
-    const char *text = sshd_drop_in_text(arena, name, forwards);
+    VEC_EACH (fault, faults)
+        log_line("%s", *fault);
+    return !faults->count ||
+           error_set(changes->err,
+                     "sshd would not confine %s; make `Include " SSHD_DROP_INS
+                     "/*.conf` the first line of " SSHD_CONFIG
+                     ", let no file there with a Match sort before 00-sbxsh, and run this again",
+                     name);
+}
 
-    if (!tool_find(arena, "sshd")) {
+/* Sets `report` to sshd's settings for `user` afterwards, or to NULL if there is no sshd. */
+static bool put_in_place(struct changes *changes, const char *path, const char *text,
+                         const char *user, const char **report)
+{
+    *report = NULL;
+    if (!tool_find(changes->arena, "sshd")) {
         log_line("sshd is not installed; if you add it, run this again to check its settings");
         return changes_write(changes, path, text);
     }
-    if (!try_out(changes, name, text) || !changes_write(changes, path, text))
+    return try_out(changes, user, text) && changes_write(changes, path, text) &&
+           (*report = sshd_report(changes->arena, SSHD_CONFIG, user, changes->err));
+}
+
+static bool uses_pam(struct arena *arena, const char *report)
+{
+    return !strcmp(sshd_report_value(arena, report, "usepam"), "yes");
+}
+
+bool sshd_confine(struct changes *changes, const char *name)
+{
+    struct arena *arena = changes->arena;
+    bool forwards = may_forward(arena, name);
+    const char *report;
+
+    if (!put_in_place(changes, sshd_drop_in(arena, name), sshd_drop_in_text(arena, name, forwards),
+                      name, &report))
         return false;
-    const char *report = sshd_report(arena, SSHD_CONFIG, name, changes->err);
     if (!report)
-        return false;
+        return true;
     string_list faults = sshd_faults(arena, SSHD_CONFIG, name, report, forwards);
-    VEC_EACH (fault, &faults)
-        log_line("%s", *fault);
-    if (faults.count)
-        return error_set(
-            changes->err,
-            "sshd would not confine %s; make `Include " SSHD_DROP_INS
-            "/*.conf` the first line of " SSHD_CONFIG
-            ", let no file there with a Match sort before 00-sbxsh, and run this again",
-            name);
-    if (strcmp(sshd_report_value(arena, report, "usepam"), "yes") != 0)
+    if (!refuse_faults(changes, &faults, name))
+        return false;
+    if (!uses_pam(arena, report))
         log_line("sshd does not use PAM, so its logins are not audited; set `UsePAM yes`");
     return reload(changes, report);
+}
+
+bool sshd_confine_group(struct changes *changes, const char *name)
+{
+    struct arena *arena = changes->arena;
+    const char *report;
+
+    if (!put_in_place(changes, sshd_group_drop_in(arena, name),
+                      sshd_group_drop_in_text(arena, name), "root", &report))
+        return false;
+    if (!report)
+        return true;
+    string_list faults = sshd_group_faults(arena, name);
+    return refuse_faults(changes, &faults, name) &&
+           (uses_pam(arena, report) ||
+            error_set(changes->err, "sshd does not use PAM, which enrols a group's new members; "
+                                    "set `UsePAM yes`, and run this again")) &&
+           reload(changes, report);
+}
+
+bool sshd_release_group(struct changes *changes, const char *name)
+{
+    const char *path = sshd_group_drop_in(changes->arena, name);
+
+    return access(path, F_OK) < 0 ||
+           (changes_remove(changes, path) &&
+            (!tool_find(changes->arena, "sshd") || reload_if_valid(changes)));
 }
 
 static bool has_drop_in(enum enrolment enrolment)

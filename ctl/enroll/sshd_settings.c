@@ -49,11 +49,11 @@ static const char *copied_settings(struct arena *arena, const char *name)
     return login_settings_copy(arena, &current);
 }
 
-const char *sshd_drop_in_text(struct arena *arena, const char *name, bool forwards)
+static const char *match_block(struct arena *arena, const char *criteria, bool forwards)
 {
     const char *text = arena_printf(
-        arena, "# Written by `sbxctl enroll`, and removed by `sbxctl unenroll`.\nMatch User %s\n",
-        name);
+        arena, "# Written by `sbxctl enroll`, and removed by `sbxctl unenroll`.\nMatch %s\n",
+        criteria);
 
     for (const struct setting *each = settings; each < settings + COUNT_OF(settings); each++) {
         if (!each->values[forwards])
@@ -62,7 +62,19 @@ const char *sshd_drop_in_text(struct arena *arena, const char *name, bool forwar
             text = arena_printf(arena, "%s    # %s\n", text, each->reason);
         text = arena_printf(arena, "%s    %s %s\n", text, each->keyword, each->values[forwards]);
     }
-    return arena_printf(arena, "%s%s", text, copied_settings(arena, name));
+    return text;
+}
+
+const char *sshd_drop_in_text(struct arena *arena, const char *name, bool forwards)
+{
+    return arena_printf(arena, "%s%s",
+                        match_block(arena, arena_printf(arena, "User %s", name), forwards),
+                        copied_settings(arena, name));
+}
+
+const char *sshd_group_drop_in_text(struct arena *arena, const char *name)
+{
+    return match_block(arena, arena_printf(arena, "Group %s User *,!root", name), false);
 }
 
 /* An image is often built without host keys, and then sshd checks nothing. */
@@ -160,19 +172,32 @@ static bool reaches(struct arena *arena, const char *path, const char *drop_in, 
     return false;
 }
 
+static bool is_included(struct arena *arena, const char *config, const char *drop_in, bool forwards,
+                        string_list *faults)
+{
+    if (reaches(arena, config, drop_in, forwards, faults))
+        return true;
+    faults->count = 0;
+    VEC_PUSH(arena, faults,
+             arena_printf(arena, "%s does not include %s for every connection", config, drop_in));
+    return false;
+}
+
+string_list sshd_group_faults(struct arena *arena, const char *name)
+{
+    string_list faults = {0};
+
+    is_included(arena, SSHD_CONFIG, sshd_group_drop_in(arena, name), false, &faults);
+    return faults;
+}
+
 string_list sshd_faults(struct arena *arena, const char *config, const char *name,
                         const char *report, bool forwards)
 {
-    const char *drop_in = sshd_drop_in(arena, name);
     string_list faults = {0};
 
-    if (!reaches(arena, config, drop_in, forwards, &faults)) {
-        faults.count = 0;
-        VEC_PUSH(
-            arena, &faults,
-            arena_printf(arena, "%s does not include %s for every connection", config, drop_in));
+    if (!is_included(arena, config, sshd_drop_in(arena, name), forwards, &faults))
         return faults;
-    }
     for (const struct setting *each = settings; each < settings + COUNT_OF(settings); each++) {
         const char *value = sshd_report_value(arena, report, each->keyword);
         const char *wanted = each->values[forwards];

@@ -6,6 +6,7 @@
 #include "lib/daemon/forwarding.h"
 
 const char *sshd_drop_in_text(struct arena *arena, const char *name, bool forwards);
+const char *sshd_group_drop_in_text(struct arena *arena, const char *name);
 
 /*
  * Has sshd check `config` and print the settings for that account, which takes root.
@@ -20,3 +21,6 @@ const char *sshd_report_value(struct arena *arena, const char *report, const cha
 /* A line for each setting of the drop-in that does not hold, by the report on `config`. */
 string_list sshd_faults(struct arena *arena, const char *config, const char *name,
                         const char *report, bool forwards);
+
+/* The same for a group, as far as that can be told without a member to ask about. */
+string_list sshd_group_faults(struct arena *arena, const char *name);

@@ -10,20 +10,44 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum enrolment enrolment_of(uid_t uid)
+static enum enrolment read_marker(const char *folder, unsigned id)
 {
     static const char keep_shell[] = "keep-shell\n";
     char path[sizeof(ENROLLED_FOLDER "/4294967295")];
     char start[sizeof(keep_shell)] = "";
     struct stat info;
 
-    if (uid == 0)
+    if (id == 0)
         return ENROLMENT_NONE;
-    snprintf(path, sizeof(path), ENROLLED_FOLDER "/%u", uid);
+    snprintf(path, sizeof(path), "%s/%u", folder, id);
     if (lstat(path, &info) < 0)
         return errno == ENOENT || errno == ENOTDIR ? ENROLMENT_NONE : ENROLMENT_UNKNOWN;
     AUTO_CLOSE int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOFOLLOW | O_NOCTTY | O_CLOEXEC);
     return fd >= 0 && read(fd, start, sizeof(start) - 1) > 0 && !strcmp(start, keep_shell)
                ? ENROLMENT_KEEP_SHELL
                : ENROLMENT_LOGIN;
+}
+
+enum enrolment enrolment_of(uid_t uid)
+{
+    return read_marker(ENROLLED_FOLDER, uid);
+}
+
+enum enrolment enrolment_of_group(gid_t gid)
+{
+    return read_marker(GROUPS_FOLDER, gid);
+}
+
+bool enrolment_is_shell(const char *shell)
+{
+    return shell && !strcmp(basename(shell), "sbxsh");
+}
+
+bool enrolment_fits_shell(enum enrolment enrolment, const char *shell)
+{
+    const char *name = basename(shell ?: "");
+
+    if (enrolment != ENROLMENT_LOGIN)
+        return !enrolment_is_shell(shell);
+    return enrolment_is_shell(shell) || !strcmp(name, "nologin") || !strcmp(name, "false");
 }

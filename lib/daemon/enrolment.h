@@ -1,14 +1,21 @@
 /*
  * Whether an account is managed, learnt without policy or daemon. The marker is
- * ENROLLED_FOLDER/UID. Its first line is "login" or "keep-shell"; the rest is for `sbxctl
- * unenroll`.
+ * ENROLLED_FOLDER/UID. Its first line is "login" or "keep-shell", and the rest is for sbxctl.
+ * An enrolled group has such a marker as GROUPS_FOLDER/GID. That binds no member by itself: each
+ * gets a marker of its own, at the latest when it first logs in.
  */
 #pragma once
 
+#include <stdbool.h>
 #include <sys/types.h>
 
 /* The default policy names this group to tell login accounts from the rest. */
 #define LOGIN_GROUP "sbxsh-login"
+
+/* A format for the account's name. */
+#define ENROLMENT_MISSING                                                                    \
+    "this account's shell is sbxsh, but this host has not enrolled it; ask an admin to run " \
+    "sbxctl enroll %s"
 
 enum enrolment {
     ENROLMENT_NONE,
@@ -19,3 +26,10 @@ enum enrolment {
 
 /* Allocates nothing. Root is never enrolled. */
 enum enrolment enrolment_of(uid_t uid);
+enum enrolment enrolment_of_group(gid_t gid);
+
+/* Whether a login shell, which may be NULL, is sbxsh. */
+bool enrolment_is_shell(const char *shell);
+
+/* Whether an account may log in with that shell. Else it would be only half managed. */
+bool enrolment_fits_shell(enum enrolment enrolment, const char *shell);

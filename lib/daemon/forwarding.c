@@ -7,7 +7,12 @@
 
 const char *sshd_drop_in(struct arena *arena, const char *name)
 {
-    return arena_printf(arena, SSHD_DROP_INS "/00-sbxsh-%s.conf", name);
+    return arena_printf(arena, SSHD_DROP_INS "/" SSHD_DROP_IN_START "-%s.conf", name);
+}
+
+const char *sshd_group_drop_in(struct arena *arena, const char *name)
+{
+    return arena_printf(arena, SSHD_DROP_INS "/" SSHD_DROP_IN_START "_group-%s.conf", name);
 }
 
 bool forwarding_is_set_up(struct arena *arena, const char *name)

@@ -15,6 +15,8 @@
 #define SSHD_CONFIG "/etc/ssh/sshd_config"
 #define SSHD_DROP_INS SSHD_CONFIG ".d"
 
+#define SSHD_DROP_IN_START "00-sbxsh" /* of the name of each of ours */
+
 #define FORWARDING_GATE "/proc/self/fd/200"
 
 /* With it, sbxsh sends FORWARDING_NETWORK on its input, and keeps the session until that ends. */
@@ -28,5 +30,8 @@ enum {
 /* The path of an account's drop-in. */
 const char *sshd_drop_in(struct arena *arena, const char *name);
 
-/* Whether that has sshd wait for the gate. */
+/* An enrolled group's sorts after its members' own, which therefore win. */
+const char *sshd_group_drop_in(struct arena *arena, const char *name);
+
+/* Whether an account's has sshd wait for the gate. */
 bool forwarding_is_set_up(struct arena *arena, const char *name);

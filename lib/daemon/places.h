@@ -5,7 +5,9 @@
 #define ENROLLED_FOLDER STATE_FOLDER "/enrolled" /* anyone may read it; see enrolment.h */
 #define SECRETS_FOLDER STATE_FOLDER "/secrets"   /* a file for each name; root's alone */
 #define GROUPS_FOLDER STATE_FOLDER "/groups"     /* see enrolment.h */
-#define HOST_MARKER STATE_FOLDER "/host"         /* PAM keeps the module with nobody enrolled */
+#define GROUPS_PROGRAM_FILE \
+    GROUPS_FOLDER "/program"             /* the path of the sbxctl that enrols members */
+#define HOST_MARKER STATE_FOLDER "/host" /* PAM keeps the module with nobody enrolled */
 #define LAST_GOOD_FILE STATE_FOLDER "/last-good-policy"
 #define METRICS_FILE STATE_FOLDER "/metrics" /* what sbxctl metrics has counted of the log */
 

@@ -53,6 +53,24 @@ bool policy_take_flag(struct policy_sources *sources, struct arena *arena, char 
     return !value || value[0] || error_set(err, "%s needs a value; see sbxsh --help", word);
 }
 
+/*
+ * A harness that starts without sbxctl wrap is the caller, and stays in the folder where it began
+ * while its commands follow each `cd`. Claude Code runs hooks through a shell, and tells them.
+ */
+static bool pin_workspace(struct policy_sources *sources, struct arena *arena, struct error *err)
+{
+    char path[PATH_MAX];
+
+    sources->workspace = variables_get(&sources->environment, "CLAUDE_PROJECT_DIR");
+    if (sources->workspace)
+        return true;
+    ssize_t length = readlink(arena_printf(arena, "/proc/%d/cwd", getppid()), path, sizeof(path));
+    if (length <= 0)
+        return error_set(err, "cannot find the harness's folder: %m; set SBXSH_WORKSPACE");
+    sources->workspace = arena_strndup(arena, path, (size_t)length);
+    return true;
+}
+
 bool policy_locate(struct policy_sources *sources, struct arena *arena, string_list environment,
                    struct error *err)
 {
@@ -64,5 +82,6 @@ bool policy_locate(struct policy_sources *sources, struct arena *arena, string_l
     sources->environment = environment;
     if (!sources->workspace)
         sources->workspace = variables_get(&environment, "SBXSH_WORKSPACE");
-    return true;
+    return sources->workspace || !variables_get(&environment, "SBXSH_PIN_WORKSPACE") ||
+           pin_workspace(sources, arena, err);
 }

@@ -185,7 +185,7 @@ struct sshd_setting sshd_config_find(const struct sshd_config *config, struct ar
     VEC_EACH (each, &config->lines) {
         const struct sshd_line *line = *each;
         if (strcasecmp(line->keyword, keyword) != 0 || !line->words.count ||
-            !strcmp(path_name(line->path), except))
+            (*except && !strncmp(path_name(line->path), except, strlen(except))))
             continue;
         enum sshd_applies applies = sshd_match_applies(line->match, user, groups);
         if (line->match && applies == SSHD_ALWAYS) {

@@ -40,7 +40,7 @@ struct sshd_setting {
     bool certain; /* the last applies if no other does; if not, the default does */
 };
 
-/* Lines of the file that is named `except` do not count. */
+/* Lines of the files whose names start with `except`, unless that is "", do not count. */
 struct sshd_setting sshd_config_find(const struct sshd_config *config, struct arena *arena,
                                      const char *keyword, const char *user,
                                      const string_list *groups, const char *except);

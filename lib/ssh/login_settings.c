@@ -1,7 +1,6 @@
 #include "lib/ssh/login_settings.h"
 
 #include "lib/base/io.h"
-#include "lib/base/path.h"
 #include "lib/daemon/forwarding.h"
 
 #include <fcntl.h>
@@ -33,7 +32,7 @@ struct login_settings login_settings_read(struct arena *arena, const char *user,
         settings.of[each] = sshd_config_find(&copy, arena, keywords[each], user, groups, "");
         if (!settings.of[each].lines.count)
             settings.of[each] =
-                sshd_config_find(&config, arena, keywords[each], user, groups, path_name(drop_in));
+                sshd_config_find(&config, arena, keywords[each], user, groups, SSHD_DROP_IN_START);
     }
     return settings;
 }
