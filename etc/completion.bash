@@ -23,10 +23,11 @@ _sbxsh_options() {
 _sbxsh_value() {
     case $prev in
     --settings) _filedir ;;
-    --workspace | --add-dir) _filedir -d ;;
+    --workspace | --add-dir | --policy) _filedir -d ;;
     --setting-sources) _sbxsh_offer user project local ;;
-    --user) _sbxsh_offer_from '.+' compgen -u ;;
-    --allow-host | -c) ;;
+    --user | --member) _sbxsh_offer_from '.+' compgen -u ;;
+    --group) _sbxsh_offer_from '.+' compgen -g ;;
+    --allow-host | --for | --host | -c) ;;
     *) return 1 ;;
     esac
 }
@@ -55,14 +56,15 @@ _sbxctl() {
     _sbxsh_value && return
     if [[ $cur == -* ]]; then
         _sbxsh_options "$1" "${words[1]}"
-        [[ $("$1" "${words[1]}" --help 2>/dev/null) != *OPTION* ]] || _sbxsh_options "${1%ctl}sh"
         return
     fi
     case "${words[1]} $prev" in
     "check "* | "why read" | "why write") _filedir ;;
     "why connect") ;;
     "why "*) _sbxsh_offer read write connect ;;
-    "enroll "* | "unenroll "*) _sbxsh_offer_from '.+' compgen -u ;;
+    "enroll "*) _sbxsh_offer_from '.+' compgen -u ;;
+    "unenroll "*) _sbxsh_offer_from '"account": ?"\K[^"]+' "$1" accounts --json ;;
+    "help help") _sbxsh_offer_from '^  sbxctl \K[a-z]+' "$1" --help ;;
     "secret secret") _sbxsh_offer set list remove ;;
     "secret set" | "secret remove") _sbxsh_offer_from '.+' "$1" secret list ;;
     "approve "* | "deny deny") _sbxsh_offer_from '"id": ?"?\K[\w.-]+' "$1" pending --json ;;

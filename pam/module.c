@@ -88,12 +88,13 @@ static bool check_service(pam_handle_t *pam, int argc, const char **argv, struct
 }
 
 /* sshd's Match User goes by the name as the client gave it, and a directory may take any case. */
-static bool check_name(pam_handle_t *pam, uid_t uid, struct error *err)
+static bool check_name(pam_handle_t *pam, const struct passwd *user, struct error *err)
 {
-    const struct passwd *own = pam_modutil_getpwuid(pam, uid);
-
+    if (enrolment_of_user(user) != ENROLMENT_LOGIN && !enrolment_is_shell(user->pw_shell))
+        return true;
+    const struct passwd *own = pam_modutil_getpwuid(pam, user->pw_uid);
     if (!own)
-        return error_set(err, "cannot look up uid %u; ask an admin", uid);
+        return error_set(err, "cannot look up uid %u; ask an admin", user->pw_uid);
     return !strcmp(own->pw_name, scrub_item(pam, PAM_USER)) ||
            error_refuse(err, "this account is confined only under its own name; log in as %s",
                         own->pw_name);
@@ -112,12 +113,12 @@ HOOK pam_sm_acct_mgmt(pam_handle_t *pam, int flags, int argc, const char **argv)
     const struct passwd *user = find_user(pam);
     struct error err;
 
-    if (user && !check_enrolment(user, &err))
+    if (user && !(check_name(pam, user, &err) && check_enrolment(user, &err)))
         return refuse(pam, flags, &err, PAM_PERM_DENIED);
     if (enrolment_of_user(user) != ENROLMENT_LOGIN)
         return PAM_IGNORE;
     /* Forwarding is checked again later, when the client can no longer be told the cause. */
-    if (!check_service(pam, argc, argv, &err) || !check_name(pam, user->pw_uid, &err) ||
+    if (!check_service(pam, argc, argv, &err) ||
         (forwarding_applies(pam, user) && !forwarding_check(user, &err)))
         return refuse(pam, flags, &err, PAM_PERM_DENIED);
     return PAM_SUCCESS;

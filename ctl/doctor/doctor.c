@@ -109,7 +109,7 @@ static void check_account(struct visit *visit, const struct marker *marker)
     try_as_account(visit, &member.entry);
     rights_check(report, &member, login);
     if (!login) {
-        harnesses_check(report, &member.entry);
+        harnesses_check(report, &member.entry, visit->sbxsh);
         return;
     }
     routes_check_account(report, &member, visit->sbxsh);

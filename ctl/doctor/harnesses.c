@@ -141,12 +141,12 @@ static void judge_installed(struct report *report, const struct passwd *account,
         report_ok(report, "plain %s runs its commands in sbxsh", harness->program);
 }
 
-void harnesses_check(struct report *report, const struct passwd *account)
+void harnesses_check(struct report *report, const struct passwd *account, const char *sbxsh)
 {
     for (const struct known_harness *each = known; each < known + COUNT_OF(known); each++)
         judge_installed(report, account, each);
     if (geteuid() == 0 || geteuid() == account->pw_uid)
-        processes_visit_unconfined(report, account->pw_uid, "", judge_process, NULL);
+        processes_visit_unconfined(report, account->pw_uid, sbxsh, judge_process, NULL);
     else
         report_needs_root(report, "its running harnesses");
 }

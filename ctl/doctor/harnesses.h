@@ -5,4 +5,4 @@
 
 #include <pwd.h>
 
-void harnesses_check(struct report *report, const struct passwd *account);
+void harnesses_check(struct report *report, const struct passwd *account, const char *sbxsh);

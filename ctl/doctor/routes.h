@@ -4,8 +4,9 @@
 #include "ctl/doctor/report.h"
 #include "ctl/member.h"
 
-/* Those that all login accounts share: PAM, and /etc/shells. */
-void routes_check_host(struct report *report, const char *some_name);
+/* Those that all login accounts share: PAM, and /etc/shells. `enroll` is a command that sets them
+ * up. */
+void routes_check_host(struct report *report, const char *enroll);
 
 /* One account's shell, sshd settings, scheduled jobs, lingering and ~/.forward. */
 void routes_check_account(struct report *report, const struct member *member, const char *sbxsh);

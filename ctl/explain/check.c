@@ -63,6 +63,7 @@ static bool check_file(const struct checking *checking, const char *name)
                                     &sources->environment, &err);
     VEC_EACH (policy, &variants)
         lint_policy(&lint, policy);
+    lint.assumes_users = true;
     lint_entries(&lint, &entries);
     return finish(checking, &lint, name, usable ? NULL : &err);
 }

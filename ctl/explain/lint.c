@@ -19,6 +19,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#define WILDCARDS "*?["
+
 /* Beside policy.conf, a file of such a name was meant as policy. Others may be a CA or a script. */
 #define POLICY_NAMES "@(*.conf|*.json|policy.*|managed-settings*)"
 /* What editors, package managers and Ansible leave, and the usual ways to switch a file off. */
@@ -121,14 +123,15 @@ static void judge_name(struct lint *lint, const struct origin *origin, const cha
     const char *found = group ? group->gr_name : user ? user->pw_name : NULL;
     bool assumed = is_group
                        ? !strcmp(name, LOGIN_GROUP) || string_list_has(&lint->assumed_groups, name)
-                       : !strcmp(name, lint->assumed_user ?: "");
+                       : !strcmp(name, lint->assumed_user ?: "") ||
+                             (lint->assumes_users && !strpbrk(name, WILDCARDS));
     const char *why;
 
     if (found ? !strcmp(found, name) : assumed && *name)
         return;
     if (found)
         why = arena_printf(lint->arena, "the name is spelt %s", found);
-    else if (strpbrk(name, "*?["))
+    else if (strpbrk(name, WILDCARDS))
         why = "a name is no pattern; list each one, or name a group";
     else if (is_group)
         why = arena_printf(lint->arena, "this machine has no such group%s",

@@ -142,8 +142,23 @@ END
     assert_heard_nothing no.test
 }
 
-@test "a daemon that starts on a broken policy runs nothing until it is mended" {
+@test "the last good policy outlasts a restart, and only root can read its copy" {
+    allow '"ok.test"'
+    A -c true
     restart_afterwards
+    allow oops
+    daemon_start
+    assert_equal "$(A -c 'curl -fsS http://ok.test/')" "hello from ok.test"
+    not A -c 'curl -fsS http://no.test/'
+    run as_root sbxctl reload
+    assert_status 1
+    assert_output_has "the last good policy stays in force"
+    not cat /var/lib/sbxsh/last-good-policy
+}
+
+@test "a daemon that has never had a good policy runs nothing until it is mended" {
+    restart_afterwards
+    as_root rm /var/lib/sbxsh/last-good-policy
     allow oops
     daemon_start
     run A -c 'touch ran'
