@@ -34,3 +34,8 @@ void variables_set(string_list *variables, struct arena *arena, const char *name
     variables_unset(variables, name);
     VEC_PUSH(arena, variables, arena_printf(arena, "%s=%s", name, value));
 }
+
+const char *variables_name(struct arena *arena, const char *entry)
+{
+    return arena_strndup(arena, entry, strcspn(entry, "="));
+}

@@ -10,3 +10,6 @@ const char *variables_get(const string_list *variables, const char *name);
 void variables_unset(string_list *variables, const char *name);
 void variables_set(string_list *variables, struct arena *arena, const char *name,
                    const char *value);
+
+/* What stands before the "=" of an entry. */
+const char *variables_name(struct arena *arena, const char *entry);

@@ -10,12 +10,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum {
-    DATABASE_LIMIT = 64 << 20,
-    FIELD_NAME = 0,
-    FIELD_ID = 2
-};
-
 static const char *field_start(const char *line, int index)
 {
     for (; line && index > 0; index--) {
@@ -32,7 +26,7 @@ const char *account_field(struct arena *arena, const char *line, int index)
     return start ? arena_strndup(arena, start, strcspn(start, ":")) : NULL;
 }
 
-static const char *find_line(char *text, int index, const char *id)
+const char *account_line(char *text, int index, const char *id)
 {
     for (const char *line; (line = strsep(&text, "\n"));) {
         const char *field = field_start(line, index);
@@ -42,9 +36,8 @@ static const char *find_line(char *text, int index, const char *id)
     return NULL;
 }
 
-static char *ask_getent(struct arena *arena, const char *database, const char *id)
+char *account_getent(struct arena *arena, const char *const *argv)
 {
-    char *argv[] = {"/usr/bin/getent", (char *)database, (char *)id, NULL};
     char *environment[] = {NULL};
     AUTO_CLOSE int answer = memfd_create("getent", MFD_CLOEXEC);
     posix_spawn_file_actions_t files;
@@ -55,35 +48,36 @@ static char *ask_getent(struct arena *arena, const char *database, const char *i
     posix_spawn_file_actions_init(&files);
     int cause = posix_spawn_file_actions_adddup2(&files, answer, STDOUT_FILENO);
     if (cause == 0)
-        cause = posix_spawn(&pid, argv[0], &files, NULL, argv, environment);
+        cause =
+            posix_spawn(&pid, "/usr/bin/getent", &files, NULL, (char *const *)argv, environment);
     posix_spawn_file_actions_destroy(&files);
     errno = cause;
     /* Where the caller ignores SIGCHLD, the wait ends in ECHILD. */
     if (cause != 0 || (waitpid(pid, NULL, 0) < 0 && errno != ECHILD))
         return NULL;
     return io_read_file(arena, AT_FDCWD, arena_printf(arena, "/proc/self/fd/%d", answer),
-                        DATABASE_LIMIT, NULL);
+                        ACCOUNT_FILE_LIMIT, NULL);
 }
 
 static bool find(struct account_entry *entry, struct arena *arena, const char *database, int index,
                  const char *key)
 {
     char *text = io_read_file(arena, AT_FDCWD, arena_printf(arena, "/etc/%s", database),
-                              DATABASE_LIMIT, NULL);
+                              ACCOUNT_FILE_LIMIT, NULL);
 
-    entry->line = find_line(text, index, key);
+    entry->line = account_line(text, index, key);
     entry->in_file = entry->line != NULL;
     if (entry->in_file)
         return true;
-    text = ask_getent(arena, database, key);
-    entry->line = find_line(text, index, key);
+    text = account_getent(arena, (const char *[]){"getent", database, key, NULL});
+    entry->line = account_line(text, index, key);
     return text != NULL;
 }
 
 bool account_find(struct account_entry *entry, struct arena *arena, const char *database,
                   unsigned id)
 {
-    return find(entry, arena, database, FIELD_ID, arena_printf(arena, "%u", id));
+    return find(entry, arena, database, ACCOUNT_ID, arena_printf(arena, "%u", id));
 }
 
 const char *account_home(struct arena *arena, unsigned uid)
@@ -99,7 +93,7 @@ const char *account_home_of(struct arena *arena, const char *name)
 {
     struct account_entry entry;
 
-    if (name[0] == '-' || !find(&entry, arena, "passwd", FIELD_NAME, name))
+    if (name[0] == '-' || !find(&entry, arena, "passwd", ACCOUNT_NAME, name))
         return NULL;
     return account_field(arena, entry.line, PASSWD_HOME);
 }

@@ -9,7 +9,11 @@
 #include <stdbool.h>
 
 enum {
-    PASSWD_HOME = 5
+    ACCOUNT_FILE_LIMIT = 64 << 20,
+    /* The fields of a line. */
+    ACCOUNT_NAME = 0,
+    ACCOUNT_ID = 2,
+    PASSWD_HOME = 5,
 };
 
 struct account_entry {
@@ -27,3 +31,9 @@ const char *account_home_of(struct arena *arena, const char *name);
 
 /* A field of the line, counted from 0; NULL if there is none. */
 const char *account_field(struct arena *arena, const char *line, int index);
+
+/* The first line of `text`, which may be NULL and is cut into lines, whose field is `id`. */
+const char *account_line(char *text, int index, const char *id);
+
+/* What getent prints. Returns NULL, with errno, if it cannot be run. */
+char *account_getent(struct arena *arena, const char *const *argv);

@@ -1,13 +1,19 @@
+/*
+ * A search walks the tree once, and carries down the set of positions in the pattern that the path
+ * so far can have reached. So its cost follows the tree, however many "**" the pattern has.
+ */
 #include "lib/fs/glob.h"
 
 #include "lib/base/io.h"
 #include "lib/base/path.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <locale.h>
 #include <stdint.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -26,9 +32,7 @@ struct search {
     struct arena *arena;
     struct listings *listings;
     struct error *err;
-    string_list parts;
-    positions any_depth; /* the parts that are "**" */
-    positions literal;
+    const struct glob_shape *shape;
     size_t entries;
 };
 
@@ -38,27 +42,26 @@ static positions bit(size_t index)
 }
 
 /* "**" also matches no folder at all. */
-static positions widen(const struct search *search, positions at)
+static positions widen(const struct glob_shape *shape, positions at)
 {
-    for (size_t i = 0; i < search->parts.count; i++)
-        if (at & search->any_depth & bit(i))
+    for (size_t i = 0; i < shape->parts.count; i++)
+        if (at & shape->any_depth & bit(i))
             at |= bit(i + 1);
     return at;
 }
 
-static positions advance(const struct search *search, positions at, const char *name,
+static positions advance(const struct glob_shape *shape, positions at, const char *name,
                          unsigned char type)
 {
-    positions next = type == DT_DIR ? at & search->any_depth : 0;
+    positions next = type == DT_DIR ? at & shape->any_depth : 0;
 
-    for (size_t i = 0; i < search->parts.count; i++) {
-        const char *part = search->parts.items[i];
-        if ((at & ~search->any_depth & bit(i)) &&
-            (search->literal & bit(i) ? strcmp(part, name) : fnmatch(part, name, FNM_NOESCAPE)) ==
-                0)
+    for (size_t i = 0; i < shape->parts.count; i++) {
+        const char *part = shape->parts.items[i];
+        if ((at & ~shape->any_depth & bit(i)) &&
+            (shape->literal & bit(i) ? strcmp(part, name) : fnmatch(part, name, FNM_NOESCAPE)) == 0)
             next |= bit(i + 1);
     }
-    return widen(search, next);
+    return widen(shape, next);
 }
 
 static bool search_folder(struct search *search, struct stop stop, positions at);
@@ -68,8 +71,8 @@ static bool visit(struct search *search, struct stop *stop, positions at, struct
     if (++search->entries > GLOB_ENTRY_LIMIT)
         return error_set(search->err, "it has to search more than %d files; start it deeper",
                          GLOB_ENTRY_LIMIT);
-    positions next = advance(search, at, entry->name, entry->type);
-    if (!(next & bit(search->parts.count)))
+    positions next = advance(search->shape, at, entry->name, entry->type);
+    if (!(next & bit(search->shape->parts.count)))
         return !next || (entry->type != DT_DIR && entry->type != DT_LNK) ||
                search_folder(search, listings_enter(search->listings, stop, entry), next);
     VEC_PUSH(search->arena, &search->result->matches,
@@ -89,13 +92,13 @@ static bool search_unlisted(struct search *search, struct stop *stop, positions 
 
     if (!ours && faccessat(fd, "", X_OK, AT_EMPTY_PATH | AT_EACCESS) < 0)
         return true;
-    if (ours || (at & ~search->literal)) {
+    if (ours || (at & ~search->shape->literal)) {
         VEC_PUSH(search->arena, &search->result->unlisted,
                  arena_strdup(search->arena, stop->listing->path));
         return true;
     }
-    for (size_t i = 0; i < search->parts.count; i++) {
-        const char *part = search->parts.items[i];
+    for (size_t i = 0; i < search->shape->parts.count; i++) {
+        const char *part = search->shape->parts.items[i];
         if ((at & bit(i)) && fstatat(fd, part, &info, AT_SYMLINK_NOFOLLOW) == 0 &&
             !visit(search, stop, at,
                    &(struct listed){.name = part, .type = (unsigned char)IFTODT(info.st_mode)}))
@@ -129,30 +132,34 @@ static bool search_folder(struct search *search, struct stop stop, positions at)
     return done;
 }
 
-static bool search_pattern(struct search search, const char *base, const char *pattern)
+static bool add_shape(struct glob_result *result, struct arena *arena, const char *base,
+                      const char *pattern, struct error *err)
 {
-    char *rest = arena_strdup(search.arena, pattern);
+    struct glob_shape shape = {.base = base};
+    char *rest = arena_strdup(arena, pattern);
 
     for (char *part; (part = strsep(&rest, "/"));) {
         bool literal = !strpbrk(part, WILDCARDS);
         if (!part[0] || !strcmp(part, "."))
             continue;
-        if (literal && !search.parts.count) {
-            base = path_join(search.arena, base, part);
+        if (literal && !shape.parts.count) {
+            shape.base = path_join(arena, shape.base, part);
             continue;
         }
-        if (!strcmp(part, "..") || search.parts.count == PART_LIMIT)
-            return error_set(search.err, "at most %d names, and no \"..\", may follow a wildcard",
+        if (!strcmp(part, "..") || shape.parts.count == PART_LIMIT)
+            return error_set(err, "at most %d names, and no \"..\", may follow a wildcard",
                              PART_LIMIT - 1);
-        search.any_depth |= strcmp(part, "**") ? 0 : bit(search.parts.count);
-        search.literal |= literal ? bit(search.parts.count) : 0;
-        VEC_PUSH(search.arena, &search.parts, part);
+        shape.any_depth |= strcmp(part, "**") ? 0 : bit(shape.parts.count);
+        shape.literal |= literal ? bit(shape.parts.count) : 0;
+        VEC_PUSH(arena, &shape.parts, part);
     }
-    return search_folder(&search, listings_start(search.listings, base), widen(&search, bit(0)));
+    VEC_PUSH(arena, &result->shapes, shape);
+    return true;
 }
 
 /* Within a name, as in "a**b", the two stars match either in that name or across folders. */
-static bool search_readings(const struct search *search, const char *base, const char *pattern)
+static bool add_shapes(struct glob_result *result, struct arena *arena, const char *base,
+                       const char *pattern, struct error *err)
 {
     for (const char *at = pattern; (at = strstr(at, "**")); at += 2) {
         const char *after = at + strspn(at, "*");
@@ -160,13 +167,13 @@ static bool search_readings(const struct search *search, const char *base, const
         if ((at == pattern || at[-1] == '/') && after == at + 2 && *after == '/')
             continue;
         if (strstr(after, "**"))
-            return error_set(search->err, "no \"**\" may follow one that is part of a name");
-        return search_pattern(*search, base,
-                              arena_printf(search->arena, "%.*s*%s", before, pattern, after)) &&
-               search_pattern(*search, base,
-                              arena_printf(search->arena, "%.*s*/**/*%s", before, pattern, after));
+            return error_set(err, "no \"**\" may follow one that is part of a name");
+        return add_shape(result, arena, base,
+                         arena_printf(arena, "%.*s*%s", before, pattern, after), err) &&
+               add_shape(result, arena, base,
+                         arena_printf(arena, "%.*s*/**/*%s", before, pattern, after), err);
     }
-    return search_pattern(*search, base, pattern);
+    return add_shape(result, arena, base, pattern, err);
 }
 
 /* A folder's name already stands for all that is in it. */
@@ -185,35 +192,108 @@ static const char *without_tail(struct arena *arena, const char *pattern)
     }
 }
 
+/* "?" and a set match one character, not one byte. Returns the locale for restore_letters. */
+static locale_t use_letters(const struct glob_shape *shape)
+{
+    VEC_EACH (part, &shape->parts)
+        if (strpbrk(*part, "?["))
+            return uselocale(newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL));
+    return uselocale(NULL);
+}
+
+static void restore_letters(locale_t before)
+{
+    locale_t used = uselocale(before);
+
+    if (used != before)
+        freelocale(used);
+}
+
+static bool search_from(struct search search, const char *folder, positions at)
+{
+    locale_t before = use_letters(search.shape);
+    bool done = search_folder(&search, listings_start(search.listings, folder), at);
+
+    restore_letters(before);
+    return done;
+}
+
+static int by_path(const void *left, const void *right)
+{
+    return path_compare(*(const char *const *)left, *(const char *const *)right);
+}
+
+static void sort_paths(string_list *paths)
+{
+    if (paths->count > 1)
+        qsort(paths->items, paths->count, sizeof(*paths->items), by_path);
+}
+
+bool glob_prepare(struct glob_result *result, struct arena *arena, const char *base,
+                  const char *pattern, struct error *err)
+{
+    pattern = without_tail(arena, pattern);
+    *result = (struct glob_result){.literal = path_join(arena, base, pattern)};
+    return !strpbrk(pattern, WILDCARDS) || add_shapes(result, arena, base, pattern, err);
+}
+
 bool glob_expand_with(struct glob_result *result, struct arena *arena, struct listings *listings,
                       const char *base, const char *pattern, struct error *err)
 {
+    bool done = glob_prepare(result, arena, base, pattern, err);
+    const char *brace = strchr(pattern, '{');
+    bool has_choice = brace && strchr(brace, ',') && strchr(brace, '}');
+    bool is_plain = done && !result->shapes.count && !has_choice;
     struct stat info;
 
-    *result = (struct glob_result){0};
-    pattern = without_tail(arena, pattern);
-    const char *literal = path_join(arena, base, pattern);
-    const char *brace = strchr(pattern, '{');
-    bool wild = strpbrk(pattern, WILDCARDS) != NULL;
-    bool exists = (wild || brace) && lstat(literal, &info) == 0;
-
-    if (brace && strchr(brace, ',') && strchr(brace, '}') && !exists)
+    if (is_plain || lstat(result->literal, &info) == 0)
+        VEC_PUSH(arena, &result->matches, result->literal);
+    else if (has_choice)
         return error_set(err, "braces are not expanded; write an entry for each choice");
-    if (!wild || exists)
-        VEC_PUSH(arena, &result->matches, literal);
-    if (!wild)
-        return true;
-
-    /* "?" and a set match one character, not one byte. */
-    locale_t letters = strpbrk(pattern, "?[") ? newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL) : NULL;
-    locale_t before = uselocale(letters);
-    bool done = search_readings(
-        &(struct search){.result = result, .arena = arena, .listings = listings, .err = err}, base,
-        pattern);
-    uselocale(before);
-    if (letters)
-        freelocale(letters);
+    if (is_plain)
+        result->literal = NULL;
+    VEC_EACH (shape, &result->shapes)
+        done = done && search_from((struct search){result, arena, listings, err, shape, 0},
+                                   shape->base, widen(shape, bit(0)));
+    sort_paths(&result->matches);
+    sort_paths(&result->unlisted);
     return done;
+}
+
+/* Each name on the way is taken for a folder. If one is a link, that gives too many positions. */
+static positions positions_at(const struct glob_shape *shape, struct arena *arena, const char *path,
+                              bool is_folder)
+{
+    char *rest = arena_strdup(arena, path_below(path, shape->base));
+    positions at = widen(shape, bit(0));
+    bool is_ascii = true;
+
+    for (const char *letter = rest; *letter; letter++)
+        is_ascii &= isascii((unsigned char)*letter) != 0;
+    locale_t before = is_ascii ? uselocale(NULL) : use_letters(shape);
+    for (const char *name; at && (name = strsep(&rest, "/"));)
+        at = advance(shape, at, name, rest || is_folder ? DT_DIR : DT_REG);
+    restore_letters(before);
+    return at;
+}
+
+bool glob_may_gain(const struct glob_shape *shape, struct listings *listings, const char *path,
+                   bool is_folder)
+{
+    struct arena *arena = &listings->arena;
+    struct glob_result result = {0};
+    struct error ignored;
+    struct stat info;
+
+    if (!path_within(path, shape->base) || !strcmp(path, shape->base))
+        return false;
+    positions at = positions_at(shape, arena, path, is_folder);
+    if (!at || (at & bit(shape->parts.count)))
+        return at;
+    if (!is_folder)
+        return lstat(path, &info) == 0 ? S_ISLNK(info.st_mode) : errno != ENOENT;
+    return !search_from((struct search){&result, arena, listings, &ignored, shape, 0}, path, at) ||
+           result.matches.count || result.unlisted.count;
 }
 
 bool glob_expand(struct glob_result *result, struct arena *arena, const char *base,

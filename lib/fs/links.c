@@ -22,20 +22,21 @@ bool link_is_a_strangers(const struct resolved_link *link)
 }
 
 /* A folder's owner can chmod it. */
-static bool is_ours_to_change(const char *folder)
+static bool is_ours_to_change(struct recorder *recorder, const char *folder)
 {
     struct stat info;
 
-    return stat(folder, &info) < 0 || info.st_uid == geteuid() || access(folder, W_OK) == 0;
+    return !recorder_stat(recorder, folder, &info, 0) || info.st_uid == geteuid() ||
+           recorder_access(recorder, folder, W_OK);
 }
 
-const char *links_find_loose(struct arena *arena, const struct resolved *found,
-                             const string_list *homes)
+const char *links_find_loose(struct recorder *recorder, struct arena *arena,
+                             const struct resolved *found, const string_list *homes)
 {
     VEC_EACH (link, &found->links) {
         const char *folder = path_parent(arena, link->path);
         if (link_is_a_strangers(link) ||
-            (!folder_too_wide(homes, folder) && is_ours_to_change(folder)))
+            (!folder_too_wide(homes, folder) && is_ours_to_change(recorder, folder)))
             return link->path;
     }
     return NULL;

@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdalign.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -20,11 +21,12 @@ static struct listing *new_listing(struct listings *listings, const char *path)
 
 struct stop listings_start(struct listings *listings, const char *path)
 {
-    VEC_EACH (root, &listings->roots)
-        if (!strcmp((*root)->path, path))
-            return (struct stop){.name = path, .listing = *root, .fd = -1};
-    struct listing *root = new_listing(listings, arena_strdup(&listings->arena, path));
-    VEC_PUSH(&listings->arena, &listings->roots, root);
+    struct listing *root = map_get(&listings->roots, path);
+
+    if (!root) {
+        root = new_listing(listings, arena_strdup(&listings->arena, path));
+        map_put(&listings->roots, &listings->arena, root->path, root);
+    }
     return (struct stop){.name = path, .listing = root, .fd = -1};
 }
 
@@ -33,7 +35,11 @@ struct stop listings_enter(struct listings *listings, struct stop *parent, struc
     if (!entry->below)
         entry->below =
             new_listing(listings, path_join(&listings->arena, parent->listing->path, entry->name));
-    return (struct stop){.parent = parent, .name = entry->name, .listing = entry->below, .fd = -1};
+    return (struct stop){.parent = parent,
+                         .name = entry->name,
+                         .listing = entry->below,
+                         .fd = -1,
+                         .is_link = entry->type == DT_LNK};
 }
 
 /* By descriptors, since a command can make a tree deeper than any path may be long. */
@@ -101,6 +107,8 @@ void listings_read(struct listings *listings, struct stop *stop)
 
     if (listing->read)
         return;
+    if (listings->before_reading)
+        listings->before_reading(listings->owner, stop);
     stop_leave(stop);
     if (find_parent(stop, &parent))
         stop->fd = openat(parent, stop->name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -108,6 +116,27 @@ void listings_read(struct listings *listings, struct stop *stop)
         keep_batch(&listings->arena, stop, batch, batch + length);
     listing->cause = length < 0 ? errno : 0;
     listing->read = true;
+}
+
+static int by_name(const void *left, const void *right)
+{
+    const char *one = ((const struct listed *)left)->name;
+    const char *other = ((const struct listed *)right)->name;
+
+    return strcasecmp(one, other) ?: strcmp(one, other);
+}
+
+struct listing *listings_sorted(struct listings *listings, const char *path)
+{
+    struct stop stop = listings_start(listings, path);
+    struct listing *listing = stop.listing;
+
+    listings_read(listings, &stop);
+    stop_leave(&stop);
+    if (!listing->sorted && listing->entries.count)
+        qsort(listing->entries.items, listing->entries.count, sizeof(struct listed), by_name);
+    listing->sorted = true;
+    return listing;
 }
 
 void stop_leave(struct stop *stop)

@@ -14,8 +14,7 @@ enum {
     LINK_LIMIT = 40 /* the kernel's */
 };
 
-/* Takes the next name off `rest`, passing over "." and repeated slashes. NULL at the end. */
-static const char *next_name(struct arena *arena, const char **rest)
+const char *resolve_next_name(struct arena *arena, const char **rest)
 {
     for (;;) {
         const char *start = *rest + strspn(*rest, "/");
@@ -34,7 +33,7 @@ static void finish_absent(struct resolved *found, struct arena *arena, const cha
 {
     found->state = RESOLVED_ABSENT;
     found->path = missing;
-    for (const char *name; (name = next_name(arena, &rest));) {
+    for (const char *name; (name = resolve_next_name(arena, &rest));) {
         if (!strcmp(name, "..")) {
             found->path = missing;
             return;
@@ -61,7 +60,7 @@ static bool follow(struct resolved *found, struct arena *arena, const char *link
 static bool walk(struct resolved *found, struct arena *arena, const char *rest)
 {
     found->path = "/";
-    for (const char *name; (name = next_name(arena, &rest));) {
+    for (const char *name; (name = resolve_next_name(arena, &rest));) {
         if (!strcmp(name, "..")) {
             found->path = path_parent(arena, found->path);
             continue;
@@ -114,6 +113,11 @@ bool resolve_path(struct resolved *found, struct arena *arena, const char *path)
     return walk(found, arena, path);
 }
 
+const char *resolved_folder(const struct resolved *found)
+{
+    return found->state == RESOLVED_PRESENT && S_ISDIR(found->info.st_mode) ? found->path : NULL;
+}
+
 const char *resolve_folder(struct arena *arena, const char *path)
 {
     struct resolved found;
@@ -122,5 +126,5 @@ const char *resolve_folder(struct arena *arena, const char *path)
         doubt_note(path);
         return NULL;
     }
-    return found.state == RESOLVED_PRESENT && S_ISDIR(found.info.st_mode) ? found.path : NULL;
+    return resolved_folder(&found);
 }

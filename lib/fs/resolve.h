@@ -31,3 +31,8 @@ bool resolve_path(struct resolved *found, struct arena *arena, const char *path)
 
 /* The real path of a folder, or NULL if there is none. */
 const char *resolve_folder(struct arena *arena, const char *path);
+/* The same for a path that has been resolved. */
+const char *resolved_folder(const struct resolved *found);
+
+/* Takes the next name off `rest`, passing over "." and repeated slashes. NULL at the end. */
+const char *resolve_next_name(struct arena *arena, const char **rest);

@@ -1,12 +1,12 @@
 #include "lib/plan/builder.h"
 
-#include "lib/base/io.h"
+#include "lib/base/clock.h"
 #include "lib/base/path.h"
 #include "lib/base/variables.h"
-#include "lib/plan/parts.h"
+#include "lib/fs/links.h"
 
+#include <dirent.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <string.h>
 
 void builder_add(struct builder *builder, struct rule rule)
@@ -26,15 +26,113 @@ void builder_add_own(struct builder *builder, const char *path, enum step_kind k
 
 bool builder_resolve(struct builder *builder, struct resolved *found, const char *path)
 {
-    if (resolve_path(found, builder->arena, path))
+    if (builder_try_resolve(builder, found, path))
         return true;
     builder_fail(builder, "cannot tell where %s leads: %m; mend or remove it", path);
     return false;
 }
 
+bool builder_try_resolve(struct builder *builder, struct resolved *found, const char *path)
+{
+    return recorder_resolve(builder->recorder, found, builder->arena, path);
+}
+
+const char *builder_folder(struct builder *builder, const char *path)
+{
+    return recorder_folder(builder->recorder, builder->arena, path);
+}
+
+bool builder_stat(struct builder *builder, const char *path, struct stat *info, int flags)
+{
+    return recorder_stat(builder->recorder, path, info, flags);
+}
+
+bool builder_access(struct builder *builder, const char *path, int mode)
+{
+    return recorder_access(builder->recorder, path, mode);
+}
+
+char *builder_read(struct builder *builder, const char *path, size_t limit, size_t *length)
+{
+    return recorder_read(builder->recorder, builder->arena, path, limit, length);
+}
+
+const struct listing *builder_entries(struct builder *builder, const char *folder)
+{
+    return recorder_list(builder->recorder, &builder->listings, folder);
+}
+
+const char *builder_home_of(struct builder *builder, const char *name)
+{
+    const char *line = builder->account.line;
+
+    if (!line || strcmp(account_field(builder->arena, line, ACCOUNT_NAME), name) != 0)
+        line = account_line(builder_read(builder, "/etc/passwd", ACCOUNT_FILE_LIMIT, NULL),
+                            ACCOUNT_NAME, name);
+    return account_field(builder->arena, line, PASSWD_HOME);
+}
+
+static bool is_question(const struct plan_question *question, const char *const *argv,
+                        const char *input)
+{
+    const char *const *asked = question->argv;
+
+    while (*asked && *argv && !strcmp(*asked, *argv))
+        asked++, argv++;
+    return !*asked && !*argv && !strcmp(question->input, input);
+}
+
+const char *builder_ask(struct builder *builder, const char *const *argv, const char *input,
+                        long lifetime)
+{
+    long *expires = &builder->basis->expires;
+    string_list words = {0};
+
+    VEC_EACH (question, &builder->questions)
+        if (is_question(*question, argv, input))
+            return (*question)->answer;
+    if (builder->open_question)
+        return NULL;
+    do
+        VEC_PUSH(builder->arena, &words, *argv);
+    while (*argv++);
+    builder->open_question = arena_alloc(builder->arena, sizeof(*builder->open_question));
+    *builder->open_question = (struct plan_question){words.items, input, NULL};
+    VEC_PUSH(builder->arena, &builder->questions, builder->open_question);
+    if (lifetime && (!*expires || clock_now() + lifetime < *expires))
+        *expires = clock_now() + lifetime;
+    return NULL;
+}
+
+const char *builder_passed(struct builder *builder, const char *name)
+{
+    return recorder_variable(builder->recorder, &builder->plan->environment, name);
+}
+
+void builder_set(struct builder *builder, const char *name, const char *value)
+{
+    variables_set(&builder->plan->environment, builder->arena, name, value);
+}
+
+void builder_unset(struct builder *builder, const char *name)
+{
+    map_add(&builder->basis->governed, builder->arena, name);
+    variables_unset(&builder->plan->environment, name);
+}
+
+bool grants_cover(const struct builder *builder, const char *path)
+{
+    return map_has_folder_of(&builder->writable, path);
+}
+
+bool grants_touch(const struct builder *builder, const char *path)
+{
+    return map_get(&builder->above_writable, path) || grants_cover(builder, path);
+}
+
 const char *builder_restrict(struct builder *builder, struct rule rule)
 {
-    bool hides = rule.kind == RULE_HIDE || rule.kind == RULE_HIDE_FORCED;
+    bool hides = rule_hides(rule.kind);
     struct rule pin = {.kind = RULE_PIN, .reason = rule.reason};
     struct resolved found;
 
@@ -124,7 +222,20 @@ string_list builder_home_paths(struct builder *builder, const char *name)
 
 const char *builder_variable(const struct builder *builder, const char *name)
 {
-    return variables_get(&builder->caller->environment, name);
+    return recorder_variable(builder->recorder, &builder->caller->environment, name);
+}
+
+string_list builder_known_values(struct builder *builder, const char *name)
+{
+    string_list values = {0};
+
+    builder_variable(builder, name); /* for the record */
+    VEC_EACH (entry, &builder->basis->known_variables) {
+        const char *value = variables_get(&(string_list){entry, 1, 1}, name);
+        if (value)
+            VEC_PUSH(builder->arena, &values, value);
+    }
+    return values;
 }
 
 bool builder_may_say(const struct builder *builder, const char *word)
@@ -155,22 +266,28 @@ const char *builder_join_lines(struct builder *builder, const string_list *lines
 
 string_list builder_list(struct builder *builder, const char *folder, unsigned char type)
 {
-    const char *real = resolve_folder(builder->arena, folder);
-    AUTO_CLOSEDIR DIR *dir = real ? io_opendir(AT_FDCWD, real, 0) : NULL;
+    const char *real = builder_folder(builder, folder);
     string_list paths = {0};
     struct stat info;
 
     if (!real)
         return paths;
-    for (struct dirent *entry; dir && (entry = io_next_entry(dir));)
-        if (entry->d_type == type)
-            VEC_PUSH(builder->arena, &paths, path_join(builder->arena, real, entry->d_name));
+    const struct listing *listing = builder_entries(builder, real);
+    VEC_EACH (entry, &listing->entries)
+        if (entry->type == type)
+            VEC_PUSH(builder->arena, &paths, path_join(builder->arena, real, entry->name));
+    errno = listing->cause;
     if (errno == EACCES) {
         /* What a folder of ours holds back now, a command could get at with chmod. */
-        if (stat(real, &info) == 0 && info.st_uid == builder->caller->uid)
+        if (builder_stat(builder, real, &info, 0) && info.st_uid == builder->caller->uid)
             builder_protect(builder, real, "it cannot be listed; see its permissions");
     } else if (errno != 0 && errno != ENOENT) {
         builder_fail(builder, "cannot list %s: %m", real);
     }
     return paths;
+}
+
+bool workspace_too_wide(const struct builder *builder, const char *folder)
+{
+    return folder_too_wide(&builder->homes, folder);
 }

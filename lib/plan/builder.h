@@ -2,8 +2,8 @@
 #pragma once
 
 #include "lib/fs/account.h"
-#include "lib/fs/listing.h"
-#include "lib/fs/resolve.h"
+#include "lib/fs/recorder.h"
+#include "lib/plan/basis.h"
 #include "lib/plan/git_repository.h"
 #include "lib/plan/rules.h"
 
@@ -24,18 +24,25 @@ struct builder {
     struct arena *arena;
     const struct policy *policy;
     const struct caller *caller;
+    struct plan_basis *basis;
+    struct recorder *recorder; /* never NULL */
     struct error *err;
     bool failed;
+    VEC(struct plan_question *) questions;
+    struct plan_question *open_question; /* see builder_ask */
 
     struct account_entry account;
-    string_list homes;        /* the first is "~"; the account's follows if that differs */
-    const char *anchor;       /* of relative paths: the workspace, or the current folder */
-    const char *workspace;    /* NULL if there is none */
-    string_list roots;        /* the real paths of the policy's workspaces */
-    string_list denied_trees; /* trees of which only what is granted shows */
-    const char *cache;        /* the sandbox's own folder for caches */
+    struct account_entry group; /* only for an account that /etc/passwd lacks */
+    string_list homes;          /* the first is "~"; the account's follows if that differs */
+    const char *anchor;         /* of relative paths: the workspace, or the current folder */
+    const char *workspace;      /* NULL if there is none */
+    string_list roots;          /* the real paths of the policy's workspaces */
+    string_list denied_trees;   /* trees of which only what is granted shows */
+    const char *cache;          /* the sandbox's own folder for caches */
     VEC(struct grant) grants;
-    const char *project; /* what the workspace is part of: its repository, or itself */
+    struct map writable;       /* the paths of those that allow writing */
+    struct map above_writable; /* and the folders above them */
+    const char *project;       /* what the workspace is part of: its repository, or itself */
     VEC(struct repository) repositories;
     string_list git_folders;  /* those that are protected already */
     string_list global_hooks; /* core.hooksPath of the user and the system, as written */
@@ -61,7 +68,10 @@ struct builder {
 
 #define builder_hint_on(builder, path, ...)             \
     VEC_PUSH((builder)->arena, &(builder)->plan->hints, \
-             (struct plan_hint){arena_printf((builder)->arena, __VA_ARGS__), (path)})
+             (struct plan_hint){arena_printf((builder)->arena, __VA_ARGS__), (path), HINT_ALWAYS})
+#define builder_hint_when(builder, occasion, ...)       \
+    VEC_PUSH((builder)->arena, &(builder)->plan->hints, \
+             (struct plan_hint){arena_printf((builder)->arena, __VA_ARGS__), NULL, (occasion)})
 #define builder_hint(builder, ...) builder_hint_on(builder, NULL, __VA_ARGS__)
 #define builder_notice(builder, ...)                      \
     VEC_PUSH((builder)->arena, &(builder)->plan->notices, \
@@ -73,8 +83,34 @@ void builder_add(struct builder *builder, struct rule rule);
 void builder_add_own(struct builder *builder, const char *path, enum step_kind kind,
                      const char *text);
 
-/* resolve_path, with a failure kept in the builder. */
+/*
+ * A plan may depend on files and variables only through these looks, or else through recorder.h.
+ * Any other would let a cached plan outlive a change.
+ */
+
+/* A failure of the first fails the plan. For the second, so does only an I/O error. */
 bool builder_resolve(struct builder *builder, struct resolved *found, const char *path);
+bool builder_try_resolve(struct builder *builder, struct resolved *found, const char *path);
+const char *builder_folder(struct builder *builder, const char *path);
+bool builder_stat(struct builder *builder, const char *path, struct stat *info, int flags);
+bool builder_access(struct builder *builder, const char *path, int mode);
+char *builder_read(struct builder *builder, const char *path, size_t limit, size_t *length);
+const struct listing *builder_entries(struct builder *builder, const char *folder);
+
+/* The home of the caller's account, or of one in /etc/passwd; else NULL. */
+const char *builder_home_of(struct builder *builder, const char *name);
+
+/*
+ * A program's output, which a kept plan may rest on for `lifetime` ms, or for good if that is 0.
+ * The first time, this sets `open_question` and returns NULL, and the planner runs the part again.
+ */
+const char *builder_ask(struct builder *builder, const char *const *argv, const char *input,
+                        long lifetime);
+
+/* For the environment inside, once environment_build has begun it. */
+const char *builder_passed(struct builder *builder, const char *name);
+void builder_set(struct builder *builder, const char *name, const char *value);
+void builder_unset(struct builder *builder, const char *name);
 
 /*
  * Adds a rule that takes something away, for where rule.path leads, and pins the links on the way.
@@ -88,6 +124,10 @@ const char *builder_restrict(struct builder *builder, struct rule rule);
  */
 bool builder_is_trap(struct builder *builder, const struct rule *rule);
 
+/* Whether `path` lies in a tree granted for writing; whether such a tree holds it or lies in it. */
+bool grants_cover(const struct builder *builder, const char *path);
+bool grants_touch(const struct builder *builder, const char *path);
+
 /* RULE_RO_FORCED, with no placeholder or with one. */
 const char *builder_protect(struct builder *builder, const char *path, const char *reason);
 const char *builder_reserve(struct builder *builder, const char *path, const char *reason,
@@ -98,6 +138,9 @@ string_list builder_home_paths(struct builder *builder, const char *name);
 
 /* A value from the caller's environment, or NULL if it is unset or empty. */
 const char *builder_variable(const struct builder *builder, const char *name);
+
+/* That value and those that earlier callers of the session had, for what must stay hidden. */
+string_list builder_known_values(struct builder *builder, const char *name);
 
 /* Whether the command's text holds `word`, or is not known. For hints and speed, never for safety.
  */
@@ -111,3 +154,6 @@ const char *builder_join_lines(struct builder *builder, const string_list *lines
 
 /* The real paths of the entries in `folder` whose d_type is `type`. Absent is the same as empty. */
 string_list builder_list(struct builder *builder, const char *folder, unsigned char type);
+
+/* Whether a folder is too wide to be writable unless policy names it, as the home is. */
+bool workspace_too_wide(const struct builder *builder, const char *folder);

@@ -3,7 +3,6 @@
  * nothing outside the sandbox uses: what is in a cache gets run.
  */
 #include "lib/base/path.h"
-#include "lib/base/variables.h"
 #include "lib/plan/ecosystems.h"
 #include "lib/plan/parts.h"
 
@@ -69,7 +68,7 @@ static void grant_real(struct builder *builder, const struct cache *cache)
         bool is_file = part[0] == '.' && part[1];
         if (!is_file)
             grants_offer_folder(builder, grant, path);
-        else if (access(path, F_OK) == 0)
+        else if (builder_access(builder, path, F_OK))
             grants_offer(builder, grant, path);
     }
 }
@@ -92,7 +91,7 @@ void caches_grant(struct builder *builder)
 {
     /* With no home to keep them in, caches last as long as /tmp. */
     builder->cache = "/tmp/.cache";
-    if (!builder->homes.count || access(builder->homes.items[0], F_OK) < 0)
+    if (!builder->homes.count || !builder_access(builder, builder->homes.items[0], F_OK))
         return;
     const char *all = path_join(builder->arena, builder->homes.items[0], PLAN_CACHES);
     const char *own = path_join(builder->arena, all, folder_name(builder));
@@ -118,7 +117,7 @@ static bool is_writable(struct builder *builder, const char *path)
 {
     struct resolved found;
 
-    return resolve_path(&found, builder->arena, path) &&
+    return builder_try_resolve(builder, &found, path) &&
            step_is_writable(plan_step_at(builder->plan, found.path));
 }
 
@@ -139,12 +138,10 @@ static const char *place_inside(struct builder *builder, const struct cache *cac
 
 void caches_set_variables(struct builder *builder)
 {
-    string_list *variables = &builder->plan->environment;
-
-    variables_unset(variables, "NPM_CONFIG_CACHE");
+    builder_unset(builder, "NPM_CONFIG_CACHE");
     for (size_t i = 0; i < COUNT_OF(caches); i++) {
         const struct cache *cache = &caches[i];
-        const char *given = variables_get(variables, cache->variable);
+        const char *given = builder_passed(builder, cache->variable);
         const char *value = place_inside(builder, cache);
         if (is_maven(cache))
             value = arena_printf(builder->arena, "-Dmaven.repo.local=%s%s%s", value,
@@ -152,6 +149,6 @@ void caches_set_variables(struct builder *builder)
         /* Settings such as GOCACHE=off, HISTFILE=/dev/null or a relative path are the caller's. */
         else if (given && (given[0] != '/' || !strcmp(given, "/dev/null")))
             continue;
-        variables_set(variables, builder->arena, cache->variable, value);
+        builder_set(builder, cache->variable, value);
     }
 }

@@ -6,14 +6,20 @@
 #include <fcntl.h>
 #include <string.h>
 
-const char *cleaned_read(struct arena *arena, const char *path, size_t limit, size_t *length)
+const char *cleaned_read(struct builder *builder, struct arena *arena, const char *path,
+                         size_t limit, size_t *length)
 {
     /* By descriptor, as a command that is running could put a link there meanwhile. */
-    AUTO_CLOSE int fd = path_open(AT_FDCWD, path, O_PATH);
+    AUTO_CLOSE int fd =
+        recorder_stamp(builder->recorder, path) ? path_open(AT_FDCWD, path, O_PATH) : -1;
+    const char *text =
+        fd < 0 ? NULL
+               : io_read_file(arena, AT_FDCWD, arena_printf(arena, "/proc/self/fd/%d", fd), limit,
+                              length);
 
-    return fd < 0 ? NULL
-                  : io_read_file(arena, AT_FDCWD, arena_printf(arena, "/proc/self/fd/%d", fd),
-                                 limit, length);
+    if (!text)
+        recorder_fail(builder->recorder, path);
+    return text;
 }
 
 void cleaned_deny(struct builder *builder, const char *path, const char *reason)
@@ -22,7 +28,7 @@ void cleaned_deny(struct builder *builder, const char *path, const char *reason)
         builder, (struct rule){.kind = RULE_HIDE_FORCED, .path = path, .reason = reason});
     struct stat info;
 
-    if (real && (stat(real, &info) < 0 || !S_ISDIR(info.st_mode)))
+    if (real && (!builder_stat(builder, real, &info, 0) || !S_ISDIR(info.st_mode)))
         builder_add(builder, (struct rule){.kind = RULE_CLOSE, .path = real});
 }
 
@@ -43,8 +49,6 @@ struct cleaned_file *cleaned_find(const struct builder *builder, const char *pat
 /* Where the whole folder is hidden, the file first needs a cover of its own. */
 static void show_in_hidden_folders(struct builder *builder)
 {
-    size_t rules_before = builder->rules.count;
-
     VEC_EACH (file, &builder->cleaned) {
         const struct step *step = plan_step_at(builder->plan, file->found.path);
         if (!file->text)
@@ -63,8 +67,6 @@ static void show_in_hidden_folders(struct builder *builder)
                     builder,
                     (struct rule){.kind = RULE_LINK, .path = link->path, .text = link->target});
     }
-    if (builder->rules.count != rules_before)
-        rules_to_steps(builder->plan, builder->arena, &builder->rules);
 }
 
 static struct step *cover_of(const struct builder *builder, const struct cleaned_file *file)
@@ -88,11 +90,15 @@ static void pad_tracked(struct builder *builder, struct cleaned_file *file)
     file->text = memcpy(text, file->text, strlen(file->text));
 }
 
-void cleaned_cover(struct builder *builder)
+void cleaned_make_room(struct builder *builder)
 {
     VEC_EACH (file, &builder->cleaned)
         pad_tracked(builder, file);
     show_in_hidden_folders(builder);
+}
+
+void cleaned_cover(struct builder *builder)
+{
     VEC_EACH (file, &builder->cleaned) {
         struct step *step = cover_of(builder, file);
         if (!step)

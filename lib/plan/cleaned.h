@@ -17,7 +17,8 @@ struct cleaned_file {
 };
 
 /* Reads a regular file by a path with no link in it, or fails with errno. */
-const char *cleaned_read(struct arena *arena, const char *path, size_t limit, size_t *length);
+const char *cleaned_read(struct builder *builder, struct arena *arena, const char *path,
+                         size_t limit, size_t *length);
 
 /* Hides a file or folder whatever is granted, so that opening the file fails. */
 void cleaned_deny(struct builder *builder, const char *path, const char *reason);
@@ -27,6 +28,9 @@ void cleaned_add(struct builder *builder, struct cleaned_file file);
 
 /* The entry for a real path, or NULL. */
 struct cleaned_file *cleaned_find(const struct builder *builder, const char *path);
+
+/* Adds the rules that give each text a cover of its own. */
+void cleaned_make_room(struct builder *builder);
 
 /* Once the steps are final, puts the texts in their covers. */
 void cleaned_cover(struct builder *builder);

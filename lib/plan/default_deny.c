@@ -3,14 +3,12 @@
  * Copilot's settings put one over "/", and blockReadsOutsideWorkingDirectories over users' files.
  * An enrolled account has one over other users' homes.
  */
-#include "lib/base/io.h"
 #include "lib/base/path.h"
 #include "lib/git/config.h"
 #include "lib/plan/homes.h"
 #include "lib/plan/parts.h"
 #include "lib/plan/stores.h"
 
-#include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -62,7 +60,7 @@ static bool veils_own_files(const struct policy *policy)
 
 static void hide_user_folder(struct builder *builder, const char *path, const char *reason)
 {
-    const char *real = resolve_folder(builder->arena, path);
+    const char *real = builder_folder(builder, path);
 
     if (real && real[1] && !default_deny_covers(builder, real))
         default_deny_add(builder, real, reason);
@@ -97,7 +95,7 @@ void default_deny_apply(struct builder *builder)
  */
 bool default_deny_runtime_folder(struct builder *builder, const char *path)
 {
-    const char *real = resolve_folder(builder->arena, path);
+    const char *real = builder_folder(builder, path);
 
     if (!real || builder->policy->allow_all_unix_sockets.on)
         return real;
@@ -106,7 +104,7 @@ bool default_deny_runtime_folder(struct builder *builder, const char *path)
             return true;
     add_empty(builder, real, "it holds a desktop's logins, and is on " STORES_RULE);
     const char *node = path_join(builder->arena, real, "fnm_multishells");
-    if (access(node, F_OK) == 0)
+    if (builder_access(builder, node, F_OK))
         builder_add(builder, (struct rule){.kind = RULE_SHOW, .path = node, .reason = "fnm's"});
     return false;
 }
@@ -114,8 +112,7 @@ bool default_deny_runtime_folder(struct builder *builder, const char *path)
 static void show_git_settings(struct builder *builder, const char *file, int depth)
 {
     const char *real = grants_add(builder, RULE_SHOW, file, "git's settings");
-    const char *text =
-        real && depth ? io_read_file(builder->arena, AT_FDCWD, real, GIT_FILE_LIMIT, NULL) : NULL;
+    const char *text = real && depth ? builder_read(builder, real, GIT_FILE_LIMIT, NULL) : NULL;
     git_settings settings = git_config_parse(builder->arena, text ? text : "");
 
     VEC_EACH (setting, &settings) {
@@ -171,13 +168,9 @@ static void leave_empty(struct builder *builder, const char *folder)
 
 void default_deny_leave_folders(struct builder *builder)
 {
-    size_t rules_before = builder->rules.count;
-
     if (!builder->denied_trees.count)
         return;
     leave_empty(builder, builder->caller->folder);
     if (builder->homes.count)
         leave_empty(builder, builder->homes.items[0]);
-    if (builder->rules.count != rules_before)
-        rules_to_steps(builder->plan, builder->arena, &builder->rules);
 }

@@ -1,10 +1,8 @@
 /* The host's device nodes that policy adds to the sandbox's own /dev. */
-#include "lib/base/io.h"
 #include "lib/base/path.h"
 #include "lib/fs/glob.h"
 #include "lib/plan/parts.h"
 
-#include <fcntl.h>
 #include <string.h>
 
 enum {
@@ -62,10 +60,10 @@ static bool grant(struct builder *builder, const char *path, const char *reason,
         add(builder, (struct rule){.path = found.path, .reason = reason, .own = STEP_DEVICE});
         any = true;
     } else if (depth < DEPTH_LIMIT && (!depth || !found.links.count)) {
-        AUTO_CLOSEDIR DIR *folder = io_opendir(AT_FDCWD, found.path, 0);
-        for (const struct dirent *entry; folder && (entry = io_next_entry(folder));)
-            any |= grant(builder, path_join(builder->arena, found.path, entry->d_name), reason,
-                         false, depth + 1);
+        const struct listing *folder = builder_entries(builder, found.path);
+        VEC_EACH (entry, &folder->entries)
+            any |= grant(builder, path_join(builder->arena, found.path, entry->name), reason, false,
+                         depth + 1);
     }
     if (any)
         add_links(builder, &found, reason);
@@ -86,7 +84,8 @@ void devices_add(struct builder *builder)
             continue;
         }
         /* Under its plain name, no pattern searches that folder. */
-        if (!glob_expand(&result, builder->arena, "/dev/.", path_below(entry->text, "/dev"), &err))
+        if (!recorder_glob(builder->recorder, &result, builder->arena, &builder->listings, "/dev/.",
+                           path_below(entry->text, "/dev"), &err))
             builder_fail(builder, "cannot apply %s: %s", reason, err.text);
         VEC_EACH (path, &result.matches)
             any |= grant(builder, *path, reason, !strpbrk(entry->text, "*?[{"), 0);

@@ -3,7 +3,6 @@
 #include "lib/base/path.h"
 #include "lib/plan/parts.h"
 
-#include <ctype.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -17,19 +16,19 @@ static const struct {
     const char *toolchains; /* below the home */
     const char *settings;   /* the same, and shown only while the ecosystem is in use */
 } ecosystems[ECOSYSTEMS] = {
-    [ECOSYSTEM_NODE] = {"node", "node npm npx yarn pnpm corepack bun", "package.json",
-                        ".nvm .volta .local/share/fnm", ".npmrc .yarnrc"},
-    [ECOSYSTEM_PYTHON] = {"python", "python pip pipx uv uvx poetry pdm tox pytest",
+    [ECOSYSTEM_NODE] = {"node", "node bun", "package.json", ".nvm .volta .local/share/fnm",
+                        ".npmrc .yarnrc"},
+    [ECOSYSTEM_PYTHON] = {"python", "python3 python pip uv",
                           "pyproject.toml requirements.txt setup.py Pipfile",
                           ".pyenv .conda miniconda3 anaconda3 .local/pipx .local/share/pipx "
                           ".local/share/uv",
                           ".config/pip .config/uv"},
-    [ECOSYSTEM_GO] = {"go", "go gofmt gopls", "go.mod go.work", "go/bin sdk", ".config/go"},
-    [ECOSYSTEM_RUST] = {"rust", "cargo rustc rustup sccache", "Cargo.toml", ".rustup .cargo/bin",
+    [ECOSYSTEM_GO] = {"go", "go", "go.mod go.work", "go/bin sdk", ".config/go"},
+    [ECOSYSTEM_RUST] = {"rust", "cargo sccache", "Cargo.toml", ".rustup .cargo/bin",
                         ".cargo/config.toml"},
-    [ECOSYSTEM_C] = {"c", "cc gcc clang make cmake ninja meson ccache sccache",
-                     "Makefile CMakeLists.txt meson.build configure", "", ".config/ccache"},
-    [ECOSYSTEM_JAVA] = {"java", "java javac mvn mvnw gradle gradlew m2",
+    [ECOSYSTEM_C] = {"c", "cc gcc clang ccache", "Makefile CMakeLists.txt meson.build configure",
+                     "", ".config/ccache"},
+    [ECOSYSTEM_JAVA] = {"java", "java mvn gradle",
                         "pom.xml build.gradle build.gradle.kts settings.gradle settings.gradle.kts",
                         ".sdkman .jdks", ".m2/settings.xml"},
 };
@@ -57,29 +56,25 @@ static string_list split(struct arena *arena, const char *text, const char *sepa
     return parts;
 }
 
-/* Anywhere in the text, and also with a version, as in "python3". */
-static bool has_word(const char *text, const char *word)
+static bool holds_any(struct builder *builder, const char *folder, const char *names)
 {
-    for (const char *at = text; (at = strstr(at, word)); at++)
-        if ((at == text || !isalnum((unsigned char)at[-1])) &&
-            !isalpha((unsigned char)at[strlen(word)]))
+    string_list each = split(builder->arena, names, " ");
+
+    VEC_EACH (name, &each)
+        if (builder_access(builder, path_join(builder->arena, folder, *name), F_OK))
             return true;
     return false;
 }
 
 bool ecosystem_in_use(struct builder *builder, enum ecosystem ecosystem)
 {
-    struct arena *arena = builder->arena;
-    const struct caller *caller = builder->caller;
-    string_list tools = split(arena, ecosystems[ecosystem].tools, " ");
-    string_list manifests = split(arena, ecosystems[ecosystem].manifests, " ");
+    string_list folders = split(builder->arena, builder_variable(builder, "PATH"), ":");
 
-    VEC_EACH (tool, &tools)
-        if (!caller->command || has_word(caller->command, *tool))
-            return true;
-    VEC_EACH (name, &manifests)
-        if (access(path_join(arena, builder->anchor, *name), F_OK) == 0 ||
-            access(path_join(arena, caller->folder, *name), F_OK) == 0)
+    if (holds_any(builder, builder->anchor, ecosystems[ecosystem].manifests) ||
+        holds_any(builder, builder->caller->folder, ecosystems[ecosystem].manifests))
+        return true;
+    VEC_EACH (folder, &folders)
+        if (**folder == '/' && holds_any(builder, *folder, ecosystems[ecosystem].tools))
             return true;
     return false;
 }
@@ -98,7 +93,7 @@ static void show_named_by(struct builder *builder, const char *variable)
     string_list folders = split(builder->arena, builder_variable(builder, variable), ":");
 
     VEC_EACH (folder, &folders) {
-        const char *real = **folder == '/' ? resolve_folder(builder->arena, *folder) : NULL;
+        const char *real = **folder == '/' ? builder_folder(builder, *folder) : NULL;
         if (real && !workspace_too_wide(builder, real))
             grants_add(builder, RULE_SHOW, *folder,
                        arena_printf(builder->arena, "%s names it (allowDevToolAccess)", variable));

@@ -16,8 +16,5 @@ enum ecosystem {
 
 const char *ecosystem_name(enum ecosystem ecosystem);
 
-/*
- * Whether the command names one of its tools, or the workspace or current folder has one of its
- * manifests. A shell with no command text may use any.
- */
+/* Whether one of its tools is on PATH, or the workspace or current folder has a manifest. */
 bool ecosystem_in_use(struct builder *builder, enum ecosystem ecosystem);

@@ -50,8 +50,8 @@ static struct glob_result expand(struct builder *builder, const struct policy_te
     struct glob_result result = {0};
     struct error err;
 
-    if (!builder->failed &&
-        !glob_expand_with(&result, builder->arena, &builder->listings, base, pattern, &err))
+    if (!builder->failed && !recorder_glob(builder->recorder, &result, builder->arena,
+                                           &builder->listings, base, pattern, &err))
         builder_fail(builder, "cannot apply %s: %s", reason, err.text);
     return result;
 }
@@ -79,7 +79,7 @@ static void grant_list(struct builder *builder, const policy_list *list, const c
         /* A preset's tool makes its folder on first use, which it could not do inside. */
         bool makes = writes && entry->origin.dialect == DIALECT_PRESET;
         VEC_EACH (path, &result.matches) {
-            grant.project = purpose == FOR_WORKING && resolve_folder(builder->arena, *path);
+            grant.project = purpose == FOR_WORKING && builder_folder(builder, *path);
             (makes ? grants_offer_folder : grants_offer)(builder, grant, *path);
         }
     }
@@ -120,7 +120,7 @@ static void deny(struct builder *builder, struct rule rule)
         builder_notice(builder, "%s is not enforced: the sandbox has its own /dev and /proc",
                        rule.reason);
     /* A file that policy names gives an error. A folder looks empty, which tools take in stride. */
-    if (rule.kind >= RULE_HIDE && (stat(real, &info) < 0 || !S_ISDIR(info.st_mode)))
+    if (rule_hides(rule.kind) && (!builder_stat(builder, real, &info, 0) || !S_ISDIR(info.st_mode)))
         builder_add(builder, (struct rule){.kind = RULE_CLOSE, .path = real});
 }
 

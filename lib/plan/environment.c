@@ -1,6 +1,5 @@
 #include "lib/credentials/environment.h"
 #include "lib/base/path.h"
-#include "lib/base/variables.h"
 #include "lib/plan/harnesses.h"
 #include "lib/plan/parts.h"
 
@@ -46,24 +45,19 @@ static const struct {
     {"COPILOT_HOME", COPILOT_STATE_FOLDER, {"COPILOT_AUTO_UPDATE", "false"}},
 };
 
-static void set(struct builder *builder, const char *name, const char *value)
-{
-    variables_set(&builder->plan->environment, builder->arena, name, value);
-}
-
 static void unset_all(struct builder *builder, const char *const *names, size_t count)
 {
     for (size_t i = 0; i < count; i++)
-        variables_unset(&builder->plan->environment, names[i]);
+        builder_unset(builder, names[i]);
 }
 
 static bool names_allowed_socket(struct builder *builder, const char *name)
 {
-    const char *path = builder_variable(builder, name);
+    const char *path = builder->plan->unix_sockets.count ? builder_variable(builder, name) : NULL;
     struct resolved found;
 
     VEC_EACH (allowed, &builder->plan->unix_sockets)
-        if (path && path[0] == '/' && resolve_path(&found, builder->arena, path) &&
+        if (path && path[0] == '/' && builder_try_resolve(builder, &found, path) &&
             found.state == RESOLVED_PRESENT && S_ISSOCK(found.info.st_mode) &&
             path_within(found.path, *allowed))
             return true;
@@ -74,7 +68,7 @@ static void unset_sockets(struct builder *builder)
 {
     for (size_t i = 0; i < COUNT_OF(socket_names); i++)
         if (!names_allowed_socket(builder, socket_names[i]))
-            variables_unset(&builder->plan->environment, socket_names[i]);
+            builder_unset(builder, socket_names[i]);
 }
 
 static void set_proxies(struct builder *builder)
@@ -86,34 +80,35 @@ static void set_proxies(struct builder *builder)
 
     unset_all(builder, foreign_proxy_names, COUNT_OF(foreign_proxy_names));
     for (size_t i = 0; i < COUNT_OF(http_proxy_names); i++)
-        set(builder, http_proxy_names[i], http);
+        builder_set(builder, http_proxy_names[i], http);
     /*
      * Python and wget know no SOCKS. They take an empty ftp_proxy for none, and connect directly.
      * curl goes on to FTP_PROXY, without which it would take ALL_PROXY.
      */
-    set(builder, "FTP_PROXY", socks);
-    set(builder, "ftp_proxy", "");
-    set(builder, "RSYNC_PROXY", address);
-    set(builder, "NO_PROXY", local);
-    set(builder, "no_proxy", local);
-    set(builder, "NODE_USE_ENV_PROXY", "1");
-    set(builder, "CLOUDSDK_PROXY_TYPE", "http");
-    set(builder, "CLOUDSDK_PROXY_ADDRESS", "127.0.0.1");
-    set(builder, "CLOUDSDK_PROXY_PORT", strchr(address, ':') + 1);
+    builder_set(builder, "FTP_PROXY", socks);
+    builder_set(builder, "ftp_proxy", "");
+    builder_set(builder, "RSYNC_PROXY", address);
+    builder_set(builder, "NO_PROXY", local);
+    builder_set(builder, "no_proxy", local);
+    builder_set(builder, "NODE_USE_ENV_PROXY", "1");
+    builder_set(builder, "CLOUDSDK_PROXY_TYPE", "http");
+    builder_set(builder, "CLOUDSDK_PROXY_ADDRESS", "127.0.0.1");
+    builder_set(builder, "CLOUDSDK_PROXY_PORT", strchr(address, ':') + 1);
 }
 
 /* After any that the caller passes in the same way, unless policy has removed those. */
 static void set_git_settings(struct builder *builder)
 {
     const string_list *settings = &builder->git_settings;
-    const char *given = variables_get(&builder->plan->environment, "GIT_CONFIG_COUNT");
+    const char *given = builder_passed(builder, "GIT_CONFIG_COUNT");
     unsigned long count = given ? strtoul(given, NULL, 10) : 0;
 
     for (size_t i = 0; i + 1 < settings->count; i += 2, count++) {
-        set(builder, arena_printf(builder->arena, "GIT_CONFIG_KEY_%lu", count), settings->items[i]);
-        set(builder, arena_printf(builder->arena, "GIT_CONFIG_VALUE_%lu", count),
-            settings->items[i + 1]);
-        set(builder, "GIT_CONFIG_COUNT", arena_printf(builder->arena, "%lu", count + 1));
+        builder_set(builder, arena_printf(builder->arena, "GIT_CONFIG_KEY_%lu", count),
+                    settings->items[i]);
+        builder_set(builder, arena_printf(builder->arena, "GIT_CONFIG_VALUE_%lu", count),
+                    settings->items[i + 1]);
+        builder_set(builder, "GIT_CONFIG_COUNT", arena_printf(builder->arena, "%lu", count + 1));
     }
 }
 
@@ -123,9 +118,9 @@ static void set_shell(struct builder *builder)
     const char *shell = builder_variable(builder, "SHELL");
     struct resolved found;
 
-    if (shell && shell[0] == '/' && resolve_path(&found, builder->arena, shell) &&
+    if (shell && shell[0] == '/' && builder_try_resolve(builder, &found, shell) &&
         !strcmp(found.path, builder->caller->self))
-        set(builder, "SHELL", builder->policy->shell.text);
+        builder_set(builder, "SHELL", builder->policy->shell.text);
 }
 
 static void set_harness_homes(struct builder *builder)
@@ -135,34 +130,49 @@ static void set_harness_homes(struct builder *builder)
             if (!builder->homes.count || strncmp(entry->text, "~/", 2) != 0 ||
                 strcmp(entry->text + 2, harness_homes[i].folder) != 0)
                 continue;
-            set(builder, harness_homes[i].variable,
+            builder_set(
+                builder, harness_homes[i].variable,
                 path_join(builder->arena, builder->homes.items[0], harness_homes[i].folder));
             if (harness_homes[i].setting[0])
-                set(builder, harness_homes[i].setting[0], harness_homes[i].setting[1]);
+                builder_set(builder, harness_homes[i].setting[0], harness_homes[i].setting[1]);
         }
 }
 
 /* sbxctl wrap takes the shell from a Codex outside. One that a command starts is confined. */
 static void restore_codex_shell(struct builder *builder)
 {
-    const char *server = variables_get(&builder->plan->environment, CODEX_SERVER_VARIABLE);
+    const char *server = builder_passed(builder, CODEX_SERVER_VARIABLE);
 
     if (server && !strcmp(server, CODEX_NO_SERVER))
-        set(builder, CODEX_SERVER_VARIABLE, "");
+        builder_set(builder, CODEX_SERVER_VARIABLE, "");
+}
+
+static void add_safe_directories(struct builder *builder)
+{
+    VEC_EACH (entry, &builder->policy->safe_directories) {
+        const char *path = entries_locate(builder, entry->text, &entry->origin);
+        const char *real = builder_folder(builder, path);
+        VEC_PUSH(builder->arena, &builder->git_settings, "safe.directory");
+        VEC_PUSH(builder->arena, &builder->git_settings,
+                 !strcmp(entry->text, "*") ? "*"
+                 : real                    ? real
+                                           : path);
+    }
 }
 
 void environment_build(struct builder *builder)
 {
+    add_safe_directories(builder);
     builder->plan->environment =
         credentials_scrub(builder->arena, builder->policy, &builder->caller->environment);
     if (!builder->policy->allow_all_unix_sockets.on)
         unset_sockets(builder);
     if (!builder->policy->filesystem_disabled.on) {
-        set(builder, "TMPDIR", "/tmp");
+        builder_set(builder, "TMPDIR", "/tmp");
         caches_set_variables(builder);
         set_harness_homes(builder);
     }
-    set(builder, "SANDBOX_RUNTIME", "1");
+    builder_set(builder, "SANDBOX_RUNTIME", "1");
     set_proxies(builder);
     masks_set_variables(builder);
     set_git_settings(builder);

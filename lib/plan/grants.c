@@ -10,22 +10,6 @@ bool grant_writes(const struct grant *grant)
     return grant->kind == RULE_WORK || grant->kind == RULE_WRITE;
 }
 
-bool grants_cover(const struct builder *builder, const char *path)
-{
-    VEC_EACH (grant, &builder->grants)
-        if (grant_writes(grant) && path_within(path, grant->found.path))
-            return true;
-    return false;
-}
-
-bool grants_touch(const struct builder *builder, const char *path)
-{
-    VEC_EACH (grant, &builder->grants)
-        if (grant_writes(grant) && path_within(grant->found.path, path))
-            return true;
-    return grants_cover(builder, path);
-}
-
 /* Such a grant is our own idea, and goes without a word where it cannot hold. */
 static bool only_shows(const struct grant *grant)
 {
@@ -59,7 +43,7 @@ static const char *doubtful_link(const struct builder *builder, const struct gra
     /* With nothing veiled, showing gives no more than a look at the host's /tmp. */
     if (only_shows(grant) && !builder->denied_trees.count)
         return NULL;
-    return links_find_loose(builder->arena, &grant->found, &builder->homes);
+    return links_find_loose(builder->recorder, builder->arena, &grant->found, &builder->homes);
 }
 
 static bool is_sound(struct builder *builder, const struct grant *grant)
@@ -79,6 +63,19 @@ static bool is_sound(struct builder *builder, const struct grant *grant)
     return false;
 }
 
+static void add(struct builder *builder, const struct grant *grant)
+{
+    const char *path = grant->found.path;
+
+    VEC_PUSH(builder->arena, &builder->grants, *grant);
+    if (!grant_writes(grant))
+        return;
+    map_put(&builder->writable, builder->arena, path, path);
+    while (path[1] && map_add(&builder->above_writable, builder->arena,
+                              path = path_parent(builder->arena, path)))
+        continue;
+}
+
 static const char *keep(struct builder *builder, const struct grant *grant)
 {
     const char *real = grant->found.path;
@@ -96,7 +93,7 @@ static const char *keep(struct builder *builder, const struct grant *grant)
                             grant->reason, real);
         return NULL;
     }
-    VEC_PUSH(builder->arena, &builder->grants, *grant);
+    add(builder, grant);
     return real;
 }
 
@@ -128,16 +125,17 @@ static bool make_folders(struct arena *arena, const char *path)
 
 const char *grants_offer_folder(struct builder *builder, struct grant grant, const char *path)
 {
-    if (!resolve_path(&grant.found, builder->arena, path) || !is_sound(builder, &grant))
+    bool is_dry = builder->caller->dry_run;
+
+    /* This look stays off the record, since making the folder would at once make it untrue. */
+    if (!is_dry && resolve_path(&grant.found, builder->arena, path) &&
+        grant.found.state == RESOLVED_ABSENT && !doubtful_link(builder, &grant))
+        make_folders(builder->arena, grant.found.path);
+    if (!builder_try_resolve(builder, &grant.found, path) || !is_sound(builder, &grant))
         return NULL;
-    if (grant.found.state == RESOLVED_PRESENT)
-        return keep(builder, &grant);
-    if (grant.found.state != RESOLVED_ABSENT)
-        return NULL;
-    if (builder->caller->dry_run)
-        return keep(builder, &grant);
-    return make_folders(builder->arena, grant.found.path) ? grants_offer(builder, grant, path)
-                                                          : NULL;
+    return grant.found.state == RESOLVED_PRESENT || (is_dry && grant.found.state == RESOLVED_ABSENT)
+               ? keep(builder, &grant)
+               : NULL;
 }
 
 struct grant grant_from(const struct builder *builder, const struct origin *origin, bool writes,
@@ -162,7 +160,10 @@ void grants_settle(struct builder *builder)
     VEC_EACH (grant, &builder->grants)
         if (is_sound(builder, grant))
             VEC_PUSH(builder->arena, &kept, *grant);
-    builder->grants = kept;
+    builder->grants.count = 0;
+    builder->writable = builder->above_writable = (struct map){0};
+    VEC_EACH (grant, &kept)
+        add(builder, grant);
     VEC_EACH (grant, &builder->grants) {
         VEC_PUSH(builder->arena, &builder->plan->granted, grant->found.path);
         if (grant_writes(grant))

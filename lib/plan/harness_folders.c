@@ -5,12 +5,13 @@
  *
  * That hiding has a tier of its own, so what shows here lifts no rule of policy.
  */
-#include "lib/base/io.h"
 #include "lib/base/path.h"
+#include "lib/plan/harnesses.h"
 #include "lib/plan/parts.h"
 #include "lib/plan/stores.h"
 
 #include <ctype.h>
+#include <dirent.h>
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <string.h>
@@ -20,7 +21,6 @@ enum {
 };
 
 #define WORKTREES "*worktree*"
-#define NAME_LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-"
 
 /* What the user has installed or written for any harness. Lists have spaces between patterns. */
 static const char usual_entries[] = "skills plugins extensions commands agents hooks workflows "
@@ -62,7 +62,7 @@ static void show(struct builder *builder, const char *path)
     struct rule rule = showing(path);
     struct resolved found;
 
-    if (!resolve_path(&found, builder->arena, path))
+    if (!builder_try_resolve(builder, &found, path))
         return;
     if (found.links.count) {
         rule.kind = RULE_LINK;
@@ -71,6 +71,8 @@ static void show(struct builder *builder, const char *path)
     } else if (found.state != RESOLVED_PRESENT) {
         return;
     } else if (S_ISREG(found.info.st_mode)) {
+        /* A file that the host has replaced needs a new mount. */
+        recorder_stamp(builder->recorder, path);
         rule.text = arena_printf(builder->arena, "%ju", (uintmax_t)found.info.st_ino);
     }
     builder_add(builder, rule);
@@ -84,8 +86,8 @@ static void show_hooks(struct builder *builder, const char *folder, const char *
 {
     struct arena *arena = builder->arena;
     const char *marker = arena_printf(arena, "%s/", name);
-    const char *text = io_read_file(arena, AT_FDCWD, path_join(arena, folder, "settings.json"),
-                                    SETTINGS_LIMIT, NULL);
+    const char *text =
+        builder_read(builder, path_join(arena, folder, "settings.json"), SETTINGS_LIMIT, NULL);
 
     while (text && (text = strstr(text, "\"command\""))) {
         text += strlen("\"command\"");
@@ -98,7 +100,7 @@ static void show_hooks(struct builder *builder, const char *folder, const char *
         const char *at = arena_strndup(arena, start, (size_t)(text - start));
         while ((at = strstr(at, marker))) {
             at += strlen(marker);
-            const char *script = arena_strndup(arena, at, strspn(at, NAME_LETTERS "./"));
+            const char *script = arena_strndup(arena, at, strspn(at, HARNESS_NAME_LETTERS "./"));
             if (isalnum((unsigned char)script[0]) && matches(script_names, script))
                 show(builder,
                      path_join(arena, folder, arena_strndup(arena, at, strcspn(script, "/"))));
@@ -109,59 +111,55 @@ static void show_hooks(struct builder *builder, const char *folder, const char *
 /* Claude Code names a project's folder by its path. Long output of this conversation is there. */
 static void show_own_project(struct builder *builder, const char *projects)
 {
-    const char *session = builder_variable(builder, "CLAUDE_CODE_SESSION_ID");
+    string_list sessions = builder_known_values(builder, "CLAUDE_CODE_SESSION_ID");
     char *name = arena_strdup(builder->arena, builder->anchor);
 
     for (char *at = name; *at; at++)
         *at = isalnum((unsigned char)*at) ? *at : '-';
     show(builder, arena_printf(builder->arena, "%s/%s/memory", projects, name));
-    if (session && !session[strspn(session, NAME_LETTERS)])
-        show(builder,
-             arena_printf(builder->arena, "%s/%s/%s/tool-results", projects, name, session));
+    VEC_EACH (session, &sessions)
+        if (!(*session)[strspn(*session, HARNESS_NAME_LETTERS)])
+            show(builder,
+                 arena_printf(builder->arena, "%s/%s/%s/tool-results", projects, name, *session));
 }
 
 /*
- * Claude Code starts each command by sourcing a snapshot of the user's aliases and functions. The
- * text only chooses which one shows: any is cleaned as a start-up file is.
+ * Claude Code starts each command by sourcing a snapshot of the user's aliases and functions. A
+ * caller only chooses which ones show: each is cleaned as a start-up file is.
  */
-static void show_snapshot(struct builder *builder, const char *snapshots)
+static void show_snapshots(struct builder *builder, const char *folder)
 {
-    const char *command = builder->caller->command;
-    const char *sourced = command ? strstr(command, "source ") : NULL;
-    const char *name = sourced ? strstr(sourced, "/shell-snapshots/") : NULL;
     struct resolved found;
 
-    if (!name)
-        return;
-    name += strlen("/shell-snapshots/");
-    const char *path = arena_printf(builder->arena, "%s/%.*s", snapshots,
-                                    (int)strspn(name, NAME_LETTERS "."), name);
-    if (resolve_path(&found, builder->arena, path) && found.state == RESOLVED_PRESENT &&
-        S_ISREG(found.info.st_mode)) {
-        show(builder, path);
-        startup_clean_file(builder, path);
+    VEC_EACH (name, &builder->basis->snapshots) {
+        const char *path = arena_printf(builder->arena, "%s/%s", folder, *name);
+        if (builder_try_resolve(builder, &found, path) && found.state == RESOLVED_PRESENT &&
+            S_ISREG(found.info.st_mode)) {
+            show(builder, path);
+            startup_clean_file(builder, path);
+        }
     }
 }
 
 static void show_needed(struct builder *builder, const char *folder, const char *name,
                         const char *shown)
 {
-    AUTO_CLOSEDIR DIR *dir = io_opendir(AT_FDCWD, folder, 0);
+    const struct listing *listing = builder_entries(builder, folder);
     bool is_claudes = matches(shown, "settings.json");
 
-    for (struct dirent *entry; dir && (entry = io_next_entry(dir));) {
-        const char *path = path_join(builder->arena, folder, entry->d_name);
-        bool is_needed = matches(usual_entries, entry->d_name) || matches(shown, entry->d_name);
-        if (is_needed && entry->d_type == DT_DIR)
+    VEC_EACH (entry, &listing->entries) {
+        const char *path = path_join(builder->arena, folder, entry->name);
+        bool is_needed = matches(usual_entries, entry->name) || matches(shown, entry->name);
+        if (is_needed && entry->type == DT_DIR)
             builder_add(builder, showing(path));
         else if (is_needed)
             show(builder, path);
-        if (is_claudes && !strcmp(entry->d_name, "settings.json"))
+        if (is_claudes && !strcmp(entry->name, "settings.json"))
             show_hooks(builder, folder, name);
-        else if (is_claudes && !strcmp(entry->d_name, "projects"))
+        else if (is_claudes && !strcmp(entry->name, "projects"))
             show_own_project(builder, path);
-        else if (is_claudes && !strcmp(entry->d_name, "shell-snapshots"))
-            show_snapshot(builder, path);
+        else if (is_claudes && !strcmp(entry->name, "shell-snapshots"))
+            show_snapshots(builder, path);
     }
 }
 
@@ -217,7 +215,6 @@ static const char *agreed_entries(const struct builder *builder,
 void harness_folders_show(struct builder *builder)
 {
     const char *workspace = builder->workspace;
-    struct stat info;
 
     VEC_EACH (folder, &builder->harness_folders) {
         const char *shown = agreed_entries(builder, folder);
@@ -226,7 +223,8 @@ void harness_folders_show(struct builder *builder)
         show_needed(builder, folder->path, folder->name, shown);
         if (workspace && path_within(workspace, folder->path) &&
             strcmp(workspace, folder->path) != 0 &&
-            lstat(path_join(builder->arena, workspace, ".git"), &info) == 0)
+            builder_stat(builder, path_join(builder->arena, workspace, ".git"), NULL,
+                         AT_SYMLINK_NOFOLLOW))
             show(builder, workspace);
     }
 }

@@ -13,3 +13,6 @@
 #define CODEX_SERVER_VARIABLE "CODEX_EXEC_SERVER_URL"
 /* This value also leaves it no shell of its own, should it not read environments.toml. */
 #define CODEX_NO_SERVER "none"
+
+/* Those of the names that Claude Code gives its sessions and snapshots. */
+#define HARNESS_NAME_LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-"

@@ -5,12 +5,11 @@
  */
 #include "lib/plan/homes.h"
 
-#include "lib/base/io.h"
 #include "lib/base/path.h"
 #include "lib/plan/parts.h"
 #include "lib/plan/stores.h"
 
-#include <fcntl.h>
+#include <dirent.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -18,8 +17,6 @@
 #define REASON "other users' homes are hidden from an enrolled account"
 
 enum {
-    FILE_LIMIT = 64 << 20,
-    PASSWD_UID = 2,
     PASSWD_SHELL = 6,
     FIRST_USER = 1000, /* lower ids are the system's */
     NOBODY = 65534,
@@ -42,7 +39,7 @@ struct homes {
 static const char *veil(const struct homes *homes, const char *path)
 {
     struct builder *builder = homes->builder;
-    const char *real = resolve_folder(builder->arena, path);
+    const char *real = builder_folder(builder, path);
     bool in_own = real && homes->own && path_within(real, homes->own);
 
     if (!real || credentials_is_system_path(real) || path_within(real, "/tmp") ||
@@ -72,7 +69,7 @@ static bool is_holder(const char *folder)
 }
 
 /* Most system accounts have "/", a folder of programs or a server's files as their home. */
-static bool lives_there(uid_t uid, const char *home, const char *shell)
+static bool lives_there(struct builder *builder, uid_t uid, const char *home, const char *shell)
 {
     const char *program = strrchr(shell, '/') ?: shell;
     struct stat info;
@@ -80,7 +77,7 @@ static bool lives_there(uid_t uid, const char *home, const char *shell)
     if (uid == 0 || (uid >= FIRST_USER && uid != NOBODY))
         return true;
     return strcmp(program, "/nologin") != 0 && strcmp(program, "/false") != 0 &&
-           io_look(AT_FDCWD, home, &info, 0) && info.st_uid == uid;
+           builder_stat(builder, home, &info, 0) && info.st_uid == uid;
 }
 
 static void take_line(const struct homes *homes, const char *line)
@@ -91,12 +88,12 @@ static void take_line(const struct homes *homes, const char *line)
 
     if (!shell || home[0] != '/')
         return;
-    uid_t uid = (uid_t)strtoul(account_field(arena, line, PASSWD_UID), NULL, 10);
+    uid_t uid = (uid_t)strtoul(account_field(arena, line, ACCOUNT_ID), NULL, 10);
     const char *parent = path_parent(arena, home);
     /* A host may have thousands of these, and they take no system call. */
     if (homes->links_known && !strcmp(parent, "/home") && !string_list_has(&homes->links, home))
         return;
-    if (!lives_there(uid, home, shell))
+    if (!lives_there(homes->builder, uid, home, shell))
         return;
     if (is_holder(parent))
         default_deny_holder(homes, parent);
@@ -106,8 +103,7 @@ static void take_line(const struct homes *homes, const char *line)
 /* Where `useradd -m` would put the next home. */
 static void default_deny_next_holder(const struct homes *homes)
 {
-    struct arena *arena = homes->builder->arena;
-    char *rest = io_read_file(arena, AT_FDCWD, "/etc/default/useradd", FILE_LIMIT, NULL);
+    char *rest = builder_read(homes->builder, "/etc/default/useradd", ACCOUNT_FILE_LIMIT, NULL);
 
     for (char *line; (line = strsep(&rest, "\r\n"));)
         if (!strncmp(line, "HOME=/", strlen("HOME=/")))
@@ -119,12 +115,12 @@ void homes_deny(struct builder *builder, bool shows_own)
     struct arena *arena = builder->arena;
     /* Not HOME, which the caller sets. */
     const char *own = account_field(arena, builder->account.line, PASSWD_HOME);
-    char *rest = io_read_file(arena, AT_FDCWD, "/etc/passwd", FILE_LIMIT, NULL);
+    char *rest = builder_read(builder, "/etc/passwd", ACCOUNT_FILE_LIMIT, NULL);
     struct homes homes = {.builder = builder,
-                          .own = own && own[0] == '/' ? resolve_folder(arena, own) : NULL,
+                          .own = own && own[0] == '/' ? builder_folder(builder, own) : NULL,
                           .links = builder_list(builder, "/home", DT_LNK)};
 
-    homes.links_known = access("/home", R_OK) == 0 &&
+    homes.links_known = builder_access(builder, "/home", R_OK) &&
                         (!homes.links.count || path_within(homes.links.items[0], "/home"));
     default_deny_holder(&homes, "/home");
     default_deny_next_holder(&homes);

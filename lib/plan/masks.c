@@ -1,25 +1,9 @@
-/* Gathers the real values, has the proxy mask them, and puts its answers in the plan. */
+/* Gathers the real values for the proxy, and puts its answers in the plan. */
 #include "lib/plan/masks.h"
 
-#include "lib/base/variables.h"
 #include "lib/plan/parts.h"
 
 #include <string.h>
-
-void masks_give(struct builder *builder, enum proxy_value kind, const char *name, const char *bytes,
-                size_t length)
-{
-    VEC_PUSH(builder->arena, &builder->masking->real,
-             (struct mask_value){kind, name, bytes, length});
-}
-
-const char *masks_answer(const struct builder *builder, enum proxy_value kind, const char *name)
-{
-    VEC_EACH (answer, &builder->masking->masked)
-        if (answer->kind == kind && !strcmp(answer->name, name))
-            return answer->bytes;
-    return NULL;
-}
 
 static void gather_variables(struct builder *builder)
 {
@@ -31,34 +15,42 @@ static void gather_variables(struct builder *builder)
     }
 }
 
-/* The roots are read while the proxy starts. */
-static void fetch_masks(struct builder *builder, const struct masker *masker)
-{
-    struct masking *masking = builder->masking;
-
-    builder->failed = !masker->order(masker->owner, &masking->real, &masking->joins, builder->err);
-    if (builder->failed)
-        return;
-    trust_read_roots(builder);
-    builder->failed |= !masker->collect(masker->owner, &masking->masked, builder->err);
-}
-
-void masks_add(struct builder *builder)
+void masks_gather(struct builder *builder)
 {
     const struct policy *policy = builder->policy;
-    const struct masker *masker = builder->caller->masker;
 
     if (!policy->tls_terminate.on && !policy->masked_variables.count && !policy->masked_files.count)
         return;
     struct masking *masking = builder->masking = arena_alloc(builder->arena, sizeof(*masking));
     gather_variables(builder);
     masks_gather_files(builder);
-    masks_gather_logins(builder);
     trust_gather(builder);
+    masking->before_logins = masking->real.count;
+}
+
+const mask_values *masks_wanted(struct builder *builder)
+{
+    const struct masking *masking = builder->masking;
+    const struct policy *policy = builder->policy;
+
     /* Root's store may have a value where the caller has none. */
-    bool needed = masking->real.count || policy->tls_terminate.on || policy->enrolled;
-    if (masker && needed && !builder->failed)
-        fetch_masks(builder, masker);
+    return masking && (masking->real.count || policy->tls_terminate.on || policy->enrolled)
+               ? &masking->real
+               : NULL;
+}
+
+void masks_apply(struct builder *builder, const mask_values *masked)
+{
+    if (!builder->masking)
+        return;
+    /* The plan may outlast the proxy's answer. */
+    for (size_t i = 0; masked && i < masked->count; i++) {
+        const struct mask_value *value = &masked->items[i];
+        struct mask_value copy = *value;
+        copy.name = arena_strdup(builder->arena, value->name);
+        copy.bytes = value->bytes ? arena_strdup(builder->arena, value->bytes) : NULL;
+        VEC_PUSH(builder->arena, &builder->masking->masked, copy);
+    }
     masks_hide_files(builder);
     trust_add_files(builder);
 }
@@ -82,7 +74,7 @@ void masks_set_variables(struct builder *builder)
             builder_notice(builder, "%s is denied, not masked (%s): masked, it is over 128 KiB",
                            mask->target, mask->origin.source);
         else if (text)
-            variables_set(&builder->plan->environment, builder->arena, mask->target, text);
+            builder_set(builder, mask->target, text);
     }
     masks_set_logins(builder);
     trust_set_variables(builder);

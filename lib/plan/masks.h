@@ -5,6 +5,8 @@
 #include "lib/plan/builder.h"
 #include "lib/plan/masker.h"
 
+#include <string.h>
+
 #define TRUST_BUNDLE "/dev/.sbxsh/ca-bundle.pem"
 #define TRUST_JAVA_STORE "/dev/.sbxsh/cacerts"
 
@@ -28,7 +30,7 @@ struct masking {
     struct plan denials; /* its steps tell what policy hides, which no mask may show */
     VEC(struct masked_file) files;
     VEC(struct git_login) logins;
-    bool joins; /* the session has the files of trust already, so their content is not needed */
+    size_t before_logins;      /* how many of `real` there were then */
     const char *system_bundle; /* its path, or NULL */
     string_list roots;         /* each certificate, in PEM */
     struct java_store java_store;
@@ -36,10 +38,22 @@ struct masking {
 };
 
 /* Adds a value for the proxy. */
-void masks_give(struct builder *builder, enum proxy_value kind, const char *name, const char *bytes,
-                size_t length);
+static inline void masks_give(struct builder *builder, enum proxy_value kind, const char *name,
+                              const char *bytes, size_t length)
+{
+    VEC_PUSH(builder->arena, &builder->masking->real,
+             (struct mask_value){kind, name, bytes, length});
+}
+
 /* What the proxy made of it, or NULL. */
-const char *masks_answer(const struct builder *builder, enum proxy_value kind, const char *name);
+static inline const char *masks_answer(const struct builder *builder, enum proxy_value kind,
+                                       const char *name)
+{
+    VEC_EACH (answer, &builder->masking->masked)
+        if (answer->kind == kind && !strcmp(answer->name, name))
+            return answer->bytes;
+    return NULL;
+}
 
 /* Each part gathers its values before the proxy is asked, and acts on the answers after. */
 
@@ -49,10 +63,10 @@ void masks_hide_files(struct builder *builder);
 /* The content of a file of credentials, which is then hidden; NULL if it is absent or denied. */
 const char *masks_take_file(struct builder *builder, const char *path, const char *reason);
 
+/* May leave a question open, and then starts afresh when it is called again. */
 void masks_gather_logins(struct builder *builder);
 void masks_set_logins(struct builder *builder);
 
 void trust_gather(struct builder *builder);
-void trust_read_roots(struct builder *builder);
 void trust_add_files(struct builder *builder);
 void trust_set_variables(struct builder *builder);

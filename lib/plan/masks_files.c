@@ -36,7 +36,7 @@ static const char *read_real(struct builder *builder, const struct resolved *fou
         return "a folder on the way to it is closed";
     if (!S_ISREG(found->info.st_mode))
         return "it is not a regular file";
-    *text = cleaned_read(builder->arena, found->path, PROXY_FILE_LIMIT, length);
+    *text = cleaned_read(builder, builder->arena, found->path, PROXY_FILE_LIMIT, length);
     if (*text)
         return NULL;
     return errno == EFBIG ? "it is over 8 MiB" : arena_printf(builder->arena, "cannot read it: %m");
@@ -78,7 +78,8 @@ static void deny_matches(struct builder *builder, const struct masked_file *file
     struct glob_result result = {0};
     struct error err;
 
-    if (!glob_expand(&result, builder->arena, base, pattern, &err))
+    if (!recorder_glob(builder->recorder, &result, builder->arena, &builder->listings, base,
+                       pattern, &err))
         builder_fail(builder, "cannot apply %s: %s", file->reason, err.text);
     VEC_EACH (path, &result.unlisted)
         VEC_PUSH(builder->arena, &result.matches, *path);

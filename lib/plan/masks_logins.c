@@ -1,7 +1,5 @@
 /* auth.git and auth.gh: finds the logins that git and gh use outside, and masks them. */
-#include "lib/base/io.h"
 #include "lib/base/path.h"
-#include "lib/base/variables.h"
 #include "lib/command/plain_command.h"
 #include "lib/credentials/environment.h"
 #include "lib/credentials/logins.h"
@@ -9,13 +7,14 @@
 #include "lib/host/host_rules.h"
 #include "lib/plan/masks.h"
 
-#include <fcntl.h>
 #include <string.h>
 
 #define GITHUB "https://github.com"
 
 enum {
-    QUESTION_LIMIT = 8, /* each starts git and its helpers, before every command */
+    QUESTION_LIMIT = 8, /* each starts git and its helpers, for each plan */
+    /* A helper or a keyring changes its answer with no trace in any file that we know. */
+    LOGIN_LIFETIME_MS = 10 * 1000,
 };
 
 /* In the order in which gh looks. */
@@ -24,13 +23,12 @@ static const char *const gh_variables[] = {"GH_TOKEN", "GITHUB_TOKEN"};
 typedef VEC(struct login) login_list;
 
 /* A login account runs nothing outside. */
-static const char *ask(struct builder *builder, const char *const *argv, const char *input)
+static const char *ask(struct builder *builder, const char *const *argv, const char *input,
+                       long lifetime)
 {
-    const struct masker *masker = builder->caller->masker;
-
-    if (!masker || builder->policy->login_account)
+    if (builder->caller->dry_run || builder->policy->login_account)
         return "";
-    return masker->ask(builder->arena, &builder->caller->environment, argv, input);
+    return builder_ask(builder, argv, input, lifetime) ?: "";
 }
 
 /* No secret is fetched for a host that it could not be sent to. */
@@ -99,8 +97,8 @@ static void want(struct builder *builder, login_list *wanted, const char *remote
 static void want_remotes(struct builder *builder, login_list *wanted)
 {
     struct arena *arena = builder->arena;
-    const char *text = io_read_file(arena, AT_FDCWD, path_join(arena, builder->project, "config"),
-                                    GIT_CONFIG_LIMIT, NULL);
+    const char *text =
+        builder_read(builder, path_join(arena, builder->project, "config"), GIT_CONFIG_LIMIT, NULL);
     git_settings settings = git_config_parse(arena, text ? text : "");
 
     VEC_EACH (setting, &settings)
@@ -117,7 +115,8 @@ static void ask_helpers_for(struct builder *builder, struct login login)
 
     if (has_login(builder, url))
         return;
-    const char *output = ask(builder, fill, arena_printf(arena, "url=%s\n\n", url));
+    const char *output =
+        ask(builder, fill, arena_printf(arena, "url=%s\n\n", url), LOGIN_LIFETIME_MS);
     /* git gives the path back only where credential.useHttpPath ties the login to it. */
     if (!*login_field(arena, output, "path"))
         login.path = "";
@@ -131,7 +130,8 @@ static void ask_helpers(struct builder *builder)
 {
     static const char *const list[] = {
         "git", "config", "--name-only", "--get-regexp", "^credential\\.(.*\\.)?helper$", NULL};
-    const char *names = ask(builder, list, "");
+    /* This answer follows from git's settings, which the plan reads anyway. */
+    const char *names = ask(builder, list, "", 0);
     login_list wanted = {0};
 
     if (!*names)
@@ -163,7 +163,7 @@ static const char *find_stored_gh_token(struct builder *builder)
         return NULL;
     /* A token that the file lacks is in the keyring. */
     const char *token = login_gh_token(builder->arena, yaml);
-    return token ? token : ask(builder, argv, "");
+    return token ? token : ask(builder, argv, "", LOGIN_LIFETIME_MS);
 }
 
 /* A variable that policy denies or masks itself is left to that entry. */
@@ -190,6 +190,10 @@ static void gather_gh(struct builder *builder)
 
 void masks_gather_logins(struct builder *builder)
 {
+    if (!builder->masking)
+        return;
+    builder->masking->real.count = builder->masking->before_logins;
+    builder->masking->logins.count = 0;
     if (builder->policy->auth_gh.on)
         gather_gh(builder);
     if (builder->policy->auth_git.on) {
@@ -233,18 +237,17 @@ static void give_to_git(struct builder *builder, const char *url, const char *us
 /* Returns the placeholder that gh will use, or NULL. */
 static const char *set_gh(struct builder *builder)
 {
-    string_list *variables = &builder->plan->environment;
     const char *first = NULL;
 
     for (size_t i = 0; i < COUNT_OF(gh_variables); i++) {
         const char *name = gh_variables[i];
         const char *text = masks_answer(builder, VALUE_GH, name);
         if (text)
-            variables_set(variables, builder->arena, name, text);
+            builder_set(builder, name, text);
         else if (credentials_masks_variable(builder->policy, name))
-            text = variables_get(variables, name);
+            text = builder_passed(builder, name);
         else if (builder->policy->auth_gh.on)
-            variables_unset(variables, name);
+            builder_unset(builder, name);
         first = first ? first : text;
     }
     return first;

@@ -25,13 +25,6 @@ static const char *without_logins(struct arena *arena, const char *path, const c
                                        strstr(text, "channels:"));
 }
 
-static bool may_call_remote(const struct builder *builder)
-{
-    return builder_may_say(builder, "git") &&
-           (builder_may_say(builder, "fetch") || builder_may_say(builder, "pull") ||
-            builder_may_say(builder, "push") || builder_may_say(builder, "clone"));
-}
-
 static void clean(struct builder *builder, const char *path, bool is_gits)
 {
     struct resolved found;
@@ -42,8 +35,8 @@ static void clean(struct builder *builder, const char *path, bool is_gits)
         !step_shows_host(plan_step_at(builder->plan, found.path)) ||
         cleaned_find(builder, found.path))
         return;
-    const char *text =
-        cleaned_read(builder->arena, found.path, is_gits ? GIT_CONFIG_LIMIT : SIZE_LIMIT, &length);
+    const char *text = cleaned_read(builder, builder->arena, found.path,
+                                    is_gits ? GIT_CONFIG_LIMIT : SIZE_LIMIT, &length);
     if (!text || strlen(text) != length) {
         cleaned_deny(builder, path,
                      "it may hold a login, and is unreadable, too large or not UTF-8");
@@ -54,9 +47,9 @@ static void clean(struct builder *builder, const char *path, bool is_gits)
     const char *cleaned = without_logins(builder->arena, path, text, is_gits);
     if (!strcmp(cleaned, text))
         return;
-    if (is_gits && may_call_remote(builder))
-        builder_hint(
-            builder,
+    if (is_gits)
+        builder_hint_when(
+            builder, HINT_ON_GIT_REMOTE,
             "git inside lacks the login in %s; use auth.git or a mask, or name that file in "
             "filesystem.allowRead",
             path);
@@ -71,13 +64,9 @@ static void clean(struct builder *builder, const char *path, bool is_gits)
 
 void mixed_files_clean(struct builder *builder)
 {
-    size_t rules_before = builder->rules.count;
-
     /* git's come first, so that no variable has one cleaned by the rules of another format. */
     VEC_EACH (path, &builder->mixed_git_files)
         clean(builder, *path, true);
     VEC_EACH (path, &builder->mixed_files)
         clean(builder, *path, false);
-    if (builder->rules.count != rules_before)
-        rules_to_steps(builder->plan, builder->arena, &builder->rules);
 }

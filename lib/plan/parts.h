@@ -2,11 +2,13 @@
 #pragma once
 
 #include "lib/plan/builder.h"
+#include "lib/plan/masker.h"
+
+/* account.c: sets `account`, `group` and `homes`, or leaves a question open. */
+void account_identify(struct builder *builder);
 
 /* workspace.c: sets `workspace` and `anchor`, and grants the working folders. */
 void workspace_choose(struct builder *builder);
-/* Whether a folder is too wide to be writable unless policy names it, as the home is. */
-bool workspace_too_wide(const struct builder *builder, const char *folder);
 
 /* grants.c: these return the real path, or NULL if nothing is there to grant. */
 const char *grants_add(struct builder *builder, enum rule_kind kind, const char *path,
@@ -20,9 +22,6 @@ struct grant grant_from(const struct builder *builder, const struct origin *orig
                         const char *reason);
 /* Drops the grants that a command could have redirected, and makes rules of the rest. */
 void grants_settle(struct builder *builder);
-/* Whether `path` lies in a tree granted for writing; whether such a tree holds it or lies in it. */
-bool grants_cover(const struct builder *builder, const char *path);
-bool grants_touch(const struct builder *builder, const char *path);
 
 /* entries.c: the paths that policy lists. */
 void entries_grant(struct builder *builder);
@@ -35,7 +34,7 @@ const char *entries_start(struct builder *builder, const char **entry, const str
 /* Where a path of the policy is, before any link in it is followed. */
 const char *entries_locate(struct builder *builder, const char *path, const struct origin *origin);
 
-/* veil.c: in this order; the first before any grant, the last once there are steps. */
+/* default_deny.c: in this order; the first before any grant, the last once there are steps. */
 void default_deny_apply(struct builder *builder);
 void default_deny_show_essentials(struct builder *builder);
 /* The current folder and the home exist inside, if only as empty ones. */
@@ -73,14 +72,17 @@ void git_covers_add(struct builder *builder);
 /* credentials.c */
 void credentials_hide_files(struct builder *builder);
 
-/* masks.c: after policy's denials and before the built-in list, has the masks made and planned. */
-void masks_add(struct builder *builder);
+/* masks.c: gathers the real values, tells if a proxy is needed for them, and plans its answers. */
+void masks_gather(struct builder *builder);
+const mask_values *masks_wanted(struct builder *builder);
+void masks_apply(struct builder *builder, const mask_values *masked);
 void masks_set_variables(struct builder *builder);
 /* Once the steps are final, tells the one for Java's trust store how long its text is. */
 void masks_size_store(struct builder *builder);
 
-/* startup.c: reads the start-up files, before masks_add. These others need that done. */
+/* startup.c: reads the start-up files, before masks_gather. These others need that done. */
 void startup_read(struct builder *builder);
+void startup_free(struct builder *builder);
 /* Has one more shell script shown without the values that policy removes. */
 void startup_clean_file(struct builder *builder, const char *path);
 /* Whether `path` was read as one of them, and sets a variable that is removed. */
@@ -103,11 +105,11 @@ void system_fill_snapshot(struct builder *builder);
 /* devices.c: after system_add. */
 void devices_add(struct builder *builder);
 
-/* names.c: has every resolver inside ask the proxy. */
-void names_add(struct builder *builder);
+/* resolver.c: has every resolver inside ask the proxy. */
+void resolver_add(struct builder *builder);
 /* What a hosts file or an nsswitch.conf must hold inside, or NULL if it will do as it is. */
-const char *names_mend_hosts(struct arena *arena, const char *text);
-const char *names_mend_switch(struct arena *arena, const char *text);
+const char *resolver_edit_hosts(struct arena *arena, const char *text);
+const char *resolver_edit_switch(struct arena *arena, const char *text);
 
 /* network.c: the ports of localhost that cross, either way. */
 void network_plan_ports(struct builder *builder);

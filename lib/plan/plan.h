@@ -1,4 +1,4 @@
-/* A plan: what a policy means for one command on this host, as plain data for a backend. */
+/* A plan: what a policy means for a session on this host, as plain data for a backend. */
 #pragma once
 
 #include "lib/base/error.h"
@@ -69,20 +69,39 @@ struct caller {
     const char *folder;    /* the current one */
     const char *workspace; /* as asked for, or NULL */
     const char *script;    /* a file that the inner shell is to read, or NULL */
-    const char *command;   /* the text that it is to run instead, or NULL */
+    const char *command;   /* the text that it is to run instead, or NULL; see call.h */
     const char *self;      /* sbxsh itself, and the folder of its other programs */
     const char *programs;
     string_list environment;
+    struct recorder *recorder;       /* takes every look at files and variables; or NULL */
     bool dry_run;                    /* makes no folder, but plans as if it had */
     const struct masker *masker;     /* NULL to plan with no proxy: what is masked is then denied */
     const struct surveyor *surveyor; /* NULL to plan with no session */
+};
+
+/* One of the system's programs that must be run outside: git, gh, or getent for account_getent. */
+struct plan_question {
+    const char *const *argv;
+    const char *input;
+    const char *answer; /* its output: "" for none, and NULL if it could not be run */
+};
+
+/* For which commands a hint is meant. */
+enum hint_occasion {
+    HINT_ALWAYS,
+    HINT_WITHOUT_TEXT, /* a prompt or a script */
+    HINT_ON_GIT,
+    HINT_ON_GIT_REMOTE,
 };
 
 /* A line to print if the command fails. */
 struct plan_hint {
     const char *text;
     const char *path; /* if not NULL, only a failure that has to do with this path earns it */
+    enum hint_occasion occasion;
 };
+
+typedef VEC(struct plan_hint) plan_hints;
 
 struct plan {
     VEC(struct step) steps; /* in path_compare's order; the first is for "/" */
@@ -108,15 +127,24 @@ struct plan {
     string_list environment;
     string_list withheld; /* variables that start-up files set, but not inside */
     string_list notices;  /* to print now */
-    VEC(struct plan_hint) hints;
+    plan_hints hints;
+    const struct plan_basis *basis; /* for call.h; NULL in a plan that was decoded */
 };
 
-/* Reads the host's files, and changes nothing but for making the folders of caches and presets. */
+/* A whole plan for one caller, with only the hints that are due. planner.h has the single stages.
+ */
 bool plan_build(struct plan *plan, struct arena *arena, const struct policy *policy,
                 const struct caller *caller, struct error *err);
 
+/* Only the `anchor` that the plan would have, or NULL after a failure. */
+const char *plan_find_anchor(struct arena *arena, const struct policy *policy,
+                             const struct caller *caller, struct error *err);
+
 /* Whether the step's mount shows the host's files, as opposed to files of our making. */
 bool step_shows_host(const struct step *step);
+
+/* Whether the step shows something of our making whatever the host has there, as /tmp does. */
+bool step_is_own(const struct step *step);
 
 /* Whether commands can change the host's files there. */
 bool step_is_writable(const struct step *step);

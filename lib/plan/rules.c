@@ -210,30 +210,3 @@ void rules_to_steps(struct plan *plan, struct arena *arena, rule_list *rules)
             return;
     }
 }
-
-const struct step *plan_step_at(const struct plan *plan, const char *path)
-{
-    const struct step *steps = plan->steps.items;
-    size_t low = 0;
-
-    for (size_t high = plan->steps.count; high - low > 1;) {
-        size_t middle = low + (high - low) / 2;
-        if (path_compare(steps[middle].path, path) <= 0)
-            low = middle;
-        else
-            high = middle;
-    }
-    while (!path_within(path, steps[low].path))
-        low = steps[low].parent;
-    return &steps[low];
-}
-
-bool step_shows_host(const struct step *step)
-{
-    return step->kind <= STEP_PIN;
-}
-
-bool step_is_writable(const struct step *step)
-{
-    return step->kind == STEP_WRITE || step->kind == STEP_PIN;
-}

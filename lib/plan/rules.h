@@ -52,5 +52,10 @@ struct rule {
 
 typedef VEC(struct rule) rule_list;
 
+static inline bool rule_hides(enum rule_kind kind)
+{
+    return kind == RULE_HIDE || kind == RULE_HIDE_FORCED;
+}
+
 /* Sorts the rules, whose order has no meaning, and sets the plan's steps and secrets. */
 void rules_to_steps(struct plan *plan, struct arena *arena, rule_list *rules);

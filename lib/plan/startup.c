@@ -1,15 +1,15 @@
 /*
- * Keeps removed and masked variables from coming back through start-up files. Every command reads
- * those files afresh, and the files that they read in turn. startup_cover.c acts on what is found.
+ * Keeps removed and masked variables from coming back through start-up files. Each plan reads
+ * those files, and the files that they read in turn. startup_cover.c acts on what is found.
  */
 #include "lib/plan/startup.h"
 
-#include "lib/base/doubt.h"
 #include "lib/base/io.h"
 #include "lib/base/path.h"
 #include "lib/fs/glob.h"
 #include "lib/plan/parts.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
@@ -48,7 +48,7 @@ static bool is_in_reach(struct builder *builder, const char *path)
 {
     struct resolved found;
 
-    if (!resolve_path(&found, &builder->startup->arena, path))
+    if (!recorder_resolve(builder->recorder, &found, &builder->startup->arena, path))
         return true;
     VEC_EACH (link, &found.links)
         if (grants_cover(builder, link->path))
@@ -61,6 +61,9 @@ static int open_file(struct builder *builder, struct source *source)
 {
     const int flags = O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC;
     const char *path = source->path;
+
+    if (!recorder_stamp(builder->recorder, path))
+        return -1;
     int fd = path_open(AT_FDCWD, path, flags);
     bool is_real = fd >= 0 && !strstr(path, "./") && !strstr(path, "//");
 
@@ -96,7 +99,7 @@ static void read_text(struct builder *builder, struct startup_file *file, struct
         file->cause = got < 0 ? errno : 0;
     }
     errno = file->cause;
-    doubt_note(file->cleaning.source.path);
+    recorder_fail(builder->recorder, file->cleaning.source.path);
 }
 
 /* A file that is being saved is empty for a moment, or has been renamed to NAME~. */
@@ -189,17 +192,6 @@ void startup_check_work(struct builder *builder, const char *where)
                      where);
 }
 
-const struct listing *startup_list(struct builder *builder, const char *folder)
-{
-    struct stop stop = listings_start(&builder->listings, folder);
-
-    listings_read(&builder->listings, &stop);
-    stop_leave(&stop);
-    errno = stop.listing->cause;
-    doubt_note(folder);
-    return stop.listing;
-}
-
 /* `room` is how many more entries may be looked at. */
 static void visit_tree(struct builder *builder, struct source source, enum startup_format format,
                        enum startup_route route, int depth, size_t *room)
@@ -211,7 +203,7 @@ static void visit_tree(struct builder *builder, struct source source, enum start
         format == FORMAT_SECRET || route == ROUTE_PROJECT || depth >= FOLDER_DEPTH ||
         workspace_too_wide(builder, source.path))
         return;
-    const struct listing *listing = startup_list(builder, source.path);
+    const struct listing *listing = builder_entries(builder, source.path);
     VEC_EACH (entry, &listing->entries) {
         if (!*room)
             return;
@@ -246,6 +238,7 @@ static void follow(void *owner, const char *path, enum startup_format format, bo
     struct startup *startup = builder->startup;
     struct arena *arena = &startup->arena;
     struct glob_result result = {0};
+    struct listings listings = {0};
     struct error err;
 
     if (is_exempt(path) || find_visit(startup, source, format))
@@ -263,10 +256,11 @@ static void follow(void *owner, const char *path, enum startup_format format, bo
         find_visit(startup, (struct source){folder, untrusted}, format);
     if (whole && whole->is_listed && !strchr(slash + 1, '/'))
         return;
-    const char *base = resolve_folder(arena, folder);
-    if (base && !glob_expand(&result, arena, base, slash + 1, &err))
+    const char *base = recorder_folder(builder->recorder, arena, folder);
+    if (base && !recorder_glob(builder->recorder, &result, arena, &listings, base, slash + 1, &err))
         builder_fail(builder, "cannot look for secrets in %s, which a start-up file reads: %s",
                      path, err.text);
+    arena_free(&listings.arena);
     VEC_EACH (match, &result.matches)
         if (may_visit(builder, (struct source){*match, untrusted}, format, startup->route))
             visit_file(builder, (struct source){*match, untrusted}, format, startup->route);
@@ -286,12 +280,23 @@ void startup_read(struct builder *builder)
         !policy->denied_variables.count && !policy->masked_variables.count)
         return;
     struct startup *startup = builder->startup = arena_alloc(builder->arena, sizeof(*startup));
-    cleaner_start(&startup->cleaner, &startup->arena, policy, &builder->caller->environment,
-                  builder->homes.count ? builder->homes.items[0] : "/");
+    cleaner_start(&startup->cleaner,
+                  (struct expander){.arena = &startup->arena,
+                                    .policy = policy,
+                                    .environment = &builder->basis->known_variables,
+                                    .home = builder->homes.count ? builder->homes.items[0] : "/",
+                                    .recorder = builder->recorder});
     startup->projects = startup->cleaner;
     startup->cleaner.follow = follow;
     startup->cleaner.owner = builder;
     startup_visit_all(builder);
+}
+
+void startup_free(struct builder *builder)
+{
+    if (builder->startup)
+        arena_free(&builder->startup->arena);
+    builder->startup = NULL;
 }
 
 void startup_clean_file(struct builder *builder, const char *path)

@@ -55,9 +55,6 @@ void startup_visit_word(struct builder *builder, const char *word, enum startup_
 /* Fails the plan if expansions have been cut short. */
 void startup_check_work(struct builder *builder, const char *where);
 
-/* What a folder holds; `cause` tells if it cannot be listed. */
-const struct listing *startup_list(struct builder *builder, const char *folder);
-
 /* startup_places.c: visits the files that logins, shells and harnesses take variables from. */
 void startup_visit_all(struct builder *builder);
 /* The same for the repositories in the workspace, once those are known. */

@@ -79,8 +79,8 @@ static void cover_cleaned(struct builder *builder, const struct startup_file *fi
 {
     size_t length;
     /* The first reading followed links, which a running command may have swapped meanwhile. */
-    const char *again =
-        cleaned_read(&builder->startup->arena, cover.found.path, STARTUP_SIZE_LIMIT, &length);
+    const char *again = cleaned_read(builder, &builder->startup->arena, cover.found.path,
+                                     STARTUP_SIZE_LIMIT, &length);
 
     cover.reason = explain(builder, &file->cleaning);
     if (!again || length != file->length || memcmp(again, file->text, length) != 0) {
@@ -129,7 +129,6 @@ static void settle(struct builder *builder, struct startup_file *file)
 void startup_cover(struct builder *builder)
 {
     struct startup *startup = builder->startup;
-    size_t rules_before = builder->rules.count;
 
     if (!startup)
         return;
@@ -139,8 +138,5 @@ void startup_cover(struct builder *builder)
     /* By index, as cleaning a masked file may add to the list. */
     for (size_t i = 0; i < startup->files.count; i++)
         settle(builder, startup->files.items[i]);
-    if (builder->rules.count != rules_before)
-        rules_to_steps(builder->plan, builder->arena, &builder->rules);
-    arena_free(&startup->arena);
-    builder->startup = NULL;
+    startup_free(builder);
 }

@@ -98,7 +98,7 @@ static bool may_hold(const struct listing *folder, const char *name)
 /* One listing costs less than a look for each name, and finds the copies too. */
 static void visit_home(struct builder *builder, const char *home)
 {
-    const struct listing *folder = startup_list(builder, home);
+    const struct listing *folder = builder_entries(builder, home);
 
     for (size_t i = 0; i < COUNT_OF(home_places); i++)
         if (may_hold(folder, home_places[i].path))
@@ -116,7 +116,8 @@ static void visit_other_copies(struct builder *builder)
         const struct startup_file *file = builder->startup->files.items[i];
         const struct source *source = &file->cleaning.source;
         if (file->route == ROUTE_OWN && !source->untrusted && file->cleaning.removed.count)
-            visit_copies(builder, startup_list(builder, path_parent(builder->arena, source->path)),
+            visit_copies(builder,
+                         builder_entries(builder, path_parent(builder->arena, source->path)),
                          path_name(source->path), file->cleaning.format);
     }
 }
@@ -152,14 +153,14 @@ void startup_visit_repositories(struct builder *builder)
 /* bash expands the variable's value, and takes a relative name from the current folder. */
 static void visit_bash_env(struct builder *builder)
 {
-    const char *value = builder_variable(builder, "BASH_ENV");
+    string_list values = builder_known_values(builder, "BASH_ENV");
 
-    if (value)
+    VEC_EACH (value, &values)
         startup_visit_word(builder,
-                           strchr("~$", value[0])
-                               ? value
-                               : path_join(builder->arena, builder->caller->folder, value),
-                           FORMAT_SHELL, strchr(value, '$'));
+                           strchr("~$", **value)
+                               ? *value
+                               : path_join(builder->arena, builder->caller->folder, *value),
+                           FORMAT_SHELL, strchr(*value, '$'));
 }
 
 void startup_visit_all(struct builder *builder)
@@ -170,9 +171,9 @@ void startup_visit_all(struct builder *builder)
         startup_visit(builder, system_places[i].path, system_places[i].format, ROUTE_OWN);
     VEC_EACH (home, &builder->homes) {
         visit_home(builder, *home);
-        if (may_hold(startup_list(builder, *home), ".claude"))
+        if (may_hold(builder_entries(builder, *home), ".claude"))
             visit_settings(builder, *home, ROUTE_OWN);
-        has_config |= may_hold(startup_list(builder, *home), ".config");
+        has_config |= may_hold(builder_entries(builder, *home), ".config");
     }
     for (size_t i = 0; has_config && i < COUNT_OF(config_places); i++) {
         string_list paths = builder_home_paths(builder, config_places[i].path);

@@ -1,8 +1,12 @@
 /* Where tools keep secrets. credentials.c hides them. */
 #include "lib/plan/stores.h"
 
+#include <string.h>
+
 #include "lib/plan/harnesses.h"
 #include "lib/plan/known_names.h"
+
+#include <string.h>
 
 #define HOLDS(what) "it holds " what ", and is on " STORES_RULE
 #define KEYS HOLDS("keys")
@@ -530,4 +534,26 @@ const struct store *store_at(size_t index)
 const char *credentials_file_name(size_t index)
 {
     return index >= COUNT_OF(stores) ? NULL : stores[index].place ?: "";
+}
+
+bool store_names_variable(struct store_variable variable, const char *word, size_t length)
+{
+    if (word[0] != '*')
+        return variable.length == length && !memcmp(variable.name, word, length);
+    return variable.length >= length &&
+           !memcmp(variable.name + variable.length - (length - 1), word + 1, length - 1);
+}
+
+bool stores_follow(const char *name)
+{
+    struct store_variable variable = {name, strlen(name)};
+
+    for (size_t i = 0; i < COUNT_OF(stores); i++)
+        for (const char *word = stores[i].variables; *word; word += *word == ' ') {
+            if ((*word == '*' || *word == *name) &&
+                store_names_variable(variable, word, strcspn(word, " :/")))
+                return true;
+            word = strchrnul(word, ' ');
+        }
+    return false;
 }

@@ -45,6 +45,31 @@ struct store {
 /* stores.c: returns NULL past the last. */
 const struct store *store_at(size_t index);
 
+/* A variable's name, which need not end with a NUL. */
+struct store_variable {
+    const char *name;
+    size_t length;
+};
+
+/* `word` is from `variables`, and its first `length` letters are a name or a pattern. */
+bool store_names_variable(struct store_variable variable, const char *word, size_t length);
+/* Whether a variable of this name moves any store. */
+bool stores_follow(const char *name);
+
+/* stores_search.c, stores_variables.c: the two ways in which stores are found. */
+void stores_search(struct builder *builder);
+void stores_follow_variables(struct builder *builder);
+string_list stores_values_of(struct builder *builder, const char *variable);
+const char *stores_value_as_path(struct builder *builder, const char *value);
+
+/* stores_hide.c */
+void stores_hide(struct builder *builder, const struct store *store, const char *path,
+                 const char *reason);
+void stores_hide_moved(struct builder *builder, const struct store *store, const char *variable,
+                       const char *value, const char *name);
+void stores_hide_linked(struct builder *builder, const char *folder);
+bool stores_resolve_value(struct builder *builder, struct resolved *found, const char *path);
+
 struct harness_folder {
     const char *path; /* real */
     const char *name; /* by which it was found */
@@ -61,10 +86,10 @@ bool harness_folder_has_worktree(const char *folder, const char *path);
 /* mixed_files.c: after startup_cover, so that no copy stands in for a file that is hidden. */
 void mixed_files_clean(struct builder *builder);
 
-/* veil.c: may veil the user's folder in /run. Returns whether it is there, and in view. */
+/* default_deny.c: may veil the user's folder in /run. Returns whether it is there, and in view. */
 bool default_deny_runtime_folder(struct builder *builder, const char *path);
 
-/* credentials.c: whether commands could not run, or would lose rules, without this real path. */
+/* stores_hide.c: whether commands could not run, or would lose rules, without this real path. */
 bool credentials_is_system_path(const char *path);
 /* Whether allowRead names this real path itself. */
 bool credentials_is_allowed(const struct builder *builder, const char *path);

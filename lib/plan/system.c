@@ -1,11 +1,9 @@
-#include "lib/base/io.h"
 #include "lib/base/path.h"
 #include "lib/daemon/places.h"
 #include "lib/plan/parts.h"
 #include "lib/plan/snapshot.h"
 #include "lib/session/address.h"
 
-#include <fcntl.h>
 #include <unistd.h>
 
 static const struct {
@@ -34,8 +32,8 @@ static void add_copy(struct builder *builder, const char *path, const char *text
 {
     struct resolved found;
 
-    if (resolve_path(&found, builder->arena, path) && found.state == RESOLVED_PRESENT &&
-        S_ISREG(found.info.st_mode) && access(found.path, R_OK) == 0)
+    if (builder_try_resolve(builder, &found, path) && found.state == RESOLVED_PRESENT &&
+        S_ISREG(found.info.st_mode) && builder_access(builder, found.path, R_OK))
         builder_add(builder, (struct rule){.kind = RULE_COPY, .path = found.path, .text = text});
 }
 
@@ -43,35 +41,32 @@ static void add_copy(struct builder *builder, const char *path, const char *text
 static void copy_ssh_settings(struct builder *builder)
 {
     const char *folder = "/etc/ssh/ssh_config.d";
-    AUTO_CLOSEDIR DIR *dir = io_opendir(AT_FDCWD, folder, 0);
+    const struct listing *listing = builder_entries(builder, folder);
 
-    for (struct dirent *entry; dir && (entry = io_next_entry(dir));)
-        add_copy(builder, path_join(builder->arena, folder, entry->d_name), "");
+    VEC_EACH (entry, &listing->entries)
+        add_copy(builder, path_join(builder->arena, folder, entry->name), "");
 }
 
 /* A directory service such as sssd answers on a socket that is out of reach inside. */
 static void supply_account(struct builder *builder)
 {
-    struct account_entry group;
-
     if (!builder->account.line || builder->account.in_file)
         return;
     add_copy(builder, "/etc/passwd", arena_printf(builder->arena, "%s\n", builder->account.line));
-    if (account_find(&group, builder->arena, "group", builder->caller->gid) && group.line &&
-        !group.in_file)
-        add_copy(builder, "/etc/group", arena_printf(builder->arena, "%s\n", group.line));
+    if (builder->group.line && !builder->group.in_file)
+        add_copy(builder, "/etc/group", arena_printf(builder->arena, "%s\n", builder->group.line));
 }
 
 void system_add(struct builder *builder)
 {
-    const char *temporary = resolve_folder(builder->arena, "/tmp");
+    const char *temporary = builder_folder(builder, "/tmp");
 
     for (size_t i = 0; i < COUNT_OF(own_paths); i++)
         builder_add_own(builder, own_paths[i].path, own_paths[i].kind, own_paths[i].text);
     builder->plan->host_proc = builder->policy->weaker_nested.on;
     builder_add_own(builder, PLAN_MARKER, STEP_FILE, builder->policy->shell.text);
     builder_add_own(builder, SNAPSHOT_PATH, STEP_FILE, NULL);
-    if (access(RUN_FOLDER, F_OK) == 0)
+    if (builder_access(builder, RUN_FOLDER, F_OK))
         builder_restrict(builder, (struct rule){.kind = RULE_HIDE_FORCED,
                                                 .path = RUN_FOLDER,
                                                 .reason = "it is sbxpolicyd's, and always hidden"});

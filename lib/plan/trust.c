@@ -1,11 +1,9 @@
 /* Has the programs inside trust the proxy's certificate authority, beside all that they did. */
-#include "lib/base/io.h"
-#include "lib/base/variables.h"
+#include "lib/base/path.h"
 #include "lib/plan/masks.h"
 #include "lib/plan/parts.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -50,9 +48,9 @@ static void gather_file(struct builder *builder, enum proxy_value kind,
                                    .path = path,
                                    .reason = reason,
                                    .placeholder.kind = PLACEHOLDER_SOCKET});
-    if (daemons || !builder->caller->masker)
+    if (daemons || builder->caller->dry_run)
         return;
-    const char *text = io_read_file(builder->arena, AT_FDCWD, path, PROXY_FILE_LIMIT, &length);
+    const char *text = builder_read(builder, path, PROXY_FILE_LIMIT, &length);
     if (text)
         masks_give(builder, kind, path, text, length);
     else if (kind != VALUE_ROOTS || (errno != ENOENT && errno != EINVAL))
@@ -89,12 +87,13 @@ static void add_file(struct builder *builder, string_list *seen, const char *pat
 {
     if (!path || !builder_first_time(builder, seen, path))
         return;
-    const char *text = io_read_file(builder->arena, AT_FDCWD, path, PROXY_FILE_LIMIT, NULL);
+    const char *text = builder_read(
+        builder, path_join(builder->arena, builder->caller->folder, path), PROXY_FILE_LIMIT, NULL);
     if (text)
         add_certificates(builder->arena, &builder->masking->roots, text);
 }
 
-void trust_read_roots(struct builder *builder)
+static void read_roots(struct builder *builder)
 {
     struct masking *masking = builder->masking;
     string_list seen = {0};
@@ -102,10 +101,8 @@ void trust_read_roots(struct builder *builder)
     if (!builder->policy->tls_terminate.on)
         return;
     for (size_t i = 0; !masking->system_bundle && i < COUNT_OF(system_bundles); i++)
-        if (access(system_bundles[i], R_OK) == 0)
+        if (builder_access(builder, system_bundles[i], R_OK))
             masking->system_bundle = system_bundles[i];
-    if (masking->joins)
-        return;
     add_file(builder, &seen, masking->system_bundle);
     /* Hosts that are not intercepted show their own certificates. */
     VEC_EACH (entry, &builder->policy->tls.extra_ca_certs)
@@ -125,8 +122,9 @@ void trust_add_files(struct builder *builder)
 
     if (!authority)
         return;
+    read_roots(builder);
     /* The copy is for programs that read no variable, such as wget, and for `env -i`. */
-    if (masking->system_bundle && resolve_path(&found, arena, masking->system_bundle))
+    if (masking->system_bundle && builder_try_resolve(builder, &found, masking->system_bundle))
         builder_add(builder, (struct rule){.kind = RULE_COPY,
                                            .path = found.path,
                                            .text = arena_printf(arena, "\n%s", authority)});
@@ -141,17 +139,15 @@ void trust_add_files(struct builder *builder)
 
 void trust_set_variables(struct builder *builder)
 {
-    string_list *variables = &builder->plan->environment;
-    const char *options = variables_get(variables, "JAVA_TOOL_OPTIONS");
-
     if (!builder->masking->intercepts)
         return;
+    const char *options = builder_passed(builder, "JAVA_TOOL_OPTIONS");
     for (size_t i = 0; i < COUNT_OF(bundle_variables); i++)
-        variables_set(variables, builder->arena, bundle_variables[i], TRUST_BUNDLE);
+        builder_set(builder, bundle_variables[i], TRUST_BUNDLE);
     /* Java reads no proxy variable either. The caller's options come later, and so win. */
-    variables_set(variables, builder->arena, "JAVA_TOOL_OPTIONS",
-                  arena_printf(builder->arena,
-                               "-Djavax.net.ssl.trustStore=" TRUST_JAVA_STORE
-                               " -Dhttps.proxyHost=127.0.0.1 -Dhttps.proxyPort=%d%s%s",
-                               PLAN_HTTP_PORT, options ? " " : "", options ? options : ""));
+    builder_set(builder, "JAVA_TOOL_OPTIONS",
+                arena_printf(builder->arena,
+                             "-Djavax.net.ssl.trustStore=" TRUST_JAVA_STORE
+                             " -Dhttps.proxyHost=127.0.0.1 -Dhttps.proxyPort=%d%s%s",
+                             PLAN_HTTP_PORT, options ? " " : "", options ? options : ""));
 }

@@ -4,11 +4,6 @@
 
 #include <string.h>
 
-bool workspace_too_wide(const struct builder *builder, const char *folder)
-{
-    return folder_too_wide(&builder->homes, folder);
-}
-
 static void refuse(struct builder *builder, const char *why)
 {
     if (!builder->failed)
@@ -46,9 +41,9 @@ static const char *real_root(struct builder *builder, const struct policy_text *
 {
     struct resolved found;
 
-    return resolve_path(&found, builder->arena, root_path(builder, entry)) &&
+    return builder_try_resolve(builder, &found, root_path(builder, entry)) &&
                    found.state == RESOLVED_PRESENT && S_ISDIR(found.info.st_mode) &&
-                   !links_find_loose(builder->arena, &found, &builder->homes)
+                   !links_find_loose(builder->recorder, builder->arena, &found, &builder->homes)
                ? found.path
                : NULL;
 }
@@ -74,15 +69,16 @@ static void choose_root(struct builder *builder, const char *wanted)
     const char *path = root_path(builder, chosen);
     const char *reason =
         arena_printf(builder->arena, "workspaces \"%s\" (%s)", chosen->text, chosen->origin.source);
-    if (!resolve_folder(builder->arena, path)) {
+    if (!builder_folder(builder, path)) {
         builder_fail(builder, "%s is not a folder; make it, or change the policy", reason);
         return;
     }
     grant_workspace(builder, grant_from(builder, &chosen->origin, true, reason), path);
     /* ssh starts each command in the home. One that is refused a write there gets its own note. */
-    if (!deepest && builder->workspace && (builder->caller->workspace || !builder->caller->command))
-        builder_hint(builder, "%s is outside the workspace, which is %s: %s", wanted,
-                     builder->workspace, reason);
+    if (!deepest && builder->workspace)
+        builder_hint_when(builder, builder->caller->workspace ? HINT_ALWAYS : HINT_WITHOUT_TEXT,
+                          "%s is outside the workspace, which is %s: %s", wanted,
+                          builder->workspace, reason);
 }
 
 static void choose_freely(struct builder *builder, const char *wanted)
@@ -115,7 +111,7 @@ static void show(struct builder *builder, const char *path, const char *reason)
     struct resolved found;
 
     if (!builder->denied_trees.count ||
-        (resolve_path(&found, builder->arena, path) && !default_deny_covers(builder, found.path)))
+        (builder_try_resolve(builder, &found, path) && !default_deny_covers(builder, found.path)))
         show_anyway(builder, path, reason);
 }
 
@@ -125,17 +121,15 @@ static void show_surroundings(struct builder *builder)
     const struct caller *caller = builder->caller;
     const char *logical = builder_variable(builder, "PWD");
     const char *home = builder_variable(builder, "HOME");
-    const char *real =
-        logical && logical[0] == '/' ? resolve_folder(builder->arena, logical) : NULL;
+    const char *real = logical && logical[0] == '/' ? builder_folder(builder, logical) : NULL;
 
     show(builder, caller->folder, "the current folder");
     if (real && !strcmp(real, caller->folder))
         (grants_cover(builder, real) ? show_anyway : show)(builder, logical, "the current folder");
     if (home && home[0] == '/')
         show(builder, home, "the home folder");
-    if (caller->script)
-        show(builder, path_join(builder->arena, caller->folder, caller->script),
-             "the script to run");
+    VEC_EACH (script, &builder->basis->scripts)
+        show(builder, *script, "the script to run");
     show_anyway(builder, caller->self, "sbxsh itself");
     show_anyway(builder, caller->programs, "sbxsh itself");
     show_anyway(builder, builder->policy->shell.text, "the inner shell");
@@ -147,8 +141,7 @@ void workspace_choose(struct builder *builder)
     const char *wanted = caller->folder;
 
     if (caller->workspace)
-        wanted =
-            resolve_folder(builder->arena, path_join(builder->arena, wanted, caller->workspace));
+        wanted = builder_folder(builder, path_join(builder->arena, wanted, caller->workspace));
     if (!wanted) {
         builder_fail(builder,
                      "the workspace %s is not a folder; check --workspace and SBXSH_WORKSPACE",
@@ -166,7 +159,7 @@ void workspace_choose(struct builder *builder)
         struct grant grant = grant_from(builder, &entry->origin, true,
                                         arena_printf(builder->arena, "--add-dir %s", entry->text));
         grant.project = true;
-        if (resolve_folder(builder->arena, path))
+        if (builder_folder(builder, path))
             grants_offer(builder, grant, path);
         else
             builder_fail(builder, "--add-dir %s: no such folder", entry->text);

@@ -1,6 +1,7 @@
 #include "lib/policy/loader.h"
 
 #include "lib/base/path.h"
+#include "lib/fs/recorder.h"
 #include "lib/policy/accounts.h"
 #include "lib/policy/import/claude.h"
 #include "lib/policy/merge/merge.h"
@@ -10,6 +11,53 @@
 
 #include <string.h>
 
+enum {
+    MANAGED_DEPTH = 2 /* a product's folder, and its drop-ins */
+};
+
+/* Root runs the reader of managed files too, so that keeps no record. This goes ahead of it. */
+static void record_tree(struct loader *loader, struct listings *listings, const char *path,
+                        int depth)
+{
+    struct recorder *recorder = loader->sources->recorder;
+
+    if (!recorder_stamp(recorder, path) || !depth)
+        return;
+    const struct listing *listing = recorder_list(recorder, listings, path);
+    VEC_EACH (entry, &listing->entries)
+        record_tree(loader, listings, path_join(loader->arena, path, entry->name), depth - 1);
+}
+
+static bool read_managed(struct loader *loader)
+{
+    const struct policy_sources *sources = loader->sources;
+    struct listings listings = {0};
+
+    loader->searched = policy_managed_folders(loader->arena, sources->managed_folder);
+    VEC_EACH (folder, &loader->searched)
+        if (sources->recorder)
+            record_tree(loader, &listings, *folder, MANAGED_DEPTH);
+    arena_free(&listings.arena);
+    if (!policy_read_managed(&loader->from_disk, loader->arena, sources->managed_folder, false,
+                             loader->err))
+        return false;
+    VEC_EACH (file, &loader->from_disk)
+        if (sources->recorder && !recorder_stamp(sources->recorder, file->name))
+            sources->recorder->unsure = true;
+    /* Rules for accounts go by these. */
+    if (sources->recorder && loader->from_disk.count) {
+        recorder_stamp(sources->recorder, "/etc/passwd");
+        recorder_stamp(sources->recorder, "/etc/group");
+    }
+    return true;
+}
+
+static void record_variables(const struct loader *loader, const struct layer *layer)
+{
+    VEC_EACH (name, &layer->variables)
+        recorder_variable(loader->sources->recorder, &loader->sources->environment, *name);
+}
+
 static bool add_managed(struct loader *loader)
 {
     const struct policy_sources *sources = loader->sources;
@@ -18,9 +66,7 @@ static bool add_managed(struct loader *loader)
     if (sources->managed) {
         documents = *sources->managed;
     } else if (sources->managed_folder) {
-        loader->searched = policy_managed_folders(loader->arena, sources->managed_folder);
-        if (!policy_read_managed(&loader->from_disk, loader->arena, sources->managed_folder, false,
-                                 loader->err))
+        if (!read_managed(loader))
             return false;
         documents = loader->from_disk;
     }
@@ -102,6 +148,7 @@ static void add_environment(struct loader *loader)
 
     claude_add_variables(&reader, &loader->sources->environment,
                          (struct origin){.scope = SCOPE_USER, .source = "the environment"});
+    record_variables(loader, &layer);
     if (layer.settings.count || layer.remarks.count)
         VEC_PUSH(loader->arena, &loader->layers, layer);
 }
@@ -152,6 +199,8 @@ static bool load_once(struct policy *policy, struct loader *loader)
                                          ? "have an admin correct or move away this file"
                                          : "correct this file from outside the sandbox, or start "
                                            "with --setting-sources user");
+    VEC_EACH (layer, &loader->layers)
+        record_variables(loader, layer);
     if (sources->widest)
         drop_bound(&loader->layers, policy);
     if (loader->layers.count > above || sources->widest)

@@ -30,6 +30,7 @@ struct policy_sources {
     string_list added_dirs;         /* each --add-dir */
     string_list allowed_hosts;      /* each --allow-host */
     const char *known_files;        /* the record of known_files.h, or NULL */
+    struct recorder *recorder;      /* takes every look at files and variables; or NULL */
     bool hosts_approved;            /* by an admin, so that they count as managed policy does */
     bool widest;                    /* leave out each source that may only restrict */
 };

@@ -1,5 +1,7 @@
 #include "lib/policy/loader.h"
 
+#include "lib/base/path.h"
+#include "lib/fs/recorder.h"
 #include "lib/policy/parse/file.h"
 
 #include <fnmatch.h>
@@ -17,16 +19,18 @@ bool loader_add_document(struct loader *loader, struct layer layer, struct docum
 bool loader_add_file(struct loader *loader, struct layer layer, const char *path)
 {
     bool conf = fnmatch("*.conf", path, FNM_CASEFOLD) == 0;
-    struct document document = {.name = path,
-                                .syntax = conf ? SYNTAX_CONF : SYNTAX_JSON,
-                                .text = policy_file_read(loader->arena, path, loader->err)};
+    const char *folder = loader->sources->folder;
+    const char *whole = folder ? path_join(loader->arena, folder, path) : path;
+    struct document document = {.name = path, .syntax = conf ? SYNTAX_CONF : SYNTAX_JSON};
 
+    recorder_stamp(loader->sources->recorder, whole);
+    document.text = policy_file_read(loader->arena, whole, loader->err);
     if (path[0] == '/')
         VEC_PUSH(loader->arena, &loader->searched, path);
     if (!document.text)
         return false;
     VEC_PUSH(loader->arena, &loader->from_disk,
-             (struct policy_document){.name = path, .text = document.text});
+             (struct policy_document){.name = whole, .text = document.text});
     layer.shared = !conf;
     if (!conf && layer.dialect == DIALECT_SBXSH)
         layer.dialect = DIALECT_CLAUDE;

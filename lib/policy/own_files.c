@@ -1,12 +1,12 @@
 /* Finds the settings of the user and of projects. */
 #include "lib/base/path.h"
-#include "lib/base/variables.h"
 #include "lib/fs/account.h"
 #include "lib/fs/links.h"
 #include "lib/policy/loader.h"
 #include "lib/policy/parse/file.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -27,7 +27,8 @@ static const struct user_file {
 
 static const char *absolute_variable(const struct loader *loader, const char *name)
 {
-    const char *value = variables_get(&loader->sources->environment, name);
+    const char *value =
+        recorder_variable(loader->sources->recorder, &loader->sources->environment, name);
 
     return value && value[0] == '/' ? value : NULL;
 }
@@ -54,12 +55,17 @@ static bool is_absent(struct loader *loader, const char *path)
 {
     struct resolved found;
 
+    /* The same looks as policy_file_absent makes, for the record. */
+    if (loader->sources->recorder &&
+        recorder_stat(loader->sources->recorder, path, NULL, AT_SYMLINK_NOFOLLOW))
+        recorder_stat(loader->sources->recorder, path, NULL, 0);
     errno = 0;
     if (policy_file_absent(path) || errno == ENOTDIR) {
         VEC_PUSH(loader->arena, &loader->searched, path);
         return true;
     }
-    return errno == EACCES && resolve_path(&found, loader->arena, path) &&
+    return errno == EACCES &&
+           recorder_resolve(loader->sources->recorder, &found, loader->arena, path) &&
            found.state == RESOLVED_SHUT && found.info.st_uid != geteuid();
 }
 
@@ -142,15 +148,18 @@ bool loader_add_user(struct loader *loader)
 /* The real path of an entry of `workspaces` or `trustedProjects`, or NULL. */
 static const char *real_root(struct loader *loader, const char *home, const char *root)
 {
-    const char *real_home = home && *home == '/' ? resolve_folder(loader->arena, home) : NULL;
+    const char *real_home = home && *home == '/'
+                                ? recorder_folder(loader->sources->recorder, loader->arena, home)
+                                : NULL;
     string_list homes = {&real_home, real_home != NULL, 1};
     struct resolved found;
 
     if (root[0] == '~')
         root = home ? arena_printf(loader->arena, "%s%s", home, root + 1) : "";
-    return root[0] == '/' && resolve_path(&found, loader->arena, root) &&
+    return root[0] == '/' &&
+                   recorder_resolve(loader->sources->recorder, &found, loader->arena, root) &&
                    found.state == RESOLVED_PRESENT && S_ISDIR(found.info.st_mode) &&
-                   !links_find_loose(loader->arena, &found, &homes)
+                   !links_find_loose(loader->sources->recorder, loader->arena, &found, &homes)
                ? found.path
                : NULL;
 }
@@ -165,14 +174,17 @@ static void add_once(struct arena *arena, string_list *folders, const char *fold
  * `start` and each repository of ours around it, outermost first. Claude Code reads only the first
  * folder, but its commands cannot leave their settings behind with cd or git init.
  */
-static void add_surroundings(struct arena *arena, string_list *folders, const char *folder,
+static void add_surroundings(struct loader *loader, string_list *folders, const char *folder,
                              bool start)
 {
+    struct arena *arena = loader->arena;
     struct stat info;
 
     if (folder[1])
-        add_surroundings(arena, folders, path_parent(arena, folder), false);
-    if (start || (lstat(path_join(arena, folder, ".git"), &info) == 0 && info.st_uid == geteuid()))
+        add_surroundings(loader, folders, path_parent(arena, folder), false);
+    if (start || (recorder_stat(loader->sources->recorder, path_join(arena, folder, ".git"), &info,
+                                AT_SYMLINK_NOFOLLOW) &&
+                  info.st_uid == geteuid()))
         add_once(arena, folders, folder);
 }
 
@@ -181,10 +193,10 @@ static string_list find_projects(struct loader *loader, const struct policy *abo
 {
     const struct policy_sources *sources = loader->sources;
     struct arena *arena = loader->arena;
-    const char *asked =
-        sources->workspace
-            ? resolve_folder(arena, path_join(arena, sources->folder, sources->workspace))
-            : NULL;
+    const char *asked = sources->workspace
+                            ? recorder_folder(loader->sources->recorder, arena,
+                                              path_join(arena, sources->folder, sources->workspace))
+                            : NULL;
     const char *start = asked ? asked : sources->folder;
     string_list folders = {0};
 
@@ -195,8 +207,8 @@ static string_list find_projects(struct loader *loader, const struct policy *abo
             add_once(arena, &folders, root);
     }
     if (asked && above->enrolled)
-        add_surroundings(arena, &folders, sources->folder, true);
-    add_surroundings(arena, &folders, start, true);
+        add_surroundings(loader, &folders, sources->folder, true);
+    add_surroundings(loader, &folders, start, true);
     return folders;
 }
 
@@ -219,7 +231,9 @@ static bool is_users_folder(struct loader *loader, const char *home, const char 
 {
     const char *moved =
         loader->sources->account.enrolled ? NULL : absolute_variable(loader, "CLAUDE_CONFIG_DIR");
-    const char *real_home = home && *home == '/' ? resolve_folder(loader->arena, home) : NULL;
+    const char *real_home = home && *home == '/'
+                                ? recorder_folder(loader->sources->recorder, loader->arena, home)
+                                : NULL;
 
     return (moved && !strcmp(moved, claude)) ||
            (real_home && !strcmp(real_home, path_parent(loader->arena, claude)));

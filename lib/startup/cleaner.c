@@ -1,7 +1,7 @@
 #include "lib/base/path.h"
-#include "lib/base/variables.h"
 #include "lib/credentials/environment.h"
 #include "lib/credentials/names.h"
+#include "lib/fs/recorder.h"
 #include "lib/startup/readers.h"
 
 #include <ctype.h>
@@ -27,6 +27,7 @@ static bool is_distinct(const char *value)
 /* If DB_NAME equals DB_PASSWORD, to cut its value would hide nothing and break DB_NAME. */
 static bool is_passed_anyway(const struct cleaner *cleaner, const char *value)
 {
+    recorder_value(cleaner->expander.recorder, value);
     VEC_EACH (entry, cleaner->expander.environment) {
         const char *sign = strchr(*entry, '=');
         if (sign && !strcmp(sign + 1, value) &&
@@ -47,12 +48,12 @@ static void add_secret(struct cleaner *cleaner, const char *value, bool untruste
         VEC_PUSH(cleaner->arena, secrets, value);
 }
 
-void cleaner_start(struct cleaner *cleaner, struct arena *arena, const struct policy *policy,
-                   const string_list *environment, const char *home)
+void cleaner_start(struct cleaner *cleaner, struct expander expander)
 {
-    string_list values = credentials_secret_values(arena, policy, environment);
+    struct arena *arena = expander.arena;
+    string_list values = credentials_secret_values(arena, expander.policy, expander.environment);
 
-    *cleaner = (struct cleaner){arena, policy, .expander = {arena, policy, environment, home}};
+    *cleaner = (struct cleaner){arena, expander.policy, .expander = expander};
     cleaner->harmless = arena_alloc(arena, CLEANER_NAME_SLOTS * sizeof(*cleaner->harmless));
     VEC_EACH (value, &values)
         add_secret(cleaner, *value, false);
@@ -179,7 +180,7 @@ static bool is_meant(struct cleaner *cleaner, const struct assignment *assignmen
     if (assignment->context == CONTEXT_COMMENT && value[0] == '$' && !assignment->literal)
         return false;
     return assignment->exported || looks_meant(cleaner->arena, assignment, value) ||
-           variables_get(cleaner->expander.environment, name) ||
+           recorder_variable(cleaner->expander.recorder, cleaner->expander.environment, name) ||
            credentials_masks_variable(cleaner->policy, name) ||
            credentials_denies_variable(cleaner->policy, name) ||
            !expander_spend(&cleaner->expander, cleaner->exported.count) ||

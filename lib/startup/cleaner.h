@@ -53,8 +53,7 @@ struct cleaning {
     string_list given; /* those of `removed` that take effect; with no value where it is not sure */
 };
 
-void cleaner_start(struct cleaner *cleaner, struct arena *arena, const struct policy *policy,
-                   const string_list *environment, const char *home);
+void cleaner_start(struct cleaner *cleaner, struct expander expander);
 
 /* Follows the files that a word may name. Returns whether it is a function's argument. */
 bool cleaner_follow(struct cleaner *cleaner, const char *word, struct source source,

@@ -1,9 +1,9 @@
 #include "lib/startup/expansion.h"
 
 #include "lib/base/path.h"
-#include "lib/base/variables.h"
 #include "lib/credentials/environment.h"
 #include "lib/credentials/names.h"
+#include "lib/fs/recorder.h"
 
 #include <ctype.h>
 #include <limits.h>
@@ -162,7 +162,7 @@ static void add_parameter(struct search *search, string_list *values, const char
     struct expander *expander = search->expander;
     const char *name = arena_strndup(expander->arena, text, expansion_name_length(text));
     const char *rest = text + strlen(name);
-    const char *given = variables_get(expander->environment, name);
+    const char *given = recorder_variable(expander->recorder, expander->environment, name);
 
     if (text[0] == '0' || !strcmp(name, "BASH_SOURCE") || !strncmp(text, "(%)", 3) ||
         !strncmp(text, "${(%)", 5)) {

@@ -36,6 +36,7 @@ struct expander {
     const struct policy *policy;
     const string_list *environment;
     const char *home;
+    struct recorder *recorder; /* takes the variables that are read; or NULL */
     VEC(struct definition) definitions;
     size_t spent;
 };

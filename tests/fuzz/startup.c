@@ -19,7 +19,8 @@ static const char *clean(struct arena *arena, enum startup_format format, const 
     struct cleaner cleaner;
     struct cleaning cleaning = {&cleaner, {"/nonexistent/rc", true}, .format = format};
 
-    cleaner_start(&cleaner, arena, &policy, &environment, "/nonexistent");
+    cleaner_start(&cleaner,
+                  (struct expander){arena, &policy, &environment, .home = "/nonexistent"});
     cleaner.follow = follow;
     cleaner_read(&cleaning, text, strlen(text));
     const char *cleaned = cleaner_finish(&cleaning);

@@ -105,18 +105,21 @@ need_samples() {
     assert_equal "$(readable "${paths[@]}")" ""
 }
 
-@test "allowDevToolAccess grants by the command's tools or the project's manifest" {
+@test "allowDevToolAccess grants by the installed tools or the project's manifest, never by a command's text" {
     mkdir -p ~/.npm ~/.cargo/registry
     export ONE=~/.npm/one TWO=~/.cargo/registry/two
     sandbox '{"allowDevToolAccess": true}'
-    run S 'touch $ONE $TWO'
+    mkdir ~/tools
+    ln -s "$(command -v sbxsh)" ~/tools/sbxsh
+    run env PATH="$HOME/tools" sbxsh -c 'command -v npm; : >$ONE'
     assert_ran_and_failed
     refute_exists "$ONE"
-    run S 'command -v npm; touch $ONE $TWO'
+    touch ~/tools/node
+    run env PATH="$HOME/tools" sbxsh -c ': >$ONE; : >$TWO'
     assert_exists "$ONE"
     refute_exists "$TWO"
     touch Cargo.toml
-    S 'touch $TWO'
+    env PATH="$HOME/tools" sbxsh -c ': >$TWO'
 }
 
 @test "a cache variable grants no folder and reveals no credentials" {

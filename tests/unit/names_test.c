@@ -8,20 +8,20 @@
 
 TEST(a_hosts_file_keeps_only_what_stays_inside)
 {
-    CU_ASSERT_PTR_NULL(names_mend_hosts(unit_arena(),
-                                        "# Ours\n127.0.1.1\tbox\r\n\r\n::1 localhost\n"
-                                        "FF02::1 ip6-allnodes"));
-    CHECK_TEXT(names_mend_hosts(unit_arena(), " 10.0.0.5 db\n127.0.0.1 a\n::1:5 b\n0.0.0.0 ads"),
+    CU_ASSERT_PTR_NULL(resolver_edit_hosts(unit_arena(),
+                                           "# Ours\n127.0.1.1\tbox\r\n\r\n::1 localhost\n"
+                                           "FF02::1 ip6-allnodes"));
+    CHECK_TEXT(resolver_edit_hosts(unit_arena(), " 10.0.0.5 db\n127.0.0.1 a\n::1:5 b\n0.0.0.0 ads"),
                "127.0.0.1 a\n");
 }
 
 TEST(hosts_are_looked_up_in_files_and_dns_alone)
 {
     CU_ASSERT_PTR_NULL(
-        names_mend_switch(unit_arena(), "#hosts: nis\nhosts:\tfiles  dns \nrpc: db"));
-    CHECK_TEXT(names_mend_switch(unit_arena(), "passwd: sss\n hosts: files dns myhostname"),
+        resolver_edit_switch(unit_arena(), "#hosts: nis\nhosts:\tfiles  dns \nrpc: db"));
+    CHECK_TEXT(resolver_edit_switch(unit_arena(), "passwd: sss\n hosts: files dns myhostname"),
                "hosts: files dns\npasswd: sss\n");
-    CHECK_TEXT(names_mend_switch(unit_arena(), "hosts: files\n"), "hosts: files dns\n");
+    CHECK_TEXT(resolver_edit_switch(unit_arena(), "hosts: files\n"), "hosts: files dns\n");
 }
 
 static struct host_target restored(const struct fake_addresses *table, struct in_addr address)

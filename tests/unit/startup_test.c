@@ -32,7 +32,8 @@ static const struct outcome *read_as(enum startup_format format, const char *tex
     static const string_list environment = {entries, 3, 3};
     struct outcome *outcome = arena_alloc(unit_arena(), sizeof(*outcome));
 
-    cleaner_start(&outcome->cleaner, unit_arena(), &policy, &environment, "/h");
+    cleaner_start(&outcome->cleaner,
+                  (struct expander){unit_arena(), &policy, &environment, .home = "/h"});
     outcome->cleaner.follow = follow;
     outcome->cleaner.owner = outcome;
     outcome->followed = "";

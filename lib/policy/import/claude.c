@@ -75,17 +75,23 @@ static bool is_on(const char *value)
            strcasecmp(value, "no") != 0 && strcasecmp(value, "off") != 0;
 }
 
+static const char *look_up(struct reader *reader, const string_list *variables, const char *name)
+{
+    VEC_PUSH(reader->arena, &reader->layer->variables, name);
+    return variables_get(variables, name);
+}
+
 void claude_add_variables(struct reader *reader, const string_list *variables, struct origin origin)
 {
     struct error err;
 
-    if (is_on(variables_get(variables, SCRUB_VARIABLE)))
+    if (is_on(look_up(reader, variables, SCRUB_VARIABLE)))
         reader_add(reader, KEY_SCRUB_ALL, (struct setting){.origin = origin, .number = true});
     for (size_t i = 0; i < COUNT_OF(proxy_variables); i++) {
         const char *name = proxy_variables[i].lower;
-        if (!variables_get(variables, name))
+        if (!look_up(reader, variables, name))
             name = proxy_variables[i].upper;
-        const char *value = variables_get(variables, name);
+        const char *value = look_up(reader, variables, name);
         if (!value || layer_find(reader->layer, proxy_variables[i].key))
             continue;
         value = entry_check(reader->arena, key_find(proxy_variables[i].key), value, &err);

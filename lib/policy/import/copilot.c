@@ -116,6 +116,7 @@ static const char *password_of(struct reader *reader, const struct node *node, c
         return text;
     const char *name = arena_strndup(reader->arena, text + 2, length - 3);
     const char *value = variables_get(reader->environment, name);
+    VEC_PUSH(reader->arena, &reader->layer->variables, name);
     if (!value)
         reader_remark(reader, (struct policy_remark){
                                   .origin = reader_origin(reader, node),

@@ -35,6 +35,7 @@ struct layer {
     VEC(struct setting) settings;
     VEC(struct account_rule) accounts;
     policy_remarks remarks;
+    string_list variables; /* the names that were looked up for it */
 };
 
 typedef VEC(struct layer) layer_list;

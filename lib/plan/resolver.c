@@ -1,8 +1,6 @@
-#include "lib/base/io.h"
 #include "lib/plan/parts.h"
 
 #include <ctype.h>
-#include <fcntl.h>
 #include <string.h>
 
 enum {
@@ -41,7 +39,7 @@ static bool stays_inside(const char *line)
            starts_with(line, "fe00:") || starts_with(line, "ff00:") || starts_with(line, "ff02:");
 }
 
-const char *names_mend_hosts(struct arena *arena, const char *text)
+const char *resolver_edit_hosts(struct arena *arena, const char *text)
 {
     return filter(arena, text, stays_inside);
 }
@@ -62,7 +60,7 @@ static bool asks_no_other_source(const char *line)
     return !*line || *line == '\n';
 }
 
-const char *names_mend_switch(struct arena *arena, const char *text)
+const char *resolver_edit_switch(struct arena *arena, const char *text)
 {
     const char *rest = filter(arena, text, asks_no_other_source);
 
@@ -74,20 +72,20 @@ static void replace(struct builder *builder, const char *path, const char *text)
 {
     struct resolved found;
 
-    if (!text || !resolve_path(&found, builder->arena, path) || found.state != RESOLVED_PRESENT ||
+    if (!text || !builder_try_resolve(builder, &found, path) || found.state != RESOLVED_PRESENT ||
         !S_ISREG(found.info.st_mode))
         return;
     builder_add(builder, (struct rule){.kind = RULE_COPY, .path = found.path, .text = text});
     builder_add(builder, (struct rule){.kind = RULE_BLANK, .path = found.path});
 }
 
-void names_add(struct builder *builder)
+void resolver_add(struct builder *builder)
 {
     struct arena *arena = builder->arena;
-    const char *hosts = io_read_file(arena, AT_FDCWD, "/etc/hosts", FILE_LIMIT, NULL);
-    const char *sources = io_read_file(arena, AT_FDCWD, "/etc/nsswitch.conf", FILE_LIMIT, NULL);
+    const char *hosts = builder_read(builder, "/etc/hosts", FILE_LIMIT, NULL);
+    const char *sources = builder_read(builder, "/etc/nsswitch.conf", FILE_LIMIT, NULL);
 
     replace(builder, "/etc/resolv.conf", resolver_settings);
-    replace(builder, "/etc/hosts", hosts ? names_mend_hosts(arena, hosts) : bare_hosts);
-    replace(builder, "/etc/nsswitch.conf", sources ? names_mend_switch(arena, sources) : NULL);
+    replace(builder, "/etc/hosts", hosts ? resolver_edit_hosts(arena, hosts) : bare_hosts);
+    replace(builder, "/etc/nsswitch.conf", sources ? resolver_edit_switch(arena, sources) : NULL);
 }
