@@ -88,6 +88,22 @@ static const char *find_objection(const struct proxy *proxy, const struct dialle
     return rewrite_objects_to_address(proxy, &dialled->target, &address, arena);
 }
 
+void connection_table_end_approved(struct proxy *proxy, const struct host_target *target)
+{
+    struct dialled *dialled;
+    struct failure failure;
+
+    LIST_FOREACH(dialled, &proxy->dialled, siblings)
+    {
+        if (!dialled->is_approved || !host_target_equal(&dialled->target, target) ||
+            host_rules_judge(&proxy->rules, target).outcome == HOST_ALLOWED)
+            continue;
+        failure_refuse_because(&failure, proxy, target,
+                               HOST_UNLISTED_REASON ", and its approval has run out");
+        stream_sever(dialled->stream);
+    }
+}
+
 void connection_table_review(struct proxy *proxy, const struct host_rules *before)
 {
     struct arena arena = {0};
