@@ -1,3 +1,8 @@
+/*
+ * Sorted by path, the rules of a folder come just before all that lie below it. So one sweep with
+ * a stack knows at each path what the rules above add up to, applies those at the path itself, and
+ * adds a step wherever the view changes.
+ */
 #include "lib/plan/rules.h"
 
 #include "lib/base/path.h"
@@ -15,13 +20,13 @@ enum view {
 /* What the rules at and above a path add up to. */
 struct standing {
     const char *path;
-    bool masked;
-    uint64_t hidden; /* by these tiers */
-    bool buried;
-    bool granted;
-    bool sealed;
-    bool protected;
-    bool exposed; /* below something writable, which Landlock can only grant whole */
+    bool is_own;        /* something of the sandbox's stands in for the host's files */
+    uint64_t hidden_by; /* the tiers whose RULE_HIDE no grant has lifted */
+    bool hidden_forced;
+    bool granted; /* for writing */
+    bool read_only;
+    bool read_only_forced;
+    bool below_writable; /* Landlock can only grant such a tree whole */
 };
 
 /* The rules at one path. */
@@ -40,31 +45,67 @@ struct sweep {
 
 static enum view view_of(const struct standing *standing)
 {
-    if (standing->masked)
+    if (standing->is_own)
         return VIEW_OWN;
-    if (standing->hidden || standing->buried)
+    if (standing->hidden_by || standing->hidden_forced)
         return VIEW_HIDDEN;
-    return standing->granted && !standing->sealed && !standing->protected ? VIEW_WRITE : VIEW_READ;
+    if (standing->read_only || standing->read_only_forced)
+        return VIEW_READ;
+    return standing->granted ? VIEW_WRITE : VIEW_READ;
+}
+
+static bool grants_writing(const struct group *group)
+{
+    return group->rule[RULE_WORK] || group->rule[RULE_WRITE];
+}
+
+/* Any grant shows the host's files again, but for one to read that may only lift its own rules. */
+static void apply_own(struct standing *now, const struct group *group)
+{
+    bool grants_reading = group->tiers[RULE_READ] & tier_bit(TIER_COMMON);
+
+    if (group->rule[RULE_OWN]) {
+        now->is_own = true;
+        now->granted = false;
+    }
+    if (grants_writing(group) || grants_reading || group->rule[RULE_SHOW])
+        now->is_own = false;
+}
+
+/* In each of these two functions, a later line wins over an earlier one at the same path. */
+static void apply_writing(struct standing *now, const struct group *group)
+{
+    if (grants_writing(group)) {
+        now->granted = true;
+        now->read_only = false;
+    }
+    if (group->rule[RULE_RO])
+        now->read_only = true;
+    if (group->rule[RULE_LIFT_RO])
+        now->read_only = false;
+    if (group->rule[RULE_RO_FORCED])
+        now->read_only_forced = true;
+}
+
+static void apply_hiding(struct standing *now, const struct group *group)
+{
+    now->hidden_by &= ~group->tiers[RULE_WRITE];
+    now->hidden_by |= group->tiers[RULE_HIDE];
+    now->hidden_by &= ~group->tiers[RULE_READ];
+    if (group->rule[RULE_HIDE_FORCED])
+        now->hidden_forced = true;
 }
 
 static struct standing apply(struct standing now, const struct group *group)
 {
-    const struct rule *const *has = group->rule;
-    const uint64_t *tiers = group->tiers;
-    bool grants = has[RULE_WORK] || has[RULE_WRITE];
+    const struct rule *own = group->rule[RULE_OWN];
 
     now.path = group->path;
-    if (has[RULE_OWN])
-        now.masked = true, now.granted = false;
-    if (grants || has[RULE_SHOW] || (tiers[RULE_READ] & tier_bit(TIER_COMMON)))
-        now.masked = false;
-    now.granted |= grants;
-    now.sealed = !has[RULE_LIFT_RO] && (has[RULE_RO] || (now.sealed && !grants));
-    now.protected |= has[RULE_RO_FORCED] != NULL;
-    now.hidden = ~tiers[RULE_READ] & (tiers[RULE_HIDE] | (now.hidden & ~tiers[RULE_WRITE]));
-    now.buried |= has[RULE_HIDE_FORCED] != NULL;
-    now.exposed |=
-        view_of(&now) == VIEW_WRITE || (has[RULE_OWN] && has[RULE_OWN]->own == STEP_SCRATCH);
+    apply_own(&now, group);
+    apply_writing(&now, group);
+    apply_hiding(&now, group);
+    if (view_of(&now) == VIEW_WRITE || (own && own->own == STEP_SCRATCH))
+        now.below_writable = true;
     return now;
 }
 
@@ -109,14 +150,29 @@ static void add_step(struct sweep *sweep, struct step step)
 /* The rule to name for a view: the strongest of those that can have brought it about. */
 static const struct rule *deciding_rule(const struct group *group, enum view view)
 {
-    int strongest = view == VIEW_HIDDEN ? RULE_HIDE_FORCED
-                    : view == VIEW_READ ? RULE_RO_FORCED
-                                        : RULE_LIFT_RO;
+    static const enum rule_kind strongest_first[] = {
+        RULE_HIDE_FORCED, RULE_HIDE, RULE_RO_FORCED, RULE_LIFT_RO, RULE_RO,
+        RULE_WRITE,       RULE_WORK, RULE_READ,      RULE_SHOW,    RULE_OWN};
 
-    for (int kind = strongest; kind >= 0; kind--)
-        if (group->rule[kind])
+    for (size_t i = 0; i < COUNT_OF(strongest_first); i++) {
+        enum rule_kind kind = strongest_first[i];
+        bool explains = view == VIEW_HIDDEN ||
+                        (!rule_hides(kind) && (view == VIEW_READ || kind != RULE_RO_FORCED));
+        if (explains && group->rule[kind])
             return group->rule[kind];
+    }
     return NULL;
+}
+
+/* Where nothing of the host's shows, a link to a grant does, if the grant lifts all that hides it.
+ */
+static bool shows_link(const struct group *group, const struct standing *here)
+{
+    uint64_t hidden_by = here->hidden_by;
+
+    if (here->is_own || here->hidden_forced)
+        hidden_by |= tier_bit(TIER_COMMON);
+    return !(hidden_by & ~group->tiers[RULE_LINK]);
 }
 
 static void add_steps_for(struct sweep *sweep, const struct group *group,
@@ -132,23 +188,21 @@ static void add_steps_for(struct sweep *sweep, const struct group *group,
                         .placeholder = group->placeholder,
                         .lock_note = group->lock_note};
 
-    if (!above->exposed && ((view == VIEW_HIDDEN && changes) || has[RULE_SECRET_LINK]))
+    if (!above->below_writable && ((view == VIEW_HIDDEN && changes) || has[RULE_SECRET_LINK]))
         VEC_PUSH(sweep->arena, &sweep->plan->secrets, group->path);
 
     if (view == VIEW_OWN && has[RULE_OWN]) {
         step.kind = has[RULE_OWN]->own;
         step.text = has[RULE_OWN]->text;
     } else if (view == VIEW_HIDDEN && (changes || (has[RULE_BLANK] && !has[RULE_COPY]))) {
-        if (rule && rule->absent && !above->exposed)
+        if (rule && rule->absent && !above->below_writable)
             return;
         step.kind = has[RULE_BLANK] ? STEP_BLANK : STEP_HIDE;
         step.closed = has[RULE_CLOSE] != NULL;
         if (!changes)
             step.reason = plan_step_at(sweep->plan, step.path)->reason;
     } else if (view == VIEW_OWN || view == VIEW_HIDDEN) {
-        uint64_t kept_by =
-            here->hidden | (here->masked || here->buried ? tier_bit(TIER_COMMON) : 0);
-        if (kept_by & ~group->tiers[RULE_LINK])
+        if (!shows_link(group, here))
             return;
         step.kind = STEP_LINK;
         step.text = has[RULE_LINK]->text;
@@ -171,8 +225,7 @@ static int by_path(const void *left, const void *right)
     return path_compare(((const struct rule *)left)->path, ((const struct rule *)right)->path);
 }
 
-/* Takes in the rules for group->path, from `next` on, and returns where the following path starts.
- */
+/* Takes in the rules for group->path from `next` on. Returns where the next path starts. */
 static size_t gather(struct group *group, const rule_list *rules, size_t next)
 {
     for (; next < rules->count && !strcmp(rules->items[next].path, group->path); next++) {

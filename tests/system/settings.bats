@@ -110,16 +110,16 @@ need_samples() {
     export ONE=~/.npm/one TWO=~/.cargo/registry/two
     sandbox '{"allowDevToolAccess": true}'
     mkdir ~/tools
-    ln -s "$(command -v sbxsh)" ~/tools/sbxsh
-    run env PATH="$HOME/tools" sbxsh -c 'command -v npm; : >$ONE'
+    with_tools() { env PATH="$HOME/tools" "$(command -v sbxsh)" --settings "$SETTINGS" -c "$1"; }
+    run with_tools 'command -v npm; : >$ONE'
     assert_ran_and_failed
     refute_exists "$ONE"
     touch ~/tools/node
-    run env PATH="$HOME/tools" sbxsh -c ': >$ONE; : >$TWO'
+    run with_tools ': >$ONE; : >$TWO'
     assert_exists "$ONE"
     refute_exists "$TWO"
     touch Cargo.toml
-    env PATH="$HOME/tools" sbxsh -c ': >$TWO'
+    with_tools ': >$TWO'
 }
 
 @test "a cache variable grants no folder and reveals no credentials" {
