@@ -72,10 +72,13 @@ enum daemon_message {
     /* After a command's DAEMON_DONE, or in the place of DAEMON_COMMAND. DAEMON_DONE says that the
      * bundle of DAEMON_POLICY still holds, and a further command may follow. Otherwise the worker
      * hangs up. */
-    DAEMON_AGAIN,
+    DAEMON_AGAIN, /* number: whether one does */
 
     /* Between DAEMON_COMMAND and DAEMON_EXIT. DAEMON_DONE says that it is noted. */
     DAEMON_JOINED, /* text: the id of the command's session, which gets its approved hosts */
+    /* Likewise. DAEMON_DONE says that a process of the account is in the cgroup of another, or
+     * for 0 that it has left its systemd service. A text in it says why not. */
+    DAEMON_MOVE, /* numbers: the two pids */
 };
 
 enum daemon_event {
