@@ -1,7 +1,9 @@
 #include "backends/confine/landlock.h"
 
+#include "lib/base/guard_support.h"
 #include "lib/base/io.h"
 #include "lib/base/landlock_abi.h"
+#include "lib/base/pass.h"
 #include "lib/base/path.h"
 
 #include <errno.h>
@@ -44,6 +46,7 @@ bool landlock_start(struct landlock *landlock, bool host_sockets, struct error *
     landlock->fences_sockets = abi >= ABI_SOCKETS && !host_sockets;
     if (landlock->fences_sockets)
         wanted.handled_access_fs |= FS_RESOLVE_UNIX;
+    landlock->guarded = !guard_obstacle();
     landlock->handled = wanted.handled_access_fs;
     landlock->ruleset = (int)syscall(SYS_landlock_create_ruleset, &wanted, sizeof(wanted), 0);
     return landlock->ruleset >= 0 || error_set(err, "cannot make a Landlock ruleset: %m; " REMEDY);
@@ -201,7 +204,9 @@ static uint64_t socket_right(const struct plan *plan, const struct step *step)
  */
 static bool grant_spool(const struct landlock *landlock, const struct view *view)
 {
-    AUTO_CLOSE int fd = view->plan->spool ? path_open(view->host, view->plan->spool, O_PATH) : -1;
+    AUTO_CLOSE int fd = view->plan->spool && !landlock->guarded
+                            ? path_open(view->host, view->plan->spool, O_PATH)
+                            : -1;
 
     return fd < 0 || grant(landlock, fd, WRITE);
 }
@@ -219,6 +224,8 @@ static bool grant_step(const struct landlock *landlock, const struct view *view,
     switch (step->kind) {
     case STEP_WRITE:
     case STEP_SCRATCH:
+        if (landlock->guarded)
+            return grant(landlock, fd, READ | socket_right(view->plan, step));
         if (view->cramped[step - view->plan->steps.items])
             return grant(landlock, fd, READ | WRITE | REMOVE);
         return grant(landlock, fd,
@@ -273,6 +280,7 @@ bool landlock_grant_descriptor(const struct landlock *landlock, int fd, struct e
 
 bool landlock_enforce(const struct landlock *landlock, struct error *err)
 {
-    return !landlock->handled || syscall(SYS_landlock_restrict_self, landlock->ruleset, 0) == 0 ||
+    return !landlock->handled ||
+           syscall(SYS_landlock_restrict_self, landlock->ruleset, 0, 0, 0, 0, pass_value()) == 0 ||
            error_set(err, "cannot switch Landlock on: %m; it takes at most 16 nested sandboxes");
 }

@@ -12,6 +12,7 @@ struct landlock {
     uint64_t handled; /* 0 on a kernel with no usable Landlock, where all below does nothing */
     /* Sockets made inside can be told from the host's, so AF_UNIX need not be refused. */
     bool fences_sockets;
+    bool guarded; /* the guard makes the changes to files, so no tree is granted for writing */
 };
 
 bool landlock_start(struct landlock *landlock, bool host_sockets, struct error *err);

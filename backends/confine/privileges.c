@@ -1,10 +1,9 @@
 #include "backends/confine/privileges.h"
 
 #include "lib/base/arena.h"
-#include "lib/wire/message.h"
+#include "lib/base/pass.h"
 
 #include <errno.h>
-#include <linux/capability.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <sys/prctl.h>
@@ -28,65 +27,85 @@ bool privileges_heed_permissions(struct error *err)
     return error_set(err, "cannot lower root's privileges: %m; run sbxsh as another user");
 }
 
-/* Both are masks of the first 32 capabilities. */
-static bool keep_only(uint32_t effective, uint32_t permitted)
+/* With no inheritable capability, the kernel also empties the ambient set. */
+static bool keep_only(uint64_t effective, uint64_t permitted)
 {
     struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
-    struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {{effective, permitted, 0}};
+    struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {
+        {(uint32_t)effective, (uint32_t)permitted, 0},
+        {(uint32_t)(effective >> 32), (uint32_t)(permitted >> 32), 0}};
 
     return syscall(SYS_capset, &header, sets) == 0;
 }
 
-bool privileges_for_guard(bool over_network)
+bool privileges_use(uint32_t effective)
 {
-    const uint32_t always = 1U << CAP_SYS_PTRACE | 1U << CAP_SYS_ADMIN;
-    const uint32_t all = always | 1U << CAP_NET_ADMIN;
+    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
+    struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3];
 
-    return keep_only(over_network ? all : always, all);
+    return syscall(SYS_capget, &header, sets) == 0 && keep_only(effective, sets[0].permitted);
 }
 
-bool privileges_drop(struct error *err)
+bool privileges_drop(uint64_t kept, struct error *err)
 {
     unsigned long capability = 0;
 
     /* The kernel ends this with EINVAL after its last capability. */
     while (prctl(PR_CAPBSET_DROP, capability) == 0)
         capability++;
-    if (errno != EINVAL || capability <= CAP_BPF || !keep_only(0, 0) ||
+    if (errno != EINVAL || capability <= CAP_BPF || !keep_only(kept, kept) ||
         prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0)
         return error_set(err, "cannot drop the command's privileges: %m; check what confines sbxsh "
                               "itself, such as AppArmor or a container's seccomp profile");
     return true;
 }
 
-static int install(const struct sock_filter *lines, unsigned short count, unsigned flags)
+bool privileges_drop_rest(void)
 {
-    return (int)syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags,
-                        &(struct sock_fprog){count, (struct sock_filter *)lines});
+    return keep_only(0, 0);
 }
 
-static int install_guarded(void)
+/* Installs a program with the pass in its blanks. Returns what the system call does. */
+static int install(const struct sock_filter *program, size_t count, unsigned flags)
 {
-    struct sock_filter lines[COUNT_OF(guarded)];
+    struct sock_filter lines[COUNT_OF(guarded_both)]; /* the longest */
 
-    for (size_t i = 0; i < COUNT_OF(guarded); i++) {
-        lines[i] = guarded[i];
+    for (size_t i = 0; i < count; i++) {
+        lines[i] = program[i];
         if (lines[i].k == (uint32_t)FILTER_BLANK_PASS)
-            lines[i].k = (uint32_t)message_pass();
+            lines[i].k = (uint32_t)pass_value();
         else if (lines[i].k == FILTER_BLANK_PASS >> 32)
-            lines[i].k = (uint32_t)(message_pass() >> 32);
+            lines[i].k = (uint32_t)(pass_value() >> 32);
     }
-    /* Without the second flag, a call that a signal interrupted would be made a second time. */
-    return install(lines, COUNT_OF(lines),
-                   SECCOMP_FILTER_FLAG_NEW_LISTENER | SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV);
+    return (int)syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags,
+                        &(struct sock_fprog){(unsigned short)count, lines});
 }
 
-bool privileges_filter_calls(enum unix_sockets how, int *listener, struct error *err)
+#define INSTALL(program, flags) install(program, COUNT_OF(program), flags)
+
+/* Without the second flag, a call that a signal interrupted would be made a second time. */
+#define LISTENING (SECCOMP_FILTER_FLAG_NEW_LISTENER | SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV)
+
+bool privileges_for_guard(uint32_t permitted)
 {
-    *listener = how == UNIX_GUARDED ? install_guarded() : -1;
-    return *listener >= 0 ||
-           (how == UNIX_FREE ? install(with_unix, COUNT_OF(with_unix), 0)
-                             : install(pairs_only, COUNT_OF(pairs_only), 0)) == 0 ||
-           error_set(err, "cannot install the seccomp filter: %m; sbxsh needs a kernel with "
-                          "CONFIG_SECCOMP_FILTER");
+    return keep_only(0, permitted) && prctl(PR_SET_DUMPABLE, 0) == 0 &&
+           prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 && INSTALL(for_guard, 0) == 0;
+}
+
+bool privileges_filter_calls(struct filter_choice choice, int *listener, struct error *err)
+{
+    int result;
+
+    *listener = -1;
+    if (choice.unix_sockets == UNIX_PAIRS_ONLY)
+        result = INSTALL(pairs_only, 0);
+    else if (choice.unix_sockets == UNIX_GUARDED)
+        result = *listener =
+            choice.files ? INSTALL(guarded_both, LISTENING) : INSTALL(guarded_sockets, LISTENING);
+    else if (choice.files)
+        result = *listener = INSTALL(guarded_files, LISTENING);
+    else
+        result = INSTALL(unguarded, 0);
+    return result >= 0 || error_set(err, "cannot install the seccomp filter: %m; sbxsh needs a "
+                                         "kernel with CONFIG_SECCOMP_FILTER");
 }

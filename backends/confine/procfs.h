@@ -5,9 +5,3 @@
 
 /* The last number on the line `field`, such as "Tgid", of the file /proc/`name`; or -1. */
 pid_t procfs_number(const char *name, const char *field);
-
-/* What /proc calls the process behind a pidfd, or -1. */
-pid_t procfs_name_of(int pidfd);
-
-/* The process that one of our threads belongs to, or -1. */
-pid_t procfs_process_of(pid_t thread);

@@ -1,5 +1,7 @@
 #include "lib/base/path.h"
 
+#include "lib/base/pass.h"
+
 #include <fcntl.h>
 #include <linux/openat2.h>
 #include <string.h>
@@ -67,7 +69,7 @@ int path_open(int root, const char *path, int flags)
 
     if (root != AT_FDCWD)
         path = path[1] ? path + 1 : ".";
-    return (int)syscall(SYS_openat2, root, path, &how, sizeof(how));
+    return (int)syscall(SYS_openat2, root, path, &how, sizeof(how), 0, pass_value());
 }
 
 uint64_t path_hash(const char *path)

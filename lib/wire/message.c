@@ -1,10 +1,10 @@
 #include "lib/wire/message.h"
 
 #include "lib/base/io.h"
+#include "lib/base/pass.h"
 
 #include <errno.h>
 #include <string.h>
-#include <sys/auxv.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -79,15 +79,6 @@ bool message_complete(const struct message *message)
     return !message->broken && message->offset == message->length;
 }
 
-uint64_t message_pass(void)
-{
-    uint64_t random[2];
-
-    /* libc takes each half for a secret of its own, and together they give neither away. */
-    memcpy(random, (const void *)getauxval(AT_RANDOM), sizeof(random));
-    return random[0] ^ random[1];
-}
-
 bool message_send(int socket, struct message *message, int flags)
 {
     struct iovec parts[] = {{&message->type, sizeof(message->type)},
@@ -107,7 +98,7 @@ bool message_send(int socket, struct message *message, int flags)
         packet.msg_control = &control;
         packet.msg_controllen = sizeof(control);
     }
-    return syscall(SYS_sendmsg, socket, &packet, flags | MSG_NOSIGNAL, 0, 0, message_pass()) >= 0;
+    return syscall(SYS_sendmsg, socket, &packet, flags | MSG_NOSIGNAL, 0, 0, pass_value()) >= 0;
 }
 
 bool message_receive(int socket, struct message *message, int flags)

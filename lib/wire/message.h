@@ -37,12 +37,6 @@ void message_get_bytes(struct message *message, void *bytes, size_t length);
 /* Whether every field was there and none is left over. */
 bool message_complete(const struct message *message);
 
-/*
- * A random number that lasts through fork and is lost at exec. message_send puts it in the unused
- * last argument of sendmsg, by which the sandbox's filter tells our processes from commands.
- */
-uint64_t message_pass(void);
-
 /* `flags` are those of send and recv. Both return false with errno: EPIPE when the peer is gone. */
 bool message_send(int socket, struct message *message, int flags);
 bool message_receive(int socket, struct message *message, int flags);

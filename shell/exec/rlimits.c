@@ -27,7 +27,7 @@ enum {
 /* Ours are init, the thread that forks for it, a monitor, and perhaps the guard's thread. */
 static long task_limit(const struct rlimits *rlimits)
 {
-    return rlimits->processes + 3 + rlimits->has_guard;
+    return rlimits->processes + 3 + 2 * rlimits->has_guard;
 }
 
 static bool lower(unsigned kind, long most)

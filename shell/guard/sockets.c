@@ -7,11 +7,17 @@
 #include <errno.h>
 #include <sys/syscall.h>
 
-bool sockets_start(struct sockets *sockets, const struct plan *plan)
+bool sockets_start(struct sockets *sockets)
 {
     *sockets = (struct sockets){.peers.lock = PTHREAD_MUTEX_INITIALIZER,
                                 .backlog.lock = PTHREAD_MUTEX_INITIALIZER};
-    return known_sockets_start(&sockets->known, plan);
+    return known_sockets_start(&sockets->known);
+}
+
+void sockets_update(struct sockets *sockets, const string_list *allowed, size_t memory_limit)
+{
+    known_sockets_allow(&sockets->known, allowed);
+    sockets->backlog.limit = memory_limit;
 }
 
 static int connect_to(struct trap *trap, int socket, const struct address *address)
@@ -43,7 +49,7 @@ static int answer_connect(struct sockets *sockets, struct trap *trap, int socket
     if (!result && !trap_is_current(trap))
         result = -ESRCH;
     if (!result && address.is_inside)
-        peers_mark(&sockets->peers, socket, trap_process(trap));
+        peers_mark(&sockets->peers, socket, caller_own_id(trap->caller));
     if (!result)
         result = connect_to(trap, socket, &address);
     /* A second try would fail with EISCONN or EALREADY. */
@@ -52,33 +58,33 @@ static int answer_connect(struct sockets *sockets, struct trap *trap, int socket
     return result;
 }
 
-/* These calls are only overheard. Whatever socket the kernel then finds, they reach nobody. */
-static long overhear(struct sockets *sockets, struct trap *trap, int socket)
+bool sockets_handles(const struct trap *trap)
 {
-    if (socket < 0)
-        return TRAP_CONTINUE;
-    if (trap->request.data.nr == SYS_getsockopt)
-        return peers_answer(&sockets->peers, trap, socket);
-    if (trap->request.data.nr == SYS_bind)
-        known_sockets_expect(&sockets->known, trap, socket);
-    else
-        known_sockets_add(&sockets->known, trap, socket);
-    return TRAP_CONTINUE;
+    int number = trap->request.data.nr;
+
+    return number == SYS_connect || number == SYS_sendto || number == SYS_sendmsg ||
+           number == SYS_sendmmsg || number == SYS_getsockopt;
 }
 
-long sockets_answer(struct trap *trap, void *data)
+long sockets_answer(struct sockets *sockets, struct trap *trap)
 {
-    struct sockets *sockets = data;
-    AUTO_CLOSE int socket = trap_borrow(trap, (int)trap->request.data.args[0]);
+    AUTO_CLOSE int socket = caller_borrow(trap->caller, (int)trap->request.data.args[0]);
 
-    switch (trap->request.data.nr) {
-    case SYS_bind:
-    case SYS_listen:
-    case SYS_getsockopt:
-        return overhear(sockets, trap, socket);
-    case SYS_connect:
-        return socket < 0 ? socket : answer_connect(sockets, trap, socket);
-    default:
-        return socket < 0 ? socket : sockets_send(&sockets->known, &sockets->backlog, trap, socket);
-    }
+    /* Whatever socket the kernel then finds, this call reaches nobody. */
+    if (trap->request.data.nr == SYS_getsockopt)
+        return socket < 0 ? TRAP_CONTINUE : peers_answer(&sockets->peers, trap, socket);
+    if (socket < 0)
+        return socket;
+    trap->interruptible = true;
+    if (trap->request.data.nr == SYS_connect)
+        return answer_connect(sockets, trap, socket);
+    return sockets_send(&sockets->known, &sockets->backlog, trap, socket);
+}
+
+void sockets_note_bound(struct sockets *sockets, struct trap *trap)
+{
+    AUTO_CLOSE int socket = caller_borrow(trap->caller, (int)trap->request.data.args[0]);
+
+    if (socket >= 0)
+        known_sockets_add(&sockets->known, trap, socket);
 }

@@ -16,8 +16,16 @@ struct sockets {
     struct backlog backlog;
 };
 
-/* In init, once it is in the sandbox's network. Fails with errno. */
-bool sockets_start(struct sockets *sockets, const struct plan *plan);
+/* In the sandbox's network. Fails with errno. */
+bool sockets_start(struct sockets *sockets);
 
-/* A guard_handler, whose data is the struct sockets. */
-long sockets_answer(struct trap *trap, void *data);
+/* `allowed` are the host's sockets that may be called, and folders of them. */
+void sockets_update(struct sockets *sockets, const string_list *allowed, size_t memory_limit);
+
+/* Whether a call is one for sockets_answer. */
+bool sockets_handles(const struct trap *trap);
+
+long sockets_answer(struct sockets *sockets, struct trap *trap);
+
+/* After a bind that the guard has made: the socket's file is one that commands may call. */
+void sockets_note_bound(struct sockets *sockets, struct trap *trap);

@@ -2,7 +2,6 @@
 
 #include "lib/base/proc.h"
 
-#include <fcntl.h>
 #include <linux/sockios.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,10 +14,10 @@ enum {
 };
 
 /* Also those that are closed, but whose messages are still unread. -1 if that is not known. */
-static long count_unix_sockets(void)
+static long count_unix_sockets(int proc)
 {
     struct arena arena = {0};
-    char *rest = proc_read(&arena, AT_FDCWD, "/proc/thread-self/net/protocols");
+    char *rest = proc_read(&arena, proc, "thread-self/net/protocols");
     long count = *rest ? 0 : -1;
 
     /* The rows are UNIX and UNIX-STREAM, and begin with name, size of a socket, and number. */
@@ -30,7 +29,7 @@ static long count_unix_sockets(void)
     return count;
 }
 
-bool backlog_reserve(struct backlog *backlog, size_t size)
+bool backlog_reserve(struct backlog *backlog, int proc, size_t size)
 {
     size_t copied = atomic_fetch_add(&backlog->copied, size) + size;
 
@@ -38,7 +37,7 @@ bool backlog_reserve(struct backlog *backlog, size_t size)
         return true;
     pthread_mutex_lock(&backlog->lock);
     if (backlog->queued + copied > backlog->limit) {
-        long count = count_unix_sockets();
+        long count = count_unix_sockets(proc);
         if (count >= 0)
             backlog->queued = MIN(backlog->queued, (size_t)count * backlog->longest);
     }

@@ -1,6 +1,6 @@
 /*
  * Holds the memory that the guard takes for commands' sends to limits.memory. The kernel charges a
- * message on a Unix socket to the cgroup of whoever sent it, and init is in none of ours.
+ * message on a Unix socket to the cgroup of whoever sent it, and the guard is in none of ours.
  *
  * Nothing tells the guard when a message is read, so it goes by an upper bound: the number of the
  * sandbox's Unix sockets, times the longest queue that a send of the guard's has ever left.
@@ -22,7 +22,7 @@ struct backlog {
 };
 
 /* Whether there is room to copy and send `size` bytes. If so, call backlog_release afterwards. */
-bool backlog_reserve(struct backlog *backlog, size_t size);
+bool backlog_reserve(struct backlog *backlog, int proc, size_t size);
 void backlog_release(struct backlog *backlog, size_t size);
 
 /* After each send on a Unix socket. */

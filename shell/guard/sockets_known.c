@@ -3,12 +3,11 @@
 #include "backends/confine/privileges.h"
 #include "lib/base/io.h"
 #include "lib/base/path.h"
+#include "shell/guard/lookup.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/sockios.h>
-#include <sched.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -21,7 +20,6 @@
 #define SIOCUNIXFILE SIOCPROTOPRIVATE /* <linux/un.h> clashes with libc's headers */
 
 enum {
-    BIND_MS = 10 * 1000,
     SWEEP_EVERY = 64, /* new sockets, between two searches for removed ones */
 };
 
@@ -38,25 +36,22 @@ static bool find_network(int socket, uint64_t *cookie)
     return !getsockopt(socket, SOL_SOCKET, SO_NETNS_COOKIE, cookie, &(socklen_t){sizeof(*cookie)});
 }
 
-void known_sockets_allow(struct known_sockets *known, const struct plan *plan)
+void known_sockets_allow(struct known_sockets *known, const string_list *allowed)
 {
-    VEC_EACH (path, &plan->unix_sockets) {
-        /* No other thread changes the list, so only a change needs the lock. */
-        if (string_list_has(&known->allowed, *path))
-            continue;
-        pthread_mutex_lock(&known->allowed_lock);
+    pthread_mutex_lock(&known->allowed_lock);
+    arena_free(&known->arena);
+    known->allowed = (string_list){0};
+    VEC_EACH (path, allowed)
         VEC_PUSH(&known->arena, &known->allowed, arena_strdup(&known->arena, *path));
-        pthread_mutex_unlock(&known->allowed_lock);
-    }
+    pthread_mutex_unlock(&known->allowed_lock);
 }
 
-bool known_sockets_start(struct known_sockets *known, const struct plan *plan)
+bool known_sockets_start(struct known_sockets *known)
 {
     AUTO_CLOSE int own = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
 
     *known = (struct known_sockets){.allowed_lock = PTHREAD_MUTEX_INITIALIZER,
                                     .lock = PTHREAD_MUTEX_INITIALIZER};
-    known_sockets_allow(known, plan);
     return own >= 0 && find_network(own, &known->network);
 }
 
@@ -94,94 +89,36 @@ static void make_room(struct known_sockets *known, size_t limit)
         close(take(known, 0).file);
 }
 
-/* This takes CAP_NET_ADMIN over the socket's network, which we lack for one of the host's. */
-static int open_file_of(int socket)
+void known_sockets_add(struct known_sockets *known, struct trap *trap, int socket)
 {
-    int file = privileges_for_guard(true) ? ioctl(socket, SIOCUNIXFILE) : -1;
+    size_t limit = MIN(KNOWN_SOCKET_LIMIT, (size_t)trap->context->processes.descriptor_limit / 3);
 
-    /* Only a lack of memory can fail this, and no call must be made until it is done. */
-    while (!privileges_for_guard(false))
-        sched_yield();
-    return file;
-}
-
-static void add(struct known_sockets *known, const struct trap *trap, int socket)
-{
-    size_t limit = MIN(KNOWN_SOCKET_LIMIT, (size_t)trap->descriptor_limit / 3);
-    AUTO_CLOSE int file = open_file_of(socket);
+    if (socket_option(socket, SO_DOMAIN) != AF_UNIX)
+        return;
+    /* This takes CAP_NET_ADMIN over the socket's network, which we lack for one of the host's. */
+    AUTO_CLOSE int file = trap_use(trap, GUARD_TO_FIND_SOCKETS) ? -1 : ioctl(socket, SIOCUNIXFILE);
     struct stat info;
 
+    if (file < 0 || fstat(file, &info) < 0 || !S_ISSOCK(info.st_mode))
+        return;
+    pthread_mutex_lock(&known->lock);
     if (!known->items)
         known->items = calloc(limit, sizeof(*known->items));
-    if (file < 0 || !known->items || fstat(file, &info) < 0 || find(known, &info))
-        return;
-    make_room(known, limit);
-    known->items[known->count++] = (struct known_socket){io_take(&file), info.st_dev, info.st_ino};
-}
-
-static bool has_name(int socket)
-{
-    struct sockaddr name;
-    socklen_t size = sizeof(name);
-
-    return getsockname(socket, &name, &size) == 0 && size > sizeof(name.sa_family);
-}
-
-/*
- * Takes the lock, and lets go of the expected sockets that are bound by now. Every call that could
- * tell that we hold one, such as a send to it after its owner has closed it, comes here first.
- */
-static void enter(struct known_sockets *known, const struct trap *trap)
-{
-    pthread_mutex_lock(&known->lock);
-    for (size_t i = known->expected_count; i-- > 0;) {
-        struct expected_socket *one = &known->expected[i];
-        if (has_name(one->socket))
-            add(known, trap, one->socket);
-        else if (trap->began < one->until)
-            continue;
-        close(one->socket);
-        memmove(one, one + 1, (--known->expected_count - i) * sizeof(*one));
+    if (known->items && !find(known, &info)) {
+        make_room(known, limit);
+        known->items[known->count++] =
+            (struct known_socket){io_take(&file), info.st_dev, info.st_ino};
     }
-}
-
-void known_sockets_add(struct known_sockets *known, const struct trap *trap, int socket)
-{
-    if (socket_option(socket, SO_DOMAIN) != AF_UNIX)
-        return;
-    enter(known, trap);
-    add(known, trap, socket);
     pthread_mutex_unlock(&known->lock);
 }
 
-void known_sockets_expect(struct known_sockets *known, const struct trap *trap, int socket)
+static bool is_allowed(struct known_sockets *known, const struct trap *trap, int file)
 {
-    if (socket_option(socket, SO_DOMAIN) != AF_UNIX)
-        return;
-    enter(known, trap);
-    int copy =
-        socket_option(socket, SO_TYPE) == SOCK_DGRAM ? fcntl(socket, F_DUPFD_CLOEXEC, 0) : -1;
-    if (copy >= trap->descriptor_limit)
-        io_close(&copy);
-    if (copy >= 0 && known->expected_count == EXPECTED_SOCKET_LIMIT) {
-        close(known->expected[0].socket);
-        memmove(known->expected, known->expected + 1,
-                --known->expected_count * sizeof(*known->expected));
-    }
-    if (copy >= 0)
-        known->expected[known->expected_count++] =
-            (struct expected_socket){copy, trap->began + BIND_MS};
-    pthread_mutex_unlock(&known->lock);
-}
-
-static bool is_allowed(struct known_sockets *known, int file)
-{
-    char link[32];
     char path[PATH_MAX];
     bool found = false;
 
-    snprintf(link, sizeof(link), "/proc/self/fd/%d", file);
-    ssize_t length = readlink(link, path, sizeof(path) - 1);
+    ssize_t length = readlinkat(trap->context->processes.own_descriptors,
+                                descriptor_name(file).text, path, sizeof(path) - 1);
     if (length < 0)
         return false;
     path[length] = '\0';
@@ -200,10 +137,10 @@ int known_sockets_judge(struct known_sockets *known, const struct trap *trap, in
 
     if (fstat(file, &info) < 0)
         return -errno;
-    enter(known, trap);
+    pthread_mutex_lock(&known->lock);
     *is_inside = find(known, &info);
     pthread_mutex_unlock(&known->lock);
-    if (*is_inside || is_allowed(known, file))
+    if (*is_inside || is_allowed(known, trap, file))
         return 0;
     if (fstatvfs(file, &mount) < 0)
         return -errno;
@@ -211,12 +148,10 @@ int known_sockets_judge(struct known_sockets *known, const struct trap *trap, in
     return S_ISSOCK(info.st_mode) && (mount.f_flag & ST_RDONLY) ? -EACCES : -ECONNREFUSED;
 }
 
-int known_sockets_judge_abstract(struct known_sockets *known, const struct trap *trap, int socket)
+int known_sockets_judge_abstract(const struct known_sockets *known, int socket)
 {
     uint64_t network;
 
-    enter(known, trap);
-    pthread_mutex_unlock(&known->lock);
     if (!find_network(socket, &network))
         return -errno;
     return network == known->network ? 0 : -EPERM;

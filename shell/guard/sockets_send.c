@@ -50,13 +50,13 @@ struct outgoing {
     size_t passed_count;
 };
 
-/* The kernel would take the numbers for descriptors of init's. */
+/* The kernel would take the numbers for descriptors of the guard's. */
 static int borrow_passed(struct outgoing *out, struct trap *trap, int *fds, size_t count)
 {
     if (count > PASSED_LIMIT - out->passed_count)
         return -EINVAL;
     for (size_t i = 0; i < count; i++) {
-        fds[i] = trap_borrow(trap, fds[i]);
+        fds[i] = caller_borrow(trap->caller, fds[i]);
         if (fds[i] < 0)
             return fds[i];
         out->passed[out->passed_count++] = fds[i];
@@ -64,12 +64,18 @@ static int borrow_passed(struct outgoing *out, struct trap *trap, int *fds, size
     return 0;
 }
 
-/* The guard may claim any process id, so it checks the claim. The kernel checks user and group. */
-static int check_credentials(const struct trap *trap, const struct ucred *claim, size_t size)
+/*
+ * The guard may claim any process id, so it checks the claim, and puts it in the numbers of its own
+ * pid namespace. The kernel checks user and group.
+ */
+static int translate_credentials(const struct trap *trap, struct ucred *claim, size_t size)
 {
     if (size != sizeof(*claim))
         return -EINVAL;
-    return claim->pid == trap_process(trap) ? 0 : -EPERM;
+    if (claim->pid != caller_own_id(trap->caller))
+        return -EPERM;
+    claim->pid = trap->caller->process;
+    return 0;
 }
 
 /* Walks the control messages just as the kernel will, so that it finds none that we did not. */
@@ -86,7 +92,7 @@ static int translate_control(struct outgoing *out, struct trap *trap)
         if (header->cmsg_level == SOL_SOCKET && header->cmsg_type == SCM_RIGHTS)
             result = borrow_passed(out, trap, data, size / sizeof(int));
         else if (header->cmsg_level == SOL_SOCKET && header->cmsg_type == SCM_CREDENTIALS)
-            result = check_credentials(trap, data, size);
+            result = translate_credentials(trap, data, size);
         at += CMSG_ALIGN(header->cmsg_len);
     }
     return result;
@@ -95,10 +101,10 @@ static int translate_control(struct outgoing *out, struct trap *trap)
 static int take_control(struct outgoing *out, const struct sender *sender,
                         const struct msghdr *theirs)
 {
-    /* For a receiver with SO_PASSCRED, which would else be told of init. */
+    /* For a receiver with SO_PASSCRED, which would else be told of the guard. */
     if (sender->is_unix) {
         struct cmsghdr header = {CMSG_LEN(sizeof(struct ucred)), SOL_SOCKET, SCM_CREDENTIALS};
-        struct ucred caller = {trap_process(sender->trap), getuid(), getgid()};
+        struct ucred caller = {sender->trap->caller->process, getuid(), getgid()};
         memset(out->control, 0, CREDENTIALS_BYTES);
         memcpy(mempcpy(out->control, &header, sizeof(header)), &caller, sizeof(caller));
     }
@@ -190,7 +196,7 @@ static long send_data(struct sender *sender, struct outgoing *out)
         return -ENOBUFS;
     do {
         size_t size = MIN(room, out->total - sent);
-        if (!backlog_reserve(sender->backlog, room)) {
+        if (!backlog_reserve(sender->backlog, sender->trap->context->processes.proc, room)) {
             result = -ENOBUFS;
             break;
         }
@@ -203,7 +209,7 @@ static long send_data(struct sender *sender, struct outgoing *out)
 
     sender->fell_short = sent < out->total;
     if (!sent && result == -EPIPE && sender->is_stream && !(sender->flags & MSG_NOSIGNAL)) {
-        tgkill(trap_process(sender->trap), (pid_t)sender->trap->request.pid, SIGPIPE);
+        tgkill(sender->trap->caller->process, (pid_t)sender->trap->request.pid, SIGPIPE);
         sender->trap->unrepeatable = true;
     }
     return sent ? (long)sent : result;

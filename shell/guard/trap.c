@@ -1,42 +1,85 @@
 #include "shell/guard/trap.h"
 
-#include "backends/confine/procfs.h"
+#include "backends/confine/privileges.h"
 #include "lib/base/clock.h"
 #include "lib/base/io.h"
-#include "lib/base/proc.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/openat2.h>
-#include <signal.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
-#include <sys/pidfd.h>
-#include <sys/syscall.h>
+#include <sys/param.h>
 #include <unistd.h>
-
-#define PIDFD_FOR_THREAD O_EXCL /* from Linux 6.9 */
 
 enum {
     /* The kernel's own result for an interrupted call. SA_RESTART decides what becomes of it. */
-    ERESTARTSYS = 512
+    ERESTARTSYS = 512,
+    TEXT_PIECE = 4096, /* divides every page size, so a piece is readable whole or not at all */
 };
+
+bool trap_loses_answers(const char *release, const char *version)
+{
+    /* The first release with the fix, in each series that Debian has. */
+    static const char *const mended[][2] = {{"6.1.", "6.1.156"}, {"6.12.", "6.12.53"}};
+    const char *debian = strstr(version, " Debian ");
+
+    /* Debian 12 calls all of its kernels 6.1.0, and has the true number in the version. */
+    if (debian && !strncmp(release, "6.1.0-", strlen("6.1.0-")))
+        release = debian + strlen(" Debian ");
+    for (size_t i = 0; i < COUNT_OF(mended); i++)
+        if (!strncmp(release, mended[i][0], strlen(mended[i][0])))
+            return strverscmp(release, mended[i][1]) < 0;
+    return strverscmp(release, "6.18") < 0;
+}
 
 bool trap_receive(struct trap *trap)
 {
     trap->request = (struct seccomp_notif){0};
     if (ioctl(trap->listener, SECCOMP_IOCTL_NOTIF_RECV, &trap->request) < 0)
         return false;
-    trap->waits = trap->evicted = trap->unrepeatable = false;
+    trap->caller = NULL;
+    trap->interruptible = trap->waits = trap->evicted = trap->unrepeatable = false;
     return true;
+}
+
+int trap_find_caller(struct trap *trap)
+{
+    trap->caller = &trap->callers[trap->request.pid % TRAP_CALLERS];
+    trap->caller->table = &trap->context->processes;
+    return caller_find(trap->caller, (pid_t)trap->request.pid);
+}
+
+int trap_use(struct trap *trap, uint32_t capabilities)
+{
+    if (trap->capabilities != capabilities && !privileges_use(capabilities))
+        return -errno;
+    trap->capabilities = capabilities;
+    return 0;
+}
+
+/*
+ * Before Linux 6.18, a caller that a signal has woken, but that has not run since, drops the answer
+ * and makes its call again. A request to add a descriptor returns only when the caller has run, and
+ * from then on no signal wakes it. This one names a number too high to be had, and so adds none.
+ */
+static void hold_still(const struct trap *trap)
+{
+    struct seccomp_notif_addfd request = {.id = trap->request.id,
+                                          .flags = SECCOMP_ADDFD_FLAG_SETFD,
+                                          .srcfd = (uint32_t)trap->listener,
+                                          .newfd = INT_MAX};
+
+    TEMP_FAILURE_RETRY(ioctl(trap->listener, SECCOMP_IOCTL_NOTIF_ADDFD, &request));
 }
 
 void trap_answer(struct trap *trap, long result)
 {
     struct seccomp_notif_resp response = {.id = trap->request.id};
 
+    if (result == TRAP_ANSWERED)
+        return;
+    if (trap->unrepeatable && trap->context->loses_answers)
+        hold_still(trap);
     if (result == TRAP_CONTINUE)
         response.flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE;
     else if (result < 0)
@@ -46,140 +89,36 @@ void trap_answer(struct trap *trap, long result)
     TEMP_FAILURE_RETRY(ioctl(trap->listener, SECCOMP_IOCTL_NOTIF_SEND, &response));
 }
 
+long trap_give(struct trap *trap, int fd, bool close_on_exec, bool at_once)
+{
+    /* If a signal cuts short the request that also answers, the caller is told that it got 0. */
+    at_once = at_once && !trap->interruptible && !trap->context->loses_answers;
+    struct seccomp_notif_addfd request = {.id = trap->request.id,
+                                          .flags = at_once ? SECCOMP_ADDFD_FLAG_SEND : 0,
+                                          .srcfd = (uint32_t)fd,
+                                          .newfd_flags = close_on_exec ? O_CLOEXEC : 0};
+    long given = TEMP_FAILURE_RETRY(ioctl(trap->listener, SECCOMP_IOCTL_NOTIF_ADDFD, &request));
+
+    io_close(&fd);
+    if (given < 0)
+        return -errno;
+    trap->unrepeatable = false; /* this has held the caller still */
+    return at_once ? TRAP_ANSWERED : given;
+}
+
 bool trap_is_current(const struct trap *trap)
 {
     return !TEMP_FAILURE_RETRY(
         ioctl(trap->listener, SECCOMP_IOCTL_NOTIF_ID_VALID, &trap->request.id));
 }
 
-/* Takes the result of a system call that makes a descriptor. */
-static int within_limit(const struct trap *trap, long fd)
-{
-    if (fd < trap->descriptor_limit)
-        return fd < 0 ? -errno : (int)fd;
-    close((int)fd);
-    return -ENOBUFS;
-}
-
-static void forget(struct calling_thread *caller)
-{
-    if (caller->thread)
-        close(caller->pidfd);
-    caller->thread = 0;
-}
-
 void trap_forget(struct trap *trap)
 {
     for (size_t i = 0; i < TRAP_CALLERS; i++)
-        forget(&trap->callers[i]);
-}
-
-static size_t slot_of(const struct trap *trap)
-{
-    return trap->request.pid % TRAP_CALLERS;
-}
-
-static int meet(const struct trap *trap, struct calling_thread *caller)
-{
-    pid_t thread = (pid_t)trap->request.pid;
-    pid_t process = tgkill(thread, thread, 0) == 0 ? thread : procfs_process_of(thread);
-    int pidfd = pidfd_open(thread, PIDFD_FOR_THREAD);
-    bool is_exact = pidfd >= 0 || process == thread;
-
-    forget(caller);
-    pidfd = within_limit(trap, pidfd < 0 && errno == EINVAL ? pidfd_open(process, 0) : pidfd);
-    if (pidfd < 0)
-        return pidfd;
-    *caller = (struct calling_thread){thread, process, pidfd, is_exact, .name = 0};
-    /* The id may have come round to one of init's own threads, which must not be noted. */
-    if (trap_is_current(trap))
-        return 0;
-    forget(caller);
-    return -ESRCH;
-}
-
-int trap_borrow(struct trap *trap, int fd)
-{
-    struct calling_thread *caller = &trap->callers[slot_of(trap)];
-
-    if (caller->thread == (pid_t)trap->request.pid &&
-        (caller->is_exact || tgkill(caller->process, caller->thread, 0) == 0)) {
-        int copy = within_limit(trap, pidfd_getfd(caller->pidfd, fd, 0));
-        if (copy != -ESRCH)
-            return copy;
-    }
-    int result = meet(trap, caller);
-    return result < 0 ? result : within_limit(trap, pidfd_getfd(caller->pidfd, fd, 0));
-}
-
-pid_t trap_process(const struct trap *trap)
-{
-    return trap->callers[slot_of(trap)].process;
-}
-
-/* The path of one of the calling thread's files in /proc. */
-static void name_in_proc(struct trap *trap, const char *file, char path[static 64])
-{
-    struct calling_thread *caller = &trap->callers[slot_of(trap)];
-
-    if (caller->name <= 0)
-        caller->name = procfs_name_of(caller->pidfd);
-    snprintf(path, 64, "/proc/%d/task/%d/%s", caller->name,
-             caller->is_exact ? caller->name : caller->thread, file);
-}
-
-static int open_current_folder(struct trap *trap)
-{
-    char path[64];
-
-    name_in_proc(trap, "cwd", path);
-    int folder = open(path, O_PATH | O_CLOEXEC);
-    /* The host's /proc has other numbers for threads. Nearly all share their process's folder. */
-    if (folder < 0 && errno == ENOENT) {
-        snprintf(path, sizeof(path), "/proc/%d/cwd", trap->callers[slot_of(trap)].name);
-        folder = open(path, O_PATH | O_CLOEXEC);
-    }
-    return within_limit(trap, folder);
-}
-
-/* For a path that starts with a link to one of the caller's descriptors: that descriptor. */
-static int descriptor_in(const struct trap *trap, const char **path)
-{
-    char own[32];
-    const char *const folders[] = {"/proc/self/fd/", "/proc/thread-self/fd/", "/dev/fd/", own};
-    char *rest;
-
-    if (strncmp(*path, "/proc/", strlen("/proc/")) != 0 &&
-        strncmp(*path, "/dev/", strlen("/dev/")) != 0)
-        return -1;
-    snprintf(own, sizeof(own), "/proc/%d/fd/", trap_process(trap));
-    for (size_t i = 0; i < COUNT_OF(folders); i++) {
-        if (strncmp(*path, folders[i], strlen(folders[i])) != 0)
-            continue;
-        const char *number = *path + strlen(folders[i]);
-        long fd = strtol(number, &rest, 10);
-        if (rest > number && fd >= 0 && fd <= INT_MAX && (!*rest || *rest == '/')) {
-            *path = rest + strspn(rest, "/");
-            return (int)fd;
-        }
-    }
-    return -1;
-}
-
-int trap_open(struct trap *trap, const char *path)
-{
-    /* Any other link in /proc would be followed with our rights, and "self" would be init. */
-    struct open_how how = {.flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_NO_MAGICLINKS};
-    int fd = descriptor_in(trap, &path);
-    AUTO_CLOSE int start = -1;
-
-    if (*path != '/') {
-        start = fd >= 0 ? trap_borrow(trap, fd) : open_current_folder(trap);
-        if (start < 0 || !*path)
-            return start == -EBADF ? -ENOENT : io_take(&start);
-    }
-    return within_limit(trap,
-                        TEMP_FAILURE_RETRY(syscall(SYS_openat2, start, path, &how, sizeof(how))));
+        caller_forget(&trap->callers[i]);
+    /* The current folder would keep its volume from being unmounted. */
+    if (chdir("/") < 0)
+        return;
 }
 
 static int copied(ssize_t count, size_t size)
@@ -204,9 +143,22 @@ int trap_read(const struct trap *trap, void *ours, uint64_t theirs, size_t size)
     return trap_gather(trap, ours, size, &(struct iovec){(void *)theirs, size}, 1);
 }
 
+int trap_read_text(const struct trap *trap, char *ours, uint64_t theirs, size_t size)
+{
+    /* Most are short, and copying costs by the byte. */
+    for (size_t done = 0, most = 256; done < size; most = size) {
+        size_t piece = MIN(MIN(most, size - done), TEXT_PIECE - (theirs + done) % TEXT_PIECE);
+        int result = trap_read(trap, ours + done, theirs + done, piece);
+        if (result || memchr(ours + done, '\0', piece))
+            return result;
+        done += piece;
+    }
+    return -ENAMETOOLONG;
+}
+
 /*
  * The caller can be killed just after the check, and its id given out again. If another command
- * gets it, nothing is gained. A new thread of init must not, or the write would land here.
+ * gets it, nothing is gained. A new thread of the guard must not, or the write would land here.
  */
 int trap_write(const struct trap *trap, uint64_t theirs, const void *ours, size_t size)
 {
@@ -214,28 +166,12 @@ int trap_write(const struct trap *trap, uint64_t theirs, const void *ours, size_
     struct iovec remote = {(void *)theirs, size};
     int result = -ESRCH;
 
-    pthread_mutex_lock(trap->births);
+    pthread_mutex_lock(&trap->context->births);
     if (trap_is_current(trap))
         result =
             copied(process_vm_writev((pid_t)trap->request.pid, &local, 1, &remote, 1, 0), size);
-    pthread_mutex_unlock(trap->births);
+    pthread_mutex_unlock(&trap->context->births);
     return result;
-}
-
-/*
- * A signal that is meant for the caller wakes it. The kernel then puts it back to sleep until the
- * answer comes, but now in a sleep that only SIGKILL ends, which shows as the state D.
- */
-static bool has_signal(struct trap *trap)
-{
-    struct arena arena = {0};
-    char path[64];
-
-    name_in_proc(trap, "stat", path);
-    const char *name_end = strrchr(proc_read(&arena, AT_FDCWD, path), ')');
-    bool has = name_end && !strncmp(name_end, ") D", strlen(") D"));
-    arena_free(&arena);
-    return has;
 }
 
 int trap_check_wait(struct trap *trap, long timeout)
@@ -244,7 +180,7 @@ int trap_check_wait(struct trap *trap, long timeout)
     if (!trap_is_current(trap))
         return -ESRCH;
     /* The kernel never restarts a call that has a timeout. */
-    if (has_signal(trap))
+    if (caller_has_signal(trap->caller))
         return timeout ? -EINTR : -ERESTARTSYS;
     return trap->evicted || (timeout && clock_now() > trap->began + timeout) ? -EAGAIN : 0;
 }

@@ -1,11 +1,13 @@
 /*
- * A command's system call that seccomp has handed to the guard, and access to its caller. The
- * caller waits for the answer, but other threads can change its memory and descriptors meanwhile.
- * So a handler copies what it judges, and makes the call itself on those copies.
+ * A command's system call that seccomp has handed to the guard. The caller waits for the answer,
+ * but other threads can change its memory and descriptors meanwhile. So a handler copies what it
+ * judges, and makes the call itself on those copies.
  *
  * Functions here and the handlers report failure as the kernel does: by a negative errno.
  */
 #pragma once
+
+#include "shell/guard/caller.h"
 
 #include <limits.h>
 #include <linux/seccomp.h>
@@ -17,54 +19,69 @@
 
 /* As an answer: the kernel makes the call. Only for one that is harmless with any arguments. */
 #define TRAP_CONTINUE LONG_MIN
+/* As an answer: the caller has had it already. */
+#define TRAP_ANSWERED (LONG_MIN + 1)
 
 enum {
     TRAP_CALLERS = 16
 };
 
-/* One thread of the guard uses it for call after call. Zero it, and set the first three fields. */
+/* What all threads of the guard share. */
+struct trap_context {
+    struct process_table processes;
+    bool loses_answers;     /* see hold_still in trap.c */
+    pthread_mutex_t births; /* held while the guard starts a thread; see trap_write */
+};
+
+/* One thread of the guard uses it for call after call. Zero it, and set the first two fields. */
 struct trap {
+    struct trap_context *context;
     int listener;
-    int descriptor_limit;    /* the numbers from here on are left for init's own work */
-    pthread_mutex_t *births; /* held while init starts a thread; see trap_write */
 
     struct seccomp_notif request;
-    long began;          /* by clock_now */
-    atomic_bool waits;   /* it has been found asleep */
-    atomic_bool evicted; /* other calls need its thread */
-    bool unrepeatable;   /* set by the handler if making the call twice would do harm */
+    struct caller_handles *caller; /* one of `callers` */
+    long began;                    /* by clock_now */
+    atomic_bool interruptible;     /* set by a handler that may sleep; see trap_check_wait */
+    atomic_bool waits;             /* it has been found asleep */
+    atomic_bool evicted;           /* other calls need its thread */
+    bool unrepeatable;             /* set by the handler if making the call twice would do harm */
 
-    struct calling_thread {
-        pid_t thread; /* 0 in an empty slot */
-        pid_t process;
-        int pidfd;
-        bool is_exact;       /* the pidfd is the thread's own, not its process's */
-        pid_t name;          /* procfs_name_of the pidfd, once that has been needed */
-    } callers[TRAP_CALLERS]; /* the recent ones, as a pidfd costs more than most calls */
+    struct caller_handles callers[TRAP_CALLERS]; /* the recent ones */
+    uint32_t capabilities;                       /* that this thread has in effect */
+    mode_t umask;                                /* this thread's, which starts as 0 */
 };
+
+/* By uname's fields, whether a kernel may have the fault that hold_still in trap.c works round. */
+bool trap_loses_answers(const char *release, const char *version);
 
 /* Waits for the next call. Fails with errno. */
 bool trap_receive(struct trap *trap);
 
-/* `result` is what the system call returns, or TRAP_CONTINUE. */
+/* Sets trap->caller, and returns 0. */
+int trap_find_caller(struct trap *trap);
+
+/* Puts these capabilities of the guard's in effect for this thread, and no others. Returns 0. */
+int trap_use(struct trap *trap, uint32_t capabilities);
+
+/* `result` is what the system call returns, TRAP_CONTINUE or TRAP_ANSWERED. */
 void trap_answer(struct trap *trap, long result);
 
-/* Closes what was kept for later calls. */
+/*
+ * Gives the caller a descriptor, closes ours, and returns the answer. With `at_once` the caller
+ * runs on while ours is still open, which saves a round trip.
+ */
+long trap_give(struct trap *trap, int fd, bool close_on_exec, bool at_once);
+
+/* Lets go of what was kept for later calls. */
 void trap_forget(struct trap *trap);
-
-/* Returns a copy of the caller's descriptor. */
-int trap_borrow(struct trap *trap, int fd);
-
-/* The caller's process id. Known after a trap_borrow that succeeded. */
-pid_t trap_process(const struct trap *trap);
-
-/* Returns an O_PATH descriptor of the file that the caller would find at `path`. */
-int trap_open(struct trap *trap, const char *path);
 
 /* Copy exactly `size` bytes out of the caller's memory, and return 0. */
 int trap_read(const struct trap *trap, void *ours, uint64_t theirs, size_t size);
 int trap_gather(const struct trap *trap, void *ours, size_t size, const struct iovec *theirs,
                 size_t count);
+
+/* Copies a string and returns 0, or -ENAMETOOLONG if it does not end within `size` bytes. */
+int trap_read_text(const struct trap *trap, char *ours, uint64_t theirs, size_t size);
 
 /*
  * Whether the caller still waits. Ask after reading and before acting: had it been killed, its id
@@ -76,8 +93,8 @@ bool trap_is_current(const struct trap *trap);
 int trap_write(const struct trap *trap, uint64_t theirs, const void *ours, size_t size);
 
 /*
- * For a handler whose own system call the guard has interrupted, which it does now and then.
- * Returns 0 to make that call again, or else the answer: the caller has a signal to handle, has
+ * While a trap is `interruptible`, its handler's system calls fail with EINTR now and then. This
+ * returns 0 to make such a call again, or else the answer: the caller has a signal to handle, has
  * gone, or has waited for `timeout` milliseconds (0 for no limit), which gives -EAGAIN.
  */
 int trap_check_wait(struct trap *trap, long timeout);

@@ -8,7 +8,9 @@
 #include "shell/init/job_table.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
+#include <stdlib.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -120,6 +122,18 @@ static bool take_command(struct init *init, int socket)
     return true;
 }
 
+static bool has_commands(const struct init *init)
+{
+    AUTO_CLOSEDIR DIR *processes = io_opendir(AT_FDCWD, "/proc", 0);
+
+    for (const struct dirent *entry; processes && (entry = io_next_entry(processes));) {
+        long pid = strtol(entry->d_name, NULL, 10);
+        if (pid > 1 && pid != init->sandbox.guard.pid && kill((pid_t)pid, 0) == 0)
+            return true;
+    }
+    return !processes;
+}
+
 static void reap(struct init *init)
 {
     struct signalfd_siginfo signals[4];
@@ -140,7 +154,7 @@ static void reap(struct init *init)
             job_table_remove(&init->job_table, entry, NULL);
         }
     }
-    if (pid == 0 || !init->busy)
+    if ((pid == 0 && has_commands(init)) || !init->busy)
         return;
     if (!tidy && !init->isolated)
         sandbox_tidy(&init->sandbox);

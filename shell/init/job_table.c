@@ -53,10 +53,15 @@ bool job_table_start(struct job_table *job_table, struct job_entry *entry, bool 
                           .data = entry};
     VEC_EACH (one, &given->list)
         VEC_PUSH(&entry->arena, &spawn.files, one->info);
-    rlimits->has_guard = job_table->sandbox->unix_sockets == UNIX_GUARDED;
+    struct sandbox *sandbox = job_table->sandbox;
+    rlimits->has_guard = sandbox->guard.pid > 0;
     /* With no cgroup, no kernel counts what is queued on sockets. */
-    if (rlimits->has_guard && rlimits->enlists)
-        job_table->sandbox->sockets.backlog.limit = (size_t)rlimits->memory;
+    if (rlimits->has_guard && rlimits->enlists &&
+        sandbox->memory_limit != (size_t)rlimits->memory) {
+        sandbox->memory_limit = (size_t)rlimits->memory;
+        if (!guard_update(&sandbox->guard, view->plan, sandbox->memory_limit, err))
+            return false;
+    }
     pid_t monitor = spawners_start(job_table->sandbox, &spawn, err);
     descriptors_release(given, false);
     entry->monitor = monitor > 0 ? monitor : 0;

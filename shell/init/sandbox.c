@@ -3,6 +3,7 @@
 #include "backends/confine/namespaces.h"
 #include "backends/confine/privileges.h"
 #include "backends/mount/bare.h"
+#include "lib/base/guard_support.h"
 #include "lib/base/io.h"
 
 #include <fcntl.h>
@@ -10,7 +11,7 @@
 
 /* A domain's thread gives up its privileges and installs the seccomp filter. */
 struct filtering {
-    enum unix_sockets unix_sockets;
+    struct filter_choice choice;
     int listener; /* for the guard; or -1 */
     bool done;
     struct error *err;
@@ -20,17 +21,15 @@ static void run_filtering(void *data)
 {
     struct filtering *job = data;
 
-    job->done = privileges_drop(job->err) &&
-                privileges_filter_calls(job->unix_sockets, &job->listener, job->err);
+    job->done = privileges_drop(0, job->err) &&
+                privileges_filter_calls(job->choice, &job->listener, job->err);
 }
 
 static bool take_listener(struct sandbox *sandbox, struct filtering *job, struct error *err)
 {
-    if (job->listener < 0 && sandbox->unix_sockets == UNIX_GUARDED)
-        sandbox->unix_sockets = UNIX_PAIRS_ONLY;
-    return job->listener < 0 || guard_take(&sandbox->guard, io_take(&job->listener)) ||
-           error_set(err,
-                     "cannot start the guard of Unix sockets: %m; check the limit on processes");
+    AUTO_CLOSE int listener = io_take(&job->listener);
+
+    return listener < 0 || guard_take(&sandbox->guard, listener, err);
 }
 
 static enum unix_sockets choose_unix_sockets(const struct plan *plan,
@@ -38,14 +37,13 @@ static enum unix_sockets choose_unix_sockets(const struct plan *plan,
 {
     if (plan->host_sockets || landlock->fences_sockets)
         return UNIX_FREE;
-    return guard_is_possible() ? UNIX_GUARDED : UNIX_PAIRS_ONLY;
+    return !guard_obstacle() ? UNIX_GUARDED : UNIX_PAIRS_ONLY;
 }
 
 static bool start_guard(struct sandbox *sandbox, const struct plan *plan, struct error *err)
 {
-    return (sockets_start(&sandbox->sockets, plan) &&
-            guard_start(&sandbox->guard, &sandbox->events, sockets_answer, &sandbox->sockets)) ||
-           error_set(err, "cannot watch over Unix sockets: %m; check the limit on open files");
+    return guard_start(&sandbox->guard, &(struct guard_setup){sandbox->unix_sockets, -1}, err) &&
+           guard_update(&sandbox->guard, plan, 0, err);
 }
 
 /* What needs no view takes about as long as the view does, so the first domain's thread does it. */
@@ -91,7 +89,8 @@ bool sandbox_build(struct sandbox *sandbox, struct arena *arena, const struct pl
     if (!spawners_begin(spawner, &spawner->first, plan, err))
         return false;
     sandbox->unix_sockets = choose_unix_sockets(plan, &spawner->first);
-    job.filtering = (struct filtering){sandbox->unix_sockets, .listener = -1, .err = &job.err};
+    job.filtering = (struct filtering){
+        {sandbox->unix_sockets, spawner->first.guarded}, .listener = -1, .err = &job.err};
     spawner_ask(spawner->domains[0], run_side_job, &job);
     bool built = build_view(sandbox, arena, plan, identity, err);
     if (built)
@@ -107,7 +106,7 @@ bool sandbox_build(struct sandbox *sandbox, struct arena *arena, const struct pl
     return built && job.filtering.done &&
            publish_start(&sandbox->publisher, &sandbox->events, arena, plan, err) &&
            network_enter(&sandbox->network, arena, plan, err) &&
-           (sandbox->unix_sockets != UNIX_GUARDED || start_guard(sandbox, plan, err)) &&
+           (job.filtering.listener < 0 || start_guard(sandbox, plan, err)) &&
            take_listener(sandbox, &job.filtering, err);
 }
 
@@ -131,8 +130,8 @@ bool sandbox_adapt(struct sandbox *sandbox, const struct plan *plan, const plan_
     arena_free(fits ? &sandbox->plans : &arena);
     if (fits)
         sandbox->plans = arena;
-    if (fits && sandbox->unix_sockets == UNIX_GUARDED)
-        known_sockets_allow(&sandbox->sockets.known, plan);
+    fits = fits && (!sandbox->guard.pid ||
+                    guard_update(&sandbox->guard, plan, sandbox->memory_limit, &ignored));
     if (!fits || merged->remounts || merged->new_secrets)
         granted_free(&sandbox->spawner.reading);
     if (!running->count)
@@ -154,7 +153,8 @@ void sandbox_tidy(struct sandbox *sandbox)
 
 bool sandbox_filter(struct sandbox *sandbox, struct spawner *domain, struct error *err)
 {
-    struct filtering job = {sandbox->unix_sockets, .listener = -1, .err = err};
+    struct filtering job = {
+        {sandbox->unix_sockets, sandbox->spawner.first.guarded}, .listener = -1, .err = err};
 
     spawner_ask(domain, run_filtering, &job);
     spawner_await(domain);

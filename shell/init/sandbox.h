@@ -7,7 +7,6 @@
 #include "backends/net/network.h"
 #include "backends/net/publish.h"
 #include "shell/guard/guard.h"
-#include "shell/guard/sockets.h"
 #include "shell/init/spawners.h"
 
 struct sandbox {
@@ -17,10 +16,10 @@ struct sandbox {
     struct network network;
     struct publisher publisher;
     enum unix_sockets unix_sockets;
-    struct guard guard; /* these two are in use with UNIX_GUARDED, and else zero */
-    struct sockets sockets;
-    int events;         /* for events_serve, when it is readable; may be -1 */
-    int mounts;         /* from namespaces_watch_mounts */
+    struct guard_link guard; /* its pid is 0 if there is none */
+    size_t memory_limit;     /* for guard_update */
+    int events;              /* for events_serve, when it is readable; may be -1 */
+    int mounts;              /* from namespaces_watch_mounts */
     bool remounted;     /* the host has mounted or unmounted something since the view was built */
     struct arena plans; /* holds the view's plan, once that is no longer the first */
 };

@@ -177,11 +177,7 @@ pid_t spawners_start(struct sandbox *sandbox, const struct spawn *spawn, struct 
         return -1;
     if (domain)
         return fork_in(domain, &task);
-    /* It starts a thread; see trap_write. */
-    pthread_mutex_lock(&sandbox->guard.births);
-    bool begun = spawners_begin(spawner, &landlock, sandbox->view.plan, err);
-    pthread_mutex_unlock(&sandbox->guard.births);
-    if (!begun)
+    if (!spawners_begin(spawner, &landlock, sandbox->view.plan, err))
         return -1;
     bool ready = grant_all(&landlock, &sandbox->view, spawn, err) &&
                  sandbox_filter(sandbox, spawner->domains[spawner->count - 1], err);

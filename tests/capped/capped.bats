@@ -3,8 +3,9 @@
 
 load ../system/helpers
 
-@test "the programs see Landlock ABI 2, and a sandbox has a guard" {
+@test "the programs see Landlock ABI 2, and the guard makes a sandbox's socket calls" {
     run sbxctl doctor
     assert_output_has "Landlock ABI 2"
-    assert_equal "$(S 'ls /proc/1/task | wc -l')" 3
+    run S 'python3 -c "import socket; socket.socket().setsockopt(socket.SOL_SOCKET, 60, 1)"' # SO_ZEROCOPY
+    assert_output_has 'Protocol not available'
 }

@@ -11,7 +11,9 @@ SOCKETS=$BATS_TEST_DIRNAME/unix_sockets.py
 setup() {
     common_setup
     RUNNERS=(S) CAPPING=()
-    if (($(sbxsh --isolated -c 'ls /proc/1/task | wc -l') == 2)); then
+    # 444 is landlock_create_ruleset, here asked for its version.
+    if python3 -c 'import ctypes; exit(ctypes.CDLL(None).syscall(444, 0, 0, 1) < 9)' &&
+        [[ $(realpath "$(command -v sbxsh)") != */capped/* ]]; then
         RUNNERS+=(guarded)
         CAPPING=(strace -f -o /dev/null --seccomp-bpf -e trace=landlock_create_ruleset
             -e inject=landlock_create_ruleset:retval=2:when=1)
@@ -174,15 +176,17 @@ client = socket.socket(socket.AF_UNIX)
 client.connect("s")
 server.accept()[0].getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12)'
     local watch='until test -e replaced; do sleep 0.05; done
-        while (: >>.git/config) 2>/dev/null; do sleep 0.05; done; touch mended'
+        while grep -qs new hidden; do sleep 0.05; done; echo mended'
+    echo old >hidden
     # The delay stands for a page fault, which a command can make last.
     background strace -f -o "$OUTSIDE/trace" -e trace=landlock_create_ruleset,process_vm_writev \
         -e inject=landlock_create_ruleset:retval=2:when=1 -e inject=process_vm_writev:delay_enter=600s \
-        sbxsh --isolated -c 'python3 -c "$0" & eval "$1"' "$ask" "$watch"
+        sbxsh --isolated --settings '{"sandbox": {"filesystem": {"denyRead": ["./hidden"]}}}' \
+        -c 'python3 -c "$0" & eval "$1"' "$ask" "$watch" >"$OUTSIDE/log"
     wait_for grep -q process_vm_writev "$OUTSIDE/trace"
-    git config user.name Somebody
+    echo new >saved && mv saved hidden
     touch replaced
-    wait_for test -e mended
+    wait_for grep -q mended "$OUTSIDE/log"
 }
 
 @test "an allowed socket that appears during a session answers the next command" {
@@ -254,10 +258,11 @@ subprocess.run(sys.argv[1:], stdin=own[0])'
 }
 
 @test "where the host allows no guard, Unix sockets are refused and TCP works" {
-    for fault in pidfd_getfd:error=EPERM seccomp:error=EBUSY:when=1; do
-        run strace -f -o /dev/null -e inject=landlock_create_ruleset:retval=2:when=1 -e "inject=$fault" \
-            sbxsh -c 'python3 "$0" unix datagram_pair stream_pair && : </dev/tcp/127.0.0.1/3128' "$BATS_TEST_DIRNAME/probe.py"
-        assert_success
-        assert_output "EPERM EPERM ok"
-    done
+    local older=(strace -f -o /dev/null -e inject=landlock_create_ruleset:retval=2:when=1)
+    local probe=(sbxsh -c 'python3 "$0" unix datagram_pair stream_pair && : </dev/tcp/127.0.0.1/3128 >written'
+        "$BATS_TEST_DIRNAME/probe.py")
+    assert_equal "$("${older[@]}" -e inject=pidfd_getfd:error=EPERM "${probe[@]}")" "EPERM EPERM ok"
+    rm written
+    assert_equal "$(python3 "$BATS_TEST_DIRNAME/sockets/supervised.py" "${older[@]}" "${probe[@]}")" "EPERM EPERM ok"
+    assert_exists written
 }

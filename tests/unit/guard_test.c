@@ -1,4 +1,4 @@
-#include "shell/guard/guard.h"
+#include "shell/guard/trap.h"
 #include "tests/unit/unit.h"
 
 TEST(the_guard_spares_its_second_round_trip_only_on_kernels_known_to_keep_an_answer)
@@ -24,6 +24,6 @@ TEST(the_guard_spares_its_second_round_trip_only_on_kernels_known_to_keep_an_ans
     };
 
     for (size_t i = 0; i < sizeof(kernels) / sizeof(*kernels); i++)
-        CU_ASSERT_EQUAL(guard_loses_answers(kernels[i].release, kernels[i].version),
+        CU_ASSERT_EQUAL(trap_loses_answers(kernels[i].release, kernels[i].version),
                         kernels[i].loses);
 }

@@ -3,7 +3,11 @@
 #include "lib/base/arena.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <linux/btrfs.h>
 #include <linux/filter.h>
+#include <linux/fs.h>
+#include <linux/fsverity.h>
 #include <linux/netlink.h>
 #include <linux/perf_event.h>
 #include <linux/seccomp.h>
@@ -18,6 +22,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 
@@ -55,10 +60,34 @@ static const char *const refused_calls[] = {
     "kexec_file_load",
 };
 
-/* Newer than Debian 12's headers and libseccomp. */
+/* The calls that always go to the guard when it makes the changes to files. */
+static const char *const changing_calls[] = {
+    "openat2",   "creat",       "truncate",     "mkdir",        "mkdirat", "mknod",    "mknodat",
+    "symlink",   "symlinkat",   "link",         "linkat",       "unlink",  "unlinkat", "rmdir",
+    "rename",    "renameat",    "renameat2",    "chmod",        "fchmod",  "fchmodat", "chown",
+    "lchown",    "fchown",      "fchownat",     "utime",        "utimes",  "setxattr", "lsetxattr",
+    "fsetxattr", "removexattr", "lremovexattr", "fremovexattr",
+};
+
+/* These change a file that is only open for reading, in ways that the guard does not judge. */
+static const unsigned long unjudged_requests[] = {
+    /* They make or remove a folder, and Landlock is not asked. */
+    BTRFS_IOC_SUBVOL_CREATE,
+    BTRFS_IOC_SUBVOL_CREATE_V2,
+    BTRFS_IOC_SNAP_CREATE,
+    BTRFS_IOC_SNAP_CREATE_V2,
+    BTRFS_IOC_SNAP_DESTROY,
+    BTRFS_IOC_SNAP_DESTROY_V2,
+    _IOW(0xbc, 16, char[32]), /* bcachefs's SUBVOLUME_CREATE */
+    _IOW(0xbc, 17, char[32]), /* and SUBVOLUME_DESTROY */
+    /* They leave a file or folder unwritable for its owner. */
+    BTRFS_IOC_SUBVOL_SETFLAGS,
+    FS_IOC_ENABLE_VERITY,
+    FS_IOC_SET_ENCRYPTION_POLICY,
+};
+
 enum {
-    OPEN_TREE_ATTR = 467, /* one of the mount calls */
-    PEER_PIDFD = 77,      /* SO_PEERPIDFD */
+    PEER_PIDFD = 77 /* SO_PEERPIDFD, which is newer than Debian 12's headers */
 };
 
 static const unsigned long refused_requests[] = {
@@ -130,15 +159,15 @@ static void print_allow_list(unsigned call, size_t index, const unsigned *values
 }
 
 /*
- * Lets a sendmsg go by whose sixth argument is message_pass(). libseccomp would branch on each half
+ * Lets a call go by whose sixth argument is pass_value(). libseccomp would branch on each half
  * in turn, and a command that times its calls could then guess 32 bits at a time, in minutes.
  */
-static void print_pass(void)
+static void print_pass(unsigned call)
 {
     const size_t pass = offsetof(struct seccomp_data, args[5]);
     const struct sock_filter lines[] = {
         LOAD(offsetof(struct seccomp_data, nr)),
-        SKIP(SYS_sendmsg, 0, 10),
+        SKIP(call, 0, 10),
         LOAD(offsetof(struct seccomp_data, arch)),
         SKIP(seccomp_arch_native(), 0, 8),
         LOAD(pass + LOW_HALF),
@@ -210,15 +239,58 @@ static void guard_sockets(scmp_filter_ctx filter)
     GUARD(filter, sendto, 1, SCMP_A4(SCMP_CMP_NE, 0));
     GUARD(filter, sendmsg, 0);
     GUARD(filter, sendmmsg, 0);
-    GUARD(filter, bind, 0);
-    GUARD(filter, listen, 0);
     GUARD(filter, getsockopt, 2, INT_IS(1, SOL_SOCKET), INT_IS(2, SO_PEERCRED));
-    /* It would name init. Programs fall back to SO_PEERCRED, as before Linux 6.5. */
+    /* It would name the guard. Programs fall back to SO_PEERCRED, as before Linux 6.5. */
     REFUSE(filter, ENOPROTOOPT, SCMP_SYS(getsockopt), 2, INT_IS(1, SOL_SOCKET),
            INT_IS(2, PEER_PIDFD));
     /* The guard sends from a copy, which it frees at once. */
     REFUSE(filter, ENOPROTOOPT, SCMP_SYS(setsockopt), 2, INT_IS(1, SOL_SOCKET),
            INT_IS(2, SO_ZEROCOPY));
+}
+
+/* A call with none of these flags only reads. */
+static void guard_opening(scmp_filter_ctx filter, int call, unsigned flags_index)
+{
+    const scmp_datum_t flags[] = {O_WRONLY, O_RDWR, O_CREAT, O_TRUNC};
+
+    for (size_t i = 0; i < COUNT_OF(flags); i++)
+        must(seccomp_rule_add(filter, SCMP_ACT_NOTIFY, call, 1,
+                              SCMP_CMP(flags_index, SCMP_CMP_MASKED_EQ, flags[i], flags[i])));
+}
+
+/* See shell/guard/files.h. libseccomp passes over a call that this architecture lacks. */
+static void guard_files(scmp_filter_ctx filter)
+{
+    for (size_t i = 0; i < COUNT_OF(changing_calls); i++)
+        must(seccomp_rule_add(filter, SCMP_ACT_NOTIFY,
+                              seccomp_syscall_resolve_name(changing_calls[i]), 0));
+    must(seccomp_rule_add(filter, SCMP_ACT_NOTIFY, CALL_FCHMODAT2, 0));
+    guard_opening(filter, SCMP_SYS(open), 1);
+    guard_opening(filter, SCMP_SYS(openat), 2);
+    /* With no path, these set the times of an open file, as tar and cp do for each that they make.
+     */
+    GUARD(filter, utimensat, 1, SCMP_A1(SCMP_CMP_NE, 0));
+    GUARD(filter, futimesat, 1, SCMP_A1(SCMP_CMP_NE, 0));
+    GUARD(filter, ioctl, 1, INT_IS(1, FS_IOC_SETFLAGS));
+    GUARD(filter, ioctl, 1, INT_IS(1, FS_IOC_FSSETXATTR));
+    for (size_t i = 0; i < COUNT_OF(unjudged_requests); i++)
+        REFUSE(filter, EOPNOTSUPP, SCMP_SYS(ioctl), 1, INT_IS(1, unjudged_requests[i]));
+    /* Programs fall back to the older calls. */
+    REFUSE(filter, ENOSYS, CALL_SETXATTRAT, 0);
+    REFUSE(filter, ENOSYS, CALL_REMOVEXATTRAT, 0);
+    REFUSE(filter, ENOSYS, CALL_FILE_SETATTR, 0);
+    /* See shell/guard/nested.h. */
+    GUARD(filter, landlock_restrict_self, 0);
+    GUARD(filter, setrlimit, 1, INT_IS(0, RLIMIT_LOCKS));
+    GUARD(filter, prlimit64, 3, SCMP_A0(SCMP_CMP_EQ, 0), INT_IS(1, RLIMIT_LOCKS),
+          SCMP_A2(SCMP_CMP_NE, 0));
+}
+
+/* For a filter that has a listener. */
+static void guard_either(scmp_filter_ctx filter)
+{
+    /* It makes a file, which the guard must know for a socket of the sandbox's own. */
+    GUARD(filter, bind, 0);
     /* The kernel refuses a second listener only while ours is open, and asks the newest. */
     REFUSE(filter, EBUSY, SCMP_SYS(seccomp), 1,
            SCMP_A1(SCMP_CMP_MASKED_EQ, SECCOMP_FILTER_FLAG_NEW_LISTENER,
@@ -235,43 +307,31 @@ static void refuse_user_namespaces(scmp_filter_ctx filter)
     REFUSE(filter, ENOSYS, SCMP_SYS(clone3), 0);
 }
 
-static void print_program(const char *name, enum unix_sockets unix_sockets)
+/* What commands and the guard are both refused. */
+static scmp_filter_ctx begin_program(const char *name)
 {
     scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
-    FILE *compiled = tmpfile();
-    struct sock_filter line;
 
-    must(filter && compiled ? 0 : -ENOMEM);
+    must(filter ? 0 : -ENOMEM);
     /* Another ABI, such as i386 or x32, numbers its calls differently. */
     must(seccomp_attr_set(filter, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_ERRNO(ENOSYS)));
     /* A search tree: the kernel runs the program for every call number when it installs it. */
     must(seccomp_attr_set(filter, SCMP_FLTATR_CTL_OPTIMIZE, 2));
     for (size_t i = 0; i < COUNT_OF(refused_calls); i++)
         REFUSE(filter, EPERM, seccomp_syscall_resolve_name(refused_calls[i]), 0);
-    REFUSE(filter, EPERM, OPEN_TREE_ATTR, 0);
-    for (size_t i = 0; i < COUNT_OF(refused_requests); i++)
-        REFUSE(filter, EPERM, SCMP_SYS(ioctl), 1, INT_IS(1, refused_requests[i]));
-    /*
-     * The kernel asks only for equal ids, and a starved init could not mend or clean up. Any id
-     * may be that of one of its threads.
-     */
-    REFUSE(filter, EPERM, SCMP_SYS(prlimit64), 2, SCMP_A0(SCMP_CMP_NE, 0), SCMP_A2(SCMP_CMP_NE, 0));
+    REFUSE(filter, EPERM, CALL_OPEN_TREE_ATTR, 0);
     refuse_user_namespaces(filter);
-    refuse_wide_profiling(filter);
-    refuse_other_sockets(filter);
-    refuse_layers(filter);
-    if (unix_sockets == UNIX_GUARDED)
-        guard_sockets(filter);
-    else if (unix_sockets == UNIX_PAIRS_ONLY)
-        allow_only_pairs(filter);
-
-    must(seccomp_export_bpf(filter, fileno(compiled)));
-    rewind(compiled);
     printf("static const struct sock_filter %s[] = {\n", name);
-    print_allow_list(SYS_socket, 0, families, COUNT_OF(families), EAFNOSUPPORT);
-    print_allow_list(SYS_socket, 2, protocols, COUNT_OF(protocols), EPROTONOSUPPORT);
-    if (unix_sockets == UNIX_GUARDED)
-        print_pass();
+    return filter;
+}
+
+static void end_program(scmp_filter_ctx filter)
+{
+    FILE *compiled = tmpfile();
+    struct sock_filter line;
+
+    must(compiled ? seccomp_export_bpf(filter, fileno(compiled)) : -ENOMEM);
+    rewind(compiled);
     while (fread(&line, sizeof(line), 1, compiled) == 1)
         print_line(line);
     printf("};\n");
@@ -279,12 +339,59 @@ static void print_program(const char *name, enum unix_sockets unix_sockets)
     seccomp_release(filter);
 }
 
+static void print_for_guard(void)
+{
+    scmp_filter_ctx filter = begin_program("for_guard");
+
+    REFUSE(filter, EPERM, SCMP_SYS(execve), 0);
+    REFUSE(filter, EPERM, SCMP_SYS(execveat), 0);
+    REFUSE(filter, EPERM, SCMP_SYS(ptrace), 0);
+    end_program(filter);
+}
+
+static void print_program(const char *name, enum unix_sockets unix_sockets, bool files)
+{
+    scmp_filter_ctx filter = begin_program(name);
+
+    for (size_t i = 0; i < COUNT_OF(refused_requests); i++)
+        REFUSE(filter, EPERM, SCMP_SYS(ioctl), 1, INT_IS(1, refused_requests[i]));
+    /*
+     * The kernel asks only for equal ids, and a starved init could not mend or clean up. Any id
+     * may be that of one of its threads.
+     */
+    REFUSE(filter, EPERM, SCMP_SYS(prlimit64), 2, SCMP_A0(SCMP_CMP_NE, 0), SCMP_A2(SCMP_CMP_NE, 0));
+    refuse_wide_profiling(filter);
+    refuse_other_sockets(filter);
+    refuse_layers(filter);
+    if (unix_sockets == UNIX_GUARDED)
+        guard_sockets(filter);
+    else if (unix_sockets == UNIX_PAIRS_ONLY)
+        allow_only_pairs(filter);
+    if (files)
+        guard_files(filter);
+    if (files || unix_sockets == UNIX_GUARDED)
+        guard_either(filter);
+
+    print_allow_list(SYS_socket, 0, families, COUNT_OF(families), EAFNOSUPPORT);
+    print_allow_list(SYS_socket, 2, protocols, COUNT_OF(protocols), EPROTONOSUPPORT);
+    if (unix_sockets == UNIX_GUARDED)
+        print_pass(SYS_sendmsg);
+    if (files) {
+        print_pass(SYS_openat2);
+        print_pass(SYS_landlock_restrict_self);
+    }
+    end_program(filter);
+}
+
 int main(void)
 {
     /* Or libseccomp would go by the kernel of the machine that builds. */
     must(seccomp_api_set(6));
-    print_program("with_unix", UNIX_FREE);
-    print_program("guarded", UNIX_GUARDED);
-    print_program("pairs_only", UNIX_PAIRS_ONLY);
+    print_program("unguarded", UNIX_FREE, false);
+    print_program("pairs_only", UNIX_PAIRS_ONLY, false);
+    print_program("guarded_sockets", UNIX_GUARDED, false);
+    print_program("guarded_files", UNIX_FREE, true);
+    print_program("guarded_both", UNIX_GUARDED, true);
+    print_for_guard();
     return fflush(stdout) != 0;
 }

@@ -1,0 +1,192 @@
+#include "shell/guard/files_attributes.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/fs.h>
+#include <linux/limits.h>
+#include <sys/ioctl.h>
+#include <sys/time.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+#include <utime.h>
+
+#define PATH_FLAGS (AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH)
+
+static long change_attributes(struct file_call *call, call_action *action)
+{
+    struct operand *target = &call->target;
+    int result = call->flags & ~PATH_FLAGS ? -EINVAL : call_read_path(call, target);
+
+    if (result)
+        return result;
+    if (!target->is_path && target->fd < 0)
+        return -EBADF;
+    call_lock(call, false);
+    result =
+        call_resolve(call, target, call->flags & AT_SYMLINK_NOFOLLOW ? LOOKUP_LINK : LOOKUP_FOLLOW,
+                     call->flags & AT_EMPTY_PATH, false);
+    if (result)
+        return result;
+    if (!target->is_path && (target->place.held & O_PATH))
+        return -EBADF;
+    result = call_describe(call, &target->place, &call->change.target);
+    /* A file too deep for the kernel to name was judged when it was opened for writing. */
+    if (result && (result != -ENAMETOOLONG || (target->place.held & O_ACCMODE) == O_RDONLY))
+        return result;
+    return call->change.target.path ? call_change(call, CHANGE_ATTRIBUTES, action)
+                                    : call_run(call, action);
+}
+
+static long set_mode(const struct file_call *call)
+{
+    const struct place *place = &call->target.place;
+    mode_t mode = call->values[0] & ALLPERMS;
+
+    /* Before Linux 6.6, some file systems would take a mode for a link. */
+    if (S_ISLNK(place->info.st_mode) && !is_on_read_only_mount(place->file))
+        return -EOPNOTSUPP;
+    if (!call->target.is_path)
+        return call_result(fchmod(place->file, mode));
+    return call_result(fchmodat(call->trap->context->processes.own_descriptors,
+                                descriptor_name(place->file).text, mode, 0));
+}
+
+long answer_chmod(struct file_call *call)
+{
+    return change_attributes(call, set_mode);
+}
+
+/*
+ * Only the account's own ids exist in the sandbox's user namespace, and the kernel says EINVAL to
+ * any other. Outside it would say EPERM, which fakeroot, tar and cp know to pass over.
+ */
+static long set_owner(const struct file_call *call)
+{
+    long result = call_result(fchownat(call->target.place.file, "", (uid_t)call->values[0],
+                                       (gid_t)call->values[1], AT_EMPTY_PATH));
+
+    return result == -EINVAL ? -EPERM : result;
+}
+
+long answer_chown(struct file_call *call)
+{
+    return change_attributes(call, set_owner);
+}
+
+static long set_times(const struct file_call *call)
+{
+    return call_result(utimensat(call->target.place.file, "", call->data, AT_EMPTY_PATH));
+}
+
+/* `times` is used unless the caller passed none. */
+static long change_times(struct file_call *call, const struct timespec times[static 2])
+{
+    call->data = call->values[0] ? times : NULL;
+    return change_attributes(call, set_times);
+}
+
+static int read_times(const struct file_call *call, void *times, size_t size)
+{
+    return call->values[0] ? trap_read(call->trap, times, call->values[0], size) : 0;
+}
+
+long answer_utime(struct file_call *call)
+{
+    struct utimbuf given = {0};
+    int result = read_times(call, &given, sizeof(given));
+
+    return result ? result
+                  : change_times(call, (struct timespec[]){{given.actime, 0}, {given.modtime, 0}});
+}
+
+long answer_utimes(struct file_call *call)
+{
+    struct timeval given[2] = {0};
+    struct timespec times[2];
+    int result = read_times(call, given, sizeof(given));
+
+    if (result)
+        return result;
+    for (size_t i = 0; i < 2; i++) {
+        if (given[i].tv_usec < 0 || given[i].tv_usec >= 1000 * 1000)
+            return -EINVAL;
+        times[i] = (struct timespec){given[i].tv_sec, given[i].tv_usec * 1000};
+    }
+    return change_times(call, times);
+}
+
+long answer_utimensat(struct file_call *call)
+{
+    struct timespec times[2] = {0};
+    int result = read_times(call, times, sizeof(times));
+
+    /* With nothing to set, the kernel does not even look at the path. */
+    if (result || (times[0].tv_nsec == UTIME_OMIT && times[1].tv_nsec == UTIME_OMIT))
+        return result;
+    return change_times(call, times);
+}
+
+struct attribute {
+    char name[XATTR_NAME_MAX + 1];
+    void *value; /* NULL to remove it */
+};
+
+/* These have no form that takes an O_PATH descriptor. */
+static long set_attribute(const struct file_call *call)
+{
+    const struct attribute *attribute = call->data;
+    struct descriptor_name file = descriptor_name(call->target.place.file);
+
+    if (fchdir(call->trap->context->processes.own_descriptors) < 0)
+        return -errno;
+    return call_result(attribute->value ? setxattr(file.text, attribute->name, attribute->value,
+                                                   call->values[2], (int)call->values[3])
+                                        : removexattr(file.text, attribute->name));
+}
+
+static int read_name(struct file_call *call, struct attribute *attribute)
+{
+    int result =
+        trap_read_text(call->trap, attribute->name, call->values[0], sizeof(attribute->name));
+
+    call->data = attribute;
+    return result == -ENAMETOOLONG || (!result && !*attribute->name) ? -ERANGE : result;
+}
+
+long answer_setxattr(struct file_call *call)
+{
+    struct attribute attribute;
+    size_t size = call->values[2];
+    int result = (int)call->values[3] & ~(XATTR_CREATE | XATTR_REPLACE)
+                     ? -EINVAL
+                     : read_name(call, &attribute);
+
+    if (result || size > XATTR_SIZE_MAX)
+        return result ? result : -E2BIG;
+    attribute.value = arena_alloc(&call->arena, size);
+    result = trap_read(call->trap, attribute.value, call->values[1], size);
+    return result ? result : change_attributes(call, set_attribute);
+}
+
+long answer_removexattr(struct file_call *call)
+{
+    struct attribute attribute = {.value = NULL};
+    int result = read_name(call, &attribute);
+
+    return result ? result : change_attributes(call, set_attribute);
+}
+
+static long set_flags(const struct file_call *call)
+{
+    return call_result(ioctl(call->target.place.file, (unsigned)call->values[0], call->data));
+}
+
+long answer_ioctl(struct file_call *call)
+{
+    struct fsxattr argument = {0};
+    size_t size = (unsigned)call->values[0] == FS_IOC_FSSETXATTR ? sizeof(argument) : sizeof(int);
+    int result = trap_read(call->trap, &argument, call->values[1], size);
+
+    call->data = &argument;
+    return result ? result : change_attributes(call, set_flags);
+}

@@ -1,0 +1,308 @@
+#include "shell/guard/files_open.h"
+
+#include "lib/base/io.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <linux/openat2.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/param.h>
+#include <sys/statfs.h>
+#include <sys/statvfs.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#define TMPFILE_BIT (O_TMPFILE & ~O_DIRECTORY)
+#define KNOWN_RESOLVE_FLAGS 0x3fULL /* RESOLVE_NO_XDEV to RESOLVE_CACHED */
+
+enum {
+    HOW_LIMIT = 4096 /* bytes of an open_how, as the kernel has it */
+};
+
+static bool reads(int flags)
+{
+    return !(flags & O_PATH) && ((flags & O_ACCMODE) == O_RDONLY || (flags & O_ACCMODE) == O_RDWR);
+}
+
+static bool writes(int flags)
+{
+    return !(flags & O_PATH) && ((flags & O_ACCMODE) == O_WRONLY || (flags & O_ACCMODE) == O_RDWR);
+}
+
+/*
+ * Has the kernel make the call, for a file that is none of the guard's business. Should the caller
+ * swap in another, Landlock refuses to write it. But before ABI 3 it lets a file be truncated by an
+ * open that does not write, and openat2 has its flags in memory, where they can be swapped too.
+ */
+static long leave_to_kernel(const struct file_call *call)
+{
+    if (call->files->fences_truncation)
+        return TRAP_CONTINUE;
+    if (call->trap->request.data.nr == SYS_openat2)
+        return -ENOSYS;
+    return (call->flags & O_TRUNC) && !writes(call->flags) ? -EACCES : TRAP_CONTINUE;
+}
+
+static int open_at(const struct file_call *call, int folder, const char *name, int flags)
+{
+    int kept = flags | O_CLOEXEC | O_NOCTTY;
+
+    return (int)call_result(openat(folder, name, kept, call->change.mode & ALLPERMS));
+}
+
+/* With O_EXCL the kernel follows no link, and opens nothing that has come since the lookup. */
+static long create(const struct file_call *call)
+{
+    const struct place *place = &call->target.place;
+
+    return open_at(call, place->folder, place->spelled, call->flags | O_EXCL);
+}
+
+static long create_nameless(const struct file_call *call)
+{
+    return open_at(call, call->target.place.file, ".", call->flags);
+}
+
+/* Opens the very file that was judged. */
+static long reopen(const struct file_call *call)
+{
+    return open_at(call, call->trap->context->processes.own_descriptors,
+                   descriptor_name(call->target.place.file).text, call->flags & ~O_NOFOLLOW);
+}
+
+/* Takes the result of opening. */
+static long give(struct file_call *call, long fd, bool at_once)
+{
+    call_unlock(call);
+    return fd < 0 ? fd : trap_give(call->trap, (int)fd, call->flags & O_CLOEXEC, at_once);
+}
+
+static long make_file(struct file_call *call)
+{
+    const struct place *place = &call->target.place;
+    struct entry *target = &call->change.target;
+    mode_t mode = call->change.mode;
+
+    /* The kernel refuses this name, and knows best with which error. */
+    if (strchr(place->spelled, '/'))
+        return give(call, open_at(call, place->folder, place->spelled, call->flags), false);
+    *target = (struct entry){.folder = place->folder, .name = place->name};
+    int result = place_path(call->trap, place, &call->arena, &target->path);
+    if (result || (result = call_take_umask(call)))
+        return result;
+    long fd = call_change(call, CHANGE_MAKE, create);
+    if (fd == -EEXIST && !(call->flags & O_EXCL))
+        return CALL_AGAIN;
+    /* While our descriptor is open, running the file would fail with ETXTBSY. */
+    long answer = give(call, fd, !(mode & (S_IXUSR | S_IXGRP | S_IXOTH)));
+    /* Another thread has taken the caller's last number. Its next try must not meet EEXIST. */
+    if (fd >= 0 && answer == -EMFILE && (call->flags & O_EXCL)) {
+        call_lock(call, false);
+        target->type = S_IFREG;
+        call->change.flags = 0;
+        if (!place_path(call->trap, place, &call->arena, &target->path))
+            call_change(call, CHANGE_REMOVE, call_unlink);
+    }
+    return answer;
+}
+
+static long make_nameless(struct file_call *call)
+{
+    struct place inside = {.folder = call->target.place.file, .name = "#"};
+    const char *path;
+
+    /* This fails for a folder outside the view. */
+    int result = place_path(call->trap, &inside, &call->arena, &path);
+    if (result || (result = call_take_umask(call)))
+        return result;
+    return give(call, call_run(call, create_nameless), false);
+}
+
+/* An open of a FIFO waits for the other end, so it holds no lock and gives way to signals. */
+static long open_fifo(struct file_call *call)
+{
+    long result;
+
+    call_unlock(call);
+    call->trap->interruptible = true;
+    while ((result = call_run(call, reopen)) == -EINTR &&
+           !(result = trap_check_wait(call->trap, 0)))
+        continue;
+    return give(call, result, false);
+}
+
+/* Whether the caller could do all that it asks for with the descriptor that it came through. */
+static bool holds_already(const struct file_call *call)
+{
+    const struct place *place = &call->target.place;
+    bool is_removed = S_ISREG(place->info.st_mode) && !place->info.st_nlink;
+
+    return (writes(place->held) || (is_removed && reads(place->held))) &&
+           (reads(place->held) || (call->flags & O_ACCMODE) == O_WRONLY);
+}
+
+/* fs.protected_regular and protected_fifos refuse O_CREAT on another's file in a shared folder. */
+static bool is_planted(const struct file_call *call)
+{
+    const struct place *place = &call->target.place;
+    struct stat folder;
+
+    if (!(call->flags & O_CREAT) || place->info.st_uid == geteuid() ||
+        fstat(place->folder, &folder) < 0 || !(folder.st_mode & S_ISVTX))
+        return false;
+    AUTO_CLOSE int probe =
+        open_at(call, place->folder, place->name, O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_ACCMODE);
+    return probe == -EACCES;
+}
+
+static long open_existing(struct file_call *call)
+{
+    struct place *place = &call->target.place;
+    mode_t type = place->info.st_mode & S_IFMT;
+    bool changes = (call->flags & O_ACCMODE) != O_RDONLY || (call->flags & O_TRUNC);
+    struct statfs system;
+
+    if ((call->flags & O_CREAT) && (call->flags & O_EXCL))
+        return -EEXIST;
+    if (fstatfs(place->file, &system) < 0)
+        return -errno;
+    /* These depend on who opens them. */
+    if (type == S_IFCHR || type == S_IFBLK || !type || system.f_type == PROC_SUPER_MAGIC ||
+        system.f_type == PIPEFS_MAGIC)
+        return leave_to_kernel(call);
+    if (!place_is_entry(place) && holds_already(call))
+        return type == S_IFIFO ? open_fifo(call) : give(call, call_run(call, reopen), false);
+    if (!place_is_entry(place)) {
+        if (!place_find_in_view(call->trap, place, &call->arena))
+            return leave_to_kernel(call);
+        return open_existing(call);
+    }
+    /* A read-only mount stops neither reading nor a FIFO. For those, Landlock must have its say. */
+    if ((system.f_flags & ST_RDONLY) && (!changes || type == S_IFIFO))
+        return leave_to_kernel(call);
+    if (is_planted(call))
+        return -EACCES;
+    int result = call_describe(call, place, &call->change.target);
+    if (result)
+        return result;
+    if (type == S_IFIFO)
+        return open_fifo(call);
+    if (!changes || type != S_IFREG)
+        return give(call, call_run(call, reopen), false);
+    return give(call, call_change(call, CHANGE_WRITE, reopen), false);
+}
+
+static long open_file(struct file_call *call, mode_t mode)
+{
+    int flags = call->flags;
+    bool is_exclusive = (flags & O_CREAT) && (flags & O_EXCL);
+    int result = call_read_path(call, &call->target);
+
+    if (result == -EPERM || (!result && !strcmp(call->target.path, "/dev/null")))
+        return leave_to_kernel(call);
+    if (result)
+        return result;
+    /* The kernel makes and truncates nothing for a caller that cannot take the descriptor. */
+    if ((flags & (O_CREAT | O_TRUNC)) && !caller_has_room(call->trap->caller))
+        return -EMFILE;
+    call->change.flags = flags;
+    call->change.mode = S_IFREG | (mode & ALLPERMS);
+    call_lock(call, false);
+    result = call_resolve(call, &call->target,
+                          is_exclusive || (flags & O_NOFOLLOW) ? LOOKUP_LINK : LOOKUP_FOLLOW, false,
+                          flags & O_CREAT);
+    if (result)
+        return result;
+    if (flags & TMPFILE_BIT)
+        return make_nameless(call);
+    return call->target.place.file < 0 ? make_file(call) : open_existing(call);
+}
+
+long answer_open(struct file_call *call)
+{
+    if (call->flags & O_PATH)
+        return TRAP_CONTINUE;
+    /* The kernel checks the flags before it looks at the path. */
+    if ((call->flags & O_TMPFILE) && syscall(SYS_openat, -1, "", call->flags, 0) < 0 &&
+        errno == EINVAL)
+        return -EINVAL;
+    return open_file(call, (mode_t)call->values[0]);
+}
+
+long answer_openat2(struct file_call *call)
+{
+    union {
+        struct open_how how;
+        char bytes[HOW_LIMIT];
+    } asked;
+    size_t size = call->values[1];
+
+    if (size < sizeof(asked.how) || size > sizeof(asked))
+        return size > sizeof(asked) ? -E2BIG : -EINVAL;
+    int result = trap_read(call->trap, &asked, call->values[0], size);
+    if (result)
+        return result == -EPERM ? leave_to_kernel(call) : result;
+    call->flags = (int)asked.how.flags;
+    call->resolve = asked.how.resolve;
+    bool only_reads = !(call->flags & (O_ACCMODE | O_CREAT | O_TRUNC));
+    if ((call->flags & O_PATH) || (only_reads && call->files->fences_truncation))
+        return leave_to_kernel(call);
+    if (syscall(SYS_openat2, -1, "", &asked, size) < 0 && errno != ENOENT)
+        return -errno;
+    /* What a later kernel adds, the guard would not carry out. */
+    if (asked.how.flags > INT_MAX || (call->resolve & ~KNOWN_RESOLVE_FLAGS))
+        return -EINVAL;
+    return open_file(call, (mode_t)asked.how.mode);
+}
+
+static long truncate_file(const struct file_call *call)
+{
+    if (fchdir(call->trap->context->processes.own_descriptors) < 0)
+        return -errno;
+    return call_result(
+        truncate(descriptor_name(call->target.place.file).text, (off_t)call->values[0]));
+}
+
+/* The kernel would go by the guard's RLIMIT_FSIZE. */
+static long truncate_within_limit(const struct file_call *call)
+{
+    const struct caller_handles *caller = call->trap->caller;
+    const struct place *place = &call->target.place;
+    struct rlimit limit;
+
+    if ((off_t)call->values[0] <= place->info.st_size ||
+        prlimit(caller->thread, RLIMIT_FSIZE, NULL, &limit) < 0 ||
+        call->values[0] <= limit.rlim_cur)
+        return truncate_file(call);
+    if (faccessat(place->file, "", W_OK, AT_EMPTY_PATH | AT_EACCESS) < 0)
+        return -errno;
+    tgkill(caller->process, caller->thread, SIGXFSZ);
+    return -EFBIG;
+}
+
+long answer_truncate(struct file_call *call)
+{
+    struct place *place = &call->target.place;
+    int result = (off_t)call->values[0] < 0 ? -EINVAL : call_read_path(call, &call->target);
+
+    if (result)
+        return result;
+    call_lock(call, false);
+    result = call_resolve(call, &call->target, LOOKUP_FOLLOW, false, false);
+    if (result)
+        return result;
+    if (!S_ISREG(place->info.st_mode))
+        return S_ISDIR(place->info.st_mode) ? -EISDIR : -EINVAL;
+    call->flags = call->change.flags = O_WRONLY;
+    if (!place_is_entry(place) && holds_already(call))
+        return call_run(call, truncate_within_limit);
+    if (!place_is_entry(place) && !place_find_in_view(call->trap, place, &call->arena))
+        return -EACCES;
+    result = call_describe(call, place, &call->change.target);
+    long done = result ? result : call_change(call, CHANGE_WRITE, truncate_within_limit);
+    /* The judge has taken it for an open, and has a copy of the file for the caller to write. */
+    AUTO_CLOSE int copy = done > 0 ? (int)done : -1;
+    return copy < 0 ? done : call_result(ftruncate(copy, (off_t)call->values[0]));
+}

@@ -1,0 +1,83 @@
+/*
+ * Resolves a caller's path as the kernel would for that caller, and names what it found.
+ *
+ * The guard has the caller's root and rights, so the kernel can do most of this. What differs is
+ * /proc: "self" would be the guard, and the links to other processes' files would be followed
+ * with the guard's right to trace them. So a path with no link in it takes one system call, and any
+ * other is walked a name at a time.
+ *
+ * Results are descriptors, which no later change of a name can redirect. Functions return 0 or a
+ * negative errno.
+ */
+#pragma once
+
+#include "lib/base/arena.h"
+#include "shell/guard/trap.h"
+
+#include <sys/stat.h>
+
+enum lookup_goal {
+    LOOKUP_NAME,   /* the folder that holds the last name, as for mkdir, unlink and rename */
+    LOOKUP_LINK,   /* also the file, which may be a link unless the path ends with a slash */
+    LOOKUP_FOLLOW, /* the file that a last link leads to */
+};
+
+struct lookup {
+    struct arena *arena; /* for the names in the place */
+    int start;           /* where a relative path begins; the lookup does not close it */
+    const char *path;
+    enum lookup_goal goal;
+    bool creates;     /* a last name that is absent, or has a slash after it, ends the lookup */
+    uint64_t resolve; /* as for openat2 */
+};
+
+struct place {
+    int folder;          /* O_PATH; -1 if the file was reached through a descriptor */
+    int file;            /* -1 if it is absent or was not asked for */
+    int held;            /* the F_GETFL of the descriptor through which it was reached, or O_PATH */
+    struct stat info;    /* of `file` */
+    const char *name;    /* the last; "" for the root */
+    const char *spelled; /* the same with any slash that followed it, to give to the kernel */
+    bool through_proc;   /* the path would mean something else to the guard */
+};
+
+#define PLACE_NONE \
+    ((struct place){.folder = -1, .file = -1, .held = O_PATH, .name = "", .spelled = ""})
+
+/* Returns the descriptor for lookup.start: a copy of the caller's, or its folder for AT_FDCWD. */
+int lookup_open_start(struct trap *trap, int fd);
+
+/* Close the place afterwards, whatever the result. */
+int lookup_place(struct trap *trap, const struct lookup *lookup, struct place *place);
+
+/* The place of one of the caller's descriptors, or of its current folder for AT_FDCWD. */
+int lookup_descriptor(struct trap *trap, int fd, struct place *place);
+
+/* Whether two descriptors are of files on one mount. */
+bool lookup_share_mount(int left, int right);
+
+void place_close(struct place *place);
+
+/* Whether the last name is one that a folder can gain or lose: not ".", ".." or the root. */
+bool place_is_entry(const struct place *place);
+
+/* How the guard names its own descriptor in process_table.own_descriptors. */
+struct descriptor_name {
+    char text[12];
+};
+struct descriptor_name descriptor_name(int fd);
+
+/*
+ * Sets `path` to the absolute one, with no link in it. For a folder outside the view, such as on a
+ * mount that was taken away, the result is -EACCES. For a file that was reached through a
+ * descriptor it is the kernel's word, unchecked; NULL for a pipe, a removed file and the like. This
+ * changes the thread's current folder.
+ */
+int place_path(const struct trap *trap, const struct place *place, struct arena *arena,
+               const char **path);
+
+/*
+ * For a file that was reached through a descriptor: finds it again by its name in the view, so that
+ * the view's mounts apply. Returns false, and changes nothing, if it is not there.
+ */
+bool place_find_in_view(struct trap *trap, struct place *place, struct arena *arena);

@@ -1,0 +1,15 @@
+/* The guard's threads. */
+#pragma once
+
+#include <pthread.h>
+#include <signal.h>
+#include <stdbool.h>
+
+/* Does nothing but make a thread's system call fail with EINTR. */
+#define THREAD_INTERRUPT SIGURG
+
+/* In the main thread, before any other starts: blocks every other signal. Fails with errno. */
+bool thread_prepare(void);
+
+/* Fails with errno. */
+bool thread_start(pthread_t *thread, void *(*run)(void *data), void *data);
