@@ -9,6 +9,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
+#include <unistd.h>
 
 /* Another user may keep the file, as a service that renews it does. */
 static bool check_upward(struct arena *arena, const char *path, struct error *err)
@@ -16,31 +17,40 @@ static bool check_upward(struct arena *arena, const char *path, struct error *er
     struct stat info;
 
     for (; path[1]; path = path_parent(arena, path)) {
-        if (lstat(path, &info) < 0)
+        if (lstat(path, &info) < 0) {
+            if (errno == ENOENT)
+                continue;
             return error_set(err, "%m");
+        }
         if (enrolment_of(info.st_uid) != ENROLMENT_NONE)
             return error_set(err, "an enrolled account owns %s; keep the file elsewhere", path);
         bool sticky = S_ISDIR(info.st_mode) && (info.st_mode & S_ISVTX);
-        if (!S_ISLNK(info.st_mode) && (info.st_mode & S_IWOTH) && !sticky)
+        if (!S_ISLNK(info.st_mode) && !S_ISCHR(info.st_mode) && (info.st_mode & S_IWOTH) && !sticky)
             return error_set(err, "anyone can change %s; run chmod o-w on it", path);
     }
     return true;
 }
 
-static bool send_file(int socket, struct arena *arena, enum proxy_value kind, const char *path,
-                      struct error *err)
+bool trust_check_path(struct arena *arena, const char *path, struct error *err)
 {
     struct resolved found;
-    size_t length;
 
     if (!resolve_path(&found, arena, path))
         return error_set(err, "%m");
-    if (found.state == RESOLVED_ABSENT)
-        return kind == VALUE_ROOTS || error_set(err, "%s", strerror(ENOENT));
     VEC_EACH (link, &found.links)
         if (!check_upward(arena, link->path, err))
             return false;
-    if (!check_upward(arena, found.path, err))
+    return check_upward(arena, found.path, err);
+}
+
+static bool send_file(int socket, struct arena *arena, enum proxy_value kind, const char *path,
+                      struct error *err)
+{
+    size_t length;
+
+    if (access(path, F_OK) < 0 && errno == ENOENT)
+        return kind == VALUE_ROOTS || error_set(err, "%m");
+    if (!trust_check_path(arena, path, err))
         return false;
     char *text = io_read_file(arena, AT_FDCWD, path, PROXY_FILE_LIMIT, &length);
     bool sent = text && proxy_send_value(socket, kind, path, text, length);

@@ -45,7 +45,7 @@ static bool serve_next(struct listener *listener)
     case LISTENER_DIRECT:
         direct_serve(listener->proxy, client, fd, &listener->bound);
         break;
-    case LISTENER_DNS:
+    default:
         break;
     }
     return true;

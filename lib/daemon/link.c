@@ -69,12 +69,13 @@ int managed_open_proxy(int *daemon, const char *session, const char *ticket, str
     return message.fd;
 }
 
-bool managed_refresh_proxy(int daemon)
+bool managed_refresh_proxy(int daemon, const char *ticket)
 {
     struct message message;
     struct error ignored; /* the next proxy will meet the same fault, and report it */
 
     message_start(&message, DAEMON_REFRESH);
+    message_put_text(&message, managed_ticket(ticket));
     return call_ask(daemon, &message, DAEMON_DONE, &ignored);
 }
 

@@ -30,5 +30,6 @@ const char *managed_ticket(const char *ticket);
 /* Has a proxy started, for as long as `daemon` stays open. Returns its session socket, or -1. */
 int managed_open_proxy(int *daemon, const char *session, const char *ticket, struct error *err);
 
-/* Returns once that proxy has been sent the policy in force. */
-bool managed_refresh_proxy(int daemon);
+/* Returns once that proxy has been sent the policy and secrets in force, and that login's values.
+ */
+bool managed_refresh_proxy(int daemon, const char *ticket);

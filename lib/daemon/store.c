@@ -17,20 +17,26 @@ enum {
     NAME_LIMIT = 128
 };
 
-static bool is_name(const char *name)
+static bool is_key(const char *name)
 {
     size_t length = strspn(name, "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz_0123456789");
 
-    return length > 0 && length <= NAME_LIMIT && !name[length] && !strchr("0123456789", name[0]);
+    return length > 0 && length <= NAME_LIMIT && !strchr("0123456789", name[0]) &&
+           (!name[length] || (name[length] == '@' && name[length + 1] && !strchr(name, '/')));
 }
 
 bool store_check_name(const char *name, struct error *err)
 {
-    return is_name(name) ||
+    return (is_key(name) && !strchr(name, '@')) ||
            error_set(err,
                      "a secret is named as its variable: up to %d letters, digits and "
                      "underscores, with no digit first",
                      NAME_LIMIT);
+}
+
+const char *store_key(struct arena *arena, const char *name, const char *user)
+{
+    return user ? arena_printf(arena, "%s@%s", name, user) : name;
 }
 
 /* Leaves `folder` at -1 if there is no store. */
@@ -44,23 +50,23 @@ static int by_bytes(const void *left, const void *right)
     return strcmp(*(const char *const *)left, *(const char *const *)right);
 }
 
-bool store_list(string_list *names, struct arena *arena, struct error *err)
+bool store_list(string_list *keys, struct arena *arena, struct error *err)
 {
     AUTO_CLOSE int folder = -1;
 
-    *names = (string_list){0};
+    *keys = (string_list){0};
     if (!open_store(&folder, err))
         return false;
     if (folder < 0)
         return true;
     AUTO_CLOSEDIR DIR *dir = io_opendir(folder, ".", 0);
     for (const struct dirent *entry; dir && (entry = io_next_entry(dir));)
-        if (is_name(entry->d_name))
-            VEC_PUSH(arena, names, arena_strdup(arena, entry->d_name));
+        if (is_key(entry->d_name))
+            VEC_PUSH(arena, keys, arena_strdup(arena, entry->d_name));
     if (errno)
         return error_set(err, "cannot list " SECRETS_FOLDER ": %m");
-    if (names->count)
-        qsort(names->items, names->count, sizeof(*names->items), by_bytes);
+    if (keys->count)
+        qsort(keys->items, keys->count, sizeof(*keys->items), by_bytes);
     return true;
 }
 
@@ -80,16 +86,31 @@ string_list store_versions(struct arena *arena)
     return versions;
 }
 
-bool store_get(const char **value, struct arena *arena, const char *name, struct error *err)
+const char *store_stamp(struct arena *arena)
+{
+    struct stat info = {0};
+
+    stat(SECRETS_FOLDER, &info);
+    return arena_printf(arena, "%jd.%ld", (intmax_t)info.st_mtim.tv_sec, info.st_mtim.tv_nsec);
+}
+
+bool store_get(const char **value, struct arena *arena, const char *key, struct error *err)
 {
     AUTO_CLOSE int folder = -1;
 
     *value = NULL;
     if (!open_store(&folder, err))
         return false;
-    if (folder < 0 || !is_name(name))
+    if (folder < 0 || !is_key(key))
         return true;
-    *value = io_read_file(arena, folder, name, DAEMON_SECRET_LIMIT, NULL);
+    *value = io_read_file(arena, folder, key, DAEMON_SECRET_LIMIT, NULL);
     return *value || errno == ENOENT ||
-           error_set(err, "cannot read the secret %s: %m; as root, set it again", name);
+           error_set(err, "cannot read the secret %s: %m; as root, set it again", key);
+}
+
+bool store_find(const char **value, struct arena *arena, const char *user, const char *name,
+                struct error *err)
+{
+    return store_get(value, arena, store_key(arena, name, user), err) &&
+           (*value || store_get(value, arena, name, err));
 }

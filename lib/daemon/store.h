@@ -1,4 +1,6 @@
-/* Root's secrets: a file for each in SECRETS_FOLDER, named as its variable, holding the bare value.
+/*
+ * Root's secrets: a file for each in SECRETS_FOLDER, holding the bare value. Its key, and so the
+ * file's name, is NAME for a secret of all accounts and NAME@USER for one account's own.
  */
 #pragma once
 
@@ -8,16 +10,25 @@
 /* A name is that of a variable, of at most 128 bytes. */
 bool store_check_name(const char *name, struct error *err);
 
-/* The names in byte order. An absent store is empty. */
-bool store_list(string_list *names, struct arena *arena, struct error *err);
+/* `user` is NULL for all accounts. */
+const char *store_key(struct arena *arena, const char *name, const char *user);
 
-/* "NAME=VERSION" for each. A version changes when its secret is set, and tells nothing of it. */
+/* The keys in byte order. An absent store is empty. */
+bool store_list(string_list *keys, struct arena *arena, struct error *err);
+
+/* "KEY=VERSION" for each. A version changes when its secret is set, and tells nothing of it. */
 string_list store_versions(struct arena *arena);
 
-/* Sets `value` to NULL if there is no such secret. */
-bool store_get(const char **value, struct arena *arena, const char *name, struct error *err);
+/* Changes with each store_set and store_remove. */
+const char *store_stamp(struct arena *arena);
 
-/* Replaces the value whole or not at all. */
-bool store_set(struct arena *arena, const char *name, const char *value, struct error *err);
+/* Both set `value` to NULL if there is no such secret. An account's own hides that of all. */
+bool store_get(const char **value, struct arena *arena, const char *key, struct error *err);
+bool store_find(const char **value, struct arena *arena, const char *user, const char *name,
+                struct error *err);
 
-bool store_remove(struct arena *arena, const char *name, struct error *err);
+/* Replaces the value whole or not at all. `user` is as for store_key. */
+bool store_set(struct arena *arena, const char *name, const char *user, const char *value,
+               struct error *err);
+
+bool store_remove(struct arena *arena, const char *name, const char *user, struct error *err);

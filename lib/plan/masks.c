@@ -24,6 +24,7 @@ void masks_gather(struct builder *builder)
     struct masking *masking = builder->masking = arena_alloc(builder->arena, sizeof(*masking));
     gather_variables(builder);
     masks_gather_files(builder);
+    masks_gather_commands(builder);
     trust_gather(builder);
     masking->before_logins = masking->real.count;
 }

@@ -63,6 +63,8 @@ void masks_hide_files(struct builder *builder);
 /* The content of a file of credentials, which is then hidden; NULL if it is absent or denied. */
 const char *masks_take_file(struct builder *builder, const char *path, const char *reason);
 
+void masks_gather_commands(struct builder *builder);
+
 /* May leave a question open, and then starts afresh when it is called again. */
 void masks_gather_logins(struct builder *builder);
 void masks_set_logins(struct builder *builder);

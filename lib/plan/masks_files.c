@@ -128,6 +128,12 @@ static void locate(struct builder *builder, const struct policy_mask *mask)
     }
 }
 
+/* Its text comes from root's store or a command, whatever the file holds. */
+static bool has_own_source(const struct builder *builder, const struct policy_mask *mask)
+{
+    return mask->command.count || (mask->secret && builder->policy->enrolled);
+}
+
 void masks_gather_files(struct builder *builder)
 {
     VEC_EACH (mask, &builder->policy->masked_files)
@@ -135,7 +141,8 @@ void masks_gather_files(struct builder *builder)
     note_denials(builder);
     VEC_EACH (file, &builder->masking->files) {
         size_t length = 0;
-        if (is_absent(&file->found) || is_denied(builder, file->found.path))
+        if (is_absent(&file->found) || is_denied(builder, file->found.path) ||
+            has_own_source(builder, file->mask))
             continue;
         const char *cause = read_real(builder, &file->found, &file->real, &length);
         if (cause)
@@ -164,6 +171,8 @@ void masks_hide_files(struct builder *builder)
     VEC_EACH (file, &builder->masking->files) {
         const char *text =
             masks_answer(builder, VALUE_FILE, proxy_mask_name(file->mask, builder->arena));
+        if (is_denied(builder, file->found.path))
+            text = NULL;
         /* By onExtractNoMatch "warn", which skips the entry. */
         if (text && *text && file->real && !strcmp(text, file->real))
             continue;

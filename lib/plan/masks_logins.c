@@ -185,7 +185,7 @@ static void gather_gh(struct builder *builder)
     if (!settled && is_allowed(builder, "api.github.com"))
         stored = find_stored_gh_token(builder);
     if (stored && *stored)
-        masks_give(builder, VALUE_GH, gh_variables[0], stored, strcspn(stored, "\r\n"));
+        masks_give(builder, VALUE_GH_LOGIN, gh_variables[0], stored, strcspn(stored, "\r\n"));
 }
 
 void masks_gather_logins(struct builder *builder)

@@ -41,7 +41,7 @@ enum daemon_message {
     /* An enrolled account's session needs a proxy, which lasts as long as the connection. */
     DAEMON_OPEN_PROXY, /* texts: the session's id, and a login's ticket or "" */
     DAEMON_PROXY,      /* the proxy's session socket */
-    DAEMON_REFRESH,    /* DAEMON_DONE says that the proxy has been sent the policy in force */
+    DAEMON_REFRESH,    /* text: a ticket or "". DAEMON_DONE says that the proxy is up to date. */
 
     /* Root, in the PAM module, logs an account in. */
     DAEMON_LOGIN,  /* number: uid; number: whether it is new; texts: service, host, terminal, ticket

@@ -5,11 +5,11 @@
  * the shell when standalone, the daemon when managed. The daemon goes on to name a session, the
  * account's shell, which the proxy does not trust.
  *
- *     the authority: POLICY, VALUE..., and the daemon then DELEGATE
- *     the session:   POLICY, VALUE...
- *     the shell:     perhaps MASK, which is answered; LISTENER..., SERVE
- *     the authority: POLICY, at any time
- *     the shell:     POLICY or COMMAND, at any time
+ *     the daemon: POLICY, VALUE..., DELEGATE     first, and again at each change
+ *     the shell:  POLICY, VALUE..., MASK         then, and again at each change
+ *     the shell:  LISTENER..., SERVE             for each new listener; COMMAND at any time
+ *
+ * Each such batch replaces its sender's last one whole, and counts from its last message.
  *
  * When the shell's socket closes, the proxy delivers what its clients have sent and exits. It also
  * stops if the daemon goes, as nothing would be audited. Its listeners belong to the sandbox's
@@ -27,35 +27,47 @@ enum {
     PROXY_AUTHORITY_FD = 3,
     PROXY_SESSION_FD = 4,
     PROXY_VARIABLE_LIMIT = 128 << 10, /* the kernel's own, for one variable */
+    PROXY_RUN_SECONDS = 10,           /* for one run of a secret's command */
     PROXY_FILE_LIMIT = 8 << 20,
     PROXY_BLOB_LIMIT = 64 << 20, /* a masked file may be longer than the real one */
 };
 
 enum proxy_message {
     /* To the proxy. */
-    PROXY_POLICY = 1, /* a blob from policy_encode; of a later one only hosts and requests count */
+    PROXY_POLICY = 1, /* a blob from policy_encode */
     PROXY_VALUE,      /* number: enum proxy_value; text: its name; a blob */
-    PROXY_DELEGATE,   /* the rest comes from PROXY_SESSION_FD; audit events are wanted */
-    PROXY_MASK,     /* text: the seed of the placeholders; perhaps an earlier PROXY_READY's pipe */
+    PROXY_DELEGATE,   /* the shell is at PROXY_SESSION_FD; audit events are wanted */
+    /*
+     * Text: the seed of the placeholders, or "" to mask nothing; number: a serial for the answer,
+     * or 0 for no answer; perhaps the pipe of an earlier proxy's PROXY_READY.
+     */
+    PROXY_MASK,
     PROXY_LISTENER, /* number: enum listener_kind; a listening, non-blocking TCP socket */
     PROXY_SERVE,
     PROXY_COMMAND, /* text: ""; a further command starts, which has had no notice yet */
     /* To the shell. */
-    PROXY_NOTICE, /* text: a line for the command's stderr, sent before the client is answered */
-    PROXY_MASKED, /* number: enum proxy_value; text: its name; a blob, or none to deny it */
-    PROXY_READY,  /* ends the answer to PROXY_MASK; perhaps a pipe that holds the CA */
-    PROXY_FAILED, /* number: enum error_kind; text: why the proxy ends */
+    PROXY_NOTICE,  /* text: a line for the command's stderr, sent before the client is answered */
+    PROXY_MASKED,  /* number: enum proxy_value; text: its name; a blob, or none to deny it */
+    PROXY_WARNING, /* text: a line for the stderr of each command that gets these masks */
+    /* Ends an answer. Number: its serial; text: why no command may run, or ""; perhaps a pipe that
+     * holds the CA. */
+    PROXY_READY,
+    PROXY_CHANGED, /* text: ""; the answer would be another by now */
+    PROXY_FAILED,  /* number: enum error_kind; text: why the proxy ends */
     /* To the daemon. Hosts and rules are text that the account may have chosen. */
     PROXY_CONNECTION, /* text: host; number: port; number: 1 if allowed, else 0; text: the rule */
     PROXY_SECRET_USE, /* text: host; number: port; text: the secret's name */
     PROXY_DROPPED,    /* number: how many of these two found no room since the last count */
     /* To the authority. */
     PROXY_ASK, /* text: host; number: port; a socket, on which it is answered as in approval.h */
+    PROXY_RUN, /* text: a mask's name; a socket, for PROXY_FAILED or PROXY_OUTPUT from its command
+                */
+    PROXY_OUTPUT, /* a blob */
 };
 
 /* Among values for one variable, the first kind wins. */
 enum proxy_value {
-    VALUE_STORED,   /* a variable from root's store; only from the daemon */
+    VALUE_STORED,   /* from root's store, named by proxy_mask_name; only from the daemon */
     VALUE_HANDED,   /* a variable that PAM took out of the login; only from the daemon */
     VALUE_VARIABLE, /* the caller's variable; in PROXY_MASKED, any of these three */
     VALUE_FILE,     /* named by proxy_mask_name */
@@ -64,15 +76,22 @@ enum proxy_value {
     VALUE_CA,       /* these three are PEM, named by their paths; in PROXY_MASKED, the CA */
     VALUE_CA_KEY,
     VALUE_ROOTS,
+    VALUE_GH_LOGIN,   /* as VALUE_GH, and answered as that, but from gh's own store */
+    VALUE_COMMAND,    /* standalone: the mask of this name may run these NUL-ended arguments */
+    VALUE_SSH_KEY,    /* standalone: a private key, named by its entry's `path` or `secret` */
+    VALUE_SSH_STORED, /* a private key, named as in root's store; only from the daemon */
     VALUE_KINDS,
 };
 
 enum listener_kind {
     LISTENER_HTTP,
     LISTENER_SOCKS,
-    LISTENER_LOCAL,  /* stands for the same port on the host's loopback */
-    LISTENER_DIRECT, /* gets the connections that were meant for other addresses */
-    LISTENER_DNS,    /* a UDP socket */
+    LISTENER_LOCAL,     /* stands for the same port on the host's loopback */
+    LISTENER_DIRECT,    /* gets the connections that were meant for other addresses */
+    LISTENER_DNS,       /* a UDP socket */
+    LISTENER_SSH_AGENT, /* a Unix socket */
+    LISTENER_HELD,      /* a netlink socket that gets the first packet of each direct connection */
+    LISTENER_RELEASE,   /* a raw socket, by which the proxy sends such a packet on */
 };
 
 /* The variables whose values the proxy wants. */
@@ -80,6 +99,9 @@ string_list proxy_wanted_variables(const struct policy *policy, struct arena *ar
 
 /* The name under which a mask's value travels. */
 const char *proxy_mask_name(const struct policy_mask *mask, struct arena *arena);
+
+/* The name in root's store that a managed entry takes its value from, or NULL. */
+const char *proxy_stored_name(const struct policy_mask *mask, bool is_file);
 
 /* The senders fail with errno. They wait only if the socket is a blocking one. */
 bool proxy_send_bare(int socket, enum proxy_message type);

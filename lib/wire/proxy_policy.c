@@ -19,6 +19,11 @@ const char *proxy_mask_name(const struct policy_mask *mask, struct arena *arena)
     return path_join(arena, mask->origin.folder, mask->target);
 }
 
+const char *proxy_stored_name(const struct policy_mask *mask, bool is_file)
+{
+    return mask->secret || mask->command.count || is_file ? mask->secret : mask->target;
+}
+
 bool proxy_send_policy(int socket, const struct policy *policy)
 {
     struct arena arena = {0};

@@ -1,11 +1,15 @@
 #include "policyd/handlers/proxy.h"
 
+#include "lib/base/digest.h"
 #include "lib/base/io.h"
 #include "lib/base/log.h"
 #include "lib/base/variables.h"
+#include "lib/credentials/program.h"
 #include "lib/daemon/places.h"
+#include "lib/daemon/secret_command.h"
 #include "lib/daemon/store.h"
 #include "lib/wire/proxy.h"
+#include "policyd/account.h"
 #include "policyd/handlers/approval.h"
 #include "policyd/trust.h"
 
@@ -20,7 +24,8 @@
 
 /* More than its socket holds, yet an end: a busy proxy must not keep the worker from the rest. */
 enum {
-    BATCH = 4096
+    BATCH = 4096,
+    DIGEST_DIGITS = 32,
 };
 
 static _Noreturn void become_proxy(const char *program, const struct passwd *user, int authority,
@@ -58,7 +63,8 @@ static bool spawn(struct managed_proxy *proxy, int *session, const struct worker
     bool ready = socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ours) == 0 &&
                  socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, shells) == 0 &&
                  setsockopt(ours[0], SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience)) == 0;
-    *proxy = (struct managed_proxy){ours[0], ready ? fork() : -1};
+    proxy->authority = ours[0];
+    proxy->pid = ready ? fork() : -1;
     if (proxy->pid == 0)
         become_proxy(worker->proxy, user, ours[1], shells[1]);
     *session = shells[0];
@@ -72,64 +78,132 @@ static bool unheard(struct error *err)
     return error_set(err, "the proxy did not start: %m; ask an admin to see sbxpolicyd's log");
 }
 
-static bool send_value(int socket, enum proxy_value kind, const char *name, const char *value,
-                       struct error *err)
+struct value {
+    enum proxy_value kind;
+    const char *name;
+    const char *text; /* NULL if there is none */
+};
+
+/* All that the proxy gets besides the policy and its files of trust. */
+struct supplies {
+    string_list hosts;
+    VEC(struct value) values;
+    const char *digest;
+};
+
+static bool add_stored(struct supplies *supplies, struct arena *arena, const struct worker *worker,
+                       struct value value, const char *stored, struct error *err)
 {
-    return !value || proxy_send_value(socket, kind, name, value, strlen(value)) || unheard(err);
+    bool found = store_find(&value.text, arena, worker->account.name, stored, err);
+
+    VEC_PUSH(arena, &supplies->values, value);
+    return found;
 }
 
-static bool send_policy(int socket, struct parser_reply *terms, struct arena *arena,
-                        const struct worker *worker, struct error *err)
+static bool gather(struct supplies *supplies, struct arena *arena,
+                   const struct managed_proxy *proxy, const struct worker *worker,
+                   struct error *err)
 {
-    const struct question question = {.type = PARSER_POLICY,
-                                      .hosts = approval_hosts(arena, worker)};
+    const string_list *stored = &proxy->terms.of[TERM_STORED];
+    struct digest digest;
+    bool good = true;
 
-    return active_policy_ask(worker->current, terms, arena, &worker->account, &question, err) &&
-           (proxy_send_encoded_policy(socket,
-                                      parser_reply_text(terms, TERM_PROXY_POLICY, 0) ?: "") ||
-            unheard(err));
+    for (size_t i = 0; good && i + 1 < stored->count; i += 2)
+        good = add_stored(supplies, arena, worker,
+                          (struct value){VALUE_STORED, stored->items[i], NULL},
+                          stored->items[i + 1], err);
+    VEC_EACH (name, &proxy->terms.of[TERM_SSH_KEYS])
+        good = good && add_stored(supplies, arena, worker,
+                                  (struct value){VALUE_SSH_STORED, *name, NULL}, *name, err);
+    VEC_EACH (name, &proxy->terms.of[TERM_WANTED])
+        VEC_PUSH(arena, &supplies->values,
+                 (struct value){VALUE_HANDED, *name, variables_get(&proxy->handed, *name)});
+    digest_start(&digest);
+    VEC_EACH (value, &supplies->values)
+        digest_text(&digest, value->text);
+    VEC_EACH (host, &supplies->hosts)
+        digest_text(&digest, *host);
+    supplies->digest = digest_name(&digest, arena, DIGEST_DIGITS);
+    return good;
 }
 
-static bool configure(int socket, struct arena *arena, const struct worker *worker,
-                      const string_list *handed, struct error *err)
+static bool send_batch(struct managed_proxy *proxy, struct worker *worker, struct error *err)
 {
-    struct parser_reply terms;
-    const char *stored;
+    struct arena *arena = &proxy->arena;
+    int socket = proxy->authority;
 
-    if (!send_policy(socket, &terms, arena, worker, err) || !trust_send(socket, &terms, arena, err))
+    arena_free(arena);
+    proxy->terms = (struct parser_reply){0};
+    struct supplies supplies = {.hosts = approval_hosts(arena, worker)};
+    if (!active_policy_ask(worker->current, &proxy->terms, arena, &worker->account,
+                           &(struct question){.type = PARSER_POLICY, .hosts = supplies.hosts},
+                           err) ||
+        !gather(&supplies, arena, proxy, worker, err))
         return false;
-    VEC_EACH (name, &terms.of[TERM_WANTED])
-        if (!store_get(&stored, arena, *name, err) ||
-            !send_value(socket, VALUE_STORED, *name, stored, err) ||
-            !send_value(socket, VALUE_HANDED, *name, variables_get(handed, *name), err))
-            return false;
+    proxy->sent = supplies.digest;
+    account_guard_secrets(worker, &proxy->handed);
+    if (!proxy_send_encoded_policy(socket,
+                                   parser_reply_text(&proxy->terms, TERM_PROXY_POLICY, 0) ?: ""))
+        return unheard(err);
+    if (!trust_send(socket, &proxy->terms, arena, err))
+        return false;
+    VEC_EACH (value, &supplies.values)
+        if (value->text &&
+            !proxy_send_value(socket, value->kind, value->name, value->text, strlen(value->text)))
+            return unheard(err);
     return proxy_send_bare(socket, PROXY_DELEGATE) || unheard(err);
 }
 
 bool managed_proxy_start(struct managed_proxy *proxy, int *session, struct worker *worker,
-                         const string_list *handed, struct error *err)
+                         struct error *err)
 {
-    struct arena arena = {0};
-    bool good = spawn(proxy, session, worker, err) &&
-                configure(proxy->authority, &arena, worker, handed, err);
-
-    arena_free(&arena);
-    if (!good)
-        managed_proxy_stop(proxy, worker);
-    return good;
+    if (spawn(proxy, session, worker, err) && send_batch(proxy, worker, err))
+        return true;
+    managed_proxy_stop(proxy, worker);
+    return false;
 }
 
-void managed_proxy_update(struct managed_proxy *proxy, struct worker *worker)
+void managed_proxy_update(struct managed_proxy *proxy, struct worker *worker, bool is_new_policy)
 {
     struct arena arena = {0};
-    struct parser_reply terms;
+    struct supplies supplies = {.hosts = approval_hosts(&arena, worker)};
     struct error err;
 
-    if (proxy->authority >= 0 && !send_policy(proxy->authority, &terms, &arena, worker, &err)) {
-        log_line("a proxy of %s is stopped, as its rules are old: %s", worker->account.name,
-                 err.text);
+    if (proxy->authority >= 0 &&
+        (is_new_policy || !gather(&supplies, &arena, proxy, worker, &err) ||
+         strcmp(supplies.digest, proxy->sent) != 0) &&
+        !send_batch(proxy, worker, &err)) {
+        log_line("a proxy of %s is stopped, as its rules or secrets are old: %s",
+                 worker->account.name, err.text);
         managed_proxy_stop(proxy, worker);
     }
+    arena_free(&arena);
+}
+
+/* The proxy only names the mask. The words, and all else that the command sees, are root's. */
+static void run_command(const struct managed_proxy *proxy, const struct worker *worker,
+                        struct message *message)
+{
+    const string_list *words = &proxy->terms.of[TERM_COMMANDS];
+    const char *name = message_get_text(message);
+    struct arena arena = {0};
+    string_list argv = {0};
+    string_list variables = {0};
+    struct error err;
+    bool good = true;
+
+    for (size_t i = 0; i + 1 < words->count; i += 2)
+        if (!strcmp(words->items[i], name))
+            VEC_PUSH(&arena, &argv, words->items[i + 1]);
+    string_list paths = program_paths(&arena, &argv);
+    VEC_EACH (path, &paths)
+        good = good && trust_check_path(&arena, *path, &err);
+    variables_set(&variables, &arena, "HOME", "/root");
+    variables_set(&variables, &arena, "SBXSH_USER", worker->account.name);
+    if (good)
+        secret_command_run(message->fd, &argv, &variables, true);
+    else
+        message_post_error(message->fd, PROXY_FAILED, &err);
     arena_free(&arena);
 }
 
@@ -155,16 +229,18 @@ static void log_event(struct message *message, const struct audit *audit)
 }
 
 /* Returns whether more may come. */
-static bool log_events(int socket, struct worker *worker)
+static bool log_events(const struct managed_proxy *proxy, struct worker *worker)
 {
     struct message message;
 
     for (int count = 0; count < BATCH; count++) {
-        if (!message_receive(socket, &message, MSG_DONTWAIT))
+        if (!message_receive(proxy->authority, &message, MSG_DONTWAIT))
             return errno == EAGAIN;
         if (message.type == PROXY_ASK)
             approval_workers_assign(&worker->approval_workers, &message,
                                     approval_brief_approval_worker, worker);
+        else if (message.type == PROXY_RUN && proxy->pid > 0)
+            run_command(proxy, worker, &message);
         else
             log_event(&message, &worker->audit);
         io_close(&message.fd);
@@ -174,7 +250,7 @@ static bool log_events(int socket, struct worker *worker)
 
 void managed_proxy_hear(struct managed_proxy *proxy, struct worker *worker)
 {
-    if (proxy->authority >= 0 && !log_events(proxy->authority, worker))
+    if (proxy->authority >= 0 && !log_events(proxy, worker))
         managed_proxy_stop(proxy, worker);
 }
 
@@ -183,7 +259,8 @@ void managed_proxy_stop(struct managed_proxy *proxy, struct worker *worker)
     if (proxy->pid > 0) {
         kill(proxy->pid, SIGKILL);
         waitpid(proxy->pid, NULL, 0);
-        log_events(proxy->authority, worker);
+        proxy->pid = 0;
+        log_events(proxy, worker);
     }
     io_close(&proxy->authority);
     proxy->pid = 0;

@@ -12,27 +12,37 @@
 #include <poll.h>
 
 enum {
-    PROXY_DRAIN_MS = 10 * 1000 /* after the session; the proxy gives itself less */
+    PROXY_DRAIN_MS = 10 * 1000, /* after the session; the proxy gives itself less */
+    FOLLOW_MS = 400,            /* so that a change counts within a second */
 };
 
 struct session {
     struct worker *worker;
     struct managed_proxy proxy;
+    struct arena login; /* holds the proxy's `handed` */
     long refresh_due;
     long end_at; /* 0 while the caller is there */
 };
 
-static void follow_policy(struct session *session)
+static void take_login(struct session *session, const char *ticket)
 {
-    session->refresh_due = clock_now() + CURRENT_REFRESH_MS;
-    /* So that a session that will not end loses root's secrets all the same. */
-    if (enrolment_of(session->worker->peer.uid) == ENROLMENT_NONE)
-        managed_proxy_stop(&session->proxy, session->worker);
-    else if (active_policy_refresh(session->worker->current))
-        managed_proxy_update(&session->proxy, session->worker);
+    arena_free(&session->login);
+    session->proxy.handed = login_secrets_find(&session->login, session->worker->peer.uid, ticket);
 }
 
-static bool obey(struct session *session, struct error *err)
+static void follow_changes(struct session *session)
+{
+    struct worker *worker = session->worker;
+
+    session->refresh_due = clock_now() + FOLLOW_MS;
+    /* So that a session that will not end loses root's secrets all the same. */
+    if (enrolment_of(worker->peer.uid) == ENROLMENT_NONE)
+        managed_proxy_stop(&session->proxy, worker);
+    else
+        managed_proxy_update(&session->proxy, worker, active_policy_refresh(worker->current));
+}
+
+static bool handle_refresh(struct session *session, struct error *err)
 {
     struct message message;
     struct no_linger no_linger;
@@ -44,9 +54,11 @@ static bool obey(struct session *session, struct error *err)
     no_linger_end(&no_linger);
     if (!received)
         return false;
+    const char *ticket = message_get_text(&message);
     if (message.type != DAEMON_REFRESH || !message_complete(&message))
         return worker_reject(&message, err);
-    follow_policy(session);
+    take_login(session, ticket);
+    follow_changes(session);
     return message_post(session->worker->socket, DAEMON_DONE, "");
 }
 
@@ -65,10 +77,10 @@ static void attend(struct session *session)
             return;
         /* The daemon signals a change. A worker may outlive it, so looks too. */
         if (events[0].revents || !clock_until(session->refresh_due))
-            follow_policy(session);
+            follow_changes(session);
         if (events[1].revents)
             managed_proxy_hear(&session->proxy, worker);
-        if (events[2].revents && !obey(session, &err))
+        if (events[2].revents && !handle_refresh(session, &err))
             session->end_at = clock_now() + PROXY_DRAIN_MS;
     }
 }
@@ -76,7 +88,7 @@ static void attend(struct session *session)
 bool session_serve(struct worker *worker, struct message *request, struct error *err)
 {
     struct session session = {
-        .worker = worker, .proxy.authority = -1, .refresh_due = clock_now() + CURRENT_REFRESH_MS};
+        .worker = worker, .proxy.authority = -1, .refresh_due = clock_now() + FOLLOW_MS};
     const char *id = message_get_text(request);
     const char *ticket = message_get_text(request);
     struct message answer;
@@ -87,10 +99,9 @@ bool session_serve(struct worker *worker, struct message *request, struct error 
         !account_adopt(worker, worker->peer.uid, err))
         return false;
     account_name_session(worker, id);
-    string_list handed = login_secrets_find(&worker->arena, worker->peer.uid, ticket);
-    account_guard_secrets(worker, &handed);
+    take_login(&session, ticket);
     message_start(&answer, DAEMON_PROXY);
-    bool good = managed_proxy_start(&session.proxy, &answer.fd, worker, &handed, err) &&
+    bool good = managed_proxy_start(&session.proxy, &answer.fd, worker, err) &&
                 worker_send(worker, &answer, err);
     io_close(&answer.fd);
     if (good)

@@ -53,6 +53,20 @@ static void put_entries(struct answer *answer, enum term term, const policy_list
         put(answer, term, entry->text);
 }
 
+static void put_sources(struct answer *answer, const policy_masks *masks, bool are_files)
+{
+    VEC_EACH (mask, masks) {
+        const char *name = are_files ? proxy_mask_name(mask, &answer->arena) : mask->target;
+        const char *stored = proxy_stored_name(mask, are_files);
+        put(answer, TERM_STORED, stored ? name : NULL);
+        put(answer, TERM_STORED, stored);
+        VEC_EACH (word, &mask->command) {
+            put(answer, TERM_COMMANDS, name);
+            put(answer, TERM_COMMANDS, *word);
+        }
+    }
+}
+
 static void tell_policy(struct answer *answer, struct policy *policy, const string_list *approved)
 {
     struct arena *arena = &answer->arena;
@@ -64,6 +78,10 @@ static void tell_policy(struct answer *answer, struct policy *policy, const stri
                 (struct policy_text){*host, {.scope = SCOPE_MANAGED, .source = APPROVED_FLAG}});
     put(answer, TERM_PROXY_POLICY, policy_encode(arena, policy, POLICY_WITH_PASSWORDS));
     put_texts(answer, TERM_WANTED, proxy_wanted_variables(policy, arena));
+    put_sources(answer, &policy->masked_variables, false);
+    put_sources(answer, &policy->masked_files, true);
+    VEC_EACH (key, &policy->ssh_keys)
+        put(answer, TERM_SSH_KEYS, key->secret);
     VEC_EACH (path, &policy->tls.extra_ca_certs)
         put_setting(answer, TERM_ROOTS, path);
     put_setting(answer, TERM_CA, &policy->tls.ca_cert);
@@ -80,6 +98,7 @@ static void tell_policy(struct answer *answer, struct policy *policy, const stri
         put_number(answer, TERM_LIMITS, policy->limits[i].value);
 
     put_setting(answer, TERM_APPROVER, &policy->approver);
+    put(answer, TERM_APPROVER_USER, policy->approver_user.text);
     put_entries(answer, TERM_APPROVER_GROUPS, &policy->approver_groups);
     put_number(answer, TERM_APPROVAL_SECONDS, policy->approval_timeout.value);
 }

@@ -26,6 +26,9 @@ enum term {
      */
     TERM_PROXY_POLICY, /* encoded */
     TERM_WANTED,       /* names of the variables whose values the proxy gets */
+    TERM_STORED,       /* pairs: a mask's name, and the name in root's store that it takes */
+    TERM_SSH_KEYS,     /* names in root's store */
+    TERM_COMMANDS,     /* pairs: a mask's name, and the next word of its command */
     TERM_ROOTS,        /* settings: files for the proxy */
     TERM_CA,
     TERM_CA_KEY,
@@ -36,6 +39,7 @@ enum term {
     TERM_CGROUP,
     TERM_LIMITS,   /* a number for each of CGROUP_LIMITS */
     TERM_APPROVER, /* a setting */
+    TERM_APPROVER_USER,
     TERM_APPROVER_GROUPS,
     TERM_APPROVAL_SECONDS,
     /* The other questions give only these, which an approver is shown. */

@@ -18,9 +18,10 @@ enum {
 struct control {
     struct setup setup;
     struct event *authority;
-    struct event *session; /* NULL when standalone */
+    struct event *session; /* NULL until the daemon has named one */
     struct error *err;
     bool failed;
+    bool stopped;
 };
 
 /* After a failed receive: a socket that closed is how the proxy is told to stop. */
@@ -33,6 +34,8 @@ static bool was_dismissed(struct error *err)
 /* The loop ends with the last connection: a client may have written and exited without waiting. */
 static void stop_serving(struct control *control)
 {
+    control->stopped = true;
+    commands_stop(&control->setup.proxy->commands);
     event_del(control->authority);
     if (control->session)
         event_del(control->session);
@@ -49,26 +52,26 @@ static void fail(struct control *control)
     event_base_loopbreak(control->setup.proxy->events);
 }
 
-static void on_message(evutil_socket_t fd, short what, void *data)
+/* Takes one message, if one waits. Returns whether to look for another. */
+static bool receive(struct control *control, int socket)
 {
-    struct control *control = data;
     struct message message;
 
-    (void)what;
-    while (message_receive(fd, &message, MSG_DONTWAIT)) {
-        bool taken = setup_take_update(&control->setup, fd, &message, control->err);
-        io_close(&message.fd);
-        if (!taken) {
+    if (control->failed || control->stopped)
+        return false;
+    if (message_receive(socket, &message, MSG_DONTWAIT)) {
+        if (!setup_take(&control->setup, socket, &message, control->err))
             fail(control);
-            return;
-        }
+        io_close(&message.fd);
+        return true;
     }
     if (errno == EAGAIN)
-        return;
+        return false;
     if (was_dismissed(control->err))
         stop_serving(control);
     else
         fail(control);
+    return false;
 }
 
 static struct event *watch(struct control *control, int fd, event_callback_fn callback)
@@ -81,47 +84,57 @@ static struct event *watch(struct control *control, int fd, event_callback_fn ca
     return event;
 }
 
-static bool serve(struct control *control)
+/* The daemon goes first, so that a shell which has asked it for news gets answers that have them.
+ */
+static void on_message(evutil_socket_t fd, short what, void *data)
 {
+    struct control *control = data;
     const struct setup *setup = &control->setup;
 
-    control->authority = watch(control, setup->authority, on_message);
-    if (setup->delegated)
+    (void)fd;
+    (void)what;
+    do
+        while (receive(control, setup->authority))
+            continue;
+    while (setup->delegated && receive(control, setup->session));
+    if (setup->delegated && !control->session && !control->stopped)
         control->session = watch(control, setup->session, on_message);
-    /* A session that took its time must not get in ahead of a newer policy. */
-    on_message(setup->authority, EV_READ, control);
-    if (!control->failed && event_base_dispatch(setup->proxy->events) < 0)
+}
+
+static void on_command_changed(void *data)
+{
+    struct control *control = data;
+
+    if (!setup_refresh(&control->setup, control->err))
+        fail(control);
+}
+
+static bool serve(struct control *control)
+{
+    struct proxy *proxy = control->setup.proxy;
+
+    proxy->commands.changed = on_command_changed;
+    proxy->commands.owner = control;
+    /* Started by hand, it has no such socket. */
+    if (recv(control->setup.authority, NULL, 0, MSG_PEEK) < 0)
+        return was_dismissed(control->err);
+    control->authority = watch(control, control->setup.authority, on_message);
+    if (event_base_dispatch(proxy->events) < 0)
         control->failed = !error_set(control->err, "the proxy's event loop failed: %m");
     event_free(control->authority);
     if (control->session)
         event_free(control->session);
+    setup_clear(&control->setup);
     return !control->failed;
-}
-
-static bool run(struct control *control)
-{
-    struct setup *setup = &control->setup;
-    struct message message;
-
-    while (!setup->complete) {
-        if (!message_receive(setup_shell(setup), &message, 0))
-            return was_dismissed(control->err);
-        bool taken = setup_take(setup, &message, control->err);
-        io_close(&message.fd);
-        if (!taken)
-            return false;
-    }
-    return serve(control);
 }
 
 enum control_end control_run(struct proxy *proxy, int authority, int session, struct error *err)
 {
-    struct control control = {.setup = {.proxy = proxy, .authority = authority, .session = session},
-                              .err = err};
+    struct control control = {.err = err};
     struct message message;
 
-    proxy->notices.socket = authority;
-    if (run(&control))
+    setup_init(&control.setup, proxy, authority, session);
+    if (serve(&control))
         return CONTROL_DISMISSED;
     message_start(&message, PROXY_FAILED);
     message_put_number(&message, err->kind);

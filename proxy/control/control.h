@@ -10,8 +10,8 @@ enum control_end {
 };
 
 /*
- * Reads the set-up as far as PROXY_SERVE, so that no client is accepted before the last rule is
- * known. Then serves until a socket has closed and the last connection is over.
+ * Takes messages, and from PROXY_SERVE on clients too, until a socket has closed and the last
+ * connection is over.
  * `session` is used only after PROXY_DELEGATE.
  */
 enum control_end control_run(struct proxy *proxy, int authority, int session, struct error *err);

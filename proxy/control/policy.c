@@ -117,6 +117,7 @@ bool control_session_may_give(const struct policy *managed, enum proxy_value kin
     case VALUE_VARIABLE:
     case VALUE_FILE:
     case VALUE_GH:
+    case VALUE_GH_LOGIN:
     case VALUE_GIT:
         return true;
     case VALUE_CA:
@@ -137,8 +138,10 @@ bool control_join_rules(struct host_rules *rules, struct arena *arena,
     const char *remedy = (widens ? session : authority)->unlisted_remedy;
 
     *rules = (struct host_rules){.unlisted_remedy = arena_strdup(arena, remedy ? remedy : "")};
-    rules->asks = approval_asks_unlisted(widens ? session : authority) &&
-                  !approval_host_lock(authority) && !(session && approval_host_lock(session));
+    bool locked = approval_host_lock(authority) || (session && approval_host_lock(session));
+    rules->asks = !locked && approval_asks_unlisted(widens ? session : authority);
+    if (!locked && approval_logs_unlisted(widens ? session : authority))
+        host_rules_let_through(rules);
     if (!host_rules_add_denials(rules, arena, authority, err) ||
         !host_rules_add_allowances(rules, arena, authority, err))
         return false;
@@ -150,18 +153,4 @@ bool control_join_rules(struct host_rules *rules, struct arena *arena,
     own.allowed_domains = own_entries(arena, &session->allowed_domains);
     return host_rules_add_denials(rules, arena, &own, err) &&
            (!widens || host_rules_add_allowances(rules, arena, &own, err));
-}
-
-bool control_join_requests(request_entries *entries, struct arena *arena,
-                           const struct policy *authority, const struct policy *session,
-                           struct error *err)
-{
-    policy_request_list joined =
-        session ? join_requests(arena, authority, session) : authority->requests;
-
-    *entries = (request_entries){0};
-    VEC_EACH (entry, &joined)
-        if (!requests_add(entries, arena, entry, err))
-            return false;
-    return true;
 }

@@ -3,7 +3,6 @@
 
 #include "lib/host/host_rules.h"
 #include "lib/wire/proxy.h"
-#include "proxy/rewrite/requests.h"
 
 /* `has_roots`: the proxy holds a secret from root's store. */
 struct policy control_join_policies(struct arena *arena, const struct policy *managed,
@@ -16,8 +15,3 @@ bool control_session_may_give(const struct policy *managed, enum proxy_value kin
 bool control_join_rules(struct host_rules *rules, struct arena *arena,
                         const struct policy *authority, const struct policy *session,
                         struct error *err);
-
-/* The same for network.requests, without which a newly allowed host would be wide open. */
-bool control_join_requests(request_entries *entries, struct arena *arena,
-                           const struct policy *authority, const struct policy *session,
-                           struct error *err);

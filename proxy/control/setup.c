@@ -1,17 +1,12 @@
 #include "proxy/control/setup.h"
 
 #include "lib/base/io.h"
-#include "lib/policy/encoding.h"
 #include "lib/wire/blob.h"
-#include "proxy/control/policy.h"
+#include "proxy/generation.h"
 #include "proxy/listener.h"
-#include "proxy/mask/entries.h"
-#include "proxy/mask/trust.h"
-#include "proxy/net/connection_table.h"
-#include "proxy/rewrite/rewriter.h"
 #include "proxy/tls/tls.h"
-#include "proxy/upstream/upstream.h"
 
+#include <stdio.h>
 #include <string.h>
 
 enum {
@@ -25,9 +20,13 @@ static bool reject(const struct message *message, struct error *err)
                      message->type);
 }
 
-static bool has_roots(const struct setup *setup)
+void setup_init(struct setup *setup, struct proxy *proxy, int authority, int session)
 {
-    return values_find(&setup->values, VALUE_STORED, NULL) != NULL;
+    *setup = (struct setup){
+        .proxy = proxy, .authority = authority, .session = session, .settlement.trust.earlier = -1};
+    proxy->notices.socket = authority;
+    proxy->commands.events = proxy->events;
+    proxy->commands.authority = authority;
 }
 
 int setup_shell(const struct setup *setup)
@@ -35,113 +34,150 @@ int setup_shell(const struct setup *setup)
     return setup->delegated ? setup->session : setup->authority;
 }
 
-/* The policy of whoever is speaking now. */
-static const struct policy **speakers_policy(struct setup *setup)
+static void clear_batch(struct batch *batch)
 {
-    return setup->delegated ? &setup->session_policy : &setup->authority_policy;
+    arena_free(&batch->arena);
+    *batch = (struct batch){0};
 }
 
-static bool read_policy(struct setup *setup, const struct policy **slot,
-                        const struct message *message, struct error *err)
+static bool take_policy(struct batch *draft, const struct message *message, struct error *err)
 {
-    struct proxy *proxy = setup->proxy;
-    struct arena *later = &setup->later[slot == &setup->session_policy];
-    struct arena replaced = *later;
-    struct arena *arena = setup->complete ? later : &proxy->arena;
-    const struct host_rules before = proxy->rules;
-    struct arena scratch = {0};
-
-    *later = (struct arena){0};
-    struct policy *policy = arena_alloc(arena, sizeof(*policy));
-    const char *text = blob_read(&scratch, message->fd, PROXY_BLOB_LIMIT, NULL);
-    bool good = text && message_complete(message) ? policy_decode(policy, arena, text, err)
-                                                  : reject(message, err);
-
-    *slot = policy;
-    good = good && control_join_rules(&proxy->rules, arena, setup->authority_policy,
-                                      setup->session_policy, err);
-    if (setup->complete)
-        good = good && control_join_requests(&proxy->rewriter->requests, arena,
-                                             setup->authority_policy, setup->session_policy, err);
-    if (good)
-        connection_table_review(proxy, &before);
-    else
-        proxy->rules = (struct host_rules){0};
-    approvals_review(proxy);
-    arena_free(&scratch);
-    /* After a failure the proxy ends, and until then the old request rules may still stand. */
-    if (good)
-        arena_free(&replaced);
-    return good;
+    clear_batch(draft);
+    draft->policy = blob_read(&draft->arena, message->fd, PROXY_BLOB_LIMIT, NULL);
+    return (draft->policy && message_complete(message)) || reject(message, err);
 }
 
-static bool take_value(struct setup *setup, struct message *message, struct error *err)
+static bool take_value(struct batch *draft, bool is_trusted, struct message *message,
+                       struct error *err)
 {
-    struct proxy *proxy = setup->proxy;
     struct given_value value = {.kind = message_get_number(message)};
+    bool is_daemons =
+        value.kind == VALUE_STORED || value.kind == VALUE_HANDED || value.kind == VALUE_SSH_STORED;
 
-    value.name = arena_strdup(&proxy->arena, message_get_text(message));
-    value.bytes = blob_read(&proxy->arena, message->fd, PROXY_FILE_LIMIT, &value.length);
+    value.name = arena_strdup(&draft->arena, message_get_text(message));
+    value.bytes = blob_read(&draft->arena, message->fd, PROXY_FILE_LIMIT, &value.length);
     if (!value.bytes || !message_complete(message) || value.kind >= VALUE_KINDS ||
-        (setup->delegated && value.kind < VALUE_VARIABLE))
+        (is_daemons && !is_trusted))
         return reject(message, err);
-    setup->value_bytes += value.length;
-    if (setup->values.count == VALUE_COUNT_LIMIT || setup->value_bytes > VALUE_BYTES_LIMIT)
+    draft->value_bytes += value.length;
+    if (draft->values.count == VALUE_COUNT_LIMIT || draft->value_bytes > VALUE_BYTES_LIMIT)
         return error_set(err, "the masks take in over 4096 values or 128 MiB; deny some instead");
-    if (!setup->delegated ||
-        control_session_may_give(setup->authority_policy, value.kind, has_roots(setup)))
-        VEC_PUSH(&proxy->arena, &setup->values, value);
-    else
-        notices_send(&proxy->notices,
-                     arena_printf(&proxy->arena,
-                                  "%s is ignored: here only managed policy says whom the proxy "
-                                  "trusts",
-                                  value.name));
+    VEC_PUSH(&draft->arena, &draft->values, value);
     return true;
 }
 
-static void settle_policy(struct setup *setup)
+static const char *digest_answer(const struct setup *setup, struct arena *arena)
 {
-    struct proxy *proxy = setup->proxy;
+    const struct masks *masks = &setup->settlement.masks;
+    struct digest digest;
 
-    proxy->policy = setup->delegated
-                        ? control_join_policies(&proxy->arena, setup->authority_policy,
-                                                setup->session_policy, has_roots(setup))
-                        : *setup->authority_policy;
+    digest_start(&digest);
+    digest_text(&digest, masks->refusal);
+    digest_text(&digest, setup->proxy->tls ? tls_ca_pem(setup->proxy->tls) : NULL);
+    VEC_EACH (warning, &masks->warnings)
+        digest_text(&digest, *warning);
+    VEC_EACH (answer, &masks->answers) {
+        digest_text(&digest, answer->name);
+        digest_text(&digest, answer->text);
+    }
+    return digest_name(&digest, arena, sizeof(setup->answered) - 1);
 }
 
-static bool answer(const struct setup *setup, const mask_answers *answers)
+static bool send_answer(const struct setup *setup)
 {
-    const struct proxy *proxy = setup->proxy;
+    const struct masks *masks = &setup->settlement.masks;
+    const struct tls *tls = setup->proxy->tls;
+    bool own_ca = tls && tls == setup->settlement.trust.own;
+    AUTO_CLOSE int kept = own_ca ? trust_keep(tls) : -1;
     int shell = setup_shell(setup);
-    bool own_ca = proxy->tls && !values_find(&setup->values, VALUE_CA_KEY, NULL);
-    AUTO_CLOSE int kept = own_ca ? trust_keep(proxy) : -1;
-    struct message ready;
+    bool good = !own_ca || kept >= 0;
+    struct message message;
 
-    if (own_ca && kept < 0)
-        return false;
-    VEC_EACH (one, answers)
-        if (!proxy_send_masked(shell, one->kind, one->name, one->text))
-            return false;
-    message_start(&ready, PROXY_READY);
-    ready.fd = kept;
-    return (!proxy->tls || proxy_send_masked(shell, VALUE_CA, "", tls_ca_pem(proxy->tls))) &&
-           message_send(shell, &ready, 0);
+    VEC_EACH (warning, &masks->warnings) {
+        message_start(&message, PROXY_WARNING);
+        message_put_text(&message, *warning);
+        good = good && (message.broken || message_send(shell, &message, 0));
+    }
+    VEC_EACH (one, &masks->answers)
+        good = good && proxy_send_masked(shell, one->kind, one->name, one->text);
+    message_start(&message, PROXY_READY);
+    message_put_number(&message, setup->question);
+    message_put_text(&message, masks->refusal ?: "");
+    message.fd = kept;
+    return good && (!tls || proxy_send_masked(shell, VALUE_CA, "", tls_ca_pem(tls))) &&
+           message_send(shell, &message, 0);
 }
 
-static bool take_mask(struct setup *setup, struct message *message, struct error *err)
+/* Answers the shell's question as soon as that is possible, and later says when the answer is old.
+ */
+static bool inform_shell(struct setup *setup, struct error *err)
 {
-    struct proxy *proxy = setup->proxy;
-    const char *seed = message_get_text(message);
-    mask_answers answers = {0};
+    struct arena arena = {0};
+    bool good = true;
 
+    if (setup->settlement.masks.is_incomplete || (!setup->question && !*setup->answered))
+        return true;
+    const char *digest = digest_answer(setup, &arena);
+    if (setup->question) {
+        good = send_answer(setup) || error_set(err, "the proxy cannot answer the shell: %m");
+        snprintf(setup->answered, sizeof(setup->answered), "%s", digest);
+        setup->question = 0;
+    } else if (strcmp(setup->answered, digest) != 0 &&
+               message_post(setup_shell(setup), PROXY_CHANGED, "")) {
+        *setup->answered = '\0';
+    }
+    arena_free(&arena);
+    return good;
+}
+
+bool setup_refresh(struct setup *setup, struct error *err)
+{
+    return settle(&setup->settlement, setup->proxy, err) && inform_shell(setup, err);
+}
+
+/* Puts the draft in the place of `current`, and returns whether they differ. */
+static bool commit(struct batch *current, struct batch *draft)
+{
+    bool differs = !current->policy || strcmp(current->policy, draft->policy) != 0 ||
+                   !values_all_equal(&current->values, &draft->values);
+
+    if (differs) {
+        arena_free(&current->arena);
+        *current = *draft;
+        draft->arena = (struct arena){0};
+    }
+    clear_batch(draft);
+    return differs;
+}
+
+static bool take_delegate(struct setup *setup, struct batch *draft, struct error *err)
+{
+    if (!setup->delegated) {
+        setup->delegated = true;
+        setup->proxy->notices.socket = setup->session;
+        audit_start(&setup->proxy->audit, setup->proxy->events, setup->authority);
+    }
+    return !commit(&setup->settlement.daemon, draft) || !setup->settlement.shell.policy ||
+           setup_refresh(setup, err);
+}
+
+/* The first seed stays, as running commands have placeholders that follow from it. */
+static bool take_mask(struct setup *setup, struct batch *draft, struct message *message,
+                      struct error *err)
+{
+    struct settlement *settlement = &setup->settlement;
+    const char *seed = message_get_text(message);
+    bool is_seeded = *seed && !settlement->seed;
+
+    setup->question = message_get_number(message);
     if (!message_complete(message))
         return reject(message, err);
-    setup->masked = true;
-    settle_policy(setup);
-    return trust_start(proxy, &setup->values, message->fd, err) &&
-           mask_entries(proxy, &setup->values, seed, &answers, err) &&
-           (answer(setup, &answers) || error_set(err, "the proxy cannot answer the shell: %m"));
+    if (is_seeded)
+        settlement->seed = arena_strdup(&setup->proxy->arena, seed);
+    if (!settlement->trust.own && settlement->trust.earlier < 0)
+        settlement->trust.earlier = io_take(&message->fd);
+    return commit(&settlement->shell, draft) || is_seeded ? setup_refresh(setup, err)
+                                                          : inform_shell(setup, err);
 }
 
 static bool take_listener(struct setup *setup, struct message *message, struct error *err)
@@ -150,59 +186,59 @@ static bool take_listener(struct setup *setup, struct message *message, struct e
 
     if (!message_complete(message) || message->fd < 0)
         return reject(message, err);
-    return listener_add(setup->proxy, kind, io_take(&message->fd), err);
+    VEC_PUSH(&setup->proxy->arena, &setup->listeners,
+             (struct offered_listener){kind, io_take(&message->fd)});
+    return true;
 }
 
 static bool take_serve(struct setup *setup, struct error *err)
 {
-    setup->complete = true;
-    if (!setup->masked) {
-        /* No command has a placeholder, so no value is of use. */
-        settle_policy(setup);
-        if (!trust_start(setup->proxy, &setup->values, -1, err))
+    VEC_EACH (listener, &setup->listeners)
+        if (!listener_add(setup->proxy, listener->kind, listener->fd, err))
             return false;
-    }
-    return rewriter_start(setup->proxy, err) && upstream_start(setup->proxy, err);
-}
-
-static bool delegate(struct setup *setup)
-{
-    setup->delegated = true;
-    setup->proxy->notices.socket = setup->session;
-    audit_start(&setup->proxy->audit, setup->proxy->events, setup->authority);
+    setup->listeners.count = 0;
     return true;
 }
 
-bool setup_take(struct setup *setup, struct message *message, struct error *err)
-{
-    bool bare = message->fd < 0 && message_complete(message);
-
-    if (!*speakers_policy(setup))
-        return message->type == PROXY_POLICY
-                   ? read_policy(setup, speakers_policy(setup), message, err)
-                   : reject(message, err);
-    if (message->type == PROXY_VALUE && !setup->masked)
-        return take_value(setup, message, err);
-    if (message->type == PROXY_DELEGATE && bare && !setup->masked && !setup->delegated)
-        return delegate(setup);
-    if (message->type == PROXY_MASK && !setup->masked)
-        return take_mask(setup, message, err);
-    if (message->type == PROXY_LISTENER)
-        return take_listener(setup, message, err);
-    if (message->type == PROXY_SERVE && bare)
-        return take_serve(setup, err);
-    return reject(message, err);
-}
-
-bool setup_take_update(struct setup *setup, int socket, struct message *message, struct error *err)
+bool setup_take(struct setup *setup, int socket, struct message *message, struct error *err)
 {
     bool is_authority = socket == setup->authority;
+    bool is_shell = socket == setup_shell(setup);
+    bool is_settled = setup->settlement.shell.policy;
+    bool is_bare = message->fd < 0 && message_complete(message);
+    struct batch *draft = &setup->drafts[!is_authority];
 
     if (message->type == PROXY_POLICY)
-        return read_policy(setup, is_authority ? &setup->authority_policy : &setup->session_policy,
-                           message, err);
+        return take_policy(draft, message, err);
+    if (message->type == PROXY_VALUE && draft->policy)
+        return take_value(draft, is_authority, message, err);
+    if (message->type == PROXY_DELEGATE && draft->policy && is_bare && is_authority &&
+        (setup->delegated || !is_settled))
+        return take_delegate(setup, draft, err);
+    if (message->type == PROXY_MASK && draft->policy && is_shell)
+        return take_mask(setup, draft, message, err);
+    if (message->type == PROXY_LISTENER && is_shell)
+        return take_listener(setup, message, err);
+    if (message->type == PROXY_SERVE && is_shell && is_bare && is_settled)
+        return take_serve(setup, err);
     if (message->type != PROXY_COMMAND)
         return reject(message, err);
     notices_forget(&setup->proxy->notices);
     return true;
+}
+
+void setup_clear(struct setup *setup)
+{
+    struct settlement *settlement = &setup->settlement;
+
+    commands_stop(&setup->proxy->commands);
+    commands_sweep(&setup->proxy->commands);
+    clear_batch(&setup->drafts[0]);
+    clear_batch(&setup->drafts[1]);
+    clear_batch(&settlement->daemon);
+    clear_batch(&settlement->shell);
+    arena_free(&settlement->trust.arena);
+    io_close(&settlement->trust.earlier);
+    generation_release(setup->proxy->generation);
+    setup->proxy->generation = NULL;
 }

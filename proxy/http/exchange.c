@@ -10,6 +10,22 @@ enum {
 
 static const http_fields no_fields;
 
+static bool start_rewrite(struct http_exchange *exchange, struct failure *failure)
+{
+    const struct http_message *request = &exchange->route->request;
+    enum rotation_state state =
+        rotation_admit(&exchange->rotation, exchange->rewrite, request, failure);
+
+    exchange->waits = state == ROTATION_WAITING;
+    return exchange->waits ||
+           (state == ROTATION_READY && rewrite_request(exchange->rewrite, request, failure));
+}
+
+static void wake_owner(void *origins)
+{
+    origins_wake(origins);
+}
+
 bool http_exchange_begin(struct http_exchange *exchange, struct proxy *proxy,
                          struct http_end *client, const struct http_route *route,
                          struct origins *origins, struct failure *failure)
@@ -22,6 +38,7 @@ bool http_exchange_begin(struct http_exchange *exchange, struct proxy *proxy,
                                        .origins = origins,
                                        .route = route,
                                        .trailers = &no_fields,
+                                       .rotation.waiter = {.wake = wake_owner, .owner = origins},
                                        .can_repeat = true};
     /* An unlisted host is reached only by a dial, which asks. */
     if (verdict.outcome != HOST_ALLOWED && !approvals_is_due(proxy, &site->target)) {
@@ -29,7 +46,7 @@ bool http_exchange_begin(struct http_exchange *exchange, struct proxy *proxy,
         return false;
     }
     exchange->rewrite = rewrite_new(proxy, &site->target, site->is_secure);
-    return rewrite_request(exchange->rewrite, &route->request, failure);
+    return start_rewrite(exchange, failure);
 }
 
 static void release_origin(struct http_exchange *exchange)
@@ -45,6 +62,7 @@ void http_exchange_end(struct http_exchange *exchange)
         exchange->client->reset_code = exchange->origin->reset_code;
     rewrite_free(exchange->rewrite);
     release_origin(exchange);
+    rotation_clear(&exchange->rotation);
     buffer_clear(&exchange->kept);
     *exchange = (struct http_exchange){0};
 }
@@ -287,6 +305,12 @@ enum exchange_state http_exchange_advance(struct http_exchange *exchange, struct
 
     if (!exchange->response_done && exchange->client->calls->state(exchange->client) == END_GONE)
         return EXCHANGE_BROKEN;
+    if (exchange->waits && !start_rewrite(exchange, failure))
+        return EXCHANGE_FAILED;
+    if (exchange->waits)
+        return EXCHANGE_RUNNING;
+    if (!rotation_follow(&exchange->rotation, exchange->rewrite, failure))
+        return fail(exchange);
     do {
         if (!exchange->origin)
             state = find_origin(exchange, failure);

@@ -3,6 +3,7 @@
 
 #include "proxy/http/end.h"
 #include "proxy/http/origins.h"
+#include "proxy/rewrite/rotation.h"
 
 enum exchange_state {
     EXCHANGE_RUNNING,
@@ -19,6 +20,8 @@ struct http_exchange {
     struct origins *origins;
     const struct http_route *route;
     struct rewrite *rewrite;
+    struct rotation rotation;
+    bool waits; /* for a secret, so that the request is not rewritten yet */
 
     /* What was read of the body and rewritten, for as long as an origin may have to be sent it. */
     struct buffer kept;

@@ -48,6 +48,11 @@ void origins_adopt(struct origins *origins, stream_wake *wake, void *owner)
     origins->plan.owner = owner;
 }
 
+void origins_wake(const struct origins *origins)
+{
+    origins->plan.wake(origins->plan.owner);
+}
+
 void origins_free(struct origins *origins)
 {
     if (!origins)

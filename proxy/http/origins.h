@@ -23,6 +23,8 @@ struct origins *origins_new(struct proxy *proxy, const struct http_site *site,
                             enum origins_kind kind, struct stream *first)
     __attribute__((returns_nonnull));
 void origins_adopt(struct origins *origins, stream_wake *wake, void *owner);
+/* Wakes the owner, for a reason that lies in no connection. */
+void origins_wake(const struct origins *origins);
 /* Takes NULL. Every end that was taken must be released by now. */
 void origins_free(struct origins *origins);
 

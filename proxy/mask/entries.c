@@ -1,87 +1,141 @@
 #include "proxy/mask/entries.h"
 
 #include "lib/credentials/logins.h"
+#include "proxy/generation.h"
 #include "proxy/mask/text.h"
 
 #include <string.h>
 
 #define HTTPS "https://"
 
+/* Holds a command's place while it has no value. It is never sent. */
+#define NO_VALUE "no-value-7Kq2Zr9LmX5vB8tW"
+
 enum {
-    LISTED_LABELS = 8
+    LISTED_LABELS = 8,
+    SEEN_LIMIT = 256,
+    /* The variant of a value that changes behind its placeholder, as those past that limit do. */
+    VARIANT_LATEST = SEEN_LIMIT,
 };
+
+static const char *const gh_variables[] = {"GH_TOKEN", "GITHUB_TOKEN"};
 
 struct masking {
     struct proxy *proxy;
+    struct arena *arena;
     const char *seed;
-    mask_answers *answers;
-    struct error *err;
+    const secret_list *earlier;
+    given_values *seen;
+    struct masks masks;
 };
 
-#define notify(masking, ...) \
-    notices_send(&(masking)->proxy->notices, arena_printf(&(masking)->proxy->arena, __VA_ARGS__))
+/* One value, on its way into the table. */
+struct supply {
+    const struct policy_mask *entry;
+    enum proxy_value kind; /* as in an answer */
+    const char *name;
+    const char *bytes;
+    size_t length;
+    unsigned variant;
+    bool is_answered; /* new commands get it; else only those that are running have its placeholder
+                       */
+    bool roots;
+    bool shells;
+    bool lapsed;
+};
 
-/* `port` is for the patterns that name none; 0 leaves them open to all. */
-static bool add_hosts(struct masking *masking, struct secret *model, const char *const *patterns,
+#define warn(masking, ...)                                 \
+    VEC_PUSH((masking)->arena, &(masking)->masks.warnings, \
+             arena_printf((masking)->arena, __VA_ARGS__))
+
+/* `port` is for the patterns that name none; 0 leaves them open to all. A bad pattern is left out.
+ */
+static void add_hosts(struct masking *masking, struct secret *model, const char *const *patterns,
                       size_t count, uint16_t port)
 {
+    struct error ignored;
+
     for (size_t i = 0; i < count; i++)
-        if (!host_rules_add(&model->hosts, &masking->proxy->arena, patterns[i], model->source,
-                            masking->err))
-            return false;
+        host_rules_add(&model->hosts, masking->arena, patterns[i], model->source, &ignored);
     VEC_EACH (rule, &model->hosts)
         if (!rule->pattern.port)
             rule->pattern.port = port;
-    return true;
 }
 
-static bool describe(struct masking *masking, struct secret *model, const struct policy_mask *entry,
-                     const struct given_value *value)
+/* Logins go only in headers, over HTTPS, to the hosts that they were made for. */
+static struct secret describe_login(struct masking *masking, const struct supply *supply)
+{
+    const struct policy *policy = &masking->proxy->policy;
+    struct secret model = {.name = supply->name, .source = policy->auth_gh.origin.source};
+
+    if (supply->kind == VALUE_GH) {
+        add_hosts(masking, &model, login_gh_hosts, COUNT_OF(login_gh_hosts), HTTPS_PORT);
+        return model;
+    }
+    const char *rest = supply->name + strlen(HTTPS);
+    const char *host = arena_strndup(masking->arena, rest, strcspn(rest, "/"));
+    model.source = policy->auth_git.origin.source;
+    model.path = strchr(rest, '/');
+    add_hosts(masking, &model, &host, 1, HTTPS_PORT);
+    return model;
+}
+
+static struct secret describe(struct masking *masking, const struct supply *supply)
 {
     static const char *const any[] = {"*"};
-    bool roots = value->kind == VALUE_STORED;
-    bool anywhere = !roots && !entry->headers.count;
+    const struct policy_mask *entry = supply->entry;
+    bool anywhere = !supply->roots && !entry->headers.count;
     const string_list *hosts = &entry->inject_hosts;
 
-    *model = (struct secret){.name = value->name,
-                             .source = entry->origin.source,
-                             .every_header = anywhere,
-                             .headers = entry->headers,
-                             .body = !entry->headers_only && (anywhere || entry->body),
-                             .plaintext =
-                                 !entry->headers_only && masking->proxy->policy.plaintext_inject.on,
-                             .roots = roots,
-                             .whole = value->kind != VALUE_FILE && !entry->extract &&
-                                      !entry->decode && !entry->headers_only};
-    return hosts->count
-               ? add_hosts(masking, model, hosts->items, hosts->count, roots ? HTTPS_PORT : 0)
-               : add_hosts(masking, model, any, COUNT_OF(any), 0);
+    if (supply->kind == VALUE_GH || supply->kind == VALUE_GIT)
+        return describe_login(masking, supply);
+    struct secret model = {.name = supply->name,
+                           .source = entry->origin.source,
+                           .every_header = anywhere,
+                           .headers = entry->headers,
+                           .body = !entry->headers_only && (anywhere || entry->body),
+                           .plaintext =
+                               !entry->headers_only && masking->proxy->policy.plaintext_inject.on,
+                           .roots = supply->roots,
+                           .whole = supply->kind != VALUE_FILE && !entry->extract &&
+                                    !entry->decode && !entry->headers_only};
+    if (hosts->count)
+        add_hosts(masking, &model, hosts->items, hosts->count, supply->roots ? HTTPS_PORT : 0);
+    else
+        add_hosts(masking, &model, any, COUNT_OF(any), 0);
+    return model;
 }
 
-static void answer(struct masking *masking, const struct given_value *value, const char *text)
+static void answer(struct masking *masking, const struct supply *supply, const char *text)
 {
-    enum proxy_value kind = value->kind < VALUE_VARIABLE ? VALUE_VARIABLE : value->kind;
-
-    VEC_PUSH(&masking->proxy->arena, masking->answers,
-             (struct mask_answer){kind, value->name, text});
+    VEC_PUSH(masking->arena, &masking->masks.answers,
+             (struct mask_answer){supply->kind, supply->name, text});
 }
 
-static bool fall_back(struct masking *masking, const struct policy_mask *entry,
-                      const struct given_value *value, struct mask_result result)
+static void deny(struct masking *masking, const struct supply *supply, const char *cause)
 {
-    const char *source = entry->origin.source;
+    warn(masking, "%s is denied, not masked (%s): %s", supply->name, supply->entry->origin.source,
+         cause);
+    answer(masking, supply, NULL);
+}
+
+static void fall_back(struct masking *masking, const struct supply *supply,
+                      struct mask_result result)
+{
+    const struct policy_mask *entry = supply->entry;
     enum mask_miss miss = result.outcome == MASK_NO_MATCH ? entry->on_no_match : MISS_DENY;
 
-    if (miss == MISS_ERROR || result.outcome == MASK_AMBIGUOUS)
-        return error_refuse(masking->err, "cannot mask %s (%s): %s; mend the entry or the value",
-                            value->name, source, result.text);
-    /* No entry can have root's secret shown. */
-    bool shown = miss == MISS_WARN && value->kind != VALUE_STORED;
-    notify(masking, "%s is %s (%s): %s", value->name,
-           shown ? "left unmasked, as onExtractNoMatch is \"warn\"" : "denied, not masked", source,
-           result.text);
-    answer(masking, value, shown ? value->bytes : NULL);
-    return true;
+    if (miss == MISS_ERROR || result.outcome == MASK_AMBIGUOUS) {
+        masking->masks.refusal =
+            arena_printf(masking->arena, "cannot mask %s (%s): %s; mend the entry or the value",
+                         supply->name, entry->origin.source, result.text);
+    } else if (miss == MISS_WARN && !supply->roots && !entry->command.count) {
+        warn(masking, "%s is left unmasked, as onExtractNoMatch is \"warn\" (%s): %s", supply->name,
+             entry->origin.source, result.text);
+        answer(masking, supply, arena_strndup(masking->arena, supply->bytes, supply->length));
+    } else {
+        deny(masking, supply, result.text);
+    }
 }
 
 /* "A, B, C", with a count in the place of those that have no label or would make it too long. */
@@ -102,17 +156,17 @@ static const char *list_labels(struct arena *arena, const string_list *labels)
 }
 
 /* One line for the entry, however many of its values are concerned. */
-static void tell_unusable(struct masking *masking, const struct maker *maker)
+static void warn_of_unusable(struct masking *masking, const struct maker *maker)
 {
-    struct arena *arena = &masking->proxy->arena;
+    struct arena *arena = masking->arena;
     const char *shown = "";
     const char *kept = "";
 
     if (maker->made.count == 1 && maker->made.items[0].indistinct && !maker->settings.count) {
-        notify(masking,
-               "%s is masked (%s), but never put into a request: its value is " NATURE_PROBLEM
-               "; use a longer, random one",
-               maker->model.name, maker->model.source);
+        warn(masking,
+             "%s is masked (%s), but never put into a request: its value is " NATURE_PROBLEM
+             "; use a longer, random one",
+             maker->model.name, maker->model.source);
         return;
     }
     if (maker->settings.count)
@@ -122,99 +176,214 @@ static void tell_unusable(struct masking *masking, const struct maker *maker)
         kept = arena_printf(arena, "; masked, but never put into a request: %s",
                             list_labels(arena, &maker->indistinct));
     if (*shown || *kept)
-        notify(masking,
-               "%s (%s) has values " NATURE_PROBLEM "%s%s. Narrow its mask to long, random secrets",
-               maker->model.name, maker->model.source, shown, kept);
+        warn(masking,
+             "%s (%s) has values " NATURE_PROBLEM "%s%s. Narrow its mask to long, random secrets",
+             maker->model.name, maker->model.source, shown, kept);
 }
 
-static bool apply(struct masking *masking, const struct policy_mask *entry,
-                  const struct given_value *value, const struct secret *model)
+static void apply(struct masking *masking, struct supply supply)
 {
+    static const struct policy_mask whole = {0};
     struct proxy *proxy = masking->proxy;
-    struct maker maker = {
-        .arena = &proxy->arena, .seed = masking->seed, .kind = value->kind, .model = *model};
+    struct maker maker = {.arena = masking->arena,
+                          .seed = masking->seed,
+                          .kind = supply.kind,
+                          .model = describe(masking, &supply),
+                          .earlier = masking->earlier};
 
-    maker.model.accounts = proxy->policy.enrolled && value->kind >= VALUE_VARIABLE;
-    struct mask_result result = mask_text(&maker, entry, value->bytes, value->length);
-
-    if (result.outcome != MASK_DONE)
-        return fall_back(masking, entry, value, result);
-    VEC_EACH (secret, &maker.made)
-        VEC_PUSH(&proxy->arena, &proxy->secrets, *secret);
-    tell_unusable(masking, &maker);
-    answer(masking, value, result.text);
-    return true;
+    maker.model.accounts = proxy->policy.enrolled && supply.shells;
+    maker.model.variant = supply.variant;
+    maker.model.withdrawn = maker.model.lapsed = supply.lapsed;
+    struct mask_result result =
+        mask_text(&maker, supply.lapsed ? &whole : supply.entry, supply.bytes, supply.length);
+    if (result.outcome == MASK_DONE)
+        VEC_EACH (secret, &maker.made)
+            VEC_PUSH(masking->arena, &proxy->secrets, *secret);
+    if (!supply.is_answered)
+        return;
+    if (result.outcome != MASK_DONE) {
+        fall_back(masking, &supply, result);
+        return;
+    }
+    warn_of_unusable(masking, &maker);
+    answer(masking, &supply, result.text);
 }
 
-static bool mask_entry(struct masking *masking, const struct policy_mask *entry,
-                       const struct given_value *value)
+static struct supply filled(struct supply supply, const struct given_value *value)
 {
-    struct secret model;
-
-    if (!value)
-        return true;
-    if (value->kind == VALUE_STORED && !entry->inject_hosts.count)
-        return fall_back(masking, entry, value,
-                         (struct mask_result){MASK_UNFIT, "a secret from root's store needs "
-                                                          "injectHosts; ask an admin to add them"});
-    return describe(masking, &model, entry, value) && apply(masking, entry, value, &model);
+    supply.bytes = value->bytes;
+    supply.length = value->length;
+    supply.roots = value->kind == VALUE_STORED;
+    supply.shells = value->kind >= VALUE_VARIABLE;
+    return supply;
 }
 
-static const struct given_value *find_variable(const given_values *values,
-                                               const struct policy_mask *entry)
+static bool is_variant_of(const struct given_value *value, const struct supply *supply)
 {
-    /* What the daemon gave is for the managed policy's entries alone. */
-    enum proxy_value kind = entry->origin.scope == SCOPE_MANAGED ? VALUE_STORED : VALUE_VARIABLE;
-    const struct given_value *value = NULL;
-
-    for (; !value && kind <= VALUE_VARIABLE; kind++)
-        value = values_find(values, kind, entry->target);
-    return value;
+    return (value->kind == VALUE_GH) == (supply->kind == VALUE_GH) &&
+           !strcmp(value->name, supply->name);
 }
 
-/* Both go only in headers, over HTTPS, to the hosts that they were made for. */
-static bool mask_login(struct masking *masking, const struct given_value *value)
+/* Returns its variant, and remembers it if it is new. */
+static unsigned remember(struct masking *masking, const struct supply *supply,
+                         const struct given_value *value)
+{
+    unsigned variant = 0;
+
+    VEC_EACH (seen, masking->seen) {
+        if (values_equal(seen, value))
+            return variant;
+        variant += is_variant_of(seen, supply);
+    }
+    if (masking->seen->count == SEEN_LIMIT || value->length > PROXY_VARIABLE_LIMIT)
+        return VARIANT_LATEST;
+    VEC_PUSH(&masking->proxy->arena, masking->seen, values_copy(&masking->proxy->arena, value));
+    return variant;
+}
+
+/* What the daemon gave is for the managed policy's entries alone. */
+static const struct given_value *
+find_from_daemon(const struct masking *masking, const struct supply *supply, enum proxy_value kind)
+{
+    return supply->entry->origin.scope == SCOPE_MANAGED
+               ? values_find(&masking->proxy->values, kind, supply->name)
+               : NULL;
+}
+
+/* `latest` is the newest caller's value, or NULL. */
+static void mask_callers_values(struct masking *masking, struct supply supply,
+                                const struct given_value *latest)
+{
+    unsigned answered = latest ? remember(masking, &supply, latest) : VARIANT_LATEST;
+    bool is_managed = supply.entry->origin.scope == SCOPE_MANAGED;
+
+    VEC_EACH (seen, masking->seen) {
+        if (!is_variant_of(seen, &supply))
+            continue;
+        supply.is_answered = supply.variant == answered;
+        if (seen->kind != VALUE_HANDED || is_managed)
+            apply(masking, filled(supply, seen));
+        supply.variant++;
+    }
+    supply.variant = VARIANT_LATEST;
+    supply.is_answered = true;
+    if (latest && answered == VARIANT_LATEST)
+        apply(masking, filled(supply, latest));
+}
+
+/* A value of the entry's own stands behind the placeholders of callers' values too. */
+static void mask_own_value(struct masking *masking, struct supply supply)
+{
+    unsigned variants = 0;
+
+    VEC_EACH (seen, masking->seen)
+        variants += supply.kind == VALUE_VARIABLE && is_variant_of(seen, &supply);
+    do {
+        apply(masking, supply);
+        supply.is_answered = false;
+    } while (++supply.variant < variants);
+}
+
+static void mask_command(struct masking *masking, struct supply supply)
+{
+    const struct policy_mask *entry = supply.entry;
+    struct proxy *proxy = masking->proxy;
+    bool is_token = supply.kind == VALUE_VARIABLE && !entry->extract;
+
+    supply.roots = proxy->policy.enrolled;
+    if (supply.roots && entry->origin.scope != SCOPE_MANAGED) {
+        deny(masking, &supply, "only managed policy can give an enrolled account a command");
+        return;
+    }
+    /* The shell has said why it will not run it. */
+    if (!supply.roots && !values_find(&proxy->values, VALUE_COMMAND, supply.name))
+        return;
+    const struct secret_command *command =
+        commands_want(&proxy->commands, supply.name, entry, is_token);
+    supply.lapsed = !command->value;
+    supply.bytes = command->value ?: NO_VALUE;
+    supply.length = strlen(supply.bytes);
+    /* A bare placeholder needs no value, so commands need not wait for one. */
+    if (supply.lapsed && (!is_token || entry->decode)) {
+        masking->masks.is_incomplete |= !command->ended;
+        deny(masking, &supply,
+             arena_printf(masking->arena, "its command gives no value: %s",
+                          *command->cause ? command->cause : "the last has expired"));
+        supply.is_answered = false;
+    }
+    mask_own_value(masking, supply);
+}
+
+static void mask_entry(struct masking *masking, const struct policy_mask *entry,
+                       enum proxy_value kind)
+{
+    const struct proxy *proxy = masking->proxy;
+    struct supply supply = {.entry = entry,
+                            .kind = kind,
+                            .name = kind == VALUE_FILE ? proxy_mask_name(entry, masking->arena)
+                                                       : entry->target,
+                            .is_answered = true};
+    const struct given_value *stored = find_from_daemon(masking, &supply, VALUE_STORED);
+    const struct given_value *given = values_find(&proxy->values, kind, supply.name);
+    if (entry->command.count)
+        mask_command(masking, supply);
+    else if (stored && !entry->inject_hosts.count)
+        deny(masking, &supply,
+             "a secret from root's store needs injectHosts; ask an admin to add them");
+    else if (stored)
+        mask_own_value(masking, filled(supply, stored));
+    else if (entry->secret && proxy->policy.enrolled)
+        deny(masking, &supply,
+             entry->origin.scope == SCOPE_MANAGED
+                 ? arena_printf(masking->arena,
+                                "root's store has no %s for this account; ask an admin to run "
+                                "sbxctl secret set",
+                                entry->secret)
+                 : "only managed policy can name a secret in root's store");
+    else if (kind == VALUE_VARIABLE)
+        mask_callers_values(masking, supply,
+                            find_from_daemon(masking, &supply, VALUE_HANDED) ?: given);
+    else if (given)
+        apply(masking, filled(supply, given));
+}
+
+static void mask_logins(struct masking *masking)
 {
     static const struct policy_mask whole = {.origin.source = "auth"};
-    const struct policy *policy = &masking->proxy->policy;
-    const struct policy_switch *key =
-        value->kind == VALUE_GH ? &policy->auth_gh : &policy->auth_git;
-    struct secret model = {.name = value->name, .source = key->origin.source};
+    const struct proxy *proxy = masking->proxy;
 
-    if (!key->on)
-        return true;
-    if (value->kind == VALUE_GH)
-        return add_hosts(masking, &model, login_gh_hosts, COUNT_OF(login_gh_hosts), HTTPS_PORT) &&
-               apply(masking, &whole, value, &model);
-    if (strncmp(value->name, HTTPS, strlen(HTTPS)) != 0)
-        return error_set(masking->err, "the proxy got a login for git that is not for HTTPS");
-    const char *rest = value->name + strlen(HTTPS);
-    const char *host = arena_strndup(&masking->proxy->arena, rest, strcspn(rest, "/"));
-    model.path = strchr(rest, '/');
-    return add_hosts(masking, &model, &host, 1, HTTPS_PORT) &&
-           apply(masking, &whole, value, &model);
+    VEC_EACH (value, &proxy->values) {
+        bool is_git = value->kind == VALUE_GIT && proxy->policy.auth_git.on &&
+                      !strncmp(value->name, HTTPS, strlen(HTTPS));
+        if (is_git || (value->kind == VALUE_GH_LOGIN && proxy->policy.auth_gh.on))
+            apply(masking, filled((struct supply){.entry = &whole,
+                                                  .kind = is_git ? VALUE_GIT : VALUE_GH,
+                                                  .name = arena_strdup(masking->arena, value->name),
+                                                  .variant = VARIANT_LATEST + 1,
+                                                  .is_answered = true},
+                                  value));
+    }
+    for (size_t i = 0; proxy->policy.auth_gh.on && i < COUNT_OF(gh_variables); i++)
+        mask_callers_values(
+            masking, (struct supply){.entry = &whole, .kind = VALUE_GH, .name = gh_variables[i]},
+            values_find(&proxy->values, VALUE_GH, gh_variables[i]));
 }
 
-bool mask_entries(struct proxy *proxy, const given_values *values, const char *seed,
-                  mask_answers *answers, struct error *err)
+struct masks mask_entries(struct proxy *proxy, const char *seed, const secret_list *earlier,
+                          given_values *seen)
 {
-    struct masking masking = {proxy, seed, answers, err};
+    struct masking masking = {proxy, generation_arena(proxy), seed, earlier, seen, .masks = {{0}}};
     const struct policy *policy = &proxy->policy;
 
     VEC_EACH (entry, &policy->masked_variables)
-        if (!mask_entry(&masking, entry, find_variable(values, entry)))
-            return false;
+        mask_entry(&masking, entry, VALUE_VARIABLE);
     VEC_EACH (entry, &policy->masked_files)
-        if (!mask_entry(&masking, entry,
-                        values_find(values, VALUE_FILE, proxy_mask_name(entry, &proxy->arena))))
-            return false;
-    VEC_EACH (value, values)
-        if ((value->kind == VALUE_GH || value->kind == VALUE_GIT) && !mask_login(&masking, value))
-            return false;
+        mask_entry(&masking, entry, VALUE_FILE);
+    mask_logins(&masking);
     if (proxy->secrets.count && !policy->tls_terminate.on && !policy->plaintext_inject.on)
-        notify(&masking,
-               "%s is masked (%s), but TLS termination is unavailable, so servers will get its "
-               "placeholder; set network.tlsTerminate to {}",
-               proxy->secrets.items[0].name, proxy->secrets.items[0].source);
-    return true;
+        warn(&masking,
+             "%s is masked (%s), but TLS termination is unavailable, so servers will get its "
+             "placeholder; set network.tlsTerminate to {}",
+             proxy->secrets.items[0].name, proxy->secrets.items[0].source);
+    return masking.masks;
 }

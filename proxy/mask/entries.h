@@ -1,7 +1,6 @@
 /* Fills the table of secrets from the policy's masks and the given values. */
 #pragma once
 
-#include "proxy/mask/values.h"
 #include "proxy/proxy.h"
 
 /* What a command is to see in the place of a value. */
@@ -11,8 +10,17 @@ struct mask_answer {
     const char *text; /* NULL if it is denied */
 };
 
-typedef VEC(struct mask_answer) mask_answers;
+struct masks {
+    VEC(struct mask_answer) answers;
+    string_list warnings;
+    const char *refusal; /* why no command may run, or NULL */
+    bool is_incomplete;  /* an answer waits for the first run of its command */
+};
 
-/* Tells of fallbacks by notices. Fails where an entry says that the command must not run. */
-bool mask_entries(struct proxy *proxy, const given_values *values, const char *seed,
-                  mask_answers *answers, struct error *err);
+/*
+ * Adds to proxy->secrets. A process keeps the variables that it began with, so each value that a
+ * caller has had keeps a placeholder of its own; `seen` remembers them from call to call, in the
+ * proxy's arena. All other values change behind their placeholders, which come from `earlier`.
+ */
+struct masks mask_entries(struct proxy *proxy, const char *seed, const secret_list *earlier,
+                          given_values *seen);

@@ -78,6 +78,8 @@ static bool can_mask_claims(json_object *payload, const string_list *claims)
 static const char *mask_claims(struct maker *maker, json_object *payload, const string_list *claims,
                                bool *indistinct)
 {
+    const char *token_slot = maker->slot;
+
     VEC_EACH (name, claims) {
         json_object *claim = json_object_object_get(payload, *name);
         if (json_object_get_string_len(claim) <= 0)
@@ -87,9 +89,11 @@ static const char *mask_claims(struct maker *maker, json_object *payload, const 
             arena_printf(maker->arena, "the token with the claim %s (see maskClaims)", *name);
         enum nature nature = nature_of(value, "", true);
         *indistinct |= nature != NATURE_SECRET;
+        maker->slot = arena_printf(maker->arena, "%s %s", token_slot, *name);
         if (!json_object_set_string(claim, maker_mask(maker, value, label, nature)))
             memory_exhausted();
     }
+    maker->slot = token_slot;
     const char *text = json_object_to_json_string_ext(payload, JSON_C_TO_STRING_NOSLASHESCAPE);
     if (!text)
         memory_exhausted();
@@ -118,9 +122,10 @@ const char *jwt_mask(struct maker *maker, const char *token, const string_list *
         body = arena_printf(arena, "{\"sub\":\"%s\",\"exp\":9999999999}",
                             maker_draw_placeholder(maker, 0));
     }
-    const char *placeholder = maker_add(maker, token,
-                                        arena_printf(arena, "%s.%s.%s", head, encode(arena, body),
-                                                     maker_draw(maker, SIGNATURE_LENGTH)));
+    const char *placeholder =
+        maker_add(maker, token,
+                  arena_printf(arena, "%s.%s.%s", head, encode(arena, body),
+                               maker_draw(maker, "signature", SIGNATURE_LENGTH)));
     /* A host that gets the token can decode it, and repeat its claims. */
     maker->made.items[maker->made.count - 1].indistinct = indistinct;
     return placeholder;

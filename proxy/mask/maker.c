@@ -5,16 +5,26 @@
 #include <openssl/evp.h>
 #include <string.h>
 
-static unsigned char *draw_bytes(struct maker *maker, size_t length)
+void maker_enter(struct maker *maker, const char *key)
+{
+    size_t namesakes = 0;
+
+    VEC_EACH (used, &maker->keys)
+        namesakes += !strcmp(*used, key);
+    maker->key = key;
+    maker->slot = arena_printf(maker->arena, "%u %u %zu %s %s", maker->kind, maker->model.variant,
+                               namesakes, key, maker->model.name);
+}
+
+static unsigned char *draw_bytes(struct maker *maker, const char *purpose, size_t length)
 {
     unsigned char *bytes = arena_alloc(maker->arena, length + 1);
     EVP_MD_CTX *hash = memory_require(EVP_MD_CTX_new());
-    uint32_t place[] = {maker->kind, maker->draws++};
 
     if (!EVP_DigestInit_ex(hash, EVP_shake256(), NULL) ||
         !EVP_DigestUpdate(hash, maker->seed, strlen(maker->seed) + 1) ||
-        !EVP_DigestUpdate(hash, place, sizeof(place)) ||
-        !EVP_DigestUpdate(hash, maker->model.name, strlen(maker->model.name)) ||
+        !EVP_DigestUpdate(hash, purpose, strlen(purpose) + 1) ||
+        !EVP_DigestUpdate(hash, maker->slot, strlen(maker->slot)) ||
         !EVP_DigestFinalXOF(hash, bytes, length))
         memory_exhausted();
     EVP_MD_CTX_free(hash);
@@ -26,9 +36,9 @@ static char pick(const char *choices, unsigned char byte)
     return choices[byte % strlen(choices)];
 }
 
-char *maker_draw(struct maker *maker, size_t length)
+char *maker_draw(struct maker *maker, const char *purpose, size_t length)
 {
-    char *text = (char *)draw_bytes(maker, length);
+    char *text = (char *)draw_bytes(maker, purpose, length);
 
     for (size_t i = 0; i < length; i++)
         text[i] = pick("abcdefghijklmnopqrstuvwxyz234567", (unsigned char)text[i]);
@@ -38,8 +48,8 @@ char *maker_draw(struct maker *maker, size_t length)
 const char *maker_draw_placeholder(struct maker *maker, size_t length)
 {
     static const char shape[] = "fake_value_XXXXXXXX-XXXX-4XXX-YXXX-XXXXXXXXXXXX";
-    char *text = maker_draw(maker, length > strlen(shape) ? length : strlen(shape));
-    const unsigned char *bytes = draw_bytes(maker, strlen(shape));
+    char *text = maker_draw(maker, "padding", length > strlen(shape) ? length : strlen(shape));
+    const unsigned char *bytes = draw_bytes(maker, "uuid", strlen(shape));
 
     for (size_t i = 0; shape[i]; i++) {
         text[i] = shape[i];
@@ -63,8 +73,20 @@ const char *maker_add(struct maker *maker, const char *value, const char *placeh
 
     secret.value = value;
     secret.placeholder = placeholder;
+    secret.slot = maker->slot;
+    VEC_PUSH(maker->arena, &maker->keys, maker->key);
     VEC_PUSH(maker->arena, &maker->made, secret);
     return placeholder;
+}
+
+/* A new one would be padded to the new value's length. One with a dot is a JWT's. */
+static const char *keep_or_draw(struct maker *maker, size_t length)
+{
+    if (maker->earlier)
+        VEC_EACH (secret, maker->earlier)
+            if (!strcmp(secret->slot, maker->slot) && !strchr(secret->placeholder, '.'))
+                return arena_strdup(maker->arena, secret->placeholder);
+    return maker_draw_placeholder(maker, length);
 }
 
 const char *maker_mask(struct maker *maker, const char *value, const char *label,
@@ -76,7 +98,7 @@ const char *maker_mask(struct maker *maker, const char *value, const char *label
         secret->indistinct &= nature != NATURE_SECRET;
         return secret->placeholder;
     }
-    const char *placeholder = maker_add(maker, value, maker_draw_placeholder(maker, strlen(value)));
+    const char *placeholder = maker_add(maker, value, keep_or_draw(maker, strlen(value)));
     if (nature != NATURE_SECRET) {
         maker->made.items[maker->made.count - 1].indistinct = true;
         VEC_PUSH(maker->arena, &maker->indistinct, label);

@@ -15,16 +15,25 @@ struct maker {
     enum proxy_value kind;
     struct secret model; /* all but the placeholder and the value */
     secret_list made;
-    uint32_t draws;
+    const secret_list *earlier; /* whose placeholders are kept; may be NULL */
+    const char *slot;           /* of the value that is being masked */
+    string_list keys;           /* for each of `made` */
+    const char *key;
     string_list settings;   /* the labels of the values that were left to show */
     string_list indistinct; /* those of the values that go nowhere; "" where there is none */
 };
 
 /*
- * Random text that follows from the seed, the name and the number of earlier draws. It owes nothing
- * to a value, so the shell, which knows the seed, cannot test guesses against it.
+ * Names the place of the next value by `key`, the text before it, so that the place keeps its
+ * placeholder when the value changes or other lines come and go.
  */
-char *maker_draw(struct maker *maker, size_t length);
+void maker_enter(struct maker *maker, const char *key);
+
+/*
+ * Random text that follows from the seed, the slot and `purpose`. It owes nothing to a value, so
+ * the shell, which knows the seed, cannot test guesses against it.
+ */
+char *maker_draw(struct maker *maker, const char *purpose, size_t length);
 
 /* "fake_value_" and a UUID, padded to `length` if that is more. */
 const char *maker_draw_placeholder(struct maker *maker, size_t length);

@@ -3,12 +3,16 @@
 #include <string.h>
 #include <strings.h>
 
-bool secret_goes_to(const struct secret *secret, const struct host_target *target, bool secure)
+bool secret_has_host(const struct secret *secret, const struct host_target *target)
 {
     struct host_rules rules = {.allowed = secret->hosts};
 
-    return !secret->indistinct && (secure || secret->plaintext) &&
-           host_rules_judge(&rules, target).outcome == HOST_ALLOWED;
+    return !secret->indistinct && host_rules_judge(&rules, target).outcome == HOST_ALLOWED;
+}
+
+bool secret_goes_to(const struct secret *secret, const struct host_target *target, bool secure)
+{
+    return !secret->withdrawn && (secure || secret->plaintext) && secret_has_host(secret, target);
 }
 
 bool secret_is_meant_for(const struct secret *secret, const struct host_target *target)
@@ -16,7 +20,7 @@ bool secret_is_meant_for(const struct secret *secret, const struct host_target *
     struct host_target usual = *target;
 
     usual.port = HTTPS_PORT;
-    return secret_goes_to(secret, target, true) || secret_goes_to(secret, &usual, true);
+    return secret_has_host(secret, target) || secret_has_host(secret, &usual);
 }
 
 bool secret_goes_to_path(const struct secret *secret, const char *path)
@@ -35,10 +39,14 @@ bool secret_goes_in_header(const struct secret *secret, const char *name)
     return secret->every_header || !strcasecmp(name, "Authorization");
 }
 
-const struct secret *secrets_find_variable(const secret_list *secrets, const char *name)
+const struct secret *secrets_find_variable(const secret_list *secrets, const char *name,
+                                           unsigned variant)
 {
+    const struct secret *found = NULL;
+
     VEC_EACH (secret, secrets)
-        if (secret->whole && !strcmp(secret->name, name))
-            return secret;
-    return NULL;
+        if (secret->whole && !secret->withdrawn && secret->variant <= variant &&
+            (!found || secret->variant > found->variant) && !strcmp(secret->name, name))
+            found = secret;
+    return found;
 }

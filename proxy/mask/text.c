@@ -82,6 +82,21 @@ static const char *find_label(const struct job *job, size_t start)
     return arena_strndup(job->maker->arena, text + name, end - name);
 }
 
+/*
+ * The word before a value on its line, as in `//host/:_authToken=` or `"token": `. A copy of a
+ * secret could be that word, so where copies are masked there is none.
+ */
+static const char *find_key(const struct job *job, size_t start)
+{
+    size_t floor = job->spans.count ? job->spans.items[job->spans.count - 1].end : 0;
+    size_t end = skip_back(job->text, start, " \t\"'=:");
+    size_t word = skip_back(job->text, end, LABEL_CHARACTERS "/:@");
+
+    return job->entry->duplicates || word < floor
+               ? ""
+               : arena_strndup(job->maker->arena, job->text + word, end - word);
+}
+
 static bool mask_token(struct job *job, size_t start, size_t end)
 {
     const char *value = arena_strndup(job->maker->arena, job->text + start, end - start);
@@ -96,6 +111,7 @@ static bool mask_part(struct job *job, size_t start, size_t end)
     const char *pattern = job->entry->extract;
     const char *text = job->text;
 
+    maker_enter(maker, find_key(job, start));
     if (job->entry->decode)
         return mask_token(job, start, end);
     const char *label = pattern ? find_label(job, start) : "";

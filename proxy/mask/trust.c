@@ -9,6 +9,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+enum {
+    CHANGE_LIMIT = 64 /* a `struct tls` is never freed, as connections may still use it */
+};
+
 static struct tls *take_over(struct arena *arena, int earlier, struct error *err)
 {
     char text[PIPE_BUF + 1] = "";
@@ -32,30 +36,55 @@ static struct tls *take_given(const struct given_value *certificate, const struc
 {
     struct tls *tls = tls_new_given_ca(certificate->bytes, key->bytes, err);
 
-    explicit_bzero(key->bytes, key->length);
     if (!tls)
         error_format(err, ERROR_FAULT, "cannot use %s with %s for network.tlsTerminate: %s",
                      certificate->name, key->name, err->text);
     return tls;
 }
 
-bool trust_start(struct proxy *proxy, const given_values *values, int earlier, struct error *err)
+static struct tls *take_own(struct trust *trust, struct error *err)
 {
-    const struct given_value *certificate = values_find(values, VALUE_CA, NULL);
-    const struct given_value *key = values_find(values, VALUE_CA_KEY, NULL);
+    AUTO_CLOSE int kept = trust->own ? trust_keep(trust->own) : io_take(&trust->earlier);
 
-    if (!proxy->policy.tls_terminate.on)
+    return trust->own = trust->own || kept >= 0 ? take_over(&trust->arena, kept, err)
+                                                : tls_new_session_ca(err);
+}
+
+static struct tls *make(struct trust *trust, struct error *err)
+{
+    const struct given_value *certificate = values_find(&trust->given, VALUE_CA, NULL);
+    const struct given_value *key = values_find(&trust->given, VALUE_CA_KEY, NULL);
+    struct tls *tls = certificate && key ? take_given(certificate, key, err) : take_own(trust, err);
+
+    VEC_EACH (value, &trust->given) {
+        if (tls && value->kind == VALUE_ROOTS && !tls_add_roots(tls, value->bytes, err)) {
+            error_format(err, ERROR_FAULT, "cannot use %s in extraCaCertPaths: %s", value->name,
+                         err->text);
+            return NULL;
+        }
+    }
+    return tls;
+}
+
+bool trust_update(struct trust *trust, struct proxy *proxy, struct error *err)
+{
+    bool is_on = proxy->policy.tls_terminate.on;
+    struct arena arena = {0};
+    given_values given = {0};
+
+    VEC_EACH (value, &proxy->values)
+        if (is_on && value->kind >= VALUE_CA && value->kind <= VALUE_ROOTS)
+            VEC_PUSH(&arena, &given, values_copy(&arena, value));
+    bool is_current = is_on == (proxy->tls != NULL) && values_all_equal(&given, &trust->given);
+    arena_free(&trust->arena);
+    trust->arena = arena;
+    trust->given = given;
+    if (is_current)
         return true;
-    if (certificate && key)
-        proxy->tls = take_given(certificate, key, err);
-    else
-        proxy->tls = earlier < 0 ? tls_new_session_ca(err) : take_over(&proxy->arena, earlier, err);
-    if (!proxy->tls)
-        return false;
-    VEC_EACH (value, values)
-        if (value->kind == VALUE_ROOTS && !tls_add_roots(proxy->tls, value->bytes, err))
-            return error_set(err, "cannot use %s in extraCaCertPaths: %s", value->name, err->text);
-    return true;
+    if (++proxy->trust_changes > CHANGE_LIMIT)
+        return error_set(err, "network.tlsTerminate has changed too often for one proxy");
+    proxy->tls = is_on ? make(trust, err) : NULL;
+    return proxy->tls || !is_on;
 }
 
 struct tls *trust_of_origins(struct proxy *proxy)
@@ -65,14 +94,14 @@ struct tls *trust_of_origins(struct proxy *proxy)
     return proxy->tls ?: proxy->client_tls;
 }
 
-int trust_keep(const struct proxy *proxy)
+int trust_keep(const struct tls *tls)
 {
     int ends[2];
 
     if (pipe2(ends, O_CLOEXEC | O_NONBLOCK) < 0)
         return -1;
     AUTO_CLOSE int writer = ends[1];
-    bool written = tls_write_ca(proxy->tls, writer);
+    bool written = tls_write_ca(tls, writer);
     io_close(&ends[0]);
     return written ? io_take(&writer) : -1;
 }

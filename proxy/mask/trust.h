@@ -4,8 +4,17 @@
 #include "proxy/mask/values.h"
 #include "proxy/proxy.h"
 
-/* Sets proxy->tls if the policy terminates TLS. `earlier` is from trust_keep, or -1. */
-bool trust_start(struct proxy *proxy, const given_values *values, int earlier, struct error *err);
+/* Ready for use when zeroed but for `earlier`. */
+struct trust {
+    int earlier;        /* what trust_keep gave in an earlier proxy, or -1 */
+    struct tls *own;    /* the last that had an authority of the session's own, or NULL */
+    given_values given; /* the authority and roots that proxy->tls was made of */
+    struct arena arena;
+};
+
+/* Has proxy->tls follow the policy and proxy->values. The session's own authority stays the same.
+ */
+bool trust_update(struct trust *trust, struct proxy *proxy, struct error *err);
 
 /* What verifies origins and parents: proxy->tls, or without it the system's roots alone. */
 struct tls *trust_of_origins(struct proxy *proxy) __attribute__((returns_nonnull));
@@ -14,4 +23,4 @@ struct tls *trust_of_origins(struct proxy *proxy) __attribute__((returns_nonnull
  * Puts the authority in a pipe and returns the end for writing, or -1 with errno. That end keeps
  * the content alive, and only the proxy's own user can open it again for reading.
  */
-int trust_keep(const struct proxy *proxy);
+int trust_keep(const struct tls *tls);

@@ -4,6 +4,7 @@
 #include "proxy/failure.h"
 #include "proxy/memory.h"
 #include "proxy/rewrite/rewrite.h"
+#include "proxy/tunnel/obstacle.h"
 
 #include <stdlib.h>
 
@@ -17,7 +18,9 @@ struct dialled {
     struct host_target target;
     bool is_direct;
     bool is_approved;
-    bool is_ruled; /* by network.requests; if not, it may be carried unread */
+    enum rewrite_need
+        need; /* what it was opened for; with less than now, it may be carried unread */
+    unsigned trust_changes; /* when it was opened, and so by which roots it may be verified */
 };
 
 static void forget(void *data)
@@ -28,9 +31,11 @@ static void forget(void *data)
     free(dialled);
 }
 
-static bool is_ruled(const struct proxy *proxy, const struct host_target *target)
+static enum rewrite_need need_of(const struct proxy *proxy, const struct host_target *target)
 {
-    return rewrite_need_of(proxy, target) == REWRITE_REQUIRED;
+    enum rewrite_need need = rewrite_need_of(proxy, target);
+
+    return need == REWRITE_WANTED && intercept_obstacle(proxy, target) ? REWRITE_NEEDLESS : need;
 }
 
 void connection_table_add(struct proxy *proxy, struct stream *stream,
@@ -42,7 +47,8 @@ void connection_table_add(struct proxy *proxy, struct stream *stream,
                                 .target = *target,
                                 .is_direct = is_direct,
                                 .is_approved = is_approved,
-                                .is_ruled = is_ruled(proxy, target)};
+                                .need = need_of(proxy, target),
+                                .trust_changes = proxy->trust_changes};
     LIST_INSERT_HEAD(&proxy->dialled, dialled, siblings);
     stream_when_freed(stream, forget, dialled);
 }
@@ -104,6 +110,24 @@ void connection_table_end_approved(struct proxy *proxy, const struct host_target
     }
 }
 
+/* Returns NULL, or why a new connection would be handled in a way that this one cannot be. */
+static const char *find_change(const struct proxy *proxy, struct dialled *dialled)
+{
+    enum rewrite_need before = dialled->need;
+    bool has_old_trust = dialled->trust_changes != proxy->trust_changes;
+
+    dialled->need = need_of(proxy, &dialled->target);
+    dialled->trust_changes = proxy->trust_changes;
+    if (dialled->need > before && dialled->need == REWRITE_REQUIRED &&
+        !proxy->policy.git_pushes.count)
+        return "network.requests now applies to it; connect again";
+    if (dialled->need > before)
+        return "its requests must now be read; connect again";
+    return has_old_trust && dialled->need != REWRITE_NEEDLESS
+               ? "network.tlsTerminate has changed; connect again"
+               : NULL;
+}
+
 void connection_table_review(struct proxy *proxy, const struct host_rules *before)
 {
     struct arena arena = {0};
@@ -122,17 +146,11 @@ void connection_table_review(struct proxy *proxy, const struct host_rules *befor
         struct host_rules rules = host_rules_approving(&proxy->rules, approval);
         struct host_verdict verdict = judge(&rules, dialled, &own);
         const char *objection = find_objection(proxy, dialled, &arena);
-        bool was_ruled = dialled->is_ruled;
-        dialled->is_ruled = is_ruled(proxy, &dialled->target);
+        const char *change = find_change(proxy, dialled);
         if (verdict.outcome != HOST_ALLOWED && judge(&old, dialled, &own).outcome == HOST_ALLOWED)
             failure_refuse(&failure, proxy, &dialled->target, &verdict);
-        else if (objection)
-            failure_refuse_because(&failure, proxy, &dialled->target, objection);
-        else if (dialled->is_ruled && !was_ruled)
-            failure_refuse_because(&failure, proxy, &dialled->target,
-                                   proxy->policy.git_pushes.count
-                                       ? "its requests must now be read; connect again"
-                                       : "network.requests now applies to it; connect again");
+        else if (objection || change)
+            failure_refuse_because(&failure, proxy, &dialled->target, objection ?: change);
         else
             continue;
         stream_sever(dialled->stream);

@@ -34,6 +34,7 @@ static const struct aws_pair *find_pair(struct rewrite *rewrite, const char *tex
 
     VEC_EACH (pair, &rewrite->proxy->rewriter->aws)
         if (found && pair->key_id &&
+            !host_rules_only_let_through(&rewrite->proxy->rules, &rewrite->target) &&
             starts_with(found + strlen(label), pair->key_id->placeholder) &&
             secret_goes_to(pair->key_id, &rewrite->target, rewrite->secure))
             return pair;
@@ -143,6 +144,11 @@ bool aws_inspect(struct rewrite *rewrite, struct failure *failure)
 bool aws_needs_body(const struct aws_signing *signing)
 {
     return !signing->request.payload_hash;
+}
+
+const struct secret *aws_signing_key(const struct aws_signing *signing)
+{
+    return signing->pair->key;
 }
 
 /* A value that could not stand in a header makes a signature that AWS turns down. */

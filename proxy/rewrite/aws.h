@@ -26,5 +26,8 @@ bool aws_inspect(struct rewrite *rewrite, struct failure *failure);
 /* Whether the signature takes the hash of a body that the client has not hashed in a header. */
 bool aws_needs_body(const struct aws_signing *signing);
 
+/* The secret access key that it is to be signed with. */
+const struct secret *aws_signing_key(const struct aws_signing *signing);
+
 /* The last change to the request. The body is rewrite->held. */
 void aws_sign(struct rewrite *rewrite);

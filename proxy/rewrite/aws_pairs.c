@@ -1,5 +1,8 @@
 #include "proxy/rewrite/aws.h"
 
+#include "proxy/generation.h"
+
+#include <limits.h>
 #include <string.h>
 
 static const struct policy_aws_pair standard = {.access_key_id = "AWS_ACCESS_KEY_ID",
@@ -13,26 +16,37 @@ static bool is_standard(const char *name)
             !strcmp(name, standard.session_token));
 }
 
-static const struct secret *find_member(const struct proxy *proxy, const char *name)
+static const struct secret *find_member(const struct proxy *proxy, const char *name,
+                                        unsigned variant)
 {
     if (!name)
         return NULL;
     VEC_EACH (mask, &proxy->policy.masked_variables)
         if (mask->headers_only && !strcmp(mask->target, name))
             return NULL;
-    return secrets_find_variable(&proxy->secrets, name);
+    return secrets_find_variable(&proxy->secrets, name, variant);
 }
 
+/* Callers may have had several keys, each of which goes with its own id. */
 static void add_pair(aws_pairs *pairs, struct proxy *proxy, const struct policy_aws_pair *names)
 {
-    struct aws_pair pair = {find_member(proxy, names->access_key_id),
-                            find_member(proxy, names->secret_access_key),
-                            find_member(proxy, names->session_token)};
+    struct aws_pair pair = {find_member(proxy, names->access_key_id, UINT_MAX),
+                            find_member(proxy, names->secret_access_key, UINT_MAX), NULL};
     struct failure notice;
 
-    if (pair.key)
-        VEC_PUSH(&proxy->arena, pairs, pair);
+    VEC_EACH (id, &proxy->secrets) {
+        if (!pair.key_id || strcmp(id->name, names->access_key_id) != 0 ||
+            id != find_member(proxy, names->access_key_id, id->variant))
+            continue;
+        /* The newest id has the newest of the others, which may have changed without it. */
+        unsigned variant = id == pair.key_id ? UINT_MAX : id->variant;
+        struct aws_pair each = {id, find_member(proxy, names->secret_access_key, variant),
+                                find_member(proxy, names->session_token, variant)};
+        if (each.key)
+            VEC_PUSH(generation_arena(proxy), pairs, each);
+    }
     if (pair.key && !pair.key_id) {
+        VEC_PUSH(generation_arena(proxy), pairs, pair);
         failure_set(&notice, FAILURE_BLOCKED,
                     "%s is masked (%s) but %s is not, so AWS requests can't be signed again; mask "
                     "both, each as a whole",
@@ -57,7 +71,7 @@ void aws_find_pairs(aws_pairs *pairs, struct proxy *proxy)
 bool aws_only_signs(const aws_pairs *pairs, const struct secret *secret)
 {
     VEC_EACH (pair, pairs)
-        if (pair->key == secret)
+        if (secret->whole && !strcmp(pair->key->name, secret->name))
             return true;
     return false;
 }

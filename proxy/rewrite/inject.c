@@ -13,13 +13,14 @@ enum {
 
 static const char basic_scheme[] = "Basic ";
 
-static bool may_go(const struct rewrite *rewrite, const struct secret *secret)
+bool inject_may_go(const struct rewrite *rewrite, const struct secret *secret)
 {
     const struct request_entry *exclusive = exchange_exclusive_entry(rewrite);
 
     /* A value of the account's choice could add a credential to a header that was judged. */
     return (!exclusive || exclusive_admits(exclusive, secret)) &&
            secret_goes_to(secret, &rewrite->target, rewrite->secure) &&
+           !host_rules_only_let_through(&rewrite->proxy->rules, &rewrite->target) &&
            (!secret->path ||
             (rewrite->plain_path && secret_goes_to_path(secret, rewrite->plain_path))) &&
            !aws_only_signs(&rewrite->proxy->rewriter->aws, secret);
@@ -31,12 +32,19 @@ static void explain_withheld(struct rewrite *rewrite, const struct secret *secre
 {
     struct failure notice;
 
-    if (secret->indistinct)
+    if (secret->withdrawn && !secret_has_host(secret, &rewrite->target))
+        return;
+    if (secret->withdrawn)
+        failure_set(&notice, FAILURE_BLOCKED,
+                    "%s got only the placeholder of %s: the secret was removed, or no longer goes "
+                    "there (%s)",
+                    rewrite->target.name, secret->name, secret->source);
+    else if (secret->indistinct)
         failure_set(&notice, FAILURE_BLOCKED,
                     "%s got only the placeholder of %s: its value is too short or common to be "
                     "kept out of a response (%s)",
                     rewrite->target.name, secret->name, secret->source);
-    else if (may_go(rewrite, secret))
+    else if (inject_may_go(rewrite, secret))
         failure_set(
             &notice, FAILURE_BLOCKED,
             "%s got only the placeholder of %s: the header %s is not in its \"headers\" (%s)",
@@ -49,6 +57,18 @@ static void explain_withheld(struct rewrite *rewrite, const struct secret *secre
     else
         return;
     notices_send(&rewrite->proxy->notices, notice.text);
+}
+
+/* A withdrawn value shares its placeholder with the one that has replaced it. */
+static bool is_replaced(const struct rewrite *rewrite, const struct secret *secret)
+{
+    if (!secret->withdrawn)
+        return false;
+    VEC_EACH (other, &rewrite->proxy->secrets)
+        if (!other->withdrawn && !strcmp(other->placeholder, secret->placeholder) &&
+            secret_has_host(other, &rewrite->target))
+            return true;
+    return false;
 }
 
 static bool breaks_framing(const char *text)
@@ -69,10 +89,10 @@ static const char *inject_text(struct rewrite *rewrite, const char *header, cons
     VEC_EACH (secret, &rewrite->proxy->secrets) {
         if (!strstr(text, secret->placeholder))
             continue;
-        if (may_go(rewrite, secret) && secret_goes_in_header(secret, header))
+        if (inject_may_go(rewrite, secret) && secret_goes_in_header(secret, header))
             swap_add(&swap, arena,
                      swap_pair_of(secret->placeholder, forms_trim(arena, secret->value), secret));
-        else
+        else if (!is_replaced(rewrite, secret))
             explain_withheld(rewrite, secret, header);
     }
     if (swap.pairs.count == 0)
@@ -146,7 +166,7 @@ void inject_prepare_body(struct rewrite *rewrite)
     if (request->framing == FRAMING_NO_BODY || strcasecmp(coding, "identity") != 0)
         return;
     VEC_EACH (secret, &rewrite->proxy->secrets) {
-        if (!secret->body || !may_go(rewrite, secret))
+        if (!secret->body || !inject_may_go(rewrite, secret))
             continue;
         struct swap_pair pair = swap_pair_of(secret->placeholder, secret->value, secret);
         if (kind == BODY_TEXT || pair.from_length == pair.to_length)

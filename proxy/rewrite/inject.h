@@ -3,6 +3,9 @@
 
 #include "proxy/rewrite/exchange.h"
 
+/* Whether this request may get the secret, in some header or other. */
+bool inject_may_go(const struct rewrite *rewrite, const struct secret *secret);
+
 /* For headers or trailers, which it changes in place. */
 bool inject_fields(struct rewrite *rewrite, http_fields *fields, struct failure *failure);
 

@@ -36,7 +36,7 @@ enum rewrite_need rewrite_need_of(const struct proxy *proxy, const struct host_t
     if (find_entry(proxy, target) || push_guards(proxy, target))
         return REWRITE_REQUIRED;
     VEC_EACH (secret, &proxy->secrets)
-        if (secret_goes_to(secret, target, true))
+        if (secret_has_host(secret, target))
             return REWRITE_WANTED;
     return REWRITE_NEEDLESS;
 }

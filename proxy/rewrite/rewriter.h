@@ -1,4 +1,4 @@
-/* What the policy and the secrets mean for requests, worked out once. */
+/* What the policy and the secrets mean for requests, worked out once for each generation. */
 #pragma once
 
 #include "proxy/proxy.h"
@@ -7,11 +7,11 @@
 #include "proxy/rewrite/swap.h"
 
 struct rewriter {
-    request_entries requests; /* replaced along with proxy->rules */
+    request_entries requests;
     aws_pairs aws;
     swap_pairs echoes; /* from every form of every secret to its placeholder */
     size_t held;       /* bytes of request bodies that wait for their end */
 };
 
-/* Sets proxy->rewriter, once the policy and the secrets are final. */
+/* Sets proxy->rewriter, from the current policy and secrets. */
 bool rewriter_start(struct proxy *proxy, struct error *err);

@@ -139,7 +139,7 @@ static enum phase await_origin(struct interception *it)
     bool has_choice = (it->protocols & ALPN_HTTP_1) && (it->protocols & ALPN_HTTP_2);
     struct error err;
 
-    if (it->client->ended)
+    if (it->client->ended || !it->proxy->tls)
         return PHASE_CLOSE;
     if (has_choice && !origins_are_settled(it->origins))
         return PHASE_ORIGIN;

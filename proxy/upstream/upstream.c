@@ -76,7 +76,8 @@ bool upstream_start(struct proxy *proxy, struct error *err)
     made.for_tunnels = made.for_requests;
     if (!read_parent(&made.for_tunnels, arena, &proxy->policy.parent_proxy.https, err))
         return false;
-    if (!made.for_tunnels)
+    /* One that is replaced stays, as connections may still point to it. */
+    if (!made.for_tunnels && !proxy->upstream)
         return true;
     read_direct(&made, arena, proxy->policy.parent_proxy.no_proxy.text);
     proxy->upstream = arena_alloc(arena, sizeof(made));

@@ -16,6 +16,7 @@
 #include "shell/exec/request.h"
 #include "shell/init/init.h"
 #include "shell/supervisor/mask_helper.h"
+#include "shell/supervisor/proxy_masks.h"
 #include "shell/supervisor/session_key.h"
 #include "shell/supervisor/supervisor.h"
 
@@ -128,6 +129,21 @@ static int ask(struct session *session, enum supervisor_message question, struct
     return -1;
 }
 
+static bool update_proxy(struct session *session, const char *seed, struct error *err)
+{
+    const char *ticket = variables_get(&session->caller->environment, DAEMON_TICKET_VARIABLE);
+
+    return proxy_link_update(&session->proxy, session->policy, session->real, seed, ticket, err);
+}
+
+static void forget_proxy(struct session *session)
+{
+    proxy_link_forget(&session->proxy);
+    if (session->real)
+        VEC_EACH (value, session->real)
+            explicit_bzero((char *)value->bytes, value->length);
+}
+
 static bool order_masks(void *owner, const mask_values *real, bool *joins, struct error *err)
 {
     struct session *session = owner;
@@ -136,17 +152,24 @@ static bool order_masks(void *owner, const mask_values *real, bool *joins, struc
     if (!take_address(session, real, &seed, err))
         return false;
     *joins = session->joins;
-    return session->joins || proxy_link_order_masks(&session->proxy, real, seed, err);
+    session->real = real;
+    return session->joins || update_proxy(session, seed, err);
 }
 
 static bool collect_masks(void *owner, mask_values *masked, struct error *err)
 {
     struct session *session = owner;
 
-    if (!session->joins)
-        return proxy_link_collect_masks(&session->proxy, masked, err);
+    if (!session->joins) {
+        bool good = proxy_link_collect_masks(&session->proxy, session->arena, masked,
+                                             &session->mask_warnings, err);
+        session->masked = *masked;
+        VEC_EACH (warning, &session->mask_warnings)
+            log_line("%s", *warning);
+        return good;
+    }
     AUTO_CLOSE int blob = ask(session, SUPERVISOR_ASK_MASKS, err);
-    return blob >= 0 && (proxy_link_recall(masked, session->arena, blob) ||
+    return blob >= 0 && (proxy_masks_unpack(masked, session->arena, blob) ||
                          error_set(err, "cannot read the session's masks: %m"));
 }
 
@@ -194,11 +217,18 @@ bool session_find(struct session *session, struct error *err)
     session->surveyor = (struct surveyor){session, recall_survey};
     caller->surveyor = &session->surveyor;
     caller->masker = &session->masker;
-    proxy_link_init(&session->proxy, session->arena, session->policy, caller, session->id);
+    session->real = NULL;
+    proxy_link_init(&session->proxy, session->arena, caller->programs, session->id,
+                    &caller->environment);
+    /* A core dump would land in the workspace, with all that the plan reads for the masks. */
+    if (session->policy->tls_terminate.on || session->policy->masked_variables.count ||
+        session->policy->masked_files.count)
+        prctl(PR_SET_DUMPABLE, 0);
     prepare_home(session);
     return plan_build(&session->command->plan, session->arena, session->policy, caller, err) &&
            (session->placed || take_address(session, NULL, NULL, err)) &&
-           give_lasting_tmp(session, err);
+           give_lasting_tmp(session, err) &&
+           (session->real || session->joins || update_proxy(session, NULL, err));
 }
 
 static bool make_pair(int *ours, int *theirs, struct error *err)
@@ -226,7 +256,7 @@ static bool found(struct session *session, int job, struct error *err)
     if (!namespaces_fork(&init, err))
         return false;
     if (init == 0) {
-        proxy_link_forget(&session->proxy);
+        forget_proxy(session);
         title_set(session->title, "sbxsh-init");
         init_run(&(struct creation){.command = session->command,
                                     .uid = session->caller->uid,
@@ -247,7 +277,7 @@ static bool found(struct session *session, int job, struct error *err)
     if (supervisor < 0)
         return error_set(err, "cannot start the session: %m; check the limit on processes");
     io_close(&session->listener);
-    proxy_link_forget(&session->proxy);
+    forget_proxy(session);
     return true;
 }
 

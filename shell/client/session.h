@@ -42,6 +42,9 @@ struct session {
     struct masker masker;
     struct surveyor surveyor;
     struct proxy_link proxy;
+    const mask_values *real;
+    mask_values masked;
+    string_list mask_warnings;
     string_list hints;
     bool holds_notes;
     string_list held;

@@ -1,10 +1,10 @@
 #include "shell/supervisor/proxy_link.h"
 
 #include "lib/base/io.h"
-#include "lib/base/log.h"
 #include "lib/base/path.h"
 #include "lib/base/variables.h"
 #include "lib/daemon/link.h"
+#include "lib/daemon/secret_command.h"
 #include "lib/policy/encoding.h"
 #include "lib/wire/blob.h"
 #include "lib/wire/daemon.h"
@@ -14,8 +14,8 @@
 #include <poll.h>
 #include <signal.h>
 #include <spawn.h>
+#include <stdio.h>
 #include <string.h>
-#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -25,6 +25,10 @@ enum {
     START_LIMIT = 5,
     ANSWER_SECONDS = 30,
 };
+
+/* What a mask's command needs to find its settings and the keyring. */
+static const char *const command_names[] = {"HOME", "USER", "XDG_CONFIG_HOME", "XDG_RUNTIME_DIR",
+                                            "DBUS_SESSION_BUS_ADDRESS"};
 
 /* In a process session of its own, the proxy is spared the signals that are meant for the job. */
 static int spawn(struct proxy_link *link, int control)
@@ -62,14 +66,14 @@ void proxy_link_stop(struct proxy_link *link)
         waitpid(link->pid, NULL, 0);
     }
     link->pid = 0;
-    link->serving = link->outdated = false;
+    link->serving = false;
 }
 
 static bool open_control(struct proxy_link *link, struct error *err)
 {
     int pair[2];
 
-    if (link->policy->enrolled) {
+    if (link->enrolled) {
         link->control = managed_open_proxy(&link->daemon, link->session, link->ticket, err);
         return link->control >= 0;
     }
@@ -104,110 +108,191 @@ static bool explain(const struct proxy_link *link, struct error *err)
     return false;
 }
 
-static bool take_answer(struct proxy_link *link, struct message *message, mask_values *masked)
+static void run_command(const struct proxy_link *link, struct message *message)
 {
-    struct mask_value answer = {.kind = message_get_number(message)};
+    const char *name = message_get_text(message);
+    struct arena arena = {0};
+    string_list argv = {0};
 
-    answer.name = arena_strdup(link->arena, message_get_text(message));
-    if (message->fd >= 0)
-        answer.bytes = blob_read(link->arena, message->fd, PROXY_BLOB_LIMIT, &answer.length);
-    VEC_PUSH(link->arena, masked, answer);
-    return message->fd < 0 || answer.bytes;
+    VEC_EACH (value, &link->real)
+        if (value->kind == VALUE_COMMAND && !strcmp(value->name, name))
+            argv = string_list_split(&arena, value->bytes, value->length);
+    secret_command_run(message->fd, &argv, &link->command_variables, false);
+    arena_free(&arena);
 }
 
-/* `masked` is NULL for a later proxy, whose answers and notices are the same again. */
-static bool hear_answers(struct proxy_link *link, mask_values *masked, struct error *err)
+/* For all that is no part of an answer that someone waits for. */
+static void handle(struct proxy_link *link, struct message *message)
+{
+    if (message->type == PROXY_FAILED)
+        message_get_number(message);
+    if ((message->type == PROXY_NOTICE || message->type == PROXY_FAILED) && link->announce)
+        link->announce(link->owner, message_get_text(message));
+    if (message->type == PROXY_ASK)
+        approval_workers_assign(&link->approval_workers, message, link->brief, link->owner);
+    if (message->type == PROXY_RUN)
+        run_command(link, message);
+    if (message->type == PROXY_READY && message->fd >= 0) {
+        io_close(&link->kept_authority);
+        link->kept_authority = io_take(&message->fd);
+    }
+    link->masks_changed |= message->type == PROXY_CHANGED;
+    io_close(&message->fd);
+}
+
+void proxy_link_hear(struct proxy_link *link)
 {
     struct message message;
 
-    for (;;) {
+    if (link->control < 0)
+        return;
+    while (message_receive(link->control, &message, MSG_DONTWAIT))
+        handle(link, &message);
+    if (errno != EAGAIN)
+        proxy_link_stop(link);
+}
+
+static bool take_answer(struct arena *arena, struct message *message, mask_values *masked)
+{
+    struct mask_value answer = {.kind = message_get_number(message)};
+
+    answer.name = arena_strdup(arena, message_get_text(message));
+    if (message->fd >= 0)
+        answer.bytes = blob_read(arena, message->fd, PROXY_BLOB_LIMIT, &answer.length);
+    VEC_PUSH(arena, masked, answer);
+    return message->fd < 0 || answer.bytes;
+}
+
+bool proxy_link_collect_masks(struct proxy_link *link, struct arena *arena, mask_values *masked,
+                              string_list *warnings, struct error *err)
+{
+    size_t earlier_warnings = warnings->count;
+    struct message message;
+
+    for (masked->count = 0;;) {
         if (poll(&(struct pollfd){link->control, POLLIN, 0}, 1, ANSWER_SECONDS * 1000) == 0)
             return error_set(err, "the proxy made no masks in %d seconds; simplify their patterns",
                              ANSWER_SECONDS);
         if (!message_receive(link->control, &message, 0))
             return explain(link, err);
-        AUTO_CLOSE int fd = message.fd;
         if (message.type == PROXY_FAILED)
             return take_failure(&message, err);
-        if (message.type == PROXY_READY) {
-            io_close(&link->kept_authority);
-            link->kept_authority = io_take(&fd);
-            return true;
-        }
-        if (masked && message.type == PROXY_NOTICE)
-            VEC_PUSH(link->arena, &link->warnings,
-                     arena_strdup(link->arena, message_get_text(&message)));
-        if (masked && message.type == PROXY_MASKED && !take_answer(link, &message, masked))
+        if (message.type == PROXY_WARNING)
+            VEC_PUSH(arena, warnings, arena_strdup(arena, message_get_text(&message)));
+        bool taken = message.type != PROXY_MASKED || take_answer(arena, &message, masked);
+        handle(link, &message);
+        if (!taken)
             return explain(link, err);
+        if (message.type != PROXY_READY)
+            continue;
+        if (message_get_number(&message) == link->serial)
+            break;
+        /* That was the answer to an earlier question. */
+        masked->count = 0;
+        warnings->count = earlier_warnings;
     }
+    const char *refusal = message_get_text(&message);
+    link->masks_changed = false;
+    return !*refusal || error_refuse(err, "%s", refusal);
 }
 
-static bool send_values(const struct proxy_link *link)
+static bool send_batch(struct proxy_link *link, bool wants_answer)
 {
     struct message message;
 
-    VEC_EACH (value, link->real)
+    if (!proxy_send_encoded_policy(link->control, link->encoded_policy))
+        return false;
+    VEC_EACH (value, &link->real)
         if (!proxy_send_value(link->control, value->kind, value->name, value->bytes, value->length))
             return false;
     message_start(&message, PROXY_MASK);
-    message_put_text(&message, link->seed);
+    message_put_text(&message, link->seed ?: "");
+    message_put_number(&message, wants_answer ? ++link->serial : 0);
     message.fd = link->kept_authority;
     return message_send(link->control, &message, 0);
 }
 
-static bool send_policy(const struct proxy_link *link)
-{
-    return link->encoded_policy ? proxy_send_encoded_policy(link->control, link->encoded_policy)
-                                : proxy_send_policy(link->control, link->policy);
-}
-
-static bool launch(struct proxy_link *link, struct error *err)
+/* A proxy that takes an authority over empties the pipe, and its answer brings a new one. */
+static bool start(struct proxy_link *link, struct error *err)
 {
     if (++link->starts > START_LIMIT)
         return error_set(err, "%s keeps ending; run the command again", link->program);
-    if (!open_control(link, err))
-        return false;
-    return (send_policy(link) && (!link->real || send_values(link))) || explain(link, err);
+    if (open_control(link, err) && (send_batch(link, link->seed != NULL) || explain(link, err)))
+        return true;
+    proxy_link_stop(link);
+    return false;
 }
 
-static bool start(struct proxy_link *link, struct error *err)
+void proxy_link_init(struct proxy_link *link, struct arena *arena, const char *programs,
+                     const char *session, const string_list *environment)
 {
-    return launch(link, err) && (!link->real || hear_answers(link, NULL, err));
+    *link = (struct proxy_link){.arena = arena,
+                                .program = path_join(arena, programs, "sbxproxy"),
+                                .session = session,
+                                .control = -1,
+                                .daemon = -1,
+                                .kept_authority = -1};
+    for (size_t i = 0; i < COUNT_OF(command_names); i++) {
+        const char *value = variables_get(environment, command_names[i]);
+        if (value)
+            variables_set(&link->command_variables, arena, command_names[i], value);
+    }
 }
 
-bool proxy_link_order_masks(struct proxy_link *link, const mask_values *real, const char *seed,
-                            struct error *err)
+static void wipe_values(struct proxy_link *link)
 {
-    link->seed = seed;
-    link->real = real;
-    return launch(link, err);
+    VEC_EACH (value, &link->real)
+        explicit_bzero((char *)value->bytes, value->length);
+    link->real = (mask_values){0};
 }
 
-bool proxy_link_collect_masks(struct proxy_link *link, mask_values *masked, struct error *err)
+static void keep_ticket(struct proxy_link *link, const char *ticket)
 {
-    bool good = hear_answers(link, masked, err);
-
-    link->masked = *masked;
-    VEC_EACH (warning, &link->warnings)
-        log_line("%s", *warning);
-    return good;
+    snprintf(link->ticket, sizeof(link->ticket), "%s", managed_ticket(ticket));
 }
 
-void proxy_link_init(struct proxy_link *link, struct arena *arena, const struct policy *policy,
-                     const struct caller *caller, const char *session)
+static void keep(struct proxy_link *link, const struct policy *policy, const mask_values *real)
 {
-    *link =
-        (struct proxy_link){.arena = arena,
-                            .policy = policy,
-                            .program = path_join(arena, caller->programs, "sbxproxy"),
-                            .session = session,
-                            .ticket = variables_get(&caller->environment, DAEMON_TICKET_VARIABLE),
-                            .control = -1,
-                            .daemon = -1,
-                            .kept_authority = -1};
-    /* A core dump would land in the workspace, with all that the plan reads for the masks. */
-    if (policy->tls_terminate.on || policy->masked_variables.count || policy->masked_files.count)
-        prctl(PR_SET_DUMPABLE, 0);
+    struct arena arena = {0};
+    mask_values copies = {0};
+
+    for (size_t i = 0; real && i < real->count; i++) {
+        struct mask_value value = real->items[i];
+        value.name = arena_strdup(&arena, value.name);
+        value.bytes = arena_strndup(&arena, value.bytes, value.length);
+        VEC_PUSH(&arena, &copies, value);
+    }
+    wipe_values(link);
+    arena_free(&link->latest);
+    link->encoded_policy = policy_encode(&arena, policy, POLICY_WITH_PASSWORDS);
+    link->real = copies;
+    link->latest = arena;
+    link->enrolled = policy->enrolled;
+}
+
+bool proxy_link_update(struct proxy_link *link, const struct policy *policy,
+                       const mask_values *real, const char *seed, const char *ticket,
+                       struct error *err)
+{
+    /* The proxy may be blocked on what it has to say. */
+    proxy_link_hear(link);
+    /* A proxy prepares for an ssh agent before it confines itself, or never. */
+    if (policy->ssh_keys.count && !link->has_ssh_keys)
+        proxy_link_stop(link);
+    link->has_ssh_keys = policy->ssh_keys.count;
+    keep(link, policy, real);
+    keep_ticket(link, ticket);
+    if (real && !link->seed)
+        link->seed = arena_strdup(link->arena, seed);
+    link->masks_changed = false;
+    link->starts = 0;
+    /* A proxy that cannot be brought up to date is replaced. */
+    if (link->control >= 0 && (link->daemon >= 0) == link->enrolled &&
+        (link->daemon < 0 || managed_refresh_proxy(link->daemon, link->ticket)) &&
+        send_batch(link, real != NULL))
+        return true;
+    proxy_link_stop(link);
+    return !real || start(link, err);
 }
 
 void proxy_link_forget(struct proxy_link *link)
@@ -216,9 +301,7 @@ void proxy_link_forget(struct proxy_link *link)
     io_close(&link->daemon);
     io_close(&link->kept_authority);
     link->pid = 0;
-    if (link->real)
-        VEC_EACH (value, link->real)
-            explicit_bzero((char *)value->bytes, value->length);
+    wipe_values(link);
 }
 
 void proxy_link_adopt(struct proxy_link *link, void (*announce)(void *owner, const char *text),
@@ -231,41 +314,22 @@ void proxy_link_adopt(struct proxy_link *link, void (*announce)(void *owner, con
     link->owner = owner;
 }
 
-/* A proxy that cannot be brought up to date is replaced. */
-static void update(struct proxy_link *link)
+bool proxy_link_greet(struct proxy_link *link, const char *ticket)
 {
-    link->outdated = false;
-    if (!send_policy(link) || (link->daemon >= 0 && !managed_refresh_proxy(link->daemon)))
-        proxy_link_stop(link);
-}
+    bool has_other_values =
+        link->seed && strncmp(link->ticket, managed_ticket(ticket), DAEMON_TICKET_COMMON) != 0;
 
-void proxy_link_greet(struct proxy_link *link, const char *encoded_policy, const char *ticket)
-{
-    struct arena latest = {0};
-    const char *known = link->encoded_policy
-                            ? link->encoded_policy
-                            : policy_encode(&link->latest, link->policy, POLICY_WITH_PASSWORDS);
-
-    link->outdated |= link->control >= 0 && strcmp(known, encoded_policy) != 0;
-    link->encoded_policy = arena_strdup(&latest, encoded_policy);
-    link->ticket = arena_strdup(&latest, ticket);
-    arena_free(&link->latest);
-    link->latest = latest;
+    /* It names the same values, but the earlier login may have ended. */
+    if (!has_other_values)
+        keep_ticket(link, ticket);
     link->starts = 0;
-    if (link->serving && link->outdated)
-        update(link);
     if (link->serving && !message_post(link->control, PROXY_COMMAND, "") && errno != EAGAIN)
         proxy_link_stop(link);
+    return has_other_values || link->masks_changed;
 }
 
 static bool hand_over_listeners(struct proxy_link *link, struct error *err)
 {
-    /* Before it serves, as it would take a waiting connection first. */
-    if (link->outdated) {
-        proxy_link_stop(link);
-        if (!start(link, err))
-            return false;
-    }
     VEC_EACH (listener, &link->listeners)
         if (!message_send_number(link->control, PROXY_LISTENER, listener->kind, listener->fd))
             return explain(link, err);
@@ -273,32 +337,36 @@ static bool hand_over_listeners(struct proxy_link *link, struct error *err)
     return link->serving || explain(link, err);
 }
 
-void proxy_link_hear(struct proxy_link *link)
+void proxy_link_add_listener(struct proxy_link *link, int fd, uint32_t kind)
 {
-    struct message message;
-
-    if (link->control < 0)
-        return;
-    while (message_receive(link->control, &message, MSG_DONTWAIT)) {
-        if (message.type == PROXY_ASK)
-            approval_workers_assign(&link->approval_workers, &message, link->brief, link->owner);
-        io_close(&message.fd);
-        if (message.type == PROXY_FAILED)
-            message_get_number(&message);
-        if (message.type == PROXY_NOTICE || message.type == PROXY_FAILED)
-            link->announce(link->owner, message_get_text(&message));
-    }
-    if (errno != EAGAIN)
+    VEC_PUSH(link->arena, &link->listeners, (struct proxy_listener){fd, kind});
+    if (link->serving && !(message_send_number(link->control, PROXY_LISTENER, kind, fd) &&
+                           proxy_send_bare(link->control, PROXY_SERVE)))
         proxy_link_stop(link);
 }
 
-static bool answer_connection(struct proxy_link *link)
+static bool has_connection(const struct proxy_link *link)
+{
+    VEC_EACH (listener, &link->listeners)
+        if (poll(&(struct pollfd){listener->fd, POLLIN, 0}, 1, 0) == 1)
+            return true;
+    return false;
+}
+
+int proxy_link_socket(const struct proxy_link *link, size_t index)
+{
+    if (link->control >= 0 && index-- == 0)
+        return link->control;
+    return !link->serving && index < link->listeners.count ? link->listeners.items[index].fd : -1;
+}
+
+bool proxy_link_serve(struct proxy_link *link)
 {
     struct error err;
 
-    /* One that started early may have ended since. */
     proxy_link_hear(link);
-    if ((link->control >= 0 || start(link, &err)) && hand_over_listeners(link, &err))
+    if (link->serving || !has_connection(link) ||
+        ((link->control >= 0 || start(link, &err)) && hand_over_listeners(link, &err)))
         return true;
     link->announce(link->owner,
                    arena_printf(link->arena, "this session has no network: %s", err.text));
@@ -308,27 +376,9 @@ static bool answer_connection(struct proxy_link *link)
     return false;
 }
 
-int proxy_link_socket(const struct proxy_link *link, size_t index)
-{
-    if (link->serving)
-        return index ? -1 : link->control;
-    return index < link->listeners.count ? link->listeners.items[index].fd : -1;
-}
-
-bool proxy_link_serve(struct proxy_link *link)
-{
-    if (!link->serving)
-        return answer_connection(link);
-    proxy_link_hear(link);
-    return true;
-}
-
 void proxy_link_finish(struct proxy_link *link)
 {
     /* A command may have connected, written and exited before it was noticed. */
-    for (size_t i = 0; !link->serving && i < link->listeners.count; i++)
-        if (poll(&(struct pollfd){link->listeners.items[i].fd, POLLIN, 0}, 1, 0) == 1)
-            answer_connection(link);
-    proxy_link_hear(link);
+    proxy_link_serve(link);
     io_close(&link->control);
 }

@@ -1,8 +1,8 @@
-/* The proxy's answers to PROXY_MASK, as the supervisor repeats them to commands that join. */
+#include "shell/supervisor/proxy_masks.h"
+
 #include "lib/base/log.h"
 #include "lib/policy/codec.h"
 #include "lib/wire/blob.h"
-#include "shell/supervisor/proxy_link.h"
 
 #include <errno.h>
 #include <string.h>
@@ -23,12 +23,10 @@ static void transfer(struct codec *codec, mask_values *masked, string_list *warn
     codec_texts(codec, warnings);
 }
 
-int proxy_link_recite(const struct proxy_link *link)
+int proxy_masks_pack(mask_values masked, string_list warnings)
 {
     struct arena arena = {0};
     struct codec codec = {.arena = &arena};
-    mask_values masked = link->masked;
-    string_list warnings = link->warnings;
 
     transfer(&codec, &masked, &warnings);
     int blob = blob_make(codec.out.items, codec.out.count);
@@ -36,7 +34,7 @@ int proxy_link_recite(const struct proxy_link *link)
     return blob;
 }
 
-bool proxy_link_recall(mask_values *masked, struct arena *arena, int blob)
+bool proxy_masks_unpack(mask_values *masked, struct arena *arena, int blob)
 {
     struct codec codec = {.arena = arena, .in = blob_read(arena, blob, INT32_MAX, NULL)};
     string_list warnings = {0};

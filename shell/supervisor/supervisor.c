@@ -2,11 +2,13 @@
 
 #include "lib/base/io.h"
 #include "lib/plan/transfer.h"
+#include "lib/policy/encoding.h"
 #include "lib/wire/authority.h"
 #include "lib/wire/blob.h"
 #include "lib/wire/init.h"
 #include "lib/wire/supervisor.h"
 #include "shell/client/approval.h"
+#include "shell/supervisor/proxy_masks.h"
 #include "shell/supervisor/session_key.h"
 
 #include <errno.h>
@@ -120,7 +122,8 @@ static bool hand_blob(int socket, enum supervisor_message type, int blob)
 
 static bool recite_masks(const struct supervisor *supervisor, int socket)
 {
-    AUTO_CLOSE int blob = proxy_link_recite(supervisor->proxy);
+    AUTO_CLOSE int blob =
+        proxy_masks_pack(supervisor->session->masked, supervisor->session->mask_warnings);
 
     return hand_blob(socket, SUPERVISOR_MASKS, blob);
 }
@@ -143,8 +146,15 @@ static bool take_policy(struct supervisor *supervisor, struct message *message)
     const char *ticket = message_get_text(message);
     const char *policy = blob_read(&arena, message->fd, PROXY_BLOB_LIMIT, NULL);
 
-    if (policy)
-        proxy_link_greet(supervisor->proxy, policy, ticket);
+    struct proxy_link *link = supervisor->proxy;
+    struct policy decoded;
+    struct error ignored; /* the next connection meets the same fault, and reports it */
+
+    if (policy && strcmp(policy, link->encoded_policy) != 0 &&
+        policy_decode(&decoded, &arena, policy, &ignored))
+        proxy_link_update(link, &decoded, link->seed ? &link->real : NULL, link->seed, ticket,
+                          &ignored);
+    proxy_link_greet(link, ticket);
     arena_free(&arena);
     return policy != NULL;
 }

@@ -34,9 +34,8 @@ static bool hear(struct bench *bench, struct arena *arena)
     struct error err;
     bool taken = true;
 
-    while (taken && !bench->setup.complete &&
-           message_receive(setup_shell(&bench->setup), &message, MSG_DONTWAIT)) {
-        taken = setup_take(&bench->setup, &message, &err);
+    while (taken && message_receive(setup_shell(&bench->setup), &message, MSG_DONTWAIT)) {
+        taken = setup_take(&bench->setup, setup_shell(&bench->setup), &message, &err);
         io_close(&message.fd);
     }
     REQUIRE(taken || !strstr(err.text, SECRET));
@@ -88,6 +87,8 @@ static void speak_as_session(int socket, struct input *input)
         message_put_number(&message, input_byte(input));
     if (message.type != PROXY_POLICY && message.type != PROXY_SERVE)
         message_put_text(&message, input_text(input));
+    if (message.type == PROXY_MASK)
+        message_put_number(&message, 1);
     if (message.type == PROXY_POLICY || message.type == PROXY_VALUE) {
         const char *text = message.type == PROXY_POLICY ? make_policy(input) : input_text(input);
         message.fd = blob_make(text, strlen(text));
@@ -128,17 +129,17 @@ FUZZ(control)
 
     REQUIRE(socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK, 0, bench.daemon) == 0);
     REQUIRE(socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK, 0, bench.shell) == 0);
-    bench.setup = (struct setup){
-        .proxy = &bench.proxy, .authority = bench.daemon[1], .session = bench.shell[1]};
+    setup_init(&bench.setup, &bench.proxy, bench.daemon[1], bench.shell[1]);
     speak_as_daemon(bench.daemon[0], input->arena, narrow);
     REQUIRE(hear(&bench, input->arena));
-    while (going && input->left && !bench.setup.complete) {
+    while (going && input->left) {
         speak_as_session(bench.shell[0], input);
         going = hear(&bench, input->arena);
     }
-    if (going)
+    if (going && bench.proxy.generation)
         check_outcome(&bench.proxy, narrow);
 
+    setup_clear(&bench.setup);
     audit_stop(&bench.proxy.audit);
     for (int side = 0; side < 2; side++) {
         io_close(&bench.daemon[side]);

@@ -20,7 +20,7 @@ load managed/helpers
         assert_equal "$(as_root od -An -c /var/lib/sbxsh/secrets/B_KEY | xargs)" "v a"
     done
     printf 'two\nlines\n' | store A_KEY
-    assert_equal "$(as_root sbxctl secret list | xargs)" "A_KEY B_KEY"
+    assert_equal "$(as_root sbxctl secret list | cut -d " " -f 1 | xargs)" "A_KEY B_KEY"
     as_root sbxctl secret remove A_KEY
     run as_root sbxctl secret remove A_KEY
     assert_output_has "no secret A_KEY"

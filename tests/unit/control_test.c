@@ -26,11 +26,10 @@ static void end(struct bench *bench)
         io_close(&bench->daemon[side]);
         io_close(&bench->shell[side]);
     }
+    setup_clear(&bench->setup);
     audit_stop(&bench->proxy.audit);
     event_base_free(bench->proxy.events);
     arena_free(&bench->proxy.arena);
-    arena_free(&bench->setup.later[0]);
-    arena_free(&bench->setup.later[1]);
 }
 
 /* Has the proxy take all that was sent. Returns "", or its error. */
@@ -39,7 +38,7 @@ static const char *hear(struct bench *bench)
     struct message message;
 
     while (message_receive(setup_shell(&bench->setup), &message, MSG_DONTWAIT)) {
-        bool taken = setup_take(&bench->setup, &message, &bench->err);
+        bool taken = setup_take(&bench->setup, setup_shell(&bench->setup), &message, &bench->err);
         io_close(&message.fd);
         if (!taken)
             return bench->err.text;
@@ -68,8 +67,7 @@ static void begin(struct bench *bench)
     CU_ASSERT_EQUAL(socketpair(AF_UNIX, SOCK_SEQPACKET, 0, bench->daemon), 0);
     CU_ASSERT_EQUAL(socketpair(AF_UNIX, SOCK_SEQPACKET, 0, bench->shell), 0);
     bench->proxy.events = event_base_new();
-    bench->setup = (struct setup){
-        .proxy = &bench->proxy, .authority = bench->daemon[1], .session = bench->shell[1]};
+    setup_init(&bench->setup, &bench->proxy, bench->daemon[1], bench->shell[1]);
     send_policy(bench->daemon[0], SCOPE_MANAGED, "admins.test");
     proxy_send_value(bench->daemon[0], VALUE_STORED, "KEY", REAL, strlen(REAL));
     proxy_send_bare(bench->daemon[0], PROXY_DELEGATE);
@@ -83,6 +81,7 @@ static const char *ask_for_masks(struct bench *bench)
 
     message_start(&message, PROXY_MASK);
     message_put_text(&message, "seed");
+    message_put_number(&message, 1);
     message_send(bench->shell[0], &message, 0);
     return hear(bench);
 }
@@ -119,7 +118,7 @@ TEST(a_shell_that_sends_a_wider_policy_gets_a_placeholder_under_the_managed_one)
     }
 }
 
-TEST(a_shell_cannot_speak_as_the_daemon_or_ask_twice)
+TEST(a_shell_cannot_speak_as_the_daemon)
 {
     AUTO_END struct bench bench = {0};
 
@@ -128,8 +127,9 @@ TEST(a_shell_cannot_speak_as_the_daemon_or_ask_twice)
     CHECK_CONTAINS(hear(&bench), "untimely");
     proxy_send_bare(bench.shell[0], PROXY_DELEGATE);
     CHECK_CONTAINS(hear(&bench), "untimely");
-    send_policy(bench.shell[0], SCOPE_MANAGED, "mine.test");
+    proxy_send_value(bench.shell[0], VALUE_SSH_STORED, "KEY", "own", 3);
     CHECK_CONTAINS(hear(&bench), "untimely");
+    send_policy(bench.shell[0], SCOPE_MANAGED, "mine.test");
     CHECK_TEXT(ask_for_masks(&bench), "");
-    CHECK_CONTAINS(ask_for_masks(&bench), "untimely");
+    CHECK_TEXT(bench.proxy.secrets.items[0].hosts.items[0].text, "admins.test");
 }

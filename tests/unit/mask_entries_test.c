@@ -24,18 +24,15 @@ static struct secret secret_of(struct policy_mask mask, enum proxy_value first, 
 {
     static const char *const texts[] = {"stored-1", "handed-1", "callers-1"};
     struct proxy proxy = {.notices.socket = -1};
-    given_values values = {0};
-    mask_answers answers = {0};
-    struct error err;
 
     PUSH(&proxy.policy.masked_variables, mask);
     for (int kind = VALUE_VARIABLE; kind >= (int)first; kind--)
-        PUSH(&values, (struct given_value){(enum proxy_value)kind, mask.target, (char *)texts[kind],
-                                           strlen(texts[kind])});
+        PUSH(&proxy.values, (struct given_value){(enum proxy_value)kind, mask.target,
+                                                 (char *)texts[kind], strlen(texts[kind])});
     proxy.arena = *unit_arena();
-    CU_ASSERT(mask_entries(&proxy, &values, "seed", &answers, &err));
+    struct masks masks = mask_entries(&proxy, "seed", NULL, &(given_values){0});
     *unit_arena() = proxy.arena;
-    *shown = answers.items[0].text ? answers.items[0].text : "(denied)";
+    *shown = masks.answers.items[0].text ?: "(denied)";
     return proxy.secrets.count ? proxy.secrets.items[0] : (struct secret){0};
 }
 

@@ -1,0 +1,127 @@
+#include "lib/credentials/program.h"
+
+#include "lib/base/io.h"
+#include "lib/base/path.h"
+#include "lib/fs/resolve.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/pidfd.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum {
+    EXIT_NOT_RUN = 127
+};
+
+/* In a sticky folder, only its owner can replace an entry. */
+static bool check_upward(struct arena *arena, const char *path, struct error *err)
+{
+    struct stat info;
+
+    for (;; path = path_parent(arena, path)) {
+        if (lstat(path, &info) < 0)
+            return error_set(err, "%s: %m", path);
+        bool guarded = S_ISLNK(info.st_mode) || !(info.st_mode & (S_IWGRP | S_IWOTH)) ||
+                       (S_ISDIR(info.st_mode) && (info.st_mode & S_ISVTX));
+        if (!guarded || (info.st_uid != 0 && info.st_uid != geteuid()))
+            return error_set(err, "others can change %s; chown it, and chmod go-w", path);
+        if (!path[1])
+            return true;
+    }
+}
+
+static bool check_program(struct arena *arena, const char *program, struct error *err)
+{
+    struct resolved found;
+
+    if (access(program, X_OK) < 0 || !resolve_path(&found, arena, program))
+        return error_set(err, "%m");
+    VEC_EACH (link, &found.links)
+        if (!check_upward(arena, link->path, err))
+            return false;
+    return check_upward(arena, found.path, err);
+}
+
+/* Only root's stderr is a log. Another's may be the command's. */
+static _Noreturn void become(struct arena *arena, string_list argv, string_list variables,
+                             int input, int output)
+{
+    sigset_t none;
+
+    VEC_PUSH(arena, &argv, NULL);
+    VEC_PUSH(arena, &variables, "PATH=/usr/local/bin:/usr/bin:/bin");
+    VEC_PUSH(arena, &variables, "LANG=C.UTF-8");
+    VEC_PUSH(arena, &variables, NULL);
+    sigemptyset(&none);
+    signal(SIGPIPE, SIG_DFL);
+    if (setsid() >= 0 && prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && chdir("/") == 0 &&
+        sigprocmask(SIG_SETMASK, &none, NULL) == 0 && dup2(input, STDIN_FILENO) >= 0 &&
+        dup2(output, STDOUT_FILENO) >= 0 &&
+        (geteuid() == 0 || dup2(open("/dev/null", O_WRONLY), STDERR_FILENO) >= 0) &&
+        close_range(STDERR_FILENO + 1, ~0U, 0) == 0)
+        execve(argv.items[0], (char **)argv.items, (char **)variables.items);
+    _exit(EXIT_NOT_RUN);
+}
+
+bool program_start(struct program *program, struct arena *arena, const string_list *argv,
+                   const string_list *variables, const char *input, struct error *err)
+{
+    AUTO_CLOSE int file = memfd_create("input", MFD_CLOEXEC);
+    struct error ignored;
+    int output[2];
+
+    if (!check_program(arena, argv->items[0], err))
+        return false;
+    if (file < 0 || !io_write_all(file, input, strlen(input)) || lseek(file, 0, SEEK_SET) < 0 ||
+        pipe2(output, O_CLOEXEC) < 0)
+        return error_set(err, "%m");
+    fcntl(output[0], F_SETFL, O_NONBLOCK);
+    /* Were it ignored, the status would be lost. */
+    signal(SIGCHLD, SIG_DFL);
+    *program = (struct program){.pid = fork(), .output = output[0]};
+    if (program->pid == 0)
+        become(arena, *argv, *variables, file, output[1]);
+    io_close(&output[1]);
+    program->ended = program->pid > 0 ? pidfd_open(program->pid, 0) : -1;
+    if (program->ended >= 0)
+        return true;
+    error_format(err, ERROR_FAULT, "%m");
+    program_finish(program, &ignored);
+    return false;
+}
+
+/* Until it is waited for, the group's id can be no other's. */
+bool program_finish(struct program *program, struct error *err)
+{
+    int status = W_EXITCODE(EXIT_NOT_RUN, 0);
+
+    if (program->pid > 0) {
+        kill(program->pid, SIGKILL);
+        kill(-program->pid, SIGKILL);
+        TEMP_FAILURE_RETRY(waitpid(program->pid, &status, 0));
+    }
+    program->pid = 0;
+    io_close(&program->ended);
+    io_close(&program->output);
+    if (WIFSIGNALED(status))
+        return error_set(err, "it was killed by signal %d", WTERMSIG(status));
+    return WEXITSTATUS(status) == 0 ||
+           error_set(err, "it exited with status %d", WEXITSTATUS(status));
+}
+
+string_list program_paths(struct arena *arena, const string_list *argv)
+{
+    string_list paths = {0};
+
+    VEC_EACH (word, argv) {
+        const char *path = **word == '-' && strchr(*word, '=') ? strchr(*word, '=') + 1 : *word;
+        if (*path == '/')
+            VEC_PUSH(arena, &paths, path);
+    }
+    return paths;
+}

@@ -1,0 +1,26 @@
+/* Runs a program that policy names, outside the sandbox, for what it prints. */
+#pragma once
+
+#include "lib/base/arena.h"
+#include "lib/base/error.h"
+
+#include <sys/types.h>
+
+struct program {
+    pid_t pid;
+    int ended;  /* readable once it has ended; -1 while none runs */
+    int output; /* does not block */
+};
+
+/*
+ * Refuses a program that anyone but root and this user could change. It runs in "/", in a process
+ * session of its own, with a fixed PATH and LANG besides `variables`.
+ */
+bool program_start(struct program *program, struct arena *arena, const string_list *argv,
+                   const string_list *variables, const char *input, struct error *err);
+
+/* Ends it with its process group, if one runs. Fails unless it had exited with status 0. */
+bool program_finish(struct program *program, struct error *err);
+
+/* The absolute paths among the arguments, those in `--option=/path` too. */
+string_list program_paths(struct arena *arena, const string_list *argv);
