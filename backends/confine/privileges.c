@@ -102,6 +102,8 @@ bool privileges_filter_calls(struct filter_choice choice, int *listener, struct 
     else if (choice.unix_sockets == UNIX_GUARDED)
         result = *listener =
             choice.files ? INSTALL(guarded_both, LISTENING) : INSTALL(guarded_sockets, LISTENING);
+    else if (choice.unix_sockets == UNIX_FENCED)
+        result = *listener = INSTALL(fenced, LISTENING);
     else if (choice.files)
         result = *listener = INSTALL(guarded_files, LISTENING);
     else

@@ -17,6 +17,9 @@
 struct files {
     struct judge judge;
     struct nested nested;
+    struct arena arena;
+    VEC(struct stat)
+    granted_devices;        /* that Landlock lets commands open; a folder for its terminals */
     bool fences_truncation; /* Landlock refuses a command's own O_TRUNC; from ABI 3 */
     /*
      * Held from the lookup to the change, so that the path that was judged is still the file's.

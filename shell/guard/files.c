@@ -76,6 +76,17 @@ void files_start(struct files *files, const struct process_table *processes)
     judge_start(&files->judge, processes);
 }
 
+void files_note_devices(struct files *files, const string_list *paths)
+{
+    struct stat info;
+
+    if (files->granted_devices.count)
+        return;
+    VEC_EACH (path, paths)
+        if (stat(*path, &info) == 0)
+            VEC_PUSH(&files->arena, &files->granted_devices, info);
+}
+
 static void take_arguments(struct file_call *call, const struct form *form)
 {
     const __u64 *argument = call->trap->request.data.args;

@@ -13,5 +13,11 @@
 
 void files_start(struct files *files, const struct process_table *processes);
 
+/*
+ * With each plan's devices and folders of terminals. Those of the first, which comes before any
+ * call, are the ones that Landlock lets commands open.
+ */
+void files_note_devices(struct files *files, const string_list *paths);
+
 /* Answers any call that is not one for sockets_answer. */
 long files_answer(struct files *files, struct trap *trap);

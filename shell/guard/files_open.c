@@ -120,8 +120,8 @@ static long make_nameless(struct file_call *call)
     return give(call, call_run(call, create_nameless), false);
 }
 
-/* An open of a FIFO waits for the other end, so it holds no lock and gives way to signals. */
-static long open_fifo(struct file_call *call)
+/* To open a FIFO or a device can take for ever, so this holds no lock and gives way to signals. */
+static long open_patiently(struct file_call *call)
 {
     long result;
 
@@ -157,11 +157,25 @@ static bool is_planted(const struct file_call *call)
     return probe == -EACCES;
 }
 
+/*
+ * Many a driver minds who opens its device, so commands open these themselves. The guard opens
+ * those that a later plan has added, or that the caller passed, since Landlock's rules cannot grow.
+ */
+static bool is_granted_device(const struct files *files, const struct stat *device)
+{
+    VEC_EACH (granted, &files->granted_devices)
+        if (granted->st_dev == device->st_dev &&
+            (granted->st_ino == device->st_ino || S_ISDIR(granted->st_mode)))
+            return true;
+    return false;
+}
+
 static long open_existing(struct file_call *call)
 {
     struct place *place = &call->target.place;
     mode_t type = place->info.st_mode & S_IFMT;
     bool changes = (call->flags & O_ACCMODE) != O_RDONLY || (call->flags & O_TRUNC);
+    bool is_device = type == S_IFCHR || type == S_IFBLK;
     struct statfs system;
 
     if ((call->flags & O_CREAT) && (call->flags & O_EXCL))
@@ -169,11 +183,12 @@ static long open_existing(struct file_call *call)
     if (fstatfs(place->file, &system) < 0)
         return -errno;
     /* These depend on who opens them. */
-    if (type == S_IFCHR || type == S_IFBLK || !type || system.f_type == PROC_SUPER_MAGIC ||
-        system.f_type == PIPEFS_MAGIC)
+    if ((is_device && is_granted_device(call->files, &place->info)) || !type ||
+        system.f_type == PROC_SUPER_MAGIC || system.f_type == PIPEFS_MAGIC)
         return leave_to_kernel(call);
     if (!place_is_entry(place) && holds_already(call))
-        return type == S_IFIFO ? open_fifo(call) : give(call, call_run(call, reopen), false);
+        return type == S_IFIFO || is_device ? open_patiently(call)
+                                            : give(call, call_run(call, reopen), false);
     if (!place_is_entry(place)) {
         if (!place_find_in_view(call->trap, place, &call->arena))
             return leave_to_kernel(call);
@@ -187,8 +202,8 @@ static long open_existing(struct file_call *call)
     int result = call_describe(call, place, &call->change.target);
     if (result)
         return result;
-    if (type == S_IFIFO)
-        return open_fifo(call);
+    if (type == S_IFIFO || is_device)
+        return open_patiently(call);
     if (!changes || type != S_IFREG)
         return give(call, call_run(call, reopen), false);
     return give(call, call_change(call, CHANGE_WRITE, reopen), false);

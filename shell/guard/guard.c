@@ -33,7 +33,7 @@ enum {
 
 struct guard {
     struct trap_context context;
-    bool has_sockets;
+    enum unix_sockets unix_sockets;
     struct sockets sockets;
     struct files files;
     int events;
@@ -43,14 +43,15 @@ static long dispatch(struct trap *trap, void *data)
 {
     struct guard *guard = data;
     bool is_socket_call = sockets_handles(trap);
-    long result = trap_use(trap, is_socket_call ? GUARD_TO_SEND : GUARD_TO_REACH);
+    bool sends = guard->unix_sockets == UNIX_GUARDED;
+    long result = trap_use(trap, is_socket_call && sends ? GUARD_TO_SEND : GUARD_TO_REACH);
 
     if (result || (result = trap_find_caller(trap)))
         return result;
     if (is_socket_call)
         return sockets_answer(&guard->sockets, trap);
     result = files_answer(&guard->files, trap);
-    if (guard->has_sockets && trap->request.data.nr == SYS_bind && !result)
+    if (sends && trap->request.data.nr == SYS_bind && !result)
         sockets_note_bound(&guard->sockets, trap);
     return result;
 }
@@ -80,8 +81,10 @@ static bool prepare(struct guard *guard, const struct guard_setup *setup, int so
         return false;
     guard->context.loses_answers = trap_loses_answers(kernel.release, kernel.version);
     files_start(&guard->files, &guard->context.processes);
-    return (!guard->has_sockets || sockets_start(&guard->sockets)) &&
-           privileges_for_guard(guard->has_sockets ? GUARD_TO_FIND_SOCKETS : GUARD_TO_REACH);
+    return (setup->unix_sockets == UNIX_FREE ||
+            sockets_start(&guard->sockets, setup->unix_sockets == UNIX_FENCED)) &&
+           privileges_for_guard(setup->unix_sockets == UNIX_GUARDED ? GUARD_TO_FIND_SOCKETS
+                                                                    : GUARD_TO_REACH);
 }
 
 /* Fails with errno. */
@@ -90,12 +93,15 @@ static bool take_rules(struct guard *guard, int blob)
     struct arena arena = {0};
     struct codec codec = {.arena = &arena, .in = blob_read(&arena, blob, RULES_LIMIT, NULL)};
     string_list unix_sockets = {0};
+    string_list devices = {0};
 
     if (codec.in) {
         size_t memory_limit = codec_number(&codec, 0, SIZE_MAX);
         codec_texts(&codec, &unix_sockets);
-        if (guard->has_sockets && !codec.broken)
+        if (guard->unix_sockets != UNIX_FREE && !codec.broken)
             sockets_update(&guard->sockets, &unix_sockets, memory_limit);
+        codec_texts(&codec, &devices);
+        files_note_devices(&guard->files, &devices);
         judge_update(&guard->files.judge, &codec);
         errno = EBADMSG;
     }
@@ -119,7 +125,7 @@ static int handle(struct guard *guard, struct message *request)
 static _Noreturn void run(const struct guard_setup *setup, int socket)
 {
     struct guard guard = {.context.births = PTHREAD_MUTEX_INITIALIZER,
-                          .has_sockets = setup->unix_sockets == UNIX_GUARDED,
+                          .unix_sockets = setup->unix_sockets,
                           .events = -1};
     int fault = prepare(&guard, setup, socket) ? 0 : errno ? errno : EIO;
     struct message request;
@@ -175,10 +181,16 @@ bool guard_update(const struct guard_link *link, const struct plan *plan, size_t
 {
     struct arena arena = {0};
     struct codec codec = {.arena = &arena};
-    string_list unix_sockets = plan->unix_sockets;
+    string_list unix_sockets =
+        plan->host_sockets ? (string_list){(const char *[]){"/"}, 1, 1} : plan->unix_sockets;
+    string_list devices = {0};
 
+    VEC_EACH (step, &plan->steps)
+        if (step->kind == STEP_DEVICE || step->kind == STEP_TERMINALS)
+            VEC_PUSH(&arena, &devices, step->path);
     codec_number(&codec, memory_limit, SIZE_MAX);
     codec_texts(&codec, &unix_sockets);
+    codec_texts(&codec, &devices);
     judge_encode(&codec, plan);
     const char *text = codec_finish(&codec);
     AUTO_CLOSE int blob = blob_make(text, strlen(text));

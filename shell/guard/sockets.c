@@ -7,9 +7,10 @@
 #include <errno.h>
 #include <sys/syscall.h>
 
-bool sockets_start(struct sockets *sockets)
+bool sockets_start(struct sockets *sockets, bool fenced)
 {
-    *sockets = (struct sockets){.peers.lock = PTHREAD_MUTEX_INITIALIZER,
+    *sockets = (struct sockets){.fenced = fenced,
+                                .peers.lock = PTHREAD_MUTEX_INITIALIZER,
                                 .backlog.lock = PTHREAD_MUTEX_INITIALIZER};
     return known_sockets_start(&sockets->known);
 }
@@ -39,13 +40,17 @@ static int connect_to(struct trap *trap, int socket, const struct address *addre
     return result;
 }
 
-static int answer_connect(struct sockets *sockets, struct trap *trap, int socket)
+static long answer_connect(struct sockets *sockets, struct trap *trap, int socket)
 {
     const __u64 *arguments = trap->request.data.args;
     struct address address;
     int result = address_take(&address, trap, &sockets->known, socket, arguments[1],
                               (socklen_t)arguments[2]);
 
+    if (sockets->fenced && (result || address.file < 0)) {
+        io_close(&address.file);
+        return TRAP_CONTINUE;
+    }
     if (!result && !trap_is_current(trap))
         result = -ESRCH;
     if (!result && address.is_inside)
@@ -68,13 +73,15 @@ bool sockets_handles(const struct trap *trap)
 
 long sockets_answer(struct sockets *sockets, struct trap *trap)
 {
+    if (sockets->fenced && !sockets->known.allows_any)
+        return TRAP_CONTINUE;
     AUTO_CLOSE int socket = caller_borrow(trap->caller, (int)trap->request.data.args[0]);
 
     /* Whatever socket the kernel then finds, this call reaches nobody. */
     if (trap->request.data.nr == SYS_getsockopt)
         return socket < 0 ? TRAP_CONTINUE : peers_answer(&sockets->peers, trap, socket);
     if (socket < 0)
-        return socket;
+        return sockets->fenced ? TRAP_CONTINUE : socket;
     trap->interruptible = true;
     if (trap->request.data.nr == SYS_connect)
         return answer_connect(sockets, trap, socket);

@@ -41,6 +41,7 @@ void known_sockets_allow(struct known_sockets *known, const string_list *allowed
     pthread_mutex_lock(&known->allowed_lock);
     arena_free(&known->arena);
     known->allowed = (string_list){0};
+    known->allows_any = allowed->count > 0;
     VEC_EACH (path, allowed)
         VEC_PUSH(&known->arena, &known->allowed, arena_strdup(&known->arena, *path));
     pthread_mutex_unlock(&known->allowed_lock);

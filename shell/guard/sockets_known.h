@@ -12,6 +12,8 @@ enum {
 struct known_sockets {
     uint64_t network; /* the kernel's cookie for the sandbox's network namespace */
 
+    atomic_bool allows_any;
+
     /* The main thread takes this one, so nothing that can sleep is done under it. */
     pthread_mutex_t allowed_lock;
     struct arena arena;

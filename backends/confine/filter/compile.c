@@ -365,6 +365,8 @@ static void print_program(const char *name, enum unix_sockets unix_sockets, bool
     refuse_layers(filter);
     if (unix_sockets == UNIX_GUARDED)
         guard_sockets(filter);
+    else if (unix_sockets == UNIX_FENCED)
+        GUARD(filter, connect, 0);
     else if (unix_sockets == UNIX_PAIRS_ONLY)
         allow_only_pairs(filter);
     if (files)
@@ -391,6 +393,7 @@ int main(void)
     print_program("pairs_only", UNIX_PAIRS_ONLY, false);
     print_program("guarded_sockets", UNIX_GUARDED, false);
     print_program("guarded_files", UNIX_FREE, true);
+    print_program("fenced", UNIX_FENCED, true);
     print_program("guarded_both", UNIX_GUARDED, true);
     print_for_guard();
     return fflush(stdout) != 0;

@@ -5,11 +5,12 @@
 
 enum unix_sockets {
     UNIX_FREE,       /* the policy or Landlock settles which ones answer */
+    UNIX_FENCED,     /* Landlock does, and the guard connects to those that a later plan allows */
     UNIX_GUARDED,    /* the guard does; see shell/guard/sockets.h */
     UNIX_PAIRS_ONLY, /* nothing can, so only connected pairs may be made */
 };
 
-/* There is a program for each choice, but for guarded files with UNIX_PAIRS_ONLY. */
+/* UNIX_FENCED goes only with guarded files, and UNIX_PAIRS_ONLY only without. */
 struct filter_choice {
     enum unix_sockets unix_sockets;
     bool files; /* the guard makes the changes to them; see shell/guard/files.h */
