@@ -2,6 +2,7 @@
 
 #include "proxy/direct/direct.h"
 #include "proxy/direct/dns.h"
+#include "proxy/direct/held_calls.h"
 #include "proxy/http/session.h"
 #include "proxy/memory.h"
 #include "proxy/net/socket_address.h"
@@ -18,7 +19,8 @@ struct listener {
     struct proxy *proxy;
     enum listener_kind kind;
     struct host_target bound;
-    struct event *dns; /* for LISTENER_DNS, which has neither of the next two */
+    struct event
+        *packets; /* for LISTENER_DNS and LISTENER_HELD, which have neither of the next two */
     struct event *acceptable;
     struct event *rested;
 };
@@ -46,7 +48,7 @@ static bool serve_next(struct listener *listener)
         direct_serve(listener->proxy, client, fd, &listener->bound);
         break;
     default:
-        break;
+        stream_free(client);
     }
     return true;
 }
@@ -77,40 +79,52 @@ static void on_acceptable(evutil_socket_t fd, short what, void *data)
     }
 }
 
-bool listener_add(struct proxy *proxy, uint32_t kind, int fd, struct error *err)
+static bool find_bound(struct listener *listener, int fd)
 {
-    struct listener *listener = arena_alloc(&proxy->arena, sizeof(*listener));
     union socket_address bound = {0};
     socklen_t size = sizeof(bound);
     struct in6_addr address;
     uint16_t port;
 
-    if (kind > LISTENER_DNS)
-        return error_set(err, "the proxy knows no listener of kind %u", kind);
     if (getsockname(fd, &bound.any, &size) != 0 ||
         !socket_address_read(&bound.any, &address, &port))
+        return false;
+    host_target_from_address(&listener->bound, &address, port);
+    return true;
+}
+
+bool listener_add(struct proxy *proxy, uint32_t kind, int fd, struct error *err)
+{
+    struct listener *listener = arena_alloc(&proxy->arena, sizeof(*listener));
+
+    if (kind > LISTENER_RELEASE)
+        return error_set(err, "the proxy knows no listener of kind %u", kind);
+    if (kind == LISTENER_RELEASE) {
+        held_calls_add_release(proxy, fd);
+        return true;
+    }
+    if (kind != LISTENER_HELD && kind != LISTENER_SSH_AGENT && !find_bound(listener, fd))
         return error_set(err, "the proxy was given a listener that is not a TCP socket");
     listener->proxy = proxy;
     listener->kind = kind;
-    host_target_from_address(&listener->bound, &address, port);
     VEC_PUSH(&proxy->arena, &proxy->listeners, listener);
     proxy->redirected |= kind == LISTENER_DIRECT;
-    if (kind == LISTENER_DNS) {
-        listener->dns = dns_serve(proxy, fd);
+    if (kind == LISTENER_DNS || kind == LISTENER_HELD) {
+        listener->packets = (kind == LISTENER_DNS ? dns_serve : held_calls_watch)(proxy, fd);
         return true;
     }
     listener->acceptable =
         memory_require(event_new(proxy->events, fd, EV_READ | EV_PERSIST, on_acceptable, listener));
     listener->rested = memory_require(evtimer_new(proxy->events, on_rested, listener));
     if (event_add(listener->acceptable, NULL) != 0)
-        return error_set(err, "the proxy cannot watch port %u: %m", port);
+        return error_set(err, "the proxy cannot watch port %u: %m", listener->bound.port);
     return true;
 }
 
 void listener_finish(struct listener *listener)
 {
-    if (listener->dns) {
-        event_del(listener->dns);
+    if (listener->packets) {
+        event_del(listener->packets);
         return;
     }
     while (serve_next(listener))

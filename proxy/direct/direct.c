@@ -1,5 +1,6 @@
 #include "proxy/direct/direct.h"
 
+#include "proxy/direct/held_calls.h"
 #include "proxy/net/connection_table.h"
 #include "proxy/net/socket_address.h"
 #include "proxy/tunnel.h"
@@ -30,9 +31,10 @@ void direct_serve(struct proxy *proxy, struct stream *client, int fd,
         stream_abort(client);
         return;
     }
+    struct stream *origin = held_calls_take(proxy, &meant);
     fake_addresses_restore(&proxy->fake_addresses, &meant);
     connection_table_name_ftp_server(proxy, &meant);
-    tunnel_serve(proxy, client, &meant);
+    tunnel_serve(proxy, client, origin, &meant);
 }
 
 void direct_serve_local(struct proxy *proxy, struct stream *client, const struct host_target *bound)
@@ -41,5 +43,5 @@ void direct_serve_local(struct proxy *proxy, struct stream *client, const struct
     struct host_target meant;
 
     host_target_from_address(&meant, &host, bound->port);
-    tunnel_serve(proxy, client, &meant);
+    tunnel_serve(proxy, client, NULL, &meant);
 }

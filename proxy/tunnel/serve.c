@@ -56,15 +56,22 @@ static void await_either(void *data)
     stream_sync(call->origin);
 }
 
+/* A refusal has been told already. Inside, a closed port of localhost is usual, as is polling it.
+ */
+void tunnel_report_failure(struct proxy *proxy, const struct host_target *target,
+                           const struct failure *failure)
+{
+    if (failure->kind == FAILURE_LOOKUP ||
+        (failure->kind == FAILURE_CONNECT && !host_target_is_localhost(target)))
+        notices_send(&proxy->notices, failure->text);
+}
+
 static void on_dialled(void *data, struct stream *origin, const struct failure *failure)
 {
     struct call *call = data;
 
     if (!origin) {
-        /* A reset names no cause. Inside, a closed port of localhost is usual, as is polling it. */
-        if (failure->kind == FAILURE_LOOKUP ||
-            (failure->kind == FAILURE_CONNECT && !host_target_is_localhost(&call->site.target)))
-            notices_send(&call->proxy->notices, failure->text);
+        tunnel_report_failure(call->proxy, &call->site.target, failure);
         stream_abort(call->client);
         free(call);
         return;
@@ -103,11 +110,16 @@ static void await_request(void *data)
         stream_sync(call->client);
 }
 
-void tunnel_serve(struct proxy *proxy, struct stream *client, const struct host_target *target)
+void tunnel_serve(struct proxy *proxy, struct stream *client, struct stream *origin,
+                  const struct host_target *target)
 {
     struct call *call = memory_new(sizeof(*call));
 
     *call = (struct call){.proxy = proxy, .site.target = *target, .client = client};
+    if (origin) {
+        on_dialled(call, origin, NULL);
+        return;
+    }
     if (target->is_address || target->port != HTTP_PORT) {
         dial(call);
         return;

@@ -219,7 +219,7 @@ FUZZ(direct)
 
     open_bench(&bench);
     REQUIRE(host_target_parse(&target, host, strlen(host), choice & 4 ? 8080 : HTTP_PORT));
-    tunnel_serve(&bench.proxy, pair_with(&bench.proxy, &bench.client), &target);
+    tunnel_serve(&bench.proxy, pair_with(&bench.proxy, &bench.client), NULL, &target);
     play(&bench, input);
 }
 
