@@ -7,6 +7,7 @@
 #include "proxy/memory.h"
 #include "proxy/net/socket_address.h"
 #include "proxy/socks.h"
+#include "proxy/ssh/agent.h"
 #include "proxy/upstream/own.h"
 
 #include <errno.h>
@@ -46,6 +47,9 @@ static bool serve_next(struct listener *listener)
         break;
     case LISTENER_DIRECT:
         direct_serve(listener->proxy, client, fd, &listener->bound);
+        break;
+    case LISTENER_SSH_AGENT:
+        ssh_agent_serve(listener->proxy, client);
         break;
     default:
         stream_free(client);

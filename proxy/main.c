@@ -2,6 +2,7 @@
 #include "lib/wire/proxy.h"
 #include "proxy/confine/confine.h"
 #include "proxy/control/control.h"
+#include "proxy/ssh/launcher.h"
 
 #include <event2/event.h>
 #include <malloc.h>
@@ -60,7 +61,8 @@ int main(int argc, char **argv)
 
     if (argc > 1)
         return answer_user(argv[1]);
-    if (!prepare(&proxy, &err) || !confine_proxy(&err))
+    if (!ssh_launcher_start(&proxy.ssh.launcher, PROXY_AUTHORITY_FD, &err) ||
+        !prepare(&proxy, &err) || !confine_proxy(&err))
         return error_report(&err);
     enum control_end end = control_run(&proxy, PROXY_AUTHORITY_FD, PROXY_SESSION_FD, &err);
     if (end == CONTROL_UNHEARD)

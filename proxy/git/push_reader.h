@@ -26,18 +26,18 @@ enum push_progress {
 /* Ready for a plain body when zeroed. */
 struct push_reader {
     VEC(struct ref_update) updates;
-    bool wants_report;   /* the client understands a report on each ref */
-    bool wants_sideband; /* and expects it wrapped in further packets */
     const char *problem; /* for PUSH_UNREADABLE */
     size_t size;         /* of the list so far */
+    bool wants_report;   /* the client understands a report on each ref */
+    bool wants_sideband; /* and expects it wrapped in further packets */
 
     /* Private to push_reader.c. */
+    bool in_certificate;
+    bool flushed;
+    enum push_progress progress;
     struct arena arena;
     struct z_stream_s *zlib;
     struct buffer input;
-    enum push_progress progress;
-    bool in_certificate;
-    bool flushed;
 };
 
 void push_reader_expect_gzip(struct push_reader *reader);

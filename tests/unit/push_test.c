@@ -16,8 +16,9 @@ static struct buffer packets(const char *text)
 
     for (const char *part; (part = strsep(&rest, "|"));)
         buffer_printf(&body, "%04zx%s", *part ? strlen(part) + 4 : 0, part);
-    for (char *at; (at = memchr(body.bytes, '~', body.length));)
-        *at = '\0';
+    for (size_t i = 0; i < body.length; i++)
+        if (body.bytes[i] == '~')
+            body.bytes[i] = '\0';
     return body;
 }
 

@@ -41,6 +41,17 @@ static void drop_denied_masks(struct merger *merger)
     }
 }
 
+/* Without root's store, the variable of that name holds the private key. */
+static void deny_ssh_secrets(struct merger *merger)
+{
+    struct policy *policy = merger->policy;
+
+    VEC_EACH (key, &policy->ssh_keys)
+        if (key->secret && !policy->enrolled)
+            VEC_PUSH(merger->arena, &policy->denied_variables,
+                     (struct policy_text){key->secret, key->origin});
+}
+
 /* These have no use without it, and Copilot has no such key. */
 static void imply_termination(struct policy *policy)
 {
@@ -137,6 +148,7 @@ void merger_finalize(struct merger *merger)
         VEC_PUSH(merger->arena, &policy->workspaces,
                  (struct policy_text){"~/work", {.source = "the default for a login account"}});
     request_entries_settle_presets(policy, merger->arena);
+    deny_ssh_secrets(merger);
     fields_drop_duplicates(policy, merger->arena);
     drop_denied_masks(merger);
     imply_termination(policy);

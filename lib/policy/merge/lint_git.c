@@ -105,11 +105,31 @@ static void advise_on_hosts(struct adviser *adviser)
         }
 }
 
+static void advise_on_destinations(struct adviser *adviser, const struct policy_ssh_key *key)
+{
+    char host[HOST_TARGET_TEXT_SIZE];
+    struct host_target target;
+
+    VEC_EACH (destination, &key->hosts)
+        if (ssh_destination_parse(&target, *destination) &&
+            !is_reachable(adviser, host_target_format(host, &target, 0)))
+            VEC_PUSH(
+                adviser->arena, &adviser->remarks,
+                (struct policy_remark){.origin = key->origin,
+                                       .key = "credentials.sshKeys",
+                                       .text = arena_printf(adviser->arena,
+                                                            "can't log in to %s, as %s is not in "
+                                                            "network.allowedDomains, or is denied",
+                                                            *destination, host)});
+}
+
 policy_remarks policy_advise_on_git(struct arena *arena, const struct policy *policy)
 {
     struct adviser adviser = {.arena = arena, .policy = policy};
     const struct policy_git_push *first = policy->git_pushes.items;
 
+    VEC_EACH (key, &policy->ssh_keys)
+        advise_on_destinations(&adviser, key);
     if (!policy->git_pushes.count)
         return adviser.remarks;
     advise_on_hosts(&adviser);

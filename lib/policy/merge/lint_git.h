@@ -1,4 +1,4 @@
-/* Advice on git.push: the ways to change a ref that the proxy does not judge. */
+/* Advice on credentials.sshKeys, and on the ways to change a ref that git.push does not see. */
 #pragma once
 
 #include "lib/policy/policy.h"

@@ -1,6 +1,5 @@
 #include "lib/policy/schema/git_records.h"
 
-#include "lib/host/host_target.h"
 #include "lib/host/push_rule.h"
 
 #include <string.h>
@@ -9,6 +8,10 @@
     .name = (key), .shape = (kind), .stored = true, .field = offsetof(struct type, member)
 #define PUSH(key, kind, member) FIELD(key, kind, policy_git_push, member)
 #define SSH_KEY(key, kind, member) FIELD(key, kind, policy_ssh_key, member)
+
+enum {
+    SSH_PORT = 22
+};
 
 static bool check_push(const void *record, struct error *err)
 {
@@ -37,20 +40,27 @@ const char *ssh_key_name(const struct policy_ssh_key *key)
     return key->secret ? key->secret : key->path;
 }
 
+bool ssh_destination_parse(struct host_target *target, const char *destination)
+{
+    const char *host = ssh_destination_host(destination);
+    const char *end = host[0] == '[' ? strstr(host, "]:") : NULL;
+
+    if (!end)
+        return host_target_parse(target, host, strlen(host), SSH_PORT);
+    int port = host_parse_number(end + 2, strlen(end + 2), UINT16_MAX);
+    return port > 0 &&
+           host_target_parse(target, host + 1, (size_t)(end - host - 1), (uint16_t)port);
+}
+
 /* ssh-add gives ">" a meaning, and takes a user's name for a pattern. Neither gets through. */
 static bool is_destination(const char *text)
 {
     const char *host = ssh_destination_host(text);
-    const char *port = host[0] == '[' ? strstr(host, "]:") : NULL;
     size_t user = strspn(text, "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789._-");
     struct host_target target;
 
-    if (host != text && (!user || text + user + 1 != host))
-        return false;
-    if (!port)
-        return host_target_parse(&target, host, strlen(host), 1);
-    return host_parse_number(port + 2, strlen(port + 2), UINT16_MAX) > 0 &&
-           host_target_parse(&target, host + 1, (size_t)(port - host - 1), 1);
+    return (host == text || (user && text + user + 1 == host)) &&
+           ssh_destination_parse(&target, text);
 }
 
 static bool check_ssh_key(const void *record, struct error *err)
