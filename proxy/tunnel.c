@@ -31,7 +31,8 @@ static bool has_room(struct proxy *proxy, const struct host_target *target, stru
 static enum treatment choose(struct proxy *proxy, const struct host_target *target,
                              struct failure *failure)
 {
-    if (rewrite_need_of(proxy, target) == REWRITE_NEEDLESS)
+    /* A push may go to any host and port. */
+    if (rewrite_need_of(proxy, target) == REWRITE_NEEDLESS && !proxy->policy.git_pushes.count)
         return TREATMENT_RELAY;
     const char *obstacle = intercept_obstacle(proxy, target);
     if (!obstacle)

@@ -63,6 +63,13 @@ static enum phase leave_unread(const struct interception *it, const char *cause)
                                                                                 : PHASE_CLOSE;
 }
 
+/* No rule names the target, which is looked at only for git.push. All but HTTP must then work. */
+static bool is_only_for_pushes(const struct interception *it)
+{
+    return it->proxy->policy.git_pushes.count &&
+           rewrite_need_of(it->proxy, &it->site.target) == REWRITE_NEEDLESS;
+}
+
 static void gather_origins(struct interception *it, bool for_http_2)
 {
     it->origins = origins_new(it->proxy, &it->site,
@@ -80,7 +87,7 @@ static enum phase take_hello(struct interception *it, enum tls_hello_kind kind,
         return PHASE_CLOSE;
     if (!it->proxy->tls)
         return leave_unread(it, intercept_obstacle(it->proxy, target));
-    if (hello->protocols == ALPN_OTHER)
+    if (hello->protocols == ALPN_OTHER || (!hello->protocols && is_only_for_pushes(it)))
         return leave_unread(it, "the client's TLS is for another protocol than HTTP");
     /* It differs only where the client has another name for localhost. */
     if (kind == HELLO_NAMED)
@@ -129,7 +136,7 @@ static enum phase read_first_bytes(struct interception *it)
     if (plain == PLAIN_OTHER || it->client->ended)
         return leave_unread(it, "the client speaks neither TLS nor HTTP");
     if (it->client->timed_out)
-        return give_up_waiting(it);
+        return is_only_for_pushes(it) ? PHASE_RELAY : give_up_waiting(it);
     return it->origin->ended ? PHASE_CLOSE : PHASE_FIRST_BYTES;
 }
 

@@ -2,7 +2,9 @@
 # git.push, against real git on both sides.
 
 load helpers
+load managed/helpers
 load push/helpers
+load ssh_keys/helpers
 load interception/servers
 
 OURS=https://ok.test/git/ours/app.git
@@ -18,6 +20,7 @@ setup() {
 start_http_2() {
     guest_unpack nginx
     mkdir -p "$SITE"
+    rm -f "$SITE/pids"
     cp "$HOST_STATE"/servers/server.{crt,key} "$SITE"
     sed "s/@ADDRESS@/$(address_of ok.test)/" "$CHECKOUT/tests/system/push/nginx.conf" >"$SITE/nginx.conf"
     (cd "$SITE" && serve nginx -e errors -p "$SITE" -c nginx.conf)
@@ -89,6 +92,8 @@ post() {
         assert_status 1
         assert_output_has "! [remote rejected] HEAD -> main (sbxsh: git.push"
     done
+    run S "git push https://no.test:8443/git/ours/app.git HEAD:refs/heads/agent/x"
+    assert_output_has "allows only ok.test/git/ours/*"
     S "git push https://ok.test:8443/git/ours/app.git HEAD:refs/heads/agent/two"
     assert_has "$(<"$SITE/heard")" "HTTP/2.0 POST /git/ours/app.git/git-receive-pack"
     head -c 3000000 /dev/urandom >large
@@ -161,6 +166,16 @@ post() {
     pushes "$AGENT_BRANCHES" '"tlsTerminate": {"excludeDomains": ["ok.test"]}'
     run S "git push $OURS HEAD:main"
     assert_output_has "must see each request, but network.tlsTerminate.excludeDomains lists it"
+}
+
+@test "ssh still reaches a listed host, and other protocols the other ports of other hosts" {
+    start_http_2
+    forge_start
+    make_key own
+    cp "$KEYS/own" .
+    S "ssh -i own git@ok.test true" </dev/null
+    run S 'openssl s_client -connect no.test:8443 </dev/null'
+    assert_output_has "sbxsh test CA"
 }
 
 @test "a push with a certificate is judged by the refs in it" {
