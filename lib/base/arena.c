@@ -123,6 +123,25 @@ bool string_list_has(const string_list *list, const char *text)
     return false;
 }
 
+bool string_list_equal(const string_list *one, const string_list *other)
+{
+    if (one->count != other->count)
+        return false;
+    for (size_t i = 0; i < one->count; i++)
+        if (strcmp(one->items[i], other->items[i]) != 0)
+            return false;
+    return true;
+}
+
+string_list string_list_copy(struct arena *arena, const string_list *list)
+{
+    string_list copy = {0};
+
+    VEC_EACH (text, list)
+        VEC_PUSH(arena, &copy, arena_strdup(arena, *text));
+    return copy;
+}
+
 string_list string_list_split(struct arena *arena, const char *bytes, size_t length)
 {
     string_list texts = {0};

@@ -47,6 +47,10 @@ void arena_adopt(struct arena *arena, struct arena *other);
 typedef VEC(const char *) string_list;
 
 bool string_list_has(const string_list *list, const char *text);
+bool string_list_equal(const string_list *one, const string_list *other);
+
+/* Copies the texts too. */
+string_list string_list_copy(struct arena *arena, const string_list *list);
 
 /* The texts between NULs, which point into `bytes`. That ends with a NUL, or is NULL for none. */
 string_list string_list_split(struct arena *arena, const char *bytes, size_t length);
