@@ -26,9 +26,10 @@ static const struct request {
     } open_to;
     bool (*serve)(struct worker *worker, struct message *request, struct error *err);
 } requests[] = {
-    {DAEMON_STATUS, ANYONE, state_serve},   {DAEMON_RELOAD, ROOT, state_serve},
-    {DAEMON_OPEN, ENROLLED, command_serve}, {DAEMON_OPEN_PROXY, ENROLLED, session_serve},
-    {DAEMON_LOGIN, ROOT, login_serve},      {DAEMON_MAY_FORWARD, ROOT, login_judge_forwarding},
+    {DAEMON_STATUS, ANYONE, state_serve},       {DAEMON_RELOAD, ROOT, state_serve},
+    {DAEMON_OPEN, ENROLLED, command_serve},     {DAEMON_OPEN_PROXY, ENROLLED, session_serve},
+    {DAEMON_LOGIN, ROOT, login_serve},          {DAEMON_MAY_FORWARD, ROOT, login_judge_forwarding},
+    {DAEMON_HOLD_OPENS, ENROLLED, opens_serve},
 };
 
 static bool dispatch(struct worker *worker, struct message *message, struct error *err)

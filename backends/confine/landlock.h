@@ -1,32 +1,31 @@
-/* The second layer: rights that hold for a file by whatever mount or descriptor it is reached. */
+/*
+ * The second layer: rights that hold for a file by whatever mount or descriptor it is reached.
+ *
+ * A session has one Landlock domain for life, and a domain's rules can never grow. So no rule names
+ * a path of the plan. Reading hangs on the folder that the view is mounted below, as Landlock walks
+ * up through mounts and past a process's root: whatever the view shows can be read, now or later,
+ * and nothing else can. Changing files is granted nowhere, since the guard does it for commands.
+ */
 #pragma once
 
-#include "backends/confine/granted.h"
-#include "backends/mount/view.h"
+#include "lib/base/error.h"
 
 #include <stdint.h>
 
-struct landlock {
-    int ruleset; /* -1 to note the grants without making them */
-    struct granted *granted;
-    uint64_t handled; /* 0 on a kernel with no usable Landlock, where all below does nothing */
-    /* Sockets made inside can be told from the host's, so AF_UNIX need not be refused. */
-    bool fences_sockets;
-    bool guarded; /* the guard makes the changes to files, so no tree is granted for writing */
+struct view;
+
+/* The kernel's version of Landlock, or 0 if it has none that sbxsh can use. */
+bool landlock_find_abi(long *abi, struct error *err);
+
+struct landlock_terms {
+    long abi;
+    bool fences_writes;  /* there is a guard to make them */
+    bool fences_sockets; /* only those made inside can be reached. Needs ABI_SOCKETS. */
 };
 
-bool landlock_start(struct landlock *landlock, bool host_sockets, struct error *err);
+/* For a view that has been built. Returns the ruleset, or -1. */
+int landlock_make_rules(const struct landlock_terms *terms, const struct view *view,
+                        struct error *err);
 
-/* Grants reading of what the plan shows of the tree `host`, less its secrets. */
-bool landlock_grant_reading(const struct landlock *landlock, const struct plan *plan, int host,
-                            struct error *err);
-
-/* Grants what is writable in the view, and what is of our own making. */
-bool landlock_grant_steps(const struct landlock *landlock, const struct view *view,
-                          struct error *err);
-
-/* Lets /dev/fd/N open an inherited file or terminal again, in the mode that it has. */
-bool landlock_grant_descriptor(const struct landlock *landlock, int fd, struct error *err);
-
-/* Binds this thread and its children. Needs no_new_privs. */
-bool landlock_enforce(const struct landlock *landlock, struct error *err);
+/* Binds this process and its children. Needs no_new_privs. */
+bool landlock_enforce(int ruleset, struct error *err);

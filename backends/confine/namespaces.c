@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/capability.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdio.h>
@@ -51,12 +52,18 @@ bool namespaces_explain(struct error *err, const char *action)
                      action);
 }
 
-bool namespaces_fork(pid_t *child, struct error *err)
+bool namespaces_fork(pid_t *child, int *pidfd, struct error *err)
 {
-    const long flags = CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWIPC;
+    const long flags = CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWIPC | CLONE_PIDFD;
 
-    *child = (pid_t)syscall(SYS_clone, flags | SIGCHLD, NULL, NULL, NULL, NULL);
+    *child = (pid_t)syscall(SYS_clone, flags | SIGCHLD, NULL, pidfd, NULL, NULL);
     return *child >= 0 || namespaces_explain(err, "create the sandbox's namespaces");
+}
+
+bool namespaces_fork_inner(pid_t *child, struct error *err)
+{
+    *child = (pid_t)syscall(SYS_clone, CLONE_NEWPID | SIGCHLD, NULL, NULL, NULL, NULL);
+    return *child >= 0 || namespaces_explain(err, "create the commands' pid namespace");
 }
 
 static bool write_text(const char *path, const char *text)
@@ -74,15 +81,40 @@ static bool map_id(const char *path, unsigned id)
     return write_text(path, line);
 }
 
+/* exec leaves a process that is not root only its ambient capabilities. */
+static bool keep_through_exec(void)
+{
+    static const unsigned needed[] = {
+        CAP_SYS_ADMIN,
+        CAP_SYS_CHROOT,
+        CAP_DAC_OVERRIDE,
+        CAP_DAC_READ_SEARCH, /* the view */
+        CAP_NET_ADMIN,
+        CAP_NET_BIND_SERVICE,   /* the network */
+        CAP_SYS_PTRACE,         /* to look into commands */
+        CAP_SETPCAP,            /* to empty the bounding set */
+        CAP_CHECKPOINT_RESTORE, /* to choose a command's pid */
+    };
+    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
+    struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {0};
+
+    if (syscall(SYS_capget, &header, sets) < 0)
+        return false;
+    for (size_t i = 0; i < COUNT_OF(needed); i++)
+        sets[CAP_TO_INDEX(needed[i])].inheritable |= CAP_TO_MASK(needed[i]);
+    bool good = syscall(SYS_capset, &header, sets) == 0;
+    for (size_t i = 0; good && i < COUNT_OF(needed); i++)
+        good = prctl(PR_CAP_AMBIENT, PR_CAP_AMBIENT_RAISE, needed[i], 0, 0) == 0;
+    return good;
+}
+
 bool namespaces_set_up(uid_t uid, gid_t gid, struct error *err)
 {
     /* Else the files below would be root's. */
     if (prctl(PR_SET_DUMPABLE, 1) < 0 || !write_text("/proc/self/setgroups", "deny") ||
         !map_id("/proc/self/gid_map", gid) || !map_id("/proc/self/uid_map", uid))
         return namespaces_explain(err, "map the account into its user namespace");
-    /* This process holds the caller's environment. The flag also locks the files above. */
-    return prctl(PR_SET_DUMPABLE, 0) == 0 ||
-           namespaces_explain(err, "shield the sandbox's first process");
+    return keep_through_exec() || namespaces_explain(err, "pass on the sandbox's privileges");
 }
 
 int namespaces_open_pid_counter(void)
@@ -100,7 +132,8 @@ void namespaces_suggest_pid(int counter, pid_t pid)
         return;
 }
 
-int namespaces_watch_mounts(void)
+bool namespaces_enter_root(int root, struct error *err)
 {
-    return open("/proc/self/mounts", O_RDONLY | O_CLOEXEC);
+    return (fchdir(root) == 0 && chroot(".") == 0) ||
+           namespaces_explain(err, "enter the sandbox's root");
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
 #include <sys/mount.h>
 
 enum {
@@ -16,3 +17,12 @@ int mounts_clone(int fd, const char *name, unsigned attributes);
 int mounts_new(const char *type, const char *key, const char *value, unsigned attributes);
 
 bool mounts_attach(int tree, int target);
+
+/* Takes away all our mounts on one name. The current folder must be a /proc. */
+void mounts_detach(int folder, const char *name);
+
+/* Names the mount whose root `fd` is; 0 if it is the root of none. */
+uint64_t mounts_id(int fd);
+
+/* A number for a file on the mount that `fd` reaches it by. It changes when either does. */
+uint64_t mounts_identify(int fd);

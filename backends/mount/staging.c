@@ -1,10 +1,13 @@
 #include "backends/mount/staging.h"
 
+#include "backends/mount/mounts.h"
 #include "lib/base/io.h"
 #include "lib/base/path.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/sendfile.h>
 #include <unistd.h>
@@ -69,33 +72,37 @@ static bool make_file(struct staging *staging, const char *name, const struct st
     return !text || io_write_all(fd, text, step->size ? step->size : strlen(text));
 }
 
-const char *staging_make(struct staging *staging, const struct step *step, int host,
-                         const struct stat *original)
+const char *staging_name(struct staging *staging, struct arena *arena)
 {
-    bool is_empty = (step->kind == STEP_READ || step->kind == STEP_HIDE) &&
-                    !S_ISDIR(original->st_mode) && !empty_document(step);
-    const char **shared = &staging->empty[step->closed ? 0 : step->kind == STEP_HIDE ? 1 : 2];
+    return arena_printf(arena, "%u", ++staging->made);
+}
+
+const char *staging_make(struct staging *staging, struct arena *arena, const struct step *step,
+                         int host, const struct stat *original)
+{
+    bool is_empty = step->kind == STEP_HIDE && !S_ISDIR(original->st_mode) && !empty_document(step);
     bool made;
 
-    if (is_empty && *shared)
-        return *shared;
-    const char *name = arena_printf(staging->arena, "%u", staging->made++);
+    if (is_empty)
+        return step->closed ? STAGING_CLOSED : STAGING_EMPTY;
+    const char *name = staging_name(staging, arena);
     if (step->kind == STEP_SCRATCH)
         made = mkdirat(staging->root, name, 01777) == 0;
     else if (step->kind == STEP_FOLDER || S_ISDIR(original->st_mode))
         made = mkdirat(staging->root, name, step->closed ? 0 : 0755) == 0;
     else
         made = make_file(staging, name, step, host, original);
-    if (made && is_empty)
-        *shared = name;
     return made ? name : NULL;
 }
 
 static bool make_parents(struct staging *staging, const char *name)
 {
-    char *path = arena_strdup(staging->arena, name);
-    char *slash = strchr(path, '/');
+    char path[PATH_MAX];
 
+    errno = ENAMETOOLONG;
+    if (strlen(name) >= sizeof(path))
+        return false;
+    char *slash = strchr(memcpy(path, name, strlen(name) + 1), '/');
     while (slash && (slash = strchr(slash + 1, '/'))) {
         *slash = '\0';
         if (mkdirat(staging->root, path, 0755) < 0 && errno != EEXIST)
@@ -124,10 +131,18 @@ bool staging_make_point(struct staging *staging, const char *name, bool is_folde
     return make_parents(staging, name) && make_empty(staging, name, is_folder);
 }
 
-bool staging_remove(struct staging *staging, const char *name)
+void staging_remove(struct staging *staging, const char *name)
 {
-    return unlinkat(staging->root, name, 0) == 0 ||
-           unlinkat(staging->root, name, AT_REMOVEDIR) == 0;
+    char path[PATH_MAX];
+
+    if (unlinkat(staging->root, name, 0) < 0 && unlinkat(staging->root, name, AT_REMOVEDIR) < 0)
+        return;
+    snprintf(path, sizeof(path), "%s", name);
+    for (char *slash; (slash = strrchr(path, '/')) != strchr(path, '/');) {
+        *slash = '\0';
+        if (unlinkat(staging->root, path, AT_REMOVEDIR) < 0)
+            return;
+    }
 }
 
 bool staging_fill(struct staging *staging, struct arena *scratch, const char *name, int host,
@@ -143,4 +158,35 @@ bool staging_fill(struct staging *staging, struct arena *scratch, const char *na
                         entry->d_type == DT_DIR))
             return false;
     return errno == 0;
+}
+
+bool staging_start(struct staging *staging, int place)
+{
+    static const char *const folders[] = {STAGING_ANCHOR, STAGING_ROOT, STAGING_BENCH};
+    struct stat info;
+
+    staging->root = mounts_new("tmpfs", "mode", "700", PLAIN);
+    if (staging->root < 0 || !mounts_attach(staging->root, place) ||
+        fstat(staging->root, &info) < 0)
+        return false;
+    staging->device = info.st_dev;
+    for (size_t i = 0; i < COUNT_OF(folders); i++)
+        if (mkdirat(staging->root, folders[i], 0700) < 0)
+            return false;
+    return mknodat(staging->root, STAGING_CLOSED, S_IFREG, 0) == 0 &&
+           mknodat(staging->root, STAGING_EMPTY, S_IFREG | 0600, 0) == 0;
+}
+
+bool staging_attach(struct staging *staging, const char *name, int tree)
+{
+    struct stat info;
+
+    return fstat(tree, &info) == 0 && staging_make_point(staging, name, S_ISDIR(info.st_mode)) &&
+           move_mount(tree, "", staging->root, name, MOVE_MOUNT_F_EMPTY_PATH) == 0;
+}
+
+void staging_detach(struct staging *staging, const char *name)
+{
+    mounts_detach(staging->root, name);
+    staging_remove(staging, name);
 }

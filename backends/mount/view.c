@@ -7,356 +7,551 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <string.h>
-#include <sys/mount.h>
+#include <sys/sendfile.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
-/* One pass over the steps. */
+enum {
+    BRIDGE_LIMIT = 1 << 20,
+    PASSED_LIMIT = 1024,
+};
+
+/* A folder of the host's that a newer mount lies on, and that a process may still be in. */
+struct buried {
+    const char *path;
+    int fd;
+};
+
+/* One update. The view's layout is still the old one. */
 struct pass {
     struct view *view;
-    bool first;
-    bool joining; /* it makes new steps of a view in use */
-    bool hold;
-    bool waiting;
+    struct layout *layout;
+    bool busy;
+    int base; /* the mount below which nodes are being placed, and its path */
+    const char *base_path;
 };
+
+/* `base` is the folder at `base_path`, which `path` lies within. */
+static int open_below(int base, const char *base_path, const char *path)
+{
+    const char *rest = base_path[1] ? path + strlen(base_path) : path;
+
+    return path_open(base, rest[0] ? rest : "/", O_PATH | O_NOFOLLOW);
+}
 
 static int open_point(int root, const char *path)
 {
-    return path_open(root, path, O_PATH | O_NOFOLLOW);
+    return open_below(root, "/", path);
 }
 
-bool view_bind(struct view *view, int fd, const char *name, const char *path)
+/* The host, or a command, has changed the name since the layout was made. The watch will tell. */
+static bool is_gone(void)
 {
-    AUTO_CLOSE int tree = mounts_clone(fd, name, READ_ONLY);
-    AUTO_CLOSE int point = tree < 0 ? -1 : open_point(view->root, path);
-
-    return point >= 0 && mounts_attach(tree, point);
+    return errno == ENOENT || errno == ENOTDIR || errno == ELOOP || errno == ESTALE;
 }
 
-static bool is_absent(void)
+/* Where the node lies in a folder of our making, its name in the staging tmpfs; else NULL. */
+static const char *name_in_staging(struct layout *layout, const struct node *node)
 {
-    return errno == ENOENT || errno == ENOTDIR;
+    const struct node *parent = &layout->nodes.items[node->step.parent];
+
+    if (!parent->staging || node == parent)
+        return NULL;
+    return arena_printf(&layout->arena, "%s/%s", parent->staging,
+                        path_below(node->step.path, parent->step.path));
 }
 
-/*
- * The kernel refuses to rename or remove what is a mount point anywhere in the namespace. So a pin
- * is mounted in the host's tree, out of sight: in the view it would make rename fail with EXDEV.
- */
-static int tree_for(const struct view *view, const struct step *step)
+/* There nobody but init can take a mount point away. */
+static bool lies_in_own_folder(const struct layout *layout, const struct node *node)
 {
-    return step->kind == STEP_PIN ? view->host : view->root;
-}
+    const struct node *parent = &layout->nodes.items[node->step.parent];
 
-/* Fails where it cannot tell: a second mount would bury the covers below the first. */
-static bool look_for_mount(const struct view *view, const struct step *step, bool *mounted)
-{
-    struct statx info = {0};
-
-    *mounted = step->kind >= STEP_FOLDER || step->kind == STEP_DEVICE;
-    if (*mounted)
-        return true;
-    AUTO_CLOSE int point = open_point(tree_for(view, step), step->path);
-    if (point < 0)
-        return is_absent() || errno == ELOOP || errno == EACCES || errno == ESTALE;
-    bool known = statx(point, "", AT_EMPTY_PATH, 0, &info) == 0;
-    *mounted = info.stx_attributes & STATX_ATTR_MOUNT_ROOT;
-    return known || is_absent() || errno == ESTALE;
-}
-
-/* On a full disk a command must still be able to clear it. That takes Landlock. */
-static bool do_without(struct pass *pass, const struct step *step)
-{
-    struct view *view = pass->view;
-    const struct step *steps = view->plan->steps.items;
-
-    if (!view->fenced || !placeholders_lack_room() ||
-        (!pass->first && !view->cramped[step - steps]))
-        return false;
-    for (; !view->cramped[step - steps]; step = &steps[step->parent]) {
-        view->cramped[step - steps] = true;
-        if (step->kind == STEP_WRITE && !view->full)
-            view->full = step->path;
-    }
-    return true;
-}
-
-/* Opens what the host has at the step's path, which may be a placeholder. */
-static int open_original(struct pass *pass, const struct step *step, struct stat *info)
-{
-    struct view *view = pass->view;
-    AUTO_CLOSE int fd = open_point(view->host, step->path);
-
-    if (fd < 0 ? errno != ENOENT : fstat(fd, info) < 0)
-        return -1;
-    if (fd >= 0 && !placeholder_marked(info))
-        return io_take(&fd);
-    if (fd < 0 && (step->placeholder.kind == PLACEHOLDER_NONE || !pass->hold)) {
-        pass->waiting |= step->placeholder.kind != PLACEHOLDER_NONE;
-        return -1;
-    }
-    if (!placeholders_hold(&view->placeholders, step->path, &step->placeholder) &&
-        !do_without(pass, step))
-        return -1;
-    io_close(&fd);
-    fd = open_point(view->host, step->path);
-    return fd >= 0 && fstat(fd, info) == 0 ? io_take(&fd) : -1;
+    return parent->staging && parent->step.kind != STEP_SCRATCH;
 }
 
 /* A private folder that outlasts the view is one of the host's, mounted in the staging tmpfs. */
-static bool supply_scratch(struct view *view, const struct step *step, const char *name)
+static bool supply_scratch(struct view *view, const struct node *node)
 {
-    AUTO_CLOSE int folder = path_open(view->host, step->text, O_PATH | O_DIRECTORY);
+    AUTO_CLOSE int folder = path_open(view->host, node->step.text, O_PATH | O_DIRECTORY);
     AUTO_CLOSE int tree = folder < 0 ? -1 : mounts_clone(folder, "", PLAIN);
-    AUTO_CLOSE int point = openat(view->staging.root, name, O_PATH | O_CLOEXEC);
 
-    return tree >= 0 && point >= 0 && mounts_attach(tree, point);
+    return tree >= 0 && staging_attach(&view->staging, node->staging, tree);
 }
 
-static int from_staging(struct view *view, const struct step *step, const struct stat *original)
+static bool stage(struct view *view, struct arena *arena, struct node *node)
 {
-    const char **made = &view->staging_names[step - view->plan->steps.items];
-    /* A masked file that is covered anew keeps its copy, as only that has a grant from Landlock. */
-    bool keeps = *made && step->kind == STEP_BLANK && step->text && S_ISREG(original->st_mode);
-    const char *name = keeps ? *made : staging_make(&view->staging, step, view->host, original);
+    const struct step *step = &node->step;
+    struct stat original = {.st_mode = node->is_folder ? S_IFDIR : S_IFREG};
 
-    if (!name || (step->kind == STEP_SCRATCH && step->text && !supply_scratch(view, step, name)))
+    if (step->kind == STEP_BLANK || step->kind == STEP_COPY) {
+        AUTO_CLOSE int fd = open_point(view->host, step->path);
+        if (fd < 0 || fstat(fd, &original) < 0)
+            return false;
+    }
+    node->staging = staging_make(&view->staging, arena, step, view->host, &original);
+    if (node->staging && node->origin == NODE_SHADOW)
+        return fchmodat(view->staging.root, node->staging, (node->facts.mode & 0755) | 0500, 0) ==
+               0;
+    return node->staging &&
+           (step->kind != STEP_SCRATCH || !step->text || supply_scratch(view, node));
+}
+
+static int clone_original(const struct view *view, const struct node *node, unsigned attributes)
+{
+    AUTO_CLOSE int original = open_point(view->host, node->step.path);
+
+    return original < 0 ? -1 : mounts_clone(original, "", attributes);
+}
+
+/* The detached mount that a node puts in place. */
+static int make_mount(struct view *view, struct arena *arena, struct node *node)
+{
+    switch (node->step.kind) {
+    case STEP_WRITE:
+        return clone_original(view, node, PLAIN);
+    case STEP_READ:
+        return clone_original(view, node, READ_ONLY);
+    case STEP_DEVICE:
+        return clone_original(view, node, READ_ONLY & ~MOUNT_ATTR_NODEV);
+    case STEP_PROC:
+        return io_take(&view->proc);
+    case STEP_TERMINALS:
+        return mounts_new("devpts", "ptmxmode", "666", MOUNT_ATTR_NOSUID | MOUNT_ATTR_NOEXEC);
+    default:
+        if (!node->staging && !stage(view, arena, node))
+            return -1;
+        return mounts_clone(view->staging.root, node->staging,
+                            node->step.kind == STEP_SCRATCH ? 0 : READ_ONLY);
+    }
+}
+
+/* If the node lies in a closed folder, lets what the host has along the way not seem deleted. */
+static bool open_way(struct pass *pass, const struct node *node)
+{
+    const struct step *step = &node->step;
+    const struct node *parent = &pass->layout->nodes.items[step->parent];
+    struct arena *arena = &pass->layout->arena;
+    const char *name = parent->staging;
+
+    /* A blank file there only fills in a tracked name for git, and opens no way of its own. */
+    if (!parent->step.closed || !name || step->kind == STEP_LINK ||
+        (step->kind == STEP_BLANK && !step->text))
+        return true;
+    for (const char *path = parent->step.path; strcmp(path, step->path) != 0;) {
+        if (!staging_fill(&pass->view->staging, arena, name, pass->view->host, path))
+            return false;
+        path = path_toward(arena, path, step->path);
+        name = arena_printf(arena, "%s/%s", name, path_name(path));
+    }
+    return true;
+}
+
+static void unmount(struct arena *arena, int base, const char *base_path, const char *path)
+{
+    AUTO_CLOSE int folder = open_below(base, base_path, path_parent(arena, path));
+
+    if (folder >= 0)
+        mounts_detach(folder, path_name(path));
+}
+
+/* Takes a node of the old layout out of the view, with all below it. */
+static void take_away(struct view *view, const struct node *old)
+{
+    struct arena *arena = &view->layout.arena;
+    const char *name = name_in_staging(&view->layout, old);
+    const char *path = old->step.path;
+
+    unmount(arena, view->root, "/", path);
+    if (name)
+        staging_remove(&view->staging, name);
+    VEC_EACH (buried, &view->buried)
+        if (node_hides(old) && path_within(path, buried->path) && strcmp(path, buried->path) != 0)
+            unmount(arena, buried->fd, buried->path, path);
+}
+
+static bool explain(struct error *err, const struct node *node)
+{
+    return error_set(err,
+                     "cannot set up %s inside%s%s%s: %m; check the limits on open files and "
+                     "mounts (fs.mount-max), and the folders that lead to it",
+                     node->step.path, node->step.reason ? " (" : "", node->step.reason ?: "",
+                     node->step.reason ? ")" : "");
+}
+
+static bool is_alike(const struct node *old, const struct node *node)
+{
+    return old && !old->absent && !old->buries && !node->absent &&
+           old->step.kind == node->step.kind && old->step.closed == node->step.closed &&
+           old->is_folder == node->is_folder &&
+           (old->origin == NODE_SHADOW) == (node->origin == NODE_SHADOW) &&
+           (node->origin == NODE_SHADOW || !memcmp(&old->facts, &node->facts, sizeof(node->facts)));
+}
+
+static bool is_in_place(const struct view *view, const struct node *old)
+{
+    if (old->step.kind == STEP_LINK || lies_in_own_folder(&view->layout, old))
+        return true;
+    AUTO_CLOSE int point = open_point(view->root, old->step.path);
+    return point >= 0 && mounts_id(point) == old->mount;
+}
+
+static void note_burial(struct view *view, const struct node *node, int *point)
+{
+    struct mount_attr read_only = {.attr_set = MOUNT_ATTR_RDONLY};
+
+    view->untidy = true;
+    if (!node->is_folder || node_hides(node))
+        return;
+    /* This fails unless it is a mount of its own, on which no file is open for writing. */
+    if (node->step.kind != STEP_WRITE)
+        mount_setattr(*point, "", AT_EMPTY_PATH, &read_only, sizeof(read_only));
+    VEC_PUSH(&view->busy_arena, &view->buried,
+             (struct buried){arena_strdup(&view->busy_arena, node->step.path), io_take(point)});
+}
+
+static bool place(struct pass *pass, struct node *node, bool in_sight, struct error *err);
+
+static bool place_below(struct pass *pass, struct node *node, int tree, struct error *err)
+{
+    struct pass inner = {pass->view, pass->layout, pass->busy, tree, node->step.path};
+
+    for (struct node *next = node + 1, *end = layout_after(pass->layout, node); next < end; next++)
+        if (!place(&inner, next, false, err))
+            return false;
+    return true;
+}
+
+/* Returns the place to mount the node on. */
+static int make_point(struct pass *pass, const struct node *node)
+{
+    const char *name = name_in_staging(pass->layout, node);
+
+    if (name &&
+        (!staging_make_point(&pass->view->staging, name, node->is_folder) || !open_way(pass, node)))
         return -1;
-    *made = name;
-    return mounts_clone(view->staging.root, name, step->kind == STEP_SCRATCH ? 0 : READ_ONLY);
+    return open_below(pass->base, pass->base_path, node->step.path);
 }
 
 /*
- * In the host's /proc, the kernel lets no process of another user namespace be followed by root,
- * cwd or fd, nor its mem or environ be opened. Read-only, the rest of it cannot be changed either.
+ * The kernel mounts nothing on a file that has been unlinked, so a file in a folder of our making
+ * is unmounted before its successor comes. Meanwhile readers find this copy in the mount point.
  */
-static int make_proc(struct view *view)
+static void bridge(struct view *view, const char *name, int tree)
 {
-    /* uid 0 needs no capability to write the kernel's settings. */
-    int own = mounts_new("proc", NULL, NULL, (geteuid() ? PLAIN : READ_ONLY) | MOUNT_ATTR_NOEXEC);
-    AUTO_CLOSE int hosts = io_take(&view->host_proc);
-
-    view->shows_host_proc = own < 0 && errno == EPERM && hosts >= 0;
-    return view->shows_host_proc ? io_take(&hosts) : own;
-}
-
-/* The detached mount that a step puts in place. */
-static int make_mount(struct view *view, const struct step *step, int original,
-                      const struct stat *info)
-{
-    switch (step->kind) {
-    case STEP_WRITE:
-        return mounts_clone(original, "", PLAIN);
-    case STEP_PIN:
-        return mounts_clone(original, "", 0);
-    case STEP_DEVICE:
-        return mounts_clone(original, "", READ_ONLY & ~MOUNT_ATTR_NODEV);
-    case STEP_PROC:
-        return make_proc(view);
-    case STEP_TERMINALS:
-        return mounts_new("devpts", "ptmxmode", "666", MOUNT_ATTR_NOSUID | MOUNT_ATTR_NOEXEC);
-    case STEP_READ:
-        /* Programs that look for a file take an empty one better than a socket. */
-        if (S_ISSOCK(info->st_mode) && placeholder_marked(info) &&
-            step->placeholder.kind != PLACEHOLDER_PLAIN_SOCKET)
-            return from_staging(view, step, info);
-        return mounts_clone(original, "", READ_ONLY);
-    default:
-        return from_staging(view, step, info);
-    }
-}
-
-/* Where the step lies in a folder of our making, its name in the staging tmpfs; else NULL. */
-static const char *name_in_staging(struct view *view, const struct step *step)
-{
-    const char *folder = view->staging_names[step->parent];
-
-    if (!folder || step == view->plan->steps.items)
-        return NULL;
-    return arena_printf(view->arena, "%s/%s", folder,
-                        path_below(step->path, view->plan->steps.items[step->parent].path));
-}
-
-bool view_open_way(struct view *view, const struct step *step)
-{
-    const struct step *parent = &view->plan->steps.items[step->parent];
-    const char *name = view->staging_names[step->parent];
-    struct arena scratch = {0};
-    bool good = true;
-
-    /* Such a blank lies along the way to another step. */
-    if (!parent->closed || !name || step->kind == STEP_LINK ||
-        (step->kind == STEP_BLANK && !step->text))
-        return true;
-    for (const char *path = parent->path; good && strcmp(path, step->path) != 0;) {
-        good = staging_fill(&view->staging, &scratch, name, view->host, path);
-        path = path_toward(&scratch, path, step->path);
-        name = arena_printf(&scratch, "%s/%s", name, path_name(path));
-    }
-    arena_free(&scratch);
-    return good;
-}
-
-static bool put_in_place(struct view *view, const struct step *step, int tree)
-{
-    const char *name = name_in_staging(view, step);
+    char path[32];
     struct stat info;
 
-    if (name && (fstat(tree, &info) < 0 ||
-                 !staging_make_point(&view->staging, name, S_ISDIR(info.st_mode)) ||
-                 !view_open_way(view, step)))
-        return false;
-    bool is_root = step == view->plan->steps.items;
-    AUTO_CLOSE int point = open_point(is_root ? view->host : tree_for(view, step), step->path);
-    if (point < 0 || !mounts_attach(tree, point))
-        return false;
-    return !is_root || (view->root = fcntl(tree, F_DUPFD_CLOEXEC, 0)) >= 0;
+    if (fstat(tree, &info) < 0 || !S_ISREG(info.st_mode) || info.st_size > BRIDGE_LIMIT)
+        return;
+    snprintf(path, sizeof(path), "self/fd/%d", tree);
+    AUTO_CLOSE int source = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    AUTO_CLOSE int copy = openat(view->staging.root, name, O_WRONLY | O_TRUNC | O_CLOEXEC);
+    if (source >= 0 && sendfile(copy, source, NULL, BRIDGE_LIMIT) >= 0)
+        fchmod(copy, (info.st_mode & 0555) | S_IRUSR);
 }
 
-static bool apply(struct pass *pass, const struct step *step)
+static bool attach(struct pass *pass, struct node *node, int tree, bool in_sight)
+{
+    AUTO_CLOSE int point = make_point(pass, node);
+    struct stat info;
+
+    if (point >= 0 && in_sight && !node->is_folder && lies_in_own_folder(pass->layout, node) &&
+        mounts_id(point)) {
+        bridge(pass->view, name_in_staging(pass->layout, node), tree);
+        unmount(&pass->layout->arena, pass->base, pass->base_path, node->step.path);
+        io_close(&point);
+        point = open_below(pass->base, pass->base_path, node->step.path);
+    }
+    if (point < 0)
+        return false;
+    if (!mounts_attach(tree, point)) {
+        if (fstat(point, &info) == 0 && S_ISDIR(info.st_mode) != node->is_folder)
+            errno = ENOTDIR;
+        return false;
+    }
+    if (in_sight && pass->busy && (node->is_folder || !lies_in_own_folder(pass->layout, node)))
+        note_burial(pass->view, node, &point);
+    return true;
+}
+
+/* Mounts one node. One that is `in_sight` of running processes comes with all below it. */
+static bool place(struct pass *pass, struct node *node, bool in_sight, struct error *err)
 {
     struct view *view = pass->view;
-    AUTO_CLOSE int original = -1;
-    struct stat info = {0};
+    const struct node *old = layout_find(&view->layout, node->step.path);
+    bool has_nodes_below = in_sight && layout_after(pass->layout, node) > node + 1;
 
-    if (step->kind == STEP_LINK) {
-        const char *name = name_in_staging(view, step);
-        return !name || staging_make_link(&view->staging, name, step->text);
+    node->absent |= pass->layout->nodes.items[node->step.parent].absent;
+    if (node->absent)
+        return true;
+    if (node->step.kind == STEP_LINK) {
+        const char *name = name_in_staging(pass->layout, node);
+        return !name || staging_make_link(&view->staging, name, node->step.text) ||
+               explain(err, node);
     }
-    if (step->kind < STEP_FOLDER) {
-        original = open_original(pass, step, &info);
-        if (original < 0)
-            return is_absent();
-        /* The plan followed every link, so this one is newer, and its target has no rule. */
-        if ((pass->first || pass->joining) && S_ISLNK(info.st_mode) && step->kind != STEP_PIN) {
-            errno = ELOOP;
+    if (node->step.kind == STEP_SCRATCH && is_alike(old, node))
+        node->staging = arena_strdup(&pass->layout->arena, old->staging);
+    AUTO_CLOSE int tree = make_mount(view, &pass->layout->arena, node);
+    if (tree >= 0 && has_nodes_below) {
+        if (!staging_attach(&view->staging, STAGING_BENCH, tree))
+            return explain(err, node);
+        if (!place_below(pass, node, tree, err))
             return false;
-        }
     }
-    AUTO_CLOSE int tree = make_mount(view, step, original, &info);
-    return tree >= 0 && put_in_place(view, step, tree);
+    if (tree >= 0 && attach(pass, node, tree, in_sight)) {
+        node->mount = node->origin == NODE_ENTRY ? 0 : mounts_id(tree);
+        return true;
+    }
+    /* An entry that cannot be shown, such as a dead file server's, is only missing. */
+    if ((!is_gone() || node->step.kind == STEP_SCRATCH) && node->origin != NODE_ENTRY &&
+        node->origin != NODE_PATCH)
+        return explain(err, node);
+    if (has_nodes_below)
+        mounts_detach(view->staging.root, STAGING_BENCH);
+    for (struct node *end = layout_after(pass->layout, node); node < end; node++)
+        node->absent = true;
+    return true;
 }
 
-static bool explain(struct error *err, const struct step *step)
+/* Whether `old` must be unmounted, as opposed to staying, or lying under `next`, its successor. */
+static bool must_go(const struct pass *pass, const struct node *old, const struct node *next)
 {
-    if (step->kind == STEP_PROC && errno == EPERM)
-        return error_unavailable(err,
-                                 "cannot mount a new /proc, as parts of the host's are covered; "
-                                 "in a container, unmask it (Docker: --security-opt "
-                                 "systempaths=unconfined), or set enableWeakerNestedSandbox");
-    if (errno == ELOOP)
-        return error_set(err, "a link took the place of %s, or of a folder above it; try again",
-                         step->path);
-    return error_set(err,
-                     "cannot set up %s inside (%s): %m; check its file system for room and "
-                     "permissions, and that it can hold a socket",
-                     step->path, step->reason);
+    const struct layout *before = &pass->view->layout;
+    const struct node *parent = &before->nodes.items[old->step.parent];
+
+    /* A tree that the host has moved away stays for the processes that are in it. */
+    if (next && next->absent && pass->busy && old->is_folder && old->origin == NODE_STEP &&
+        step_shows_host(&old->step)) {
+        pass->view->untidy = true;
+        return false;
+    }
+    if (!next || next->absent)
+        return true;
+    if (!pass->busy)
+        return !is_alike(old, next) ||
+               strcmp(pass->layout->nodes.items[next->step.parent].step.path, parent->step.path) !=
+                   0;
+    /* On a file of the host's, a moment with no cover is a moment in which it can be read. */
+    return parent->staging && !is_alike(old, next) &&
+           (old->is_folder != next->is_folder || old->step.kind == STEP_LINK ||
+            next->step.kind == STEP_LINK || (!old->is_folder && parent->step.kind == STEP_SCRATCH));
 }
 
-static bool open_trees(struct view *view)
+/* Brings all below a node that stays up to date. */
+static bool update_below(struct pass *pass, struct node *node, const struct node *old,
+                         struct error *err)
 {
+    struct layout *before = &pass->view->layout;
+    struct layout *layout = pass->layout;
+
+    node->mount = old->mount;
+    node->staging = old->staging ? arena_strdup(&layout->arena, old->staging) : NULL;
+    for (const struct node *child = old + 1, *end = layout_after(before, old); child < end;
+         child = child->absent ? child + 1 : layout_after(before, child))
+        if (!child->absent && must_go(pass, child, layout_find(layout, child->step.path)))
+            take_away(pass->view, child);
+    for (struct node *child = node + 1, *end = layout_after(layout, node); child < end;
+         child = child->absent ? child + 1 : layout_after(layout, child)) {
+        const struct node *held = layout_find(before, child->step.path);
+        bool stays = is_alike(held, child) && &before->nodes.items[held->step.parent] == old &&
+                     is_in_place(pass->view, held);
+        if (stays)
+            open_way(pass, child);
+        if (!(stays ? update_below(pass, child, held, err) : place(pass, child, true, err)))
+            return false;
+    }
+    return true;
+}
+
+static bool needs_cover(const struct view *view, const struct node *node, int point)
+{
+    struct statvfs mount;
     struct stat info;
 
-    if (mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) < 0)
-        return false;
-    view->host = view->placeholders.host = open("/", O_PATH | O_CLOEXEC);
-    view->staging.root = mounts_new("tmpfs", "mode", "700", PLAIN);
-    /* Only an attached mount can be cloned from. No step looks into the host's /proc. */
-    AUTO_CLOSE int place = open_point(view->host, "/proc");
-    if (view->plan->host_proc)
-        view->host_proc = mounts_clone(place, "", READ_ONLY | MOUNT_ATTR_NOEXEC);
-    if (view->staging.root < 0 || place < 0 || !mounts_attach(view->staging.root, place) ||
-        fstat(view->staging.root, &info) < 0)
-        return false;
-    view->staging.device = info.st_dev;
-    return true;
+    if (node_hides(node))
+        return fstat(point, &info) == 0 && info.st_dev != view->staging.device;
+    return node->step.kind == STEP_READ && node->origin == NODE_STEP &&
+           fstatvfs(point, &mount) == 0 && !(mount.f_flag & ST_RDONLY);
 }
 
-bool view_enter(struct view *view, struct arena *arena, const struct plan *plan, uint64_t fenced,
-                struct error *err)
+/* Repeats in a buried folder what the view takes away below it. */
+static bool cover_buried(struct view *view, const struct buried *buried, struct error *err)
 {
-    struct pass pass = {.view = view, .first = true, .hold = true};
-
-    *view = (struct view){.plan = plan,
-                          .arena = arena,
-                          .host = -1,
-                          .root = -1,
-                          .host_proc = -1,
-                          .fenced = fenced,
-                          .staging = {.arena = arena, .root = -1},
-                          .staging_names = arena_alloc(arena, plan->steps.count * sizeof(char *)),
-                          .cramped = arena_alloc(arena, plan->steps.count * sizeof(bool)),
-                          .placeholders = {.arena = arena}};
-    clock_gettime(CLOCK_REALTIME_COARSE, &view->born);
-    if (!open_trees(view))
-        return namespaces_explain(err, "mount in the sandbox's namespace");
-    VEC_EACH (step, &plan->steps) {
-        if (!apply(&pass, step))
-            return explain(err, step);
-        if (!fenced && !shadows_make(view, step, err))
-            return false;
-    }
-    spare_files_prepare(view);
-    /* The view is the top mount on "/", so ".." leads nowhere, as after pivot_root. */
-    if (fchdir(view->root) < 0 || chroot(".") < 0)
-        return namespaces_explain(err, "enter the sandbox's root");
-    return true;
-}
-
-bool view_guards(const struct view *view, const struct step *step)
-{
-    const struct step *steps = view->plan->steps.items;
-
-    return step != steps && step->kind < STEP_FOLDER && step_shows_host(&steps[step->parent]);
-}
-
-bool view_mend(struct view *view, bool hold, bool *waiting, struct error *err)
-{
-    struct pass pass = {.view = view, .hold = hold};
-
-    VEC_EACH (step, &view->plan->steps) {
-        bool mounted;
-        if (!look_for_mount(view, step, &mounted))
-            return explain(err, step);
-        if (mounted)
+    VEC_EACH (node, &view->layout.nodes) {
+        const char *path = node->step.path;
+        if (node->absent || node->origin == NODE_ENTRY || !path_within(path, buried->path) ||
+            !strcmp(path, buried->path))
             continue;
-        /* The host may still be at work on the name: the next pass sees what became of it. */
-        if (!apply(&pass, step)) {
-            if (!is_absent())
-                return explain(err, step);
-            pass.waiting = true;
-        }
+        AUTO_CLOSE int point = open_below(buried->fd, buried->path, path);
+        if (point < 0 || !needs_cover(view, node, point))
+            continue;
+        AUTO_CLOSE int shown = open_point(view->root, path);
+        AUTO_CLOSE int tree = shown < 0 ? -1 : mounts_clone(shown, "", 0);
+        if ((tree < 0 || !mounts_attach(tree, point)) && !is_gone() && errno != EINVAL)
+            return explain(err, node);
     }
-    *waiting = pass.waiting;
     return true;
 }
 
-bool view_add(struct view *view, const struct step *step, bool is_new)
+static void clear_leftovers(struct view *view)
 {
-    struct pass pass = {.view = view, .joining = true, .hold = true};
-    bool mounted = false;
-
-    return (is_new || look_for_mount(view, step, &mounted)) && (mounted || apply(&pass, step));
-}
-
-bool view_uncover(struct view *view, const char *path)
-{
-    struct arena scratch = {0};
-    const char *parent = path_parent(&scratch, path);
-    const int trees[] = {view->root, view->host};
-
-    for (size_t i = 0; i < COUNT_OF(trees); i++) {
-        AUTO_CLOSE int folder = open_point(trees[i], parent);
-        /* A cover whose text has changed lies on top of the earlier ones. */
-        for (bool more = fchdir(folder) == 0; more;)
-            more = umount2(path_name(path), MNT_DETACH | UMOUNT_NOFOLLOW) == 0;
+    VEC_EACH (buried, &view->buried) {
+        struct node *node = layout_find(&view->layout, buried->path);
+        io_close(&buried->fd);
+        if (node)
+            node->buries = true;
     }
-    arena_free(&scratch);
-    return fchdir(view->root) == 0;
+    VEC_EACH (name, &view->passed)
+        staging_detach(&view->staging, *name);
+    arena_free(&view->busy_arena);
+    view->buried = (__typeof__(view->buried)){0};
+    view->passed = (string_list){0};
+    view->untidy = false;
 }
 
-void view_leave(struct view *view)
+/*
+ * A folder that a process may be in is not unmounted when its node goes: that would cut the process
+ * off from the view, and take the covers below it away. A patch goes on top instead.
+ */
+static string_list list_patches(struct view *view, bool busy)
 {
-    if (view->root >= 0 && fchdir(view->root) == 0)
-        umount2(".", MNT_DETACH);
-    io_close(&view->root);
+    struct layout *layout = &view->layout;
+    string_list patches = {0};
+
+    VEC_EACH (path, &view->remounted)
+        VEC_PUSH(&layout->arena, &patches, *path);
+    VEC_EACH (node, &layout->nodes)
+        if (busy && node->is_folder && !node->absent && node->origin != NODE_ENTRY &&
+            (!node_hides(node) || layout_after(layout, node) > node + 1))
+            VEC_PUSH(&layout->arena, &patches, node->step.path);
+    return patches;
+}
+
+static bool place_root(struct pass *pass, struct error *err)
+{
+    struct view *view = pass->view;
+    struct node *root = pass->layout->nodes.items;
+
+    view->root = make_mount(view, &pass->layout->arena, root);
+    if (view->root < 0 || !staging_attach(&view->staging, STAGING_ROOT, view->root))
+        return explain(err, root);
+    return place_below(pass, root, view->root, err);
+}
+
+/* Files of our making that no node shows any more. Their mounts keep them as long as they need. */
+static void discard_staged(struct view *view, const struct layout *old)
+{
+    VEC_EACH (node, &old->nodes) {
+        const char *name = node->staging;
+        const struct node *next = name ? layout_find(&view->layout, node->step.path) : NULL;
+        if (name && !node->is_folder && name[0] <= '9' &&
+            !(next && next->staging && !strcmp(next->staging, name)))
+            staging_remove(&view->staging, name);
+    }
+}
+
+bool view_update(struct view *view, unsigned flags, struct error *err)
+{
+    struct layout layout;
+    struct pass pass = {view, &layout, flags & VIEW_BUSY, view->root, "/"};
+
+    if (!pass.busy)
+        clear_leftovers(view);
+    const struct layout_request request = {.plan = view->plan,
+                                           .host = view->host,
+                                           .patches = list_patches(view, pass.busy),
+                                           .frozen = flags & VIEW_CHECKED ? NULL : &view->layout,
+                                           .watch = &view->watch};
+    view->watch.urgent = false;
+    view->watch.changed &= !(flags & VIEW_CHECKED);
+    bool good =
+        layout_make(&layout, &request, err) &&
+        (view->root < 0 ? place_root(&pass, err)
+                        : update_below(&pass, layout.nodes.items, view->layout.nodes.items, err));
+    struct layout old = view->layout;
+    view->layout = layout;
+    discard_staged(view, &old);
+    arena_free(&old.arena);
+    VEC_EACH (buried, &view->buried)
+        good = good && cover_buried(view, buried, err);
+    return good && (pins_update(&view->pins, &view->staging, view->plan, view->host) ||
+                    error_set(err, "cannot fix the folders above a denied path in place: %m; check "
+                                   "the limits on open files and mounts (fs.mount-max)"));
+}
+
+bool view_start(struct view *view, int proc, struct error *err)
+{
+    *view = (struct view){.host = open("/", O_PATH | O_CLOEXEC), .root = -1, .proc = proc};
+    watch_start(&view->watch);
+    /* No step looks into the host's /proc. */
+    AUTO_CLOSE int place = open_point(view->host, "/proc");
+    return (place >= 0 && staging_start(&view->staging, place)) ||
+           namespaces_explain(err, "mount in the sandbox's namespace");
+}
+
+bool view_can_show(const struct view *view, const struct plan *plan)
+{
+    const struct step *root = &view->layout.nodes.items->step;
+
+    return root->kind == plan->steps.items->kind && root->closed == plan->steps.items->closed;
+}
+
+/* A whole update would take many times as long. One follows, and sees to any failure here. */
+static void hurry(void *data, const char *path)
+{
+    struct view *view = data;
+    struct node *node = layout_find(&view->layout, path);
+
+    if (!node || node->is_folder || !node_hides(node))
+        return;
+    AUTO_CLOSE int point = open_point(view->root, path);
+    if (point < 0 || mounts_id(point))
+        return;
+    AUTO_CLOSE int tree = make_mount(view, &view->layout.arena, node);
+    if (tree >= 0 && mounts_attach(tree, point)) {
+        node->mount = mounts_id(tree);
+        node->absent = false;
+    }
+}
+
+bool view_read_watch(struct view *view)
+{
+    return watch_read(&view->watch, hurry, view);
+}
+
+bool view_follow_host(struct view *view, int tree, const string_list *changed, struct error *err)
+{
+    const char *name = staging_name(&view->staging, &view->arena);
+    int host = staging_attach(&view->staging, name, tree) ? fcntl(tree, F_DUPFD_CLOEXEC, 0) : -1;
+
+    if (host < 0)
+        return error_set(err, "cannot take in the host's new mounts: %m; check fs.mount-max");
+    if (view->host_name)
+        staging_detach(&view->staging, view->host_name);
+    close(view->host);
+    view->host = host;
+    view->host_name = name;
+    VEC_EACH (path, changed)
+        if (!string_list_has(&view->remounted, *path))
+            VEC_PUSH(&view->arena, &view->remounted, arena_strdup(&view->arena, *path));
+    view->watch.changed = true;
+    return true;
+}
+
+int view_expose(struct view *view, int file, bool writable)
+{
+    const char *name = arena_printf(&view->busy_arena, STAGING_ANCHOR "/%s",
+                                    staging_name(&view->staging, &view->busy_arena));
+    AUTO_CLOSE int tree = mounts_clone(file, "", writable ? 0 : MOUNT_ATTR_RDONLY);
+
+    if (tree < 0 || !staging_attach(&view->staging, name, tree))
+        return -1;
+    VEC_PUSH(&view->busy_arena, &view->passed, name);
+    /* A descriptor outlives its mount, but /dev/fd can then no longer open it again. */
+    if (view->passed.count > PASSED_LIMIT)
+        staging_detach(&view->staging, view->passed.items[view->passed.count - PASSED_LIMIT - 1]);
+    view->untidy = true;
+    return io_take(&tree);
 }

@@ -1,59 +1,60 @@
-/* The sandbox's view of the files: a plan's steps as mounts. For the namespaces' first process. */
+/*
+ * The sandbox's view of the files: a layout as mounts. It is built once, and from then on changed
+ * in place, since running processes have their root and their current folders in it.
+ *
+ * Each update makes a new layout and compares it with the last. A mount whose facts are the same,
+ * and that the kernel has not dropped, stays. Any other is made anew together with all below it,
+ * out of sight, and then moved into place in one step, so that no process sees it without its
+ * covers. While processes run it goes on top of the old mount, which may be someone's current
+ * folder. Such a buried mount goes on getting covers, and is cleared away once the session is idle.
+ *
+ * All this is for init, whose current folder must be a /proc that shows it.
+ */
 #pragma once
 
-#include "backends/mount/placeholders.h"
-#include "backends/mount/shadow.h"
-#include "backends/mount/spare_files.h"
-#include "backends/mount/staging.h"
-
-#include <time.h>
+#include "backends/mount/layout.h"
+#include "backends/mount/pins.h"
 
 struct view {
-    const struct plan *plan;
-    struct arena *arena;
-    int host; /* the host's tree, which lies beneath the view and out of a command's reach */
+    const struct plan *plan; /* the caller's to set, and to keep until the next update is over */
+    int host;                /* the host's tree, out of a command's reach */
+    const char *host_name;   /* its name in the staging tmpfs, unless it is the first */
     int root;
+    int proc; /* the detached mount for STEP_PROC, which the first update takes */
     struct staging staging;
-    const char **staging_names; /* for each step that is of our making */
-    struct spare_files spare_files;
-    struct placeholders placeholders;
-    /* For each step: the disk had no room for a placeholder at or below it. Landlock then lets
-     * nothing be made there for as long as the view lasts. `full` is the first such folder. */
-    bool *cramped;
-    const char *full;
-    struct timespec born;
-    uint64_t fenced;     /* the rights that Landlock governs too; 0 if there is none */
-    shadow_list shadows; /* only if there is none */
-    int host_proc;       /* a detached copy, while it may be needed; else -1 */
-    bool shows_host_proc;
+    struct watch watch;
+    struct layout layout;
+    struct pins pins;
+
+    struct arena arena;
+    string_list remounted; /* where the host has mounted or unmounted since the first tree */
+
+    struct arena busy_arena; /* of what lasts until the session is idle */
+    VEC(struct buried) buried;
+    string_list passed; /* mounts of view_expose, by their names in the staging tmpfs */
+    bool untidy;
 };
 
-/* Builds the view and makes it this process's root. Call view_leave even if this fails. */
-bool view_enter(struct view *view, struct arena *arena, const struct plan *plan, uint64_t fenced,
-                struct error *err);
+enum view_flags {
+    VIEW_BUSY = 1,    /* processes run in it */
+    VIEW_CHECKED = 2, /* the plan is current, so shadow directories may show the host's new files */
+};
 
-/* Mounts `name` in the folder `fd`, or `fd` itself for "", read-only at `path`. Fails with errno.
+/* Covers the /proc of the mount namespace, and takes `proc`. */
+bool view_start(struct view *view, int proc, struct error *err);
+
+/* Brings the view up to its plan and to the host. A failure means that a protection is missing. */
+bool view_update(struct view *view, unsigned flags, struct error *err);
+
+/* Whether an update could make the view show this plan: the kind of its root cannot change. */
+bool view_can_show(const struct view *view, const struct plan *plan);
+
+/* Reads what the watch has, once, and at once puts back the covers that it names. */
+bool view_read_watch(struct view *view);
+
+/* For the next update: a newer, detached copy of the host's tree, and where the two differ. */
+bool view_follow_host(struct view *view, int tree, const string_list *changed, struct error *err);
+
+/* Mounts one file of the host outside the view, where Landlock lets it be read. Returns the mount.
  */
-bool view_bind(struct view *view, int fd, const char *name, const char *path);
-
-/*
- * Mounts again what the kernel dropped when the host replaced or removed a file. A name that is now
- * free gets its placeholder if `hold`; else *waiting is set.
- */
-bool view_mend(struct view *view, bool hold, bool *waiting, struct error *err);
-
-/* In a view that is in use: mounts a step that is new, or no longer in sight. Fails with errno. */
-bool view_add(struct view *view, const struct step *step, bool is_new);
-
-/* If the step lies in a closed folder, lets what the host now has along the way not seem deleted.
- */
-bool view_open_way(struct view *view, const struct step *step);
-
-/* Takes away the mounts on one name, so that it can be renamed or removed. Ends up in "/". */
-bool view_uncover(struct view *view, const char *path);
-
-/* Takes the view down, so that names which were mount points can be changed on the host. */
-void view_leave(struct view *view);
-
-/* Whether the step's mount sits on a file of the host, which can make the kernel drop it. */
-bool view_guards(const struct view *view, const struct step *step);
+int view_expose(struct view *view, int file, bool writable);

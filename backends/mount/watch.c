@@ -1,242 +1,208 @@
 #include "backends/mount/watch.h"
 
-#include "backends/mount/bare.h"
-#include "lib/base/clock.h"
 #include "lib/base/path.h"
 
 #include <errno.h>
+#include <linux/magic.h>
+#include <search.h>
 #include <stdalign.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/inotify.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
-enum {
-    /* git and editors remove a file and then make it anew; a placeholder must not get between. */
-    HOLD_DELAY_MS = 50,
-    BLIND_INTERVAL_MS = 50,
-    /* A command that made a name again and again would have it in place most of the time. */
-    OFFENCE_LIMIT = 2,
+#define EVENTS (IN_CREATE | IN_DELETE | IN_MOVE | IN_ONLYDIR | IN_DONT_FOLLOW | IN_MASK_ADD)
+#define CONTENT_EVENTS (IN_CLOSE_WRITE | IN_ATTRIB)
+
+struct watched_folder {
+    const char *path;
+    int watch; /* or a negative errno */
+    unsigned flags;
 };
 
-/* A name on which a cover depends. */
-struct watch_spot {
-    const char *folder;
-    const char *name;
-    const char *lock_note;
-    int watch;         /* on the folder */
-    bool lock_written; /* NAME.lock holds a new version */
-    bool noted;
+struct watched_name {
+    int watch;
+    const char *name; /* "" for every entry */
+    const char *path;
+    unsigned flags;
 };
 
-static void add_spot(struct watch *watch, const char *path, const char *lock_note)
+static int by_path(const void *left, const void *right)
 {
+    return strcmp(((const struct watched_folder *)left)->path,
+                  ((const struct watched_folder *)right)->path);
+}
+
+static int by_name(const void *left, const void *right)
+{
+    const struct watched_name *one = left;
+    const struct watched_name *other = right;
+
+    return one->watch != other->watch ? one->watch - other->watch : strcmp(one->name, other->name);
+}
+
+static int by_number(const void *left, const void *right)
+{
+    return *(const int *)left - *(const int *)right;
+}
+
+static void leave_to_arena(void *item)
+{
+    (void)item;
+}
+
+void watch_start(struct watch *watch)
+{
+    *watch = (struct watch){.fd = inotify_init1(IN_NONBLOCK | IN_CLOEXEC)};
+}
+
+void watch_begin(struct watch *watch, int host)
+{
+    struct watch before = *watch;
+
+    *watch = (struct watch){
+        .fd = before.fd, .host = host, .changed = before.changed, .urgent = before.urgent};
+    VEC_EACH (number, &before.watches)
+        VEC_PUSH(&watch->arena, &watch->earlier, *number);
+    tdestroy(before.folders, leave_to_arena);
+    tdestroy(before.names, leave_to_arena);
+    arena_free(&before.arena);
+}
+
+/* inotify reports only what this machine does to such a file system. */
+static bool is_shared_with_others(const char *folder)
+{
+    static const unsigned long kinds[] = {NFS_SUPER_MAGIC,  CIFS_SUPER_MAGIC, SMB2_SUPER_MAGIC,
+                                          FUSE_SUPER_MAGIC, V9FS_MAGIC,       CEPH_SUPER_MAGIC,
+                                          AFS_FS_MAGIC};
+    struct statfs info = {0};
+
+    statfs(folder, &info);
+    for (size_t i = 0; i < COUNT_OF(kinds); i++)
+        if ((unsigned long)info.f_type == kinds[i])
+            return true;
+    return false;
+}
+
+static int add_watch(struct watch *watch, const char *path, unsigned flags)
+{
+    const char *way = arena_printf(&watch->arena, "self/fd/%d%s", watch->host, path);
+    int number =
+        inotify_add_watch(watch->fd, way, EVENTS | (flags & WATCH_CONTENT ? CONTENT_EVENTS : 0));
+
+    if (number < 0) {
+        watch->used_up |= errno == EBADF || errno == ENOSPC || errno == ENOMEM;
+        watch->blind |= watch->used_up;
+        return -errno;
+    }
+    watch->blind |= is_shared_with_others(way);
+    VEC_PUSH(&watch->arena, &watch->watches, number);
+    return number;
+}
+
+static void *insert(struct watch *watch, void *item, void **tree,
+                    int (*compare)(const void *, const void *))
+{
+    void **found = tsearch(item, tree, compare);
+
+    watch->blind |= !found;
+    return found ? *found : item;
+}
+
+static void add_name(struct watch *watch, struct watched_name name)
+{
+    struct watched_name *copy = arena_alloc(&watch->arena, sizeof(*copy));
+
+    *copy = name;
+    if (name.watch >= 0)
+        ((struct watched_name *)insert(watch, copy, &watch->names, by_name))->flags |= name.flags;
+}
+
+/* From the top down, so that no folder can be swapped unseen once those below it are watched. */
+static int add_folder(struct watch *watch, const char *path, unsigned flags)
+{
+    struct watched_folder **known =
+        tfind(&(struct watched_folder){.path = path}, &watch->folders, by_path);
     struct arena *arena = &watch->arena;
 
-    VEC_PUSH(arena, &watch->spots,
-             (struct watch_spot){.folder = path_parent(arena, path),
-                                 .name = arena_strdup(arena, path_name(path)),
-                                 .lock_note = lock_note ? arena_strdup(arena, lock_note) : NULL});
-}
-
-/* Below anything writable, Landlock does not back up the cover over a hidden file. */
-static bool hides_alone(const struct step *steps, const struct step *step)
-{
-    if (step->kind != STEP_HIDE && step->kind != STEP_BLANK)
-        return false;
-    while (step != steps && step->kind != STEP_WRITE && step->kind != STEP_SCRATCH)
-        step = &steps[step->parent];
-    return step != steps || step->kind == STEP_WRITE;
-}
-
-static void find_spots(struct watch *watch)
-{
-    const struct plan *plan = watch->view->plan;
-    const char *done = "/"; /* the folders above this have their spots */
-
-    VEC_EACH (step, &plan->steps) {
-        if (step->kind == STEP_WRITE || !view_guards(watch->view, step))
-            continue;
-        add_spot(watch, step->path, step->lock_note);
-        if (!hides_alone(plan->steps.items, step))
-            continue;
-        /* The host may replace any folder on the way, and the cover goes with the old one. */
-        for (const char *above = step->path;
-             !path_within(done, above = path_parent(&watch->arena, above));)
-            add_spot(watch, above, NULL);
-        done = step->path;
+    if (known && !(flags & ~(*known)->flags))
+        return (*known)->watch;
+    struct watched_folder *folder = known ? *known : arena_alloc(arena, sizeof(*folder));
+    folder->path = path;
+    if (path[1]) {
+        unsigned urgency = flags & WATCH_URGENT;
+        int above = add_folder(watch, path_parent(arena, path), urgency);
+        add_name(watch, (struct watched_name){above, path_name(path), path, urgency});
+        if (above == -ENOENT)
+            folder->watch = above;
     }
+    if (folder->watch != -ENOENT && (!known || (flags & ~folder->flags & WATCH_CONTENT)))
+        folder->watch = add_watch(watch, path, flags);
+    folder->flags |= flags;
+    insert(watch, folder, &watch->folders, by_path);
+    return folder->watch;
 }
 
-static void add_watches(struct watch *watch)
+void watch_path(struct watch *watch, const char *path, unsigned flags)
 {
-    const uint32_t events =
-        IN_CREATE | IN_DELETE | IN_MOVE | IN_ONLYDIR | IN_DONT_FOLLOW | IN_MASK_ADD;
-    const char *previous = "";
-    uint32_t asked = 0;
-    int folder = -1;
-
-    VEC_EACH (spot, &watch->spots) {
-        uint32_t wanted = events | (spot->lock_note ? IN_MODIFY : 0);
-        if (strcmp(spot->folder, previous) != 0 || (wanted & ~asked)) {
-            folder = inotify_add_watch(watch->fd, spot->folder, wanted);
-            watch->blind |= folder < 0 && errno != ENOENT && errno != ENOTDIR;
-            previous = spot->folder;
-            asked = wanted;
-        }
-        spot->watch = folder;
-    }
-    if (watch->view->spare_files.files.count)
-        watch->spare_files = inotify_add_watch(watch->fd, STAND_IN_FOLDER, events | IN_CLOSE_WRITE);
-    watch->moved = false;
-}
-
-void watch_start(struct watch *watch, struct view *view)
-{
-    /* The host may have changed something between the mounts and the watches. */
-    *watch = (struct watch){
-        .view = view, .fd = inotify_init1(IN_NONBLOCK | IN_CLOEXEC), .changed = true};
-    find_spots(watch);
-    add_watches(watch);
-    if (view->full)
-        VEC_PUSH(view->arena, &watch->notes,
-                 arena_printf(view->arena,
-                              "the disk is too full to protect absent names in %s, so this command "
-                              "can change and remove files there, but make none",
-                              view->full));
-}
-
-/* git writes a lock, renames it over the file, and deletes it when that is refused. */
-static void take_lock_event(struct watch *watch, struct watch_spot *spot, uint32_t mask)
-{
-    if ((mask & IN_DELETE) && spot->lock_written && !spot->noted) {
-        spot->noted = true;
-        VEC_PUSH(watch->view->arena, &watch->hints,
-                 arena_strdup(watch->view->arena, spot->lock_note));
-    }
-    spot->lock_written = mask & IN_MODIFY;
-}
-
-static void take_event(struct watch *watch, const struct inotify_event *event)
-{
-    if (event->mask & IN_Q_OVERFLOW)
-        watch->changed = watch->moved = watch->suspicious = true;
-    if (!event->len)
+    if (!path[1])
         return;
-    if (event->wd == watch->spare_files && (event->mask & (IN_MOVED_TO | IN_CLOSE_WRITE)))
-        spare_files_renew(watch->view, event->name);
-    watch->suspicious |= (event->mask & (IN_CREATE | IN_MOVED_TO)) && bare_concerns(event->name);
-    VEC_EACH (spot, &watch->spots) {
-        size_t length = spot->watch == event->wd ? strlen(spot->name) : 0;
-        if (!length || strncmp(event->name, spot->name, length) != 0)
-            continue;
-        if (!event->name[length] && !(event->mask & IN_MODIFY))
-            watch->changed = watch->moved = true;
-        if (spot->lock_note && !strcmp(event->name + length, ".lock"))
-            take_lock_event(watch, spot, event->mask);
-    }
+    path = arena_strdup(&watch->arena, path);
+    int folder = add_folder(watch, path_parent(&watch->arena, path), flags);
+    add_name(watch, (struct watched_name){folder, path_name(path), path, flags});
+    watch->has_urgent |= flags & WATCH_URGENT;
+    /* inotify takes no folder that cannot be listed. */
+    watch->blind |= folder == -EACCES && (flags & WATCH_URGENT);
 }
 
-static bool read_events(struct watch *watch)
+void watch_folder(struct watch *watch, const char *path)
+{
+    path = arena_strdup(&watch->arena, path);
+    add_name(watch, (struct watched_name){add_folder(watch, path, 0), "", path, 0});
+}
+
+/* The account has only so many watches, for all its programs. */
+void watch_end(struct watch *watch)
+{
+    size_t count = watch->watches.count;
+
+    if (count)
+        qsort(watch->watches.items, count, sizeof(int), by_number);
+    VEC_EACH (number, &watch->earlier)
+        if (!count || !bsearch(number, watch->watches.items, count, sizeof(int), by_number))
+            inotify_rm_watch(watch->fd, *number);
+}
+
+static const struct watched_name *find_name(struct watch *watch, int number, const char *name)
+{
+    struct watched_name **found =
+        tfind(&(struct watched_name){.watch = number, .name = name}, &watch->names, by_name);
+
+    return found ? *found : NULL;
+}
+
+bool watch_read(struct watch *watch, void (*hurry)(void *data, const char *path), void *data)
 {
     alignas(struct inotify_event) char buffer[16384];
     ssize_t length = read(watch->fd, buffer, sizeof(buffer));
 
     for (ssize_t at = 0; at < length;) {
         const struct inotify_event *event = (const void *)(buffer + at);
-        take_event(watch, event);
         at += (ssize_t)(sizeof(*event) + event->len);
+        if (event->mask & IN_Q_OVERFLOW)
+            watch->changed = watch->urgent = true;
+        if (!event->len)
+            continue;
+        const struct watched_name *name = find_name(watch, event->wd, event->name);
+        if (event->mask & CONTENT_EVENTS) {
+            watch->changed |= name && (name->flags & WATCH_CONTENT);
+        } else if (name && (name->flags & WATCH_URGENT)) {
+            hurry(data, name->path);
+            watch->changed = watch->urgent = true;
+        } else {
+            watch->changed |= name || find_name(watch, event->wd, "");
+        }
     }
     return length > 0;
-}
-
-int watch_timeout(const struct watch *watch)
-{
-    if (watch->changed)
-        return 0;
-    if (watch->hold_at)
-        return clock_until(watch->hold_at);
-    return watch->blind ? BLIND_INTERVAL_MS : -1;
-}
-
-static bool patrol(struct watch *watch, struct error *err)
-{
-    string_list notes = bare_patrol(watch->view);
-
-    watch->suspicious = false;
-    watch->offences += notes.count;
-    VEC_EACH (note, &notes)
-        VEC_PUSH(watch->view->arena, &watch->notes, *note);
-    return watch->offences <= OFFENCE_LIMIT ||
-           error_set(err, "it keeps making files by which git outside would run its commands");
-}
-
-bool watch_serve(struct watch *watch, struct error *err)
-{
-    bool hold = watch->hold_at && clock_until(watch->hold_at) == 0;
-    size_t held = watch->view->placeholders.claims;
-    bool waiting;
-
-    /* One read at a time: a command that floods the queue must not put off the mending. */
-    read_events(watch);
-    if ((watch->suspicious || watch->blind) && !patrol(watch, err))
-        return false;
-    if (!watch->changed && !hold && !watch->blind)
-        return true;
-    watch->changed = false;
-    if (watch->moved || watch->blind)
-        add_watches(watch);
-    if (!view_mend(watch->view, hold, &waiting, err))
-        return false;
-    if (hold && watch->view->placeholders.claims != held)
-        add_watches(watch);
-    if (hold || !waiting)
-        watch->hold_at = 0;
-    else if (!watch->hold_at)
-        watch->hold_at = clock_now() + HOLD_DELAY_MS;
-    return true;
-}
-
-void watch_drain(struct watch *watch)
-{
-    /* The host could go on making events; the kernel's queue fits in this many reads. */
-    for (int reads = 0; reads < 64 && read_events(watch);)
-        reads++;
-    VEC_EACH (spot, &watch->spots)
-        spot->noted = false;
-    watch->offences = 0;
-}
-
-/* The account has only so many watches, for all its programs. */
-static void renew_spots(struct watch *watch)
-{
-    struct watch before = *watch;
-    int previous = -1;
-
-    watch->arena = (struct arena){0};
-    watch->spots = (__typeof__(watch->spots)){0};
-    spare_files_prepare(watch->view);
-    find_spots(watch);
-    add_watches(watch);
-    VEC_EACH (spot, &before.spots) {
-        bool settled = spot->watch == previous || spot->watch == watch->spare_files;
-        for (size_t i = 0; !settled && i < watch->spots.count; i++)
-            settled = watch->spots.items[i].watch == spot->watch;
-        if (!settled)
-            inotify_rm_watch(watch->fd, spot->watch);
-        previous = spot->watch;
-    }
-    arena_free(&before.arena);
-}
-
-bool watch_catch_up(struct watch *watch, bool new_steps, struct error *err)
-{
-    watch_drain(watch);
-    if (new_steps)
-        renew_spots(watch);
-    watch->changed = true;
-    watch->hold_at = clock_now();
-    if (watch_serve(watch, err))
-        return true;
-    watch->changed = true;
-    return false;
 }

@@ -1,35 +1,44 @@
-/* Notices when the host changes a covered name, and has the view mended. */
+/*
+ * Notices when the host changes a name that the view depends on. Each layout of the view names
+ * those afresh, between watch_begin and watch_end, and always before it looks at them.
+ */
 #pragma once
 
-#include "backends/mount/view.h"
+#include "lib/base/arena.h"
 
-struct watch {
-    struct view *view;
-    int fd;             /* readable when there is something to see to; may be -1 */
-    struct arena arena; /* of the spots */
-    VEC(struct watch_spot) spots;
-    int spare_files;   /* the watch on STAND_IN_FOLDER; 0 for none */
-    bool blind;        /* inotify is used up, so the view is checked at intervals */
-    bool changed;      /* the view may need mending */
-    bool moved;        /* the watched folders may be others by now */
-    bool suspicious;   /* a name was made that calls for bare_patrol */
-    size_t offences;   /* names that it has moved aside */
-    long hold_at;      /* when names that fell free get their placeholders; 0 if none did */
-    string_list notes; /* for the caller to print and clear */
-    /* Likewise, but they may be another's doing: only if the command fails or plan.names_git. */
-    string_list hints;
+enum watch_flags {
+    WATCH_URGENT = 1,  /* the kernel drops a mount with the name, so every moment counts */
+    WATCH_CONTENT = 2, /* a write to the file counts too */
 };
 
-void watch_start(struct watch *watch, struct view *view);
+struct watch {
+    int fd;             /* readable when watch_read has work; -1 if inotify is used up */
+    int host;           /* the tree that paths lie in */
+    struct arena arena; /* of the two search trees */
+    void *folders;      /* struct watched_folder, by path */
+    void *names;        /* struct watched_name, by watch and name */
+    VEC(int) watches;
+    VEC(int) earlier; /* those of the last layout, until watch_end */
 
-/* The most milliseconds that may pass before the next watch_serve, or -1. */
-int watch_timeout(const struct watch *watch);
+    bool has_urgent;
+    bool used_up; /* the kernel has refused a watch */
+    bool blind;   /* for that or another cause, some change would go unreported */
 
-/* A failure means that a protection is lost. */
-bool watch_serve(struct watch *watch, struct error *err);
+    /* What has happened, for the caller to clear. */
+    bool changed;
+    bool urgent;
+};
 
-/* For when no command is left: only gathers the hints, and lets each be given anew from now on. */
-void watch_drain(struct watch *watch);
+void watch_start(struct watch *watch);
+void watch_begin(struct watch *watch, int host);
 
-/* Before a further command starts: has every cover and placeholder in place, or fails as above. */
-bool watch_catch_up(struct watch *watch, bool new_steps, struct error *err);
+/* The name, and each folder on the way to it. The current folder must be a /proc. */
+void watch_path(struct watch *watch, const char *path, unsigned flags);
+
+/* The same, and every entry of that folder. */
+void watch_folder(struct watch *watch, const char *path);
+
+void watch_end(struct watch *watch);
+
+/* Reads once, and returns whether there may be more. Calls `hurry` for each urgent name. */
+bool watch_read(struct watch *watch, void (*hurry)(void *data, const char *path), void *data);

@@ -5,22 +5,22 @@
 #include "backends/net/redirect.h"
 #include "lib/base/io.h"
 
+#include <errno.h>
 #include <linux/sockios.h>
 #include <net/if.h>
 #include <sched.h>
 #include <sys/ioctl.h>
 
-bool network_make(struct network *network, struct error *err)
+bool network_make(int *namespace, bool *redirects, struct error *err)
 {
     struct ifreq request = {.ifr_name = "lo", .ifr_flags = IFF_UP | IFF_LOOPBACK | IFF_RUNNING};
     AUTO_CLOSE int fd = unshare(CLONE_NEWNET) < 0 ? -1 : loopback_socket(AF_INET, SOCK_DGRAM);
 
-    network->namespace =
-        fd >= 0 && ioctl(fd, SIOCSIFFLAGS, &request) == 0 ? ioctl(fd, SIOCGSKNS) : -1;
-    if (network->namespace < 0)
+    *namespace = fd >= 0 && ioctl(fd, SIOCSIFFLAGS, &request) == 0 ? ioctl(fd, SIOCGSKNS) : -1;
+    if (*namespace < 0)
         return namespaces_explain(err, "create the sandbox's network namespace");
     /* Where this fails there is just less to reach. The proxy says so to whoever needs it. */
-    network->redirects = redirect_install(PLAN_DIRECT_PORT);
+    *redirects = redirect_install(PLAN_DIRECT_PORT);
     return true;
 }
 
@@ -33,8 +33,9 @@ static bool add_listener(struct network *network, struct arena *arena, enum list
     if (fd < 0 || bind(fd, &address.any, sizeof(address)) < 0 ||
         (kind != LISTENER_DNS && listen(fd, SOMAXCONN) < 0))
         return loopback_lacks(family) ||
-               error_set(err, "cannot listen on port %u inside: %m; check the limit on open files",
-                         port);
+               error_set(err, "cannot listen on port %u inside: %m; %s", port,
+                         errno == EADDRINUSE ? "end the program that has it there"
+                                             : "check the limit on open files");
     VEC_PUSH(arena, &network->listeners, (struct network_listener){kind, io_take(&fd)});
     return true;
 }
@@ -46,19 +47,25 @@ static bool add_pair(struct network *network, struct arena *arena, enum listener
            add_listener(network, arena, kind, AF_INET6, port, err);
 }
 
-bool network_enter(struct network *network, struct arena *arena, const struct plan *plan,
+bool network_enter(struct network *network, struct arena *arena, int namespace, bool redirects,
                    struct error *err)
 {
-    AUTO_CLOSE int namespace = io_take(&network->namespace);
-
     if (setns(namespace, CLONE_NEWNET) < 0)
         return namespaces_explain(err, "enter the sandbox's network namespace");
-    VEC_EACH (port, &plan->local_ports)
-        if (!add_pair(network, arena, LISTENER_LOCAL, *port, err))
-            return false;
     return add_listener(network, arena, LISTENER_HTTP, AF_INET, PLAN_HTTP_PORT, err) &&
            add_listener(network, arena, LISTENER_SOCKS, AF_INET, PLAN_SOCKS_PORT, err) &&
            add_listener(network, arena, LISTENER_DNS, AF_INET, PLAN_DNS_PORT, err) &&
-           (!network->redirects ||
-            add_pair(network, arena, LISTENER_DIRECT, PLAN_DIRECT_PORT, err));
+           (!redirects || add_pair(network, arena, LISTENER_DIRECT, PLAN_DIRECT_PORT, err));
+}
+
+bool network_add_port(struct network *network, struct arena *arena, uint16_t port,
+                      struct error *err)
+{
+    VEC_EACH (known, &network->local_ports)
+        if (*known == port)
+            return true;
+    if (!add_pair(network, arena, LISTENER_LOCAL, port, err))
+        return false;
+    VEC_PUSH(arena, &network->local_ports, port);
+    return true;
 }

@@ -10,14 +10,20 @@ struct network_listener {
 };
 
 struct network {
-    int namespace;
-    bool redirects; /* connections to other addresses than loopback reach LISTENER_DIRECT */
-    VEC(struct network_listener) listeners; /* for the caller to pass on and close */
+    VEC(struct network_listener) listeners; /* new ones, for the caller to pass on and close */
+    VEC(uint16_t) local_ports;              /* those that have had listeners */
 };
 
-/* Moves the calling thread alone into a new one. */
-bool network_make(struct network *network, struct error *err);
+/*
+ * Moves the caller into a new one. `redirects` tells whether connections to other addresses than
+ * loopback will reach LISTENER_DIRECT.
+ */
+bool network_make(int *namespace, bool *redirects, struct error *err);
 
-/* Moves the caller there, and opens the listeners. */
-bool network_enter(struct network *network, struct arena *arena, const struct plan *plan,
+/* Moves another process there, and opens the listeners that every session has. */
+bool network_enter(struct network *network, struct arena *arena, int namespace, bool redirects,
                    struct error *err);
+
+/* Opens those for a port of the host's loopback, unless that has been done. */
+bool network_add_port(struct network *network, struct arena *arena, uint16_t port,
+                      struct error *err);

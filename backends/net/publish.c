@@ -78,10 +78,10 @@ static void on_client(struct waiter *waiter)
     for (size_t i = 0; i < COUNT_OF(families); i++) {
         if (one->sockets[i] < 0)
             continue;
-        bool room = publisher->connections < CONNECTION_LIMIT;
+        bool room = publisher->relays.count < CONNECTION_LIMIT;
         int client = room ? accept4(one->sockets[i], NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC) : -1;
         if (client >= 0) {
-            publish_relay(publisher->events, client, one->port, &publisher->connections);
+            publish_relay(publisher->events, client, one->port, &publisher->relays);
         } else if (!room || errno != EAGAIN) {
             /* Clients wait in the backlog, which would keep the socket ready. */
             watch_sockets(one, 0);
@@ -91,15 +91,15 @@ static void on_client(struct waiter *waiter)
     }
 }
 
-static bool make_sockets(struct published *one)
+/* Takes a spare socket of each family that the host has. */
+static void take_sockets(struct published *one)
 {
     for (size_t i = 0; i < COUNT_OF(families); i++) {
-        int fd = one->sockets[i] = loopback_socket(families[i], SOCK_STREAM);
-        if (fd < 0 ? !loopback_lacks(families[i])
-                   : setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) < 0)
-            return false;
+        one->sockets[i] = -1;
+        VEC_EACH (spare, &one->publisher->spares)
+            if (one->sockets[i] < 0 && spare->family == families[i])
+                one->sockets[i] = io_take(&spare->fd);
     }
-    return true;
 }
 
 static const char *explain(struct arena *arena, uint16_t port)
@@ -111,33 +111,84 @@ static const char *explain(struct arena *arena, uint16_t port)
                             : arena_printf(arena, "%m; choose another"));
 }
 
-bool publish_start(struct publisher *publisher, int *events, struct arena *arena,
-                   const struct plan *plan, struct error *err)
+bool publish_make_sockets(bool (*take)(const void *data, int family, int fd), const void *data)
 {
-    *publisher = (struct publisher){.retry = {on_retry}, .timer = -1, .events = events};
-    if (!plan->published_ports.count)
-        return true;
-    publisher->timer = timerfd_create(CLOCK_MONOTONIC, TFD_NONBLOCK | TFD_CLOEXEC);
-    if (publisher->timer < 0 || !events_watch(events, publisher->timer, EPOLLIN, &publisher->retry))
-        return error_set(err, "cannot publish ports: %m; check the limit on open files");
-    VEC_EACH (port, &plan->published_ports) {
-        struct published *one = arena_alloc(arena, sizeof(*one));
-        *one = (struct published){.waiter = {on_client}, .publisher = publisher, .port = *port};
-        if (!make_sockets(one))
-            return error_set(err, "cannot publish port %u: %m; check the limit on open files",
-                             *port);
-        if (!open_port(one)) {
-            VEC_PUSH(arena, &publisher->notes, explain(arena, *port));
-            retry_later(publisher);
-        }
-        VEC_PUSH(arena, &publisher->ports, one);
+    for (size_t i = 0; i < COUNT_OF(families); i++) {
+        AUTO_CLOSE int fd = loopback_socket(families[i], SOCK_STREAM);
+        if (fd < 0 ? !loopback_lacks(families[i])
+                   : setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) < 0 ||
+                         !take(data, families[i], fd))
+            return false;
     }
+    return true;
+}
+
+void publish_start(struct publisher *publisher, int *events, struct arena *arena)
+{
+    *publisher =
+        (struct publisher){.retry = {on_retry}, .timer = -1, .events = events, .arena = arena};
+}
+
+void publish_supply(struct publisher *publisher, int family, int fd)
+{
+    VEC_PUSH(publisher->arena, &publisher->spares, (struct spare_socket){family, fd});
+}
+
+static void withdraw(struct published *one)
+{
+    for (size_t i = 0; i < COUNT_OF(families); i++)
+        events_close(*one->publisher->events, &one->sockets[i]);
+    publish_relay_end(&one->publisher->relays, one->port);
+}
+
+static bool add_port(struct publisher *publisher, uint16_t port, string_list *notes)
+{
+    struct arena *arena = publisher->arena;
+
+    VEC_EACH (known, &publisher->ports)
+        if ((*known)->port == port)
+            return true;
+    if (publisher->timer < 0)
+        publisher->timer = timerfd_create(CLOCK_MONOTONIC, TFD_NONBLOCK | TFD_CLOEXEC);
+    if (!events_watch(publisher->events, publisher->timer, EPOLLIN, &publisher->retry))
+        return false;
+    struct published *one = arena_alloc(arena, sizeof(*one));
+    *one = (struct published){.waiter = {on_client}, .publisher = publisher, .port = port};
+    take_sockets(one);
+    if (!open_port(one)) {
+        VEC_PUSH(arena, notes, explain(arena, port));
+        retry_later(publisher);
+    }
+    VEC_PUSH(arena, &publisher->ports, one);
+    return true;
+}
+
+bool publish_update(struct publisher *publisher, const struct plan *plan, string_list *notes,
+                    struct error *err)
+{
+    size_t kept = 0;
+
+    VEC_EACH (one, &publisher->ports) {
+        bool wanted = false;
+        VEC_EACH (port, &plan->published_ports)
+            wanted |= *port == (*one)->port;
+        if (wanted)
+            publisher->ports.items[kept++] = *one;
+        else
+            withdraw(*one);
+    }
+    publisher->ports.count = kept;
+    VEC_EACH (port, &plan->published_ports)
+        if (!add_port(publisher, *port, notes))
+            return error_set(err, "cannot publish ports: %m; check the limit on open files");
+    VEC_EACH (spare, &publisher->spares)
+        io_close(&spare->fd);
+    publisher->spares.count = 0;
     return true;
 }
 
 void publish_stop(struct publisher *publisher)
 {
     VEC_EACH (one, &publisher->ports)
-        for (size_t i = 0; i < COUNT_OF(families); i++)
-            io_close(&(*one)->sockets[i]);
+        withdraw(*one);
 }

@@ -26,7 +26,8 @@ struct side {
 struct relay {
     struct waiter waiter;
     int *events;
-    int *count;
+    struct relays *all;
+    LIST_ENTRY(relay) link;
     uint16_t port;
     int family; /* that is being tried inside; 0 once connected */
     struct side client;
@@ -49,7 +50,8 @@ static void end(struct relay *relay)
 {
     events_close(*relay->events, &relay->client.fd);
     events_close(*relay->events, &relay->server.fd);
-    --*relay->count;
+    LIST_REMOVE(relay, link);
+    relay->all->count--;
     free(relay);
 }
 
@@ -131,7 +133,7 @@ static void on_ready(struct waiter *waiter)
         end(relay);
 }
 
-void publish_relay(int *events, int client, uint16_t port, int *count)
+void publish_relay(int *events, int client, uint16_t port, struct relays *all)
 {
     struct relay *relay = calloc(1, sizeof(*relay));
 
@@ -142,11 +144,21 @@ void publish_relay(int *events, int client, uint16_t port, int *count)
     }
     relay->waiter.ready = on_ready;
     relay->events = events;
-    relay->count = count;
+    relay->all = all;
     relay->port = port;
     relay->family = AF_INET;
     relay->client.fd = client;
     relay->server.fd = -1;
-    ++*count;
+    LIST_INSERT_HEAD(&all->list, relay, link);
+    all->count++;
     on_ready(&relay->waiter);
+}
+
+void publish_relay_end(struct relays *all, uint16_t port)
+{
+    for (struct relay *relay = LIST_FIRST(&all->list), *next; relay; relay = next) {
+        next = LIST_NEXT(relay, link);
+        if (relay->port == port)
+            end(relay);
+    }
 }

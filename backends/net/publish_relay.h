@@ -2,6 +2,16 @@
 #pragma once
 
 #include <stdint.h>
+#include <sys/queue.h>
 
-/* Takes `client`, which gets a reset on any failure. `*count` is one higher while it lasts. */
-void publish_relay(int *events, int client, uint16_t port, int *count);
+/* Empty when zeroed. */
+struct relays {
+    LIST_HEAD(, relay) list;
+    int count;
+};
+
+/* Takes `client`, which gets a reset on any failure. */
+void publish_relay(int *events, int client, uint16_t port, struct relays *all);
+
+/* Resets every connection to a port. */
+void publish_relay_end(struct relays *all, uint16_t port);

@@ -1,24 +1,24 @@
-/* Brings the plan of a running session up to that of a command that joins it. Pure. */
+/*
+ * Each call's plan has a few steps of its own: for its script, its repository, a store that one of
+ * its variables has moved. The processes of earlier calls still depend on theirs, so a session that
+ * is busy carries those over into each new plan.
+ */
 #pragma once
 
 #include "lib/plan/plan.h"
 
-typedef VEC(const struct plan *) plan_list;
-
 struct merged {
-    struct plan plan; /* its steps and lists are copies; the rest is the session's */
-    /* For each of its steps, the one of the session that it carries on, or NULL for a new mount. */
-    const struct step **origins;
-    VEC(const struct step *) dropped; /* steps of the session, in their order */
-    bool remounts;                    /* some step is new or dropped */
-    bool new_secrets;
-    bool differs; /* the session's steps were not just the command's */
+    struct plan plan;
+    string_list carried; /* the paths of the steps that were carried over, in order */
 };
 
-/*
- * The result has every step of `wanted`. Of the session's others it drops the covers in writable
- * trees that no `running` command has. Fails where a change could not be made safely under running
- * processes.
- */
-bool plan_merge(struct merged *merged, struct arena *arena, const struct plan *session,
-                const struct plan *wanted, const plan_list *running);
+struct merge_terms {
+    bool revised; /* policy has changed: only what earlier calls hid is carried over */
+    /* No step is carried over for a path that the host no longer has. */
+    bool (*exists)(const void *data, const char *path);
+    const void *data;
+};
+
+/* The result has every step of `wanted` and points into it, but not into `held`. */
+struct merged plan_merge(struct arena *arena, const struct merged *held, const struct plan *wanted,
+                         const struct merge_terms *terms);

@@ -102,6 +102,7 @@ struct plan_hint {
 };
 
 typedef VEC(struct plan_hint) plan_hints;
+typedef VEC(uint16_t) port_list;
 
 struct plan {
     VEC(struct step) steps; /* in path_compare's order; the first is for "/" */
@@ -121,8 +122,8 @@ struct plan {
     bool host_proc;           /* may stand in where no new /proc can be mounted */
     bool host_sockets;        /* the host's Unix sockets may be reached */
     string_list unix_sockets; /* or only these, and those in these folders */
-    VEC(uint16_t) local_ports;     /* of the host's loopback, to appear inside */
-    VEC(uint16_t) published_ports; /* the other way */
+    port_list local_ports;    /* of the host's loopback, to appear inside */
+    port_list published_ports; /* the other way */
     const char *folder;
     string_list environment;
     string_list withheld; /* variables that start-up files set, but not inside */

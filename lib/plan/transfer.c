@@ -1,25 +1,54 @@
 #include "lib/plan/transfer.h"
 
-#include "lib/plan/snapshot.h"
-
 #include <string.h>
+
+enum {
+    SIZE_LIMIT = 64 << 20
+};
+
+/* A text of the codec cannot hold a NUL, so one with a size goes as the pieces between its NULs. */
+static const char *transfer_bytes(struct codec *codec, const char *bytes, size_t size)
+{
+    char *copy =
+        codec->in ? arena_alloc(codec->arena, size + 1) : arena_strndup(codec->arena, bytes, size);
+
+    for (size_t at = 0; at < size && !codec->broken; at += strlen(copy + at) + 1) {
+        const char *piece = codec_text(codec, copy + at);
+        codec->broken |= strlen(piece) > size - at;
+        if (codec->in && !codec->broken)
+            memcpy(copy + at, piece, strlen(piece));
+    }
+    return copy;
+}
 
 static void transfer_step(struct codec *codec, struct step *step, size_t index)
 {
-    step->kind = (enum step_kind)codec_number(codec, step->kind, STEP_TERMINALS);
-    step->path = codec_text(codec, step->path);
-    step->parent = codec_number(codec, step->parent, index ? index - 1 : 0);
-    step->reason = codec_optional_text(codec, step->reason);
-    if (step->kind != STEP_FILE || !strcmp(step->path, SNAPSHOT_PATH))
-        step->text = codec_optional_text(codec, step->text);
-    step->placeholder.kind =
-        (enum placeholder_kind)codec_number(codec, step->placeholder.kind, PLACEHOLDER_FOLDER);
-    step->placeholder.text = codec_optional_text(codec, step->placeholder.text);
-    step->lock_note = codec_optional_text(codec, step->lock_note);
-    step->found_as = codec_optional_text(codec, step->found_as);
-    step->closed = codec_number(codec, step->closed, true);
-    step->cleaned = codec_number(codec, step->cleaned, true);
-    codec->broken |= index ? step->path[0] != '/' : strcmp(step->path, "/") != 0;
+    struct step copy = *step;
+
+    copy.kind = (enum step_kind)codec_number(codec, step->kind, STEP_TERMINALS);
+    copy.path = codec_text(codec, step->path);
+    copy.parent = codec_number(codec, step->parent, index ? index - 1 : 0);
+    copy.reason = codec_optional_text(codec, step->reason);
+    copy.size = codec_number(codec, step->size, SIZE_LIMIT);
+    copy.text = copy.size ? transfer_bytes(codec, step->text, copy.size)
+                          : codec_optional_text(codec, step->text);
+    copy.found_as = codec_optional_text(codec, step->found_as);
+    copy.closed = codec_number(codec, step->closed, true);
+    copy.cleaned = codec_number(codec, step->cleaned, true);
+    codec->broken |= index ? copy.path[0] != '/' : strcmp(copy.path, "/") != 0;
+    if (codec->in)
+        *step = copy;
+}
+
+static void transfer_ports(struct codec *codec, port_list *ports)
+{
+    size_t count = codec_count(codec, ports->count);
+
+    for (size_t i = 0; i < count && !codec->broken; i++) {
+        if (codec->in)
+            VEC_PUSH(codec->arena, ports, 0);
+        ports->items[i] = (uint16_t)codec_number(codec, ports->items[i], UINT16_MAX);
+    }
 }
 
 void plan_transfer(struct codec *codec, struct plan *plan)
@@ -32,22 +61,14 @@ void plan_transfer(struct codec *codec, struct plan *plan)
             VEC_PUSH(codec->arena, &plan->steps, (struct step){0});
         transfer_step(codec, &plan->steps.items[i], i);
     }
-    count = codec_count(codec, plan->local_ports.count);
-    for (size_t i = 0; i < count && !codec->broken; i++) {
-        if (codec->in)
-            VEC_PUSH(codec->arena, &plan->local_ports, 0);
-        plan->local_ports.items[i] =
-            (uint16_t)codec_number(codec, plan->local_ports.items[i], UINT16_MAX);
-    }
+    transfer_ports(codec, &plan->local_ports);
+    transfer_ports(codec, &plan->published_ports);
     codec_texts(codec, &plan->secrets);
     codec_texts(codec, &plan->found_clean);
-    codec_texts(codec, &plan->granted);
     codec_texts(codec, &plan->unix_sockets);
-    codec_texts(codec, &plan->bare_checks);
-    codec_texts(codec, &plan->banned);
-    codec_texts(codec, &plan->environment);
-    plan->names_git = codec_number(codec, plan->names_git, true);
-    plan->folder = codec_text(codec, plan->folder);
+    plan->spool = codec_optional_text(codec, plan->spool);
+    plan->host_sockets = codec_number(codec, plan->host_sockets, true);
+    plan->host_proc = codec_number(codec, plan->host_proc, true);
 }
 
 void repository_cache_transfer(struct codec *codec, struct repository_cache *survey)

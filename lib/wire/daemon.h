@@ -16,6 +16,7 @@ enum {
     DAEMON_TEXT_LIMIT = 4 << 20, /* of a command's text */
     DAEMON_SECRET_LIMIT = 64 << 10,
     DAEMON_POLICY_LIMIT = 64 << 20,
+    DAEMON_HIDDEN_LIMIT = 16384, /* names in one list of DAEMON_HOLD_OPENS */
     DAEMON_SESSION_DIGITS = 12,
     DAEMON_TICKET_LENGTH = 48,
     DAEMON_TICKET_COMMON = 16, /* its first digits, which logins with equal values share */
@@ -79,6 +80,13 @@ enum daemon_message {
     /* Likewise. DAEMON_DONE says that a process of the account is in the cgroup of another, or
      * for 0 that it has left its systemd service. A text in it says why not. */
     DAEMON_MOVE, /* numbers: the two pids */
+
+    /* An enrolled account's session has opens of its hidden files refused. Its init takes over the
+     * connection, and sends the whole list each time: any number of DAEMON_HIDDEN, then
+     * DAEMON_DONE. */
+    DAEMON_HOLD_OPENS,
+    DAEMON_HIDDEN,  /* text: a name; its folder, opened in the session's view */
+    DAEMON_HOLDING, /* number: 0, or the errno of a name that is not held */
 };
 
 enum daemon_event {

@@ -19,6 +19,7 @@ enum supervisor_message {
     SUPERVISOR_ASK_SURVEY,
     SUPERVISOR_SURVEY,  /* a blob: the creator's, from repository_cache_transfer */
     SUPERVISOR_POLICY,  /* text: the login's ticket, or ""; a blob from policy_encode */
+    SUPERVISOR_PLAN,    /* number: 0; a blob from plan_transfer */
     SUPERVISOR_JOIN,    /* a socket that holds a request for init; see init.h */
     SUPERVISOR_WELCOME, /* text: the session's id */
     SUPERVISOR_NOTICE,  /* text: a line for stderr */

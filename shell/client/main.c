@@ -15,6 +15,7 @@
 #include "shell/client/notes.h"
 #include "shell/client/relay.h"
 #include "shell/client/remote.h"
+#include "shell/init/init.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -246,6 +247,7 @@ int main(int argc, char **argv)
     struct run run = {.arena = &arena, .managed.socket = -1};
 
     (void)argc;
+    init_run_if_due(argv);
     int status = start(&run, title_take(&run.title, &arena, argv));
     managed_finish(&run.managed, W_EXITCODE(status, 0), run.session.id);
     arena_free(&arena);

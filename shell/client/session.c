@@ -1,6 +1,5 @@
 #include "shell/client/session.h"
 
-#include "backends/confine/namespaces.h"
 #include "lib/base/io.h"
 #include "lib/base/log.h"
 #include "lib/base/path.h"
@@ -14,7 +13,6 @@
 #include "lib/wire/init.h"
 #include "lib/wire/supervisor.h"
 #include "shell/exec/request.h"
-#include "shell/init/init.h"
 #include "shell/supervisor/mask_helper.h"
 #include "shell/supervisor/proxy_masks.h"
 #include "shell/supervisor/session_key.h"
@@ -242,40 +240,44 @@ static bool make_pair(int *ours, int *theirs, struct error *err)
     return true;
 }
 
-/* Init comes first, as the command waits for it alone. */
-static bool found(struct session *session, int job, struct error *err)
+static bool send_request(struct session *session, int ours, struct error *err)
 {
-    AUTO_CLOSE int inits_end = -1;
-    AUTO_CLOSE int to_init = -1;
-    AUTO_CLOSE int to_creator = -1;
-    pid_t init;
+    struct command *command = session->command;
 
-    if (!make_pair(&inits_end, &to_init, err) || !make_pair(&session->supervisor, &to_creator, err))
+    command->folder = command->plan.folder;
+    command->environment = command->plan.environment;
+    return request_send(ours, command, session->arena, err) &&
+           request_send_descriptors(ours, &command->descriptors, err);
+}
+
+/* Init comes first, as the command waits for it alone. */
+static bool found(struct session *session, int ours, int job, struct error *err)
+{
+    const struct command *command = session->command;
+    struct plan_terms terms = {command->rlimits.enlists ? (size_t)command->rlimits.memory : 0,
+                               false};
+    AUTO_CLOSE int to_creator = -1;
+    struct init_link init;
+
+    if (!make_pair(&session->supervisor, &to_creator, err) ||
+        !init_link_start(&init, session->isolated, err))
         return false;
-    AUTO_CLOSE int mounts = session->isolated ? -1 : namespaces_watch_mounts();
-    if (!namespaces_fork(&init, err))
-        return false;
-    if (init == 0) {
-        forget_proxy(session);
-        title_set(session->title, "sbxsh-init");
-        init_run(&(struct creation){.command = session->command,
-                                    .uid = session->caller->uid,
-                                    .gid = session->caller->gid,
-                                    .isolated = session->isolated,
-                                    .socket = job,
-                                    .supervisor = inits_end,
-                                    .mounts = mounts});
-    }
-    io_close(&inits_end);
-    /* Our memory holds the variables that the command is spared. Init needs /proc a while. */
+    /* Our memory holds the variables that the command is spared. */
     prctl(PR_SET_DUMPABLE, 0);
+    bool good = init_link_send_plan(&init, &command->plan, terms, err) &&
+                send_request(session, ours, err) &&
+                (init_link_join(&init, job, getpid()) || lose(session, err));
     /* Until the view is built init has use for two cores. */
-    attributes_await(&session->command->attributes, &(struct pollfd){to_init, POLLIN, 0}, 1, 0);
-    pid_t supervisor = fork();
+    if (good)
+        attributes_await(&command->attributes, &(struct pollfd){init.socket, POLLIN, 0}, 1, 0);
+    pid_t supervisor = good ? fork() : -1;
     if (supervisor == 0)
-        supervisor_run(session, init, to_init, to_creator);
-    if (supervisor < 0)
-        return error_set(err, "cannot start the session: %m; check the limit on processes");
+        supervisor_run(session, &init, to_creator);
+    if (good && supervisor < 0)
+        good = error_set(err, "cannot start the session: %m; check the limit on processes");
+    init_link_close(&init);
+    if (!good)
+        return false;
     io_close(&session->listener);
     forget_proxy(session);
     return true;
@@ -289,13 +291,18 @@ static bool join(struct session *session, int ours, int job, struct error *err)
     struct message message;
 
     prctl(PR_SET_DUMPABLE, 0);
-    if (!request_send(ours, session->command, session->arena, err))
+    if (!send_request(session, ours, err))
         return false;
+    struct codec codec = {.arena = session->arena};
+    plan_transfer(&codec, &session->command->plan);
+    AUTO_CLOSE int plan = blob_make(codec.out.items, codec.out.count);
+    if (plan < 0 || !message_send_number(session->supervisor, SUPERVISOR_PLAN, 0, plan))
+        return lose(session, err);
     message_start(&message, SUPERVISOR_POLICY);
     message_put_text(&message, managed_ticket(ticket));
     message.fd = blob;
     if (blob < 0 || !message_send(session->supervisor, &message, 0) ||
-        !message_send_number(session->supervisor, SUPERVISOR_JOIN, 0, job))
+        !message_send_number(session->supervisor, SUPERVISOR_JOIN, (uint32_t)getpid(), job))
         return lose(session, err);
     return true;
 }
@@ -332,7 +339,7 @@ int session_enter(struct session *session, struct error *err)
     AUTO_CLOSE int job = -1;
 
     if (!make_pair(&ours, &job, err) ||
-        !(session->joins ? join(session, ours, job, err) : found(session, job, err)) ||
+        !(session->joins ? join(session, ours, job, err) : found(session, ours, job, err)) ||
         !let_go(ours, err) || (session->joins && !await_turn(session, ours, job, err)))
         return -1;
     return io_take(&ours);

@@ -2,8 +2,8 @@
 
 #include "lib/base/io.h"
 #include "lib/base/path.h"
-#include "shell/client/sign_in.h"
 #include "shell/exec/hold.h"
+#include "shell/exec/sign_in.h"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -33,11 +33,11 @@ void command_run(const struct command *command, int socket, int terminal, struct
         hold_network(err);
         return;
     }
-    sign_in_harnesses(&arena, &command->plan.environment);
-    if (take_process_group(command, terminal, err) && enter_folder(command->plan.folder, err) &&
+    sign_in_harnesses(&arena, &command->environment);
+    if (take_process_group(command, terminal, err) && enter_folder(command->folder, err) &&
         rlimits_impose(&command->rlimits, socket, err) &&
         attributes_restore(&command->attributes, err))
-        command_exec(command->shell, command->argv, command->plan.environment, &arena, err);
+        command_exec(command->shell, command->argv, command->environment, &arena, err);
     arena_free(&arena);
 }
 

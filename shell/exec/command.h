@@ -8,7 +8,9 @@
 struct command {
     const char *shell;
     string_list argv;
-    struct plan plan;
+    const char *folder;
+    string_list environment;
+    struct plan plan; /* the client's */
     struct descriptors descriptors;
     struct attributes attributes;
     struct rlimits rlimits;

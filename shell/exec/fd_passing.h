@@ -1,33 +1,20 @@
-/* Gives a command the caller's descriptors, none of which may lead further than the caller meant.
- */
+/* In a monitor: gives a command the caller's descriptors, none leading further than was meant. */
 #pragma once
 
 #include "shell/exec/descriptors.h"
-#include "shell/init/sandbox.h"
+
+/* Replaces those that lie on the host's mounts. `init` is the spawner's socket. */
+bool fd_passing_open_again(struct descriptors *given, int init, struct error *err);
 
 /*
- * In init. A file that is passed for reading becomes read-only where the sandbox's Landlock
- * rules would let it be opened again for writing.
+ * In the command's process: gives each descriptor its number. First it moves the socket and the
+ * command's terminal, or -1, out of their way.
  */
-bool fd_passing_seal(struct descriptors *given, const struct view *view, struct error *err);
-
-/* In init: those that /dev/fd/N could not open again by the rules of the view alone. */
-descriptor_list fd_passing_external_fds(const struct descriptors *given, const struct plan *plan,
-                                        struct arena *arena);
-
-/* In the monitor: moves a descriptor of its own above the numbers that the command needs. */
-bool fd_passing_raise(const struct descriptors *given, int *fd);
-
-/* Closes all other descriptors but `socket`, which it raises. */
-bool fd_passing_clear(struct descriptors *given, int *socket, struct arena *arena,
-                      struct error *err);
-
-/* Then, with the command's terminal or -1: gives each descriptor its number. */
-bool fd_passing_place(struct descriptors *given, const struct plan *plan, int terminal,
-                      struct error *err);
+bool fd_passing_place(const struct descriptors *given, int *socket, int *terminal,
+                      struct arena *arena, struct error *err);
 
 /* Once the command has them: closes all but what fd_passing_return needs. */
-void fd_passing_forget(const struct descriptors *given);
+void fd_passing_forget(struct descriptors *given);
 
 /* When it has ended: the caller reads on from where the command stopped. */
 void fd_passing_return(const struct descriptors *given);

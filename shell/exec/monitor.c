@@ -1,15 +1,17 @@
 #include "shell/exec/monitor.h"
 
+#include "backends/confine/privileges.h"
 #include "lib/base/io.h"
 #include "lib/wire/init.h"
 #include "lib/wire/message.h"
 #include "shell/exec/fd_passing.h"
 #include "shell/exec/job.h"
+#include "shell/exec/request.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <stdalign.h>
-#include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -17,6 +19,7 @@
 
 struct monitor {
     struct command *command;
+    const struct monitor_terms *terms;
     struct arena arena;
     int socket;
     int children; /* a signalfd */
@@ -25,8 +28,8 @@ struct monitor {
     int status;
 };
 
-static bool tell(const struct monitor *monitor, enum init_message type, int number, int fd,
-                 struct error *err)
+static bool report(const struct monitor *monitor, enum init_message type, int number, int fd,
+                   struct error *err)
 {
     return message_send_number(monitor->socket, type, (uint32_t)number, fd) ||
            error_set(err, "cannot report from the sandbox: %m; check the limit on open files");
@@ -39,49 +42,58 @@ static bool pass_terminal(struct monitor *monitor, struct error *err)
     AUTO_CLOSE int master = -1;
 
     return outer < 0 || (job_open_terminal(&monitor->job, outer, &master, err) &&
-                         tell(monitor, INIT_TERMINAL, 0, master, err));
+                         report(monitor, INIT_TERMINAL, 0, master, err));
 }
 
-static bool prepare(struct monitor *monitor, struct error *err)
+static bool prepare(struct monitor *monitor, int init, struct error *err)
 {
-    struct command *command = monitor->command;
-    struct descriptors *given = &command->descriptors;
+    struct descriptors *given = &monitor->command->descriptors;
     sigset_t child;
 
-    prctl(PR_SET_NAME, "sbxsh-monitor");
-    if (!fd_passing_clear(given, &monitor->socket, &monitor->arena, err))
+    if (!privileges_drop_rest())
+        return error_set(err, "cannot drop the command's privileges: %m");
+    io_close_others(0, (int[]){monitor->socket, init}, 2);
+    if (init == MONITOR_SOCKET)
+        init = fcntl(init, F_DUPFD_CLOEXEC, MONITOR_SOCKET + 1);
+    if (monitor->socket != MONITOR_SOCKET) {
+        if (init < 0 || dup3(monitor->socket, MONITOR_SOCKET, O_CLOEXEC) < 0)
+            return error_set(err, "cannot take the command: %m; check the limit on open files");
+        close(monitor->socket);
+        monitor->socket = MONITOR_SOCKET;
+    }
+    if (!request_receive(monitor->socket, monitor->command, &monitor->arena, err) ||
+        !fd_passing_open_again(given, init, err))
         return false;
+    close(init);
+    monitor->command->rlimits.unseen_tasks = monitor->terms->unseen_tasks;
     sigemptyset(&child);
     sigaddset(&child, SIGCHLD);
     monitor->children = signalfd(-1, &child, SFD_NONBLOCK | SFD_CLOEXEC);
     if (monitor->children < 0 || setsid() < 0)
         return error_set(err, "cannot start the command's session: %m");
-    if (!pass_terminal(monitor, err))
-        return false;
-    if (!fd_passing_raise(given, &monitor->children) ||
-        !fd_passing_raise(given, &monitor->job.terminal))
-        return error_set(err, "cannot pass on the descriptors: %m; check the limit on open files");
-    return fd_passing_place(given, &command->plan, monitor->job.terminal, err);
+    return pass_terminal(monitor, err);
 }
 
+/* It may share the monitor's memory, but has descriptors of its own. */
 static int run_command(void *data)
 {
     struct monitor *monitor = data;
+    const struct descriptors *given = &monitor->command->descriptors;
+    int terminal = monitor->job.terminal;
+    int socket = monitor->socket;
     struct error err;
 
-    command_run(monitor->command, monitor->socket, monitor->job.terminal, &err);
-    message_post_error(monitor->socket, INIT_FAILED, &err);
+    if (fd_passing_place(given, &socket, &terminal, &monitor->arena, &err))
+        command_run(monitor->command, socket, terminal, &err);
+    message_post_error(socket, INIT_FAILED, &err);
     return EXIT_FAULT;
 }
 
 static bool start(struct monitor *monitor, struct error *err)
 {
     static alignas(16) char stack[128 * 1024]; /* the child's, which touches little of it */
-    struct message message;
 
-    if (!message_receive(monitor->socket, &message, 0) || message.type != INIT_GO)
-        return error_set(err, "cannot hear from sbxsh: %m");
-    if (!tell(monitor, INIT_STARTED, 0, -1, err))
+    if (!report(monitor, INIT_STARTED, 0, -1, err))
         return false;
     /* Sharing memory until the exec saves copying it, but a Ctrl-Z meanwhile would stop us too. */
     int sharing =
@@ -114,7 +126,7 @@ static void reap(struct monitor *monitor)
 }
 
 /* Returns whether sbxsh is still there. */
-static bool obey(struct monitor *monitor)
+static bool handle_message(struct monitor *monitor)
 {
     struct message message;
 
@@ -135,7 +147,7 @@ static bool serve(struct monitor *monitor, struct error *err)
     while (!monitor->ended) {
         struct pollfd events[] = {{monitor->socket, POLLIN, 0}, {monitor->children, POLLIN, 0}};
         if ((poll(events, COUNT_OF(events), watchdog_timeout(&watchdog)) < 0 && errno != EINTR) ||
-            (events[0].revents && !obey(monitor))) {
+            (events[0].revents && !handle_message(monitor))) {
             kill(-monitor->job.pid, SIGKILL);
             job_kill(getpid());
             return error_set(err, "cannot wait for the command: %m");
@@ -148,16 +160,20 @@ static bool serve(struct monitor *monitor, struct error *err)
     monitor->status = watchdog_finish(&watchdog, monitor->status);
     job_leave(&monitor->job);
     fd_passing_return(&monitor->command->descriptors);
-    return tell(monitor, INIT_ENDED, monitor->status, -1, err);
+    return report(monitor, INIT_ENDED, monitor->status, -1, err);
 }
 
-void monitor_run(struct command *command, int socket)
+void monitor_run(int socket, int init, const struct monitor_terms *terms)
 {
-    struct monitor monitor = {.command = command, .socket = socket, .job = {.terminal = -1}};
+    struct command command;
+    struct monitor monitor = {
+        .command = &command, .terms = terms, .socket = socket, .job = {.terminal = -1}};
     struct error err;
 
-    if (prepare(&monitor, &err) && start(&monitor, &err) && serve(&monitor, &err))
-        _exit(monitor.status != 0);
-    message_post_error(monitor.socket, INIT_FAILED, &err);
-    _exit(EXIT_FAULT);
+    if (!prepare(&monitor, init, &err) || !start(&monitor, &err) || !serve(&monitor, &err))
+        message_post_error(monitor.socket, INIT_FAILED, &err);
+    /* sbxsh need not wait for this process to be reaped, unless all others must end first. */
+    if (!terms->isolated)
+        shutdown(monitor.socket, SHUT_RDWR);
+    _exit(0);
 }

@@ -1,10 +1,24 @@
 /*
- * A command's monitor: a confined child of init that leads the command's process session,
- * starts it, passes signals to it, and tells sbxsh how it ended.
+ * A monitor is the parent of one command, and a child of the spawner, as confined as the command
+ * is. It reads the request from the command's socket, leads a new process session, gives the
+ * command its terminal and descriptors, and starts it. Then it passes signals in, and stops and the
+ * exit status out. It is the only process of ours inside that ever holds a caller's environment,
+ * and it holds only what its own command gets.
  */
 #pragma once
 
-#include "shell/exec/command.h"
+#include <stdbool.h>
 
-/* Exits with 0 if the command did. */
-_Noreturn void monitor_run(struct command *command, int socket);
+/* Where each monitor has the command's socket, for the guard to borrow. */
+enum {
+    MONITOR_SOCKET = 3
+};
+
+/* What holds for every command of a session. */
+struct monitor_terms {
+    bool isolated;
+    int unseen_tasks; /* see struct rlimits */
+};
+
+/* `init` is the spawner's socket to init. Closes every other descriptor. */
+_Noreturn void monitor_run(int socket, int init, const struct monitor_terms *terms);

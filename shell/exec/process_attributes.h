@@ -1,4 +1,4 @@
-/* What a child of the caller would inherit. A command is init's descendant, so it is passed.
+/* What a child of the caller would inherit. A command descends from the spawner, so it is passed.
  */
 #pragma once
 

@@ -1,7 +1,7 @@
 #include "shell/exec/request.h"
 
 #include "lib/base/io.h"
-#include "lib/plan/transfer.h"
+#include "lib/policy/codec.h"
 #include "lib/wire/blob.h"
 #include "lib/wire/init.h"
 #include "lib/wire/message.h"
@@ -34,7 +34,8 @@ static void transfer(struct codec *codec, struct command *command)
     codec_texts(codec, &command->argv);
     command->foreground = codec_number(codec, command->foreground, true);
     command->holds = codec_number(codec, command->holds, true);
-    plan_transfer(codec, &command->plan);
+    command->folder = codec_text(codec, command->folder);
+    codec_texts(codec, &command->environment);
     transfer_descriptors(codec, &command->descriptors);
 }
 
@@ -50,41 +51,58 @@ bool request_send(int socket, const struct command *command, struct arena *arena
     message_put_bytes(&message, &command->attributes, sizeof(command->attributes));
     message_put_bytes(&message, &command->rlimits, sizeof(command->rlimits));
     message.fd = blob;
-    if (blob < 0 || !message_send(socket, &message, MSG_DONTWAIT))
-        return error_set(err, "cannot pass the command to its session: %m; check the limits on "
-                              "open files and file size, or use --isolated");
+    return (blob >= 0 && message_send(socket, &message, MSG_DONTWAIT)) ||
+           error_set(err, "cannot pass the command to its session: %m; check the limits on open "
+                          "files and file size");
+}
+
+bool request_send_descriptors(int socket, const struct descriptors *given, struct error *err)
+{
+    struct message message;
+
     message_start(&message, INIT_DESCRIPTOR);
-    VEC_EACH (one, &command->descriptors.list) {
+    VEC_EACH (one, &given->list) {
         message.fd = one->fd;
         if (!message_send(socket, &message, MSG_DONTWAIT))
-            return error_set(err,
-                             "cannot pass %zu descriptors to the session: %m; close some, or use "
-                             "--isolated",
-                             command->descriptors.list.count);
+            return error_set(err, "cannot pass %zu descriptors to the session: %m; close some",
+                             given->list.count);
     }
     return true;
 }
 
-static bool receive(int socket, struct command *command, struct arena *arena)
+static bool decode(struct message *message, struct command *command, struct arena *arena)
 {
-    struct message message;
-
-    if (!message_receive(socket, &message, MSG_DONTWAIT))
-        return false;
-    AUTO_CLOSE int blob = message.fd;
+    AUTO_CLOSE int blob = message->fd;
     struct codec codec = {.arena = arena, .in = blob_read(arena, blob, REQUEST_LIMIT, NULL)};
+
     if (!codec.in)
         return false;
-    message_get_bytes(&message, &command->attributes, sizeof(command->attributes));
-    message_get_bytes(&message, &command->rlimits, sizeof(command->rlimits));
+    message_get_bytes(message, &command->attributes, sizeof(command->attributes));
+    message_get_bytes(message, &command->rlimits, sizeof(command->rlimits));
     transfer(&codec, command);
     errno = EBADMSG;
-    if (message.type != INIT_COMMAND || !message_complete(&message) || codec.broken)
-        return false;
-    VEC_EACH (one, &command->descriptors.list) {
-        if (!message_receive(socket, &message, MSG_DONTWAIT))
+    return message_complete(message) && !codec.broken;
+}
+
+static bool receive(int socket, struct command *command, struct arena *arena)
+{
+    VEC(int) passed = {0};
+    struct message message;
+
+    do {
+        if (!message_receive(socket, &message, 0))
             return false;
-        one->fd = message.fd;
+        if (message.type == INIT_DESCRIPTOR)
+            VEC_PUSH(arena, &passed, message.fd);
+        else if (message.type == INIT_COMMAND && !decode(&message, command, arena))
+            return false;
+    } while (message.type != INIT_GO);
+    errno = EBADMSG;
+    if (!command->shell || passed.count != command->descriptors.list.count)
+        return false;
+    for (size_t i = 0; i < passed.count; i++) {
+        struct descriptor *one = &command->descriptors.list.items[i];
+        one->fd = passed.items[i];
         if (fstat(one->fd, &one->info) < 0)
             return false;
     }

@@ -1,14 +1,15 @@
-/* Carries a command from sbxsh to the init of a running session. */
+/* Carries a command from sbxsh to its monitor, on the command's socket. */
 #pragma once
 
 #include "shell/exec/command.h"
 
-/* Never waits: the socket must have room for all of it. */
+/* Neither waits: the socket must have room. They go in either order, and INIT_GO follows. */
 bool request_send(int socket, const struct command *command, struct arena *arena,
                   struct error *err);
+bool request_send_descriptors(int socket, const struct descriptors *given, struct error *err);
 
-/* Never waits either. The descriptors that came are in the command's list, also after a failure. */
+/* Waits for all three. */
 bool request_receive(int socket, struct command *command, struct arena *arena, struct error *err);
 
-/* Reads back what init has not, from its end. Returns whether the command can never run. */
+/* Reads back what no monitor has, from its end. Returns whether the command can never run. */
 bool request_withdraw(int socket);

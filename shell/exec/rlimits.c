@@ -24,10 +24,10 @@ enum {
     GRACE_MS = 2000, /* between SIGTERM and SIGKILL */
 };
 
-/* Ours are init, the thread that forks for it, a monitor, and perhaps the guard's thread. */
+/* Of those in /proc, the spawner and a monitor are ours. */
 static long task_limit(const struct rlimits *rlimits)
 {
-    return rlimits->processes + 3 + 2 * rlimits->has_guard;
+    return rlimits->processes + 2;
 }
 
 static bool lower(unsigned kind, long most)
@@ -65,7 +65,7 @@ bool rlimits_impose(const struct rlimits *rlimits, int socket, struct error *err
     bool memory_is_bound = false;
 
     if ((rlimits->enlists && !enlist(socket, &memory_is_bound)) ||
-        (rlimits->processes && !lower(RLIMIT_NPROC, task_limit(rlimits))) ||
+        (rlimits->processes && !lower(RLIMIT_NPROC, task_limit(rlimits) + rlimits->unseen_tasks)) ||
         (rlimits->memory && !memory_is_bound && !lower(RLIMIT_DATA, rlimits->memory)))
         return error_set(err, "cannot put the command under its limits: %m");
     return true;
@@ -90,7 +90,7 @@ int watchdog_timeout(const struct watchdog *watchdog)
     return due ? clock_until(due) : -1;
 }
 
-/* The host's /proc has everyone's processes, and another number for init. */
+/* The host's /proc has everyone's processes, and another number for the spawner. */
 static bool proc_is_ours(void)
 {
     return procfs_number("self/status", "PPid") == 1;

@@ -11,8 +11,8 @@ struct rlimits {
     long memory;
     long processes;
     long timeout;
-    bool enlists;   /* the command waits until sbxsh has had it put in its cgroups */
-    bool has_guard; /* set by init */
+    bool enlists;     /* the command waits until sbxsh has had it put in its cgroups */
+    int unseen_tasks; /* set by the monitor: init's and the guard's, which /proc does not show */
 };
 
 /* In the command's process, which `socket` joins to sbxsh. Init and monitors stay unbound. */

@@ -1,70 +1,215 @@
 #include "shell/exec/spawner.h"
 
+#include "backends/confine/landlock.h"
+#include "backends/confine/namespaces.h"
+#include "backends/mount/mounts.h"
+#include "backends/net/network.h"
+#include "lib/base/clock.h"
+#include "lib/base/io.h"
+#include "lib/wire/init.h"
+#include "lib/wire/message.h"
+#include "lib/wire/spawner.h"
+#include "shell/exec/job.h"
+
 #include <errno.h>
-#include <malloc.h>
+#include <poll.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 enum {
-    STACK_BYTES = 256 * 1024 /* the default follows `ulimit -s`, which may be vast */
+    /* For what an isolated shell leaves at work, such as the tee in `make > >(tee log)`. */
+    STRAGGLER_GRACE_MS = 100
 };
 
-static void await(sem_t *semaphore)
+struct running {
+    pid_t monitor; /* 0 once an isolated command's has ended */
+    int socket;
+};
+
+struct spawner {
+    struct arena arena;
+    struct spawner_terms terms;
+    const struct title *title;
+    int init;
+    int pid_counter;
+    int children; /* a signalfd */
+    VEC(struct running) jobs;
+    uint32_t joins;
+    long end_at; /* 0 while no end is in sight */
+};
+
+static bool report(const struct spawner *spawner, enum spawner_message type, uint32_t number,
+                   int fd, struct error *err)
 {
-    while (sem_wait(semaphore) < 0)
+    return message_send_number(spawner->init, type, number, fd) ||
+           error_set(err, "cannot report from the sandbox: %m; check the limit on open files");
+}
+
+static bool await(const struct spawner *spawner, struct message *message, struct error *err)
+{
+    return message_receive(spawner->init, message, 0) ||
+           error_set(err, "cannot set up the sandbox: %m; check the limit on open files");
+}
+
+/* A /proc shows the pid namespace of whoever makes it. */
+static bool make_namespaces(const struct spawner *spawner, struct error *err)
+{
+    /* uid 0 needs no capability to write the kernel's settings. */
+    AUTO_CLOSE int proc =
+        mounts_new("proc", NULL, NULL, (geteuid() ? PLAIN : READ_ONLY) | MOUNT_ATTR_NOEXEC);
+    AUTO_CLOSE int network = -1;
+    bool redirects;
+
+    return report(spawner, SPAWNER_PROC, proc < 0 ? (uint32_t)errno : 0, proc, err) &&
+           network_make(&network, &redirects, err) &&
+           report(spawner, SPAWNER_NETWORK, redirects, network, err);
+}
+
+static bool confine(struct spawner *spawner, struct error *err)
+{
+    AUTO_CLOSE int listener = -1;
+    struct message message;
+
+    if (!await(spawner, &message, err))
+        return false;
+    AUTO_CLOSE int root = message.fd;
+    message_get_bytes(&message, &spawner->terms, sizeof(spawner->terms));
+    if (!namespaces_enter_root(root, err) ||
+        !privileges_drop(UINT64_C(1) << CAP_CHECKPOINT_RESTORE, err) ||
+        !privileges_filter_calls(spawner->terms.filter, &listener, err) ||
+        !await(spawner, &message, err))
+        return false;
+    AUTO_CLOSE int ruleset = message.fd;
+    return (ruleset < 0 || landlock_enforce(ruleset, err)) &&
+           report(spawner, SPAWNER_CONFINED, 0, listener, err);
+}
+
+/* Its sbxsh holds this end too, until it hears something. */
+static void hang_up(int socket)
+{
+    shutdown(socket, SHUT_RDWR);
+    close(socket);
+}
+
+static void start_monitor(struct spawner *spawner, int socket, pid_t wished)
+{
+    struct error err;
+
+    spawner->joins++;
+    namespaces_suggest_pid(spawner->pid_counter, wished - 1);
+    pid_t monitor = fork();
+    if (monitor == 0) {
+        title_set(spawner->title, "sbxsh-monitor");
+        monitor_run(socket, spawner->init, &spawner->terms.monitor);
+    }
+    if (monitor > 0) {
+        VEC_PUSH(&spawner->arena, &spawner->jobs, (struct running){monitor, socket});
+        return;
+    }
+    error_format(&err, ERROR_FAULT, "cannot start the command: %m; check the limit on processes");
+    message_post_error(socket, INIT_FAILED, &err);
+    hang_up(socket);
+}
+
+static void note_change(struct spawner *spawner, struct running *job, int status)
+{
+    /* A command may stop its monitor, but its sbxsh must hear how it ends. */
+    if (WIFSTOPPED(status)) {
+        kill(job->monitor, SIGCONT);
+        return;
+    }
+    /* As after `kill -9 -1`, which would have taken the parent of a plain shell too. */
+    if (WIFSIGNALED(status)) {
+        job_kill(job->monitor);
+        message_post_number(job->socket, INIT_ENDED, W_EXITCODE(0, SIGKILL));
+    }
+    job->monitor = 0;
+    if (spawner->terms.monitor.isolated) {
+        spawner->end_at = clock_now() + STRAGGLER_GRACE_MS;
+    } else {
+        hang_up(job->socket);
+        *job = spawner->jobs.items[--spawner->jobs.count];
+    }
+}
+
+static void reap(struct spawner *spawner)
+{
+    struct signalfd_siginfo signals[4];
+    int status;
+    pid_t pid;
+
+    while (read(spawner->children, signals, sizeof(signals)) == sizeof(signals))
         continue;
+    while ((pid = waitpid(-1, &status, WNOHANG | WUNTRACED | __WALL)) > 0)
+        for (size_t i = 0; i < spawner->jobs.count; i++)
+            if (spawner->jobs.items[i].monitor == pid)
+                note_change(spawner, &spawner->jobs.items[i], status);
+    if (pid < 0 && spawner->terms.monitor.isolated)
+        spawner->end_at = clock_now();
+    else if (pid < 0)
+        message_send_number(spawner->init, SPAWNER_IDLE, spawner->joins, -1);
 }
 
-static void *serve(void *data)
+static bool serve(struct spawner *spawner, struct error *err)
 {
-    struct spawner *domain = data;
+    struct message message;
 
-    for (await(&domain->asked); domain->task; await(&domain->asked)) {
-        domain->task(domain->data);
-        sem_post(&domain->answered);
+    while (!spawner->end_at || clock_until(spawner->end_at)) {
+        struct pollfd events[] = {{spawner->init, POLLIN, 0}, {spawner->children, POLLIN, 0}};
+        if (poll(events, COUNT_OF(events), spawner->end_at ? clock_until(spawner->end_at) : -1) <
+                0 &&
+            errno != EINTR)
+            return error_set(err, "cannot wait for the command: %m");
+        if (events[0].revents && !await(spawner, &message, err))
+            return false;
+        if (events[0].revents && message.type == SPAWNER_END) {
+            message_get_number(&message);
+            return error_set(err, "%s", message_get_text(&message));
+        }
+        size_t jobs = spawner->jobs.count;
+        if (events[0].revents)
+            start_monitor(spawner, message.fd, (pid_t)message_get_number(&message));
+        /* Also after a fork that failed, which may leave the session idle. */
+        if (events[1].revents || (events[0].revents && spawner->jobs.count == jobs))
+            reap(spawner);
     }
-    return NULL;
+    return true;
 }
 
-bool spawner_make_thread(pthread_t *thread, void *(*run)(void *data), void *data)
+static bool prepare(struct spawner *spawner, struct error *err)
 {
-    pthread_attr_t attributes;
+    sigset_t child;
 
-    pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, STACK_BYTES);
-    int cause = pthread_create(thread, &attributes, run, data);
-    pthread_attr_destroy(&attributes);
-    errno = cause;
-    return cause == 0;
+    io_close_others(0, (int[]){spawner->init, spawner->pid_counter}, 2);
+    sigemptyset(&child);
+    sigaddset(&child, SIGCHLD);
+    spawner->children = signalfd(-1, &child, SFD_NONBLOCK | SFD_CLOEXEC);
+    return (spawner->children >= 0 && setsid() >= 0) ||
+           error_set(err, "cannot start the sandbox: %m; check the limit on open files");
 }
 
-bool spawner_start(struct spawner *domain, struct error *err)
+void spawner_run(int init, int pid_counter, const struct title *title)
 {
-    sem_init(&domain->asked, 0, 0);
-    sem_init(&domain->answered, 0, 0);
-    mallopt(M_ARENA_MAX, 1);
-    domain->running = spawner_make_thread(&domain->thread, serve, domain);
-    return domain->running ||
-           error_set(err, "cannot start a thread: %m; check the limit on processes");
-}
+    struct spawner spawner = {.init = init, .pid_counter = pid_counter, .title = title};
+    struct error err;
 
-void spawner_ask(struct spawner *domain, void (*task)(void *data), void *data)
-{
-    domain->task = task;
-    domain->data = data;
-    sem_post(&domain->asked);
-}
-
-void spawner_await(struct spawner *domain)
-{
-    await(&domain->answered);
-}
-
-void spawner_stop(struct spawner *domain)
-{
-    if (domain->running) {
-        domain->task = NULL;
-        sem_post(&domain->asked);
-        pthread_join(domain->thread, NULL);
+    title_set(title, "sbxsh-spawner");
+    if (!prepare(&spawner, &err) || !make_namespaces(&spawner, &err) || !confine(&spawner, &err)) {
+        message_post_error(init, SPAWNER_FAILED, &err);
+        _exit(EXIT_FAULT);
     }
-    domain->running = false;
-    granted_free(&domain->granted);
+    bool good = serve(&spawner, &err);
+    /* No sbxsh hears of the end while a process is left. This reaches only our own namespace. */
+    if (getpid() == 1)
+        kill(-1, SIGKILL);
+    while (waitpid(-1, NULL, __WALL) > 0)
+        continue;
+    VEC_EACH (job, &spawner.jobs) {
+        if (!good && job->monitor)
+            message_post_error(job->socket, INIT_FAILED, &err);
+        hang_up(job->socket);
+    }
+    _exit(0);
 }

@@ -1,34 +1,26 @@
 /*
- * A confined thread of init, from which commands are forked. Landlock keeps sibling domains
- * from each other's Unix sockets and /proc entries, so a session's commands share one where they
- * can. As a part of pid 1, the thread can be neither killed nor stopped from inside.
+ * The spawner is a child of init, and pid 1 of the pid namespace that commands run in. So they can
+ * neither kill nor stop it, and cannot see init or the guard at all. It makes the network namespace
+ * and /proc, enters the view, and confines itself as a command is confined. From then on it forks
+ * a monitor for each socket that init hands it, and reaps.
+ *
+ * All commands thus share its Landlock domain, without which one could not reach another's Unix
+ * sockets or find it with lsof. It never reads a request, so no caller's data is in its memory. It
+ * keeps one capability, CAP_CHECKPOINT_RESTORE, to give a command the pid that its caller expects.
  */
 #pragma once
 
-#include "backends/confine/granted.h"
-#include "lib/base/error.h"
+#include "backends/confine/privileges.h"
+#include "shell/exec/monitor.h"
+#include "shell/exec/title.h"
 
-#include <pthread.h>
-#include <semaphore.h>
-
-struct spawner {
-    struct granted granted;
-    bool running;
-    pthread_t thread;
-    sem_t asked;
-    sem_t answered;
-    void (*task)(void *data); /* NULL to end the thread */
-    void *data;
+struct spawner_terms {
+    struct filter_choice filter;
+    struct monitor_terms monitor;
 };
 
-/* Starts any thread of init, on a small stack. Fails with errno. */
-bool spawner_make_thread(pthread_t *thread, void *(*run)(void *data), void *data);
-
-bool spawner_start(struct spawner *domain, struct error *err);
-
-/* Has the thread do this, which must be awaited. What the task confines stays confined. */
-void spawner_ask(struct spawner *domain, void (*task)(void *data), void *data);
-void spawner_await(struct spawner *domain);
-
-/* Its processes live on. Also takes a domain that never started. */
-void spawner_stop(struct spawner *domain);
+/*
+ * In the child of namespaces_fork_inner, with every signal blocked. lib/wire/spawner.h has what is
+ * said on `init`. `pid_counter` is from namespaces_open_pid_counter.
+ */
+_Noreturn void spawner_run(int init, int pid_counter, const struct title *title);

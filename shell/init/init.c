@@ -2,228 +2,392 @@
 
 #include "lib/base/clock.h"
 #include "lib/base/io.h"
+#include "lib/plan/transfer.h"
+#include "lib/wire/blob.h"
 #include "lib/wire/init.h"
 #include "lib/wire/message.h"
-#include "shell/exec/request.h"
-#include "shell/init/job_table.h"
+#include "lib/wire/spawner.h"
+#include "shell/init/sandbox.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
-#include <stdlib.h>
-#include <sys/signalfd.h>
-#include <sys/wait.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/param.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 enum {
-    /* Placeholders go with the session, and must be gone two seconds after its last process. */
-    IDLE_MS = 1000,
-    /* For what an isolated shell leaves at work, such as the tee in `make > >(tee log)`. */
-    STRAGGLER_GRACE_MS = 100,
+    SUPERVISOR = INIT_SOCKET_NUMBER,
+    BLOB_LIMIT = 512 << 20,
+    /* An editor's temporary copy of a secret is gone by then, and so never shows. */
+    SETTLE_MS = 100,
+    CHECK_LIMIT = 5, /* in a folder that never settles, new files show after this many checks */
+    /* Between two looks at the host where inotify cannot serve. */
+    USED_UP_MS = 50,
+    BLIND_MS = 500,
+    DRAIN_LIMIT =
+        64, /* the host could go on making events; the kernel's queue fits in these reads */
 };
 
 struct init {
-    struct arena arena;
-    bool isolated;
-    int supervisor;
-    int children; /* a signalfd */
     struct sandbox sandbox;
-    struct job_table job_table;
-    bool busy;   /* it has another process */
-    long end_at; /* 0 while no end is in sight */
+    bool isolated;
+    bool built;
+    bool ended; /* the spawner has gone */
+    uint32_t joins;
+    uint32_t refused; /* joins that the spawner never got */
+    bool busy;        /* a command's process is left, or about to start */
+    long check_at;    /* when to send INIT_CHECK; 0 if that is not due, -1 until the answer */
+    int checks;       /* sent since the view last showed what the host has */
+    long look_at;     /* the next update, while the watch is blind */
+    struct arena mounts_arena;
+    const char *mounts; /* of the INIT_TREE that follows */
 };
 
-static bool tell_supervisor(const struct init *init, enum init_message type, uint32_t number,
-                            int fd, struct error *err)
+static bool report(enum init_message type, uint32_t number, int fd, struct error *err)
 {
-    return message_send_number(init->supervisor, type, number, fd) ||
+    return message_send_number(SUPERVISOR, type, number, fd) ||
            error_set(err, "cannot report from the sandbox: %m; check the limit on open files");
 }
 
-static bool pass_listeners(struct init *init, struct error *err)
+static void post_notes(struct sandbox *sandbox, int socket)
 {
-    VEC_EACH (listener, &init->sandbox.network.listeners) {
-        AUTO_CLOSE int fd = io_take(&listener->fd);
-        if (!tell_supervisor(init, INIT_LISTENER, listener->kind, fd, err))
-            return false;
-    }
-    return tell_supervisor(init, INIT_BUILT, 0, -1, err);
+    VEC_EACH (note, &sandbox->notes)
+        message_post(socket, INIT_NOTICE, *note);
+    sandbox->notes.count = 0;
 }
 
-static void close_creators_own(const struct creation *creation, struct arena *arena)
+static bool lose_protection(struct error *err)
 {
-    descriptor_list kept = {0};
-
-    VEC_PUSH(arena, &kept, creation->socket);
-    VEC_PUSH(arena, &kept, creation->supervisor);
-    VEC_PUSH(arena, &kept, creation->mounts);
-    VEC_EACH (one, &creation->command->descriptors.list)
-        VEC_PUSH(arena, &kept, one->fd);
-    io_close_others(STDERR_FILENO + 1, kept.items, kept.count);
+    return error_set(err, "ended the session, as a protection was lost: %s", err->text);
 }
 
-static bool prepare_process(struct init *init, const struct creation *creation, struct error *err)
+static bool update(struct init *init, unsigned flags, struct error *err)
 {
-    const struct attributes *attributes = &creation->command->attributes;
-    rlim_t most = attributes->limits[RLIMIT_NOFILE].rlim_max;
-    sigset_t child;
+    const struct watch *watch = &init->sandbox.view.watch;
+    long began = clock_now();
 
-    close_creators_own(creation, &init->arena);
-    /* Each folder with a placeholder takes a descriptor. */
-    setrlimit(RLIMIT_NOFILE, &(struct rlimit){most, most});
-    umask(0);
-    for (int number = 1; number < NSIG; number++)
-        if (sigismember(&attributes->ignored, number) == 1)
-            signal(number, SIG_DFL);
-    sigemptyset(&child);
-    sigaddset(&child, SIGCHLD);
-    init->children = signalfd(-1, &child, SFD_NONBLOCK | SFD_CLOEXEC);
-    return (init->children >= 0 && setsid() >= 0) ||
-           error_set(err, "cannot start the sandbox's first process: %m; check the limit on "
-                          "open files");
-}
-
-static bool begin(struct init *init, const struct creation *creation, struct error *err)
-{
-    struct job_entry *first = job_table_add(&init->job_table, creation->socket);
-    const struct identity identity = {creation->uid, creation->gid, creation->mounts};
-
-    first->command = *creation->command;
-    init->busy =
-        prepare_process(init, creation, err) &&
-        sandbox_build(&init->sandbox, &init->arena, &creation->command->plan, &identity, err) &&
-        pass_listeners(init, err) && job_table_start(&init->job_table, first, true, err);
-    return init->busy;
-}
-
-/* Returns whether the session goes on. An idle one that does not fit has no reason to. */
-static bool take_command(struct init *init, int socket)
-{
-    struct job_table *job_table = &init->job_table;
-    struct job_entry *entry = job_table_add(job_table, socket);
-    plan_list running = job_table_plans(job_table, &entry->arena);
-    struct error err;
-
-    if (!request_receive(socket, &entry->command, &entry->arena, &err)) {
-        job_table_remove(job_table, entry, &err);
-        return true;
-    }
-    if (!sandbox_adapt(&init->sandbox, &entry->command.plan, &running, !init->busy)) {
-        if (init->busy)
-            job_table_remove(job_table, entry, NULL);
-        return init->busy;
-    }
-    if (job_table_start(job_table, entry, !init->busy, &err)) {
-        init->busy = true;
-        init->end_at = 0;
-    } else {
-        job_table_remove(job_table, entry, &err);
-    }
+    if (flags & VIEW_CHECKED)
+        init->checks = 0;
+    if (!sandbox_update(&init->sandbox, flags | (init->busy ? VIEW_BUSY : 0), err))
+        return lose_protection(err);
+    /* However large the plan, looking takes no more than a tenth of the time. */
+    long now = clock_now();
+    init->look_at = now + MAX(watch->used_up ? USED_UP_MS : BLIND_MS, 10 * (now - began));
     return true;
 }
 
-static bool has_commands(const struct init *init)
+static void drain_watch(struct view *view)
 {
-    AUTO_CLOSEDIR DIR *processes = io_opendir(AT_FDCWD, "/proc", 0);
-
-    for (const struct dirent *entry; processes && (entry = io_next_entry(processes));) {
-        long pid = strtol(entry->d_name, NULL, 10);
-        if (pid > 1 && pid != init->sandbox.guard.pid && kill((pid_t)pid, 0) == 0)
-            return true;
-    }
-    return !processes;
+    for (int reads = 0; reads < DRAIN_LIMIT && view_read_watch(view);)
+        reads++;
 }
 
-static void reap(struct init *init)
+static bool receive_plan(struct received_plan *next, struct message *message, struct error *err)
 {
-    struct signalfd_siginfo signals[4];
-    bool tidy = false;
-    int status;
-    pid_t pid;
+    struct codec codec = {.arena = &next->arena};
 
-    while (read(init->children, signals, sizeof(signals)) > 0)
-        continue;
-    while ((pid = waitpid(-1, &status, WNOHANG | WUNTRACED | __WALL)) > 0) {
-        struct job_entry *entry = job_table_reap(&init->job_table, pid, status);
-        tidy = entry != NULL;
-        if (entry && init->isolated) {
-            init->end_at = clock_now() + STRAGGLER_GRACE_MS;
-        } else if (entry) {
-            sandbox_tidy(&init->sandbox);
-            job_table_tell(&init->job_table, entry);
-            job_table_remove(&init->job_table, entry, NULL);
-        }
-    }
-    if ((pid == 0 && has_commands(init)) || !init->busy)
-        return;
-    if (!tidy && !init->isolated)
-        sandbox_tidy(&init->sandbox);
-    init->busy = init->isolated;
-    init->end_at = clock_now() + (init->isolated || init->sandbox.view.full ? 0 : IDLE_MS);
+    *next = (struct received_plan){0};
+    message_get_bytes(message, &next->terms.memory, sizeof(next->terms.memory));
+    next->terms.revised = message_get_number(message);
+    codec.in = blob_read(&next->arena, message->fd, BLOB_LIMIT, NULL);
+    if (!codec.in)
+        return error_set(err, "the sandbox cannot read its plan: %m");
+    plan_transfer(&codec, &next->plan);
+    return !codec.broken || error_set(err, "the sandbox cannot make sense of its plan");
 }
 
-/* While no process runs the covers are left alone: the host may be removing the workspace. */
-static bool serve(struct init *init, struct error *err)
+static bool handle_plan(struct init *init, struct message *message, struct error *err)
+{
+    struct sandbox *sandbox = &init->sandbox;
+    struct received_plan next;
+
+    if (!receive_plan(&next, message, err))
+        return false;
+    if (!init->built && !sandbox_build(sandbox, &next, init->isolated, err))
+        return false;
+    if (init->built) {
+        drain_watch(&sandbox->view);
+        init->checks = 0;
+        if (!sandbox_change(sandbox, &next, init->busy, err))
+            return error_set(err, "ended the session, which cannot go on: %s", err->text);
+    }
+    VEC_EACH (listener, &sandbox->network.listeners) {
+        AUTO_CLOSE int fd = io_take(&listener->fd);
+        if (!report(INIT_LISTENER, listener->kind, fd, err))
+            return false;
+    }
+    sandbox->network.listeners.count = 0;
+    init->built = true;
+    return report(INIT_BUILT, 0, -1, err);
+}
+
+/* Its sbxsh holds this end too, until it hears something. */
+static void turn_away(int job, const struct error *err)
+{
+    if (err)
+        message_post_error(job, INIT_FAILED, err);
+    shutdown(job, SHUT_RDWR);
+}
+
+/* The supervisor has just found the plan current. With no news from the host, this is one read. */
+static bool handle_join(struct init *init, int job, uint32_t pid, struct error *err)
+{
+    struct sandbox *sandbox = &init->sandbox;
+    struct view *view = &sandbox->view;
+
+    drain_watch(view);
+    if ((view->watch.changed || init->checks || view->layout.swapped ||
+         (view->watch.blind && init->joins)) &&
+        !update(init, VIEW_CHECKED, err)) {
+        turn_away(job, init->busy || !init->joins ? err : NULL);
+        return false;
+    }
+    init->joins++;
+    post_notes(sandbox, job);
+    if (view->layout.swapped) {
+        error_format(err, ERROR_FAULT,
+                     "a link took the place of %s, or of a folder above it; try again",
+                     view->layout.swapped);
+        turn_away(job, err);
+        init->refused++;
+        return init->busy || report(INIT_IDLE, init->joins, -1, err);
+    }
+    init->busy = true;
+    if (message_send_number(sandbox->spawner, SPAWNER_JOIN, pid, job))
+        return true;
+    turn_away(job, NULL);
+    return error_set(err, "cannot reach the session's spawner: %m");
+}
+
+static bool handle_checked(struct init *init, struct error *err)
+{
+    struct view *view = &init->sandbox.view;
+
+    drain_watch(view);
+    init->check_at = 0;
+    /* What has changed since the question may not be covered by the answer. */
+    if (!init->checks || (view->watch.changed && init->checks < CHECK_LIMIT))
+        return true;
+    return update(init, VIEW_CHECKED, err);
+}
+
+static bool handle_tree(struct init *init, int tree, struct error *err)
+{
+    bool good = init->mounts ? sandbox_follow_host(&init->sandbox, tree, init->mounts, err)
+                             : error_set(err, "cannot read the host's list of mounts");
+
+    arena_free(&init->mounts_arena);
+    init->mounts = NULL;
+    return good || lose_protection(err);
+}
+
+static bool handle_supervisor(struct init *init, struct error *err)
+{
+    struct message message;
+
+    if (!message_receive(SUPERVISOR, &message, 0))
+        return errno == EBADMSG
+                   ? error_set(err, "ended the session, which is out of descriptors")
+                   : error_set(err, "the session was ended from outside, and the command with it");
+    AUTO_CLOSE int fd = message.fd;
+    if (message.type == INIT_PLAN)
+        return handle_plan(init, &message, err);
+    if (message.type == INIT_SOCKET) {
+        publish_supply(&init->sandbox.publisher, (int)message_get_number(&message), io_take(&fd));
+        return true;
+    }
+    if (message.type == INIT_DAEMON) {
+        init->sandbox.held_opens.daemon = io_take(&fd);
+        return true;
+    }
+    if (!init->built)
+        return error_set(err, "the sandbox has no plan");
+    switch (message.type) {
+    case INIT_JOIN:
+        return handle_join(init, fd, message_get_number(&message), err);
+    case INIT_CHECKED:
+        return handle_checked(init, err);
+    case INIT_MOUNTS:
+        init->mounts = blob_read(&init->mounts_arena, fd, BLOB_LIMIT, NULL);
+        return true;
+    case INIT_TREE:
+        return handle_tree(init, fd, err);
+    default:
+        return true;
+    }
+}
+
+static bool handle_spawner(struct init *init, struct error *err)
 {
     struct sandbox *sandbox = &init->sandbox;
     struct message message;
 
-    while (!init->end_at || clock_until(init->end_at)) {
-        struct pollfd events[] = {{init->supervisor, POLLIN, 0},
-                                  {init->children, POLLIN, 0},
-                                  {sandbox->events, POLLIN, 0},
-                                  {init->busy ? sandbox->watch.fd : -1, POLLIN, 0}};
-        int timeout = init->busy ? watch_timeout(&sandbox->watch) : -1;
-        if (init->end_at && (timeout < 0 || timeout > clock_until(init->end_at)))
-            timeout = clock_until(init->end_at);
-        if (poll(events, COUNT_OF(events), timeout) < 0 && errno != EINTR)
+    if (!message_receive(sandbox->spawner, &message, 0)) {
+        init->ended = errno != EBADMSG;
+        return true;
+    }
+    AUTO_CLOSE int fd = message.fd;
+    if (message.type == SPAWNER_REOPEN)
+        sandbox_reopen(sandbox, fd);
+    if (message.type != SPAWNER_IDLE || message_get_number(&message) != init->joins - init->refused)
+        return true;
+    init->busy = false;
+    if ((sandbox->view.untidy || sandbox->shown.carried.count) && !update(init, 0, err))
+        return false;
+    return report(INIT_IDLE, init->joins, -1, err);
+}
+
+/*
+ * A cover that the kernel has dropped is put back at once. A new file shows only once the
+ * supervisor has found that the plan still holds, since it may be a copy of a secret, or have one
+ * in it.
+ */
+static bool follow_host(struct init *init, bool dropped, struct error *err)
+{
+    struct watch *watch = &init->sandbox.view.watch;
+    bool looks = watch->blind && !clock_until(init->look_at);
+
+    if ((watch->urgent || dropped || looks) && !update(init, 0, err))
+        return false;
+    if ((watch->changed || watch->blind) && !init->check_at)
+        init->check_at = clock_now() + (watch->changed ? SETTLE_MS : BLIND_MS);
+    if (init->check_at <= 0 || clock_until(init->check_at))
+        return true;
+    init->check_at = -1;
+    init->checks++;
+    watch->changed = false;
+    return report(INIT_CHECK, 0, -1, err);
+}
+
+static int time_to_wait(const struct init *init)
+{
+    int check = init->check_at > 0 ? clock_until(init->check_at) : -1;
+    int look = init->sandbox.view.watch.blind ? clock_until(init->look_at) : -1;
+
+    return !init->busy ? -1 : check < 0 || look < 0 ? MAX(check, look) : MIN(check, look);
+}
+
+/* While no process runs the watch is left unread, and the next join catches up. */
+static bool serve(struct init *init, struct error *err)
+{
+    enum {
+        WATCH,
+        MOUNTS,
+        FROM_SPAWNER,
+        FROM_SUPERVISOR,
+        GUARD,
+        DAEMON,
+        PORTS
+    };
+    struct sandbox *sandbox = &init->sandbox;
+
+    while (!init->ended) {
+        struct pollfd events[] = {
+            [WATCH] = {init->busy ? sandbox->view.watch.fd : -1, POLLIN, 0},
+            [MOUNTS] = {init->busy ? sandbox->own_mounts : -1, POLLPRI, 0},
+            [FROM_SPAWNER] = {sandbox->spawner, POLLIN, 0},
+            [FROM_SUPERVISOR] = {SUPERVISOR, POLLIN, 0},
+            [GUARD] = {sandbox->guard.socket, 0, 0},
+            [DAEMON] = {sandbox->held_opens.holds ? sandbox->held_opens.daemon : -1, 0, 0},
+            [PORTS] = {sandbox->events, POLLIN, 0}};
+        if (poll(events, COUNT_OF(events), time_to_wait(init)) < 0 && errno != EINTR)
             return error_set(err, "cannot wait for the command: %m");
-        if (events[1].revents)
-            reap(init);
-        if (events[2].revents)
+        /* One read at a time: a command that floods the queue must not put off the rest. */
+        if (events[WATCH].revents)
+            view_read_watch(&sandbox->view);
+        if (events[GUARD].revents)
+            return error_set(err, "ended the session, as its guard was killed");
+        if (events[DAEMON].revents)
+            return error_set(
+                err, "ended the session, as sbxpolicyd no longer keeps its hidden files unread");
+        if ((events[FROM_SPAWNER].revents && !handle_spawner(init, err)) ||
+            (events[FROM_SUPERVISOR].revents && !handle_supervisor(init, err)) ||
+            (init->busy && !follow_host(init, events[MOUNTS].revents, err)))
+            return false;
+        if (events[PORTS].revents)
             events_serve(sandbox->events);
-        if (init->busy && !watch_serve(&sandbox->watch, err))
-            return error_set(err, "ended the session, as a protection was lost: %s", err->text);
-        job_table_tell(&init->job_table, NULL);
-        if (events[0].revents && !message_receive(init->supervisor, &message, 0) &&
-            errno != EBADMSG)
-            return error_set(err, "the session was ended from outside, and the command with it");
-        if (events[0].revents && message.fd >= 0 && !take_command(init, message.fd))
-            break;
+        /* Otherwise they wait for the next command. */
+        if (init->busy)
+            post_notes(sandbox, SUPERVISOR);
+        if (!init->busy && sandbox->outdated)
+            return error_set(err, "a new session fits the host and the policy better");
     }
     return true;
 }
 
-static void end(struct init *init, const struct error *err)
+static bool prepare(struct init *init, const struct title *title, struct error *err)
 {
-    struct job_table *job_table = &init->job_table;
+    struct rlimit files;
 
-    /* As pid 1 of our own namespace, this reaches the sandbox's processes and no others. */
-    if (getpid() == 1)
-        kill(-1, SIGKILL);
-    while (waitpid(-1, NULL, __WALL) > 0)
-        continue;
-    if (init->busy) {
-        sandbox_tidy(&init->sandbox);
-        job_table_tell(job_table, job_table->entries.count ? job_table->entries.items[0] : NULL);
-    }
-    sandbox_remove(&init->sandbox);
-    VEC_EACH (entry, &job_table->entries)
-        if (err)
-            message_post_error((*entry)->socket, INIT_FAILED, err);
+    for (int number = 1; number < NSIG; number++)
+        signal(number, SIG_DFL);
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
+    umask(0);
+    if (prctl(PR_SET_DUMPABLE, 0) < 0 || setsid() < 0 || !io_fill_standard(O_CLOEXEC))
+        return error_set(err, "cannot start the sandbox's first process: %m");
+    /* Until its first word, the supervisor may move this process to another cgroup. */
+    poll(&(struct pollfd){SUPERVISOR, POLLIN, 0}, 1, -1);
+    if (!sandbox_start(&init->sandbox, title, err))
+        return false;
+    while (!init->built)
+        if (!handle_supervisor(init, err))
+            return false;
+    return true;
 }
 
-void init_run(const struct creation *creation)
+void init_refuse(const struct error *err)
 {
-    struct init init = {.isolated = creation->isolated, .supervisor = creation->supervisor};
+    struct message message;
+
+    /* The creator of a session may wait for a word from init before it sends a command. */
+    message_post(SUPERVISOR, INIT_UNFIT, err->text);
+    while (message_receive(SUPERVISOR, &message, 0) && message.type != INIT_JOIN)
+        io_close(&message.fd);
+    if (message.fd >= 0)
+        turn_away(message.fd, err);
+    _exit(EXIT_FAULT);
+}
+
+/* Returns once no process of a command is left. */
+static void end(struct init *init, const struct error *err)
+{
+    struct sandbox *sandbox = &init->sandbox;
+    struct message message;
+
+    /* Nobody waits for the exit, in which the kernel takes its time over inotify and namespaces. */
+    publish_stop(&sandbox->publisher);
+    if (err) {
+        message_post(SUPERVISOR, INIT_UNFIT, err->text);
+        message_post_error(sandbox->spawner, SPAWNER_END, err);
+        while (message_receive(sandbox->spawner, &message, 0))
+            io_close(&message.fd);
+    }
+    /* A join that has crossed with the end must learn that nothing ran. */
+    shutdown(SUPERVISOR, SHUT_RDWR);
+    while (message_receive(SUPERVISOR, &message, MSG_DONTWAIT))
+        if (message.type == INIT_JOIN)
+            turn_away(message.fd, NULL);
+}
+
+void init_run_if_due(char **argv)
+{
+    if (!argv[0] || strcmp(argv[0], INIT_NAME) != 0 || !argv[1] || getpid() != 1)
+        return;
+    struct init init = {.isolated = !strcmp(argv[1], INIT_ISOLATED)};
+    struct arena arena = {0};
+    struct title title;
     struct error err;
 
-    init.job_table = (struct job_table){.sandbox = &init.sandbox, .arena = &init.arena};
-    end(&init, begin(&init, creation, &err) && serve(&init, &err) ? NULL : &err);
-    /* Nobody waits for the exit, in which the kernel takes its time over inotify and namespaces. */
-    publish_stop(&init.sandbox.publisher);
-    close(init.supervisor);
-    VEC_EACH (entry, &init.job_table.entries)
-        close((*entry)->socket);
+    title_take(&title, &arena, argv);
+    title_set(&title, INIT_NAME);
+    if (!prepare(&init, &title, &err))
+        init_refuse(&err);
+    end(&init, serve(&init, &err) ? NULL : &err);
     _exit(0);
 }

@@ -1,17 +1,17 @@
-/* A session's pid 1. It builds the sandbox, keeps the covers in place and starts the commands. */
+/*
+ * Init is the first process in a session's user, mount, IPC and outer pid namespace, and the only
+ * one with the host's tree and the capabilities to mount. It is a fresh run of sbxsh with no
+ * environment, and all that it knows comes from the supervisor: plans, and sockets to run commands
+ * on. It builds the view, keeps it in step with the plan and the host, and carries connections to
+ * published ports. Its two children are the guard and the spawner, and commands, which live in the
+ * spawner's pid namespace, cannot see it. When it ends, the kernel ends them all.
+ */
 #pragma once
 
-#include "shell/exec/command.h"
+#include "lib/base/error.h"
 
-struct creation {
-    struct command *command; /* the first */
-    uid_t uid;
-    gid_t gid;
-    bool isolated; /* the session ends with that command */
-    int socket;    /* that command's */
-    int supervisor;
-    int mounts; /* from namespaces_watch_mounts */
-};
+/* For the start of main. Returns unless init_link_start has made this process. */
+void init_run_if_due(char **argv);
 
-/* In the child of namespaces_fork, with every signal blocked. */
-_Noreturn void init_run(const struct creation *creation);
+/* For a sandbox that could not be built: tells the first command why, and exits. */
+_Noreturn void init_refuse(const struct error *err);

@@ -1,170 +1,403 @@
 #include "shell/init/sandbox.h"
 
+#include "backends/confine/landlock.h"
 #include "backends/confine/namespaces.h"
-#include "backends/confine/privileges.h"
-#include "backends/mount/bare.h"
+#include "backends/mount/mounts.h"
 #include "lib/base/guard_support.h"
 #include "lib/base/io.h"
+#include "lib/base/landlock_abi.h"
+#include "lib/base/path.h"
+#include "lib/base/proc.h"
+#include "lib/wire/init.h"
+#include "lib/wire/message.h"
+#include "lib/wire/spawner.h"
+#include "shell/init/host_mounts.h"
+#include "shell/init/revoke.h"
 
+#include <errno.h>
 #include <fcntl.h>
-#include <poll.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
 
-/* A domain's thread gives up its privileges and installs the seccomp filter. */
-struct filtering {
-    struct filter_choice choice;
-    int listener; /* for the guard; or -1 */
-    bool done;
-    struct error *err;
+enum {
+    GUARD_TASKS = 2 /* its main thread, and one that receives */
 };
 
-static void run_filtering(void *data)
+static void note(struct sandbox *sandbox, const char *text)
 {
-    struct filtering *job = data;
-
-    job->done = privileges_drop(0, job->err) &&
-                privileges_filter_calls(job->choice, &job->listener, job->err);
+    VEC_PUSH(&sandbox->arena, &sandbox->notes, text);
 }
 
-static bool take_listener(struct sandbox *sandbox, struct filtering *job, struct error *err)
+/* For what stays true from one update to the next. */
+static void note_once(struct sandbox *sandbox, const char *text)
 {
-    AUTO_CLOSE int listener = io_take(&job->listener);
-
-    return listener < 0 || guard_take(&sandbox->guard, listener, err);
-}
-
-static enum unix_sockets choose_unix_sockets(const struct plan *plan,
-                                             const struct landlock *landlock)
-{
-    if (plan->host_sockets || landlock->fences_sockets)
-        return UNIX_FREE;
-    return !guard_obstacle() ? UNIX_GUARDED : UNIX_PAIRS_ONLY;
-}
-
-static bool start_guard(struct sandbox *sandbox, const struct plan *plan, struct error *err)
-{
-    return guard_start(&sandbox->guard, &(struct guard_setup){sandbox->unix_sockets, -1}, err) &&
-           guard_update(&sandbox->guard, plan, 0, err);
-}
-
-/* What needs no view takes about as long as the view does, so the first domain's thread does it. */
-struct side_job {
-    struct sandbox *sandbox;
-    const struct plan *plan;
-    int host;
-    struct filtering filtering;
-    struct error err;
-};
-
-static void run_side_job(void *data)
-{
-    struct side_job *job = data;
-    struct sandbox *sandbox = job->sandbox;
-
-    if (network_make(&sandbox->network, &job->err) &&
-        landlock_grant_reading(&sandbox->spawner.first, job->plan, job->host, &job->err))
-        run_filtering(&job->filtering);
-}
-
-static bool build_view(struct sandbox *sandbox, struct arena *arena, const struct plan *plan,
-                       const struct identity *identity, struct error *err)
-{
-    if (!namespaces_set_up(identity->uid, identity->gid, err))
-        return false;
-    sandbox->spawner.pid_counter = namespaces_open_pid_counter();
-    return view_enter(&sandbox->view, arena, plan, sandbox->spawner.first.handled, err) &&
-           landlock_grant_steps(&sandbox->spawner.first, &sandbox->view, err);
-}
-
-bool sandbox_build(struct sandbox *sandbox, struct arena *arena, const struct plan *plan,
-                   const struct identity *identity, struct error *err)
-{
-    AUTO_CLOSE int host = open("/", O_PATH | O_CLOEXEC);
-    struct side_job job = {.sandbox = sandbox, .plan = plan, .host = host};
-    struct spawners *spawner = &sandbox->spawner;
-
-    sandbox->events = -1;
-    sandbox->mounts = identity->mounts;
-    if (host < 0)
-        return error_set(err, "cannot open /: %m; check the limit on open files");
-    if (!spawners_begin(spawner, &spawner->first, plan, err))
-        return false;
-    sandbox->unix_sockets = choose_unix_sockets(plan, &spawner->first);
-    job.filtering = (struct filtering){
-        {sandbox->unix_sockets, spawner->first.guarded}, .listener = -1, .err = &job.err};
-    spawner_ask(spawner->domains[0], run_side_job, &job);
-    bool built = build_view(sandbox, arena, plan, identity, err);
-    if (built)
-        watch_start(&sandbox->watch, &sandbox->view);
-    if (sandbox->view.shows_host_proc)
-        VEC_PUSH(arena, &sandbox->watch.notes,
-                 "by enableWeakerNestedSandbox, /proc is the host's: outside processes and their "
-                 "command lines can be seen, and its process ids are not those used inside");
-    spawner_await(spawner->domains[0]);
-
-    if (built && !job.filtering.done)
-        *err = job.err;
-    return built && job.filtering.done &&
-           publish_start(&sandbox->publisher, &sandbox->events, arena, plan, err) &&
-           network_enter(&sandbox->network, arena, plan, err) &&
-           (job.filtering.listener < 0 || start_guard(sandbox, plan, err)) &&
-           take_listener(sandbox, &job.filtering, err);
-}
-
-static bool is_as_new(struct sandbox *sandbox, const struct merged *merged)
-{
-    sandbox->remounted |= poll(&(struct pollfd){sandbox->mounts, POLLPRI, 0}, 1, 0) != 0;
-    return !merged->differs && !sandbox->remounted && view_has_fresh_copies(&sandbox->view);
-}
-
-bool sandbox_adapt(struct sandbox *sandbox, const struct plan *plan, const plan_list *running,
-                   bool idle)
-{
-    struct view *view = &sandbox->view;
-    struct arena arena = {0};
-    struct merged *merged = arena_alloc(&arena, sizeof(*merged));
-    struct error ignored; /* a new sandbox will meet the same fault, and report it */
-
-    bool fits = !view->full && plan_merge(merged, &arena, view->plan, plan, running) &&
-                (!idle || is_as_new(sandbox, merged)) && view_shows_the_same(view) &&
-                (view->fenced || shadows_refresh(view, plan)) && view_change(view, merged, &arena);
-    arena_free(fits ? &sandbox->plans : &arena);
-    if (fits)
-        sandbox->plans = arena;
-    fits = fits && (!sandbox->guard.pid ||
-                    guard_update(&sandbox->guard, plan, sandbox->memory_limit, &ignored));
-    if (!fits || merged->remounts || merged->new_secrets)
-        granted_free(&sandbox->spawner.reading);
-    if (!running->count)
-        sandbox->watch.hints.count = 0;
-    /* After a change that failed halfway, this puts back what it took away. */
-    return (fits || !idle) && watch_catch_up(&sandbox->watch, fits && merged->remounts, &ignored) &&
-           fits;
-}
-
-void sandbox_tidy(struct sandbox *sandbox)
-{
-    struct view *view = &sandbox->view;
-
-    watch_drain(&sandbox->watch);
-    string_list notes = bare_disarm(view);
-    VEC_EACH (note, &notes)
-        VEC_PUSH(view->arena, &sandbox->watch.notes, *note);
-}
-
-bool sandbox_filter(struct sandbox *sandbox, struct spawner *domain, struct error *err)
-{
-    struct filtering job = {
-        {sandbox->unix_sockets, sandbox->spawner.first.guarded}, .listener = -1, .err = err};
-
-    spawner_ask(domain, run_filtering, &job);
-    spawner_await(domain);
-    return job.done && take_listener(sandbox, &job, err);
-}
-
-void sandbox_remove(struct sandbox *sandbox)
-{
-    if (!sandbox->view.plan)
+    if (string_list_has(&sandbox->noted, text))
         return;
-    view_leave(&sandbox->view);
-    placeholders_release(&sandbox->view.placeholders);
+    text = arena_strdup(&sandbox->arena, text);
+    VEC_PUSH(&sandbox->arena, &sandbox->noted, text);
+    note(sandbox, text);
+}
+
+static bool lose_spawner(struct error *err)
+{
+    return error_set(err, "cannot set up the sandbox: %m; check the limit on open files");
+}
+
+static bool await_spawner(const struct sandbox *sandbox, struct message *message, struct error *err)
+{
+    if (!message_receive(sandbox->spawner, message, 0))
+        return lose_spawner(err);
+    if (message->type != SPAWNER_FAILED)
+        return true;
+    enum error_kind kind = message_get_number(message);
+    error_format(err, kind, "%s", message_get_text(message));
+    return false;
+}
+
+bool sandbox_start(struct sandbox *sandbox, const struct title *title, struct error *err)
+{
+    AUTO_CLOSE int pid_counter = namespaces_open_pid_counter();
+    pid_t spawner;
+    int pair[2];
+
+    *sandbox = (struct sandbox){.title = title,
+                                .held_opens.daemon = -1,
+                                .guard.socket = -1,
+                                .spawner = -1,
+                                .events = -1,
+                                .own_mounts = -1};
+    publish_start(&sandbox->publisher, &sandbox->events, &sandbox->arena);
+    if (mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) < 0)
+        return namespaces_explain(err, "mount in the sandbox's namespace");
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) < 0)
+        return lose_spawner(err);
+    AUTO_CLOSE int theirs = pair[1];
+    sandbox->spawner = pair[0];
+    if (!namespaces_fork_inner(&spawner, err))
+        return false;
+    if (spawner == 0)
+        spawner_run(theirs, pid_counter, title);
+    sandbox->host_mounts = strdup(proc_read(&sandbox->arena, AT_FDCWD, "/proc/self/mountinfo"));
+    return sandbox->host_mounts || lose_spawner(err);
+}
+
+/*
+ * Gives the view the commands' /proc, and returns one that shows init's namespace. In the host's,
+ * the kernel lets no process of another user namespace be followed by root, cwd or fd, nor its mem
+ * or environ be opened. Read-only, the rest of it cannot be changed either.
+ */
+static int start_view(struct sandbox *sandbox, struct error *err)
+{
+    const unsigned limited = READ_ONLY | MOUNT_ATTR_NOEXEC;
+    AUTO_CLOSE int ours = mounts_new("proc", NULL, NULL, PLAIN | MOUNT_ATTR_NOEXEC);
+    AUTO_CLOSE int shown = -1;
+    struct message message;
+
+    if (ours < 0 && errno == EPERM && sandbox->latest.plan.host_proc) {
+        ours = mounts_clone(AT_FDCWD, "/proc", limited);
+        shown = mounts_clone(AT_FDCWD, "/proc", limited);
+        sandbox->shows_host_proc = true;
+        note(sandbox, "by enableWeakerNestedSandbox, /proc is the host's: outside processes and "
+                      "their command lines can be seen, and its process ids are not those used "
+                      "inside");
+    }
+    if (!await_spawner(sandbox, &message, err))
+        return -1;
+    if (message.fd >= 0) {
+        io_close(&shown);
+        shown = message.fd;
+    } else if (shown < 0) {
+        errno = (int)message_get_number(&message);
+    }
+    if (shown < 0 && errno == EPERM)
+        error_format(
+            err, ERROR_UNAVAILABLE,
+            "cannot mount a new /proc, as parts of the host's are covered; in a container, "
+            "unmask it (Docker: --security-opt systempaths=unconfined), or set "
+            "enableWeakerNestedSandbox");
+    else if (shown < 0 || ours < 0 || fchdir(ours) < 0)
+        namespaces_explain(err, "mount /proc for the sandbox");
+    else if (view_start(&sandbox->view, io_take(&shown), err))
+        return io_take(&ours);
+    return -1;
+}
+
+static enum unix_sockets choose_unix_sockets(const struct plan *plan, long abi, bool has_guard)
+{
+    if (plan->host_sockets)
+        return UNIX_FREE;
+    if (!has_guard)
+        return abi >= ABI_SOCKETS ? UNIX_FREE : UNIX_PAIRS_ONLY;
+    /* Landlock's rules could not follow a socket that the host makes anew. */
+    return abi >= ABI_SOCKETS && !plan->unix_sockets.count ? UNIX_FENCED : UNIX_GUARDED;
+}
+
+static struct landlock_terms choose_layers(struct sandbox *sandbox, long abi)
+{
+    const struct plan *plan = &sandbox->latest.plan;
+    bool has_guard = !guard_obstacle();
+
+    sandbox->filter =
+        (struct filter_choice){choose_unix_sockets(plan, abi, has_guard), has_guard && abi};
+    return (struct landlock_terms){.abi = abi,
+                                   .fences_writes = sandbox->filter.files,
+                                   .fences_sockets = abi >= ABI_SOCKETS && !plan->host_sockets &&
+                                                     sandbox->filter.unix_sockets != UNIX_GUARDED};
+}
+
+static bool needs_guard(const struct sandbox *sandbox)
+{
+    return sandbox->filter.files || sandbox->filter.unix_sockets == UNIX_GUARDED;
+}
+
+/* The spawner confines itself while init starts the guard. */
+static bool send_confinement(struct sandbox *sandbox, const struct landlock_terms *landlock,
+                             bool isolated, struct error *err)
+{
+    struct spawner_terms terms = {sandbox->filter,
+                                  {isolated, 1 + needs_guard(sandbox) * GUARD_TASKS}};
+    struct message message;
+
+    message_start(&message, SPAWNER_ROOT);
+    message_put_bytes(&message, &terms, sizeof(terms));
+    message.fd = sandbox->view.root;
+    /* A spawner that has failed and gone has said why, which is read next. */
+    if (!message_send(sandbox->spawner, &message, 0) && errno != EPIPE)
+        return lose_spawner(err);
+    AUTO_CLOSE int ruleset =
+        landlock->abi ? landlock_make_rules(landlock, &sandbox->view, err) : -1;
+    if (landlock->abi && ruleset < 0)
+        return false;
+    return message_send_number(sandbox->spawner, SPAWNER_RULES, 0, ruleset) || errno == EPIPE ||
+           errno == ECONNRESET || lose_spawner(err);
+}
+
+static bool enter_network(struct sandbox *sandbox, struct error *err)
+{
+    struct message message;
+
+    if (!await_spawner(sandbox, &message, err))
+        return false;
+    AUTO_CLOSE int namespace = message.fd;
+    return network_enter(&sandbox->network, &sandbox->arena, namespace,
+                         message_get_number(&message), err);
+}
+
+static bool update_guard(struct sandbox *sandbox, struct error *err)
+{
+    return sandbox->guard.socket < 0 ||
+           guard_update(&sandbox->guard, &sandbox->shown.plan, sandbox->latest.terms.memory, err);
+}
+
+static bool start_guard(struct sandbox *sandbox, int proc, struct error *err)
+{
+    const struct guard_setup setup = {sandbox->filter.unix_sockets, proc};
+    struct message message;
+
+    if (!namespaces_enter_root(sandbox->view.root, err))
+        return false;
+    /* The guard keeps the title that it is forked with. */
+    title_set(sandbox->title, "sbxsh-guard");
+    bool started = !needs_guard(sandbox) || guard_start(&sandbox->guard, &setup, err);
+    title_set(sandbox->title, INIT_NAME);
+    if (!started)
+        return false;
+    if (fchdir(proc) < 0)
+        return namespaces_explain(err, "enter /proc");
+    if (!update_guard(sandbox, err) || !await_spawner(sandbox, &message, err))
+        return false;
+    AUTO_CLOSE int listener = message.fd;
+    return !needs_guard(sandbox) || guard_take(&sandbox->guard, listener, err);
+}
+
+/* In a running session, a program may have taken the port. That must not cost it the session. */
+static bool update_ports(struct sandbox *sandbox, bool busy, struct error *err)
+{
+    const struct plan *plan = &sandbox->latest.plan;
+
+    VEC_EACH (port, &plan->local_ports) {
+        if (network_add_port(&sandbox->network, &sandbox->arena, *port, err))
+            continue;
+        if (!busy)
+            return false;
+        note_once(sandbox, err->text);
+    }
+    return publish_update(&sandbox->publisher, plan, &sandbox->notes, err);
+}
+
+static bool update_view(struct sandbox *sandbox, unsigned flags, struct error *err)
+{
+    struct view *view = &sandbox->view;
+    struct arena *scratch = &view->layout.arena;
+
+    view->plan = &sandbox->shown.plan;
+    if (!view_update(view, flags, err))
+        return false;
+    VEC_EACH (folder, &view->layout.crowded)
+        note_once(sandbox, arena_printf(scratch,
+                                        "%s has so many entries that a hidden file there can be "
+                                        "read for a moment after the host replaces it",
+                                        *folder));
+    if (!held_opens_update(&sandbox->held_opens, view, err))
+        note_once(sandbox, arena_printf(scratch,
+                                        "a hidden file in the workspace can be read for a moment "
+                                        "after the host saves it, as %s",
+                                        err->text));
+    if (view->watch.used_up && view->watch.has_urgent)
+        note_once(sandbox, "inotify is used up, so a hidden file in the workspace can be read for "
+                           "longer after the host saves it; raise the sysctls "
+                           "fs.inotify.max_user_instances and max_user_watches");
+    if (view->watch.blind && sandbox->own_mounts < 0)
+        sandbox->own_mounts = open("self/mounts", O_RDONLY | O_CLOEXEC);
+    return true;
+}
+
+bool sandbox_build(struct sandbox *sandbox, struct received_plan *first, bool isolated,
+                   struct error *err)
+{
+    long abi;
+
+    sandbox->latest = *first;
+    sandbox->shown.plan = first->plan;
+    if (!landlock_find_abi(&abi, err))
+        return false;
+    struct landlock_terms landlock = choose_layers(sandbox, abi);
+    /* It stays open: closing a detached mount would dissolve it under our current folder. */
+    int proc = start_view(sandbox, err);
+    return proc >= 0 && update_view(sandbox, VIEW_CHECKED, err) &&
+           send_confinement(sandbox, &landlock, isolated, err) && enter_network(sandbox, err) &&
+           start_guard(sandbox, proc, err) && update_ports(sandbox, false, err);
+}
+
+static bool host_has(const void *data, const char *path)
+{
+    AUTO_CLOSE int fd = path_open(((const struct view *)data)->host, path, O_PATH | O_NOFOLLOW);
+
+    return fd >= 0 || (errno != ENOENT && errno != ENOTDIR);
+}
+
+static bool allows_more_sockets(const struct plan *one, const struct plan *other)
+{
+    bool more = one->host_sockets;
+
+    VEC_EACH (path, &one->unix_sockets)
+        more |= !string_list_has(&other->unix_sockets, *path);
+    return more && !other->host_sockets;
+}
+
+/* The root mount, the seccomp filter and Landlock's rules are there for life. */
+static bool check_fit(struct sandbox *sandbox, const struct received_plan *next, bool busy,
+                      struct error *err)
+{
+    const struct plan *plan = &sandbox->latest.plan;
+
+    if (!view_can_show(&sandbox->view, &next->plan))
+        return error_set(err, "policy has changed what can be read or written by default");
+    if (sandbox->shows_host_proc && !next->plan.host_proc)
+        return error_set(err, "policy no longer allows the host's /proc");
+    if (sandbox->filter.unix_sockets != UNIX_FREE)
+        return true;
+    if (next->terms.revised && allows_more_sockets(plan, &next->plan))
+        return error_set(err, "policy no longer allows some of the host's Unix sockets");
+    if (!allows_more_sockets(&next->plan, plan))
+        return true;
+    sandbox->outdated = true;
+    note_once(sandbox, "with no guard, a newly allowed Unix socket can be reached only once this "
+                       "session's processes have ended; see sbxctl doctor");
+    return busy || error_set(err, "further Unix sockets are allowed");
+}
+
+bool sandbox_change(struct sandbox *sandbox, struct received_plan *next, bool busy,
+                    struct error *err)
+{
+    const struct merge_terms terms = {next->terms.revised, host_has, &sandbox->view};
+    struct received_plan earlier = sandbox->latest;
+    struct merged before = sandbox->shown;
+    struct revocation revocation = {&before.plan, &sandbox->shown.plan, false, &sandbox->arena,
+                                    &sandbox->notes};
+    bool revokes = busy && terms.revised;
+
+    if (!check_fit(sandbox, next, busy, err))
+        return false;
+    sandbox->latest = *next;
+    sandbox->shown =
+        busy ? plan_merge(&sandbox->latest.arena, &before, &sandbox->latest.plan, &terms)
+             : (struct merged){.plan = next->plan};
+    /* Before the view changes, while /proc still has the holders' paths; and after, for latecomers.
+     */
+    if (revokes)
+        revoke_holders(&revocation);
+    bool good = update_view(sandbox, VIEW_CHECKED | (busy ? VIEW_BUSY : 0), err) &&
+                update_guard(sandbox, err) && update_ports(sandbox, busy, err);
+    revocation.view_changed = true;
+    if (good && revokes)
+        revoke_holders(&revocation);
+    arena_free(&earlier.arena);
+    return good;
+}
+
+bool sandbox_update(struct sandbox *sandbox, unsigned flags, struct error *err)
+{
+    bool sheds = !(flags & VIEW_BUSY) && sandbox->shown.carried.count;
+
+    if (sheds)
+        sandbox->shown = (struct merged){.plan = sandbox->latest.plan};
+    return update_view(sandbox, flags, err) && (!sheds || update_guard(sandbox, err));
+}
+
+bool sandbox_follow_host(struct sandbox *sandbox, int tree, const char *mounts, struct error *err)
+{
+    struct arena scratch = {0};
+    struct mount_changes changes = host_mounts_compare(&scratch, sandbox->host_mounts, mounts);
+    bool good = !changes.paths.count || view_follow_host(&sandbox->view, tree, &changes.paths, err);
+
+    /* A mount that came with the namespace is locked, and goes only with the namespace. */
+    sandbox->outdated |= changes.unmounted;
+    arena_free(&scratch);
+    free(sandbox->host_mounts);
+    sandbox->host_mounts = strdup(mounts);
+    return good && (sandbox->host_mounts || error_set(err, "the session is out of memory"));
+}
+
+/* The monitor's descriptor is its proof: it gets nothing that it did not have. */
+static int open_apart(struct sandbox *sandbox, const char *path, int given)
+{
+    AUTO_CLOSE int file = path[0] == '/' ? path_open(sandbox->view.host, path, O_PATH) : -1;
+    int flags = fcntl(given, F_GETFL);
+    struct stat theirs;
+    struct stat ours;
+    char link[32];
+
+    if (file < 0 && errno != ENOTDIR && errno != ELOOP && errno != EACCES)
+        return -1;
+    if (file < 0 || (flags & O_PATH) || fstat(given, &theirs) < 0 || fstat(file, &ours) < 0 ||
+        !S_ISREG(ours.st_mode) || ours.st_ino != theirs.st_ino || ours.st_dev != theirs.st_dev) {
+        errno = ENOENT;
+        return -1;
+    }
+    AUTO_CLOSE int tree = view_expose(&sandbox->view, file, (flags & O_ACCMODE) != O_RDONLY);
+    snprintf(link, sizeof(link), "self/fd/%d", tree);
+    AUTO_CLOSE int fd = tree < 0 ? -1 : open(link, (flags & O_ACCMODE) | O_NONBLOCK | O_CLOEXEC);
+    /* Whoever opened it for the caller had more rights, and the account can do nothing to it. */
+    if (fd < 0 && errno == EACCES)
+        errno = ENOENT;
+    return fd >= 0 && fcntl(fd, F_SETFL, flags) == 0 ? io_take(&fd) : -1;
+}
+
+void sandbox_reopen(struct sandbox *sandbox, int socket)
+{
+    struct message message;
+
+    if (!message_receive(socket, &message, MSG_DONTWAIT))
+        return;
+    AUTO_CLOSE int given = message.fd;
+    AUTO_CLOSE int fd = open_apart(sandbox, message_get_text(&message), given);
+    uint32_t cause = fd < 0 ? (uint32_t)errno : 0;
+    message_start(&message, SPAWNER_REOPEN);
+    message_put_number(&message, cause);
+    message.fd = fd;
+    message_send(socket, &message, MSG_DONTWAIT);
 }

@@ -1,51 +1,59 @@
-/* The native backend: turns plans into kernel state, in the child of namespaces_fork. */
+/* The native backend: turns plans into kernel state. For init. */
 #pragma once
 
-#include "backends/confine/privileges.h"
-#include "backends/mount/view_change.h"
-#include "backends/mount/watch.h"
+#include "backends/mount/view.h"
 #include "backends/net/network.h"
 #include "backends/net/publish.h"
+#include "lib/plan/merge.h"
+#include "shell/exec/spawner.h"
+#include "shell/exec/title.h"
 #include "shell/guard/guard.h"
-#include "shell/init/spawners.h"
+#include "shell/init/held_opens.h"
+#include "shell/init/link.h"
+
+/* A plan as it came, and the arena that holds it. */
+struct received_plan {
+    struct arena arena;
+    struct plan plan;
+    struct plan_terms terms;
+};
 
 struct sandbox {
-    struct view view; /* its plan is NULL until there is something to take down */
-    struct watch watch;
-    struct spawners spawner;
+    struct arena arena;
+    const struct title *title;
+    struct received_plan latest;
+    struct merged shown; /* the view's plan: the latest, and what earlier calls still need */
+    struct view view;
+    struct held_opens held_opens;
     struct network network;
     struct publisher publisher;
-    enum unix_sockets unix_sockets;
-    struct guard_link guard; /* its pid is 0 if there is none */
-    size_t memory_limit;     /* for guard_update */
+    struct filter_choice filter;
+    struct guard_link guard; /* its socket is -1 if there is none */
+    int spawner;             /* the socket to it */
     int events;              /* for events_serve, when it is readable; may be -1 */
-    int mounts;              /* from namespaces_watch_mounts */
-    bool remounted;     /* the host has mounted or unmounted something since the view was built */
-    struct arena plans; /* holds the view's plan, once that is no longer the first */
+    int own_mounts;          /* reports POLLPRI when the kernel drops a mount of the view */
+    char *host_mounts;       /* the mountinfo of the view's tree of the host */
+    bool shows_host_proc;
+    bool outdated;     /* a new session would be better, so this one ends once it is idle */
+    string_list notes; /* for the user; the caller passes them on and clears the list */
+    string_list noted; /* those that are given only once */
 };
 
-struct identity {
-    uid_t uid;
-    gid_t gid;
-    int mounts; /* from namespaces_watch_mounts */
-};
+/* Forks the spawner, which gets to work on the network. */
+bool sandbox_start(struct sandbox *sandbox, const struct title *title, struct error *err);
 
-/* Leaves this process in the view and in a new network, ready for spawners_start. */
-bool sandbox_build(struct sandbox *sandbox, struct arena *arena, const struct plan *plan,
-                   const struct identity *identity, struct error *err);
-
-/*
- * Brings the view up to a further command's plan, or says that the command needs another sandbox.
- * An idle one, which nothing is lost by replacing, must be just as a new one would be.
+/* These take the plan's arena. The first leaves init in the view, and the spawner ready for joins.
  */
-bool sandbox_adapt(struct sandbox *sandbox, const struct plan *plan, const plan_list *running,
-                   bool idle);
+bool sandbox_build(struct sandbox *sandbox, struct received_plan *first, bool isolated,
+                   struct error *err);
+bool sandbox_change(struct sandbox *sandbox, struct received_plan *next, bool busy,
+                    struct error *err);
 
-/* For each domain after the first: takes its privileges, and installs the seccomp filter. */
-bool sandbox_filter(struct sandbox *sandbox, struct spawner *domain, struct error *err);
+/* view_update, with notes. In an idle session it also drops what only earlier calls needed. */
+bool sandbox_update(struct sandbox *sandbox, unsigned flags, struct error *err);
 
-/* Undoes what a command that has ended must not leave behind. It adds to the watch's notes. */
-void sandbox_tidy(struct sandbox *sandbox);
+/* Takes a newer copy of the host's tree, and its mountinfo. The next update shows it. */
+bool sandbox_follow_host(struct sandbox *sandbox, int tree, const char *mounts, struct error *err);
 
-/* Takes it down, when no other process is left. */
-void sandbox_remove(struct sandbox *sandbox);
+/* Answers a SPAWNER_REOPEN on the socket that came with it. */
+void sandbox_reopen(struct sandbox *sandbox, int socket);

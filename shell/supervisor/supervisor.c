@@ -1,5 +1,6 @@
 #include "shell/supervisor/supervisor.h"
 
+#include "lib/base/clock.h"
 #include "lib/base/io.h"
 #include "lib/plan/transfer.h"
 #include "lib/policy/encoding.h"
@@ -32,8 +33,9 @@ struct client {
 struct supervisor {
     struct session *session;
     struct proxy_link *proxy;
-    int init;
-    pid_t init_pid;
+    struct init_link init;
+    uint32_t joins;
+    long end_at; /* 0 unless it is idle */
     time_t started;
     bool built;
     bool retired;
@@ -104,7 +106,7 @@ static bool describe(const struct supervisor *supervisor, int socket)
     message_put_text(&message, session->id);
     message_put_text(&message, session->command->plan.anchor);
     message_put_number(&message, (uint32_t)supervisor->started);
-    message_put_number(&message, (uint32_t)supervisor->init_pid);
+    message_put_number(&message, (uint32_t)supervisor->init.pid);
     message_put_number(&message, commands);
     message_put_number(&message, is_stale(supervisor));
     message_put_number(&message, session->isolated);
@@ -159,7 +161,24 @@ static bool take_policy(struct supervisor *supervisor, struct message *message)
     return policy != NULL;
 }
 
-static bool admit(struct supervisor *supervisor, struct client *client, int job)
+static bool take_plan(struct supervisor *supervisor, int blob)
+{
+    const struct rlimits *rlimits = &supervisor->session->command->rlimits;
+    struct plan_terms terms = {rlimits->enlists ? (size_t)rlimits->memory : 0, false};
+    struct arena arena = {0};
+    struct codec codec = {.arena = &arena, .in = blob_read(&arena, blob, INT32_MAX, NULL)};
+    struct plan plan = {0};
+    struct error err;
+
+    if (codec.in)
+        plan_transfer(&codec, &plan);
+    bool good =
+        codec.in && !codec.broken && init_link_send_plan(&supervisor->init, &plan, terms, &err);
+    arena_free(&arena);
+    return good;
+}
+
+static bool admit(struct supervisor *supervisor, struct client *client, int job, pid_t pid)
 {
     const time_t day = 24L * 60 * 60;
 
@@ -168,9 +187,10 @@ static bool admit(struct supervisor *supervisor, struct client *client, int job)
         time(NULL) - supervisor->started > (CA_DAYS - 1) * day)
         retire(supervisor);
     client->role = COMMAND;
+    supervisor->end_at = 0;
     return !supervisor->retired && !supervisor->killed &&
            message_post(client->fd, SUPERVISOR_WELCOME, supervisor->session->id) &&
-           message_send_number(supervisor->init, INIT_JOIN, 0, job);
+           init_link_join(&supervisor->init, job, pid) && ++supervisor->joins;
 }
 
 /* Returns whether the client stays. */
@@ -181,7 +201,7 @@ static bool obey(struct supervisor *supervisor, struct client *client, struct me
         return describe(supervisor, client->fd);
     case SUPERVISOR_END:
         supervisor->killed = true;
-        shutdown(supervisor->init, SHUT_WR);
+        shutdown(supervisor->init.socket, SHUT_WR);
         client->role = WAITER;
         return true;
     case SUPERVISOR_ASK_MASKS:
@@ -191,7 +211,9 @@ static bool obey(struct supervisor *supervisor, struct client *client, struct me
     case SUPERVISOR_POLICY:
         return take_policy(supervisor, message);
     case SUPERVISOR_JOIN:
-        return admit(supervisor, client, message->fd);
+        return admit(supervisor, client, message->fd, (pid_t)message_get_number(message));
+    case SUPERVISOR_PLAN:
+        return take_plan(supervisor, message->fd);
     case SUPERVISOR_RETIRE:
         retire(supervisor);
         return false;
@@ -242,12 +264,18 @@ static bool hear_init(struct supervisor *supervisor)
 {
     struct message message;
 
-    if (!message_receive(supervisor->init, &message, 0))
+    if (!message_receive(supervisor->init.socket, &message, 0))
         return false;
     if (message.type == INIT_LISTENER)
         VEC_PUSH(supervisor->session->arena, &supervisor->proxy->listeners,
                  (struct proxy_listener){message.fd, message_get_number(&message)});
     supervisor->built |= message.type == INIT_BUILT;
+    if (message.type == INIT_IDLE && message_get_number(&message) == supervisor->joins)
+        supervisor->end_at = clock_now() + 1000;
+    if (message.type == INIT_CHECK)
+        message_send_number(supervisor->init.socket, INIT_CHECKED, 0, -1);
+    if (message.type == INIT_NOTICE)
+        announce(supervisor, message_get_text(&message));
     return true;
 }
 
@@ -261,13 +289,16 @@ static bool serve(struct supervisor *supervisor)
     enum {
         INIT,
         LISTENER,
+        MOUNTS,
         CLIENTS
     };
     size_t clients = 0;
 
     supervisor->events.count = 0;
-    wait_for(supervisor, supervisor->init);
+    wait_for(supervisor, supervisor->init.socket);
     wait_for(supervisor, supervisor->session->listener);
+    VEC_PUSH(supervisor->session->arena, &supervisor->events,
+             (struct pollfd){supervisor->init.mounts, POLLPRI, 0});
     VEC_EACH (client, &supervisor->clients)
         if (client->fd >= 0) {
             supervisor->clients.items[clients++] = *client;
@@ -278,8 +309,16 @@ static bool serve(struct supervisor *supervisor)
         wait_for(supervisor, proxy_link_socket(supervisor->proxy, i));
 
     const struct pollfd *events = supervisor->events.items;
-    if (poll(supervisor->events.items, supervisor->events.count, -1) < 0)
+    if (poll(supervisor->events.items, supervisor->events.count,
+             supervisor->end_at ? clock_until(supervisor->end_at) : -1) < 0)
         return errno == EINTR;
+    struct error err;
+    if (events[MOUNTS].revents && !init_link_follow_mounts(&supervisor->init, &err))
+        retire(supervisor);
+    if (supervisor->end_at && !clock_until(supervisor->end_at)) {
+        supervisor->end_at = 0;
+        shutdown(supervisor->init.socket, SHUT_WR);
+    }
     bool called = false;
     for (size_t i = CLIENTS + clients; i < supervisor->events.count; i++)
         called |= events[i].revents != 0;
@@ -297,7 +336,8 @@ static bool serve(struct supervisor *supervisor)
 static void detach(struct supervisor *supervisor, int creator)
 {
     struct session *session = supervisor->session;
-    int kept[] = {supervisor->init,          creator,
+    int kept[] = {supervisor->init.socket,   supervisor->init.mounts,
+                  supervisor->init.process,  creator,
                   session->listener,         supervisor->proxy->control,
                   supervisor->proxy->daemon, supervisor->proxy->kept_authority};
     struct rlimit files;
@@ -325,12 +365,12 @@ static void detach(struct supervisor *supervisor, int creator)
     proxy_link_adopt(supervisor->proxy, announce, brief, supervisor);
 }
 
-void supervisor_run(struct session *session, pid_t init_pid, int init, int creator)
+void supervisor_run(struct session *session, const struct init_link *init, int creator)
 {
     struct supervisor supervisor = {.session = session,
                                     .proxy = &session->proxy,
-                                    .init = init,
-                                    .init_pid = init_pid,
+                                    .init = *init,
+                                    .joins = 1,
                                     .started = time(NULL)};
 
     detach(&supervisor, creator);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "shell/client/session.h"
+#include "shell/init/link.h"
 
 /* In a fork of the creator. It ends when init has. */
-_Noreturn void supervisor_run(struct session *session, pid_t init_pid, int init, int creator);
+_Noreturn void supervisor_run(struct session *session, const struct init_link *init, int creator);

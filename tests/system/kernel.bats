@@ -22,7 +22,7 @@ refuses_to_run() {
         "0000000000000000 1 2"
     # An exec would take a user's capabilities away anyhow, but the monitor makes none.
     assert_equal "$(S 'grep ^Cap /proc/$PPID/status | cut -f 2 | uniq')" 0000000000000000
-    assert_equal "$(S 'ps -e -o comm=; true' | xargs)" "sbxsh-init sbxsh-monitor bash ps"
+    assert_equal "$(S 'ps -e -o comm=; true' | xargs)" "sbxsh-spawner sbxsh-monitor bash ps"
     as_root true
     not S 'as_root true'
 }
@@ -135,7 +135,7 @@ END
     refute_exists "$OUTSIDE/ran"
 }
 
-@test "a command can set its own limits, but not those of init" {
+@test "a command can set its own limits, but not those of the spawner" {
     S 'prlimit --nofile=64:64 true && prlimit --pid 1 --nofile >/dev/null'
     run S 'for thread in /proc/1/task/*; do prlimit --pid "${thread##*/}" --nofile=64:64; done'
     assert_equal "$(grep -c "Operation not permitted" <<<"$output")" "$(S 'ls /proc/1/task | wc -l')"
@@ -175,8 +175,8 @@ seccomp:error=EINVAL seccomp filter
 capset:error=EPERM privileges
 mount:error=EACCES apparmor
 mount_setattr:error=EPERM cannot set up /
-move_mount:error=ENOSPC:when=25 cannot set up /
-mknodat:error=EIO:when=12 Input/output error
+move_mount:error=ENOSPC:when=5 cannot set up /
+mknodat:error=EIO:when=4 Input/output error
 chroot:error=EPERM sandbox's root
 listen:error=EADDRINUSE cannot listen
 END

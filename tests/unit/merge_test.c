@@ -8,112 +8,90 @@
 /* One letter for each of enum step_kind, in its order. */
 static const char kinds[] = "WRDPHBCFSfL";
 
-/* Takes steps as in "R/ W/w H/w/.env". */
+/* Takes steps as in "R/ W/w H/w/.env", and absent secrets as in "?/key". */
 static struct plan *plan_of(const char *text)
 {
     struct plan *plan = arena_alloc(unit_arena(), sizeof(*plan));
     char *rest = arena_strdup(unit_arena(), text);
 
     for (const char *word; (word = strsep(&rest, " "));) {
+        if (word[0] == '?') {
+            VEC_PUSH(unit_arena(), &plan->secrets, word + 1);
+            continue;
+        }
         struct step step = {.kind = (enum step_kind)(strchr(kinds, word[0]) - kinds),
                             .path = word + 1};
         if (plan->steps.count)
             step.parent = (size_t)(plan_step_at(plan, step.path) - plan->steps.items);
         VEC_PUSH(unit_arena(), &plan->steps, step);
     }
-    plan->folder = "/";
     return plan;
 }
 
-/* The result in that form, with "+" before each new mount. */
-static const char *merge(const char *session, const char *wanted, const char *running)
+static bool exists(const void *data, const char *path)
 {
-    plan_list plans = {0};
-    struct merged merged;
+    (void)data;
+    return !strstr(path, "gone");
+}
+
+/* Merges the plans between the bars in turn. One that starts with "!" is of a revised policy. */
+static const char *merge(const char *plans)
+{
+    char *rest = arena_strdup(unit_arena(), plans);
+    struct merged merged = {.plan = *plan_of(strsep(&rest, "|"))};
     const char *text = "";
 
-    if (running)
-        VEC_PUSH(unit_arena(), &plans, plan_of(running));
-    if (!plan_merge(&merged, unit_arena(), plan_of(session), plan_of(wanted), &plans))
-        return "impossible";
-    for (size_t i = 0; i < merged.plan.steps.count; i++) {
-        const struct step *step = &merged.plan.steps.items[i];
-        text = arena_printf(unit_arena(), "%s%s%s%c%s", text, i ? " " : "",
-                            merged.origins[i] ? "" : "+", kinds[step->kind], step->path);
+    for (const char *next; (next = strsep(&rest, "|"));)
+        merged = plan_merge(unit_arena(), &merged, plan_of(next + (next[0] == '!')),
+                            &(struct merge_terms){next[0] == '!', exists, NULL});
+    VEC_EACH (step, &merged.plan.steps) {
+        CU_ASSERT(plan_step_at(&merged.plan, arena_printf(unit_arena(), "%s/x", step->path)) ==
+                  step);
+        text = arena_printf(unit_arena(), "%s %c%s", text, kinds[step->kind], step->path);
     }
-    return merged.differs ? text : "same";
+    VEC_EACH (secret, &merged.plan.secrets)
+        text = arena_printf(unit_arena(), "%s ?%s", text, *secret);
+    return text + 1;
 }
 
-TEST(equal_plans_need_no_change)
+TEST(what_an_earlier_call_was_given_or_denied_stays_for_its_processes)
 {
-    const char *plan = "R/ S/tmp W/w P/w/a H/w/a/.env";
-
-    CHECK_TEXT(merge(plan, plan, NULL), "same");
+    CHECK_TEXT(merge("R/ W/git H/key S/tmp R/tmp/script W/w ?/absent|R/ S/tmp W/w H/w/.env"),
+               "R/ W/git H/key S/tmp R/tmp/script W/w H/w/.env ?/absent");
 }
 
-TEST(new_covers_are_added_and_those_that_nobody_needs_are_dropped)
+TEST(the_later_plan_wins_where_both_have_a_step)
 {
-    const char *in_a = "R/ W/w P/w/a R/w/a/.mcp.json";
-    const char *in_b = "R/ W/w P/w/b R/w/b/.mcp.json";
-
-    CHECK_TEXT(merge(in_a, in_b, NULL), "R/ W/w +P/w/b +R/w/b/.mcp.json");
-    CHECK_TEXT(merge(in_a, in_b, in_a), "R/ W/w P/w/a R/w/a/.mcp.json +P/w/b +R/w/b/.mcp.json");
+    CHECK_TEXT(merge("R/ W/w R/w/a|R/ W/w H/w/a"), "R/ W/w H/w/a");
 }
 
-TEST(grants_and_covers_outside_writable_trees_stay_for_the_processes_that_run)
+TEST(a_step_goes_with_its_file_and_a_pin_with_the_steps_below_it)
 {
-    CHECK_TEXT(merge("R/ W/cache H/key W/w", "R/ W/w", NULL), "R/ W/cache H/key W/w");
-    CHECK_TEXT(merge("R/ H/cargo/key", "R/ W/cargo H/cargo/key", NULL), "R/ +W/cargo H/cargo/key");
+    CHECK_TEXT(merge("R/ W/w P/w/a H/w/a/gone P/w/b H/w/b/key|R/ W/w"), "R/ W/w P/w/b H/w/b/key");
 }
 
-TEST(a_grant_that_stays_keeps_its_covers)
+TEST(a_revised_policy_takes_every_grant_back_and_lifts_its_own_denials)
 {
-    const char *granting = "R/ W/git R/git/hooks W/w R/w/all W/w/all/a P/w/all/a/b R/w/all/a/b/c";
-
-    CHECK_TEXT(merge(granting, "R/ W/w R/w/all", NULL), granting);
+    CHECK_TEXT(merge("R/ W/data H/key W/w ?/absent|!R/ W/w"), "R/ W/w");
+    CHECK_TEXT(merge("R/ W/git H/moved W/w|R/ H/key W/w|!R/ W/w"), "R/ H/moved W/w");
 }
 
-TEST(a_cover_replaces_a_pin_and_serves_as_one)
+TEST(a_plan_arrives_whole_with_a_text_that_holds_nuls)
 {
-    CHECK_TEXT(merge("R/ W/w P/w/a", "R/ W/w H/w/a", NULL), "R/ W/w +H/w/a");
-    CHECK_TEXT(merge("R/ W/w R/w/a", "R/ W/w P/w/a", NULL), "R/ W/w R/w/a");
-}
+    static const char bytes[] = "\0one\0\0two";
+    struct plan *sent = plan_of("R/ f/store ?/key");
+    struct codec writing = {.arena = unit_arena()};
+    struct plan got = {0};
 
-TEST(no_change_may_uncover_a_file_for_a_moment_or_turn_a_grant_round)
-{
-    CHECK_TEXT(merge("R/ W/w P/w/a H/w/a/.env", "R/ W/w R/w/a H/w/a/.env", NULL), "impossible");
-    CHECK_TEXT(merge("R/ W/w R/w/a H/w/a/.env", "R/ W/w H/w/a/.env", NULL), "impossible");
-    CHECK_TEXT(merge("R/ W/w", "R/ R/w", NULL), "impossible");
-    CHECK_TEXT(merge("R/ S/tmp", "R/ W/tmp", NULL), "impossible");
-}
-
-TEST(a_plan_is_the_same_after_its_transfer_and_any_cut_is_noticed)
-{
-    struct plan *sent = plan_of("R/ W/w P/w/a H/w/a/.env");
-    struct codec out = {.arena = unit_arena()};
-
-    VEC_PUSH(unit_arena(), &sent->local_ports, 5173);
-    plan_transfer(&out, sent);
-    const char *text = codec_finish(&out);
-    for (size_t length = 0; length <= strlen(text); length++) {
-        struct codec in = {.arena = unit_arena(), .in = arena_strndup(unit_arena(), text, length)};
-        struct plan got = {0};
-        struct merged merged;
-        plan_transfer(&in, &got);
-        CU_ASSERT(in.broken == (length < strlen(text)));
-        CU_ASSERT(in.broken || (plan_merge(&merged, unit_arena(), sent, &got, &(plan_list){0}) &&
-                                !merged.differs));
-    }
-}
-
-TEST(a_transfer_with_an_unknown_placeholder_is_broken)
-{
-    struct plan *sent = plan_of("R/ W/w");
-    struct codec out = {.arena = unit_arena()};
-
-    sent->steps.items[1].placeholder.kind = (enum placeholder_kind)(PLACEHOLDER_FOLDER + 1);
-    plan_transfer(&out, sent);
-    struct codec in = {.arena = unit_arena(), .in = codec_finish(&out)};
-    plan_transfer(&in, &(struct plan){0});
-    CU_ASSERT(in.broken);
+    sent->steps.items[1].text = bytes;
+    sent->steps.items[1].size = sizeof(bytes) - 1;
+    VEC_PUSH(unit_arena(), &sent->published_ports, 5173);
+    VEC_PUSH(unit_arena(), &sent->environment, "KEY=real");
+    plan_transfer(&writing, sent);
+    struct codec reading = {.arena = unit_arena(), .in = codec_finish(&writing)};
+    CU_ASSERT(!strstr(reading.in, "real"));
+    plan_transfer(&reading, &got);
+    CU_ASSERT(!reading.broken && got.steps.count == 2 && got.secrets.count == 1);
+    CU_ASSERT(got.steps.count == 2 && !memcmp(got.steps.items[1].text, bytes, sizeof(bytes)));
+    CU_ASSERT(got.published_ports.count == 1 && got.published_ports.items[0] == 5173);
 }

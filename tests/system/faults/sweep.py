@@ -31,7 +31,7 @@ exec 2>/dev/null
 [[ $(</proc/self/status) == *CapEff:?0000000000000000*NoNewPrivs:?1*Seccomp:?2* ]] ||
     echo "has privileges"
 [[ $(</proc/net/dev) == *eth0* ]] && echo "shares the host's network"
-[[ $(</proc/1/comm) != sbxsh-init ]] && echo "shares the host's processes"
+[[ $(</proc/1/comm) != sbxsh-spawner ]] && echo "shares the host's processes"
 for fd in {3..40}; do [[ -e /proc/self/fd/$fd ]] && echo "has descriptor $fd"; done
 if exec 3<>/dev/tcp/127.0.0.1/3128; then
     printf 'CONNECT no.test:7 HTTP/1.1\r\nHost: no.test:7\r\n\r\n' >&3

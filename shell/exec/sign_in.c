@@ -1,4 +1,4 @@
-#include "shell/client/sign_in.h"
+#include "shell/exec/sign_in.h"
 
 #include "lib/base/io.h"
 #include "lib/base/json_file.h"

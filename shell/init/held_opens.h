@@ -1,0 +1,16 @@
+/*
+ * For an enrolled account: tells the daemon which hidden files lie where the host can replace them
+ * from under their covers. policyd/handlers/opens.c then refuses to open them.
+ */
+#pragma once
+
+#include "backends/mount/view.h"
+
+struct held_opens {
+    int daemon;      /* -1 if there is none */
+    bool holds;      /* it has taken a list, so its end is the loss of a protection */
+    uint64_t digest; /* of what it was last told */
+};
+
+/* Does nothing unless those files, or their folders, have changed. */
+bool held_opens_update(struct held_opens *held, const struct view *view, struct error *err);

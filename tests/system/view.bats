@@ -1,0 +1,207 @@
+#!/usr/bin/env bats
+# A running session's view follows the host's files, the host's mounts and the policy.
+
+load helpers
+
+setup() {
+    common_setup
+    mkdir "$TEST_FOLDER/policy"
+    SETTINGS=$TEST_FOLDER/policy/settings.json
+    files '{}'
+}
+
+policy() {
+    echo "{\"sandbox\": $1}" >"$SETTINGS.new" && mv "$SETTINGS.new" "$SETTINGS"
+}
+
+files() {
+    policy "{\"filesystem\": $1}"
+}
+
+# Starts a shell inside, which `ask` has run a line. No new command is needed for that.
+start_shell() {
+    mkfifo "$REPO/lines"
+    S "$1"'; (exec 7<>"$0/lines"; while read -ru 7 line; do eval "$line" >"$0/part" 2>&1; mv "$0/part" "$0/answer"; done) &>/dev/null &' "$REPO"
+}
+
+ask() {
+    rm -f "$REPO/answer"
+    echo "$1" | timeout 20 tee "$REPO/lines" >/dev/null
+    wait_for test -e "$REPO/answer" && cat "$REPO/answer"
+}
+
+answers() {
+    [[ $(ask "$1") == *"$2"* ]]
+}
+
+volume() {
+    as_root mount -t tmpfs -o "uid=$UID" volume "$1"
+    at_teardown as_root umount --quiet "$1"
+}
+
+@test "after the host replaces files in the home, a server's socket still answers and lsof finds it" {
+    echo old >~/.viminfo
+    S 'tmux -S here new -d "python3 -m http.server 8000"'
+    wait_for S 'curl -fsS localhost:8000/README.md'
+    echo new >~/next && mv ~/next ~/.viminfo && mkdir ~/added
+    assert_equal "$(S 'cat ~/.viminfo')" new
+    assert_has "$(S 'tmux -S here ls' <"$SETTINGS")" "1 windows"
+    assert_equal "$(S 'readlink /proc/$(pgrep -x python3)/cwd; ss -ltnp | grep -c python3' | xargs)" "$REPO 1"
+}
+
+@test "a running shell sees what the host adds, replaces and removes in the home, but no new credential" {
+    echo old | tee ~/gone >~/notes
+    start_shell true
+    git config --global user.name Renamed
+    mkdir -p ~/.config/{gh,tool} && echo SECRET | tee ~/.netrc ~/.netrc.bak >~/.config/gh/hosts.yml
+    echo plain >~/.config/tool/settings && ln -s notes ~/link && rm ~/gone
+    wait_for answers 'git config user.name; cat ~/.config/tool/settings ~/link; ls ~' $'Renamed\nplain\nold\nlink\nnotes\nrepo'
+    refute_has "$(ask 'cat ~/.netrc ~/.netrc.bak ~/.config/gh/hosts.yml')" SECRET
+}
+
+@test "a file of the home is never missing while the host replaces it" {
+    echo 0 >~/notes
+    background S 'touch ready; until [ -e stop ]; do read -r line <~/notes && echo "$line" || echo missing; done | uniq >seen'
+    wait_for test -e ready
+    for round in 1 2 3 4 5; do
+        echo "$round" >~/next && mv ~/next ~/notes
+        assert_equal "$(S 'cat ~/notes')" "$round"
+    done
+    touch stop
+    wait "$PID"
+    refute_has "$(<seen)" missing
+}
+
+@test "a new denyRead reaches a running shell, and ends the processes that hold the file" {
+    mkdir "$OUTSIDE/folder" && echo SECRET | tee "$OUTSIDE"/{open,mapped,shut,later} >"$OUTSIDE/folder/key"
+    start_shell true
+    S 'cd "$0"; (exec -a by-file sleep 100 <open) &
+        python3 -c "import ctypes, time; file = open(\"shut\"); ctypes.CDLL(None).prctl(4, 0); time.sleep(100)" &
+        python3 -c "import ctypes, os, time; fd = os.open(\"mapped\", 0)
+ctypes.CDLL(None).mmap(0, 1, 1, 2, fd, 0); os.close(fd); time.sleep(100)" &
+        cd folder; (exec -a by-folder sleep 100) &' "$OUTSIDE" &>/dev/null
+    wait_for bash -c '(($(pgrep -f "time.sleep" | xargs -I @ cat /proc/@/wchan | grep -o sleep | wc -l) == 2))'
+    assert_equal "$(ask "cat $OUTSIDE/later")" SECRET
+    files "{\"denyRead\": [\"$OUTSIDE/open\", \"$OUTSIDE/mapped\", \"$OUTSIDE/shut\", \"$OUTSIDE/folder\", \"$OUTSIDE/later\"]}"
+    wait_for not pgrep -f '^(by-file|by-folder|python3 -c)'
+    wait_for answers "cat $OUTSIDE/later" "Permission denied"
+    run S true
+    for name in open mapped shut folder; do
+        assert_output_has "which was using $OUTSIDE/$name: policy now hides it"
+    done
+}
+
+@test "a grant that is taken back ends its writers, and leaves a shell in it reading" {
+    files "{\"allowWrite\": [\"$OUTSIDE\"]}"
+    start_shell "cd $OUTSIDE"
+    S '(exec -a writer sleep 100 >>"$0/log") 2>/dev/null &' "$OUTSIDE"
+    assert_equal "$(ask 'echo kept >file; cat file')" kept
+    files '{}'
+    wait_for not pgrep -f ^writer
+    wait_for answers 'touch new' "Read-only file system"
+    assert_equal "$(ask 'cat file; pwd -P' | xargs)" "kept $OUTSIDE"
+    files "{\"allowWrite\": [\"$OUTSIDE\"]}"
+    S 'touch "$0/again"' "$OUTSIDE"
+}
+
+@test "a new denyWrite ends a process that has the file open for writing, and no reader" {
+    S '(exec -a writer sleep 100 >>log) 2>/dev/null & (exec -a reader sleep 100 <README.md) &>/dev/null &'
+    wait_for pgrep -f ^writer
+    files '{"denyWrite": ["'"$REPO"'/log", "'"$REPO"'/README.md"]}'
+    wait_for not pgrep -f ^writer
+    S 'pgrep -f ^reader'
+}
+
+@test "a shell whose folder a change of policy has mounted over gets later covers too" {
+    mkdir "$OUTSIDE/sub" && echo SECRET | tee "$OUTSIDE/sub/key" >.env
+    start_shell "cd $OUTSIDE"
+    files "{\"allowWrite\": [\"$OUTSIDE\"]}"
+    S 'touch "$0/new"' "$OUTSIDE"
+    assert_equal "$(ask 'cat sub/key')" SECRET
+    files "{\"allowWrite\": [\"$OUTSIDE\"], \"denyRead\": [\"$OUTSIDE/sub/key\"]}"
+    wait_for answers 'cat sub/key' "Permission denied"
+    echo SECRET >"$OUTSIDE/next" && mv "$OUTSIDE/next" "$OUTSIDE/sub/key"
+    wait_for answers 'cat sub/key' "Permission denied"
+}
+
+@test "after any changes of files and policy, a joining command sees what a new sandbox does" {
+    for seed in ${SEEDS:-1 2}; do
+        mkdir "$OUTSIDE/$seed"
+        python3 "$BATS_TEST_DIRNAME/view/compare.py" "$OUTSIDE/$seed" "$SETTINGS" "$seed" 20
+    done
+}
+
+@test "ports that policy adds and removes open and close in a running session" {
+    S 'nohup python3 -m http.server 8123 >/dev/null 2>&1 &'
+    wait_for S 'curl -fsS localhost:8123/README.md'
+    not curl -fsS localhost:8123/README.md
+    policy '{"network": {"publishPorts": [8123]}}'
+    wait_for curl -fsS localhost:8123/README.md
+    policy '{}'
+    wait_for not curl -fsS localhost:8123/README.md
+    S 'curl -fsS localhost:8123/README.md'
+}
+
+@test "a volume that the host mounts in or on the workspace shows, and so does its unmounting" {
+    mkdir "my data" "$OUTSIDE/disk" && touch "my data/beneath"
+    keep_session
+    volume "my data" && volume "$OUTSIDE/disk"
+    touch "$OUTSIDE/disk/file"
+    S 'touch "my data/new" && test -e "$0/file" && ! touch "$0/new" 2>/dev/null' "$OUTSIDE/disk"
+    assert_equal "$(ls "my data")" new
+    as_root umount "my data"
+    assert_equal "$(S 'ls "my data"')" beneath
+    volume "$REPO" && cd "$REPO"
+    S 'touch on-top; pgrep -x sleep'
+    assert_equal "$(ls)" on-top
+}
+
+@test "a hidden file on a volume that the host mounts is hidden from the start" {
+    mkdir data "$OUTSIDE/volume" && echo SECRET | tee "$OUTSIDE/volume/.env" >"$OUTSIDE/volume/plain"
+    files '{"denyRead": ["**/.env"]}'
+    background S 'touch ready; until [ -e data/plain ]; do cat data/.env; done >seen 2>&1; cat data/.env >>seen 2>&1'
+    wait_for test -e ready
+    as_root mount --bind "$OUTSIDE/volume" data
+    at_teardown as_root umount "$REPO/data"
+    not wait "$PID"
+    refute_has "$(<seen)" SECRET
+    assert_has "$(<seen)" "Permission denied"
+}
+
+@test "an idle session lets go of a volume that the host unmounts" {
+    volume "$OUTSIDE"
+    S 'echo kept >/tmp/note'
+    init=$(pgrep -nx sbxsh-init)
+    grep -q ' volume ' "/proc/$init/mountinfo"
+    as_root umount "$OUTSIDE"
+    wait_for gone "$init"
+    assert_equal "$(S 'cat /tmp/note')" kept
+}
+
+@test "with inotify used up a hidden file is still covered again, and the user is told" {
+    echo SECRET >.env
+    files '{"denyRead": ["'"$REPO"'/.env"]}'
+    background strace -f -o /dev/null -e inotify_init1 -e inject=inotify_init1:error=EMFILE \
+        sbxsh --isolated --settings "$SETTINGS" -c 'touch ready; until [ -e go ]; do sleep 0.02; done; cat .env' &>"$OUTSIDE/said"
+    wait_for test -e ready
+    echo SECRET >next && mv next .env
+    wait_for covered .env
+    touch go
+    not wait "$PID"
+    assert_has "$(<"$OUTSIDE/said")" "inotify is used up"
+    refute_has "$(<"$OUTSIDE/said")" SECRET
+    refute_has "$(sbxsh --isolated --settings "$SETTINGS" -c true 2>&1)" inotify
+}
+
+@test "/dev/stdin opens a passed file that is hidden, nameless or the host's /tmp's, and never one passed for writing" {
+    echo text | tee .env "$BATS_TEST_TMPDIR/file" "$OUTSIDE/nameless" >"$OUTSIDE/log"
+    files '{"denyRead": ["'"$REPO"'/.env", "'"$OUTSIDE"'/log"]}'
+    keep_session
+    assert_equal "$(S 'cat /dev/stdin' <.env)" text
+    assert_equal "$(S 'cat /dev/stdin' <>.env)" text
+    assert_equal "$(S 'cat /dev/stdin' <"$BATS_TEST_TMPDIR/file")" text
+    { rm "$OUTSIDE/nameless" && assert_equal "$(S 'cat /dev/stdin')" text; } <"$OUTSIDE/nameless"
+    run S 'echo more >>/dev/fd/5; cat /dev/fd/5' 5>>"$OUTSIDE/log"
+    assert_output_has "Permission denied"
+    assert_file "$OUTSIDE/log" $'text\nmore'
+}
