@@ -53,6 +53,7 @@ static const char *placeholder_for(const char *seed, const char *name, const cha
 
     maker.seed = seed;
     maker.model.name = name;
+    maker_enter(&maker, "");
     return maker_mask(&maker, value, "", NATURE_SECRET);
 }
 
