@@ -2,6 +2,7 @@
 #include "lib/plan/masks.h"
 
 #include "lib/plan/parts.h"
+#include "lib/plan/ssh_keys.h"
 
 #include <string.h>
 
@@ -19,12 +20,14 @@ void masks_gather(struct builder *builder)
 {
     const struct policy *policy = builder->policy;
 
-    if (!policy->tls_terminate.on && !policy->masked_variables.count && !policy->masked_files.count)
+    if (!policy->tls_terminate.on && !policy->masked_variables.count &&
+        !policy->masked_files.count && !policy->ssh_keys.count)
         return;
     struct masking *masking = builder->masking = arena_alloc(builder->arena, sizeof(*masking));
     gather_variables(builder);
     masks_gather_files(builder);
     masks_gather_commands(builder);
+    ssh_keys_gather(builder, &masking->real);
     trust_gather(builder);
     masking->before_logins = masking->real.count;
 }
@@ -78,5 +81,6 @@ void masks_set_variables(struct builder *builder)
             builder_set(builder, mask->target, text);
     }
     masks_set_logins(builder);
+    ssh_keys_set_variables(builder);
     trust_set_variables(builder);
 }

@@ -37,12 +37,12 @@ struct masking {
     bool intercepts; /* the proxy has an authority */
 };
 
-/* Adds a value for the proxy. */
+/* Adds a copy of a value for the proxy, since whoever passes it on may wipe it. */
 static inline void masks_give(struct builder *builder, enum proxy_value kind, const char *name,
                               const char *bytes, size_t length)
 {
     VEC_PUSH(builder->arena, &builder->masking->real,
-             (struct mask_value){kind, name, bytes, length});
+             (struct mask_value){kind, name, arena_strndup(builder->arena, bytes, length), length});
 }
 
 /* What the proxy made of it, or NULL. */
