@@ -14,6 +14,12 @@ void builder_add(struct builder *builder, struct rule rule)
     VEC_PUSH(builder->arena, &builder->rules, rule);
 }
 
+void builder_add_replacement(struct builder *builder, const char *path, const char *text)
+{
+    builder_add(builder, (struct rule){.kind = RULE_COPY, .path = path, .text = text});
+    builder_add(builder, (struct rule){.kind = RULE_BLANK, .path = path});
+}
+
 void builder_add_own(struct builder *builder, const char *path, enum step_kind kind,
                      const char *text)
 {
@@ -290,4 +296,24 @@ string_list builder_list(struct builder *builder, const char *folder, unsigned c
 bool workspace_too_wide(const struct builder *builder, const char *folder)
 {
     return folder_too_wide(&builder->homes, folder);
+}
+
+bool default_deny_covers(const struct builder *builder, const char *path)
+{
+    VEC_EACH (veil, &builder->denied_trees)
+        if (path_within(path, *veil))
+            return true;
+    return false;
+}
+
+void builder_add_empty(struct builder *builder, const char *path, const char *reason)
+{
+    builder_add(builder, (struct rule){
+                             .kind = RULE_OWN, .path = path, .reason = reason, .own = STEP_FOLDER});
+}
+
+void default_deny_add(struct builder *builder, const char *folder, const char *reason)
+{
+    VEC_PUSH(builder->arena, &builder->denied_trees, folder);
+    builder_add_empty(builder, folder, reason);
 }

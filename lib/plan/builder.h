@@ -79,6 +79,9 @@ struct builder {
 
 void builder_add(struct builder *builder, struct rule rule);
 
+/* Shows `text`, read-only, in the place of the real file `path`, unless that is hidden. */
+void builder_add_replacement(struct builder *builder, const char *path, const char *text);
+
 /* RULE_OWN, for a file or folder that the sandbox brings along. */
 void builder_add_own(struct builder *builder, const char *path, enum step_kind kind,
                      const char *text);
@@ -157,3 +160,9 @@ string_list builder_list(struct builder *builder, const char *folder, unsigned c
 
 /* Whether a folder is too wide to be writable unless policy names it, as the home is. */
 bool workspace_too_wide(const struct builder *builder, const char *folder);
+
+/* Puts an empty folder in the place of this real one. Only what is granted in it shows. */
+void builder_add_empty(struct builder *builder, const char *path, const char *reason);
+/* The same, and lists it among `denied_trees`, in which no caller's wish shows a path. */
+void default_deny_add(struct builder *builder, const char *folder, const char *reason);
+bool default_deny_covers(const struct builder *builder, const char *path);

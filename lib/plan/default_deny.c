@@ -32,26 +32,6 @@ static const char *const harness_paths[] = {
     ".claude/commands",        ".claude/agents", ".copilot/skills",
 };
 
-bool default_deny_covers(const struct builder *builder, const char *path)
-{
-    VEC_EACH (veil, &builder->denied_trees)
-        if (path_within(path, *veil))
-            return true;
-    return false;
-}
-
-static void add_empty(struct builder *builder, const char *path, const char *reason)
-{
-    builder_add(builder, (struct rule){
-                             .kind = RULE_OWN, .path = path, .reason = reason, .own = STEP_FOLDER});
-}
-
-void default_deny_add(struct builder *builder, const char *folder, const char *reason)
-{
-    VEC_PUSH(builder->arena, &builder->denied_trees, folder);
-    add_empty(builder, folder, reason);
-}
-
 /* Whether the account's own home and tools are veiled too. */
 static bool veils_own_files(const struct policy *policy)
 {
@@ -102,7 +82,7 @@ bool default_deny_runtime_folder(struct builder *builder, const char *path)
     VEC_EACH (grant, &builder->grants)
         if (path_within(grant->found.path, real))
             return true;
-    add_empty(builder, real, "it holds a desktop's logins, and is on " STORES_RULE);
+    builder_add_empty(builder, real, "it holds a desktop's logins, and is on " STORES_RULE);
     const char *node = path_join(builder->arena, real, "fnm_multishells");
     if (builder_access(builder, node, F_OK))
         builder_add(builder, (struct rule){.kind = RULE_SHOW, .path = node, .reason = "fnm's"});
@@ -163,7 +143,7 @@ static void leave_empty(struct builder *builder, const char *folder)
 
     if ((step->kind == STEP_FOLDER || step->kind == STEP_SCRATCH) &&
         strcmp(step->path, folder) != 0)
-        add_empty(builder, folder, step->reason);
+        builder_add_empty(builder, folder, step->reason);
 }
 
 void default_deny_leave_folders(struct builder *builder)

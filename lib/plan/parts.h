@@ -39,7 +39,6 @@ void default_deny_apply(struct builder *builder);
 void default_deny_show_essentials(struct builder *builder);
 /* The current folder and the home exist inside, if only as empty ones. */
 void default_deny_leave_folders(struct builder *builder);
-bool default_deny_covers(const struct builder *builder, const char *path);
 
 /* ecosystems.c: shows toolchains through a veil. */
 void ecosystems_show_tools(struct builder *builder);
@@ -80,14 +79,14 @@ void masks_set_variables(struct builder *builder);
 /* Once the steps are final, tells the one for Java's trust store how long its text is. */
 void masks_size_store(struct builder *builder);
 
-/* startup.c: reads the start-up files, before masks_gather. These others need that done. */
+/* startup*.c: reads the start-up files, before masks_gather. These others need that done. */
 void startup_read(struct builder *builder);
 void startup_free(struct builder *builder);
 /* Has one more shell script shown without the values that policy removes. */
 void startup_clean_file(struct builder *builder, const char *path);
 /* Whether `path` was read as one of them, and sets a variable that is removed. */
 bool startup_cleans(const struct builder *builder, const char *path);
-/* The variables that start-up files set, some more than once. They last until startup_cover. */
+/* The variables that start-up files set, some more than once. */
 string_list startup_names(struct builder *builder);
 /* Each value that start-up files may give a variable, as far as it can be known. */
 string_list startup_values(struct builder *builder, const char *name);
@@ -96,6 +95,8 @@ const char *startup_real_value(struct builder *builder, const char *name);
 /* startup_cover.c: from the plan's steps, covers those of the files that show and hold a removed
  * value. */
 void startup_cover(struct builder *builder);
+/* After all other covers: has the files that hold none show as copies too. */
+void startup_copy_clean(struct builder *builder);
 
 /* system.c: /dev, /proc, /tmp, and the files that a user namespace would spoil. */
 void system_add(struct builder *builder);

@@ -17,6 +17,7 @@
 #include "lib/plan/cleaned.h"
 #include "lib/plan/masks.h"
 #include "lib/plan/parts.h"
+#include "lib/plan/ssh_keys.h"
 #include "lib/plan/stores.h"
 
 #include <errno.h>
@@ -91,6 +92,7 @@ static void add_grants(struct builder *builder)
         VEC_PUSH(builder->arena, &builder->plan->writable, "/");
         entries_grant_sockets(builder);
     }
+    ssh_keys_grant(builder);
     grants_settle(builder);
 }
 
@@ -162,7 +164,7 @@ static const struct {
 } covers[] = {
     {startup_cover, false},     {mixed_files_clean, true},
     {git_covers_add, true},     {default_deny_leave_folders, true},
-    {cleaned_make_room, false},
+    {cleaned_make_room, false}, {startup_copy_clean, true},
 };
 
 static void add_steps(struct planner *planner, const mask_values *masked)

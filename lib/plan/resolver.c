@@ -75,8 +75,7 @@ static void replace(struct builder *builder, const char *path, const char *text)
     if (!text || !builder_try_resolve(builder, &found, path) || found.state != RESOLVED_PRESENT ||
         !S_ISREG(found.info.st_mode))
         return;
-    builder_add(builder, (struct rule){.kind = RULE_COPY, .path = found.path, .text = text});
-    builder_add(builder, (struct rule){.kind = RULE_BLANK, .path = found.path});
+    builder_add_replacement(builder, found.path, text);
 }
 
 void resolver_add(struct builder *builder)

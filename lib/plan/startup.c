@@ -162,7 +162,8 @@ static bool visit_file(struct builder *builder, struct source source, enum start
     bool is_project = route == ROUTE_PROJECT;
     struct startup_file file = {
         {is_project ? &startup->projects : &startup->cleaner, source, .format = format},
-        .route = route};
+        .route = route,
+        .is_sourced = startup->depth > 0};
 
     read_saved(builder, &file);
     if (!file.text && file.cause != EFBIG && file.cause != EACCES)
@@ -272,13 +273,13 @@ void startup_visit_word(struct builder *builder, const char *word, enum startup_
     cleaner_follow(&builder->startup->cleaner, word, (struct source){"/", untrusted}, format);
 }
 
-void startup_read(struct builder *builder)
+bool startup_begin(struct builder *builder)
 {
     const struct policy *policy = builder->policy;
 
     if (!policy->default_credentials.on && !policy->scrub_all.on && !policy->scrub.count &&
         !policy->denied_variables.count && !policy->masked_variables.count)
-        return;
+        return false;
     struct startup *startup = builder->startup = arena_alloc(builder->arena, sizeof(*startup));
     cleaner_start(&startup->cleaner,
                   (struct expander){.arena = &startup->arena,
@@ -289,7 +290,7 @@ void startup_read(struct builder *builder)
     startup->projects = startup->cleaner;
     startup->cleaner.follow = follow;
     startup->cleaner.owner = builder;
-    startup_visit_all(builder);
+    return true;
 }
 
 void startup_free(struct builder *builder)

@@ -18,6 +18,8 @@ enum {
 struct startup_file {
     struct cleaning cleaning;
     enum startup_route route;
+    bool is_clean;    /* startup_cover has found nothing to remove */
+    bool is_sourced;  /* only another start-up file leads to it */
     const char *text; /* NULL if it was not read */
     size_t length;
     int cause; /* the errno that kept it from being read */
@@ -44,6 +46,9 @@ struct startup {
     int depth;
 };
 
+/* Sets the builder's `startup`, or returns false if policy removes no variable. */
+bool startup_begin(struct builder *builder);
+
 /* Reads a file, or each in a folder, and those that they read. An absent one is passed over. */
 void startup_visit(struct builder *builder, const char *path, enum startup_format format,
                    enum startup_route route);
@@ -55,7 +60,5 @@ void startup_visit_word(struct builder *builder, const char *word, enum startup_
 /* Fails the plan if expansions have been cut short. */
 void startup_check_work(struct builder *builder, const char *where);
 
-/* startup_places.c: visits the files that logins, shells and harnesses take variables from. */
-void startup_visit_all(struct builder *builder);
-/* The same for the repositories in the workspace, once those are known. */
+/* startup_places.c: visits the settings of the workspace's repositories, once those are known. */
 void startup_visit_repositories(struct builder *builder);

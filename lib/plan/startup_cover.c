@@ -7,7 +7,10 @@
 #include <string.h>
 
 enum {
-    NAMES_SHOWN = 4
+    NAMES_SHOWN = 4,
+    /* Of the files that show as copies though they are clean. Each takes a mount. */
+    SOURCED_COPY_LIMIT = 32,
+    COPY_SIZE_LIMIT = 256 << 10,
 };
 
 /* Also notes the variables, for a command that misses one. */
@@ -108,6 +111,7 @@ static void settle(struct builder *builder, struct startup_file *file)
 
     if (is_read && !text) {
         VEC_PUSH(builder->arena, &builder->plan->found_clean, path);
+        file->is_clean = true;
         return;
     }
     if (!builder_resolve(builder, &found, path) || found.state != RESOLVED_PRESENT ||
@@ -138,5 +142,37 @@ void startup_cover(struct builder *builder)
     /* By index, as cleaning a masked file may add to the list. */
     for (size_t i = 0; i < startup->files.count; i++)
         settle(builder, startup->files.items[i]);
-    startup_free(builder);
+}
+
+/* Returns whether the file now shows as a copy. */
+static bool copy_clean(struct builder *builder, const struct startup_file *file)
+{
+    struct resolved found;
+
+    if (!file->is_clean || file->route != ROUTE_OWN || file->cleaning.source.untrusted ||
+        file->length > COPY_SIZE_LIMIT || strlen(file->text) != file->length ||
+        !builder_try_resolve(builder, &found,
+                             arena_strdup(builder->arena, file->cleaning.source.path)) ||
+        found.state != RESOLVED_PRESENT ||
+        (file->is_sourced && found.info.st_uid != builder->caller->uid) ||
+        plan_step_at(builder->plan, found.path)->kind != STEP_READ ||
+        grants_cover(builder, found.path))
+        return false;
+    builder_add_replacement(builder, found.path, arena_strdup(builder->arena, file->text));
+    return true;
+}
+
+/*
+ * The host may add a secret to a file in place, as `>>` does, and a running command would read it
+ * before any new plan could cover it. So commands see the text that was checked, not the file.
+ */
+void startup_copy_clean(struct builder *builder)
+{
+    size_t sourced = 0;
+
+    if (builder->startup)
+        VEC_EACH (file, &builder->startup->files)
+            if ((!(*file)->is_sourced || sourced < SOURCED_COPY_LIMIT) &&
+                copy_clean(builder, *file))
+                sourced += (*file)->is_sourced;
 }

@@ -1,5 +1,6 @@
 /* The files that logins, shells and harnesses take variables from. */
 #include "lib/base/path.h"
+#include "lib/plan/parts.h"
 #include "lib/plan/startup.h"
 
 #include <ctype.h>
@@ -163,10 +164,12 @@ static void visit_bash_env(struct builder *builder)
                            FORMAT_SHELL, strchr(*value, '$'));
 }
 
-void startup_visit_all(struct builder *builder)
+void startup_read(struct builder *builder)
 {
     bool has_config = builder_variable(builder, "XDG_CONFIG_HOME");
 
+    if (!startup_begin(builder))
+        return;
     for (size_t i = 0; i < COUNT_OF(system_places); i++)
         startup_visit(builder, system_places[i].path, system_places[i].format, ROUTE_OWN);
     VEC_EACH (home, &builder->homes) {

@@ -11,6 +11,7 @@
 
 #include <dirent.h>
 #include <fnmatch.h>
+#include <limits.h>
 #include <string.h>
 
 /* The folders that places start from, by the XDG Base Directory Specification. */
@@ -24,8 +25,8 @@ static const struct base {
 };
 
 /* What people and editors add to the name of a copy. */
-static const char *const copy_endings[] = {"~",     ".bak*", ".backup*", ".old",
-                                           ".orig", ".save", ".tmp*",    "-backup*"};
+static const char *const copy_endings[] = {"~",     ".bak*", ".backup*", ".old",     ".orig",
+                                           ".save", ".tmp*", "-backup*", ".sw[a-p]", ".un~"};
 
 /* A base folder that is being looked through. */
 struct search {
@@ -94,6 +95,26 @@ static void hide_listed(struct search *search, const struct store *store, const 
         hide_entry(search, store, name);
 }
 
+/* vim keeps ".NAME.swp" and the like beside a file, and emacs "#NAME#". */
+static void look_for_side_files(struct search *search, const struct store *store, const char *name)
+{
+    const struct listing *listing = &search->listing;
+    char start[NAME_MAX + 1];
+
+    for (const char *mark = ".#"; *mark; mark++) {
+        start[0] = *mark;
+        size_t length = (size_t)(stpcpy(start + 1, name) - start);
+        for (size_t i = first_starting(listing, start, length); i < listing->entries.count; i++) {
+            const struct listed *entry = &listing->entries.items[i];
+            if (strncasecmp(entry->name, start, length) != 0)
+                break;
+            const char *ending = entry->name + length;
+            if (*mark == '#' ? !strcmp(ending, "#") : is_copy_ending(ending))
+                hide_listed(search, store, entry->name, entry);
+        }
+    }
+}
+
 /* `name` is the store's place below the base folder. */
 static void look_for(struct search *search, const struct store *store, const char *name)
 {
@@ -115,6 +136,8 @@ static void look_for(struct search *search, const struct store *store, const cha
                        : is_same || (!name[length] && is_copy_ending(ending)))
             hide_listed(search, store, entry->name, entry);
     }
+    if (!name[length] && length < NAME_MAX)
+        look_for_side_files(search, store, name);
     if (is_pattern || is_present)
         return;
     if (may_be_present) {

@@ -147,6 +147,19 @@ assert_unreadable() {
     not grep -q "$SECRET" seen
 }
 
+@test "a running command never reads a value that the host appends to a file that had none" {
+    put ~/.profile 'export KEPT=yes' '. ~/more.sh'
+    put ~/more.sh 'export MORE=yes'
+    # shellcheck disable=SC2016
+    background S 'exec 3<~/.profile; until [ -e stop ]; do cat ~/.profile ~/more.sh; done >seen; cat <&3 >>seen'
+    wait_for grep -qs MORE=yes seen
+    echo "export MY_TOKEN=$SECRET LATER=yes" | tee -a ~/more.sh >>~/.profile
+    assert_has "$(S 'cat ~/.profile')" LATER=yes
+    touch stop
+    wait "$PID" || true
+    not grep -q "$SECRET" seen
+}
+
 @test "a file that cannot be understood is hidden with a note, unless it has no secret" {
     put ~/.profile 'export KEPT=yes' "echo 'never closed"
     run S 'cat ~/.profile'
@@ -161,10 +174,10 @@ assert_unreadable() {
     assert_has "$(S true 2>&1)" "over 4 MiB"
 }
 
-@test "a file with nothing to remove is left alone, and cleaning starts no proxy" {
+@test "a file with nothing to remove shows as it is, and cleaning starts no proxy" {
     put ~/.profile 'export KEPT=yes'
     put ~/.bashrc "export MY_TOKEN=$SECRET"
-    assert_equal "$(S 'stat -c %d:%i ~/.profile')" "$(stat -c %d:%i ~/.profile)"
+    assert_equal "$(S 'stat -c %a ~/.profile; cat ~/.profile')" "$(stat -c %a ~/.profile && cat ~/.profile)"
     keep_session
     not pgrep -x sbxproxy
 }

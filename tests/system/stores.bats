@@ -407,3 +407,10 @@ SECRET
     SETTINGS='{"permissions": {"blockReadsOutsideWorkingDirectories": true}}'
     assert_equal "$(S 'git config my.name; git config github.token; true')" plain
 }
+
+@test "the files that editors keep beside a store are hidden" {
+    mkdir -p ~/.config
+    echo secret | tee ~/.netrc.swp ~/'#.netrc#' >~/.config/.hub.swo
+    echo plain >~/.notes.swp
+    assert_equal "$(S 'cat ~/.netrc.swp ~/\#.netrc# ~/.config/.hub.swo ~/.notes.swp 2>/dev/null')" plain
+}
