@@ -11,23 +11,29 @@ enum {
     GUESS_LIMIT = 50 /* unknown keys in one file for which the right one is looked for */
 };
 
-/* In JSON, which a harness shares, only what seems meant for the sandbox is reported. */
-static void note_unknown(struct reader *reader, const struct node *node, const char *name)
+/*
+ * In sbxsh's own managed files it is an error, since a misspelt denial denies nothing. In JSON,
+ * which a harness shares, only what seems meant for the sandbox is reported.
+ */
+static bool meet_unknown(struct reader *reader, const struct node *node, const char *name)
 {
     bool ours = reader->document->syntax == SYNTAX_CONF || !strncmp(name, SANDBOX, strlen(SANDBOX));
     const struct key *meant =
         reader->layer->remarks.count < GUESS_LIMIT ? spelling_key(reader->arena, name, ours) : NULL;
     bool may_restrict = meant && meant->widening == WIDENS_NEVER && meant->support != KEY_NO_EFFECT;
+    const char *guess = meant ? arena_printf(reader->arena, "; did you mean %s?", meant->name) : "";
 
-    if (!ours && !meant)
-        return;
-    reader_remark(reader,
-                  (struct policy_remark){
-                      .origin = reader_origin(reader, node),
-                      .text = arena_printf(reader->arena, "unknown key %.200s is ignored%s%s%s",
-                                           name, meant ? "; did you mean " : "",
-                                           meant ? meant->name : "", meant ? "?" : ""),
-                      .urgent = !reader->layer->shared || may_restrict});
+    if (reader->layer->scope == SCOPE_MANAGED && reader->document->syntax == SYNTAX_CONF)
+        return error_set(reader->err, "%s: unknown key %.200s%s",
+                         reader_origin(reader, node).source, name, guess);
+    if (ours || meant)
+        reader_remark(
+            reader,
+            (struct policy_remark){
+                .origin = reader_origin(reader, node),
+                .text = arena_printf(reader->arena, "unknown key %.200s is ignored%s", name, guess),
+                .urgent = !reader->layer->shared || may_restrict});
+    return true;
 }
 
 static bool read_group(struct reader *reader, const struct node *group, const struct key *key)
@@ -58,10 +64,8 @@ bool reader_member(struct reader *reader, const struct node *node, const char *p
         return true;
     const char *name = arena_printf(reader->arena, "%s%s", prefix, node->name);
     const struct key *key = key_find(name);
-    if (!key || key->label) {
-        note_unknown(reader, node, name);
-        return true;
-    }
+    if (!key || key->label)
+        return meet_unknown(reader, node, name);
     VEC_EACH (seen, &reader->seen)
         if (*seen == key)
             return reader_fail(reader, node, key, "is written twice; join the two");

@@ -64,6 +64,9 @@ static bool meet_unknown(struct reader *reader, const struct node *node, const s
             return reader_fail(reader, node, key,
                                arena_printf(reader->arena, "unknown key %s; did you mean %s?",
                                             node->name, field->name));
+    if (reader->layer->scope == SCOPE_MANAGED && reader->document->syntax == SYNTAX_CONF)
+        return reader_fail(reader, node, key,
+                           arena_printf(reader->arena, "unknown key %.200s", node->name));
     reader_remark(reader, (struct policy_remark){
                               .origin = reader_origin(reader, node),
                               .text = arena_printf(
