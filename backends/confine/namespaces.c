@@ -90,6 +90,7 @@ static bool keep_through_exec(void)
         CAP_DAC_OVERRIDE,
         CAP_DAC_READ_SEARCH, /* the view */
         CAP_NET_ADMIN,
+        CAP_NET_RAW,
         CAP_NET_BIND_SERVICE,   /* the network */
         CAP_SYS_PTRACE,         /* to look into commands */
         CAP_SETPCAP,            /* to empty the bounding set */

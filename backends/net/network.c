@@ -4,12 +4,14 @@
 #include "backends/net/loopback.h"
 #include "backends/net/redirect.h"
 #include "lib/base/io.h"
+#include "lib/wire/ssh_agent.h"
 
 #include <errno.h>
 #include <linux/sockios.h>
 #include <net/if.h>
 #include <sched.h>
 #include <sys/ioctl.h>
+#include <sys/un.h>
 
 bool network_make(int *namespace, bool *redirects, struct error *err)
 {
@@ -47,11 +49,30 @@ static bool add_pair(struct network *network, struct arena *arena, enum listener
            add_listener(network, arena, kind, AF_INET6, port, err);
 }
 
+/* Without these, `connect` succeeds before the proxy has judged or dialled. */
+static void add_hold(struct network *network, struct arena *arena)
+{
+    AUTO_CLOSE int ipv4 = socket(AF_INET, SOCK_RAW | SOCK_CLOEXEC, IPPROTO_RAW);
+    AUTO_CLOSE int ipv6 = socket(AF_INET6, SOCK_RAW | SOCK_CLOEXEC, IPPROTO_RAW);
+    int log = ipv4 < 0 ? -1 : redirect_hold(ipv6 >= 0);
+
+    if (log < 0)
+        return;
+    VEC_PUSH(arena, &network->listeners,
+             (struct network_listener){LISTENER_RELEASE, io_take(&ipv4)});
+    if (ipv6 >= 0)
+        VEC_PUSH(arena, &network->listeners,
+                 (struct network_listener){LISTENER_RELEASE, io_take(&ipv6)});
+    VEC_PUSH(arena, &network->listeners, (struct network_listener){LISTENER_HELD, log});
+}
+
 bool network_enter(struct network *network, struct arena *arena, int namespace, bool redirects,
                    struct error *err)
 {
     if (setns(namespace, CLONE_NEWNET) < 0)
         return namespaces_explain(err, "enter the sandbox's network namespace");
+    if (redirects)
+        add_hold(network, arena);
     return add_listener(network, arena, LISTENER_HTTP, AF_INET, PLAN_HTTP_PORT, err) &&
            add_listener(network, arena, LISTENER_SOCKS, AF_INET, PLAN_SOCKS_PORT, err) &&
            add_listener(network, arena, LISTENER_DNS, AF_INET, PLAN_DNS_PORT, err) &&
@@ -67,5 +88,21 @@ bool network_add_port(struct network *network, struct arena *arena, uint16_t por
     if (!add_pair(network, arena, LISTENER_LOCAL, port, err))
         return false;
     VEC_PUSH(arena, &network->local_ports, port);
+    return true;
+}
+
+bool network_add_ssh_agent(struct network *network, struct arena *arena, const struct plan *plan,
+                           struct error *err)
+{
+    const struct sockaddr_un address = {AF_UNIX, SSH_AGENT_SOCKET};
+
+    if (!string_list_has(&plan->unix_sockets, SSH_AGENT_FOLDER))
+        return true;
+    AUTO_CLOSE int fd = loopback_socket(AF_UNIX, SOCK_STREAM);
+    if (fd < 0 || bind(fd, (const struct sockaddr *)&address, sizeof(address)) < 0 ||
+        listen(fd, SOMAXCONN) < 0)
+        return errno == EADDRINUSE || error_set(err, "cannot make the ssh agent's socket: %m");
+    VEC_PUSH(arena, &network->listeners,
+             (struct network_listener){LISTENER_SSH_AGENT, io_take(&fd)});
     return true;
 }

@@ -27,3 +27,7 @@ bool network_enter(struct network *network, struct arena *arena, int namespace, 
 /* Opens those for a port of the host's loopback, unless that has been done. */
 bool network_add_port(struct network *network, struct arena *arena, uint16_t port,
                       struct error *err);
+
+/* With the view as the root: opens the ssh agent's, if the plan has one and it is not there yet. */
+bool network_add_ssh_agent(struct network *network, struct arena *arena, const struct plan *plan,
+                           struct error *err);

@@ -2,6 +2,7 @@
 
 #include "backends/net/netlink.h"
 #include "lib/base/io.h"
+#include "lib/wire/held_calls.h"
 
 #include <errno.h>
 #include <netinet/in.h>
@@ -10,11 +11,15 @@
 #include <linux/netfilter.h>
 #include <linux/netfilter/nf_tables.h>
 #include <linux/netfilter/nfnetlink.h>
+#include <linux/netfilter/nfnetlink_log.h>
 #include <linux/rtnetlink.h>
 
 enum {
     LOOPBACK_INDEX = 1,
     NAT_PRIORITY = -100,
+    LOG_GROUP = 1,
+    LOGGED_BYTES = 128,          /* the headers */
+    LOG_BACKLOG_BYTES = 4 << 20, /* the kernel cuts this down to net.core.rmem_max */
 };
 
 static const char table[] = "sbxsh";
@@ -27,9 +32,10 @@ static const struct family {
     uint8_t second[16];
     uint32_t loopback_size; /* the bytes that all loopback addresses share */
     uint32_t destination;   /* its offset in a packet */
+    uint32_t ttl;           /* likewise */
     uint8_t route_type;     /* IPv6 takes only a local route through loopback */
-} ipv4 = {AF_INET, 4, {127, 0, 0, 1}, {127, 0, 0, 2}, 1, 16, RTN_UNICAST},
-  ipv6 = {AF_INET6, 16, {[15] = 1}, {0xfe, 0x80, [15] = 1}, 16, 24, RTN_LOCAL};
+} ipv4 = {AF_INET, 4, {127, 0, 0, 1}, {127, 0, 0, 2}, 1, 16, 8, RTN_UNICAST},
+  ipv6 = {AF_INET6, 16, {[15] = 1}, {0xfe, 0x80, [15] = 1}, 16, 24, 7, RTN_LOCAL};
 
 static int open_netlink(int protocol)
 {
@@ -92,12 +98,13 @@ static void put_value(struct netlink *request, int type, const void *value, size
     netlink_close(request, data);
 }
 
-static void put_equals(struct netlink *request, const void *value, size_t size)
+static void put_compare(struct netlink *request, enum nft_cmp_ops how, const void *value,
+                        size_t size)
 {
     struct expression compare = open_expression(request, "cmp");
 
     netlink_put_big_endian(request, NFTA_CMP_SREG, NFT_REG_1);
-    netlink_put_big_endian(request, NFTA_CMP_OP, NFT_CMP_EQ);
+    netlink_put_big_endian(request, NFTA_CMP_OP, how);
     put_value(request, NFTA_CMP_DATA, value, size);
     close_expression(request, compare);
 }
@@ -115,15 +122,16 @@ static void put_verdict(struct netlink *request, uint32_t code)
     close_expression(request, immediate);
 }
 
-static void begin(struct netlink *request, const struct family *family, int type)
+static void begin(struct netlink *request, const struct family *family, int type, int flags)
 {
-    netlink_begin(request, NFNL_SUBSYS_NFTABLES << 8 | type, NLM_F_CREATE | NLM_F_APPEND,
+    netlink_begin(request, NFNL_SUBSYS_NFTABLES << 8 | type, NLM_F_CREATE | flags,
                   &(struct nfgenmsg){.nfgen_family = family->number}, sizeof(struct nfgenmsg));
 }
 
-static size_t open_rule(struct netlink *request, const struct family *family)
+/* The rule goes last with NLM_F_APPEND, and else first. */
+static size_t open_rule(struct netlink *request, const struct family *family, int flags)
 {
-    begin(request, family, NFT_MSG_NEWRULE);
+    begin(request, family, NFT_MSG_NEWRULE, flags);
     netlink_put_text(request, NFTA_RULE_TABLE, table);
     netlink_put_text(request, NFTA_RULE_CHAIN, chain);
     return netlink_open(request, NFTA_RULE_EXPRESSIONS);
@@ -132,10 +140,10 @@ static size_t open_rule(struct netlink *request, const struct family *family)
 /* table FAMILY sbxsh { chain out { type nat hook output priority -100; policy drop; } } */
 static void put_chain(struct netlink *request, const struct family *family)
 {
-    begin(request, family, NFT_MSG_NEWTABLE);
+    begin(request, family, NFT_MSG_NEWTABLE, 0);
     netlink_put_text(request, NFTA_TABLE_NAME, table);
 
-    begin(request, family, NFT_MSG_NEWCHAIN);
+    begin(request, family, NFT_MSG_NEWCHAIN, 0);
     netlink_put_text(request, NFTA_CHAIN_TABLE, table);
     netlink_put_text(request, NFTA_CHAIN_NAME, chain);
     netlink_put_text(request, NFTA_CHAIN_TYPE, "nat");
@@ -146,34 +154,66 @@ static void put_chain(struct netlink *request, const struct family *family)
     netlink_close(request, hook);
 }
 
-/* daddr LOOPBACK accept */
-static void put_loopback_rule(struct netlink *request, const struct family *family)
+/* Compares bytes of the IP header. */
+static void put_header_test(struct netlink *request, uint32_t offset, enum nft_cmp_ops how,
+                            const void *value, uint32_t size)
 {
-    size_t rule = open_rule(request, family);
     struct expression load = open_expression(request, "payload");
 
     netlink_put_big_endian(request, NFTA_PAYLOAD_DREG, NFT_REG_1);
     netlink_put_big_endian(request, NFTA_PAYLOAD_BASE, NFT_PAYLOAD_NETWORK_HEADER);
-    netlink_put_big_endian(request, NFTA_PAYLOAD_OFFSET, family->destination);
-    netlink_put_big_endian(request, NFTA_PAYLOAD_LEN, family->loopback_size);
+    netlink_put_big_endian(request, NFTA_PAYLOAD_OFFSET, offset);
+    netlink_put_big_endian(request, NFTA_PAYLOAD_LEN, size);
     close_expression(request, load);
-    put_equals(request, family->localhost, family->loopback_size);
+    put_compare(request, how, value, size);
+}
+
+/* meta l4proto tcp */
+static void put_tcp_test(struct netlink *request)
+{
+    struct expression load = open_expression(request, "meta");
+
+    netlink_put_big_endian(request, NFTA_META_DREG, NFT_REG_1);
+    netlink_put_big_endian(request, NFTA_META_KEY, NFT_META_L4PROTO);
+    close_expression(request, load);
+    put_compare(request, NFT_CMP_EQ, &(uint8_t){IPPROTO_TCP}, 1);
+}
+
+/* daddr LOOPBACK accept */
+static void put_loopback_rule(struct netlink *request, const struct family *family)
+{
+    size_t rule = open_rule(request, family, NLM_F_APPEND);
+
+    put_header_test(request, family->destination, NFT_CMP_EQ, family->localhost,
+                    family->loopback_size);
     put_verdict(request, NF_ACCEPT);
+    netlink_close(request, rule);
+}
+
+/* daddr != LOOPBACK meta l4proto tcp ttl != HELD_RELEASE_TTL log group 1 queue-threshold 1 drop */
+static void put_hold_rule(struct netlink *request, const struct family *family)
+{
+    size_t rule = open_rule(request, family, 0);
+
+    put_header_test(request, family->destination, NFT_CMP_NEQ, family->localhost,
+                    family->loopback_size);
+    put_tcp_test(request);
+    put_header_test(request, family->ttl, NFT_CMP_NEQ, &(uint8_t){HELD_RELEASE_TTL}, 1);
+    struct expression log = open_expression(request, "log");
+    netlink_put(request, NFTA_LOG_GROUP, &(uint16_t){htons(LOG_GROUP)}, sizeof(uint16_t));
+    netlink_put(request, NFTA_LOG_QTHRESHOLD, &(uint16_t){htons(1)}, sizeof(uint16_t));
+    close_expression(request, log);
+    put_verdict(request, NF_DROP);
     netlink_close(request, rule);
 }
 
 /* meta l4proto tcp redirect to :PORT */
 static void put_redirect_rule(struct netlink *request, const struct family *family, uint16_t port)
 {
-    size_t rule = open_rule(request, family);
-    struct expression step = open_expression(request, "meta");
+    size_t rule = open_rule(request, family, NLM_F_APPEND);
 
-    netlink_put_big_endian(request, NFTA_META_DREG, NFT_REG_1);
-    netlink_put_big_endian(request, NFTA_META_KEY, NFT_META_L4PROTO);
-    close_expression(request, step);
-    put_equals(request, &(uint8_t){IPPROTO_TCP}, 1);
-
-    step = open_expression(request, "immediate");
+    put_tcp_test(request);
+    struct expression step = open_expression(request, "immediate");
     netlink_put_big_endian(request, NFTA_IMMEDIATE_DREG, NFT_REG_1);
     put_value(request, NFTA_IMMEDIATE_DATA, &(uint16_t){htons(port)}, sizeof(port));
     close_expression(request, step);
@@ -184,16 +224,21 @@ static void put_redirect_rule(struct netlink *request, const struct family *fami
     netlink_close(request, rule);
 }
 
+static void put_batch_mark(struct netlink *request, int type)
+{
+    netlink_begin(request, type, 0, &(struct nfgenmsg){.res_id = htons(NFNL_SUBSYS_NFTABLES)},
+                  sizeof(struct nfgenmsg));
+}
+
 static bool add_rules(int socket, const struct family *family, uint16_t port)
 {
-    struct nfgenmsg batch = {.res_id = htons(NFNL_SUBSYS_NFTABLES)};
     struct netlink request = {0};
 
-    netlink_begin(&request, NFNL_MSG_BATCH_BEGIN, 0, &batch, sizeof(batch));
+    put_batch_mark(&request, NFNL_MSG_BATCH_BEGIN);
     put_chain(&request, family);
     put_loopback_rule(&request, family);
     put_redirect_rule(&request, family, port);
-    netlink_begin(&request, NFNL_MSG_BATCH_END, 0, &batch, sizeof(batch));
+    put_batch_mark(&request, NFNL_MSG_BATCH_END);
     return netlink_send(&request, socket);
 }
 
@@ -209,4 +254,38 @@ bool redirect_install(uint16_t port)
     /* Without IPv6 its addresses stay unreachable. Names do not need it. */
     (void)(add_address(routes, &ipv6) && add_rules(rules, &ipv6, port) && add_route(routes, &ipv6));
     return true;
+}
+
+static bool listen_to_log(int socket)
+{
+    struct nfulnl_msg_config_mode mode = {htonl(LOGGED_BYTES), .copy_mode = NFULNL_COPY_PACKET};
+    struct netlink request = {0};
+
+    netlink_begin(&request, NFNL_SUBSYS_ULOG << 8 | NFULNL_MSG_CONFIG, 0,
+                  &(struct nfgenmsg){.res_id = htons(LOG_GROUP)}, sizeof(struct nfgenmsg));
+    netlink_put(&request, NFULA_CFG_MODE, &mode, sizeof(mode));
+    netlink_put(&request, NFULA_CFG_CMD, &(uint8_t){NFULNL_CFG_CMD_BIND}, sizeof(uint8_t));
+    setsockopt(socket, SOL_SOCKET, SO_RCVBUF, &(int){LOG_BACKLOG_BYTES}, sizeof(int));
+    return netlink_send(&request, socket);
+}
+
+static bool add_hold_rule(int socket, const struct family *family)
+{
+    struct netlink request = {0};
+
+    put_batch_mark(&request, NFNL_MSG_BATCH_BEGIN);
+    put_hold_rule(&request, family);
+    put_batch_mark(&request, NFNL_MSG_BATCH_END);
+    return netlink_send(&request, socket);
+}
+
+int redirect_hold(bool with_ipv6)
+{
+    AUTO_CLOSE int log = open_netlink(NETLINK_NETFILTER);
+
+    if (log < 0 || !listen_to_log(log) || !add_hold_rule(log, &ipv4))
+        return -1;
+    /* This fails where IPv6 has no rules, and so no route. */
+    (void)(with_ipv6 && add_hold_rule(log, &ipv6));
+    return io_take(&log);
 }

@@ -225,7 +225,8 @@ static bool update_ports(struct sandbox *sandbox, bool busy, struct error *err)
             return false;
         note_once(sandbox, err->text);
     }
-    return publish_update(&sandbox->publisher, plan, &sandbox->notes, err);
+    return network_add_ssh_agent(&sandbox->network, &sandbox->arena, plan, err) &&
+           publish_update(&sandbox->publisher, plan, &sandbox->notes, err);
 }
 
 static bool update_view(struct sandbox *sandbox, unsigned flags, struct error *err)
