@@ -452,6 +452,16 @@ static void discard_staged(struct view *view, const struct layout *old)
     }
 }
 
+/* One that the plan has come to hide keeps its cover. */
+static void uncover_drafts(struct view *view)
+{
+    VEC_EACH (path, &view->drafts)
+        if (!layout_find(&view->layout, *path))
+            unmount(&view->drafts_arena, view->root, "/", *path);
+    arena_free(&view->drafts_arena);
+    view->drafts = (string_list){0};
+}
+
 bool view_update(struct view *view, unsigned flags, struct error *err)
 {
     struct layout layout;
@@ -474,6 +484,8 @@ bool view_update(struct view *view, unsigned flags, struct error *err)
     view->layout = layout;
     discard_staged(view, &old);
     arena_free(&old.arena);
+    if (good && (flags & VIEW_CHECKED))
+        uncover_drafts(view);
     VEC_EACH (buried, &view->buried)
         good = good && cover_buried(view, buried, err);
     return good && (pins_update(&view->pins, &view->staging, view->plan, view->host) ||
@@ -498,14 +510,36 @@ bool view_can_show(const struct view *view, const struct plan *plan)
     return root->kind == plan->steps.items->kind && root->closed == plan->steps.items->closed;
 }
 
+/*
+ * A mount moves with a file that is renamed. So a draft that is covered in time is never open under
+ * the hidden name. One that keeps its own name is uncovered again at the next checked update.
+ */
+static void cover_draft(struct view *view, const char *original, const char *name)
+{
+    struct arena *arena = &view->drafts_arena;
+    const char *path = path_join(arena, path_parent(arena, original), name);
+    AUTO_CLOSE int point = open_point(view->root, path);
+    AUTO_CLOSE int tree = point < 0 || mounts_id(point)
+                              ? -1
+                              : mounts_clone(view->staging.root, STAGING_CLOSED, READ_ONLY);
+
+    if (tree >= 0 && mounts_attach(tree, point))
+        VEC_PUSH(arena, &view->drafts, path);
+}
+
 /* A whole update would take many times as long. One follows, and sees to any failure here. */
-static void hurry(void *data, const char *path)
+static void hurry(void *data, const char *path, const char *draft)
 {
     struct view *view = data;
     struct node *node = layout_find(&view->layout, path);
 
     if (!node || node->is_folder || !node_hides(node))
         return;
+    if (draft) {
+        if (!node->absent)
+            cover_draft(view, path, draft);
+        return;
+    }
     AUTO_CLOSE int point = open_point(view->root, path);
     if (point < 0 || mounts_id(point))
         return;

@@ -29,6 +29,10 @@ struct view {
     struct arena arena;
     string_list remounted; /* where the host has mounted or unmounted since the first tree */
 
+    struct arena drafts_arena;
+    string_list
+        drafts; /* new files that are covered for a moment, as they may replace hidden ones */
+
     struct arena busy_arena; /* of what lasts until the session is idle */
     VEC(struct buried) buried;
     string_list passed; /* mounts of view_expose, by their names in the staging tmpfs */

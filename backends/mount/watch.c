@@ -3,9 +3,11 @@
 #include "lib/base/path.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <linux/magic.h>
 #include <search.h>
 #include <stdalign.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/inotify.h>
@@ -182,7 +184,25 @@ static const struct watched_name *find_name(struct watch *watch, int number, con
     return found ? *found : NULL;
 }
 
-bool watch_read(struct watch *watch, void (*hurry)(void *data, const char *path), void *data)
+/* Editors and libraries write NAME.tmp, NAME.12345, .NAME.aB3xYz and the like, and then rename it.
+ */
+static const struct watched_name *find_original(struct watch *watch, int number, const char *draft)
+{
+    char name[NAME_MAX + 1];
+
+    for (size_t start = 0; start <= (draft[0] == '.'); start++)
+        for (const char *end = draft + start + 1; end[-1] && (end = strpbrk(end, "._-~")); end++) {
+            snprintf(name, sizeof(name), "%.*s", (int)(end - draft) - (int)start, draft + start);
+            const struct watched_name *found = find_name(watch, number, name);
+            bool passing = start || strstr(end, "tmp") || strstr(end, "new") || strchr(end, '~') ||
+                           strspn(end + 1, "0123456789abcdef") >= 6;
+            if (found && (found->flags & WATCH_URGENT) && passing)
+                return found;
+        }
+    return NULL;
+}
+
+bool watch_read(struct watch *watch, watch_alarm *alarm, void *data)
 {
     alignas(struct inotify_event) char buffer[16384];
     ssize_t length = read(watch->fd, buffer, sizeof(buffer));
@@ -198,8 +218,12 @@ bool watch_read(struct watch *watch, void (*hurry)(void *data, const char *path)
         if (event->mask & CONTENT_EVENTS) {
             watch->changed |= name && (name->flags & WATCH_CONTENT);
         } else if (name && (name->flags & WATCH_URGENT)) {
-            hurry(data, name->path);
+            alarm(data, name->path, NULL);
             watch->changed = watch->urgent = true;
+        } else if (event->mask == IN_CREATE && !name &&
+                   (name = find_original(watch, event->wd, event->name))) {
+            alarm(data, name->path, event->name);
+            watch->changed = true;
         } else {
             watch->changed |= name || find_name(watch, event->wd, "");
         }

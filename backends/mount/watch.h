@@ -40,5 +40,9 @@ void watch_folder(struct watch *watch, const char *path);
 
 void watch_end(struct watch *watch);
 
-/* Reads once, and returns whether there may be more. Calls `hurry` for each urgent name. */
-bool watch_read(struct watch *watch, void (*hurry)(void *data, const char *path), void *data);
+/* `path` is an urgent name. `draft` is NULL, or a new file beside it that looks like its next
+ * version. */
+typedef void watch_alarm(void *data, const char *path, const char *draft);
+
+/* Reads once, and returns whether there may be more. */
+bool watch_read(struct watch *watch, watch_alarm *alarm, void *data);

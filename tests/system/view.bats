@@ -205,3 +205,22 @@ ctypes.CDLL(None).mmap(0, 1, 1, 2, fd, 0); os.close(fd); time.sleep(100)" &
     assert_output_has "Permission denied"
     assert_file "$OUTSIDE/log" $'text\nmore'
 }
+
+@test "the host's draft of a hidden file is covered before it takes that file's place, and only so long" {
+    echo SECRET >.env
+    files '{"denyRead": ["'"$REPO"'/.env"]}'
+    keep_session
+    init=$(pgrep -nx sbxsh-init)
+    supervisor=$(pgrep -nx sbxsh-session)
+    # The cover comes off when the supervisor has answered.
+    kill -STOP "$supervisor"
+    echo SECRET | tee .env.example .env.1.tmp >.env.tmp
+    wait_for covered .env.tmp
+    not covered .env.example
+    kill -STOP "$init"
+    mv .env.tmp .env
+    run as_root cat "/proc/$init/root$REPO/.env"
+    kill -CONT "$init" "$supervisor"
+    assert_output ""
+    assert_equal "$(S 'cat .env.1.tmp .env 2>/dev/null')" SECRET
+}
