@@ -300,8 +300,8 @@ bool workspace_too_wide(const struct builder *builder, const char *folder)
 
 bool default_deny_covers(const struct builder *builder, const char *path)
 {
-    VEC_EACH (veil, &builder->denied_trees)
-        if (path_within(path, *veil))
+    VEC_EACH (tree, &builder->denied_trees)
+        if (path_within(path, *tree))
             return true;
     return false;
 }

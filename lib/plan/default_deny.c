@@ -1,7 +1,7 @@
 /*
- * A veil is an empty folder in the place of a tree, through which only what is granted shows.
- * Copilot's settings put one over "/", and blockReadsOutsideWorkingDirectories over users' files.
- * An enrolled account has one over other users' homes.
+ * A tree that is denied by default shows as an empty folder, with only what is granted in it.
+ * Copilot's settings deny "/" so, and blockReadsOutsideWorkingDirectories users' files. For an
+ * enrolled account, other users' homes are such trees.
  */
 #include "lib/base/path.h"
 #include "lib/git/config.h"
@@ -32,8 +32,8 @@ static const char *const harness_paths[] = {
     ".claude/commands",        ".claude/agents", ".copilot/skills",
 };
 
-/* Whether the account's own home and tools are veiled too. */
-static bool veils_own_files(const struct policy *policy)
+/* Whether the account's own home and tools are denied by default too. */
+static bool denies_own_files(const struct policy *policy)
 {
     return policy->user_files_hidden.on || policy->reads_need_grant.on;
 }
@@ -60,7 +60,7 @@ void default_deny_apply(struct builder *builder)
             hide_user_folder(builder, *home, reason);
     }
     if (policy->enrolled)
-        homes_deny(builder, !veils_own_files(policy));
+        homes_deny(builder, !denies_own_files(policy));
     if (policy->reads_need_grant.on) {
         default_deny_add(builder, "/",
                          arena_printf(builder->arena,
@@ -125,7 +125,7 @@ void default_deny_show_essentials(struct builder *builder)
 {
     struct arena *arena = builder->arena;
 
-    if (!veils_own_files(builder->policy))
+    if (!denies_own_files(builder->policy))
         return;
     for (size_t i = 0; i < COUNT_OF(system_paths); i++)
         grants_add(builder, RULE_SHOW, system_paths[i], "it is part of the system");

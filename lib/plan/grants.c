@@ -10,7 +10,7 @@ bool grant_writes(const struct grant *grant)
     return grant->kind == RULE_WORK || grant->kind == RULE_WRITE;
 }
 
-/* Such a grant is our own idea, and goes without a word where it cannot hold. */
+/* No policy asked for such a grant, so it is dropped with no hint where it cannot hold. */
 static bool only_shows(const struct grant *grant)
 {
     return grant->kind == RULE_SHOW && !grant->sockets;
@@ -34,13 +34,13 @@ static bool in_some_root(const struct builder *builder, const char *path)
 }
 
 /* A link on the way that a command, in this workspace or another, could have made. */
-static const char *doubtful_link(const struct builder *builder, const struct grant *grant)
+static const char *untrusted_link(const struct builder *builder, const struct grant *grant)
 {
     VEC_EACH (link, &grant->found.links)
         if (grants_cover(builder, link->path) || in_some_root(builder, link->path) ||
             link_is_a_strangers(link))
             return link->path;
-    /* With nothing veiled, showing gives no more than a look at the host's /tmp. */
+    /* With no tree denied by default, showing gives no more than a look at the host's /tmp. */
     if (only_shows(grant) && !builder->denied_trees.count)
         return NULL;
     return links_find_loose(builder->recorder, builder->arena, &grant->found, &builder->homes);
@@ -48,7 +48,7 @@ static const char *doubtful_link(const struct builder *builder, const struct gra
 
 static bool is_sound(struct builder *builder, const struct grant *grant)
 {
-    const char *link = doubtful_link(builder, grant);
+    const char *link = untrusted_link(builder, grant);
 
     if (!link || only_shows(grant))
         return !link;
@@ -129,7 +129,7 @@ const char *grants_offer_folder(struct builder *builder, struct grant grant, con
 
     /* This look stays off the record, since making the folder would at once make it untrue. */
     if (!is_dry && resolve_path(&grant.found, builder->arena, path) &&
-        grant.found.state == RESOLVED_ABSENT && !doubtful_link(builder, &grant))
+        grant.found.state == RESOLVED_ABSENT && !untrusted_link(builder, &grant))
         make_folders(builder->arena, grant.found.path);
     if (!builder_try_resolve(builder, &grant.found, path) || !is_sound(builder, &grant))
         return NULL;

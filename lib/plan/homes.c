@@ -1,5 +1,5 @@
 /*
- * Veils other users' homes from an enrolled account. The folders that hold homes are veiled whole,
+ * Hides other users' homes from an enrolled account. The folders that hold homes are denied whole,
  * which takes in the homes of a directory service and those that are made later. /etc/passwd names
  * the rest.
  */
@@ -35,8 +35,8 @@ struct homes {
     bool links_known;
 };
 
-/* Returns the real path if it is veiled now. */
-static const char *veil(const struct homes *homes, const char *path)
+/* Returns the real path if this call has denied it. */
+static const char *deny_tree(const struct homes *homes, const char *path)
 {
     struct builder *builder = homes->builder;
     const char *real = builder_folder(builder, path);
@@ -50,11 +50,10 @@ static const char *veil(const struct homes *homes, const char *path)
     return real;
 }
 
-/* Landlock then need not grant the folder's entries one by one, on its way to the home's secrets.
- */
-static void default_deny_holder(const struct homes *homes, const char *path)
+/* As a secret, it spares Landlock granting its entries one by one on the way to our own home. */
+static void deny_holder(const struct homes *homes, const char *path)
 {
-    const char *real = veil(homes, path);
+    const char *real = deny_tree(homes, path);
 
     if (real && homes->own && path_within(homes->own, real))
         builder_add(homes->builder, (struct rule){.kind = RULE_SECRET_LINK, .path = real});
@@ -96,18 +95,18 @@ static void take_line(const struct homes *homes, const char *line)
     if (!lives_there(homes->builder, uid, home, shell))
         return;
     if (is_holder(parent))
-        default_deny_holder(homes, parent);
-    veil(homes, home);
+        deny_holder(homes, parent);
+    deny_tree(homes, home);
 }
 
 /* Where `useradd -m` would put the next home. */
-static void default_deny_next_holder(const struct homes *homes)
+static void deny_next_holder(const struct homes *homes)
 {
     char *rest = builder_read(homes->builder, "/etc/default/useradd", ACCOUNT_FILE_LIMIT, NULL);
 
     for (char *line; (line = strsep(&rest, "\r\n"));)
         if (!strncmp(line, "HOME=/", strlen("HOME=/")))
-            default_deny_holder(homes, line + strlen("HOME="));
+            deny_holder(homes, line + strlen("HOME="));
 }
 
 void homes_deny(struct builder *builder, bool shows_own)
@@ -122,11 +121,11 @@ void homes_deny(struct builder *builder, bool shows_own)
 
     homes.links_known = builder_access(builder, "/home", R_OK) &&
                         (!homes.links.count || path_within(homes.links.items[0], "/home"));
-    default_deny_holder(&homes, "/home");
-    default_deny_next_holder(&homes);
+    deny_holder(&homes, "/home");
+    deny_next_holder(&homes);
     /* A directory service cannot be asked for all its users, whose homes lie beside this one. */
     if (homes.own && !builder->account.in_file)
-        default_deny_holder(&homes, path_parent(arena, homes.own));
+        deny_holder(&homes, path_parent(arena, homes.own));
     for (const char *line; (line = strsep(&rest, "\n"));)
         take_line(&homes, line);
     if (!shows_own)

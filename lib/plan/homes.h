@@ -3,5 +3,5 @@
 
 #include "lib/plan/builder.h"
 
-/* Veils them. `shows_own` is false where policy veils the account's own home too. */
+/* Denies them by default. `shows_own` is false where policy denies the account's own home too. */
 void homes_deny(struct builder *builder, bool shows_own);

@@ -40,7 +40,7 @@ void default_deny_show_essentials(struct builder *builder);
 /* The current folder and the home exist inside, if only as empty ones. */
 void default_deny_leave_folders(struct builder *builder);
 
-/* ecosystems.c: shows toolchains through a veil. */
+/* ecosystems.c: shows toolchains in trees that are denied by default. */
 void ecosystems_show_tools(struct builder *builder);
 
 /* caches.c */

@@ -86,7 +86,7 @@ bool harness_folder_has_worktree(const char *folder, const char *path);
 /* mixed_files.c: after startup_cover, so that no copy stands in for a file that is hidden. */
 void mixed_files_clean(struct builder *builder);
 
-/* default_deny.c: may veil the user's folder in /run. Returns whether it is there, and in view. */
+/* default_deny.c: may empty the user's folder in /run. Returns whether it is there, and in view. */
 bool default_deny_runtime_folder(struct builder *builder, const char *path);
 
 /* stores_hide.c: whether commands could not run, or would lose rules, without this real path. */

@@ -105,7 +105,7 @@ static void show_anyway(struct builder *builder, const char *path, const char *r
     grants_add(builder, RULE_SHOW, path, reason);
 }
 
-/* The caller chooses these paths, so they open no veil. */
+/* The caller chooses these paths, so they show nothing of a tree that is denied by default. */
 static void show(struct builder *builder, const char *path, const char *reason)
 {
     struct resolved found;
