@@ -128,3 +128,11 @@ const char *resolve_folder(struct arena *arena, const char *path)
     }
     return resolved_folder(&found);
 }
+
+void resolve_shut_as_absent(struct resolved *found, const char *path)
+{
+    if (found->state != RESOLVED_SHUT || !path_within(path, found->path) || strstr(path, "/../"))
+        return;
+    found->state = RESOLVED_ABSENT;
+    found->path = path;
+}

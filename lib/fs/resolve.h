@@ -29,6 +29,9 @@ struct resolved {
 /* `path` is absolute. Fails, with errno, only where the answer cannot be known. */
 bool resolve_path(struct resolved *found, struct arena *arena, const char *path);
 
+/* For asking on behalf of someone who could enter: a shut folder is taken to be empty. */
+void resolve_shut_as_absent(struct resolved *found, const char *path);
+
 /* The real path of a folder, or NULL if there is none. */
 const char *resolve_folder(struct arena *arena, const char *path);
 /* The same for a path that has been resolved. */

@@ -33,6 +33,7 @@ bool plan_build(struct plan *plan, struct arena *arena, const struct policy *pol
     }
     if (!planner_finish(planner, real ? &masked : NULL))
         return false;
+    plan->foreign = caller->foreign;
     plan->hints = plan_call(arena, plan, caller).hints;
     return true;
 }

@@ -40,7 +40,29 @@ bool builder_resolve(struct builder *builder, struct resolved *found, const char
 
 bool builder_try_resolve(struct builder *builder, struct resolved *found, const char *path)
 {
-    return recorder_resolve(builder->recorder, found, builder->arena, path);
+    if (!recorder_resolve(builder->recorder, found, builder->arena, path))
+        return false;
+    if (builder->caller->foreign)
+        resolve_shut_as_absent(found, path);
+    return true;
+}
+
+bool builder_resolve_folder(struct builder *builder, struct resolved *found, const char *path)
+{
+    if (!builder_try_resolve(builder, found, path))
+        return false;
+    return found->state == RESOLVED_PRESENT
+               ? S_ISDIR(found->info.st_mode)
+               : found->state == RESOLVED_ABSENT && builder->caller->foreign;
+}
+
+const char *builder_own_folder(struct builder *builder, const char *path)
+{
+    struct resolved found;
+
+    if (!builder->caller->foreign)
+        return builder_folder(builder, path);
+    return builder_resolve_folder(builder, &found, path) ? found.path : NULL;
 }
 
 const char *builder_folder(struct builder *builder, const char *path)

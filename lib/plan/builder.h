@@ -95,6 +95,11 @@ void builder_add_own(struct builder *builder, const char *path, enum step_kind k
 bool builder_resolve(struct builder *builder, struct resolved *found, const char *path);
 bool builder_try_resolve(struct builder *builder, struct resolved *found, const char *path);
 const char *builder_folder(struct builder *builder, const char *path);
+
+/* For a folder that the account needs, which a foreign one is taken to have. */
+bool builder_resolve_folder(struct builder *builder, struct resolved *found, const char *path);
+const char *builder_own_folder(struct builder *builder, const char *path);
+
 bool builder_stat(struct builder *builder, const char *path, struct stat *info, int flags);
 bool builder_access(struct builder *builder, const char *path, int mode);
 char *builder_read(struct builder *builder, const char *path, size_t limit, size_t *length);

@@ -101,7 +101,8 @@ const char *grants_offer(struct builder *builder, struct grant grant, const char
 {
     if (!builder_resolve(builder, &grant.found, path))
         return NULL;
-    if (grant.found.state == RESOLVED_PRESENT)
+    if (grant.found.state == RESOLVED_PRESENT ||
+        (grant.found.state == RESOLVED_ABSENT && builder->caller->foreign))
         return is_sound(builder, &grant) ? keep(builder, &grant) : NULL;
     if (grant_writes(&grant) || grant.sockets)
         builder_hint_on(builder, grant.found.path, "%s grants nothing until %s exists",

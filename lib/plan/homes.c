@@ -116,7 +116,7 @@ void homes_deny(struct builder *builder, bool shows_own)
     const char *own = account_field(arena, builder->account.line, PASSWD_HOME);
     char *rest = builder_read(builder, "/etc/passwd", ACCOUNT_FILE_LIMIT, NULL);
     struct homes homes = {.builder = builder,
-                          .own = own && own[0] == '/' ? builder_folder(builder, own) : NULL,
+                          .own = own && own[0] == '/' ? builder_own_folder(builder, own) : NULL,
                           .links = builder_list(builder, "/home", DT_LNK)};
 
     homes.links_known = builder_access(builder, "/home", R_OK) &&

@@ -73,8 +73,11 @@ struct caller {
     const char *self;      /* sbxsh itself, and the folder of its other programs */
     const char *programs;
     string_list environment;
-    struct recorder *recorder;       /* takes every look at files and variables; or NULL */
-    bool dry_run;                    /* makes no folder, but plans as if it had */
+    struct recorder *recorder; /* takes every look at files and variables; or NULL */
+    bool dry_run;              /* makes no folder, but plans as if it had */
+    /* With dry_run, for an account whose files may be absent here or closed to us. Its home and
+     * what policy grants are taken for folders. */
+    bool foreign;
     const struct masker *masker;     /* NULL to plan with no proxy: what is masked is then denied */
     const struct surveyor *surveyor; /* NULL to plan with no session */
 };
@@ -119,6 +122,7 @@ struct plan {
     string_list bare_checks;  /* folders that must not have become a bare repository by the end */
     string_list banned;       /* names that must stay free, and can have no placeholder */
     bool names_git;           /* the command may be git's: a lock note is due even if it succeeds */
+    bool foreign;             /* as its caller is: the host's permissions are not the account's */
     bool host_proc;           /* may stand in where no new /proc can be mounted */
     bool host_sockets;        /* the host's Unix sockets may be reached */
     string_list unix_sockets; /* or only these, and those in these folders */

@@ -41,8 +41,7 @@ static const char *real_root(struct builder *builder, const struct policy_text *
 {
     struct resolved found;
 
-    return builder_try_resolve(builder, &found, root_path(builder, entry)) &&
-                   found.state == RESOLVED_PRESENT && S_ISDIR(found.info.st_mode) &&
+    return builder_resolve_folder(builder, &found, root_path(builder, entry)) &&
                    !links_find_loose(builder->recorder, builder->arena, &found, &builder->homes)
                ? found.path
                : NULL;
@@ -69,7 +68,7 @@ static void choose_root(struct builder *builder, const char *wanted)
     const char *path = root_path(builder, chosen);
     const char *reason =
         arena_printf(builder->arena, "workspaces \"%s\" (%s)", chosen->text, chosen->origin.source);
-    if (!builder_folder(builder, path)) {
+    if (!builder_own_folder(builder, path)) {
         builder_fail(builder, "%s is not a folder; make it, or change the policy", reason);
         return;
     }
@@ -141,7 +140,7 @@ void workspace_choose(struct builder *builder)
     const char *wanted = caller->folder;
 
     if (caller->workspace)
-        wanted = builder_folder(builder, path_join(builder->arena, wanted, caller->workspace));
+        wanted = builder_own_folder(builder, path_join(builder->arena, wanted, caller->workspace));
     if (!wanted) {
         builder_fail(builder,
                      "the workspace %s is not a folder; check --workspace and SBXSH_WORKSPACE",
