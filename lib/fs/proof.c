@@ -307,11 +307,16 @@ static void watch_content(struct proof *proof, struct item *item)
     item->own_watch = watch;
 }
 
+static void compare(struct proof *proof, const struct look *look, const char *answer)
+{
+    proof->broken |= strcmp(answer, look->answer) != 0;
+}
+
 static void repeat(struct proof *proof, const struct item *item, struct arena *scratch)
 {
     struct listings listings = {0};
 
-    proof->broken |= strcmp(look_again(item->look, scratch, &listings, NULL), item->look->answer);
+    compare(proof, item->look, look_again(item->look, scratch, &listings, NULL));
     arena_free(&listings.arena);
 }
 
@@ -390,7 +395,7 @@ static void walk_pattern(struct proof *proof, const struct item *item, struct li
         walk(proof, arena, shape->base, NULL);
         VEC_PUSH(arena, &proof->shapes, *shape);
     }
-    proof->broken |= strcmp(look_again(item->look, arena, listings, &result), item->look->answer);
+    compare(proof, item->look, look_again(item->look, arena, listings, &result));
     walk_each(proof, arena, &result.matches);
     walk_each(proof, arena, &result.unlisted);
     VEC_EACH (path, &result.matches)
@@ -409,8 +414,7 @@ static void search_all(struct proof *proof, bool is_first)
         if (is_first)
             walk_pattern(proof, *item, &listings);
         else
-            proof->broken |=
-                strcmp(look_again(look, &listings.arena, &listings, &result), look->answer);
+            compare(proof, look, look_again(look, &listings.arena, &listings, &result));
     }
     arena_free(&listings.arena);
 }

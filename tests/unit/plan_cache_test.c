@@ -46,8 +46,7 @@ static const char *const own_policies[] = {
     "sandbox = { filesystem = { denyRead = [ '**/.env' ]; }; };",
     "sandbox = { filesystem = { denyRead = [ '**/.env', '*/*.pem', 'keys/*' ]; }; };",
     "sandbox = { filesystem = { denyRead = [ '~/other/**/n?tes' ]; denyWrite = [ 'a/b' ]; }; };",
-    "sandbox = { filesystem = { allowWrite = [ '~/other/e' ]; denyRead = [ '**/c/**/*.pem' ]; }; "
-    "};",
+    "sandbox = { filesystem = { allowWrite = ['~/other/e']; denyRead = ['**/c/**/*.pem']; }; };",
     "sandbox = { filesystem = { allowRead = [ '~/.aws/c*' ]; denyRead = [ 'a/config' ]; }; };",
     "sandbox = { credentials = { files = ( { path = '~/other/config'; mode = 'mask'; } ); }; };",
     "sandbox = { credentials = { envVars = ( { name = 'MY_API_TOKEN'; mode = 'mask'; } ); }; };",
