@@ -4,6 +4,7 @@
 #include "lib/base/path.h"
 #include "lib/base/proc.h"
 #include "lib/daemon/places.h"
+#include "lib/session/unit.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -17,7 +18,7 @@
 #include <unistd.h>
 
 #define MOUNT_POINT "/sys/fs/cgroup"
-#define SUBTREE "sbxsh-sessions"
+#define SUBTREE UNIT_SESSIONS
 #define LOCK_FILE RUN_FOLDER "/cgroups.lock" /* shared while they are made */
 
 enum {

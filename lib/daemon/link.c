@@ -79,16 +79,39 @@ bool managed_refresh_proxy(int daemon, const char *ticket)
     return call_ask(daemon, &message, DAEMON_DONE, &ignored);
 }
 
-void managed_finish(struct managed_link *link, int status, const char *session)
+bool managed_is_current(int line, bool command_follows)
+{
+    struct message message;
+    struct error ignored; /* a new line will meet the same fault, and report it */
+
+    message_start(&message, DAEMON_AGAIN);
+    message_put_number(&message, command_follows);
+    return call_ask(line, &message, DAEMON_DONE, &ignored);
+}
+
+bool managed_join(const struct managed_link *link, const char *session, struct error *err)
+{
+    struct message message;
+
+    message_start(&message, DAEMON_JOINED);
+    message_put_text(&message, session);
+    return call_ask(link->socket, &message, DAEMON_DONE, err);
+}
+
+bool managed_log_end(const struct managed_link *link, int status, const char *session)
 {
     struct message message;
     struct error ignored; /* the command is over, and the daemon logs that its end is unknown */
 
-    if (link->socket < 0)
-        return;
     message_start(&message, DAEMON_EXIT);
     message_put_number(&message, (uint32_t)status);
     message_put_text(&message, session ? session : "");
-    call_ask(link->socket, &message, DAEMON_DONE, &ignored);
+    return call_ask(link->socket, &message, DAEMON_DONE, &ignored);
+}
+
+void managed_finish(struct managed_link *link, int status, const char *session)
+{
+    if (link->socket >= 0)
+        managed_log_end(link, status, session);
     io_close(&link->socket);
 }

@@ -1,4 +1,4 @@
-/* An enrolled account's line to sbxpolicyd, for one command. */
+/* An enrolled account's line to sbxpolicyd, for one command at a time. */
 #pragma once
 
 #include "lib/policy/load.h"
@@ -20,8 +20,16 @@ bool managed_connect(struct managed_link *link, struct policy_sources *sources, 
 bool managed_announce(const struct managed_link *link, const char *folder, const char *ticket,
                       const char *text, struct error *err);
 
-/* Reports a status as from wait, waits until it is logged, and closes the link. `session` may be
- * NULL. */
+/* Has the hosts that were approved for the command go to this session's proxy. */
+bool managed_join(const struct managed_link *link, const char *session, struct error *err);
+
+/* Reports a status as from wait, and returns once it is logged. `session` may be NULL. */
+bool managed_log_end(const struct managed_link *link, int status, const char *session);
+
+/* Between commands: whether all that managed_connect filled in still holds. If not, close it. */
+bool managed_is_current(int line, bool command_follows);
+
+/* Logs the end, if the link is open, and closes it. */
 void managed_finish(struct managed_link *link, int status, const char *session);
 
 /* The ticket if it is well-formed, else "". */

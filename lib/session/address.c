@@ -7,6 +7,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -165,12 +166,53 @@ const char *address_seed(const struct address *address, struct arena *arena, str
     return NULL;
 }
 
+bool address_is_held(const struct address *address)
+{
+    return holds_socket(address) && access(address->socket, F_OK) == 0;
+}
+
+/* A later session may have taken the name. */
+static void remove_alias(const struct address *address, const char *alias)
+{
+    char target[sizeof(((struct sockaddr_un *)0)->sun_path)] = "";
+
+    if (readlink(alias, target, sizeof(target) - 1) > 0 && !strcmp(target, address->socket))
+        unlink(alias);
+}
+
+static void remove_aliases(struct address *address)
+{
+    VEC_EACH (alias, &address->aliases)
+        remove_alias(address, *alias);
+    address->aliases.count = 0;
+}
+
+void address_add_alias(struct address *address, struct arena *arena, const char *name)
+{
+    char path[PATH_MAX];
+
+    snprintf(path, sizeof(path), "%s/%s", address->home, name);
+    if (!address->socket || strchr(name, '/') ||
+        (symlink(address->socket, path) < 0 &&
+         (unlink(path) < 0 || symlink(address->socket, path) < 0)) ||
+        string_list_has(&address->aliases, path))
+        return;
+    if (address->aliases.count < ALIAS_LIMIT) {
+        VEC_PUSH(arena, &address->aliases, arena_strdup(arena, path));
+        return;
+    }
+    const char **oldest = &address->aliases.items[address->aliases_made++ % ALIAS_LIMIT];
+    remove_alias(address, *oldest);
+    *oldest = arena_strdup(arena, path);
+}
+
 void address_step_aside(struct address *address, struct arena *arena, const char *id)
 {
     const char *aside = arena_printf(arena, "%s/%s.sock", address->place, id);
 
     if (!holds_socket(address))
         return;
+    remove_aliases(address);
     /* A full disk may have no room for the new name, and the old one would turn all commands away.
      */
     if (rename(address->socket, aside) == 0 || unlink(address->socket) == 0)
@@ -214,8 +256,10 @@ void address_vacate(struct address *address, struct arena *arena, bool forget_se
     AUTO_CLOSE int held = lock(address);
     const char *tmp = path_join(arena, address->place, "tmp");
 
-    if (holds_socket(address))
+    if (holds_socket(address)) {
+        remove_aliases(address);
         unlink(address->socket);
+    }
     address->socket = NULL;
     if (held < 0 || sweep_sockets(address->place, arena))
         return;

@@ -1,9 +1,10 @@
 /*
  * Where an account's sessions are found. No sandbox shows this folder.
  *
- *     /tmp/sbxsh-UID/PLACE/tmp    the /tmp of one workspace under one policy
+ *     /tmp/sbxsh-UID/PLACE/tmp    the /tmp of one workspace with one set of options
  *     /tmp/sbxsh-UID/PLACE/seed   from which its placeholders for secrets are drawn
  *     /tmp/sbxsh-UID/PLACE/N.sock the socket of each of its sessions
+ *     /tmp/sbxsh-UID/ALIAS        a link to one of those, for a client that has read no policy
  *     /tmp/sbxsh-UID/policy-files which policy files were there; see lib/policy/parse/known_files.h
  *
  * Claiming a socket, drawing a seed and clearing a place take turns, by a lock on the account's
@@ -20,15 +21,18 @@
 #define KNOWN_FILES_NAME "policy-files"
 
 enum {
-    SEED_DIGITS = 32
+    SEED_DIGITS = 32,
+    ALIAS_LIMIT = 256, /* of one session; the oldest gives way */
 };
 
 /* One session's place in the folder. */
 struct address {
     const char *home;
-    const char *place;  /* a path, as is the next */
-    const char *socket; /* NULL once it is given up */
-    ino_t inode;        /* of that, for the one that listens */
+    const char *place;   /* a path, as is the next */
+    const char *socket;  /* NULL once it is given up */
+    ino_t inode;         /* of that, for the one that listens */
+    string_list aliases; /* paths */
+    size_t aliases_made;
 };
 
 const char *runtime_dir_path(struct arena *arena, const char *temporary, uid_t uid);
@@ -52,6 +56,12 @@ const char *address_seed(const struct address *address, struct arena *arena, str
 
 /* Makes the place's /tmp if need be. */
 bool address_make_tmp(const struct address *address, struct arena *arena, struct error *err);
+
+/* Whether commands can still find the socket. The host may have cleared its /tmp. */
+bool address_is_held(const struct address *address);
+
+/* Has that name lead to the socket, until the next two. A failure only costs later calls time. */
+void address_add_alias(struct address *address, struct arena *arena, const char *name);
 
 /* Gives the socket a name that no command looks for. */
 void address_step_aside(struct address *address, struct arena *arena, const char *id);

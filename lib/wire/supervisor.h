@@ -1,29 +1,43 @@
 /*
  * What is said to a session's supervisor on its SOCK_SEQPACKET socket, which only the account and
- * root can reach. The supervisor never waits for a caller: it drops one that has no room for an
- * answer.
+ * root can reach. The supervisor never waits for a peer: it drops one that has no room for an
+ * answer. docs/reference/sessions.md traces a call.
  *
- * Commands join only a session of their own release, but sbxctl may be of a later one. So the
- * messages up to SUPERVISOR_DESCRIPTION stay as they are, though fields may be added at the end.
+ * A session outlives an upgrade, so its peers may be of a later release. The numbers therefore stay
+ * as they are, and fields are added only at the end of a message.
  */
 #pragma once
 
 enum supervisor_message {
+    /* With sbxctl. */
     SUPERVISOR_DESCRIBE = 1,
-    SUPERVISOR_END,         /* the socket closes when no process or placeholder is left */
+    SUPERVISOR_END,         /* the socket closes when no process is left */
     SUPERVISOR_DESCRIPTION, /* texts: id, workspace; numbers: start time, init's pid, running
-                            commands, whether it is stale, whether it is isolated */
+                               commands, whether it is stale, whether it is isolated */
 
-    SUPERVISOR_ASK_MASKS,
-    SUPERVISOR_MASKS, /* a blob: the proxy's answers and warnings, as proxy_link_recite has them */
-    SUPERVISOR_ASK_SURVEY,
-    SUPERVISOR_SURVEY,  /* a blob: the creator's, from repository_cache_transfer */
-    SUPERVISOR_POLICY,  /* text: the login's ticket, or ""; a blob from policy_encode */
-    SUPERVISOR_PLAN,    /* number: 0; a blob from plan_transfer */
-    SUPERVISOR_JOIN,    /* a socket that holds a request for init; see init.h */
-    SUPERVISOR_WELCOME, /* text: the session's id */
-    SUPERVISOR_NOTICE,  /* text: a line for stderr */
-    /* After each of these the supervisor sends the notices that are due, and closes the socket. */
-    SUPERVISOR_LEAVE,  /* perhaps the master of a terminal that background processes still hold */
-    SUPERVISOR_RETIRE, /* the session does not fit a command, and must make way for a new one */
+    /* A client's request. */
+    SUPERVISOR_PART = 20, /* number: enum call_part; that socket */
+    SUPERVISOR_CALL,      /* see shell/supervisor/call.c */
+
+    /* Any notices, and then one of these. If the socket closes instead, the session is ending. */
+    SUPERVISOR_WELCOME = 40, /* see shell/supervisor/call.c; perhaps the line to the daemon */
+    SUPERVISOR_DECLINED,     /* number: 0; the client must read the policy and decide by itself */
+    SUPERVISOR_FAILED,       /* number: enum error_kind; text. Only for a client that has. */
+    SUPERVISOR_NOTICE,       /* text: a line for stderr; also while the command runs */
+    SUPERVISOR_ENDED,        /* number: 0; after a welcome: init has gone */
+
+    /* When the command has ended. */
+    SUPERVISOR_TERMINAL = 60, /* number: 0; a master that background processes still write to */
+    SUPERVISOR_LEAVE,  /* number: a status as from wait; text: the folder that it reported, or "";
+                          perhaps a blob: the end of its stderr */
+    SUPERVISOR_DONE,   /* number: 0; follows the last notices. The command is in the audit log. */
+    SUPERVISOR_RETIRE, /* number: 0; the session did not start the command, and must make way */
+};
+
+enum call_part {
+    PART_CLIENTS_END,  /* of the command's socket pair, into which the supervisor writes the request
+                        */
+    PART_MONITORS_END, /* the other end, for init */
+    PART_DAEMON,       /* the client's line to the daemon, if it has announced the command there */
+    CALL_PARTS,
 };

@@ -8,7 +8,9 @@
 #include "policyd/account.h"
 
 #include <fcntl.h>
+#include <glob.h>
 #include <pwd.h>
+#include <stdio.h>
 #include <string.h>
 #include <syslog.h>
 #include <unistd.h>
@@ -222,13 +224,34 @@ void approval_revoke(struct worker *worker)
     worker->grant = NULL;
 }
 
+bool approval_pass_on(struct worker *worker, struct error *err)
+{
+    const char *path = arena_printf(&worker->arena, "%s-%s", grant_path(&worker->arena, worker),
+                                    worker->audit.run);
+
+    if (!worker->grant)
+        return true;
+    if (rename(worker->grant, path) < 0)
+        return error_set(err, "sbxpolicyd cannot write %s: %m", path);
+    worker->grant = path;
+    return true;
+}
+
 string_list approval_hosts(struct arena *arena, const struct worker *worker)
 {
-    size_t length = 0;
-    const char *bytes =
-        worker->audit.session
-            ? io_read_file(arena, AT_FDCWD, grant_path(arena, worker), MESSAGE_LIMIT, &length)
-            : NULL;
+    string_list hosts = {0};
+    glob_t found;
 
-    return string_list_split(arena, bytes, length);
+    if (!worker->audit.session ||
+        glob(arena_printf(arena, "%s{,-*}", grant_path(arena, worker)), GLOB_BRACE, NULL, &found))
+        return hosts;
+    for (char **path = found.gl_pathv; *path; path++) {
+        size_t length = 0;
+        const char *bytes = io_read_file(arena, AT_FDCWD, *path, MESSAGE_LIMIT, &length);
+        string_list granted = string_list_split(arena, bytes, length);
+        VEC_EACH (host, &granted)
+            VEC_PUSH(arena, &hosts, *host);
+    }
+    globfree(&found);
+    return hosts;
 }

@@ -15,5 +15,8 @@ bool approval_serve(struct worker *worker, struct message *message, const char *
 /* At a command's end: takes back the hosts that were approved for it. */
 void approval_revoke(struct worker *worker);
 
+/* Has the command's hosts go to the running session that the worker's records now name. */
+bool approval_pass_on(struct worker *worker, struct error *err);
+
 /* The hosts that were approved for the one command of the worker's session, if any. */
 string_list approval_hosts(struct arena *arena, const struct worker *worker);

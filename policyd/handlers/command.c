@@ -1,7 +1,15 @@
-/* Serves one command of an enrolled account, from its policy to its line in the audit log. */
+/*
+ * Serves the commands of one line of an enrolled account, one at a time, each from its policy to
+ * its record in the audit log. A line is good for a further command only while all that it was
+ * briefed on stays the same. So there is one way to get a policy, which leads through the first
+ * process.
+ */
 #include "lib/base/clock.h"
+#include "lib/base/digest.h"
 #include "lib/base/io.h"
 #include "lib/base/text.h"
+#include "lib/daemon/enrolment.h"
+#include "lib/daemon/places.h"
 #include "lib/daemon/policy_bundle.h"
 #include "lib/daemon/store.h"
 #include "lib/wire/blob.h"
@@ -12,14 +20,27 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 
 enum {
+    FACTS_DIGITS = 32,
     EVENT_LIMIT = 16,
     LASTING_MS = 10 * 1000,
 };
 
+struct line {
+    struct worker *worker;
+    char facts[2 * FACTS_DIGITS]; /* from describe_facts, at the briefing */
+    bool spoilt;                  /* the daemon has another policy, or has gone */
+    bool promised;                /* the caller may have started a command on our word */
+};
+
 struct command {
+    struct line *line;
     struct worker *worker;
     const char *folder;
     const char *text;
@@ -31,13 +52,53 @@ struct command {
     bool noted; /* as running */
 };
 
-static bool brief(struct worker *worker, struct error *err)
+/* Sums up what a briefing rests on besides the files. Each start of the daemon makes a new socket.
+ */
+static const char *describe_facts(struct worker *worker, const string_list *stored)
 {
+    const struct policy_account *account = &worker->account;
+    struct stat socket = {0};
+    struct digest digest;
+
+    stat(DAEMON_SOCKET, &socket);
+    digest_start(&digest);
+    digest_value(&digest, socket.st_ino);
+    digest_value(&digest, socket.st_ctim);
+    digest_text(&digest, account->name);
+    digest_text(&digest, account->home);
+    digest_value(&digest, account->login);
+    VEC_EACH (group, &account->groups)
+        digest_text(&digest, *group);
+    VEC_EACH (entry, stored)
+        digest_text(&digest, *entry);
+    return digest_name(&digest, &worker->arena, FACTS_DIGITS);
+}
+
+static bool is_as_briefed(struct line *line)
+{
+    struct worker *worker = line->worker;
+    struct error ignored; /* the caller's next line meets the same fault, and reports it */
+
+    arena_free(&worker->arena);
+    worker->audit = (struct audit){0};
+    if (line->spoilt || enrolment_of(worker->peer.uid) == ENROLMENT_NONE ||
+        active_policy_refresh(worker->current) ||
+        !active_policy_is_usable(worker->current, &ignored) ||
+        !account_adopt(worker, worker->peer.uid, &ignored))
+        return false;
+    string_list stored = store_versions(&worker->arena);
+    return !strcmp(line->facts, describe_facts(worker, &stored));
+}
+
+static bool brief(struct line *line, struct error *err)
+{
+    struct worker *worker = line->worker;
     string_list stored = store_versions(&worker->arena);
     AUTO_CLOSE int blob = policy_bundle_write(&worker->arena, &worker->account,
                                               &worker->current->good.documents, &stored);
     struct message message;
 
+    snprintf(line->facts, sizeof(line->facts), "%s", describe_facts(worker, &stored));
     message_start(&message, DAEMON_POLICY);
     message.fd = blob;
     return blob >= 0 ? worker_send(worker, &message, err)
@@ -74,6 +135,7 @@ static struct record describe(const struct command *command, const char *event)
 static void end(struct command *command, const int *status)
 {
     command->ended = true;
+    command->line->promised = false;
     approval_revoke(command->worker);
     if (!command->folder)
         return;
@@ -113,16 +175,46 @@ static bool log_event(struct command *command, struct message *message, struct e
     return worker_send_text(command->worker, DAEMON_DONE, "", err);
 }
 
-static bool obey(struct command *command, struct error *err)
+static bool answer_again(struct command *command, struct message *message, struct error *err)
+{
+    struct line *line = command->line;
+    bool follows = message_get_number(message);
+
+    if (!message_complete(message))
+        return worker_reject(message, err);
+    line->spoilt = !is_as_briefed(line);
+    line->promised = follows && !line->spoilt;
+    return line->spoilt || worker_send_text(command->worker, DAEMON_DONE, "", err);
+}
+
+static bool join(struct command *command, struct message *message, struct error *err)
+{
+    const char *session = message_get_text(message);
+
+    if (!message_complete(message))
+        return worker_reject(message, err);
+    account_name_session(command->worker, session);
+    return approval_pass_on(command->worker, err) &&
+           worker_send_text(command->worker, DAEMON_DONE, "", err);
+}
+
+static bool handle(struct command *command, struct error *err)
 {
     struct message message;
 
     if (!worker_receive(command->worker, &message, err))
         return false;
     AUTO_CLOSE int blob = message.fd;
+    if (!command->folder && message.type == DAEMON_AGAIN)
+        return answer_again(command, &message, err);
     if (!command->folder)
-        return message.type == DAEMON_COMMAND ? begin(command, &message, err)
-                                              : worker_reject(&message, err);
+        return message.type == DAEMON_COMMAND && command->line->promised
+                   ? begin(command, &message, err)
+                   : worker_reject(&message, err);
+    if (message.type == DAEMON_JOINED && ++command->events <= EVENT_LIMIT)
+        return join(command, &message, err);
+    if (message.type == DAEMON_MOVE && ++command->events <= EVENT_LIMIT)
+        return limits_move(command->worker, &message, err);
     if (message.type == DAEMON_ENLIST && !command->enlisted) {
         command->enlisted = true;
         return limits_serve(command->worker, &message, err);
@@ -152,36 +244,46 @@ static void note_if_lasting(struct command *command)
     command->noted = true;
 }
 
-static void attend(struct command *command)
+/* Returns whether the line is good for another command. */
+static bool attend(struct command *command)
 {
     struct worker *worker = command->worker;
+    struct line *line = command->line;
     struct error err;
 
     while (!command->ended) {
         struct pollfd events[] = {{worker->signals, POLLIN, 0}, {worker->socket, POLLIN, 0}};
         int timeout =
             command->folder && !command->noted ? clock_until(command->started + LASTING_MS) : -1;
-        if ((poll(events, COUNT_OF(events), timeout) < 0 && errno != EINTR) ||
+        if ((line->spoilt && !line->promised) ||
+            (poll(events, COUNT_OF(events), timeout) < 0 && errno != EINTR) ||
             (events[0].revents && worker_must_stop(worker)))
-            return;
+            return false;
+        line->spoilt |= events[0].revents != 0;
         note_if_lasting(command);
-        if (events[1].revents && !obey(command, &err)) {
+        if (events[1].revents && !handle(command, &err)) {
             worker_refuse(worker->socket, &err);
-            return;
+            return false;
         }
     }
+    return true;
 }
 
 bool command_serve(struct worker *worker, struct message *request, struct error *err)
 {
-    struct command command = {.worker = worker};
+    struct line line = {.worker = worker, .promised = true};
+    struct command command;
 
     if (!message_complete(request))
         return worker_reject(request, err);
+    /* The daemon sends the same signal when the policy has changed. */
+    prctl(PR_SET_PDEATHSIG, SIGHUP);
     if (!active_policy_is_usable(worker->current, err) ||
-        !account_adopt(worker, worker->peer.uid, err) || !brief(worker, err))
+        !account_adopt(worker, worker->peer.uid, err) || !brief(&line, err))
         return false;
-    attend(&command);
+    do
+        command = (struct command){.line = &line, .worker = worker};
+    while (attend(&command));
     if (!command.ended)
         end(&command, NULL);
     return true;

@@ -10,5 +10,6 @@ bool opens_serve(struct worker *worker, struct message *request, struct error *e
 bool login_serve(struct worker *worker, struct message *request, struct error *err);
 bool login_judge_forwarding(struct worker *worker, struct message *request, struct error *err);
 
-/* A message within a command. */
+/* Messages within a command. */
 bool limits_serve(struct worker *worker, struct message *message, struct error *err);
+bool limits_move(struct worker *worker, struct message *message, struct error *err);

@@ -1,5 +1,7 @@
-/* Answers DAEMON_ENLIST: puts a command that is about to start in its session's cgroups. */
+/* Answers DAEMON_ENLIST and DAEMON_MOVE, which put an account's processes in cgroups. */
+#include "lib/base/path.h"
 #include "lib/base/proc.h"
+#include "lib/session/unit.h"
 #include "policyd/cgroup.h"
 #include "policyd/handlers/handlers.h"
 
@@ -64,4 +66,32 @@ bool limits_serve(struct worker *worker, struct message *message, struct error *
         message_put_text(message, enlistment.witnesses[i] ? enlistment.witnesses[i] : "");
     }
     return worker_send(worker, message, err);
+}
+
+/* Only a service's own processes leave it, and only to a cgroup that the account has one in. */
+static const char *choose_cgroup(struct worker *worker, pid_t pid, pid_t beside)
+{
+    struct arena *arena = &worker->arena;
+    const char *own = unit_cgroup_of(arena, 0);
+
+    if (beside)
+        return parent_of(worker, beside) ? unit_cgroup_of(arena, beside) : NULL;
+    return own && unit_is_service(arena, unit_cgroup_of(arena, pid))
+               ? path_join(arena, path_parent(arena, own), "sbxsh-shared")
+               : NULL;
+}
+
+bool limits_move(struct worker *worker, struct message *message, struct error *err)
+{
+    pid_t pid = (pid_t)message_get_number(message);
+    pid_t beside = (pid_t)message_get_number(message);
+
+    if (!message_complete(message))
+        return worker_reject(message, err);
+    const char *cgroup = parent_of(worker, pid) ? choose_cgroup(worker, pid, beside) : NULL;
+    /* A process under `limits` stays under them. */
+    bool moved = cgroup &&
+                 !strstr(unit_cgroup_of(&worker->arena, pid) ?: "", "/" UNIT_SESSIONS "/") &&
+                 unit_move(&worker->arena, pid, cgroup, !beside);
+    return worker_send_text(worker, DAEMON_DONE, moved ? "" : "it cannot be moved", err);
 }

@@ -18,7 +18,3 @@ bool approval_hosts_are_due(const struct policy *policy, const struct policy_sou
 /* Asks for those hosts, and loads the policy again with them. */
 bool approval_ask_hosts(struct policy *policy, struct arena *arena, struct policy_sources *sources,
                         struct managed_link *managed, struct error *err);
-
-/* Fills in a pending approval that the user, standalone, is to answer. */
-bool approval_prepare(struct pending_approval *pending_approval, const struct policy *policy,
-                      const struct policy_sources *sources, struct error *err);

@@ -1,14 +1,18 @@
 #include "shell/client/caller.h"
 
 #include "lib/base/path.h"
+#include "lib/base/text.h"
 #include "lib/base/variables.h"
 #include "lib/fs/resolve.h"
 #include "lib/policy/flags.h"
+#include "lib/policy/parse/file.h"
 #include "lib/session/address.h"
 #include "shell/client/entry.h"
+#include "shell/supervisor/call.h"
 
 #include <errno.h>
 #include <limits.h>
+#include <string.h>
 #include <unistd.h>
 
 bool caller_describe(struct caller *caller, struct arena *arena, struct error *err)
@@ -58,6 +62,20 @@ static void enter_workspace(struct caller *caller, const struct policy_sources *
         move(caller, arena, first);
 }
 
+/* The supervisor reads settings again and again, and has none of our descriptors. */
+static void inline_settings(string_list *arguments, struct arena *arena)
+{
+    VEC_EACH (argument, arguments) {
+        struct error ignored; /* loading the policy meets the same fault, and reports it */
+        bool is_ours = !strcmp(*argument, "/dev/stdin") || path_within(*argument, "/dev/fd") ||
+                       path_within(*argument, "/proc/self");
+        const char *text = is_ours ? policy_file_read(arena, *argument, &ignored) : NULL;
+        text = text ? text_skip_mark(text) : "";
+        if (text[strspn(text, " \t\r\n")] == '{')
+            *argument = text;
+    }
+}
+
 bool caller_locate(struct caller *caller, struct invocation *call, struct arena *arena,
                    string_list *hints, struct error *err)
 {
@@ -77,10 +95,8 @@ bool caller_locate(struct caller *caller, struct invocation *call, struct arena 
     const char *home = runtime_dir_path(arena, "/tmp", caller->uid);
     if (runtime_dir_prepare(home, &ignored))
         call->sources.known_files = path_join(arena, home, KNOWN_FILES_NAME);
-    caller->folder = call->sources.folder;
-    caller->workspace = call->sources.workspace;
-    caller->script = call->script;
-    if (call->has_command)
-        caller->command = invocation_text(call, arena, "/bin/sh");
+    inline_settings(&call->sources.settings, arena);
+    inline_settings(&call->sources.untrusted_settings, arena);
+    call_fill_caller(caller, arena, call);
     return true;
 }

@@ -1,13 +1,10 @@
 #include "shell/client/harness.h"
 
-#include "lib/base/io.h"
-#include "lib/base/log.h"
 #include "lib/base/path.h"
 #include "lib/base/variables.h"
 #include "lib/command/plain_command.h"
 #include "lib/fs/resolve.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <limits.h>
@@ -106,64 +103,38 @@ static const char *find_target(const char *text)
     return target;
 }
 
-bool harness_divert_report(struct folder_report *report, struct command *command,
-                           const struct invocation *call, const struct caller *caller,
-                           struct arena *arena, struct error *err)
+bool harness_divert_report(int *report, struct call *call, const struct caller *caller,
+                           bool login_account, struct arena *arena, struct error *err)
 {
+    const char *text = call->invocation.command;
     /* A login account has no harness outside, and its caller's variables are not trusted. */
-    const char *target = call->sources.account.login ? NULL : find_target(call->command);
+    const char *target = login_account ? NULL : find_target(text);
     struct descriptor given = {.original = -1};
     string_list words;
 
-    *report = (struct folder_report){.fd = -1};
+    *report = -1;
     if (!target || !words_split(&words, arena, target + (*target == '|'), NULL) ||
         words.count != 1 || !is_report_file(words.items[0], caller, arena))
         return true;
-    report->fd = memfd_create("folder", MFD_CLOEXEC);
-    given.number = given.fd = fcntl(report->fd, F_DUPFD_CLOEXEC, REPORT_DESCRIPTOR);
+    *report = memfd_create("folder", MFD_CLOEXEC);
+    given.number = given.fd = fcntl(*report, F_DUPFD_CLOEXEC, REPORT_DESCRIPTOR);
     if (given.fd < 0 || fstat(given.fd, &given.info) < 0)
         return error_set(err, "cannot pass the command's folder to the harness: %m; check the "
                               "limit on open files");
-    report->path = words.items[0];
-    VEC_PUSH(arena, &command->descriptors.list, given);
-    VEC_EACH (argument, &command->argv)
-        if (*argument == call->command)
-            *argument = arena_printf(arena, "%.*s&%d", (int)(target - call->command), call->command,
-                                     given.number);
+    call->report = words.items[0];
+    call->diverted = arena_printf(arena, "%.*s&%d", (int)(target - text), text, given.number);
+    VEC_PUSH(arena, &call->descriptors.list, given);
     return true;
 }
 
-/* The temporary folder may be, or lie in, one that commands write. Fails with errno. */
-static int create_report(const char *path, const struct plan *plan, struct arena *arena)
-{
-    struct resolved found;
-
-    if (!resolve_path(&found, arena, path_parent(arena, path)))
-        return -1;
-    VEC_EACH (link, &found.links)
-        VEC_EACH (tree, &plan->writable)
-            if (path_within(link->path, *tree)) {
-                errno = ELOOP;
-                return -1;
-            }
-    AUTO_CLOSE int folder = path_open(AT_FDCWD, found.path, O_PATH | O_DIRECTORY);
-    return folder < 0
-               ? -1
-               : openat(folder, path_name(path), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-}
-
-void harness_deliver_report(const struct folder_report *report, const struct plan *plan,
-                            struct arena *arena)
+const char *harness_read_report(int report, struct arena *arena)
 {
     char line[PATH_MAX + 1];
-    ssize_t length = report->path ? pread(report->fd, line, sizeof(line) - 1, 0) : 0;
+    ssize_t length = report >= 0 ? pread(report, line, sizeof(line) - 1, 0) : 0;
 
     if (length <= 0)
-        return;
+        return "";
     line[length] = '\0';
-    if (line[0] != '/' || strchr(line, '\n') != line + length - 1)
-        return;
-    AUTO_CLOSE int file = create_report(report->path, plan, arena);
-    if (file < 0 || !io_write_all(file, line, (size_t)length))
-        log_line("cannot write %s: %m; the next command starts where this one did", report->path);
+    return line[0] == '/' && strchr(line, '\n') == line + length - 1 ? arena_strdup(arena, line)
+                                                                     : "";
 }

@@ -3,12 +3,13 @@
 #include "lib/base/io.h"
 #include "lib/base/log.h"
 #include "lib/daemon/call.h"
-#include "lib/policy/schema/amount.h"
 #include "lib/wire/init.h"
+#include "shell/supervisor/unit.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 enum {
@@ -16,31 +17,24 @@ enum {
 };
 
 static const struct {
-    const char *key;
     const char *counter; /* in the cgroup's file */
     const char *effect;
 } kinds[LIMIT_KINDS] = {
-    [LIMIT_MEMORY] = {SANDBOX "limits.memory", "oom_kill ",
-                      "the kernel killed a process of this session"},
-    [LIMIT_PROCESSES] = {SANDBOX "limits.processes", "max ",
-                         "no process or thread can start until others end"},
-    [LIMIT_CPU] = {SANDBOX "limits.cpu", NULL, "the command was slowed down"},
-    [LIMIT_TIMEOUT] = {SANDBOX "limits.timeout", NULL,
+    [LIMIT_MEMORY] = {"oom_kill ", "the kernel killed a process of this session"},
+    [LIMIT_PROCESSES] = {"max ", "no process or thread can start until others end"},
+    [LIMIT_CPU] = {NULL, "the command was slowed down"},
+    [LIMIT_TIMEOUT] = {NULL,
                        "the command is ended; start longer work with setsid, in the background"},
 };
 
 static const char *describe(const struct limits *limits, enum limit kind)
 {
-    const struct key *key = key_find(kinds[kind].key);
-    const struct policy_number *limit = &limits->policy->limits[kind];
-
-    return arena_printf(limits->arena, "%s = %s (%s)", key_label(key),
-                        amount_text(limits->arena, key, limit->value), limit->origin.source);
+    return limits->terms->limit_names[kind];
 }
 
 static bool lacks_cgroup(const struct limits *limits, enum limit kind)
 {
-    return limits->policy->limits[kind].value && limits->no_cgroup[kind];
+    return limits->terms->limits[kind] && limits->no_cgroup[kind];
 }
 
 static void report_unenforced(const struct limits *limits)
@@ -53,22 +47,13 @@ static void report_unenforced(const struct limits *limits)
                  describe(limits, LIMIT_PROCESSES));
 }
 
-void limits_start(struct limits *limits, struct arena *arena, const struct policy *policy,
+void limits_start(struct limits *limits, struct arena *arena, const struct welcome *terms,
                   const struct managed_link *managed)
 {
-    const struct policy_number *set = policy->limits;
-
-    *limits = (struct limits){
-        .arena = arena,
-        .policy = policy,
-        .managed = managed,
-        .rlimits = {.memory = set[LIMIT_MEMORY].value,
-                    .processes = set[LIMIT_PROCESSES].value,
-                    .timeout = set[LIMIT_TIMEOUT].value,
-                    .enlists = managed->socket >= 0 && policy_wants_cgroup(policy)}};
+    *limits = (struct limits){.arena = arena, .terms = terms, .managed = managed};
     for (size_t i = 0; i < CGROUP_LIMITS; i++)
         limits->no_cgroup[i] = "only an enrolled account can have a cgroup";
-    if (!limits->rlimits.enlists)
+    if (!terms->enlists)
         report_unenforced(limits);
 }
 
@@ -81,13 +66,28 @@ static long read_counter(const char *path, const char *name)
     return found ? strtol(found + strlen(name), NULL, 10) : 0;
 }
 
+/* The socket pair names its maker. Limits and the end of the caller's unit then hold for it. */
+static void move_to_callers_unit(const struct limits *limits, int process)
+{
+    struct ucred maker = {0};
+    socklen_t size = sizeof(maker);
+
+    if (getsockopt(process, SOL_SOCKET, SO_PEERCRED, &maker, &size) == 0 && maker.pid > 0)
+        unit_enter(limits->managed, maker.pid);
+    message_send_number(process, INIT_ENLISTED, false, -1);
+}
+
 bool limits_enlist(struct limits *limits, int process, struct error *err)
 {
     struct message message;
 
+    if (!limits->terms->enlists) {
+        move_to_callers_unit(limits, process);
+        return true;
+    }
     message_start(&message, DAEMON_ENLIST);
     for (size_t i = 0; i < CGROUP_LIMITS; i++)
-        message_put_bytes(&message, &limits->policy->limits[i].value, sizeof(long));
+        message_put_bytes(&message, &limits->terms->limits[i], sizeof(long));
     message.fd = process;
     if (!call_ask(limits->managed->socket, &message, DAEMON_ENLISTED, err))
         return false;

@@ -2,13 +2,12 @@
 #pragma once
 
 #include "lib/daemon/link.h"
-#include "shell/exec/rlimits.h"
+#include "shell/supervisor/call.h"
 
 struct limits {
     struct arena *arena;
-    const struct policy *policy;
+    const struct welcome *terms;
     const struct managed_link *managed;
-    struct rlimits rlimits;
     const char *no_cgroup[CGROUP_LIMITS]; /* why not; NULL where a cgroup holds the limit */
     struct {
         const char *path; /* of a cgroup's file that counts events; NULL if none is watched */
@@ -18,7 +17,7 @@ struct limits {
 };
 
 /* Prints what cannot be enforced, as far as that is known by now. */
-void limits_start(struct limits *limits, struct arena *arena, const struct policy *policy,
+void limits_start(struct limits *limits, struct arena *arena, const struct welcome *terms,
                   const struct managed_link *managed);
 
 /* Answers INIT_ENLIST. On failure the command must not run. */

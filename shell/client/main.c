@@ -1,10 +1,19 @@
-/* sbxsh: resolves the policy, plans the sandbox and runs the shell in it. */
+/*
+ * sbxsh, the client: one process for each call, outside the sandbox, which stands in for the
+ * command toward its caller.
+ *
+ * It first offers the call to the session that served the last such call, and reads no policy for
+ * that. If there is none, or the call needs more than to be run (a refusal, an approval, a place
+ * outside the sandbox), it takes the slow way: it reads the policy, applies the text rules, and
+ * then finds its session or creates it.
+ */
 #include "backends/confine/privileges.h"
+#include "lib/base/io.h"
 #include "lib/base/log.h"
-#include "lib/base/text.h"
+#include "lib/base/path.h"
 #include "lib/base/variables.h"
 #include "lib/credentials/environment.h"
-#include "lib/daemon/link.h"
+#include "lib/daemon/enrolment.h"
 #include "lib/plan/inside.h"
 #include "lib/wire/daemon.h"
 #include "shell/client/approval.h"
@@ -12,41 +21,47 @@
 #include "shell/client/codex.h"
 #include "shell/client/command_check.h"
 #include "shell/client/harness.h"
-#include "shell/client/notes.h"
 #include "shell/client/relay.h"
 #include "shell/client/remote.h"
 #include "shell/init/init.h"
+#include "shell/supervisor/create.h"
+#include "shell/supervisor/unit.h"
 
 #include <stdio.h>
 #include <string.h>
 #include <sys/auxv.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 enum {
-    /* A session may end, or turn out not to fit, between the look for it and the command's start.
-     */
+    /* A session may end, or make way, between the look for it and the command's start. */
     ATTEMPT_LIMIT = 8
 };
 
 struct run {
     struct arena *arena;
     struct title title;
-    struct invocation call;
+    struct call call;
     struct caller caller;
-    struct managed_link managed;
-    struct policy policy;
-    struct limits limits;
-    struct command command;
-    struct session session;
-    struct notes notes;
+    enum enrolment enrolment;
+    struct managed_link briefed; /* the line on which the sources' managed part came */
+    struct managed_link managed; /* the line on which the command is announced */
+    const char *unit;
+    struct session_key key;
+    bool isolated;
+    int report;
+    struct context *context; /* on the slow way */
+    struct session_link link;
+    struct outcome outcome;
     string_list hints;
+    string_list said;
 };
 
-static void log_lines(const string_list *lines)
+static void say_all(struct run *run, const string_list *lines)
 {
     VEC_EACH (line, lines)
-        log_line("%s", *line);
+        session_link_say(&run->said, run->arena, *line);
 }
 
 static int answer(enum request request)
@@ -61,195 +76,266 @@ static int run_as_is(struct run *run, const char *shell, string_list environment
 {
     struct error err;
 
-    command_exec(shell, invocation_argv(&run->call, run->arena, shell), environment, run->arena,
-                 &err);
+    command_exec(shell, invocation_argv(&run->call.invocation, run->arena, shell), environment,
+                 run->arena, &err);
     return error_report(&err);
 }
 
-/* Someone at a prompt wants to know now. A program is told only what may explain a failure. */
-static bool prompts(const struct run *run)
+static off_t size_of_stderr(const struct descriptors *given)
 {
-    return !run->call.arguments[0] && descriptors_is_terminal(&run->command.descriptors, 0);
+    VEC_EACH (one, &given->list)
+        if (one->number == STDERR_FILENO && S_ISREG(one->info.st_mode))
+            return one->info.st_size;
+    return -1;
 }
 
-static void log_hints(const struct run *run)
+/* Takes the socket. Returns only if the command has not run to its end. */
+static enum setback attempt(struct run *run, int supervisor, const char *created, struct error *err)
 {
-    log_lines(&run->hints);
-    log_lines(&run->session.hints);
-}
+    struct session_link *link = &run->link;
 
-static bool launch(struct run *run, struct outcome *outcome, struct error *err)
-{
-    struct session *session = &run->session;
-    bool told = false;
-
-    for (int attempt = 0; attempt == 0 || (session->lost && attempt < ATTEMPT_LIMIT); attempt++) {
-        if (!session_find(session, err)) {
-            session_leave(session, true, -1);
-            continue;
-        }
-        if (!told)
-            log_lines(&run->command.plan.notices);
-        if (!told && prompts(run)) {
-            log_hints(run);
-            notes_greet(&run->command.plan);
-        }
-        told = true;
-        if (relay_run(session, outcome, err))
-            return true;
+    *link = (struct session_link){.arena = run->arena,
+                                  .call = &run->call,
+                                  .managed = &run->managed,
+                                  .hints = &run->hints,
+                                  .said = &run->said,
+                                  .report = run->report,
+                                  .errors_start = size_of_stderr(&run->call.descriptors),
+                                  .supervisor = supervisor,
+                                  .created = created != NULL,
+                                  .welcome.session = created};
+    /* Our memory holds the variables that the command is spared. */
+    prctl(PR_SET_DUMPABLE, 0);
+    if (!relay_run(link, &run->outcome, err)) {
+        run->isolated |= link->setback == SETBACK_STUCK;
+        return link->setback;
     }
-    return false;
+    int status = run->outcome.status;
+    if (!call_prompts(&run->call) && WIFEXITED(status) && WEXITSTATUS(status) != 0)
+        say_all(run, &run->hints);
+    if (status != 0)
+        limits_hint(&link->limits);
+    managed_finish(&run->managed, status, link->welcome.session);
+    relay_exit_like(&run->outcome);
 }
 
-static int run_confined(struct run *run)
+/* Returns whether to go on to the slow way. */
+static bool try_running_session(struct run *run, struct error *err)
 {
-    const struct policy *policy = &run->policy;
-    const struct invocation *call = &run->call;
-    struct command *command = &run->command;
-    struct outcome outcome = {0};
-    struct folder_report report;
-    struct error err;
-    /* With a container's first process all others end, and could not clean up. */
-    bool isolated = call->isolated || call->sources.allowed_hosts.count || getpid() == 1;
+    const struct invocation *invocation = &run->call.invocation;
+    const char *known_files = invocation->sources.known_files;
 
-    command->shell = policy->shell.text;
-    command->argv = invocation_argv(call, run->arena, command->shell);
-    limits_start(&run->limits, run->arena, policy, &run->managed);
-    command->holds = call->holds;
-    command->rlimits = call->holds ? (struct rlimits){0} : run->limits.rlimits;
-    run->session = (struct session){.arena = run->arena,
-                                    .policy = policy,
-                                    .sources = &call->sources,
-                                    .managed = &run->managed,
-                                    .title = &run->title,
-                                    .notes = &run->notes,
-                                    .limits = &run->limits,
-                                    .caller = &run->caller,
-                                    .command = command,
-                                    .isolated = isolated};
-    if (harness_divert_report(&report, command, call, &run->caller, run->arena, &err) &&
-        privileges_heed_permissions(&err) && launch(run, &outcome, &err)) {
-        harness_deliver_report(&report, &command->plan, run->arena);
-        if (!prompts(run) && WIFEXITED(outcome.status) && WEXITSTATUS(outcome.status) != 0) {
-            notes_explain(&run->notes, &command->plan);
-            log_hints(run);
-        }
-        if (outcome.status != 0)
-            limits_hint(&run->limits);
-        managed_finish(&run->managed, outcome.status, run->session.id);
-        relay_exit_like(&outcome);
-    }
-    if (outcome.started || err.kind != ERROR_UNAVAILABLE || policy->fail_if_unavailable.on)
-        return error_report(&err);
-    log_line("running with no sandbox, as failIfUnavailable is false (%s): %s",
-             policy->fail_if_unavailable.origin.source, err.text);
-    return run_as_is(run, command->shell,
-                     credentials_scrub(run->arena, policy, &run->caller.environment));
+    /* That file is named only once its folder is known to be the account's alone. */
+    if (run->isolated || !known_files || invocation->unsandboxed ||
+        invocation->sources.allowed_hosts.count)
+        return true;
+    int supervisor = address_call(
+        path_join(run->arena, path_parent(run->arena, known_files), run->key.alias), geteuid());
+    return supervisor < 0 || attempt(run, supervisor, NULL, err) != SETBACK_NONE;
 }
 
+static bool load_policy(struct run *run, struct error *err)
+{
+    context_release(&run->context);
+    run->context = context_load(&run->call.invocation.sources, &run->caller, err);
+    return run->context != NULL;
+}
+
+/* A call that a session took and then lost is announced already. */
 static bool announce(struct run *run, struct error *err)
 {
-    const string_list *environment = &run->caller.environment;
+    const struct caller *caller = &run->caller;
+    int line = run->managed.socket;
 
-    if (run->managed.socket < 0)
-        return true;
-    string_list secrets = credentials_secret_values(run->arena, &run->policy, environment);
-    const char *text = invocation_text(&run->call, run->arena, run->policy.shell.text);
-    return managed_announce(&run->managed, run->caller.folder,
-                            variables_get(environment, DAEMON_TICKET_VARIABLE),
-                            text_redact(run->arena, text, &secrets), err);
+    run->managed = run->briefed;
+    run->briefed.socket = -1;
+    if (line >= 0) {
+        io_close(&run->managed.socket);
+        run->managed.socket = line;
+    }
+    return line >= 0 || run->managed.socket < 0 ||
+           managed_announce(
+               &run->managed, caller->folder,
+               variables_get(&caller->environment, DAEMON_TICKET_VARIABLE),
+               call_logged_text(run->arena, &run->call.invocation, &run->context->policy), err);
 }
 
-static bool admit(struct run *run, struct error *err)
+/* Hosts that policy has dropped must not bring their notice to the session's other commands. */
+static void forget_dropped_hosts(struct policy_sources *sources, const struct policy *policy)
 {
-    if (!caller_locate(&run->caller, &run->call, run->arena, &run->hints, err) ||
-        !policy_load(&run->policy, run->arena, &run->call.sources, err) || !announce(run, err))
-        return false;
-    /* Settings that are given as text may hold a password. */
-    VEC_EACH (settings, &run->call.sources.settings)
-        if (strchr(*settings, '{'))
-            title_conceal(&run->title, *settings);
-    if (!approval_hosts_are_due(&run->policy, &run->call.sources))
-        log_lines(&run->policy.notices);
-    return true;
+    if (!sources->allowed_hosts.count)
+        return;
+    VEC_EACH (host, &policy->allowed_domains)
+        if (!strncmp(host->origin.source, "--allow-host", strlen("--allow-host")))
+            return;
+    sources->allowed_hosts.count = 0;
 }
 
 /* After the text rules, so that nobody is asked about a command that they refuse. */
 static bool ask_for_hosts(struct run *run, struct error *err)
 {
-    if (!approval_hosts_are_due(&run->policy, &run->call.sources))
-        return true;
-    if (!approval_ask_hosts(&run->policy, run->arena, &run->call.sources, &run->managed, err))
+    struct policy_sources *sources = &run->call.invocation.sources;
+
+    if (approval_hosts_are_due(&run->context->policy, sources) &&
+        !(approval_ask_hosts(&run->context->policy, run->arena, sources, &run->managed, err) &&
+          load_policy(run, err)))
         return false;
-    log_lines(&run->policy.notices);
+    say_all(run, &run->context->policy.notices);
+    forget_dropped_hosts(sources, &run->context->policy);
     return true;
 }
 
-static int dispatch(struct run *run)
+/* Returns only if the command has not run to its end. */
+static void find_session_and_run(struct run *run, struct error *err)
 {
-    struct command_check check = {
-        run->arena, &run->policy, &run->caller, &run->call, &run->managed, &run->hints, 0};
-    struct error err;
-    enum verdict verdict = run->call.holds ? COMMAND_INSIDE : command_check(&check, &err);
+    run->call.checked = true;
+    for (int count = 0; count < ATTEMPT_LIMIT && (!count || load_policy(run, err)); count++) {
+        struct creation creation = {.arena = run->arena,
+                                    .call = &run->call,
+                                    .title = &run->title,
+                                    .key = run->key,
+                                    .unit = run->unit,
+                                    .context = run->context,
+                                    .managed = &run->managed,
+                                    .hints = &run->hints,
+                                    .isolated = run->isolated};
+        int supervisor = session_find_or_create(&creation, err);
+        if (supervisor < 0 || attempt(run, supervisor, creation.id, err) == SETBACK_NONE)
+            return;
+    }
+}
 
+static int run_confined(struct run *run)
+{
+    struct error err;
+
+    if (!ask_for_hosts(run, &err))
+        return error_report(&err);
+    if (privileges_heed_permissions(&err))
+        find_session_and_run(run, &err);
+    const struct policy *policy = run->context ? &run->context->policy : NULL;
+    if (!policy || run->outcome.started || err.kind != ERROR_UNAVAILABLE ||
+        policy->fail_if_unavailable.on)
+        return error_report(&err);
+    log_line("running with no sandbox, as failIfUnavailable is false (%s): %s",
+             policy->fail_if_unavailable.origin.source, err.text);
+    return run_as_is(run, policy->shell.text,
+                     credentials_scrub(run->arena, policy, &run->caller.environment));
+}
+
+static bool brief(struct run *run, struct error *err)
+{
+    return run->briefed.socket >= 0 ||
+           managed_connect(&run->briefed, &run->call.invocation.sources, run->arena, err);
+}
+
+static int take_slow_way(struct run *run)
+{
+    const struct invocation *invocation = &run->call.invocation;
+    struct error err;
+
+    if (!brief(run, &err) || !load_policy(run, &err) || !announce(run, &err))
+        return error_report(&err);
+    const struct policy *policy = &run->context->policy;
+    struct command_check check = {run->arena,  policy, &run->caller, invocation, &run->managed,
+                                  &run->hints, 0};
+
+    if (!approval_hosts_are_due(policy, &invocation->sources))
+        say_all(run, &policy->notices);
+    enum verdict verdict = invocation->holds ? COMMAND_INSIDE : command_check(&check, &err);
     if (verdict == COMMAND_REFUSED)
         return error_report(&err);
     if (verdict == COMMAND_RAN_OUTSIDE) {
         managed_finish(&run->managed, check.status, NULL);
         relay_exit_like(&(struct outcome){.status = check.status});
     }
-    if (!run->policy.enabled.on)
-        return run_as_is(run, run->policy.shell.text, run->caller.environment);
-    if (!ask_for_hosts(run, &err))
+    return policy->enabled.on ? run_confined(run)
+                              : run_as_is(run, policy->shell.text, run->caller.environment);
+}
+
+/* Fills in the call and its key from what this process knows by itself. */
+static bool complete_call(struct run *run, struct error *err)
+{
+    struct call *call = &run->call;
+    struct invocation *invocation = &call->invocation;
+
+    if (!caller_locate(&run->caller, invocation, run->arena, &run->hints, err))
+        return false;
+    /* Settings that are given as text may hold a password. */
+    VEC_EACH (settings, &invocation->sources.settings)
+        if (strchr(*settings, '{'))
+            title_conceal(&run->title, *settings);
+    /* With a container's first process all others end, and could not clean up. */
+    run->isolated =
+        invocation->isolated || invocation->sources.allowed_hosts.count || getpid() == 1;
+    run->unit = unit_of_caller(run->arena);
+    run->key = key_make(run->arena, &invocation->sources, &run->caller,
+                        run->enrolment != ENROLMENT_NONE, run->unit);
+    call->in_service = run->unit != NULL;
+    call->alias = run->key.alias;
+    call->release = key_of_release(run->arena, "/proc/self/exe");
+    attributes_take(&call->attributes);
+    return harness_divert_report(&run->report, call, &run->caller,
+                                 run->enrolment == ENROLMENT_LOGIN, run->arena, err);
+}
+
+static int run_outside_any_sandbox(struct run *run)
+{
+    struct invocation *invocation = &run->call.invocation;
+    struct error err;
+
+    run->enrolment = enrolment_of(geteuid());
+    /* A login's key, and the workspace in which a prompt starts, depend on the account. */
+    bool needs_account = remote_is_due(invocation, &run->caller) ||
+                         (!invocation->has_command && !invocation->script) ||
+                         run->enrolment == ENROLMENT_UNKNOWN;
+    if (!codex_check_caller(run->arena, invocation->command, &err) ||
+        (needs_account && !brief(run, &err)) ||
+        !remote_unwrap(invocation, &run->caller, run->arena, &err))
         return error_report(&err);
-    notes_start(&run->notes, &run->policy, &run->caller, &run->managed, run->call.command);
-    return run_confined(run);
+    if (invocation->request != REQUEST_RUN)
+        return answer(invocation->request);
+    if (!complete_call(run, &err) || !try_running_session(run, &err))
+        return error_report(&err);
+    return take_slow_way(run);
 }
 
 static int start(struct run *run, char **argv)
 {
-    struct invocation *call = &run->call;
+    struct invocation *invocation = &run->call.invocation;
     struct error err;
 
-    if (!descriptors_survey(&run->command.descriptors, run->arena, &err) ||
-        !invocation_parse(call, run->arena, argv, &err) ||
+    if (!descriptors_survey(&run->call.descriptors, run->arena, &err) ||
+        !invocation_parse(invocation, run->arena, argv, &err) ||
         !caller_describe(&run->caller, run->arena, &err))
         return error_report(&err);
-    if (call->request != REQUEST_RUN)
-        return answer(call->request);
-    invocation_take_name(call, argv[0], (const char *)getauxval(AT_EXECFN));
-    harness_read_prefix(call, &run->caller, run->arena, argv[0]);
+    if (invocation->request != REQUEST_RUN)
+        return answer(invocation->request);
+    invocation_take_name(invocation, argv[0], (const char *)getauxval(AT_EXECFN));
+    harness_read_prefix(invocation, &run->caller, run->arena, argv[0]);
 
     const char *inner_shell = inside_shell(run->arena);
-    if (inner_shell && call->unsandboxed) {
+    if (!inner_shell)
+        return run_outside_any_sandbox(run);
+    if (invocation->unsandboxed) {
         error_format(&err, ERROR_REFUSED, "--unsandboxed: nothing leaves a sandbox from inside");
         return error_report(&err);
     }
-    if (inner_shell && call->has_flags)
+    if (invocation->has_flags)
         log_line("already in a sandbox, whose policy stays as it is: options are not applied");
-    if (inner_shell)
-        return run_as_is(run, inner_shell, run->caller.environment);
-
-    if (!codex_check_caller(run->arena, call->command, &err) ||
-        !managed_connect(&run->managed, &call->sources, run->arena, &err) ||
-        !remote_unwrap(call, &run->caller, run->arena, &err))
-        return error_report(&err);
-    if (call->request != REQUEST_RUN)
-        return answer(call->request);
-    if (!admit(run, &err))
-        return error_report(&err);
-    return dispatch(run);
+    return run_as_is(run, inner_shell, run->caller.environment);
 }
 
 int main(int argc, char **argv)
 {
     struct arena arena = {0};
-    struct run run = {.arena = &arena, .managed.socket = -1};
+    struct run run = {.arena = &arena, .briefed.socket = -1, .managed.socket = -1};
 
     (void)argc;
     init_run_if_due(argv);
     int status = start(&run, title_take(&run.title, &arena, argv));
-    managed_finish(&run.managed, W_EXITCODE(status, 0), run.session.id);
+    managed_finish(&run.managed, W_EXITCODE(status, 0), run.link.welcome.session);
+    context_release(&run.context);
     arena_free(&arena);
     return status;
 }

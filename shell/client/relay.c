@@ -3,8 +3,10 @@
 #include "lib/base/clock.h"
 #include "lib/base/io.h"
 #include "lib/base/log.h"
+#include "lib/base/variables.h"
 #include "lib/wire/init.h"
 #include "shell/client/terminal.h"
+#include "shell/exec/notify.h"
 
 #include <errno.h>
 #include <sys/signalfd.h>
@@ -17,7 +19,8 @@ enum {
 };
 
 struct relay {
-    struct session *session;
+    struct session_link *session;
+    struct call *call;
     struct outcome *outcome;
     struct error *err;
     int monitor; /* the command's socket, until it closes */
@@ -28,13 +31,13 @@ struct relay {
     bool ended;
 };
 
-static void tell(const struct relay *relay, enum init_message type, int number)
+static void send_to_monitor(const struct relay *relay, enum init_message type, int number)
 {
     message_send_number(relay->monitor, type, (uint32_t)number, -1);
 }
 
 /* Sends a signal to this process, or its whole group, and lets it take its default effect here. */
-static void suffer(int number, bool whole_group)
+static void raise_by_default(int number, bool whole_group)
 {
     struct sigaction before;
     sigset_t one;
@@ -53,7 +56,7 @@ static void resume(struct relay *relay)
 {
     relay->asked_to_stop = false;
     terminal_update(&relay->terminal);
-    tell(relay, INIT_RESUME, relay->terminal.attached);
+    send_to_monitor(relay, INIT_RESUME, relay->terminal.attached);
 }
 
 static void mirror_stop(struct relay *relay, int number)
@@ -73,13 +76,13 @@ static void mirror_stop(struct relay *relay, int number)
     terminal_flush(terminal);
     terminal_detach(terminal);
     /* A key's signal would have reached all of the caller's job, had its terminal not been raw. */
-    suffer(number, number == SIGTSTP && terminal->typed_signal == SIGTSTP);
+    raise_by_default(number, number == SIGTSTP && terminal->typed_signal == SIGTSTP);
     terminal->typed_signal = 0;
     if (sigpending(&pending) == 0 && sigismember(&pending, SIGCONT))
         return;
     /* The kernel does not stop an orphaned group, and nobody will give this one the terminal. */
     if (needs_terminal)
-        tell(relay, INIT_SIGNAL, SIGHUP);
+        send_to_monitor(relay, INIT_SIGNAL, SIGHUP);
     resume(relay);
 }
 
@@ -95,15 +98,15 @@ static void take_signal(struct relay *relay)
     } else if (number == SIGWINCH && relay->terminal.master >= 0) {
         terminal_resize(&relay->terminal);
         if (!relay->terminal.attached)
-            tell(relay, INIT_SIGNAL, number);
+            send_to_monitor(relay, INIT_SIGNAL, number);
     } else if (number == SIGTTIN || number == SIGTTOU) {
         /* Another process of the caller's job has touched the terminal from the background. */
         relay->asked_to_stop = true;
-        tell(relay, INIT_SIGNAL, SIGTSTP);
+        send_to_monitor(relay, INIT_SIGNAL, SIGTSTP);
     } else if (number != SIGCHLD && info.ssi_pid != (uint32_t)getpid()) {
         /* Our own is a SIGPIPE, from a notice that nobody reads. */
         relay->asked_to_stop |= number == SIGTSTP;
-        tell(relay, INIT_SIGNAL, number);
+        send_to_monitor(relay, INIT_SIGNAL, number);
     }
 }
 
@@ -114,6 +117,11 @@ static void take_message(struct relay *relay, struct message *message)
         log_line("%s", message_get_text(message));
         return;
     }
+    if (message->type == INIT_NOTIFY) {
+        notify_repeat(variables_get(&relay->call->invocation.sources.environment, NOTIFY_VARIABLE),
+                      message_get_text(message));
+        return;
+    }
     uint32_t number = message_get_number(message);
     switch (message->type) {
     case INIT_TERMINAL:
@@ -122,18 +130,18 @@ static void take_message(struct relay *relay, struct message *message)
         break;
     case INIT_STARTED:
         relay->outcome->started = true;
-        descriptors_release(&relay->session->command->descriptors, true);
+        descriptors_release(&relay->call->descriptors, true);
         break;
     case INIT_STOPPED:
         mirror_stop(relay, (int)number);
         break;
     case INIT_ENLIST:
-        relay->failed = !limits_enlist(relay->session->limits, message->fd, relay->err);
+        relay->failed = !limits_enlist(&relay->session->limits, message->fd, relay->err);
         io_close(&message->fd);
         break;
     case INIT_LIMIT:
         terminal_flush(&relay->terminal);
-        limits_tell(relay->session->limits, number);
+        limits_tell(&relay->session->limits, number);
         break;
     case INIT_FAILED:
         if (!relay->failed)
@@ -146,14 +154,14 @@ static void take_message(struct relay *relay, struct message *message)
         relay->ended = true;
         /* The supervisor's last word then comes while init cleans up. */
         if (relay->terminal.master < 0 && relay->outcome->started)
-            session_take_leave(relay->session, true, -1);
+            session_link_take_leave(relay->session, relay->outcome->status);
         break;
     default:
         break;
     }
 }
 
-static bool hear_monitor(struct relay *relay)
+static bool serve_monitor(struct relay *relay)
 {
     struct message message;
 
@@ -167,16 +175,17 @@ static bool hear_monitor(struct relay *relay)
     io_close(&relay->monitor);
     if (relay->failed || (relay->ended && relay->outcome->started))
         return !relay->failed;
-    relay->session->lost = relay->session->joins && !relay->outcome->started;
+    if (!relay->outcome->started)
+        session_link_retire(relay->session);
     return error_set(relay->err, "the sandbox's first process was killed, and the command with it");
 }
 
 static bool await_start(struct relay *relay)
 {
     while (!relay->outcome->started) {
-        attributes_await(&relay->session->command->attributes,
-                         &(struct pollfd){relay->monitor, POLLIN, 0}, 1, 0);
-        if (!hear_monitor(relay))
+        attributes_await(&relay->call->attributes, &(struct pollfd){relay->monitor, POLLIN, 0}, 1,
+                         0);
+        if (!serve_monitor(relay))
             return false;
     }
     return true;
@@ -197,19 +206,19 @@ static bool supervise(struct relay *relay)
         events[SIGNALS] = (struct pollfd){relay->signals, POLLIN, 0};
         events[SUPERVISOR] = (struct pollfd){relay->session->supervisor, POLLIN, 0};
         terminal_prepare(&relay->terminal, events + TERMINAL);
-        int ready = poll(events, COUNT_OF(events), limits_timeout(relay->session->limits));
+        int ready = poll(events, COUNT_OF(events), limits_timeout(&relay->session->limits));
         if (ready < 0 && errno != EINTR)
             return error_set(relay->err, "cannot wait for the command: %m");
         if (ready == 0)
-            limits_look(relay->session->limits);
+            limits_look(&relay->session->limits);
         terminal_serve(&relay->terminal, events + TERMINAL);
         if (events[SUPERVISOR].revents || relay->session->held.count)
-            session_hold_notes(relay->session, terminal_is_taken_over(&relay->terminal));
+            session_link_hold_notes(relay->session, terminal_is_taken_over(&relay->terminal));
         if (events[SUPERVISOR].revents)
-            session_hear(relay->session);
+            session_link_hear(relay->session);
         if (events[SIGNALS].revents)
             take_signal(relay);
-        if (events[MONITOR].revents && !hear_monitor(relay))
+        if (events[MONITOR].revents && !serve_monitor(relay))
             return false;
     }
     return true;
@@ -229,39 +238,42 @@ static void finish_terminal(struct terminal *terminal)
 /* From here on signals queue up, to be passed to the command. */
 static bool take_over_process(struct relay *relay)
 {
-    struct command *command = relay->session->command;
     sigset_t all;
 
     sigfillset(&all);
-    command->foreground = terminal_is_due(&relay->terminal);
+    relay->call->foreground = terminal_is_due(&relay->terminal);
     sigprocmask(SIG_BLOCK, &all, NULL);
     relay->signals = signalfd(-1, &all, SFD_NONBLOCK | SFD_CLOEXEC);
     return relay->signals >= 0 ||
            error_set(relay->err, "cannot take over signals: %m; check the limit on open files");
 }
 
-bool relay_run(struct session *session, struct outcome *outcome, struct error *err)
+bool relay_run(struct session_link *session, struct outcome *outcome, struct error *err)
 {
-    struct relay relay = {
-        .session = session, .outcome = outcome, .err = err, .monitor = -1, .signals = -1};
-    struct command *command = session->command;
+    struct call *call = session->call;
+    struct relay relay = {.session = session,
+                          .call = call,
+                          .outcome = outcome,
+                          .err = err,
+                          .monitor = -1,
+                          .signals = -1};
 
     *outcome = (struct outcome){0};
-    attributes_take(&command->attributes);
-    bool good = terminal_open(&relay.terminal, &command->descriptors, err) &&
-                take_over_process(&relay) && (relay.monitor = session_enter(session, err)) >= 0 &&
-                await_start(&relay) && supervise(&relay);
+    bool good = terminal_open(&relay.terminal, &call->descriptors, err) &&
+                take_over_process(&relay) &&
+                (relay.monitor = session_link_enter(session, err)) >= 0 && await_start(&relay) &&
+                supervise(&relay);
     io_close(&relay.monitor);
     finish_terminal(&relay.terminal);
-    limits_look(session->limits);
-    session_leave(session, !session->lost, relay.terminal.master);
+    limits_look(&session->limits);
+    session_link_leave(session, good ? &outcome->status : NULL, relay.terminal.master);
     outcome->typed =
         WIFSIGNALED(outcome->status) && WTERMSIG(outcome->status) == relay.terminal.typed_signal;
     if (!outcome->started) {
         io_close(&relay.signals);
         io_close(&relay.terminal.outer);
         io_close(&relay.terminal.master);
-        sigprocmask(SIG_SETMASK, &command->attributes.blocked, NULL);
+        sigprocmask(SIG_SETMASK, &call->attributes.blocked, NULL);
     }
     return good;
 }
@@ -270,6 +282,6 @@ void relay_exit_like(const struct outcome *outcome)
 {
     if (!WIFSIGNALED(outcome->status))
         _exit(WEXITSTATUS(outcome->status));
-    suffer(WTERMSIG(outcome->status), outcome->typed);
+    raise_by_default(WTERMSIG(outcome->status), outcome->typed);
     _exit(128 + WTERMSIG(outcome->status));
 }

@@ -1,7 +1,7 @@
 /* Stands in for a command toward its caller: passes on signals, the terminal and notices. */
 #pragma once
 
-#include "shell/client/session.h"
+#include "shell/client/session_link.h"
 
 struct outcome {
     int status;   /* as from wait */
@@ -10,10 +10,10 @@ struct outcome {
 };
 
 /*
- * Runs the command in the session that session_find settled on, and leaves that. If it does not
- * start, the process is left as it was, and `session->lost` says whether to try again.
+ * Runs the call in the session that the link leads to, and closes the link. If the command does not
+ * start, the process is left as it was, and the link says whether to try again.
  */
-bool relay_run(struct session *session, struct outcome *outcome, struct error *err);
+bool relay_run(struct session_link *session, struct outcome *outcome, struct error *err);
 
 /* Exits as the command did, or dies by the same signal. */
 _Noreturn void relay_exit_like(const struct outcome *outcome);

@@ -4,6 +4,7 @@
 #include "lib/base/variables.h"
 #include "lib/command/plain_command.h"
 #include "shell/client/forced_command.h"
+#include "shell/exec/notify.h"
 
 #include <string.h>
 
@@ -46,6 +47,16 @@ static void take_flags(struct invocation *call, struct arena *arena, const struc
         sources->setting_sources = asked->setting_sources;
 }
 
+static bool names_us(const char *text, const struct caller *caller)
+{
+    return text && (starts_with_word(text, "sbxsh") || starts_with_word(text, caller->self));
+}
+
+bool remote_is_due(const struct invocation *call, const struct caller *caller)
+{
+    return call->from_sshd || names_us(invocation_sole_command(call), caller);
+}
+
 static bool read_own_call(struct invocation *call, const struct caller *caller, struct arena *arena,
                           struct error *err)
 {
@@ -55,8 +66,7 @@ static bool read_own_call(struct invocation *call, const struct caller *caller, 
     struct invocation inner;
     string_list words;
 
-    if (!text || !(starts_with_word(text, "sbxsh") || starts_with_word(text, caller->self)) ||
-        !words_split(&words, arena, text, home))
+    if (!names_us(text, caller) || !words_split(&words, arena, text, home))
         return true;
     VEC_PUSH(arena, &words, NULL);
     if (!invocation_parse(&inner, arena, (char **)words.items, err))
@@ -85,6 +95,9 @@ static bool read_request(struct invocation *call, struct caller *caller, struct 
                              variables_get(environment, AUTH_INFO_VARIABLE), err))
         return false;
     variables_unset(environment, AUTH_INFO_VARIABLE);
+    /* No login is a service, and its client must not pick a socket of the host for us to write to.
+     */
+    variables_unset(environment, NOTIFY_VARIABLE);
     if (!request) {
         request = variables_get(environment, REQUEST_VARIABLE);
         variables_unset(environment, REQUEST_VARIABLE);

@@ -12,3 +12,6 @@
  */
 bool remote_unwrap(struct invocation *call, struct caller *caller, struct arena *arena,
                    struct error *err);
+
+/* Whether that has anything to do, for which it needs the account in the call's sources. */
+bool remote_is_due(const struct invocation *call, const struct caller *caller);

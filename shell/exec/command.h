@@ -10,7 +10,6 @@ struct command {
     string_list argv;
     const char *folder;
     string_list environment;
-    struct plan plan; /* the client's */
     struct descriptors descriptors;
     struct attributes attributes;
     struct rlimits rlimits;

@@ -6,6 +6,7 @@
 #include "lib/wire/message.h"
 #include "shell/exec/fd_passing.h"
 #include "shell/exec/job.h"
+#include "shell/exec/notify.h"
 #include "shell/exec/request.h"
 
 #include <errno.h>
@@ -23,6 +24,7 @@ struct monitor {
     struct arena arena;
     int socket;
     int children; /* a signalfd */
+    int notify;   /* from notify_open */
     struct job job;
     bool ended;
     int status;
@@ -71,6 +73,7 @@ static bool prepare(struct monitor *monitor, int init, struct error *err)
     monitor->children = signalfd(-1, &child, SFD_NONBLOCK | SFD_CLOEXEC);
     if (monitor->children < 0 || setsid() < 0)
         return error_set(err, "cannot start the command's session: %m");
+    monitor->notify = notify_open(&monitor->command->environment, &monitor->arena);
     return pass_terminal(monitor, err);
 }
 
@@ -145,7 +148,9 @@ static bool serve(struct monitor *monitor, struct error *err)
     struct watchdog watchdog = watchdog_start(&monitor->command->rlimits, monitor->socket);
 
     while (!monitor->ended) {
-        struct pollfd events[] = {{monitor->socket, POLLIN, 0}, {monitor->children, POLLIN, 0}};
+        struct pollfd events[] = {{monitor->socket, POLLIN, 0},
+                                  {monitor->children, POLLIN, 0},
+                                  {monitor->notify, POLLIN, 0}};
         if ((poll(events, COUNT_OF(events), watchdog_timeout(&watchdog)) < 0 && errno != EINTR) ||
             (events[0].revents && !handle_message(monitor))) {
             kill(-monitor->job.pid, SIGKILL);
@@ -154,6 +159,7 @@ static bool serve(struct monitor *monitor, struct error *err)
         }
         if (events[1].revents)
             reap(monitor);
+        notify_pass_on(monitor->notify, monitor->socket);
         if (!monitor->ended)
             watchdog_serve(&watchdog, &monitor->job);
     }

@@ -46,6 +46,14 @@ bool attributes_restore(const struct attributes *attributes, struct error *err)
     return true;
 }
 
+bool attributes_allow(const struct attributes *ours, const struct attributes *wanted)
+{
+    for (unsigned kind = 0; kind < RLIM_NLIMITS; kind++)
+        if (wanted->limits[kind].rlim_max > ours->limits[kind].rlim_max)
+            return false;
+    return wanted->niceness >= ours->niceness;
+}
+
 bool attributes_await(const struct attributes *attributes, struct pollfd *events, size_t count,
                       int seconds)
 {

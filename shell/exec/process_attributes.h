@@ -25,6 +25,9 @@ void attributes_take(struct attributes *attributes);
 /* In the command's process. Hard limits and the priority stay within the session's. */
 bool attributes_restore(const struct attributes *attributes, struct error *err);
 
+/* Whether a session whose creator had `ours` can give a command all of `wanted`. */
+bool attributes_allow(const struct attributes *ours, const struct attributes *wanted);
+
 /*
  * Waits for an event, with every signal blocked. Set-up can hang, as on a dead file server,
  * so meanwhile those that would have ended the caller's child end this process.

@@ -14,7 +14,7 @@ enum {
     REQUEST_LIMIT = 512 << 20
 };
 
-static void transfer_descriptors(struct codec *codec, struct descriptors *given)
+void request_transfer_descriptors(struct codec *codec, struct descriptors *given)
 {
     size_t count = codec_count(codec, given->list.count);
 
@@ -36,7 +36,7 @@ static void transfer(struct codec *codec, struct command *command)
     command->holds = codec_number(codec, command->holds, true);
     command->folder = codec_text(codec, command->folder);
     codec_texts(codec, &command->environment);
-    transfer_descriptors(codec, &command->descriptors);
+    request_transfer_descriptors(codec, &command->descriptors);
 }
 
 bool request_send(int socket, const struct command *command, struct arena *arena, struct error *err)

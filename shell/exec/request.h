@@ -1,12 +1,16 @@
 /* Carries a command from sbxsh to its monitor, on the command's socket. */
 #pragma once
 
+#include "lib/policy/codec.h"
 #include "shell/exec/command.h"
 
 /* Neither waits: the socket must have room. They go in either order, and INIT_GO follows. */
 bool request_send(int socket, const struct command *command, struct arena *arena,
                   struct error *err);
 bool request_send_descriptors(int socket, const struct descriptors *given, struct error *err);
+
+/* Their numbers and paths, without the descriptors themselves. */
+void request_transfer_descriptors(struct codec *codec, struct descriptors *given);
 
 /* Waits for all three. */
 bool request_receive(int socket, struct command *command, struct arena *arena, struct error *err);

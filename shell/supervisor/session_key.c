@@ -1,10 +1,11 @@
 #include "shell/supervisor/session_key.h"
 
+#include "lib/base/digest.h"
 #include "lib/base/path.h"
 #include "lib/base/variables.h"
 #include "lib/policy/encoding.h"
-#include "lib/wire/daemon.h"
 
+#include <fnmatch.h>
 #include <string.h>
 #include <sys/param.h>
 #include <sys/prctl.h>
@@ -15,99 +16,172 @@ enum {
     KEY_DIGITS = 32
 };
 
-static void add_texts(struct digest *digest, const string_list *texts)
+/* One caller's value must not decide the policy of another's processes. */
+static const struct {
+    const char *name;
+    const char *usual; /* below the home: the folder that the variable stands for while unset */
+    bool standalone;   /* it means nothing to an enrolled account */
+} choosing_variables[] = {
+    {"HOME", NULL, true},
+    {"XDG_CONFIG_HOME", ".config", false},
+    {"CLAUDE_CONFIG_DIR", ".claude", false},
+    {"COPILOT_HOME", ".copilot", false},
+    {"CLAUDE_CODE_SUBPROCESS_ENV_SCRUB", NULL, false},
+    {"HTTP_PROXY", NULL, true},
+    {"http_proxy", NULL, true},
+    {"HTTPS_PROXY", NULL, true},
+    {"https_proxy", NULL, true},
+    {"NO_PROXY", NULL, true},
+    {"no_proxy", NULL, true},
+};
+
+static void add_variables(struct digest *digest, struct arena *arena, const string_list *variables,
+                          bool enrolled)
 {
-    digest_value(digest, texts->count);
-    VEC_EACH (text, texts)
-        digest_text(digest, *text);
+    const char *home = variables_get(variables, "HOME");
+
+    for (size_t i = 0; i < COUNT_OF(choosing_variables); i++) {
+        const char *value = variables_get(variables, choosing_variables[i].name);
+        const char *usual = choosing_variables[i].usual;
+        if (!value || (enrolled && choosing_variables[i].standalone) ||
+            (usual && home && !strcmp(value, path_join(arena, home, usual))))
+            continue;
+        digest_value(digest, i);
+        digest_text(digest, value);
+    }
 }
 
-const char *key_of_place(struct arena *arena, const struct policy *policy,
-                         const struct policy_sources *sources, const char *workspace)
+/* Each is a path from `folder`, or settings as text. */
+static void add_arguments(struct digest *digest, struct arena *arena, const char *folder,
+                          const string_list *arguments, bool may_be_text)
 {
-    struct policy lasting = *policy;
+    digest_value(digest, arguments->count);
+    VEC_EACH (argument, arguments) {
+        bool is_text = may_be_text && (*argument)[strspn(*argument, " \t\r\n")] == '{';
+        digest_text(digest, is_text ? *argument : path_join(arena, folder, *argument));
+    }
+}
+
+static const char *key_of_options(struct arena *arena, const struct policy_sources *sources,
+                                  bool enrolled)
+{
     struct digest digest;
 
     digest_start(&digest);
-    digest_text(&digest, workspace);
-    lasting.allowed_domains.count = lasting.denied_domains.count = 0;
-    lasting.denial_reasons.count = lasting.files.count = lasting.remarks.count = 0;
-    lasting.unlisted_remedy = "";
-    digest_text(&digest, policy_encode(arena, &lasting, POLICY_WITHOUT_SOURCES));
-
-    /* Commands that read the same sources have the same host rules at any one time. */
-    const char *approved = policy_approved_file(arena, sources);
-    digest_text(&digest, approved);
-    VEC_EACH (file, &policy->files)
-        if (!path_within(*file, "/etc") && !path_within(*file, "/usr") &&
-            (!approved || strcmp(*file, approved) != 0))
-            digest_text(&digest, *file);
-    add_texts(&digest, &sources->settings);
-    add_texts(&digest, &sources->untrusted_settings);
-    VEC_EACH (entry, &policy->added_dirs)
-        digest_text(&digest, path_join(arena, sources->folder, entry->text));
-    digest_text(&digest, policy->home ? NULL : variables_get(&sources->environment, "HOME"));
+    digest_value(&digest, enrolled);
+    digest_text(&digest, sources->setting_sources);
+    add_arguments(&digest, arena, sources->folder, &sources->settings, true);
+    add_arguments(&digest, arena, sources->folder, &sources->untrusted_settings, true);
+    add_arguments(&digest, arena, sources->folder, &sources->added_dirs, false);
+    add_variables(&digest, arena, &sources->environment, enrolled);
     return digest_name(&digest, arena, KEY_DIGITS);
 }
 
-static void add_file(struct digest *digest, const char *path, bool with_time)
+static void add_inode(struct digest *digest, const char *path)
 {
     struct stat info = {0};
 
     stat(path, &info);
     digest_value(digest, info.st_dev);
     digest_value(digest, info.st_ino);
-    if (with_time)
-        digest_value(digest, info.st_mtim);
 }
 
-const char *key_of_supplies(struct arena *arena, const struct policy *policy,
-                            const struct managed_link *managed, const struct caller *caller)
-{
-    string_list wanted = proxy_wanted_variables(policy, arena);
-    struct digest digest;
-
-    digest_start(&digest);
-    add_file(&digest, caller->self, true);
-    VEC_EACH (name, &wanted)
-        digest_text(&digest, variables_get(&managed->stored, *name));
-    return digest_name(&digest, arena, KEY_DIGITS);
-}
-
-static void add_credentials(struct digest *digest, struct arena *arena, const struct caller *caller)
+static const char *key_of_process(struct arena *arena, const struct caller *caller, bool enrolled)
 {
     int count = MAX(getgroups(0, NULL), 0);
     gid_t *groups = arena_alloc(arena, (size_t)(count + 1) * sizeof(*groups));
     int confinement[] = {prctl(PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0), prctl(PR_GET_SECCOMP)};
+    struct digest digest;
 
     groups[MAX(getgroups(count, groups), 0)] = caller->gid;
-    digest_bytes(digest, groups, (size_t)(count + 1) * sizeof(*groups));
-    digest_value(digest, confinement);
+    digest_start(&digest);
+    digest_bytes(&digest, groups, (size_t)(count + 1) * sizeof(*groups));
+    digest_value(&digest, confinement);
+    digest_text(&digest, caller->self);
+    add_inode(&digest, "/");
+    add_inode(&digest, "/proc/self/ns/mnt");
+    add_inode(&digest, "/proc/self/ns/user");
+    /* The daemon's proxies dial from its own network. */
+    if (!enrolled)
+        add_inode(&digest, "/proc/self/ns/net");
+    return digest_name(&digest, arena, KEY_DIGITS);
 }
 
-const char *key_of_session(struct arena *arena, const char *supplies, const struct policy *policy,
-                           const struct caller *caller, const mask_values *real, const char *seed)
+static const char *key_of_texts(struct arena *arena, const char *const *texts, size_t count)
 {
-    const char *ticket = variables_get(&caller->environment, DAEMON_TICKET_VARIABLE);
     struct digest digest;
 
     digest_start(&digest);
-    digest_text(&digest, supplies);
-    add_credentials(&digest, arena, caller);
-    add_file(&digest, "/", false);
-    add_file(&digest, "/proc/self/ns/mnt", false);
-    add_file(&digest, "/proc/self/ns/user", false);
-    /* The daemon's proxies dial from its own network. */
-    if (!policy->enrolled)
-        add_file(&digest, "/proc/self/ns/net", false);
-    if (real) {
-        digest_text(&digest, seed);
-        digest_bytes(&digest, ticket, ticket ? strnlen(ticket, DAEMON_TICKET_COMMON) : 0);
-        VEC_EACH (value, real) {
-            digest_value(&digest, value->kind);
-            digest_text(&digest, value->name);
-            digest_bytes(&digest, value->bytes, value->length);
-        }
-    }
+    for (size_t i = 0; i < count; i++)
+        digest_text(&digest, texts[i]);
     return digest_name(&digest, arena, KEY_DIGITS);
+}
+
+struct session_key key_make(struct arena *arena, const struct policy_sources *sources,
+                            const struct caller *caller, bool enrolled, const char *unit)
+{
+    struct session_key key = {.options = key_of_options(arena, sources, enrolled),
+                              .process = key_of_process(arena, caller, enrolled)};
+    const char *parts[] = {key.options, key.process, sources->folder, sources->workspace, unit};
+
+    key.alias = key_of_texts(arena, parts, COUNT_OF(parts));
+    return key;
+}
+
+/*
+ * A session has one policy at a time. A project inside the workspace whose settings count only for
+ * calls from there needs its own, or a call from elsewhere would lift its denials.
+ */
+static bool is_inner_project(struct arena *arena, const char *file,
+                             const struct policy_sources *sources, const struct policy *policy,
+                             const char *workspace)
+{
+    if (fnmatch("/*/.claude/settings*.json", file, 0) != 0)
+        return false;
+    const char *project = path_parent(arena, path_parent(arena, file));
+    const char *home = policy->home ?: variables_get(&sources->environment, "HOME");
+    const char *asked = path_join(arena, sources->folder, sources->workspace ?: "");
+
+    return !path_within(workspace, project) && strcmp(project, home ?: "") != 0 &&
+           (path_within(sources->folder, project) || path_within(asked, project));
+}
+
+const char *key_of_place(struct arena *arena, const struct session_key *key,
+                         const struct policy_sources *sources, const struct policy *policy,
+                         const char *workspace)
+{
+    string_list parts = {0};
+
+    VEC_PUSH(arena, &parts, key->options);
+    VEC_PUSH(arena, &parts, workspace);
+    VEC_EACH (file, &policy->files)
+        if (is_inner_project(arena, *file, sources, policy, workspace))
+            VEC_PUSH(arena, &parts, *file);
+    return key_of_texts(arena, parts.items, parts.count);
+}
+
+const char *key_of_socket(struct arena *arena, const struct session_key *key, const char *unit)
+{
+    return key_of_texts(arena, (const char *[]){key->process, unit}, 2);
+}
+
+const char *key_of_release(struct arena *arena, const char *path)
+{
+    struct stat info = {0};
+
+    stat(path, &info);
+    return arena_printf(arena, "%lu.%lu.%ld.%ld", (unsigned long)info.st_dev,
+                        (unsigned long)info.st_ino, (long)info.st_mtim.tv_sec,
+                        info.st_mtim.tv_nsec);
+}
+
+const char *key_of_rules(struct arena *arena, const struct policy *policy)
+{
+    struct policy rules = *policy;
+
+    rules.allowed_domains.count = rules.denied_domains.count = rules.denial_reasons.count = 0;
+    rules.files.count = rules.remarks.count = rules.added_dirs.count = 0;
+    rules.unlisted_remedy = "";
+    const char *text = policy_encode(arena, &rules, POLICY_WITHOUT_SOURCES);
+    return key_of_texts(arena, &text, 1);
 }

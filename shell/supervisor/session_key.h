@@ -1,22 +1,33 @@
-/* Which commands share a /tmp, and which of those share a session. */
+/*
+ * Which calls share a /tmp, and which of those share a session. No key depends on what the policy
+ * says, on a secret, a login, --allow-host or the release, so a session outlives a change of these.
+ */
 #pragma once
 
-#include "lib/base/digest.h"
-#include "lib/daemon/link.h"
-#include "lib/plan/masker.h"
 #include "lib/plan/plan.h"
+#include "lib/policy/load.h"
 
-/* The same for one workspace under one policy, whatever its files say about hosts. */
-const char *key_of_place(struct arena *arena, const struct policy *policy,
-                         const struct policy_sources *sources, const char *workspace);
+/* What a client knows before it has read any policy. */
+struct session_key {
+    const char *options; /* the options and variables that choose the policy's sources */
+    const char *process; /* the groups, namespaces and the like, which a command cannot be given */
+    const char *alias;   /* these two, the folder and the workspace that was asked for */
+};
 
-/* What else an admin may change: root's secrets that it masks, and sbxsh itself. */
-const char *key_of_supplies(struct arena *arena, const struct policy *policy,
-                            const struct managed_link *managed, const struct caller *caller);
+/* `unit` is the systemd service that the caller runs in, or NULL. */
+struct session_key key_make(struct arena *arena, const struct policy_sources *sources,
+                            const struct caller *caller, bool enrolled, const char *unit);
 
-/*
- * Within a place: the supplies, the caller's groups and namespaces, and the values to be masked,
- * which may be NULL. The place's seed keeps the name from giving those away.
- */
-const char *key_of_session(struct arena *arena, const char *supplies, const struct policy *policy,
-                           const struct caller *caller, const mask_values *real, const char *seed);
+/* Names the folder with the /tmp of one workspace. `policy` is from these sources. */
+const char *key_of_place(struct arena *arena, const struct session_key *key,
+                         const struct policy_sources *sources, const struct policy *policy,
+                         const char *workspace);
+
+/* Names a session's socket in its place. With a `unit`, the session serves that service alone. */
+const char *key_of_socket(struct arena *arena, const struct session_key *key, const char *unit);
+
+/* Changes when the program at `path` is replaced. */
+const char *key_of_release(struct arena *arena, const char *path);
+
+/* Changes with all in a policy that a running process may have been given: not with its hosts. */
+const char *key_of_rules(struct arena *arena, const struct policy *policy);

@@ -2,56 +2,48 @@
 
 #include "lib/base/clock.h"
 #include "lib/base/io.h"
-#include "lib/plan/transfer.h"
-#include "lib/policy/encoding.h"
 #include "lib/wire/authority.h"
-#include "lib/wire/blob.h"
 #include "lib/wire/init.h"
-#include "lib/wire/supervisor.h"
-#include "shell/client/approval.h"
-#include "shell/supervisor/proxy_masks.h"
-#include "shell/supervisor/session_key.h"
+#include "shell/supervisor/peers.h"
+#include "shell/supervisor/user_approval.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/socket.h>
 #include <time.h>
 #include <unistd.h>
 
-struct client {
-    int fd; /* -1 once it has gone */
-    enum {
-        CALLER,
-        COMMAND,
-        WAITER,
-        TERMINAL
-    } role;
+enum {
+    REVIEW_MS = 400, /* so that what policy takes away is gone within a second */
+    SETTLE_MS = 20,  /* between two looks at the events of files, which a build makes in floods */
+    IDLE_LOOK_MS = 5000,
+    FAREWELL_MS = 1000, /* for the clients of a session that was ended from outside */
 };
 
 struct supervisor {
     struct session *session;
-    struct proxy_link *proxy;
-    struct init_link init;
-    uint32_t joins;
-    long end_at; /* 0 unless it is idle */
-    time_t started;
-    bool built;
-    bool retired;
-    bool killed;
-    VEC(struct client) clients;
+    struct peers peers;
     VEC(struct pollfd) events;
+    time_t started;
+    uint32_t joins;
+    bool open;       /* the creator has had its turn, for which the first plan was made */
+    bool built;      /* init has sent the listeners */
+    bool retired;    /* no further command joins */
+    bool killed;     /* by sbxctl */
+    bool ending;     /* init has been told to end */
+    bool owes_check; /* an answer to INIT_CHECK */
+    long review_at;  /* these three are as from clock_now */
+    long settled_at;
+    long idle_since;
 };
 
 /* The proxy cannot tell whose connection it refused, so every running command is told. */
 static void announce(void *owner, const char *text)
 {
-    struct supervisor *supervisor = owner;
-
-    VEC_EACH (client, &supervisor->clients)
-        if (client->role == COMMAND)
-            message_post(client->fd, SUPERVISOR_NOTICE, text);
+    peers_notify(&((struct supervisor *)owner)->peers, text, false);
 }
 
 static bool brief(void *owner, struct pending_approval *pending_approval, struct error *err)
@@ -59,8 +51,9 @@ static bool brief(void *owner, struct pending_approval *pending_approval, struct
     const struct session *session = ((struct supervisor *)owner)->session;
 
     pending_approval->request.session = session->id;
-    pending_approval->request.folder = session->command->plan.anchor;
-    return approval_prepare(pending_approval, session->policy, session->sources, err);
+    pending_approval->request.folder = session->workspace;
+    return user_approval_prepare(pending_approval, &session->context->policy,
+                                 &session->context->sources, err);
 }
 
 static void retire(struct supervisor *supervisor)
@@ -72,277 +65,384 @@ static void retire(struct supervisor *supervisor)
     supervisor->retired = true;
 }
 
-/* Whether its creator's command, run now, would get another session. */
-static bool is_stale(const struct supervisor *supervisor)
+/* Init kills every process, and its socket closes when they are gone. */
+static void end(struct supervisor *supervisor)
 {
-    const struct session *session = supervisor->session;
-    struct policy_sources sources = *session->sources;
-    struct managed_link managed = {.socket = -1};
-    struct arena arena = {0};
-    struct policy policy;
-    struct error err;
-
-    bool current =
-        !supervisor->retired && managed_connect(&managed, &sources, &arena, &err) &&
-        (managed.socket >= 0) == session->policy->enrolled &&
-        policy_load(&policy, &arena, &sources, &err) &&
-        !strcmp(session->place_key,
-                key_of_place(&arena, &policy, &sources, session->command->plan.anchor)) &&
-        !strcmp(session->supplies_key, key_of_supplies(&arena, &policy, &managed, session->caller));
-    io_close(&managed.socket);
-    arena_free(&arena);
-    return !current;
+    retire(supervisor);
+    supervisor->ending = true;
+    shutdown(supervisor->session->init.socket, SHUT_WR);
 }
 
-static bool describe(const struct supervisor *supervisor, int socket)
+static void review(struct supervisor *supervisor)
 {
-    const struct session *session = supervisor->session;
-    struct message message;
-    uint32_t commands = 0;
+    struct session *session = supervisor->session;
+    struct arena arena = {0};
+    struct extra_hosts hosts = peers_hosts(&supervisor->peers, NULL, &arena);
+    long began = clock_now();
+    struct error err;
+    enum review review = session_review(session, &hosts, &err);
+    long now = clock_now();
 
-    VEC_EACH (client, &supervisor->clients)
-        commands += client->role == COMMAND && client->fd >= 0;
+    if (review == REVIEW_FATAL) {
+        announce(
+            supervisor,
+            arena_printf(&arena, "ended the session, as its policy has changed: %s", err.text));
+        end(supervisor);
+    }
+    if (review == REVIEW_CURRENT && supervisor->owes_check)
+        supervisor->owes_check = !message_send_number(session->init.socket, INIT_CHECKED, 0, -1);
+    /* A command that spoils a costly plan all the time gets at most half of our time. */
+    supervisor->review_at = now + MAX(REVIEW_MS, MIN(now - began, 2 * REVIEW_MS));
+    supervisor->settled_at =
+        review == REVIEW_CURRENT ? now + SETTLE_MS + 4 * (now - began) : supervisor->review_at;
+    arena_free(&arena);
+}
+
+static bool describe(struct supervisor *supervisor, int socket)
+{
+    struct session *session = supervisor->session;
+    struct arena arena = {0};
+    struct message message;
+    bool upgraded = strcmp(session->release, key_of_release(&arena, session->creator.self)) != 0;
+
+    arena_free(&arena);
+    if (session->busy && !supervisor->ending)
+        review(supervisor);
     message_start(&message, SUPERVISOR_DESCRIPTION);
     message_put_text(&message, session->id);
-    message_put_text(&message, session->command->plan.anchor);
+    message_put_text(&message, session->workspace);
     message_put_number(&message, (uint32_t)supervisor->started);
-    message_put_number(&message, (uint32_t)supervisor->init.pid);
-    message_put_number(&message, commands);
-    message_put_number(&message, is_stale(supervisor));
+    message_put_number(&message, (uint32_t)session->init.pid);
+    message_put_number(&message, (uint32_t)peers_count(&supervisor->peers, PEER_COMMAND));
+    message_put_number(&message, session->stale || supervisor->retired || upgraded);
     message_put_number(&message, session->isolated);
     return message_send(socket, &message, MSG_DONTWAIT);
 }
 
-static bool hand_blob(int socket, enum supervisor_message type, int blob)
+/* Whether a new session would serve the call better. Nothing is lost with an idle one. */
+static bool must_make_way(struct supervisor *supervisor, const struct call *call)
 {
-    struct message message;
-
-    message_start(&message, type);
-    message.fd = blob;
-    return blob >= 0 && message_send(socket, &message, MSG_DONTWAIT);
-}
-
-static bool recite_masks(const struct supervisor *supervisor, int socket)
-{
-    AUTO_CLOSE int blob =
-        proxy_masks_pack(supervisor->session->masked, supervisor->session->mask_warnings);
-
-    return hand_blob(socket, SUPERVISOR_MASKS, blob);
-}
-
-static bool recite_survey(const struct supervisor *supervisor, int socket)
-{
-    struct arena arena = {0};
-    struct codec codec = {.arena = &arena};
-
-    repository_cache_transfer(&codec, &supervisor->session->command->plan.survey);
-    AUTO_CLOSE int blob = blob_make(codec.out.items, codec.out.count);
-    arena_free(&arena);
-    return hand_blob(socket, SUPERVISOR_SURVEY, blob);
-}
-
-/* The proxy has a command's host rules before init has the command. */
-static bool take_policy(struct supervisor *supervisor, struct message *message)
-{
-    struct arena arena = {0};
-    const char *ticket = message_get_text(message);
-    const char *policy = blob_read(&arena, message->fd, PROXY_BLOB_LIMIT, NULL);
-
-    struct proxy_link *link = supervisor->proxy;
-    struct policy decoded;
-    struct error ignored; /* the next connection meets the same fault, and reports it */
-
-    if (policy && strcmp(policy, link->encoded_policy) != 0 &&
-        policy_decode(&decoded, &arena, policy, &ignored))
-        proxy_link_update(link, &decoded, link->seed ? &link->real : NULL, link->seed, ticket,
-                          &ignored);
-    proxy_link_greet(link, ticket);
-    arena_free(&arena);
-    return policy != NULL;
-}
-
-static bool take_plan(struct supervisor *supervisor, int blob)
-{
-    const struct rlimits *rlimits = &supervisor->session->command->rlimits;
-    struct plan_terms terms = {rlimits->enlists ? (size_t)rlimits->memory : 0, false};
-    struct arena arena = {0};
-    struct codec codec = {.arena = &arena, .in = blob_read(&arena, blob, INT32_MAX, NULL)};
-    struct plan plan = {0};
-    struct error err;
-
-    if (codec.in)
-        plan_transfer(&codec, &plan);
-    bool good =
-        codec.in && !codec.broken && init_link_send_plan(&supervisor->init, &plan, terms, &err);
-    arena_free(&arena);
-    return good;
-}
-
-static bool admit(struct supervisor *supervisor, struct client *client, int job, pid_t pid)
-{
+    const struct session *session = supervisor->session;
     const time_t day = 24L * 60 * 60;
 
+    if (!supervisor->open)
+        return false;
     /* Running programs would never read a renewed CA, so the session makes way on its last day. */
-    if (supervisor->proxy->kept_authority >= 0 &&
-        time(NULL) - supervisor->started > (CA_DAYS - 1) * day)
-        retire(supervisor);
-    client->role = COMMAND;
-    supervisor->end_at = 0;
-    return !supervisor->retired && !supervisor->killed &&
-           message_post(client->fd, SUPERVISOR_WELCOME, supervisor->session->id) &&
-           init_link_join(&supervisor->init, job, pid) && ++supervisor->joins;
+    if (session->isolated || (session->proxy.kept_authority >= 0 &&
+                              time(NULL) - supervisor->started > (CA_DAYS - 1) * day))
+        return true;
+    return !session->busy && (strcmp(call->release, session->release) != 0 ||
+                              !attributes_allow(&session->attributes, &call->attributes));
 }
 
-/* Returns whether the client stays. */
-static bool obey(struct supervisor *supervisor, struct client *client, struct message *message)
+/* Returns whether the client stays. One that is dropped with no answer tries again. */
+static bool take_call(struct supervisor *supervisor, struct peer *peer, struct message *message)
 {
+    struct session *session = supervisor->session;
+    struct served_call *served = &peer->served;
+    bool read = call_read(&served->call, &served->arena, message);
+
+    if (!read && errno != EPROTO) {
+        message_post_number(peer->fd, SUPERVISOR_DECLINED, 0);
+        return false;
+    }
+    if (!read || must_make_way(supervisor, &served->call))
+        retire(supervisor);
+    /* An init that could not build the sandbox tells the first command why. */
+    if (supervisor->retired && supervisor->open)
+        return false;
+    struct extra_hosts hosts = peers_hosts(&supervisor->peers, peer, &served->arena);
+    bool started = served_call_start(served, session, &hosts, !supervisor->open);
+
+    supervisor->open = true;
+    if (served->joined) {
+        supervisor->joins++;
+        supervisor->owes_check = false;
+        supervisor->review_at = clock_now() + REVIEW_MS;
+        supervisor->settled_at = clock_now() + SETTLE_MS;
+        session->busy = true;
+    }
+    /* A later release may know keys that we refuse. Its client then gets a session of its own. */
+    if (!started && served->call.checked && strcmp(served->call.release, session->release) != 0)
+        retire(supervisor);
+    if (!started)
+        return false;
+    peer->role = PEER_COMMAND;
+    peers_catch_up(&supervisor->peers, peer);
+    if (served->call.checked && !session->isolated)
+        address_add_alias(&session->address, session->arena, served->call.alias);
+    return true;
+}
+
+static bool take_part(struct peer *peer, struct message *message)
+{
+    uint32_t part = message_get_number(message);
+
+    if (part >= CALL_PARTS || peer->served.parts[part] >= 0)
+        return false;
+    peer->served.parts[part] = io_take(&message->fd);
+    return true;
+}
+
+/* Returns whether the peer stays. */
+static bool handle(struct supervisor *supervisor, struct peer *peer, struct message *message)
+{
+    struct session *session = supervisor->session;
+
     switch (message->type) {
     case SUPERVISOR_DESCRIBE:
-        return describe(supervisor, client->fd);
+        return describe(supervisor, peer->fd);
     case SUPERVISOR_END:
         supervisor->killed = true;
-        shutdown(supervisor->init.socket, SHUT_WR);
-        client->role = WAITER;
+        end(supervisor);
+        peer->role = PEER_WAITER;
         return true;
-    case SUPERVISOR_ASK_MASKS:
-        return recite_masks(supervisor, client->fd);
-    case SUPERVISOR_ASK_SURVEY:
-        return recite_survey(supervisor, client->fd);
-    case SUPERVISOR_POLICY:
-        return take_policy(supervisor, message);
-    case SUPERVISOR_JOIN:
-        return admit(supervisor, client, message->fd, (pid_t)message_get_number(message));
-    case SUPERVISOR_PLAN:
-        return take_plan(supervisor, message->fd);
+    case SUPERVISOR_PART:
+        return take_part(peer, message);
+    case SUPERVISOR_CALL:
+        return peer->role == PEER_NEW && take_call(supervisor, peer, message);
+    case SUPERVISOR_TERMINAL:
+        /* Background processes would get errors for what they write to a closed terminal. */
+        if (message->fd >= 0)
+            peers_add(&supervisor->peers, io_take(&message->fd), PEER_TERMINAL);
+        return true;
+    case SUPERVISOR_LEAVE:
+        proxy_link_hear(&session->proxy);
+        if (peer->role == PEER_COMMAND)
+            served_call_finish(&peer->served, session, message);
+        return false;
     case SUPERVISOR_RETIRE:
         retire(supervisor);
         return false;
-    case SUPERVISOR_LEAVE:
-        proxy_link_hear(supervisor->proxy);
-        if (message->fd < 0)
-            return false;
-        /* Background processes would get errors for what they write to a closed terminal. */
-        io_close(&client->fd);
-        *client = (struct client){io_take(&message->fd), TERMINAL};
-        return true;
     default:
         return false;
     }
 }
 
-static void serve_client(struct supervisor *supervisor, struct client *client)
+static void serve_peer(struct supervisor *supervisor, struct peer *peer)
 {
     struct message message;
     bool stays;
 
-    if (client->role == TERMINAL) {
-        ssize_t got = read(client->fd, message.bytes, sizeof(message.bytes));
-        stays = got > 0 || (got < 0 && errno == EAGAIN);
-    } else if (message_receive(client->fd, &message, MSG_DONTWAIT)) {
-        stays = obey(supervisor, client, &message);
+    do {
+        if (peer->role == PEER_TERMINAL) {
+            ssize_t got = read(peer->fd, message.bytes, sizeof(message.bytes));
+            stays = got > 0 || (got < 0 && errno == EAGAIN);
+            break;
+        }
+        if (!message_receive(peer->fd, &message, MSG_DONTWAIT)) {
+            stays = errno == EAGAIN;
+            break;
+        }
+        stays = handle(supervisor, peer, &message);
         io_close(&message.fd);
-    } else {
-        stays = errno == EAGAIN;
-    }
-    if (!stays)
-        io_close(&client->fd);
+    } while (stays && message.type == SUPERVISOR_PART);
+    if (stays)
+        return;
+    /* Its hosts go with it. */
+    if (peer->served.call.invocation.sources.allowed_hosts.count && !supervisor->ending)
+        supervisor->review_at = 0;
+    peer_drop(peer);
 }
 
-static void welcome(struct supervisor *supervisor)
+static void accept_peer(struct supervisor *supervisor)
 {
-    struct session *session = supervisor->session;
-    int fd = accept4(session->listener, NULL, NULL, SOCK_CLOEXEC);
+    int fd = accept4(supervisor->session->listener, NULL, NULL, SOCK_CLOEXEC);
 
     if (fd >= 0)
-        VEC_PUSH(session->arena, &supervisor->clients, (struct client){fd, CALLER});
+        peers_add(&supervisor->peers, fd, PEER_NEW);
     else if (errno != EAGAIN)
         usleep(10 * 1000); /* out of descriptors, with the socket still ready */
 }
 
-/* Returns whether init is still there. */
-static bool hear_init(struct supervisor *supervisor)
+static void handle_init(struct supervisor *supervisor, struct message *message)
 {
-    struct message message;
+    struct session *session = supervisor->session;
 
-    if (!message_receive(supervisor->init.socket, &message, 0))
-        return false;
-    if (message.type == INIT_LISTENER)
-        VEC_PUSH(supervisor->session->arena, &supervisor->proxy->listeners,
-                 (struct proxy_listener){message.fd, message_get_number(&message)});
-    supervisor->built |= message.type == INIT_BUILT;
-    if (message.type == INIT_IDLE && message_get_number(&message) == supervisor->joins)
-        supervisor->end_at = clock_now() + 1000;
-    if (message.type == INIT_CHECK)
-        message_send_number(supervisor->init.socket, INIT_CHECKED, 0, -1);
-    if (message.type == INIT_NOTICE)
-        announce(supervisor, message_get_text(&message));
-    return true;
+    switch (message->type) {
+    case INIT_LISTENER:
+        proxy_link_add_listener(&session->proxy, io_take(&message->fd),
+                                message_get_number(message));
+        break;
+    case INIT_BUILT:
+        supervisor->built = true;
+        break;
+    case INIT_UNFIT:
+        retire(supervisor);
+        break;
+    case INIT_NOTICE:
+        peers_notify(&supervisor->peers, message_get_text(message), true);
+        break;
+    case INIT_CHECK:
+        supervisor->owes_check = true;
+        supervisor->review_at = 0;
+        break;
+    case INIT_IDLE:
+        /* A join may have crossed it. */
+        if (message_get_number(message) == supervisor->joins) {
+            session->busy = session->stale = false;
+            supervisor->idle_since = clock_now();
+            supervisor->review_at = 0;
+        }
+        break;
+    default:
+        break;
+    }
 }
 
-static void wait_for(struct supervisor *supervisor, int fd)
+/* Closes the socket when init has. */
+static void serve_init(struct supervisor *supervisor)
 {
-    VEC_PUSH(supervisor->session->arena, &supervisor->events, (struct pollfd){fd, POLLIN, 0});
+    struct session *session = supervisor->session;
+    struct message message;
+
+    while (message_receive(session->init.socket, &message, MSG_DONTWAIT)) {
+        handle_init(supervisor, &message);
+        io_close(&message.fd);
+    }
+    if (errno == EAGAIN)
+        return;
+    supervisor->ending = supervisor->retired = true;
+    supervisor->review_at = clock_now() + FAREWELL_MS;
+    session->busy = false;
+    init_link_close(&session->init);
+    proxy_link_finish(&session->proxy);
+    address_vacate(&session->address, session->arena, supervisor->killed);
+    io_close(&session->listener);
+    VEC_EACH (peer, &supervisor->peers.list)
+        if ((*peer)->role == PEER_COMMAND)
+            message_post_number((*peer)->fd, SUPERVISOR_ENDED, 0);
+}
+
+/* An idle session ends early if no command could come: its workspace or its socket has gone. */
+static void spend_idle_time(struct supervisor *supervisor)
+{
+    struct session *session = supervisor->session;
+    long due = supervisor->idle_since + session->context->policy.idle_timeout.value * 1000;
+
+    supervisor->review_at = MIN(due, clock_now() + IDLE_LOOK_MS);
+    if (!clock_until(due) || supervisor->retired || access(session->workspace, F_OK) < 0 ||
+        !address_is_held(&session->address))
+        end(supervisor);
+    else
+        session_prove(session);
+}
+
+/* Does what is due, and returns for how long nothing more is. */
+static int keep_time(struct supervisor *supervisor)
+{
+    struct session *session = supervisor->session;
+    size_t clients =
+        peers_count(&supervisor->peers, PEER_NEW) + peers_count(&supervisor->peers, PEER_COMMAND);
+
+    if (!supervisor->ending && !session->busy && !clients &&
+        (!supervisor->joins || supervisor->retired))
+        end(supervisor);
+    if (supervisor->ending)
+        return supervisor->killed && session->init.socket < 0 ? clock_until(supervisor->review_at)
+                                                              : -1;
+    /* A client that is on its way in or out should not have to wait for the proof. */
+    if (!session->busy && (!supervisor->joins || peers_count(&supervisor->peers, PEER_COMMAND)))
+        return -1;
+    if (!clock_until(supervisor->review_at))
+        (session->busy ? review : spend_idle_time)(supervisor);
+    if (session->busy && clock_until(supervisor->settled_at))
+        return clock_until(MIN(supervisor->review_at, supervisor->settled_at));
+    if (session->busy)
+        session_prove(session);
+    return clock_until(supervisor->review_at);
+}
+
+enum {
+    EVENT_INIT,
+    EVENT_MOUNTS,
+    EVENT_FILES,
+    EVENT_LISTENER,
+    EVENT_PEERS /* and after those, the proxy's */
+};
+
+static void wait_for(struct supervisor *supervisor, int fd, short wanted)
+{
+    VEC_PUSH(supervisor->session->arena, &supervisor->events, (struct pollfd){fd, wanted, 0});
+}
+
+static void list_events(struct supervisor *supervisor)
+{
+    struct session *session = supervisor->session;
+    bool follows_files = session->busy && !supervisor->ending && session->watcher.open &&
+                         !clock_until(supervisor->settled_at);
+
+    supervisor->events.count = 0;
+    wait_for(supervisor, session->init.socket, POLLIN);
+    wait_for(supervisor, session->init.mounts, POLLPRI);
+    wait_for(supervisor, follows_files ? session->watcher.events : -1, POLLIN);
+    wait_for(supervisor, supervisor->open ? session->listener : -1, POLLIN);
+    VEC_EACH (peer, &supervisor->peers.list)
+        wait_for(supervisor, (*peer)->fd, POLLIN);
+    for (size_t i = 0; supervisor->built && session->init.socket >= 0 &&
+                       proxy_link_socket(&session->proxy, i) >= 0;
+         i++)
+        wait_for(supervisor, proxy_link_socket(&session->proxy, i), POLLIN);
+}
+
+/* A command must never start in a view that lacks a mount which the host has made before. */
+static void follow_mounts(struct supervisor *supervisor)
+{
+    struct error ignored; /* the next command's session will meet the same fault, and report it */
+
+    if (!init_link_follow_mounts(&supervisor->session->init, &ignored))
+        retire(supervisor);
 }
 
 static bool serve(struct supervisor *supervisor)
 {
-    enum {
-        INIT,
-        LISTENER,
-        MOUNTS,
-        CLIENTS
-    };
-    size_t clients = 0;
+    struct session *session = supervisor->session;
+    int timeout = keep_time(supervisor);
 
-    supervisor->events.count = 0;
-    wait_for(supervisor, supervisor->init.socket);
-    wait_for(supervisor, supervisor->session->listener);
-    VEC_PUSH(supervisor->session->arena, &supervisor->events,
-             (struct pollfd){supervisor->init.mounts, POLLPRI, 0});
-    VEC_EACH (client, &supervisor->clients)
-        if (client->fd >= 0) {
-            supervisor->clients.items[clients++] = *client;
-            wait_for(supervisor, client->fd);
-        }
-    supervisor->clients.count = clients;
-    for (size_t i = 0; supervisor->built && proxy_link_socket(supervisor->proxy, i) >= 0; i++)
-        wait_for(supervisor, proxy_link_socket(supervisor->proxy, i));
-
+    peers_sweep(&supervisor->peers);
+    list_events(supervisor);
     const struct pollfd *events = supervisor->events.items;
-    if (poll(supervisor->events.items, supervisor->events.count,
-             supervisor->end_at ? clock_until(supervisor->end_at) : -1) < 0)
-        return errno == EINTR;
-    struct error err;
-    if (events[MOUNTS].revents && !init_link_follow_mounts(&supervisor->init, &err))
-        retire(supervisor);
-    if (supervisor->end_at && !clock_until(supervisor->end_at)) {
-        supervisor->end_at = 0;
-        shutdown(supervisor->init.socket, SHUT_WR);
-    }
+    size_t peers = supervisor->peers.list.count;
     bool called = false;
-    for (size_t i = CLIENTS + clients; i < supervisor->events.count; i++)
+
+    if (poll(supervisor->events.items, supervisor->events.count, timeout) < 0)
+        return errno == EINTR;
+    for (size_t i = EVENT_PEERS + peers; i < supervisor->events.count; i++)
         called |= events[i].revents != 0;
-    if (called && !proxy_link_serve(supervisor->proxy))
+    if (called && !proxy_link_serve(&session->proxy))
         retire(supervisor);
-    for (size_t i = 0; i < clients; i++)
-        if (events[CLIENTS + i].revents)
-            serve_client(supervisor, &supervisor->clients.items[i]);
-    if (events[LISTENER].revents)
-        welcome(supervisor);
-    return !events[INIT].revents || hear_init(supervisor);
+    if (events[EVENT_MOUNTS].revents)
+        follow_mounts(supervisor);
+    if (events[EVENT_FILES].revents)
+        supervisor->review_at = 0;
+    if (events[EVENT_INIT].revents)
+        serve_init(supervisor);
+    for (size_t i = 0; i < peers; i++)
+        if (events[EVENT_PEERS + i].revents)
+            serve_peer(supervisor, supervisor->peers.list.items[i]);
+    if (events[EVENT_LISTENER].revents && session->listener >= 0)
+        accept_peer(supervisor);
+    /* After init has ended, clients still get their notes and their records. */
+    return session->init.socket >= 0 ||
+           (peers_count(&supervisor->peers, PEER_COMMAND) &&
+            (!supervisor->killed || clock_until(supervisor->review_at)));
 }
 
 /* Nothing of the creator's may stay open: its caller waits for the end of its output. */
-static void detach(struct supervisor *supervisor, int creator)
+static void detach(struct session *session, const struct title *title, int creator)
 {
-    struct session *session = supervisor->session;
-    int kept[] = {supervisor->init.socket,   supervisor->init.mounts,
-                  supervisor->init.process,  creator,
-                  session->listener,         supervisor->proxy->control,
-                  supervisor->proxy->daemon, supervisor->proxy->kept_authority};
+    int kept[] = {creator,
+                  session->listener,
+                  session->init.socket,
+                  session->init.process,
+                  session->init.mounts,
+                  session->proxy.control,
+                  session->proxy.daemon,
+                  session->proxy.kept_authority};
     struct rlimit files;
     struct error ignored; /* an isolated session then runs unlisted */
     sigset_t ending;
+    int connected;
 
     io_close_others(0, kept, COUNT_OF(kept));
     for (int fd = 0; fd <= STDERR_FILENO; fd++)
@@ -350,7 +450,7 @@ static void detach(struct supervisor *supervisor, int creator)
     setsid();
     if (chdir("/") == 0 && getrlimit(RLIMIT_NOFILE, &files) == 0)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
-    title_set(session->title, "sbxsh-session");
+    title_set(title, "sbxsh-session");
     /* What was sent to the creator's group meanwhile is not meant for us. */
     signal(SIGTERM, SIG_IGN);
     signal(SIGTERM, SIG_DFL);
@@ -359,25 +459,20 @@ static void detach(struct supervisor *supervisor, int creator)
     sigaddset(&ending, SIGTERM);
     sigprocmask(SIG_UNBLOCK, &ending, NULL);
     if (session->listener < 0 && session->address.socket &&
-        !address_claim(&session->address, &session->supervisor, &session->listener, &ignored))
+        !address_claim(&session->address, &connected, &session->listener, &ignored))
         session->address.socket = NULL;
     fcntl(session->listener, F_SETFL, O_NONBLOCK);
-    proxy_link_adopt(supervisor->proxy, announce, brief, supervisor);
 }
 
-void supervisor_run(struct session *session, const struct init_link *init, int creator)
+void supervisor_run(struct session *session, const struct title *title, int creator)
 {
-    struct supervisor supervisor = {.session = session,
-                                    .proxy = &session->proxy,
-                                    .init = *init,
-                                    .joins = 1,
-                                    .started = time(NULL)};
+    struct supervisor supervisor = {.session = session, .started = time(NULL)};
 
-    detach(&supervisor, creator);
-    VEC_PUSH(session->arena, &supervisor.clients, (struct client){creator, COMMAND});
+    detach(session, title, creator);
+    proxy_link_adopt(&session->proxy, announce, brief, &supervisor);
+    peers_add(&supervisor.peers, creator, PEER_NEW);
     while (serve(&supervisor))
         continue;
-    proxy_link_finish(supervisor.proxy);
     address_vacate(&session->address, session->arena, supervisor.killed);
     _exit(0);
 }

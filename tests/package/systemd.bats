@@ -87,6 +87,33 @@ setup() {
     terminal_wait "tset.jni morf olleh"
 }
 
+unit() {
+    booted systemd-run --quiet --unit "$1" --uid "$2" --working-directory "/home/$2/work" "${@:3}"
+    at_teardown booted systemctl stop "$1"
+}
+
+@test "stopping a unit ends its own command and no other, and Type=notify works" {
+    booted sbxctl enroll agent
+    make_account plain
+    for user in agent plain; do
+        unit "first-$user" "$user" --service-type notify \
+            sbxsh -c 'setsid sleep 1001 & systemd-notify --ready; sleep 1002'
+        unit "second-$user" "$user" --service-type notify \
+            sbxsh -c 'setsid sleep 2001 & systemd-notify --ready; sleep 2002'
+        ssh "$user" "cd work; sbxsh -c 'nohup sleep 3001 >/dev/null 2>&1 &'"
+        sleeps() { [[ $(pgrep -u "$user" -ax sleep | cut -d ' ' -f 3 | sort | xargs) == "$1" ]]; }
+        wait_for sleeps "1001 1002 2001 2002 3001"
+        booted systemctl stop "first-$user"
+        wait_for sleeps "2001 2002 3001"
+        booted systemctl --quiet is-active "second-$user"
+    done
+    # The daemon has taken the enrolled account's session out of its unit, so that one is shared.
+    H 'pgrep -fx "sleep 2002"'
+    assert_has "$(cat "/proc/$(pgrep -u agent -fx 'sleep 2002')/cgroup")" second-agent.service
+    booted systemctl stop second-agent
+    H 'pgrep -fx "sleep 3001"'
+}
+
 @test "removal stops the unit, a new installation brings the account back, and a purge leaves no unit" {
     booted sbxctl enroll agent
     booted dpkg --remove sbxsh

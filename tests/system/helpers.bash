@@ -9,7 +9,7 @@
 #
 # Running
 #   S COMMAND [ARG...]          sbxsh [--settings "$SETTINGS"] -c COMMAND [ARG...]
-#   end_sessions                ends those of every account, so that no placeholder is left
+#   end_sessions                ends those of every account, which would otherwise idle for minutes
 #   keep_session                leaves `sleep 98765` running in the session that S would join
 #   sandbox JSON                sets SETTINGS to {"sandbox": JSON}
 #   allow_hosts PATTERN...      sets SETTINGS to allow these hosts, and nothing more

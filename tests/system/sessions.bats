@@ -40,7 +40,16 @@ no_sessions() {
     S 'tmux kill-server'
 }
 
-@test "an idle session ends and leaves nothing, and its /tmp outlasts it" {
+@test "a session waits for the next command while the agent thinks, unless its workspace has gone" {
+    first=$(namespace)
+    sleep 2
+    assert_equal "$(namespace)" "$first"
+    cd / && rm -rf "$REPO"
+    wait_for no_sessions
+}
+
+@test "after sessions.idleTimeout a session ends and leaves nothing, and its /tmp outlasts it" {
+    sandbox '{"sessions": {"idleTimeout": "1s"}}'
     S true
     wait_for no_sessions
     wait_for not pgrep -r R,S,D '^sbxsh'
@@ -57,7 +66,6 @@ no_sessions() {
     S 'touch /tmp/mark; pgrep -x sleep'
     look='test ! -e /tmp/mark && ! pgrep -x sleep'
     sbxsh --isolated -c "$look"
-    sbxsh --allow-host ok.test -c "$look"
     sbxsh --add-dir "$OUTSIDE" -c "$look"
     env --chdir "$OUTSIDE" sbxsh -c "$look"
     mkdir sub
@@ -137,7 +145,7 @@ no_sessions() {
     assert_equal "$next" two
 }
 
-@test "host rules change in a running session, and any other change leaves it stale" {
+@test "each command of a running session is under its settings file as that is now" {
     SETTINGS=$OUTSIDE/settings.json
     echo '{"sandbox": {"network": {"allowedDomains": ["ok.test"]}}}' >"$SETTINGS"
     keep_session
@@ -153,11 +161,11 @@ no_sessions() {
     echo '{"sandbox": {"filesystem": {"denyRead": ["'"$REPO"'/README.md"]}}}' >"$SETTINGS"
     assert_equal "$(listed .stale)" true
     not S 'grep scratch README.md'
-    not S 'pgrep -x sleep'
+    S 'pgrep -x sleep'
 }
 
-@test "placeholders for a secret last from session to session, and a new value gets its own session" {
-    sandbox '{"network": {"allowedDomains": ["inj.test"], "tlsTerminate": {}},
+@test "placeholders for a secret last from session to session, and each caller's value is sent for it" {
+    sandbox '{"network": {"allowedDomains": ["inj.test"], "tlsTerminate": {}}, "sessions": {"idleTimeout": 0},
         "credentials": {"envVars": [{"name": "KEY", "mode": "mask", "injectHosts": ["inj.test"]}]}}'
     send='curl -fsS -H "Authorization: Bearer $KEY" --data-binary "$KEY" https://inj.test/upload'
     export KEY=first-real-value

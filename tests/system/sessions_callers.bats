@@ -11,3 +11,66 @@ load helpers
     assert_equal "$(S 'echo "$0"')" bash
     assert_equal "$(exec -l sbxsh -c 'echo "$0"')" -bash
 }
+
+listed() {
+    sbxctl sessions --json | jq -r "$1"
+}
+
+@test "a join reads no policy and starts no process in the client, also if the command fails" {
+    allow_hosts ok.test
+    echo "$SETTINGS" >"$OUTSIDE/settings.json"
+    calls() {
+        strace -o "$OUTSIDE/trace" sbxsh --settings "$OUTSIDE/settings.json" -c false || true
+        grep -Ec '^(open.*settings.json|clone)' "$OUTSIDE/trace"
+    }
+    (($(calls) > 1))
+    assert_equal "$(calls)" 0
+}
+
+@test "a join is told what a first command is told" {
+    sandbox '{"network": {"allowedDomian": []}}'
+    said=$(S 'touch ~/x; curl -fs http://ok.test/' 2>&1) || true
+    assert_has "$said" "blocked ok.test:80"
+    assert_equal "$(S 'touch ~/x; curl -fs http://ok.test/' 2>&1 | sort)" "$(sort <<<"$said")"
+}
+
+@test "settings that come on a descriptor are each caller's own" {
+    echo '{"sandbox": {"filesystem": {"allowWrite": ["'"$OUTSIDE"'"]}}}' >wide.json
+    echo '{}' >narrow.json
+    sbxsh --settings /dev/fd/5 -c "touch $OUTSIDE/first" 5<wide.json
+    sbxsh --settings /dev/fd/5 -c "touch $OUTSIDE/second" 5<wide.json
+    not sbxsh --settings /dev/fd/5 -c "touch $OUTSIDE/third" 5<narrow.json
+}
+
+@test "an idle session does not pass its creator's low priority and limits on" {
+    nice -n 5 prlimit --nofile=300 sbxsh -c true
+    is_free() { [[ $(S 'nice; ulimit -Hn') == "$(nice; ulimit -Hn)" ]]; }
+    wait_for is_free
+}
+
+@test "an idle session holds nothing of its callers" {
+    mkfifo pipe
+    mkdir sub
+    (cd sub && SBXSH_WORKSPACE=$REPO S true 5<>../pipe 2>"$OUTSIDE/errors")
+    assert_equal "$(listed .commands)" 0
+    is_let_go() { [[ -z $(as_root find /proc/[0-9]*/{fd,cwd} -lname "$REPO/[ps]*" -o -lname "$OUTSIDE/*") ]]; }
+    wait_for is_let_go
+}
+
+@test "a command's reports reach the service manager from sbxsh itself, but for its choice of process" {
+    run python3 -c '
+import os, socket, struct, subprocess, sys
+manager = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
+manager.bind(sys.argv[1])
+manager.setsockopt(socket.SOL_SOCKET, socket.SO_PASSCRED, 1)
+manager.settimeout(20)
+report = """import os, socket
+socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM).sendto(b"MAINPID=1\\nREADY=1\\nSTATUS=up",
+    os.environ["NOTIFY_SOCKET"].replace("@", "\\0"))"""
+for _ in "first", "joined":
+    shell = subprocess.Popen(["sbxsh", "-c", "python3 -c \"$0\"", report],
+                             env=os.environ | {"NOTIFY_SOCKET": sys.argv[1]})
+    text, [(_, _, sender)], _, _ = manager.recvmsg(100, 100)
+    print(*text.decode().split(), struct.unpack("3i", sender)[0] == shell.pid, shell.wait())' "$OUTSIDE/notify"
+    assert_output $'READY=1 STATUS=up True 0\nREADY=1 STATUS=up True 0'
+}

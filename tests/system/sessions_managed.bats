@@ -48,7 +48,7 @@ listed() {
     pgrep -u second -x sleep
 }
 
-@test "a dead proxy is replaced with root's secret, and a new secret gets a new session" {
+@test "a dead proxy is replaced with root's secret, and a new secret keeps the session" {
     managed_policy policy.d/mask.conf <<'END'
 sandbox = {
   network = { allowedDomains = [ "inj.test" ]; tlsTerminate = {}; };
@@ -67,8 +67,40 @@ END
     sent first-real-value
     H 'pgrep -x sleep'
     printf other-real-value | as_root sbxctl secret set KEY
-    assert_equal "$(listed .stale)" true
     sent other-real-value
+    H 'pgrep -x sleep'
+}
+
+@test "tmux and a server outlast a new preset, a new group's rules and a restart of the daemon" {
+    there='tmux ls >/dev/null && curl -fsS localhost:8000/note'
+    H 'echo kept >/tmp/note; echo hush >work/key; tmux new -d "python3 -m http.server -d /tmp 8000"'
+    wait_for H "$there"
+    as_root groupadd careful
+    at_teardown as_root groupdel careful
+    managed_policy policy.d/more.conf <<<'sandbox = { presets = [ "python" ]; };
+        accounts = ( { groups = [ "careful" ]; sandbox = { filesystem = { denyRead = [ "~/work/key" ]; }; }; } );'
+    assert_equal "$(H "$there; cat work/key" | xargs)" "kept hush"
+    as_root kill -USR2 "$(daemon_pid)"
+    wait_for H "$there"
+    H 'while sleep 0.05; do cat work/key >work/next; mv work/next work/seen; done &>/dev/null &'
+    wait_for as_root test -s /home/agent/work/seen
+    as_root gpasswd --add agent careful
+    wait_for not as_root test -s /home/agent/work/seen
+}
+
+@test "each command of a running session has one record, and costs the daemon no new process" {
+    workers() { pgrep -P "$(daemon_pid)" | xargs; }
+    as_root find /var/log/sbxsh -type f -delete
+    A -c 'exit 0'
+    A -c 'exit 0'
+    before=$(workers)
+    for status in 1 2; do
+        run A -c "exit $status"
+    done
+    assert_equal "$(workers)" "$before"
+    assert_equal "$(events command '"\(.text):\(.exit)"' | xargs)" "exit 0:0 exit 0:0 exit 1:1 exit 2:2"
+    assert_equal "$(events command .session | sort -u)" "$(listed .id)"
+    assert_equal "$(events command .run | sort -u | wc -l)" 4
 }
 
 @test "without the daemon no command joins a session that runs" {

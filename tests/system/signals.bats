@@ -49,7 +49,7 @@ the_command() {
 }
 
 @test "killing sbxsh ends the command with all its jobs, and then the session" {
-    allow_hosts ok.test
+    sandbox '{"network": {"allowedDomains": ["ok.test"]}, "sessions": {"idleTimeout": 0}}'
     background S 'set -m; curl -s http://ok.test/ >ready; sleep 98765; true'
     wait_for pgrep -fx 'sleep 98765'
     processes=("$(pgrep -fx 'sleep 98765')" "$(the_command)" "$(pgrep -nx sbxsh-init)"

@@ -135,12 +135,12 @@ foreground_is() {
     assert_output_has 2
 }
 
-@test "closing the terminal ends the sandbox" {
+@test "closing the terminal ends the command" {
     terminal_type sbxsh
     terminal_wait "inside>"
     terminal kill-server
     wait_for not pgrep -x sbxsh
-    wait_for not pgrep -x sbxsh-init
+    wait_for not pgrep -x sbxsh-monitor
     assert_equal "$(ls -A)" $'.git\nREADME.md'
 }
 

@@ -2,14 +2,13 @@
 #pragma once
 
 #include "lib/daemon/link.h"
-#include "lib/plan/plan.h"
+#include "lib/plan/call.h"
 
 struct notes {
     const struct policy *policy;
     const struct caller *caller;
     const struct managed_link *managed;
-    const char *text;   /* of the command, or NULL */
-    off_t errors_start; /* where its errors begin, if stderr is a file; else -1 */
+    const char *text; /* of the command, or NULL */
 };
 
 /* Call it before the command starts. */
@@ -19,8 +18,10 @@ void notes_start(struct notes *notes, const struct policy *policy, const struct 
 /* Keeps a line from the proxy for sbxctl learn. False if ignoreViolations leaves it out. */
 bool notes_record(const struct notes *notes, const char *line);
 
-/* After a failure: names the files that the command was refused, and variables that it missed. */
-void notes_explain(const struct notes *notes, const struct plan *plan);
+/* After a failure: names the files that the command was refused, and variables that it missed.
+ * `errors` is the end of its stderr, or "". */
+void notes_explain(const struct notes *notes, const struct plan *plan, const struct call_plan *call,
+                   const char *errors);
 
 /* Before a prompt: prints the plan's hints that bear on the current folder. */
-void notes_greet(const struct plan *plan);
+void notes_greet(const struct call_plan *plan);

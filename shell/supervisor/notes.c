@@ -1,6 +1,5 @@
-#include "shell/client/notes.h"
+#include "shell/supervisor/notes.h"
 
-#include "lib/base/io.h"
 #include "lib/base/log.h"
 #include "lib/base/path.h"
 #include "lib/base/variables.h"
@@ -9,25 +8,17 @@
 #include "lib/explain/journal.h"
 
 #include <ctype.h>
-#include <fcntl.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 enum {
     NOTE_LIMIT = 5,
     ATTEMPT_LIMIT = 256,
-    ERRORS_SIZE = 16 << 10, /* the end of stderr that is read */
 };
 
 void notes_start(struct notes *notes, const struct policy *policy, const struct caller *caller,
                  const struct managed_link *managed, const char *text)
 {
-    struct stat info;
-
-    *notes = (struct notes){policy, caller, managed, text, -1};
-    if (fstat(STDERR_FILENO, &info) == 0 && S_ISREG(info.st_mode))
-        notes->errors_start = info.st_size;
+    *notes = (struct notes){policy, caller, managed, text};
 }
 
 /* An enrolled account's refusals are in the audit log. */
@@ -51,22 +42,6 @@ bool notes_record(const struct notes *notes, const char *line)
         journal_add_host(&arena, journal_home(notes), &target, rule);
     arena_free(&arena);
     return true;
-}
-
-static const char *read_errors(const struct notes *notes, struct arena *arena)
-{
-    AUTO_CLOSE int fd =
-        notes->errors_start < 0 ? -1 : open("/proc/self/fd/2", O_RDONLY | O_CLOEXEC);
-    struct stat info;
-
-    if (fd < 0 || fstat(fd, &info) < 0)
-        return "";
-    char *errors = arena_alloc(arena, ERRORS_SIZE + 1);
-    bool whole = info.st_size - notes->errors_start <= ERRORS_SIZE;
-    if (pread(fd, errors, ERRORS_SIZE, whole ? notes->errors_start : info.st_size - ERRORS_SIZE) <
-        0)
-        return "";
-    return whole ? errors : strchrnul(errors, '\n');
 }
 
 static void record(const struct notes *notes, struct arena *arena, const struct refusal *refusal)
@@ -96,7 +71,8 @@ static bool mentions(const char *text, const char *name)
 }
 
 static void explain_variables(const struct notes *notes, struct arena *arena,
-                              const struct plan *plan, const char *errors)
+                              const struct plan *plan, const struct call_plan *call,
+                              const char *errors)
 {
     const string_list *given = &notes->caller->environment;
     const char *text = notes->caller->command ?: "";
@@ -114,7 +90,7 @@ static void explain_variables(const struct notes *notes, struct arena *arena,
     VEC_EACH (name, &removed) {
         if (named.count == NOTE_LIMIT || string_list_has(&named, *name) ||
             (!mentions(text, *name) && !mentions(errors, *name)) ||
-            variables_get(&plan->environment, *name))
+            variables_get(&call->environment, *name))
             continue;
         const char *note =
             credentials_explain(arena, notes->policy, *name, variables_get(given, *name) ?: "");
@@ -134,19 +110,19 @@ static bool concerns(const struct notes *notes, const char *errors, const string
     return strstr(notes->caller->command ?: "", path) || strstr(errors, path);
 }
 
-void notes_greet(const struct plan *plan)
+void notes_greet(const struct call_plan *plan)
 {
     VEC_EACH (hint, &plan->hints)
         if (!hint->path || path_within(plan->folder, hint->path))
             log_line("%s", hint->text);
 }
 
-void notes_explain(const struct notes *notes, const struct plan *plan)
+void notes_explain(const struct notes *notes, const struct plan *plan, const struct call_plan *call,
+                   const char *errors)
 {
     struct arena arena = {0};
     attempt_list attempts = {0};
     string_list named = {0};
-    const char *errors = read_errors(notes, &arena);
     struct refusal refusal;
 
     if (notes->text)
@@ -165,8 +141,8 @@ void notes_explain(const struct notes *notes, const struct plan *plan)
         log_line("%s", note);
         record(notes, &arena, &refusal);
     }
-    explain_variables(notes, &arena, plan, errors);
-    VEC_EACH (hint, &plan->hints)
+    explain_variables(notes, &arena, plan, call, errors);
+    VEC_EACH (hint, &call->hints)
         if (!hint->path || concerns(notes, errors, &named, hint->path))
             log_line("%s", hint->text);
     arena_free(&arena);

@@ -1,0 +1,44 @@
+/* Those who are connected to a supervisor: clients, sbxctl, and terminals that outlast a command.
+ */
+#pragma once
+
+#include "shell/supervisor/served_call.h"
+
+enum peer_role {
+    PEER_NEW,      /* it has not finished a request */
+    PEER_COMMAND,  /* a client whose command runs */
+    PEER_WAITER,   /* sbxctl, until the session has ended */
+    PEER_TERMINAL, /* the master of a terminal, whose output is thrown away */
+};
+
+struct peer {
+    int fd; /* -1 once it has gone */
+    enum peer_role role;
+    struct served_call served;
+};
+
+struct peers {
+    struct arena arena;
+    VEC(struct peer *) list;
+    struct arena backlog_arena;
+    string_list backlog; /* notices for the next command, as none was running */
+};
+
+/* Takes the descriptor. */
+void peers_add(struct peers *peers, int fd, enum peer_role role);
+
+/* Closes its descriptors. It stays in the list until peers_sweep. */
+void peer_drop(struct peer *peer);
+void peers_sweep(struct peers *peers);
+
+size_t peers_count(const struct peers *peers, enum peer_role role);
+
+/* The hosts of the commands that run, and of `arriving` unless that is NULL. */
+struct extra_hosts peers_hosts(const struct peers *peers, const struct peer *arriving,
+                               struct arena *arena);
+
+/* Tells each running command. With `keep`, the next one is told if there is none. */
+void peers_notify(struct peers *peers, const char *line, bool keep);
+
+/* Tells a command that is starting what has been kept. */
+void peers_catch_up(struct peers *peers, const struct peer *peer);

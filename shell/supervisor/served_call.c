@@ -1,0 +1,205 @@
+#include "shell/supervisor/served_call.h"
+
+#include "lib/base/io.h"
+#include "lib/base/log.h"
+#include "lib/base/variables.h"
+#include "lib/command/decision.h"
+#include "lib/wire/blob.h"
+#include "lib/wire/daemon.h"
+#include "shell/exec/request.h"
+#include "shell/supervisor/folder_report.h"
+
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+void served_call_init(struct served_call *served, int client)
+{
+    *served = (struct served_call){.client = client, .line.socket = -1};
+    for (size_t i = 0; i < CALL_PARTS; i++)
+        served->parts[i] = -1;
+}
+
+void served_call_free(struct served_call *served)
+{
+    for (size_t i = 0; i < CALL_PARTS; i++)
+        io_close(&served->parts[i]);
+    io_close(&served->line.socket);
+    context_release(&served->context);
+    arena_free(&served->arena);
+}
+
+static void post_notice(void *owner, const char *line)
+{
+    const struct served_call *served = owner;
+
+    message_post(served->client, SUPERVISOR_NOTICE, line);
+}
+
+static void log_lines(const string_list *lines)
+{
+    VEC_EACH (line, lines)
+        log_line("%s", *line);
+}
+
+/* A refusal, an approval and a command that leaves the sandbox are the client's to deal with. */
+static bool simply_runs(struct served_call *served, const struct policy *policy)
+{
+    struct caller caller = served->caller;
+    struct decision decision;
+    struct error ignored;
+
+    caller.command = served->call.invocation.command;
+    return served->call.invocation.holds ||
+           (decision_make(&decision, &served->arena, policy, &caller, (struct command_wish){0},
+                          &ignored) &&
+            decision.ruling.kind == RULING_RUN && !decision.outside && !decision.hint);
+}
+
+/* A client that has read the policy itself has a line to the daemon, with the command on it. */
+static bool reach_daemon(struct served_call *served, struct session *session, bool fresh,
+                         struct error *err)
+{
+    if (!served->call.checked) {
+        bool reached = briefing_check(&session->briefing, &served->line, err);
+        served->generation = session->briefing.generation;
+        return reached;
+    }
+    served->line.socket = io_take(&served->parts[PART_DAEMON]);
+    if (fresh) {
+        served->generation = session->briefing.generation;
+        return true;
+    }
+    return (!served->call.invocation.sources.hosts_approved ||
+            managed_join(&served->line, session->id, err)) &&
+           briefing_check(&session->briefing, NULL, err);
+}
+
+static bool announce(struct served_call *served, const struct policy *policy, struct error *err)
+{
+    const struct caller *caller = &served->caller;
+
+    return served->line.socket < 0 ||
+           managed_announce(&served->line, caller->folder,
+                            variables_get(&caller->environment, DAEMON_TICKET_VARIABLE),
+                            call_logged_text(&served->arena, &served->call.invocation, policy),
+                            err);
+}
+
+static bool write_request(struct served_call *served, const struct session *session,
+                          const struct welcome *welcome, struct error *err)
+{
+    const struct call *call = &served->call;
+    const char *shell = served->context->policy.shell.text;
+    struct command command = {.shell = shell,
+                              .argv = invocation_argv(&call->invocation, &served->arena, shell),
+                              .folder = served->plan.folder,
+                              .environment = served->plan.environment,
+                              .descriptors = call->descriptors,
+                              .attributes = call->attributes,
+                              .holds = call->invocation.holds,
+                              .foreground = call->foreground};
+
+    VEC_EACH (argument, &command.argv)
+        if (call->diverted && *argument == call->invocation.command)
+            *argument = call->diverted;
+    if (!command.holds)
+        command.rlimits = (struct rlimits){.memory = welcome->limits[LIMIT_MEMORY],
+                                           .processes = welcome->limits[LIMIT_PROCESSES],
+                                           .timeout = welcome->limits[LIMIT_TIMEOUT],
+                                           .enlists = welcome->enlists};
+    /* The client then has it moved to its own cgroup. */
+    command.rlimits.enlists |=
+        !command.holds && (session->left_unit || (call->in_service && !session->of_unit));
+    return request_send(served->parts[PART_CLIENTS_END], &command, &served->arena, err);
+}
+
+static void greet(struct served_call *served, const struct welcome *welcome)
+{
+    const struct context *context = served->context;
+    struct message message;
+
+    if (!served->call.checked)
+        log_lines(&context->policy.notices);
+    log_lines(&context->warnings);
+    log_lines(&context->plan.notices);
+    if (call_prompts(&served->call))
+        notes_greet(&served->plan);
+    welcome_put(&message, welcome);
+    message.fd = served->call.checked ? -1 : served->line.socket;
+    message_send(served->client, &message, MSG_DONTWAIT);
+}
+
+/* Init comes first, to fork while we do the rest. Nothing runs until the client has its welcome. */
+static bool hand_over(struct served_call *served, struct session *session, struct error *err)
+{
+    const struct policy *policy = &session->context->policy;
+    struct welcome welcome = welcome_make(&served->arena, policy, session->id);
+
+    /* An init that has gone may have said why on the command's socket, or will be replaced. */
+    served->joined = init_link_join(&session->init, served->parts[PART_MONITORS_END],
+                                    served->call.attributes.pid);
+    io_close(&served->parts[PART_MONITORS_END]);
+    served->context = context_share(session->context);
+    served->plan = plan_call(&served->arena, &served->context->plan, &served->caller);
+    notes_start(&served->notes, policy, &served->caller, &served->line,
+                served->call.invocation.command);
+    if (!write_request(served, session, &welcome, err) ||
+        (!served->call.checked && !announce(served, policy, err)))
+        return false;
+    io_close(&served->parts[PART_CLIENTS_END]);
+    greet(served, &welcome);
+    return true;
+}
+
+bool served_call_start(struct served_call *served, struct session *session,
+                       const struct extra_hosts *hosts, bool fresh)
+{
+    const struct call *call = &served->call;
+    bool elsewhere = false;
+    struct error err;
+
+    served->caller = session->creator;
+    call_fill_caller(&served->caller, &served->arena, &call->invocation);
+    log_divert((struct log_sink){post_notice, served});
+    bool started = reach_daemon(served, session, fresh, &err) &&
+                   (fresh || session_fit(session, &call->invocation.sources, &served->caller, hosts,
+                                         &elsewhere, &err)) &&
+                   (call->checked || simply_runs(served, &session->context->policy)) &&
+                   hand_over(served, session, &err);
+    log_divert((struct log_sink){0});
+    if (started)
+        return true;
+    if (call->checked && !elsewhere)
+        message_post_error(served->client, SUPERVISOR_FAILED, &err);
+    else
+        message_post_number(served->client, SUPERVISOR_DECLINED, 0);
+    if (!call->checked && !served->context)
+        briefing_keep(&session->briefing, &served->line, served->generation);
+    return false;
+}
+
+void served_call_notify(const struct served_call *served, const char *line)
+{
+    if (notes_record(&served->notes, line))
+        message_post(served->client, SUPERVISOR_NOTICE, line);
+}
+
+void served_call_finish(struct served_call *served, struct session *session,
+                        struct message *message)
+{
+    int status = (int)message_get_number(message);
+    const char *folder = message_get_text(message);
+    const struct plan *plan = &served->context->plan;
+
+    log_divert((struct log_sink){post_notice, served});
+    if (served->call.report && folder[0])
+        folder_report_write(served->call.report, folder, plan, &served->arena);
+    if (!call_prompts(&served->call) && WIFEXITED(status) && WEXITSTATUS(status) != 0)
+        notes_explain(&served->notes, plan, &served->plan,
+                      blob_read(&served->arena, message->fd, CALL_ERRORS_SIZE, NULL) ?: "");
+    log_divert((struct log_sink){0});
+    bool logged = served->line.socket >= 0 && managed_log_end(&served->line, status, session->id);
+    /* A client that is not told would use the line itself. */
+    if (message_post_number(served->client, SUPERVISOR_DONE, 0) && logged)
+        briefing_keep(&session->briefing, &served->line, served->generation);
+}

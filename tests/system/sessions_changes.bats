@@ -1,0 +1,129 @@
+#!/usr/bin/env bats
+# A session outlasts a change of policy, --allow-host and an upgrade, and obeys each.
+
+load helpers
+
+setup() {
+    common_setup
+    mkdir -p ~/.config/sbxsh
+}
+
+policy() {
+    echo "sandbox = { $1 };" >~/.config/sbxsh/policy.new
+    mv ~/.config/sbxsh/policy.{new,conf}
+}
+
+listed() {
+    sbxctl sessions --json | jq -r "$1"
+}
+
+start_work() {
+    "${1:-sbxsh}" -c 'echo kept >/tmp/note; tmux new -d "python3 -m http.server -d /tmp 8000"'
+    wait_for "${1:-sbxsh}" -c "$WORK_IS_THERE"
+}
+
+WORK_IS_THERE='tmux ls >/dev/null && pgrep -x python3 >/dev/null && curl -fsS localhost:8000/note'
+
+@test "tmux, a server and /tmp are still there after a preset, a mask and a grant are added" {
+    start_work
+    id=$(listed .id)
+    not S "touch $OUTSIDE/made"
+    policy 'presets = [ "python" ]; filesystem = { allowWrite = [ "'"$OUTSIDE"'" ]; };
+        network = { allowedDomains = [ "inj.test" ]; tlsTerminate = {}; };
+        credentials = { envVars = ( { name = "KEY"; mode = "mask"; injectHosts = [ "inj.test" ]; body = true; } ); };'
+    export KEY=the-real-value
+    assert_equal "$(S "$WORK_IS_THERE && touch $OUTSIDE/made")" kept
+    assert_has "$(S 'curl -fsS --data-binary "$KEY" https://inj.test/upload')" \
+        "$(printf %s "$KEY" | sha256sum | cut -c 1-64)"
+    assert_equal "$(listed .id)" "$id"
+}
+
+@test "a session is stale while it has processes from before a change, unless that was of hosts" {
+    keep_session
+    policy 'network = { allowedDomains = [ "ok.test" ]; };'
+    assert_equal "$(listed .stale)" false
+    policy 'credentials = { scrub = [ "COLOUR" ]; };'
+    assert_equal "$(listed .stale)" true
+    S 'pkill -x sleep'
+    is_current() { [[ $(listed .stale) == false ]]; }
+    wait_for is_current
+}
+
+@test "what policy takes away reaches a running process with no further command" {
+    echo hush | tee inner "$OUTSIDE/outer" >/dev/null
+    policy 'network = { allowedDomains = [ "ok.test" ]; }; filesystem = { allowWrite = [ "'"$OUTSIDE"'" ]; };'
+    S 'while sleep 0.05; do
+        { cat inner "$0/outer"; touch "$0/made" && echo wrote; curl -fsS ok.test; echo round; } | xargs >next
+        mv next seen; done &>/dev/null &' "$OUTSIDE"
+    sees() { assert_file seen "$1"; }
+    wait_for sees "hush hush wrote hello from ok.test round"
+    policy 'filesystem = { denyRead = [ "'"$REPO"'/inner", "'"$OUTSIDE"'/outer" ]; };'
+    wait_for sees round
+}
+
+@test "a process that holds a file open when it is denied is ended, and the next command is told" {
+    echo hush >data
+    keep_session
+    S 'nohup tail -f data &>/dev/null &'
+    wait_for pgrep -fx 'tail -f data'
+    policy 'filesystem = { denyRead = [ "'"$REPO"'/data" ]; };'
+    wait_for not pgrep -fx 'tail -f data'
+    run S 'pgrep -x sleep'
+    assert_success
+    assert_output_has "$REPO/data"
+}
+
+@test "a broken policy stops new commands, and leaves running ones as they were" {
+    keep_session
+    policy 'network = '
+    run S 'touch ran'
+    assert_status 125
+    refute_exists ran
+    policy ''
+    S 'pgrep -x sleep'
+}
+
+@test "a policy that hides the workspace itself ends the session, and says why" {
+    background S 'touch ready; sleep 100' 2>"$OUTSIDE/said"
+    wait_for test -e ready
+    policy 'workspaces = [ "'"$OUTSIDE"'/absent" ];'
+    wait_for gone "$PID"
+    assert_has "$(<"$OUTSIDE/said")" "as its policy has changed"
+}
+
+@test "text rules that are added count for the next command of a running session" {
+    keep_session
+    S 'touch first'
+    policy 'commands = { deny = [ "touch *" ]; };'
+    run S 'touch second'
+    assert_status 126
+    refute_exists second
+    S 'pgrep -x sleep'
+}
+
+@test "a project inside the workspace keeps its denials while a command runs elsewhere" {
+    policy 'workspaces = [ "'"$REPO"'" ];'
+    mkdir -p app/.claude
+    echo hush >app/key
+    echo '{"permissions": {"deny": ["Read(./key)"]}}' >app/.claude/settings.json
+    env --chdir app sbxsh -c '(until [ -e go ]; do sleep 0.02; done; cat key >seen; touch done) &>/dev/null &'
+    S 'touch app/go'
+    wait_for test -e app/done
+    assert_file app/seen ""
+}
+
+@test "after an upgrade the work is still there, and the new release takes over once it is done" {
+    mkdir -p "$OUTSIDE"/{bin,libexec}
+    cp /usr/bin/sbxsh "$OUTSIDE/bin"
+    cp -r /usr/libexec/sbxsh "$OUTSIDE/libexec"
+    shell=$OUTSIDE/bin/sbxsh
+    start_work "$shell"
+    id=$(listed .id)
+    cp "$shell" "$shell.new" && mv "$shell.new" "$shell"
+    assert_equal "$("$shell" -c "$WORK_IS_THERE")" kept
+    assert_equal "$(listed '"\(.id) \(.stale)"')" "$id true"
+    "$shell" -c 'tmux kill-server'
+    is_replaced() { "$shell" -c 'test -e /tmp/note' && [[ $(listed .stale) == false ]]; }
+    wait_for is_replaced
+    refute_has "$(listed .id)" "$id"
+}
