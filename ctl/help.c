@@ -17,7 +17,7 @@ static const struct task {
     {"Manage accounts and secrets", "enroll unenroll accounts secret"},
     {"Answer requests", "pending approve deny watch"},
     {"Run agents", "wrap status sessions kill"},
-    {"Monitor", "doctor log"},
+    {"Monitor", "doctor log metrics"},
 };
 
 /* A command is shown the rows that name it, and with "OPTION" in its forms those for that word. */

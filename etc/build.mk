@@ -42,15 +42,28 @@ install-extras:
 
 # In the build folder too, where the tests look for it.
 
-EXAMPLE_APPROVER := $(BUILD)/share/sbxsh/approver-example
+APPROVERS := $(addprefix $(BUILD)/share/sbxsh/,approver-example approver-webhook)
 
-.PHONY: install-approver
+.PHONY: install-approvers
 
-all: $(EXAMPLE_APPROVER)
-install: install-approver
+all: $(APPROVERS)
+install: install-approvers
 
-$(EXAMPLE_APPROVER): etc/approver-example
+$(APPROVERS): $(BUILD)/share/sbxsh/%: etc/%
 	install -D $< $@
 
-install-approver: all
-	install -D -t "$(DESTDIR)$(PREFIX)/share/sbxsh" $(EXAMPLE_APPROVER)
+install-approvers: all
+	install -D -t "$(DESTDIR)$(PREFIX)/share/sbxsh" $(APPROVERS)
+
+# Templates for agents' services and jobs. They do nothing until an instance is enabled.
+
+UNITS = $(DESTDIR)$(PREFIX)/lib/systemd/system
+
+.PHONY: install-units
+
+install: install-units
+
+install-units:
+	install -D -m 644 -t "$(UNITS)" etc/sbxsh-agent@.timer
+	sed 's|@PREFIX@|$(PREFIX)|' etc/sbxsh-agent@.service >"$(UNITS)/sbxsh-agent@.service"
+	chmod 644 "$(UNITS)/sbxsh-agent@.service"

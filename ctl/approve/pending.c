@@ -1,5 +1,6 @@
 #include "ctl/approve/pending.h"
 
+#include "ctl/admin.h"
 #include "lib/base/io.h"
 #include "lib/base/text.h"
 #include "lib/daemon/places.h"
@@ -77,6 +78,7 @@ static int call(struct listed_request *request, struct arena *arena, struct erro
     request->id = field(json, arena, "id");
     request->kind = field(json, arena, "kind");
     request->account = field(json, arena, "account");
+    request->machine = field(json, arena, "machine");
     request->asks = field(json, arena, "asks");
     request->rule = field(json, arena, "rule");
     request->folder = field(json, arena, "directory");
@@ -132,12 +134,11 @@ struct listed_requests pending_find(struct arena *arena)
 
 void pending_print(const struct listed_request *request)
 {
-    const char *lines[][2] = {{"command", request->command},
-                              {"in", request->folder},
-                              {"rule", request->rule},
-                              {"secrets", request->secrets},
-                              {"until", request->expires}};
+    const char *lines[][2] = {{"command", request->command}, {"in", request->folder},
+                              {"machine", request->machine}, {"rule", request->rule},
+                              {"secrets", request->secrets}, {"until", request->expires}};
 
+    /* Nothing is wrapped, as a break could change what a command seems to do. */
     printf("%s  %s asks %s\n", request->id, *request->account ? request->account : "your sandbox",
            request->asks);
     for (size_t i = 0; i < COUNT_OF(lines); i++)
@@ -146,15 +147,18 @@ void pending_print(const struct listed_request *request)
 }
 
 bool pending_answer(const struct listed_request *request, struct arena *arena,
-                    enum approval_scope scope, struct error *err)
+                    enum approval_scope scope, long seconds, struct error *err)
 {
     struct listed_request now = *request;
     AUTO_CLOSE int socket = call(&now, arena, err);
     struct message message;
 
+    message_start(&message, APPROVAL_ANSWER);
+    message_put_number(&message, scope);
+    message_put_number(&message, (uint32_t)seconds);
+    message_put_text(&message, admin_person(arena));
     /* Another request may have taken its socket since. */
-    if (socket >= 0 && !strcmp(now.id, request->id) &&
-        message_send_number(socket, APPROVAL_ANSWER, scope, -1) &&
+    if (socket >= 0 && !strcmp(now.id, request->id) && message_send(socket, &message, 0) &&
         receive(socket, &message, APPROVAL_TAKEN, err))
         return puts(text_escape(arena, message_get_text(&message))) >= 0 ||
                error_set(err, "cannot write the output: %m");

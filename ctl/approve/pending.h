@@ -13,7 +13,7 @@ struct listed_request {
     const char *json;
     /* Escaped, and "" if it has none. */
     const char *id, *kind, *account, *asks, *rule, *folder, *command, *time, *expires;
-    const char *secrets;
+    const char *secrets, *machine;
 };
 
 struct listed_requests {
@@ -28,6 +28,6 @@ struct listed_requests pending_find(struct arena *arena);
 
 void pending_print(const struct listed_request *request);
 
-/* Prints what became of it. */
+/* Prints what became of it. `seconds` is for APPROVAL_TIMED. */
 bool pending_answer(const struct listed_request *request, struct arena *arena,
-                    enum approval_scope scope, struct error *err);
+                    enum approval_scope scope, long seconds, struct error *err);

@@ -68,8 +68,8 @@ static const struct listed_request *show(struct watch *watch,
 }
 
 /* Returns whether the request is done with. */
-static bool obey(struct watch *watch, const struct listed_request *request, struct arena *arena,
-                 const char *word)
+static bool take_reply(struct watch *watch, const struct listed_request *request,
+                       struct arena *arena, const char *word)
 {
     static const char *const words[][3] = {[APPROVAL_NONE] = {"n", "no", "deny"},
                                            [APPROVAL_ONCE] = {"y", "yes", "once"},
@@ -85,7 +85,7 @@ static bool obey(struct watch *watch, const struct listed_request *request, stru
         for (size_t i = 0; i < COUNT_OF(words[scope]); i++) {
             if (strcasecmp(word, words[scope][i]) != 0)
                 continue;
-            if (pending_answer(request, arena, scope, &err))
+            if (pending_answer(request, arena, scope, 0, &err))
                 return true;
             log_line("%s", err.text);
             return false;
@@ -106,7 +106,7 @@ static bool converse(struct watch *watch, const struct listed_requests *requests
     if (read(STDIN_FILENO, line, sizeof(line) - 1) <= 0)
         return false;
     line[strcspn(line, "\r\n")] = '\0';
-    if (!request || obey(watch, request, arena, line))
+    if (!request || take_reply(watch, request, arena, line))
         watch->shown[0] = '\0';
     else
         prompt(request);

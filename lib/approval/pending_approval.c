@@ -1,6 +1,7 @@
 #include "lib/approval/pending_approval.h"
 
 #include "lib/approval/program.h"
+#include "lib/approval/timed.h"
 #include "lib/base/clock.h"
 #include "lib/base/io.h"
 #include "lib/base/log.h"
@@ -27,220 +28,234 @@ enum {
     BACKLOG = 16,
 };
 
-struct sitting {
-    struct pending_approval *pending_approval;
+struct holding {
+    struct pending_approval *pending;
     const char *json;
     int slot; /* holds the lock on it */
-    int door;
+    int listener;
     struct sockaddr_un address;
     struct approver approver;
     long deadline;
-    long tell_at; /* 0 once the asker has been told to wait */
+    long notify_at; /* 0 once the asker has been told to wait */
     struct approval_verdict verdict;
     VEC(uid_t) strangers;
 };
 
-static void conclude(struct sitting *sitting, enum approval_scope scope, const char *outcome,
-                     const char *by, const char *what)
+static void settle(struct holding *holding, enum approval_scope scope, const char *outcome,
+                   const char *by, const char *what)
 {
-    const struct pending_approval *pending_approval = sitting->pending_approval;
+    const struct pending_approval *pending = holding->pending;
 
-    sitting->verdict = (struct approval_verdict){
-        scope, outcome, by,
-        arena_printf(pending_approval->arena, "request %s %s", pending_approval->request.id, what)};
-    if (pending_approval->record)
-        pending_approval->record(pending_approval, &sitting->verdict);
+    holding->verdict.scope = scope;
+    holding->verdict.outcome = outcome;
+    holding->verdict.by = by;
+    holding->verdict.text =
+        arena_printf(pending->arena, "request %s %s", pending->request.id, what);
+    if (pending->record)
+        pending->record(pending, &holding->verdict);
 }
 
-static void decide(struct sitting *sitting, enum approval_scope scope, const char *by)
+static void decide(struct holding *holding, enum approval_scope scope, const char *by)
 {
     const char *outcome = scope == APPROVAL_NONE ? "denied" : "approved";
+    struct arena *arena = holding->pending->arena;
+    const char *what = arena_printf(arena, "was %s by %s", outcome, by);
 
-    conclude(sitting, scope, outcome, by,
-             arena_printf(sitting->pending_approval->arena, "was %s by %s", outcome, by));
+    if (scope == APPROVAL_TIMED)
+        what =
+            arena_printf(arena, "%s until %s", what, approval_time(arena, holding->verdict.until));
+    settle(holding, scope, outcome, by, what);
 }
 
-static void fail(struct sitting *sitting, const struct error *err)
+static void fail(struct holding *holding, const struct error *err)
 {
-    conclude(sitting, APPROVAL_NONE, "failed", NULL,
-             arena_printf(sitting->pending_approval->arena, "failed: %s", err->text));
+    settle(holding, APPROVAL_NONE, "failed", NULL,
+           arena_printf(holding->pending->arena, "failed: %s", err->text));
 }
 
 /* A slot is a lock on one byte, so a holder that is killed leaves nothing that counts. */
-static bool open_door(struct sitting *sitting, struct error *err)
+static bool start_listening(struct holding *holding, struct error *err)
 {
-    const struct pending_approval *pending_approval = sitting->pending_approval;
-    const char *stem = arena_printf(pending_approval->arena, "%s/%u", pending_approval->folder,
-                                    pending_approval->request.uid);
+    const struct pending_approval *pending = holding->pending;
+    const char *stem = arena_printf(pending->arena, "%s/%u", pending->folder, pending->request.uid);
     struct flock slot = {.l_type = F_WRLCK, .l_len = 1};
-    struct sockaddr_un *address = &sitting->address;
+    struct sockaddr_un *address = &holding->address;
 
-    sitting->slot = open(stem, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
-    if (sitting->slot < 0)
+    holding->slot = open(stem, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    if (holding->slot < 0)
         return error_set(err, "cannot open %s: %m", stem);
-    while (fcntl(sitting->slot, F_OFD_SETLK, &slot) < 0)
+    while (fcntl(holding->slot, F_OFD_SETLK, &slot) < 0)
         if (++slot.l_start == APPROVAL_ACCOUNT_LIMIT)
             return error_set(err, "%d others of this account wait already; see sbxctl pending",
                              APPROVAL_ACCOUNT_LIMIT);
     snprintf(address->sun_path, sizeof(address->sun_path), "%s.%d", stem, (int)slot.l_start);
     unlink(address->sun_path);
-    sitting->door = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-    return (sitting->door >= 0 &&
-            bind(sitting->door, (const struct sockaddr *)address, sizeof(*address)) == 0 &&
-            chmod(address->sun_path, 0666) == 0 && listen(sitting->door, BACKLOG) == 0) ||
+    holding->listener = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    return (holding->listener >= 0 &&
+            bind(holding->listener, (const struct sockaddr *)address, sizeof(*address)) == 0 &&
+            chmod(address->sun_path, 0666) == 0 && listen(holding->listener, BACKLOG) == 0) ||
            error_set(err, "cannot listen at %s: %m", address->sun_path);
 }
 
-static void tell_to_wait(struct sitting *sitting)
+static void send_waiting(struct holding *holding)
 {
-    const struct pending_approval *pending_approval = sitting->pending_approval;
+    const struct pending_approval *pending = holding->pending;
     const char *line = arena_printf(
-        pending_approval->arena, "waiting up to %ld s for approval %s; %s, run: sbxctl approve %s",
-        pending_approval->seconds,
-        approval_request_wish(&pending_approval->request, pending_approval->arena),
-        pending_approval->who, pending_approval->request.id);
+        pending->arena, "waiting up to %ld s for approval %s; %s, run: sbxctl approve %s",
+        pending->seconds, approval_request_wish(&pending->request, pending->arena), pending->who,
+        pending->request.id);
 
-    sitting->tell_at = 0;
-    if (pending_approval->asker < 0)
+    holding->notify_at = 0;
+    if (pending->asker < 0)
         log_line("%s", line);
     else
-        message_post(pending_approval->asker, APPROVAL_WAITING, line);
+        message_post(pending->asker, APPROVAL_WAITING, line);
 }
 
-static bool blame_program(const struct sitting *sitting, struct error *err)
+static bool blame_program(const struct holding *holding, struct error *err)
 {
-    const struct pending_approval *pending_approval = sitting->pending_approval;
+    const struct pending_approval *pending = holding->pending;
 
-    return error_set(err, "the approver %s (%s): %s", pending_approval->program,
-                     pending_approval->program_source, err->text);
+    return error_set(err, "the approver %s (%s): %s", pending->program, pending->program_source,
+                     err->text);
 }
 
-static bool start_program(struct sitting *sitting, struct error *err)
+static bool start_program(struct holding *holding, struct error *err)
 {
-    const struct pending_approval *pending_approval = sitting->pending_approval;
-    const char *program = pending_approval->program;
+    const struct pending_approval *pending = holding->pending;
+    const char *program = pending->program;
 
-    sitting->tell_at = clock_now() + (program ? QUIET_MS : 0);
+    holding->notify_at = clock_now() + (program ? QUIET_MS : 0);
     return !program ||
-           approver_start(&sitting->approver, pending_approval->arena, program,
-                          pending_approval->home, sitting->json, err) ||
-           blame_program(sitting, err);
+           approver_start(&holding->approver, pending->arena, program, &pending->program_user,
+                          pending->home, holding->json, err) ||
+           blame_program(holding, err);
 }
 
-static bool hear_program(struct sitting *sitting, struct error *err)
+static bool take_programs_answer(struct holding *holding, struct error *err)
 {
-    const struct pending_approval *pending_approval = sitting->pending_approval;
-    const char *program = pending_approval->program;
+    const struct pending_approval *pending = holding->pending;
+    const char *program = pending->program;
     enum approver_word word;
 
-    if (!approver_hear(&sitting->approver, &word, err))
-        return blame_program(sitting, err);
-    if (word == APPROVER_ALLOW_SESSION && pending_approval->request.hosts.count)
-        decide(sitting, APPROVAL_SESSION, program);
+    if (!approver_read_answer(&holding->approver, &word, err))
+        return blame_program(holding, err);
+    if (word == APPROVER_ALLOW_SESSION && pending->request.hosts.count)
+        decide(holding, APPROVAL_SESSION, program);
     else if (word != APPROVER_ASK)
-        decide(sitting, word == APPROVER_DENY ? APPROVAL_NONE : APPROVAL_ONCE, program);
-    else if (sitting->tell_at)
-        tell_to_wait(sitting);
+        decide(holding, word == APPROVER_DENY ? APPROVAL_NONE : APPROVAL_ONCE, program);
+    else if (holding->notify_at)
+        send_waiting(holding);
     return true;
 }
 
-static bool take_answer(struct sitting *sitting, struct message *message, const char *by,
+/* Only root is believed when it names the person behind it. */
+static bool take_answer(struct holding *holding, struct message *message, uid_t uid, const char *by,
                         struct error *err)
 {
-    const struct pending_approval *pending_approval = sitting->pending_approval;
+    const struct pending_approval *pending = holding->pending;
     uint32_t scope = message_get_number(message);
+    uint32_t seconds = message_complete(message) ? 0 : message_get_number(message);
+    const char *person = message_complete(message) ? "" : message_get_text(message);
+    time_t until = scope == APPROVAL_TIMED ? time(NULL) + seconds : 0;
 
-    if (message->type != APPROVAL_ANSWER || !message_complete(message) || scope >= APPROVAL_SCOPES)
+    if (message->type != APPROVAL_ANSWER || !message_complete(message) ||
+        scope >= APPROVAL_SCOPES || seconds > APPROVAL_SECONDS_LIMIT)
         return error_set(err, "that is no answer");
-    if (scope > APPROVAL_ONCE && !pending_approval->request.hosts.count)
+    if (uid == 0 && pending->request.account && *person)
+        by = text_escape(pending->arena, person);
+    if (scope > APPROVAL_ONCE && !pending->request.hosts.count)
         return error_set(err, "a command can be approved only once; for more, change the rule: %s",
-                         pending_approval->request.reason);
-    if (scope == APPROVAL_ALWAYS && !pending_approval->saved)
+                         pending->request.reason);
+    if (scope == APPROVAL_ALWAYS && !pending->saved)
         return error_set(err, "no file of yours may add a host for this command; use --session");
     if (scope == APPROVAL_ALWAYS &&
-        !approval_save(&pending_approval->request, pending_approval->arena, pending_approval->saved,
-                       path_join(pending_approval->arena, pending_approval->folder, "saving"), by,
-                       pending_approval->check_saved, err))
+        !approval_save(&pending->request, pending->arena, pending->saved,
+                       path_join(pending->arena, pending->folder, "saving"), by,
+                       pending->check_saved, err))
         return false;
-    decide(sitting, scope, by);
+    if (until && !timed_save(pending->arena, pending->folder, &pending->request, by, until, err))
+        return false;
+    holding->verdict = (struct approval_verdict){.until = until, .by_hand = true};
+    decide(holding, scope, by);
     return true;
 }
 
 /* Once, so that calling again and again does not push older lines out of the log. */
-static void note_stranger(struct sitting *sitting, uid_t uid, const struct error *err)
+static void record_stranger_once(struct holding *holding, uid_t uid, const struct error *err)
 {
-    const struct pending_approval *pending_approval = sitting->pending_approval;
+    const struct pending_approval *pending = holding->pending;
 
-    VEC_EACH (known, &sitting->strangers)
+    VEC_EACH (known, &holding->strangers)
         if (*known == uid)
             return;
-    VEC_PUSH(pending_approval->arena, &sitting->strangers, uid);
-    if (pending_approval->record_stranger)
-        pending_approval->record_stranger(pending_approval, uid, err);
+    VEC_PUSH(pending->arena, &holding->strangers, uid);
+    if (pending->record_stranger)
+        pending->record_stranger(pending, uid, err);
 }
 
 /* Only one who may answer is told anything, or waited for. */
-static void hear_caller(struct sitting *sitting)
+static void serve_caller(struct holding *holding)
 {
-    const struct pending_approval *pending_approval = sitting->pending_approval;
-    AUTO_HANG_UP int caller = accept4(sitting->door, NULL, NULL, SOCK_CLOEXEC);
+    const struct pending_approval *pending = holding->pending;
+    AUTO_HANG_UP int caller = accept4(holding->listener, NULL, NULL, SOCK_CLOEXEC);
     struct ucred peer;
     struct message message;
     struct error err;
 
     if (getsockopt(caller, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof(peer)}) < 0)
         return;
-    const char *by = pending_approval->admit(pending_approval, caller, &peer, &err);
+    const char *by = pending->admit(pending, caller, &peer, &err);
     if (!by) {
-        note_stranger(sitting, peer.uid, &err);
+        record_stranger_once(holding, peer.uid, &err);
         message_post_error(caller, APPROVAL_FAILED, &err);
         return;
     }
-    AUTO_CLOSE int blob = blob_make(sitting->json, strlen(sitting->json));
+    AUTO_CLOSE int blob = blob_make(holding->json, strlen(holding->json));
     message_start(&message, APPROVAL_REQUEST);
     message.fd = blob;
     if (!message_send(caller, &message, MSG_DONTWAIT) ||
         poll(&(struct pollfd){caller, POLLIN, 0}, 1,
-             MIN(CALLER_MS, clock_until(sitting->deadline))) != 1 ||
+             MIN(CALLER_MS, clock_until(holding->deadline))) != 1 ||
         !message_receive(caller, &message, MSG_DONTWAIT))
         return;
     io_close(&message.fd);
-    if (!take_answer(sitting, &message, by, &err))
+    if (!take_answer(holding, &message, peer.uid, by, &err))
         message_post_error(caller, APPROVAL_FAILED, &err);
-    else if (sitting->verdict.scope == APPROVAL_ALWAYS)
+    else if (holding->verdict.scope == APPROVAL_ALWAYS)
         message_post(caller, APPROVAL_TAKEN,
-                     arena_printf(pending_approval->arena, "%s, and saved in %s",
-                                  sitting->verdict.text, pending_approval->saved));
+                     arena_printf(pending->arena, "%s, and saved in %s", holding->verdict.text,
+                                  pending->saved));
     else
-        message_post(caller, APPROVAL_TAKEN, sitting->verdict.text);
+        message_post(caller, APPROVAL_TAKEN, holding->verdict.text);
 }
 
-static bool await_verdict(struct sitting *sitting, struct error *err)
+static bool await_verdict(struct holding *holding, struct error *err)
 {
-    const struct pending_approval *pending_approval = sitting->pending_approval;
-    long seconds = pending_approval->seconds;
+    const struct pending_approval *pending = holding->pending;
+    long seconds = pending->seconds;
 
-    sitting->deadline = clock_now() + seconds * 1000;
-    while (!sitting->verdict.outcome) {
-        struct pollfd events[] = {{pending_approval->asker, POLLRDHUP, 0},
-                                  {sitting->approver.ended, POLLIN, 0},
-                                  {sitting->door, POLLIN, 0}};
-        if (sitting->tell_at && !clock_until(sitting->tell_at))
-            tell_to_wait(sitting);
-        if (poll(events, COUNT_OF(events), clock_until(sitting->tell_at ?: sitting->deadline)) <
+    holding->deadline = clock_now() + seconds * 1000;
+    while (!holding->verdict.outcome) {
+        struct pollfd events[] = {{pending->asker, POLLRDHUP, 0},
+                                  {holding->approver.ended, POLLIN, 0},
+                                  {holding->listener, POLLIN, 0}};
+        if (holding->notify_at && !clock_until(holding->notify_at))
+            send_waiting(holding);
+        if (poll(events, COUNT_OF(events), clock_until(holding->notify_at ?: holding->deadline)) <
                 0 &&
             errno != EINTR)
             return error_set(err, "cannot wait for an answer: %m");
         if (events[0].revents)
-            conclude(sitting, APPROVAL_NONE, "withdrawn", NULL, "was withdrawn");
-        else if (!clock_until(sitting->deadline))
-            conclude(sitting, APPROVAL_NONE, "timeout", NULL,
-                     arena_printf(pending_approval->arena,
-                                  "got no answer in %ld s (approvalTimeout)", seconds));
-        else if (events[1].revents && !hear_program(sitting, err))
+            settle(holding, APPROVAL_NONE, "withdrawn", NULL, "was withdrawn");
+        else if (!clock_until(holding->deadline))
+            settle(
+                holding, APPROVAL_NONE, "timeout", NULL,
+                arena_printf(pending->arena, "got no answer in %ld s (approvalTimeout)", seconds));
+        else if (events[1].revents && !take_programs_answer(holding, err))
             return false;
         else if (!events[1].revents && events[2].revents)
-            hear_caller(sitting);
+            serve_caller(holding);
     }
     return true;
 }
@@ -252,37 +267,44 @@ static bool check_size(const struct approval_request *request, struct error *err
            error_set(err, "the command is longer than %d bytes", APPROVAL_TEXT_LIMIT);
 }
 
-struct approval_verdict pending_approval_hold(struct pending_approval *pending_approval)
+struct approval_verdict pending_approval_hold(struct pending_approval *pending)
 {
-    struct sitting sitting = {.pending_approval = pending_approval,
+    struct holding holding = {.pending = pending,
                               .slot = -1,
-                              .door = -1,
+                              .listener = -1,
                               .address.sun_family = AF_UNIX,
                               .approver = {.ended = -1, .output = -1}};
     struct error err;
 
-    pending_approval->request.id = text_draw(pending_approval->arena, ID_DIGITS);
-    sitting.json = approval_request_json(&pending_approval->request, pending_approval->arena,
-                                         pending_approval->seconds);
-    if (pending_approval->record)
-        pending_approval->record(pending_approval, NULL);
-    if (!check_size(&pending_approval->request, &err) || !open_door(&sitting, &err) ||
-        !start_program(&sitting, &err) || !await_verdict(&sitting, &err))
-        fail(&sitting, &err);
-    approver_stop(&sitting.approver);
-    if (sitting.door >= 0)
-        unlink(sitting.address.sun_path);
-    no_linger_close(&sitting.door);
-    io_close(&sitting.slot);
-    return sitting.verdict;
+    pending->request.id = text_draw(pending->arena, ID_DIGITS);
+    holding.json = approval_request_json(&pending->request, pending->arena, pending->seconds);
+    if (pending->record)
+        pending->record(pending, NULL);
+    time_t until;
+    const char *by = timed_find(&until, pending->arena, pending->folder, &pending->request);
+    if (by) {
+        holding.verdict.until = until;
+        decide(&holding, APPROVAL_TIMED, by);
+    } else if (!check_size(&pending->request, &err) || !start_listening(&holding, &err) ||
+               !start_program(&holding, &err) || !await_verdict(&holding, &err)) {
+        fail(&holding, &err);
+    }
+    approver_stop(&holding.approver);
+    if (holding.listener >= 0)
+        unlink(holding.address.sun_path);
+    no_linger_close(&holding.listener);
+    io_close(&holding.slot);
+    return holding.verdict;
 }
 
-bool pending_approval_announce(int asker, enum approval_scope scope, const char *text)
+bool pending_approval_announce(int asker, const struct approval_verdict *verdict)
 {
     struct message message;
 
     message_start(&message, APPROVAL_VERDICT);
-    message_put_number(&message, scope);
-    message_put_text(&message, text);
+    message_put_number(&message, verdict->scope);
+    message_put_text(&message, verdict->text);
+    if (verdict->until)
+        message_put_number(&message, (uint32_t)MAX(verdict->until - time(NULL), 1));
     return message_send(asker, &message, MSG_DONTWAIT);
 }

@@ -1,6 +1,7 @@
 /* Holds one request until the approver program or a person answers, or its time is up. */
 #pragma once
 
+#include "lib/approval/program.h"
 #include "lib/approval/saved.h"
 
 #include <sys/socket.h>
@@ -10,6 +11,8 @@ struct approval_verdict {
     const char *outcome; /* "approved", "denied", "timeout", "withdrawn" or "failed" */
     const char *by;      /* a user's name or the program's path; or NULL */
     const char *text;    /* "request 3fa85c01 was denied by root" */
+    time_t until;        /* for APPROVAL_TIMED; else 0 */
+    bool by_hand;        /* someone has answered just now, with sbxctl */
 };
 
 struct pending_approval {
@@ -18,12 +21,13 @@ struct pending_approval {
     long seconds;                    /* approvalTimeout */
     const char *program;             /* the approver, or NULL */
     const char *program_source;      /* where policy names it */
-    const char *folder;              /* for its socket; it must exist */
-    const char *saved;               /* the file for APPROVAL_ALWAYS; NULL if none would count */
-    const char *home;                /* for the approver program; may be NULL */
-    const char *who;                 /* may answer: "as an admin" */
-    string_list groups;              /* approverGroups, for `admit` */
-    int asker;                       /* a socket; -1 if this process is the one that waits */
+    struct approver_user program_user;
+    const char *folder; /* for its socket; it must exist */
+    const char *saved;  /* the file for APPROVAL_ALWAYS; NULL if none would count */
+    const char *home;   /* for the approver program; may be NULL */
+    const char *who;    /* may answer: "as an admin" */
+    string_list groups; /* approverGroups, for `admit` */
+    int asker;          /* a socket; -1 if this process is the one that waits */
 
     void *owner;
     /* Returns the name of a caller who may answer. */
@@ -42,4 +46,4 @@ struct pending_approval {
 struct approval_verdict pending_approval_hold(struct pending_approval *pending_approval);
 
 /* Tells an asker. */
-bool pending_approval_announce(int asker, enum approval_scope scope, const char *text);
+bool pending_approval_announce(int asker, const struct approval_verdict *verdict);

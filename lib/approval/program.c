@@ -8,6 +8,7 @@
 #include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <grp.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/pidfd.h>
@@ -49,25 +50,35 @@ static bool check_program(struct arena *arena, const char *program, struct error
     return check_upward(arena, found.path, err);
 }
 
+static bool drop_to(const struct approver_user *user)
+{
+    return !user->uid ||
+           (setgroups(0, NULL) == 0 && setresgid(user->gid, user->gid, user->gid) == 0 &&
+            setresuid(user->uid, user->uid, user->uid) == 0);
+}
+
 /* Only root's stderr is a log. Another's may be the command's. */
-static _Noreturn void become(const char *program, const char *home, int input, int output)
+static _Noreturn void become(const char *program, const struct approver_user *user,
+                             const char *home, int input, int output)
 {
     const char *environment[] = {"PATH=/usr/local/bin:/usr/bin:/bin", "LANG=C.UTF-8", home, NULL};
     sigset_t none;
 
     sigemptyset(&none);
     signal(SIGPIPE, SIG_DFL);
-    if (setsid() >= 0 && prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && chdir("/") == 0 &&
-        sigprocmask(SIG_SETMASK, &none, NULL) == 0 && dup2(input, STDIN_FILENO) >= 0 &&
-        dup2(output, STDOUT_FILENO) >= 0 &&
+    /* A change of user clears the parent-death signal, so that comes after. */
+    if (setsid() >= 0 && chdir("/") == 0 && sigprocmask(SIG_SETMASK, &none, NULL) == 0 &&
+        dup2(input, STDIN_FILENO) >= 0 && dup2(output, STDOUT_FILENO) >= 0 &&
         (geteuid() == 0 || dup2(open("/dev/null", O_WRONLY), STDERR_FILENO) >= 0) &&
-        close_range(STDERR_FILENO + 1, ~0U, 0) == 0)
+        close_range(STDERR_FILENO + 1, ~0U, 0) == 0 && drop_to(user) &&
+        prctl(PR_SET_PDEATHSIG, SIGKILL) == 0)
         execve(program, (char *[]){(char *)program, NULL}, (char **)environment);
     _exit(EXIT_NOT_RUN);
 }
 
 bool approver_start(struct approver *approver, struct arena *arena, const char *program,
-                    const char *home, const char *json, struct error *err)
+                    const struct approver_user *user, const char *home, const char *json,
+                    struct error *err)
 {
     const char *line = arena_printf(arena, "%s\n", json);
     AUTO_CLOSE int input = blob_make(line, strlen(line));
@@ -77,11 +88,13 @@ bool approver_start(struct approver *approver, struct arena *arena, const char *
         return false;
     if (input < 0 || lseek(input, 0, SEEK_SET) < 0 || pipe2(output, O_CLOEXEC | O_NONBLOCK) < 0)
         return error_set(err, "%m");
+    /* So that /dev/stdout, which is a link to the pipe, can be opened by that user. */
+    fchmod(output[1], 0666);
     /* Were it ignored, the status would be lost. */
     signal(SIGCHLD, SIG_DFL);
     *approver = (struct approver){.pid = fork(), .output = output[0]};
     if (approver->pid == 0)
-        become(program, home ? arena_printf(arena, "HOME=%s", home) : NULL, input, output[1]);
+        become(program, user, home ? arena_printf(arena, "HOME=%s", home) : NULL, input, output[1]);
     io_close(&output[1]);
     approver->ended = approver->pid > 0 ? pidfd_open(approver->pid, 0) : -1;
     if (approver->ended >= 0)
@@ -107,7 +120,7 @@ static int finish(struct approver *approver)
     return status;
 }
 
-bool approver_hear(struct approver *approver, enum approver_word *word, struct error *err)
+bool approver_read_answer(struct approver *approver, enum approver_word *word, struct error *err)
 {
     static const char *const words[] = {"deny", "ask", "allow", "allow session"};
     char answer[ANSWER_SIZE + 1] = "";

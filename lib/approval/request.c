@@ -4,6 +4,7 @@
 
 #include <json-c/json.h>
 #include <string.h>
+#include <sys/utsname.h>
 #include <time.h>
 
 const char *approval_kind_name(enum approval_kind kind)
@@ -13,7 +14,7 @@ const char *approval_kind_name(enum approval_kind kind)
 
 const char *approval_scope_name(enum approval_scope scope)
 {
-    return (const char *[APPROVAL_SCOPES]){"", "once", "session", "always"}[scope];
+    return (const char *[APPROVAL_SCOPES]){"", "once", "session", "always", "timed"}[scope];
 }
 
 void approval_request_add_target(struct approval_request *request, struct arena *arena)
@@ -50,13 +51,20 @@ static void add_list(json_object *json, struct arena *arena, const char *name,
     json_object_object_add(json, name, list);
 }
 
-static void add_time(json_object *json, struct arena *arena, const char *name, time_t when)
+const char *approval_time(struct arena *arena, time_t when)
 {
-    char text[32] = "";
+    char text[32];
     struct tm parts;
 
-    strftime(text, sizeof(text), "%FT%TZ", gmtime_r(&when, &parts));
-    add_text(json, arena, name, text);
+    return arena_strndup(arena, text,
+                         strftime(text, sizeof(text), "%FT%TZ", gmtime_r(&when, &parts)));
+}
+
+const char *approval_machine(struct arena *arena)
+{
+    struct utsname system;
+
+    return uname(&system) == 0 ? arena_strdup(arena, system.nodename) : "";
 }
 
 const char *approval_request_json(const struct approval_request *request, struct arena *arena,
@@ -67,6 +75,7 @@ const char *approval_request_json(const struct approval_request *request, struct
 
     add_text(json, arena, "id", request->id);
     add_text(json, arena, "kind", approval_kind_name(request->kind));
+    add_text(json, arena, "machine", approval_machine(arena));
     add_text(json, arena, "account", request->account);
     json_object_object_add(json, "uid", json_object_new_int64(request->uid));
     add_text(json, arena, "session", request->session);
@@ -82,8 +91,8 @@ const char *approval_request_json(const struct approval_request *request, struct
     add_text(json, arena, "command", request->command);
     add_text(json, arena, "asks", approval_request_wish(request, arena));
     add_text(json, arena, "rule", request->reason);
-    add_time(json, arena, "time", now);
-    add_time(json, arena, "expires", now + seconds);
+    add_text(json, arena, "time", approval_time(arena, now));
+    add_text(json, arena, "expires", approval_time(arena, now + seconds));
 
     const char *line =
         arena_strdup(arena, json_object_to_json_string_ext(json, JSON_C_TO_STRING_NOSLASHESCAPE));

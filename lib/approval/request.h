@@ -25,6 +25,12 @@ struct approval_request {
 const char *approval_kind_name(enum approval_kind kind);
 const char *approval_scope_name(enum approval_scope scope);
 
+/* In UTC, by RFC 3339. */
+const char *approval_time(struct arena *arena, time_t when);
+
+/* This host's name. */
+const char *approval_machine(struct arena *arena);
+
 /* Puts a connection's host and port among the hosts. */
 void approval_request_add_target(struct approval_request *request, struct arena *arena);
 

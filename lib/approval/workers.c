@@ -23,7 +23,7 @@ static _Noreturn void serve(int asker, const char *host, unsigned port,
     io_close_others(STDERR_FILENO + 1, &asker, 1);
     verdict = brief(owner, &pending_approval, &err) ? pending_approval_hold(&pending_approval)
                                                     : (struct approval_verdict){.text = err.text};
-    _exit(!pending_approval_announce(asker, verdict.scope, verdict.text));
+    _exit(!pending_approval_announce(asker, &verdict));
 }
 
 /* A proxy takes a socket that closes with no verdict for a no. */

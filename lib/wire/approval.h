@@ -15,8 +15,9 @@
 enum {
     APPROVAL_ACCOUNT_LIMIT = 32, /* of requests that wait at one time */
     APPROVAL_SESSION_LIMIT = 16,
-    APPROVAL_HOST_LIMIT = 16,        /* in one request */
-    APPROVAL_TEXT_LIMIT = 128 << 10, /* of a command that is asked about */
+    APPROVAL_HOST_LIMIT = 16,            /* in one request */
+    APPROVAL_TEXT_LIMIT = 128 << 10,     /* of a command that is asked about */
+    APPROVAL_SECONDS_LIMIT = 30 * 86400, /* of an approval for a time */
     APPROVAL_JSON_LIMIT = 2 << 20,
 };
 
@@ -33,6 +34,7 @@ enum approval_scope {
     APPROVAL_ONCE,
     APPROVAL_SESSION,
     APPROVAL_ALWAYS,
+    APPROVAL_TIMED,
     APPROVAL_SCOPES,
 };
 
@@ -40,10 +42,12 @@ enum approval_scope {
 enum approval_message {
     /* To the asker. */
     APPROVAL_WAITING = 100, /* text: a line for stderr */
-    APPROVAL_VERDICT,       /* number: enum approval_scope; text: what became of the request */
+    APPROVAL_VERDICT, /* number: enum approval_scope; text: what became of the request. For a proxy
+                         and APPROVAL_TIMED, number: the seconds left */
     /* Between the holder and sbxctl. */
     APPROVAL_REQUEST, /* a blob: the request as JSON */
-    APPROVAL_ANSWER,  /* number: enum approval_scope */
+    APPROVAL_ANSWER,  /* number: enum approval_scope. Optionally, number: the seconds for
+                         APPROVAL_TIMED; text: the person behind root */
     APPROVAL_TAKEN,   /* text: what became of the request */
     APPROVAL_FAILED,  /* number: enum error_kind; text. The request goes on waiting. */
 };

@@ -31,8 +31,8 @@ static const char *find_member(const struct pending_approval *pending_approval, 
     return name;
 }
 
-static const char *admit(const struct pending_approval *pending_approval, int socket,
-                         const struct ucred *peer, struct error *err)
+static const char *check_answerer(const struct pending_approval *pending_approval, int socket,
+                                  const struct ucred *peer, struct error *err)
 {
     if (peer->uid == pending_approval->request.uid || enrolment_of(peer->uid) != ENROLMENT_NONE) {
         error_format(err, ERROR_REFUSED, "an enrolled account can answer no request; ask an admin");
@@ -55,6 +55,7 @@ static struct record describe(const struct pending_approval *pending_approval, c
     struct record record = record_start(&worker->audit, event);
 
     record_text(&record, "id", request->id);
+    record_text(&record, "machine", approval_machine(pending_approval->arena));
     record_text(&record, "kind", approval_kind_name(request->kind));
     record_text(&record, "asks", approval_request_wish(request, pending_approval->arena));
     return record;
@@ -82,11 +83,20 @@ static void record(const struct pending_approval *pending_approval,
         record_text(&record, "verdict", verdict->outcome);
         record_text(&record, "scope", approval_scope_name(verdict->scope));
         record_text(&record, verdict->by ? "by" : "error", verdict->by ?: verdict->text);
+        if (verdict->until)
+            record_text(&record, "until", approval_time(pending_approval->arena, verdict->until));
     } else {
         record_text(&record, "rule", request->reason);
         record_text(&record, "directory", request->folder ?: "");
         record_text(&record, "text", request->command ?: "");
     }
+    record_write(&record);
+    if (!verdict || !verdict->by_hand)
+        return;
+    record = record_start(record.audit, "admin");
+    record_text(&record, "action", verdict->scope == APPROVAL_NONE ? "deny" : "approve");
+    record_text(&record, "target", request->id);
+    record_text(&record, "by", verdict->by);
     record_write(&record);
 }
 
@@ -121,6 +131,20 @@ static bool check_hosts(const struct worker *worker, struct pending_approval *pe
     return true;
 }
 
+/* An enrolled account could steer a program that runs as itself, and the proxies hold secrets. */
+static bool find_program_user(struct approver_user *user, const char *name, struct error *err)
+{
+    const struct passwd *entry = name ? getpwnam(name) : NULL;
+
+    if (entry)
+        *user = (struct approver_user){entry->pw_uid, entry->pw_gid};
+    return !name ||
+           (entry && enrolment_of(user->uid) == ENROLMENT_NONE && strcmp(name, PROXY_USER) != 0) ||
+           error_set(err,
+                     "approverUser \"%s\" is no user of its own that is not enrolled; ask an admin",
+                     name);
+}
+
 static bool prepare(struct worker *worker, struct pending_approval *pending_approval,
                     struct error *err)
 {
@@ -141,11 +165,13 @@ static bool prepare(struct worker *worker, struct pending_approval *pending_appr
     pending_approval->saved = POLICY_FOLDER "/policy.d/" APPROVED_NAME;
     pending_approval->who = "as an admin";
     pending_approval->owner = worker;
-    pending_approval->admit = admit;
+    pending_approval->admit = check_answerer;
     pending_approval->check_saved = check_saved;
     pending_approval->record = record;
     pending_approval->record_stranger = record_stranger;
-    return check_hosts(worker, pending_approval, err) &&
+    return find_program_user(&pending_approval->program_user,
+                             parser_reply_text(&terms, TERM_APPROVER_USER, 0), err) &&
+           check_hosts(worker, pending_approval, err) &&
            folder_make(&folder, APPROVALS_FOLDER, FOLDER_PUBLIC, err);
 }
 
@@ -213,7 +239,9 @@ bool approval_serve(struct worker *worker, struct message *message, const char *
         !(grant(worker, hosts, err) &&
           message_post(worker->socket, DAEMON_SESSION, worker->audit.session)))
         verdict = (struct approval_verdict){.text = "the approved hosts could not be passed on"};
-    return pending_approval_announce(worker->socket, verdict.scope, verdict.text) ||
+    /* A command keeps the hosts that it starts with, so it needs no end. */
+    verdict.until = 0;
+    return pending_approval_announce(worker->socket, &verdict) ||
            error_set(err, "sbxpolicyd cannot answer: %m");
 }
 

@@ -1,9 +1,11 @@
 #include "proxy/control/approvals.h"
 
+#include "lib/base/clock.h"
 #include "lib/base/io.h"
 #include "lib/wire/approval.h"
 #include "lib/wire/proxy.h"
 #include "proxy/memory.h"
+#include "proxy/net/connection_table.h"
 #include "proxy/net/socket_address.h"
 #include "proxy/proxy.h"
 
@@ -16,11 +18,13 @@
 enum {
     WAITER_LIMIT = 256,    /* connections that share a request */
     APPROVED_LIMIT = 4096, /* past it, an approval for the session counts once */
+    TICK_MICROSECONDS = 500 * 1000,
 };
 
 struct approved_host {
     struct host_target target;
     const char *text;
+    long deadline; /* by clock_now; 0 for none */
 };
 
 struct waiter {
@@ -74,6 +78,37 @@ static void settle(struct question *question, struct approvals_answer answer)
     free(question);
 }
 
+static void on_tick(evutil_socket_t fd, short what, void *data)
+{
+    struct proxy *proxy = data;
+    size_t kept = 0;
+
+    (void)fd;
+    (void)what;
+    VEC_EACH (host, &proxy->asking.approved)
+        if (host->deadline && !clock_until(host->deadline))
+            connection_table_end_approved(proxy, &host->target);
+        else
+            proxy->asking.approved.items[kept++] = *host;
+    proxy->asking.approved.count = kept;
+}
+
+/* `seconds` is 0 for the rest of the session. */
+static void remember(struct proxy *proxy, const struct host_target *target, const char *text,
+                     uint32_t seconds)
+{
+    struct approvals *asking = &proxy->asking;
+
+    VEC_PUSH(&proxy->arena, &asking->approved,
+             (struct approved_host){*target, arena_strdup(&proxy->arena, text),
+                                    seconds ? clock_now() + seconds * 1000L : 0});
+    if (!seconds || asking->ticker)
+        return;
+    asking->ticker = memory_require(event_new(proxy->events, -1, EV_PERSIST, on_tick, proxy));
+    if (event_add(asking->ticker, &(struct timeval){.tv_usec = TICK_MICROSECONDS}) != 0)
+        memory_exhausted();
+}
+
 static void on_message(evutil_socket_t fd, short what, void *data)
 {
     struct question *question = data;
@@ -94,11 +129,11 @@ static void on_message(evutil_socket_t fd, short what, void *data)
     }
     uint32_t scope = message_get_number(&message);
     const char *text = message_get_text(&message);
+    uint32_t seconds = scope == APPROVAL_TIMED ? message_get_number(&message) : 0;
     bool approved =
         message.type == APPROVAL_VERDICT && message_complete(&message) && scope != APPROVAL_NONE;
     if (approved && scope != APPROVAL_ONCE && proxy->asking.approved.count < APPROVED_LIMIT)
-        VEC_PUSH(&proxy->arena, &proxy->asking.approved,
-                 (struct approved_host){question->target, arena_strdup(&proxy->arena, text)});
+        remember(proxy, &question->target, text, seconds);
     settle(question,
            (struct approvals_answer){approved ? APPROVALS_APPROVED : APPROVALS_REFUSED, text});
 }
@@ -196,5 +231,9 @@ void approvals_review(struct proxy *proxy)
 void approvals_finish(struct proxy *proxy)
 {
     proxy->asking.over = true;
+    /* It would keep the proxy's loop going. */
+    if (proxy->asking.ticker)
+        event_free(proxy->asking.ticker);
+    proxy->asking.ticker = NULL;
     approvals_review(proxy);
 }

@@ -10,7 +10,8 @@ struct proxy;
 /* Ready for use when zeroed. */
 struct approvals {
     LIST_HEAD(, question) questions;
-    VEC(struct approved_host) approved; /* for the session */
+    VEC(struct approved_host) approved; /* for the session, or for a time */
+    struct event *ticker;               /* looks for those whose time is up; NULL until needed */
     VEC(struct host_target) let_through;
     bool over;
 };

@@ -13,6 +13,8 @@ setup_file() {
     guest_install openssh-server sudo
     make_account admin
     as_root install -m 440 /dev/stdin /etc/sudoers.d/admin <<<"admin ALL=(ALL) NOPASSWD: ALL"
+    as_root groupadd bots
+    make_account bot --groups bots
     add_ssh_alias agent
     sshd_start
     dpkg-deb --extract "$PACKAGE" "$FLEET"
@@ -30,6 +32,8 @@ setup_file() {
       sbxsh_package: sbxsh.deb
       sbxsh_policy: policy.conf
       sbxsh_policy_d: "{{ extras | default(['hosts.conf.j2']) }}"
+      sbxsh_groups:
+        - {name: bots}
       sbxsh_accounts:
         - name: agent
           ssh_keys: ["{{ lookup('file', 'agent.pub') }}"]
@@ -62,6 +66,7 @@ play() {
     assert_exists /home/agent/work/made
     refute_exists /home/agent/escaped
     assert_has "$(<"/var/lib/sbxsh/enrolled/$(id -u person)")" keep-shell
+    assert_equal "$(shell_of bot)" /usr/bin/sbxsh
     run play
     assert_success
     assert_output_has " changed=0 "
@@ -76,9 +81,10 @@ play() {
     diff -r /etc/sbxsh.kept /etc/sbxsh
 }
 
-@test "a file that leaves the list is removed, and an account can be unenrolled" {
+@test "only a shipped file that leaves the list is removed, and an account can be unenrolled" {
     as_root cp -a /etc/sbxsh.kept /etc/sbxsh
+    as_root tee /etc/sbxsh/policy.d/{approved,local}.conf <<<'accounts = ();'
     play -e '{"extras": [], "confined": false}'
-    assert_equal "$(ls /etc/sbxsh/policy.d)" ""
+    assert_equal "$(ls /etc/sbxsh/policy.d | xargs)" "approved.conf local.conf"
     assert_equal "$(shell_of agent)" /bin/sh
 }

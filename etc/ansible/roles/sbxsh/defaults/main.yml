@@ -5,8 +5,9 @@ sbxsh_package: ""
 # A template for /etc/sbxsh/policy.conf. If empty, that file is left as it is.
 sbxsh_policy: ""
 
-# Templates for /etc/sbxsh/policy.d, each named NAME.conf or NAME.conf.j2. Any other *.conf in that
-# folder is removed, so that a grant goes when its file leaves the list. If null, the folder is left as it is.
+# Templates for /etc/sbxsh/policy.d, each named NAME.conf or NAME.conf.j2. A file that the role
+# shipped is removed when it leaves the list. Saved approvals and all other files stay.
+# If null, the folder is left as it is.
 sbxsh_policy_d:
 
 # Each entry has a name, and optionally:
@@ -15,3 +16,6 @@ sbxsh_policy_d:
 #   enrolled: false       unenrols the account, which then runs unconfined
 # An account that does not exist is made. One that is not listed is left as it is.
 sbxsh_accounts: []
+
+# Groups to enrol, which must exist. Each entry has a name, and optionally keep_shell and enrolled.
+sbxsh_groups: []

@@ -5,6 +5,19 @@
   loop: "{{ sbxsh_enrolled }}"
   register: sbxsh_users
 
+- name: Enrol or unenrol each group
+  ansible.builtin.command:
+    argv: >-
+      {{ ["/usr/bin/sbxctl"]
+         + (["unenroll"] if not item.enrolled | default(true) | bool
+            else ["enroll", "--keep-shell"] if item.keep_shell | default(false) | bool
+            else ["enroll"])
+         + ["--group", item.name] }}
+  loop: "{{ sbxsh_groups }}"
+  register: sbxsh_result
+  changed_when: sbxsh_result.stdout_lines | reject("search", " is (already|not) enrolled") | list | length > 0
+  failed_when: sbxsh_result.rc != 0 and "none was enrolled by that name" not in sbxsh_result.stderr
+
 - name: Enrol or unenrol each account
   ansible.builtin.command:
     argv: >-
@@ -26,12 +39,12 @@
       --startas /usr/sbin/sbxpolicyd
   register: sbxsh_result
   changed_when: "'already running' not in sbxsh_result.stdout"
-  when: sbxsh_enrolled | length > 0
+  when: sbxsh_needs_daemon | bool
 
 - name: See that the daemon has taken the policy
   ansible.builtin.command: /usr/bin/sbxctl reload
   changed_when: false
-  when: sbxsh_enrolled | length > 0
+  when: sbxsh_needs_daemon | bool
 
 # As the account, so that a link in its home leads nowhere that it could not go itself.
 - name: Set the accounts' ssh keys

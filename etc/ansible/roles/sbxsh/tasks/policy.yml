@@ -6,10 +6,10 @@
          + (sbxsh_policy_d or []) | map("basename") | map("regex_replace", "[.]j2$", "")
            | map("regex_replace", "^", "policy.d/") | zip(sbxsh_policy_d or []) | list }}
 
-- name: Refuse a name that sbxsh would not read
+- name: Refuse a name that sbxsh would not read, or that it saves approvals under
   ansible.builtin.assert:
-    that: item[0] is search("(^|/)[^./][^/]*[.]conf$")
-    fail_msg: "{{ item[1] }} must be named NAME.conf or NAME.conf.j2"
+    that: item[0] is search("(^|/)[^./][^/]*[.]conf$") and item[0] != "policy.d/approved.conf"
+    fail_msg: "{{ item[1] }} must be named NAME.conf or NAME.conf.j2, and not approved.conf"
     quiet: true
   loop: "{{ sbxsh_files }}"
 
@@ -25,6 +25,27 @@
   check_mode: false
   when: not (ansible_check_mode and sbxsh_copied is changed)
 
+- name: Read which files earlier runs have shipped
+  ansible.builtin.command: cat {{ sbxsh_manifest }}
+  register: sbxsh_shipped
+  changed_when: false
+  failed_when: sbxsh_shipped.rc != 0 and "No such file" not in sbxsh_shipped.stderr
+  check_mode: false
+  environment:
+    LC_ALL: C
+
+- name: Name the drop-ins
+  ansible.builtin.set_fact:
+    sbxsh_drop_ins: "{{ sbxsh_files | map('first') | select('match', 'policy[.]d/') | list }}"
+
+# Before they are written, so that a run which is cut short leaves none that is not on the list.
+- name: Add the new ones to that list
+  ansible.builtin.copy:
+    content: "{{ (sbxsh_shipped.stdout_lines + sbxsh_drop_ins) | select | unique | sort | join('\n') }}\n"
+    dest: "{{ sbxsh_manifest }}"
+    mode: "0644"
+  when: sbxsh_policy_d is not none
+
 - name: Write each file
   ansible.builtin.template:
     src: "{{ item[1] }}"
@@ -34,17 +55,16 @@
     mode: "0644"
   loop: "{{ sbxsh_files }}"
 
-- name: Find the files that are no longer listed
-  ansible.builtin.find:
-    paths: /etc/sbxsh/policy.d
-    patterns: "*.conf"
-    file_type: any
-  register: sbxsh_found
-  when: sbxsh_policy_d is not none
-
-- name: Remove them
+- name: Remove the shipped files that are no longer listed
   ansible.builtin.file:
-    path: "{{ item }}"
+    path: /etc/sbxsh/{{ item }}
     state: absent
-  loop: "{{ sbxsh_found.files | default([]) | map(attribute='path') }}"
-  when: (item | relpath("/etc/sbxsh")) not in (sbxsh_files | map("first"))
+  loop: "{{ sbxsh_shipped.stdout_lines | select('match', 'policy[.]d/[^/]+[.]conf$') | difference(sbxsh_drop_ins) }}"
+  when: sbxsh_policy_d is not none and item != "policy.d/approved.conf"
+
+- name: Take those off the list
+  ansible.builtin.copy:
+    content: "{{ sbxsh_drop_ins | unique | sort | join('\n') }}\n"
+    dest: "{{ sbxsh_manifest }}"
+    mode: "0644"
+  when: sbxsh_policy_d is not none
