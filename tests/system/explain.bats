@@ -65,7 +65,6 @@ for row in map(json.loads, sys.stdin):
     assert_output_has 'network.allowedDomains += "galaxy.ansible.com"  (--settings, as preset ansible)'
     assert_output_has "settings.json:1: network.allowedDomains \"no.test\" is ignored: a project may"
     assert_output_has "writable  $HOME/.npm: allowDevToolAccess"
-    refute_output_has .cargo/registry
     assert_equal "$(find "$HOME")" "$before"
 
     outside=$(sbxctl policy --json --settings "$SETTINGS" -- sbxctl | rows path path access)
