@@ -19,6 +19,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#define NOT_STORED "has no stored secret; run sbxctl secret set"
 #define WILDCARDS "*?["
 
 /* Beside policy.conf, a file of such a name was meant as policy. Others may be a CA or a script. */
@@ -200,14 +201,12 @@ static void judge_folder(struct lint *lint, const policy_documents *documents, c
 
 /* Secrets */
 
-static bool is_stored(struct arena *arena, const struct policy_mask *mask,
-                      const struct policy_account *account)
+static bool is_stored(struct arena *arena, const char *name, const struct policy_account *account)
 {
-    string_list names = {0};
+    const char *value;
     struct error ignored; /* then nothing is known to be missing */
 
-    (void)account;
-    return !store_list(&names, arena, &ignored) || string_list_has(&names, mask->target);
+    return !store_find(&value, arena, account->name, name, &ignored) || value;
 }
 
 /* A preset masks each variable that its tool can sign in by, and one of them will do. */
@@ -217,7 +216,7 @@ static bool has_secret(struct arena *arena, const struct policy *policy,
     VEC_EACH (other, &policy->masked_variables)
         if ((other == mask || (mask->origin.dialect == DIALECT_PRESET &&
                                !strcmp(other->origin.source, mask->origin.source))) &&
-            is_stored(arena, other, account))
+            is_stored(arena, other->secret ?: other->target, account))
             return true;
     return false;
 }
@@ -230,9 +229,16 @@ static void advise_on_secrets(policy_remarks *advice, struct arena *arena,
         if (!mask->inject_hosts.count)
             remark(advice, arena, &mask->origin, "credentials.envVars", mask->target,
                    "has no injectHosts, so a stored secret is never sent for it");
-        else if (sees_store && !has_secret(arena, policy, mask, account))
-            remark(advice, arena, &mask->origin, "credentials.envVars", mask->target,
-                   "has no stored secret; run sbxctl secret set");
+        else if (sees_store && !mask->command.count && !has_secret(arena, policy, mask, account))
+            remark(advice, arena, &mask->origin, "credentials.envVars", mask->target, NOT_STORED);
+}
+
+static void advise_on_keys(policy_remarks *advice, struct arena *arena, const struct policy *policy,
+                           const struct policy_account *account)
+{
+    VEC_EACH (key, &policy->ssh_keys)
+        if (key->secret && !is_stored(arena, key->secret, account))
+            remark(advice, arena, &key->origin, "credentials.sshKeys", key->secret, NOT_STORED);
 }
 
 /* Only root can look, and a machine with no enrolled account has no use for secrets. */
@@ -294,6 +300,8 @@ static bool judge_subjects(struct lint *lint, const policy_documents *documents,
         verdict.advice = advise(arena, &verdict.policy);
         advise_on_secrets(&verdict.advice, arena, &verdict.policy, &subject->account,
                           store_in_sight);
+        if (store_in_sight)
+            advise_on_keys(&verdict.advice, arena, &verdict.policy, &subject->account);
         VEC_PUSH(arena, &verdicts, verdict);
     }
     VEC_EACH (verdict, &verdicts)
