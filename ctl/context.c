@@ -202,6 +202,15 @@ static bool become_user(const char *name, struct error *err)
            error_set(err, "cannot take on the rights of %s: %m", name);
 }
 
+/* Whether the trial is for an account that we are not, or that has no folders here yet. */
+static bool is_foreign(const struct context *context)
+{
+    const struct passwd *user = context->user ? getpwnam(context->user) : NULL;
+
+    return !context->sources.folder &&
+           (!user || user->pw_uid != geteuid() || enrolment_of(geteuid()) == ENROLMENT_NONE);
+}
+
 /* For another account, a login starts in its home. */
 static const char *starting_folder(const struct context *context)
 {
@@ -231,7 +240,8 @@ bool context_plan(struct context *context, struct arena *arena, struct error *er
                         .self = path_join(arena, bin, "sbxsh"),
                         .programs = path_join(arena, path_parent(arena, bin), "libexec/sbxsh"),
                         .environment = context->sources.environment,
-                        .dry_run = true};
+                        .dry_run = true,
+                        .foreign = is_foreign(context)};
     return !context->policy.enabled.on ||
            plan_build(&context->plan, arena, &context->policy, &context->caller, err);
 }
