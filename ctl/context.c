@@ -166,7 +166,7 @@ bool context_locate(struct context *context, struct arena *arena, struct error *
     return true;
 }
 
-bool context_load(struct context *context, struct arena *arena, struct error *err)
+bool context_read_policy(struct context *context, struct arena *arena, struct error *err)
 {
     struct policy_sources *sources = &context->sources;
     struct managed_link link;

@@ -36,11 +36,11 @@ bool context_is_trial(const struct context *context);
 /* Sets the sources' managed files and account as a trial has them. It asks no daemon. */
 bool context_read_managed(struct context *context, struct arena *arena, struct error *err);
 
-/* Sets only the sources' folder, environment and workspace. context_load does this too. */
+/* Sets only the sources' folder, environment and workspace. context_read_policy does this too. */
 bool context_locate(struct context *context, struct arena *arena, struct error *err);
 
 /* Fills in the policy of a context that is zeroed or parsed. */
-bool context_load(struct context *context, struct arena *arena, struct error *err);
+bool context_read_policy(struct context *context, struct arena *arena, struct error *err);
 
 /* After that, the plan. It changes nothing on the host. Root first becomes the --user for good. */
 bool context_plan(struct context *context, struct arena *arena, struct error *err);

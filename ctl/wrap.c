@@ -87,7 +87,7 @@ static bool prepare(struct context *context, struct launch *launch, struct error
 {
     struct arena *arena = launch->arena;
 
-    if (!context_load(context, arena, err) || !context_plan(context, arena, err))
+    if (!context_read_policy(context, arena, err) || !context_plan(context, arena, err))
         return false;
     if (context->inside)
         return true;

@@ -29,7 +29,7 @@ static bool check_own(struct report *report, struct error *err)
     struct context here = {0};
     struct member member;
 
-    if (!context_load(&here, report->arena, err))
+    if (!context_read_policy(&here, report->arena, err))
         return false;
     struct risk_subject subject = {.home = here.policy.home ? here.policy.home : getenv("HOME"),
                                    .path = here.inside ? NULL : getenv("PATH"),

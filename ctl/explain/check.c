@@ -105,7 +105,7 @@ static bool check_here(struct checking *checking)
 {
     struct lint lint = start(checking);
     struct error err;
-    bool usable = context_load(&checking->context, lint.arena, &err) &&
+    bool usable = context_read_policy(&checking->context, lint.arena, &err) &&
                   lint_here(&lint, &checking->context, &err);
 
     return finish(checking, &lint, "the policy here", usable ? NULL : &err);

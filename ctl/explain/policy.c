@@ -198,7 +198,7 @@ static int run(struct arena *arena, char **arguments)
             return EXIT_USAGE;
         return diff_print(&context, arena, listing.json, &err) ? EXIT_SUCCESS : error_report(&err);
     }
-    if (!context_load(&context, arena, &err))
+    if (!context_read_policy(&context, arena, &err))
         return error_report(&err);
     /* The settings help to find out why there is no plan. */
     bool planned = context_plan(&context, arena, &err);

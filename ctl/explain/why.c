@@ -154,7 +154,7 @@ static int run(struct arena *arena, char **arguments)
         log_line("\"%s\" is not a host, HOST:PORT or a URL", target);
         return EXIT_USAGE;
     }
-    if (!context_load(&context, arena, &err))
+    if (!context_read_policy(&context, arena, &err))
         return error_report(&err);
     if (!context.policy.enabled.on)
         return conclude(true, action, target,

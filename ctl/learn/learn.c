@@ -202,7 +202,7 @@ static int run(struct arena *arena, char **arguments)
         return EXIT_USAGE;
     if (context.command)
         context.command = command_of(arena, arguments);
-    if (!context_load(&context, arena, &err))
+    if (!context_read_policy(&context, arena, &err))
         return error_report(&err);
     /* Records can be read where no command could start. */
     if (!context_plan(&context, arena, &err)) {
