@@ -1,5 +1,7 @@
 #include "lib/command/plain_command.h"
 
+#include "lib/base/quote.h"
+
 #include <string.h>
 
 static const char blanks[] = " \t";
@@ -67,12 +69,7 @@ const char *words_quote(struct arena *arena, const char *word)
 {
     if (word[0] && !strpbrk(word, special) && !strpbrk(word, " \t'\"\\"))
         return word;
-    char *quoted = arena_alloc(arena, strlen(word) * strlen("'\\''") + sizeof("''"));
-    char *out = stpcpy(quoted, "'");
-    for (; *word; word++)
-        out = *word == '\'' ? stpcpy(out, "'\\''") : mempcpy(out, word, 1);
-    *out = '\'';
-    return quoted;
+    return quote_for_shell(arena, word);
 }
 
 const char *words_join(struct arena *arena, const string_list *words)

@@ -1,5 +1,6 @@
 /* auth.git and auth.gh: finds the logins that git and gh use outside, and masks them. */
 #include "lib/base/path.h"
+#include "lib/base/quote.h"
 #include "lib/credentials/environment.h"
 #include "lib/credentials/logins.h"
 #include "lib/git/config.h"
@@ -208,16 +209,6 @@ static void set_git(struct builder *builder, const char *key, const char *value)
     VEC_PUSH(builder->arena, &builder->git_settings, value);
 }
 
-/* For the shell that git runs a helper with. */
-static const char *quote(struct arena *arena, const char *word)
-{
-    const char *mark = strchr(word, '\'');
-
-    return mark ? arena_printf(arena, "'%.*s'\\'%s", (int)(mark - word), word,
-                               quote(arena, mark + 1))
-                : arena_printf(arena, "'%s'", word);
-}
-
 static void give_to_git(struct builder *builder, const char *url, const char *user,
                         const char *password)
 {
@@ -231,7 +222,7 @@ static void give_to_git(struct builder *builder, const char *url, const char *us
             arena_printf(arena,
                          "!f() { test \"$1\" != get || printf 'username=%%s\\npassword=%%s\\n' "
                          "%s %s; }; f",
-                         quote(arena, user), quote(arena, password)));
+                         quote_for_shell(arena, user), quote_for_shell(arena, password)));
     if (!login_from_url(&login, arena, url))
         return;
     /* ssh keys are hidden inside. */
