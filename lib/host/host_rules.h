@@ -17,6 +17,7 @@ struct host_rule {
     const char *text;   /* as written */
     const char *source; /* "/etc/sbxsh/policy.conf:12" */
     const char *reason; /* from deniedDomainReasons; or NULL */
+    bool lent;          /* by --allow-host, to one command */
     bool public_only;   /* Copilot's, without allowLocalNetwork */
 };
 
@@ -27,6 +28,7 @@ struct host_rules {
     host_rule_list allowed;
     host_rule_list denied;
     const char *unlisted_remedy; /* may be NULL */
+    bool lends;                  /* some rule is lent */
     bool asks;                   /* an unlisted host waits for an approval */
     struct host_rule approval;   /* if it has a text, it allows what no list names */
 };

@@ -12,3 +12,6 @@ bool host_rules_add_denials(struct host_rules *rules, struct arena *arena,
                             const struct policy *policy, struct error *err);
 bool host_rules_add_allowances(struct host_rules *rules, struct arena *arena,
                                const struct policy *policy, struct error *err);
+
+/* Whether an entry of allowedDomains comes from --allow-host. */
+bool host_entry_is_lent(const struct policy_text *entry);

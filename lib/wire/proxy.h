@@ -63,6 +63,9 @@ enum proxy_message {
     PROXY_RUN, /* text: a mask's name; a socket, for PROXY_FAILED or PROXY_OUTPUT from its command
                 */
     PROXY_OUTPUT, /* a blob */
+    /* To the shell. The answer, of the same type, has a blob: the client's hosts of --allow-host.
+     */
+    PROXY_WHOSE, /* number: a client's port; a socket for the answer */
 };
 
 /* Among values for one variable, the first kind wins. */

@@ -25,6 +25,9 @@ enum supervisor_message {
     SUPERVISOR_FAILED,       /* number: enum error_kind; text. Only for a client that has. */
     SUPERVISOR_NOTICE,       /* text: a line for stderr; also while the command runs */
     SUPERVISOR_ENDED,        /* number: 0; after a welcome: init has gone */
+    /* From a client with --allow-host, whose command's connections must be told from others. */
+    SUPERVISOR_ENLIST, /* number: for INIT_ENLISTED, which the supervisor sends; INIT_ENLIST's
+                          socket */
 
     /* When the command has ended. */
     SUPERVISOR_TERMINAL = 60, /* number: 0; a master that background processes still write to */

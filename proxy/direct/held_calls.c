@@ -114,6 +114,7 @@ static void take_syn(struct proxy *proxy, const struct syn *syn)
     made.meant = made.called;
     fake_addresses_restore(&proxy->fake_addresses, &made.meant);
     connection_table_name_ftp_server(proxy, &made.meant);
+    made.meant.client_port = syn_source_port(syn);
     if (held->count == CALL_LIMIT || needs_request(proxy, &made.meant)) {
         syn_release(syn, raw_socket_for(proxy, syn), HELD_RELEASE_TTL);
         return;

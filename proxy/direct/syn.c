@@ -48,6 +48,11 @@ void syn_destination(const struct syn *syn, struct in6_addr *address, uint16_t *
     *port = ntohs(tcp_of(syn).dest);
 }
 
+uint16_t syn_source_port(const struct syn *syn)
+{
+    return ntohs(tcp_of(syn).source);
+}
+
 bool syn_is_same(const struct syn *one, const struct syn *other)
 {
     return tcp_of(one).source == tcp_of(other).source && tcp_of(one).seq == tcp_of(other).seq;

@@ -21,6 +21,7 @@ struct syn {
 bool syn_read(struct syn *syn, const uint8_t *packet, size_t length);
 
 void syn_destination(const struct syn *syn, struct in6_addr *address, uint16_t *port);
+uint16_t syn_source_port(const struct syn *syn);
 
 /* Whether one repeats the other. */
 bool syn_is_same(const struct syn *one, const struct syn *other);

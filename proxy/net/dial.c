@@ -1,5 +1,6 @@
 #include "proxy/net/dial.h"
 
+#include "proxy/control/loans.h"
 #include "proxy/memory.h"
 #include "proxy/net/connect.h"
 #include "proxy/net/connection_table.h"
@@ -15,6 +16,7 @@ struct dial {
     bool plain;
     const struct parent *parent; /* or NULL */
     const char *approval;        /* what let it go to an unlisted host; or NULL */
+    string_list loans;           /* the hosts of --allow-host that its client has */
     bool audited;
     address_list own; /* this machine's, once an address has been judged */
     struct arena arena;
@@ -23,9 +25,10 @@ struct dial {
 };
 
 /* They hold until the next event. */
-static struct host_rules rules_for(const struct dial *dial)
+static struct host_rules rules_for(struct dial *dial)
 {
-    return host_rules_approving(&dial->proxy->rules, dial->approval);
+    return loans_narrow(host_rules_approving(&dial->proxy->rules, dial->approval), &dial->loans,
+                        &dial->arena);
 }
 
 static void audit_once(struct dial *dial, const struct host_rules *rules,
@@ -183,16 +186,27 @@ static void on_answer(void *data, const struct approvals_answer *answer)
     finish(dial, NULL, &failure);
 }
 
+static void on_loans(void *data, const string_list *held)
+{
+    struct dial *dial = data;
+
+    dial->loans = string_list_copy(&dial->arena, held);
+    if (approvals_is_due(dial->proxy, &dial->target))
+        approvals_start(dial->proxy, &dial->target, on_answer, dial);
+    else
+        proceed(dial);
+}
+
 static void begin(evutil_socket_t fd, short what, void *data)
 {
     struct dial *dial = data;
 
     (void)fd;
     (void)what;
-    if (approvals_is_due(dial->proxy, &dial->target))
-        approvals_start(dial->proxy, &dial->target, on_answer, dial);
+    if (dial->proxy->rules.lends)
+        loans_ask(dial->proxy, dial->target.client_port, on_loans, dial);
     else
-        proceed(dial);
+        on_loans(dial, &(string_list){0});
 }
 
 static void start(struct proxy *proxy, const struct host_target *target, bool plain,

@@ -157,6 +157,18 @@ bool stream_peer(const struct stream *stream, struct in6_addr *address)
            socket_address_read(&peer.any, address, NULL);
 }
 
+uint16_t stream_peer_port(const struct stream *stream)
+{
+    union socket_address peer;
+    socklen_t size = sizeof(peer);
+    struct in6_addr address;
+    uint16_t port = 0;
+
+    if (getpeername(stream->fd, &peer.any, &size) == 0)
+        socket_address_read(&peer.any, &address, &port);
+    return port;
+}
+
 void stream_set_deadline(struct stream *stream, int seconds)
 {
     stream_set_deadline_ms(stream, seconds * 1000L);

@@ -74,6 +74,7 @@ void stream_when_freed(struct stream *stream, stream_wake *freed, void *watcher)
 
 /* False if it is no longer connected. */
 bool stream_peer(const struct stream *stream, struct in6_addr *address);
+uint16_t stream_peer_port(const struct stream *stream); /* then 0 */
 
 /* Acts as if the peer had reset it, and wakes the owner from the event loop. */
 void stream_sever(struct stream *stream);

@@ -3,13 +3,12 @@
 #include "lib/base/io.h"
 #include "lib/base/log.h"
 #include "lib/daemon/call.h"
-#include "lib/wire/init.h"
+#include "shell/exec/request.h"
 #include "shell/supervisor/unit.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/socket.h>
 #include <unistd.h>
 
 enum {
@@ -66,23 +65,13 @@ static long read_counter(const char *path, const char *name)
     return found ? strtol(found + strlen(name), NULL, 10) : 0;
 }
 
-/* The socket pair names its maker. Limits and the end of the caller's unit then hold for it. */
-static void move_to_callers_unit(const struct limits *limits, int process)
-{
-    struct ucred maker = {0};
-    socklen_t size = sizeof(maker);
-
-    if (getsockopt(process, SOL_SOCKET, SO_PEERCRED, &maker, &size) == 0 && maker.pid > 0)
-        unit_enter(limits->managed, maker.pid);
-    message_send_number(process, INIT_ENLISTED, false, -1);
-}
-
-bool limits_enlist(struct limits *limits, int process, struct error *err)
+bool limits_enlist(struct limits *limits, int process, bool *memory_is_bound, struct error *err)
 {
     struct message message;
 
     if (!limits->terms->enlists) {
-        move_to_callers_unit(limits, process);
+        if (limits->terms->moves && request_maker_of(process))
+            unit_enter(limits->managed, request_maker_of(process));
         return true;
     }
     message_start(&message, DAEMON_ENLIST);
@@ -103,8 +92,7 @@ bool limits_enlist(struct limits *limits, int process, struct error *err)
     if (!message_complete(&message))
         return call_garbled(err);
     report_unenforced(limits);
-    /* If the process has been killed meanwhile, its monitor says so. */
-    message_send_number(process, INIT_ENLISTED, !limits->no_cgroup[LIMIT_MEMORY], -1);
+    *memory_is_bound = !limits->no_cgroup[LIMIT_MEMORY];
     return true;
 }
 

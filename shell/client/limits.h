@@ -20,8 +20,8 @@ struct limits {
 void limits_start(struct limits *limits, struct arena *arena, const struct welcome *terms,
                   const struct managed_link *managed);
 
-/* Answers INIT_ENLIST. On failure the command must not run. */
-bool limits_enlist(struct limits *limits, int process, struct error *err);
+/* Puts the maker of INIT_ENLIST's socket in its cgroup. On failure the command must not run. */
+bool limits_enlist(struct limits *limits, int process, bool *memory_is_bound, struct error *err);
 
 /* Says that the limit has been reached, once. */
 void limits_tell(struct limits *limits, uint32_t limit);

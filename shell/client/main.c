@@ -15,6 +15,7 @@
 #include "lib/credentials/environment.h"
 #include "lib/daemon/enrolment.h"
 #include "lib/plan/inside.h"
+#include "lib/policy/hosts.h"
 #include "lib/wire/daemon.h"
 #include "shell/client/approval.h"
 #include "shell/client/caller.h"
@@ -166,7 +167,7 @@ static void forget_dropped_hosts(struct policy_sources *sources, const struct po
     if (!sources->allowed_hosts.count)
         return;
     VEC_EACH (host, &policy->allowed_domains)
-        if (!strncmp(host->origin.source, "--allow-host", strlen("--allow-host")))
+        if (host_entry_is_lent(host))
             return;
     sources->allowed_hosts.count = 0;
 }
@@ -266,8 +267,7 @@ static bool complete_call(struct run *run, struct error *err)
         if (strchr(*settings, '{'))
             title_conceal(&run->title, *settings);
     /* With a container's first process all others end, and could not clean up. */
-    run->isolated =
-        invocation->isolated || invocation->sources.allowed_hosts.count || getpid() == 1;
+    run->isolated = invocation->isolated || getpid() == 1;
     run->unit = unit_of_caller(run->arena);
     run->key = key_make(run->arena, &invocation->sources, &run->caller,
                         run->enrolment != ENROLMENT_NONE, run->unit);

@@ -136,7 +136,7 @@ static void take_message(struct relay *relay, struct message *message)
         mirror_stop(relay, (int)number);
         break;
     case INIT_ENLIST:
-        relay->failed = !limits_enlist(&relay->session->limits, message->fd, relay->err);
+        relay->failed = !session_link_enlist(relay->session, message->fd, relay->err);
         io_close(&message->fd);
         break;
     case INIT_LIMIT:

@@ -108,6 +108,20 @@ static bool await_welcome(struct session_link *link, struct error *err)
     }
 }
 
+bool session_link_enlist(struct session_link *link, int process, struct error *err)
+{
+    bool memory_is_bound = false;
+
+    if (!limits_enlist(&link->limits, process, &memory_is_bound, err))
+        return false;
+    /* If the process has been killed meanwhile, or the session ended, the monitor says so. */
+    if (link->call->invocation.sources.allowed_hosts.count)
+        message_send_number(link->supervisor, SUPERVISOR_ENLIST, memory_is_bound, process);
+    else
+        message_send_number(process, INIT_ENLISTED, memory_is_bound, -1);
+    return true;
+}
+
 void session_link_retire(struct session_link *link)
 {
     if (link->created)

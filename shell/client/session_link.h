@@ -39,6 +39,9 @@ void session_link_say(string_list *said, struct arena *arena, const char *line);
  */
 int session_link_enter(struct session_link *link, struct error *err);
 
+/* Answers INIT_ENLIST. On failure the command must not run. */
+bool session_link_enlist(struct session_link *link, int process, struct error *err);
+
 /* When the command's socket has closed with no word. */
 void session_link_retire(struct session_link *link);
 

@@ -127,3 +127,11 @@ bool request_withdraw(int socket)
     }
     return withdrawn;
 }
+
+pid_t request_maker_of(int pair)
+{
+    struct ucred maker = {0};
+
+    getsockopt(pair, SOL_SOCKET, SO_PEERCRED, &maker, &(socklen_t){sizeof(maker)});
+    return maker.pid;
+}

@@ -17,3 +17,6 @@ bool request_receive(int socket, struct command *command, struct arena *arena, s
 
 /* Reads back what no monitor has, from its end. Returns whether the command can never run. */
 bool request_withdraw(int socket);
+
+/* The command's process, by the socket that came with INIT_ENLIST; or 0. */
+pid_t request_maker_of(int pair);

@@ -160,6 +160,7 @@ void welcome_put(struct message *message, const struct welcome *welcome)
     message_start(message, SUPERVISOR_WELCOME);
     message_put_text(message, welcome->session);
     message_put_number(message, welcome->enlists);
+    message_put_number(message, welcome->moves);
     for (size_t i = 0; i < LIMIT_KINDS; i++) {
         message_put_bytes(message, &welcome->limits[i], sizeof(welcome->limits[i]));
         message_put_text(message, welcome->limit_names[i]);
@@ -171,6 +172,7 @@ struct welcome welcome_get(struct message *message, struct arena *arena)
     struct welcome welcome = {.session = arena_strdup(arena, message_get_text(message))};
 
     welcome.enlists = message_get_number(message);
+    welcome.moves = message_get_number(message);
     for (size_t i = 0; i < LIMIT_KINDS; i++) {
         message_get_bytes(message, &welcome.limits[i], sizeof(welcome.limits[i]));
         welcome.limit_names[i] = arena_strdup(arena, message_get_text(message));

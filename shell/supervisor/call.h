@@ -31,6 +31,7 @@ struct welcome {
     long limits[LIMIT_KINDS];
     const char *limit_names[LIMIT_KINDS]; /* "KEY = VALUE (SOURCE)" for those that are set */
     bool enlists;                         /* the command will wait to be put in its cgroups */
+    bool moves;                           /* or else in its caller's */
 };
 
 /* Both fail with errno. The descriptors themselves go straight to the monitor. */

@@ -1,6 +1,7 @@
 #include "shell/supervisor/peers.h"
 
 #include "lib/base/io.h"
+#include "shell/supervisor/port_owner.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -70,6 +71,19 @@ struct extra_hosts peers_hosts(const struct peers *peers, const struct peer *arr
                 VEC_PUSH(arena, &hosts.list, *host);
     }
     return hosts;
+}
+
+const string_list *peers_hosts_of(const struct peers *peers, uint16_t port, bool any)
+{
+    static const string_list none;
+
+    VEC_EACH (peer, &peers->list) {
+        const struct served_call *served = &(*peer)->served;
+        if (is(*peer, PEER_COMMAND) && served->monitor > 0 &&
+            (any || port_is_commands(port, served->monitor)))
+            return &served->call.invocation.sources.allowed_hosts;
+    }
+    return &none;
 }
 
 void peers_notify(struct peers *peers, const char *line, bool keep)

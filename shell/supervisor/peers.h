@@ -37,6 +37,9 @@ size_t peers_count(const struct peers *peers, enum peer_role role);
 struct extra_hosts peers_hosts(const struct peers *peers, const struct peer *arriving,
                                struct arena *arena);
 
+/* The hosts of the command that has a socket on that port, or with `any`, of whichever has some. */
+const string_list *peers_hosts_of(const struct peers *peers, uint16_t port, bool any);
+
 /* Tells each running command. With `keep`, the next one is told if there is none. */
 void peers_notify(struct peers *peers, const char *line, bool keep);
 

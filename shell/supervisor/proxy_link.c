@@ -130,6 +130,8 @@ static void handle(struct proxy_link *link, struct message *message)
         link->announce(link->owner, message_get_text(message));
     if (message->type == PROXY_ASK)
         approval_workers_assign(&link->approval_workers, message, link->brief, link->owner);
+    if (message->type == PROXY_WHOSE && link->whose)
+        link->whose(link->owner, message);
     if (message->type == PROXY_RUN)
         run_command(link, message);
     if (message->type == PROXY_READY && message->fd >= 0) {

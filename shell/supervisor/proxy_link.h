@@ -19,6 +19,7 @@ struct proxy_link {
     string_list command_variables; /* for the commands of masks */
     void (*announce)(void *owner, const char *text);
     approval_worker_policy_bundle *brief;
+    void (*whose)(void *owner, struct message *question); /* answers PROXY_WHOSE; or NULL */
     void *owner;
     struct approval_workers approval_workers;
     VEC(struct proxy_listener) listeners;

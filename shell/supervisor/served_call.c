@@ -6,11 +6,13 @@
 #include "lib/command/decision.h"
 #include "lib/wire/blob.h"
 #include "lib/wire/daemon.h"
+#include "lib/wire/init.h"
 #include "shell/exec/request.h"
 #include "shell/supervisor/folder_report.h"
 
 #include <sys/socket.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 void served_call_init(struct served_call *served, int client)
 {
@@ -85,8 +87,8 @@ static bool announce(struct served_call *served, const struct policy *policy, st
                             err);
 }
 
-static bool write_request(struct served_call *served, const struct session *session,
-                          const struct welcome *welcome, struct error *err)
+static bool write_request(struct served_call *served, const struct welcome *welcome,
+                          struct error *err)
 {
     const struct call *call = &served->call;
     const char *shell = served->context->policy.shell.text;
@@ -106,10 +108,8 @@ static bool write_request(struct served_call *served, const struct session *sess
         command.rlimits = (struct rlimits){.memory = welcome->limits[LIMIT_MEMORY],
                                            .processes = welcome->limits[LIMIT_PROCESSES],
                                            .timeout = welcome->limits[LIMIT_TIMEOUT],
-                                           .enlists = welcome->enlists};
-    /* The client then has it moved to its own cgroup. */
-    command.rlimits.enlists |=
-        !command.holds && (session->left_unit || (call->in_service && !session->of_unit));
+                                           .enlists = welcome->enlists || welcome->moves ||
+                                                      call->invocation.sources.allowed_hosts.count};
     return request_send(served->parts[PART_CLIENTS_END], &command, &served->arena, err);
 }
 
@@ -135,6 +135,7 @@ static bool hand_over(struct served_call *served, struct session *session, struc
     const struct policy *policy = &session->context->policy;
     struct welcome welcome = welcome_make(&served->arena, policy, session->id);
 
+    welcome.moves = session->left_unit || (served->call.in_service && !session->of_unit);
     /* An init that has gone may have said why on the command's socket, or will be replaced. */
     served->joined = init_link_join(&session->init, served->parts[PART_MONITORS_END],
                                     served->call.attributes.pid);
@@ -143,7 +144,7 @@ static bool hand_over(struct served_call *served, struct session *session, struc
     served->plan = plan_call(&served->arena, &served->context->plan, &served->caller);
     notes_start(&served->notes, policy, &served->caller, &served->line,
                 served->call.invocation.command);
-    if (!write_request(served, session, &welcome, err) ||
+    if (!write_request(served, &welcome, err) ||
         (!served->call.checked && !announce(served, policy, err)))
         return false;
     io_close(&served->parts[PART_CLIENTS_END]);
@@ -176,6 +177,14 @@ bool served_call_start(struct served_call *served, struct session *session,
     if (!call->checked && !served->context)
         briefing_keep(&session->briefing, &served->line, served->generation);
     return false;
+}
+
+void served_call_enlist(struct served_call *served, struct message *message)
+{
+    pid_t process = request_maker_of(message->fd);
+
+    served->monitor = process ? getsid(process) : 0;
+    message_post_number(message->fd, INIT_ENLISTED, message_get_number(message));
 }
 
 void served_call_notify(const struct served_call *served, const char *line)

@@ -17,6 +17,7 @@ struct served_call {
     unsigned generation;      /* of that line, or 0 for the client's own */
     struct context *context;  /* NULL until the call is admitted */
     bool joined;              /* init has the command's socket */
+    pid_t monitor;            /* known only for a call with --allow-host */
     struct call_plan plan;
     struct notes notes;
 };
@@ -31,6 +32,9 @@ void served_call_free(struct served_call *served);
  */
 bool served_call_start(struct served_call *served, struct session *session,
                        const struct extra_hosts *hosts, bool fresh);
+
+/* Answers SUPERVISOR_ENLIST. */
+void served_call_enlist(struct served_call *served, struct message *message);
 
 /* Passes on a line of the proxy's, unless policy silences it. */
 void served_call_notify(const struct served_call *served, const char *line);

@@ -48,7 +48,7 @@ struct session {
     bool stale; /* some of those may have started under other rules */
 };
 
-/* Those of --allow-host, of all the commands that run. The proxy cannot tell commands apart. */
+/* Those of --allow-host, of all the commands that run. The proxy asks whose they are. */
 struct extra_hosts {
     string_list list;
     bool approved; /* by an admin */

@@ -3,6 +3,7 @@
 #include "lib/base/clock.h"
 #include "lib/base/io.h"
 #include "lib/wire/authority.h"
+#include "lib/wire/blob.h"
 #include "lib/wire/init.h"
 #include "shell/supervisor/peers.h"
 #include "shell/supervisor/user_approval.h"
@@ -29,6 +30,7 @@ struct supervisor {
     VEC(struct pollfd) events;
     time_t started;
     uint32_t joins;
+    uint32_t joins_since_idle;
     bool open;       /* the creator has had its turn, for which the first plan was made */
     bool built;      /* init has sent the listeners */
     bool retired;    /* no further command joins */
@@ -44,6 +46,17 @@ struct supervisor {
 static void announce(void *owner, const char *text)
 {
     peers_notify(&((struct supervisor *)owner)->peers, text, false);
+}
+
+/* A command that has had the session to itself also keeps its hosts for processes that detach. */
+static void answer_whose(void *owner, struct message *question)
+{
+    const struct supervisor *supervisor = owner;
+    uint16_t port = (uint16_t)message_get_number(question);
+    AUTO_CLOSE int blob =
+        blob_make_list(peers_hosts_of(&supervisor->peers, port, supervisor->joins_since_idle == 1));
+
+    message_send_number(question->fd, PROXY_WHOSE, 0, blob);
 }
 
 static bool brief(void *owner, struct pending_approval *pending_approval, struct error *err)
@@ -157,6 +170,7 @@ static bool take_call(struct supervisor *supervisor, struct peer *peer, struct m
     supervisor->open = true;
     if (served->joined) {
         supervisor->joins++;
+        supervisor->joins_since_idle = session->busy ? supervisor->joins_since_idle + 1 : 1;
         supervisor->owes_check = false;
         supervisor->review_at = clock_now() + REVIEW_MS;
         supervisor->settled_at = clock_now() + SETTLE_MS;
@@ -201,6 +215,9 @@ static bool handle(struct supervisor *supervisor, struct peer *peer, struct mess
         return take_part(peer, message);
     case SUPERVISOR_CALL:
         return peer->role == PEER_NEW && take_call(supervisor, peer, message);
+    case SUPERVISOR_ENLIST:
+        served_call_enlist(&peer->served, message);
+        return true;
     case SUPERVISOR_TERMINAL:
         /* Background processes would get errors for what they write to a closed terminal. */
         if (message->fd >= 0)
@@ -470,6 +487,7 @@ void supervisor_run(struct session *session, const struct title *title, int crea
 
     detach(session, title, creator);
     proxy_link_adopt(&session->proxy, announce, brief, &supervisor);
+    session->proxy.whose = answer_whose;
     peers_add(&supervisor.peers, creator, PEER_NEW);
     while (serve(&supervisor))
         continue;

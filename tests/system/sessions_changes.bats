@@ -101,6 +101,23 @@ WORK_IS_THERE='tmux ls >/dev/null && pgrep -x python3 >/dev/null && curl -fsS lo
     S 'pgrep -x sleep'
 }
 
+@test "--allow-host joins the session, and its host is for its own command alone" {
+    start_work
+    fetch='curl -fsS http://ok.test/ && setsid -w curl -fsS --noproxy "*" http://ok.test/ &&
+        curl -fsS https://ok.test/ >/dev/null && curl -fsS -x "$FTP_PROXY" http://ok.test/ >/dev/null'
+    background sbxsh --allow-host OK.test -c "{ $WORK_IS_THERE && $fetch; } >next; mv next seen
+        until [ -e go ]; do sleep 0.02; done"
+    wait_for test -e seen
+    assert_equal "$(xargs <seen)" "kept hello from ok.test hello from ok.test"
+    run S 'curl -fsS http://ok.test/ || curl -fsS --noproxy "*" http://ok.test/ ||
+        curl -fsS https://ok.test/ || curl -fsS -x "$FTP_PROXY" http://ok.test/'
+    assert_ran_and_failed
+    assert_output_has "blocked ok.test:80"
+    touch go
+    wait "$PID"
+    not S 'curl -fsS http://ok.test/'
+}
+
 @test "a project inside the workspace keeps its denials while a command runs elsewhere" {
     policy 'workspaces = [ "'"$REPO"'" ];'
     mkdir -p app/.claude
