@@ -26,7 +26,6 @@ static bool prepare(struct search *search)
     /* A command can bring a restriction along that the one before it did not have. */
     struct policy_sources sources = *search->sources;
     sources.widest = caller.dry_run = true;
-    caller.masker = NULL;
     caller.command = NULL; /* what any command could write counts */
     search->failed =
         !policy_load(&search->widest, search->arena, &sources, search->err) ||

@@ -5,33 +5,15 @@
 
 #include <string.h>
 
-static bool fetch_masks(const struct masker *masker, const mask_values *real, mask_values *masked,
-                        struct error *err)
-{
-    bool joins;
-
-    return masker->order(masker->owner, real, &joins, err) &&
-           masker->collect(masker->owner, masked, err);
-}
-
 bool plan_build(struct plan *plan, struct arena *arena, const struct policy *policy,
                 const struct caller *caller, struct error *err)
 {
     struct planner *planner = planner_start(plan, arena, policy, caller, NULL, err);
-    const struct masker *masker = caller->masker;
-    mask_values masked = {0};
 
     for (struct plan_question *question; (question = planner_question(planner));)
         question->answer =
-            !strcmp(question->argv[0], "getent") ? account_getent(arena, question->argv)
-            : masker ? masker->ask(arena, &caller->environment, question->argv, question->input)
-                     : "";
-    const mask_values *real = masker ? planner_secrets(planner) : NULL;
-    if (real && !fetch_masks(masker, real, &masked, err)) {
-        planner_abandon(planner);
-        return false;
-    }
-    if (!planner_finish(planner, real ? &masked : NULL))
+            !strcmp(question->argv[0], "getent") ? account_getent(arena, question->argv) : "";
+    if (!planner_finish(planner, NULL))
         return false;
     plan->foreign = caller->foreign;
     plan->hints = plan_call(arena, plan, caller).hints;

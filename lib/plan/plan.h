@@ -78,7 +78,6 @@ struct caller {
     /* With dry_run, for an account whose files may be absent here or closed to us. Its home and
      * what policy grants are taken for folders. */
     bool foreign;
-    const struct masker *masker;     /* NULL to plan with no proxy: what is masked is then denied */
     const struct surveyor *surveyor; /* NULL to plan with no session */
 };
 
@@ -136,7 +135,7 @@ struct plan {
     const struct plan_basis *basis; /* for call.h; NULL in a plan that was decoded */
 };
 
-/* A whole plan for one caller, with only the hints that are due. planner.h has the single stages.
+/* A plan to explain or check, in which what is masked is denied. A session uses planner.h.
  */
 bool plan_build(struct plan *plan, struct arena *arena, const struct policy *policy,
                 const struct caller *caller, struct error *err);
