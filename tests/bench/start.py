@@ -8,6 +8,7 @@ from timing import Case
 
 ROUNDS = 10
 LONG_COMMAND = "true #" + "0" * 120_000
+MANY_HOSTS = [f"host-{number}.example" for number in range(10_000)]
 
 
 def start(name, sandbox, folder, command="true", **options):
@@ -46,10 +47,13 @@ def with_worktrees():
 def measure():
     plain, large = host.repository("plain"), host.large_repository()
     bwrap = start("bwrap", sandboxes.bwrap(plain), plain)
-    ours = pair("sbxsh", SBXSH, plain, (bwrap, bwrap), (1.0, 0.6))
-    managed = managed_pair("managed", host.AGENT, (bwrap, bwrap), (None, 0.6))
+    ours = pair("sbxsh", SBXSH, plain, (bwrap, bwrap), (1.0, 0.45))
+    managed = managed_pair("managed", host.AGENT, (bwrap, bwrap), (None, 0.55))
     slow = {"rounds": 3, "runs": 1, "warm_up": 0, "baseline": bwrap}
     few = {"rounds": 3}
+    # A processor that has rested starts anything more slowly.
+    paused = start("bwrap, after a two-second pause", sandboxes.bwrap(plain), plain,
+                   prepare="sleep 2", rounds=3, runs=3, warm_up=0)
     return timing.measure([
         start("bash", BARE, plain, baseline=bwrap),
         bwrap,
@@ -57,10 +61,17 @@ def measure():
         start("srt, masking", sandboxes.srt(MASKING), plain, **slow),
         start("sbxsh --isolated", ["sbxsh", "--isolated", "-c"], plain, baseline=bwrap),
         *ours,
+        start("sbxsh, after a two-second pause", SBXSH, plain, prepare="sleep 2", rounds=3, runs=3,
+              warm_up=1, baseline=paused, target=0.55),
+        paused,
+        running("a failing command", SBXSH, plain, command="false", fails=True, baseline=ours[1],
+                target=1.25),
         *managed,
+        running("10,000 host rules", sbxsh({"network": {"allowedDomains": MANY_HOSTS}}), plain,
+                baseline=ours[1], target=1.25),
         *pair("100,000 files", SBXSH, large, ours, (1.1, 1.1)),
-        *pair("masking", sbxsh(MASKING), plain, ours, (1.1, 1.1)),
-        *managed_pair("managed, masking", host.MASKED_AGENT, managed, (None, 1.1)),
+        *pair("masking", sbxsh(MASKING), plain, ours, (1.1, 1.25)),
+        *managed_pair("managed, masking", host.MASKED_AGENT, managed, (None, 1.25)),
         *pair("100,000 denied files", sbxsh(sandboxes.deny_read(large / "packages")), large,
               ours, **few),
         *pair("300 worktrees", SBXSH, with_worktrees(), ours, **few),

@@ -25,6 +25,7 @@ class Case:
     runs: int = 1             # in each round
     warm_up: int = 0          # runs before those
     prepare: str = PAUSE      # comes before each run, and is not timed
+    fails: bool = False       # the command is meant to
     within: list = None       # the sandbox in which hyperfine itself runs
     baseline: "Case" = None   # what the ratio divides by
     target: float = None      # the highest ratio that meets it; for a rate, the lowest
@@ -34,7 +35,7 @@ class Case:
     def take_turn(self):
         hyperfine = ["hyperfine", "--shell=none", "--style=none", "--output=null",
                      f"--warmup={self.warm_up}", f"--runs={self.runs}", f"--prepare={self.prepare}",
-                     shlex.join(map(str, self.command))]
+                     *["--ignore-failure"] * self.fails, shlex.join(map(str, self.command))]
         script = ('times=$(mktemp -p /dev/shm) && '
                   f'{shlex.join(hyperfine)} --export-json "$times" && cat "$times" && rm "$times"')
         output = host.run("env", "--chdir", self.folder, f"PWD={self.folder}",

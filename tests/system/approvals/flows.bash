@@ -92,9 +92,12 @@ flow_session() {
     admin sbxctl approve --session "$ID"
     asked 2
     assert_equal "$(request .port)" 8080
+    admin sbxctl deny "$ID"
+    finish
+    # An agent thinks between its commands, and its session has no process meanwhile.
+    sleep 2
     assert_equal "$(invoke -c 'curl -fsS http://ok.test/')" "hello from ok.test"
     end_sessions
-    finish
     wait_for waiting 0
 
     start -c 'curl -fsS http://ok.test/'
