@@ -51,15 +51,16 @@ static void show_in_hidden_folders(struct builder *builder)
 {
     VEC_EACH (file, &builder->cleaned) {
         const struct step *step = plan_step_at(builder->plan, file->found.path);
+        /* A file that root's store or a command fills needs nothing of the host's to lie on. */
+        bool covers = step->kind == STEP_HIDE && file->found.state != RESOLVED_ABSENT;
         if (!file->text)
             continue;
         if (strcmp(step->path, file->found.path) != 0)
-            builder_add(builder,
-                        (struct rule){.kind = step->kind == STEP_HIDE ? RULE_BLANK : RULE_OWN,
-                                      .path = file->found.path,
-                                      .reason = file->reason,
-                                      .own = STEP_FILE,
-                                      .text = file->text});
+            builder_add(builder, (struct rule){.kind = covers ? RULE_BLANK : RULE_OWN,
+                                               .path = file->found.path,
+                                               .reason = file->reason,
+                                               .own = STEP_FILE,
+                                               .text = file->text});
         /* A mask asks for its file by name, and so for the links on the way. */
         VEC_EACH (link, &file->found.links)
             if (file->real)
