@@ -204,6 +204,26 @@ post() {
     assert_equal "$(remote_refs ours/app)" "agent/az main"
 }
 
+@test "an admin's entries bind an enrolled account, also in a command that runs already" {
+    local policy='sandbox = { network = { allowedDomains = [ "ok.test" ]; }; git = { push = (
+        { repositories = [ "ok.test/git/ours/*" ]; refs = [ "refs/heads/%s/*" ]; } ); }; };'
+    local wide='{"sandbox": {"git": {"push": [{"repositories": ["*/**"], "refs": ["refs/*"]}]}}}'
+    make_account agent
+    enroll agent
+    daemon_start
+    managed_policy <<<"${policy/\%s/agent}"
+    A --settings "$wide" -c "git clone -q $OURS app && cd app &&
+        git push -q origin HEAD:agent/x && ! git push -q origin HEAD:other"
+    wait_for audit_has '"refused".*it updates refs/heads/other'
+
+    background A -c 'cd app; touch ../started; until git push -q origin HEAD:new/y; do sleep 0.1; done
+                     ! git push -q origin HEAD:agent/z'
+    wait_for test -e /home/agent/work/started
+    managed_policy <<<"${policy/\%s/new}"
+    wait "$PID"
+    assert_equal "$(remote_refs ours/app)" "agent/x main new/y"
+}
+
 @test "check warns where ssh or an API goes round git.push, until that way is closed" {
     local push='"git": {"push": [{"repositories": ["github.com/org/*"], "refs": ["refs/*"]}]}'
     sandbox '{"presets": ["github"], '"$push"'}'
