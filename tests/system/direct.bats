@@ -85,6 +85,41 @@ host_file() {
     assert_output_has 'the TLS handshake names another host, "no.test"'
 }
 
+@test "connect fails for a port that is closed or refused, and reaches an open one just once" {
+    local v6
+    v6=$(address_of v6.test)
+    allow_hosts ok.test no.test:7 "[$v6]" absent.test
+    for open in ok.test/{7,80,443} no.test/7 "$v6/7"; do
+        D ': <"/dev/tcp/$0"' "$open"
+    done
+    wait_for assert_heard no.test
+    assert_equal "$(server_log no.test)" "no.test:7 connect"
+
+    for shut in ok.test/81 no.test/{80,443} "$v6/81" absent.test/7 "$(address_of inj.test)/7"; do
+        run D ': <"/dev/tcp/$0"' "$shut"
+        assert_status 1
+        assert_output_has "connect: Connection refused"
+    done
+    assert_heard_nothing inj.test
+}
+
+@test "many programs that connect at once each learn whether their port is open" {
+    allow_hosts ok.test
+    run D 'python3 -c "$0"' '
+import select, socket
+address = socket.gethostbyname("ok.test")
+calls = [(socket.socket(), port) for port in (7, 81) * 100]
+for call, port in calls:
+    call.setblocking(False)
+    call.connect_ex((address, port))
+for call, port in calls:
+    select.select([], [call], [])
+    assert bool(call.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR)) == (port == 81)
+    call.setblocking(True)
+    assert port == 81 or call.recv(5) == b"hello"'
+    assert_success
+}
+
 @test "stderr says why an allowed host gave a reset" {
     allow_hosts '*.test'
     run greeting absent.test
