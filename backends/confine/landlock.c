@@ -66,7 +66,7 @@ static bool grant_all(const struct ruleset *ruleset, const struct view *view)
             return false;
     /*
      * The view does not show the host's /tmp. That grant serves only to open a passed descriptor
-     * again, as /dev/stdin does, where init cannot mount it: a named pipe, or a file with no name.
+     * again, as /dev/stdin does, where init cannot mount it: a file with no name.
      */
     return grant(ruleset, view->staging.root, "/" STAGING_ANCHOR,
                  READ | (ruleset->handled & CHANGE_FOLDER ? 0 : MOVE)) &&

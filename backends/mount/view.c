@@ -200,7 +200,11 @@ static bool is_in_place(const struct view *view, const struct node *old)
 static void note_burial(struct view *view, const struct node *node, int *point)
 {
     struct mount_attr read_only = {.attr_set = MOUNT_ATTR_RDONLY};
+    struct stat info;
 
+    /* A mount point of our own making leads nowhere. */
+    if (!mounts_id(*point) && fstat(*point, &info) == 0 && info.st_dev == view->staging.device)
+        return;
     view->untidy = true;
     if (!node->is_folder || node_hides(node))
         return;
@@ -271,7 +275,7 @@ static bool attach(struct pass *pass, struct node *node, int tree, bool in_sight
             errno = ENOTDIR;
         return false;
     }
-    if (in_sight && pass->busy && (node->is_folder || !lies_in_own_folder(pass->layout, node)))
+    if (in_sight && pass->busy)
         note_burial(pass->view, node, &point);
     return true;
 }
@@ -403,11 +407,16 @@ static void clear_leftovers(struct view *view)
         if (node)
             node->buries = true;
     }
+    /* A copy of a folder holds on to the mounts that were below it, and they cannot go one by one.
+     */
+    VEC_EACH (path, &view->remounted)
+        VEC_EACH (node, &view->layout.nodes)
+            node->buries |= step_shows_host(&node->step) && path_within(*path, node->step.path);
     VEC_EACH (name, &view->passed)
         staging_detach(&view->staging, *name);
     arena_free(&view->busy_arena);
     view->buried = (__typeof__(view->buried)){0};
-    view->passed = (string_list){0};
+    view->passed = view->remounted = (string_list){0};
     view->untidy = false;
 }
 
@@ -420,6 +429,8 @@ static string_list list_patches(struct view *view, bool busy)
     struct layout *layout = &view->layout;
     string_list patches = {0};
 
+    VEC_EACH (path, &view->differing)
+        VEC_PUSH(&layout->arena, &patches, *path);
     VEC_EACH (path, &view->remounted)
         VEC_PUSH(&layout->arena, &patches, *path);
     VEC_EACH (node, &layout->nodes)
@@ -555,23 +566,27 @@ bool view_read_watch(struct view *view)
     return watch_read(&view->watch, hurry, view);
 }
 
-bool view_follow_host(struct view *view, int tree, const string_list *changed, struct error *err)
+bool view_follow_host(struct view *view, int tree, const string_list *changed,
+                      const string_list *differing, struct error *err)
 {
-    const char *name = staging_name(&view->staging, &view->arena);
+    struct arena arena = {0};
+    const char *name = staging_name(&view->staging, &arena);
     int host = staging_attach(&view->staging, name, tree) ? fcntl(tree, F_DUPFD_CLOEXEC, 0) : -1;
 
-    if (host < 0)
-        return error_set(err, "cannot take in the host's new mounts: %m; check fs.mount-max");
     if (view->host_name)
         staging_detach(&view->staging, view->host_name);
     close(view->host);
+    arena_free(&view->host_arena);
     view->host = host;
     view->host_name = name;
+    view->differing = string_list_copy(&arena, differing);
+    view->host_arena = arena;
     VEC_EACH (path, changed)
         if (!string_list_has(&view->remounted, *path))
-            VEC_PUSH(&view->arena, &view->remounted, arena_strdup(&view->arena, *path));
-    view->watch.changed = true;
-    return true;
+            VEC_PUSH(&view->busy_arena, &view->remounted, arena_strdup(&view->busy_arena, *path));
+    view->untidy = true;
+    return host >= 0 ||
+           error_set(err, "cannot take in the host's new mounts: %m; check fs.mount-max");
 }
 
 int view_expose(struct view *view, int file, bool writable)

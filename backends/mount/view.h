@@ -18,7 +18,6 @@
 struct view {
     const struct plan *plan; /* the caller's to set, and to keep until the next update is over */
     int host;                /* the host's tree, out of a command's reach */
-    const char *host_name;   /* its name in the staging tmpfs, unless it is the first */
     int root;
     int proc; /* the detached mount for STEP_PROC, which the first update takes */
     struct staging staging;
@@ -26,8 +25,10 @@ struct view {
     struct layout layout;
     struct pins pins;
 
-    struct arena arena;
-    string_list remounted; /* where the host has mounted or unmounted since the first tree */
+    /* These are for a later tree of the host than the first. */
+    struct arena host_arena;
+    const char *host_name; /* in the staging tmpfs */
+    string_list differing; /* where it has other mounts than the first */
 
     struct arena drafts_arena;
     string_list
@@ -35,7 +36,8 @@ struct view {
 
     struct arena busy_arena; /* of what lasts until the session is idle */
     VEC(struct buried) buried;
-    string_list passed; /* mounts of view_expose, by their names in the staging tmpfs */
+    string_list passed;    /* mounts of view_expose, by their names in the staging tmpfs */
+    string_list remounted; /* where the host has mounted or unmounted something */
     bool untidy;
 };
 
@@ -56,8 +58,10 @@ bool view_can_show(const struct view *view, const struct plan *plan);
 /* Reads what the watch has, once, and at once puts back the covers that it names. */
 bool view_read_watch(struct view *view);
 
-/* For the next update: a newer, detached copy of the host's tree, and where the two differ. */
-bool view_follow_host(struct view *view, int tree, const string_list *changed, struct error *err);
+/* For the next update: a newer, detached copy of the host's tree, and where its mounts differ from
+ * those of the last and of the first. */
+bool view_follow_host(struct view *view, int tree, const string_list *changed,
+                      const string_list *differing, struct error *err);
 
 /* Mounts one file of the host outside the view, where Landlock lets it be read. Returns the mount.
  */

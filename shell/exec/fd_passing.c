@@ -7,6 +7,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/mman.h>
 #include <sys/param.h>
 #include <sys/sendfile.h>
@@ -149,10 +150,34 @@ static bool open_again(struct descriptor *given, int init)
     return apart < 0 ? errno == ENOENT : replace(given, &apart);
 }
 
+static bool has_writer(int fifo)
+{
+    struct pollfd state = {fifo, POLLIN, 0};
+
+    return poll(&state, 1, 0) >= 0 && !(state.revents & POLLHUP);
+}
+
+/*
+ * The same for a named pipe, only so that /dev/stdin can open it. A reader that comes after the
+ * last writer is never told of the end by poll, so then the caller's descriptor stays.
+ */
+static void open_fifo_again(struct descriptor *given, int init)
+{
+    AUTO_CLOSE int apart = ask_init(init, given);
+
+    if (apart >= 0 && has_writer(given->fd)) {
+        close(given->fd);
+        given->fd = io_take(&apart);
+    }
+}
+
 bool fd_passing_open_again(struct descriptors *given, int init, struct error *err)
 {
     VEC_EACH (one, &given->list)
-        if (!open_again(one, init))
+        if (one->path && S_ISFIFO(one->info.st_mode) && !is_handle(one) &&
+            access_mode(one) == O_RDONLY)
+            open_fifo_again(one, init);
+        else if (!open_again(one, init))
             return cannot_pass(one, err);
     return true;
 }

@@ -176,14 +176,16 @@ static bool handle_checked(struct init *init, struct error *err)
     return update(init, VIEW_CHECKED, err);
 }
 
+/* An idle session catches up at once, so that it holds no volume that the host has let go of. */
 static bool handle_tree(struct init *init, int tree, struct error *err)
 {
-    bool good = init->mounts ? sandbox_follow_host(&init->sandbox, tree, init->mounts, err)
-                             : error_set(err, "cannot read the host's list of mounts");
+    bool taken = init->mounts && sandbox_offer_host(&init->sandbox, tree, init->mounts);
 
     arena_free(&init->mounts_arena);
     init->mounts = NULL;
-    return good || lose_protection(err);
+    if (!taken)
+        return error_set(err, "ended the session, which cannot read the host's list of mounts");
+    return init->busy || update(init, 0, err);
 }
 
 static bool handle_supervisor(struct init *init, struct error *err)
@@ -216,7 +218,7 @@ static bool handle_supervisor(struct init *init, struct error *err)
         init->mounts = blob_read(&init->mounts_arena, fd, BLOB_LIMIT, NULL);
         return true;
     case INIT_TREE:
-        return handle_tree(init, fd, err);
+        return handle_tree(init, io_take(&fd), err);
     default:
         return true;
     }
@@ -237,7 +239,8 @@ static bool handle_spawner(struct init *init, struct error *err)
     if (message.type != SPAWNER_IDLE || message_get_number(&message) != init->joins - init->refused)
         return true;
     init->busy = false;
-    if ((sandbox->view.untidy || sandbox->shown.carried.count) && !update(init, 0, err))
+    if ((sandbox->view.untidy || sandbox->shown.carried.count || sandbox->offered.tree >= 0) &&
+        !update(init, 0, err))
         return false;
     return report(INIT_IDLE, init->joins, -1, err);
 }

@@ -65,6 +65,7 @@ bool sandbox_start(struct sandbox *sandbox, const struct title *title, struct er
 
     *sandbox = (struct sandbox){.title = title,
                                 .held_opens.daemon = -1,
+                                .offered.tree = -1,
                                 .guard.socket = -1,
                                 .spawner = -1,
                                 .events = -1,
@@ -80,8 +81,8 @@ bool sandbox_start(struct sandbox *sandbox, const struct title *title, struct er
         return false;
     if (spawner == 0)
         spawner_run(theirs, pid_counter, title);
-    sandbox->host_mounts = strdup(proc_read(&sandbox->arena, AT_FDCWD, "/proc/self/mountinfo"));
-    return sandbox->host_mounts || lose_spawner(err);
+    sandbox->first_mounts = proc_read(&sandbox->arena, AT_FDCWD, "/proc/self/mountinfo");
+    return sandbox->first_mounts[0] || lose_spawner(err);
 }
 
 /*
@@ -229,12 +230,37 @@ static bool update_ports(struct sandbox *sandbox, bool busy, struct error *err)
            publish_update(&sandbox->publisher, plan, &sandbox->notes, err);
 }
 
+static bool follow_host(struct sandbox *sandbox, struct error *err)
+{
+    AUTO_CLOSE int tree = io_take(&sandbox->offered.tree);
+    const char *mounts = sandbox->offered.mounts;
+    struct arena scratch = {0};
+
+    if (tree < 0)
+        return true;
+    struct mount_changes recent =
+        host_mounts_compare(&scratch, sandbox->last_mounts ?: sandbox->first_mounts, mounts);
+    struct mount_changes all = host_mounts_compare(&scratch, sandbox->first_mounts, mounts);
+    bool good = !recent.paths.count ||
+                view_follow_host(&sandbox->view, tree, &recent.paths, &all.paths, err);
+    /* A mount that came with the namespace is locked, and goes only with the namespace. */
+    sandbox->outdated |= all.unmounted;
+    arena_free(&scratch);
+    free(sandbox->last_mounts);
+    sandbox->last_mounts = sandbox->offered.mounts;
+    sandbox->offered.mounts = NULL;
+    return good;
+}
+
 static bool update_view(struct sandbox *sandbox, unsigned flags, struct error *err)
 {
     struct view *view = &sandbox->view;
     struct arena *scratch = &view->layout.arena;
 
     view->plan = &sandbox->shown.plan;
+    /* A new volume may hold what the plan has yet to hide. */
+    if (((flags & VIEW_CHECKED) || !(flags & VIEW_BUSY)) && !follow_host(sandbox, err))
+        return false;
     if (!view_update(view, flags, err))
         return false;
     VEC_EACH (folder, &view->layout.crowded)
@@ -349,18 +375,15 @@ bool sandbox_update(struct sandbox *sandbox, unsigned flags, struct error *err)
     return update_view(sandbox, flags, err) && (!sheds || update_guard(sandbox, err));
 }
 
-bool sandbox_follow_host(struct sandbox *sandbox, int tree, const char *mounts, struct error *err)
+bool sandbox_offer_host(struct sandbox *sandbox, int tree, const char *mounts)
 {
-    struct arena scratch = {0};
-    struct mount_changes changes = host_mounts_compare(&scratch, sandbox->host_mounts, mounts);
-    bool good = !changes.paths.count || view_follow_host(&sandbox->view, tree, &changes.paths, err);
+    struct host_copy *offered = &sandbox->offered;
 
-    /* A mount that came with the namespace is locked, and goes only with the namespace. */
-    sandbox->outdated |= changes.unmounted;
-    arena_free(&scratch);
-    free(sandbox->host_mounts);
-    sandbox->host_mounts = strdup(mounts);
-    return good && (sandbox->host_mounts || error_set(err, "the session is out of memory"));
+    io_close(&offered->tree);
+    free(offered->mounts);
+    *offered = (struct host_copy){tree, strdup(mounts)};
+    sandbox->view.watch.changed = true;
+    return offered->mounts != NULL;
 }
 
 /* The monitor's descriptor is its proof: it gets nothing that it did not have. */
@@ -375,7 +398,8 @@ static int open_apart(struct sandbox *sandbox, const char *path, int given)
     if (file < 0 && errno != ENOTDIR && errno != ELOOP && errno != EACCES)
         return -1;
     if (file < 0 || (flags & O_PATH) || fstat(given, &theirs) < 0 || fstat(file, &ours) < 0 ||
-        !S_ISREG(ours.st_mode) || ours.st_ino != theirs.st_ino || ours.st_dev != theirs.st_dev) {
+        !(S_ISREG(ours.st_mode) || S_ISFIFO(ours.st_mode)) || ours.st_ino != theirs.st_ino ||
+        ours.st_dev != theirs.st_dev) {
         errno = ENOENT;
         return -1;
     }

@@ -18,6 +18,12 @@ struct received_plan {
     struct plan_terms terms;
 };
 
+/* A detached copy of the host's tree, or -1, and its mountinfo. */
+struct host_copy {
+    int tree;
+    char *mounts;
+};
+
 struct sandbox {
     struct arena arena;
     const struct title *title;
@@ -28,11 +34,13 @@ struct sandbox {
     struct network network;
     struct publisher publisher;
     struct filter_choice filter;
-    struct guard_link guard; /* its socket is -1 if there is none */
-    int spawner;             /* the socket to it */
-    int events;              /* for events_serve, when it is readable; may be -1 */
-    int own_mounts;          /* reports POLLPRI when the kernel drops a mount of the view */
-    char *host_mounts;       /* the mountinfo of the view's tree of the host */
+    struct guard_link guard;  /* its socket is -1 if there is none */
+    int spawner;              /* the socket to it */
+    int events;               /* for events_serve, when it is readable; may be -1 */
+    int own_mounts;           /* reports POLLPRI when the kernel drops a mount of the view */
+    const char *first_mounts; /* the mountinfo of the host, when the namespace was made */
+    char *last_mounts;        /* that of the view's tree, if it is a later one */
+    struct host_copy offered;
     bool shows_host_proc;
     bool outdated;     /* a new session would be better, so this one ends once it is idle */
     string_list notes; /* for the user; the caller passes them on and clears the list */
@@ -52,8 +60,8 @@ bool sandbox_change(struct sandbox *sandbox, struct received_plan *next, bool bu
 /* view_update, with notes. In an idle session it also drops what only earlier calls needed. */
 bool sandbox_update(struct sandbox *sandbox, unsigned flags, struct error *err);
 
-/* Takes a newer copy of the host's tree, and its mountinfo. The next update shows it. */
-bool sandbox_follow_host(struct sandbox *sandbox, int tree, const char *mounts, struct error *err);
+/* Takes a newer copy of the host's tree, for the next update that is checked or idle. */
+bool sandbox_offer_host(struct sandbox *sandbox, int tree, const char *mounts);
 
 /* Answers a SPAWNER_REOPEN on the socket that came with it. */
 void sandbox_reopen(struct sandbox *sandbox, int socket);

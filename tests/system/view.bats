@@ -176,6 +176,14 @@ ctypes.CDLL(None).mmap(0, 1, 1, 2, fd, 0); os.close(fd); time.sleep(100)" &
     as_root umount "$OUTSIDE"
     wait_for gone "$init"
     assert_equal "$(S 'cat /tmp/note')" kept
+    # One that came after the session costs it nothing.
+    init=$(pgrep -nx sbxsh-init)
+    volume "$OUTSIDE"
+    S true
+    grep -q ' volume ' "/proc/$init/mountinfo"
+    as_root umount "$OUTSIDE"
+    wait_for not grep -q ' volume ' "/proc/$init/mountinfo"
+    not gone "$init"
 }
 
 @test "with inotify used up a hidden file is still covered again, and the user is told" {
@@ -193,7 +201,7 @@ ctypes.CDLL(None).mmap(0, 1, 1, 2, fd, 0); os.close(fd); time.sleep(100)" &
     refute_has "$(sbxsh --isolated --settings "$SETTINGS" -c true 2>&1)" inotify
 }
 
-@test "/dev/stdin opens a passed file that is hidden, nameless or the host's /tmp's, and never one passed for writing" {
+@test "/dev/stdin opens a passed file that is hidden, nameless, a named pipe or the host's /tmp's, and never one passed for writing" {
     echo text | tee .env "$BATS_TEST_TMPDIR/file" "$OUTSIDE/nameless" >"$OUTSIDE/log"
     files '{"denyRead": ["'"$REPO"'/.env", "'"$OUTSIDE"'/log"]}'
     keep_session
@@ -201,6 +209,9 @@ ctypes.CDLL(None).mmap(0, 1, 1, 2, fd, 0); os.close(fd); time.sleep(100)" &
     assert_equal "$(S 'cat /dev/stdin' <>.env)" text
     assert_equal "$(S 'cat /dev/stdin' <"$BATS_TEST_TMPDIR/file")" text
     { rm "$OUTSIDE/nameless" && assert_equal "$(S 'cat /dev/stdin')" text; } <"$OUTSIDE/nameless"
+    mkfifo "$OUTSIDE/fifo"
+    { echo text && wait_for test -e opened; } >"$OUTSIDE/fifo" 3>&- &
+    assert_equal "$(S '{ touch opened; cat; } </dev/stdin' <"$OUTSIDE/fifo")" text
     run S 'echo more >>/dev/fd/5; cat /dev/fd/5' 5>>"$OUTSIDE/log"
     assert_output_has "Permission denied"
     assert_file "$OUTSIDE/log" $'text\nmore'
