@@ -40,6 +40,7 @@ struct node {
     /* For the view to fill in. */
     const char *staging; /* the name of what it shows, if that is of our making */
     uint64_t mount;      /* the kernel's id */
+    bool lingers;        /* it is absent, but the mount of what the host used to have there stays */
     bool buries;         /* it lies on mounts that nobody uses now, and is to be made anew */
 };
 

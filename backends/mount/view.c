@@ -191,7 +191,10 @@ static bool is_alike(const struct node *old, const struct node *node)
 
 static bool is_in_place(const struct view *view, const struct node *old)
 {
-    if (old->step.kind == STEP_LINK || lies_in_own_folder(&view->layout, old))
+    /* A folder in one of ours may lie on an older mount of the host's, and go when that is removed.
+     */
+    if (old->step.kind == STEP_LINK || old->origin == NODE_ENTRY ||
+        (!old->is_folder && lies_in_own_folder(&view->layout, old)))
         return true;
     AUTO_CLOSE int point = open_point(view->root, old->step.path);
     return point >= 0 && mounts_id(point) == old->mount;
@@ -206,7 +209,7 @@ static void note_burial(struct view *view, const struct node *node, int *point)
     if (!mounts_id(*point) && fstat(*point, &info) == 0 && info.st_dev == view->staging.device)
         return;
     view->untidy = true;
-    if (!node->is_folder || node_hides(node))
+    if (!node->is_folder)
         return;
     /* This fails unless it is a mount of its own, on which no file is open for writing. */
     if (node->step.kind != STEP_WRITE)
@@ -256,23 +259,44 @@ static void bridge(struct view *view, const char *name, int tree)
         fchmod(copy, (info.st_mode & 0555) | S_IRUSR);
 }
 
+/* Sets errno as for a name that is gone if it has not. */
+static bool has_type_of(int fd, const struct node *node)
+{
+    struct stat info;
+    bool has = fstat(fd, &info) < 0 || S_ISDIR(info.st_mode) == node->is_folder;
+
+    errno = has ? errno : ENOTDIR;
+    return has;
+}
+
+/* Unmounts what is at the node's path, and opens the point anew. */
+static bool clear_point(struct pass *pass, const struct node *node, int *point)
+{
+    unmount(&pass->layout->arena, pass->base, pass->base_path, node->step.path);
+    io_close(point);
+    *point = open_below(pass->base, pass->base_path, node->step.path);
+    return *point >= 0;
+}
+
 static bool attach(struct pass *pass, struct node *node, int tree, bool in_sight)
 {
     AUTO_CLOSE int point = make_point(pass, node);
-    struct stat info;
 
-    if (point >= 0 && in_sight && !node->is_folder && lies_in_own_folder(pass->layout, node) &&
-        mounts_id(point)) {
-        bridge(pass->view, name_in_staging(pass->layout, node), tree);
-        unmount(&pass->layout->arena, pass->base, pass->base_path, node->step.path);
-        io_close(&point);
-        point = open_below(pass->base, pass->base_path, node->step.path);
-    }
     if (point < 0)
         return false;
-    if (!mounts_attach(tree, point)) {
-        if (fstat(point, &info) == 0 && S_ISDIR(info.st_mode) != node->is_folder)
-            errno = ENOTDIR;
+    bool replaces = in_sight && mounts_id(point);
+    if (replaces && !node->is_folder && lies_in_own_folder(pass->layout, node)) {
+        bridge(pass->view, name_in_staging(pass->layout, node), tree);
+        if (!clear_point(pass, node, &point))
+            return false;
+    }
+    /* ENOENT: the old mount shows a folder that the host has removed, so nothing is lost with it.
+     */
+    if (!mounts_attach(tree, point) &&
+        !(errno == ENOENT && replaces && node->is_folder && clear_point(pass, node, &point) &&
+          mounts_attach(tree, point))) {
+        if (point >= 0 && has_type_of(point, node))
+            has_type_of(tree, node);
         return false;
     }
     if (in_sight && pass->busy)
@@ -285,7 +309,8 @@ static bool place(struct pass *pass, struct node *node, bool in_sight, struct er
 {
     struct view *view = pass->view;
     const struct node *old = layout_find(&view->layout, node->step.path);
-    bool has_nodes_below = in_sight && layout_after(pass->layout, node) > node + 1;
+    bool has_nodes_below =
+        in_sight && node->is_folder && layout_after(pass->layout, node) > node + 1;
 
     node->absent |= pass->layout->nodes.items[node->step.parent].absent;
     if (node->absent)
@@ -298,6 +323,8 @@ static bool place(struct pass *pass, struct node *node, bool in_sight, struct er
     if (node->step.kind == STEP_SCRATCH && is_alike(old, node))
         node->staging = arena_strdup(&pass->layout->arena, old->staging);
     AUTO_CLOSE int tree = make_mount(view, &pass->layout->arena, node);
+    if (tree >= 0 && has_nodes_below && !has_type_of(tree, node))
+        io_close(&tree);
     if (tree >= 0 && has_nodes_below) {
         if (!staging_attach(&view->staging, STAGING_BENCH, tree))
             return explain(err, node);
@@ -319,28 +346,49 @@ static bool place(struct pass *pass, struct node *node, bool in_sight, struct er
     return true;
 }
 
-/* Whether `old` must be unmounted, as opposed to staying, or lying under `next`, its successor. */
-static bool must_go(const struct pass *pass, const struct node *old, const struct node *next)
+static bool has_covers_below(const struct layout *layout, const struct node *node)
 {
-    const struct layout *before = &pass->view->layout;
-    const struct node *parent = &before->nodes.items[old->step.parent];
+    for (const struct node *below = node + 1, *end = layout_after(layout, node); below < end;
+         below++)
+        if (node_hides(below))
+            return true;
+    return false;
+}
 
-    /* A tree that the host has moved away stays for the processes that are in it. */
-    if (next && next->absent && pass->busy && old->is_folder && old->origin == NODE_STEP &&
-        step_shows_host(&old->step)) {
-        pass->view->untidy = true;
-        return false;
-    }
-    if (!next || next->absent)
+/* Whether `old` must be unmounted, as opposed to staying, or lying under `next`, its successor. */
+static bool must_go(const struct pass *pass, const struct node *old, struct node *next)
+{
+    struct view *view = pass->view;
+    const struct node *parent = &view->layout.nodes.items[old->step.parent];
+
+    if (!next)
         return true;
     if (!pass->busy)
         return !is_alike(old, next) ||
                strcmp(pass->layout->nodes.items[next->step.parent].step.path, parent->step.path) !=
                    0;
+    /*
+     * The host has moved the folder away, and if it then removed it, a mount on top would go too.
+     * Unmounted, it loses its covers, so a process that is still in it must be kept out by
+     * Landlock.
+     */
+    if (old->lingers || (old->is_folder && step_shows_host(&old->step) &&
+                         (next->absent || (parent->staging && step_shows_host(&next->step) &&
+                                           old->facts.inode != next->facts.inode &&
+                                           old->facts.device == next->facts.device)))) {
+        view->untidy = true;
+        /* A server keeps a workspace that was renamed, until another takes its place. */
+        bool stays =
+            (next->absent && next->origin == NODE_STEP) ||
+            (!view->has_landlock && (old->lingers || has_covers_below(&view->layout, old)));
+        next->lingers = stays && next->absent;
+        return !stays;
+    }
     /* On a file of the host's, a moment with no cover is a moment in which it can be read. */
-    return parent->staging && !is_alike(old, next) &&
-           (old->is_folder != next->is_folder || old->step.kind == STEP_LINK ||
-            next->step.kind == STEP_LINK || (!old->is_folder && parent->step.kind == STEP_SCRATCH));
+    return next->absent || (parent->staging && !is_alike(old, next) &&
+                            (old->is_folder != next->is_folder || old->step.kind == STEP_LINK ||
+                             next->step.kind == STEP_LINK ||
+                             (!old->is_folder && parent->step.kind == STEP_SCRATCH)));
 }
 
 /* Brings all below a node that stays up to date. */
@@ -354,7 +402,8 @@ static bool update_below(struct pass *pass, struct node *node, const struct node
     node->staging = old->staging ? arena_strdup(&layout->arena, old->staging) : NULL;
     for (const struct node *child = old + 1, *end = layout_after(before, old); child < end;
          child = child->absent ? child + 1 : layout_after(before, child))
-        if (!child->absent && must_go(pass, child, layout_find(layout, child->step.path)))
+        if ((!child->absent || child->lingers) &&
+            must_go(pass, child, layout_find(layout, child->step.path)))
             take_away(pass->view, child);
     for (struct node *child = node + 1, *end = layout_after(layout, node); child < end;
          child = child->absent ? child + 1 : layout_after(layout, child)) {
@@ -391,8 +440,12 @@ static bool cover_buried(struct view *view, const struct buried *buried, struct 
         AUTO_CLOSE int point = open_below(buried->fd, buried->path, path);
         if (point < 0 || !needs_cover(view, node, point))
             continue;
-        AUTO_CLOSE int shown = open_point(view->root, path);
-        AUTO_CLOSE int tree = shown < 0 ? -1 : mounts_clone(shown, "", 0);
+        /* A hidden folder is just empty here: a copy of what shows in it would go out of date. */
+        AUTO_CLOSE int shown = node_hides(node) && node->is_folder
+                                   ? open_point(view->staging.root, "/" STAGING_BENCH)
+                                   : open_point(view->root, path);
+        AUTO_CLOSE int tree =
+            shown < 0 ? -1 : mounts_clone(shown, "", node_hides(node) ? READ_ONLY : 0);
         if ((tree < 0 || !mounts_attach(tree, point)) && !is_gone() && errno != EINVAL)
             return explain(err, node);
     }

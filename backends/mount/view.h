@@ -19,7 +19,8 @@ struct view {
     const struct plan *plan; /* the caller's to set, and to keep until the next update is over */
     int host;                /* the host's tree, out of a command's reach */
     int root;
-    int proc; /* the detached mount for STEP_PROC, which the first update takes */
+    int proc;          /* the detached mount for STEP_PROC, which the first update takes */
+    bool has_landlock; /* so nothing can be read on a mount that has been taken out of the view */
     struct staging staging;
     struct watch watch;
     struct layout layout;

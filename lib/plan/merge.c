@@ -26,21 +26,31 @@ static void sort(string_list *paths)
         qsort(paths->items, paths->count, sizeof(*paths->items), by_path);
 }
 
+/* Whether the path was the last plan's own, and the new plan speaks for the same call. */
+static bool is_superseded(const char *path, const struct merged *held,
+                          const struct merge_terms *terms)
+{
+    return (terms->revised || terms->same_call) && !is_listed(&held->carried, path);
+}
+
 /* `next` is the nearest path after the step's that is carried over, or NULL. */
 static bool is_carried(const struct step *step, const char *next, const struct merged *held,
                        const struct plan *wanted, const struct merge_terms *terms)
 {
-    bool hides = step->kind == STEP_HIDE || step->kind == STEP_BLANK;
+    const struct step *above = plan_step_at(wanted, step->path);
 
-    if (!strcmp(plan_step_at(wanted, step->path)->path, step->path))
+    if (!strcmp(above->path, step->path))
         return false;
     if (step->kind == STEP_PIN)
-        return next && path_within(next, step->path) &&
-               step_is_writable(plan_step_at(wanted, step->path));
+        return next && path_within(next, step->path) && step_is_writable(above);
     /* Its secret is gone, and the copy would show the file as it used to be. */
     if (step->found_as && string_list_has(&wanted->found_clean, step->found_as))
         return false;
-    if (terms->revised && !(hides && is_listed(&held->carried, step->path)))
+    if (is_superseded(step->path, held, terms))
+        return false;
+    /* A denial that is new holds for what earlier calls were shown, too. */
+    if (terms->revised && !step_shows_host(above) &&
+        plan_step_at(&held->plan, above->path)->kind != above->kind)
         return false;
     return step->kind != STEP_FILE && terms->exists(terms->data, step->path);
 }
@@ -85,15 +95,16 @@ static void merge_steps(struct merged *merged, struct arena *arena, const struct
             steps[i].parent = steps[steps[i].parent].parent;
 }
 
-/* An absent secret has no step, and must stay hidden if the host makes it. */
+/* One that is absent has no step, and must stay hidden if the host makes it. */
 static bool is_still_secret(const char *path, const struct merged *merged,
-                            const struct merged *held, bool revised)
+                            const struct merged *held, const struct merge_terms *terms)
 {
     bool had_step = !strcmp(plan_step_at(&held->plan, path)->path, path);
 
-    if (is_listed(&merged->carried, path))
-        return true;
-    return !revised && !had_step && strcmp(plan_step_at(&merged->plan, path)->path, path) != 0;
+    if (had_step)
+        return is_listed(&merged->carried, path);
+    return !is_superseded(path, held, terms) &&
+           strcmp(plan_step_at(&merged->plan, path)->path, path) != 0;
 }
 
 struct merged plan_merge(struct arena *arena, const struct merged *held, const struct plan *wanted,
@@ -107,9 +118,11 @@ struct merged plan_merge(struct arena *arena, const struct merged *held, const s
     VEC_EACH (secret, &wanted->secrets)
         VEC_PUSH(arena, secrets, *secret);
     VEC_EACH (secret, &held->plan.secrets)
-        if (!is_listed(&wanted->secrets, *secret) &&
-            is_still_secret(*secret, &merged, held, terms->revised))
+        if (!is_listed(&wanted->secrets, *secret) && is_still_secret(*secret, &merged, held, terms))
             VEC_PUSH(arena, secrets, arena_strdup(arena, *secret));
+    for (size_t i = wanted->secrets.count; i < secrets->count; i++)
+        VEC_PUSH(arena, &merged.carried, secrets->items[i]);
+    sort(&merged.carried);
     sort(secrets);
     return merged;
 }

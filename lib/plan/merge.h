@@ -9,11 +9,13 @@
 
 struct merged {
     struct plan plan;
-    string_list carried; /* the paths of the steps that were carried over, in order */
+    string_list carried; /* the paths of the steps and secrets that were carried over, in order */
 };
 
 struct merge_terms {
-    bool revised; /* policy has changed: only what earlier calls hid is carried over */
+    /* With either, the last plan's steps are not carried over, but only those that it carried. */
+    bool revised;   /* policy has changed */
+    bool same_call; /* `wanted` is for the same call as the last plan */
     /* No step is carried over for a path that the host no longer has. */
     bool (*exists)(const void *data, const char *path);
     const void *data;

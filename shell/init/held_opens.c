@@ -9,15 +9,27 @@
 #include <errno.h>
 #include <fcntl.h>
 
+bool held_opens_concern(const struct plan *plan, const struct step *step)
+{
+    const struct step *steps = plan->steps.items;
+    const struct step *above = &steps[step->parent];
+
+    if (step->kind != STEP_HIDE && step->kind != STEP_BLANK)
+        return false;
+    while (above != steps && above->kind == STEP_READ)
+        above = &steps[above->parent];
+    return step_is_writable(above);
+}
+
 /* Returns the folder, as the view has it, if the node is a hidden file that can lose its cover. */
 static int open_folder(const struct view *view, const struct node *node, struct arena *scratch)
 {
-    const struct step *above = &view->layout.nodes.items[node->step.parent].step;
+    const char *path = node->step.path;
 
-    if (!node_hides(node) || node->is_folder || node->origin != NODE_STEP ||
-        !step_shows_host(above))
+    if (node->is_folder || node->origin != NODE_STEP ||
+        !held_opens_concern(view->plan, plan_step_at(view->plan, path)))
         return -1;
-    return path_open(view->root, path_parent(scratch, node->step.path), O_PATH | O_DIRECTORY);
+    return path_open(view->root, path_parent(scratch, path), O_PATH | O_DIRECTORY);
 }
 
 static uint64_t digest_files(const struct view *view, struct arena *scratch)

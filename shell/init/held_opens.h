@@ -12,5 +12,8 @@ struct held_opens {
     uint64_t digest; /* of what it was last told */
 };
 
+/* Whether the step hides something in a writable tree, where no shadow directory can stand. */
+bool held_opens_concern(const struct plan *plan, const struct step *step);
+
 /* Does nothing unless those files, or their folders, have changed. */
 bool held_opens_update(struct held_opens *held, const struct view *view, struct error *err);

@@ -94,6 +94,7 @@ static bool receive_plan(struct received_plan *next, struct message *message, st
     *next = (struct received_plan){0};
     message_get_bytes(message, &next->terms.memory, sizeof(next->terms.memory));
     next->terms.revised = message_get_number(message);
+    next->terms.same_call = message_get_number(message);
     codec.in = blob_read(&next->arena, message->fd, BLOB_LIMIT, NULL);
     if (!codec.in)
         return error_set(err, "the sandbox cannot read its plan: %m");

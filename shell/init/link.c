@@ -10,6 +10,7 @@
 #include "lib/wire/daemon.h"
 #include "lib/wire/init.h"
 #include "lib/wire/message.h"
+#include "shell/init/held_opens.h"
 #include "shell/init/host_mounts.h"
 #include "shell/init/init.h"
 
@@ -63,15 +64,11 @@ static bool send_socket(const void *data, int family, int fd)
     return message_send_number(link->socket, INIT_SOCKET, (uint32_t)family, fd);
 }
 
-static bool hides_in_writable_tree(const struct plan *plan)
+static bool needs_held_opens(const struct plan *plan)
 {
-    VEC_EACH (step, &plan->steps) {
-        const struct step *above = step;
-        while (above != plan->steps.items && !step_is_writable(above))
-            above = &plan->steps.items[above->parent];
-        if ((step->kind == STEP_HIDE || step->kind == STEP_BLANK) && step_is_writable(above))
+    VEC_EACH (step, &plan->steps)
+        if (held_opens_concern(plan, step))
             return true;
-    }
     return false;
 }
 
@@ -80,8 +77,7 @@ static bool send_daemon(struct init_link *link, const struct plan *plan, struct 
 {
     struct message message;
 
-    if (link->holds_opens || !hides_in_writable_tree(plan) ||
-        enrolment_of(geteuid()) == ENROLMENT_NONE)
+    if (link->holds_opens || !needs_held_opens(plan) || enrolment_of(geteuid()) == ENROLMENT_NONE)
         return true;
     AUTO_CLOSE int daemon = call_open(&message, DAEMON_HOLD_OPENS, err);
     if (daemon < 0 || !call_send(daemon, &message, err))
@@ -109,6 +105,7 @@ bool init_link_send_plan(struct init_link *link, const struct plan *plan, struct
     message_start(&message, INIT_PLAN);
     message_put_bytes(&message, &terms.memory, sizeof(terms.memory));
     message_put_number(&message, terms.revised);
+    message_put_number(&message, terms.same_call);
     message.fd = blob;
     return (blob >= 0 && message_send(link->socket, &message, 0)) ||
            error_set(err, "cannot pass the plan to the sandbox: %m; check the limits on open files "

@@ -20,11 +20,10 @@ bool init_link_start(struct init_link *link, bool isolated, struct error *err);
 
 struct plan_terms {
     size_t memory; /* limits.memory if a cgroup is to hold it, else 0 */
-    /*
-     * The policy has changed since the last plan, so what this one lacks is taken from running
-     * processes. Otherwise they keep what the plans of their own calls gave and hid.
-     */
+    /* The policy has changed since the last plan: processes that hold what it takes away end. */
     bool revised;
+    /* It is for the same call as the last plan, whose own steps are therefore not carried over. */
+    bool same_call;
 };
 
 /* The first plan builds the sandbox, and each later one changes it. Does not wait for either. */

@@ -65,22 +65,49 @@ static bool judge(struct search *search, char *path, bool writes)
     return true;
 }
 
+static bool read_path(struct search *search, int fd, char path[PATH_MAX])
+{
+    ssize_t length = readlink(arena_printf(&search->scratch, "self/fd/%d", fd), path, PATH_MAX - 1);
+
+    path[length > 0 ? length : 0] = '\0';
+    return length > 0;
+}
+
+/* From a folder that stays in sight, ".." can lead into a mount that a new cover has buried. */
+static bool judge_ancestors(struct search *search, int folder)
+{
+    AUTO_CLOSE int above = openat(folder, "..", O_PATH | O_CLOEXEC);
+    char path[PATH_MAX];
+    struct stat info;
+
+    for (int depth = 0; depth < PATH_MAX / 2 && fstat(above, &info) == 0 &&
+                        read_path(search, above, path) && path[1];
+         depth++) {
+        if (info.st_dev != search->revocation->own_device && judge(search, path, false))
+            return true;
+        int next = openat(above, "..", O_PATH | O_CLOEXEC);
+        io_close(&above);
+        above = next;
+    }
+    return false;
+}
+
 /* A folder gives no more than its mount does, and the view makes that read-only where it can. */
 static bool judge_file(struct search *search, int fd)
 {
-    char path[PATH_MAX] = "";
+    char path[PATH_MAX];
     struct statvfs mount;
     struct stat info;
 
-    if (fd < 0 || fstat(fd, &info) < 0 ||
-        readlink(arena_printf(&search->scratch, "self/fd/%d", fd), path, sizeof(path) - 1) < 0)
+    if (fd < 0 || fstat(fd, &info) < 0 || !read_path(search, fd, path))
         return false;
     int flags = fcntl(fd, F_GETFL);
-    if (!S_ISDIR(info.st_mode) && !(flags & O_PATH))
+    if (!S_ISDIR(info.st_mode))
         return judge(search, path, (flags & O_ACCMODE) != O_RDONLY);
-    return judge(search, path,
-                 search->revocation->view_changed && fstatvfs(fd, &mount) == 0 &&
-                     !(mount.f_flag & ST_RDONLY));
+    if (!search->revocation->view_changed)
+        return judge(search, path, false);
+    return judge(search, path, fstatvfs(fd, &mount) == 0 && !(mount.f_flag & ST_RDONLY)) ||
+           judge_ancestors(search, fd);
 }
 
 /* The folder fd is closed to us if the process is not dumpable, but fdinfo and its pidfd are not.

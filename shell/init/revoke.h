@@ -11,6 +11,7 @@ struct revocation {
     const struct plan *before;
     const struct plan *after;
     bool view_changed; /* folders that are still on a writable mount have missed their turn */
+    dev_t own_device;  /* of the folders that stand in for the host's */
     struct arena *arena;
     string_list *notes; /* gets a line for each process */
 };

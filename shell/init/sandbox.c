@@ -294,6 +294,7 @@ bool sandbox_build(struct sandbox *sandbox, struct received_plan *first, bool is
     struct landlock_terms landlock = choose_layers(sandbox, abi);
     /* It stays open: closing a detached mount would dissolve it under our current folder. */
     int proc = start_view(sandbox, err);
+    sandbox->view.has_landlock = abi;
     return proc >= 0 && update_view(sandbox, VIEW_CHECKED, err) &&
            send_confinement(sandbox, &landlock, isolated, err) && enter_network(sandbox, err) &&
            start_guard(sandbox, proc, err) && update_ports(sandbox, false, err);
@@ -340,11 +341,13 @@ static bool check_fit(struct sandbox *sandbox, const struct received_plan *next,
 bool sandbox_change(struct sandbox *sandbox, struct received_plan *next, bool busy,
                     struct error *err)
 {
-    const struct merge_terms terms = {next->terms.revised, host_has, &sandbox->view};
+    const struct merge_terms terms = {next->terms.revised, next->terms.same_call, host_has,
+                                      &sandbox->view};
     struct received_plan earlier = sandbox->latest;
     struct merged before = sandbox->shown;
-    struct revocation revocation = {&before.plan, &sandbox->shown.plan, false, &sandbox->arena,
-                                    &sandbox->notes};
+    struct revocation revocation = {&before.plan,    &sandbox->shown.plan,
+                                    false,           sandbox->view.staging.device,
+                                    &sandbox->arena, &sandbox->notes};
     bool revokes = busy && terms.revised;
 
     if (!check_fit(sandbox, next, busy, err))

@@ -40,11 +40,11 @@ volume() {
 }
 
 @test "after the host replaces files in the home, a server's socket still answers and lsof finds it" {
-    echo old >~/.viminfo
+    echo old >~/.lesskey
     S 'tmux -S here new -d "python3 -m http.server 8000"'
     wait_for S 'curl -fsS localhost:8000/README.md'
-    echo new >~/next && mv ~/next ~/.viminfo && mkdir ~/added
-    assert_equal "$(S 'cat ~/.viminfo')" new
+    echo new >~/next && mv ~/next ~/.lesskey && mkdir ~/added
+    assert_equal "$(S 'cat ~/.lesskey')" new
     assert_has "$(S 'tmux -S here ls' <"$SETTINGS")" "1 windows"
     assert_equal "$(S 'readlink /proc/$(pgrep -x python3)/cwd; ss -ltnp | grep -c python3' | xargs)" "$REPO 1"
 }
@@ -104,6 +104,25 @@ ctypes.CDLL(None).mmap(0, 1, 1, 2, fd, 0); os.close(fd); time.sleep(100)" &
     S 'touch "$0/again"' "$OUTSIDE"
 }
 
+@test "a script in the host's /tmp runs on while policy changes and other commands come" {
+    echo 'touch ready; until [ -e go ]; do sleep 0.02; done; cat "$0" >/dev/null' >"$BATS_TEST_TMPDIR/script"
+    background sbxsh --settings "$SETTINGS" "$BATS_TEST_TMPDIR/script"
+    wait_for test -e ready
+    files "{\"allowWrite\": [\"$OUTSIDE\"]}"
+    S 'touch "$0/new" go' "$OUTSIDE"
+    wait "$PID"
+}
+
+@test "a workspace that the host has replaced stays whole when the old one is removed" {
+    keep_session
+    mv "$REPO" ~/old && make_repo "$REPO" && cd "$REPO"
+    background S 'touch ready; until [ -e go ]; do sleep 0.02; done; cp README.md copy'
+    wait_for test -e ready
+    rm -rf ~/old && touch go
+    wait "$PID"
+    assert_exists copy
+}
+
 @test "a new denyWrite ends a process that has the file open for writing, and no reader" {
     S '(exec -a writer sleep 100 >>log) 2>/dev/null & (exec -a reader sleep 100 <README.md) &>/dev/null &'
     wait_for pgrep -f ^writer
@@ -122,6 +141,30 @@ ctypes.CDLL(None).mmap(0, 1, 1, 2, fd, 0); os.close(fd); time.sleep(100)" &
     wait_for answers 'cat sub/key' "Permission denied"
     echo SECRET >"$OUTSIDE/next" && mv "$OUTSIDE/next" "$OUTSIDE/sub/key"
     wait_for answers 'cat sub/key' "Permission denied"
+}
+
+@test "a shell in a folder that stays granted gets nowhere by .. once those above are hidden" {
+    mkdir -p "$OUTSIDE/a/b" && echo SECRET | tee "$OUTSIDE/key" >"$OUTSIDE/a/key"
+    files "{\"allowWrite\": [\"$OUTSIDE/a/b\"]}"
+    start_shell "cd $OUTSIDE/a/b"
+    assert_equal "$(ask 'cat ../key')" SECRET
+    shell=$(ask 'echo $BASHPID')
+    files "{\"allowWrite\": [\"$OUTSIDE/a/b\"], \"denyRead\": [\"$OUTSIDE/a\"]}"
+    wait_for answers 'cat ../key' "No such file"
+    files "{\"allowWrite\": [\"$OUTSIDE/a/b\"], \"denyRead\": [\"$OUTSIDE\"]}"
+    run S "cat /proc/$shell/cwd/{..,../..}/key"
+    assert_ran_and_failed
+    refute_output_has SECRET
+}
+
+@test "a process is ended if .. would lead it into a folder that policy now hides" {
+    mkdir -p "$OUTSIDE/a/b"
+    files "{\"allowWrite\": [\"$OUTSIDE/a/b\"]}"
+    S 'cd "$0/a/b"; sleep 100 &>/dev/null &' "$OUTSIDE"
+    files "{\"allowWrite\": [\"$OUTSIDE/a/b\"], \"denyRead\": [\"$OUTSIDE\"]}"
+    run S 'pgrep -x sleep'
+    assert_ran_and_failed
+    assert_output_has "ended sleep, which was using $OUTSIDE/a: policy now hides it"
 }
 
 @test "after any changes of files and policy, a joining command sees what a new sandbox does" {

@@ -47,8 +47,8 @@ finish_reading() {
 }
 
 @test "a server's socket answers the next login, though the host has replaced a file in /run" {
-    as_root touch /run/motd.dynamic
+    as_root touch /run/greeting
     H 'cd work; tmux -S here new -d "sleep 100"'
-    as_root sh -c 'echo new >/run/motd.dynamic.new && mv /run/motd.dynamic.new /run/motd.dynamic'
-    assert_has "$(H 'cd work; tmux -S here ls; cat /run/motd.dynamic; ls /proc/$(pgrep -x sleep)/fd' | xargs)" "new 0 1 2"
+    as_root sh -c 'echo new >/run/greeting.new && mv /run/greeting.new /run/greeting'
+    assert_has "$(H 'cd work; tmux -S here ls; cat /run/greeting; ls /proc/$(pgrep -x sleep)/fd' | xargs)" "new 0 1 2"
 }

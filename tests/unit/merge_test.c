@@ -34,7 +34,8 @@ static bool exists(const void *data, const char *path)
     return !strstr(path, "gone");
 }
 
-/* Merges the plans between the bars in turn. One that starts with "!" is of a revised policy. */
+/* Merges the plans between the bars in turn. One that starts with "!" is of a revised policy, and
+ * with "=" of the same call. */
 static const char *merge(const char *plans)
 {
     char *rest = arena_strdup(unit_arena(), plans);
@@ -42,8 +43,8 @@ static const char *merge(const char *plans)
     const char *text = "";
 
     for (const char *next; (next = strsep(&rest, "|"));)
-        merged = plan_merge(unit_arena(), &merged, plan_of(next + (next[0] == '!')),
-                            &(struct merge_terms){next[0] == '!', exists, NULL});
+        merged = plan_merge(unit_arena(), &merged, plan_of(next + strspn(next, "!=")),
+                            &(struct merge_terms){next[0] == '!', next[0] == '=', exists, NULL});
     VEC_EACH (step, &merged.plan.steps) {
         CU_ASSERT(plan_step_at(&merged.plan, arena_printf(unit_arena(), "%s/x", step->path)) ==
                   step);
@@ -70,10 +71,16 @@ TEST(a_step_goes_with_its_file_and_a_pin_with_the_steps_below_it)
     CHECK_TEXT(merge("R/ W/w P/w/a H/w/a/gone P/w/b H/w/b/key|R/ W/w"), "R/ W/w P/w/b H/w/b/key");
 }
 
-TEST(a_revised_policy_takes_every_grant_back_and_lifts_its_own_denials)
+TEST(a_revised_policy_takes_back_its_own_steps_and_what_it_newly_hides)
 {
     CHECK_TEXT(merge("R/ W/data H/key W/w ?/absent|!R/ W/w"), "R/ W/w");
-    CHECK_TEXT(merge("R/ W/git H/moved W/w|R/ H/key W/w|!R/ W/w"), "R/ H/moved W/w");
+    CHECK_TEXT(merge("R/ W/git H/moved W/w|R/ H/key W/w|!R/ W/w"), "R/ W/git H/moved W/w");
+    CHECK_TEXT(merge("R/ W/a/git H/b R/b/script|R/ H/b|!R/ H/a H/b"), "R/ H/a H/b R/b/script");
+}
+
+TEST(a_plan_for_the_same_call_replaces_the_last)
+{
+    CHECK_TEXT(merge("R/ W/git ?/old|R/ H/key ?/new|=R/ W/w"), "R/ W/git W/w ?/old");
 }
 
 TEST(a_plan_arrives_whole_with_a_text_that_holds_nuls)

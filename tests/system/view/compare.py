@@ -75,6 +75,6 @@ for _ in range(rounds):
     joined, fresh = run("-c", LOOK, str(top)), run("--isolated", "-c", LOOK, str(top))
     if joined != fresh:
         sys.exit("\n".join([f"seed {seed}", *history, "joined:", joined, "fresh:", fresh]))
+    if run("-c", "readlink /proc/self/ns/pid") != namespace:
+        sys.exit("\n".join([f"seed {seed}", *history, "the session was replaced"]))
     history.append("--")
-if run("-c", "pkill -x sleep; readlink /proc/self/ns/pid") != namespace:
-    sys.exit("the session was replaced")
