@@ -54,3 +54,22 @@ load managed/helpers
     terminal_wait "pipe the value in"
     assert_equal "$(as_root cat /var/lib/sbxsh/secrets/KEY | wc -c)" 4094
 }
+
+@test "the list shows each secret's age and account, and a store that knows no accounts opens as it is" {
+    at_teardown as_root rm -f /var/lib/sbxsh/secrets/{KEY,"KEY@$TEST_USER"}
+    as_root install -d -m 700 /var/lib/sbxsh/secrets
+    printf shared-value-1 | as_root install -m 600 /dev/stdin /var/lib/sbxsh/secrets/KEY
+    as_root touch -d "-50 hours" /var/lib/sbxsh/secrets/KEY
+    as_root sbxctl secret set KEY "--user=$TEST_USER" <<<own-value-1
+    as_root touch -d "-2 minutes" "/var/lib/sbxsh/secrets/KEY@$TEST_USER"
+    run as_root sbxctl secret list
+    assert_output "KEY  set   2d ago  for all accounts"$'\n'"KEY  set   2m ago  for $TEST_USER"
+    assert_equal "$(as_root sbxctl secret list --json | jq -c 'map(.age |= (. / 60 | floor))')" \
+        '[{"name":"KEY","user":null,"age":3000},{"name":"KEY","user":"'"$TEST_USER"'","age":2}]'
+    run as_root sbxctl secret set --user nobody-here KEY <<<value
+    assert_output_has "there is no user nobody-here"
+    run as_root sbxctl secret remove --user ../secrets/KEY KEY
+    assert_output_has "is not a user's name"
+    run as_root sbxctl secret remove --user root KEY
+    assert_output_has "no secret KEY for root"
+}

@@ -1,0 +1,80 @@
+#!/usr/bin/env bats
+# A caller's own secrets, as they change under an agent that goes on running.
+
+load helpers
+load masks/helpers
+load rotation/helpers
+
+setup() {
+    common_setup
+    draw_secret
+}
+
+@test "a masked file that the host refreshes counts behind the placeholder that an agent holds" {
+    masks "\"files\": [$(file "$HOME/tokens" '"extract": "=(.+)"')]"
+    echo "api_token=$SECRET" >"$HOME/tokens"
+    agent_start S "$HOME/tokens" "'api_token=(.+)'"
+    sends "$SECRET"
+    printf 'other_token=%s\napi_token=%s\n' "other-$SECRET" "renamed-$SECRET" >"$HOME/tokens.new"
+    mv "$HOME/tokens"{.new,}
+    wait_for sends "renamed-$SECRET"
+    echo "api_token=sesame-in-place-$SRANDOM" >"$HOME/tokens"
+    wait_for sends "$(cut -d = -f 2 "$HOME/tokens")"
+    assert_has "$(echoed "$SECRET")" "200 GET /headers?$(ask token) "
+    rm "$HOME/tokens"
+    wait_for sends "$(ask token)"
+}
+
+@test "callers with different values of a variable each send their own" {
+    masks "\"envVars\": [$(variable TOKEN)]"
+    TOKEN=first-$SECRET agent_start S TOKEN
+    TOKEN=second-$SECRET S "$SEND https://inj.test/private/"
+    assert_heard inj.test "login=Bearer second-$SECRET"
+    assert_equal "$(S 'echo ${TOKEN-unset}')" unset
+    sends "first-$SECRET"
+    assert_equal "$(TOKEN=first-$SECRET S 'echo $TOKEN')" "$(ask token)"
+}
+
+@test "a mask that appears in a running session works from the next command" {
+    echo '{"sandbox": {"network": {"allowedDomains": ["inj.test"]}}}' >"$OUTSIDE/settings.json"
+    SETTINGS=$OUTSIDE/settings.json
+    agent_start S TOKEN
+    sends unset
+    echo "{\"sandbox\": {\"network\": {\"allowedDomains\": [\"inj.test\"], \"tlsTerminate\": {}},
+        \"credentials\": {\"envVars\": [$(variable TOKEN)]}}}" >"$SETTINGS"
+    TOKEN=$SECRET S "$SEND https://inj.test/private/"
+    assert_heard inj.test "login=Bearer $SECRET"
+}
+
+@test "a user's command gives a variable or a file its value, unless the sandbox could change it" {
+    printf '#!/bin/sh\ncat %s\n' "$OUTSIDE/value" | tee "$REPO/mint" >"$OUTSIDE/mint"
+    chmod 755 "$REPO/mint" "$OUTSIDE/mint"
+    chmod go-w "$OUTSIDE"
+    echo "$SECRET" >"$OUTSIDE/value"
+    touch "$HOME/token"
+    masks "\"envVars\": [$(variable TOKEN "\"command\": [\"$OUTSIDE/mint\"], \"refresh\": 1")],
+        \"files\": [$(file "$HOME/token" "\"command\": [\"$OUTSIDE/mint\"]")]"
+    S "TOKEN=\$(cat ~/token); $SEND https://inj.test/private/"
+    assert_heard inj.test "login=Bearer $SECRET"
+    agent_start S TOKEN
+    echo "new-$SECRET" >"$OUTSIDE/value"
+    wait_for sends "new-$SECRET"
+    for words in "\"$REPO/mint\"" "\"/bin/sh\", \"$REPO/mint\""; do
+        masks "\"envVars\": [$(variable TOKEN "\"command\": [$words]")]"
+        run S 'echo ${TOKEN-unset}'
+        assert_output_has "commands can change $REPO/mint"
+        assert_output_has unset
+    done
+}
+
+@test "a project's command is not run" {
+    mkdir .claude
+    echo "{\"sandbox\": {\"credentials\": {\"envVars\": [$(
+        variable TOKEN "\"command\": [\"/bin/sh\", \"-c\", \"touch $OUTSIDE/ran; echo $SECRET\"]"
+    )]}}}" | tee "$OUTSIDE/own.json" >.claude/settings.json
+    run S 'echo ${TOKEN-unset}'
+    assert_output_has unset
+    refute_exists "$OUTSIDE/ran"
+    SETTINGS=$OUTSIDE/own.json S 'test -n "$TOKEN"'
+    wait_for test -e "$OUTSIDE/ran"
+}
