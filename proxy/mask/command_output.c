@@ -77,7 +77,10 @@ const char *command_output_read(struct command_output *output, struct arena *are
     if (json_object_is_type(root, json_type_object))
         problem = read_object(output, arena, root, is_token, now);
     json_object_put(root);
-    if (!problem && !output->value[strspn(output->value, " \t\r\n")])
-        problem = "it printed no value";
-    return problem;
+    /* As a shell's $(...) does. */
+    length = strlen(output->value);
+    while (length && strchr("\r\n", output->value[length - 1]))
+        length--;
+    output->value = arena_strndup(arena, output->value, length);
+    return problem || strspn(output->value, " \t") < length ? problem : "it printed no value";
 }

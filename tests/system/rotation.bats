@@ -57,6 +57,7 @@ setup() {
     S "TOKEN=\$(cat ~/token); $SEND https://inj.test/private/"
     assert_heard inj.test "login=Bearer $SECRET"
     agent_start S TOKEN
+    sends "$SECRET"
     echo "new-$SECRET" >"$OUTSIDE/value"
     wait_for sends "new-$SECRET"
     for words in "\"$REPO/mint\"" "\"/bin/sh\", \"$REPO/mint\""; do

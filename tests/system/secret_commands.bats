@@ -47,7 +47,7 @@ refused_for() {
     at_teardown as_root rm -f /run/mint.go
     mint "until [ -e /run/mint.go ]; do sleep 0.05; done; echo $SECRET"
     policy
-    assert_placeholder "$(H 'echo $TOKEN')"
+    assert_placeholder "$(H 'echo "${TOKEN//[[:space:]]/+}"')"
     background H "$SEND --parallel --parallel-immediate 'https://inj.test/private/?[1-12]'" \
         >"$BATS_TEST_TMPDIR/statuses" 2>/dev/null
     all_connected() { (($(server_log inj.test | grep -c connect) == 12)); }

@@ -13,6 +13,7 @@ APP_KEY=/etc/credstore/github-app.pem
 agent_start() {
     local pipes=$BATS_TEST_TMPDIR/agent.$RANDOM
     mkfifo "$pipes".{in,out}
+    at_teardown cat "$BATS_TEST_TMPDIR/agent.errors"
     "$1" "python3 $CHECKOUT/tests/system/rotation/client.py ${*:2}" \
         <"$pipes.in" >"$pipes.out" 2>>"$BATS_TEST_TMPDIR/agent.errors" 3>&- &
     end_at_teardown $!
