@@ -83,16 +83,15 @@ FOR_INJ='name = "TOKEN"; injectHosts = [ "inj.test" ];'
 }
 
 @test "a response under way is searched for a newer value, and ends when its secret is removed" {
-    forge_start 60
-    policy "name = \"TOKEN\"; injectHosts = [ \"$FORGE\" ];"
-    managed_policy policy.d/forge.conf <<<"sandbox = { network = { allowedDomains = [ \"$FORGE\" ]; }; };"
+    token_server_start 60
+    policy "name = \"TOKEN\"; injectHosts = [ \"$TOKEN_SERVER\" ];"
     store TOKEN <<<"$SECRET"
     stream=$BATS_TEST_TMPDIR/stream
-    background H "curl -sNH \"Authorization: Bearer \$TOKEN\" https://$FORGE/stream" >"$stream" 2>&1
+    background H "curl -sNH \"Authorization: Bearer \$TOKEN\" https://$TOKEN_SERVER/stream" >"$stream" 2>&1
     wait_for grep -q quiet "$stream"
     store TOKEN <<<"sesame-newer-$SRANDOM"
-    H "$SEND https://$FORGE/private/"
-    assert_has "$(forge_log refused)" sesame-newer
+    H "$SEND https://$TOKEN_SERVER/private/"
+    assert_has "$(token_log refused)" sesame-newer
     wait_for grep -q fake_value_ "$stream"
     refute_has "$(<"$stream")" sesame
     as_root sbxctl secret remove TOKEN

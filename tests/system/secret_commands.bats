@@ -120,17 +120,17 @@ refused_for() {
 }
 
 @test "the example for a GitHub App gets tokens with the App's key alone" {
-    forge_start 600
+    token_server_start 600
     app_policy
-    run H "gh auth token; curl -sH \"Authorization: Bearer \$GH_TOKEN\" https://$FORGE/private/headers"
+    run H "gh auth token; curl -sH \"Authorization: Bearer \$GH_TOKEN\" https://$TOKEN_SERVER/private/headers"
     assert_output_has "Authorization: Bearer ${lines[0]}"
     assert_placeholder "${lines[0]}"
-    assert_equal "$(forge_log good)" "$(forge_log minted)"
+    assert_equal "$(token_log good)" "$(token_log minted)"
     end_sessions
     openssl genrsa 2048 | as_root tee "$APP_KEY" >/dev/null
-    run H "curl -sH \"Authorization: Bearer \$GH_TOKEN\" https://$FORGE/private/"
+    run H "curl -sH \"Authorization: Bearer \$GH_TOKEN\" https://$TOKEN_SERVER/private/"
     assert_output_has "it exited with status 22"
-    assert_has "$(forge_log refused)" jwt
+    assert_has "$(token_log refused)" jwt
 }
 
 @test "the example for systemd-creds serves the key that is encrypted on disk, and its successor" {

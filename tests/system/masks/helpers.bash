@@ -34,7 +34,13 @@ refute_heard() {
     refute_has "$heard" "$2"
 }
 
-# Prints a command that lists the places which hold $SECRET, and does not hold it itself.
+# Prints a command that lists the places which hold $SECRET or else the texts given, and does not
+# hold them itself.
+# shellcheck disable=SC2120 # The texts are optional.
 search_command() {
-    echo "python3 $CHECKOUT/tests/system/masks/search.py $(printf %s "$SECRET" | od -An -tx1 | tr -d ' \n')"
+    local text words=()
+    for text in "${@:-$SECRET}"; do
+        words+=("$(printf %s "$text" | od -An -v -tx1 | tr -d ' \n')")
+    done
+    echo "python3 $CHECKOUT/tests/system/masks/search.py ${words[*]}"
 }

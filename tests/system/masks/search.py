@@ -1,6 +1,6 @@
 """Prints each place that holds a secret, plain or in base64: files, /proc, processes' memory.
 
-usage: search.py SECRET_IN_HEX
+usage: search.py SECRET_IN_HEX...
 """
 
 import base64
@@ -14,8 +14,9 @@ TOPS = ["/dev", "/etc", "/home", "/proc", "/run", "/tmp", "/var/lib/sbxsh", "/va
 # The servers log what they are sent.
 SKIPPED = {"/run/test-host/servers", f"/proc/{os.getpid()}"}
 
-secret = bytes.fromhex(sys.argv[1])
-forms = [secret] + [base64.b64encode(bytes(shift) + secret)[4:-4] for shift in range(3)]
+secrets = [bytes.fromhex(word) for word in sys.argv[1:]]
+forms = secrets + [base64.b64encode(bytes(shift) + secret)[4:-4]
+                   for secret in secrets for shift in range(3)]
 
 
 def holds(data):

@@ -1,13 +1,15 @@
 # For tests of secrets that change. `load rotation/helpers` comes after `load masks/helpers`.
 #
-#   agent_start RUNNER ARG...   has RUNNER (S or H) start client.py with these arguments
-#   ask HOST PATH | ask token   prints that agent's answer
-#   sends VALUE [HOST]          succeeds if the agent's next request reaches inj.test with VALUE
-#   forge_start SECONDS         forge.py at $FORGE, with tokens of that life; the App's key is $APP_KEY
-#   forge_log WORD              prints what follows that word in its log
+#   agent_start RUNNER ARG...    has RUNNER (S or H) start client.py with these arguments
+#   ask HOST PATH | ask token    prints that agent's answer
+#   sends VALUE [HOST]           succeeds if the agent's next request reaches inj.test with VALUE
+#   token_server_start SECONDS   at $TOKEN_SERVER, which managed policy allows; its tokens last that
+#                                long, and the App's key is $APP_KEY
+#   token_log WORD               prints what follows that word in its log
+#   app_policy                   the shipped policy for a GitHub App, for that server
 # shellcheck disable=SC2034 # The tests use the variables.
 
-FORGE=api.github.com:8443
+TOKEN_SERVER=api.github.com:8443
 APP_KEY=/etc/credstore/github-app.pem
 
 agent_start() {
@@ -39,26 +41,26 @@ echoed() {
     ask inj.test "/headers?$1"
 }
 
-forge_start() {
+token_server_start() {
     local public=$BATS_TEST_TMPDIR/app.pub
     [[ -f $BATS_FILE_TMPDIR/app.pem ]] || openssl genrsa -out "$BATS_FILE_TMPDIR/app.pem" 2048
     openssl pkey -in "$BATS_FILE_TMPDIR/app.pem" -pubout -out "$public"
     as_root install -D -m 600 "$BATS_FILE_TMPDIR/app.pem" "$APP_KEY"
     at_teardown as_root rm -f "$APP_KEY"
     background as_root nsenter --net=/run/netns/servers --setuid "$(id -u)" --setgid "$(id -g)" \
-        env --chdir "$HOST_STATE/servers" python3 -B "$CHECKOUT/tests/system/rotation/forge.py" \
-        "${FORGE#*:}" "$public" "$BATS_TEST_TMPDIR/forge.log" "$1"
-    wait_for grep -q listening "$BATS_TEST_TMPDIR/forge.log"
+        env --chdir "$HOST_STATE/servers" python3 -B "$CHECKOUT/tests/system/rotation/token_server.py" \
+        "${TOKEN_SERVER#*:}" "$public" "$BATS_TEST_TMPDIR/tokens.log" "$1"
+    managed_policy policy.d/server.conf \
+        <<<"sandbox = { network = { allowedDomains = [ \"$TOKEN_SERVER\" ]; }; };"
+    wait_for grep -q listening "$BATS_TEST_TMPDIR/tokens.log"
 }
 
-forge_log() {
-    sed -n "s/^$1 //p" "$BATS_TEST_TMPDIR/forge.log"
+token_log() {
+    sed -n "s/^$1 //p" "$BATS_TEST_TMPDIR/tokens.log"
 }
 
-# The shipped policy for a GitHub App, for the forge. $1: further members of "sandbox".
 app_policy() {
-    sed -e "s/APP_ID/4711/; s/INSTALLATION_ID/42/; s|\.pem\"|&, \"https://$FORGE\"|" \
-        -e "s/injectHosts = \[/& \"$FORGE\",/; s|^sandbox = {|& ${1:-}|" \
+    sed -e "s/APP_ID/4711/; s/INSTALLATION_ID/42/; s|\.pem\"|&, \"https://$TOKEN_SERVER\"|" \
+        -e "s/injectHosts = \[/& \"$TOKEN_SERVER\",/" \
         /usr/share/sbxsh/examples/github-app.conf | managed_policy policy.d/app.conf
-    managed_policy policy.d/forge.conf <<<"sandbox = { network = { allowedDomains = [ \"$FORGE\" ]; }; };"
 }

@@ -1,6 +1,6 @@
 """A forge that sells tokens to a GitHub App, and serves /private only for those that are still good.
 
-usage: forge.py PORT PUBLIC_KEY LOG SECONDS, in the folder of the test host's servers
+usage: token_server.py PORT PUBLIC_KEY LOG SECONDS, in the folder of the test host's servers
 
 The log gets "minted TOKEN", "good TOKEN" and "refused WHAT". /stream sends a line for each login
 that /private has seen since the stream began.
