@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <grp.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -47,9 +48,17 @@ static bool check_program(struct arena *arena, const char *program, struct error
     return check_upward(arena, found.path, err);
 }
 
+/* The pipe is opened up so that /dev/stdout, which is a link to it, works for that user too. */
+static bool drop_to(struct program_user user)
+{
+    return !user.uid || (fchmod(STDOUT_FILENO, 0666) == 0 && setgroups(0, NULL) == 0 &&
+                         setresgid(user.gid, user.gid, user.gid) == 0 &&
+                         setresuid(user.uid, user.uid, user.uid) == 0);
+}
+
 /* Only root's stderr is a log. Another's may be the command's. */
-static _Noreturn void become(struct arena *arena, string_list argv, string_list variables,
-                             int input, int output)
+static _Noreturn void become(struct arena *arena, struct program_user user, string_list argv,
+                             string_list variables, int input, int output)
 {
     sigset_t none;
 
@@ -59,17 +68,25 @@ static _Noreturn void become(struct arena *arena, string_list argv, string_list 
     VEC_PUSH(arena, &variables, NULL);
     sigemptyset(&none);
     signal(SIGPIPE, SIG_DFL);
-    if (setsid() >= 0 && prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && chdir("/") == 0 &&
-        sigprocmask(SIG_SETMASK, &none, NULL) == 0 && dup2(input, STDIN_FILENO) >= 0 &&
-        dup2(output, STDOUT_FILENO) >= 0 &&
+    /* A change of user clears the parent-death signal, so that comes after. */
+    if (setsid() >= 0 && chdir("/") == 0 && sigprocmask(SIG_SETMASK, &none, NULL) == 0 &&
+        dup2(input, STDIN_FILENO) >= 0 && dup2(output, STDOUT_FILENO) >= 0 &&
         (geteuid() == 0 || dup2(open("/dev/null", O_WRONLY), STDERR_FILENO) >= 0) &&
-        close_range(STDERR_FILENO + 1, ~0U, 0) == 0)
+        close_range(STDERR_FILENO + 1, ~0U, 0) == 0 && drop_to(user) &&
+        prctl(PR_SET_PDEATHSIG, SIGKILL) == 0)
         execve(argv.items[0], (char **)argv.items, (char **)variables.items);
     _exit(EXIT_NOT_RUN);
 }
 
 bool program_start(struct program *program, struct arena *arena, const string_list *argv,
                    const string_list *variables, const char *input, struct error *err)
+{
+    return program_start_as(program, arena, (struct program_user){0}, argv, variables, input, err);
+}
+
+bool program_start_as(struct program *program, struct arena *arena, struct program_user user,
+                      const string_list *argv, const string_list *variables, const char *input,
+                      struct error *err)
 {
     AUTO_CLOSE int file = memfd_create("input", MFD_CLOEXEC);
     struct error ignored;
@@ -85,7 +102,7 @@ bool program_start(struct program *program, struct arena *arena, const string_li
     signal(SIGCHLD, SIG_DFL);
     *program = (struct program){.pid = fork(), .output = output[0]};
     if (program->pid == 0)
-        become(arena, *argv, *variables, file, output[1]);
+        become(arena, user, *argv, *variables, file, output[1]);
     io_close(&output[1]);
     program->ended = program->pid > 0 ? pidfd_open(program->pid, 0) : -1;
     if (program->ended >= 0)

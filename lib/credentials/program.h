@@ -19,6 +19,16 @@ struct program {
 bool program_start(struct program *program, struct arena *arena, const string_list *argv,
                    const string_list *variables, const char *input, struct error *err);
 
+/* Whom root runs one as, with no further group. Zeroed, it stands for this process's own user. */
+struct program_user {
+    uid_t uid;
+    gid_t gid;
+};
+
+bool program_start_as(struct program *program, struct arena *arena, struct program_user user,
+                      const string_list *argv, const string_list *variables, const char *input,
+                      struct error *err);
+
 /* Ends it with its process group, if one runs. Fails unless it had exited with status 0. */
 bool program_finish(struct program *program, struct error *err);
 
