@@ -66,15 +66,18 @@ void account_guard_secrets(struct worker *worker, const string_list *entries)
 {
     struct arena arena = {0};
     struct error ignored; /* what cannot be read is not known, and is reported where it is needed */
-    string_list names = {0};
+    string_list keys = {0};
     const char *value;
 
     VEC_EACH (entry, entries)
         guard(worker, *entry + strcspn(*entry, "=") + 1);
-    store_list(&names, &arena, &ignored);
-    VEC_EACH (name, &names)
-        if (store_get(&value, &arena, *name, &ignored) && value)
+    store_list(&keys, &arena, &ignored);
+    VEC_EACH (key, &keys) {
+        const char *owner = strchr(*key, '@');
+        if ((!owner || !strcmp(owner + 1, worker->account.name)) &&
+            store_get(&value, &arena, *key, &ignored) && value)
             guard(worker, value);
+    }
     arena_free(&arena);
 }
 

@@ -10,7 +10,8 @@ bool account_look_up(struct policy_account *account, struct arena *arena, uid_t 
 /* Sets the worker's `account` and `audit`. */
 bool account_adopt(struct worker *worker, uid_t uid, struct error *err);
 
-/* Has the audit leave out all that root's store holds now, and the values of "NAME=VALUE" entries.
+/* Has the audit leave out what root's store now holds for the account, and the values of
+ * "NAME=VALUE" entries.
  */
 void account_guard_secrets(struct worker *worker, const string_list *entries);
 

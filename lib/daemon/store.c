@@ -1,7 +1,6 @@
 #include "lib/daemon/store.h"
 
 #include "lib/base/io.h"
-#include "lib/base/path.h"
 #include "lib/daemon/folders.h"
 #include "lib/daemon/places.h"
 #include "lib/wire/daemon.h"
@@ -72,26 +71,14 @@ bool store_list(string_list *keys, struct arena *arena, struct error *err)
 
 string_list store_versions(struct arena *arena)
 {
-    string_list names;
     string_list versions = {0};
-    struct error ignored; /* it is reported where a value is needed */
     struct stat info;
 
-    store_list(&names, arena, &ignored);
-    VEC_EACH (name, &names)
-        if (stat(path_join(arena, SECRETS_FOLDER, *name), &info) == 0)
-            VEC_PUSH(arena, &versions,
-                     arena_printf(arena, "%s=%ju.%jd.%ld", *name, (uintmax_t)info.st_ino,
-                                  (intmax_t)info.st_mtim.tv_sec, info.st_mtim.tv_nsec));
+    if (stat(SECRETS_FOLDER, &info) == 0)
+        VEC_PUSH(arena, &versions,
+                 arena_printf(arena, "store=%jd.%ld", (intmax_t)info.st_mtim.tv_sec,
+                              info.st_mtim.tv_nsec));
     return versions;
-}
-
-const char *store_stamp(struct arena *arena)
-{
-    struct stat info = {0};
-
-    stat(SECRETS_FOLDER, &info);
-    return arena_printf(arena, "%jd.%ld", (intmax_t)info.st_mtim.tv_sec, info.st_mtim.tv_nsec);
 }
 
 bool store_get(const char **value, struct arena *arena, const char *key, struct error *err)

@@ -16,11 +16,8 @@ const char *store_key(struct arena *arena, const char *name, const char *user);
 /* The keys in byte order. An absent store is empty. */
 bool store_list(string_list *keys, struct arena *arena, struct error *err);
 
-/* "KEY=VERSION" for each. A version changes when its secret is set, and tells nothing of it. */
+/* Texts that differ after each store_set and store_remove, and name no secret or account. */
 string_list store_versions(struct arena *arena);
-
-/* Changes with each store_set and store_remove. */
-const char *store_stamp(struct arena *arena);
 
 /* Both set `value` to NULL if there is no such secret. An account's own hides that of all. */
 bool store_get(const char **value, struct arena *arena, const char *key, struct error *err);

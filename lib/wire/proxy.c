@@ -32,12 +32,17 @@ bool proxy_send_bare(int socket, enum proxy_message type)
     return message_send(socket, &message, 0);
 }
 
-bool proxy_send_encoded_policy(int socket, const char *text)
+bool proxy_send_text(int socket, enum proxy_message type, const char *text)
 {
     struct message message;
 
-    message_start(&message, PROXY_POLICY);
+    message_start(&message, type);
     return send_with_blob(socket, &message, text, strlen(text));
+}
+
+bool proxy_send_encoded_policy(int socket, const char *text)
+{
+    return proxy_send_text(socket, PROXY_POLICY, text);
 }
 
 bool proxy_send_value(int socket, enum proxy_value kind, const char *name, const void *bytes,

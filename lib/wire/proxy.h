@@ -52,6 +52,8 @@ enum proxy_message {
     /* Ends an answer. Number: its serial; text: why no command may run, or ""; perhaps a pipe that
      * holds the CA. */
     PROXY_READY,
+    PROXY_PADDED,  /* in an answer; a blob: the placeholders whose lengths a later proxy could not
+                      know */
     PROXY_CHANGED, /* text: ""; the answer would be another by now */
     PROXY_FAILED,  /* number: enum error_kind; text: why the proxy ends */
     /* To the daemon. Hosts and rules are text that the account may have chosen. */
@@ -83,6 +85,7 @@ enum proxy_value {
     VALUE_COMMAND,    /* standalone: the mask of this name may run these NUL-ended arguments */
     VALUE_SSH_KEY,    /* standalone: a private key, named by its entry's `path` or `secret` */
     VALUE_SSH_STORED, /* a private key, named as in root's store; only from the daemon */
+    VALUE_PADDED,     /* the blob of an earlier proxy's PROXY_PADDED */
     VALUE_KINDS,
 };
 
@@ -109,6 +112,7 @@ const char *proxy_stored_name(const struct policy_mask *mask, bool is_file);
 /* The senders fail with errno. They wait only if the socket is a blocking one. */
 bool proxy_send_bare(int socket, enum proxy_message type);
 bool proxy_send_policy(int socket, const struct policy *policy);
+bool proxy_send_text(int socket, enum proxy_message type, const char *text); /* as a blob */
 bool proxy_send_encoded_policy(int socket, const char *text);
 bool proxy_send_value(int socket, enum proxy_value kind, const char *name, const void *bytes,
                       size_t length);

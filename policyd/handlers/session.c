@@ -10,6 +10,7 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <string.h>
 
 enum {
     PROXY_DRAIN_MS = 10 * 1000, /* after the session; the proxy gives itself less */
@@ -19,14 +20,19 @@ enum {
 struct session {
     struct worker *worker;
     struct managed_proxy proxy;
-    struct arena login; /* holds the proxy's `handed` */
+    struct arena login; /* holds `ticket`, and the proxy's `handed` */
+    const char *ticket;
     long refresh_due;
     long end_at; /* 0 while the caller is there */
 };
 
+/* The session may plan again for a login that has ended, and the next with its values will not. */
 static void take_login(struct session *session, const char *ticket)
 {
+    if (session->proxy.handed.count && !strncmp(session->ticket, ticket, DAEMON_TICKET_COMMON))
+        return;
     arena_free(&session->login);
+    session->ticket = arena_strdup(&session->login, ticket);
     session->proxy.handed = login_secrets_find(&session->login, session->worker->peer.uid, ticket);
 }
 

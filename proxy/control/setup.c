@@ -4,6 +4,7 @@
 #include "lib/wire/blob.h"
 #include "proxy/generation.h"
 #include "proxy/listener.h"
+#include "proxy/net/buffer.h"
 #include "proxy/tls/tls.h"
 
 #include <stdio.h>
@@ -83,6 +84,22 @@ static const char *digest_answer(const struct setup *setup, struct arena *arena)
     return digest_name(&digest, arena, sizeof(setup->answered) - 1);
 }
 
+/* A placeholder has the length of the first value in its slot, which may be gone by now. */
+static bool send_padded(const struct setup *setup)
+{
+    struct buffer all = {0};
+
+    VEC_EACH (secret, &setup->proxy->secrets)
+        if (!secret->withdrawn || secret->lapsed) {
+            buffer_add(&all, secret->placeholder, strlen(secret->placeholder));
+            buffer_add(&all, " ", 1);
+        }
+    buffer_add(&all, "", 1);
+    bool sent = all.length == 1 || proxy_send_text(setup_shell(setup), PROXY_PADDED, all.bytes);
+    buffer_clear(&all);
+    return sent;
+}
+
 static bool send_answer(const struct setup *setup)
 {
     const struct masks *masks = &setup->settlement.masks;
@@ -90,7 +107,7 @@ static bool send_answer(const struct setup *setup)
     bool own_ca = tls && tls == setup->settlement.trust.own;
     AUTO_CLOSE int kept = own_ca ? trust_keep(tls) : -1;
     int shell = setup_shell(setup);
-    bool good = !own_ca || kept >= 0;
+    bool good = (!own_ca || kept >= 0) && send_padded(setup);
     struct message message;
 
     VEC_EACH (warning, &masks->warnings) {

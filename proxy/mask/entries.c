@@ -185,11 +185,13 @@ static void apply(struct masking *masking, struct supply supply)
 {
     static const struct policy_mask whole = {0};
     struct proxy *proxy = masking->proxy;
+    const struct given_value *padded = values_find(&proxy->values, VALUE_PADDED, NULL);
     struct maker maker = {.arena = masking->arena,
                           .seed = masking->seed,
                           .kind = supply.kind,
                           .model = describe(masking, &supply),
-                          .earlier = masking->earlier};
+                          .earlier = masking->earlier,
+                          .padded = padded ? padded->bytes : NULL};
 
     maker.model.accounts = proxy->policy.enrolled && supply.shells;
     maker.model.variant = supply.variant;

@@ -86,7 +86,9 @@ static const char *keep_or_draw(struct maker *maker, size_t length)
         VEC_EACH (secret, maker->earlier)
             if (!strcmp(secret->slot, maker->slot) && !strchr(secret->placeholder, '.'))
                 return arena_strdup(maker->arena, secret->placeholder);
-    return maker_draw_placeholder(maker, length);
+    const char *known =
+        maker->padded ? strstr(maker->padded, maker_draw_placeholder(maker, 0)) : NULL;
+    return maker_draw_placeholder(maker, known ? strcspn(known, " ") : length);
 }
 
 const char *maker_mask(struct maker *maker, const char *value, const char *label,

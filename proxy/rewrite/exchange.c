@@ -95,7 +95,12 @@ void exchange_use(struct rewrite *rewrite, const struct secret *secret)
     VEC_EACH (audited, &rewrite->audited)
         if (!strcmp((*audited)->name, secret->name))
             return;
-    VEC_PUSH(&rewrite->arena, &rewrite->audited, secret);
+    /* A trailer can use a secret of a later generation, which the exchange does not hold. */
+    struct secret *copy = arena_alloc(&rewrite->arena, sizeof(*copy));
+    copy->name = arena_strdup(&rewrite->arena, secret->name);
+    copy->slot = arena_strdup(&rewrite->arena, secret->slot ?: "");
+    copy->source = arena_strdup(&rewrite->arena, secret->source);
+    VEC_PUSH(&rewrite->arena, &rewrite->audited, copy);
     audit_secret_use(&rewrite->proxy->audit, secret->name, &rewrite->target);
 }
 

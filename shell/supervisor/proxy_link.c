@@ -138,6 +138,10 @@ static void handle(struct proxy_link *link, struct message *message)
         io_close(&link->kept_authority);
         link->kept_authority = io_take(&message->fd);
     }
+    if (message->type == PROXY_PADDED) {
+        arena_free(&link->padded_arena);
+        link->padded = blob_read(&link->padded_arena, message->fd, PROXY_FILE_LIMIT, NULL);
+    }
     link->masks_changed |= message->type == PROXY_CHANGED;
     io_close(&message->fd);
 }
@@ -198,7 +202,7 @@ bool proxy_link_collect_masks(struct proxy_link *link, struct arena *arena, mask
     return !*refusal || error_refuse(err, "%s", refusal);
 }
 
-static bool send_batch(struct proxy_link *link, bool wants_answer)
+static bool send_batch(struct proxy_link *link, bool wants_answer, const char *padded)
 {
     struct message message;
 
@@ -207,6 +211,8 @@ static bool send_batch(struct proxy_link *link, bool wants_answer)
     VEC_EACH (value, &link->real)
         if (!proxy_send_value(link->control, value->kind, value->name, value->bytes, value->length))
             return false;
+    if (padded && !proxy_send_value(link->control, VALUE_PADDED, "", padded, strlen(padded)))
+        return false;
     message_start(&message, PROXY_MASK);
     message_put_text(&message, link->seed ?: "");
     message_put_number(&message, wants_answer ? ++link->serial : 0);
@@ -219,7 +225,9 @@ static bool start(struct proxy_link *link, struct error *err)
 {
     if (++link->starts > START_LIMIT)
         return error_set(err, "%s keeps ending; run the command again", link->program);
-    if (open_control(link, err) && (send_batch(link, link->seed != NULL) || explain(link, err)))
+    link->may_lack_login = link->serial != 0 && *link->ticket;
+    if (open_control(link, err) &&
+        (send_batch(link, link->seed != NULL, link->padded) || explain(link, err)))
         return true;
     proxy_link_stop(link);
     return false;
@@ -291,7 +299,7 @@ bool proxy_link_update(struct proxy_link *link, const struct policy *policy,
     /* A proxy that cannot be brought up to date is replaced. */
     if (link->control >= 0 && (link->daemon >= 0) == link->enrolled &&
         (link->daemon < 0 || managed_refresh_proxy(link->daemon, link->ticket)) &&
-        send_batch(link, real != NULL))
+        send_batch(link, real != NULL, NULL))
         return true;
     proxy_link_stop(link);
     return !real || start(link, err);
@@ -321,6 +329,8 @@ bool proxy_link_greet(struct proxy_link *link, const char *ticket)
     bool has_other_values =
         link->seed && strncmp(link->ticket, managed_ticket(ticket), DAEMON_TICKET_COMMON) != 0;
 
+    has_other_values |= link->may_lack_login;
+    link->may_lack_login = false;
     /* It names the same values, but the earlier login may have ended. */
     if (!has_other_values)
         keep_ticket(link, ticket);

@@ -28,9 +28,10 @@ struct proxy_link {
     int daemon;  /* if that started it; else -1 */
     pid_t pid;   /* if this process did; else 0 */
     int starts;
-    bool serving;       /* it has the listeners */
-    bool masks_changed; /* the answers that were last collected no longer hold */
-    uint32_t serial;    /* of the last PROXY_MASK that asked for an answer */
+    bool serving;        /* it has the listeners */
+    bool masks_changed;  /* the answers that were last collected no longer hold */
+    bool may_lack_login; /* it has replaced another, perhaps after the end of the ticket's login */
+    uint32_t serial;     /* of the last PROXY_MASK that asked for an answer */
 
     /* With these a later proxy makes the same placeholders, and has the same authority. */
     struct arena latest; /* holds the next two */
@@ -41,6 +42,8 @@ struct proxy_link {
     const char *seed;
     char ticket[64];
     int kept_authority;
+    struct arena padded_arena;
+    const char *padded; /* from the last PROXY_PADDED, or NULL */
 };
 
 /* `programs` is the folder of sbxproxy, and `environment` the creator's. */

@@ -22,7 +22,7 @@ setup() {
     make_key signing
     store SIGNING <"$KEYS/signing"
     serve_repo "$REPO" ours/app
-    token_server_start 4
+    token_server_start 5
     app_policy
     managed_policy policy.d/git.conf <<END
 sandbox = {
@@ -62,5 +62,5 @@ END
     assert_equal "$(signer_of "$SERVER_GIT/ours/app.git" agent/x)" "$(fingerprint signing)"
     assert_equal "$(git -C "$SERVER_GIT/ours/app.git" rev-parse main)" "$(git rev-parse main)"
     assert_has "$(as_root cat /home/agent/work/refusal)" "[remote rejected] HEAD -> main (sbxsh: git.push"
-    assert_file "$BATS_TEST_TMPDIR/output" /home/agent/work/marker
+    assert_equal "$(grep -v '^sbxsh: blocked POST' "$BATS_TEST_TMPDIR/output")" /home/agent/work/marker
 }

@@ -172,6 +172,32 @@ FOR_INJ='name = "TOKEN"; injectHosts = [ "inj.test" ];'
     sends "first-$SECRET"
 }
 
+@test "a login's value reaches the next login, after a change of policy between the two" {
+    at_teardown as_root truncate -s 0 /etc/environment
+    policy 'name = "TOKEN"; injectHosts = [ "ok.test" ];'
+    as_root tee /etc/environment <<<"TOKEN=$SECRET"
+    H 'sleep 600 &>/dev/null &'
+    policy "$FOR_INJ"
+    # A session with a process looks at its policy twice a second, and gives no sign.
+    sleep 1
+    H "$SEND https://inj.test/private/"
+    assert_heard inj.test "login=Bearer $SECRET"
+}
+
+@test "a placeholder outlives a proxy that dies after the secret has changed its length" {
+    policy "$FOR_INJ"
+    store TOKEN <<<"$SECRET"
+    agent_start H TOKEN
+    long=$SECRET-$(printf %070d 7)
+    store TOKEN <<<"$long"
+    wait_for sends "$long"
+    proxy=$(pgrep --newest --uid sbxproxy)
+    as_root kill -KILL "$proxy"
+    wait_for gone "$proxy"
+    ask inj.test / >/dev/null
+    sends "$long"
+}
+
 @test "setting and removing a secret are on record, with the person and without the value" {
     as_root env SUDO_USER="$TEST_USER" SUDO_UID="$(id -u)" sbxctl secret set --user agent KEY <<<"$SECRET"
     as_root env SUDO_USER="$TEST_USER" SUDO_UID="$(id -u)" sbxctl secret remove --user agent KEY
