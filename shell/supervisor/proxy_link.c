@@ -11,10 +11,12 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <poll.h>
 #include <signal.h>
 #include <spawn.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -280,14 +282,26 @@ static void keep(struct proxy_link *link, const struct policy *policy, const mas
     link->enrolled = policy->enrolled;
 }
 
+/* Whether /etc/resolv.conf has come to lead to another file. */
+static bool follow_resolver_file(struct proxy_link *link)
+{
+    char path[PATH_MAX];
+
+    if (!realpath("/etc/resolv.conf", path) ||
+        (link->resolver_file && !strcmp(link->resolver_file, path)))
+        return false;
+    link->resolver_file = arena_strdup(link->arena, path);
+    return true;
+}
+
 bool proxy_link_update(struct proxy_link *link, const struct policy *policy,
                        const mask_values *real, const char *seed, const char *ticket,
                        struct error *err)
 {
     /* The proxy may be blocked on what it has to say. */
     proxy_link_hear(link);
-    /* A proxy prepares for an ssh agent before it confines itself, or never. */
-    if (policy->ssh_keys.count && !link->has_ssh_keys)
+    /* A proxy prepares for either of these before it confines itself, or never. */
+    if (follow_resolver_file(link) || (policy->ssh_keys.count && !link->has_ssh_keys))
         proxy_link_stop(link);
     link->has_ssh_keys = policy->ssh_keys.count;
     keep(link, policy, real);

@@ -39,6 +39,7 @@ struct proxy_link {
     mask_values real;
     bool enrolled;
     bool has_ssh_keys;
+    const char *resolver_file; /* where /etc/resolv.conf leads */
     const char *seed;
     char ticket[64];
     int kept_authority;
