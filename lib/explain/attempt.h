@@ -5,14 +5,7 @@
 #pragma once
 
 #include "lib/plan/plan.h"
-
-enum access {
-    ACCESS_READ,
-    ACCESS_WRITE, /* a file, which is made if its folder exists */
-    ACCESS_MAKE,  /* a folder, with those above it */
-    ACCESS_REMOVE,
-    ACCESS_KINDS,
-};
+#include "lib/wire/report.h"
 
 struct attempt {
     enum access access;

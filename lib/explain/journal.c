@@ -3,6 +3,7 @@
 #include "lib/base/io.h"
 #include "lib/base/path.h"
 #include "lib/base/text.h"
+#include "lib/host/host_rules.h"
 
 #include <fcntl.h>
 #include <json-c/json.h>
@@ -60,7 +61,7 @@ void journal_add_host(struct arena *arena, const char *home, const struct host_t
     put(arena, record, "event", "connection");
     put(arena, record, "host", target->name);
     json_object_object_add(record, "port", json_object_new_int(target->port));
-    put(arena, record, "verdict", "refused");
+    put(arena, record, "verdict", strcmp(rule, HOST_LET_THROUGH_REASON) ? "refused" : "allowed");
     put(arena, record, "rule", rule);
     append(arena, home, record);
 }
@@ -75,9 +76,10 @@ bool journal_parse_host(struct host_target *target, const char *host, size_t len
 
 const char *journal_parse_notice(struct host_target *target, const char *notice)
 {
-    if (strncmp(notice, BLOCKED, strlen(BLOCKED)) != 0)
+    if (strncmp(notice, BLOCKED, strlen(BLOCKED)) != 0 &&
+        strncmp(notice, HOST_LET_THROUGH_NOTICE, strlen(HOST_LET_THROUGH_NOTICE)) != 0)
         return NULL;
-    const char *host = notice + strlen(BLOCKED);
+    const char *host = strchr(notice, ' ') + 1;
     const char *end = strstr(host, ": ");
     if (!end)
         return NULL;

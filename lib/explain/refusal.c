@@ -1,6 +1,7 @@
 #include "lib/explain/refusal.h"
 
 #include "lib/base/path.h"
+#include "lib/names/list.h"
 #include "lib/plan/known_names.h"
 #include "lib/plan/verdict.h"
 
@@ -28,14 +29,18 @@ static bool goes_through(const char *path, const char *name)
 
 bool refusal_is_sensitive(const char *path)
 {
+    const struct listed_name *listed;
     const char *name;
 
     for (size_t i = 0; (name = credentials_file_name(i)); i++)
         if (name[0] && (goes_through(path, name) ||
                         (strchr(name, '*') && fnmatch(name, path_name(path), 0) == 0)))
             return true;
-    for (size_t i = 0; (name = protected_name(i)); i++)
-        if (goes_through(path, name))
+    for (size_t i = 0; (listed = names_in_project(i)); i++)
+        if (goes_through(path, listed->name))
+            return true;
+    for (size_t i = 0; (listed = names_in_home(i)); i++)
+        if (goes_through(path, listed->name))
             return true;
     for (size_t i = 0; i < COUNT_OF(secret_names); i++)
         if (fnmatch(secret_names[i], path_name(path), 0) == 0)
@@ -57,7 +62,7 @@ static bool is_meant(const struct plan *plan, const char *path, bool writes)
         if (path_within(path, each->path) && (each->hides || writes) &&
             (!each->yields || !strcmp(path, each->path)))
             return true;
-    return false;
+    return writes && names_judge(&plan->names, path, NAME_WRITE);
 }
 
 /* As the home and ~/.config do. */
@@ -65,6 +70,9 @@ static bool holds_restriction(const struct plan *plan, const char *folder)
 {
     VEC_EACH (each, &plan->restrictions)
         if (path_within(each->path, folder))
+            return true;
+    VEC_EACH (rule, &plan->names.rules)
+        if (name_rule_forbids(rule) && path_within(rule->path, folder))
             return true;
     return false;
 }

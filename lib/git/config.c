@@ -101,3 +101,19 @@ bool git_config_is_true(const char *value)
     return !strcasecmp(value, "true") || !strcasecmp(value, "yes") || !strcasecmp(value, "on") ||
            strtol(value, NULL, 0) != 0;
 }
+
+bool git_setting_is(const struct git_setting *setting, const char *section, const char *key)
+{
+    return !strcmp(setting->section, section) && !strcmp(setting->key, key);
+}
+
+const char *git_pointer_parse(struct arena *arena, const char *text, const char *prefix)
+{
+    if (!text || strncmp(text, prefix, strlen(prefix)) != 0)
+        return NULL;
+    text += strlen(prefix);
+    size_t length = strlen(text);
+    while (length && strchr("\r\n", text[length - 1]))
+        length--;
+    return length ? arena_strndup(arena, text, length) : NULL;
+}

@@ -20,3 +20,9 @@ typedef VEC(struct git_setting) git_settings;
 git_settings git_config_parse(struct arena *arena, const char *text);
 
 bool git_config_is_true(const char *value);
+
+/* Under any subsection. */
+bool git_setting_is(const struct git_setting *setting, const char *section, const char *key);
+
+/* The path in a file such as .git or commondir, after `prefix`; or NULL. `text` may be NULL. */
+const char *git_pointer_parse(struct arena *arena, const char *text, const char *prefix);

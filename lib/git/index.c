@@ -28,6 +28,13 @@ struct reader {
     const char *name; /* of the last entry */
 };
 
+/* What is read of one index. */
+struct entries {
+    string_list names;
+    const char *wanted;          /* a name, or NULL */
+    const unsigned char *object; /* the id of its content, if it is there */
+};
+
 static size_t number_at(const struct reader *reader, size_t at, size_t width)
 {
     size_t number = 0;
@@ -80,24 +87,28 @@ static bool read_entry(struct reader *reader, size_t version, size_t hash_bytes)
     return strnlen(reader->name, FLAG_LENGTH) == (flags & FLAG_LENGTH);
 }
 
-static bool read_entries(string_list *names, struct reader reader, size_t hash_bytes)
+static bool read_entries(struct entries *entries, struct reader reader, size_t hash_bytes)
 {
+    string_list *names = &entries->names;
     size_t version = number_at(&reader, 4, 4);
     size_t before = names->count;
 
     for (size_t left = number_at(&reader, 8, 4); left; left--) {
+        size_t start = reader.at;
         if (version < 2 || version > 4 || !read_entry(&reader, version, hash_bytes)) {
             names->count = before;
             return false;
         }
         VEC_PUSH(reader.arena, names, reader.name);
+        if (entries->wanted && !strcmp(reader.name, entries->wanted))
+            entries->object = reader.bytes + start + STAT_BYTES;
     }
     return true;
 }
 
 /* The file does not say which hash it uses, but with the wrong one the lengths of names disagree.
  */
-static bool read_file(string_list *names, struct arena *arena, int folder, const char *name,
+static bool read_file(struct entries *entries, struct arena *arena, int folder, const char *name,
                       size_t *budget)
 {
     struct reader reader = {.arena = arena, .at = HEADER_BYTES, .budget = budget, .name = ""};
@@ -107,7 +118,8 @@ static bool read_file(string_list *names, struct arena *arena, int folder, const
         return errno == ENOENT;
     return spend(budget, FILE_COST + reader.size) && reader.size >= HEADER_BYTES &&
            !memcmp(reader.bytes, "DIRC", 4) &&
-           (read_entries(names, reader, SHA1_BYTES) || read_entries(names, reader, SHA256_BYTES));
+           (read_entries(entries, reader, SHA1_BYTES) ||
+            read_entries(entries, reader, SHA256_BYTES));
 }
 
 static int by_name(const void *left, const void *right)
@@ -115,18 +127,25 @@ static int by_name(const void *left, const void *right)
     return strcmp(*(const char *const *)left, *(const char *const *)right);
 }
 
+static bool is_shared(const struct dirent *entry)
+{
+    return !strncmp(entry->d_name, "sharedindex.", strlen("sharedindex."));
+}
+
 struct git_index git_index_read(struct arena *arena, const char *folder, size_t *budget)
 {
     AUTO_CLOSEDIR DIR *dir = io_opendir(AT_FDCWD, folder, 0);
     struct git_index index = {0};
+    struct entries entries = {0};
     bool split = false;
 
-    index.known = dir && read_file(&index.names, arena, dirfd(dir), "index", budget);
+    index.known = dir && read_file(&entries, arena, dirfd(dir), "index", budget);
     for (struct dirent *entry; index.known && (entry = io_next_entry(dir));)
-        if (!strncmp(entry->d_name, "sharedindex.", strlen("sharedindex."))) {
-            index.known = read_file(&index.names, arena, dirfd(dir), entry->d_name, budget);
+        if (is_shared(entry)) {
+            index.known = read_file(&entries, arena, dirfd(dir), entry->d_name, budget);
             split = true;
         }
+    index.names = entries.names;
     if (split && index.names.count)
         qsort(index.names.items, index.names.count, sizeof(char *), by_name);
     return index;
@@ -151,4 +170,22 @@ bool git_index_has(const struct git_index *index, const char *name, bool is_fold
             high = middle;
     }
     return false;
+}
+
+bool git_index_would_change(struct arena *arena, const char *folder, const char *file,
+                            const char *name)
+{
+    AUTO_CLOSEDIR DIR *dir = io_opendir(AT_FDCWD, folder, 0);
+    struct entries old = {.wanted = name};
+    struct entries new = {.wanted = name};
+    size_t budget = GIT_INDEX_BUDGET;
+
+    if (!dir)
+        return false;
+    for (struct dirent *entry; (entry = io_next_entry(dir));)
+        if (is_shared(entry))
+            return false;
+    return read_file(&old, arena, dirfd(dir), "index", &budget) && old.object &&
+           read_file(&new, arena, dirfd(dir), file, &budget) &&
+           (!new.object || memcmp(old.object, new.object, SHA1_BYTES) != 0);
 }

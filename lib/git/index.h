@@ -22,3 +22,10 @@ struct git_index git_index_read(struct arena *arena, const char *folder, size_t 
 
 /* Whether that file is tracked, or any file below that folder. */
 bool git_index_has(const struct git_index *index, const char *name, bool is_folder);
+
+/*
+ * Whether the index `file` in `folder` would drop the entry that the folder's index has for `name`,
+ * or give it another content. False if that cannot be told, as for a split index.
+ */
+bool git_index_would_change(struct arena *arena, const char *folder, const char *file,
+                            const char *name);

@@ -186,8 +186,6 @@ const char *builder_restrict(struct builder *builder, struct rule rule)
         builder_add(builder, pin);
         return NULL;
     }
-    if (rule.absent && !hides && rule.placeholder.kind == PLACEHOLDER_NONE)
-        return NULL;
     builder_add(builder, rule);
     return found.path;
 }
@@ -223,16 +221,8 @@ bool builder_is_trap(struct builder *builder, const struct rule *rule)
 
 const char *builder_protect(struct builder *builder, const char *path, const char *reason)
 {
-    return builder_reserve(builder, path, reason, (struct placeholder){PLACEHOLDER_NONE, NULL});
-}
-
-const char *builder_reserve(struct builder *builder, const char *path, const char *reason,
-                            struct placeholder placeholder)
-{
-    return builder_restrict(builder, (struct rule){.kind = RULE_RO_FORCED,
-                                                   .path = path,
-                                                   .reason = reason,
-                                                   .placeholder = placeholder});
+    return builder_restrict(builder,
+                            (struct rule){.kind = RULE_RO_FORCED, .path = path, .reason = reason});
 }
 
 string_list builder_home_paths(struct builder *builder, const char *name)
@@ -264,11 +254,6 @@ string_list builder_known_values(struct builder *builder, const char *name)
             VEC_PUSH(builder->arena, &values, value);
     }
     return values;
-}
-
-bool builder_may_say(const struct builder *builder, const char *word)
-{
-    return !builder->caller->command || strstr(builder->caller->command, word);
 }
 
 bool builder_first_time(struct builder *builder, string_list *list, const char *text)

@@ -44,12 +44,12 @@ struct builder {
     struct map above_writable; /* and the folders above them */
     const char *project;       /* what the workspace is part of: its repository, or itself */
     VEC(struct repository) repositories;
-    string_list git_folders;  /* those that are protected already */
-    string_list global_hooks; /* core.hooksPath of the user and the system, as written */
-    string_list hook_folders; /* those that have been listed */
-    size_t git_spent;         /* see git_spend */
-    struct listings listings; /* shared by policy's patterns; then by start-up files and stores */
-    string_list mixed_files;  /* for mixed_files_clean */
+    struct map named_folders;  /* those that protected.c has been through */
+    struct map listed_folders; /* the protected ones whose links have been followed */
+    bool swept;                /* of the placeholders that 0.1.0 left */
+    size_t git_spent;          /* see git_spend */
+    struct listings listings;  /* shared by policy's patterns; then by start-up files and stores */
+    string_list mixed_files;   /* for mixed_files_clean */
     string_list mixed_git_files;                /* the same, in git's format */
     VEC(struct harness_folder) harness_folders; /* those that are hidden, and present */
     rule_list rules;
@@ -136,10 +136,8 @@ bool builder_is_trap(struct builder *builder, const struct rule *rule);
 bool grants_cover(const struct builder *builder, const char *path);
 bool grants_touch(const struct builder *builder, const char *path);
 
-/* RULE_RO_FORCED, with no placeholder or with one. */
+/* RULE_RO_FORCED. */
 const char *builder_protect(struct builder *builder, const char *path, const char *reason);
-const char *builder_reserve(struct builder *builder, const char *path, const char *reason,
-                            struct placeholder placeholder);
 
 /* Where "~/NAME" is, for each home, and also below XDG_CONFIG_HOME if it is ".config/...". */
 string_list builder_home_paths(struct builder *builder, const char *name);
@@ -149,10 +147,6 @@ const char *builder_variable(const struct builder *builder, const char *name);
 
 /* That value and those that earlier callers of the session had, for what must stay hidden. */
 string_list builder_known_values(struct builder *builder, const char *name);
-
-/* Whether the command's text holds `word`, or is not known. For hints and speed, never for safety.
- */
-bool builder_may_say(const struct builder *builder, const char *word);
 
 /* Adds `text` to the list and returns true, unless it is there already. */
 bool builder_first_time(struct builder *builder, string_list *list, const char *text);

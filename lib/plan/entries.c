@@ -1,5 +1,6 @@
 #include "lib/base/path.h"
 #include "lib/fs/glob.h"
+#include "lib/plan/name_rules.h"
 #include "lib/plan/parts.h"
 
 #include <string.h>
@@ -128,6 +129,11 @@ static void deny_matches(struct builder *builder, struct rule rule, const struct
 {
     struct glob_result result = expand(builder, entry, rule.reason);
 
+    if (rule.kind == RULE_RO_FORCED && strpbrk(entry->text, "*?[")) {
+        const char *pattern = entry->text;
+        const char *base = entries_start(builder, &pattern, &entry->origin);
+        name_rules_add_entry(builder, NAME_DENIED, base, pattern, rule.reason);
+    }
     VEC_EACH (path, &result.unlisted)
         VEC_PUSH(builder->arena, &result.matches, *path);
     VEC_EACH (path, &result.matches) {
@@ -154,13 +160,12 @@ static void deny_elsewhere(struct builder *builder, struct rule rule, struct pol
 }
 
 static void deny_list(struct builder *builder, const policy_list *list, const char *key,
-                      enum rule_kind kind, enum placeholder_kind placeholder)
+                      enum rule_kind kind)
 {
     VEC_EACH (entry, list) {
         const struct origin *origin = &entry->origin;
         struct rule rule = {.kind = kind,
                             .reason = reason_for(builder, key, entry),
-                            .placeholder.kind = placeholder,
                             .tier = origin->bound                 ? origin->bound
                                     : origin->scope >= SCOPE_FLAG ? TIER_ADMIN
                                                                   : TIER_COMMON};
@@ -173,14 +178,12 @@ void entries_deny(struct builder *builder)
 {
     const struct policy *policy = builder->policy;
 
-    deny_list(builder, &policy->deny_write, "filesystem.denyWrite", RULE_RO_FORCED,
-              PLACEHOLDER_SOCKET);
-    deny_list(builder, &policy->deny_read, "filesystem.denyRead", RULE_HIDE, PLACEHOLDER_NONE);
-    deny_list(builder, &policy->denied_files, "credentials.files", RULE_HIDE_FORCED,
-              PLACEHOLDER_NONE);
-    deny_list(builder, &policy->read_only, "userPolicy.filesystem.readonlyPaths", RULE_RO,
-              PLACEHOLDER_NONE);
-    deny_list(builder, &policy->denied_paths, "userPolicy.filesystem.deniedPaths", RULE_HIDE_FORCED,
-              PLACEHOLDER_SOCKET);
+    deny_list(builder, &policy->deny_write, "filesystem.denyWrite", RULE_RO_FORCED);
+    deny_list(builder, &policy->deny_read, "filesystem.denyRead", RULE_HIDE);
+    deny_list(builder, &policy->denied_files, "credentials.files", RULE_HIDE_FORCED);
+    deny_list(builder, &policy->read_only, "userPolicy.filesystem.readonlyPaths", RULE_RO);
+    deny_list(builder, &policy->denied_paths, "userPolicy.filesystem.deniedPaths",
+              RULE_HIDE_FORCED);
+    deny_list(builder, &policy->denied_paths, "userPolicy.filesystem.deniedPaths", RULE_RO_FORCED);
     forget_listings(builder);
 }

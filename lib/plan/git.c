@@ -1,8 +1,12 @@
-/* What a command may write of a repository, and what git outside would take commands from. */
-#include "lib/base/doubt.h"
-#include "lib/base/io.h"
+/*
+ * What a command may write of the repositories around it. The guard knows git's names at any depth
+ * by itself; planning adds what their settings name, and keeps the project's own from being
+ * removed.
+ */
 #include "lib/base/path.h"
+#include "lib/names/git_names.h"
 #include "lib/plan/git_settings.h"
+#include "lib/plan/name_rules.h"
 #include "lib/plan/parts.h"
 
 #include <dirent.h>
@@ -12,13 +16,8 @@
 #include <unistd.h>
 
 enum {
-    MODULE_DEPTH = 32,
-    /* Each worktree takes four mounts. Past this many, one mount makes them all read-only. */
-    WORKTREE_LIMIT = 16,
+    MODULE_DEPTH = 8
 };
-
-/* git stops at an empty commondir. */
-static const struct placeholder same_folder = {PLACEHOLDER_FILE, ".\n"};
 
 static void grant_repository(struct builder *builder, const struct repository *found)
 {
@@ -29,17 +28,18 @@ static void grant_repository(struct builder *builder, const struct repository *f
         return;
     /* A workspace in another's home must not uncover that home, should it be a repository. */
     if (!builder->policy->enrolled || !default_deny_covers(builder, found->top) ||
-        (stat(found->top, &info) == 0 && info.st_uid == builder->caller->uid))
+        (builder_stat(builder, found->top, &info, 0) && info.st_uid == builder->caller->uid))
         grants_add(builder, RULE_SHOW, found->top, "the repository");
-    if (found->linked_back && stat(found->common, &info) == 0 &&
+    if (found->linked_back && builder_stat(builder, found->common, &info, 0) &&
         info.st_uid == builder->caller->uid && !workspace_too_wide(builder, found->common)) {
         builder->project = found->common;
         grants_add(builder, RULE_WORK, found->common, "the repository's git directory");
-    } else if (!grants_cover(builder, found->folder) && builder_may_say(builder, "git")) {
-        builder_hint(builder,
-                     "the git directory %s is read-only, as it is not yours or does not point back "
-                     "to %s; if it is the right one, use --add-dir",
-                     found->folder, found->top);
+    } else if (!grants_cover(builder, found->folder)) {
+        builder_hint_when(
+            builder, HINT_ON_GIT,
+            "the git directory %s is read-only, as it is not yours or does not point back "
+            "to %s; if it is the right one, use --add-dir",
+            found->folder, found->top);
     }
 }
 
@@ -48,7 +48,6 @@ void git_grant(struct builder *builder)
     struct repository found;
 
     builder->project = builder->anchor;
-    builder->plan->names_git = builder_may_say(builder, "git");
     for (const char *top = builder->workspace; top && top[1];
          top = path_parent(builder->arena, top))
         if (git_repository_at(&found, builder, top)) {
@@ -57,236 +56,121 @@ void git_grant(struct builder *builder)
         }
 }
 
-/* The folders in a git directory's `worktrees` or `modules`. */
-static string_list list_folders(struct builder *builder, const char *folder)
+static void keep(struct builder *builder, const char *folder, const char *name, const char *reason)
 {
-    if (faccessat(AT_FDCWD, folder, R_OK | X_OK, AT_EACCESS) == 0)
-        return builder_list(builder, folder, DT_DIR);
-    doubt_note(folder);
-    if (errno == EACCES)
-        git_note_shut(builder, folder);
-    return (string_list){0};
-}
-
-/* What each worktree has for itself, the main one included. Returns the name of its commondir. */
-static const char *protect_own_files(struct builder *builder, const char *folder, const char *start)
-{
-    struct arena *arena = builder->arena;
-    struct git_facts own =
-        git_protect_settings(builder, path_join(arena, folder, "config.worktree"));
-
-    git_protect_hook_paths(builder, &own.hooks, start);
-    builder_protect(builder, path_join(arena, folder, "gitdir"), GIT_POINTS);
-    return path_join(arena, folder, "commondir");
-}
-
-static const char *protect_common(struct builder *builder, const char *common, const char *start,
-                                  int depth);
-
-/* A submodule's name may hold slashes, so its git directory can lie at any depth. */
-static void search_modules(struct builder *builder, const string_list *folders, int depth)
-{
-    VEC_EACH (module, folders) {
-        struct stat info;
-        if (depth > MODULE_DEPTH) {
-            builder_protect(builder, *module, GIT_POINTS);
-        } else if (git_is_directory(AT_FDCWD, *module) ||
-                   /* Its config cannot be removed from inside, as its HEAD can. */
-                   (io_look(AT_FDCWD, path_join(builder->arena, *module, "config"), &info,
-                            AT_SYMLINK_NOFOLLOW) &&
-                    !S_ISDIR(info.st_mode))) {
-            protect_common(builder, *module, NULL, depth + 1);
-        } else {
-            string_list below = list_folders(builder, *module);
-            search_modules(builder, &below, depth + 1);
-        }
-    }
-}
-
-/* A command can end the search early, with a folder dressed up as a git directory. */
-static void protect_modules(struct builder *builder, const char *folder,
-                            const struct git_facts *facts, int depth)
-{
-    const char *all = path_join(builder->arena, folder, "modules");
-    string_list folders = list_folders(builder, all);
-
-    search_modules(builder, &folders, depth);
-    VEC_EACH (name, &facts->modules) {
-        if (!folders.count || !strchr(*name, '/') || depth > MODULE_DEPTH ||
-            !git_spend(builder, all, GIT_LOOKUP_COST))
-            continue;
-        const char *module = arena_printf(builder->arena, "%s/%s", all, *name);
-        const char *real = resolve_folder(builder->arena, module);
-        if (real)
-            protect_common(builder, real, NULL, depth + 1);
-        else if (access(module, F_OK) < 0 && errno == EACCES)
-            git_note_shut(builder, module);
-    }
-}
-
-/* `top` is its work tree, or NULL. */
-static void protect_linked(struct builder *builder, const char *folder, const char *top,
-                           const struct git_facts *shared)
-{
-    builder_reserve(builder, protect_own_files(builder, folder, top), GIT_POINTS, same_folder);
-    protect_modules(builder, folder, shared, 0);
-    if (top && grants_touch(builder, top)) {
-        git_protect_hook_paths(builder, &shared->hooks, top);
-        git_protect_hook_paths(builder, &builder->global_hooks, top);
-    }
-}
-
-static void protect_worktree(struct builder *builder, const char *folder,
-                             const struct git_facts *shared)
-{
-    const char *dot_git = git_read_pointer(builder, folder, "gitdir", "");
-    bool usual = dot_git && !strcmp(path_name(dot_git), ".git");
-
-    /* Where the config is writable the pointers guard nothing, and would stop "worktree remove". */
-    if (!builder->policy->allow_git_config.on) {
-        protect_linked(builder, folder, usual ? path_parent(builder->arena, dot_git) : NULL,
-                       shared);
-        if (usual)
-            builder_protect(builder, dot_git, GIT_POINTS);
-    }
-    /* Inside, a worktree in the host's /tmp seems to be gone, and git would prune it. */
-    if (dot_git && path_within(dot_git, "/tmp") && !grants_cover(builder, dot_git) &&
-        access(dot_git, F_OK) == 0)
-        builder_add(builder, (struct rule){.kind = RULE_RO, .path = folder, .reason = GIT_POINTS});
-}
-
-static void protect_worktrees(struct builder *builder, const char *common,
-                              const struct git_facts *shared)
-{
-    const char *all = path_join(builder->arena, common, "worktrees");
-    string_list folders = list_folders(builder, all);
-    bool guarded = !builder->policy->allow_git_config.on;
-    bool named = builder_may_say(builder, "worktree");
-
-    if (folders.count <= WORKTREE_LIMIT || named) {
-        VEC_EACH (folder, &folders)
-            protect_worktree(builder, *folder, shared);
-    } else if (guarded) {
-        builder_restrict(builder,
-                         (struct rule){.kind = RULE_RO, .path = all, .reason = GIT_POINTS});
-    }
-    if (folders.count && guarded && named && builder->caller->command &&
-        (builder_may_say(builder, "move") || builder_may_say(builder, "prune")))
-        builder_hint(builder,
-                     "the worktrees in %s cannot be moved or removed here, as git outside follows "
-                     "their pointers; do it outside",
-                     all);
-}
-
-static bool leads_back(struct builder *builder, const char *top, const char *folder)
-{
-    struct repository found;
-
-    return git_repository_at(&found, builder, top) && !strcmp(found.folder, folder);
+    name_rules_protect(builder, NAME_KEPT, path_join(builder->arena, folder, name), reason);
 }
 
 /*
- * Beside any commondir, git on both sides passes over core.bare and core.worktree, and "git clean"
- * would clear the wrong folder. With reftable it would lock the same references twice, and fail.
- * Where these matter, the name can have no placeholder.
+ * git drops the record of a worktree that it cannot remove, or that it does not find. Inside, one
+ * in the host's /tmp seems to be gone.
  */
-static void protect_commondir(struct builder *builder, const char *path, bool can_hold)
+static void keep_worktrees(struct builder *builder, const struct repository *found)
 {
-    if (can_hold)
-        builder_reserve(builder, path, GIT_POINTS, same_folder);
-    else if (!builder_protect(builder, path, GIT_POINTS) && grants_cover(builder, path))
-        VEC_PUSH(builder->arena, &builder->plan->banned, path);
+    static const char *const names[] = {"gitdir", "commondir", "HEAD", "index"};
+    const char *reason = "it belongs to a worktree outside the workspace";
+    string_list folders =
+        builder_list(builder, path_join(builder->arena, found->common, "worktrees"), DT_DIR);
+
+    VEC_EACH (folder, &folders) {
+        const char *dot_git = git_read_pointer(builder, *folder, "gitdir", "");
+        struct resolved tree;
+        if (!dot_git || !builder_try_resolve(builder, &tree, dot_git) ||
+            tree.state == RESOLVED_ABSENT || grants_cover(builder, tree.path) ||
+            !strcmp(*folder, found->folder))
+            continue;
+        if (path_within(tree.path, "/tmp"))
+            name_rules_add(builder, NAME_PROTECTED, *folder, reason);
+        for (size_t i = 0; i < COUNT_OF(names); i++)
+            name_rules_add(builder, NAME_KEPT, path_join(builder->arena, *folder, names[i]),
+                           reason);
+    }
 }
 
-/* `depth` is 0 but for a submodule. Returns the work tree that the config names, or NULL. */
-static const char *protect_common(struct builder *builder, const char *common, const char *start,
-                                  int depth)
+/* Their settings may hold logins, which must be hidden. */
+static void read_modules(struct builder *builder, const char *folder, const struct git_facts *facts,
+                         int depth)
 {
-    struct arena *arena = builder->arena;
-    bool is_new = builder_first_time(builder, &builder->git_folders, common);
+    string_list seen = {0};
 
-    if (!is_new && depth)
-        return NULL;
-    struct git_facts facts = git_protect_settings(builder, path_join(arena, common, "config"));
-    const char *named = facts.worktree ? path_join(arena, common, facts.worktree) : NULL;
-    const char *tree = named ? resolve_folder(arena, named) : NULL;
-    git_protect_hook_paths(builder, &facts.hooks, start);
-    if (!is_new)
-        return tree;
-
-    if (named || facts.bare) {
-        git_protect_hook_paths(builder, &facts.hooks, named ? named : common);
-        git_protect_hook_paths(builder, &builder->global_hooks, named ? named : common);
+    VEC_EACH (name, &facts->modules) {
+        const char *module = arena_printf(builder->arena, "%s/modules/%s", folder, *name);
+        if (depth == MODULE_DEPTH || !git_spend(builder, module, GIT_LOOKUP_COST) ||
+            !builder_first_time(builder, &seen, *name))
+            continue;
+        struct git_facts own = git_protect_settings(builder, module, "config");
+        read_modules(builder, module, &own, depth + 1);
     }
-    if (named && depth && !builder->policy->allow_git_config.on)
-        builder_protect(builder, path_join(arena, named, ".git"), GIT_POINTS);
-    bool keeps_meaning = depth || facts.per_worktree ||
-                         (!facts.bare && (!named || (tree && leads_back(builder, tree, common))));
-    protect_commondir(builder, protect_own_files(builder, common, named ? named : start),
-                      keeps_meaning && !facts.reftable);
-    git_protect_hooks(builder, path_join(arena, common, "hooks"));
-    if (grants_touch(builder, common)) {
-        protect_worktrees(builder, common, &facts);
-        protect_modules(builder, common, &facts, depth);
-    }
-    return tree;
 }
 
-static void protect_work_tree(struct builder *builder, struct repository found)
+static void keep_folder(struct builder *builder, const char *folder)
 {
-    struct arena *arena = builder->arena;
-    const char *tree = protect_common(builder, found.common, found.top, 0);
-
-    git_protect_hook_paths(builder, &builder->global_hooks, found.top);
-    if (!strcmp(found.folder, found.common)) {
-        found.tree = tree ? tree : found.top;
-    } else if (strcmp(path_name(path_parent(arena, found.folder)), "worktrees") != 0) {
-        /* Its commondir may be one that a command has just made, and that is about to go. */
-        protect_common(builder, found.folder, found.top, 0);
-    } else {
-        struct git_facts shared =
-            git_protect_settings(builder, path_join(arena, found.common, "config"));
-        protect_linked(builder, found.folder, found.top, &shared);
-        if (found.linked_back && grants_touch(builder, found.top))
-            builder_add(
-                builder,
-                (struct rule){.kind = RULE_LIFT_RO, .path = found.folder, .reason = GIT_POINTS});
-    }
-    VEC_PUSH(arena, &builder->repositories, found);
-}
-
-static void protect_dot_git(struct builder *builder, const char *top, const char *dot_git)
-{
-    struct rule pin = {.kind = RULE_PIN, .path = dot_git, .reason = GIT_POINTS};
-
-    if (resolve_folder(builder->arena, dot_git)) {
-        builder_restrict(builder, pin);
+    VEC_PUSH(builder->arena, &builder->plan->names.repositories, folder);
+    name_rules_add(builder, NAME_KEPT, folder, REASON_GIT_POINTS);
+    keep(builder, folder, "commondir", REASON_GIT_POINTS);
+    keep(builder, folder, "gitdir", REASON_GIT_POINTS);
+    if (builder->policy->allow_git_config.on)
         return;
-    }
-    builder_reserve(builder, dot_git, GIT_POINTS, (struct placeholder){PLACEHOLDER_SOCKET, NULL});
-    pin.path = git_read_pointer(builder, top, ".git", "gitdir: ");
-    if (pin.path && !builder_restrict(builder, pin) && access(pin.path, F_OK) < 0 &&
-        errno == EACCES)
-        git_note_shut(builder, pin.path);
+    keep(builder, folder, "config", REASON_GIT_OBEYS);
+    keep(builder, folder, "config.worktree", REASON_GIT_OBEYS);
 }
 
-bool git_protect(struct builder *builder, const char *folder)
+/* `found.top` is where git runs hooks, unless the settings name a work tree. */
+static void protect_repository(struct builder *builder, struct repository found)
+{
+    struct arena *arena = builder->arena;
+    struct git_facts shared = git_protect_settings(builder, found.common, "config");
+    struct git_facts own = git_protect_settings(builder, found.folder, "config.worktree");
+    const char *named = own.worktree
+                            ?: !strcmp(found.folder, found.common) ? shared.worktree
+                                                                   : NULL;
+    const char *tree =
+        named ? builder_folder(builder, path_join(arena, found.folder, named)) : NULL;
+    const string_list *hooks[] = {&shared.hooks, &own.hooks, &builder->plan->names.global_hooks};
+
+    found.tree = tree ?: found.top;
+    for (size_t i = 0; i < COUNT_OF(hooks); i++) {
+        git_protect_hook_paths(builder, hooks[i], found.top);
+        git_protect_hook_paths(builder, hooks[i], tree);
+    }
+    name_rules_protect_folder(builder, NAME_HOOKS, path_join(arena, found.common, "hooks"),
+                              REASON_GIT_RUNS);
+    keep_folder(builder, found.common);
+    if (strcmp(found.folder, found.common) != 0)
+        keep_folder(builder, found.folder);
+    read_modules(builder, found.folder, &shared, 0);
+    if (grants_touch(builder, found.common))
+        keep_worktrees(builder, &found);
+    if (strcmp(found.top, found.folder) != 0)
+        VEC_PUSH(arena, &builder->repositories, found);
+}
+
+bool git_protect(struct builder *builder, const char *folder, bool is_kept)
 {
     const char *dot_git = path_join(builder->arena, folder, ".git");
-    struct repository found;
-    struct stat info;
+    struct repository found = {folder, folder, folder, folder, true};
 
-    if (!io_look(AT_FDCWD, dot_git, &info, AT_SYMLINK_NOFOLLOW) && errno != EACCES) {
-        if (!git_is_directory(AT_FDCWD, folder))
+    if (!builder_stat(builder, dot_git, NULL, AT_SYMLINK_NOFOLLOW) && errno != EACCES) {
+        if (!is_kept || !git_is_directory(builder, folder))
             return false;
-        protect_common(builder, folder, folder, 0);
+        if (!string_list_has(&builder->plan->names.repositories, folder))
+            protect_repository(builder, found);
         return true;
     }
     VEC_EACH (known, &builder->repositories)
         if (!strcmp(known->top, folder))
             return true;
-    protect_dot_git(builder, folder, dot_git);
-    if (git_repository_at(&found, builder, folder))
-        protect_work_tree(builder, found);
+    if (is_kept)
+        name_rules_protect(builder, builder_folder(builder, dot_git) ? NAME_KEPT : NAME_PROTECTED,
+                           dot_git, REASON_GIT_POINTS);
+    if (!git_repository_at(&found, builder, folder)) {
+        const char *named = git_read_pointer(builder, folder, ".git", "gitdir: ");
+        if (is_kept && named && !builder_access(builder, named, F_OK) && errno == EACCES)
+            git_note_shut(builder, named);
+    } else if (is_kept) {
+        protect_repository(builder, found);
+    } else {
+        git_protect_settings(builder, found.common, "config");
+    }
     return true;
 }

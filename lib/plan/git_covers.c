@@ -5,7 +5,7 @@
  *    index's version in its place;
  *  - a folder with tracked files is closed, as git passes over what it may not look at. Where a
  *    grant opens a way through it, the tracked files along that way get blank covers.
- * All of this exists only inside.
+ * All of this exists only inside. Should git get round it, the guard refuses the new index.
  */
 #include "lib/base/path.h"
 #include "lib/git/index.h"
@@ -13,11 +13,15 @@
 #include "lib/plan/parts.h"
 
 #include <ctype.h>
+#include <dirent.h>
+#include <fcntl.h>
 #include <string.h>
 
 #define FILTER "sbxsh-hidden"
 /* The attribute is shared by all worktrees, and in another the file may be in plain view. */
 #define CLEAN "if test -w %f; then cat; else git cat-file blob :0:%f; fi"
+
+#define INFO_REASON "the sandbox adds to it, so that git passes over hidden files"
 
 enum {
     WAY_BLANK_LIMIT = 100 /* each takes a mount, and a run of the filter whenever git looks */
@@ -96,8 +100,8 @@ static void blank_out_ways(struct builder *builder, const struct repository *rep
             continue;
         const char *path = path_join(builder->arena, repository->tree, *name);
         if (string_list_has(ways, path_parent(builder->arena, path)) &&
-            plan_step_at(builder->plan, path) == hidden && lstat(path, &info) == 0 &&
-            S_ISREG(info.st_mode))
+            plan_step_at(builder->plan, path) == hidden &&
+            builder_stat(builder, path, &info, AT_SYMLINK_NOFOLLOW) && S_ISREG(info.st_mode))
             VEC_PUSH(builder->arena, &paths, path);
         if (paths.count > WAY_BLANK_LIMIT)
             return;
@@ -118,14 +122,18 @@ static void consider(struct builder *builder, const struct repository *repositor
     /* What is absent now gets its cover as soon as someone makes it. */
     if (!ways.writable)
         VEC_PUSH(arena, &covers->excludes, as_pattern(arena, name));
-    if (lstat(path, &info) < 0)
+    if (!builder_stat(builder, path, &info, AT_SYMLINK_NOFOLLOW))
         return;
-    if (!covers->index_read)
+    if (!covers->index_read) {
+        recorder_stamp(builder->recorder, path_join(arena, repository->folder, "index"));
         covers->index = git_index_read(arena, repository->folder, covers->budget);
+    }
     covers->index_read = true;
     bool is_folder = S_ISDIR(info.st_mode);
     if (!is_folder && git_index_has(&covers->index, name, false)) {
         blank_out(builder, covers, path, name);
+        VEC_PUSH(arena, &builder->plan->names.tracked,
+                 (struct name_tracked){repository->folder, name, path});
     } else if (!is_folder || !covers->index.known || git_index_has(&covers->index, name, true)) {
         builder_add(builder, (struct rule){.kind = RULE_CLOSE, .path = path});
         if (ways.folders.count)
@@ -133,55 +141,61 @@ static void consider(struct builder *builder, const struct repository *repositor
     }
 }
 
-static void append_lines(struct builder *builder, const char *folder, const char *name,
-                         const string_list *lines)
+static const char *info_text(struct builder *builder, const char *path, const string_list *lines)
 {
-    const char *path = path_join(builder->arena, folder, name);
-    struct stat info;
+    return arena_printf(builder->arena, "%s\n%s",
+                        git_read_file(builder, path, GIT_CONFIG_LIMIT) ?: "",
+                        builder_join_lines(builder, lines));
+}
 
-    /* The copy is made in memory. */
-    if (!lines->count ||
-        (stat(path, &info) == 0 && !git_spend(builder, path, (size_t)info.st_size)))
-        return;
-    const char *text = arena_printf(builder->arena, "\n%s", builder_join_lines(builder, lines));
-    struct resolved found;
-    struct cleaned_file *cleaned =
-        builder_resolve(builder, &found, path) ? cleaned_find(builder, found.path) : NULL;
-    if (cleaned && cleaned->readable) {
-        cleaned->text = arena_printf(builder->arena, "%s%s", cleaned->text, text);
-        return;
+/*
+ * A mount needs something to sit on, and nothing may be made in the repository. So where one of
+ * the two files is absent, the whole folder gets a read-only stand-in.
+ */
+static void add_info(struct builder *builder, const char *common, const struct covers *covers)
+{
+    struct arena *arena = builder->arena;
+    const char *folder = builder_folder(builder, path_join(arena, common, "info"));
+    const string_list *lines[] = {&covers->excludes, &covers->attributes};
+    const char *names[] = {"exclude", "attributes"};
+    bool lacks_one = false;
+
+    for (size_t i = 0; folder && i < COUNT_OF(names); i++) {
+        names[i] = path_join(arena, folder, names[i]);
+        lacks_one |= lines[i]->count && !builder_stat(builder, names[i], NULL, 0);
     }
-    builder_restrict(builder, (struct rule){.kind = RULE_COPY,
-                                            .path = path,
-                                            .text = text,
-                                            .placeholder = {PLACEHOLDER_FILE, ""}});
-}
-
-/* In the environment, and for a git that was started without it, in the repository's settings. */
-static void define_filter(struct builder *builder, const struct repository *repository)
-{
-    const char *settings[] = {"filter." FILTER ".clean",    CLEAN,
-                              "filter." FILTER ".smudge",   "cat",
-                              "filter." FILTER ".required", "true"};
-    string_list lines = {0};
-
-    if (!builder->git_settings.count)
-        for (size_t i = 0; i < COUNT_OF(settings); i++)
-            VEC_PUSH(builder->arena, &builder->git_settings, settings[i]);
-    if (builder->policy->allow_git_config.on)
+    for (size_t i = 0; folder && i < COUNT_OF(names); i++)
+        if (lacks_one)
+            builder_add_own(builder, names[i], STEP_FILE, info_text(builder, names[i], lines[i]));
+        else if (lines[i]->count && git_read_file(builder, names[i], GIT_CONFIG_LIMIT))
+            builder_restrict(
+                builder, (struct rule){.kind = RULE_COPY,
+                                       .path = names[i],
+                                       .reason = INFO_REASON,
+                                       .text = arena_printf(
+                                           arena, "\n%s", builder_join_lines(builder, lines[i]))});
+    if (!lacks_one)
         return;
-    VEC_PUSH(builder->arena, &lines,
-             "[filter \"" FILTER "\"]\n\tclean = \"" CLEAN "\"\n\tsmudge = cat\n\trequired = true");
-    append_lines(builder, repository->common, "config", &lines);
+    builder_add(
+        builder,
+        (struct rule){.kind = RULE_OWN, .path = folder, .reason = INFO_REASON, .own = STEP_FOLDER});
+    string_list others = builder_list(builder, folder, DT_REG);
+    VEC_EACH (path, &others)
+        if (strcmp(*path, names[0]) != 0 && strcmp(*path, names[1]) != 0)
+            builder_add(builder,
+                        (struct rule){.kind = RULE_SHOW, .path = *path, .reason = INFO_REASON});
 }
 
-/* A placeholder that is a regular file would be staged like any other. */
-static bool is_held_by_file(const struct step *step)
+static void define_filter(struct builder *builder)
 {
-    struct stat info;
+    const char *settings[] = {
+        "filter." FILTER ".clean",    CLEAN,  "filter." FILTER ".smudge", "cat",
+        "filter." FILTER ".required", "true", "repack.updateServerInfo",  "false"};
 
-    return step->placeholder.kind == PLACEHOLDER_FILE &&
-           (lstat(step->path, &info) < 0 || placeholder_marked(&info));
+    if (string_list_has(&builder->git_settings, settings[0]))
+        return;
+    for (size_t i = 0; i < COUNT_OF(settings); i++)
+        VEC_PUSH(builder->arena, &builder->git_settings, settings[i]);
 }
 
 static void gather(struct builder *builder, const struct repository *repository,
@@ -194,9 +208,6 @@ static void gather(struct builder *builder, const struct repository *repository,
             continue;
         if (step->kind == STEP_HIDE)
             consider(builder, repository, covers, step);
-        else if (is_held_by_file(step))
-            VEC_PUSH(builder->arena, &covers->excludes,
-                     as_pattern(builder->arena, path_below(step->path, repository->tree)));
     }
 }
 
@@ -213,20 +224,37 @@ static void add_for(struct builder *builder, const struct repository *first, siz
             return;
         gather(builder, other, &covers);
     }
-    append_lines(builder, first->common, "info/exclude", &covers.excludes);
-    append_lines(builder, first->common, "info/attributes", &covers.attributes);
+    add_info(builder, first->common, &covers);
     if (covers.attributes.count)
-        define_filter(builder, first);
+        define_filter(builder);
+}
+
+/* The repositories below a project matter only where they hold something hidden. */
+static void find_repositories(struct builder *builder)
+{
+    struct map seen = {0};
+    struct repository found;
+
+    VEC_EACH (known, &builder->repositories)
+        map_add(&seen, builder->arena, known->top);
+    VEC_EACH (step, &builder->plan->steps)
+        for (const char *top = step->path; step->kind == STEP_HIDE && top[1];) {
+            top = path_parent(builder->arena, top);
+            if (!grants_cover(builder, top) || map_get(&seen, top))
+                break;
+            map_add(&seen, builder->arena, top);
+            if (builder_stat(builder, path_join(builder->arena, top, ".git"), NULL, 0) &&
+                git_repository_at(&found, builder, top))
+                VEC_PUSH(builder->arena, &builder->repositories, found);
+        }
 }
 
 void git_covers_add(struct builder *builder)
 {
-    size_t rules_before = builder->rules.count;
     size_t budget = GIT_INDEX_BUDGET;
 
+    find_repositories(builder);
     VEC_EACH (repository, &builder->repositories)
         if (grants_touch(builder, repository->common))
             add_for(builder, repository, &budget);
-    if (builder->rules.count != rules_before)
-        rules_to_steps(builder->plan, builder->arena, &builder->rules);
 }

@@ -1,14 +1,11 @@
 #include "lib/plan/git_repository.h"
 
-#include "lib/base/io.h"
 #include "lib/base/path.h"
 #include "lib/git/config.h"
 #include "lib/plan/builder.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
-#include <stdio.h>
 #include <string.h>
 
 enum {
@@ -21,7 +18,7 @@ bool git_spend(struct builder *builder, const char *path, size_t cost)
     if (builder->git_spent > GIT_BUDGET)
         builder_fail(builder,
                      "git's settings and pointers here are too large or too many to check, with "
-                     "%s; remove some outside the sandbox, or lower filesystem.protectDepth",
+                     "%s; remove some outside the sandbox",
                      path);
     return !builder->failed;
 }
@@ -31,44 +28,36 @@ char *git_read_file(struct builder *builder, const char *path, size_t limit)
     size_t length = 0;
 
     errno = ECANCELED;
-    char *text =
-        builder->failed ? NULL : io_read_file(builder->arena, AT_FDCWD, path, limit, &length);
+    char *text = builder->failed ? NULL : builder_read(builder, path, limit, &length);
     return text && git_spend(builder, path, length) ? text : NULL;
 }
 
-static bool has(int parent, const char *folder, const char *name)
+static bool has(struct builder *builder, const char *folder, const char *name)
 {
-    char path[PATH_MAX];
-    struct stat info;
-
-    return snprintf(path, sizeof(path), "%s/%s", folder, name) < (int)sizeof(path) &&
-           io_look(parent, path, &info, AT_SYMLINK_NOFOLLOW);
+    return builder_stat(builder, path_join(builder->arena, folder, name), NULL,
+                        AT_SYMLINK_NOFOLLOW);
 }
 
-bool git_is_directory(int parent, const char *folder)
+bool git_is_directory(struct builder *builder, const char *folder)
 {
-    return has(parent, folder, "HEAD") &&
-           ((has(parent, folder, "objects") && has(parent, folder, "refs")) ||
-            has(parent, folder, "commondir"));
+    return has(builder, folder, "HEAD") &&
+           ((has(builder, folder, "objects") && has(builder, folder, "refs")) ||
+            has(builder, folder, "commondir"));
 }
 
 const char *git_read_pointer(struct builder *builder, const char *folder, const char *name,
                              const char *prefix)
 {
     struct arena *arena = builder->arena;
-    char *text = git_read_file(builder, path_join(arena, folder, name), POINTER_LIMIT);
+    const char *text = git_read_file(builder, path_join(arena, folder, name), POINTER_LIMIT);
+    const char *target = git_pointer_parse(arena, text, prefix);
 
-    if (!text || strncmp(text, prefix, strlen(prefix)) != 0)
-        return NULL;
-    text += strlen(prefix);
-    for (size_t end = strlen(text); end && strchr("\r\n", text[end - 1]);)
-        text[--end] = '\0';
-    return text[0] ? path_join(arena, folder, text) : NULL;
+    return target ? path_join(arena, folder, target) : NULL;
 }
 
-static bool leads_to(struct arena *arena, const char *path, const char *folder)
+static bool leads_to(struct builder *builder, const char *path, const char *folder)
 {
-    const char *real = resolve_folder(arena, path);
+    const char *real = builder_folder(builder, path);
 
     return real && !strcmp(real, folder);
 }
@@ -82,7 +71,7 @@ static bool is_linked_worktree(struct builder *builder, const struct repository 
     return !strcmp(path_parent(arena, found->folder),
                    path_join(arena, found->common, "worktrees")) &&
            back && !strcmp(path_name(back), ".git") &&
-           leads_to(arena, path_parent(arena, back), found->top);
+           leads_to(builder, path_parent(arena, back), found->top);
 }
 
 /* A submodule's git directory names its work tree in core.worktree. */
@@ -94,8 +83,8 @@ static bool is_submodule(struct builder *builder, const struct repository *found
     git_settings settings = git_config_parse(arena, text ? text : "");
 
     VEC_EACH (setting, &settings)
-        if (!strcmp(setting->section, "core") && !strcmp(setting->key, "worktree") &&
-            leads_to(arena, path_join(arena, found->folder, setting->value), found->top))
+        if (git_setting_is(setting, "core", "worktree") &&
+            leads_to(builder, path_join(arena, found->folder, setting->value), found->top))
             return true;
     return false;
 }
@@ -107,11 +96,11 @@ bool git_repository_at(struct repository *found, struct builder *builder, const 
     const char *pointer = git_read_pointer(builder, top, ".git", "gitdir: ");
 
     *found = (struct repository){
-        .top = top, .tree = top, .folder = resolve_folder(arena, pointer ? pointer : dot_git)};
+        .top = top, .tree = top, .folder = builder_folder(builder, pointer ? pointer : dot_git)};
     if (!found->folder)
         return false;
     const char *common = git_read_pointer(builder, found->folder, "commondir", "");
-    found->common = common ? resolve_folder(arena, common) : NULL;
+    found->common = common ? builder_folder(builder, common) : NULL;
     if (!found->common)
         found->common = found->folder;
 
@@ -119,6 +108,6 @@ bool git_repository_at(struct repository *found, struct builder *builder, const 
         found->linked_back = is_linked_worktree(builder, found);
     else
         found->linked_back = !strcmp(found->folder, dot_git) || is_submodule(builder, found);
-    found->linked_back &= git_is_directory(AT_FDCWD, found->common);
+    found->linked_back &= git_is_directory(builder, found->common);
     return true;
 }

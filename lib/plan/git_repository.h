@@ -29,8 +29,8 @@ bool git_spend(struct builder *builder, const char *path, size_t cost);
 /* io_read_file within that budget. */
 char *git_read_file(struct builder *builder, const char *path, size_t limit);
 
-/* Whether `folder`, relative to `parent`, has the names by which git knows a git directory. */
-bool git_is_directory(int parent, const char *folder);
+/* Whether the folder has the names by which git knows a git directory. */
+bool git_is_directory(struct builder *builder, const char *folder);
 
 /* The repository that `top`/.git is or points to. All paths are real. */
 bool git_repository_at(struct repository *found, struct builder *builder, const char *top);

@@ -2,11 +2,12 @@
 
 #include "lib/base/path.h"
 #include "lib/git/config.h"
+#include "lib/names/git_names.h"
 #include "lib/plan/logins.h"
+#include "lib/plan/name_rules.h"
 #include "lib/plan/parts.h"
 #include "lib/plan/stores.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <string.h>
 
@@ -15,9 +16,6 @@ enum {
     SETTING_COST = 128,
     USER_COST = 512 << 10 /* "~NAME" may take a run of getent */
 };
-
-/* git stops at a socket where it looks for settings. */
-static const struct placeholder no_settings = {PLACEHOLDER_FILE, ""};
 
 void git_note_shut(struct builder *builder, const char *path)
 {
@@ -58,21 +56,9 @@ static const char *setting_path(struct builder *builder, const char *folder, con
     size_t length = strcspn(++value, "/");
     const char *home = builder->homes.count ? builder->homes.items[0] : NULL;
     if (length)
-        home = account_home_of(arena, arena_strndup(arena, value, length));
+        home = builder_home_of(builder, arena_strndup(arena, value, length));
     rest = value + length;
     return home && home[0] == '/' ? path_join(arena, home, rest + strspn(rest, "/")) : NULL;
-}
-
-void git_protect_hooks(struct builder *builder, const char *folder)
-{
-    const char *real =
-        builder_reserve(builder, folder, GIT_RUNS, (struct placeholder){PLACEHOLDER_FOLDER, NULL});
-
-    if (!real || !builder_first_time(builder, &builder->hook_folders, real))
-        return;
-    string_list links = builder_list(builder, real, DT_LNK);
-    VEC_EACH (link, &links)
-        builder_reserve(builder, *link, GIT_RUNS, (struct placeholder){PLACEHOLDER_SOCKET, NULL});
 }
 
 /*
@@ -82,7 +68,7 @@ void git_protect_hooks(struct builder *builder, const char *folder)
 static bool would_lock_out(struct builder *builder, const char *folder, const char *start)
 {
     const char *real =
-        builder->policy->allow_git_config.on ? resolve_folder(builder->arena, folder) : NULL;
+        builder->policy->allow_git_config.on ? builder_folder(builder, folder) : NULL;
 
     return real && path_within(start ?: builder->anchor, real);
 }
@@ -92,28 +78,17 @@ void git_protect_hook_paths(struct builder *builder, const string_list *hooks, c
     VEC_EACH (value, hooks) {
         const char *folder = setting_path(builder, start, *value);
         if (folder && !would_lock_out(builder, folder, start))
-            git_protect_hooks(builder, folder);
+            name_rules_protect_folder(builder, NAME_HOOKS, folder, REASON_GIT_RUNS);
     }
-}
-
-static bool is(const struct git_setting *setting, const char *section, const char *key)
-{
-    return !strcmp(setting->section, section) && !strcmp(setting->key, key);
 }
 
 static void take_fact(struct arena *arena, struct git_facts *facts, const struct git_setting *one)
 {
-    if (is(one, "core", "hookspath") && one->value[0])
+    if (git_setting_is(one, "core", "hookspath") && one->value[0])
         VEC_PUSH(arena, &facts->hooks, one->value);
-    else if (is(one, "core", "worktree"))
+    else if (git_setting_is(one, "core", "worktree"))
         facts->worktree = one->value;
-    else if (is(one, "core", "bare"))
-        facts->bare = git_config_is_true(one->value);
-    else if (is(one, "extensions", "worktreeconfig"))
-        facts->per_worktree = git_config_is_true(one->value);
-    else if (is(one, "extensions", "refstorage"))
-        facts->reftable = after(one->value, "reftable") != NULL;
-    else if (is(one, "submodule", "url") || is(one, "submodule", "active"))
+    else if (git_setting_is(one, "submodule", "url") || git_setting_is(one, "submodule", "active"))
         VEC_PUSH(arena, &facts->modules, one->subsection);
 }
 
@@ -138,9 +113,10 @@ static void hide_named_files(struct builder *builder, const char *file,
 {
     VEC_EACH (one, settings) {
         const char *value =
-            is(one, "credential", "helper") ? stores_file(builder->arena, one->value)
-            : is(one, "http", "cookiefile") || is(one, "http", "sslkey") ? one->value
-                                                                         : NULL;
+            git_setting_is(one, "credential", "helper") ? stores_file(builder->arena, one->value)
+            : git_setting_is(one, "http", "cookiefile") || git_setting_is(one, "http", "sslkey")
+                ? one->value
+                : NULL;
         const char *path = value ? setting_path(builder, NULL, value) : NULL;
         if (path)
             credentials_hide_named(builder, path, file);
@@ -183,11 +159,12 @@ static void follow(struct builder *builder, const char *first, bool is_global,
         VEC_EACH (setting, &settings) {
             take_fact(arena, facts, setting);
             if (!setting->value[0] || files.count > INCLUDE_LIMIT ||
-                (!is(setting, "include", "path") && !is(setting, "includeif", "path")))
+                (!git_setting_is(setting, "include", "path") &&
+                 !git_setting_is(setting, "includeif", "path")))
                 continue;
             const char *included = setting_path(builder, path_parent(arena, file), setting->value);
             if (included && builder_first_time(builder, &files, included) && protect)
-                builder_reserve(builder, included, GIT_OBEYS, no_settings);
+                name_rules_protect(builder, NAME_PROTECTED, included, REASON_GIT_OBEYS);
         }
     }
     if (files.count > INCLUDE_LIMIT)
@@ -195,19 +172,11 @@ static void follow(struct builder *builder, const char *first, bool is_global,
                      INCLUDE_LIMIT);
 }
 
-struct git_facts git_protect_settings(struct builder *builder, const char *file)
+struct git_facts git_protect_settings(struct builder *builder, const char *folder, const char *name)
 {
-    struct rule rule = {
-        .kind = RULE_RO_FORCED, .path = file, .reason = GIT_OBEYS, .placeholder = no_settings};
     struct git_facts facts = {0};
 
-    rule.lock_note = arena_printf(builder->arena,
-                                  "blocked a change to %s: " GIT_OBEYS
-                                  "; make the change outside, or set filesystem.allowGitConfig",
-                                  file);
-    if (!builder->policy->allow_git_config.on)
-        builder_restrict(builder, rule);
-    follow(builder, file, false, &facts);
+    follow(builder, path_join(builder->arena, folder, name), false, &facts);
     return facts;
 }
 
@@ -225,9 +194,11 @@ void git_protect_global(struct builder *builder)
         if (chosen[i] && chosen[i][0] == '/')
             VEC_PUSH(builder->arena, &files, chosen[i]);
     VEC_EACH (file, &files) {
-        builder_protect(builder, *file, GIT_OBEYS);
+        name_rules_protect(builder, NAME_PROTECTED, *file, REASON_GIT_OBEYS);
         follow(builder, *file, true, &facts);
     }
-    builder->global_hooks = facts.hooks;
+    VEC_EACH (hooks, &facts.hooks)
+        if ((*hooks)[0] != '/' && (*hooks)[0] != '~')
+            VEC_PUSH(builder->arena, &builder->plan->names.global_hooks, *hooks);
     git_protect_hook_paths(builder, &facts.hooks, NULL);
 }

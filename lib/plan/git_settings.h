@@ -3,10 +3,6 @@
 
 #include "lib/plan/builder.h"
 
-#define GIT_RUNS "it is protected, as git outside would run it"
-#define GIT_OBEYS "it is protected, as git outside takes commands from it"
-#define GIT_POINTS "it is protected, as it tells git where its settings and hooks are"
-
 /* For git_spend: what it takes to follow a path that settings name. */
 enum {
     GIT_LOOKUP_COST = 2 << 10
@@ -17,15 +13,11 @@ struct git_facts {
     string_list hooks;    /* core.hooksPath, as written */
     string_list modules;  /* the names of submodules */
     const char *worktree; /* core.worktree, as written; or NULL */
-    bool bare;
-    bool per_worktree; /* extensions.worktreeConfig */
-    bool reftable;     /* extensions.refStorage */
 };
 
-/* Protects a repository's `file` and what it includes, unless allowGitConfig is set. */
-struct git_facts git_protect_settings(struct builder *builder, const char *file);
-
-void git_protect_hooks(struct builder *builder, const char *folder);
+/* Reads a repository's settings. Protects what they include, unless allowGitConfig is set. */
+struct git_facts git_protect_settings(struct builder *builder, const char *folder,
+                                      const char *name);
 
 /* `start` is where git runs hooks, and so what a relative core.hooksPath starts from; or NULL. */
 void git_protect_hook_paths(struct builder *builder, const string_list *hooks, const char *start);

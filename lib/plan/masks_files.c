@@ -51,8 +51,7 @@ static void tell_fallback(struct builder *builder, const struct policy_mask *mas
 
 static bool is_absent(const struct resolved *found)
 {
-    return found->state == RESOLVED_ABSENT || found->state == RESOLVED_BLOCKED ||
-           (found->state == RESOLVED_PRESENT && placeholder_marked(&found->info));
+    return found->state == RESOLVED_ABSENT || found->state == RESOLVED_BLOCKED;
 }
 
 static bool is_trap(struct builder *builder, const struct masked_file *file, const char *path)

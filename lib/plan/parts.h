@@ -49,18 +49,14 @@ void caches_set_variables(struct builder *builder);
 
 /* protected.c: the names that tools outside would run or obey. */
 void protected_add(struct builder *builder);
-/* Those of a project's names that exist in `folder`. */
-void protected_add_existing(struct builder *builder, const char *folder);
-
-/* nested.c: protects the repositories below `folder`, down to `depth`. */
-void nested_protect(struct builder *builder, const char *folder, long depth);
-/* The same down to protectDepth, where the session's survey stands in for a long search. */
-void nested_protect_project(struct builder *builder, const char *root);
 
 /* git.c */
 void git_grant(struct builder *builder);
-/* Protects the repository whose work tree or git directory is `folder`; false if there is none. */
-bool git_protect(struct builder *builder, const char *folder);
+/*
+ * Protects the repository whose work tree or git directory is `folder`; false if there is none.
+ * One that is not kept lies within a project, and may be removed.
+ */
+bool git_protect(struct builder *builder, const char *folder, bool is_kept);
 
 /* git_settings.c: protects what the user's and the system's git settings point to. */
 void git_protect_global(struct builder *builder);

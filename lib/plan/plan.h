@@ -2,7 +2,7 @@
 #pragma once
 
 #include "lib/base/error.h"
-#include "lib/fs/placeholder.h"
+#include "lib/names/names.h"
 #include "lib/plan/repository_cache.h"
 #include "lib/policy/policy.h"
 
@@ -46,9 +46,7 @@ struct step {
     size_t parent;    /* the nearest step above */
     const char *reason;
     const char *text;
-    size_t size;                    /* of a text that holds NULs; else 0 */
-    struct placeholder placeholder; /* holds the name while the host has nothing there */
-    const char *lock_note;          /* what to tell a command that gives up on PATH.lock */
+    size_t size;          /* of a text that holds NULs; else 0 */
     const char *found_as; /* the path by which a file was found that is covered for what it holds */
     bool closed;          /* STEP_HIDE: refuses to be opened, rather than look empty */
     bool cleaned;         /* STEP_BLANK: `text` is the file less some secrets */
@@ -114,13 +112,11 @@ struct plan {
     string_list writable;    /* the trees that are granted for writing, whatever is denied there */
     string_list found_clean; /* start-up files that need no cover, named as in `found_as` */
     VEC(struct restriction) restrictions;
+    struct names names;             /* what the guard refuses within the writable steps */
     struct repository_cache survey; /* of the long searches that were made for this plan */
     const char *workspace;          /* NULL if none is writable */
     const char *anchor;       /* the workspace, writable or not; known before anything is masked */
     const char *spool;        /* the host's /tmp, if a private one stands in its place; else NULL */
-    string_list bare_checks;  /* folders that must not have become a bare repository by the end */
-    string_list banned;       /* names that must stay free, and can have no placeholder */
-    bool names_git;           /* the command may be git's: a lock note is due even if it succeeds */
     bool foreign;             /* as its caller is: the host's permissions are not the account's */
     bool host_proc;           /* may stand in where no new /proc can be mounted */
     bool host_sockets;        /* the host's Unix sockets may be reached */

@@ -16,6 +16,7 @@
 #include "lib/plan/basis.h"
 #include "lib/plan/cleaned.h"
 #include "lib/plan/masks.h"
+#include "lib/plan/name_rules.h"
 #include "lib/plan/parts.h"
 #include "lib/plan/ssh_keys.h"
 #include "lib/plan/stores.h"
@@ -204,6 +205,7 @@ static void complete(struct builder *builder)
     masks_size_store(builder);
     environment_build(builder);
     network_plan_ports(builder);
+    name_rules_finish(builder);
     keep_explanations(builder);
     system_fill_snapshot(builder);
     basis_finish(builder->basis, builder->arena, &plan->environment);

@@ -34,8 +34,6 @@ struct group {
     const char *path;
     const struct rule *rule[RULE_KINDS];
     uint64_t tiers[RULE_KINDS]; /* those that the rules of each kind hide by, or lift */
-    struct placeholder placeholder;
-    const char *lock_note;
 };
 
 struct sweep {
@@ -81,9 +79,7 @@ static void apply_writing(struct standing *now, const struct group *group)
     }
     if (group->rule[RULE_RO])
         now->read_only = true;
-    if (group->rule[RULE_LIFT_RO])
-        now->read_only = false;
-    if (group->rule[RULE_RO_FORCED])
+    if (group->rule[RULE_RO_FORCED] && !now->below_writable)
         now->read_only_forced = true;
 }
 
@@ -109,50 +105,36 @@ static struct standing apply(struct standing now, const struct group *group)
     return now;
 }
 
-static size_t push_step(struct sweep *sweep, struct step step)
+static void push_step(struct sweep *sweep, struct step step)
 {
     struct plan *plan = sweep->plan;
 
     if (plan->steps.count)
         step.parent = (size_t)(plan_step_at(plan, step.path) - plan->steps.items);
     VEC_PUSH(sweep->arena, &plan->steps, step);
-    return plan->steps.count - 1;
 }
 
-/*
- * A step is only as firm as the folders that lead to it. Writable ones are pinned, and get a
- * placeholder if the step does. In a private folder the first one is made read-only instead.
+/* A step is only as firm as the folders that lead to it: in a private one, the first is read-only.
  */
 static void add_step(struct sweep *sweep, struct step step)
 {
-    struct plan *plan = sweep->plan;
+    const struct step *above =
+        sweep->plan->steps.count ? plan_step_at(sweep->plan, step.path) : NULL;
+    const char *next = above && above->kind == STEP_SCRATCH
+                           ? path_toward(sweep->arena, above->path, step.path)
+                           : step.path;
 
-    while (plan->steps.count) {
-        const struct step *above = plan_step_at(plan, step.path);
-        bool writable = step_is_writable(above);
-        const char *next = path_toward(sweep->arena, above->path, step.path);
-        if (!writable)
-            step.placeholder.kind = PLACEHOLDER_NONE;
-        if ((!writable && above->kind != STEP_SCRATCH) || !strcmp(next, step.path))
-            break;
-        push_step(sweep, (struct step){.kind = writable ? STEP_PIN : STEP_FOLDER,
-                                       .path = next,
-                                       .reason = step.reason});
-    }
-    size_t index = push_step(sweep, step);
-    struct step *steps = plan->steps.items;
-    if (step.placeholder.kind != PLACEHOLDER_NONE)
-        for (index = steps[index].parent; steps[index].kind == STEP_PIN;
-             index = steps[index].parent)
-            steps[index].placeholder.kind = PLACEHOLDER_FOLDER;
+    if (strcmp(next, step.path) != 0)
+        push_step(sweep, (struct step){.kind = STEP_FOLDER, .path = next, .reason = step.reason});
+    push_step(sweep, step);
 }
 
 /* The rule to name for a view: the strongest of those that can have brought it about. */
 static const struct rule *deciding_rule(const struct group *group, enum view view)
 {
-    static const enum rule_kind strongest_first[] = {
-        RULE_HIDE_FORCED, RULE_HIDE, RULE_RO_FORCED, RULE_LIFT_RO, RULE_RO,
-        RULE_WRITE,       RULE_WORK, RULE_READ,      RULE_SHOW,    RULE_OWN};
+    static const enum rule_kind strongest_first[] = {RULE_HIDE_FORCED, RULE_HIDE,  RULE_RO_FORCED,
+                                                     RULE_RO,          RULE_WRITE, RULE_WORK,
+                                                     RULE_READ,        RULE_SHOW,  RULE_OWN};
 
     for (size_t i = 0; i < COUNT_OF(strongest_first); i++) {
         enum rule_kind kind = strongest_first[i];
@@ -183,10 +165,7 @@ static void add_steps_for(struct sweep *sweep, const struct group *group,
     enum view view = view_of(here);
     const struct rule *rule = deciding_rule(group, view);
     bool changes = view != before || !sweep->plan->steps.count;
-    struct step step = {.path = group->path,
-                        .reason = rule ? rule->reason : "built in",
-                        .placeholder = group->placeholder,
-                        .lock_note = group->lock_note};
+    struct step step = {.path = group->path, .reason = rule ? rule->reason : "built in"};
 
     if (!above->below_writable && ((view == VIEW_HIDDEN && changes) || has[RULE_SECRET_LINK]))
         VEC_PUSH(sweep->arena, &sweep->plan->secrets, group->path);
@@ -212,8 +191,6 @@ static void add_steps_for(struct sweep *sweep, const struct group *group,
     } else if (changes) {
         step.kind = view == VIEW_WRITE ? STEP_WRITE : STEP_READ;
         step.text = view == VIEW_READ && has[RULE_READ] ? has[RULE_READ]->text : NULL;
-    } else if (view == VIEW_WRITE && has[RULE_PIN]) {
-        step.kind = STEP_PIN;
     } else {
         return;
     }
@@ -232,10 +209,6 @@ static size_t gather(struct group *group, const rule_list *rules, size_t next)
         const struct rule *rule = &rules->items[next];
         group->rule[rule->kind] = rule;
         group->tiers[rule->kind] |= rule->kind == RULE_HIDE ? tier_bit(rule->tier) : ~rule->spared;
-        if (rule->placeholder.kind > group->placeholder.kind)
-            group->placeholder = rule->placeholder;
-        if (rule->lock_note)
-            group->lock_note = rule->lock_note;
     }
     return next;
 }

@@ -5,18 +5,17 @@
 
 /* A rule holds for its path and all below, until a deeper one says otherwise. */
 enum rule_kind {
-    RULE_OWN,   /* a step that owes nothing to the host, and masks what the host has there */
-    RULE_SHOW,  /* lifts that mask */
-    RULE_READ,  /* lifts the mask and RULE_HIDE; `text` may tell one file there from the next */
-    RULE_WORK,  /* lifts the mask and allows writing, but reveals nothing hidden */
-    RULE_WRITE, /* the same, and reveals a path below a hidden one */
-    RULE_RO,    /* read-only, until a deeper grant or RULE_LIFT_RO */
-    RULE_LIFT_RO,
-    RULE_RO_FORCED, /* read-only, whatever is granted */
+    RULE_OWN,       /* a step that owes nothing to the host, and masks what the host has there */
+    RULE_SHOW,      /* lifts that mask */
+    RULE_READ,      /* lifts the mask and RULE_HIDE; `text` may tell one file there from the next */
+    RULE_WORK,      /* lifts the mask and allows writing, but reveals nothing hidden */
+    RULE_WRITE,     /* the same, and reveals a path below a hidden one */
+    RULE_RO,        /* read-only, until a deeper grant */
+    RULE_RO_FORCED, /* read-only, whatever is granted; within a writable tree, by the guard */
     RULE_HIDE,
     RULE_HIDE_FORCED, /* hidden, whatever is granted */
     /* These hold for their path alone. */
-    RULE_PIN,
+    RULE_PIN,         /* the guard lets nobody move or remove it */
     RULE_SECRET_LINK, /* a link that leads to something hidden */
     RULE_LINK,        /* a link that leads to something granted, to `text` */
     RULE_COPY,
@@ -43,8 +42,6 @@ struct rule {
     const char *path;
     const char *reason;
     const char *text;
-    const char *lock_note;
-    struct placeholder placeholder;
     enum step_kind own; /* for RULE_OWN */
     unsigned tier;      /* for RULE_HIDE */
     uint64_t spared; /* for RULE_READ, RULE_WRITE and RULE_LINK: the tiers that it does not lift */

@@ -28,8 +28,6 @@ static void transfer_steps(struct codec *codec, struct plan *plan)
         step.path = transfer_path(codec, step.path);
         step.parent = codec_number(codec, step.parent, i ? i - 1 : 0);
         step.reason = codec_text(codec, step.reason);
-        step.placeholder.kind =
-            (enum placeholder_kind)codec_number(codec, step.placeholder.kind, PLACEHOLDER_FOLDER);
         step.cleaned = codec_number(codec, step.cleaned, true);
         if (codec->in)
             VEC_PUSH(codec->arena, &plan->steps, step);
@@ -57,7 +55,7 @@ static void transfer_plan(struct codec *codec, struct plan *plan)
     plan->workspace = codec_optional_text(codec, plan->workspace);
     transfer_steps(codec, plan);
     codec_texts(codec, &plan->secrets);
-    codec_texts(codec, &plan->banned);
+    names_transfer(codec, &plan->names);
     transfer_restrictions(codec, plan);
 }
 

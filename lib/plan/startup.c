@@ -32,8 +32,7 @@ static bool await_saving(struct startup *startup, const struct stat *info)
 {
     struct timespec now;
 
-    if (startup->waits >= WAIT_LIMIT || placeholder_marked(info) ||
-        clock_gettime(CLOCK_REALTIME, &now) < 0)
+    if (startup->waits >= WAIT_LIMIT || clock_gettime(CLOCK_REALTIME, &now) < 0)
         return false;
     long age = (now.tv_sec - info->st_ctim.tv_sec) * 1000 +
                (now.tv_nsec - info->st_ctim.tv_nsec) / 1000000;

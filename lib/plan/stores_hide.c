@@ -82,7 +82,7 @@ void stores_hide(struct builder *builder, const struct store *store, const char 
 static bool is_repository(struct builder *builder, const char *folder)
 {
     return builder_stat(builder, path_join(builder->arena, folder, ".git"), NULL, 0) ||
-           git_is_directory(AT_FDCWD, folder);
+           git_is_directory(builder, folder);
 }
 
 /*

@@ -63,6 +63,7 @@ void plan_transfer(struct codec *codec, struct plan *plan)
     }
     transfer_ports(codec, &plan->local_ports);
     transfer_ports(codec, &plan->published_ports);
+    names_transfer(codec, &plan->names);
     codec_texts(codec, &plan->secrets);
     codec_texts(codec, &plan->found_clean);
     codec_texts(codec, &plan->unix_sockets);

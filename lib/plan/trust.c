@@ -46,8 +46,7 @@ static void gather_file(struct builder *builder, enum proxy_value kind,
     builder_restrict(builder,
                      (struct rule){.kind = kind == VALUE_CA_KEY ? RULE_HIDE_FORCED : RULE_RO_FORCED,
                                    .path = path,
-                                   .reason = reason,
-                                   .placeholder.kind = PLACEHOLDER_SOCKET});
+                                   .reason = reason});
     if (daemons || builder->caller->dry_run)
         return;
     const char *text = builder_read(builder, path, PROXY_FILE_LIMIT, &length);

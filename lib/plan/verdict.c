@@ -2,6 +2,7 @@
 
 #include "lib/base/path.h"
 #include "lib/fs/resolve.h"
+#include "lib/names/git_names.h"
 
 #include <errno.h>
 #include <string.h>
@@ -65,6 +66,8 @@ static struct verdict allow_if_permitted(const struct inquiry *inquiry, const ch
     const char *path = found->path;
     int result;
 
+    if (inquiry->plan->foreign)
+        return answer(inquiry, true, reason);
     if (found->state == RESOLVED_BLOCKED)
         return refuse_as_host(inquiry,
                               "it is a file, or a loop of links, where a folder is needed");
@@ -99,11 +102,6 @@ static struct verdict judge_hosts(const struct inquiry *inquiry, const struct st
 
     if (secret)
         return answer(inquiry, false, secret);
-    while (step->kind == STEP_PIN)
-        step = parent_of(inquiry, step);
-    VEC_EACH (name, &inquiry->plan->banned)
-        if (inquiry->question->writes && path_within(inquiry->found.path, *name))
-            return answer(inquiry, false, "it is protected, and is moved aside if it is made");
     if (step->kind == STEP_WRITE)
         return allow_if_permitted(inquiry, step->reason);
     if (inquiry->question->writes)
@@ -119,11 +117,13 @@ static struct verdict judge_hidden(const struct inquiry *inquiry, const struct s
 
     if (step->cleaned)
         return answer(inquiry, !inquiry->question->writes, step->reason);
+    if (!plan_step_hides(inquiry->plan, step) && inquiry->question->writes &&
+        !step_is_writable(parent))
+        return refuse_writing(inquiry);
     if (!plan_step_hides(inquiry->plan, step))
         return answer(inquiry, !inquiry->question->writes,
                       "the sandbox has a read-only version of its own");
-    if (inquiry->question->writes && step_is_writable(parent) &&
-        step->placeholder.kind == PLACEHOLDER_NONE && lstat(step->path, &info) < 0 &&
+    if (inquiry->question->writes && step_is_writable(parent) && lstat(step->path, &info) < 0 &&
         errno == ENOENT)
         return allow_if_permitted(
             inquiry,
@@ -152,10 +152,32 @@ static struct verdict judge_own(const struct inquiry *inquiry, const struct step
                   "the sandbox has a read-only /dev of its own");
 }
 
+/* As the guard would answer for the file, or for a new one in the folder. NULL if it may be. */
+static const char *refused_by_name(const struct inquiry *inquiry, const struct step *step)
+{
+    const struct names *names = &inquiry->plan->names;
+    const char *path = inquiry->found.path;
+
+    if (!inquiry->question->writes || step_is_own(step))
+        return NULL;
+    if (inquiry->found.state == RESOLVED_PRESENT && S_ISDIR(inquiry->found.info.st_mode))
+        path = path_join(inquiry->arena, path, "\1"); /* a name that no rule singles out */
+    const struct name_rule *rule = names_judge(names, path, NAME_WRITE);
+    const char *reason = rule                     ? rule->reason
+                         : step_is_writable(step) ? git_judge_write(inquiry->arena, names, path)
+                                                  : NULL;
+    if (reason && names->asks && step_is_writable(step) && (!rule || name_rule_yields(rule)))
+        return arena_printf(inquiry->arena, "%s; a change waits for approval", reason);
+    return reason;
+}
+
 static struct verdict judge(const struct inquiry *inquiry)
 {
     const struct step *step = plan_step_at(inquiry->plan, inquiry->found.path);
+    const char *reason = refused_by_name(inquiry, step);
 
+    if (reason)
+        return answer(inquiry, false, reason);
     switch (step->kind) {
     case STEP_WRITE:
     case STEP_READ:
@@ -186,6 +208,8 @@ bool plan_judge(struct verdict *verdict, struct arena *arena, const struct plan 
 
     if (!resolve_path(&inquiry.found, arena, question->path))
         return error_set(err, "cannot tell where %s leads: %m", question->path);
+    if (plan->foreign)
+        resolve_shut_as_absent(&inquiry.found, question->path);
     /* A link that is not there inside leads nowhere. */
     VEC_EACH (link, &inquiry.found.links) {
         const struct step *step = plan_step_at(plan, link->path);

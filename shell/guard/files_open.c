@@ -179,7 +179,9 @@ static long open_existing(struct file_call *call)
     struct statfs system;
 
     if ((call->flags & O_CREAT) && (call->flags & O_EXCL))
-        return -EEXIST;
+        return judge_has_deferred(&call->files->judge, call->trap->caller->process)
+                   ? make_file(call)
+                   : -EEXIST;
     if (fstatfs(place->file, &system) < 0)
         return -errno;
     /* These depend on who opens them. */

@@ -10,15 +10,12 @@
 #include "lib/plan/plan.h"
 #include "lib/policy/codec.h"
 #include "shell/guard/change.h"
+#include "shell/guard/judge_state.h"
 #include "shell/guard/trap.h"
 
 enum {
     JUDGE_DONE = 1, /* the judge has made the change itself, and set change->result */
     JUDGE_WAIT = 2, /* call judge_wait with no lock held, resolve the paths anew, and ask again */
-};
-
-struct judge {
-    const struct process_table *processes;
 };
 
 void judge_start(struct judge *judge, const struct process_table *processes);
@@ -38,3 +35,7 @@ long judge_wait(struct judge *judge, struct change *change, struct trap *trap);
 /* On the same thread, for each change that judge_before let by: also if it failed, as on a
  * read-only mount. */
 void judge_after(struct judge *judge, struct change *change);
+
+/* Whether the process has been told that it removed a file which is still there, and may make it.
+ */
+bool judge_has_deferred(struct judge *judge, pid_t process);

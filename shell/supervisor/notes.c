@@ -6,6 +6,7 @@
 #include "lib/credentials/environment.h"
 #include "lib/daemon/events.h"
 #include "lib/explain/journal.h"
+#include "lib/host/host_rules.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -41,7 +42,9 @@ bool notes_record(const struct notes *notes, const char *line)
     if (rule && journal_home(notes))
         journal_add_host(&arena, journal_home(notes), &target, rule);
     arena_free(&arena);
-    return true;
+    /* Nothing went wrong, so only sbxctl learn wants to hear of it. */
+    return !rule || strcmp(rule, HOST_LET_THROUGH_REASON) != 0 ||
+           variables_get(&notes->caller->environment, HOST_LET_THROUGH_VARIABLE);
 }
 
 static void record(const struct notes *notes, struct arena *arena, const struct refusal *refusal)

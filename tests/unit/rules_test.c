@@ -19,14 +19,15 @@ static struct plan plan_of(const struct rule *rules, size_t count)
 
 static const char *describe(const struct plan *plan)
 {
-    static const char *const names[] = {
-        [STEP_WRITE] = "write", [STEP_READ] = "read",     [STEP_PIN] = "pin",
-        [STEP_HIDE] = "hide",   [STEP_FOLDER] = "folder", [STEP_SCRATCH] = "scratch"};
+    static const char *const names[] = {[STEP_WRITE] = "write",
+                                        [STEP_READ] = "read",
+                                        [STEP_HIDE] = "hide",
+                                        [STEP_FOLDER] = "folder",
+                                        [STEP_SCRATCH] = "scratch"};
     const char *text = "";
 
     VEC_EACH (step, &plan->steps)
-        text = arena_printf(unit_arena(), "%s%s %s%s; ", text, names[step->kind], step->path,
-                            step->placeholder.kind ? " held" : "");
+        text = arena_printf(unit_arena(), "%s%s %s; ", text, names[step->kind], step->path);
     VEC_EACH (secret, &plan->secrets)
         text = arena_printf(unit_arena(), "%ssecret %s; ", text, *secret);
     return text;
@@ -46,12 +47,10 @@ TEST(a_rule_that_changes_nothing_takes_no_step)
                 RULE(RO_FORCED, "/etc"), RULE(PIN, "/usr"));
 }
 
-TEST(the_folders_that_lead_to_a_denial_are_pinned_once_and_held_with_it)
+TEST(a_denial_of_writing_within_a_writable_tree_is_left_to_the_guard)
 {
-    CHECK_STEPS(
-        "read /; write /w; pin /w/a held; hide /w/a/b; pin /w/a/c held; read /w/a/c/d held; ",
-        RULE(WORK, "/w"), RULE(HIDE, "/w/a/b"),
-        RULE(RO_FORCED, "/w/a/c/d", .placeholder = {PLACEHOLDER_SOCKET, NULL}));
+    CHECK_STEPS("read /; write /w; hide /w/a/b; ", RULE(WORK, "/w"), RULE(HIDE, "/w/a/b"),
+                RULE(RO_FORCED, "/w/a/c/d"));
 }
 
 TEST(a_workspace_reveals_nothing_hidden_but_a_listed_grant_does)
@@ -63,9 +62,9 @@ TEST(a_workspace_reveals_nothing_hidden_but_a_listed_grant_does)
 
 TEST(a_seal_yields_to_a_deeper_grant_and_a_protection_does_not)
 {
-    CHECK_STEPS("read /; write /w; read /w/p; read /w/s; write /w/s/a; write /w/s/b; ",
-                RULE(WORK, "/w"), RULE(RO_FORCED, "/w/p"), RULE(WRITE, "/w/p/a"), RULE(RO, "/w/s"),
-                RULE(WORK, "/w/s"), RULE(WORK, "/w/s/a"), RULE(LIFT_RO, "/w/s/b"));
+    CHECK_STEPS("read /; write /w; read /w/s; write /w/s/a; ", RULE(WORK, "/w"),
+                RULE(RO_FORCED, "/p"), RULE(WRITE, "/p/a"), RULE(RO, "/w/s"), RULE(WORK, "/w/s"),
+                RULE(WORK, "/w/s/a"));
 }
 
 TEST(the_way_through_a_private_folder_is_read_only)
@@ -111,13 +110,12 @@ static void check_plan(const struct plan *plan, const struct rule *rules, size_t
 {
     enum step_kind kind = plan_step_at(plan, path)->kind;
 
-    CU_ASSERT((kind == STEP_PIN ? STEP_WRITE : kind) == by_the_manual(rules, count, path));
-    /* No folder between a step and the writable one above it could be renamed. */
-    VEC_EACH (step, &plan->steps) {
-        const struct step *above = &plan->steps.items[step->parent];
-        if (above->kind == STEP_WRITE || above->kind == STEP_PIN)
-            CHECK_TEXT(path_parent(unit_arena(), step->path), above->path);
-    }
+    /* The guard holds these where the view does not. */
+    for (size_t i = 0; i < count; i++)
+        if (kind == STEP_WRITE && rules[i].kind == RULE_RO_FORCED &&
+            path_within(path, rules[i].path))
+            kind = STEP_READ;
+    CU_ASSERT(kind == by_the_manual(rules, count, path));
 }
 
 TEST(random_rules_in_any_order_give_the_view_that_the_manual_describes)

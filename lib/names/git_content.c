@@ -1,0 +1,270 @@
+#include "lib/names/git_content.h"
+
+#include "lib/git/config.h"
+
+#include <ctype.h>
+#include <string.h>
+
+/* Only a sandbox has this folder. The shell reaches the exit before any other part of the line. */
+#define INSIDE_ONLY                                                                              \
+    "exec test -d /dev/.sbxsh || { echo sbxsh: this line runs only in the sandbox >&2; exit 1; " \
+    "}; "
+
+enum value {
+    ANY,
+    ADDRESS,  /* of a repository: no helper program, and nothing that reads as an option */
+    BUILT_IN, /* no "!command" */
+    FALSE_ONLY,
+    MODULE_TREE,
+    LFS_FILTER,
+};
+
+/* Keys under any subsection. None names a program, a file of settings or a place to write. */
+static const struct {
+    const char *section;
+    const char *keys; /* each between spaces; NULL for all */
+    enum value value;
+} harmless[] = {
+    {"user", NULL, ANY},
+    {"author", NULL, ANY},
+    {"committer", NULL, ANY},
+    {"advice", NULL, ANY},
+    {"color", NULL, ANY},
+    {"column", NULL, ANY},
+    {"feature", NULL, ANY},
+    {"index", NULL, ANY},
+    {"pack", NULL, ANY},
+    {"rerere", NULL, ANY},
+    {"status", NULL, ANY},
+    {"branch", " remote pushremote ", ADDRESS},
+    {"branch",
+     " merge rebase description sort autosetupmerge autosetuprebase gh-merge-base "
+     "vscode-merge-base ",
+     ANY},
+    {"remote", " url pushurl pushdefault ", ADDRESS},
+    {"remote",
+     " fetch push mirror tagopt prune prunetags promisor partialclonefilter followremotehead"
+     " skipdefaultupdate skipfetchall gh-resolved ",
+     ANY},
+    {"submodule", " url ", ADDRESS},
+    {"submodule", " update ", BUILT_IN},
+    {"submodule", " active branch ignore shallow recurse fetchjobs fetchrecursesubmodules ", ANY},
+    {"core",
+     " repositoryformatversion filemode bare logallrefupdates ignorecase precomposeunicode symlinks"
+     " sparsecheckout sparsecheckoutcone autocrlf eol safecrlf quotepath whitespace abbrev"
+     " compression commentchar untrackedcache splitindex preloadindex commitgraph multipackindex"
+     " longpaths trustctime checkstat ",
+     ANY},
+    {"core", " fsmonitor usebuiltinfsmonitor ", FALSE_ONLY},
+    {"core", " worktree ", MODULE_TREE},
+    {"extensions", " objectformat compatobjectformat refstorage worktreeconfig relativeworktrees ",
+     ANY},
+    {"extensions", " partialclone ", ADDRESS},
+    {"init", " defaultbranch ", ANY},
+    {"checkout", " defaultremote guess workers ", ANY},
+    {"commit", " gpgsign verbose cleanup status ", ANY},
+    {"tag", " gpgsign sort forcesignannotated ", ANY},
+    {"log", " date decorate follow abbrevcommit excludedecoration mailmap ", ANY},
+    {"diff", " algorithm renames renamelimit context colormoved mnemonicprefix noprefix ", ANY},
+    {"merge", " ff conflictstyle log renames renamelimit autostash ", ANY},
+    {"rebase", " autosquash autostash updaterefs ", ANY},
+    {"pull", " rebase ff ", ANY},
+    {"push", " default autosetupremote followtags ", ANY},
+    {"fetch", " prune prunetags parallel recursesubmodules writecommitgraph ", ANY},
+    {"receive", " denynonfastforwards denydeletes ", ANY},
+    {"gc", " auto autodetach autopacklimit ", ANY},
+    {"maintenance", " auto autodetach ", ANY},
+    {"http", " postbuffer version lowspeedlimit lowspeedtime ", ANY},
+    {"lfs", " repositoryformatversion access locksverify fetchinclude fetchexclude ", ANY},
+    {"filter", " clean smudge process required ", LFS_FILTER},
+};
+
+static const char *const lfs_values[] = {
+    "git-lfs clean -- %f",    "git-lfs smudge -- %f",          "git-lfs smudge --skip -- %f",
+    "git-lfs filter-process", "git-lfs filter-process --skip", "true",
+};
+
+static const char *after(const char *text, const char *prefix)
+{
+    return strncmp(text, prefix, strlen(prefix)) ? NULL : text + strlen(prefix);
+}
+
+/* For "NAME::..." and for a scheme that it does not know, git runs git-remote-NAME. */
+static bool is_address(const char *value)
+{
+    static const char *const schemes[] = {"https://", "http://", "ssh://",
+                                          "git://",   "file://", "git+ssh://"};
+    const char *end = value;
+
+    for (size_t i = 0; i < COUNT_OF(schemes); i++)
+        if (after(value, schemes[i]))
+            return true;
+    while (isalnum((unsigned char)*end) || (*end && strchr("+-._", *end)))
+        end++;
+    return value[0] != '-' && !after(end, "::") && !after(end, "://");
+}
+
+/* A submodule's git directory names its work tree as "../../../PATH". */
+static bool is_module_tree(const char *value, size_t depth)
+{
+    size_t climbed = 0;
+
+    for (const char *rest; (rest = after(value, "../")); value = rest)
+        climbed++;
+    return depth && climbed == depth && value[0] && value[0] != '/' && !strstr(value, "..");
+}
+
+static bool value_is_harmless(const struct git_setting *setting, enum value value, size_t depth)
+{
+    switch (value) {
+    case ANY:
+        return true;
+    case ADDRESS:
+        return is_address(setting->value);
+    case BUILT_IN:
+        return setting->value[0] != '!';
+    case FALSE_ONLY:
+        return !strcmp(setting->value, "false");
+    case MODULE_TREE:
+        return is_module_tree(setting->value, depth);
+    case LFS_FILTER:
+        break;
+    }
+    return !strcmp(setting->subsection, "lfs") &&
+           string_list_has(&(string_list){(const char **)lfs_values, COUNT_OF(lfs_values), 0},
+                           setting->value);
+}
+
+static bool has_word(const char *words, const char *word)
+{
+    size_t length = strlen(word);
+
+    for (const char *at = words; (at = strstr(at + 1, word));)
+        if (at[-1] == ' ' && at[length] == ' ')
+            return true;
+    return false;
+}
+
+static bool is_harmless(const struct git_setting *setting, size_t depth)
+{
+    for (size_t i = 0; i < COUNT_OF(harmless); i++)
+        if (!strcmp(setting->section, harmless[i].section) &&
+            (!harmless[i].keys || has_word(harmless[i].keys, setting->key)))
+            return setting->subsection[0] != '-' &&
+                   value_is_harmless(setting, harmless[i].value, depth);
+    return false;
+}
+
+static git_settings harmful_settings(struct arena *arena, const char *text, size_t depth)
+{
+    git_settings all = git_config_parse(arena, text);
+    git_settings harmful = {0};
+
+    VEC_EACH (setting, &all)
+        if (!is_harmless(setting, depth))
+            VEC_PUSH(arena, &harmful, *setting);
+    return harmful;
+}
+
+/* git renames a branch or a remote with its whole section, so those names are not compared. */
+static bool is_same(const struct git_setting *one, const struct git_setting *other)
+{
+    return !strcmp(one->section, other->section) && !strcmp(one->key, other->key) &&
+           !strcmp(one->value, other->value) &&
+           (!strcmp(one->subsection, other->subsection) || !strcmp(one->section, "branch") ||
+            !strcmp(one->section, "remote"));
+}
+
+/* To drop these only makes git do less. Others may be what keeps git from running something. */
+static bool may_go(const struct git_setting *setting)
+{
+    return !strcmp(setting->section, "branch") || !strcmp(setting->section, "remote") ||
+           !strcmp(setting->section, "submodule");
+}
+
+static const char *spell(struct arena *arena, const struct git_setting *setting)
+{
+    return arena_printf(arena, "%.40s.%.100s%s%.40s", setting->section, setting->subsection,
+                        setting->subsection[0] ? "." : "", setting->key);
+}
+
+/* The last value of a key counts, so the order of what is not harmless must stay too. */
+const char *git_config_harm(struct arena *arena, const char *before, const char *text,
+                            size_t module_depth)
+{
+    git_settings old = harmful_settings(arena, before, module_depth);
+    git_settings new = harmful_settings(arena, text, module_depth);
+    size_t kept = 0;
+    const struct git_setting *gone = NULL;
+
+    VEC_EACH (setting, &old)
+        if (kept < new.count && is_same(setting, &new.items[kept]))
+            kept++;
+        else if (!gone && !may_go(setting))
+            gone = setting;
+    return gone ? spell(arena, gone) : kept < new.count ? spell(arena, &new.items[kept]) : NULL;
+}
+
+/* Where the command starts in a line "exec COMMAND" or "x COMMAND"; else NULL. */
+static const char *exec_command(const char *line)
+{
+    line += strspn(line, " \t");
+    line = after(line, "exec") ?: after(line, "x");
+    return line ? line + strspn(line, " \t") : NULL;
+}
+
+static bool has_line(const char *text, const char *line)
+{
+    size_t length = strlen(line);
+
+    for (const char *at = text; *at; at = strchrnul(at, '\n'), at += *at != '\0')
+        if (!strncmp(at, line, length) && (!at[length] || at[length] == '\n'))
+            return true;
+    return false;
+}
+
+const char *git_todo_disarm(struct arena *arena, const char *before, const char *text)
+{
+    size_t lines = 1;
+
+    for (const char *at = text; (at = strchr(at, '\n')); at++)
+        lines++;
+    char *disarmed = arena_alloc(arena, strlen(text) + lines * sizeof(INSIDE_ONLY) + 1);
+    char *end = disarmed;
+    char *rest = arena_strdup(arena, text);
+    for (const char *line; (line = strsep(&rest, "\n"));) {
+        const char *command = exec_command(line);
+        if (command && !after(line, INSIDE_ONLY) && !has_line(before, line))
+            end = stpcpy(stpcpy(end, INSIDE_ONLY), command);
+        else
+            end = stpcpy(end, line);
+        end = stpcpy(end, rest ? "\n" : "");
+    }
+    return disarmed;
+}
+
+/* git runs "git-merge-STRATEGY", and with a slash that is a path from the work tree. */
+bool git_strategy_harms(struct arena *arena, const char *text, bool is_config)
+{
+    git_settings settings = git_config_parse(arena, is_config ? text : "");
+
+    VEC_EACH (setting, &settings)
+        if (!strcmp(setting->key, "strategy") && strchr(setting->value, '/'))
+            return true;
+    return !is_config && strchr(text, '/');
+}
+
+/* Its releases differ in the message, and in whether echo or printf shows it. */
+bool git_hook_is_lfs(struct arena *arena, const char *name, const char *text)
+{
+    const char *start = after(text, "#!/bin/sh\ncommand -v git-lfs >/dev/null 2>&1 || { ");
+    const char *message = !start ? NULL
+                                 : after(start, "echo >&2 \"")
+                                       ?: after(start, "printf >&2 \"\\n%s\\n\\n\" \"");
+
+    if (!message)
+        return false;
+    const char *end = message + strcspn(message, "\"$`\n");
+    return end[-1] != '\\' &&
+           !strcmp(end, arena_printf(arena, "\"; exit 2; }\ngit lfs %s \"$@\"\n", name));
+}

@@ -1,0 +1,23 @@
+/* Which content of git's own files cannot make git run a program. Pure functions of text. */
+#pragma once
+
+#include "lib/base/arena.h"
+
+#include <stdbool.h>
+
+/*
+ * The first key that is added, changed or removed and is not harmless, as "core.pager"; or NULL.
+ * `module_depth` is how far a submodule's git directory lies below the folder that holds the
+ * superproject's, and 0 for any other.
+ */
+const char *git_config_harm(struct arena *arena, const char *before, const char *text,
+                            size_t module_depth);
+
+/* A rebase's list of steps, in which each new "exec" line runs only inside a sandbox. */
+const char *git_todo_disarm(struct arena *arena, const char *before, const char *text);
+
+/* Whether the state of a rebase or cherry-pick names a merge strategy by a path. */
+bool git_strategy_harms(struct arena *arena, const char *text, bool is_config);
+
+/* Whether the text is the hook that Git LFS installs under that name. */
+bool git_hook_is_lfs(struct arena *arena, const char *name, const char *text);

@@ -1,0 +1,508 @@
+#include "lib/names/git_names.h"
+
+#include "lib/base/io.h"
+#include "lib/base/path.h"
+#include "lib/fs/resolve.h"
+#include "lib/git/config.h"
+#include "lib/names/git_content.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <string.h>
+
+#define REASON_BECOMES PROTECTED "it would make a repository of its folder"
+
+enum {
+    INCLUDE_LIMIT = 100 /* files of settings that one search reads */
+};
+
+/* Each by its path below a git directory. */
+static const struct {
+    const char *parent; /* a folder in between, or NULL */
+    const char *name;
+    enum git_role role;
+} roles[] = {
+    {NULL, "config", GIT_CONFIG},
+    {NULL, "config.lock", GIT_CONFIG},
+    {NULL, "config.worktree", GIT_CONFIG},
+    {NULL, "config.worktree.lock", GIT_CONFIG},
+    {NULL, "commondir", GIT_COMMONDIR},
+    {NULL, "gitdir", GIT_BACK_POINTER},
+    {NULL, "hooks", GIT_FOLDER},
+    {NULL, "rebase-merge", GIT_FOLDER},
+    {NULL, "sequencer", GIT_FOLDER},
+    {NULL, "worktrees", GIT_FOLDER},
+    {"rebase-merge", "git-rebase-todo", GIT_TODO},
+    {"rebase-merge", "git-rebase-todo.lock", GIT_TODO},
+    {"rebase-merge", "git-rebase-todo.new", GIT_TODO},
+    {"rebase-merge", "strategy", GIT_STRATEGY},
+    {"sequencer", "opts", GIT_STRATEGY},
+};
+
+static const char *const markers[] = {"head", "objects", "refs", "worktrees", "commondir"};
+
+/* From githooks(5). */
+static const char *const hook_names[] = {
+    "applypatch-msg",    "pre-applypatch",
+    "post-applypatch",   "pre-commit",
+    "pre-merge-commit",  "prepare-commit-msg",
+    "commit-msg",        "post-commit",
+    "pre-rebase",        "post-checkout",
+    "post-merge",        "pre-push",
+    "pre-receive",       "update",
+    "proc-receive",      "post-receive",
+    "post-update",       "reference-transaction",
+    "push-to-checkout",  "pre-auto-gc",
+    "post-rewrite",      "sendemail-validate",
+    "post-index-change",
+};
+
+static bool is_one_of(const char *name, const char *const *names, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (name_is(name, names[i]))
+            return true;
+    return false;
+}
+
+static bool ends_with(const char *text, const char *end)
+{
+    size_t length = strlen(text);
+
+    return length >= strlen(end) && !strcasecmp(text + length - strlen(end), end);
+}
+
+/* The slash before the next part of the path that is `name`, from `at` on; or NULL. */
+static const char *find_part(const char *at, const char *name)
+{
+    for (; (at = strchr(at, '/')); at++)
+        if (name_is(at + 1, name))
+            return at;
+    return NULL;
+}
+
+/* What cannot be looked at may be there. */
+static bool may_have(struct arena *arena, const char *folder, const char *name)
+{
+    struct stat info;
+
+    return lstat(path_join(arena, folder, name), &info) == 0 ||
+           (errno != ENOENT && errno != ENOTDIR);
+}
+
+static bool has(struct arena *arena, const char *folder, const char *name, const char *coming)
+{
+    return (coming && name_is(coming, strcmp(name, "HEAD") ? name : "head")) ||
+           may_have(arena, folder, name);
+}
+
+/* As git's is_git_directory, but a folder that worktrees share needs no HEAD of its own. */
+static bool has_markers(struct arena *arena, const char *folder, const char *coming)
+{
+    bool has_head = has(arena, folder, "HEAD", coming);
+
+    return (has_head && has(arena, folder, "commondir", coming)) ||
+           ((has_head || has(arena, folder, "worktrees", coming)) &&
+            has(arena, folder, "objects", coming) && has(arena, folder, "refs", coming));
+}
+
+static bool is_worktree(struct arena *arena, const struct names *names, const char *folder)
+{
+    const char *all = path_parent(arena, folder);
+
+    if (!name_is(path_name(all), "worktrees"))
+        return false;
+    const char *common = path_parent(arena, all);
+    return name_is(path_name(common), ".git") || string_list_has(&names->repositories, common) ||
+           has_markers(arena, common, NULL);
+}
+
+/* Whether the path is a git directory by its place alone, whatever it holds. */
+static bool is_directory_by_name(struct arena *arena, const struct names *names, const char *path)
+{
+    return name_is(path_name(path), ".git") || string_list_has(&names->repositories, path) ||
+           is_worktree(arena, names, path);
+}
+
+static bool is_directory(struct arena *arena, const struct names *names, const char *folder)
+{
+    return is_directory_by_name(arena, names, folder) || has_markers(arena, folder, NULL);
+}
+
+/* The outermost git directory whose folder `name` is or holds the path; or NULL. */
+static const char *directory_above(struct arena *arena, const struct names *names, const char *path,
+                                   const char *name)
+{
+    for (const char *at = path; (at = find_part(at, name)); at++) {
+        const char *folder = at == path ? "/" : arena_strndup(arena, path, (size_t)(at - path));
+        if (is_directory(arena, names, folder))
+            return folder;
+    }
+    return NULL;
+}
+
+bool git_may_concern(const char *path)
+{
+    const char *name = path_name(path);
+
+    for (size_t i = 0; i < COUNT_OF(roles); i++)
+        if (name_is(name, roles[i].name))
+            return true;
+    return name_is(name, ".git") || is_one_of(name, markers, COUNT_OF(markers)) ||
+           find_part(path, "hooks") || find_part(path, "modules") || find_part(path, "worktrees");
+}
+
+bool git_role_has_content(enum git_role role)
+{
+    return role == GIT_CONFIG || role == GIT_DOT_GIT || role == GIT_COMMONDIR || role == GIT_TODO ||
+           role == GIT_STRATEGY || role == GIT_HOOK;
+}
+
+static void find_role(struct git_name *found, struct arena *arena, const struct names *names)
+{
+    const char *name = path_name(found->path);
+    const char *parent = path_parent(arena, found->path);
+
+    found->folder = directory_above(arena, names, parent, "hooks");
+    if (found->folder) {
+        found->role = ends_with(name, ".sample") ? GIT_PLAIN : GIT_HOOK;
+        return;
+    }
+    for (size_t i = 0; i < COUNT_OF(roles); i++) {
+        if (!name_is(name, roles[i].name) ||
+            (roles[i].parent && !name_is(path_name(parent), roles[i].parent)))
+            continue;
+        found->folder = roles[i].parent ? path_parent(arena, parent) : parent;
+        if (is_directory(arena, names, found->folder)) {
+            found->role = roles[i].role;
+            return;
+        }
+    }
+    if (name_is(name, ".git"))
+        found->role = GIT_DOT_GIT;
+    else if (is_worktree(arena, names, found->path))
+        found->role = GIT_FOLDER;
+    else if (directory_above(arena, names, found->path, "modules"))
+        found->role = GIT_MODULE;
+}
+
+struct git_name git_name_of(struct arena *arena, const struct names *names, const char *path)
+{
+    struct git_name found = {.path = path, .file = path};
+
+    if (!names->guards_git || !git_may_concern(path) || names_lifted(names, path))
+        return found;
+    find_role(&found, arena, names);
+    bool points = found.role == GIT_DOT_GIT || found.role == GIT_COMMONDIR ||
+                  found.role == GIT_BACK_POINTER || found.role == GIT_MODULE;
+    if (ends_with(path, ".lock") || ends_with(path, ".new"))
+        found.file = arena_strndup(arena, path, (size_t)(strrchr(path, '.') - path));
+    if ((names->any_git_config && (points || found.role == GIT_CONFIG)) ||
+        names_lifted(names, found.file))
+        found.role = GIT_PLAIN;
+    found.reason = points                     ? REASON_GIT_POINTS
+                   : found.role == GIT_CONFIG ? REASON_GIT_OBEYS
+                                              : REASON_GIT_RUNS;
+    return found;
+}
+
+/*
+ * A .git file may name only a worktree's or a submodule's folder in a git directory, where no
+ * command can put a link, and must get there through none.
+ */
+static bool is_safe_pointer(struct arena *arena, const struct names *names, const char *folder,
+                            const char *text)
+{
+    const char *target = git_pointer_parse(arena, text, "gitdir: ");
+    struct resolved found;
+
+    if (!target)
+        return false;
+    for (; !strncmp(target, "../", strlen("../")); target += strlen("../"))
+        folder = path_parent(arena, folder);
+    target = path_join(arena, folder, target);
+    return !strstr(target, "/..") && resolve_path(&found, arena, target) &&
+           !strcmp(found.path, target) && !names_lifted(names, target) &&
+           (is_worktree(arena, names, target) ||
+            directory_above(arena, names, path_parent(arena, target), "modules"));
+}
+
+static size_t module_depth(struct arena *arena, const struct names *names, const char *folder)
+{
+    const char *top = directory_above(arena, names, path_parent(arena, folder), "modules");
+    size_t depth = 1;
+
+    if (!top)
+        return 0;
+    if (is_worktree(arena, names, top))
+        top = path_parent(arena, path_parent(arena, top));
+    for (const char *at = folder + strlen(top); *at; at++)
+        depth += *at == '/';
+    return depth;
+}
+
+static const char *check_config(struct arena *arena, const char *before, const char *text,
+                                size_t depth)
+{
+    const char *key = git_config_harm(arena, before, text, depth);
+
+    return key ? arena_printf(arena, REASON_GIT_OBEYS ", and %s is not known to be harmless", key)
+               : NULL;
+}
+
+const char *git_check_content(struct arena *arena, const struct names *names,
+                              const struct git_name *name, const char *before, const char **text)
+{
+    bool passes = false;
+
+    switch (name->role) {
+    case GIT_CONFIG:
+        return check_config(arena, before, *text, module_depth(arena, names, name->folder));
+    case GIT_DOT_GIT:
+        passes = !strcmp(before, *text) ||
+                 is_safe_pointer(arena, names, path_parent(arena, name->path), *text);
+        break;
+    case GIT_COMMONDIR:
+        passes = is_worktree(arena, names, name->folder) && !strcmp(*text, GIT_COMMONDIR_TEXT);
+        break;
+    case GIT_TODO:
+        *text = git_todo_disarm(arena, before, *text);
+        return NULL;
+    case GIT_STRATEGY:
+        passes = !git_strategy_harms(arena, *text, name_is(path_name(name->path), "opts"));
+        break;
+    case GIT_HOOK:
+        passes = (!before[0] || git_hook_is_lfs(arena, path_name(name->path), before)) &&
+                 git_hook_is_lfs(arena, path_name(name->path), *text);
+        break;
+    case GIT_PLAIN:
+    case GIT_BACK_POINTER:
+    case GIT_FOLDER:
+    case GIT_MODULE:
+        break;
+    }
+    return passes ? NULL : name->reason;
+}
+
+/* Whether making the absent `path` would turn its folder into a git directory. */
+static bool completes(struct arena *arena, const struct names *names, const char *path)
+{
+    const char *name = path_name(path);
+
+    if (!names->guards_git || !is_one_of(name, markers, COUNT_OF(markers)))
+        return false;
+    const char *folder = path_parent(arena, path);
+    /* A folder that cannot be looked into seems to have every marker, this one included. */
+    return !names_lifted(names, folder) && !is_directory_by_name(arena, names, folder) &&
+           has_markers(arena, folder, name) &&
+           (!has_markers(arena, folder, NULL) || may_have(arena, folder, name));
+}
+
+/* The names in a real folder. False if it is something else, or cannot be listed. */
+static bool list(struct arena *arena, const char *folder, string_list *names)
+{
+    AUTO_CLOSEDIR DIR *dir = io_opendir(AT_FDCWD, folder, O_NOFOLLOW);
+
+    if (!dir)
+        return errno == ENOENT;
+    for (struct dirent *entry; (entry = io_next_entry(dir));)
+        VEC_PUSH(arena, names, arena_strdup(arena, entry->d_name));
+    return errno == 0;
+}
+
+/* NULL for all but a regular file that holds text. Absent is the same as empty. */
+static const char *read_text(struct arena *arena, const char *path)
+{
+    struct stat info;
+    size_t length = 0;
+
+    if (lstat(path, &info) < 0)
+        return errno == ENOENT ? "" : NULL;
+    const char *text =
+        S_ISREG(info.st_mode) ? io_read_file(arena, AT_FDCWD, path, GIT_FILE_LIMIT, &length) : NULL;
+    return text && strlen(text) == length ? text : NULL;
+}
+
+/* The first of the folder's names that git could run something from, or NULL. */
+static const char *find_harm(struct arena *arena, const struct names *names, const char *folder,
+                             string_list *checked)
+{
+    static const char *const unfit[] = {"commondir", "rebase-merge", "sequencer", "config.lock",
+                                        "config.worktree.lock"};
+    static const char *const settings[] = {"config", "config.worktree"};
+    string_list hooks = {0};
+    string_list worktrees = {0};
+
+    for (size_t i = 0; i < COUNT_OF(unfit); i++)
+        if (may_have(arena, folder, unfit[i]))
+            return unfit[i];
+    for (size_t i = 0; i < COUNT_OF(settings) && !names->any_git_config; i++) {
+        const char *path = path_join(arena, folder, settings[i]);
+        const char *text = read_text(arena, path);
+        if (!text || check_config(arena, "", text, module_depth(arena, names, folder)))
+            return settings[i];
+        if (may_have(arena, folder, settings[i])) {
+            VEC_PUSH(arena, checked, path);
+            VEC_PUSH(arena, checked, text);
+        }
+    }
+    if (!list(arena, path_join(arena, folder, "hooks"), &hooks))
+        return "hooks";
+    VEC_EACH (hook, &hooks)
+        if (!ends_with(*hook, ".sample"))
+            return "hooks";
+    return !list(arena, path_join(arena, folder, "worktrees"), &worktrees) || worktrees.count
+               ? "worktrees"
+               : NULL;
+}
+
+const char *git_check_folder(struct arena *arena, const struct names *names, const char *folder,
+                             string_list *checked)
+{
+    const char *harm = find_harm(arena, names, folder, checked);
+
+    /* git would take it for the project's repository, wherever the real one is. */
+    if (!harm && string_list_has(&names->projects, folder))
+        return REASON_BECOMES;
+    return harm ? arena_printf(arena, REASON_BECOMES ", whose %s git outside would obey", harm)
+                : NULL;
+}
+
+const char *git_check_marker(struct arena *arena, const struct names *names, const char *path,
+                             bool carries, string_list *checked)
+{
+    if (!completes(arena, names, path))
+        return NULL;
+    if (name_is(path_name(path), "commondir") || (carries && name_is(path_name(path), "worktrees")))
+        return REASON_BECOMES;
+    return git_check_folder(arena, names, path_parent(arena, path), checked);
+}
+
+bool git_is_anchored(struct arena *arena, const char *folder)
+{
+    string_list worktrees = {0};
+
+    if (name_is(path_name(folder), "worktrees") && !list(arena, folder, &worktrees))
+        return true;
+    VEC_EACH (worktree, &worktrees)
+        if (may_have(arena, path_join(arena, folder, *worktree), "commondir"))
+            return true;
+    return may_have(arena, folder, "commondir");
+}
+
+/* A search for what one repository's settings name. */
+struct search {
+    struct arena *arena;
+    const char *top; /* its work tree */
+    const char *path;
+    bool carries;
+    size_t files; /* that have been read */
+    struct name_rule *found;
+};
+
+/* Returns where the value leads from `folder`, whether or not that exists. */
+static const char *consider(struct search *search, const char *folder, const char *value,
+                            enum name_kind kind)
+{
+    struct resolved target;
+    const char *named = path_join(search->arena, folder, value);
+
+    if (!value[0] || !resolve_path(&target, search->arena, named))
+        return NULL;
+    /* Husky's hooks are in .husky/_, and run their namesakes one folder up. */
+    const char *whole =
+        ends_with(target.path, "/.husky/_") ? path_parent(search->arena, target.path) : target.path;
+    if (path_within(search->path, whole) || (search->carries && path_within(whole, search->path))) {
+        search->found = arena_alloc(search->arena, sizeof(*search->found));
+        *search->found =
+            (struct name_rule){.kind = kind,
+                               .path = whole,
+                               .reason = kind == NAME_HOOKS ? REASON_GIT_RUNS : REASON_GIT_OBEYS};
+    }
+    return target.path;
+}
+
+static void search_settings(struct search *search, const char *file)
+{
+    struct arena *arena = search->arena;
+    const char *text = file && search->files++ < INCLUDE_LIMIT
+                           ? io_read_file(arena, AT_FDCWD, file, GIT_FILE_LIMIT, NULL)
+                           : NULL;
+    git_settings settings = git_config_parse(arena, text ?: "");
+
+    VEC_EACH (one, &settings)
+        if (git_setting_is(one, "core", "hookspath"))
+            consider(search, search->top, one->value, NAME_HOOKS);
+        else if (git_setting_is(one, "include", "path") || git_setting_is(one, "includeif", "path"))
+            search_settings(search,
+                            consider(search, path_parent(arena, file), one->value, NAME_PROTECTED));
+}
+
+static const char *read_pointer(struct arena *arena, const char *folder, const char *name,
+                                const char *prefix)
+{
+    const char *text =
+        io_read_file(arena, AT_FDCWD, path_join(arena, folder, name), PATH_MAX, NULL);
+    const char *target = git_pointer_parse(arena, text, prefix);
+
+    return target ? path_join(arena, folder, target) : NULL;
+}
+
+static void search_repository(struct search *search, const struct names *names)
+{
+    struct arena *arena = search->arena;
+    const char *folder = read_pointer(arena, search->top, ".git", "gitdir: ")
+                             ?: path_join(arena, search->top, ".git");
+    const char *common = read_pointer(arena, folder, "commondir", "") ?: folder;
+
+    search_settings(search, path_join(arena, common, "config"));
+    search_settings(search, path_join(arena, folder, "config.worktree"));
+    VEC_EACH (hooks, &names->global_hooks)
+        consider(search, search->top, *hooks, NAME_HOOKS);
+}
+
+/* To read the settings for every write would be slow, so only telling names earn a search. */
+static bool is_telling(const char *path)
+{
+    const char *name = path_name(path);
+
+    return is_one_of(name, hook_names, COUNT_OF(hook_names)) || ends_with(name, "config") ||
+           ends_with(name, ".inc") || strcasestr(name, "gitconfig") || find_part(path, ".husky");
+}
+
+const struct name_rule *git_judge_named(struct arena *arena, const struct names *names,
+                                        const char *path, bool carries)
+{
+    struct search search = {.arena = arena, .top = path, .path = path, .carries = carries};
+
+    if (!names->guards_git || !(carries || is_telling(path)) || find_part(path, ".git"))
+        return NULL;
+    while (!search.found && search.top[1]) {
+        search.top = path_parent(arena, search.top);
+        if (string_list_has(&names->repositories, path_join(arena, search.top, ".git")))
+            break;
+        if (may_have(arena, search.top, ".git"))
+            search_repository(&search, names);
+    }
+    return search.found && !names_lifted(names, path) ? search.found : NULL;
+}
+
+const char *git_judge_write(struct arena *arena, const struct names *names, const char *path)
+{
+    struct git_name name = git_name_of(arena, names, path);
+    const struct name_rule *rule = git_judge_named(arena, names, path, false);
+    struct stat info;
+    bool exists = lstat(path, &info) == 0;
+
+    if (rule)
+        return rule->reason;
+    if (exists && S_ISDIR(info.st_mode))
+        return NULL;
+    if (name.role == GIT_CONFIG)
+        return REASON_GIT_OBEYS "; `git config` can set the keys that are harmless";
+    if (name.role == GIT_HOOK || name.role == GIT_COMMONDIR ||
+        (exists && (name.role == GIT_DOT_GIT || name.role == GIT_BACK_POINTER)))
+        return name.reason;
+    return exists ? NULL : git_check_marker(arena, names, path, false, &(string_list){0});
+}

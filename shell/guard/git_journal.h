@@ -1,0 +1,25 @@
+/* What one run of git has changed in a work tree, kept so that it can be put back. */
+#pragma once
+
+#include "shell/guard/ruling.h"
+
+/* Set `spill` to -1 and zero the rest. */
+struct git_journal {
+    struct arena arena;
+    VEC(struct journal_step) steps;
+    size_t before_last; /* how many there were before the last change */
+    int spill;          /* a nameless file with the contents of small files */
+    bool incomplete;    /* something could not be kept */
+};
+
+/* Call it ahead of the change. `folder` is where the nameless file may go. */
+void git_journal_record(struct git_journal *journal, const struct change *change,
+                        const char *folder);
+
+/* Forgets the last change, which has failed. */
+void git_journal_forget(struct git_journal *journal);
+
+/* Puts everything back, and empties the journal. False if something could not be. */
+bool git_journal_undo(struct git_journal *journal, const struct plan *plan);
+
+void git_journal_free(struct git_journal *journal);

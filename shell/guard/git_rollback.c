@@ -1,0 +1,382 @@
+#include "shell/guard/git_rollback.h"
+
+#include "lib/base/io.h"
+#include "lib/base/path.h"
+#include "lib/git/index.h"
+#include "shell/guard/git_journal.h"
+#include "shell/guard/held.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/pidfd.h>
+#include <unistd.h>
+
+enum {
+    TRANSACTION_LIMIT = 64,
+    DEFERRED_LIMIT = 256,
+};
+
+/* A protected file that git believes it has removed or written. */
+struct deferred {
+    const char *path;
+    const char *reason;
+    int copy; /* the new content, in memory; -1 for none */
+};
+
+struct transaction {
+    LIST_ENTRY(transaction) link;
+    pid_t process;
+    int pidfd;
+    const char *lock;   /* NULL for `git apply` */
+    const char *folder; /* that holds the lock */
+    string_list fresh;  /* the empty work trees, if there is no index yet */
+    pid_t worker;       /* the last process that was found to help it, and the last that did not */
+    pid_t stranger;
+    struct git_journal journal;
+    VEC(struct deferred) deferred;
+    bool doomed;
+    struct file_report refusal; /* the first, if it is doomed */
+};
+
+static bool makes(const struct change *change, const char *name)
+{
+    return change->kind == CHANGE_MAKE && !strcmp(change->target.name, name);
+}
+
+bool rollback_is_due(struct judge *judge, const struct change *change, bool *applies)
+{
+    _Atomic pid_t *known = &judge->known[change->process % JUDGE_KNOWN_PROCESSES];
+
+    *applies = *known != change->process &&
+               atomic_exchange(known, change->process) != change->process &&
+               process_is(judge->processes, change->process, "git", "apply");
+    return *applies || makes(change, "index.lock") || makes(change, ".git");
+}
+
+static bool holds_only_git(const char *folder)
+{
+    AUTO_CLOSEDIR DIR *dir = io_opendir(AT_FDCWD, folder, O_NOFOLLOW);
+
+    for (struct dirent *entry; dir && (entry = io_next_entry(dir));)
+        if (strcmp(entry->d_name, ".git") != 0)
+            return false;
+    return dir;
+}
+
+static void note_fresh(struct judge *judge, const char *dot_git)
+{
+    char *folder = strndup(dot_git, (size_t)(path_name(dot_git) - 1 - dot_git));
+    char **slot = &judge->fresh[judge->fresh_count % JUDGE_FRESH_TREES];
+
+    if (!folder || !holds_only_git(folder)) {
+        free(folder);
+        return;
+    }
+    free(*slot);
+    *slot = folder;
+    judge->fresh_count++;
+}
+
+static void take_fresh(struct judge *judge, struct transaction *transaction)
+{
+    struct arena *arena = &transaction->journal.arena;
+
+    for (char **folder = judge->fresh; folder < judge->fresh + JUDGE_FRESH_TREES; folder++)
+        if (*folder && holds_only_git(*folder)) {
+            VEC_PUSH(arena, &transaction->fresh, arena_strdup(arena, *folder));
+        } else {
+            free(*folder);
+            *folder = NULL;
+        }
+}
+
+static void drop_deferred(struct transaction *transaction)
+{
+    VEC_EACH (deferred, &transaction->deferred)
+        io_close(&deferred->copy);
+    transaction->deferred.count = 0;
+}
+
+static void finish(struct judge *judge, struct transaction *transaction)
+{
+    LIST_REMOVE(transaction, link);
+    judge->busy--;
+    drop_deferred(transaction);
+    git_journal_free(&transaction->journal);
+    close(transaction->pidfd);
+    free(transaction);
+}
+
+static struct transaction *find_own(const struct judge *judge, pid_t process)
+{
+    struct transaction *transaction;
+
+    LIST_FOREACH(transaction, &judge->transactions, link)
+    if (transaction->process == process)
+        break;
+    return transaction;
+}
+
+void rollback_begin(struct judge *judge, const struct change *change, bool applies)
+{
+    if (!applies && makes(change, ".git")) {
+        note_fresh(judge, change->target.path);
+        return;
+    }
+    struct transaction *transaction = find_own(judge, change->process);
+    if (transaction && (applies || transaction->lock))
+        return;
+    if (transaction)
+        finish(judge, transaction);
+    AUTO_CLOSE int pidfd = judge->busy < TRANSACTION_LIMIT ? pidfd_open(change->process, 0) : -1;
+    if (pidfd < 0 || !(transaction = malloc(sizeof(*transaction))))
+        return;
+    *transaction = (struct transaction){
+        .process = change->process, .pidfd = io_take(&pidfd), .journal.spill = -1};
+    struct arena *arena = &transaction->journal.arena;
+    transaction->folder = path_parent(arena, change->target.path);
+    if (!applies)
+        transaction->lock = arena_strdup(arena, change->target.path);
+    if (!applies && faccessat(change->target.folder, "index", F_OK, 0) < 0)
+        take_fresh(judge, transaction);
+    LIST_INSERT_HEAD(&judge->transactions, transaction, link);
+    judge->busy++;
+}
+
+/* With checkout.workers, children write the files. Hooks and editors are children too. */
+static bool is_worker(const struct judge *judge, struct transaction *transaction, pid_t process)
+{
+    if (process != transaction->worker && process != transaction->stranger) {
+        bool helps = process_parent(judge->processes, process) == transaction->process &&
+                     process_is(judge->processes, process, "git", "checkout--worker");
+        *(helps ? &transaction->worker : &transaction->stranger) = process;
+    }
+    return process == transaction->worker;
+}
+
+struct transaction *rollback_find(struct judge *judge, const struct change *change)
+{
+    struct transaction *own = find_own(judge, change->process);
+
+    if (own && own->lock)
+        return own;
+    for (struct transaction *each = LIST_FIRST(&judge->transactions), *next; each; each = next) {
+        next = LIST_NEXT(each, link);
+        if (poll(&(struct pollfd){each->pidfd, POLLIN, 0}, 1, 0) == 1)
+            finish(judge, each);
+        else if (each == own || is_worker(judge, each, change->process))
+            return each;
+    }
+    return NULL;
+}
+
+/* Objects and references are git's to keep in order. */
+static bool is_in_work_tree(const struct transaction *transaction, const char *path)
+{
+    return path && !strstr(path, "/.git/") &&
+           !(transaction->lock && path_within(path, transaction->folder));
+}
+
+bool rollback_is_first(const struct transaction *transaction, const struct ruling *ruling)
+{
+    VEC_EACH (folder, &transaction->fresh)
+        if (ruling->rule_path && path_within(ruling->rule_path, *folder) &&
+            strcmp(ruling->rule_path, *folder) != 0 && is_in_work_tree(transaction, ruling->path))
+            return true;
+    return false;
+}
+
+bool rollback_defer(struct judge *judge, struct transaction *transaction, struct change *change,
+                    const struct ruling *ruling)
+{
+    struct arena *arena = &transaction->journal.arena;
+    bool removes = change->kind == CHANGE_REMOVE;
+    struct deferred *found = NULL;
+
+    if (!transaction->lock || !ruling->askable || !is_in_work_tree(transaction, ruling->path) ||
+        !(removes || (change->kind == CHANGE_MAKE && (change->flags & O_ACCMODE))) ||
+        transaction->deferred.count == DEFERRED_LIMIT)
+        return false;
+    struct content empty = {"", change->mode & ~change->umask & ACCESSPERMS};
+    int copy = removes ? -1 : held_stand_in(judge, change, empty);
+    if (!removes && copy < 0)
+        return false;
+    VEC_EACH (deferred, &transaction->deferred)
+        if (!strcmp(deferred->path, ruling->path))
+            found = deferred;
+    if (found) {
+        io_close(&found->copy);
+        found->copy = copy;
+    } else {
+        VEC_PUSH(arena, &transaction->deferred,
+                 (struct deferred){arena_strdup(arena, ruling->path),
+                                   arena_strdup(arena, ruling->reason), copy});
+    }
+    change->result = 0;
+    return true;
+}
+
+bool rollback_has_deferred(const struct judge *judge, pid_t process)
+{
+    const struct transaction *transaction = find_own(judge, process);
+
+    return transaction && transaction->deferred.count;
+}
+
+long rollback_record(struct transaction *transaction, const struct change *change)
+{
+    transaction->journal.before_last = transaction->journal.steps.count;
+    if (!is_in_work_tree(transaction, change->target.path))
+        return 0;
+    if (transaction->doomed && !transaction->lock)
+        return -EROFS;
+    git_journal_record(&transaction->journal, change, transaction->folder);
+    return 0;
+}
+
+void rollback_forget(struct transaction *transaction)
+{
+    git_journal_forget(&transaction->journal);
+}
+
+static void doom(struct transaction *transaction, struct file_report report)
+{
+    struct arena *arena = &transaction->journal.arena;
+
+    if (transaction->doomed)
+        return;
+    report.path = report.path ? arena_strdup(arena, report.path) : NULL;
+    report.reason = arena_strdup(arena, report.reason ?: "");
+    transaction->refusal = report;
+    transaction->doomed = true;
+}
+
+#define PUT_BACK "so git has stopped, and the work tree is as it was"
+
+static void undo(struct judge *judge, struct transaction *transaction)
+{
+    struct client client = client_of(judge->processes, transaction->process);
+    struct file_report report = transaction->refusal;
+    bool whole = git_journal_undo(&transaction->journal, &judge->plan);
+
+    report.kind = REPORT_LOUD;
+    report.outcome = whole ? PUT_BACK
+                           : "so git has stopped, and not all of its changes could be taken back: "
+                             "see git status";
+    if (report.path)
+        client_report(&client, &report, -1);
+    client_close(&client);
+}
+
+bool rollback_refuse(struct judge *judge, struct transaction *transaction,
+                     const struct change *change, struct file_report report)
+{
+    /* git tries to remove each folder that it may have emptied. */
+    if (!is_in_work_tree(transaction, change->target.path) ||
+        (change->kind == CHANGE_REMOVE && change->target.type == S_IFDIR))
+        return false;
+    bool is_first = !transaction->doomed;
+    doom(transaction, report);
+    if (is_first && !transaction->lock)
+        undo(judge, transaction);
+    return true;
+}
+
+bool rollback_is_end(const struct transaction *transaction, const struct change *change)
+{
+    const char *path = change->kind == CHANGE_RENAME   ? change->source.path
+                       : change->kind == CHANGE_REMOVE ? change->target.path
+                                                       : NULL;
+
+    return path && transaction->lock && !strcmp(path, transaction->lock);
+}
+
+static struct file_report report_on(const struct deferred *deferred)
+{
+    return (struct file_report){REPORT_LOUD,      ACCESS_WRITE, deferred->path,
+                                deferred->reason, PUT_BACK,     true};
+}
+
+/* Those that change something. Dooms the transaction if one cannot be shown. */
+static edit_list gather(struct arena *arena, struct transaction *transaction,
+                        struct file_report *first)
+{
+    edit_list edits = {0};
+
+    VEC_EACH (deferred, &transaction->deferred) {
+        struct edit edit = {.path = arena_strdup(arena, deferred->path)};
+        if (!content_read(&edit.before, arena, edit.path) ||
+            (deferred->copy >= 0 && !content_read_open(&edit.after, arena, deferred->copy)))
+            doom(transaction, report_on(deferred));
+        else if (!edit_is_idle(&edit))
+            VEC_PUSH(arena, &edits, edit);
+        if (edits.count == 1 && !first->path) {
+            *first = report_on(deferred);
+            first->path = edit.path;
+            first->reason = arena_strdup(arena, first->reason);
+        }
+    }
+    return edits;
+}
+
+/* git inside cannot read a hidden file, so a new entry for it is never what someone meant. */
+static void check_hidden(struct arena *arena, const struct names *names,
+                         struct transaction *transaction)
+{
+    VEC_EACH (file, &names->tracked)
+        if (!transaction->doomed && !strcmp(file->folder, transaction->folder) &&
+            git_index_would_change(arena, file->folder, "index.lock", file->name))
+            doom(transaction,
+                 (struct file_report){.access = ACCESS_WRITE,
+                                      .path = file->path,
+                                      .reason = "it is hidden, and what git tracks of it cannot "
+                                                "be changed from inside"});
+}
+
+long rollback_end(struct judge *judge, struct transaction *transaction, const struct change *change)
+{
+    struct arena arena = {0};
+    struct file_report first = {0};
+    bool commits = change->kind == CHANGE_RENAME;
+    bool changes = gather(&arena, transaction, &first).count;
+
+    if (commits)
+        check_hidden(&arena, &judge->plan.names, transaction);
+    if (changes && !(commits && judge->plan.names.asks))
+        doom(transaction, first);
+    arena_free(&arena);
+    bool doomed = transaction->doomed;
+    if (changes && !doomed)
+        return 1;
+    if (doomed)
+        undo(judge, transaction);
+    finish(judge, transaction);
+    return doomed && commits ? -EROFS : 0;
+}
+
+long rollback_ask(struct judge *judge, const struct change *change, struct trap *trap)
+{
+    struct arena arena = {0};
+    struct file_report first = {0};
+    struct client client = client_of(judge->processes, change->process);
+
+    pthread_mutex_lock(&judge->lock);
+    struct transaction *transaction = find_own(judge, change->process);
+    edit_list edits = transaction ? gather(&arena, transaction, &first) : (edit_list){0};
+    pthread_mutex_unlock(&judge->lock);
+
+    long answer = edits.count ? edits_propose(&arena, &edits, &client, first, trap) : 0;
+    pthread_mutex_lock(&judge->lock);
+    transaction = find_own(judge, change->process);
+    if (transaction && (!answer || answer == -EROFS))
+        drop_deferred(transaction);
+    if (transaction && answer == -EROFS)
+        doom(transaction, (struct file_report){0});
+    pthread_mutex_unlock(&judge->lock);
+    client_close(&client);
+    arena_free(&arena);
+    return answer == -EROFS ? 0 : answer;
+}

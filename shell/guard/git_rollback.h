@@ -1,0 +1,64 @@
+/*
+ * Makes git's update of a work tree complete or change nothing.
+ *
+ * git takes a file that it cannot replace for a warning: it moves HEAD all the same, and the next
+ * commit reverts that file. But it holds index.lock throughout, and gives up if it cannot rename
+ * that. So the guard keeps a journal of what the holder of the lock replaces. If one of its changes
+ * is refused, the rename fails and the journal is played back.
+ *
+ * Its changes to protected files are put off until that rename. By then it is known whether they
+ * change anything, and all of them fit in one request for approval.
+ *
+ * `git apply` takes no lock, and removes every old file before it writes the first new one. Its
+ * journal is played back at the first refusal, and its later changes fail.
+ *
+ * None of this is trusted: each step back is ruled on like a command's change.
+ * All but rollback_is_due and rollback_ask need judge->lock and the rules.
+ */
+#pragma once
+
+#include "shell/guard/edits.h"
+#include "shell/guard/judge_state.h"
+#include "shell/guard/ruling.h"
+
+struct transaction;
+
+/* By a few string comparisons, mostly: whether the change may begin a transaction or a work tree.
+ */
+bool rollback_is_due(struct judge *judge, const struct change *change, bool *applies);
+
+/* Call it after such a change has been made; for `applies`, before. */
+void rollback_begin(struct judge *judge, const struct change *change, bool applies);
+
+/* The one that the change is a part of, or NULL. */
+struct transaction *rollback_find(struct judge *judge, const struct change *change);
+
+/* Whether the change is the rename or removal of the lock. */
+bool rollback_is_end(const struct transaction *transaction, const struct change *change);
+
+/* For that change. Returns 0 to let it be made, -EROFS, or 1 if rollback_ask must come first. */
+long rollback_end(struct judge *judge, struct transaction *transaction,
+                  const struct change *change);
+
+/* Returns 0, or what trap_check_wait does. */
+long rollback_ask(struct judge *judge, const struct change *change, struct trap *trap);
+
+/* Whether the refusal is lifted: the first checkout into an empty folder brings its own names. */
+bool rollback_is_first(const struct transaction *transaction, const struct ruling *ruling);
+
+/* Puts off a refused change and answers it, if it can. */
+bool rollback_defer(struct judge *judge, struct transaction *transaction, struct change *change,
+                    const struct ruling *ruling);
+
+/* Whether the process believes that it has removed a file which is still there. */
+bool rollback_has_deferred(const struct judge *judge, pid_t process);
+
+/* Ahead of an allowed change. Returns 0, or the errno with which it is to fail. */
+long rollback_record(struct transaction *transaction, const struct change *change);
+
+/* After it has failed. */
+void rollback_forget(struct transaction *transaction);
+
+/* Dooms the transaction and reports that. False if git can do without this change. */
+bool rollback_refuse(struct judge *judge, struct transaction *transaction,
+                     const struct change *change, struct file_report report);

@@ -1,0 +1,263 @@
+#include "shell/guard/ruling.h"
+
+#include "lib/base/io.h"
+#include "lib/base/path.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/statvfs.h>
+
+struct inquiry {
+    struct arena *arena;
+    const struct names *names;
+    const struct change *change;
+    struct ruling ruling;
+};
+
+/* Of several reasons the first is kept, unless a later one is harder to lift. */
+static void refuse(struct inquiry *inquiry, const char *path, const char *reason, bool yields,
+                   bool askable)
+{
+    struct ruling *ruling = &inquiry->ruling;
+
+    if (!reason || (ruling->reason && ruling->yields <= yields && ruling->askable <= askable))
+        return;
+    ruling->askable = askable && (!ruling->reason || ruling->askable);
+    ruling->yields = yields && (!ruling->reason || ruling->yields);
+    ruling->reason = reason;
+    ruling->path = path;
+    ruling->rule_path = NULL;
+}
+
+static void apply_rule(struct inquiry *inquiry, const char *path, const struct name_rule *rule,
+                       bool askable)
+{
+    bool is_first = !inquiry->ruling.reason;
+
+    if (!rule)
+        return;
+    refuse(inquiry, path, rule->reason, name_rule_yields(rule), askable && name_rule_yields(rule));
+    if (is_first && name_rule_yields(rule))
+        inquiry->ruling.rule_path = rule->path;
+}
+
+static enum name_action action_to_put(mode_t type, bool replaces)
+{
+    return type == S_IFDIR   ? NAME_FOLDER
+           : type == S_IFLNK ? NAME_LINK
+           : replaces        ? NAME_REPLACE
+                             : NAME_WRITE;
+}
+
+/* A moved folder takes each name in it away from one place, and puts it in another. */
+static void judge_contents(struct inquiry *inquiry, const char *from, const char *to)
+{
+    const struct names *names = inquiry->names;
+
+    if (!names_reach_below(names, from) && !names_reach_below(names, to))
+        return;
+    AUTO_CLOSEDIR DIR *dir = io_opendir(AT_FDCWD, from, O_NOFOLLOW);
+    for (struct dirent *entry; dir && !inquiry->ruling.reason && (entry = io_next_entry(dir));) {
+        const char *old = path_join(inquiry->arena, from, entry->d_name);
+        const char *new = path_join(inquiry->arena, to, entry->d_name);
+        enum name_action action = action_to_put((mode_t)DTTOIF(entry->d_type), false);
+        apply_rule(inquiry, old, names_judge(names, old, NAME_REMOVE), false);
+        apply_rule(inquiry, new, names_judge(names, new, action), false);
+        if (entry->d_type == DT_DIR)
+            judge_contents(inquiry, old, new);
+    }
+    if (!inquiry->ruling.reason && (!dir || errno))
+        refuse(inquiry, from, "it cannot be listed, and may hold protected names", false, false);
+}
+
+/* For unlink and rmdir, and for the source of a rename. git's names may go; see git_names.h. */
+static void judge_taking(struct inquiry *inquiry, const struct entry *entry, bool moves)
+{
+    const char *path = entry->path;
+    bool is_folder = entry->type == S_IFDIR;
+
+    apply_rule(inquiry, path,
+               names_judge(inquiry->names, path, is_folder && !moves ? NAME_FOLDER : NAME_REMOVE),
+               entry->type == S_IFREG);
+    if (moves && is_folder && inquiry->names->guards_git && !inquiry->names->any_git_config &&
+        !names_lifted(inquiry->names, path) &&
+        (git_is_anchored(inquiry->arena, path) ||
+         git_name_of(inquiry->arena, inquiry->names, path).role == GIT_MODULE))
+        refuse(inquiry, path, REASON_GIT_POINTS, true, false);
+}
+
+/* git tries whether links work by making one to a plain name. */
+static bool stays_in_folder(const char *link_text)
+{
+    return link_text && !strchr(link_text, '/') && link_text[0] != '.';
+}
+
+/* `from` is the path of a folder that is moved there, or NULL. */
+static void judge_git_name(struct inquiry *inquiry, const char *path, mode_t type, const char *from)
+{
+    struct ruling *ruling = &inquiry->ruling;
+    struct git_name name = git_name_of(inquiry->arena, inquiry->names, path);
+    bool carries = from || type == S_IFLNK;
+    bool passes = true;
+
+    if (git_role_has_content(name.role) && type == S_IFREG) {
+        ruling->checks = true;
+        ruling->git = name;
+    } else if (name.role == GIT_DOT_GIT && from) {
+        refuse(inquiry, path,
+               git_check_folder(inquiry->arena, inquiry->names, from, &ruling->saves), true, false);
+    } else if (name.role == GIT_DOT_GIT || name.role == GIT_HOOK) {
+        passes = type == S_IFDIR && !from;
+    } else if (name.role == GIT_MODULE) {
+        passes = type != S_IFLNK || stays_in_folder(inquiry->change->link_text);
+    } else if (name.role == GIT_BACK_POINTER) {
+        passes = type == S_IFREG;
+        ruling->git = name;
+    } else if (name.role != GIT_PLAIN) {
+        passes = name.role == GIT_FOLDER && !carries;
+    }
+    if (!passes)
+        refuse(inquiry, path, name.reason, true, false);
+}
+
+/* For a write, a new name, and the target of a rename or link. `source` may be NULL. */
+static void judge_putting(struct inquiry *inquiry, const struct entry *target, mode_t type,
+                          const struct entry *source)
+{
+    struct arena *arena = inquiry->arena;
+    const struct names *names = inquiry->names;
+    const char *path = target->path;
+    const char *from = source && type == S_IFDIR ? source->path : NULL;
+    bool carries = from || type == S_IFLNK;
+    bool askable = type == S_IFREG && (!target->type || target->type == S_IFREG);
+    const struct name_rule *rule =
+        names_judge(names, path, action_to_put(type, source && target->type))
+            ?: git_judge_named(arena, names, path, carries);
+
+    if (!strncmp(path_name(path), DRAFT_PREFIX, strlen(DRAFT_PREFIX)))
+        refuse(inquiry, path, REASON_OURS, false, false);
+    if (rule && rule->kind == NAME_HOOKS && askable && !inquiry->ruling.reason) {
+        inquiry->ruling.checks = true;
+        inquiry->ruling.git = (struct git_name){GIT_HOOK, path, NULL, path, rule->reason};
+    }
+    apply_rule(inquiry, path, rule, askable);
+    judge_git_name(inquiry, path, type, from);
+    if (!target->type)
+        refuse(inquiry, path, git_check_marker(arena, names, path, carries, &inquiry->ruling.saves),
+               true, false);
+    if (from)
+        judge_contents(inquiry, from, path);
+}
+
+/* For a change of attributes, and for the source of a link, through which it could be written. */
+static void judge_touching(struct inquiry *inquiry, const struct entry *entry, bool links)
+{
+    struct arena *arena = inquiry->arena;
+    const char *path = entry->path;
+    struct git_name name = git_name_of(arena, inquiry->names, path);
+
+    apply_rule(inquiry, path,
+               names_judge(inquiry->names, path, NAME_WRITE)
+                   ?: git_judge_named(arena, inquiry->names, path, false),
+               false);
+    if (entry->type == S_IFDIR || !git_role_has_content(name.role))
+        return;
+    /* libgit2 links its lock into place, and the guard makes a copy for that. */
+    if (name.role == GIT_HOOK || (links && !inquiry->ruling.checks))
+        refuse(inquiry, path, name.reason, true, false);
+    else if (!links)
+        inquiry->ruling.git = name;
+}
+
+static void judge_rename(struct inquiry *inquiry, const struct entry *source,
+                         const struct entry *target)
+{
+    if (!strncmp(path_name(source->path), DRAFT_PREFIX, strlen(DRAFT_PREFIX)))
+        refuse(inquiry, source->path, REASON_OURS, false, false);
+    judge_putting(inquiry, target, source->type, source);
+    judge_taking(inquiry, source, true);
+}
+
+bool ruling_is_private(const struct plan *plan, const char *path)
+{
+    enum step_kind kind = plan_step_at(plan, path)->kind;
+
+    return kind == STEP_SCRATCH || kind == STEP_PROC || kind == STEP_TERMINALS ||
+           kind == STEP_DEVICE;
+}
+
+/* A process can still be in a writable mount that a later plan has covered. */
+static bool is_read_only(const struct plan *plan, const struct entry *entry, bool *by_mount)
+{
+    enum step_kind kind = plan_step_at(plan, entry->path)->kind;
+    struct statvfs mount;
+
+    if (kind != STEP_READ && kind != STEP_FOLDER)
+        return false;
+    *by_mount =
+        entry->folder < 0 || (fstatvfs(entry->folder, &mount) == 0 && (mount.f_flag & ST_RDONLY));
+    return true;
+}
+
+enum access ruling_access(const struct change *change)
+{
+    if (change->kind == CHANGE_REMOVE)
+        return ACCESS_REMOVE;
+    return change->kind == CHANGE_MAKE && S_ISDIR(change->mode) ? ACCESS_MAKE : ACCESS_WRITE;
+}
+
+static void judge_kind(struct inquiry *inquiry)
+{
+    const struct change *change = inquiry->change;
+    const struct entry *target = &change->target;
+    const struct entry *source = &change->source;
+    struct ruling *ruling = &inquiry->ruling;
+
+    switch (change->kind) {
+    case CHANGE_WRITE:
+        judge_putting(inquiry, target, S_IFREG, NULL);
+        break;
+    case CHANGE_MAKE:
+        judge_putting(inquiry, target, change->mode & S_IFMT, NULL);
+        break;
+    case CHANGE_REMOVE:
+        judge_taking(inquiry, target, false);
+        break;
+    case CHANGE_ATTRIBUTES:
+        judge_touching(inquiry, target, false);
+        break;
+    case CHANGE_LINK:
+        judge_putting(inquiry, target, source->type, source);
+        if (!source->path)
+            break;
+        if (!strncmp(path_name(source->path), DRAFT_PREFIX, strlen(DRAFT_PREFIX)))
+            refuse(inquiry, source->path, REASON_OURS, false, false);
+        judge_touching(inquiry, source, true);
+        break;
+    case CHANGE_RENAME:
+        judge_rename(inquiry, source, target);
+        if (!(change->flags & RENAME_EXCHANGE) || !target->type)
+            break;
+        judge_rename(inquiry, target, source);
+        refuse(inquiry, ruling->git.path, ruling->git.reason, true, false);
+        ruling->askable = ruling->checks = false;
+        break;
+    }
+}
+
+struct ruling ruling_of(struct arena *arena, const struct plan *plan, const struct change *change)
+{
+    struct inquiry inquiry = {arena, &plan->names, change, {.access = ruling_access(change)}};
+    bool by_mount = false;
+
+    /* Neither a rename nor a link leaves its mount, so the target's tree is also the source's. */
+    if (!change->target.path || ruling_is_private(plan, change->target.path))
+        return inquiry.ruling;
+    if (!is_read_only(plan, &change->target, &by_mount))
+        judge_kind(&inquiry);
+    else if (!by_mount)
+        refuse(&inquiry, change->target.path, "", false, false);
+    return inquiry.ruling;
+}
