@@ -93,7 +93,8 @@ bool session_adopt(struct session *session, struct context *context, struct erro
 {
     const struct policy *policy = &context->policy;
     struct context *last = session->context;
-    struct plan_terms terms = {.revised = last && has_other_rules(session, context)};
+    struct plan_terms terms = {.revised = last && has_other_rules(session, context),
+                               .same_call = last && plan_fits(&last->plan, &context->caller)};
 
     if (policy->enrolled && policy_wants_cgroup(policy))
         terms.memory = (size_t)policy->limits[LIMIT_MEMORY].value;
@@ -174,6 +175,10 @@ bool session_fit(struct session *session, const struct policy_sources *sources,
         return true;
     struct context *context = load(session, *sources, caller, hosts, err);
     *elsewhere = context && !belongs_here(session, context);
+    /* Init takes what a revised plan lacks for withdrawn, so it must first get the last call's. */
+    if (context && !*elsewhere && session->busy && has_other_rules(session, context) &&
+        !plan_fits(&session->context->plan, caller))
+        (void)session_review(session, hosts, err);
     bool fits = context && !*elsewhere && session_adopt(session, context, err);
     context_release(&context);
     return fits;

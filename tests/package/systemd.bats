@@ -57,6 +57,10 @@ setup() {
     assert_equal "$(H "$USE_SECRET")" "hello from inj.test"
     audit_has '"secret".*"KEY"'
     wait_for booted journalctl --identifier sbxpolicyd --grep '"secret"'
+    managed_policy policy.d/sign.conf <<<'sandbox = {
+        credentials = { sshKeys = ( { secret = "SIGNING"; sign = true; } ); }; };'
+    as_root sbxctl secret set SIGNING <"$SSH_KEY"
+    assert_has "$(H ssh-add -l)" "SIGNING signs for git"
     booted systemctl reload sbxpolicyd.service
     booted sbxctl doctor
 
