@@ -82,10 +82,11 @@ void display_wrapped(FILE *out, size_t indent, const char *text)
 
     while (width >= indent + NARROWEST_TEXT) {
         size_t length = display_fit(text, width - indent);
+        length += strcspn(text + length, " ");
         if (!text[length])
             break;
         fprintf(out, "%.*s\n%*s", (int)length, text, (int)indent, "");
-        text += length + (text[length] == ' ');
+        text += length + 1;
     }
     fprintf(out, "%s\n", text);
 }

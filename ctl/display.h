@@ -28,6 +28,8 @@ size_t display_fit(const char *text, size_t columns);
 /* The text as it is, unless `out` is a terminal that wants colour. */
 const char *display_paint(struct arena *arena, FILE *out, enum colour colour, const char *text);
 
-/* Ends a line that has reached column `indent` with the text, and continues it below that column.
+/*
+ * Ends a line that has reached column `indent` with the text, and continues it below that column.
+ * A word is never broken, since it may be a path to copy.
  */
 void display_wrapped(FILE *out, size_t indent, const char *text);

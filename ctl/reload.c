@@ -2,10 +2,12 @@
 #include "ctl/admin.h"
 #include "ctl/command.h"
 #include "ctl/enroll/forwarding.h"
+#include "ctl/enroll/steps.h"
 #include "ctl/explain/lint.h"
 #include "ctl/sessions.h"
 #include "lib/base/log.h"
 #include "lib/daemon/call.h"
+#include "lib/daemon/forwarding.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -20,6 +22,24 @@ static int end_stale_sessions(struct arena *arena)
         if ((session->stale || !session->id) && !sessions_end(session, arena))
             status = EXIT_FAILURE;
     return status;
+}
+
+/* Writes anew each drop-in that disagrees with network.sshForwarding. Returns the exit status. */
+static int update_drop_ins(struct arena *arena)
+{
+    struct error err;
+    struct changes changes = {.arena = arena, .err = &err};
+    marker_list markers;
+
+    if (!changes_begin(&changes, "reload") || !marker_read_all(&markers, arena, &err))
+        return changes_fail(&changes);
+    VEC_EACH (marker, &markers)
+        if (!marker->keep_shell && marker->name &&
+            forwarding_is_wanted(arena, marker->name) !=
+                forwarding_is_set_up(arena, marker->name) &&
+            !sshd_confine(&changes, marker->name))
+            return changes_fail(&changes);
+    return EXIT_SUCCESS;
 }
 
 /* The daemon takes any policy that is valid, whether or not all of it has an effect. */
@@ -61,7 +81,7 @@ static int run(struct arena *arena, char **words)
         return EXIT_FAILURE;
     }
     report_in_force(arena);
-    int status = forwarding_follow_policy(arena);
+    int status = update_drop_ins(arena);
     return kill_stale && end_stale_sessions(arena) != EXIT_SUCCESS ? EXIT_FAILURE : status;
 }
 

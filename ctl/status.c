@@ -1,6 +1,7 @@
 /* sbxctl status: whether this process is confined, and by what. */
 #include "ctl/command.h"
 #include "ctl/display.h"
+#include "lib/approval/eligibility.h"
 #include "lib/base/text.h"
 #include "lib/daemon/call.h"
 #include "lib/daemon/enrolment.h"
@@ -83,6 +84,8 @@ static void show_policy(struct arena *arena, const struct policy *policy, const 
     show_list(arena, "read-only:", &policy->deny_write, NULL);
     show_list(arena, "hidden:", &policy->deny_read, NULL);
     show_list(arena, "allowed hosts:", &policy->allowed_domains, "none");
+    if (approval_logs_unlisted(policy))
+        show(arena, "other hosts:", "let through and recorded, as network.unlisted is \"log\"");
     show_list(arena, "denied hosts:", &policy->denied_domains, NULL);
     show_list(arena, "masked:", &masked, NULL);
     puts("sbxctl policy lists every rule, with its source.");

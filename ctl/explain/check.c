@@ -56,6 +56,7 @@ static bool check_file(const struct checking *checking, const char *name)
     account_rule_list entries = {0};
     struct error err;
 
+    lint.lone_file = true;
     while (!strncmp(name, "./", 2))
         name += 2;
     bool usable = policy_load_alone(&variants, &entries, lint.arena,
@@ -63,7 +64,6 @@ static bool check_file(const struct checking *checking, const char *name)
                                     &sources->environment, &err);
     VEC_EACH (policy, &variants)
         lint_policy(&lint, policy);
-    lint.assumes_users = true;
     lint_entries(&lint, &entries);
     return finish(checking, &lint, name, usable ? NULL : &err);
 }

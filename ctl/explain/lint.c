@@ -92,15 +92,6 @@ static void judge_for_all(struct lint *lint, const struct policy *policy)
     judge_patterns(lint, &policy->masked_files);
 }
 
-void lint_policy(struct lint *lint, const struct policy *policy)
-{
-    policy_remarks advice = advise(lint->arena, policy);
-
-    judge_for_all(lint, policy);
-    VEC_EACH (each, &advice)
-        lint_warn(lint, describe_remark(lint->arena, each));
-}
-
 /* Users and groups */
 
 static const char *guess_group(struct arena *arena, const char *name)
@@ -125,7 +116,7 @@ static void judge_name(struct lint *lint, const struct origin *origin, const cha
     bool assumed = is_group
                        ? !strcmp(name, LOGIN_GROUP) || string_list_has(&lint->assumed_groups, name)
                        : !strcmp(name, lint->assumed_user ?: "") ||
-                             (lint->assumes_users && !strpbrk(name, WILDCARDS));
+                             (lint->lone_file && !strpbrk(name, WILDCARDS));
     const char *why;
 
     if (found ? !strcmp(found, name) : assumed && *name)
@@ -201,12 +192,19 @@ static void judge_folder(struct lint *lint, const policy_documents *documents, c
 
 /* Secrets */
 
+/* For no `account` in particular, anybody's secret of that name will do. */
 static bool is_stored(struct arena *arena, const char *name, const struct policy_account *account)
 {
-    const char *value;
+    string_list keys = {0};
     struct error ignored; /* then nothing is known to be missing */
 
-    return !store_find(&value, arena, account->name, name, &ignored) || value;
+    if (!store_list(&keys, arena, &ignored) || string_list_has(&keys, name))
+        return true;
+    const char *own = store_key(arena, name, account ? account->name : "");
+    VEC_EACH (key, &keys)
+        if (account ? !strcmp(*key, own) : !strncmp(*key, own, strlen(own)))
+            return true;
+    return false;
 }
 
 /* A preset masks each variable that its tool can sign in by, and one of them will do. */
@@ -226,7 +224,9 @@ static void advise_on_secrets(policy_remarks *advice, struct arena *arena,
                               bool sees_store)
 {
     VEC_EACH (mask, &policy->masked_variables)
-        if (!mask->inject_hosts.count)
+        if (mask->origin.scope != SCOPE_MANAGED)
+            continue;
+        else if (!mask->inject_hosts.count)
             remark(advice, arena, &mask->origin, "credentials.envVars", mask->target,
                    "has no injectHosts, so a stored secret is never sent for it");
         else if (sees_store && !mask->command.count && !has_secret(arena, policy, mask, account))
@@ -250,11 +250,23 @@ static bool sees_store(struct arena *arena)
     return geteuid() == 0 && marker_read_all(&markers, arena, &ignored) && markers.count;
 }
 
+void lint_policy(struct lint *lint, const struct policy *policy)
+{
+    policy_remarks advice = advise(lint->arena, policy);
+
+    advise_on_secrets(&advice, lint->arena, policy, NULL,
+                      lint->lone_file && sees_store(lint->arena));
+    judge_for_all(lint, policy);
+    VEC_EACH (each, &advice)
+        lint_warn(lint, describe_remark(lint->arena, each));
+}
+
 /* All accounts together */
 
 struct verdict_on_subject {
     struct policy policy;
     policy_remarks advice;
+    const char *enrolled; /* its name, if it is an enrolled account */
 };
 
 static bool is_about(const struct policy_remark *advice, const struct origin *origin,
@@ -292,7 +304,9 @@ static bool judge_subjects(struct lint *lint, const policy_documents *documents,
     string_list weighed = {0};
 
     VEC_EACH (subject, subjects) {
-        struct verdict_on_subject verdict;
+        const struct passwd *entry = store_in_sight ? getpwnam(subject->account.name) : NULL;
+        struct verdict_on_subject verdict = {
+            .enrolled = entry && enrolment_of(entry->pw_uid) ? subject->account.name : NULL};
         if (!policy_load_managed(&verdict.policy, arena, documents, &subject->account, err))
             return false;
         judge_for_all(lint, &verdict.policy);
@@ -314,6 +328,10 @@ static bool judge_subjects(struct lint *lint, const policy_documents *documents,
                 holds = holds && !refutes(arena, other, advice);
             if (holds)
                 lint_warn(lint, line);
+            /* Secrets can be each account's own, so one that has it does not help another. */
+            else if (verdict->enrolled && !strcmp(advice->text, NOT_STORED) &&
+                     !string_list_has(&lint->warnings, line))
+                lint_warn(lint, arena_printf(arena, "%s --user %s", line, verdict->enrolled));
         }
     return true;
 }

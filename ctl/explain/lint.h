@@ -8,7 +8,7 @@ struct lint {
     struct arena *arena;
     const char *assumed_user; /* these are taken to exist, as on a machine that only tests */
     string_list assumed_groups;
-    bool assumes_users;   /* a lone file may be for accounts that are yet to be made */
+    bool lone_file;       /* it may be for accounts that are yet to be made */
     string_list warnings; /* each once */
 };
 

@@ -5,7 +5,6 @@
 #include "ctl/explain/diff.h"
 #include "ctl/explain/output.h"
 #include "ctl/explain/rows.h"
-#include "lib/base/text.h"
 #include "lib/command/decision.h"
 #include "lib/plan/verdict.h"
 #include "lib/policy/describe.h"
@@ -25,8 +24,7 @@ static void add_line(struct listing *listing, const char *line)
     if (listing->heading)
         printf("%s:\n", display_paint(listing->arena, stdout, COLOUR_BOLD, listing->heading));
     listing->heading = NULL;
-    fputs("  ", stdout);
-    display_wrapped(stdout, 4, text_escape(listing->arena, line));
+    output_line("  %s", line);
 }
 
 static void list_sources(struct listing *listing, const struct context *context)
