@@ -1,6 +1,6 @@
 #include "lib/approval/pending_approval.h"
 
-#include "lib/approval/program.h"
+#include "lib/approval/approver.h"
 #include "lib/approval/timed.h"
 #include "lib/base/clock.h"
 #include "lib/base/io.h"
@@ -34,7 +34,7 @@ struct holding {
     int slot; /* holds the lock on it */
     int listener;
     struct sockaddr_un address;
-    struct approver approver;
+    struct program approver;
     long deadline;
     long notify_at; /* 0 once the asker has been told to wait */
     struct approval_verdict verdict;
@@ -123,12 +123,17 @@ static bool blame_program(const struct holding *holding, struct error *err)
 static bool start_program(struct holding *holding, struct error *err)
 {
     const struct pending_approval *pending = holding->pending;
+    struct arena *arena = pending->arena;
     const char *program = pending->program;
+    string_list variables = {0};
 
+    if (pending->home)
+        VEC_PUSH(arena, &variables, arena_printf(arena, "HOME=%s", pending->home));
     holding->notify_at = clock_now() + (program ? QUIET_MS : 0);
     return !program ||
-           approver_start(&holding->approver, pending->arena, program, &pending->program_user,
-                          pending->home, holding->json, err) ||
+           program_start_as(&holding->approver, arena, pending->program_user,
+                            &(string_list){&program, 1, 1}, &variables,
+                            arena_printf(arena, "%s\n", holding->json), err) ||
            blame_program(holding, err);
 }
 
@@ -289,7 +294,7 @@ struct approval_verdict pending_approval_hold(struct pending_approval *pending)
                !start_program(&holding, &err) || !await_verdict(&holding, &err)) {
         fail(&holding, &err);
     }
-    approver_stop(&holding.approver);
+    program_finish(&holding.approver, &err);
     if (holding.listener >= 0)
         unlink(holding.address.sun_path);
     no_linger_close(&holding.listener);

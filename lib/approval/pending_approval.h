@@ -1,8 +1,8 @@
 /* Holds one request until the approver program or a person answers, or its time is up. */
 #pragma once
 
-#include "lib/approval/program.h"
 #include "lib/approval/saved.h"
+#include "lib/credentials/program.h"
 
 #include <sys/socket.h>
 
@@ -21,7 +21,7 @@ struct pending_approval {
     long seconds;                    /* approvalTimeout */
     const char *program;             /* the approver, or NULL */
     const char *program_source;      /* where policy names it */
-    struct approver_user program_user;
+    struct program_user program_user;
     const char *folder; /* for its socket; it must exist */
     const char *saved;  /* the file for APPROVAL_ALWAYS; NULL if none would count */
     const char *home;   /* for the approver program; may be NULL */

@@ -132,12 +132,12 @@ static bool check_hosts(const struct worker *worker, struct pending_approval *pe
 }
 
 /* An enrolled account could steer a program that runs as itself, and the proxies hold secrets. */
-static bool find_program_user(struct approver_user *user, const char *name, struct error *err)
+static bool find_program_user(struct program_user *user, const char *name, struct error *err)
 {
     const struct passwd *entry = name ? getpwnam(name) : NULL;
 
     if (entry)
-        *user = (struct approver_user){entry->pw_uid, entry->pw_gid};
+        *user = (struct program_user){entry->pw_uid, entry->pw_gid};
     return !name ||
            (entry && enrolment_of(user->uid) == ENROLMENT_NONE && strcmp(name, PROXY_USER) != 0) ||
            error_set(err,

@@ -172,5 +172,5 @@ audited() {
             eval "${line//3fa85c01/$ID}" 2>&1 || true
         fi
     done 4< <(sed -n 's/^\$ //p' <<<"$page") >"$TEST_FOLDER/shown"
-    diff - <(sed -E "s/$ID/3fa85c01/g; s/[0-9T:-]{19}Z/2026-03-02T10:15:42Z/" "$TEST_FOLDER/shown") <<<"$page"
+    diff - <(sed -E "s/$ID/3fa85c01/g; s/machine  .*/machine  build-7/; s/[0-9T:-]{19}Z/2026-03-02T10:15:42Z/" "$TEST_FOLDER/shown") <<<"$page"
 }

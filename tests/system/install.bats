@@ -68,6 +68,9 @@ offers() {
     assert_equal "$(offers sbxctl why read READ)" README.md
     assert_equal "$(offers sbxctl policy --work)" --workspace
     assert_equal "$(offers sbxctl secret r)" remove
+    assert_equal "$(offers sbxctl check --s)" "--setting-sources --settings --strict"
+    assert_equal "$(offers sbxctl enroll --group teste)" tester
+    assert_equal "$(offers sbxctl approve --f)" --for
     assert_equal "$(offers sbxsh --add)" --add-dir
     mkdir REAL
     assert_equal "$(offers sbxsh --workspace REA)" REAL
