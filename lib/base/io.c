@@ -1,7 +1,5 @@
 #include "lib/base/io.h"
 
-#include "lib/base/doubt.h"
-
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
@@ -76,7 +74,7 @@ bool io_write_all(int fd, const void *bytes, size_t length)
     return true;
 }
 
-static char *read_file(struct arena *arena, int dir, const char *path, size_t limit, size_t *length)
+char *io_read_file(struct arena *arena, int dir, const char *path, size_t limit, size_t *length)
 {
     AUTO_CLOSE int fd = openat(dir, path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
     struct stat info;
@@ -103,32 +101,13 @@ static char *read_file(struct arena *arena, int dir, const char *path, size_t li
     return text;
 }
 
-char *io_read_file(struct arena *arena, int dir, const char *path, size_t limit, size_t *length)
-{
-    char *text = read_file(arena, dir, path, limit, length);
-
-    if (!text)
-        doubt_note(path);
-    return text;
-}
-
-bool io_look(int dir, const char *path, struct stat *info, int flags)
-{
-    if (fstatat(dir, path, info, flags) == 0)
-        return true;
-    doubt_note(path);
-    return false;
-}
-
 DIR *io_opendir(int dir, const char *path, int flags)
 {
     int fd = openat(dir, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC | flags);
     DIR *stream = fd < 0 ? NULL : fdopendir(fd);
 
-    if (!stream) {
-        doubt_note(path);
+    if (!stream)
         io_close(&fd);
-    }
     return stream;
 }
 
@@ -141,10 +120,8 @@ struct dirent *io_next_entry(DIR *dir)
         errno = 0;
         entry = readdir(dir);
     } while (entry && (!strcmp(entry->d_name, ".") || !strcmp(entry->d_name, "..")));
-    if (!entry)
-        doubt_note("a folder");
     if (entry && entry->d_type == DT_UNKNOWN &&
-        io_look(dirfd(dir), entry->d_name, &info, AT_SYMLINK_NOFOLLOW))
+        fstatat(dirfd(dir), entry->d_name, &info, AT_SYMLINK_NOFOLLOW) == 0)
         entry->d_type = (unsigned char)IFTODT(info.st_mode);
     return entry;
 }

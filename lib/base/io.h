@@ -42,6 +42,3 @@ DIR *io_opendir(int dir, const char *path, int flags);
  * At the end it returns NULL with errno 0.
  */
 struct dirent *io_next_entry(DIR *dir);
-
-/* fstatat. Like the reading of files and folders here, it notes its doubts; see doubt.h. */
-bool io_look(int dir, const char *path, struct stat *info, int flags);

@@ -1,6 +1,5 @@
 #include "lib/fs/resolve.h"
 
-#include "lib/base/doubt.h"
 #include "lib/base/io.h"
 #include "lib/base/path.h"
 
@@ -122,11 +121,7 @@ const char *resolve_folder(struct arena *arena, const char *path)
 {
     struct resolved found;
 
-    if (!resolve_path(&found, arena, path)) {
-        doubt_note(path);
-        return NULL;
-    }
-    return resolved_folder(&found);
+    return resolve_path(&found, arena, path) ? resolved_folder(&found) : NULL;
 }
 
 void resolve_shut_as_absent(struct resolved *found, const char *path)

@@ -1,4 +1,4 @@
-/* What the parts of plan_build share. Private to lib/plan. */
+/* What the parts of planning share. Private to lib/plan. */
 #pragma once
 
 #include "lib/fs/account.h"
@@ -18,45 +18,60 @@ struct grant {
     bool project;    /* a working folder, whose protected names are held even when absent */
 };
 
-/* The first failure is kept in `err`, and the plan is then void; so most parts return nothing. */
+/*
+ * Members are grouped by the stage of planner.c that sets them; later stages only read them. The
+ * first failure is kept in `err`, and the plan is then void, so most parts return nothing.
+ */
 struct builder {
-    struct plan *plan;
-    struct arena *arena;
+    /* The inputs. */
     const struct policy *policy;
-    const struct caller *caller;
+    const struct caller *caller; /* with no command or script */
     struct plan_basis *basis;
     struct recorder *recorder; /* never NULL */
-    struct error *err;
-    bool failed;
+    struct listings listings;  /* the folders that have been read lately */
     VEC(struct plan_question *) questions;
     struct plan_question *open_question; /* see builder_ask */
 
+    /* The outputs, to which any stage adds. The order of rules has no meaning. */
+    struct plan *plan;
+    struct arena *arena;
+    rule_list rules;
+    string_list git_settings; /* keys and values in turn, for git inside */
+    size_t git_spent;         /* see git_spend */
+    struct error *err;
+    bool failed;
+
+    /* 1. The account. */
     struct account_entry account;
     struct account_entry group; /* only for an account that /etc/passwd lacks */
     string_list homes;          /* the first is "~"; the account's follows if that differs */
-    const char *anchor;         /* of relative paths: the workspace, or the current folder */
-    const char *workspace;      /* NULL if there is none */
-    string_list roots;          /* the real paths of the policy's workspaces */
-    string_list denied_trees;   /* trees of which only what is granted shows */
-    const char *cache;          /* the sandbox's own folder for caches */
+
+    /* 2. Grants. */
+    const char *anchor;       /* of relative paths: the workspace, or the current folder */
+    const char *workspace;    /* NULL if there is none */
+    const char *project;      /* what the workspace is part of: its repository, or itself */
+    const char *cache;        /* the sandbox's own folder for caches */
+    string_list roots;        /* the real paths of the policy's workspaces */
+    string_list denied_trees; /* trees of which only what is granted shows */
     VEC(struct grant) grants;
     struct map writable;       /* the paths of those that allow writing */
     struct map above_writable; /* and the folders above them */
-    const char *project;       /* what the workspace is part of: its repository, or itself */
+    bool grants_settled;
+
+    /* 3. Denials and masks. */
+    struct startup *startup; /* NULL if no variable is removed; see startup.h */
+    struct masking *masking; /* NULL if nothing is masked or intercepted; see masks.h */
+
+    /* 4. The built-in lists. */
+    VEC(struct harness_folder) harness_folders; /* those that are hidden, and present */
+    string_list mixed_files;                    /* for mixed_files_clean */
+    string_list mixed_git_files;                /* the same, in git's format */
     VEC(struct repository) repositories;
     struct map named_folders;  /* those that protected.c has been through */
     struct map listed_folders; /* the protected ones whose links have been followed */
     bool swept;                /* of the placeholders that 0.1.0 left */
-    size_t git_spent;          /* see git_spend */
-    struct listings listings;  /* shared by policy's patterns; then by start-up files and stores */
-    string_list mixed_files;   /* for mixed_files_clean */
-    string_list mixed_git_files;                /* the same, in git's format */
-    VEC(struct harness_folder) harness_folders; /* those that are hidden, and present */
-    rule_list rules;
-    string_list git_settings; /* keys and values in turn, for git inside */
-    struct masking *masking;  /* NULL if nothing is masked or intercepted */
 
-    struct startup *startup;          /* NULL if no variable is removed; see startup.c */
+    /* 5. Changed copies of files. */
     VEC(struct cleaned_file) cleaned; /* see cleaned.h */
 };
 

@@ -80,6 +80,9 @@ static const char *keep(struct builder *builder, const struct grant *grant)
 {
     const char *real = grant->found.path;
 
+    /* Every denial rests on what the grants cover, so one that came late could undo it. */
+    if (builder->grants_settled)
+        builder_fail(builder, "%s is granted too late in planning; report this", real);
     if (is_kernels(grant)) {
         if (!only_shows(grant))
             builder_hint_on(builder, real, "%s has no effect in /dev, /proc or /sys",
@@ -161,12 +164,12 @@ void grants_settle(struct builder *builder)
     VEC_EACH (grant, &builder->grants)
         if (is_sound(builder, grant))
             VEC_PUSH(builder->arena, &kept, *grant);
+    builder->grants_settled = true;
     builder->grants.count = 0;
     builder->writable = builder->above_writable = (struct map){0};
     VEC_EACH (grant, &kept)
         add(builder, grant);
     VEC_EACH (grant, &builder->grants) {
-        VEC_PUSH(builder->arena, &builder->plan->granted, grant->found.path);
         if (grant_writes(grant))
             VEC_PUSH(builder->arena, &builder->plan->writable, grant->found.path);
         builder_add(builder, (struct rule){.kind = grant->kind,

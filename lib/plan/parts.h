@@ -1,4 +1,4 @@
-/* The parts of plan_build, by file. Private to lib/plan. */
+/* The parts of planning, by file; planner.c has their order. Private to lib/plan. */
 #pragma once
 
 #include "lib/plan/builder.h"

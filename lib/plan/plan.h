@@ -108,7 +108,6 @@ struct plan {
     VEC(struct step) steps; /* in path_compare's order; the first is for "/" */
     /* Hidden paths outside all writable trees, which must stay so whatever the host puts there. */
     string_list secrets;
-    string_list granted;     /* paths to be reached also through a folder that cannot be listed */
     string_list writable;    /* the trees that are granted for writing, whatever is denied there */
     string_list found_clean; /* start-up files that need no cover, named as in `found_as` */
     VEC(struct restriction) restrictions;
@@ -131,8 +130,7 @@ struct plan {
     const struct plan_basis *basis; /* for call.h; NULL in a plan that was decoded */
 };
 
-/* A plan to explain or check, in which what is masked is denied. A session uses planner.h.
- */
+/* A plan to explain or check, in which what is masked is denied. A session uses planner.h. */
 bool plan_build(struct plan *plan, struct arena *arena, const struct policy *policy,
                 const struct caller *caller, struct error *err);
 

@@ -11,7 +11,6 @@
  */
 #include "lib/plan/planner.h"
 
-#include "lib/base/doubt.h"
 #include "lib/base/path.h"
 #include "lib/plan/basis.h"
 #include "lib/plan/cleaned.h"
@@ -46,7 +45,9 @@ struct planner *planner_start(struct plan *plan, struct arena *arena, const stru
     struct plan_basis *basis =
         basis_start(arena, policy, caller, previous ? previous->basis : NULL);
 
+    /* No part of planning sees what is to be run, beyond what the basis has taken from it. */
     planner->caller = *caller;
+    planner->caller.command = planner->caller.script = NULL;
     *plan = (struct plan){.basis = basis,
                           .folder = caller->folder,
                           .anchor = caller->workspace
@@ -60,7 +61,6 @@ struct planner *planner_start(struct plan *plan, struct arena *arena, const stru
                                         .recorder = caller->recorder ?: &planner->own_recorder,
                                         .err = err,
                                         .anchor = caller->folder};
-    doubt_take();
     return planner;
 }
 
@@ -213,17 +213,12 @@ static void complete(struct builder *builder)
 
 static void check_looks(struct builder *builder)
 {
-    const char *unseen = doubt_take();
-
-    if (builder->recorder->failure) {
-        errno = builder->recorder->failure;
-        unseen = builder->recorder->failed_path;
-    }
-    if (unseen)
+    errno = builder->recorder->failure;
+    if (errno)
         builder_fail(builder,
                      "cannot read %s, and so cannot tell what to protect: %m; try again, "
                      "or end the process that holds a lease on it",
-                     unseen);
+                     builder->recorder->failed_path);
 }
 
 static bool check_folder(const struct plan *plan, struct error *err)

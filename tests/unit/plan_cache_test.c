@@ -120,6 +120,7 @@ struct kept {
 
 static unsigned short state[3];
 static struct caller caller;
+static const char *first_seed;
 
 static size_t draw(size_t limit)
 {
@@ -170,9 +171,11 @@ static const char *change_files(void)
     const char *other = any_path();
     size_t file = draw(COUNT_OF(files));
 
-    switch (draw(16)) {
+    switch (draw(18)) {
     case 0:
     case 1:
+    case 16:
+    case 17:
         save(whole(files[file].path), fill_in(files[file].texts[draw(files[file].count)]));
         return TEXT("save %s", files[file].path);
     case 2:
@@ -333,7 +336,9 @@ static void prepare(void)
     for (size_t i = 0; i < COUNT_OF(folders); i++)
         if (draw(4) || strstr(folders[i], "sbxsh"))
             remove(unit_write(TEXT("%s/notes", folders[i]), ""));
-    save(whole(files[0].path), fill_in(PICK(own_policies)));
+    for (size_t i = 0; i < COUNT_OF(files); i++)
+        if (!i || !draw(3))
+            save(whole(files[i].path), fill_in(files[i].texts[draw(files[i].count)]));
     caller = (struct caller){.uid = geteuid(),
                              .gid = getegid(),
                              .folder = whole("home/work"),
@@ -344,9 +349,8 @@ static void prepare(void)
 }
 
 /* Each round has a fresh tree, since one that has been changed for long is mostly broken. */
-static const char *play_round(unsigned seed, size_t *hits)
+static const char *play_round(struct watcher *watcher, unsigned seed, size_t *hits)
 {
-    struct watcher watcher = {0};
     struct kept kept = {0};
     const char *fault = NULL;
     const char *changes = "";
@@ -358,7 +362,7 @@ static const char *play_round(unsigned seed, size_t *hits)
     prepare();
     for (int turn = 0; turn < 40 && !fault; turn++) {
         if (!kept.made || !plan_fits(&kept.plan, &caller) || !proof_holds(kept.proof)) {
-            changes = renew(&kept, &watcher);
+            changes = renew(&kept, watcher);
         } else if ((fault = first_difference(&kept))) {
             fault = TEXT("SBXSH_SEED=%u, turn %d, after %s: %s", seed, turn, changes, fault);
         } else {
@@ -367,7 +371,6 @@ static const char *play_round(unsigned seed, size_t *hits)
         changes = TEXT("%s; %s", changes, draw(5) ? change_files() : change_caller());
     }
     proof_end(kept.proof);
-    watcher_close(&watcher);
     recorder_free(&kept.recorder);
     arena_free(&kept.arena);
     umount2(unit_folder(), MNT_DETACH);
@@ -376,27 +379,31 @@ static const char *play_round(unsigned seed, size_t *hits)
 
 static const char *play(void)
 {
-    unsigned seed = (unsigned)strtoul(getenv("SBXSH_SEED") ?: "1", NULL, 10);
-    unsigned rounds = (unsigned)strtoul(getenv("SBXSH_ROUNDS") ?: "6", NULL, 10);
+    unsigned seed = (unsigned)strtoul(getenv("SBXSH_SEED") ?: first_seed, NULL, 10);
+    unsigned rounds = (unsigned)strtoul(getenv("SBXSH_ROUNDS") ?: "10", NULL, 10);
     const char *fault = NULL;
+    struct watcher watcher = {0};
     size_t hits = 0;
 
     for (unsigned i = 0; i < rounds && !fault; i++)
-        fault = play_round(seed + i, &hits);
+        fault = play_round(&watcher, seed + i, &hits);
     return fault ?: hits < rounds * 4 ? TEXT("the kept plan held only %zu times", hits) : NULL;
 }
 
 TEST(a_kept_plan_that_is_proved_equals_a_fresh_one)
 {
+    first_seed = "1";
     unit_with_own_mounts(play, -1);
 }
 
 TEST(a_kept_plan_that_is_proved_equals_a_fresh_one_when_inotify_runs_out)
 {
+    first_seed = "1001";
     unit_with_own_mounts(play, 20);
 }
 
 TEST(a_kept_plan_that_is_proved_equals_a_fresh_one_with_no_inotify)
 {
+    first_seed = "2001";
     unit_with_own_mounts(play, 0);
 }
