@@ -112,10 +112,13 @@ static bool is_alive(const struct caller_handles *caller)
            (caller->is_exact || tgkill(caller->process, caller->thread, 0) == 0);
 }
 
-int caller_find(struct caller_handles *caller, pid_t thread)
+int caller_find(struct caller_handles *caller, pid_t thread, long now)
 {
-    if (caller->thread == thread && is_alive(caller))
+    /* No id comes round again within a millisecond. If one did, the handles would only fail. */
+    if (caller->thread == thread && (caller->seen == now || is_alive(caller))) {
+        caller->seen = now;
         return 0;
+    }
     caller_forget(caller);
     pid_t process = process_of(caller->table, thread);
     int pidfd = pidfd_open(thread, PIDFD_FOR_THREAD);
@@ -124,7 +127,7 @@ int caller_find(struct caller_handles *caller, pid_t thread)
     pidfd = within_limit(caller, pidfd < 0 && errno == EINVAL ? pidfd_open(process, 0) : pidfd);
     if (pidfd < 0)
         return pidfd;
-    *caller = (struct caller_handles){caller->table, thread, process, pidfd, is_exact, -1, -1};
+    *caller = (struct caller_handles){caller->table, thread, process, pidfd, is_exact, -1, -1, now};
     return 0;
 }
 

@@ -30,6 +30,7 @@ struct caller_handles {
     bool is_exact; /* the pidfd is the thread's own, not its process's */
     int folder;    /* the thread's in /proc; -1 until needed, like the next */
     int status;
+    long seen; /* when it was last known to live, by clock_now */
 };
 
 /* Takes `proc`. Fails with errno. */
@@ -39,7 +40,7 @@ bool process_table_open(struct process_table *table, int proc);
 pid_t process_table_id(const struct process_table *table, const char *name);
 
 /* Makes `caller` stand for this thread, if it does not already. Returns 0. */
-int caller_find(struct caller_handles *caller, pid_t thread);
+int caller_find(struct caller_handles *caller, pid_t thread, long now);
 
 void caller_forget(struct caller_handles *caller);
 

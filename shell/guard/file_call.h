@@ -26,6 +26,7 @@ struct files {
      * Only a rename can alter a path, and the calls that need more hold it exclusively too.
      */
     pthread_rwlock_t names;
+    pthread_rwlock_t handovers; /* shared while a caller has a new file that we have yet to close */
 };
 
 /* A path among the arguments. */

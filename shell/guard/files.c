@@ -72,7 +72,8 @@ void files_start(struct files *files, const struct process_table *processes)
 
     *files = (struct files){.nested = NESTED_NONE,
                             .fences_truncation = abi >= ABI_TRUNCATE,
-                            .names = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP};
+                            .names = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP,
+                            .handovers = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP};
     judge_start(&files->judge, processes);
 }
 

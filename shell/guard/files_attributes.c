@@ -53,6 +53,11 @@ static long set_mode(const struct file_call *call)
 
 long answer_chmod(struct file_call *call)
 {
+    /* A new file must not become a program while the guard still has it open for writing. */
+    if (call->values[0] & (S_IXUSR | S_IXGRP | S_IXOTH)) {
+        pthread_rwlock_wrlock(&call->files->handovers);
+        pthread_rwlock_unlock(&call->files->handovers);
+    }
     return change_attributes(call, set_mode);
 }
 

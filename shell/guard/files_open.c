@@ -1,6 +1,7 @@
 #include "shell/guard/files_open.h"
 
 #include "lib/base/io.h"
+#include "lib/base/proc.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -76,7 +77,14 @@ static long reopen(const struct file_call *call)
 static long give(struct file_call *call, long fd, bool at_once)
 {
     call_unlock(call);
-    return fd < 0 ? fd : trap_give(call->trap, (int)fd, call->flags & O_CLOEXEC, at_once);
+    if (fd < 0)
+        return fd;
+    if (at_once)
+        pthread_rwlock_rdlock(&call->files->handovers);
+    long answer = trap_give(call->trap, (int)fd, call->flags & O_CLOEXEC, at_once);
+    if (at_once)
+        pthread_rwlock_unlock(&call->files->handovers);
+    return answer;
 }
 
 static long make_file(struct file_call *call)
@@ -97,8 +105,8 @@ static long make_file(struct file_call *call)
         return CALL_AGAIN;
     /* While our descriptor is open, running the file would fail with ETXTBSY. */
     long answer = give(call, fd, !(mode & (S_IXUSR | S_IXGRP | S_IXOTH)));
-    /* Another thread has taken the caller's last number. Its next try must not meet EEXIST. */
-    if (fd >= 0 && answer == -EMFILE && (call->flags & O_EXCL)) {
+    /* The kernel would have made nothing, and the caller's next try must not meet EEXIST. */
+    if (fd >= 0 && answer == -EMFILE) {
         call_lock(call, false);
         target->type = S_IFREG;
         call->change.flags = 0;
@@ -133,14 +141,47 @@ static long open_patiently(struct file_call *call)
     return give(call, result, false);
 }
 
-/* Whether the caller could do all that it asks for with the descriptor that it came through. */
-static bool holds_already(const struct file_call *call)
+/* The guard's list of mounts has only those below its root. */
+static bool is_on_writable_mount_in_view(struct file_call *call)
+{
+    const char *mounts =
+        proc_read(&call->arena, call->trap->context->processes.proc, "self/mountinfo");
+    int file = call->target.place.file;
+    struct statx info;
+
+    return statx(file, "", AT_EMPTY_PATH, STATX_MNT_ID, &info) == 0 &&
+           !is_on_read_only_mount(file) &&
+           strstr(arena_printf(&call->arena, "\n%s", mounts),
+                  arena_printf(&call->arena, "\n%llu ", info.stx_mnt_id));
+}
+
+/*
+ * For a file that was reached through a descriptor: whether opening it again needs no judging. That
+ * is so if the descriptor allows as much, or if the file has no name left to protect. But a file
+ * from outside the view does not become readable.
+ */
+static bool holds_already(struct file_call *call)
 {
     const struct place *place = &call->target.place;
-    bool is_removed = S_ISREG(place->info.st_mode) && !place->info.st_nlink;
 
-    return (writes(place->held) || (is_removed && reads(place->held))) &&
-           (reads(place->held) || (call->flags & O_ACCMODE) == O_WRONLY);
+    if (writes(place->held) && (reads(place->held) || (call->flags & O_ACCMODE) == O_WRONLY))
+        return true;
+    return S_ISREG(place->info.st_mode) && !place->info.st_nlink &&
+           (reads(place->held) || is_on_writable_mount_in_view(call));
+}
+
+/*
+ * For any other file that was reached so: whether it can be judged by a name in the view. If the
+ * way there is shut, the kernel's word for its path will do, unless that name has been removed.
+ */
+static bool find_name(struct file_call *call)
+{
+    struct place *place = &call->target.place;
+    const char *path;
+
+    return place_find_in_view(call->trap, place, &call->arena) ||
+           (place_path(call->trap, place, &call->arena, &path) == 0 && path &&
+            !strstr(path, " (deleted)") && is_on_writable_mount_in_view(call));
 }
 
 /* fs.protected_regular and protected_fifos refuse O_CREAT on another's file in a shared folder. */
@@ -188,14 +229,15 @@ static long open_existing(struct file_call *call)
     if ((is_device && is_granted_device(call->files, &place->info)) || !type ||
         system.f_type == PROC_SUPER_MAGIC || system.f_type == PIPEFS_MAGIC)
         return leave_to_kernel(call);
+    /* The kernel truncates nothing for a caller that cannot take the descriptor. */
+    if ((call->flags & O_TRUNC) && !caller_has_room(call->trap->caller))
+        return -EMFILE;
     if (!place_is_entry(place) && holds_already(call))
         return type == S_IFIFO || is_device ? open_patiently(call)
                                             : give(call, call_run(call, reopen), false);
-    if (!place_is_entry(place)) {
-        if (!place_find_in_view(call->trap, place, &call->arena))
-            return leave_to_kernel(call);
-        return open_existing(call);
-    }
+    /* The view's mount may be another than the descriptor's. */
+    if (!place_is_entry(place) && (!find_name(call) || fstatfs(place->file, &system) < 0))
+        return leave_to_kernel(call);
     /* A read-only mount stops neither reading nor a FIFO. For those, Landlock must have its say. */
     if ((system.f_flags & ST_RDONLY) && (!changes || type == S_IFIFO))
         return leave_to_kernel(call);
@@ -221,9 +263,6 @@ static long open_file(struct file_call *call, mode_t mode)
         return leave_to_kernel(call);
     if (result)
         return result;
-    /* The kernel makes and truncates nothing for a caller that cannot take the descriptor. */
-    if ((flags & (O_CREAT | O_TRUNC)) && !caller_has_room(call->trap->caller))
-        return -EMFILE;
     call->change.flags = flags;
     call->change.mode = S_IFREG | (mode & ALLPERMS);
     call_lock(call, false);
@@ -315,7 +354,7 @@ long answer_truncate(struct file_call *call)
     call->flags = call->change.flags = O_WRONLY;
     if (!place_is_entry(place) && holds_already(call))
         return call_run(call, truncate_within_limit);
-    if (!place_is_entry(place) && !place_find_in_view(call->trap, place, &call->arena))
+    if (!place_is_entry(place) && !find_name(call))
         return -EACCES;
     result = call_describe(call, place, &call->change.target);
     long done = result ? result : call_change(call, CHANGE_WRITE, truncate_within_limit);

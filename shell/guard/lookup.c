@@ -31,6 +31,7 @@ struct walk {
     size_t depth; /* below the start, for a scoped lookup */
     int links;
     bool wants_folder; /* a slash followed the last name, or a link that led here */
+    bool knows_root;   /* see set_out */
     bool done;
 };
 
@@ -54,9 +55,17 @@ struct descriptor_name descriptor_name(int fd)
     return name;
 }
 
+static void drop_folder(struct place *place)
+{
+    if (!place->lent)
+        io_close(&place->folder);
+    place->folder = -1;
+    place->lent = false;
+}
+
 void place_close(struct place *place)
 {
-    io_close(&place->folder);
+    drop_folder(place);
     io_close(&place->file);
 }
 
@@ -101,7 +110,6 @@ int lookup_descriptor(struct trap *trap, int fd, struct place *place)
 {
     int result = set_file(place, lookup_open_start(trap, fd));
 
-    io_close(&place->folder);
     if (!result)
         place->held = fcntl(place->file, F_GETFL);
     return result;
@@ -129,7 +137,7 @@ static int move_to(struct walk *walk, int folder)
     if (folder < 0)
         return folder;
     bool crosses = crosses_mount(walk, folder);
-    io_close(&walk->place->folder);
+    drop_folder(walk->place);
     walk->place->folder = folder;
     return crosses ? -EXDEV : 0;
 }
@@ -144,13 +152,17 @@ static int set_out(struct walk *walk, const char *path)
         return 0;
     if (lookup->resolve & RESOLVE_BENEATH)
         return -EXDEV;
+    /* Until the kernel has had a use for the root, it takes a link to there for a change of mount.
+     */
+    if ((lookup->resolve & RESOLVE_NO_XDEV) && !walk->knows_root)
+        return -EXDEV;
     walk->depth = 0;
     return move_to(walk, lookup->resolve & RESOLVE_IN_ROOT
                              ? opened(fcntl(lookup->start, F_DUPFD_CLOEXEC, 0))
                              : open_path(AT_FDCWD, "/", 0, 0));
 }
 
-/* Goes on with a link's text in the place of its name. */
+/* Goes on with a link's text in the place of its name. The text must last. */
 static int substitute(struct walk *walk, const char *text)
 {
     return set_out(walk, *walk->rest ? arena_printf(walk->lookup->arena, "%s/%s", text, walk->rest)
@@ -166,7 +178,7 @@ static int land(struct walk *walk)
         return -ELOOP;
     if ((walk->lookup->resolve & SCOPED) || crosses_mount(walk, place->file))
         return -EXDEV;
-    io_close(&place->folder);
+    drop_folder(place);
     walk->done = !*walk->rest;
     if (!walk->done) {
         place->folder = io_take(&place->file);
@@ -197,9 +209,7 @@ static bool take_own_link(struct walk *walk, int *result)
     const char *rest = link + length + strspn(link + length, "/");
     if (!*rest && (walk->lookup->goal != LOOKUP_FOLLOW || link[length]))
         return false;
-    AUTO_CLOSE int proc = io_take(&place->folder);
     *result = lookup_descriptor(walk->trap, fd, place);
-    place->folder = io_take(&proc);
     walk->rest = rest;
     if (*result == -EBADF)
         *result = -ENOENT;
@@ -210,7 +220,7 @@ static bool take_own_link(struct walk *walk, int *result)
 
 static int follow_self(struct walk *walk, bool thread)
 {
-    char name[32];
+    char *name = arena_alloc(walk->lookup->arena, 32);
     int result;
 
     if (take_own_link(walk, &result))
@@ -358,10 +368,12 @@ static int step(struct walk *walk)
     walk->done = is_last;
     if (is_last)
         return 0;
-    if (place_is_entry(place))
-        walk->depth++;
-    else if (place->name[1] && walk->depth)
-        walk->depth--;
+    if (!strcmp(place->name, "..")) {
+        walk->depth -= walk->depth > 0;
+        walk->knows_root = true;
+    } else {
+        walk->depth += place_is_entry(place);
+    }
     return S_ISDIR(place->info.st_mode) ? move_to(walk, io_take(&place->file)) : -ENOTDIR;
 }
 
@@ -389,17 +401,19 @@ static bool take_short_cut(struct walk *walk, int *result)
 
 int lookup_place(struct trap *trap, const struct lookup *lookup, struct place *place)
 {
-    struct walk walk = {.trap = trap, .lookup = lookup, .place = place};
+    struct walk walk = {.trap = trap,
+                        .lookup = lookup,
+                        .place = place,
+                        .knows_root = *lookup->path == '/' || (lookup->resolve & SCOPED)};
     int result = 0;
 
     *place = PLACE_NONE;
     if (!*lookup->path)
         return -ENOENT;
     if (!take_short_cut(&walk, &result)) {
-        result = *lookup->path == '/'
-                     ? 0
-                     : move_to(&walk, opened(fcntl(lookup->start, F_DUPFD_CLOEXEC, 0)));
-        result = result ? result : set_out(&walk, lookup->path);
+        place->lent = *lookup->path != '/';
+        place->folder = place->lent ? lookup->start : -1;
+        result = set_out(&walk, lookup->path);
     }
     while (!result && !walk.done)
         result = step(&walk);

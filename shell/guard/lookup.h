@@ -24,7 +24,7 @@ enum lookup_goal {
 
 struct lookup {
     struct arena *arena; /* for the names in the place */
-    int start;           /* where a relative path begins; the lookup does not close it */
+    int start;           /* where a relative path begins; keep it open as long as the place */
     const char *path;
     enum lookup_goal goal;
     bool creates;     /* a last name that is absent, or has a slash after it, ends the lookup */
@@ -33,6 +33,7 @@ struct lookup {
 
 struct place {
     int folder;          /* O_PATH; -1 if the file was reached through a descriptor */
+    bool lent;           /* `folder` is the lookup's start, and not ours to close */
     int file;            /* -1 if it is absent or was not asked for */
     int held;            /* the F_GETFL of the descriptor through which it was reached, or O_PATH */
     struct stat info;    /* of `file` */

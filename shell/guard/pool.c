@@ -47,6 +47,7 @@ struct pool {
     size_t summons;        /* for spares that have yet to wake up */
     pthread_cond_t needed; /* wakes them */
     uint32_t last_caller;
+    bool shares;         /* see share_processor */
     bool alert;          /* the timer is set to go off soon */
     bool called;         /* since it last went off */
     long sleeping_until; /* see CROWDED_MS */
@@ -135,6 +136,14 @@ static bool needs_receiver(struct pool *pool, const struct trap *trap)
     return true;
 }
 
+/* Taking turns on one processor suits a lone caller, and would crowd several onto it. */
+static void share_processor(struct pool *pool, bool shares)
+{
+    if (pool->shares != shares)
+        ioctl(pool->listener, NOTIF_SET_FLAGS, shares ? SYNC_WAKE_UP : 0);
+    pool->shares = shares;
+}
+
 static void begin(struct worker *worker)
 {
     struct pool *pool = worker->pool;
@@ -151,6 +160,7 @@ static void begin(struct worker *worker)
     pool->alert = true;
     if (needs_receiver(pool, &worker->trap))
         add_receiver(pool);
+    share_processor(pool, now >= pool->queueing_until);
     pool->last_caller = worker->trap.request.pid;
     pthread_mutex_unlock(&pool->lock);
 }
@@ -302,7 +312,7 @@ bool pool_start(int listener, struct trap_context *context, int *events, pool_ha
                           .processors = count_processors(),
                           .lock = PTHREAD_MUTEX_INITIALIZER,
                           .needed = PTHREAD_COND_INITIALIZER};
-    ioctl(listener, NOTIF_SET_FLAGS, SYNC_WAKE_UP);
+    share_processor(pool, true);
     pthread_mutex_lock(&context->births);
     pthread_mutex_lock(&pool->lock);
     bool started = pool->timer >= 0 && events_watch(events, pool->timer, EPOLLIN, &pool->waiter) &&

@@ -46,7 +46,7 @@ int trap_find_caller(struct trap *trap)
 {
     trap->caller = &trap->callers[trap->request.pid % TRAP_CALLERS];
     trap->caller->table = &trap->context->processes;
-    return caller_find(trap->caller, (pid_t)trap->request.pid);
+    return caller_find(trap->caller, (pid_t)trap->request.pid, trap->began);
 }
 
 int trap_use(struct trap *trap, uint32_t capabilities)
