@@ -65,10 +65,12 @@ bool privileges_drop_rest(void)
     return keep_only(0, 0);
 }
 
-/* Installs a program with the pass in its blanks. Returns what the system call does. */
+/* Installs a program with its blanks filled in. Returns what the system call does. */
 static int install(const struct sock_filter *program, size_t count, unsigned flags)
 {
     struct sock_filter lines[COUNT_OF(guarded_both)]; /* the longest */
+    const uid_t user = getuid();
+    const gid_t group = getgid();
 
     for (size_t i = 0; i < count; i++) {
         lines[i] = program[i];
@@ -76,6 +78,10 @@ static int install(const struct sock_filter *program, size_t count, unsigned fla
             lines[i].k = (uint32_t)pass_value();
         else if (lines[i].k == FILTER_BLANK_PASS >> 32)
             lines[i].k = (uint32_t)(pass_value() >> 32);
+        else if (lines[i].k == FILTER_BLANK_USER)
+            lines[i].k = user;
+        else if (lines[i].k == FILTER_BLANK_GROUP)
+            lines[i].k = group;
     }
     return (int)syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags,
                         &(struct sock_fprog){(unsigned short)count, lines});

@@ -184,6 +184,27 @@ static void print_pass(unsigned call)
         print_line(lines[i]);
 }
 
+/*
+ * No other id exists in the sandbox's user namespace, so the kernel would say EINVAL. Programs that
+ * try for another expect EPERM, as outside.
+ */
+static void print_own_ids(void)
+{
+    static const struct {
+        unsigned user_call;
+        unsigned group_call;
+    } by_count[] = {
+        {SYS_setuid, SYS_setgid}, {SYS_setreuid, SYS_setregid}, {SYS_setresuid, SYS_setresgid}};
+    const unsigned users[] = {FILTER_BLANK_USER, (uid_t)-1};
+    const unsigned groups[] = {FILTER_BLANK_GROUP, (gid_t)-1};
+
+    for (size_t i = 0; i < COUNT_OF(by_count); i++)
+        for (size_t argument = 0; argument <= i; argument++) {
+            print_allow_list(by_count[i].user_call, argument, users, COUNT_OF(users), EPERM);
+            print_allow_list(by_count[i].group_call, argument, groups, COUNT_OF(groups), EPERM);
+        }
+}
+
 /* What the two lists leave. The errors are those of a kernel that lacks what was asked for. */
 static void refuse_other_sockets(scmp_filter_ctx filter)
 {
@@ -376,6 +397,7 @@ static void print_program(const char *name, enum unix_sockets unix_sockets, bool
 
     print_allow_list(SYS_socket, 0, families, COUNT_OF(families), EAFNOSUPPORT);
     print_allow_list(SYS_socket, 2, protocols, COUNT_OF(protocols), EPROTONOSUPPORT);
+    print_own_ids();
     if (unix_sockets == UNIX_GUARDED)
         print_pass(SYS_sendmsg);
     if (files) {

@@ -27,3 +27,6 @@ enum {
 
 /* Stands in the program for pass_value(). Neither half occurs elsewhere in it. */
 #define FILTER_BLANK_PASS 0x5a5a1111a5a52222ULL
+/* And these for the account's ids. */
+#define FILTER_BLANK_USER 0x5a5a3333U
+#define FILTER_BLANK_GROUP 0x5a5a4444U
