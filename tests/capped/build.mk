@@ -11,7 +11,7 @@ capped: all $(CAP)
 	$(MAKE) all BUILD=$(CAPPED) LDFLAGS="$(LDFLAGS) -Wl,--wrap=syscall $(CAP)"
 
 # Their subjects differ with the ABI: files, descriptors, sockets and init's threads.
-CORE_TESTS := direct faults files files_hidden git kernel limits limits_cgroup masks network \
+CORE_TESTS := direct faults files files_hidden git guard kernel limits limits_cgroup masks network \
               network_protocols protected publish sessions sessions_faults shell signals sockets \
               terminal workflow
 

@@ -1,0 +1,177 @@
+#!/usr/bin/env bats
+# The guard makes commands' file calls just as the kernel would, and lends them no right of its own.
+
+load helpers
+
+CASES=$BATS_TEST_DIRNAME/guard/cases.py
+
+# as_plain CASE: it prints the same with no sandbox and in one. Leaves that in $output.
+as_plain() {
+    mkdir "$OUTSIDE/$1" "$1"
+    local plain
+    plain=$(cd "$OUTSIDE/$1" && python3 -B "$CASES" "$1")
+    run S 'cd "$1" && exec python3 -B "$0" "$1"' "$CASES" "$1"
+    assert_success
+    assert_output "$plain"
+}
+
+the_guard() {
+    pgrep -nx sbxsh-guard
+}
+
+@test "random file calls give the same results, errors and tree with the guard as without" {
+    local calls=(python3 -B "$BATS_TEST_DIRNAME/guard/random_calls.py")
+    local rounds=("${GUARD_SEED:-1}" "${GUARD_ROUNDS:-60}")
+    if sbxctl doctor | grep -q 'Landlock ABI 2'; then
+        export OLD_LANDLOCK=1
+    fi
+    # Else a folder that cannot be searched could not be moved, as it might be one of git's.
+    sandbox '{"filesystem": {"unprotect": ["./guard"]}}'
+    # The paths have the same length, since some calls go up to PATH_MAX.
+    "${calls[@]}" plain "${rounds[@]}" | cat >"$OUTSIDE/plain"
+    S '"$@"' calls "${calls[@]}" guard "${rounds[@]}" | cat >"$OUTSIDE/guard"
+    diff "$OUTSIDE"/{plain,guard} | head -n 20 >"$OUTSIDE/differences"
+    assert_file "$OUTSIDE/differences" ""
+    for result in 0 EACCES EEXIST EINVAL EISDIR ELOOP ENAMETOOLONG ENOENT ENOTDIR ENOTEMPTY EPERM EXDEV; do
+        grep -q ") $result$" "$OUTSIDE/guard" || fail "no call gave $result"
+    done
+}
+
+@test "threads that swap paths, links, folders and descriptors get no protected name written" {
+    local race=$BATS_TEST_DIRNAME/guard/race.py
+    look() {
+        stat -c '%n %a %h %s' kept .git/hooks .git/hooks/* .mcp.json 2>/dev/null
+    }
+    echo text >kept
+    cp -a . "$OUTSIDE/plain"
+    before=$(look) || true
+    sandbox '{"filesystem": {"denyWrite": ["./kept"]}}'
+    run --separate-stderr S 'python3 -B "$0" "$1"' "$race" "${GUARD_SECONDS:-2}"
+    assert_success
+    ((output > 50)) || fail_last_run "many calls that went through"
+    end_sessions
+    diff <(echo "$before") <(look)
+    cd "$OUTSIDE/plain"
+    python3 -B "$race" 0.3
+    assert_exists .git/hooks/pre-commit
+    assert_exists .mcp.json
+}
+
+@test "a protected file's mode, owner, times, attributes and flags stay as they are" {
+    echo text | tee kept >free
+    sandbox '{"filesystem": {"denyWrite": ["./kept"]}}'
+    run --separate-stderr S 'python3 -B "$0" attributes free' "$CASES"
+    assert_equal "${output% of *}" "${output#* of }"
+    run --separate-stderr S 'python3 -B "$0" attributes kept' "$CASES"
+    assert_equal "${output% of *}" 0
+    assert_file kept text
+}
+
+@test "a caller with no descriptor to spare makes and truncates nothing" {
+    as_plain full_table
+    assert_output_has "EMFILE EMFILE EMFILE"
+}
+
+@test "a program can be run as soon as it is written" {
+    as_plain run_at_once
+    assert_output ran
+}
+
+@test "a writer that waits at a FIFO takes signals, and holds up no other call" {
+    as_plain fifo
+    assert_output_has $'ENXIO\nEINTR'
+}
+
+@test "a process that is not dumpable can change files" {
+    as_plain undumpable
+    assert_output_has 0o100640
+}
+
+@test "threads that write at once each have their own current folder and umask" {
+    as_plain threads
+    assert_output_has "27 300 {'0o100640'}"
+}
+
+@test "files can be changed deeper than a path can reach" {
+    as_plain deep
+    assert_output "ok ok ok ok []"
+}
+
+@test "files with no name can be linked and opened again, also through another process" {
+    as_plain nameless
+    assert_output_has "('named', 4)"
+}
+
+@test "a command's own Landlock rules hold, also for its children and in layers" {
+    as_plain own_landlock
+    assert_output_has $'ok ok EACCES\na\nb\nEACCES ok EACCES\nb\n'
+}
+
+@test "chown to root fails with EPERM, so fakeroot can unpack an archive" {
+    tar --owner=0 --group=42 -cf "$OUTSIDE/some.tar" README.md
+    run S 'chown root README.md'
+    assert_output_has "Operation not permitted"
+    run S 'mkdir out && fakeroot sh -c "tar -xf $0 -C out && stat -c %u:%g out/README.md"' "$OUTSIDE/some.tar"
+    assert_success
+    assert_output 0:42
+}
+
+@test "a change to another user or group fails with EPERM" {
+    as_plain other_ids
+    assert_output "EPERM EPERM EPERM ok ok"
+}
+
+@test "the guard writes through no descriptor of a folder outside the view" {
+    mkdir "$OUTSIDE/folder"
+    background python3 -B "$CASES" lend "$OUTSIDE/lender" "$OUTSIDE/folder" >"$OUTSIDE/log"
+    wait_for grep -q ready "$OUTSIDE/log"
+    echo text >"$OUTSIDE/folder/old"
+    sandbox '{"network": {"allowUnixSockets": ["'"$OUTSIDE"'/lender"]}}'
+    run --separate-stderr S 'python3 -B "$0" borrow "$1"' "$CASES" "$OUTSIDE/lender"
+    assert_output "EACCES EACCES EACCES EACCES EACCES"
+    assert_equal "$(python3 -B "$CASES" borrow "$OUTSIDE/lender")" "ok ok ok ok ok"
+}
+
+@test "the guard follows no link in /proc that the command could not" {
+    local write='for link in /proc/$1/cwd$PWD /proc/$1/root$PWD; do mkdir $link/$1 && echo made; done'
+    run --separate-stderr S 'env -C / sleep 99 >/dev/null &
+        until [[ /proc/$!/cwd -ef / ]]; do sleep 0.01; done; bash -c "$0" - $!; kill $!' "$write"
+    assert_output made
+    run --separate-stderr S 'bash -c "$0" - $PPID; bash -c "$0" - 1' "$write"
+    assert_output ""
+}
+
+@test "the guard opens no FIFO of the host's, and no file that is passed for reading" {
+    mkfifo own "$OUTSIDE/hosts"
+    echo text >"$OUTSIDE/input"
+    S ': <>own'
+    run S ': <>"$0"' "$OUTSIDE/hosts"
+    assert_ran_and_failed
+    run S 'echo more >/dev/stdin || truncate -s 0 /dev/stdin || python3 -c "import os; os.truncate(\"/dev/stdin\", 0)"' <"$OUTSIDE/input"
+    assert_ran_and_failed
+    assert_file "$OUTSIDE/input" text
+    S 'echo more >/dev/stdout' >"$OUTSIDE/input"
+    assert_file "$OUTSIDE/input" more
+}
+
+@test "the guard is a process of its own, with a filter and no right to others' files" {
+    keep_session
+    S ': >file'
+    for task in /proc/"$(the_guard)"/task/*; do
+        assert_has "$(<"$task/status")" $'NoNewPrivs:\t1\nSeccomp:\t2'
+        # CAP_SYS_PTRACE, and where it guards sockets CAP_SYS_ADMIN and CAP_NET_ADMIN.
+        (((0x$(awk '/CapPrm/ { print $2 }' "$task/status") & ~0x281000) == 0))
+    done
+    assert_equal "$(as_root readlink "/proc/$(the_guard)/ns/mnt")" "$(S 'readlink /proc/self/ns/mnt')"
+}
+
+@test "once the guard has died, nothing is written" {
+    background S ': >before; until [[ -e go ]]; do sleep 0.01; done; : >after'
+    wait_for test -e before
+    guard=$(the_guard)
+    kill -KILL "$guard"
+    wait_for gone "$guard"
+    touch go
+    not wait "$PID"
+    refute_exists after
+}

@@ -1,0 +1,204 @@
+"""usage: cases.py CASE [ARGUMENT...]: prints what some file calls do, to be compared with plain Linux."""
+
+import array
+import ctypes
+import errno
+import fcntl
+import os
+import resource
+import signal
+import socket
+import struct
+import subprocess
+import sys
+import threading
+
+libc = ctypes.CDLL(None, use_errno=True)
+CREATE = os.O_WRONLY | os.O_CREAT
+CLONE_FS, PR_SET_DUMPABLE, PR_SET_NO_NEW_PRIVS = 0x200, 4, 38
+
+
+def outcome(call, *arguments, **named):
+    try:
+        result = call(*arguments, **named)
+    except OSError as error:
+        return errno.errorcode[error.errno]
+    return errno.errorcode[ctypes.get_errno()] if result == -1 else "ok"
+
+
+def touch(path, **named):
+    os.close(os.open(path, CREATE, 0o666, **named))
+
+
+def in_threads(*tasks):
+    threads = [threading.Thread(target=task) for task in tasks]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+
+
+def full_table():
+    with open("old", "w") as file:
+        file.write("text")
+    resource.setrlimit(resource.RLIMIT_NOFILE, (16, 16))
+    while outcome(os.dup, 1) == "ok":
+        continue
+    print(outcome(os.open, "new", CREATE | os.O_EXCL), outcome(os.open, "other", CREATE),
+          outcome(os.open, "old", CREATE | os.O_TRUNC))
+    os.close(9)
+    print(os.listdir(), os.stat("old").st_size, os.open("new", CREATE | os.O_EXCL))
+
+
+def run_at_once():
+    """A program that is still open for writing would fail with ETXTBSY."""
+    with open("/bin/true", "rb") as file:
+        program = file.read()
+    for number in range(150):
+        fd = os.open(f"{number}", CREATE | os.O_EXCL, [0o755, 0o644][number % 2])
+        os.write(fd, program)
+        os.fchmod(fd, 0o755)
+        os.close(fd)
+        os.waitpid(os.posix_spawn(f"./{number}", ["true"], {}), 0)
+    print("ran")
+
+
+def fifo():
+    os.mkfifo("pipe")
+    print(outcome(os.open, "pipe", os.O_WRONLY | os.O_NONBLOCK))
+    signal.signal(signal.SIGALRM, lambda *_: None)
+    signal.setitimer(signal.ITIMER_REAL, 0.1, 0.1)
+    print(outcome(libc.open, b"pipe", os.O_WRONLY))
+    signal.setitimer(signal.ITIMER_REAL, 0)
+    # While writers wait, other calls are answered, renames among them.
+    writers = [subprocess.Popen(["sh", "-c", "echo written >pipe"]) for _ in range(8)]
+    for _ in range(200):
+        touch("one")
+        os.rename("one", "other")
+    reader = os.open("pipe", os.O_RDONLY | os.O_NONBLOCK)
+    print([writer.wait() for writer in writers], len(os.read(reader, 99)), os.read(reader, 99))
+
+
+def undumpable():
+    libc.prctl(PR_SET_DUMPABLE, 0, 0, 0, 0)
+    os.umask(0o027)
+    os.mkdir("folder")
+    folder = os.open("folder", os.O_PATH)
+    touch("one", dir_fd=folder)
+    touch(f"/dev/fd/{folder}/two")
+    touch("/proc/self/cwd/folder/three")
+    print(sorted(os.listdir("folder")), oct(os.stat("folder/two").st_mode))
+
+
+def threads():
+    """Each has a current folder and a umask of its own, and all write at once."""
+    def work(mask):
+        libc.unshare(CLONE_FS)
+        os.mkdir(f"{mask:o}")
+        os.chdir(f"{mask:o}")
+        os.umask(mask)
+        for number in range(300):
+            touch("new")
+            os.rename("new", f"{number}")
+
+    in_threads(*(lambda mask=mask: work(mask) for mask in (0, 0o002, 0o022, 0o027, 0o077)))
+    for folder in sorted(os.listdir()):
+        modes = [oct(entry.stat().st_mode) for entry in os.scandir(folder)]
+        print(folder, len(modes), set(modes))
+
+
+def deep():
+    """Far past PATH_MAX."""
+    for _ in range(50):
+        os.mkdir("x" * 200)
+        os.chdir("x" * 200)
+    fd = os.open("file", CREATE)
+    print(outcome(os.fchmod, fd, 0o600), outcome(os.chmod, "file", 0o640),
+          outcome(os.chmod, ".", 0o750), outcome(os.rename, "file", "../moved"), os.listdir())
+
+
+def nameless():
+    fd = os.open(".", os.O_TMPFILE | os.O_RDWR, 0o666)
+    os.write(fd, b"text")
+    print(outcome(libc.linkat, -100, b"/proc/self/fd/%d" % fd, -100, b"named", 0x400))
+    memory = os.memfd_create("memory")
+    print(outcome(touch, f"/proc/self/fd/{memory}"), outcome(os.truncate, f"/dev/fd/{memory}", 9))
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE, stdout=memory) as child:
+        print(outcome(touch, f"/proc/{child.pid}/fd/1"), outcome(touch, f"/proc/{child.pid}/cwd/by"))
+    print(sorted((entry.name, entry.stat().st_size) for entry in os.scandir()))
+
+
+def other_ids():
+    user, group = os.getuid(), os.getgid()
+    print(outcome(os.setuid, 0), outcome(os.setregid, -1, 0), outcome(os.setresuid, user, -1, 65534),
+          outcome(os.setresuid, user, -1, user), outcome(os.setgid, group))
+
+
+def restrict(*folders):
+    """Landlock then lets regular files be made and written only in these."""
+    rights = 1 << 1 | 1 << 8
+    ruleset = libc.syscall(444, struct.pack("Q", rights), ctypes.c_size_t(8), 0)
+    for folder in folders:
+        rule = struct.pack("=Qi", rights, os.open(folder, os.O_PATH))
+        assert libc.syscall(445, ruleset, 1, rule, 0) == 0
+    assert libc.prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 and libc.syscall(446, ruleset, 0) == 0
+
+
+def own_landlock():
+    def try_all():
+        print(*(outcome(touch, f"{folder}/{os.getpid()}") for folder in "abc"), flush=True)
+
+    def in_child(*layers):
+        if os.fork():
+            return os.wait()
+        for folders in layers:
+            restrict(*folders)
+        try_all()
+        subprocess.run(["bash", "-c", "ulimit -x 9; for f in a b c; do : >$f/child && echo $f; done"],
+                       stderr=subprocess.PIPE)
+        os._exit(0)
+
+    for folder in "abc":
+        os.mkdir(folder)
+    for layers in ["ab"], ["ab", "bc"], ["c"], [], *[["a"]] * 12:
+        in_child(*layers)
+    try_all()
+
+
+def attributes(path):
+    """Each way to change a file but for writing it."""
+    fd = os.open(path, os.O_RDONLY)
+    flags = array.array("i", [0])
+    has_flags = outcome(fcntl.ioctl, fd, 0x80086601, flags) == "ok"
+    flags[0] |= 0x40  # chattr +d
+    results = [outcome(os.utime, path, (1, 1))]
+    for file in path, fd, f"/dev/fd/{fd}":
+        results += [outcome(os.chmod, file, 0o777), outcome(os.chown, file, -1, os.getgid()),
+                    outcome(os.setxattr, file, "user.name", b"value"),
+                    outcome(os.removexattr, file, "user.name")]
+    results += [outcome(fcntl.ioctl, fd, 0x40086602, flags)] * has_flags
+    results += [outcome(os.truncate, path, 0), outcome(os.link, path, f"{path}.link"),
+                outcome(os.open, f"/proc/self/fd/{fd}", os.O_WRONLY),
+                outcome(os.open, path, os.O_RDONLY | os.O_TRUNC)]
+    print(results.count("ok"), "of", len(results))
+
+
+def lend(path, folder):
+    """Passes a descriptor of `folder` to whoever calls."""
+    with socket.create_server(path, family=socket.AF_UNIX) as server:
+        print("ready", flush=True)
+        while True:
+            socket.send_fds(server.accept()[0], [b"x"], [os.open(folder, os.O_PATH)])
+
+
+def borrow(path):
+    with socket.socket(socket.AF_UNIX) as client:
+        client.connect(path)
+        folder = socket.recv_fds(client, 1, 1)[1][0]
+    print(outcome(touch, "new", dir_fd=folder), outcome(touch, "old", dir_fd=folder),
+          outcome(os.mkdir, f"/dev/fd/{folder}/folder"),
+          outcome(os.open, ".", os.O_TMPFILE | os.O_RDWR, dir_fd=folder),
+          outcome(os.unlink, "old", dir_fd=folder))
+
+
+globals()[sys.argv[1]](*sys.argv[2:])
