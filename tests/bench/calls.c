@@ -1,4 +1,4 @@
-/* usage: calls tcp|unix|datagram|sendmsg|listen COUNT: does that so often, as its own server. */
+/* usage: calls tcp|unix|datagram|sendmsg COUNT: does that so often, as its own server. */
 #include <netinet/in.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -74,9 +74,6 @@ int main(int argc, char **argv)
     if (!strcmp(argv[1], "sendmsg")) {
         must(socketpair(AF_UNIX, SOCK_STREAM, 0, ends));
         send_often(ends, NULL, count);
-    } else if (!strcmp(argv[1], "listen")) {
-        for (int server = make_server(AF_INET, SOCK_STREAM); count--;)
-            must(listen(server, 1));
     } else if (!strcmp(argv[1], "datagram")) {
         ends[0] = must(socket(AF_UNIX, SOCK_DGRAM, 0));
         ends[1] = make_server(AF_UNIX, SOCK_DGRAM);

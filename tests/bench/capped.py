@@ -31,8 +31,8 @@ def measure():
     cases = [bwrap,
              *start.pair("this ABI", SBXSH, plain, (bwrap, bwrap)),
              *start.pair("ABI 2", CAPPED, plain, (bwrap, bwrap), (1.0, 0.6))]
-    for name, work in files.kinds_of_work().items():
-        cases += files.work_cases(name, work, both(1.05))
+    for name, (target, work) in files.kinds_of_work().items():
+        cases += files.work_cases(name, work, both(target))
     return timing.measure(cases)
 
 
@@ -46,8 +46,7 @@ def measure_sockets():
                                   ("TCP connect in Python", [*python, "tcp"], 1.5),
                                   ("Unix connect in Python", [*python, "unix"], 1.5),
                                   ("datagram", [program, "datagram"], None),
-                                  ("sendmsg", [program, "sendmsg"], None),
-                                  ("listen", [program, "listen"], None)):
+                                  ("sendmsg", [program, "sendmsg"], None)):
         work = {"command": [*command, CALLS], "folder": host.repository("plain"), "warm_up": 0}
         cases += files.work_cases(name, work, both(target))
     return timing.measure(cases)

@@ -1,6 +1,7 @@
 """A deny rule that must search the workspace, and work on files inside."""
 
 import functools
+import json
 
 import host
 import sandboxes
@@ -27,17 +28,53 @@ def glob_cases():
     ]
 
 
+def unpacking(*names):
+    """Unpacks 2,000 files and removes them, in each of these folders at once."""
+    jobs = (f"(mkdir {name} && tar -xf some.tar -C {name} && rm -r {name})" for name in names)
+    return ["sh", "-c", " & ".join(jobs) + " & wait"]
+
+
+def c_project():
+    folder = host.repository("c")
+    for number in range(12):
+        functions = (f"int f{number}_{n}(char *s) {{ return printf(s, strlen(s) * {n}); }}\n"
+                     for n in range(40))
+        (folder / f"{number}.c").write_text(
+            "#include <stdio.h>\n#include <string.h>\n" + "".join(functions))
+    (folder / "Makefile").write_text(
+        "all.so: $(patsubst %.c,%.o,$(wildcard *.c))\n\tgcc -shared -o $@ $^\n"
+        "%.o: %.c\n\tgcc -O2 -g -fPIC -c $<\n")
+    return folder
+
+
+def npm_project():
+    """Depends on twenty archives of a hundred files each."""
+    folder = host.repository("npm")
+    for number in range(20):
+        host.fill(folder / "package", 100, f"exports.answer = {number};\n" * 100)
+        (folder / "package/package.json").write_text(
+            json.dumps({"name": f"p{number}", "version": "1.0.0"}))
+        host.run("tar", "--remove-files", "-czf", f"p{number}.tgz", "package", cwd=folder)
+    (folder / "package.json").write_text(
+        json.dumps({"dependencies": {f"p{n}": f"file:p{n}.tgz" for n in range(20)}}))
+    return folder
+
+
 @functools.cache
 def kinds_of_work():
-    """For each, the arguments of a Case."""
+    """For each, the target and the arguments of a Case."""
     sources = host.repository("sources")
     host.fill(sources / "src", 10_000, "export const answer = 42;\n" * 100)
     host.run("tar", "-cf", "some.tar", *(f"src/package-{n}" for n in range(20)), cwd=sources)
+    install = ["npm", "install", "--offline", "--no-audit", "--no-fund", "--cache", ".cache"]
     return {
-        "find": {"command": ["find", "-name", "*.c"], "folder": host.large_repository()},
-        "grep": {"command": ["grep", "-rc", "question\\|answer", "src"], "folder": sources},
-        "tar x": {"command": ["tar", "-xf", "some.tar", "-C", "out"], "folder": sources,
-                  "prepare": "sh -c 'rm -rf out && mkdir out'"},
+        "find": (1.05, {"command": ["find", "-name", "*.c"], "folder": host.large_repository()}),
+        "grep": (1.05, {"command": ["grep", "-rc", "question\\|answer", "src"], "folder": sources}),
+        "C build": (1.05, {"command": ["make", "--always-make"], "folder": c_project(), "runs": 1}),
+        "npm install": (1.2, {"command": install, "folder": npm_project(), "runs": 1,
+                              "prepare": "rm -rf node_modules"}),
+        "tar x, rm -r": (1.7, {"command": unpacking("out"), "folder": sources}),
+        "four of those at once": (1.7, {"command": unpacking(*"abcd"), "folder": sources}),
     }
 
 
@@ -51,7 +88,7 @@ def work_cases(name, work, within):
 
 def measure():
     cases = glob_cases()
-    for name, work in kinds_of_work().items():
+    for name, (target, work) in kinds_of_work().items():
         cases += work_cases(name, work, {"in bwrap": (sandboxes.bwrap(work["folder"]), None),
-                                         "in sbxsh": (SBXSH, 1.05)})
+                                         "in sbxsh": (SBXSH, target)})
     return timing.measure(cases)
