@@ -237,6 +237,17 @@ static bool sweep_sockets(const char *place, struct arena *arena)
     return live;
 }
 
+/* Those of a supervisor that was killed lead nowhere, once its socket is swept. */
+static void sweep_aliases(const char *home)
+{
+    AUTO_CLOSEDIR DIR *dir = io_opendir(AT_FDCWD, home, O_NOFOLLOW);
+
+    for (const struct dirent *entry; dir && (entry = io_next_entry(dir));)
+        if (entry->d_type == DT_LNK && faccessat(dirfd(dir), entry->d_name, F_OK, 0) < 0 &&
+            errno == ENOENT)
+            unlinkat(dirfd(dir), entry->d_name, 0);
+}
+
 /* What was made only to be mounted on is empty, and has no permissions. */
 static void remove_mount_points(const char *tmp)
 {
@@ -263,6 +274,7 @@ void address_vacate(struct address *address, struct arena *arena, bool forget_se
     address->socket = NULL;
     if (held < 0 || sweep_sockets(address->place, arena))
         return;
+    sweep_aliases(address->home);
     if (forget_seed)
         unlink(path_join(arena, address->place, "seed"));
     remove_mount_points(tmp);

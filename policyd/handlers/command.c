@@ -28,6 +28,7 @@
 
 enum {
     FACTS_DIGITS = 32,
+    LOOK_UP_MS = 10 * 1000,
     EVENT_LIMIT = 16,
     LASTING_MS = 10 * 1000,
 };
@@ -35,8 +36,10 @@ enum {
 struct line {
     struct worker *worker;
     char facts[2 * FACTS_DIGITS]; /* from describe_facts, at the briefing */
-    bool spoilt;                  /* the daemon has another policy, or has gone */
-    bool promised;                /* the caller may have started a command on our word */
+    long look_up_at;
+    struct timespec groups_changed;
+    bool spoilt;   /* the daemon has another policy, or has gone */
+    bool promised; /* the caller may have started a command on our word */
 };
 
 struct command {
@@ -52,11 +55,11 @@ struct command {
     bool noted; /* as running */
 };
 
-/* Sums up what a briefing rests on besides the files. Each start of the daemon makes a new socket.
+/* Sums up what a briefing rests on besides the policy. Each start of the daemon has a new socket.
  */
-static const char *describe_facts(struct worker *worker, const string_list *stored)
+static const char *describe_facts(struct arena *arena, const struct policy_account *account)
 {
-    const struct policy_account *account = &worker->account;
+    string_list stored = store_versions(arena);
     struct stat socket = {0};
     struct digest digest;
 
@@ -64,41 +67,60 @@ static const char *describe_facts(struct worker *worker, const string_list *stor
     digest_start(&digest);
     digest_value(&digest, socket.st_ino);
     digest_value(&digest, socket.st_ctim);
+    VEC_EACH (entry, &stored)
+        digest_text(&digest, *entry);
     digest_text(&digest, account->name);
     digest_text(&digest, account->home);
     digest_value(&digest, account->login);
     VEC_EACH (group, &account->groups)
         digest_text(&digest, *group);
-    VEC_EACH (entry, stored)
-        digest_text(&digest, *entry);
-    return digest_name(&digest, &worker->arena, FACTS_DIGITS);
+    return digest_name(&digest, arena, FACTS_DIGITS);
 }
 
-static bool is_as_briefed(struct line *line)
+/* A session asks a few times a second, which is too often for a directory service. */
+static bool look_up_account(struct line *line, bool for_command)
 {
     struct worker *worker = line->worker;
     struct error ignored; /* the caller's next line meets the same fault, and reports it */
+    struct stat groups = {0};
 
+    stat("/etc/group", &groups);
+    if (!for_command && clock_until(line->look_up_at) &&
+        !memcmp(&groups.st_ctim, &line->groups_changed, sizeof(groups.st_ctim)))
+        return true;
+    line->look_up_at = clock_now() + LOOK_UP_MS;
+    line->groups_changed = groups.st_ctim;
     arena_free(&worker->arena);
     worker->audit = (struct audit){0};
-    if (line->spoilt || enrolment_of(worker->peer.uid) == ENROLMENT_NONE ||
-        active_policy_refresh(worker->current) ||
-        !active_policy_is_usable(worker->current, &ignored) ||
-        !account_adopt(worker, worker->peer.uid, &ignored))
-        return false;
-    string_list stored = store_versions(&worker->arena);
-    return !strcmp(line->facts, describe_facts(worker, &stored));
+    return account_adopt(worker, worker->peer.uid, &ignored);
+}
+
+static bool is_as_briefed(struct line *line, bool for_command)
+{
+    struct worker *worker = line->worker;
+    struct arena arena = {0};
+    struct error ignored; /* likewise */
+    bool same = !line->spoilt && enrolment_of(worker->peer.uid) != ENROLMENT_NONE &&
+                !active_policy_refresh(worker->current) &&
+                active_policy_is_usable(worker->current, &ignored) &&
+                look_up_account(line, for_command) &&
+                !strcmp(line->facts, describe_facts(&arena, &worker->account));
+
+    arena_free(&arena);
+    return same;
 }
 
 static bool brief(struct line *line, struct error *err)
 {
     struct worker *worker = line->worker;
+
+    snprintf(line->facts, sizeof(line->facts), "%s",
+             describe_facts(&worker->arena, &worker->account));
     string_list stored = store_versions(&worker->arena);
     AUTO_CLOSE int blob = policy_bundle_write(&worker->arena, &worker->account,
                                               &worker->current->good.documents, &stored);
     struct message message;
 
-    snprintf(line->facts, sizeof(line->facts), "%s", describe_facts(worker, &stored));
     message_start(&message, DAEMON_POLICY);
     message.fd = blob;
     return blob >= 0 ? worker_send(worker, &message, err)
@@ -182,7 +204,7 @@ static bool answer_again(struct command *command, struct message *message, struc
 
     if (!message_complete(message))
         return worker_reject(message, err);
-    line->spoilt = !is_as_briefed(line);
+    line->spoilt = !is_as_briefed(line, follows);
     line->promised = follows && !line->spoilt;
     return line->spoilt || worker_send_text(command->worker, DAEMON_DONE, "", err);
 }

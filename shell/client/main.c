@@ -190,6 +190,7 @@ static bool ask_for_hosts(struct run *run, struct error *err)
 static void find_session_and_run(struct run *run, struct error *err)
 {
     run->call.checked = true;
+    run->call.notices = run->context->policy.notices.count;
     for (int count = 0; count < ATTEMPT_LIMIT && (!count || load_policy(run, err)); count++) {
         struct creation creation = {.arena = run->arena,
                                     .call = &run->call,

@@ -81,6 +81,7 @@ static void transfer(struct codec *codec, struct call *call)
     request_transfer_descriptors(codec, &call->descriptors);
     call->in_service = codec_number(codec, call->in_service, true);
     call->foreground = codec_number(codec, call->foreground, true);
+    call->notices = codec_number(codec, call->notices, INT32_MAX);
 }
 
 bool call_submit(int supervisor, const struct call *call, struct arena *arena)

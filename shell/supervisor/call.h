@@ -15,6 +15,7 @@ struct call {
     const char *alias;   /* the name under which the next such call looks for the session */
     /* The client has read the policy, shown its notices, applied the text rules and asked. */
     bool checked;
+    size_t notices; /* how many those were */
     /* Of its sources, these travel: the options, the folder and the environment. */
     struct invocation invocation;
     const char *diverted; /* the text to run in the place of invocation.command, or NULL */

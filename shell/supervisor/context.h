@@ -21,6 +21,7 @@ struct context {
     string_list warnings; /* the proxy's, about the masks */
     const char *rules;    /* from key_of_rules, once it has been needed */
     unsigned generation;  /* of the daemon's briefing */
+    long answers_end;     /* if helpers were asked: after this, a call has them asked again */
     bool spoilt;          /* the proxy may have parts of a later context, which failed */
 };
 

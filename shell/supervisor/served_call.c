@@ -10,6 +10,7 @@
 #include "shell/exec/request.h"
 #include "shell/supervisor/folder_report.h"
 
+#include <string.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -152,31 +153,43 @@ static bool hand_over(struct served_call *served, struct session *session, struc
     return true;
 }
 
-bool served_call_start(struct served_call *served, struct session *session,
-                       const struct extra_hosts *hosts, bool fresh)
+/* A later release may know a key that we refuse or ignore, and that may be a denial. */
+static bool misses_keys(const struct call *call, const struct session *session, enum fit fit)
+{
+    return strcmp(call->release, session->release) != 0 &&
+           (fit == FIT_NO_POLICY ||
+            (fit == FIT_MADE && session->context->policy.notices.count > call->notices));
+}
+
+enum call_outcome served_call_start(struct served_call *served, struct session *session,
+                                    const struct extra_hosts *hosts, bool fresh)
 {
     const struct call *call = &served->call;
-    bool elsewhere = false;
+    enum fit fit = FIT_NO_PLAN;
     struct error err;
 
     served->caller = session->creator;
     call_fill_caller(&served->caller, &served->arena, &call->invocation);
     log_divert((struct log_sink){post_notice, served});
-    bool started = reach_daemon(served, session, fresh, &err) &&
-                   (fresh || session_fit(session, &call->invocation.sources, &served->caller, hosts,
-                                         &elsewhere, &err)) &&
+    if (reach_daemon(served, session, fresh, &err))
+        fit = fresh ? FIT_MADE
+                    : session_fit(session, &call->invocation.sources, &served->caller, hosts, &err);
+    bool outdated = misses_keys(call, session, fit);
+    bool started = fit == FIT_MADE && !outdated &&
                    (call->checked || simply_runs(served, &session->context->policy)) &&
                    hand_over(served, session, &err);
     log_divert((struct log_sink){0});
     if (started)
-        return true;
-    if (call->checked && !elsewhere)
+        return CALL_STARTED;
+    if (call->checked && outdated)
+        return CALL_NEEDS_LATER_RELEASE;
+    if (call->checked && fit != FIT_ELSEWHERE)
         message_post_error(served->client, SUPERVISOR_FAILED, &err);
     else
         message_post_number(served->client, SUPERVISOR_DECLINED, 0);
     if (!call->checked && !served->context)
         briefing_keep(&session->briefing, &served->line, served->generation);
-    return false;
+    return CALL_TURNED_AWAY;
 }
 
 void served_call_enlist(struct served_call *served, struct message *message)

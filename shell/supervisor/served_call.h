@@ -25,13 +25,18 @@ struct served_call {
 void served_call_init(struct served_call *served, int client);
 void served_call_free(struct served_call *served);
 
+enum call_outcome {
+    CALL_STARTED,
+    CALL_TURNED_AWAY,
+    CALL_NEEDS_LATER_RELEASE, /* it has had no answer, and the session must make way */
+};
+
 /*
- * Answers the call, which has been read, and returns whether init has the command. `hosts` are
- * those of --allow-host, this call's among them. `fresh` says that the session was just made for
- * it.
+ * Answers the call, which has been read. `hosts` are those of --allow-host, this call's among them.
+ * `fresh` says that the session was just made for it.
  */
-bool served_call_start(struct served_call *served, struct session *session,
-                       const struct extra_hosts *hosts, bool fresh);
+enum call_outcome served_call_start(struct served_call *served, struct session *session,
+                                    const struct extra_hosts *hosts, bool fresh);
 
 /* Answers SUPERVISOR_ENLIST. */
 void served_call_enlist(struct served_call *served, struct message *message);

@@ -1,5 +1,6 @@
 #include "shell/supervisor/session.h"
 
+#include "lib/base/clock.h"
 #include "lib/base/path.h"
 #include "lib/base/text.h"
 #include "lib/base/variables.h"
@@ -12,6 +13,11 @@
 
 #include <string.h>
 #include <unistd.h>
+
+enum {
+    /* Nothing tells when a keyring would answer otherwise. */
+    ANSWERS_MS = 5000
+};
 
 static const char *ticket_of(const struct caller *caller)
 {
@@ -31,6 +37,15 @@ static const char *seed_of(struct session *session)
     return session->seed;
 }
 
+static const char *ask(struct context *context, const struct plan_question *question)
+{
+    if (!strcmp(question->argv[0], "getent"))
+        return account_getent(&context->arena, question->argv);
+    context->answers_end = clock_now() + ANSWERS_MS;
+    return mask_helper_ask(&context->arena, &context->caller.environment, question->argv,
+                           question->input);
+}
+
 /* The proxy has the new rules, and has made the masks, before init has the plan. */
 static bool make_plan(struct session *session, struct context *context, struct error *err)
 {
@@ -43,10 +58,7 @@ static bool make_plan(struct session *session, struct context *context, struct e
     mask_values masked = {0};
 
     for (struct plan_question *question; (question = planner_question(planner));)
-        question->answer =
-            !strcmp(question->argv[0], "getent")
-                ? account_getent(arena, question->argv)
-                : mask_helper_ask(arena, &caller->environment, question->argv, question->input);
+        question->answer = ask(context, question);
     const mask_values *real = planner_secrets(planner);
     if (real && !(proxy_link_update(proxy, &context->policy, real, seed_of(session),
                                     ticket_of(caller), err) &&
@@ -164,24 +176,30 @@ static bool belongs_here(const struct session *session, struct context *context)
                                                     &context->policy, workspace));
 }
 
-bool session_fit(struct session *session, const struct policy_sources *sources,
-                 const struct caller *caller, const struct extra_hosts *hosts, bool *elsewhere,
-                 struct error *err)
+enum fit session_fit(struct session *session, const struct policy_sources *sources,
+                     const struct caller *caller, const struct extra_hosts *hosts,
+                     struct error *err)
 {
     bool other_masks = proxy_link_greet(&session->proxy, ticket_of(caller));
+    bool same_call = plan_fits(&session->context->plan, caller);
+    long answers_end = session->context->answers_end;
+    enum fit fit = FIT_ELSEWHERE;
 
-    *elsewhere = false;
-    if (!other_masks && plan_fits(&session->context->plan, caller) && is_current(session, hosts))
-        return true;
+    if (!other_masks && same_call && (!answers_end || clock_until(answers_end)) &&
+        is_current(session, hosts))
+        return FIT_MADE;
     struct context *context = load(session, *sources, caller, hosts, err);
-    *elsewhere = context && !belongs_here(session, context);
-    /* Init takes what a revised plan lacks for withdrawn, so it must first get the last call's. */
-    if (context && !*elsewhere && session->busy && has_other_rules(session, context) &&
-        !plan_fits(&session->context->plan, caller))
-        (void)session_review(session, hosts, err);
-    bool fits = context && !*elsewhere && session_adopt(session, context, err);
+    if (!context)
+        return FIT_NO_POLICY;
+    if (belongs_here(session, context)) {
+        /* Init takes what a revised plan lacks for withdrawn, so it must first get the last call's.
+         */
+        if (session->busy && !same_call && has_other_rules(session, context))
+            (void)session_review(session, hosts, err);
+        fit = session_adopt(session, context, err) ? FIT_MADE : FIT_NO_PLAN;
+    }
     context_release(&context);
-    return fits;
+    return fit;
 }
 
 /* Plans again for the last call, as if it had come from `folder`. */

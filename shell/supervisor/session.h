@@ -60,13 +60,17 @@ bool session_adopt(struct session *session, struct context *context, struct erro
 /* Sets up the proof that the context is current. It is best done while nobody waits. */
 void session_prove(struct session *session);
 
-/*
- * Makes the context one for this call. Call briefing_check first. It fails, and changes nothing,
- * also if the call belongs in another session or in none, and then sets `elsewhere`.
- */
-bool session_fit(struct session *session, const struct policy_sources *sources,
-                 const struct caller *caller, const struct extra_hosts *hosts, bool *elsewhere,
-                 struct error *err);
+enum fit {
+    FIT_MADE,
+    FIT_NO_POLICY, /* this and the last set the error */
+    FIT_ELSEWHERE, /* the call belongs in another session, or in none */
+    FIT_NO_PLAN,
+};
+
+/* Makes the context one for this call. Call briefing_check first. */
+enum fit session_fit(struct session *session, const struct policy_sources *sources,
+                     const struct caller *caller, const struct extra_hosts *hosts,
+                     struct error *err);
 
 enum review {
     REVIEW_CURRENT,

@@ -165,7 +165,7 @@ static bool take_call(struct supervisor *supervisor, struct peer *peer, struct m
     if (supervisor->retired && supervisor->open)
         return false;
     struct extra_hosts hosts = peers_hosts(&supervisor->peers, peer, &served->arena);
-    bool started = served_call_start(served, session, &hosts, !supervisor->open);
+    enum call_outcome outcome = served_call_start(served, session, &hosts, !supervisor->open);
 
     supervisor->open = true;
     if (served->joined) {
@@ -176,10 +176,9 @@ static bool take_call(struct supervisor *supervisor, struct peer *peer, struct m
         supervisor->settled_at = clock_now() + SETTLE_MS;
         session->busy = true;
     }
-    /* A later release may know keys that we refuse. Its client then gets a session of its own. */
-    if (!started && served->call.checked && strcmp(served->call.release, session->release) != 0)
+    if (outcome == CALL_NEEDS_LATER_RELEASE)
         retire(supervisor);
-    if (!started)
+    if (outcome != CALL_STARTED)
         return false;
     peer->role = PEER_COMMAND;
     peers_catch_up(&supervisor->peers, peer);

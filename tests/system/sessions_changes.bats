@@ -129,14 +129,36 @@ WORK_IS_THERE='tmux ls >/dev/null && pgrep -x python3 >/dev/null && curl -fsS lo
     assert_file app/seen ""
 }
 
-@test "after an upgrade the work is still there, and the new release takes over once it is done" {
+install_copy() {
     mkdir -p "$OUTSIDE"/{bin,libexec}
     cp /usr/bin/sbxsh "$OUTSIDE/bin"
     cp -r /usr/libexec/sbxsh "$OUTSIDE/libexec"
     shell=$OUTSIDE/bin/sbxsh
+}
+
+upgrade() {
+    cp /usr/bin/sbxsh "$shell.new"
+    mv "$shell.new" "$shell"
+}
+
+@test "a denial that only the new release knows holds for new commands" {
+    install_copy
+    sed -i 's/filesystem\.denyRead/filesystem.denyReal/g' "$shell"
+    echo hush >key
+    policy 'filesystem = { denyRead = [ "'"$REPO"'/key" ]; };'
+    "$shell" -c 'grep hush key && { nohup sleep 98765 &>/dev/null & }'
+    upgrade
+    run "$shell" -c 'echo ran; cat key'
+    assert_output_has ran
+    refute_output_has hush
+    pgrep -fx 'sleep 98765'
+}
+
+@test "after an upgrade the work is still there, and the new release takes over once it is done" {
+    install_copy
     start_work "$shell"
     id=$(listed .id)
-    cp "$shell" "$shell.new" && mv "$shell.new" "$shell"
+    upgrade
     assert_equal "$("$shell" -c "$WORK_IS_THERE")" kept
     assert_equal "$(listed '"\(.id) \(.stale)"')" "$id true"
     "$shell" -c 'tmux kill-server'
