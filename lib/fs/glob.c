@@ -11,8 +11,10 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <fnmatch.h>
+#include <limits.h>
 #include <locale.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -55,6 +57,8 @@ static positions advance(const struct glob_shape *shape, positions at, const cha
 {
     positions next = type == DT_DIR ? at & shape->any_depth : 0;
 
+    if (shape->prunes && (type != DT_DIR || !strcmp(name, ".git") || !strcmp(name, "node_modules")))
+        at &= shape->literal;
     for (size_t i = 0; i < shape->parts.count; i++) {
         const char *part = shape->parts.items[i];
         if ((at & ~shape->any_depth & bit(i)) &&
@@ -107,10 +111,38 @@ static bool search_unlisted(struct search *search, struct stop *stop, positions 
     return true;
 }
 
+/*
+ * Where only one name can lead on, to ask for it costs less than to list the folder. Returns false
+ * if the folder is to be listed after all, as it is once several patterns have come to it.
+ */
+static bool probe(struct search *search, struct stop *stop, positions at, struct listed *found)
+{
+    struct listing *listing = stop->listing;
+    struct stat info;
+
+    if (listing->read || listing->probed || !stop->parent || (at & ~search->shape->literal) ||
+        (at & (at - 1)))
+        return false;
+    listing->probed = true;
+    if (search->listings->before_reading)
+        search->listings->before_reading(search->listings->owner, stop);
+    const char *name = search->shape->parts.items[__builtin_ctzll(at)];
+    char path[2 * (NAME_MAX + 1)];
+    if (snprintf(path, sizeof(path), "%s/%s", stop->name, name) >= (int)sizeof(path))
+        return false;
+    if (fstatat(stop_descriptor(stop->parent), path, &info, AT_SYMLINK_NOFOLLOW) < 0)
+        return errno == ENOENT || errno == ENOTDIR;
+    *found = (struct listed){.name = name, .type = (unsigned char)IFTODT(info.st_mode)};
+    return true;
+}
+
 static bool search_listing(struct search *search, struct stop *stop, positions at)
 {
     const struct listing *listing = stop->listing;
+    struct listed only = {0};
 
+    if (probe(search, stop, at, &only))
+        return !only.name || visit(search, stop, at, &only);
     listings_read(search->listings, stop);
     if (listing->cause == EACCES)
         return search_unlisted(search, stop, at);
@@ -258,6 +290,32 @@ bool glob_expand_with(struct glob_result *result, struct arena *arena, struct li
     sort_paths(&result->matches);
     sort_paths(&result->unlisted);
     return done;
+}
+
+void glob_prepare_find(struct glob_result *result, struct arena *arena, const char *base,
+                       const char *name, int depth)
+{
+    *result = (struct glob_result){0};
+    /* The deepest first, as it lists the folders that the others would have to ask. */
+    for (; depth > 0; depth--) {
+        struct glob_shape shape = {.base = base, .literal = bit((size_t)depth), .prunes = true};
+        for (int i = 0; i < depth; i++)
+            VEC_PUSH(arena, &shape.parts, "*");
+        VEC_PUSH(arena, &shape.parts, name);
+        VEC_PUSH(arena, &result->shapes, shape);
+    }
+}
+
+void glob_find(struct glob_result *result, struct arena *arena, struct listings *listings,
+               const char *base, const char *name, int depth)
+{
+    struct error ignored;
+
+    glob_prepare_find(result, arena, base, name, depth);
+    VEC_EACH (shape, &result->shapes)
+        search_from((struct search){result, arena, listings, &ignored, shape, 0}, base, bit(0));
+    sort_paths(&result->matches);
+    sort_paths(&result->unlisted);
 }
 
 /* Each name on the way is taken for a folder. If one is a link, that gives too many positions. */

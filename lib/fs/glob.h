@@ -18,6 +18,7 @@ struct glob_shape {
     string_list parts;
     uint64_t any_depth; /* the parts that are "**" */
     uint64_t literal;   /* those with no wildcard */
+    bool prunes;        /* for glob_find */
 };
 
 struct glob_result {
@@ -39,6 +40,16 @@ bool glob_expand(struct glob_result *result, struct arena *arena, const char *ba
 /* The same, for one of many patterns that may search the same folders. */
 bool glob_expand_with(struct glob_result *result, struct arena *arena, struct listings *listings,
                       const char *base, const char *pattern, struct error *err);
+
+/*
+ * Finds `name` in the folders below `base`, from 1 to `depth` levels down. It follows no link, and
+ * enters no .git or node_modules. At a limit or an error it keeps what it has found so far.
+ */
+void glob_find(struct glob_result *result, struct arena *arena, struct listings *listings,
+               const char *base, const char *name, int depth);
+/* Fills in only its `shapes`. */
+void glob_prepare_find(struct glob_result *result, struct arena *arena, const char *base,
+                       const char *name, int depth);
 
 /* Fills in only `literal` and `shapes`, and looks at no file. */
 bool glob_prepare(struct glob_result *result, struct arena *arena, const char *base,

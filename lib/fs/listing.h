@@ -15,6 +15,7 @@ struct listing {
     const char *path;
     bool read;
     bool sorted;
+    bool probed;   /* glob.c has asked for a name in it, rather than read it */
     bool recorded; /* for recorder.c */
     int cause;     /* the errno that stopped the reading, or 0 */
     VEC(struct listed) entries;

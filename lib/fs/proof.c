@@ -389,8 +389,10 @@ static void walk_pattern(struct proof *proof, const struct item *item, struct li
     struct glob_result result;
     struct error ignored; /* the answer has it */
 
-    glob_prepare(&result, arena, item->look->path, item->look->pattern, &ignored);
-    walk(proof, arena, result.literal, NULL);
+    if (item->look->flags)
+        glob_prepare_find(&result, arena, item->look->path, item->look->pattern, item->look->flags);
+    else if (glob_prepare(&result, arena, item->look->path, item->look->pattern, &ignored))
+        walk(proof, arena, result.literal, NULL);
     VEC_EACH (shape, &result.shapes) {
         walk(proof, arena, shape->base, NULL);
         VEC_PUSH(arena, &proof->shapes, *shape);

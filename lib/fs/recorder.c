@@ -281,6 +281,15 @@ bool recorder_glob(struct recorder *recorder, struct glob_result *result, struct
     return done;
 }
 
+void recorder_find(struct recorder *recorder, struct glob_result *result, struct arena *arena,
+                   struct listings *listings, const char *base, const char *name, int depth)
+{
+    glob_find(result, arena, listings, base, name, depth);
+    if (keeps(recorder))
+        keep(recorder, (struct look){LOOK_GLOB, depth, base, arena_strdup(&recorder->arena, name),
+                                     describe_matches(&recorder->arena, true, result)});
+}
+
 const char *look_again(const struct look *look, struct arena *arena, struct listings *listings,
                        struct glob_result *matches)
 {
@@ -305,6 +314,9 @@ const char *look_again(const struct look *look, struct arena *arena, struct list
     case LOOK_GLOB:
         break;
     }
-    return describe_matches(
-        arena, glob_expand_with(matches, arena, listings, path, look->pattern, &ignored), matches);
+    if (look->flags)
+        glob_find(matches, arena, listings, path, look->pattern, look->flags);
+    bool done =
+        look->flags || glob_expand_with(matches, arena, listings, path, look->pattern, &ignored);
+    return describe_matches(arena, done, matches);
 }

@@ -26,7 +26,7 @@ struct look {
     enum look_kind kind;
     int flags;           /* fstatat's, faccessat's mode, or whether a stamp is a regular file's */
     const char *path;    /* absolute */
-    const char *pattern; /* for LOOK_GLOB */
+    const char *pattern; /* for LOOK_GLOB: a pattern, or glob_find's name if `flags` is a depth */
     const char *answer;  /* equal texts mean equal answers */
 };
 
@@ -87,6 +87,10 @@ const struct listing *recorder_list(struct recorder *recorder, struct listings *
 bool recorder_glob(struct recorder *recorder, struct glob_result *result, struct arena *arena,
                    struct listings *listings, const char *base, const char *pattern,
                    struct error *err);
+
+/* As glob_find. */
+void recorder_find(struct recorder *recorder, struct glob_result *result, struct arena *arena,
+                   struct listings *listings, const char *base, const char *name, int depth);
 
 /* After a look by other means has failed: sets `failure` if errno is such an error. */
 void recorder_fail(struct recorder *recorder, const char *path);

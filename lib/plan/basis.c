@@ -83,6 +83,9 @@ struct plan_basis *basis_start(struct arena *arena, const struct policy *policy,
     VEC_EACH (entry, &basis->environment)
         map_put(&basis->entries, arena, *entry, entry);
     know_earlier_variables(basis, arena, earlier);
+    basis->is_review = caller->reviews && previous;
+    if (basis->is_review)
+        basis->inner_repositories = string_list_copy(arena, &earlier->inner_repositories);
     return basis;
 }
 

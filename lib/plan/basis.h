@@ -20,6 +20,10 @@ struct plan_basis {
     string_list snapshots; /* names in Claude Code's shell-snapshots */
     string_list known_variables;
 
+    /* A review keeps the earlier list, and so fits no new call. See inner_repositories.c. */
+    bool is_review;
+    string_list inner_repositories;
+
     struct map entries;  /* for each text of `environment`, where that list has it */
     struct map governed; /* the names that the plan sets or unsets, whatever the caller has */
     long expires;        /* by clock_now, if a program's answer went into the plan; else 0 */

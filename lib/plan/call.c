@@ -64,7 +64,8 @@ bool plan_fits(const struct plan *plan, const struct caller *caller)
     struct arena scratch = {0};
 
     if (!basis || !basis->recorder || (basis->expires && clock_now() >= basis->expires) ||
-        !is_same(basis->folder, caller->folder) || !is_same(basis->workspace, caller->workspace))
+        (basis->is_review && !caller->reviews) || !is_same(basis->folder, caller->folder) ||
+        !is_same(basis->workspace, caller->workspace))
         return false;
     struct difference difference = compare(basis, &scratch, &caller->environment);
     bool fits = shows(&basis->scripts, basis_script_of(&scratch, caller)) &&

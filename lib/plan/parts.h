@@ -64,6 +64,9 @@ void git_protect_global(struct builder *builder);
 /* git_covers.c: from the plan's steps, adds the rules that keep git from staging a cover. */
 void git_covers_add(struct builder *builder);
 
+/* inner_repositories.c: fills in that list of the basis, and adds to `mixed_git_files`. */
+void inner_repositories_find(struct builder *builder);
+
 /* credentials.c */
 void credentials_hide_files(struct builder *builder);
 

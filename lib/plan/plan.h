@@ -72,6 +72,7 @@ struct caller {
     const char *programs;
     string_list environment;
     struct recorder *recorder; /* takes every look at files and variables; or NULL */
+    bool reviews;              /* no new call: the last one is planned again as its commands run */
     bool dry_run;              /* makes no folder, but plans as if it had */
     /* With dry_run, for an account whose files may be absent here or closed to us. Its home and
      * what policy grants are taken for folders. */

@@ -176,6 +176,7 @@ static void add_steps(struct planner *planner, const mask_values *masked)
     if (has_files(builder)) {
         credentials_hide_files(builder);
         protected_add(builder);
+        inner_repositories_find(builder);
     }
     update_steps(planner);
     for (size_t i = 0; i < COUNT_OF(covers); i++) {

@@ -149,6 +149,8 @@ void startup_visit_repositories(struct builder *builder)
 {
     VEC_EACH (repository, &builder->repositories)
         visit_settings(builder, repository->top, ROUTE_PROJECT);
+    VEC_EACH (top, &builder->basis->inner_repositories)
+        visit_settings(builder, *top, ROUTE_PROJECT);
 }
 
 /* bash expands the variable's value, and takes a relative name from the current folder. */

@@ -66,3 +66,13 @@ start_settled_session() {
     wait_for test -e "done"
     not grep -q dummy seen
 }
+
+@test "a login in a repository that the host clones into the workspace is hidden from the next command" {
+    start_settled_session
+    for top in one deep/two .claude/worktrees/three; do
+        git init -q "$top"
+        git -C "$top" remote add origin https://me:abcdefgh12345678@ok.test/r
+        sleep 0.5 # so that the session notices between calls
+        assert_equal "$(S "git -C $top config remote.origin.url")" https://ok.test/r
+    done
+}

@@ -77,6 +77,7 @@ static const struct {
     {"home/.profile", TEXTS(scripts)},
     {"home/.bashrc.d/notes", TEXTS(scripts)},
     {"home/other/notes", TEXTS(scripts)},
+    {"home/work/a/.git/config", TEXTS(git_files)},
     {"home/.gitconfig", TEXTS(git_files)},
     {"home/work/.git/config", TEXTS(git_files)},
 };
