@@ -3,7 +3,6 @@
 
 #include "lib/base/error.h"
 #include "lib/names/names.h"
-#include "lib/plan/repository_cache.h"
 #include "lib/policy/policy.h"
 
 #include <stdint.h>
@@ -77,7 +76,6 @@ struct caller {
     /* With dry_run, for an account whose files may be absent here or closed to us. Its home and
      * what policy grants are taken for folders. */
     bool foreign;
-    const struct surveyor *surveyor; /* NULL to plan with no session */
 };
 
 /* One of the system's programs that must be run outside: git, gh, or getent for account_getent. */
@@ -112,9 +110,8 @@ struct plan {
     string_list writable;    /* the trees that are granted for writing, whatever is denied there */
     string_list found_clean; /* start-up files that need no cover, named as in `found_as` */
     VEC(struct restriction) restrictions;
-    struct names names;             /* what the guard refuses within the writable steps */
-    struct repository_cache survey; /* of the long searches that were made for this plan */
-    const char *workspace;          /* NULL if none is writable */
+    struct names names;       /* what the guard refuses within the writable steps */
+    const char *workspace;    /* NULL if none is writable */
     const char *anchor;       /* the workspace, writable or not; known before anything is masked */
     const char *spool;        /* the host's /tmp, if a private one stands in its place; else NULL */
     bool foreign;             /* as its caller is: the host's permissions are not the account's */

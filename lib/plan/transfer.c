@@ -71,9 +71,3 @@ void plan_transfer(struct codec *codec, struct plan *plan)
     plan->host_sockets = codec_number(codec, plan->host_sockets, true);
     plan->host_proc = codec_number(codec, plan->host_proc, true);
 }
-
-void repository_cache_transfer(struct codec *codec, struct repository_cache *survey)
-{
-    codec_texts(codec, &survey->roots);
-    codec_texts(codec, &survey->repositories);
-}

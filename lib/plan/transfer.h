@@ -6,5 +6,3 @@
 
 /* Carries what init and the guard read, and nothing of a caller's. */
 void plan_transfer(struct codec *codec, struct plan *plan);
-
-void repository_cache_transfer(struct codec *codec, struct repository_cache *survey);
