@@ -7,6 +7,9 @@
 #include <string.h>
 
 #define NEWER_KERNEL "run Linux 5.19 or later"
+#define WITHOUT_GUARD                                                                          \
+    "; only those protected names that exist are kept from change, by read-only mounts, so a " \
+    "command can make a hook, a setting or a repository that is later obeyed outside"
 #define WITHOUT_LANDLOCK                                                                           \
     "; the mounts and seccomp hold alone, so commands can write to the account's named pipes and " \
     "read files passed to them for writing, and the proxy can read what its user can"
@@ -172,17 +175,30 @@ static void judge_landlock(struct report *report, const struct kernel_facts *fac
                   abi < ABI_SOCKETS ? "; below ABI 9, connect, sendto and sendmsg go through the "
                                       "sandbox's guard, and are slower"
                                     : "");
-    if (strverscmp(facts->release, "5.19") < 0)
-        report_warn(report, update,
-                    "before Linux 5.19, commands cannot make Unix sockets other than pairs");
-    if (abi < ABI_SOCKETS && facts->ptrace_off)
-        report_warn(report, "set kernel.yama.ptrace_scope = 2 in /etc/sysctl.d, and reboot",
-                    "with kernel.yama.ptrace_scope = 3, commands cannot make Unix sockets");
     if (abi >= ABI_REFER && abi < ABI_SCOPES)
         report_warn(report, "run Linux 6.12 or later",
                     "Landlock ABI %ld does not fence signals and abstract sockets: only the "
                     "namespaces do",
                     abi);
+}
+
+/* Without Landlock, commands could write without asking the guard. */
+static void judge_guard(struct report *report, const struct kernel_facts *facts)
+{
+    if (facts->guard_obstacle)
+        report_warn(
+            report,
+            "run Linux 5.19 or later with kernel.yama.ptrace_scope below 3; in a container, "
+            "allow pidfd_getfd and do without a seccomp supervisor",
+            "the guard cannot run, because %s" WITHOUT_GUARD "%s", facts->guard_obstacle,
+            facts->landlock_abi < ABI_SOCKETS
+                ? "; commands cannot make Unix sockets other than pairs"
+                : "");
+    else if (facts->landlock_abi < ABI_REFER)
+        report_warn(report, NEWER_KERNEL ", with Landlock",
+                    "the guard cannot check changes to files without Landlock" WITHOUT_GUARD);
+    else
+        report_ok(report, "the guard checks each change to a file");
 }
 
 void kernel_judge(struct report *report, const struct kernel_facts *facts)
@@ -201,6 +217,7 @@ void kernel_judge(struct report *report, const struct kernel_facts *facts)
                     "there is no NAT by nftables, so only programs that obey proxy variables "
                     "reach allowed hosts");
     judge_landlock(report, facts);
+    judge_guard(report, facts);
     if (facts->seccomp_filters)
         report_ok(report, "seccomp filters are available");
     else

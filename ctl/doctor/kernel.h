@@ -23,14 +23,14 @@ struct probe {
 struct kernel_facts {
     const char *release;
     struct probe probe;
-    const char *zero_limit;  /* a sysctl user.max_*_namespaces that is 0, or NULL */
-    bool userns_clone_off;   /* Debian's sysctl */
-    bool apparmor_restricts; /* Ubuntu's */
-    bool sbxsh_exempt;       /* sbxsh is known to get the namespaces that the probe did not */
-    bool sbxsh_ran;          /* it has just confined a command, of any user */
-    const char *sbxsh;       /* its path */
-    long landlock_abi;       /* or minus the errno */
-    bool ptrace_off;         /* Yama's scope 3 */
+    const char *zero_limit;     /* a sysctl user.max_*_namespaces that is 0, or NULL */
+    bool userns_clone_off;      /* Debian's sysctl */
+    bool apparmor_restricts;    /* Ubuntu's */
+    bool sbxsh_exempt;          /* sbxsh is known to get the namespaces that the probe did not */
+    bool sbxsh_ran;             /* it has just confined a command, of any user */
+    const char *sbxsh;          /* its path */
+    long landlock_abi;          /* or minus the errno */
+    const char *guard_obstacle; /* see lib/base/guard_support.h */
     bool seccomp_filters;
     bool filtered; /* a seccomp filter binds this process already */
     bool container;

@@ -2,6 +2,7 @@
 
 #include "backends/net/redirect.h"
 #include "ctl/enroll/tool.h"
+#include "lib/base/guard_support.h"
 #include "lib/base/io.h"
 #include "lib/base/path.h"
 #include "lib/base/proc.h"
@@ -174,7 +175,7 @@ struct kernel_facts kernel_gather(struct arena *arena, const char *sbxsh, bool r
         .userns_clone_off = starts_with(arena, "/proc/sys/kernel/unprivileged_userns_clone", "0"),
         .apparmor_restricts = apparmor_restricts(arena),
         .sbxsh = sbxsh,
-        .ptrace_off = starts_with(arena, "/proc/sys/kernel/yama/ptrace_scope", "3"),
+        .guard_obstacle = guard_obstacle(),
         .filtered = prctl(PR_GET_SECCOMP) == SECCOMP_MODE_FILTER,
         .container = access("/.dockerenv", F_OK) == 0 || access("/run/.containerenv", F_OK) == 0 ||
                      (access("/run/systemd/container", F_OK) == 0 &&

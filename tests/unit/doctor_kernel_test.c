@@ -65,6 +65,7 @@ TEST(an_old_wsl_2_kernel_is_mended_by_an_update_of_wsl)
 
     facts.release = "5.15.153.1-microsoft-standard-WSL2";
     facts.landlock_abi = 1;
+    facts.guard_obstacle = "the kernel is older than Linux 5.19";
     CHECK_CONTAINS(judged(facts, FINDING_WARNING), "for writing => wsl --update");
     CHECK_CONTAINS(judged(facts, FINDING_WARNING), "cannot make Unix sockets");
     CHECK_TEXT(judged(facts, FINDING_PROBLEM), "");
@@ -177,12 +178,16 @@ TEST(a_kernel_without_seccomp_filters_is_a_problem)
     CHECK_CONTAINS(judged(facts, FINDING_PROBLEM), "CONFIG_SECCOMP_FILTER");
 }
 
-TEST(yama_matters_only_where_landlock_cannot_fence_sockets)
+TEST(a_host_that_cannot_run_the_guard_is_told_why_and_what_it_loses)
 {
     struct kernel_facts facts = healthy();
 
-    facts.ptrace_off = true;
-    CHECK_CONTAINS(judged(facts, FINDING_WARNING), "ptrace_scope = 2");
-    facts.landlock_abi = 9;
     CHECK_TEXT(judged(facts, FINDING_WARNING), "");
+    facts.guard_obstacle = "kernel.yama.ptrace_scope is 3";
+    CHECK_CONTAINS(judged(facts, FINDING_WARNING),
+                   "because kernel.yama.ptrace_scope is 3; only those");
+    CHECK_CONTAINS(judged(facts, FINDING_WARNING), "cannot make Unix sockets");
+    facts.guard_obstacle = NULL;
+    facts.landlock_abi = -ENOSYS;
+    CHECK_CONTAINS(judged(facts, FINDING_WARNING), "without Landlock; only those protected names");
 }
