@@ -18,12 +18,34 @@
 #include <string.h>
 #include <unistd.h>
 
-bool context_parse(struct context *context, string_list *rest, struct arena *arena, char **words)
+/* Returns the flag's value, or NULL if the next word is not one of a trial's. */
+static const char *take_trial_flag(struct context *context, struct arena *arena, char ***words)
+{
+    const char *value;
+
+    if ((value = policy_take_value(words, "--user")))
+        context->user = value;
+    else if ((value = policy_take_value(words, "--policy")))
+        context->draft = value;
+    else if ((value = policy_take_value(words, "--group")))
+        VEC_PUSH(arena, &context->groups, value);
+    return value;
+}
+
+static bool parse(struct context *context, string_list *rest, struct arena *arena, char **words,
+                  bool trial)
 {
     struct error err;
 
     while (*words && strcmp(*words, "--") != 0) {
         char **before = words;
+        const char *value = trial ? take_trial_flag(context, arena, &words) : NULL;
+        if (value && (!value[0] || !strncmp(value, "--", 2))) {
+            log_line("%s needs a value", *before);
+            return false;
+        }
+        if (value)
+            continue;
         if (!policy_take_flag(&context->sources, arena, &words, &err)) {
             log_line("%s", err.text);
             return false;
@@ -39,43 +61,15 @@ bool context_parse(struct context *context, string_list *rest, struct arena *are
     return true;
 }
 
-/* Takes "--NAME VALUE" or "--NAME=VALUE" at `*index`. A missing value reads as "". */
-static const char *take_value(const string_list *words, size_t *index, const char *flag)
+bool context_parse(struct context *context, string_list *rest, struct arena *arena, char **words)
 {
-    const char *word = words->items[*index];
-    size_t length = strlen(flag);
-
-    if (strncmp(word, flag, length) != 0 || (word[length] && word[length] != '='))
-        return NULL;
-    if (word[length])
-        return word + length + 1;
-    return *index + 1 < words->count ? words->items[++*index] : "";
+    return parse(context, rest, arena, words, false);
 }
 
 bool context_parse_trial(struct context *context, string_list *rest, struct arena *arena,
                          char **words)
 {
-    string_list others = {0};
-
-    if (!context_parse(context, &others, arena, words))
-        return false;
-    for (size_t i = 0; i < others.count; i++) {
-        const char *flag = others.items[i];
-        const char *value;
-        if ((value = take_value(&others, &i, "--user")))
-            context->user = value;
-        else if ((value = take_value(&others, &i, "--policy")))
-            context->draft = value;
-        else if ((value = take_value(&others, &i, "--group")))
-            VEC_PUSH(arena, &context->groups, value);
-        else
-            VEC_PUSH(arena, rest, flag);
-        if (value && (!value[0] || !strncmp(value, "--", 2))) {
-            log_line("%s needs a value", flag);
-            return false;
-        }
-    }
-    return true;
+    return parse(context, rest, arena, words, true);
 }
 
 bool context_is_trial(const struct context *context)

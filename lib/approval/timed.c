@@ -36,7 +36,9 @@ const char *timed_find(time_t *until, struct arena *arena, const char *folder,
     const char *end = strsep(&rest, "\n");
     const char *by = strsep(&rest, "\n");
 
-    *until = rest ? strtol(end, NULL, 10) : 0;
+    if (!rest)
+        return NULL;
+    *until = strtol(end, NULL, 10);
     /* An account can choose a host whose name has the same hash. */
     return *until > time(NULL) && !strcmp(rest, approval_request_wish(request, arena)) ? by : NULL;
 }

@@ -6,8 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-/* Takes "--NAME VALUE" or "--NAME=VALUE" off the front. A missing value reads as "". */
-static const char *take_value(char ***rest, const char *flag)
+const char *policy_take_value(char ***rest, const char *flag)
 {
     const char *word = **rest;
     size_t length = strlen(flag);
@@ -38,17 +37,17 @@ bool policy_take_flag(struct policy_sources *sources, struct arena *arena, char 
     const char *word = **rest;
     const char *value;
 
-    if ((value = take_value(rest, "--setting-sources"))) {
+    if ((value = policy_take_value(rest, "--setting-sources"))) {
         sources->setting_sources = value;
         return check_setting_sources(arena, value, err);
     }
-    if ((value = take_value(rest, "--settings")))
+    if ((value = policy_take_value(rest, "--settings")))
         VEC_PUSH(arena, &sources->settings, value);
-    else if ((value = take_value(rest, "--add-dir")))
+    else if ((value = policy_take_value(rest, "--add-dir")))
         VEC_PUSH(arena, &sources->added_dirs, value);
-    else if ((value = take_value(rest, "--allow-host")))
+    else if ((value = policy_take_value(rest, "--allow-host")))
         VEC_PUSH(arena, &sources->allowed_hosts, value);
-    else if ((value = take_value(rest, "--workspace")))
+    else if ((value = policy_take_value(rest, "--workspace")))
         sources->workspace = value;
     return !value || value[0] || error_set(err, "%s needs a value; see sbxsh --help", word);
 }

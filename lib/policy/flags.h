@@ -3,6 +3,9 @@
 
 #include "lib/policy/load.h"
 
+/* Takes "--NAME VALUE" or "--NAME=VALUE" off the front, else NULL. A missing value reads as "". */
+const char *policy_take_value(char ***rest, const char *flag);
+
 /*
  * Takes one of --settings, --setting-sources, --workspace, --add-dir and --allow-host, with its
  * value, off the front of `rest`. If the first word is none of them, `rest` stays as it is.

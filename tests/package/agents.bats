@@ -34,6 +34,7 @@ job() {
     assert_exists /home/agent/work/made
     refute_exists /usr/made
     assert_heard_nothing no.test
+    assert_exists /var/lib/sbxsh/last-good-policy
     pgrep -u agent -f '^sleep 4321'
 
     booted systemctl stop sbxsh-agent@agent

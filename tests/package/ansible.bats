@@ -85,6 +85,6 @@ play() {
     as_root cp -a /etc/sbxsh.kept /etc/sbxsh
     as_root tee /etc/sbxsh/policy.d/{approved,local}.conf <<<'accounts = ();'
     play -e '{"extras": [], "confined": false}'
-    assert_equal "$(ls /etc/sbxsh/policy.d | xargs)" "approved.conf local.conf"
+    assert_equal "$(ls /etc/sbxsh/policy.d)" $'approved.conf\nlocal.conf'
     assert_equal "$(shell_of agent)" /bin/sh
 }
