@@ -21,6 +21,7 @@ enum {
     REVIEW_MS = 400, /* so that what policy takes away is gone within a second */
     SETTLE_MS = 20,  /* between two looks at the events of files, which a build makes in floods */
     IDLE_LOOK_MS = 5000,
+    IDLE_LINE_MS = 30 * 1000, /* a line to the daemon takes a process of root's */
     FAREWELL_MS = 1000, /* for the clients of a session that was ended from outside */
 };
 
@@ -336,6 +337,8 @@ static void spend_idle_time(struct supervisor *supervisor)
     struct session *session = supervisor->session;
     long due = supervisor->idle_since + session->context->policy.idle_timeout.value * 1000;
 
+    if (!clock_until(supervisor->idle_since + IDLE_LINE_MS))
+        io_close(&session->briefing.spare);
     supervisor->review_at = MIN(due, clock_now() + IDLE_LOOK_MS);
     if (!clock_until(due) || supervisor->retired || access(session->workspace, F_OK) < 0 ||
         !address_is_held(&session->address))
