@@ -213,6 +213,7 @@ static enum review review_from(struct session *session, const char *folder,
     if (strcmp(folder, sources.folder) != 0 && sources.workspace)
         sources.workspace = caller.workspace = session->workspace;
     sources.folder = caller.folder = folder;
+    caller.reviews = true;
     struct context *context = load(session, sources, &caller, hosts, err);
     if (!context)
         return REVIEW_POSTPONED;
