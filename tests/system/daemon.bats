@@ -101,7 +101,7 @@ END
     wait_for assert_heard inj.test
     wait_for as_root test -e /home/agent/work/gone
     assert_equal "$(pgrep -x sbxproxy)" "$proxy"
-    as_root kill "$shell"
+    end_sessions
     wait_for gone "$proxy"
 }
 
@@ -271,6 +271,7 @@ END
         fi
         as_root kill "$hog"
         wait_for as_account other sbxsh -c true
+        end_sessions
     done
 }
 
