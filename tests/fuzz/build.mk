@@ -10,7 +10,8 @@ FUZZ_SOURCES := $(wildcard tests/fuzz/*.c lib/policy/*/*.c \
                 lib/approval/eligibility.c lib/daemon/audit.c lib/daemon/policy_bundle.c \
                 $(addprefix lib/plan/,snapshot.c transfer.c) \
                 $(addprefix policyd/,dispatch.c handlers/command.c parser/answer.c worker.c) \
-                shell/exec/request.c \
+                shell/exec/request.c $(addprefix shell/guard/,caller.c lookup.c trap.c) \
+                backends/confine/privileges.c \
                 $(filter-out proxy/main.c proxy/net/connect.c proxy/confine/%,$(PROXY_SOURCES))
 
 $(BUILD)/fuzzed/%.o: %.c Makefile tests/fuzz/build.mk
@@ -22,6 +23,7 @@ $(BUILD)/fuzzed/llhttp/%.o: $(LLHTTP_SOURCES)/%.c
 	@mkdir -p $(@D)
 	$(FUZZ_CC) -I$(LLHTTP_HEADERS) -fsanitize=fuzzer-no-link -c -o $@ $<
 
+$(BUILD)/fuzzed/backends/confine/privileges.o: $(BUILD)/generated/filters.inc
 $(BUILD)/fuzzed/lib/policy/presets.o: $(BUILD)/generated/presets.inc
 
 # Not PIE: clang 14's ASan fails now and then where the kernel spreads addresses widely.
