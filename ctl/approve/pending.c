@@ -83,6 +83,8 @@ static int call(struct listed_request *request, struct arena *arena, struct erro
     request->rule = field(json, arena, "rule");
     request->folder = field(json, arena, "directory");
     request->command = field(json, arena, "command");
+    request->diff = json_object_get_string(json_object_object_get(json, "diff"));
+    request->diff = arena_strdup(arena, request->diff ?: "");
     request->time = field(json, arena, "time");
     request->expires = field(json, arena, "expires");
     request->secrets = secrets_line(json, arena);
@@ -144,6 +146,11 @@ void pending_print(const struct listed_request *request)
     for (size_t i = 0; i < COUNT_OF(lines); i++)
         if (*lines[i][1])
             printf("    %-8s %s\n", lines[i][0], lines[i][1]);
+    struct arena arena = {0};
+    char *rest = arena_strdup(&arena, request->diff);
+    for (char *line; (line = strsep(&rest, "\n")) && (*line || rest);)
+        printf("    | %s\n", text_escape(&arena, line));
+    arena_free(&arena);
 }
 
 bool pending_answer(const struct listed_request *request, struct arena *arena,

@@ -14,6 +14,7 @@ struct listed_request {
     /* Escaped, and "" if it has none. */
     const char *id, *kind, *account, *asks, *rule, *folder, *command, *time, *expires;
     const char *secrets, *machine;
+    const char *diff; /* not escaped, as it has several lines */
 };
 
 struct listed_requests {

@@ -55,9 +55,11 @@ static bool is_granted(const struct reader *reader, const struct refusal *refusa
 static void take_file(struct reader *reader, struct suggestions *suggestions,
                       struct json_object *record)
 {
-    struct refusal refusal = {
-        strcmp(text_of(record, "access"), "read") ? ACCESS_WRITE : ACCESS_READ,
-        text_of(record, "path"), text_of(record, "rule"), text_of(record, "grant"), false};
+    struct refusal refusal = {.access = strcmp(text_of(record, "access"), "read") ? ACCESS_WRITE
+                                                                                  : ACCESS_READ,
+                              .path = text_of(record, "path"),
+                              .rule = text_of(record, "rule"),
+                              .grant = text_of(record, "grant")};
 
     if (refusal.path[0] == '/' && (suggestions->account || !is_granted(reader, &refusal)))
         suggestions_add_file(suggestions, &refusal);

@@ -9,7 +9,8 @@
 
 const char *approval_kind_name(enum approval_kind kind)
 {
-    return (const char *[APPROVAL_KINDS]){"connection", "hosts", "command", "unsandboxed"}[kind];
+    return (const char *[APPROVAL_KINDS]){"connection", "hosts", "command", "unsandboxed",
+                                          "write"}[kind];
 }
 
 const char *approval_scope_name(enum approval_scope scope)
@@ -28,8 +29,10 @@ const char *approval_request_wish(const struct approval_request *request, struct
 {
     const char *wish = (const char *[APPROVAL_KINDS]){
         "to connect to", "to let a command reach", "to run a command",
-        "to run a command OUTSIDE the sandbox"}[request->kind];
+        "to run a command OUTSIDE the sandbox", "to change"}[request->kind];
 
+    if (request->path)
+        return arena_printf(arena, "%s %s", wish, text_escape(arena, request->path));
     VEC_EACH (host, &request->hosts)
         wish = arena_printf(arena, "%s%s %s", wish, host == request->hosts.items ? "" : ",", *host);
     return wish;
@@ -89,6 +92,8 @@ const char *approval_request_json(const struct approval_request *request, struct
         add_list(json, arena, "secrets", &request->secrets);
     add_text(json, arena, "directory", request->folder);
     add_text(json, arena, "command", request->command);
+    add_text(json, arena, "path", request->path);
+    add_text(json, arena, "diff", request->diff);
     add_text(json, arena, "asks", approval_request_wish(request, arena));
     add_text(json, arena, "rule", request->reason);
     add_text(json, arena, "time", approval_time(arena, now));

@@ -20,6 +20,8 @@ struct approval_request {
     const char *session;
     const char *folder;  /* a command's; or, standalone, that session's workspace */
     const char *command; /* with secrets taken out; NULL for a connection */
+    const char *path;    /* these two are for a write: its first file, and the change to all */
+    const char *diff;
 };
 
 const char *approval_kind_name(enum approval_kind kind);

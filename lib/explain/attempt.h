@@ -1,6 +1,6 @@
 /*
- * What a command tried to do with a file. The kernel tells an unprivileged process nothing of the
- * calls that it refuses, so this is read from the command's text and from its error messages.
+ * What a command tried to do with a file. The guard reports each write that is refused. It does not
+ * see reads, which would slow every command, so those are taken from the command's text and errors.
  */
 #pragma once
 
@@ -14,7 +14,7 @@ struct attempt {
 
 typedef VEC(struct attempt) attempt_list;
 
-/* Adds what the text does for certain in the plan's sandbox. Looks at the host's files. */
+/* Adds what the text reads for certain in the plan's sandbox. Looks at the host's files. */
 void attempts_from_text(attempt_list *attempts, struct arena *arena, const char *text,
                         const struct plan *plan);
 

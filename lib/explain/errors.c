@@ -1,18 +1,10 @@
-/* The files that error messages name. */
+/* The files that error messages name as unreadable. */
 #include "lib/command/script.h"
 #include "lib/explain/attempt.h"
 
 #include <string.h>
 
-static const struct {
-    const char *words;
-    enum access access;
-} causes[] = {
-    {"read-only file system", ACCESS_WRITE},
-    {"device or resource busy", ACCESS_REMOVE},
-    {"permission denied", ACCESS_READ},
-    {"no such file or directory", ACCESS_READ},
-};
+static const char *const causes[] = {"permission denied", "no such file or directory"};
 
 static const char *const quotes[][2] = {{"'", "'"}, {"\"", "\""}, {"‘", "’"}, {"`", "`"}};
 
@@ -42,15 +34,6 @@ static const char *word_before(struct arena *arena, const char *line, const char
     return arena_strndup(arena, start, (size_t)(end - start));
 }
 
-static enum access refine(enum access access, const char *line)
-{
-    if (access != ACCESS_WRITE)
-        return access;
-    if (strstr(line, "mkdir") || strstr(line, "create directory"))
-        return ACCESS_MAKE;
-    return strstr(line, "remove") || strstr(line, "unlink") ? ACCESS_REMOVE : access;
-}
-
 void attempts_from_errors(attempt_list *attempts, struct arena *arena, const char *errors,
                           const char *folder)
 {
@@ -58,13 +41,13 @@ void attempts_from_errors(attempt_list *attempts, struct arena *arena, const cha
 
     for (const char *line; (line = strsep(&rest, "\n"));)
         for (size_t i = 0; i < COUNT_OF(causes); i++) {
-            const char *cause = strcasestr(line, causes[i].words);
+            const char *cause = strcasestr(line, causes[i]);
             if (!cause)
                 continue;
             const char *name = last_quoted(arena, line);
             const char *path =
                 script_path(arena, folder, name ? name : word_before(arena, line, cause));
             if (path)
-                VEC_PUSH(arena, attempts, (struct attempt){refine(causes[i].access, line), path});
+                VEC_PUSH(arena, attempts, (struct attempt){ACCESS_READ, path});
         }
 }

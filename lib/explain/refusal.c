@@ -135,8 +135,11 @@ bool refusal_find(struct refusal *refusal, struct arena *arena, const struct pla
         (!path_within(path, step->path) || is_meant(plan, path, access != ACCESS_READ) ||
          holds_restriction(plan, grant) || refusal_is_sensitive(path) || path_within(path, "/dev")))
         grant = NULL;
-    *refusal =
-        (struct refusal){access, path, verdict.reason, grant, grant && !blind && !exists(grant)};
+    *refusal = (struct refusal){.access = access,
+                                .path = path,
+                                .rule = verdict.reason,
+                                .grant = grant,
+                                .absent = grant && !blind && !exists(grant)};
     return true;
 }
 
@@ -155,8 +158,12 @@ const char *refusal_note(struct arena *arena, const struct policy *policy,
                                               : "%sadd \"%s\" to %s",
                               locked ? "ask an admin to " : "", refusal->grant,
                               reads ? "filesystem.allowRead" : "filesystem.allowWrite");
-    return arena_printf(arena, "blocked %s %s: %s; %s", reads ? "reading" : "writing",
-                        refusal->path, refusal->rule, remedy);
+    else if (refusal->yields)
+        remedy =
+            arena_printf(arena, "%s, who can also lift this with filesystem.unprotect", remedy);
+    return arena_printf(arena, "blocked %s %s: %s%s%s; %s", reads ? "reading" : "writing",
+                        refusal->path, refusal->rule, refusal->outcome ? "; " : "",
+                        refusal->outcome ?: "", remedy);
 }
 
 bool refusal_is_ignored(const struct policy *policy, const char *command, const char *note)

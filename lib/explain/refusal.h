@@ -8,8 +8,10 @@ struct refusal {
     enum access access;
     const char *path;
     const char *rule;
-    const char *grant; /* the path for allowRead or allowWrite; NULL if none is fit to propose */
-    bool absent;       /* the grant is known not to exist yet, as it must */
+    const char *grant;   /* the path for allowRead or allowWrite; NULL if none is fit to propose */
+    bool absent;         /* the grant is known not to exist yet, as it must */
+    const char *outcome; /* see struct file_report; or NULL */
+    bool yields;         /* filesystem.unprotect would allow it */
 };
 
 enum vantage {

@@ -26,6 +26,7 @@ enum approval_kind {
     APPROVAL_HOSTS,      /* --allow-host */
     APPROVAL_COMMAND,    /* a text rule */
     APPROVAL_OUTSIDE,    /* the same, for a command that would run with no sandbox */
+    APPROVAL_WRITE,      /* filesystem.protectedWrites */
     APPROVAL_KINDS,
 };
 

@@ -18,6 +18,6 @@ bool report_get(struct file_report *report, struct message *message)
     report->reason = message_get_text(message);
     report->outcome = message_get_text(message);
     report->yields = message_get_number(message);
-    return message_complete(message) && report->kind < REPORT_KINDS &&
+    return message_complete(message) && report->kind <= REPORT_ASKING &&
            report->access < ACCESS_KINDS && report->path[0] == '/';
 }

@@ -13,7 +13,10 @@ enum report_kind {
     REPORT_QUIET,  /* the program may do without the write, so only a failure earns a note */
     REPORT_LOUD,   /* the note is due at once */
     REPORT_ASKING, /* for approval */
-    REPORT_KINDS,
+    /* These are for the client alone, and have no further field. */
+    REPORT_HOLDING, /* carries a socket for the reports on a held write; the call lasts until that
+                       closes */
+    REPORT_DROPPED, /* one that seemed to work has been dropped, so the call must not succeed */
 };
 
 enum access {

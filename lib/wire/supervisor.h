@@ -28,6 +28,7 @@ enum supervisor_message {
     /* From a client with --allow-host, whose command's connections must be told from others. */
     SUPERVISOR_ENLIST, /* number: for INIT_ENLISTED, which the supervisor sends; INIT_ENLIST's
                           socket */
+    SUPERVISOR_REPORT, /* an INIT_REPORT, handed on; see report.h */
 
     /* When the command has ended. */
     SUPERVISOR_TERMINAL = 60, /* number: 0; a master that background processes still write to */

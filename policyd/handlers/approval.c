@@ -5,6 +5,7 @@
 #include "lib/daemon/enrolment.h"
 #include "lib/daemon/folders.h"
 #include "lib/daemon/places.h"
+#include "lib/wire/blob.h"
 #include "policyd/account.h"
 
 #include <fcntl.h>
@@ -211,6 +212,7 @@ static bool read_request(struct approval_request *request, struct arena *arena,
         VEC_PUSH(arena, &request->hosts, message_get_text(message));
     return message_complete(message) && request->kind > APPROVAL_CONNECTION &&
            request->kind < APPROVAL_KINDS &&
+           (request->kind == APPROVAL_WRITE) == (request->diff != NULL) &&
            (request->kind == APPROVAL_HOSTS) == (request->hosts.count > 0);
 }
 
@@ -219,11 +221,18 @@ bool approval_serve(struct worker *worker, struct message *message, const char *
 {
     struct arena *arena = &worker->arena;
     const string_list *secrets = &worker->audit.secrets;
+    string_list texts = {0}; /* of a write: path, diff, folder and command */
+
+    if (!folder &&
+        (!blob_read_list(&texts, arena, message->fd, APPROVAL_JSON_LIMIT / 4) || texts.count != 4))
+        return worker_reject(message, err);
     struct pending_approval pending_approval = {
         .arena = arena,
         .asker = worker->socket,
-        .request = {.folder = text_redact(arena, folder, secrets),
-                    .command = text_redact(arena, text, secrets)}};
+        .request = {.path = folder ? NULL : text_redact(arena, texts.items[0], secrets),
+                    .diff = folder ? NULL : text_redact(arena, texts.items[1], secrets),
+                    .folder = text_redact(arena, folder ?: texts.items[2], secrets),
+                    .command = text_redact(arena, text ?: texts.items[3], secrets)}};
     const string_list *hosts = &pending_approval.request.hosts;
 
     if (!read_request(&pending_approval.request, arena, message) || worker->grant)

@@ -229,6 +229,11 @@ static bool handle(struct command *command, struct error *err)
     AUTO_CLOSE int blob = message.fd;
     if (!command->folder && message.type == DAEMON_AGAIN)
         return answer_again(command, &message, err);
+    /* For a write, which can come at any time during a command that is on another line. */
+    if (!command->folder && message.type == DAEMON_ASK && ++command->events == 1) {
+        account_guard_secrets(command->worker, &command->handed);
+        return approval_serve(command->worker, &message, NULL, NULL, err);
+    }
     if (!command->folder)
         return message.type == DAEMON_COMMAND && command->line->promised
                    ? begin(command, &message, err)

@@ -5,10 +5,13 @@
 #include "lib/base/log.h"
 #include "lib/base/variables.h"
 #include "lib/wire/init.h"
+#include "lib/wire/report.h"
+#include "lib/wire/supervisor.h"
 #include "shell/client/terminal.h"
 #include "shell/exec/notify.h"
 
 #include <errno.h>
+#include <sys/epoll.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -29,6 +32,9 @@ struct relay {
     bool asked_to_stop; /* the caller sent SIGTSTP */
     bool failed;
     bool ended;
+    int holds;     /* an epoll of the sockets from REPORT_HOLDING; -1 until there is one */
+    unsigned held; /* how many are open */
+    bool dropped;
 };
 
 static void send_to_monitor(const struct relay *relay, enum init_message type, int number)
@@ -93,7 +99,11 @@ static void take_signal(struct relay *relay)
     if (read(relay->signals, &info, sizeof(info)) != sizeof(info))
         return;
     int number = (int)info.ssi_signo;
-    if (number == SIGCONT) {
+    if (relay->monitor < 0 && (number == SIGINT || number == SIGTERM || number == SIGHUP)) {
+        /* The command is over, and a write awaits approval. Our exit withdraws the request. */
+        relay->outcome->status = W_EXITCODE(0, number);
+        relay->held = 0;
+    } else if (number == SIGCONT) {
         resume(relay);
     } else if (number == SIGWINCH && relay->terminal.master >= 0) {
         terminal_resize(&relay->terminal);
@@ -108,6 +118,25 @@ static void take_signal(struct relay *relay)
         relay->asked_to_stop |= number == SIGTSTP;
         send_to_monitor(relay, INIT_SIGNAL, number);
     }
+}
+
+static void take_report(struct relay *relay, struct message *message, enum report_kind kind)
+{
+    struct epoll_event event = {.events = EPOLLIN, .data.fd = message->fd};
+
+    if (kind == REPORT_HOLDING) {
+        relay->holds = relay->holds < 0 ? epoll_create1(EPOLL_CLOEXEC) : relay->holds;
+        if (epoll_ctl(relay->holds, EPOLL_CTL_ADD, message->fd, &event) == 0) {
+            relay->held++;
+            return;
+        }
+    } else if (kind == REPORT_DROPPED) {
+        relay->dropped = true;
+    } else {
+        message->type = SUPERVISOR_REPORT;
+        message_send(relay->session->supervisor, message, 0);
+    }
+    io_close(&message->fd);
 }
 
 static void take_message(struct relay *relay, struct message *message)
@@ -143,6 +172,9 @@ static void take_message(struct relay *relay, struct message *message)
         terminal_flush(&relay->terminal);
         limits_tell(&relay->session->limits, number);
         break;
+    case INIT_REPORT:
+        take_report(relay, message, number);
+        break;
     case INIT_FAILED:
         if (!relay->failed)
             error_format(relay->err, number, "%s", message_get_text(message));
@@ -153,7 +185,7 @@ static void take_message(struct relay *relay, struct message *message)
             relay->outcome->status = (int)number;
         relay->ended = true;
         /* The supervisor's last word then comes while init cleans up. */
-        if (relay->terminal.master < 0 && relay->outcome->started)
+        if (relay->terminal.master < 0 && relay->outcome->started && !relay->held)
             session_link_take_leave(relay->session, relay->outcome->status);
         break;
     default:
@@ -180,6 +212,22 @@ static bool serve_monitor(struct relay *relay)
     return error_set(relay->err, "the sandbox's first process was killed, and the command with it");
 }
 
+static void serve_holds(struct relay *relay)
+{
+    struct epoll_event event;
+    struct message message;
+
+    if (!relay->held || epoll_wait(relay->holds, &event, 1, 0) != 1)
+        return;
+    if (message_receive(event.data.fd, &message, 0)) {
+        take_message(relay, &message);
+    } else {
+        epoll_ctl(relay->holds, EPOLL_CTL_DEL, event.data.fd, NULL);
+        close(event.data.fd);
+        relay->held--;
+    }
+}
+
 static bool await_start(struct relay *relay)
 {
     while (!relay->outcome->started) {
@@ -197,11 +245,13 @@ static bool supervise(struct relay *relay)
         MONITOR,
         SIGNALS,
         SUPERVISOR,
+        HOLDS,
         TERMINAL
     };
     struct pollfd events[TERMINAL + TERMINAL_EVENTS];
 
-    while (relay->monitor >= 0) {
+    while (relay->monitor >= 0 || relay->held) {
+        events[HOLDS] = (struct pollfd){relay->holds, POLLIN, 0};
         events[MONITOR] = (struct pollfd){relay->monitor, POLLIN, 0};
         events[SIGNALS] = (struct pollfd){relay->signals, POLLIN, 0};
         events[SUPERVISOR] = (struct pollfd){relay->session->supervisor, POLLIN, 0};
@@ -218,6 +268,8 @@ static bool supervise(struct relay *relay)
             session_link_hear(relay->session);
         if (events[SIGNALS].revents)
             take_signal(relay);
+        if (events[HOLDS].revents)
+            serve_holds(relay);
         if (events[MONITOR].revents && !serve_monitor(relay))
             return false;
     }
@@ -256,6 +308,7 @@ bool relay_run(struct session_link *session, struct outcome *outcome, struct err
                           .outcome = outcome,
                           .err = err,
                           .monitor = -1,
+                          .holds = -1,
                           .signals = -1};
 
     *outcome = (struct outcome){0};
@@ -264,6 +317,8 @@ bool relay_run(struct session_link *session, struct outcome *outcome, struct err
                 (relay.monitor = session_link_enter(session, err)) >= 0 && await_start(&relay) &&
                 supervise(&relay);
     io_close(&relay.monitor);
+    if (relay.dropped && !outcome->status)
+        outcome->status = W_EXITCODE(1, 0);
     finish_terminal(&relay.terminal);
     limits_look(&session->limits);
     session_link_leave(session, good ? &outcome->status : NULL, relay.terminal.master);

@@ -76,8 +76,9 @@ bool edit_is_idle(const struct edit *edit)
 
 static const char *heading(struct arena *arena, const char *path, struct content content)
 {
-    return content.text ? arena_printf(arena, "%s\tmode %o", text_escape(arena, path), content.mode)
-                        : "/dev/null";
+    return content.text
+               ? arena_printf(arena, "%s (mode %o)", text_escape(arena, path), content.mode)
+               : "/dev/null";
 }
 
 /* NULL if it is more than an approver is shown. */

@@ -112,11 +112,10 @@ static void finish(struct judge *judge, struct transaction *transaction)
 
 static struct transaction *find_own(const struct judge *judge, pid_t process)
 {
-    struct transaction *transaction;
+    struct transaction *transaction = LIST_FIRST(&judge->transactions);
 
-    LIST_FOREACH(transaction, &judge->transactions, link)
-    if (transaction->process == process)
-        break;
+    while (transaction && transaction->process != process)
+        transaction = LIST_NEXT(transaction, link);
     return transaction;
 }
 
@@ -254,7 +253,7 @@ static void doom(struct transaction *transaction, struct file_report report)
     transaction->doomed = true;
 }
 
-#define PUT_BACK "so git has stopped, and the work tree is as it was"
+#define PUT_BACK "git has stopped, and the work tree is as it was"
 
 static void undo(struct judge *judge, struct transaction *transaction)
 {
@@ -264,7 +263,7 @@ static void undo(struct judge *judge, struct transaction *transaction)
 
     report.kind = REPORT_LOUD;
     report.outcome = whole ? PUT_BACK
-                           : "so git has stopped, and not all of its changes could be taken back: "
+                           : "git has stopped, and not all of its changes could be taken back: "
                              "see git status";
     if (report.path)
         client_report(&client, &report, -1);

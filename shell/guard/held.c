@@ -14,6 +14,7 @@
 #include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/param.h>
+#include <sys/pidfd.h>
 #include <unistd.h>
 
 enum {
@@ -34,6 +35,7 @@ struct held {
     struct git_name git;      /* of a file that is checked */
     struct file_report about; /* for a note or a request */
     struct content before;    /* what the new content is judged against */
+    int writer;               /* for a lock, a pidfd of the process that will rename it; else -1 */
     int copy;                 /* the file in memory */
     mode_t copy_mode;
     int real;     /* for a file that is checked; else -1 */
@@ -105,16 +107,15 @@ static void settle_checked(struct held *held)
     if (!reason)
         copy_attributes(held);
     else if (is_lock(held))
-        overwrite(held->real, "", 1); /* a NUL passes no check, so git's rename fails */
+        overwrite(held->real, "", 1); /* a NUL passes no check, so a rename fails */
     else if (held->is_new)
         content_save(arena, held->git.path, (struct content){0});
     io_close(&held->real);
-    if (reason) {
+    if (reason && !is_lock(held)) {
         held->about.reason = reason;
-        held->about.outcome = is_lock(held) ? NULL : DROPPED;
+        held->about.outcome = DROPPED;
         client_report(&held->client, &held->about, -1);
-        if (!is_lock(held))
-            client_fail(&held->client);
+        client_fail(&held->client);
     }
 }
 
@@ -152,6 +153,10 @@ static bool look(struct held *held, long *closed_at)
     /* This comes first: a command that has ended has closed its files. */
     bool has_ended = poll(&ended, 1, 0) == 1;
 
+    /* A lock's content is checked when it is renamed, as git may yet give it up. */
+    if (is_lock(held) && poll(&(struct pollfd){held->writer, POLLIN, 0}, 1, 0) == 0 &&
+        held->writer >= 0)
+        return false;
     if (!is_closed(held)) {
         /* A background process has it, or its writer wants to read the file: neither must hang. */
         if (has_ended)
@@ -172,6 +177,7 @@ static bool look(struct held *held, long *closed_at)
 static void discard(struct held *held)
 {
     client_close(&held->client);
+    io_close(&held->writer);
     io_close(&held->copy);
     io_close(&held->real);
     arena_free(&held->arena);
@@ -255,11 +261,8 @@ long held_open(struct judge *judge, struct change *change, const struct ruling *
 
     if (!held)
         return -ENFILE;
-    *held = (struct held){.judge = judge,
-                          .client = client_of(judge->processes, change->process),
-                          .copy = -1,
-                          .real = -1,
-                          .asks = asks};
+    *held = (struct held){
+        .judge = judge, .client = {-1, -1, 0}, .writer = -1, .copy = -1, .real = -1, .asks = asks};
     if (!prepare(held, change, ruling) || !thread_start(&thread, watch, held)) {
         long cause = errno == ENOENT ? -EROFS : -errno;
         if (held->is_new)
@@ -269,6 +272,11 @@ long held_open(struct judge *judge, struct change *change, const struct ruling *
         return cause;
     }
     pthread_detach(thread);
+    if (is_lock(held))
+        held->writer = pidfd_open(change->process, 0);
+    else
+        held->client = client_of(judge->processes, change->process);
+    client_hold(&held->client);
     LIST_INSERT_HEAD(&judge->held, held, link);
     judge->busy++;
     return 0;
@@ -294,7 +302,10 @@ bool held_settle(struct judge *judge, const struct change *change)
 
     for (struct held *held = LIST_FIRST(&judge->held), *next; held; held = next) {
         next = LIST_NEXT(held, link);
-        if (!held->asks && (is_source(held, change) || is_closed(held))) {
+        if (is_lock(held)) {
+            if (change->kind == CHANGE_REMOVE && !strcmp(change->target.path, held->git.path))
+                finish(held);
+        } else if (!held->asks && (is_source(held, change) || is_closed(held))) {
             settle_checked(held);
             finish(held);
         } else if (held->asks && (held->asking || !is_source(held, change)) && is_closed(held) &&
@@ -307,12 +318,19 @@ bool held_settle(struct judge *judge, const struct change *change)
 
 bool held_take(struct judge *judge, struct arena *arena, const char *path, struct content *content)
 {
-    struct held *held;
+    struct stat real;
 
-    LIST_FOREACH(held, &judge->held, link)
-    if (held->is_new && !held->asking && !strcmp(held->git.path, path) &&
-        content_read_open(content, arena, held->copy)) {
-        finish(held);
+    for (struct held *held = LIST_FIRST(&judge->held); held; held = LIST_NEXT(held, link)) {
+        if (!held->is_new || !(held->asks || is_lock(held)) || held->asking ||
+            strcmp(held->git.path, path) != 0)
+            continue;
+        if (!content_read_open(content, arena, held->copy))
+            content->text = NULL;
+        /* git sets the mode by the path. */
+        if (content->mode == held->copy_mode && fstat(held->real, &real) == 0)
+            content->mode = real.st_mode & ACCESSPERMS;
+        if (content->text)
+            finish(held);
         return true;
     }
     return false;

@@ -46,6 +46,7 @@ struct review {
     struct change *change;
     struct memo memo;
     struct ruling ruling;
+    struct content source; /* see source_content */
 };
 
 void judge_start(struct judge *judge, const struct process_table *processes)
@@ -165,6 +166,18 @@ static long hold(struct review *review, bool asks)
     return result ?: JUDGE_DONE;
 }
 
+/* The content of a file that is renamed or linked, which may be a held one. It is read once. */
+static const struct content *source_content(struct review *review)
+{
+    const char *path = review->change->source.path;
+    struct arena *arena = &review->memo.arena;
+
+    if (!review->source.text && path && !held_take(review->judge, arena, path, &review->source) &&
+        !content_read(&review->source, arena, path))
+        review->source.text = NULL;
+    return review->source.text ? &review->source : NULL;
+}
+
 /* Lets a person decide on a refused change, if policy says so and a diff can show it. */
 static long refuse_or_ask(struct review *review)
 {
@@ -173,25 +186,27 @@ static long refuse_or_ask(struct review *review)
     struct arena *arena = &memo->arena;
     struct edit edit = {.path = arena_strdup(arena, change->target.path)};
     bool renames = change->kind == CHANGE_RENAME;
+    struct content source;
 
     if (!review->judge->plan.names.asks || !review->ruling.askable)
         return refuse(review);
     if (is_open(change))
         return hold(review, true);
-    bool is_draft = renames && held_take(review->judge, arena, change->source.path, &edit.after);
-    if ((!renames && change->kind != CHANGE_REMOVE) ||
-        !content_read(&edit.before, arena, edit.path) ||
-        (renames && !is_draft && !content_read(&edit.after, arena, change->source.path)))
+    if (!(renames ? source_content(review) != NULL : change->kind == CHANGE_REMOVE) ||
+        !content_read(&edit.before, arena, edit.path))
         return refuse(review);
+    edit.after = review->source;
     VEC_PUSH(arena, &memo->edits, edit);
-    if (renames)
-        memo->draft = arena_strdup(arena, change->source.path);
-    if (is_draft) {
-        content_save(arena, memo->draft, (struct content){0});
-        memo->draft = NULL;
-    } else if (renames && names_judge(&review->judge->plan.names, memo->draft, NAME_REMOVE)) {
-        VEC_PUSH(arena, &memo->edits, (struct edit){memo->draft, edit.after, {0}});
-        memo->draft = NULL;
+    if (renames && content_read(&source, arena, change->source.path)) {
+        const char *path = arena_strdup(arena, change->source.path);
+        /* A draft in a protected folder is an empty file. Anything else there is part of the diff.
+         */
+        if (!names_judge(&review->judge->plan.names, path, NAME_REMOVE))
+            memo->draft = path;
+        else if (source.text && !source.text[0] && edit.after.text[0])
+            content_save(arena, path, (struct content){0});
+        else
+            VEC_PUSH(arena, &memo->edits, (struct edit){path, source, {0}});
     }
     memo->about = report_on(&review->ruling);
     memo->about.path = arena_strdup(arena, memo->about.path);
@@ -207,16 +222,9 @@ static long check_and_copy(struct review *review)
     struct arena *arena = &review->memo.arena;
     const struct git_name *name = &review->ruling.git;
     struct content before;
-    struct content after = {0};
 
-    if (change->target.type && (change->flags & RENAME_NOREPLACE))
-        return -EEXIST;
-    bool is_text = change->source.path && content_read(&before, arena, name->file) &&
-                   content_read(&after, arena, change->source.path) && after.text;
-    /* The check of a lock has failed when it was closed, and that has been reported. */
-    if (!is_text && change->source.path &&
-        !strcmp(change->source.path, arena_printf(arena, "%s.lock", name->path)))
-        return -EROFS;
+    bool is_text = source_content(review) && content_read(&before, arena, name->file);
+    struct content after = review->source;
     const char *reason = !is_text ? name->reason
                                   : git_check_content(arena, &review->judge->plan.names, name,
                                                       before.text ?: "", &after.text);
@@ -275,7 +283,7 @@ static long check(struct review *review)
 
     if (change->kind == CHANGE_RENAME || change->kind == CHANGE_LINK)
         return check_and_copy(review);
-    bool may_hold = is_open(change) && !(is_lock && change->kind == CHANGE_WRITE) &&
+    bool may_hold = is_open(change) && (!is_lock || (change->flags & O_EXCL)) &&
                     (!ruling->reason || ruling->git.role == GIT_HOOK);
     if (may_hold && is_likely_harmless(review))
         return hold(review, false);
@@ -363,6 +371,8 @@ static long review_change(struct review *review)
         return -EROFS;
     if (!change->target.path || ruling_is_private(&judge->plan, change->target.path))
         return 0;
+    if (change->kind == CHANGE_RENAME && (change->flags & RENAME_NOREPLACE) && change->target.type)
+        return -EEXIST;
     bool is_due = rollback_is_due(judge, change, &applies);
     if (!is_due && !judge->busy && !git_may_concern(change->target.path)) {
         struct ruling ruling = ruling_of(&memo->arena, &judge->plan, change);

@@ -158,7 +158,23 @@ bool client_report(const struct client *client, const struct file_report *report
     return client->socket >= 0 && message_send(client->socket, &message, MSG_DONTWAIT);
 }
 
+void client_hold(struct client *client)
+{
+    int ends[2];
+    struct message message;
+
+    if (client->socket < 0 || socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
+        return;
+    message_start(&message, INIT_REPORT);
+    message_put_number(&message, REPORT_HOLDING);
+    message.fd = ends[1];
+    message_send(client->socket, &message, MSG_DONTWAIT);
+    close(ends[1]);
+    close(client->socket);
+    client->socket = ends[0];
+}
+
 void client_fail(const struct client *client)
 {
-    message_post_error(client->socket, INIT_FAILED, &(struct error){.kind = ERROR_REFUSED});
+    message_post_number(client->socket, INIT_REPORT, REPORT_DROPPED);
 }

@@ -21,7 +21,7 @@ pid_t process_parent(const struct process_table *table, pid_t pid);
 /* Whether a refusal deserves a note even if the command goes on to succeed. */
 bool process_minds_refusal(const struct process_table *table, pid_t pid, bool of_a_name);
 
-/* The call of sbxsh that a process belongs to. Its client does not exit while `socket` is open. */
+/* The call of sbxsh that a process belongs to. */
 struct client {
     int socket;  /* -1 if the process has outlived its call */
     int monitor; /* a pidfd, which is readable once the command has ended */
@@ -33,6 +33,9 @@ void client_close(struct client *client);
 
 /* Never waits. `fd` may be -1. */
 bool client_report(const struct client *client, const struct file_report *report, int fd);
+
+/* Swaps `socket` for one that outlasts the command. The client does not exit while that is open. */
+void client_hold(struct client *client);
 
 /* Has the call exit with 1 rather than 0: a write that seemed to work has been dropped. */
 void client_fail(const struct client *client);

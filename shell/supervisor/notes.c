@@ -1,5 +1,6 @@
 #include "shell/supervisor/notes.h"
 
+#include "lib/base/clock.h"
 #include "lib/base/log.h"
 #include "lib/base/path.h"
 #include "lib/base/variables.h"
@@ -12,14 +13,17 @@
 #include <string.h>
 
 enum {
-    NOTE_LIMIT = 5,
+    NOTE_LIMIT = 5, /* within BURST_MS */
+    BURST_MS = 1000,
+    KEPT_LIMIT = 64,
+    RECORD_LIMIT = 10, /* the daemon takes only so many for one command */
     ATTEMPT_LIMIT = 256,
 };
 
 void notes_start(struct notes *notes, const struct policy *policy, const struct caller *caller,
                  const struct managed_link *managed, const char *text)
 {
-    *notes = (struct notes){policy, caller, managed, text};
+    *notes = (struct notes){.policy = policy, .caller = caller, .managed = managed, .text = text};
 }
 
 /* An enrolled account's refusals are in the audit log. */
@@ -47,14 +51,74 @@ bool notes_record(const struct notes *notes, const char *line)
            variables_get(&notes->caller->environment, HOST_LET_THROUGH_VARIABLE);
 }
 
-static void record(const struct notes *notes, struct arena *arena, const struct refusal *refusal)
+/* Prints the note, once for each path, and keeps it for sbxctl learn and the audit log. */
+static void tell(struct notes *notes, struct arena *arena, const struct refusal *refusal)
 {
-    struct error ignored; /* the command is over, and has been told */
+    const char *note = refusal_note(arena, notes->policy, refusal);
+    struct error ignored; /* the command has been told */
 
+    if (notes->in_burst == NOTE_LIMIT || string_list_has(&notes->named, refusal->path) ||
+        refusal_is_ignored(notes->policy, notes->caller->command, note))
+        return;
+    notes->in_burst++;
+    if (notes->named.count < KEPT_LIMIT)
+        VEC_PUSH(&notes->arena, &notes->named, arena_strdup(&notes->arena, refusal->path));
+    log_line("%s", note);
     if (journal_home(notes))
         journal_add_file(arena, journal_home(notes), refusal);
-    managed_report(notes->managed, refusal->access == ACCESS_READ ? EVENT_READ : EVENT_WRITE,
-                   refusal->rule, refusal->path, refusal->grant, &ignored);
+    if (notes->recorded++ < RECORD_LIMIT)
+        managed_report(notes->managed, refusal->access == ACCESS_READ ? EVENT_READ : EVENT_WRITE,
+                       refusal->rule, refusal->path, refusal->grant, &ignored);
+}
+
+/* False if the write would have failed with no sandbox too. */
+static bool explain(struct refusal *refusal, struct arena *arena, const struct plan *plan,
+                    const struct file_report *report)
+{
+    bool is_ours = report->reason[0] || report->outcome[0];
+
+    *refusal = (struct refusal){.access = report->access,
+                                .path = report->path,
+                                .rule = report->reason[0] ? report->reason : "it is read-only"};
+    if (!report->reason[0])
+        is_ours |= refusal_find(refusal, arena, plan,
+                                &(struct attempt){report->access, report->path}, VANTAGE_DISCREET);
+    refusal->outcome = report->outcome[0] ? report->outcome : NULL;
+    refusal->yields = report->yields;
+    return is_ours;
+}
+
+void notes_report(struct notes *notes, const struct plan *plan, const struct file_report *report,
+                  bool at_prompt)
+{
+    struct arena arena = {0};
+    struct refusal refusal;
+
+    /* Python tries this beside each module that it imports, and does without. */
+    if (report->kind == REPORT_QUIET && strstr(report->path, "/__pycache__"))
+        return;
+    if (report->kind == REPORT_QUIET && !at_prompt) {
+        struct file_report kept = *report;
+        if (notes->quiet.count == KEPT_LIMIT)
+            return;
+        kept.path = arena_strdup(&notes->arena, kept.path);
+        kept.reason = arena_strdup(&notes->arena, kept.reason);
+        kept.outcome = "";
+        VEC_PUSH(&notes->arena, &notes->quiet, kept);
+        return;
+    }
+    if (!clock_until(notes->burst_start + BURST_MS)) {
+        notes->burst_start = clock_now();
+        notes->in_burst = 0;
+        /* Someone who types the line again wants to be told again. */
+        if (at_prompt) {
+            arena_free(&notes->arena);
+            notes->named = (string_list){0};
+        }
+    }
+    if (explain(&refusal, &arena, plan, report))
+        tell(notes, &arena, &refusal);
+    arena_free(&arena);
 }
 
 static bool is_name_part(char character)
@@ -120,33 +184,29 @@ void notes_greet(const struct call_plan *plan)
             log_line("%s", hint->text);
 }
 
-void notes_explain(const struct notes *notes, const struct plan *plan, const struct call_plan *call,
+void notes_explain(struct notes *notes, const struct plan *plan, const struct call_plan *call,
                    const char *errors)
 {
     struct arena arena = {0};
     attempt_list attempts = {0};
-    string_list named = {0};
     struct refusal refusal;
 
+    if (!clock_until(notes->burst_start + BURST_MS))
+        notes->in_burst = 0;
+    VEC_EACH (report, &notes->quiet)
+        if (explain(&refusal, &arena, plan, report))
+            tell(notes, &arena, &refusal);
     if (notes->text)
         attempts_from_text(&attempts, &arena, notes->text, plan);
     if (attempts.count > ATTEMPT_LIMIT / 2)
         attempts.count = ATTEMPT_LIMIT / 2;
     attempts_from_errors(&attempts, &arena, errors, plan->folder);
-    for (size_t i = 0; i < attempts.count && i < ATTEMPT_LIMIT && named.count < NOTE_LIMIT; i++) {
-        if (!refusal_find(&refusal, &arena, plan, &attempts.items[i], VANTAGE_DISCREET) ||
-            string_list_has(&named, refusal.path))
-            continue;
-        const char *note = refusal_note(&arena, notes->policy, &refusal);
-        if (refusal_is_ignored(notes->policy, notes->caller->command, note))
-            continue;
-        VEC_PUSH(&arena, &named, refusal.path);
-        log_line("%s", note);
-        record(notes, &arena, &refusal);
-    }
+    for (size_t i = 0; i < attempts.count && i < ATTEMPT_LIMIT; i++)
+        if (refusal_find(&refusal, &arena, plan, &attempts.items[i], VANTAGE_DISCREET))
+            tell(notes, &arena, &refusal);
     explain_variables(notes, &arena, plan, call, errors);
     VEC_EACH (hint, &call->hints)
-        if (!hint->path || concerns(notes, errors, &named, hint->path))
+        if (!hint->path || concerns(notes, errors, &notes->named, hint->path))
             log_line("%s", hint->text);
     arena_free(&arena);
 }

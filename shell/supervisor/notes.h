@@ -3,12 +3,19 @@
 
 #include "lib/daemon/link.h"
 #include "lib/plan/call.h"
+#include "lib/wire/report.h"
 
 struct notes {
     const struct policy *policy;
     const struct caller *caller;
     const struct managed_link *managed;
-    const char *text; /* of the command, or NULL */
+    const char *text;              /* of the command, or NULL */
+    struct arena arena;            /* the owner frees it */
+    VEC(struct file_report) quiet; /* the refusals that are told of only after a failure */
+    string_list named;             /* the paths that have had their note */
+    long burst_start;              /* by clock_now */
+    unsigned in_burst;
+    unsigned recorded;
 };
 
 /* Call it before the command starts. */
@@ -18,9 +25,15 @@ void notes_start(struct notes *notes, const struct policy *policy, const struct 
 /* Keeps a line from the proxy for sbxctl learn. False if ignoreViolations leaves it out. */
 bool notes_record(const struct notes *notes, const char *line);
 
-/* After a failure: names the files that the command was refused, and variables that it missed.
- * `errors` is the end of its stderr, or "". */
-void notes_explain(const struct notes *notes, const struct plan *plan, const struct call_plan *call,
+/* For a change that the guard has refused, while the command runs. */
+void notes_report(struct notes *notes, const struct plan *plan, const struct file_report *report,
+                  bool at_prompt);
+
+/*
+ * After a failure: names the files that the command was refused, and variables that it missed.
+ * `errors` is the end of its stderr, or "".
+ */
+void notes_explain(struct notes *notes, const struct plan *plan, const struct call_plan *call,
                    const char *errors);
 
 /* Before a prompt: prints the plan's hints that bear on the current folder. */

@@ -9,6 +9,7 @@
 #include "lib/wire/init.h"
 #include "shell/exec/request.h"
 #include "shell/supervisor/folder_report.h"
+#include "shell/supervisor/write_approval.h"
 
 #include <string.h>
 #include <sys/socket.h>
@@ -28,6 +29,7 @@ void served_call_free(struct served_call *served)
         io_close(&served->parts[i]);
     io_close(&served->line.socket);
     context_release(&served->context);
+    arena_free(&served->notes.arena);
     arena_free(&served->arena);
 }
 
@@ -204,6 +206,26 @@ void served_call_notify(const struct served_call *served, const char *line)
 {
     if (notes_record(&served->notes, line))
         message_post(served->client, SUPERVISOR_NOTICE, line);
+}
+
+void served_call_report(struct served_call *served, struct message *message)
+{
+    const struct context *context = served->context;
+    struct arena arena = {0};
+    struct file_report report;
+
+    if (!report_get(&report, message))
+        return;
+    log_divert((struct log_sink){post_notice, served});
+    if (report.kind == REPORT_ASKING)
+        write_approval_start(&(struct write_wish){&report, message->fd, served->caller.folder,
+                                                  call_logged_text(&arena, &served->call.invocation,
+                                                                   &context->policy)},
+                             &context->policy, &served->call.invocation.sources);
+    else
+        notes_report(&served->notes, &context->plan, &report, call_prompts(&served->call));
+    log_divert((struct log_sink){0});
+    arena_free(&arena);
 }
 
 void served_call_finish(struct served_call *served, struct session *session,

@@ -44,6 +44,9 @@ void served_call_enlist(struct served_call *served, struct message *message);
 /* Passes on a line of the proxy's, unless policy silences it. */
 void served_call_notify(const struct served_call *served, const char *line);
 
+/* Answers SUPERVISOR_REPORT. */
+void served_call_report(struct served_call *served, struct message *message);
+
 /* Answers SUPERVISOR_LEAVE. */
 void served_call_finish(struct served_call *served, struct session *session,
                         struct message *message);

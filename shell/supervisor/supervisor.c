@@ -218,6 +218,10 @@ static bool handle(struct supervisor *supervisor, struct peer *peer, struct mess
     case SUPERVISOR_ENLIST:
         served_call_enlist(&peer->served, message);
         return true;
+    case SUPERVISOR_REPORT:
+        if (peer->role == PEER_COMMAND)
+            served_call_report(&peer->served, message);
+        return true;
     case SUPERVISOR_TERMINAL:
         /* Background processes would get errors for what they write to a closed terminal. */
         if (message->fd >= 0)

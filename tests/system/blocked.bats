@@ -48,13 +48,31 @@ $REPO, and not in filesystem.allowWrite; add \"$HOME/out\" to filesystem.allowWr
 @test "no note appears for a success, or for a failure that the sandbox did not cause" {
     echo secret >.env
     for text in 'grep .env README.md' 'git log -1 .env absent' \
-        'touch ~/out/f; true' false 'cat absent' 'cat ~/absent' 'cat ~/.aws/credentials' \
+        'touch ~/out/f 2>/dev/null; true' false 'cat absent' 'cat ~/absent' 'cat ~/.aws/credentials' \
         'echo ~/.ssh/id; false' 'false && touch ~/out/f' 'grep absent ~/log' 'cp absent ~/out' \
         'touch ~/absent/f' 'rm ~/absent' 'mkdir ~/out' 'cat /etc/shadow' 'cd absent && touch ~/f' \
         'if false; then touch ~/f; fi; false' 'test -e absent || exit 1; touch ~/f' \
         'ls /tmp /dev / >/dev/null 2>/dev/stderr; false' 'cat /tmp/absent' 'touch /proc/x'; do
         assert_equal "$text: $(notes "$text")$(notes_in_file "$text")" "$text: "
     done
+}
+
+@test "a script and a line at a prompt are told the exact path and rule" {
+    printf '%s\n' 'for name in out/f repo/.mcp.json; do echo x >~/$name; done' 'echo done' >job
+    run sbxsh job
+    assert_success
+    assert_output_has "sbxsh: blocked writing $HOME/out/f: it is outside the workspace"
+    assert_output_has "sbxsh: blocked writing $REPO/.mcp.json: it is protected, as an agent"
+    echo "open('$HOME/out/' + 'made', 'w')" >job.py
+    assert_has "$(notes 'python3 job.py')" "blocked writing $HOME/out/made"
+    terminal_start sbxsh
+    terminal_type 'python3 job.py'
+    terminal_wait "blocked writing"
+}
+
+@test "a program that does without a refused write earns no note" {
+    printf '%s\n' "try: open('$HOME/out/f', 'w')" 'except OSError: pass' >job.py
+    assert_equal "$(notes 'python3 job.py')" ""
 }
 
 @test "a file in the host's /tmp earns a note, unless the sandbox has its own of that name" {
@@ -72,9 +90,9 @@ $REPO, and not in filesystem.allowWrite; add \"$HOME/out\" to filesystem.allowWr
     done
 }
 
-@test "where stderr is a file, what a script was refused is named too, and stays that file" {
-    echo "open('$HOME/out/f', 'w')" >job.py
-    assert_has "$(notes_in_file 'python3 job.py')" "blocked writing $HOME/out/f"
+@test "where stderr is a file, what a script could not read is named too, and stays that file" {
+    echo "open('$HOME/notes/a')" >job.py
+    assert_has "$(notes_in_file 'python3 job.py')" "blocked reading $HOME/notes/a"
     assert_equal "$(notes_in_file 'echo other >&2; false')" ""
     S 'test -f /dev/stderr' 2>"$OUTSIDE/errors"
 }

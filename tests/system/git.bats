@@ -43,24 +43,20 @@ add_submodule() {
     done
 }
 
-@test "with 300 worktrees each one works, the others are protected, and few mounts are needed" {
+@test "with 300 worktrees each one works, the others are protected, and no mount is needed" {
     few=$(S 'wc -l </proc/self/mountinfo')
+    git worktree add -q --detach "$OUTSIDE/tree"
     for n in {1..300}; do
-        git worktree add -q --detach --no-checkout "$OUTSIDE/tree$n"
+        cp -r .git/worktrees/tree{,"$n"}
     done
-    assert_equal "$(S 'wc -l </proc/self/mountinfo')" $((few + 1))
-    S 'git worktree add -q --detach new'
-    git worktree add -q --detach .claude/worktrees/task
-    S 'cd .claude/*/task && git commit -qm Empty --allow-empty && ! echo 2>/dev/null >>.git'
-    cd "$OUTSIDE/tree7"
-    git reset -q --hard
+    assert_equal "$(S 'wc -l </proc/self/mountinfo')" "$few"
+    cd "$OUTSIDE/tree"
     commits
-    for file in tree7/commondir tree8/commondir tree8/config.worktree; do
-        run S 'echo x >>$0' "$REPO/.git/worktrees/$file"
+    for file in commondir config.worktree gitdir; do
+        run S 'printf "[core]\npager = x\n" >>$0' "$REPO/.git/worktrees/tree8/$file"
         assert_ran_and_failed
-        run S 'cd $0/.git/work* && echo x >>$1' "$REPO" "$file"
-        assert_output_has Read-only
     done
+    refute_exists "$REPO/.git/worktrees/tree8/config.worktree"
 }
 
 @test "a worktree in the host's /tmp, which seems gone inside, cannot be pruned" {
@@ -74,7 +70,6 @@ add_submodule() {
 
 @test "a commit works in a submodule, whose settings and hooks are protected" {
     add_submodule vendor/deep/library
-    sandbox '{"filesystem": {"protectDepth": 0}}'
     for file in config commondir hooks/new; do
         run S 'echo x >>.git/modules/vendor/deep/library/$0' "$file"
         assert_ran_and_failed
@@ -140,15 +135,13 @@ add_submodule() {
     git config core.hooksPath tools/hooks
     git config include.path ../tools/shared
     git config 'includeIf.onbranch:other.path' ../absent
-    git config --global core.hooksPath .githooks
-    for file in tools/hooks/pre-commit tools/shared 'tools/nested one' absent .githooks/pre-commit; do
-        run S 'mkdir -p .githooks; echo x >>"$0"' "$file"
+    git config --global core.hooksPath mine
+    for file in tools/hooks/pre-commit tools/shared 'tools/nested one' absent mine/pre-commit; do
+        run S 'mkdir -p mine 2>/dev/null; echo x >>"$0"' "$file"
         assert_ran_and_failed
     done
     assert_equal "$(S 'touch tools/other && git status --porcelain -uall' 2>&1)" \
         $'?? tools/other\n?? tools/shared'
-    end_sessions
-    assert_equal "$(ls -A)" $'.git\nREADME.md\ntools'
 }
 
 @test "with allowGitConfig, hooks in the work tree itself do not lock the workspace" {
@@ -161,26 +154,38 @@ add_submodule() {
     assert_output_has Read-only
 }
 
-@test "a change to .git/config names the rule and leaves no lock, and allowGitConfig permits it" {
-    git clone -q --bare . .git/remote.git
-    git remote add origin .git/remote.git
-    sandbox '{"filesystem": {"protectDepth": 0}}'
-    for command in 'git remote add other /elsewhere' 'git push -qu origin main'; do
-        run S "$command"
-        assert_output_has "sbxsh: blocked a change to $REPO/.git/config"
-        assert_output_has filesystem.allowGitConfig
+@test "harmless settings can be made, and any other is refused by name and leaves no lock" {
+    git config alias.mine '!true'
+    run S 'set -e; git init -q --bare .git/remote.git; git remote add origin .git/remote.git
+        git push -qu origin main; git branch -m main trunk; git remote rename origin up
+        git config user.name Agent; git config pull.rebase true; git sparse-checkout set docs
+        git sparse-checkout disable; git config branch.trunk.remote'
+    assert_success
+    assert_output up
+    cp .git/config "$OUTSIDE/config"
+    for setting in 'core.fsmonitor x' 'alias.mine !x' 'include.path x' 'remote.up.url ext::x' \
+        'branch.trunk.mergeOptions -sx/y' 'core.worktree ..' '--unset alias.mine' '--worktree core.pager x'; do
+        run S "git config $setting"
+        assert_failure
+        assert_output_has "sbxsh: blocked writing $REPO/.git/config"
+        assert_output_has "is not known to be harmless"
         refute_exists .git/config.lock
     done
+    cmp .git/config "$OUTSIDE/config"
     sandbox '{"filesystem": {"allowGitConfig": true}}'
-    S 'git remote add other /elsewhere && ! touch .git/hooks/new 2>/dev/null'
-    assert_equal "$(git remote)" $'origin\nother'
+    S 'git config core.pager x && ! touch .git/hooks/new 2>/dev/null'
+}
+
+@test "settings that were checked cannot be changed through a descriptor or a hard link" {
+    S 'cp .git/config new && ln new other && exec 3>>new && mv new .git/config
+        echo "[alias] a = !x" | tee -a other >&3'
+    not git config alias.a
 }
 
 @test "submodules are protected in every worktree, also behind a folder dressed up as one" {
     add_submodule a/refs/c
     git worktree add -q "$OUTSIDE/tree"
     git -C "$OUTSIDE/tree" -c protocol.file.allow=always submodule --quiet update --init
-    sandbox '{"filesystem": {"protectDepth": 0}}'
     S 'touch .git/modules/a/config'
     for file in .git/{,worktrees/tree/}modules/a/refs/c/{config,hooks/new}; do
         run S 'echo >>$0' "$file"
@@ -189,10 +194,9 @@ add_submodule() {
 }
 
 @test "a command that shuts a folder cannot hide git's settings from the next" {
-    add_submodule library
     mkdir hooked conf && printf '[core]\nhooksPath = hooked\n' >conf/shared
     git config include.path ../conf/shared
-    for shut in '0 .git' '0 conf' '600 .git/modules' '0 .git/modules/library'; do
+    for shut in '0 .git' '0 conf'; do
         S "chmod $shut"
         run S 'touch hooked/pre-commit'
         assert_status 125
@@ -229,57 +233,86 @@ add_submodule() {
     assert_equal "$(S 'git --git-dir . rev-parse --is-inside-work-tree')" false
 }
 
-@test "where commondir can have no placeholder, one that a command makes is moved aside" {
-    git clone -q --bare . "$OUTSIDE/bare.git" && cd "$OUTSIDE/bare.git"
-    run S 'echo /tmp >commondir; while [ -e commondir ]; do sleep 0.02; done'
+@test "a worktree, a clone and a submodule can be made, copied, moved and removed" {
+    add_submodule hooks
+    git config --global protocol.file.allow always
+    run S 'set -e; git worktree add -q tree; git worktree move tree moved; git -C moved status -s
+        git clone -q --recurse-submodules . clone; cp -a clone copy; mv copy other
+        git -C other/hooks commit -qm Empty --allow-empty; git -C other/hooks config core.symlinks || true
+        git submodule --quiet deinit hooks; rm -rf .git/modules; git submodule --quiet update --init'
     assert_success
-    assert_output_has "sbxsh: moved $PWD/commondir"
+    assert_output ""
+    cmp clone/.git/config other/.git/config
+    assert_exists hooks/README.md
+    S 'git worktree remove moved && rm -rf other'
+    cd clone
+    SBXSH_WORKSPACE=$REPO S 'git status -s'
+    cd "$REPO"
+    S 'rm -rf clone'
+    assert_equal "$(git status --porcelain; git worktree list | wc -l)" 1
 }
 
-@test "removing a worktree explains its failure, and works where the config is writable" {
-    git worktree add -q tree
-    run S 'git worktree remove tree'
-    assert_output_has "cannot be moved or removed here"
-    sandbox '{"filesystem": {"allowGitConfig": true, "protectDepth": 0}}'
-    git worktree add -q other
-    S 'git worktree remove other'
-    refute_exists other
+@test "a repository that a command makes and stages gets nothing run by git outside" {
+    evil='printf "[core]\nfsmonitor = touch $0/ran\n"'
+    S 'git init -q n && git -C n commit -qm Empty --allow-empty && git add n 2>/dev/null'
+    for way in 'git -C n config core.fsmonitor "touch $0/ran"' "$evil >>n/.git/config" \
+        "$evil >new && mv new n/.git/config" "rm n/.git/config; $evil >n/.git/config" \
+        "$evil >new && ln -f new n/.git/config" "$evil >new && ln -sf ../../new n/.git/config" \
+        "mv n/.git n/old && rm n/old/HEAD && $evil >n/old/config && mv n/old n/.git" \
+        'echo "gitdir: /tmp" >n/.git' 'ln -s /tmp n/.git'; do
+        run S "$way" "$OUTSIDE"
+        assert_failure || fail "$way"
+        assert_output_has "sbxsh: blocked writing"
+        git status >/dev/null
+        refute_exists "$OUTSIDE/ran"
+    done
 }
 
-@test "the note on .git/config is given only where it can explain something" {
-    echo 'git config a.b c 2>/dev/null' >script
-    assert_equal "$(S 'sh script; true' 2>&1)" ""
-    assert_equal "$(S 'git config --unset no.such; false' 2>&1)" ""
-    run S 'sh script'
-    assert_output_has "blocked a change to $REPO/.git/config"
+@test "exec lines in a rebase run inside, and not when git outside goes on with it" {
+    for n in 1 2; do git commit -qm "Commit $n" --allow-empty; done
+    S 'git rebase -q --keep-empty --exec "echo ran >>.git/count" HEAD~2' 2>/dev/null
+    assert_file .git/count $'ran\nran'
+    printf 'break\nexec touch %s/ran\n' "$OUTSIDE" >.git/steps
+    for editor in 'cp .git/steps' 'sed -i "1r .git/steps"'; do
+        GIT_SEQUENCE_EDITOR=$editor S 'git rebase -qi HEAD~2'
+        S 'echo " x touch $0/ran" >>.git/rebase-merge/git-rebase-todo' "$OUTSIDE"
+        not S 'echo x/../evil >.git/rebase-merge/strategy'
+        run git rebase --continue
+        assert_output_has "this line runs only in the sandbox"
+        not git rebase --continue
+        refute_exists "$OUTSIDE/ran"
+        git rebase --abort
+    done
 }
 
-@test "a reftable repository gets no commondir, which would stop commits, and can be given none" {
-    # An older git cannot make one, so this is the setting alone.
-    printf '[extensions]\n\trefStorage = reftable\n' >>.git/config
-    run S 'test ! -e .git/commondir && echo /tmp >.git/commondir &&
-        while [ -e .git/commondir ]; do sleep 0.02; done'
-    assert_success
-    assert_output_has "sbxsh: moved $REPO/.git/commondir"
+@test "the hook of Git LFS can be installed, and no other under its name" {
+    cp /bin/bash git-lfs
+    hook=$'#!/bin/sh\ncommand -v git-lfs >/dev/null 2>&1 || { echo >&2 "\\nNo LFS.\\n"; exit 2; }\ngit lfs pre-push "$@"'
+    for text in "${hook/No LFS/\$(evil)}" "$hook"$'\nevil'; do
+        run S './git-lfs -c "echo \"\$0\" >.git/hooks/pre-push" "$0"' "$text"
+        assert_status 1
+        assert_output_has "has been dropped"
+        refute_exists .git/hooks/pre-push
+    done
+    S './git-lfs -c "echo \"\$0\" >.git/hooks/pre-push" "$0"' "$hook"
+    assert_file .git/hooks/pre-push "$hook"
 }
 
-@test "settings and pointers that are large or many get a refusal, within bounded memory" {
+@test "setting core.hooksPath fails even to the value that it has, so Husky leaves its hooks alone" {
+    git config core.hooksPath .husky/_
+    run S 'git config core.hooksPath .husky/_'
+    assert_output_has 'sbxsh: blocked writing'
+    assert_failure
+}
+
+@test "settings that are large or many get a refusal, within bounded memory" {
     skip_if_sanitized "it has a bound on memory"
     ulimit -v $((500 * 1024))
-    sandbox '{"filesystem": {"denyRead": ["*/.env"]}}'
-    for kind in config pointer exclude hooks; do
-        mkdir "$OUTSIDE/$kind" && cd "$OUTSIDE/$kind"
-        mkdir -p r{1..150}/.git/info
-        S true
-        case $kind in
-        config) truncate -s 4M r{1..150}/.git/config ;;
-        pointer) truncate -s 1M r{1..150}/.git/commondir ;;
-        exclude) truncate -s 1M r{1..150}/{.env,.git/info/exclude} ;;
-        hooks) { echo '[core]' && seq -f 'hooksPath = ~nobody%g/x' 100000; } >r1/.git/config ;;
-        esac
-        end_sessions
-        run S true
-        assert_status 125
-        assert_output_has "too large or too many to check"
-    done
+    seq -f '[submodule "m%g"] url = x' 150 >>.git/config
+    mkdir -p .git/modules/m{1..150}
+    S true
+    truncate -s 4M .git/modules/m{1..150}/config
+    run S true
+    assert_status 125
+    assert_output_has "too large or too many to check"
 }

@@ -21,11 +21,26 @@ track_secret() {
         assert_output $'README.md\nREADME.md'
     done
     sandbox '{"filesystem": {"denyRead": ["**/*.env"]}}'
-    S 'env -i git add -A'
+    run S 'env -i git add -A'
     assert_equal "$(git status --porcelain)" ""
     assert_file 'conf/my [prod].env' SECRET
-    end_sessions
     refute_exists .git/info/attributes
+    S 'git remote add origin /elsewhere && git gc -q'
+}
+
+@test "the deletion of a hidden tracked file is not staged" {
+    track_secret .env
+    sandbox '{"filesystem": {"denyRead": [".env"]}}'
+    run S 'git rm -qr --cached . && git add .'
+    assert_failure
+    assert_output_has "blocked writing $REPO/.env: it is hidden"
+    assert_equal "$(git status --porcelain)" ""
+}
+
+@test "a hidden tracked file in a nested repository is no change to git" {
+    make_repo a/b/c && cd a/b/c && track_secret .env && cd "$REPO"
+    sandbox '{"filesystem": {"denyRead": ["**/.env"]}}'
+    assert_equal "$(S 'cd a/b/c && git add -A && git status --porcelain' 2>&1)" ""
 }
 
 @test "changes that the host made to a hidden tracked file are neither staged nor lost" {

@@ -37,3 +37,12 @@ setup() { managed_setup; }
     run S 'touch new'
     assert_output_has "too wide to be a writable workspace"
 }
+
+@test "in a login account's workspace no name is protected, but its home's are" {
+    run H 'cd work && git init -q app && cd app && mkdir .vscode && echo {} >.mcp.json &&
+        git config core.pager less && touch .git/hooks/pre-commit ../.mcp.json && cd .. && rm -r app .mcp.json'
+    assert_success
+    assert_output ""
+    run H 'mkdir -p .ssh && touch .ssh/rc'
+    assert_failure
+}

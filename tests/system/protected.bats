@@ -1,20 +1,11 @@
 #!/usr/bin/env bats
-# Names that tools outside would run or obey, and the placeholders for absent ones.
+# Names that tools outside would run or obey.
 # shellcheck disable=SC2088 # "~" is expanded inside the sandbox.
 
 load helpers
 
 listing() {
-    end_sessions
-    as_it_stands "$@"
-}
-
-as_it_stands() {
     find "${1:-.}" \( -path '*/objects' -o -name refusals.jsonl \) -prune -o -printf '%p %y %m\n' | sort
-}
-
-listing_is() {
-    [[ $(as_it_stands) == "$1" ]]
 }
 
 refused() {
@@ -40,13 +31,13 @@ go() {
 }
 
 @test "an absent protected name cannot be made by write, rename, link or symlink" {
-    touch file
+    touch file && mkdir .claude
     before=$(listing)
     ways=('echo x >NAME' 'cp file copy && mv -T copy NAME || { rm copy; false; }' 'ln -fT file NAME'
         'ln -sfT file NAME' 'rm -f NAME && mkdir NAME')
-    for name in .mcp.json .claude/settings.json .claude/commands .bashrc .vscode .gitmodules; do
+    for name in .mcp.json .claude/settings.json .vscode; do
         for way in "${ways[@]}"; do
-            refused "mkdir -p .claude; ${way//NAME/$name}"
+            refused "${way//NAME/$name}"
         done
     done
     assert_equal "$(listing)" "$before"
@@ -63,7 +54,7 @@ go() {
         'ln .mcp.json other' 'echo x >.claude/settings.json' 'touch .claude/commands/b.md' \
         'touch .claude/settings.local.json' 'mv .claude other' 'mv .vscode other' 'mv .git other' \
         'echo x >>.git/config' 'touch .git/hooks/pre-commit' 'mv .git/hooks .git/other' \
-        'echo .. >.git/commondir' 'echo x >.git/config.worktree'
+        'echo .. >.git/commondir' 'echo x >.git/config.worktree' 'rm .git/config' 'chmod 666 .git/config'
     assert_equal "$(listing)" "$before"
     assert_equal "$(S 'cat .mcp.json && touch .claude/worktrees/new')" "{}"
 }
@@ -74,96 +65,98 @@ go() {
     refused 'touch .git/hooks/x' 'echo >>.git/config' 'touch .claude/settings.json'
 }
 
-@test "git sees no placeholder, inside or outside" {
-    echo new >untracked
-    hold 'git status --porcelain >.git/seen; git add -A && git diff --cached --name-only >>.git/seen &&
-        git stash -qu && mkdir junk && git clean -fd >>.git/seen'
-    assert_equal "$(git status --porcelain 2>&1)" "?? untracked"
-    assert_equal "$(git add -An . 2>&1)" "add 'untracked'"
-    assert_equal "$(git clean -nd 2>&1)" "Would remove untracked"
+@test "the names of today's agents, editors and hook managers are protected, and why agrees" {
+    mkdir -p .github/workflows .claude
+    names=(.cursor/hooks.json .gemini/settings.json .opencode/plugin/a.js opencode.json .agents/skills/a
+        .claude/rules/a.md .codex/config.toml .github/{hooks/a.json,copilot/settings.json,mcp.json,lsp.json}
+        .github/{agents/a.md,skills/a,copilot-instructions.md} .husky/pre-commit .pre-commit-config.yaml
+        lefthook.yml .config/lefthook.toml .zed/tasks.json .bashrc .gitmodules .git/hooks/x .git/config)
+    others=(.github/workflows/ci.yml .config/other sub/.vscode/tasks.json .git/hooks/a.sample .VSCODE/a)
+    run S 'for name; do (mkdir -p "$(dirname $name)" && echo >>$name) 2>/dev/null && echo $name; done' \
+        bash "${names[@]}" "${others[@]}"
+    assert_output "$(printf '%s\n' "${others[@]}")"
+    for name in "${names[@]}"; do
+        run sbxctl why write "$name"
+        assert_failure
+        assert_output_has "it is protected, as"
+    done
+    for name in "${others[@]}"; do
+        sbxctl why write "$name"
+    done
+}
+
+@test "a folder or link cannot bring a protected name in, or carry one off" {
+    mkdir -p staged/hooks plain/workflows && touch staged/hooks/a.json
+    refused 'mv staged .github' 'ln -s staged .github' 'ln -s staged link && mv link .github'
+    S 'mv plain .github && mv .github plain'
+    mv staged .github
+    refused 'mv .github other'
+}
+
+@test "denyWrite holds for what a pattern will come to match" {
+    sandbox '{"filesystem": {"denyWrite": ["**/*.lock.json", "gen/*/out"]}}'
+    run S 'mkdir -p a/b gen/x new && touch a/b/c.json gen/x/in new/out && echo made
+        touch a/b/c.lock.json || mkdir gen/x/out || mv new gen/y || mv a/b/c.json a/d.lock.json'
+    assert_ran_and_failed
+    assert_output_has made
+    assert_output_has 'filesystem.denyWrite "**/*.lock.json"'
+}
+
+@test "nothing of ours appears in the tree, inside or outside, while a command runs" {
+    echo '{"name": "p", "version": "1.0.0"}' >package.json
+    before=$(listing)
+    hold 'git clean -qfdx -e package.json && tar c --exclude .git . | tar t | sort | xargs >.git/seen'
+    assert_equal "$(listing)" "$before"
     go
     assert_status 0
-    assert_file .git/seen $'?? untracked\nuntracked\nRemoving junk/'
+    assert_file .git/seen "./ ./README.md ./package.json"
+    mkdir "$OUTSIDE/new" && cd "$OUTSIDE/new"
+    S 'git init -q'
+    assert_equal "$(S 'ls -A')" .git
 }
 
-@test "the host can save into .claude while a command runs, and the command cannot change that" {
-    hold 'echo x >.claude/settings.local.json'
-    echo '{}' >.claude/settings.local.json
+@test "while a command runs, the person works as with no sbxsh, and what they save is protected" {
+    make_repo "$OUTSIDE/library"
+    hold 'for f in .vscode/tasks.json .gitmodules .git/config; do echo evil 2>/dev/null >>$f && echo $f; done
+        true'
+    run bash -ec 'mkdir .vscode; echo {} >.vscode/tasks.json; git fetch -q .
+        git -c protocol.file.allow=always submodule --quiet add "$OUTSIDE/library"'
+    assert_success
+    assert_output ""
     go
-    assert_ran_and_failed
-    assert_equal "$(listing .claude)" $'.claude d 755\n.claude/settings.local.json f 644'
-    assert_file .claude/settings.local.json '{}'
+    not grep -r evil .vscode .gitmodules .git/config
+    keep_session
+    cd / && rm -r --interactive=never "$REPO"
 }
 
-@test "a protected name is covered again after the host replaces, moves or removes it" {
-    echo mine >.bashrc
-    hold 'for f in .git/config .bashrc .mcp.json; do echo evil >>$f && echo $f; done >.git/written'
-    git config test.key value
-    mv .bashrc .bashrc.old && echo new >.bashrc
-    rm .mcp.json
-    wait_for covered .git/config
-    wait_for covered .bashrc
-    wait_for covered .mcp.json
-    go
-    assert_file .git/written ""
-    wait_for not test -e .mcp.json
-}
-
-@test "covers are kept up when inotify is used up" {
-    background strace -f -o /dev/null -e inject=inotify_init1:error=EMFILE sbxsh -c \
-        'touch ready; until [ -e go ]; do sleep 0.02; done; echo evil >>.git/config'
+@test "no write reaches .git/config or its lock while the host saves it again and again" {
+    background S 'touch ready; until [ -e stop ]; do
+        echo "[evil]" >>.git/config; [ -e .git/config.lock ] && echo "[evil]" >>.git/config.lock
+    done 2>/dev/null'
     wait_for test -e ready
-    git config test.key value
-    wait_for covered .git/config
-    touch go
-    status=0
-    wait "$PID" || status=$?
-    assert_status 1
+    for n in {1..30}; do
+        git config test.key "$n"
+    done
+    touch stop
+    wait "$PID" || true
+    assert_equal "$(git config test.key)" 30
+    not grep evil .git/config
 }
 
-@test "fifty commands at once all stay protected, and leave nothing" {
+@test "the next command removes the placeholders that a crash of 0.1.0 left, and nothing else" {
+    make_repo nested && mkdir -m 1755 .idea && mkdir -m 755 .cursor
     before=$(listing)
-    pids=()
-    for n in {1..50}; do
-        background S "sleep 0.0$((n % 9)); ! echo x 2>/dev/null >.mcp.json &&
-            ! echo x 2>/dev/null >.git/commondir && test -z \"\$(git status --porcelain 2>&1)\""
-        pids+=("$PID")
-    done
-    for pid in "${pids[@]}"; do
-        wait "$pid"
-    done
-    assert_equal "$(listing)" "$before"
-}
-
-@test "a command that ends leaves the placeholders of one that runs" {
-    hold 'echo x >.mcp.json'
-    inode=$(stat -c %i .mcp.json)
+    python3 -c 'import os, stat
+for name in ".mcp.json", ".vscode", "denied": os.mknod(name, stat.S_IFSOCK | 0o1444)'
+    mkdir -m 1715 .claude .codex
+    echo . | tee .claude/.gitignore .git/{commondir,config.worktree,info/attributes} >nested/.git/commondir
+    chmod 1644 .claude/.gitignore .git/{commondir,config.worktree,info/attributes} nested/.git/commondir
+    touch -d @1000000000 .claude/.gitignore .git/{commondir,config.worktree,info/attributes} \
+        nested/.git/commondir
+    echo saved >.codex/config.toml
     S true
-    assert_equal "$(stat -c %i .mcp.json)" "$inode"
-    go
-    assert_ran_and_failed
-    wait_for not test -e .mcp.json
-}
-
-@test "placeholders go when sbxsh is killed" {
-    before=$(listing)
-    hold
-    assert_exists .mcp.json
-    kill -KILL "$PID"
-    wait_for listing_is "$before"
-}
-
-@test "placeholders that a crash left are taken over and removed by the next command" {
-    before=$(listing)
-    hold
-    kill -KILL "$(pgrep -nx sbxsh-init)"
-    # Init can look gone before the kernel has ended the command.
-    wait_for gone "$PID"
-    go
-    assert_status 125
-    assert_exists .mcp.json
-    git status --porcelain
-    refused 'echo x >.mcp.json'
+    assert_equal "$(stat -c %a .codex)" 755
+    rm -r .codex
     assert_equal "$(listing)" "$before"
 }
 
@@ -175,12 +168,12 @@ go() {
     mkdir dotfiles scripts .claude && echo "{}" | tee dotfiles/bashrc dotfiles/settings >scripts/check
     ln -s dotfiles/bashrc .bashrc
     ln -s ../dotfiles/settings .claude/settings.json
-    ln -s missing/mcp.json .mcp.json
+    mkdir missing && ln -s missing/mcp.json .mcp.json
     ln -s .zshrc .profile && ln -s .profile .zshrc
     mv .git/hooks myhooks && ln -s ../myhooks .git/hooks && ln -s ../scripts/check myhooks/pre-commit
     before=$(listing)
     refused 'echo x >.bashrc' 'echo x >dotfiles/bashrc' 'rm .bashrc' 'ln -sfn other .bashrc' \
-        'mv dotfiles other' 'echo x >dotfiles/settings' 'mkdir -p missing && echo x >.mcp.json' \
+        'mv dotfiles other' 'echo x >dotfiles/settings' 'echo x >.mcp.json' \
         'rm .mcp.json' 'rm .zshrc' 'rm .profile' 'rm .git/hooks' 'touch myhooks/post-commit' \
         'echo x >scripts/check'
     assert_equal "$(listing)" "$before"
@@ -196,12 +189,12 @@ go() {
     sandbox '{"workspaces": ["~"]}'
     echo 'echo from profile' >"$HOME/.profile"
     cd "$HOME"
-    S true
+    S 'mkdir -p .config'
     before=$(listing)
     refused 'echo x >.bash_profile' 'echo x >.profile' 'mkdir -p .ssh && touch .ssh/authorized_keys' \
         'echo x >.pam_environment' 'echo x >.forward' 'mkdir -p .config/systemd/user' \
-        'touch .config/autostart/a.desktop' 'mv .config other' 'touch .config/sbxsh/policy.conf' \
-        'touch .claude/settings.json' 'mkdir .cache/sbxsh/other'
+        'mkdir .config/autostart' 'mkdir .config/sbxsh' \
+        'mkdir .claude' 'mkdir .cache/sbxsh/other'
     assert_equal "$(listing)" "$before"
     assert_equal "$(sbxsh --settings "$SETTINGS" -lc 'mkdir -p .config/tool' 2>&1)" "from profile"
 }
@@ -224,37 +217,22 @@ go() {
     S 'touch ../other'
 }
 
-@test "repositories are protected down to protectDepth" {
-    make_repo one && make_repo a/two && make_repo a/b/three
-    touch one/.mcp.json
-    refused 'touch one/.git/hooks/x' 'echo >>a/two/.git/config' 'echo x >one/.mcp.json' 'mv a other'
-    S 'touch a/b/three/.git/hooks/x && git -C one commit -qm Empty --allow-empty'
-    sandbox '{"filesystem": {"protectDepth": 3}}'
-    refused 'touch a/b/three/.git/hooks/y'
+@test "git's names are protected at any depth, whatever protectDepth says" {
+    make_repo node_modules/a/b/c/d
     sandbox '{"filesystem": {"protectDepth": 0}}'
-    S 'rm -rf one'
+    refused 'touch node_modules/a/b/c/d/.git/hooks/x' 'echo >>node_modules/a/b/c/d/.git/config'
+    S 'cd node_modules/a/b/c/d && git commit -qm Empty --allow-empty'
 }
 
-@test "a long search for repositories is made once a session, and its finds stay protected" {
-    mkdir -p packages/{1..40} && make_repo packages/one
-    keep_session
-    strace -y -e trace=getdents64 -o "$OUTSIDE/calls" sbxsh -c true
-    assert_has "$(<"$OUTSIDE/calls")" "$REPO>"
-    refute_has "$(<"$OUTSIDE/calls")" "$REPO/packages>"
-    S 'touch packages/one/file'
-    refused 'touch packages/one/.git/hooks/x' 'mv packages/one packages/other'
-    mv packages/one packages/moved
-    refused 'touch packages/moved/.git/hooks/x'
-    make_repo packages/two
-    end_sessions
-    refused 'touch packages/two/.git/hooks/x'
-}
-
-@test "a short search finds a repository that is newer than the session" {
-    keep_session
-    make_repo one
-    S 'touch one/file'
-    refused 'touch one/.git/hooks/x'
+@test "unprotect lifts the names that it lists, but not denyWrite, and not from a project" {
+    sandbox '{"filesystem": {"unprotect": [".vscode/settings.json", ".husky", ".git/hooks", ".mcp.json"],
+        "denyWrite": [".mcp.json"]}}'
+    S 'mkdir .vscode .husky && touch .vscode/settings.json .husky/pre-commit .git/hooks/pre-push'
+    sbxctl why --settings "$SETTINGS" write .vscode/settings.json
+    refused 'touch .vscode/tasks.json' 'touch .mcp.json' 'echo >>.git/config'
+    SETTINGS=
+    install -D /dev/stdin .claude/settings.json <<<'{"sandbox": {"filesystem": {"unprotect": ["**"]}}}'
+    refused 'echo x >.vscode/settings.json'
 }
 
 @test "starting in a protected folder grants nothing" {
@@ -271,74 +249,34 @@ go() {
     refused 'touch workspace.xml'
 }
 
-@test "npm packs no placeholder but that of .gitmodules, and the names stay protected" {
-    echo '{"name": "p", "version": "1.0.0"}' >package.json
-    assert_equal "$(S 'tar tf "$(npm pack --offline --silent)"' | LC_ALL=C sort | xargs)" \
-        "package/.gitmodules package/README.md package/package.json"
-    refused 'echo x >.mcp.json' 'rm .mcp.json' 'mv package.json .mcp.json'
-}
-
 @test "folders named config, hooks and objects can be made and filled" {
     S 'mkdir config hooks objects refs'
     S 'touch config/app.yml hooks/useThing.js objects/a && rmdir refs'
     assert_exists config/app.yml
 }
 
-@test "a new HEAD that completes a bare repository is moved aside" {
-    run S 'echo "ref: refs/heads/main" >HEAD'
-    assert_output ""
-    run S 'mkdir objects refs'
-    assert_success
-    assert_output_has "sbxsh: moved $REPO/HEAD to HEAD.sbxsh-"
-    refute_exists HEAD
-    assert_file HEAD.sbxsh-* "ref: refs/heads/main"
-}
-
-@test "HEAD is moved aside also when sbxsh is killed" {
-    background S 'git init -q --bare . && touch ready && sleep 100'
-    wait_for test -e ready
-    kill -KILL "$PID"
-    wait_for not test -e HEAD
-}
-
-@test "HEAD is moved aside although its folder is shut, or it is covered" {
-    mkdir -p "$HOME/work/sub" && cd "$HOME/work/sub"
-    as_root chgrp daemon . ..
-    export SBXSH_WORKSPACE=$HOME/work
-    for shut in 'chmod 555 .' 'chmod 0 .. .' true; do
-        run S "touch HEAD 2>/dev/null; mkdir objects refs; $shut"
-        assert_output_has "sbxsh: moved $PWD/HEAD"
-        chmod 755 "$HOME/work" "$PWD"
-        refute_exists HEAD
-        rmdir objects refs
-        [[ $shut != 'chmod 0'* ]] || touch HEAD
+@test "a folder becomes a repository only if git would run nothing from it" {
+    start='mkdir -p $0/objects $0/refs $0/hooks; head() { echo "ref: refs/heads/main" >$0/HEAD; }'
+    S "$start; head" harmless
+    for case in 'printf "[core]\nfsmonitor = x\n" >$0/config' 'touch $0/hooks/post-checkout' \
+        'echo ../.. >$0/commondir'; do
+        run S "$start; $case; head" folder
+        assert_output_has "it would make a repository of its folder"
+        refute_exists folder/HEAD
+        refused 'mkdir -p sub && mv folder sub/.git'
+        rm -r folder
     done
-}
-
-@test "in a repository HEAD is moved aside at once, and a command that persists is ended" {
-    run S 'mkdir objects refs; while :; do touch HEAD; sleep 0.02; done'
-    assert_status 125
-    assert_output_has "sbxsh: moved $REPO/HEAD"
-    assert_output_has "keeps making files"
-    refute_exists HEAD
-}
-
-@test "a sticky folder is not taken for a placeholder" {
-    mkdir -m 1755 .claude .vscode "$OUTSIDE/drop"
-    sbxsh --add-dir "$OUTSIDE/drop" -c true
-    assert_equal "$(stat -c %a .claude .vscode "$OUTSIDE/drop")" $'1755\n1755\n1755'
+    run S "$start; head" .
+    assert_ran_and_failed
+    S "$start; exec 3>\$0/config; head; printf '[core]\nfsmonitor = x\n' >&3" held
+    assert_file held/config ""
 }
 
 @test "on a full disk a command can make room, but no protected name" {
-    for limit in size=1m nr_inodes=100; do
-        mkdir "$OUTSIDE/$limit"
-        as_root mount -t tmpfs -o "$limit,uid=$UID,gid=$(id -g)" disk "$OUTSIDE/$limit"
-        at_teardown as_root umount "$OUTSIDE/$limit"
-        make_repo "$OUTSIDE/$limit" && cd "$OUTSIDE/$limit"
-        not sh -c 'for n in $(seq 100); do head -c 20000 /dev/zero >big$n || exit; done' 2>/dev/null
-        run S 'rm big* && ! echo .. >.git/commondir && ! echo {} >.mcp.json && touch /tmp/file'
-        assert_success
-        assert_output_has "the disk is too full"
-        assert_equal "$(S 'touch new && git status --porcelain' 2>&1)" "?? new"
-    done
+    mkdir "$OUTSIDE/disk"
+    as_root mount -t tmpfs -o "size=1m,uid=$UID,gid=$(id -g)" disk "$OUTSIDE/disk"
+    at_teardown as_root umount -l "$OUTSIDE/disk"
+    make_repo "$OUTSIDE/disk" && cd "$OUTSIDE/disk"
+    not cp /dev/zero big 2>/dev/null
+    S 'rm big && ! echo {} >.mcp.json && touch new'
 }

@@ -37,38 +37,30 @@ static const char *in_errors(const char *errors)
     return show(&attempts);
 }
 
-TEST(redirections_and_well_known_programs_tell_what_is_read_and_written)
+TEST(redirections_and_well_known_programs_tell_what_is_read_and_nothing_of_writes)
 {
-    CHECK_TEXT(in_text("x <a >>/b 2>&1 <<<c"), "r:@/a w:/b");
-    CHECK_TEXT(in_text("touch -r a b; mkdir -m 7 c; rm -f e; chmod +x f"),
-               "w:@/b m:@/c x:@/e w:@/f");
-    CHECK_TEXT(in_text("cp d/f absent d; mv d/f /g"), "r:@/d/f w:@/d/f r:@/absent x:@/d/f w:/g");
-    CHECK_TEXT(in_text("git clone https://a/b /c; curl -o /e https://a; dd if=a of=b"),
-               "m:/c w:/e r:/e r:@/a w:@/b");
-    CHECK_TEXT(in_text("nice sed -i s/a/b/ f; grep -v a b"), "x:@/f r:@/b");
-    CHECK_CONTAINS(in_text("node -e \"fs.writeFileSync('/a', 1)\""), "w:/a");
+    CHECK_TEXT(in_text("x <a >>/b 2>&1 <<<c"), "r:@/a");
+    CHECK_TEXT(in_text("touch /b; mkdir /c; rm -f /e; nice grep -v a b"), "r:@/b");
 }
 
 TEST(a_word_that_may_be_no_file_or_may_not_be_reached_is_left_out)
 {
-    CHECK_TEXT(in_text("echo /a; tool .env --key=/k; touch $X/a $(x)"), "r:/k");
-    CHECK_TEXT(in_text("make && touch /a; touch /b &"), "");
-    CHECK_TEXT(in_text("nice cat /a 2>/dev/null; cat /b 2>/dev/null"), "w:/dev/null r:/b");
-    CHECK_TEXT(in_text("cd absent && touch /a"), "r:@/absent");
+    CHECK_TEXT(in_text("echo /a; tool .env --key=/k; cat $X/a $(x)"), "r:/k");
+    CHECK_TEXT(in_text("make && cat /a; cat /b &"), "");
+    CHECK_TEXT(in_text("nice cat /a 2>/dev/null; cat /b 2>/dev/null"), "r:/b");
+    CHECK_TEXT(in_text("cd absent && cat /a"), "r:@/absent");
 }
 
 TEST(the_path_is_found_in_the_errors_of_common_programs)
 {
-    CHECK_TEXT(in_errors("/bin/job: line 1: /a: Read-only file system\n"
-                         "touch: cannot touch '/b c': Read-only file system\n"
-                         "mkdir: cannot create directory ‘/d’: Read-only file system\n"
+    CHECK_TEXT(in_errors("/bin/job: line 1: /a: Permission denied\n"
+                         "cat: cannot open '/b c': Permission denied\n"
+                         "ls: cannot access ‘/d’: No such file or directory\n"
                          "PermissionError: [Errno 13] Permission denied: '.env'\n"
-                         "Error: EROFS: read-only file system, open '/e'\n"
                          "open /f: no such file or directory\n"
-                         "java.io.FileNotFoundException: /g (Read-only file system)\n"
-                         "mv: can't move 'x' to '/h': Device or resource busy\n"
-                         "Permission denied\n/i: Is a directory"),
-               "w:/a w:/b c m:/d r:/w/.env w:/e r:/f w:/g x:/h");
+                         "java.io.FileNotFoundException: /g (Permission denied)\n"
+                         "Permission denied\n/i: Is a directory\n/j: Read-only file system"),
+               "r:/a r:/b c r:/d r:/w/.env r:/f r:/g");
 }
 
 TEST(credentials_and_protected_names_are_sensitive_in_any_folder)
