@@ -3,6 +3,7 @@
 #include "lib/plan/cleaned.h"
 #include "lib/plan/masks.h"
 #include "lib/plan/parts.h"
+#include "lib/policy/parse/saving.h"
 
 #include <errno.h>
 #include <string.h>
@@ -144,11 +145,13 @@ void masks_gather_files(struct builder *builder)
             has_own_source(builder, file->mask))
             continue;
         const char *cause = read_real(builder, &file->found, &file->real, &length);
+        const char *name = proxy_mask_name(file->mask, builder->arena);
         if (cause)
             tell_fallback(builder, file->mask, cause);
         else
-            masks_give(builder, VALUE_FILE, proxy_mask_name(file->mask, builder->arena), file->real,
-                       length);
+            masks_give(builder, VALUE_FILE, name, file->real, length);
+        if (!cause && !length && saving_has_writer(file->found.path))
+            masks_give(builder, VALUE_SAVING, name, "", 0);
     }
 }
 

@@ -1,5 +1,6 @@
 #include "proxy/control/control.h"
 
+#include "lib/base/clock.h"
 #include "lib/base/io.h"
 #include "proxy/control/setup.h"
 #include "proxy/listener.h"
@@ -19,6 +20,7 @@ struct control {
     struct setup setup;
     struct event *authority;
     struct event *session; /* NULL until the daemon has named one */
+    struct event *expiry;  /* of the first value that lingers */
     struct error *err;
     bool failed;
     bool stopped;
@@ -36,6 +38,7 @@ static void stop_serving(struct control *control)
 {
     control->stopped = true;
     commands_stop(&control->setup.proxy->commands);
+    event_del(control->expiry);
     event_del(control->authority);
     if (control->session)
         event_del(control->session);
@@ -84,6 +87,15 @@ static struct event *watch(struct control *control, int fd, event_callback_fn ca
     return event;
 }
 
+static void await_expiry(struct control *control)
+{
+    long due = lingering_due(&control->setup.settlement.lingering);
+    long pause = clock_until(due) + 1;
+
+    if (due && !control->stopped)
+        event_add(control->expiry, &(struct timeval){pause / 1000, pause % 1000 * 1000});
+}
+
 /* The daemon goes first, so that a shell which has asked it for news gets answers that have them.
  */
 static void on_message(evutil_socket_t fd, short what, void *data)
@@ -99,9 +111,10 @@ static void on_message(evutil_socket_t fd, short what, void *data)
     while (setup->delegated && receive(control, setup->session));
     if (setup->delegated && !control->session && !control->stopped)
         control->session = watch(control, setup->session, on_message);
+    await_expiry(control);
 }
 
-static void on_command_changed(void *data)
+static void refresh(void *data)
 {
     struct control *control = data;
 
@@ -109,18 +122,28 @@ static void on_command_changed(void *data)
         fail(control);
 }
 
+static void on_expiry(evutil_socket_t fd, short what, void *data)
+{
+    (void)fd;
+    (void)what;
+    refresh(data);
+    await_expiry(data);
+}
+
 static bool serve(struct control *control)
 {
     struct proxy *proxy = control->setup.proxy;
 
-    proxy->commands.changed = on_command_changed;
+    proxy->commands.changed = refresh;
     proxy->commands.owner = control;
     /* Started by hand, it has no such socket. */
     if (recv(control->setup.authority, NULL, 0, MSG_PEEK) < 0)
         return was_dismissed(control->err);
+    control->expiry = memory_require(evtimer_new(proxy->events, on_expiry, control));
     control->authority = watch(control, control->setup.authority, on_message);
     if (event_base_dispatch(proxy->events) < 0)
         control->failed = !error_set(control->err, "the proxy's event loop failed: %m");
+    event_free(control->expiry);
     event_free(control->authority);
     if (control->session)
         event_free(control->session);

@@ -120,6 +120,7 @@ bool control_session_may_give(const struct policy *managed, enum proxy_value kin
     case VALUE_GH_LOGIN:
     case VALUE_GIT:
     case VALUE_PADDED:
+    case VALUE_SAVING:
         return true;
     case VALUE_CA:
     case VALUE_CA_KEY:

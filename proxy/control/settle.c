@@ -40,6 +40,8 @@ static string_list join_values(const struct settlement *settlement, struct proxy
                                   "%s is ignored: here only managed policy says whom the proxy "
                                   "trusts",
                                   value->name));
+    VEC_EACH (each, &settlement->lingering.values)
+        VEC_PUSH(arena, &proxy->values, each->value);
     return warnings;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "proxy/mask/entries.h"
+#include "proxy/mask/lingering.h"
 #include "proxy/mask/trust.h"
 
 /* A PROXY_POLICY and the values that followed it. */
@@ -20,6 +21,7 @@ struct settlement {
     /* These carry over from one generation to the next. */
     struct trust trust;
     given_values seen;
+    struct lingering lingering;
     bool has_roots;      /* it has held a secret of root's, which hosts may send back ever after */
     const char *parents; /* the settings that proxy->upstream was made of */
 

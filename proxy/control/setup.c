@@ -1,5 +1,6 @@
 #include "proxy/control/setup.h"
 
+#include "lib/base/clock.h"
 #include "lib/base/io.h"
 #include "lib/wire/blob.h"
 #include "proxy/generation.h"
@@ -149,6 +150,9 @@ static bool inform_shell(struct setup *setup, struct error *err)
 
 bool setup_refresh(struct setup *setup, struct error *err)
 {
+    const given_values *values = &setup->settlement.shell.values;
+
+    lingering_update(&setup->settlement.lingering, values, values, clock_now());
     return settle(&setup->settlement, setup->proxy, err) && inform_shell(setup, err);
 }
 
@@ -193,6 +197,9 @@ static bool take_mask(struct setup *setup, struct batch *draft, struct message *
         settlement->seed = arena_strdup(&setup->proxy->arena, seed);
     if (!settlement->trust.own && settlement->trust.earlier < 0)
         settlement->trust.earlier = io_take(&message->fd);
+    if (!values_all_equal(&settlement->shell.values, &draft->values))
+        lingering_update(&settlement->lingering, &settlement->shell.values, &draft->values,
+                         clock_now());
     return commit(&settlement->shell, draft) || is_seeded ? setup_refresh(setup, err)
                                                           : inform_shell(setup, err);
 }
@@ -255,6 +262,7 @@ void setup_clear(struct setup *setup)
     clear_batch(&settlement->daemon);
     clear_batch(&settlement->shell);
     arena_free(&settlement->trust.arena);
+    arena_free(&settlement->lingering.arena);
     io_close(&settlement->trust.earlier);
     generation_release(setup->proxy->generation);
     setup->proxy->generation = NULL;

@@ -29,7 +29,7 @@ int setup_shell(const struct setup *setup);
 /* Takes a message from either socket. Its descriptor is set to -1 if it is kept. */
 bool setup_take(struct setup *setup, int socket, struct message *message, struct error *err);
 
-/* For when a command's value has changed. */
+/* For when a command's value has changed, or one that lingers has expired. */
 bool setup_refresh(struct setup *setup, struct error *err);
 
 /* Frees what the messages have built, but for listeners and TLS. */

@@ -215,6 +215,7 @@ static struct supply filled(struct supply supply, const struct given_value *valu
 {
     supply.bytes = value->bytes;
     supply.length = value->length;
+    supply.is_answered &= !value->lingers;
     supply.roots = value->kind == VALUE_STORED;
     supply.shells = value->kind >= VALUE_VARIABLE;
     return supply;
@@ -345,8 +346,10 @@ static void mask_entry(struct masking *masking, const struct policy_mask *entry,
     else if (kind == VALUE_VARIABLE)
         mask_callers_values(masking, supply,
                             find_from_daemon(masking, &supply, VALUE_HANDED) ?: given);
-    else if (given)
-        apply(masking, filled(supply, given));
+    else
+        VEC_EACH (value, &proxy->values)
+            if (value->kind == VALUE_FILE && !strcmp(value->name, supply.name))
+                apply(masking, filled(supply, value));
 }
 
 static void mask_logins(struct masking *masking)

@@ -20,7 +20,8 @@ bool values_equal(const struct given_value *one, const struct given_value *other
 struct given_value values_copy(struct arena *arena, const struct given_value *value)
 {
     return (struct given_value){value->kind, arena_strdup(arena, value->name),
-                                arena_strndup(arena, value->bytes, value->length), value->length};
+                                arena_strndup(arena, value->bytes, value->length), value->length,
+                                value->lingers};
 }
 
 bool values_all_equal(const given_values *one, const given_values *other)

@@ -8,6 +8,7 @@ struct given_value {
     const char *name;
     char *bytes; /* with a NUL after them */
     size_t length;
+    bool lingers; /* it is only for those who hold its placeholder; see lingering.h */
 };
 
 typedef VEC(struct given_value) given_values;

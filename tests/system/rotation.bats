@@ -25,6 +25,22 @@ setup() {
     wait_for sends "$(ask token)"
 }
 
+@test "no request fails while a slow program writes a masked file anew" {
+    masks "\"files\": [$(file "$HOME/token")]"
+    echo "$SECRET" >"$HOME/token"
+    agent_start S "$HOME/token" "'(.+)'"
+    exec {writer}>"$HOME/token"
+    assert_equal "$(S 'cat ~/token' {writer}>&-)" ""
+    sleep 0.7
+    sends "$SECRET"
+    echo "new-$SECRET" >&"$writer"
+    exec {writer}>&-
+    wait_for sends "new-$SECRET"
+    refute_heard inj.test fake_value_
+    : >"$HOME/token"
+    wait_for sends "$(ask token)"
+}
+
 @test "callers with different values of a variable each send their own" {
     masks "\"envVars\": [$(variable TOKEN)]"
     TOKEN=first-$SECRET agent_start S TOKEN

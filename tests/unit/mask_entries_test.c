@@ -28,7 +28,7 @@ static struct secret secret_of(struct policy_mask mask, enum proxy_value first, 
     PUSH(&proxy.policy.masked_variables, mask);
     for (int kind = VALUE_VARIABLE; kind >= (int)first; kind--)
         PUSH(&proxy.values, (struct given_value){(enum proxy_value)kind, mask.target,
-                                                 (char *)texts[kind], strlen(texts[kind])});
+                                                 (char *)texts[kind], strlen(texts[kind]), false});
     proxy.arena = *unit_arena();
     struct masks masks = mask_entries(&proxy, "seed", NULL, &(given_values){0});
     *unit_arena() = proxy.arena;

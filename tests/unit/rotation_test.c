@@ -4,6 +4,7 @@
 #include "proxy/mask/command_output.h"
 #include "proxy/mask/entries.h"
 #include "proxy/mask/history.h"
+#include "proxy/mask/lingering.h"
 #include "proxy/rewrite/rewriter.h"
 #include "proxy/rewrite/rotation.h"
 #include "proxy/tls/state.h"
@@ -50,7 +51,7 @@ static const char *give(struct bench *bench, enum proxy_value kind, const char *
     proxy->values = (given_values){0};
     for (; *texts; texts += 2)
         PUSH(&proxy->values,
-             (struct given_value){kind, texts[0], (char *)texts[1], strlen(texts[1])});
+             (struct given_value){kind, texts[0], (char *)texts[1], strlen(texts[1]), false});
     bench->masks = mask_entries(proxy, "seed", &earlier, &bench->seen);
     history_carry(&proxy->secrets, generation_arena(proxy), &earlier);
     CU_ASSERT(rewriter_start(proxy, &err));
@@ -145,6 +146,23 @@ TEST(each_callers_aws_key_stays_paired_with_its_own_id)
     CU_ASSERT_EQUAL(bench.proxy.rewriter->aws.count, 2);
     VEC_EACH (pair, &bench.proxy.rewriter->aws)
         CU_ASSERT_EQUAL(pair->key_id->value[0], pair->key->value[0]);
+}
+
+TEST(a_files_value_lingers_for_half_a_second_once_the_file_is_gone)
+{
+    struct lingering lingering = {0};
+    given_values present = {0};
+    given_values absent = {0};
+
+    PUSH(&present, (struct given_value){VALUE_FILE, "/f", "value", 5, false});
+    lingering_update(&lingering, &present, &absent, 1000);
+    lingering_update(&lingering, &absent, &absent, 1499);
+    CU_ASSERT_EQUAL(lingering_due(&lingering), 1500);
+    lingering_update(&lingering, &absent, &absent, 1500);
+    CU_ASSERT_EQUAL(lingering_due(&lingering), 0);
+    lingering_update(&lingering, &present, &absent, 2000);
+    lingering_update(&lingering, &absent, &present, 2001);
+    CU_ASSERT_EQUAL(lingering_due(&lingering), 0);
 }
 
 /* What the origin gets of a piece, or why the exchange ends. */

@@ -70,6 +70,13 @@ static enum writers find_writers(int fd)
                : WRITERS_UNKNOWN;
 }
 
+bool saving_has_writer(const char *path)
+{
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOFOLLOW | O_NOCTTY | O_CLOEXEC);
+
+    return fd >= 0 && find_writers(fd) == WRITERS_SOME;
+}
+
 static bool is_being_written(const struct policy_document *file, bool known, long waited)
 {
     AUTO_CLOSE int fd = -1;

@@ -26,6 +26,9 @@ struct saving {
 /* Whether the text holds no setting, as with nothing but comments. */
 bool saving_is_blank(const char *text);
 
+/* Whether some process is known to have the file open for writing. */
+bool saving_has_writer(const char *path);
+
 /*
  * Adds to `known` what may be moved aside just now, though no earlier reading has seen it. `places`
  * are the files that were looked for, and the folders that were searched for any.
