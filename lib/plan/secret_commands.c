@@ -12,7 +12,8 @@ static const char *find_writable(struct builder *builder, const struct policy_ma
     struct resolved found;
 
     VEC_EACH (path, &paths) {
-        if (!builder_resolve(builder, &found, *path) || grants_cover(builder, found.path))
+        if (builder->policy->filesystem_disabled.on || !builder_resolve(builder, &found, *path) ||
+            grants_cover(builder, found.path))
             return *path;
         VEC_EACH (link, &found.links)
             if (grants_cover(builder, link->path))
@@ -23,9 +24,7 @@ static const char *find_writable(struct builder *builder, const struct policy_ma
 
 static void gather(struct builder *builder, const struct policy_mask *mask, const char *name)
 {
-    const char *writable = builder->policy->filesystem_disabled.on ? mask->command.items[0]
-                                                                   : find_writable(builder, mask);
-    size_t length = 0;
+    const char *writable = find_writable(builder, mask);
 
     if (writable) {
         builder_notice(builder,
@@ -34,13 +33,11 @@ static void gather(struct builder *builder, const struct policy_mask *mask, cons
                        mask->target, mask->origin.source, writable);
         return;
     }
+    VEC(char) words = {0};
     VEC_EACH (word, &mask->command)
-        length += strlen(*word) + 1;
-    char *words = arena_alloc(builder->arena, length + 1);
-    char *end = words;
-    VEC_EACH (word, &mask->command)
-        end = stpcpy(end, *word) + 1;
-    masks_give(builder, VALUE_COMMAND, name, words, length);
+        for (size_t i = 0, length = strlen(*word); i <= length; i++)
+            VEC_PUSH(builder->arena, &words, (*word)[i]);
+    masks_give(builder, VALUE_COMMAND, name, words.items, words.count);
 }
 
 void masks_gather_commands(struct builder *builder)

@@ -201,7 +201,6 @@ static void drop(struct secret_command *command)
 {
     wake_waiters(command->all);
     hang_up(command);
-    LIST_REMOVE(command, siblings);
     arena_free(&command->value_arena);
     arena_free(&command->arena);
     free(command);
@@ -238,8 +237,7 @@ const struct secret_command *commands_want(struct commands *commands, const char
         command->is_wanted = true;
         return command;
     }
-    if (command)
-        drop(command);
+    /* One that has changed stays behind its successor in the list, until the sweep. */
     name = arena_strdup(&arena, name);
     command = memory_new(sizeof(*command));
     *command = (struct secret_command){.all = commands,
@@ -256,13 +254,17 @@ const struct secret_command *commands_want(struct commands *commands, const char
 
 void commands_sweep(struct commands *commands)
 {
-    for (struct secret_command *command = LIST_FIRST(&commands->list), *next; command;
-         command = next) {
+    struct secret_command *command = LIST_FIRST(&commands->list);
+
+    LIST_INIT(&commands->list);
+    for (struct secret_command *next; command; command = next) {
         next = LIST_NEXT(command, siblings);
-        if (command->is_wanted)
-            command->is_wanted = false;
-        else
+        if (!command->is_wanted) {
             drop(command);
+            continue;
+        }
+        command->is_wanted = false;
+        LIST_INSERT_HEAD(&commands->list, command, siblings);
     }
     set_timer(commands);
 }

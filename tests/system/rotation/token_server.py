@@ -1,4 +1,4 @@
-"""A forge that sells tokens to a GitHub App, and serves /private only for those that are still good.
+"""Mints tokens for a GitHub App, and serves /private only for those that have not expired.
 
 usage: token_server.py PORT PUBLIC_KEY LOG SECONDS, in the folder of the test host's servers
 
