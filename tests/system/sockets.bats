@@ -259,7 +259,7 @@ subprocess.run(sys.argv[1:], stdin=own[0])'
 
 @test "where the host allows no guard, Unix sockets are refused and TCP works" {
     local older=(strace -f -o /dev/null -e inject=landlock_create_ruleset:retval=2:when=1)
-    local probe=(sbxsh -c 'python3 "$0" unix datagram_pair stream_pair && : </dev/tcp/127.0.0.1/3128 >written'
+    local probe=(sbxsh --isolated -c 'python3 "$0" unix datagram_pair stream_pair && : </dev/tcp/127.0.0.1/3128 >written'
         "$BATS_TEST_DIRNAME/probe.py")
     assert_equal "$("${older[@]}" -e inject=pidfd_getfd:error=EPERM "${probe[@]}")" "EPERM EPERM ok"
     rm written

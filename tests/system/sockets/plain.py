@@ -184,7 +184,8 @@ def streams():
     for near, far in socket.socketpair(), tcp_pair():
         sender = fork(lambda: near.sendmsg([data[:5], data[5:300_000], data[300_000:]]))
         time.sleep(0.05)
-        assert far.recv(len(data), socket.MSG_WAITALL) == data and status(sender) == 0
+        # Under a tracer, the sender's SIGCHLD would cut MSG_WAITALL short.
+        assert far.makefile("rb").read(len(data)) == data and status(sender) == 0
         count = near.sendmsg([data * 9], [], socket.MSG_DONTWAIT)
         assert 0 < count < len(data) * 9
         assert far.recv(count, socket.MSG_WAITALL) == (data * 9)[:count]
