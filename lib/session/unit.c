@@ -11,8 +11,21 @@
 #include <string.h>
 #include <unistd.h>
 
-/* Nobody stops these to end one task, and a move would cost each command some milliseconds. */
-#define LOGIN_SERVICES "@(ssh?(d)?(@*)|user@*|*getty@*|app-*|gnome-terminal-server).service"
+/* The first that matches counts. */
+static const struct {
+    const char *pattern;
+    enum unit_kind kind;
+} unit_names[] = {
+    {"session-*.scope", UNIT_LOGIN},
+    /* All logins, where no logind gives them scopes; and the managers themselves. */
+    {"@(ssh?(d)?(@*)|*getty@*|user@*).service", UNIT_NONE},
+    {"init.scope", UNIT_NONE},
+    /* A desktop's programs and terminals. */
+    {"@(app-*|gnome-terminal-server|vte-spawn-*|tmux-spawn-*).@(service|scope)", UNIT_NONE},
+    /* Containers, which end as a whole. */
+    {"@(docker|libpod|crio|cri-containerd|machine)-*.scope", UNIT_NONE},
+    {"*.@(service|scope)", UNIT_TASK},
+};
 
 const char *unit_cgroup_of(struct arena *arena, pid_t pid)
 {
@@ -26,16 +39,13 @@ const char *unit_cgroup_of(struct arena *arena, pid_t pid)
 }
 
 /* A unit may have cgroups of its own below it, and a user's manager has units below it. */
-bool unit_is_service(struct arena *arena, const char *cgroup)
+enum unit_kind unit_kind_of(struct arena *arena, const char *cgroup)
 {
-    for (; cgroup && cgroup[1]; cgroup = path_parent(arena, cgroup)) {
-        const char *name = path_name(cgroup);
-        if (!fnmatch("*.scope", name, 0))
-            return false;
-        if (!fnmatch("*.service", name, 0))
-            return fnmatch(LOGIN_SERVICES, name, FNM_EXTMATCH) != 0;
-    }
-    return false;
+    for (; cgroup && cgroup[1]; cgroup = path_parent(arena, cgroup))
+        for (size_t i = 0; i < COUNT_OF(unit_names); i++)
+            if (!fnmatch(unit_names[i].pattern, path_name(cgroup), FNM_EXTMATCH))
+                return unit_names[i].kind;
+    return UNIT_NONE;
 }
 
 bool unit_move(struct arena *arena, pid_t pid, const char *cgroup, bool makes)

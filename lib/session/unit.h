@@ -1,6 +1,6 @@
 /*
- * systemd ends all that is in a service's cgroup when it stops the service. So a session that a
- * service starts moves to a cgroup of no unit, and each command moves from there to its caller's.
+ * systemd ends all that is in a unit's cgroup when it stops the unit. So a session that is started
+ * in one moves to a cgroup of no unit, and each command moves from there to its caller's.
  */
 #pragma once
 
@@ -13,8 +13,14 @@
 /* A process's cgroup in version 2, such as "/system.slice/x.service"; or NULL. 0 is this one. */
 const char *unit_cgroup_of(struct arena *arena, pid_t pid);
 
-/* Whether that is a service's. Those that only hold logins or terminals do not count. */
-bool unit_is_service(struct arena *arena, const char *cgroup);
+enum unit_kind {
+    UNIT_NONE,  /* or one that nobody stops to end a task, so that moves are not worth their time */
+    UNIT_LOGIN, /* the scope of one login */
+    UNIT_TASK,  /* any other service or scope */
+};
+
+/* `cgroup` may be NULL. */
+enum unit_kind unit_kind_of(struct arena *arena, const char *cgroup);
 
 /* Moves a process to that cgroup, which it makes if `makes`. Fails with errno. */
 bool unit_move(struct arena *arena, pid_t pid, const char *cgroup, bool makes);

@@ -68,7 +68,7 @@ bool limits_serve(struct worker *worker, struct message *message, struct error *
     return worker_send(worker, message, err);
 }
 
-/* Only a service's own processes leave it, and only to a cgroup that the account has one in. */
+/* A process goes to where the account has another, or from a unit to beside the daemon. */
 static const char *choose_cgroup(struct worker *worker, pid_t pid, pid_t beside)
 {
     struct arena *arena = &worker->arena;
@@ -76,7 +76,8 @@ static const char *choose_cgroup(struct worker *worker, pid_t pid, pid_t beside)
 
     if (beside)
         return parent_of(worker, beside) ? unit_cgroup_of(arena, beside) : NULL;
-    return own && unit_is_service(arena, unit_cgroup_of(arena, pid))
+    enum unit_kind kind = unit_kind_of(arena, unit_cgroup_of(arena, pid));
+    return own && (kind == UNIT_TASK || (kind == UNIT_LOGIN && worker->account.login))
                ? path_join(arena, path_parent(arena, own), "sbxsh-shared")
                : NULL;
 }

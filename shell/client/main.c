@@ -48,7 +48,7 @@ struct run {
     enum enrolment enrolment;
     struct managed_link briefed; /* the line on which the sources' managed part came */
     struct managed_link managed; /* the line on which the command is announced */
-    const char *unit;
+    struct callers_unit unit;
     struct session_key key;
     bool isolated;
     int report;
@@ -269,10 +269,10 @@ static bool complete_call(struct run *run, struct error *err)
             title_conceal(&run->title, *settings);
     /* With a container's first process all others end, and could not clean up. */
     run->isolated = invocation->isolated || getpid() == 1;
-    run->unit = unit_of_caller(run->arena);
+    run->unit = unit_of_caller(run->arena, run->enrolment == ENROLMENT_LOGIN);
     run->key = key_make(run->arena, &invocation->sources, &run->caller,
-                        run->enrolment != ENROLMENT_NONE, run->unit);
-    call->in_service = run->unit != NULL;
+                        run->enrolment != ENROLMENT_NONE, run->unit.task);
+    call->in_unit = run->unit.counts;
     call->alias = run->key.alias;
     call->release = key_of_release(run->arena, "/proc/self/exe");
     attributes_take(&call->attributes);

@@ -79,7 +79,7 @@ static void transfer(struct codec *codec, struct call *call)
     call->diverted = codec_optional_text(codec, call->diverted);
     call->report = codec_optional_text(codec, call->report);
     request_transfer_descriptors(codec, &call->descriptors);
-    call->in_service = codec_number(codec, call->in_service, true);
+    call->in_unit = codec_number(codec, call->in_unit, true);
     call->foreground = codec_number(codec, call->foreground, true);
     call->notices = codec_number(codec, call->notices, INT32_MAX);
 }

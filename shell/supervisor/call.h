@@ -22,7 +22,7 @@ struct call {
     const char *report;   /* where the caller expects the command's last folder, or NULL */
     struct descriptors descriptors;
     struct attributes attributes;
-    bool in_service; /* the caller runs in a systemd service */
+    bool in_unit;    /* the caller runs in a systemd unit */
     bool foreground; /* the command starts with its terminal's foreground */
 };
 

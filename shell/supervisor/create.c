@@ -6,7 +6,6 @@
 #include "lib/fs/resolve.h"
 #include "lib/wire/daemon.h"
 #include "shell/supervisor/supervisor.h"
-#include "shell/supervisor/unit.h"
 
 #include <errno.h>
 #include <sys/prctl.h>
@@ -58,15 +57,15 @@ static bool find(struct creation *creation, struct session *session, int *superv
                  struct error *err)
 {
     prepare_home(creation, session);
-    /* Stopping a service must not end what others run, so a session that cannot leave is its own.
+    /* Stopping a unit must not end what others run, so a session that cannot leave is its own.
      */
-    if (creation->unit && !creation->isolated) {
+    if (creation->unit.counts && !creation->isolated) {
         if (!init_link_start(&session->init, false, err))
             return false;
         session->left_unit = unit_leave(creation->managed, session->init.pid);
     }
     if (!creation->isolated &&
-        !claim(session, session->left_unit ? NULL : creation->unit, supervisor, err)) {
+        !claim(session, session->left_unit ? NULL : creation->unit.task, supervisor, err)) {
         /* On a full disk a command must still be able to clear it. */
         if (errno != ENOSPC && errno != EDQUOT && errno != EROFS)
             return false;
@@ -76,7 +75,7 @@ static bool find(struct creation *creation, struct session *session, int *superv
     }
     session->isolated = creation->isolated;
     session->left_unit &= !session->isolated;
-    session->of_unit = creation->unit && !session->left_unit;
+    session->of_unit = creation->unit.counts && !session->left_unit;
     if (session->isolated && session->address.home)
         name_address(session, session->id, session->id);
     return true;

@@ -5,13 +5,14 @@
 #include "shell/exec/title.h"
 #include "shell/supervisor/call.h"
 #include "shell/supervisor/session.h"
+#include "shell/supervisor/unit.h"
 
 struct creation {
     struct arena *arena;
     const struct call *call;
     const struct title *title;
     struct session_key key;
-    const char *unit;        /* the systemd service that the client runs in, or NULL */
+    struct callers_unit unit;
     struct context *context; /* for this call, with no plan yet */
     const struct managed_link *managed;
     string_list *hints; /* to print if the command fails */

@@ -138,7 +138,7 @@ static bool hand_over(struct served_call *served, struct session *session, struc
     const struct policy *policy = &session->context->policy;
     struct welcome welcome = welcome_make(&served->arena, policy, session->id);
 
-    welcome.moves = session->left_unit || (served->call.in_service && !session->of_unit);
+    welcome.moves = session->left_unit || (served->call.in_unit && !session->of_unit);
     /* An init that has gone may have said why on the command's socket, or will be replaced. */
     served->joined = init_link_join(&session->init, served->parts[PART_MONITORS_END],
                                     served->call.attributes.pid);

@@ -28,8 +28,8 @@ struct session {
     struct caller creator;        /* for its ids and our paths */
     struct attributes attributes; /* the creator's, whose limits no command can exceed */
     bool isolated;                /* it serves one command, and ends with it */
-    bool of_unit;   /* it lies in the systemd service of its creator, and serves no other caller */
-    bool left_unit; /* its processes are no longer in the systemd service of its creator */
+    bool of_unit;   /* it lies in the systemd unit of its creator and could not leave */
+    bool left_unit; /* its processes are no longer in the systemd unit of its creator */
 
     struct address address; /* its home is NULL if there can be none */
     int listener;           /* or -1 */

@@ -14,7 +14,7 @@ struct session_key {
     const char *alias;   /* these two, the folder and the workspace that was asked for */
 };
 
-/* `unit` is the systemd service that the caller runs in, or NULL. */
+/* `unit` is the systemd unit that the caller runs in, or NULL. */
 struct session_key key_make(struct arena *arena, const struct policy_sources *sources,
                             const struct caller *caller, bool enrolled, const char *unit);
 
@@ -23,7 +23,7 @@ const char *key_of_place(struct arena *arena, const struct session_key *key,
                          const struct policy_sources *sources, const struct policy *policy,
                          const char *workspace);
 
-/* Names a session's socket in its place. With a `unit`, the session serves that service alone. */
+/* Names a session's socket in its place. With a `unit`, the session serves that unit alone. */
 const char *key_of_socket(struct arena *arena, const struct session_key *key, const char *unit);
 
 /* Changes when the program at `path` is replaced. */

@@ -6,11 +6,13 @@
 #include <string.h>
 #include <unistd.h>
 
-const char *unit_of_caller(struct arena *arena)
+struct callers_unit unit_of_caller(struct arena *arena, bool login_account)
 {
     const char *cgroup = unit_cgroup_of(arena, 0);
+    enum unit_kind kind = unit_kind_of(arena, cgroup);
 
-    return unit_is_service(arena, cgroup) ? cgroup : NULL;
+    return (struct callers_unit){kind == UNIT_TASK || (kind == UNIT_LOGIN && login_account),
+                                 kind == UNIT_TASK ? cgroup : NULL};
 }
 
 static bool ask_daemon(const struct managed_link *managed, pid_t pid, pid_t beside)

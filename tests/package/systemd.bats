@@ -118,6 +118,39 @@ unit() {
     H 'pgrep -fx "sleep 3001"'
 }
 
+@test "ending the login that started a session ends only what that login ran" {
+    booted sbxctl enroll agent
+    in_scope() {
+        booted systemd-run --quiet --scope --unit "$1" --uid agent --gid agent -- \
+            env --chdir /home/agent/work sbxsh -c "$2"
+    }
+    in_scope session-first 'nohup sleep 1001 >/dev/null 2>&1 &'
+    in_scope other 'pgrep -fx "sleep 1001"; nohup sleep 2001 >/dev/null 2>&1 &'
+    ps -u agent -o pid,cgroup:90,args; booted ps -u agent -o pid,cgroup:90,args
+    booted systemctl stop session-first.scope
+    not pgrep -fx 'sleep 1001'
+    H 'pgrep -fx "sleep 2001"'
+}
+
+@test "units of a user's own manager share a session, and each is stopped alone" {
+    make_account person
+    uid=$(id -u person)
+    booted systemctl start "user@$uid"
+    at_teardown booted systemctl stop "user@$uid"
+    own() {
+        booted setpriv --reuid person --regid person --init-groups env "XDG_RUNTIME_DIR=/run/user/$uid" "$@"
+    }
+    for number in 1 2; do
+        own systemd-run --user --quiet --unit "job-$number" --service-type notify \
+            --working-directory /home/person/work sbxsh -c "setsid sleep ${number}001 & systemd-notify --ready; wait"
+    done
+    assert_equal "$(booted sbxctl sessions --json | jq -r 'select(.account == "person").commands')" 2
+    own systemctl --user stop job-1
+    not pgrep -fx 'sleep 1001'
+    own systemctl --user --quiet is-active job-2
+    pgrep -fx 'sleep 2001'
+}
+
 @test "removal stops the unit, a new installation brings the account back, and a purge leaves no unit" {
     booted sbxctl enroll agent
     booted dpkg --remove sbxsh
