@@ -1,7 +1,9 @@
 /* sbxctl sessions and sbxctl kill. */
 #include "ctl/sessions.h"
 
+#include "ctl/admin.h"
 #include "ctl/command.h"
+#include "ctl/table.h"
 #include "lib/base/log.h"
 #include "lib/base/text.h"
 #include "lib/plan/inside.h"
@@ -57,16 +59,14 @@ static void print_json(const struct listed_session *session, struct arena *arena
     json_object_put(json);
 }
 
-#define ROW "%-12s  %-12s  %-20s  %-8s  %-8s  %s\n"
-
-static void print_row(const struct listed_session *session, struct arena *arena)
+static void add_row(struct table *table, const struct listed_session *session)
 {
-    printf(ROW, text_escape(arena, session->id), text_escape(arena, account_of(session, arena)),
-           start_of(session, arena), arena_printf(arena, "%u", session->commands),
-           session->stale      ? "stale"
-           : session->isolated ? "isolated"
-                               : "current",
-           text_escape(arena, session->workspace));
+    TABLE_ROW(table, session->id, account_of(session, table->arena),
+              start_of(session, table->arena), arena_printf(table->arena, "%u", session->commands),
+              session->stale      ? "stale"
+              : session->isolated ? "isolated"
+                                  : "current",
+              session->workspace);
 }
 
 static int list(struct arena *arena, char **words)
@@ -79,16 +79,19 @@ static int list(struct arena *arena, char **words)
     if (!is_outside(arena))
         return EXIT_FAILURE;
     session_list sessions = sessions_find(arena);
-    if (!json && sessions.count)
-        printf(ROW, "ID", "ACCOUNT", "STARTED", "COMMANDS", "STATE", "WORKSPACE");
+    struct table table = {.arena = arena};
+    TABLE_ROW(&table, "ID", "ACCOUNT", "STARTED", "COMMANDS", "STATE", "WORKSPACE");
     VEC_EACH (session, &sessions) {
-        if (session->id) {
-            (json ? print_json : print_row)(session, arena);
+        if (session->id && json) {
+            print_json(session, arena);
+        } else if (session->id) {
+            add_row(&table, session);
         } else {
             log_line("the session at %s does not answer", session->socket);
             status = EXIT_FAILURE;
         }
     }
+    table_print(&table);
     return status;
 }
 
@@ -114,9 +117,12 @@ static int end(struct arena *arena, char **words)
         if (by_user ? session->uid != uid : !session->id || strcmp(session->id, wanted) != 0)
             continue;
         found = true;
+        admin_record(arena, "kill", session->id, account_of(session, arena));
         if (!sessions_end(session, arena))
             status = EXIT_FAILURE;
     }
+    if (!found && by_user)
+        admin_record(arena, "kill", NULL, wanted);
     if (found || by_user)
         return status;
     log_line("there is no session %s; see sbxctl sessions", wanted);

@@ -14,6 +14,7 @@
 #include "lib/base/variables.h"
 #include "lib/credentials/environment.h"
 #include "lib/daemon/enrolment.h"
+#include "lib/daemon/login_shell.h"
 #include "lib/plan/inside.h"
 #include "lib/policy/hosts.h"
 #include "lib/wire/daemon.h"
@@ -290,7 +291,9 @@ static int run_outside_any_sandbox(struct run *run)
     bool needs_account = remote_is_due(invocation, &run->caller) ||
                          (!invocation->has_command && !invocation->script) ||
                          run->enrolment == ENROLMENT_UNKNOWN;
-    if (!codex_check_caller(run->arena, invocation->command, &err) ||
+    if ((run->enrolment == ENROLMENT_NONE &&
+         !login_shell_check(run->arena, variables_get(&run->caller.environment, "SHELL"), &err)) ||
+        !codex_check_caller(run->arena, invocation->command, &err) ||
         (needs_account && !brief(run, &err)) ||
         !remote_unwrap(invocation, &run->caller, run->arena, &err))
         return error_report(&err);
