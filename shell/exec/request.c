@@ -51,7 +51,8 @@ bool request_send(int socket, const struct command *command, struct arena *arena
     message_put_bytes(&message, &command->attributes, sizeof(command->attributes));
     message_put_bytes(&message, &command->rlimits, sizeof(command->rlimits));
     message.fd = blob;
-    return (blob >= 0 && message_send(socket, &message, MSG_DONTWAIT)) ||
+    /* An init that has turned the command away has said why on this socket. */
+    return (blob >= 0 && (message_send(socket, &message, MSG_DONTWAIT) || errno == EPIPE)) ||
            error_set(err, "cannot pass the command to its session: %m; check the limits on open "
                           "files and file size");
 }
