@@ -9,17 +9,22 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* The parent of a process of the caller's; 0 for any other process. */
-static pid_t parent_of(struct worker *worker, pid_t pid)
+/* The text of /proc/PID/status for a process of the caller's; NULL for any other process. */
+static const char *status_of(struct worker *worker, pid_t pid)
 {
     struct arena *arena = &worker->arena;
     const char *status = proc_read(arena, AT_FDCWD, arena_printf(arena, "/proc/%d/status", pid));
-    const char *parent = strstr(status, "\nPPid:");
     uid_t uid = worker->peer.uid;
 
-    return parent && strstr(status, arena_printf(arena, "\nUid:\t%u\t%u\t%u\t", uid, uid, uid))
-               ? (pid_t)strtol(parent + strlen("\nPPid:"), NULL, 10)
-               : 0;
+    return strstr(status, arena_printf(arena, "\nUid:\t%u\t%u\t%u\t", uid, uid, uid)) ? status
+                                                                                      : NULL;
+}
+
+static pid_t parent_of(struct worker *worker, pid_t pid)
+{
+    const char *parent = strstr(status_of(worker, pid) ?: "", "\nPPid:");
+
+    return parent ? (pid_t)strtol(parent + strlen("\nPPid:"), NULL, 10) : 0;
 }
 
 static bool identify(struct worker *worker, struct enlistment *enlistment, int pair,
@@ -75,7 +80,7 @@ static const char *choose_cgroup(struct worker *worker, pid_t pid, pid_t beside)
     const char *own = unit_cgroup_of(arena, 0);
 
     if (beside)
-        return parent_of(worker, beside) ? unit_cgroup_of(arena, beside) : NULL;
+        return status_of(worker, beside) ? unit_cgroup_of(arena, beside) : NULL;
     enum unit_kind kind = unit_kind_of(arena, unit_cgroup_of(arena, pid));
     return own && (kind == UNIT_TASK || (kind == UNIT_LOGIN && worker->account.login))
                ? path_join(arena, path_parent(arena, own), "sbxsh-shared")
@@ -89,7 +94,7 @@ bool limits_move(struct worker *worker, struct message *message, struct error *e
 
     if (!message_complete(message))
         return worker_reject(message, err);
-    const char *cgroup = parent_of(worker, pid) ? choose_cgroup(worker, pid, beside) : NULL;
+    const char *cgroup = status_of(worker, pid) ? choose_cgroup(worker, pid, beside) : NULL;
     /* A process under `limits` stays under them. */
     bool moved = cgroup &&
                  !strstr(unit_cgroup_of(&worker->arena, pid) ?: "", "/" UNIT_SESSIONS "/") &&

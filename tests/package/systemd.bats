@@ -126,7 +126,6 @@ unit() {
     }
     in_scope session-first 'nohup sleep 1001 >/dev/null 2>&1 &'
     in_scope other 'pgrep -fx "sleep 1001"; nohup sleep 2001 >/dev/null 2>&1 &'
-    ps -u agent -o pid,cgroup:90,args; booted ps -u agent -o pid,cgroup:90,args
     booted systemctl stop session-first.scope
     not pgrep -fx 'sleep 1001'
     H 'pgrep -fx "sleep 2001"'
@@ -135,6 +134,11 @@ unit() {
 @test "units of a user's own manager share a session, and each is stopped alone" {
     make_account person
     uid=$(id -u person)
+    # The real unit needs logind.
+    booted install -d -o person "/run/user/$uid"
+    printf '%s\n' '[Service]' User=person Type=notify Delegate=yes "Environment=XDG_RUNTIME_DIR=/run/user/$uid" \
+        'ExecStart=/lib/systemd/systemd --user' | as_root tee "/etc/systemd/system/user@$uid.service"
+    at_teardown as_root rm "/etc/systemd/system/user@$uid.service"
     booted systemctl start "user@$uid"
     at_teardown booted systemctl stop "user@$uid"
     own() {
