@@ -205,7 +205,7 @@ static bool examine(struct draft *draft, struct node *node, const struct node *a
     bool found = look(draft->request->host, step->path, &info);
     bool is_link = found ? S_ISLNK(info.st_mode) : errno == ELOOP;
     /* The plan followed every link, so this one is newer, and its target has no rule. */
-    if (is_link && node->origin == NODE_STEP)
+    if (is_link && node->origin == NODE_STEP && !(step->kind == STEP_READ && can_drop))
         draft->layout->swapped = step->path;
     node->absent = !found || (is_link && (node->origin != NODE_STEP || step->kind == STEP_WRITE));
     if (!found)

@@ -10,9 +10,33 @@ static int by_path(const void *left, const void *right)
     return path_compare(*(const char *const *)left, *(const char *const *)right);
 }
 
+/* At one path, a cover comes before a mount that shows the host, and that before a pin. */
 static int by_step(const void *left, const void *right)
 {
-    return path_compare(((const struct step *)left)->path, ((const struct step *)right)->path);
+    const struct step *one = left;
+    const struct step *other = right;
+
+    return path_compare(one->path, other->path)
+               ?: step_shows_host(one) - step_shows_host(other)
+               ?: (one->kind == STEP_PIN) - (other->kind == STEP_PIN)
+               ?: (one->kind == STEP_WRITE) - (other->kind == STEP_WRITE);
+}
+
+void plan_sort_steps(struct plan *plan)
+{
+    struct step *steps = plan->steps.items;
+    size_t kept = 1;
+
+    qsort(steps, plan->steps.count, sizeof(*steps), by_step);
+    for (size_t i = 1; i < plan->steps.count; i++) {
+        struct step step = steps[i];
+        for (step.parent = kept - 1; !path_within(step.path, steps[step.parent].path);)
+            step.parent = steps[step.parent].parent;
+        bool is_needless = step.kind == STEP_PIN && !step_is_writable(&steps[step.parent]);
+        if (strcmp(step.path, steps[kept - 1].path) != 0 && !is_needless)
+            steps[kept++] = step;
+    }
+    plan->steps.count = kept;
 }
 
 static bool is_listed(const string_list *sorted, const char *path)
@@ -33,16 +57,13 @@ static bool is_superseded(const char *path, const struct merged *held,
     return (terms->revised || terms->same_call) && !is_listed(&held->carried, path);
 }
 
-/* `next` is the nearest path after the step's that is carried over, or NULL. */
-static bool is_carried(const struct step *step, const char *next, const struct merged *held,
+static bool is_carried(const struct step *step, const struct merged *held,
                        const struct plan *wanted, const struct merge_terms *terms)
 {
     const struct step *above = plan_step_at(wanted, step->path);
 
     if (!strcmp(above->path, step->path))
         return false;
-    if (step->kind == STEP_PIN)
-        return next && path_within(next, step->path) && step_is_writable(above);
     /* Its secret is gone, and the copy would show the file as it used to be. */
     if (step->found_as && string_list_has(&wanted->found_clean, step->found_as))
         return false;
@@ -75,24 +96,17 @@ static void merge_steps(struct merged *merged, struct arena *arena, const struct
                         const struct plan *wanted, const struct merge_terms *terms)
 {
     struct plan *plan = &merged->plan;
-    const char *next = NULL;
 
     plan->steps = (__typeof__(plan->steps)){0};
     VEC_EACH (step, &wanted->steps)
         VEC_PUSH(arena, &plan->steps, *step);
-    for (size_t i = held->plan.steps.count; i-- > 0;) {
-        if (!is_carried(&held->plan.steps.items[i], next, held, wanted, terms))
+    VEC_EACH (step, &held->plan.steps) {
+        if (!is_carried(step, held, wanted, terms))
             continue;
-        VEC_PUSH(arena, &plan->steps, copy_step(arena, &held->plan.steps.items[i]));
-        next = plan->steps.items[plan->steps.count - 1].path;
-        VEC_PUSH(arena, &merged->carried, next);
+        VEC_PUSH(arena, &plan->steps, copy_step(arena, step));
+        VEC_PUSH(arena, &merged->carried, plan->steps.items[plan->steps.count - 1].path);
     }
-    sort(&merged->carried);
-    struct step *steps = plan->steps.items;
-    qsort(steps, plan->steps.count, sizeof(*steps), by_step);
-    for (size_t i = 1; i < plan->steps.count; i++)
-        for (steps[i].parent = i - 1; !path_within(steps[i].path, steps[steps[i].parent].path);)
-            steps[i].parent = steps[steps[i].parent].parent;
+    plan_sort_steps(plan);
 }
 
 /* One that is absent has no step, and must stay hidden if the host makes it. */

@@ -24,3 +24,6 @@ struct merge_terms {
 /* The result has every step of `wanted` and points into it, but not into `held`. */
 struct merged plan_merge(struct arena *arena, const struct merged *held, const struct plan *wanted,
                          const struct merge_terms *terms);
+
+/* For a plan whose list has had steps added: sorts them, and keeps the strictest at each path. */
+void plan_sort_steps(struct plan *plan);

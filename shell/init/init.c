@@ -143,7 +143,7 @@ static bool handle_join(struct init *init, int job, uint32_t pid, struct error *
 
     drain_watch(view);
     if ((view->watch.changed || init->checks || view->layout.swapped ||
-         (view->watch.blind && init->joins)) &&
+         ((view->watch.blind || !sandbox->filter.files) && init->joins)) &&
         !update(init, VIEW_CHECKED, err)) {
         turn_away(job, init->busy || !init->joins ? err : NULL);
         return false;

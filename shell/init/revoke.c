@@ -21,6 +21,12 @@ enum {
     DYING_MS = 200,
 };
 
+enum use {
+    USE_READ,
+    USE_WRITE,
+    USE_FOLDER, /* on a writable mount */
+};
+
 struct search {
     const struct revocation *revocation;
     struct arena scratch;
@@ -37,15 +43,18 @@ static bool is_readable(const struct plan *plan, const char *path)
     return step_shows_host(step) || step->kind == STEP_COPY;
 }
 
-static bool is_writable(const struct plan *plan, const char *path)
+/* In a folder, what may be changed is for the guard to say at each change. */
+static bool is_writable(const struct plan *plan, const char *path, enum use use)
 {
     const struct step *step = plan_step_at(plan, path);
 
-    return step_is_writable(step) || step->kind == STEP_DEVICE;
+    return step->kind == STEP_DEVICE ||
+           (step_is_writable(step) &&
+            (use == USE_FOLDER || !names_judge(&plan->names, path, NAME_WRITE)));
 }
 
 /* `path` is as /proc gives it. Returns whether the process must end. */
-static bool judge(struct search *search, char *path, bool writes)
+static bool judge(struct search *search, char *path, enum use use)
 {
     const struct revocation *revocation = search->revocation;
     char *mark = strstr(path, " (deleted)");
@@ -56,8 +65,8 @@ static bool judge(struct search *search, char *path, bool writes)
         return false;
     if (is_readable(revocation->before, path) && !is_readable(revocation->after, path))
         search->loss = "hides";
-    else if (writes && is_writable(revocation->before, path) &&
-             !is_writable(revocation->after, path))
+    else if (use != USE_READ && is_writable(revocation->before, path, use) &&
+             !is_writable(revocation->after, path, use))
         search->loss = "forbids writing";
     else
         return false;
@@ -83,7 +92,7 @@ static bool judge_ancestors(struct search *search, int folder)
     for (int depth = 0; depth < PATH_MAX / 2 && fstat(above, &info) == 0 &&
                         read_path(search, above, path) && path[1];
          depth++) {
-        if (info.st_dev != search->revocation->own_device && judge(search, path, false))
+        if (info.st_dev != search->revocation->own_device && judge(search, path, USE_READ))
             return true;
         int next = openat(above, "..", O_PATH | O_CLOEXEC);
         io_close(&above);
@@ -103,10 +112,12 @@ static bool judge_file(struct search *search, int fd)
         return false;
     int flags = fcntl(fd, F_GETFL);
     if (!S_ISDIR(info.st_mode))
-        return judge(search, path, (flags & O_ACCMODE) != O_RDONLY);
+        return judge(search, path, (flags & O_ACCMODE) != O_RDONLY ? USE_WRITE : USE_READ);
     if (!search->revocation->view_changed)
-        return judge(search, path, false);
-    return judge(search, path, fstatvfs(fd, &mount) == 0 && !(mount.f_flag & ST_RDONLY)) ||
+        return judge(search, path, USE_READ);
+    return judge(search, path,
+                 fstatvfs(fd, &mount) == 0 && !(mount.f_flag & ST_RDONLY) ? USE_FOLDER
+                                                                          : USE_READ) ||
            judge_ancestors(search, fd);
 }
 
@@ -125,7 +136,7 @@ static bool judge_descriptors(struct search *search, int task)
                     fstatat(task, link, &mode, AT_SYMLINK_NOFOLLOW) == 0;
         if (seen && path[0] != '/')
             continue;
-        if (seen && judge(search, path, mode.st_mode & S_IWUSR))
+        if (seen && judge(search, path, mode.st_mode & S_IWUSR ? USE_WRITE : USE_READ))
             return true;
         AUTO_CLOSE int fd =
             seen ? openat(task, link, O_PATH | O_DIRECTORY | O_CLOEXEC)
@@ -164,7 +175,7 @@ static bool judge_mappings(struct search *search, const struct stat *own_program
             /* The spawner and the monitors run our program, wherever it lies. */
             path = strtoull(inode, NULL, 10) == own_program->st_ino ? NULL : strchr(line, '/');
         } else if (path && !strncmp(line, "VmFlags:", strlen("VmFlags:")) &&
-                   judge(search, path, strstr(line, " sh") != NULL)) {
+                   judge(search, path, strstr(line, " sh") ? USE_WRITE : USE_READ)) {
             return true;
         }
     }

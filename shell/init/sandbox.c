@@ -3,6 +3,7 @@
 #include "backends/confine/landlock.h"
 #include "backends/confine/namespaces.h"
 #include "backends/mount/mounts.h"
+#include "backends/mount/unguarded.h"
 #include "lib/base/guard_support.h"
 #include "lib/base/io.h"
 #include "lib/base/landlock_abi.h"
@@ -252,16 +253,34 @@ static bool follow_host(struct sandbox *sandbox, struct error *err)
     return good;
 }
 
+/* With no guard, the names that the host has now get mounts. */
+static bool show_plan(struct sandbox *sandbox, unsigned flags, struct error *err)
+{
+    struct view *view = &sandbox->view;
+    struct arena earlier = {0};
+
+    if (sandbox->filter.files) {
+        view->plan = &sandbox->shown.plan;
+    } else if ((flags & VIEW_CHECKED) || !(flags & VIEW_BUSY)) {
+        arena_adopt(&earlier, &sandbox->unguarded_arena);
+        sandbox->unguarded =
+            unguarded_plan(&sandbox->unguarded_arena, &sandbox->shown.plan, view->host);
+        view->plan = &sandbox->unguarded;
+    }
+    bool good = view_update(view, flags, err);
+    arena_free(&earlier);
+    return good;
+}
+
 static bool update_view(struct sandbox *sandbox, unsigned flags, struct error *err)
 {
     struct view *view = &sandbox->view;
     struct arena *scratch = &view->layout.arena;
 
-    view->plan = &sandbox->shown.plan;
     /* A new volume may hold what the plan has yet to hide. */
     if (((flags & VIEW_CHECKED) || !(flags & VIEW_BUSY)) && !follow_host(sandbox, err))
         return false;
-    if (!view_update(view, flags, err))
+    if (!show_plan(sandbox, flags, err))
         return false;
     VEC_EACH (folder, &view->layout.crowded)
         note_once(sandbox, arena_printf(scratch,

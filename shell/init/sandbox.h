@@ -29,6 +29,8 @@ struct sandbox {
     const struct title *title;
     struct received_plan latest;
     struct merged shown; /* the view's plan: the latest, and what earlier calls still need */
+    struct arena unguarded_arena;
+    struct plan unguarded; /* takes its place where no guard holds its names */
     struct view view;
     struct held_opens held_opens;
     struct network network;

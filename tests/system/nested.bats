@@ -102,6 +102,19 @@ END
     assert_heard_nothing no.test
 }
 
+@test "with no guard, the protected names that exist are read-only, and cannot be moved away" {
+    mkdir -p .vscode a/b .claude/worktrees && echo kept | tee .vscode/tasks.json a/b/file a/b/x.lock >a/.env
+    ln -s README.md .mcp.json
+    sandbox '{"filesystem": {"denyWrite": ["'"$REPO"'/a/b/file", "**/*.lock"], "denyRead": ["**/.env"]}}'
+    N 'touch a/b/other .claude/worktrees/new && mv a/b/other a && git commit -qm more --allow-empty; sleep 60 &>/dev/null &'
+    echo kept >.bashrc
+    for attempt in 'echo >>'{.vscode/tasks.json,.vscode/new,a/b/file,a/b/x.lock,.git/config,.git/hooks/x,.bashrc,.mcp.json} \
+        'mv a z' 'mv a/b z' 'mv .git z' 'rm .mcp.json' 'cat a/.env'; do
+        run N "$attempt"
+        assert_ran_and_failed || fail "$attempt"
+    done
+}
+
 @test "with no Landlock, hidden files stay so when the host replaces or makes them" {
     mkdir -p ~/.config/gh
     echo old | tee ~/.netrc ~/.config/gh/hosts.yml >~/notes

@@ -66,9 +66,9 @@ TEST(the_later_plan_wins_where_both_have_a_step)
     CHECK_TEXT(merge("R/ W/w R/w/a|R/ W/w H/w/a"), "R/ W/w H/w/a");
 }
 
-TEST(a_step_goes_with_its_file_and_a_pin_with_the_steps_below_it)
+TEST(a_step_goes_with_its_file)
 {
-    CHECK_TEXT(merge("R/ W/w P/w/a H/w/a/gone P/w/b H/w/b/key|R/ W/w"), "R/ W/w P/w/b H/w/b/key");
+    CHECK_TEXT(merge("R/ W/w H/w/a/gone H/w/b/key|R/ W/w"), "R/ W/w H/w/b/key");
 }
 
 TEST(a_revised_policy_takes_back_its_own_steps_and_what_it_newly_hides)
