@@ -121,6 +121,39 @@ static bool is_still_secret(const char *path, const struct merged *merged,
            strcmp(plan_step_at(&merged->plan, path)->path, path) != 0;
 }
 
+/* A command's own folder has protected names, which stay so for as long as it runs. */
+static void merge_names(struct merged *merged, struct arena *arena, const struct merge_terms *terms)
+{
+    const struct names wanted = merged->plan.names;
+    struct names *names = &merged->plan.names;
+
+    merged->carries_names = terms->running_count;
+    if (!terms->running_count)
+        return;
+    names->rules = (name_rules){0};
+    names->projects = string_list_copy(arena, &wanted.projects);
+    VEC_EACH (rule, &wanted.rules)
+        VEC_PUSH(arena, &names->rules, *rule);
+    for (const struct running_call *call = terms->running;
+         call < terms->running + terms->running_count; call++) {
+        VEC_EACH (rule, &call->names.rules)
+            if (rule->kind != NAME_LIFTED && (name_rule_yields(rule) || !call->outdated))
+                VEC_PUSH(arena, &names->rules,
+                         (struct name_rule){.kind = rule->kind,
+                                            .path = copy_text(arena, rule->path),
+                                            .reason = copy_text(arena, rule->reason)});
+        VEC_EACH (project, &call->names.projects)
+            if (!string_list_has(&names->projects, *project))
+                VEC_PUSH(arena, &names->projects, copy_text(arena, *project));
+    }
+    names_sort(names);
+}
+
+bool merged_carries(const struct merged *merged)
+{
+    return merged->carried.count || merged->carries_names;
+}
+
 struct merged plan_merge(struct arena *arena, const struct merged *held, const struct plan *wanted,
                          const struct merge_terms *terms)
 {
@@ -128,6 +161,7 @@ struct merged plan_merge(struct arena *arena, const struct merged *held, const s
     string_list *secrets = &merged.plan.secrets;
 
     merge_steps(&merged, arena, held, wanted, terms);
+    merge_names(&merged, arena, terms);
     *secrets = (string_list){0};
     VEC_EACH (secret, &wanted->secrets)
         VEC_PUSH(arena, secrets, *secret);

@@ -11,9 +11,11 @@ enum spawner_message {
     SPAWNER_CONFINED, /* to init; number: 0; the seccomp listener, if there is one */
     SPAWNER_FAILED,   /* to init; number: enum error_kind; text */
 
-    SPAWNER_JOIN, /* from init; as INIT_JOIN */
-    SPAWNER_END,  /* from init; number: enum error_kind; text, for each running command */
-    SPAWNER_IDLE, /* to init; number: how many joins there have been; no process is left */
+    SPAWNER_JOIN, /* from init; numbers: the pid that is wished for, and a tag; the command's socket
+                   */
+    SPAWNER_ENDED, /* to init; number: the tag of a command that is over */
+    SPAWNER_END,   /* from init; number: enum error_kind; text, for each running command */
+    SPAWNER_IDLE,  /* to init; number: how many joins there have been; no process is left */
 
     /*
      * From a monitor to init; number: 0; a socket that holds a second such message, with a path on

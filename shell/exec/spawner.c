@@ -26,6 +26,7 @@ enum {
 struct running {
     pid_t monitor; /* 0 once an isolated command's has ended */
     int socket;
+    uint32_t tag;
 };
 
 struct spawner {
@@ -93,8 +94,11 @@ static void hang_up(int socket)
     close(socket);
 }
 
-static void start_monitor(struct spawner *spawner, int socket, pid_t wished)
+static void start_monitor(struct spawner *spawner, struct message *join)
 {
+    pid_t wished = (pid_t)message_get_number(join);
+    uint32_t tag = message_get_number(join);
+    int socket = join->fd;
     struct error err;
 
     spawner->joins++;
@@ -105,12 +109,13 @@ static void start_monitor(struct spawner *spawner, int socket, pid_t wished)
         monitor_run(socket, spawner->init, &spawner->terms.monitor);
     }
     if (monitor > 0) {
-        VEC_PUSH(&spawner->arena, &spawner->jobs, (struct running){monitor, socket});
+        VEC_PUSH(&spawner->arena, &spawner->jobs, (struct running){monitor, socket, tag});
         return;
     }
     error_format(&err, ERROR_FAULT, "cannot start the command: %m; check the limit on processes");
     message_post_error(socket, INIT_FAILED, &err);
     hang_up(socket);
+    message_send_number(spawner->init, SPAWNER_ENDED, tag, -1);
 }
 
 static void note_change(struct spawner *spawner, struct running *job, int status)
@@ -130,6 +135,7 @@ static void note_change(struct spawner *spawner, struct running *job, int status
         spawner->end_at = clock_now() + STRAGGLER_GRACE_MS;
     } else {
         hang_up(job->socket);
+        message_send_number(spawner->init, SPAWNER_ENDED, job->tag, -1);
         *job = spawner->jobs.items[--spawner->jobs.count];
     }
 }
@@ -170,7 +176,7 @@ static bool serve(struct spawner *spawner, struct error *err)
         }
         size_t jobs = spawner->jobs.count;
         if (events[0].revents)
-            start_monitor(spawner, message.fd, (pid_t)message_get_number(&message));
+            start_monitor(spawner, &message);
         /* Also after a fork that failed, which may leave the session idle. */
         if (events[1].revents || (events[0].revents && spawner->jobs.count == jobs))
             reap(spawner);

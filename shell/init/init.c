@@ -159,7 +159,7 @@ static bool handle_join(struct init *init, int job, uint32_t pid, struct error *
         return init->busy || report(INIT_IDLE, init->joins, -1, err);
     }
     init->busy = true;
-    if (message_send_number(sandbox->spawner, SPAWNER_JOIN, pid, job))
+    if (sandbox_join(sandbox, job, pid))
         return true;
     turn_away(job, NULL);
     return error_set(err, "cannot reach the session's spawner: %m");
@@ -235,12 +235,14 @@ static bool handle_spawner(struct init *init, struct error *err)
         return true;
     }
     AUTO_CLOSE int fd = message.fd;
+    if (message.type == SPAWNER_ENDED)
+        sandbox_note_end(sandbox, message_get_number(&message));
     if (message.type == SPAWNER_REOPEN)
         sandbox_reopen(sandbox, fd);
     if (message.type != SPAWNER_IDLE || message_get_number(&message) != init->joins - init->refused)
         return true;
     init->busy = false;
-    if ((sandbox->view.untidy || sandbox->shown.carried.count || sandbox->offered.tree >= 0) &&
+    if ((sandbox->view.untidy || merged_carries(&sandbox->shown) || sandbox->offered.tree >= 0) &&
         !update(init, 0, err))
         return false;
     return report(INIT_IDLE, init->joins, -1, err);

@@ -357,20 +357,64 @@ static bool check_fit(struct sandbox *sandbox, const struct received_plan *next,
     return busy || error_set(err, "further Unix sockets are allowed");
 }
 
+/* Before a plan for another call: keeps the latest one's names, in `arena`, while its commands run.
+ */
+static void set_aside(struct sandbox *sandbox, struct arena *arena, const struct plan_terms *next)
+{
+    VEC_EACH (call, &sandbox->earlier_calls)
+        call->outdated |= next->revised;
+    if (next->same_call)
+        return;
+    if (sandbox->commands) {
+        VEC_PUSH(&sandbox->arena, &sandbox->earlier_calls,
+                 (struct running_call){*arena, sandbox->latest.plan.names, next->revised,
+                                       sandbox->call, sandbox->commands});
+        *arena = (struct arena){0};
+    }
+    sandbox->call++;
+    sandbox->commands = 0;
+}
+
+bool sandbox_join(struct sandbox *sandbox, int job, uint32_t pid)
+{
+    struct message message;
+
+    message_start(&message, SPAWNER_JOIN);
+    message_put_number(&message, pid);
+    message_put_number(&message, sandbox->call);
+    message.fd = job;
+    sandbox->commands++;
+    return message_send(sandbox->spawner, &message, 0);
+}
+
+void sandbox_note_end(struct sandbox *sandbox, uint32_t number)
+{
+    sandbox->commands -= number == sandbox->call;
+    for (size_t i = 0; i < sandbox->earlier_calls.count; i++) {
+        struct running_call *call = &sandbox->earlier_calls.items[i];
+        if (call->number != number || --call->commands)
+            continue;
+        arena_free(&call->arena);
+        *call = sandbox->earlier_calls.items[--sandbox->earlier_calls.count];
+    }
+}
+
 bool sandbox_change(struct sandbox *sandbox, struct received_plan *next, bool busy,
                     struct error *err)
 {
-    const struct merge_terms terms = {next->terms.revised, next->terms.same_call, host_has,
-                                      &sandbox->view};
-    struct received_plan earlier = sandbox->latest;
+    struct arena earlier = sandbox->latest.arena;
     struct merged before = sandbox->shown;
     struct revocation revocation = {&before.plan,    &sandbox->shown.plan,
                                     false,           sandbox->view.staging.device,
                                     &sandbox->arena, &sandbox->notes};
-    bool revokes = busy && terms.revised;
+    bool revokes = busy && next->terms.revised;
 
     if (!check_fit(sandbox, next, busy, err))
         return false;
+    set_aside(sandbox, &earlier, &next->terms);
+    const struct merge_terms terms = {
+        next->terms.revised, next->terms.same_call,        host_has,
+        &sandbox->view,      sandbox->earlier_calls.items, sandbox->earlier_calls.count};
     sandbox->latest = *next;
     sandbox->shown =
         busy ? plan_merge(&sandbox->latest.arena, &before, &sandbox->latest.plan, &terms)
@@ -384,13 +428,13 @@ bool sandbox_change(struct sandbox *sandbox, struct received_plan *next, bool bu
     revocation.view_changed = true;
     if (good && revokes)
         revoke_holders(&revocation);
-    arena_free(&earlier.arena);
+    arena_free(&earlier);
     return good;
 }
 
 bool sandbox_update(struct sandbox *sandbox, unsigned flags, struct error *err)
 {
-    bool sheds = !(flags & VIEW_BUSY) && sandbox->shown.carried.count;
+    bool sheds = !(flags & VIEW_BUSY) && merged_carries(&sandbox->shown);
 
     if (sheds)
         sandbox->shown = (struct merged){.plan = sandbox->latest.plan};

@@ -29,6 +29,9 @@ struct sandbox {
     const struct title *title;
     struct received_plan latest;
     struct merged shown; /* the view's plan: the latest, and what earlier calls still need */
+    uint32_t call;       /* goes up with each plan that is for another call than the last */
+    uint32_t commands;   /* that run under the latest plan */
+    VEC(struct running_call) earlier_calls;
     struct arena unguarded_arena;
     struct plan unguarded; /* takes its place where no guard holds its names */
     struct view view;
@@ -58,6 +61,10 @@ bool sandbox_build(struct sandbox *sandbox, struct received_plan *first, bool is
                    struct error *err);
 bool sandbox_change(struct sandbox *sandbox, struct received_plan *next, bool busy,
                     struct error *err);
+
+/* Has the spawner start a command, and takes its SPAWNER_ENDED. The first fails with errno. */
+bool sandbox_join(struct sandbox *sandbox, int job, uint32_t pid);
+void sandbox_note_end(struct sandbox *sandbox, uint32_t number);
 
 /* view_update, with notes. In an idle session it also drops what only earlier calls needed. */
 bool sandbox_update(struct sandbox *sandbox, unsigned flags, struct error *err);

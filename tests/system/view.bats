@@ -123,6 +123,21 @@ ctypes.CDLL(None).mmap(0, 1, 1, 2, fd, 0); os.close(fd); time.sleep(100)" &
     assert_exists copy
 }
 
+@test "the names in a running command's folder stay protected when another starts elsewhere, until it ends" {
+    export SBXSH_WORKSPACE=$REPO
+    mkdir sub
+    cd sub
+    background S 'touch ready; until [ -e go ]; do sleep 0.02; done; touch plain .mcp.json'
+    wait_for test -e ready
+    cd ..
+    keep_session
+    touch sub/go
+    not wait "$PID"
+    assert_equal "$(ls -A sub | xargs)" "go plain ready"
+    mkdir other
+    env --chdir other sbxsh --settings "$SETTINGS" -c 'touch ../sub/.mcp.json'
+}
+
 @test "a new denyWrite ends a process that has the file open for writing, and no reader" {
     S '(exec -a writer sleep 100 >>log) 2>/dev/null & (exec -a reader sleep 100 <README.md) &>/dev/null &'
     wait_for pgrep -f ^writer

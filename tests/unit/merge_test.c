@@ -43,8 +43,9 @@ static const char *merge(const char *plans)
     const char *text = "";
 
     for (const char *next; (next = strsep(&rest, "|"));)
-        merged = plan_merge(unit_arena(), &merged, plan_of(next + strspn(next, "!=")),
-                            &(struct merge_terms){next[0] == '!', next[0] == '=', exists, NULL});
+        merged = plan_merge(
+            unit_arena(), &merged, plan_of(next + strspn(next, "!=")),
+            &(struct merge_terms){next[0] == '!', next[0] == '=', exists, NULL, NULL, 0});
     VEC_EACH (step, &merged.plan.steps) {
         CU_ASSERT(plan_step_at(&merged.plan, arena_printf(unit_arena(), "%s/x", step->path)) ==
                   step);
