@@ -388,10 +388,13 @@ static void walk_pattern(struct proof *proof, const struct item *item, struct li
     struct arena *arena = &proof->arena;
     struct glob_result result;
     struct error ignored; /* the answer has it */
+    /* Events are held against the shapes until the proof ends, when the recorder may be gone. */
+    const char *base = arena_strdup(arena, item->look->path);
+    const char *pattern = arena_strdup(arena, item->look->pattern);
 
     if (item->look->flags)
-        glob_prepare_find(&result, arena, item->look->path, item->look->pattern, item->look->flags);
-    else if (glob_prepare(&result, arena, item->look->path, item->look->pattern, &ignored))
+        glob_prepare_find(&result, arena, base, pattern, item->look->flags);
+    else if (glob_prepare(&result, arena, base, pattern, &ignored))
         walk(proof, arena, result.literal, NULL);
     VEC_EACH (shape, &result.shapes) {
         walk(proof, arena, shape->base, NULL);

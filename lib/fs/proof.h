@@ -13,7 +13,7 @@ struct watcher {
 
 /*
  * Sets up watches for a finished recorder, and makes each look once more. That takes about as long
- * as the looks did, so call it while nobody waits. The recorder must outlast the proof.
+ * as the looks did, so call it while nobody waits. Only proof_end may follow recorder_free.
  */
 struct proof *proof_start(struct watcher *watcher, const struct recorder *recorder);
 
