@@ -31,16 +31,19 @@ admin() { as_root "$@"; }
 
 @test "an approval names the machine and the person behind sudo, whom only root can name" {
     policy "$ASK approverGroups = [ \"approvers\" ];"
-    start -c 'curl -fsS http://ok.test/ http://inj.test/'
+    start -c 'curl -fsS http://ok.test/ http://inj.test/ http://no.test/'
     asked
     assert_equal "$(request .machine)" "\"$(uname -n)\""
     assert_has "$(admin env SUDO_USER=ann sbxctl approve "$ID" --always)" "approved by ann"
     assert_has "$(</etc/sbxsh/policy.d/approved.conf)" ", by ann"
     asked 2
-    as_account boss env SUDO_USER=ann sbxctl deny "$ID"
+    wait_for eval '[[ $(echo /run/sbxsh/approvals/*.*) != *" "* ]]'
+    as_account boss python3 "$RAW_ANSWER" /run/sbxsh/approvals/*.* ann
+    asked 3
+    as_account boss sbxctl deny "$ID"
     finish
-    assert_equal "$(events answer '[.by, .machine]' | tail -2 | xargs)" "[ann,$(uname -n)] [boss,$(uname -n)]"
-    assert_equal "$(events admin '[.action, .by]' | tail -2 | xargs)" "[approve,ann] [deny,boss]"
+    assert_equal "$(events answer '[.by, .machine]' | tail -3 | uniq | xargs)" "[ann,$(uname -n)] [boss,$(uname -n)]"
+    assert_equal "$(events admin '[.action, .by]' | tail -3 | xargs)" "[approve,ann] [approve,boss] [deny,boss]"
 }
 
 @test "an approval for a time outlasts its session, and covers one account, host and port" {
