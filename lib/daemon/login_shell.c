@@ -13,7 +13,7 @@ bool login_shell_check(struct arena *arena, const char *shell, struct error *err
 {
     struct account_entry entry;
 
-    if (!enrolment_is_shell(shell) || geteuid() == 0 || enrolment_of(geteuid()) != ENROLMENT_NONE)
+    if (!enrolment_is_shell(shell) || geteuid() == 0)
         return true;
     if (!account_find(&entry, arena, "passwd", geteuid()))
         return error_set(err, "cannot look up this account's shell: %m");

@@ -5,7 +5,7 @@
 #include "lib/base/error.h"
 
 /*
- * Fails for a caller that has it as such and is not enrolled, since that one would pass for
+ * For a caller that is not enrolled. Fails if its login shell is sbxsh, since it would pass for
  * confined with its other routes open and nothing logged. Every login sets SHELL from passwd, so
  * passwd is read only if `shell`, the value of that variable or NULL, names sbxsh.
  */
