@@ -1,5 +1,6 @@
 #include "ctl/context.h"
 
+#include "ctl/enroll/marker.h"
 #include "ctl/subjects.h"
 #include "lib/base/io.h"
 #include "lib/base/log.h"
@@ -75,6 +76,15 @@ bool context_parse_trial(struct context *context, string_list *rest, struct aren
 bool context_is_trial(const struct context *context)
 {
     return context->user || context->draft || context->groups.count;
+}
+
+bool context_is_admins(const struct context *context, struct arena *arena)
+{
+    marker_list markers;
+    struct error ignored; /* doctor's to report */
+
+    return geteuid() == 0 && !context->has_flags && !context->command &&
+           marker_read_all(&markers, arena, &ignored) && markers.count;
 }
 
 /* An empty or mistaken folder would pass every check. */

@@ -33,6 +33,9 @@ bool context_parse_trial(struct context *context, string_list *rest, struct aren
 
 bool context_is_trial(const struct context *context);
 
+/* Whether root asks, with no option, on a host with enrolled accounts. It then means those. */
+bool context_is_admins(const struct context *context, struct arena *arena);
+
 /* Sets the sources' managed files and account as a trial has them. It asks no daemon. */
 bool context_read_managed(struct context *context, struct arena *arena, struct error *err);
 

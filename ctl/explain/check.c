@@ -2,7 +2,6 @@
 #include "ctl/command.h"
 #include "ctl/context.h"
 #include "ctl/display.h"
-#include "ctl/enroll/marker.h"
 #include "ctl/explain/lint.h"
 #include "ctl/explain/output.h"
 #include "lib/base/log.h"
@@ -11,7 +10,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 struct checking {
     struct arena *arena;
@@ -111,17 +109,6 @@ static bool check_here(struct checking *checking)
     return finish(checking, &lint, "the policy here", usable ? NULL : &err);
 }
 
-/* Root's own sandbox says little about a host whose accounts are enrolled. */
-static bool is_admins_question(const struct checking *checking)
-{
-    marker_list markers;
-    struct error ignored;
-
-    return context_is_trial(&checking->context) ||
-           (geteuid() == 0 && !checking->context.has_flags &&
-            marker_read_all(&markers, checking->arena, &ignored) && markers.count);
-}
-
 static int run(struct arena *arena, char **arguments)
 {
     struct checking checking = {.arena = arena};
@@ -141,7 +128,9 @@ static int run(struct arena *arena, char **arguments)
         else
             VEC_PUSH(arena, &names, *word);
     if (!names.count)
-        passes = is_admins_question(&checking) ? check_managed(&checking) : check_here(&checking);
+        passes = context_is_trial(context) || context_is_admins(context, arena)
+                     ? check_managed(&checking)
+                     : check_here(&checking);
     else if (!context_locate(context, arena, &err))
         return error_report(&err);
     VEC_EACH (name, &names)

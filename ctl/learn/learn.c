@@ -187,6 +187,19 @@ static const char *command_of(struct arena *arena, char **words)
     return words_join(arena, &quoted);
 }
 
+/* It reads no policy, so that its output can go straight into policy.d. */
+static int learn_for_accounts(struct arena *arena, const struct context *context)
+{
+    suggestions_list list = {0};
+    struct error err;
+
+    VEC_PUSH(arena, &list, (struct suggestions){.arena = arena});
+    if (!learn_from_records(&list, context, &err))
+        return error_report(&err);
+    suggestions_print(list.items, list.count);
+    return EXIT_SUCCESS;
+}
+
 static int run(struct arena *arena, char **arguments)
 {
     struct context context = {0};
@@ -200,6 +213,8 @@ static int run(struct arena *arena, char **arguments)
         return report_findings(arena, words.items[2]);
     if (words.count)
         return EXIT_USAGE;
+    if (context_is_admins(&context, arena))
+        return learn_for_accounts(arena, &context);
     if (context.command)
         context.command = command_of(arena, arguments);
     if (!context_read_policy(&context, arena, &err))

@@ -34,7 +34,7 @@ network() {
     assert_has "$(A -c 'sbxctl why connect ok.test')" 'allowed: not in network.allowedDomains; let through'
     assert_has "$(as_account agent env --chdir work sbxctl learn -- 'curl -s http://dual.test/')" '"dual.test:80"'
 
-    as_root sbxctl learn | managed_policy policy.d/learnt.conf
+    as_root sh -c 'sbxctl learn >/etc/sbxsh/policy.d/learnt.conf'
     refute_has "$(</etc/sbxsh/policy.d/learnt.conf)" inj.test
     network ''
     A -c 'curl -fsS https://ok.test/'
