@@ -178,7 +178,8 @@ static void gather(struct draft *draft)
     }
     VEC_EACH (path, &draft->request->patches)
         want(draft, NODE_PATCH, (struct step){.path = arena_strdup(draft->arena, *path)});
-    qsort(draft->wanted.items, draft->wanted.count, sizeof(struct node), by_path_and_origin);
+    if (draft->wanted.count)
+        qsort(draft->wanted.items, draft->wanted.count, sizeof(struct node), by_path_and_origin);
 }
 
 static bool depends_on_host(const struct step *step)
@@ -273,7 +274,8 @@ static bool settle(struct draft *draft, struct node node, size_t *above, struct 
                          node.step.path, node.step.reason);
     node.facts.text = hash_text(&node.step);
     /* The view fills a closed folder with the names that lie along the way to this node. */
-    for (const char *way = parent->step.path; parent->step.closed && strcmp(way, node.step.path);
+    for (const char *way = parent->step.path;
+         parent->step.closed && strcmp(way, node.step.path) != 0;
          way = path_toward(draft->arena, way, node.step.path))
         watch_folder(draft->request->watch, way);
     if (!node.absent)

@@ -125,8 +125,8 @@ bool publish_make_sockets(bool (*take)(const void *data, int family, int fd), co
 
 void publish_start(struct publisher *publisher, int *events, struct arena *arena)
 {
-    *publisher =
-        (struct publisher){.retry = {on_retry}, .timer = -1, .events = events, .arena = arena};
+    *publisher = (struct publisher){.retry = {on_retry}, .timer = -1, .arena = arena};
+    publisher->events = events;
 }
 
 void publish_supply(struct publisher *publisher, int family, int fd)

@@ -27,6 +27,8 @@ void plan_sort_steps(struct plan *plan)
     struct step *steps = plan->steps.items;
     size_t kept = 1;
 
+    if (!steps)
+        return;
     qsort(steps, plan->steps.count, sizeof(*steps), by_step);
     for (size_t i = 1; i < plan->steps.count; i++) {
         struct step step = steps[i];

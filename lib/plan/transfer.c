@@ -16,7 +16,7 @@ static const char *transfer_bytes(struct codec *codec, const char *bytes, size_t
         const char *piece = codec_text(codec, copy + at);
         codec->broken |= strlen(piece) > size - at;
         if (codec->in && !codec->broken)
-            memcpy(copy + at, piece, strlen(piece));
+            memcpy(copy + at, piece, strlen(piece) + 1);
     }
     return copy;
 }

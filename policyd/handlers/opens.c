@@ -146,7 +146,7 @@ bool opens_serve(struct worker *worker, struct message *request, struct error *e
         return false;
     holder.group =
         fanotify_init(FAN_CLASS_CONTENT | FAN_NONBLOCK | FAN_CLOEXEC | FAN_UNLIMITED_QUEUE,
-                      O_RDONLY | O_NONBLOCK | O_LARGEFILE | O_CLOEXEC);
+                      O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     if (holder.group < 0 || initgroups(worker->account.name, worker->peer.gid) < 0)
         return error_set(err, "sbxpolicyd cannot use fanotify: %m");
     /* A mark takes the right to list the folder. The account cannot signal a process of root's. */

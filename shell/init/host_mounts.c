@@ -77,7 +77,7 @@ static const char *mount_point(struct arena *arena, const char *mount)
 
     for (const char *in = path; *in; out++) {
         bool escaped = in[0] == '\\' && strspn(in + 1, "01234567") >= 3;
-        *out = escaped ? (char)((in[1] - '0') << 6 | (in[2] - '0') << 3 | (in[3] - '0')) : *in;
+        *out = (char)(escaped ? (in[1] - '0') << 6 | (in[2] - '0') << 3 | (in[3] - '0') : *in);
         in += escaped ? 4 : 1;
     }
     *out = '\0';

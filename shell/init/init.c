@@ -7,6 +7,7 @@
 #include "lib/wire/init.h"
 #include "lib/wire/message.h"
 #include "lib/wire/spawner.h"
+#include "shell/init/reopen.h"
 #include "shell/init/sandbox.h"
 
 #include <errno.h>
@@ -238,7 +239,7 @@ static bool handle_spawner(struct init *init, struct error *err)
     if (message.type == SPAWNER_ENDED)
         sandbox_note_end(sandbox, message_get_number(&message));
     if (message.type == SPAWNER_REOPEN)
-        sandbox_reopen(sandbox, fd);
+        reopen_serve(&sandbox->view, fd);
     if (message.type != SPAWNER_IDLE || message_get_number(&message) != init->joins - init->refused)
         return true;
     init->busy = false;

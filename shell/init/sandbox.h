@@ -71,6 +71,3 @@ bool sandbox_update(struct sandbox *sandbox, unsigned flags, struct error *err);
 
 /* Takes a newer copy of the host's tree, for the next update that is checked or idle. */
 bool sandbox_offer_host(struct sandbox *sandbox, int tree, const char *mounts);
-
-/* Answers a SPAWNER_REOPEN on the socket that came with it. */
-void sandbox_reopen(struct sandbox *sandbox, int socket);

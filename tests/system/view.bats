@@ -129,11 +129,11 @@ ctypes.CDLL(None).mmap(0, 1, 1, 2, fd, 0); os.close(fd); time.sleep(100)" &
     cd sub
     background S 'touch ready; until [ -e go ]; do sleep 0.02; done; touch plain .mcp.json'
     wait_for test -e ready
-    cd ..
+    cd "$REPO"
     keep_session
     touch sub/go
     not wait "$PID"
-    assert_equal "$(ls -A sub | xargs)" "go plain ready"
+    assert_equal "$(ls -A sub)" $'go\nplain\nready'
     mkdir other
     env --chdir other sbxsh --settings "$SETTINGS" -c 'touch ../sub/.mcp.json'
 }
@@ -183,7 +183,7 @@ ctypes.CDLL(None).mmap(0, 1, 1, 2, fd, 0); os.close(fd); time.sleep(100)" &
 }
 
 @test "after any changes of files and policy, a joining command sees what a new sandbox does" {
-    for seed in ${SEEDS:-1 2}; do
+    for seed in 1 2; do
         mkdir "$OUTSIDE/$seed"
         python3 "$BATS_TEST_DIRNAME/view/compare.py" "$OUTSIDE/$seed" "$SETTINGS" "$seed" 20
     done
@@ -266,6 +266,7 @@ ctypes.CDLL(None).mmap(0, 1, 1, 2, fd, 0); os.close(fd); time.sleep(100)" &
     assert_equal "$(S 'cat /dev/stdin' <.env)" text
     assert_equal "$(S 'cat /dev/stdin' <>.env)" text
     assert_equal "$(S 'cat /dev/stdin' <"$BATS_TEST_TMPDIR/file")" text
+    # shellcheck disable=SC2094
     { rm "$OUTSIDE/nameless" && assert_equal "$(S 'cat /dev/stdin')" text; } <"$OUTSIDE/nameless"
     mkfifo "$OUTSIDE/fifo"
     { echo text && wait_for test -e opened; } >"$OUTSIDE/fifo" 3>&- &

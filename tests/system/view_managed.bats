@@ -28,22 +28,16 @@ read_while_saving() {
     assert_equal "$(in_work cat .env)" SECRET=29
 }
 
+stop_init_and_restart_daemon() {
+    as_root pkill -STOP -u agent -x sbxsh-init
+    daemon_stop
+    daemon_start
+}
+
 finish_reading() {
     in_work touch stop
     wait "$PID"
     in_work rm stop ready
-}
-
-@test "a hidden file that the host saves by rename is never read, also while init is stopped" {
-    read_while_saving true
-    finish_reading
-    assert_has "$(<"$OUTSIDE/seen")" SECRET=
-    end_sessions
-    managed_policy policy.d/hide.conf <<<'sandbox = { filesystem = { denyRead = [ "/home/agent/work/.env" ]; }; };'
-    read_while_saving as_root pkill -STOP -u agent -x sbxsh-init
-    as_root pkill -CONT -u agent -x sbxsh-init
-    finish_reading
-    assert_file "$OUTSIDE/seen" ""
 }
 
 @test "a server's socket answers the next login, though the host has replaced a file in /run" {
@@ -51,4 +45,17 @@ finish_reading() {
     H 'cd work; tmux -S here new -d "sleep 100"'
     as_root sh -c 'echo new >/run/greeting.new && mv /run/greeting.new /run/greeting'
     assert_has "$(H 'cd work; tmux -S here ls; cat /run/greeting; ls /proc/$(pgrep -x sleep)/fd' | xargs)" "new 0 1 2"
+}
+
+# This comes last, as the daemon that it starts ends with it.
+@test "a hidden file that the host saves by rename is never read, also while init is stopped" {
+    read_while_saving true
+    finish_reading
+    assert_has "$(<"$OUTSIDE/seen")" SECRET=
+    end_sessions
+    managed_policy policy.d/hide.conf <<<'sandbox = { filesystem = { denyRead = [ "/home/agent/work/.env" ]; }; };'
+    read_while_saving stop_init_and_restart_daemon
+    as_root pkill -CONT -u agent -x sbxsh-init
+    finish_reading
+    assert_file "$OUTSIDE/seen" ""
 }

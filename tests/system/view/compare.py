@@ -55,10 +55,12 @@ def change_files() -> str:
 
 def change_policy() -> str:
     key = chance.choice([*rules, "denyRead"])
-    path = chance.choice(sorted(rules[key])) if len(rules[key]) > chance.randint(0, 3) else str(any_path())
+    removes = len(rules[key]) > chance.randint(0, 3)
+    path = chance.choice(sorted(rules[key])) if removes else str(any_path())
     rules[key] ^= {path}
     draft = settings.with_name("draft")
-    draft.write_text(json.dumps({"sandbox": {"filesystem": {k: sorted(v) for k, v in rules.items()}}}))
+    lists = {name: sorted(paths) for name, paths in rules.items()}
+    draft.write_text(json.dumps({"sandbox": {"filesystem": lists}}))
     draft.rename(settings)
     return f"{key} {sorted(rules[key])}"
 

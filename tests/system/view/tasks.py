@@ -17,9 +17,10 @@ libc = ctypes.CDLL(None, use_errno=True)
 def status() -> None:
     for task in Path("/proc").glob("[0-9]*/task/*"):
         try:
-            fields = dict(line.split(":\t", 1) for line in (task / "status").read_text().splitlines())
+            lines = (task / "status").read_text().splitlines()
         except OSError:
             continue
+        fields = dict(line.split(":\t", 1) for line in lines)
         caps = 0
         for kind in "Inh", "Prm", "Eff", "Bnd", "Amb":
             caps |= int(fields["Cap" + kind], 16)

@@ -1,0 +1,294 @@
+#include "backends/mount/place.h"
+
+#include "backends/mount/mounts.h"
+#include "lib/base/io.h"
+#include "lib/base/path.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/sendfile.h>
+#include <unistd.h>
+
+enum {
+    BRIDGE_LIMIT = 1 << 20
+};
+
+int place_open_below(int base, const char *base_path, const char *path)
+{
+    const char *rest = base_path[1] ? path + strlen(base_path) : path;
+
+    return path_open(base, rest[0] ? rest : "/", O_PATH | O_NOFOLLOW);
+}
+
+int place_open(int root, const char *path)
+{
+    return place_open_below(root, "/", path);
+}
+
+bool place_is_gone(void)
+{
+    return errno == ENOENT || errno == ENOTDIR || errno == ELOOP || errno == ESTALE;
+}
+
+const char *place_name_in_staging(struct layout *layout, const struct node *node)
+{
+    const struct node *parent = &layout->nodes.items[node->step.parent];
+
+    if (!parent->staging || node == parent)
+        return NULL;
+    return arena_printf(&layout->arena, "%s/%s", parent->staging,
+                        path_below(node->step.path, parent->step.path));
+}
+
+bool place_is_in_own_folder(const struct layout *layout, const struct node *node)
+{
+    const struct node *parent = &layout->nodes.items[node->step.parent];
+
+    return parent->staging && parent->step.kind != STEP_SCRATCH;
+}
+
+/* A private folder that outlasts the view is one of the host's, mounted in the staging tmpfs. */
+static bool supply_scratch(struct view *view, const struct node *node)
+{
+    AUTO_CLOSE int folder = path_open(view->host, node->step.text, O_PATH | O_DIRECTORY);
+    AUTO_CLOSE int tree = folder < 0 ? -1 : mounts_clone(folder, "", PLAIN);
+
+    return tree >= 0 && staging_attach(&view->staging, node->staging, tree);
+}
+
+static bool stage(struct view *view, struct arena *arena, struct node *node)
+{
+    const struct step *step = &node->step;
+    struct stat original = {.st_mode = node->is_folder ? S_IFDIR : S_IFREG};
+
+    if (step->kind == STEP_BLANK || step->kind == STEP_COPY) {
+        AUTO_CLOSE int fd = place_open(view->host, step->path);
+        if (fd < 0 || fstat(fd, &original) < 0)
+            return false;
+    }
+    node->staging = staging_make(&view->staging, arena, step, view->host, &original);
+    if (node->staging && node->origin == NODE_SHADOW)
+        return fchmodat(view->staging.root, node->staging, (node->facts.mode & 0755) | 0500, 0) ==
+               0;
+    return node->staging &&
+           (step->kind != STEP_SCRATCH || !step->text || supply_scratch(view, node));
+}
+
+static int clone_original(const struct view *view, const struct node *node, unsigned attributes)
+{
+    AUTO_CLOSE int original = place_open(view->host, node->step.path);
+
+    return original < 0 ? -1 : mounts_clone(original, "", attributes);
+}
+
+int place_make_mount(struct view *view, struct arena *arena, struct node *node)
+{
+    switch (node->step.kind) {
+    case STEP_WRITE:
+        return clone_original(view, node, PLAIN);
+    case STEP_READ:
+        return clone_original(view, node, READ_ONLY);
+    case STEP_DEVICE:
+        return clone_original(view, node, READ_ONLY & ~MOUNT_ATTR_NODEV);
+    case STEP_PROC:
+        return io_take(&view->proc);
+    case STEP_TERMINALS:
+        return mounts_new("devpts", "ptmxmode", "666", MOUNT_ATTR_NOSUID | MOUNT_ATTR_NOEXEC);
+    default:
+        if (!node->staging && !stage(view, arena, node))
+            return -1;
+        return mounts_clone(view->staging.root, node->staging,
+                            node->step.kind == STEP_SCRATCH ? 0 : READ_ONLY);
+    }
+}
+
+bool place_open_way(struct pass *pass, const struct node *node)
+{
+    const struct step *step = &node->step;
+    const struct node *parent = &pass->layout->nodes.items[step->parent];
+    struct arena *arena = &pass->layout->arena;
+    const char *name = parent->staging;
+
+    /* A blank file there only fills in a tracked name for git, and opens no way of its own. */
+    if (!parent->step.closed || !name || step->kind == STEP_LINK ||
+        (step->kind == STEP_BLANK && !step->text))
+        return true;
+    for (const char *path = parent->step.path; strcmp(path, step->path) != 0;) {
+        if (!staging_fill(&pass->view->staging, arena, name, pass->view->host, path))
+            return false;
+        path = path_toward(arena, path, step->path);
+        name = arena_printf(arena, "%s/%s", name, path_name(path));
+    }
+    return true;
+}
+
+void place_unmount(struct arena *arena, int base, const char *base_path, const char *path)
+{
+    AUTO_CLOSE int folder = place_open_below(base, base_path, path_parent(arena, path));
+
+    if (folder >= 0)
+        mounts_detach(folder, path_name(path));
+}
+
+bool place_explain(struct error *err, const struct node *node)
+{
+    return error_set(err,
+                     "cannot set up %s inside%s%s%s: %m; check the limits on open files and "
+                     "mounts (fs.mount-max), and the folders that lead to it",
+                     node->step.path, node->step.reason ? " (" : "", node->step.reason ?: "",
+                     node->step.reason ? ")" : "");
+}
+
+bool place_is_alike(const struct node *old, const struct node *node)
+{
+    return old && !old->absent && !old->buries && !node->absent &&
+           old->step.kind == node->step.kind && old->step.closed == node->step.closed &&
+           old->is_folder == node->is_folder &&
+           (old->origin == NODE_SHADOW) == (node->origin == NODE_SHADOW) &&
+           (node->origin == NODE_SHADOW || !memcmp(&old->facts, &node->facts, sizeof(node->facts)));
+}
+
+static void note_burial(struct view *view, const struct node *node, int *point)
+{
+    struct mount_attr read_only = {.attr_set = MOUNT_ATTR_RDONLY};
+    struct stat info;
+
+    /* A mount point of our own making leads nowhere. */
+    if (!mounts_id(*point) && fstat(*point, &info) == 0 && info.st_dev == view->staging.device)
+        return;
+    view->untidy = true;
+    if (!node->is_folder)
+        return;
+    /* This fails unless it is a mount of its own, on which no file is open for writing. */
+    if (node->step.kind != STEP_WRITE)
+        mount_setattr(*point, "", AT_EMPTY_PATH, &read_only, sizeof(read_only));
+    VEC_PUSH(&view->busy_arena, &view->buried,
+             (struct buried){arena_strdup(&view->busy_arena, node->step.path), io_take(point)});
+}
+
+bool place_below(struct pass *pass, struct node *node, int tree, struct error *err)
+{
+    struct pass inner = {pass->view, pass->layout, pass->busy, tree, node->step.path};
+
+    for (struct node *next = node + 1, *end = layout_after(pass->layout, node); next < end; next++)
+        if (!place_node(&inner, next, false, err))
+            return false;
+    return true;
+}
+
+/* Returns the place to mount the node on. */
+static int make_point(struct pass *pass, const struct node *node)
+{
+    const char *name = place_name_in_staging(pass->layout, node);
+
+    if (name && (!staging_make_point(&pass->view->staging, name, node->is_folder) ||
+                 !place_open_way(pass, node)))
+        return -1;
+    return place_open_below(pass->base, pass->base_path, node->step.path);
+}
+
+/*
+ * The kernel mounts nothing on a file that has been unlinked, so a file in a folder of our making
+ * is unmounted before its successor comes. Meanwhile readers find this copy in the mount point.
+ */
+static void bridge(struct view *view, const char *name, int tree)
+{
+    char path[32];
+    struct stat info;
+
+    if (fstat(tree, &info) < 0 || !S_ISREG(info.st_mode) || info.st_size > BRIDGE_LIMIT)
+        return;
+    snprintf(path, sizeof(path), "self/fd/%d", tree);
+    AUTO_CLOSE int source = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    AUTO_CLOSE int copy = openat(view->staging.root, name, O_WRONLY | O_TRUNC | O_CLOEXEC);
+    if (source >= 0 && sendfile(copy, source, NULL, BRIDGE_LIMIT) >= 0)
+        fchmod(copy, (info.st_mode & 0555) | S_IRUSR);
+}
+
+/* Sets errno as for a name that is gone if it has not. */
+static bool has_type_of(int fd, const struct node *node)
+{
+    struct stat info;
+    bool has = fstat(fd, &info) < 0 || S_ISDIR(info.st_mode) == node->is_folder;
+
+    errno = has ? errno : ENOTDIR;
+    return has;
+}
+
+/* Unmounts what is at the node's path, and opens the point anew. */
+static bool clear_point(struct pass *pass, const struct node *node, int *point)
+{
+    place_unmount(&pass->layout->arena, pass->base, pass->base_path, node->step.path);
+    io_close(point);
+    *point = place_open_below(pass->base, pass->base_path, node->step.path);
+    return *point >= 0;
+}
+
+static bool attach(struct pass *pass, struct node *node, int tree, bool in_sight)
+{
+    AUTO_CLOSE int point = make_point(pass, node);
+
+    if (point < 0)
+        return false;
+    bool replaces = in_sight && mounts_id(point);
+    if (replaces && !node->is_folder && place_is_in_own_folder(pass->layout, node)) {
+        bridge(pass->view, place_name_in_staging(pass->layout, node), tree);
+        if (!clear_point(pass, node, &point))
+            return false;
+    }
+    /* ENOENT: the old mount shows a folder that the host has removed, so nothing is lost with it.
+     */
+    if (!mounts_attach(tree, point) &&
+        !(errno == ENOENT && replaces && node->is_folder && clear_point(pass, node, &point) &&
+          mounts_attach(tree, point))) {
+        if (point >= 0 && has_type_of(point, node))
+            has_type_of(tree, node);
+        return false;
+    }
+    if (in_sight && pass->busy)
+        note_burial(pass->view, node, &point);
+    return true;
+}
+
+bool place_node(struct pass *pass, struct node *node, bool in_sight, struct error *err)
+{
+    struct view *view = pass->view;
+    const struct node *old = layout_find(&view->layout, node->step.path);
+    bool has_nodes_below =
+        in_sight && node->is_folder && layout_after(pass->layout, node) > node + 1;
+
+    node->absent |= pass->layout->nodes.items[node->step.parent].absent;
+    if (node->absent)
+        return true;
+    if (node->step.kind == STEP_LINK) {
+        const char *name = place_name_in_staging(pass->layout, node);
+        return !name || staging_make_link(&view->staging, name, node->step.text) ||
+               place_explain(err, node);
+    }
+    if (node->step.kind == STEP_SCRATCH && place_is_alike(old, node))
+        node->staging = arena_strdup(&pass->layout->arena, old->staging);
+    AUTO_CLOSE int tree = place_make_mount(view, &pass->layout->arena, node);
+    if (tree >= 0 && has_nodes_below && !has_type_of(tree, node))
+        io_close(&tree);
+    if (tree >= 0 && has_nodes_below) {
+        if (!staging_attach(&view->staging, STAGING_BENCH, tree))
+            return place_explain(err, node);
+        if (!place_below(pass, node, tree, err))
+            return false;
+    }
+    if (tree >= 0 && attach(pass, node, tree, in_sight)) {
+        node->mount = node->origin == NODE_ENTRY ? 0 : mounts_id(tree);
+        return true;
+    }
+    /* An entry that cannot be shown, such as a dead file server's, is only missing. */
+    if ((!place_is_gone() || node->step.kind == STEP_SCRATCH) && node->origin != NODE_ENTRY &&
+        node->origin != NODE_PATCH)
+        return place_explain(err, node);
+    if (has_nodes_below)
+        mounts_detach(view->staging.root, STAGING_BENCH);
+    for (struct node *end = layout_after(pass->layout, node); node < end; node++)
+        node->absent = true;
+    return true;
+}
