@@ -1,6 +1,7 @@
 /* One change to the files that a command has asked for, with its paths resolved. */
 #pragma once
 
+#include <stdbool.h>
 #include <sys/types.h>
 
 enum change_kind {
@@ -29,6 +30,9 @@ struct change {
     const char *link_text; /* of a new symbolic link */
     pid_t thread;          /* the caller, in the guard's pid namespace */
     pid_t process;
+    /* The caller's own Landlock rules may forbid writing there, so the judge must not write for it.
+     */
+    bool is_barred;
     long result;    /* once it has been made or has failed: 0 or a negative errno */
     int descriptor; /* -1; with JUDGE_DONE for an open, what the caller gets. The guard closes it */
     void *memo;     /* for the judge, from before the change to after it */

@@ -102,6 +102,15 @@ long call_run(struct file_call *call, call_action *action)
     return result;
 }
 
+/* Makes a file with no name, which is gone again at once. */
+static long try_writing(const struct file_call *call)
+{
+    AUTO_CLOSE int fd =
+        openat(call->change.target.folder, ".", O_TMPFILE | O_WRONLY | O_CLOEXEC, 0);
+
+    return fd < 0 ? -errno : 0;
+}
+
 long call_change(struct file_call *call, enum change_kind kind, call_action *action)
 {
     struct change *change = &call->change;
@@ -109,6 +118,8 @@ long call_change(struct file_call *call, enum change_kind kind, call_action *act
     change->kind = kind;
     change->thread = call->trap->caller->thread;
     change->process = call->trap->caller->process;
+    change->is_barred =
+        nested_binds(&call->files->nested, call->trap) && call_run(call, try_writing) < 0;
     long verdict = judge_before(&call->files->judge, change);
     if (verdict == JUDGE_DONE) {
         call->trap->unrepeatable = true;

@@ -164,6 +164,9 @@ static bool holds_already(struct file_call *call)
 {
     const struct place *place = &call->target.place;
 
+    /* Landlock keeps a caller from the descriptors of processes that its rules do not bind. */
+    if (place->held_by_other && nested_binds(&call->files->nested, call->trap))
+        return false;
     if (writes(place->held) && (reads(place->held) || (call->flags & O_ACCMODE) == O_WRONLY))
         return true;
     return S_ISREG(place->info.st_mode) && !place->info.st_nlink &&

@@ -112,6 +112,7 @@ int lookup_descriptor(struct trap *trap, int fd, struct place *place)
 
     if (!result)
         place->held = fcntl(place->file, F_GETFL);
+    place->held_by_other = false;
     return result;
 }
 
@@ -282,6 +283,7 @@ static int follow_magic(struct walk *walk)
         result = set_file(place, open_path(place->folder, place->name, 0, 0));
     if (!result)
         place->held = flags_of_link(walk);
+    place->held_by_other = true;
     int restored = trap_use(walk->trap, usual);
     return result || restored ? MIN(result, restored) : land(walk);
 }

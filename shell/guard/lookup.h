@@ -36,6 +36,7 @@ struct place {
     bool lent;           /* `folder` is the lookup's start, and not ours to close */
     int file;            /* -1 if it is absent or was not asked for */
     int held;            /* the F_GETFL of the descriptor through which it was reached, or O_PATH */
+    bool held_by_other;  /* that descriptor was found in /proc, and may be another process's */
     struct stat info;    /* of `file` */
     const char *name;    /* the last; "" for the root */
     const char *spelled; /* the same with any slash that followed it, to give to the kernel */

@@ -203,9 +203,14 @@ long nested_restrict(struct nested *nested, struct trap *trap)
     return result ? result : TRAP_CONTINUE;
 }
 
+bool nested_binds(const struct nested *nested, const struct trap *trap)
+{
+    return nested->in_use && is_mark(hard_limit_of(trap->caller->thread));
+}
+
 long nested_keep_mark(struct nested *nested, const struct trap *trap)
 {
-    return nested->in_use && is_mark(hard_limit_of(trap->caller->thread)) ? -EPERM : TRAP_CONTINUE;
+    return nested_binds(nested, trap) ? -EPERM : TRAP_CONTINUE;
 }
 
 struct errand {

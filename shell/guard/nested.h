@@ -32,6 +32,9 @@ long nested_restrict(struct nested *nested, struct trap *trap);
 /* Answers a call that sets RLIMIT_LOCKS. */
 long nested_keep_mark(struct nested *nested, const struct trap *trap);
 
+/* Whether the caller has rules of its own. */
+bool nested_binds(const struct nested *nested, const struct trap *trap);
+
 /*
  * Returns what `task` does, run under the caller's own rules. It has this thread's umask and
  * capabilities, but may not have its current folder.

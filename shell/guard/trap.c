@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/param.h>
@@ -99,9 +100,14 @@ long trap_give(struct trap *trap, int fd, bool close_on_exec, bool at_once)
                                           .newfd_flags = close_on_exec ? O_CLOEXEC : 0};
     long given = TEMP_FAILURE_RETRY(ioctl(trap->listener, SECCOMP_IOCTL_NOTIF_ADDFD, &request));
 
-    io_close(&fd);
+    given = given < 0 ? -errno : given;
+    /* Nor can a suspend be kept from cutting it short. The caller must not write to descriptor 0.
+     */
+    if (at_once && (given == -EINPROGRESS || given == -ENOENT))
+        tgkill(trap->caller->process, trap->caller->thread, SIGKILL);
+    close(fd);
     if (given < 0)
-        return -errno;
+        return given;
     trap->unrepeatable = false; /* this has held the caller still */
     return at_once ? TRAP_ANSWERED : given;
 }

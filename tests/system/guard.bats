@@ -82,6 +82,11 @@ the_guard() {
     assert_output_has $'ENXIO\nEINTR'
 }
 
+@test "no change is made twice under a storm of signals, and no descriptor is left over" {
+    as_plain storm
+    assert_output_has "[] "
+}
+
 @test "a process that is not dumpable can change files" {
     as_plain undumpable
     assert_output_has 0o100640
@@ -104,7 +109,7 @@ the_guard() {
 
 @test "a command's own Landlock rules hold, also for its children and in layers" {
     as_plain own_landlock
-    assert_output_has $'ok ok EACCES\na\nb\nEACCES ok EACCES\nb\n'
+    assert_output_has $'ok ok EACCES\nEACCES\na\nb\nEACCES ok EACCES\nEACCES\nb\n'
 }
 
 @test "chown to root fails with EPERM, so fakeroot can unpack an archive" {

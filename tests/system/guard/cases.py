@@ -79,6 +79,21 @@ def fifo():
     print([writer.wait() for writer in writers], len(os.read(reader, 99)), os.read(reader, 99))
 
 
+def storm():
+    """With SA_RESTART no call fails, as it would if it were made twice."""
+    signal.signal(signal.SIGALRM, lambda *_: None)
+    signal.siginterrupt(signal.SIGALRM, False)
+    signal.setitimer(signal.ITIMER_REAL, 0.0002, 0.0002)
+    for _ in range(1000):
+        os.mkdir("folder")
+        os.close(os.open("folder/new", CREATE | os.O_EXCL, 0o644))
+        os.rename("folder/new", "moved")
+        os.unlink("moved")
+        os.rmdir("folder")
+    signal.setitimer(signal.ITIMER_REAL, 0)
+    print(os.listdir(), os.open(".", os.O_RDONLY))
+
+
 def undumpable():
     libc.prctl(PR_SET_DUMPABLE, 0, 0, 0, 0)
     os.umask(0o027)
@@ -154,10 +169,12 @@ def own_landlock():
         for folders in layers:
             restrict(*folders)
         try_all()
+        print(outcome(touch, f"/proc/{os.getppid()}/fd/{memory}"), flush=True)
         subprocess.run(["bash", "-c", "ulimit -x 9; for f in a b c; do : >$f/child && echo $f; done"],
                        stderr=subprocess.PIPE)
         os._exit(0)
 
+    memory = os.memfd_create("memory")
     for folder in "abc":
         os.mkdir(folder)
     for layers in ["ab"], ["ab", "bc"], ["c"], [], *[["a"]] * 12:
