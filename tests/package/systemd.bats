@@ -6,7 +6,7 @@ load ../system/managed/helpers
 load helpers
 
 manager() {
-    pgrep -x systemd
+    pgrep -ox systemd
 }
 
 booted() {
@@ -121,7 +121,7 @@ unit() {
 @test "ending the login that started a session ends only what that login ran" {
     booted sbxctl enroll agent
     in_scope() {
-        booted systemd-run --quiet --scope --unit "$1" --uid agent --gid agent -- \
+        booted systemd-run --quiet --scope --unit "$1" setpriv --reuid agent --regid agent --init-groups \
             env --chdir /home/agent/work sbxsh -c "$2"
     }
     in_scope session-first 'nohup sleep 1001 >/dev/null 2>&1 &'
@@ -137,7 +137,7 @@ unit() {
     # The real unit needs logind.
     booted install -d -o person "/run/user/$uid"
     printf '%s\n' '[Service]' User=person Type=notify Delegate=yes "Environment=XDG_RUNTIME_DIR=/run/user/$uid" \
-        'ExecStart=/lib/systemd/systemd --user' | as_root tee "/etc/systemd/system/user@$uid.service"
+        'ExecStart=/lib/systemd/systemd --user' | as_root tee "/etc/systemd/system/user@$uid.service" >/dev/null
     at_teardown as_root rm "/etc/systemd/system/user@$uid.service"
     booted systemctl start "user@$uid"
     at_teardown booted systemctl stop "user@$uid"
