@@ -22,7 +22,7 @@
 
 enum {
     SEED_DIGITS = 32,
-    ALIAS_LIMIT = 256, /* of one session; the oldest gives way */
+    ALIAS_LIMIT = 8, /* of one session; the oldest gives way */
 };
 
 /* One session's place in the folder. */

@@ -126,6 +126,7 @@ bool session_adopt(struct session *session, struct context *context, struct erro
     else
         context_release(&last);
     session->proven = false;
+    session->has_replanned = true;
     session->context = context_share(context);
     return true;
 }

@@ -43,6 +43,7 @@ struct session {
     struct proof *proof; /* NULL before the first */
     bool proven;         /* `proof` is of this context's record, and not of `superseded`'s */
     struct context *superseded;
+    bool has_replanned; /* since memory was last returned to the kernel */
 
     bool busy;  /* it may have processes */
     bool stale; /* some of those may have started under other rules */

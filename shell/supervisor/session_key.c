@@ -122,7 +122,9 @@ struct session_key key_make(struct arena *arena, const struct policy_sources *so
 {
     struct session_key key = {.options = key_of_options(arena, sources, enrolled),
                               .process = key_of_process(arena, caller, enrolled)};
-    const char *parts[] = {key.options, key.process, sources->folder, sources->workspace, unit};
+    const char *wanted = sources->workspace ? path_join(arena, sources->folder, sources->workspace)
+                                            : sources->folder;
+    const char *parts[] = {key.options, key.process, wanted, unit};
 
     key.alias = key_of_texts(arena, parts, COUNT_OF(parts));
     return key;

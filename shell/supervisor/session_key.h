@@ -11,7 +11,7 @@
 struct session_key {
     const char *options; /* the options and variables that choose the policy's sources */
     const char *process; /* the groups, namespaces and the like, which a command cannot be given */
-    const char *alias;   /* these two, the folder and the workspace that was asked for */
+    const char *alias;   /* these two, and the workspace that was asked for or else the folder */
 };
 
 /* `unit` is the systemd unit that the caller runs in, or NULL. */

@@ -10,6 +10,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <malloc.h>
 #include <poll.h>
 #include <string.h>
 #include <sys/param.h>
@@ -22,7 +23,7 @@ enum {
     SETTLE_MS = 20,  /* between two looks at the events of files, which a build makes in floods */
     IDLE_LOOK_MS = 5000,
     IDLE_LINE_MS = 30 * 1000, /* a line to the daemon takes a process of root's */
-    FAREWELL_MS = 1000, /* for the clients of a session that was ended from outside */
+    FAREWELL_MS = 1000,       /* for the clients of a session that was ended from outside */
 };
 
 struct supervisor {
@@ -351,6 +352,18 @@ static void spend_idle_time(struct supervisor *supervisor)
         session_prove(session);
 }
 
+/* Side by side, commands can hold many contexts at once, whose memory libc would keep. */
+static void return_memory(struct supervisor *supervisor)
+{
+    struct session *session = supervisor->session;
+
+    if (!session->has_replanned || !session->proven ||
+        peers_count(&supervisor->peers, PEER_COMMAND))
+        return;
+    malloc_trim(0);
+    session->has_replanned = false;
+}
+
 /* Does what is due, and returns for how long nothing more is. */
 static int keep_time(struct supervisor *supervisor)
 {
@@ -369,6 +382,7 @@ static int keep_time(struct supervisor *supervisor)
         return -1;
     if (!clock_until(supervisor->review_at))
         (session->busy ? review : spend_idle_time)(supervisor);
+    return_memory(supervisor);
     if (session->busy && clock_until(supervisor->settled_at))
         return clock_until(MIN(supervisor->review_at, supervisor->settled_at));
     if (session->busy)

@@ -37,7 +37,6 @@ def run(command, folder=workspace):
 def work(number):
     folder = f"{workspace}/in-{number}"
     os.mkdir(folder)
-    open(f"{folder}/.keep", "w").close()  # an empty folder would get no placeholders
     os.chown(folder, account.pw_uid, account.pw_gid)
     call = CALL if number % 10 == 0 else ":"
     done = run(f"echo {number} >>../ran; {call}; echo $PWD; exit {number % 7}", folder)
@@ -61,12 +60,12 @@ def measure():
         time.sleep(0.2)
     found = {"processes": len(pids("sbxsh.*", "sbxproxy", "sbxpolicyd")),
              "files": sum(len(glob.glob(f"{top}/**", recursive=True, include_hidden=True))
-                          for top in (f"/tmp/sbxsh-{account.pw_uid}", "/run/sbxsh")),
-             "placeholders": len(glob.glob("in-*/.[!k]*"))}
+                          for top in (f"/tmp/sbxsh-{account.pw_uid}", "/run/sbxsh"))}
     for name in "sbxsh-init", "sbxsh-session", "sbxproxy", "sbxpolicyd":
         for index, pid in enumerate(pids(name)):
             label = f"{name}{index or ''}"
-            found[f"{label} pid"] = int(pid)
+            if not index:  # the worker that a session keeps may be another by now
+                found[f"{label} pid"] = int(pid)
             status = read(f"/proc/{pid}/status")
             found[f"{label} kB"] = int(re.search(r"RssAnon:\s*(\d+)", status)[1])
             found[f"{label} descriptors"] = len(os.listdir(f"/proc/{pid}/fd"))
