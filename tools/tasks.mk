@@ -30,6 +30,7 @@ try:
 
 test:
 	@tools/deps build host test fuzz
+	@tools/fetch-git
 	@$(MAKE) $(SUBMAKE_FLAGS) --silent all $(BUILD)/unit $(BUILD)/unit-sanitized \
 		$(if $(FILES),,$(BUILD)/fuzz)
 	@BUILD=$(BUILD) FILTER="$$TEST_FILTER" tools/test $(FILES)

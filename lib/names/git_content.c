@@ -105,16 +105,20 @@ static bool is_address(const char *value)
 }
 
 /* A submodule's git directory names its work tree as "../../../PATH". */
-static bool is_module_tree(const char *value, size_t depth)
+static bool is_module_tree(const char *value, struct git_module module)
 {
     size_t climbed = 0;
 
+    if (module.tree && !strcmp(value, module.tree))
+        return true;
     for (const char *rest; (rest = after(value, "../")); value = rest)
         climbed++;
-    return depth && climbed == depth && value[0] && value[0] != '/' && !strstr(value, "..");
+    return module.depth && climbed == module.depth && value[0] && value[0] != '/' &&
+           !strstr(value, "..");
 }
 
-static bool value_is_harmless(const struct git_setting *setting, enum value value, size_t depth)
+static bool value_is_harmless(const struct git_setting *setting, enum value value,
+                              struct git_module module)
 {
     switch (value) {
     case ANY:
@@ -126,7 +130,7 @@ static bool value_is_harmless(const struct git_setting *setting, enum value valu
     case FALSE_ONLY:
         return !strcmp(setting->value, "false");
     case MODULE_TREE:
-        return is_module_tree(setting->value, depth);
+        return is_module_tree(setting->value, module);
     case LFS_FILTER:
         break;
     }
@@ -145,23 +149,24 @@ static bool has_word(const char *words, const char *word)
     return false;
 }
 
-static bool is_harmless(const struct git_setting *setting, size_t depth)
+static bool is_harmless(const struct git_setting *setting, struct git_module module)
 {
     for (size_t i = 0; i < COUNT_OF(harmless); i++)
         if (!strcmp(setting->section, harmless[i].section) &&
             (!harmless[i].keys || has_word(harmless[i].keys, setting->key)))
             return setting->subsection[0] != '-' &&
-                   value_is_harmless(setting, harmless[i].value, depth);
+                   value_is_harmless(setting, harmless[i].value, module);
     return false;
 }
 
-static git_settings harmful_settings(struct arena *arena, const char *text, size_t depth)
+static git_settings harmful_settings(struct arena *arena, const char *text,
+                                     struct git_module module)
 {
     git_settings all = git_config_parse(arena, text);
     git_settings harmful = {0};
 
     VEC_EACH (setting, &all)
-        if (!is_harmless(setting, depth))
+        if (!is_harmless(setting, module))
             VEC_PUSH(arena, &harmful, *setting);
     return harmful;
 }
@@ -190,10 +195,10 @@ static const char *spell(struct arena *arena, const struct git_setting *setting)
 
 /* The last value of a key counts, so the order of what is not harmless must stay too. */
 const char *git_config_harm(struct arena *arena, const char *before, const char *text,
-                            size_t module_depth)
+                            struct git_module module)
 {
-    git_settings old = harmful_settings(arena, before, module_depth);
-    git_settings new = harmful_settings(arena, text, module_depth);
+    git_settings old = harmful_settings(arena, before, module);
+    git_settings new = harmful_settings(arena, text, module);
     size_t kept = 0;
     const struct git_setting *gone = NULL;
 

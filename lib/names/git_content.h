@@ -5,13 +5,15 @@
 
 #include <stdbool.h>
 
-/*
- * The first key that is added, changed or removed and is not harmless, as "core.pager"; or NULL.
- * `module_depth` is how far a submodule's git directory lies below the folder that holds the
- * superproject's, and 0 for any other.
- */
+/* What core.worktree may say. All zero but for a submodule's git directory. */
+struct git_module {
+    size_t depth;     /* how far it lies below the folder that holds the superproject's */
+    const char *tree; /* a value that is known to lead to its work tree, or NULL */
+};
+
+/* The first key that is added, changed or removed and is not harmless, as "core.pager"; or NULL. */
 const char *git_config_harm(struct arena *arena, const char *before, const char *text,
-                            size_t module_depth);
+                            struct git_module module);
 
 /* A rebase's list of steps, in which each new "exec" line runs only inside a sandbox. */
 const char *git_todo_disarm(struct arena *arena, const char *before, const char *text);

@@ -242,13 +242,54 @@ static size_t module_depth(struct arena *arena, const struct names *names, const
     return depth;
 }
 
-static const char *check_config(struct arena *arena, const char *before, const char *text,
-                                size_t depth)
+static const char *read_pointer(struct arena *arena, const char *folder, const char *name,
+                                const char *prefix)
 {
-    const char *key = git_config_harm(arena, before, text, depth);
+    const char *text =
+        io_read_file(arena, AT_FDCWD, path_join(arena, folder, name), PATH_MAX, NULL);
+    const char *target = git_pointer_parse(arena, text, prefix);
+
+    return target ? path_join(arena, folder, target) : NULL;
+}
+
+/* A submodule of a linked worktree has its work tree anywhere, and git links that up first. */
+static const char *find_own_tree(struct arena *arena, const char *folder, const char *text)
+{
+    git_settings settings = git_config_parse(arena, text);
+    const char *value = NULL;
+
+    VEC_EACH (one, &settings)
+        if (git_setting_is(one, "core", "worktree"))
+            value = one->value;
+    const char *back =
+        value ? read_pointer(arena, path_join(arena, folder, value), ".git", "gitdir: ") : NULL;
+    back = back ? resolve_folder(arena, back) : NULL;
+    return back && !strcmp(back, folder) ? value : NULL;
+}
+
+static const char *check_config(struct arena *arena, const struct names *names, const char *folder,
+                                const char *before, const char *text)
+{
+    size_t depth = module_depth(arena, names, folder);
+    struct git_module module = {depth, depth ? find_own_tree(arena, folder, text) : NULL};
+    const char *key = git_config_harm(arena, before, text, module);
 
     return key ? arena_printf(arena, REASON_GIT_OBEYS ", and %s is not known to be harmless", key)
                : NULL;
+}
+
+/* That of Git LFS, or a copy of the user's own, as `git init` makes from their template. */
+static bool is_known_hook(struct arena *arena, const struct names *names, const char *name,
+                          const char *before, const char *text)
+{
+    VEC_EACH (folder, &names->templates) {
+        const char *path = arena_printf(arena, "%s/hooks/%s", *folder, name);
+        const char *known = io_read_file(arena, AT_FDCWD, path, GIT_FILE_LIMIT, NULL);
+        if (!before[0] && known && !strcmp(known, text))
+            return true;
+    }
+    return (!before[0] || git_hook_is_lfs(arena, name, before)) &&
+           git_hook_is_lfs(arena, name, text);
 }
 
 const char *git_check_content(struct arena *arena, const struct names *names,
@@ -258,7 +299,7 @@ const char *git_check_content(struct arena *arena, const struct names *names,
 
     switch (name->role) {
     case GIT_CONFIG:
-        return check_config(arena, before, *text, module_depth(arena, names, name->folder));
+        return check_config(arena, names, name->folder, before, *text);
     case GIT_DOT_GIT:
         passes = !strcmp(before, *text) ||
                  is_safe_pointer(arena, names, path_parent(arena, name->path), *text);
@@ -273,8 +314,7 @@ const char *git_check_content(struct arena *arena, const struct names *names,
         passes = !git_strategy_harms(arena, *text, name_is(path_name(name->path), "opts"));
         break;
     case GIT_HOOK:
-        passes = (!before[0] || git_hook_is_lfs(arena, path_name(name->path), before)) &&
-                 git_hook_is_lfs(arena, path_name(name->path), *text);
+        passes = is_known_hook(arena, names, path_name(name->path), before, *text);
         break;
     case GIT_PLAIN:
     case GIT_BACK_POINTER:
@@ -340,7 +380,7 @@ static const char *find_harm(struct arena *arena, const struct names *names, con
     for (size_t i = 0; i < COUNT_OF(settings) && !names->any_git_config; i++) {
         const char *path = path_join(arena, folder, settings[i]);
         const char *text = read_text(arena, path);
-        if (!text || check_config(arena, "", text, module_depth(arena, names, folder)))
+        if (!text || check_config(arena, names, folder, "", text))
             return settings[i];
         if (may_have(arena, folder, settings[i])) {
             VEC_PUSH(arena, checked, path);
@@ -388,7 +428,8 @@ bool git_is_anchored(struct arena *arena, const char *folder)
     VEC_EACH (worktree, &worktrees)
         if (may_have(arena, path_join(arena, folder, *worktree), "commondir"))
             return true;
-    return may_have(arena, folder, "commondir");
+    return name_is(path_name(path_parent(arena, folder)), "worktrees") &&
+           may_have(arena, folder, "commondir");
 }
 
 /* A search for what one repository's settings name. */
@@ -418,6 +459,7 @@ static const char *consider(struct search *search, const char *folder, const cha
         *search->found =
             (struct name_rule){.kind = kind,
                                .path = whole,
+                               .owner = path_within(whole, search->top) ? search->top : NULL,
                                .reason = kind == NAME_HOOKS ? REASON_GIT_RUNS : REASON_GIT_OBEYS};
     }
     return target.path;
@@ -437,16 +479,6 @@ static void search_settings(struct search *search, const char *file)
         else if (git_setting_is(one, "include", "path") || git_setting_is(one, "includeif", "path"))
             search_settings(search,
                             consider(search, path_parent(arena, file), one->value, NAME_PROTECTED));
-}
-
-static const char *read_pointer(struct arena *arena, const char *folder, const char *name,
-                                const char *prefix)
-{
-    const char *text =
-        io_read_file(arena, AT_FDCWD, path_join(arena, folder, name), PATH_MAX, NULL);
-    const char *target = git_pointer_parse(arena, text, prefix);
-
-    return target ? path_join(arena, folder, target) : NULL;
 }
 
 static void search_repository(struct search *search, const struct names *names)

@@ -21,6 +21,7 @@
 #include <sys/vfs.h>
 
 /* What folds to ASCII letters, and what HFS+ and ext4 leave out. The last byte has a range. */
+/* NOLINTBEGIN(misc-misleading-bidirectional): these are data */
 static const struct {
     const char *first;
     unsigned char last;
@@ -31,6 +32,7 @@ static const struct {
     {"\u200b", 0x8f, ""},   {"\u202a", 0xae, ""},   {"\u2060", 0xaf, ""},   {"\ufe00", 0x8f, ""},
     {"\ufeff", 0xbf, ""},
 };
+/* NOLINTEND(misc-misleading-bidirectional) */
 
 struct question {
     const struct names *names;
@@ -111,7 +113,7 @@ static int by_path(const void *left, const void *right)
 
     /* The chain is read backward, so the lowest kind at one path is met first. */
     return compare(one->path, other->path)  ?: (int)other->kind - (int)one->kind
-           ?: strcmp(one->path, other->path) ?: strcmp(one->reason, other->reason);
+           ?: strcmp(one->path, other->path) ?: !one->owner - !other->owner ?: strcmp(one->reason, other->reason);
 }
 
 /* From the rule before `index`, the nearest that is at or above `path`; as in `parent`. */
@@ -425,6 +427,7 @@ static void transfer_rules(struct codec *codec, name_rules *rules)
         rule->path = codec_text(codec, rule->path);
         rule->pattern = codec_optional_text(codec, rule->pattern);
         rule->reason = codec_text(codec, rule->reason);
+        rule->owner = codec_optional_text(codec, rule->owner);
         rule->parent = codec_number(codec, rule->parent, i);
         codec->broken |= rule->path[0] != '/';
     }
@@ -448,6 +451,7 @@ void names_transfer(struct codec *codec, struct names *names)
     codec_texts(codec, &names->projects);
     codec_texts(codec, &names->repositories);
     codec_texts(codec, &names->global_hooks);
+    codec_texts(codec, &names->templates);
     names->guards_git = codec_number(codec, names->guards_git, true);
     names->any_git_config = codec_number(codec, names->any_git_config, true);
     names->asks = codec_number(codec, names->asks, true);

@@ -25,6 +25,7 @@ struct name_rule {
     const char *path;    /* has no link in it, but may be one */
     const char *pattern; /* if not NULL, the rule is for what this matches below `path` */
     const char *reason;
+    const char *owner; /* for one of a project's listed names or hooks, that project; else NULL */
     size_t parent; /* the index of the nearest rule at or above this one, plus one; 0 for none */
 };
 
@@ -44,6 +45,7 @@ struct names {
     string_list projects;     /* the workspace, the current folder and their like */
     string_list repositories; /* git directories that count as such whatever they come to hold */
     string_list global_hooks; /* the user's core.hooksPath, if it is relative to each work tree */
+    string_list templates;    /* the user's init.templateDir, whose hooks git copies */
     bool guards_git;          /* false under filesystem.disabled */
     bool any_git_config;      /* filesystem.allowGitConfig */
     bool asks;                /* filesystem.protectedWrites */

@@ -86,6 +86,8 @@ static void take_fact(struct arena *arena, struct git_facts *facts, const struct
 {
     if (git_setting_is(one, "core", "hookspath") && one->value[0])
         VEC_PUSH(arena, &facts->hooks, one->value);
+    else if (git_setting_is(one, "init", "templatedir"))
+        VEC_PUSH(arena, &facts->templates, one->value);
     else if (git_setting_is(one, "core", "worktree"))
         facts->worktree = one->value;
     else if (git_setting_is(one, "submodule", "url") || git_setting_is(one, "submodule", "active"))
@@ -201,4 +203,10 @@ void git_protect_global(struct builder *builder)
         if ((*hooks)[0] != '/' && (*hooks)[0] != '~')
             VEC_PUSH(builder->arena, &builder->plan->names.global_hooks, *hooks);
     git_protect_hook_paths(builder, &facts.hooks, NULL);
+    VEC_EACH (value, &facts.templates) {
+        const char *folder = setting_path(builder, NULL, *value);
+        if (folder &&
+            (folder = name_rules_protect(builder, NAME_PROTECTED, folder, REASON_GIT_RUNS)))
+            VEC_PUSH(builder->arena, &builder->plan->names.templates, folder);
+    }
 }

@@ -10,9 +10,10 @@ enum {
 
 /* What one file of settings says, with those that it includes. */
 struct git_facts {
-    string_list hooks;    /* core.hooksPath, as written */
-    string_list modules;  /* the names of submodules */
-    const char *worktree; /* core.worktree, as written; or NULL */
+    string_list hooks;     /* core.hooksPath, as written */
+    string_list modules;   /* the names of submodules */
+    string_list templates; /* init.templateDir, as written */
+    const char *worktree;  /* core.worktree, as written; or NULL */
 };
 
 /* Reads a repository's settings. Protects what they include, unless allowGitConfig is set. */

@@ -110,8 +110,9 @@ void name_rules_add_entry(struct builder *builder, enum name_kind kind, const ch
             base = path_join(arena, base, part);
     base = real_start(builder, kind, base);
     if (base && pattern && strcmp(pattern, "**") != 0)
-        VEC_PUSH(arena, &builder->plan->names.patterns,
-                 (struct name_rule){kind, base, pattern, reason, 0});
+        VEC_PUSH(
+            arena, &builder->plan->names.patterns,
+            (struct name_rule){.kind = kind, .path = base, .pattern = pattern, .reason = reason});
     else if (base)
         name_rules_add(builder, kind, base, reason);
 }

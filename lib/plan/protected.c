@@ -54,7 +54,8 @@ static void protect_names(struct builder *builder, const char *folder, bool abse
     bool has_start = false;
     const struct listed_name *listed;
 
-    lift_in(builder, folder);
+    if (absent_too || path_within(builder->anchor, folder))
+        lift_in(builder, folder);
     if (lists && !builder_entries(builder, folder)->entries.count &&
         !builder_entries(builder, folder)->cause)
         return;
@@ -64,11 +65,15 @@ static void protect_names(struct builder *builder, const char *folder, bool abse
             start = path_toward(arena, folder, path);
             has_start = may_exist(builder, folder, start, lists);
         }
-        if (has_start && listed->kind != NAME_OPEN &&
-            (absent_too || builder_stat(builder, path, NULL, AT_SYMLINK_NOFOLLOW)))
+        bool counts =
+            absent_too || (has_start && builder_stat(builder, path, NULL, AT_SYMLINK_NOFOLLOW));
+        if (counts && has_start && listed->kind != NAME_OPEN)
             name_rules_protect_folder(builder, listed->kind, path, listed->reason);
-        else if (absent_too || (has_start && listed->kind == NAME_OPEN))
-            name_rules_add(builder, listed->kind, path, listed->reason);
+        if (counts)
+            VEC_PUSH(
+                arena, &builder->plan->names.rules,
+                (struct name_rule){
+                    .kind = listed->kind, .path = path, .reason = listed->reason, .owner = folder});
     }
 }
 

@@ -176,13 +176,15 @@ static bool undo_step(const struct git_journal *journal, const struct journal_st
            renameat(folder, here.name, back, change.target.name) == 0;
 }
 
-bool git_journal_undo(struct git_journal *journal, const struct plan *plan)
+bool git_journal_undo(struct git_journal *journal, const struct plan *plan, bool may_rename)
 {
     bool whole = !journal->incomplete;
 
     for (size_t i = journal->steps.count; i--;) {
         struct arena arena = {0};
-        whole &= undo_step(journal, &journal->steps.items[i], plan, &arena);
+        const struct journal_step *step = &journal->steps.items[i];
+        whole &=
+            (may_rename || step->kind != JOURNAL_MOVED) && undo_step(journal, step, plan, &arena);
         arena_free(&arena);
     }
     drop_steps(journal, 0);

@@ -125,6 +125,10 @@ void rollback_begin(struct judge *judge, const struct change *change, bool appli
         note_fresh(judge, change->target.path);
         return;
     }
+    /* Other programs have locks of that name. */
+    if (!applies &&
+        (!(change->flags & O_EXCL) || faccessat(change->target.folder, "HEAD", F_OK, 0) < 0))
+        return;
     struct transaction *transaction = find_own(judge, change->process);
     if (transaction && (applies || transaction->lock))
         return;
@@ -181,11 +185,8 @@ static bool is_in_work_tree(const struct transaction *transaction, const char *p
 
 bool rollback_is_first(const struct transaction *transaction, const struct ruling *ruling)
 {
-    VEC_EACH (folder, &transaction->fresh)
-        if (ruling->rule_path && path_within(ruling->rule_path, *folder) &&
-            strcmp(ruling->rule_path, *folder) != 0 && is_in_work_tree(transaction, ruling->path))
-            return true;
-    return false;
+    return ruling->owner && string_list_has(&transaction->fresh, ruling->owner) &&
+           is_in_work_tree(transaction, ruling->path);
 }
 
 bool rollback_defer(struct judge *judge, struct transaction *transaction, struct change *change,
@@ -255,11 +256,12 @@ static void doom(struct transaction *transaction, struct file_report report)
 
 #define PUT_BACK "git has stopped, and the work tree is as it was"
 
-static void undo(struct judge *judge, struct transaction *transaction)
+static void undo(struct judge *judge, struct transaction *transaction, const struct change *change)
 {
     struct client client = client_of(judge->processes, transaction->process);
     struct file_report report = transaction->refusal;
-    bool whole = git_journal_undo(&transaction->journal, &judge->plan);
+    bool whole =
+        git_journal_undo(&transaction->journal, &judge->plan, change->kind == CHANGE_RENAME);
 
     report.kind = REPORT_LOUD;
     report.outcome = whole ? PUT_BACK
@@ -280,7 +282,7 @@ bool rollback_refuse(struct judge *judge, struct transaction *transaction,
     bool is_first = !transaction->doomed;
     doom(transaction, report);
     if (is_first && !transaction->lock)
-        undo(judge, transaction);
+        undo(judge, transaction, change);
     return true;
 }
 
@@ -351,7 +353,7 @@ long rollback_end(struct judge *judge, struct transaction *transaction, const st
     if (changes && !doomed)
         return 1;
     if (doomed)
-        undo(judge, transaction);
+        undo(judge, transaction, change);
     finish(judge, transaction);
     return doomed && commits ? -EROFS : 0;
 }

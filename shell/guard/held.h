@@ -25,7 +25,9 @@ int held_stand_in(const struct judge *judge, struct change *change, struct conte
 /* Settles git's files ahead of a change. True if that must wait for an approval; see held_wait. */
 bool held_settle(struct judge *judge, const struct change *change);
 
-/* For a file that is being renamed: takes its content in the place of settling it, if it is held.
+/*
+ * For a lock or draft that is being renamed: takes its content, if it is held, and holds it no
+ * longer. The text is NULL for what cannot be checked.
  */
 bool held_take(struct judge *judge, struct arena *arena, const char *path, struct content *content);
 

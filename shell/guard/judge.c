@@ -11,6 +11,7 @@
 
 #include "lib/base/io.h"
 #include "lib/base/path.h"
+#include "lib/plan/transfer.h"
 #include "shell/guard/git_rollback.h"
 #include "shell/guard/held.h"
 
@@ -56,27 +57,11 @@ void judge_start(struct judge *judge, const struct process_table *processes)
                             .lock = PTHREAD_MUTEX_INITIALIZER};
 }
 
-static void transfer(struct codec *codec, struct plan *plan)
-{
-    size_t count = codec_count(codec, plan->steps.count);
-
-    codec->broken |= !count;
-    for (size_t i = 0; i < count && !codec->broken; i++) {
-        if (codec->in)
-            VEC_PUSH(codec->arena, &plan->steps, (struct step){0});
-        struct step *step = &plan->steps.items[i];
-        step->kind = (enum step_kind)codec_number(codec, step->kind, STEP_TERMINALS);
-        step->path = codec_text(codec, step->path);
-        step->parent = codec_number(codec, step->parent, i ? i - 1 : 0);
-    }
-    names_transfer(codec, &plan->names);
-}
-
 void judge_encode(struct codec *codec, const struct plan *plan)
 {
     struct plan copy = *plan;
 
-    transfer(codec, &copy);
+    plan_transfer(codec, &copy);
 }
 
 void judge_update(struct judge *judge, struct codec *codec)
@@ -86,7 +71,7 @@ void judge_update(struct judge *judge, struct codec *codec)
     struct plan plan = {0};
 
     codec->arena = &arena;
-    transfer(codec, &plan);
+    plan_transfer(codec, &plan);
     codec->arena = theirs;
     if (!codec->broken) {
         pthread_rwlock_wrlock(&judge->rules_lock);
@@ -256,7 +241,9 @@ static bool is_likely_harmless(const struct review *review)
     struct arena arena = {0};
 
     if (name->role == GIT_HOOK)
-        return process_is(processes, change->process, "git-lfs", NULL);
+        return process_is(processes, change->process, "git-lfs", NULL) ||
+               (review->judge->plan.names.templates.count &&
+                process_is(processes, change->process, "git", NULL));
     if (name->role == GIT_TODO || name->role == GIT_STRATEGY)
         return true;
     /* Husky sets this on each npm install, and goes on to write its hooks unless that fails. */
@@ -312,8 +299,9 @@ static long decide(struct review *review)
     struct transaction *transaction = review->memo.transaction;
     struct arena *arena = &review->memo.arena;
 
-    if (ruling->reason && transaction && rollback_is_first(transaction, ruling) &&
-        (!ruling->checks || !ruling->git.folder))
+    if (change->is_barred && (ruling->reason || ruling->checks || ruling->saves.count))
+        return -EACCES;
+    if (transaction && rollback_is_first(transaction, ruling) && !ruling->git.folder)
         *ruling = (struct ruling){.saves = ruling->saves};
     if (ruling->reason && transaction && rollback_defer(review->judge, transaction, change, ruling))
         return JUDGE_DONE;
@@ -355,6 +343,7 @@ static long review_locked(struct review *review, bool applies)
     }
     review->ruling = ruling_of(&memo->arena, &judge->plan, change);
     long verdict = decide(review);
+    /* A .git that is a file is held, and judge_after does not hear of it. */
     if (verdict == JUDGE_DONE && memo->begins && change->descriptor >= 0)
         rollback_begin(judge, change, false);
     return verdict;

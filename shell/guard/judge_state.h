@@ -18,7 +18,7 @@ struct judge {
 
     pthread_rwlock_t rules_lock; /* taken before `lock` */
     struct arena rules_arena;
-    struct plan plan; /* only its steps and names */
+    struct plan plan;
 
     /*
      * Guards the rest. It is also held from the check to the change for git's names, so that a

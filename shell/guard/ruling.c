@@ -22,13 +22,14 @@ static void refuse(struct inquiry *inquiry, const char *path, const char *reason
 {
     struct ruling *ruling = &inquiry->ruling;
 
+    if (reason)
+        ruling->owner = NULL;
     if (!reason || (ruling->reason && ruling->yields <= yields && ruling->askable <= askable))
         return;
     ruling->askable = askable && (!ruling->reason || ruling->askable);
     ruling->yields = yields && (!ruling->reason || ruling->yields);
     ruling->reason = reason;
     ruling->path = path;
-    ruling->rule_path = NULL;
 }
 
 static void apply_rule(struct inquiry *inquiry, const char *path, const struct name_rule *rule,
@@ -39,8 +40,9 @@ static void apply_rule(struct inquiry *inquiry, const char *path, const struct n
     if (!rule)
         return;
     refuse(inquiry, path, rule->reason, name_rule_yields(rule), askable && name_rule_yields(rule));
-    if (is_first && name_rule_yields(rule))
-        inquiry->ruling.rule_path = rule->path;
+    if (is_first &&
+        (inquiry->change->kind == CHANGE_MAKE || inquiry->change->kind == CHANGE_ATTRIBUTES))
+        inquiry->ruling.owner = rule->owner;
 }
 
 static enum name_action action_to_put(mode_t type, bool replaces)

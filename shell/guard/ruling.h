@@ -13,9 +13,9 @@ struct ruling {
     const char *reason; /* why it is refused, "" for a tree that is read-only; else NULL */
     const char *path;   /* that the reason is about */
     enum access access;
-    bool yields;           /* filesystem.unprotect would allow it */
-    bool askable;          /* and so would an approval, as a diff can show all of it */
-    const char *rule_path; /* of the rule that refuses it, if that yields; or NULL */
+    bool yields;       /* filesystem.unprotect would allow it */
+    bool askable;      /* and so would an approval, as a diff can show all of it */
+    const char *owner; /* of the rule, if nothing else refuses the change; see struct name_rule */
 
     struct git_name git; /* if `checks`, the file that is allowed if its content passes */
     bool checks;

@@ -174,3 +174,18 @@ audited() {
     done 4< <(sed -n 's/^\$ //p' <<<"$page") >"$TEST_FOLDER/shown"
     diff - <(sed -E "s/$ID/3fa85c01/g; s/machine  .*/machine  build-7/; s/[0-9T:-]{19}Z/2026-03-02T10:15:42Z/" "$TEST_FOLDER/shown") <<<"$page"
 }
+
+@test "a protected write waits for an admin, who sees its diff" {
+    policy 'filesystem = { protectedWrites = "ask"; allowWrite = [ "/var/tmp/shared" ]; };'
+    as_root install -d -o agent /var/tmp/shared /var/tmp/shared/.vscode
+    at_teardown as_root rm -rf /var/tmp/shared
+    start -c 'echo new >/var/tmp/shared/.vscode/a'
+    asked
+    assert_equal "$(request '[.kind, .path]')" '["write","/var/tmp/shared/.vscode/a"]'
+    assert_has "$(admin sbxctl pending)" "| +new"
+    admin sbxctl approve "$ID"
+    finish
+    assert_status 0
+    assert_file /var/tmp/shared/.vscode/a new
+    assert_equal "$(audited '.event, .verdict')" '["request",null] ["answer","approved"]'
+}

@@ -64,8 +64,7 @@ load files/helpers
         run S "$attempt"
         assert_ran_and_failed
     done
-    end_sessions
-    assert_equal "$(ls)" $'README.md\nlocked\nsrc'
+    assert_equal "$(echo * new/*)" 'README.md locked new src new/*'
     assert_equal "$(S 'cat src/deep/a.pem && touch src/deep/b.txt && mkdir -p new/other')" key
     end_sessions
     assert_equal "$(find new -printf '%p %m\n')" $'new 755\nnew/other 755'
@@ -90,8 +89,9 @@ load files/helpers
 
 @test "a link that matches a denial cannot lock all later commands out" {
     files '{"denyRead": ["**/*.pem"], "denyWrite": ["*.lock"]}'
-    S 'ln -s /usr/bin a.pem && ln -s .. b.pem && ln -s . c.lock'
-    run S 'rm a.pem b.pem c.lock'
+    S 'ln -s /usr/bin a.pem && ln -s .. b.pem'
+    ln -s . c.lock
+    run S 'rm a.pem b.pem && touch made'
     assert_success
     assert_output_has "is not followed through the link $REPO/a.pem"
 }

@@ -244,6 +244,7 @@ add_submodule() {
     assert_output ""
     cmp clone/.git/config other/.git/config
     assert_exists hooks/README.md
+    not S 'mkdir away && mv .git/worktrees/tree away'
     S 'git worktree remove moved && rm -rf other'
     cd clone
     SBXSH_WORKSPACE=$REPO S 'git status -s'
@@ -296,6 +297,16 @@ add_submodule() {
     done
     S './git-lfs -c "echo \"\$0\" >.git/hooks/pre-push" "$0"' "$hook"
     assert_file .git/hooks/pre-push "$hook"
+}
+
+@test "a new repository gets the hooks of the user's template, and no others" {
+    install -D /dev/stdin ~/template/hooks/pre-commit <<<'echo mine'
+    install -D /dev/stdin other/hooks/pre-commit <<<'echo theirs'
+    git config --global init.templateDir ~/template
+    S 'git init -q one'
+    assert_equal "$(one/.git/hooks/pre-commit)" mine
+    not S 'git init -q --template other two'
+    refute_exists two/.git/hooks/pre-commit
 }
 
 @test "setting core.hooksPath fails even to the value that it has, so Husky leaves its hooks alone" {

@@ -46,7 +46,7 @@ approver() {
         'cherry-pick other' 'checkout other -- .' '-c checkout.workers=2 -c checkout.thresholdForParallelism=1 switch other' \
         'diff main other | git apply' 'rm -rf .' 'rebase --autostash other || { git rebase --abort; false; }'; do
         [[ $command != rebase* ]] || git checkout -q README.md
-        changes_nothing "git $command" .vscode/settings.json || fail "git $command"
+        changes_nothing "git $command" .vscode/settings.json
     done
 }
 
@@ -96,6 +96,14 @@ approver() {
     assert_file below/.vscode/settings.json new
     not S 'git switch -q other'
     S 'rm -rf below'
+}
+
+@test "a first checkout brings in only the names of its own work tree" {
+    make_repo "$OUTSIDE/source" && cd "$OUTSIDE/source" && mkdir hooks && touch hooks/a.json
+    git add -A && git commit -qm Hooks && cd "$REPO"
+    S 'git clone -q $0 plain' "$OUTSIDE/source"
+    not S 'git clone -q $0 .github' "$OUTSIDE/source"
+    refute_exists .github/hooks
 }
 
 @test "a new worktree gets its tracked hooks, which are protected from then on" {

@@ -5,7 +5,7 @@
 load helpers
 
 listing() {
-    find "${1:-.}" \( -path '*/objects' -o -name refusals.jsonl \) -prune -o -printf '%p %y %m\n' | sort
+    find . \( -path '*/objects' -o -name refusals.jsonl \) -prune -o -printf '%p %y %m\n' | sort
 }
 
 refused() {
@@ -88,7 +88,7 @@ go() {
 @test "a folder or link cannot bring a protected name in, or carry one off" {
     mkdir -p staged/hooks plain/workflows && touch staged/hooks/a.json
     refused 'mv staged .github' 'ln -s staged .github' 'ln -s staged link && mv link .github'
-    S 'mv plain .github && mv .github plain'
+    S 'mv plain .github && mv .github plain && mkdir -m 0 shut && mv shut moved && rmdir moved'
     mv staged .github
     refused 'mv .github other'
 }
