@@ -7,6 +7,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <glob.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -169,6 +170,17 @@ const char *address_seed(const struct address *address, struct arena *arena, str
 bool address_is_held(const struct address *address)
 {
     return holds_socket(address) && access(address->socket, F_OK) == 0;
+}
+
+size_t address_count_sessions(const struct address *address)
+{
+    char pattern[PATH_MAX];
+    glob_t found = {0};
+
+    snprintf(pattern, sizeof(pattern), "%s/*/*.sock", address->home);
+    size_t count = glob(pattern, GLOB_NOSORT, NULL, &found) == 0 ? found.gl_pathc : 0;
+    globfree(&found);
+    return count;
 }
 
 /* A later session may have taken the name. */

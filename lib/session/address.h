@@ -60,6 +60,9 @@ bool address_make_tmp(const struct address *address, struct arena *arena, struct
 /* Whether commands can still find the socket. The host may have cleared its /tmp. */
 bool address_is_held(const struct address *address);
 
+/* How many sockets the account's folder has. */
+size_t address_count_sessions(const struct address *address);
+
 /* Has that name lead to the socket, until the next two. A failure only costs later calls time. */
 void address_add_alias(struct address *address, struct arena *arena, const char *name);
 

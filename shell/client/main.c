@@ -256,6 +256,11 @@ static int take_slow_way(struct run *run)
                               : run_as_is(run, policy->shell.text, run->caller.environment);
 }
 
+static void do_nothing(int number)
+{
+    (void)number;
+}
+
 /* Fills in the call and its key from what this process knows by itself. */
 static bool complete_call(struct run *run, struct error *err)
 {
@@ -277,6 +282,9 @@ static bool complete_call(struct run *run, struct error *err)
     call->alias = run->key.alias;
     call->release = key_of_release(run->arena, "/proc/self/exe");
     attributes_take(&call->attributes);
+    /* `ulimit -f` holds for blobs too, and should fail them with a message. An exec undoes this. */
+    if (!sigismember(&call->attributes.ignored, SIGXFSZ))
+        signal(SIGXFSZ, do_nothing);
     return harness_divert_report(&run->report, call, &run->caller,
                                  run->enrolment == ENROLMENT_LOGIN, run->arena, err);
 }

@@ -12,12 +12,14 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 enum {
     MOST_HELD_NOTES = 100,
+    EARLY_DESCRIPTORS = 32,  /* these leave room on the socket for the supervisor's request */
     TURN_SECONDS = 20,       /* for a running session to take a command */
     FAREWELL_MS = 15 * 1000, /* the supervisor may be waiting for a file that is being saved */
 };
@@ -40,12 +42,13 @@ static bool lose(struct session_link *link, struct error *err)
 
 static bool submit(struct session_link *link, int ours, int theirs, struct error *err)
 {
+    const struct descriptors *given = &link->call->descriptors;
     const int parts[CALL_PARTS] = {[PART_CLIENTS_END] = ours,
                                    [PART_MONITORS_END] = theirs,
                                    [PART_DAEMON] = link->managed->socket};
 
-    if (!request_send_descriptors(ours, &link->call->descriptors, err))
-        return false;
+    link->passed =
+        request_send_descriptors(ours, given, 0, MIN(given->list.count, EARLY_DESCRIPTORS));
     for (uint32_t part = 0; part < CALL_PARTS; part++)
         if (parts[part] >= 0 &&
             !message_send_number(link->supervisor, SUPERVISOR_PART, part, parts[part]))
@@ -185,11 +188,24 @@ void session_link_hear(struct session_link *link)
         continue;
 }
 
-/* A monitor that has closed the socket has said why, or its session will be replaced. */
-static bool let_go(int ours, struct error *err)
+/* Sends the other descriptors and INIT_GO, as the monitor makes room for them. */
+static bool let_go(struct session_link *link, int ours, struct error *err)
 {
-    return message_post_number(ours, INIT_GO, 0) || errno == EPIPE || errno == ECONNRESET ||
-           error_set(err, "cannot start the command: %m");
+    const struct descriptors *given = &link->call->descriptors;
+
+    for (;;) {
+        link->passed = request_send_descriptors(ours, given, link->passed, given->list.count);
+        if (link->passed == given->list.count && message_post_number(ours, INIT_GO, 0))
+            return true;
+        /* A monitor that has closed the socket has said why, or its session will be replaced. */
+        if (errno == EPIPE || errno == ECONNRESET)
+            return true;
+        if (errno != EAGAIN ||
+            !attributes_await(&link->call->attributes, &(struct pollfd){ours, POLLOUT, 0}, 1,
+                              TURN_SECONDS))
+            return error_set(err, "cannot pass %zu descriptors to the session: %m; close some",
+                             given->list.count);
+    }
 }
 
 /*
@@ -219,7 +235,7 @@ int session_link_enter(struct session_link *link, struct error *err)
     }
     AUTO_CLOSE int ours = pair[0];
     AUTO_CLOSE int theirs = pair[1];
-    if (submit(link, ours, theirs, err) && await_welcome(link, err) && let_go(ours, err) &&
+    if (submit(link, ours, theirs, err) && await_welcome(link, err) && let_go(link, ours, err) &&
         await_turn(link, ours, theirs, err))
         return io_take(&ours);
     request_withdraw(theirs);

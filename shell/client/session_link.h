@@ -26,6 +26,7 @@ struct session_link {
     enum setback setback;
     struct welcome welcome;
     struct limits limits;
+    size_t passed; /* of the call's descriptors */
     bool init_has_gone;
     bool leaving;
     bool holds_notes;

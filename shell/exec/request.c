@@ -57,18 +57,17 @@ bool request_send(int socket, const struct command *command, struct arena *arena
                           "files and file size");
 }
 
-bool request_send_descriptors(int socket, const struct descriptors *given, struct error *err)
+size_t request_send_descriptors(int socket, const struct descriptors *given, size_t from, size_t to)
 {
     struct message message;
 
     message_start(&message, INIT_DESCRIPTOR);
-    VEC_EACH (one, &given->list) {
-        message.fd = one->fd;
+    for (; from < to; from++) {
+        message.fd = given->list.items[from].fd;
         if (!message_send(socket, &message, MSG_DONTWAIT))
-            return error_set(err, "cannot pass %zu descriptors to the session: %m; close some",
-                             given->list.count);
+            break;
     }
-    return true;
+    return from;
 }
 
 static bool decode(struct message *message, struct command *command, struct arena *arena)

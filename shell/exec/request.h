@@ -4,10 +4,14 @@
 #include "lib/policy/codec.h"
 #include "shell/exec/command.h"
 
-/* Neither waits: the socket must have room. They go in either order, and INIT_GO follows. */
+/* Neither of these waits. They go in any order, and INIT_GO follows. */
 bool request_send(int socket, const struct command *command, struct arena *arena,
                   struct error *err);
-bool request_send_descriptors(int socket, const struct descriptors *given, struct error *err);
+
+/* Sends those from one index up to another. Returns how far it got, with errno if not all the way.
+ */
+size_t request_send_descriptors(int socket, const struct descriptors *given, size_t from,
+                                size_t to);
 
 /* Their numbers and paths, without the descriptors themselves. */
 void request_transfer_descriptors(struct codec *codec, struct descriptors *given);

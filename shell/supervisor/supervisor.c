@@ -2,6 +2,7 @@
 
 #include "lib/base/clock.h"
 #include "lib/base/io.h"
+#include "lib/daemon/enrolment.h"
 #include "lib/wire/authority.h"
 #include "lib/wire/blob.h"
 #include "lib/wire/init.h"
@@ -22,8 +23,10 @@ enum {
     REVIEW_MS = 400, /* so that what policy takes away is gone within a second */
     SETTLE_MS = 20,  /* between two looks at the events of files, which a build makes in floods */
     IDLE_LOOK_MS = 5000,
-    IDLE_LINE_MS = 30 * 1000, /* a line to the daemon takes a process of root's */
-    FAREWELL_MS = 1000,       /* for the clients of a session that was ended from outside */
+    LONG_IDLE_MS = 30 * 1000,
+    /* Each session takes two of the 128 inotify instances that a user has by default. */
+    MANY_SESSIONS = 24,
+    FAREWELL_MS = 1000, /* for the clients of a session that was ended from outside */
 };
 
 struct supervisor {
@@ -119,6 +122,7 @@ static bool describe(struct supervisor *supervisor, int socket)
     struct arena arena = {0};
     struct message message;
     bool upgraded = strcmp(session->release, key_of_release(&arena, session->creator.self)) != 0;
+    bool enrolled = enrolment_of(geteuid()) != ENROLMENT_NONE;
 
     arena_free(&arena);
     if (session->busy && !supervisor->ending)
@@ -129,7 +133,8 @@ static bool describe(struct supervisor *supervisor, int socket)
     message_put_number(&message, (uint32_t)supervisor->started);
     message_put_number(&message, (uint32_t)session->init.pid);
     message_put_number(&message, (uint32_t)peers_count(&supervisor->peers, PEER_COMMAND));
-    message_put_number(&message, session->stale || supervisor->retired || upgraded);
+    message_put_number(&message, session->stale || supervisor->retired || upgraded ||
+                                     enrolled != session->context->policy.enrolled);
     message_put_number(&message, session->isolated);
     return message_send(socket, &message, MSG_DONTWAIT);
 }
@@ -336,17 +341,22 @@ static void serve_init(struct supervisor *supervisor)
             message_post_number((*peer)->fd, SUPERVISOR_ENDED, 0);
 }
 
-/* An idle session ends early if no command could come: its workspace or its socket has gone. */
+/*
+ * An idle session ends early if no command could come, as its workspace or its socket has gone, or
+ * if it is one of many. It also gives up its line to the daemon, which takes a process of root's.
+ */
 static void spend_idle_time(struct supervisor *supervisor)
 {
     struct session *session = supervisor->session;
     long due = supervisor->idle_since + session->context->policy.idle_timeout.value * 1000;
+    bool long_idle = !clock_until(supervisor->idle_since + LONG_IDLE_MS);
 
-    if (!clock_until(supervisor->idle_since + IDLE_LINE_MS))
+    if (long_idle)
         io_close(&session->briefing.spare);
     supervisor->review_at = MIN(due, clock_now() + IDLE_LOOK_MS);
     if (!clock_until(due) || supervisor->retired || access(session->workspace, F_OK) < 0 ||
-        !address_is_held(&session->address))
+        !address_is_held(&session->address) ||
+        (long_idle && address_count_sessions(&session->address) > MANY_SESSIONS))
         end(supervisor);
     else
         session_prove(session);

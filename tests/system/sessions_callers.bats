@@ -48,6 +48,27 @@ listed() {
     wait_for is_free
 }
 
+@test "a first and a joined command get all of their caller's many descriptors" {
+    count() (
+        for _ in {1..400}; do
+            # shellcheck disable=SC2034 # It only has to be open.
+            exec {fd}</dev/zero
+        done
+        S 'find /proc/$$/fd -lname /dev/zero | wc -l'
+    )
+    assert_equal "$(count)" 400
+    assert_equal "$(count)" 400
+}
+
+@test "a caller that may write no file is told so" {
+    for _ in first joined; do
+        run prlimit --fsize=0 sbxsh -c true
+        assert_status 125
+        assert_output_has "File too large"
+        S true
+    done
+}
+
 @test "an idle session holds nothing of its callers" {
     mkfifo pipe
     mkdir sub
