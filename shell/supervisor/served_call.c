@@ -179,7 +179,7 @@ enum call_outcome served_call_start(struct served_call *served, struct session *
     bool outdated = misses_keys(call, session, fit);
     bool started = fit == FIT_MADE && !outdated &&
                    (call->checked || simply_runs(served, &session->context->policy)) &&
-                   hand_over(served, session, &err);
+                   session_publish(session, true, &err) && hand_over(served, session, &err);
     log_divert((struct log_sink){0});
     if (started)
         return CALL_STARTED;

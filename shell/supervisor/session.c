@@ -101,19 +101,39 @@ static bool are_equal(struct plan *one, struct plan *other)
     return equal;
 }
 
-bool session_adopt(struct session *session, struct context *context, struct error *err)
+static bool send_plan(struct session *session, const struct context *context,
+                      struct plan_terms terms, bool with_ports, struct error *err)
 {
     const struct policy *policy = &context->policy;
+    struct plan plan = context->plan;
+
+    if (policy->enrolled && policy_wants_cgroup(policy))
+        terms.memory = (size_t)policy->limits[LIMIT_MEMORY].value;
+    if (!with_ports)
+        plan.published_ports.count = 0;
+    if (!init_link_send_plan(&session->init, &plan, terms, err))
+        return false;
+    session->ports_withdrawn = !with_ports;
+    return true;
+}
+
+bool session_publish(struct session *session, bool wanted, struct error *err)
+{
+    return !session->context->plan.published_ports.count || wanted != session->ports_withdrawn ||
+           send_plan(session, session->context, (struct plan_terms){.same_call = true}, wanted,
+                     err);
+}
+
+bool session_adopt(struct session *session, struct context *context, struct error *err)
+{
     struct context *last = session->context;
     struct plan_terms terms = {.revised = last && has_other_rules(session, context),
                                .same_call = last && plan_fits(&last->plan, &context->caller)};
 
-    if (policy->enrolled && policy_wants_cgroup(policy))
-        terms.memory = (size_t)policy->limits[LIMIT_MEMORY].value;
     context->generation = session->briefing.generation;
     if (!make_plan(session, context, err) ||
         ((!last || terms.revised || !are_equal(&last->plan, &context->plan)) &&
-         !init_link_send_plan(&session->init, &context->plan, terms, err))) {
+         !send_plan(session, context, terms, true, err))) {
         /* The proxy may have the new policy by now, so the old context cannot serve as it is. */
         if (last)
             last->spoilt = true;

@@ -45,6 +45,7 @@ struct session {
     struct context *superseded;
     bool has_replanned; /* since memory was last returned to the kernel */
 
+    bool ports_withdrawn;
     bool busy;  /* it may have processes */
     bool stale; /* some of those may have started under other rules */
 };
@@ -57,6 +58,9 @@ struct extra_hosts {
 
 /* Plans for a context from context_load, and makes it the session's. */
 bool session_adopt(struct session *session, struct context *context, struct error *err);
+
+/* Takes the host's ports of network.publishPorts, or frees them for others while we are idle. */
+bool session_publish(struct session *session, bool wanted, struct error *err);
 
 /* Sets up the proof that the context is current. It is best done while nobody waits. */
 void session_prove(struct session *session);

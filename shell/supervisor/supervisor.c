@@ -23,6 +23,7 @@ enum {
     REVIEW_MS = 400, /* so that what policy takes away is gone within a second */
     SETTLE_MS = 20,  /* between two looks at the events of files, which a build makes in floods */
     IDLE_LOOK_MS = 5000,
+    SHORT_IDLE_MS = 1000,
     LONG_IDLE_MS = 30 * 1000,
     /* Each session takes two of the 128 inotify instances that a user has by default. */
     MANY_SESSIONS = 24,
@@ -343,19 +344,24 @@ static void serve_init(struct supervisor *supervisor)
 
 /*
  * An idle session ends early if no command could come, as its workspace or its socket has gone, or
- * if it is one of many. It also gives up its line to the daemon, which takes a process of root's.
+ * if it is one of many. It also gives up its ports of the host, and its line to the daemon, which
+ * takes a process of root's.
  */
 static void spend_idle_time(struct supervisor *supervisor)
 {
     struct session *session = supervisor->session;
     long due = supervisor->idle_since + session->context->policy.idle_timeout.value * 1000;
+    long settles = supervisor->idle_since + SHORT_IDLE_MS;
+    bool settled = !clock_until(settles);
+    struct error ignored; /* the session then ends, which frees the ports too */
     bool long_idle = !clock_until(supervisor->idle_since + LONG_IDLE_MS);
 
     if (long_idle)
         io_close(&session->briefing.spare);
-    supervisor->review_at = MIN(due, clock_now() + IDLE_LOOK_MS);
+    supervisor->review_at = MIN(due, settled ? clock_now() + IDLE_LOOK_MS : settles);
     if (!clock_until(due) || supervisor->retired || access(session->workspace, F_OK) < 0 ||
         !address_is_held(&session->address) ||
+        (settled && !session_publish(session, false, &ignored)) ||
         (long_idle && address_count_sessions(&session->address) > MANY_SESSIONS))
         end(supervisor);
     else

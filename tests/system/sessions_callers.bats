@@ -69,6 +69,19 @@ listed() {
     done
 }
 
+@test "an idle session leaves a published port to others, and takes it again for its next command" {
+    sandbox '{"network": {"publishPorts": [8111]}}'
+    listens() { [[ $(ss --no-header --listening --tcp sport 8111) ]]; }
+    keep_session
+    id=$(listed .id)
+    listens
+    S 'pkill -x sleep'
+    wait_for not listens
+    S 'nohup python3 -m http.server 8111 &>/dev/null &'
+    wait_for curl -fsS localhost:8111/README.md
+    assert_equal "$(listed .id)" "$id"
+}
+
 @test "an idle session holds nothing of its callers" {
     mkfifo pipe
     mkdir sub
