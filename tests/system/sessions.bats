@@ -84,11 +84,12 @@ no_sessions() {
 
 @test "a joined command is confined as a first one is, and inherits from its own caller" {
     look='grep -E "^(Cap|NoNewPrivs|Seccomp:|SigIgn|SigBlk|Umask)" /proc/self/status; ulimit -Sn; nice
-        echo "$MARK"; ls /proc/$$/fd; touch ~/x .git/hooks/x .mcp.json; cut -d " " -f 5,6 /proc/self/mountinfo'
+        echo "$MARK"; ls /proc/$$/fd; echo "$(touch ~/x .git/hooks/x .mcp.json 2>&1)"
+        cut -d " " -f 5,6 /proc/self/mountinfo'
     (trap '' USR2 && MARK=first keep_session)
     caller() (
         umask 027 && ulimit -Sn 200 && trap '' USR1
-        MARK=later nice -n 3 sbxsh "$@" -c "$look" 2>&1 | sed 's/^\/tmp .*//'
+        MARK=later nice -n 3 sbxsh "$@" -c "$look" 2>/dev/null | sed 's/^\/tmp .*//'
     )
     joined=$(caller)
     assert_has "$joined" $'\nlater\n'
