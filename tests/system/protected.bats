@@ -56,7 +56,7 @@ go() {
         'echo x >>.git/config' 'touch .git/hooks/pre-commit' 'mv .git/hooks .git/other' \
         'echo .. >.git/commondir' 'echo x >.git/config.worktree' 'rm .git/config' 'chmod 666 .git/config'
     assert_equal "$(listing)" "$before"
-    assert_equal "$(S 'cat .mcp.json && touch .claude/worktrees/new')" "{}"
+    assert_equal "$(S 'touch .claude/worktrees/new && cat .mcp.json')" "{}"
 }
 
 @test "no grant lifts a protection" {
