@@ -1,7 +1,9 @@
 #include "pam/scrub.h"
 
 #include "lib/base/io.h"
+#include "lib/base/text.h"
 #include "lib/credentials/variables.h"
+#include "lib/daemon/audit.h"
 #include "lib/daemon/call.h"
 #include "lib/wire/blob.h"
 
@@ -10,7 +12,8 @@
 #include <string.h>
 
 enum {
-    ITEM_LIMIT = 256
+    ITEM_LIMIT = 256,
+    METHODS_LIMIT = 6000, /* a certificate for the largest RSA key has its id before this */
 };
 
 struct rules {
@@ -64,8 +67,13 @@ static bool hand_over(int socket, const char *name, const char *value, struct er
 static bool consult(pam_handle_t *pam, uid_t uid, bool is_new, struct rules *rules,
                     const char **ticket, struct arena *arena, struct error *err)
 {
-    const char *texts[] = {scrub_item(pam, PAM_SERVICE), scrub_item(pam, PAM_RHOST),
-                           scrub_item(pam, PAM_TTY), pam_getenv(pam, DAEMON_TICKET_VARIABLE)};
+    const char *texts[] = {scrub_item(pam, PAM_SERVICE),
+                           scrub_item(pam, PAM_RHOST),
+                           scrub_item(pam, PAM_TTY),
+                           pam_getenv(pam, DAEMON_TICKET_VARIABLE),
+                           pam_getenv(pam, DAEMON_LOGIN_VARIABLE),
+                           scrub_item(pam, PAM_RUSER),
+                           pam_getenv(pam, "SSH_CONNECTION")};
     struct message message;
     AUTO_CLOSE int socket = call_open(&message, DAEMON_LOGIN, err);
 
@@ -74,6 +82,8 @@ static bool consult(pam_handle_t *pam, uid_t uid, bool is_new, struct rules *rul
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         message_put_text(&message,
                          arena_printf(arena, "%.*s", ITEM_LIMIT, texts[i] ? texts[i] : ""));
+    message_put_text(&message, arena_printf(arena, "%.*s", METHODS_LIMIT,
+                                            pam_getenv(pam, "SSH_AUTH_INFO_0") ?: ""));
     if (socket < 0 || !call_send(socket, &message, err) ||
         !receive_rules(rules, arena, socket, err))
         return false;
@@ -131,12 +141,20 @@ static bool apply(pam_handle_t *pam, const struct rules *rules)
     return good;
 }
 
+static bool name_login(pam_handle_t *pam, struct arena *arena, struct error *err)
+{
+    return pam_putenv(pam, arena_printf(arena, DAEMON_LOGIN_VARIABLE "=%s",
+                                        text_draw(arena, AUDIT_ID_DIGITS))) == PAM_SUCCESS ||
+           error_set(err, "cannot change the login's environment");
+}
+
 bool scrub_login(pam_handle_t *pam, uid_t uid, bool is_new, struct error *err)
 {
     struct arena arena = {0};
     struct rules rules = {0};
     const char *ticket = "";
-    bool good = consult(pam, uid, is_new, &rules, &ticket, &arena, err);
+    bool good = (!is_new || name_login(pam, &arena, err)) &&
+                consult(pam, uid, is_new, &rules, &ticket, &arena, err);
 
     if (!good)
         VEC_PUSH(&arena, &rules.removed, "*");

@@ -9,10 +9,6 @@
 #include <string.h>
 #include <time.h>
 
-enum {
-    SESSION_ID_LIMIT = 32
-};
-
 /* A group that cannot be named may be one that policy restricts, so a failed lookup is an error. */
 static bool name_groups(struct policy_account *account, struct arena *arena, gid_t primary,
                         struct error *err)
@@ -83,10 +79,7 @@ void account_guard_secrets(struct worker *worker, const string_list *entries)
 
 void account_name_session(struct worker *worker, const char *id)
 {
-    size_t length = strspn(id, "0123456789abcdef");
-
-    if (length && length <= SESSION_ID_LIMIT && !id[length])
-        worker->audit.session = arena_strdup(&worker->arena, id);
+    worker->audit.session = audit_id(&worker->arena, id) ?: worker->audit.session;
 }
 
 void account_prepare(void)

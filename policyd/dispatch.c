@@ -29,7 +29,7 @@ static const struct request {
     {DAEMON_STATUS, ANYONE, state_serve},       {DAEMON_RELOAD, ROOT, state_serve},
     {DAEMON_OPEN, ENROLLED, command_serve},     {DAEMON_OPEN_PROXY, ENROLLED, session_serve},
     {DAEMON_LOGIN, ROOT, login_serve},          {DAEMON_MAY_FORWARD, ROOT, login_judge_forwarding},
-    {DAEMON_HOLD_OPENS, ENROLLED, opens_serve},
+    {DAEMON_HOLD_OPENS, ENROLLED, opens_serve}, {DAEMON_OPEN_RECORDS, ENROLLED, records_serve},
 };
 
 static bool dispatch(struct worker *worker, struct message *message, struct error *err)

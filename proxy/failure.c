@@ -48,7 +48,7 @@ void failure_refuse_because(struct failure *failure, struct proxy *proxy,
     failure_set(failure, FAILURE_BLOCKED, "blocked %s: %s", host_target_format(host, target, 0),
                 reason);
     notices_send(&proxy->notices, failure->text);
-    audit_connection(&proxy->audit, target->name, target->port, false, reason);
+    audit_connection(&proxy->audit, target, false, reason);
 }
 
 void failure_refuse(struct failure *failure, struct proxy *proxy, const struct host_target *target,
@@ -71,7 +71,7 @@ void failure_refuse_invalid(struct failure *failure, struct proxy *proxy, const 
     failure_set(failure, FAILURE_BLOCKED, "blocked \"%s\": %s", quote(quoted, host, length),
                 reason);
     notices_send(&proxy->notices, failure->text);
-    audit_connection(&proxy->audit, quoted, 0, false, reason);
+    audit_refusal(&proxy->audit, quoted, reason);
 }
 
 void failure_refuse_mismatch(struct failure *failure, struct proxy *proxy,

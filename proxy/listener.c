@@ -1,5 +1,6 @@
 #include "proxy/listener.h"
 
+#include "proxy/control/clients.h"
 #include "proxy/direct/direct.h"
 #include "proxy/direct/dns.h"
 #include "proxy/direct/held_calls.h"
@@ -11,6 +12,7 @@
 #include "proxy/upstream/own.h"
 
 #include <errno.h>
+#include <stdlib.h>
 
 enum {
     REST_MICROSECONDS = 100 * 1000
@@ -26,13 +28,19 @@ struct listener {
     struct event *rested;
 };
 
-static bool serve_next(struct listener *listener)
-{
-    int fd = accept4(event_get_fd(listener->acceptable), NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+struct arrival {
+    const struct listener *listener;
+    struct stream *client;
+    int fd;
+};
 
-    if (fd < 0)
-        return false;
-    struct stream *client = stream_new(listener->proxy->events, fd);
+static void serve(void *data)
+{
+    struct arrival arrival = *(struct arrival *)data;
+    const struct listener *listener = arrival.listener;
+    struct stream *client = arrival.client;
+
+    free(data);
     switch (listener->kind) {
     case LISTENER_HTTP:
         if (!own_proxy_serve(listener->proxy, OWN_HTTP, client))
@@ -46,7 +54,7 @@ static bool serve_next(struct listener *listener)
         direct_serve_local(listener->proxy, client, &listener->bound);
         break;
     case LISTENER_DIRECT:
-        direct_serve(listener->proxy, client, fd, &listener->bound);
+        direct_serve(listener->proxy, client, arrival.fd, &listener->bound);
         break;
     case LISTENER_SSH_AGENT:
         ssh_agent_serve(listener->proxy, client);
@@ -54,6 +62,23 @@ static bool serve_next(struct listener *listener)
     default:
         stream_free(client);
     }
+}
+
+static bool serve_next(struct listener *listener)
+{
+    struct proxy *proxy = listener->proxy;
+    int fd = accept4(event_get_fd(listener->acceptable), NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+
+    if (fd < 0)
+        return false;
+    struct arrival *arrival = memory_new(sizeof(*arrival));
+    *arrival = (struct arrival){listener, stream_new(proxy->events, fd), fd};
+    uint16_t port = stream_peer_port(arrival->client);
+    /* The client of a held call was identified at its first packet. */
+    if (listener->kind == LISTENER_DIRECT && audit_client_is_fresh(&proxy->audit, port))
+        serve(arrival);
+    else
+        clients_identify(proxy, port, serve, arrival);
     return true;
 }
 

@@ -2,6 +2,7 @@
 #include "lib/wire/proxy.h"
 #include "proxy/confine/confine.h"
 #include "proxy/control/control.h"
+#include "proxy/net/connection_table.h"
 #include "proxy/ssh/launcher.h"
 
 #include <event2/event.h>
@@ -64,7 +65,10 @@ int main(int argc, char **argv)
     if (!ssh_launcher_start(&proxy.ssh.launcher, PROXY_AUTHORITY_FD, &err) ||
         !prepare(&proxy, &err) || !confine_proxy(&err))
         return error_report(&err);
+    audit_start(&proxy.audit, proxy.events, PROXY_AUTHORITY_FD);
     enum control_end end = control_run(&proxy, PROXY_AUTHORITY_FD, PROXY_SESSION_FD, &err);
+    connection_table_abandon(&proxy);
+    audit_stop(&proxy.audit);
     if (end == CONTROL_UNHEARD)
         return error_report(&err);
     return end == CONTROL_DISMISSED ? EXIT_SUCCESS : EXIT_FAULT;

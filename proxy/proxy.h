@@ -33,7 +33,7 @@ struct proxy {
     struct fake_addresses fake_addresses;
     bool redirected; /* it has a LISTENER_DIRECT, without which a stand-in leads nowhere */
     struct notices notices;
-    struct audit audit;
+    struct proxy_audit audit;
     struct splice_pipe splice_pipe;
     struct {
         int launcher; /* the socket to it, or -1; see proxy/ssh/launcher.h */

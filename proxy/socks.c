@@ -1,6 +1,5 @@
 #include "proxy/socks.h"
 
-#include "proxy/control/loans.h"
 #include "proxy/memory.h"
 #include "proxy/net/dial.h"
 #include "proxy/tunnel.h"
@@ -149,7 +148,7 @@ static enum phase read_request(struct socks *socks)
     if (!tunnel_admits(socks->proxy, &socks->target, &failure))
         return answer(socks, reply_for(&failure));
     buffer_drop(input, start + length + 2);
-    socks->target.client_port = loans_port_of(socks->proxy, socks->client);
+    socks->target.client_port = stream_peer_port(socks->client);
     dial_start(socks->proxy, &socks->target, on_dialled, socks);
     return PHASE_DIALLING;
 }

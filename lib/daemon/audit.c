@@ -2,85 +2,124 @@
 
 #include "lib/base/io.h"
 #include "lib/base/text.h"
+#include "lib/daemon/audit_budget.h"
+#include "lib/daemon/audit_file.h"
+#include "lib/daemon/audit_secrets.h"
+#include "lib/daemon/audit_syslog.h"
 #include "lib/daemon/folders.h"
 #include "lib/daemon/places.h"
 
-#include <bsd/libutil.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <json-c/json.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
+#include <sys/utsname.h>
+#include <sys/wait.h>
 #include <syslog.h>
 #include <time.h>
-#include <unistd.h>
 
 enum {
-    FILE_LIMIT = 16 << 20,
-    TEXT_LIMIT = 128 << 10,      /* the kernel's for one argument, so a -c string is whole */
-    SYSLOG_TEXT_LIMIT = 1 << 10, /* collectors cut longer lines, which would spoil the JSON */
+    TEXT_LIMIT = 128 << 10, /* the kernel's for one argument, so a -c string is whole */
+    SHORT_TEXT = 256,       /* what is left of each text where a budget runs low */
+    ID_LIMIT = 32,
 };
 
 bool audit_prepare(struct error *err)
 {
-    AUTO_CLOSE int locks = -1;
+    AUTO_CLOSE int budgets = -1;
+    AUTO_CLOSE int head = -1;
     AUTO_CLOSE int logs = -1;
 
     openlog("sbxpolicyd", LOG_PID, LOG_AUTHPRIV);
-    return folder_make(&locks, RUN_FOLDER, FOLDER_PUBLIC, err) &&
+    return folder_make(&budgets, RUN_FOLDER, FOLDER_PUBLIC, err) &&
+           folder_make(&head, STATE_FOLDER, FOLDER_PUBLIC, err) &&
            folder_make(&logs, AUDIT_FOLDER, FOLDER_GROUP, err);
+}
+
+const char *audit_id(struct arena *arena, const char *id)
+{
+    size_t length = id ? strspn(id, "0123456789abcdef") : 0;
+
+    return length && length <= ID_LIMIT && !id[length] ? arena_strdup(arena, id) : NULL;
 }
 
 static void add_string(struct record *record, const char *name, const char *text)
 {
-    json_object_object_add(record->json, name, json_object_new_string(text));
+    if (text)
+        json_object_object_add(record->json, name, json_object_new_string(text));
 }
 
+static void add_time(struct record *record, const char *name, struct timespec when)
+{
+    char text[64];
+    struct tm parts;
+    size_t used = strftime(text, sizeof(text), "%FT%T", gmtime_r(&when.tv_sec, &parts));
+
+    snprintf(text + used, sizeof(text) - used, ".%03ldZ", when.tv_nsec / 1000000);
+    add_string(record, name, text);
+}
+
+/* Readers find `time` without parsing, as it comes first. */
 struct record record_start(const struct audit *audit, const char *event)
 {
-    struct record record = {audit, json_object_new_object()};
-    char time[64];
+    struct record record = {audit, json_object_new_object(), 0};
     struct timespec now;
-    struct tm parts;
 
     clock_gettime(CLOCK_REALTIME, &now);
-    size_t used = strftime(time, sizeof(time), "%FT%T", gmtime_r(&now.tv_sec, &parts));
-    snprintf(time + used, sizeof(time) - used, ".%03ldZ", now.tv_nsec / 1000000);
-    add_string(&record, "time", time);
+    add_time(&record, "time", now);
     add_string(&record, "event", event);
-    if (audit->account) {
-        add_string(&record, "account", audit->account);
+    add_string(&record, "account", audit->account);
+    if (audit->account)
         record_number(&record, "uid", audit->uid);
-    }
-    if (audit->run)
-        add_string(&record, "run", audit->run);
-    if (audit->session)
-        add_string(&record, "session", audit->session);
+    add_string(&record, "run", audit->run);
+    add_string(&record, "session", audit->session);
+    add_string(&record, "step", audit->run);
+    add_string(&record, "login", audit->login);
     return record;
 }
 
-/* Never ends within a character. */
-static size_t fitting_length(const char *text, size_t limit)
+static json_object *cut_string(struct record *record, const char *text, size_t limit)
 {
-    size_t length = strnlen(text, limit);
+    size_t length = audit_fitting_length(text, limit);
 
-    while ((text[length] & 0xc0) == 0x80)
-        length--;
-    return length;
+    if (text[length])
+        record_switch(record, "cut", true);
+    return json_object_new_string_len(text, (int)length);
+}
+
+static json_object *safe_string(struct record *record, const char *before, const char *text,
+                                size_t limit)
+{
+    struct arena arena = {0};
+    const char *hidden =
+        audit_hide_secrets(&arena, before, text_redact(&arena, text, &record->audit->secrets));
+    json_object *string = cut_string(record, text_for_json(&arena, hidden), limit);
+
+    arena_free(&arena);
+    return string;
 }
 
 void record_text(struct record *record, const char *name, const char *text)
 {
-    struct arena arena = {0};
-    const char *safe = text_for_json(&arena, text_redact(&arena, text, &record->audit->secrets));
-    size_t length = fitting_length(safe, TEXT_LIMIT);
+    if (*text)
+        json_object_object_add(record->json, name, safe_string(record, "", text, TEXT_LIMIT));
+}
 
-    if (length)
-        add_string(record, name, arena_strndup(&arena, safe, length));
-    if (safe[length])
+void record_item(struct record *record, const char *name, const char *text)
+{
+    json_object *list = json_object_object_get(record->json, name);
+
+    if (!list)
+        json_object_object_add(record->json, name, list = json_object_new_array());
+    if (record->listed >= TEXT_LIMIT) {
         record_switch(record, "cut", true);
-    arena_free(&arena);
+        return;
+    }
+    size_t count = json_object_array_length(list);
+    const char *before =
+        count ? json_object_get_string(json_object_array_get_idx(list, count - 1)) : "";
+    json_object_array_add(list, safe_string(record, before, text, TEXT_LIMIT - record->listed));
+    record->listed += strlen(text) + sizeof("\"\"");
 }
 
 void record_number(struct record *record, const char *name, long number)
@@ -93,115 +132,154 @@ void record_switch(struct record *record, const char *name, bool on)
     json_object_object_add(record->json, name, json_object_new_boolean(on));
 }
 
-void record_seconds(struct record *record, const char *name, long milliseconds)
+void record_ending(struct record *record, const int *status, long milliseconds)
 {
     char text[32];
 
+    if (!status) {
+        json_object_object_add(record->json, "exit", NULL);
+    } else if (WIFSIGNALED(*status)) {
+        record_number(record, "exit", 128 + WTERMSIG(*status));
+        record_number(record, "signal", WTERMSIG(*status));
+    } else {
+        record_number(record, "exit", WEXITSTATUS(*status));
+    }
     snprintf(text, sizeof(text), "%ld.%03ld", milliseconds / 1000, milliseconds % 1000);
-    json_object_object_add(record->json, name,
+    json_object_object_add(record->json, "duration",
                            json_object_new_double_s((double)milliseconds / 1000, text));
 }
 
-void record_unknown(struct record *record, const char *name)
+/* Leaves the start of each text, and of each array. */
+static void shorten(struct record *record)
 {
-    json_object_object_add(record->json, name, NULL);
-}
-
-static const char *format(const struct record *record)
-{
-    return json_object_to_json_string_ext(record->json, JSON_C_TO_STRING_NOSLASHESCAPE);
-}
-
-static void rotate(struct arena *arena)
-{
-    for (int age = AUDIT_FILES - 1; age > 0; age--)
-        rename(age > 1 ? arena_printf(arena, AUDIT_LOG ".%d", age - 1) : AUDIT_LOG,
-               arena_printf(arena, AUDIT_LOG ".%d", age));
-}
-
-/* Each line opens the log afresh, so that an admin's own rotation needs no signal. */
-static bool append(struct arena *arena, const char *json)
-{
-    const char *line = arena_printf(arena, "%s\n", json);
-    /* Not the log or its folder, which any reader could lock. */
-    AUTO_CLOSE int lock = flopen(RUN_FOLDER "/audit.lock", O_RDWR | O_CREAT | O_CLOEXEC, 0600);
-    struct stat info;
-
-    if (lock >= 0 && stat(AUDIT_LOG, &info) == 0 && info.st_size >= FILE_LIMIT)
-        rotate(arena);
-    AUTO_CLOSE int fd =
-        open(AUDIT_LOG, O_WRONLY | O_APPEND | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0640);
-    if (fd < 0 || fstat(fd, &info) < 0)
-        return false;
-    if (io_write_all(fd, line, strlen(line)))
-        return true;
-    /* Half a line would spoil the next one too. */
-    int cause = errno;
-    if (ftruncate(fd, info.st_size) == 0)
-        errno = cause;
-    return false;
-}
-
-/* The first row that matches a record gives its priority. All others are LOG_INFO. */
-static int priority_of(const struct record *record)
-{
-    static const struct {
-        const char *field, *value;
-        int priority;
-    } rows[] = {
-        /* Something does not work. */
-        {"ok", "false", LOG_ERR},
-        {"event", "dropped", LOG_ERR},
-        /* Something was refused. */
-        {"event", "refused", LOG_WARNING},
-        {"event", "file", LOG_WARNING},
-        {"event", "unauthorized", LOG_WARNING},
-        {"verdict", "refused", LOG_WARNING},
-        {"verdict", "denied", LOG_WARNING},
-        {"verdict", "timeout", LOG_WARNING},
-        {"verdict", "failed", LOG_WARNING},
-        /* Someone changed the rules, or wants an exception. */
-        {"event", "admin", LOG_NOTICE},
-        {"event", "reload", LOG_NOTICE},
-        {"event", "request", LOG_NOTICE},
-        {"event", "answer", LOG_NOTICE},
-        {"event", "outside", LOG_NOTICE},
-    };
-
-    for (size_t i = 0; i < COUNT_OF(rows); i++) {
-        json_object *value = json_object_object_get(record->json, rows[i].field);
-        if (value && !strcmp(json_object_get_string(value), rows[i].value))
-            return rows[i].priority;
+    record_switch(record, "cut", true);
+    json_object_object_foreach(record->json, name, value)
+    {
+        if (json_object_is_type(value, json_type_string))
+            json_object_object_add(record->json, name,
+                                   cut_string(record, json_object_get_string(value), SHORT_TEXT));
+        if (!json_object_is_type(value, json_type_array))
+            continue;
+        size_t kept = 0;
+        for (size_t used = 0; used < SHORT_TEXT && kept < json_object_array_length(value); kept++) {
+            const char *text = json_object_get_string(json_object_array_get_idx(value, kept));
+            used += strlen(text) + 1;
+            json_object_array_put_idx(value, kept, cut_string(record, text, SHORT_TEXT));
+        }
+        json_object_array_del_idx(value, kept, json_object_array_length(value) - kept);
     }
-    return LOG_INFO;
 }
 
-/* A long text goes in numbered parts, each with the other fields, so that padding hides nothing. */
-static void send_to_syslog(struct record *record, struct arena *arena)
-{
-    const char *whole = json_object_get_string(json_object_object_get(record->json, "text"));
+/* One call of record_write_all. */
+struct writing {
+    const struct audit *audit;
+    struct arena arena;
+    struct audit_file file;
+    struct budget budget;
+    struct utsname system;
+    struct audit_lines lines;
+};
 
-    if (!whole || strlen(whole) <= SYSLOG_TEXT_LIMIT) {
-        syslog(priority_of(record), "%s", format(record));
+static void queue(struct writing *writing, struct record *record, bool to_file)
+{
+    record_text(record, "machine", writing->system.nodename);
+    VEC_PUSH(&writing->arena, &writing->lines,
+             (struct audit_line){.json = record->json, .syslog_only = !to_file});
+}
+
+/* Returns whether the budget takes the record, which it may have had shortened. */
+static bool pay(struct writing *writing, struct record *record, enum budget_place place)
+{
+    if (!budget_is_ample(&writing->budget, place, record->json))
+        shorten(record);
+    return budget_take(&writing->budget, place, record->json);
+}
+
+static void mark_overruns(struct writing *writing, enum budget_place place)
+{
+    const struct audit account = {.account = writing->audit->account, .uid = writing->audit->uid};
+
+    for (struct overrun overrun; budget_next_overrun(&writing->budget, place, &overrun);) {
+        struct record mark = record_start(&account, "dropped");
+        record_number(&mark, "count", overrun.count);
+        add_string(&mark, "of", overrun.kind);
+        add_time(&mark, "since", (struct timespec){.tv_sec = overrun.since});
+        add_string(&mark, "cause",
+                   place == BUDGET_FILE ? "over the account's budget"
+                                        : "over the account's budget for syslog; see the file");
+        queue(writing, &mark, place == BUDGET_FILE);
+    }
+}
+
+static void mark_losses(struct writing *writing)
+{
+    const struct audit_head *head = &writing->file.head;
+    const struct audit nobody = {0};
+
+    if (!head->lost)
         return;
+    struct record mark = record_start(&nobody, "dropped");
+    record_number(&mark, "count", head->lost);
+    add_time(&mark, "since", (struct timespec){.tv_sec = head->lost_since});
+    add_string(&mark, "cause",
+               arena_printf(&writing->arena, "the log could not be written: %s",
+                            strerror((int)head->lost_cause)));
+    queue(writing, &mark, true);
+}
+
+/* Under the lock. Afterwards `lines` has what syslog is to get. */
+static void choose_for_syslog(struct writing *writing, size_t first, size_t end)
+{
+    for (struct audit_line *line = writing->lines.items + first; line < writing->lines.items + end;
+         line++)
+        line->withheld = !pay(writing, &(struct record){.json = line->json}, BUDGET_SYSLOG);
+    mark_overruns(writing, BUDGET_SYSLOG);
+}
+
+bool record_write_all(struct record *records, size_t count, struct error *err)
+{
+    struct writing writing = {.audit = records[0].audit};
+    const struct audit *audit = writing.audit;
+    bool good = true;
+
+    uname(&writing.system);
+    audit_file_open(&writing.file, &writing.arena, audit->folder);
+    budget_open(&writing.budget, &writing.arena, audit, writing.file.fd);
+    mark_losses(&writing);
+    size_t first = writing.lines.count;
+    for (struct record *record = records; record < records + count; record++) {
+        if (pay(&writing, record, BUDGET_FILE)) {
+            queue(&writing, record, true);
+        } else {
+            good = error_set(err, "this account has used up its budget in the audit log for now");
+            json_object_put(record->json);
+        }
     }
-    const char *rest = arena_strdup(arena, whole);
-    for (long part = 1; *rest; part++) {
-        size_t length = fitting_length(rest, SYSLOG_TEXT_LIMIT);
-        add_string(record, "text", arena_strndup(arena, rest, length));
-        record_number(record, "part", part);
-        syslog(priority_of(record), "%s", format(record));
-        rest += length;
+    size_t end = writing.lines.count;
+    mark_overruns(&writing, BUDGET_FILE);
+    if (!audit_file_append(&writing.file, &writing.lines, writing.lines.count - first)) {
+        good = error_set(err, "cannot write %s: %m", writing.file.path);
+        if (!audit->folder && !first)
+            syslog(LOG_ERR, "%s", err->text);
+        if (first)
+            writing.lines.items[0].withheld = true;
     }
+    if (!audit->folder)
+        choose_for_syslog(&writing, first, end);
+    budget_close(&writing.budget);
+    audit_file_close(&writing.file);
+    VEC_EACH (line, &writing.lines) {
+        if (!audit->folder && !line->withheld)
+            audit_syslog_send(line, &writing.file.head);
+        json_object_put(line->json);
+    }
+    arena_free(&writing.arena);
+    return good;
 }
 
 void record_write(struct record *record)
 {
-    struct arena arena = {0};
+    struct error ignored; /* the log gets a mark, and syslog the cause */
 
-    if (!append(&arena, format(record)))
-        syslog(LOG_ERR, "cannot write " AUDIT_LOG ": %m");
-    send_to_syslog(record, &arena);
-    json_object_put(record->json);
-    arena_free(&arena);
+    record_write_all(record, 1, &ignored);
 }

@@ -5,6 +5,6 @@
 #include "lib/daemon/link.h"
 #include "lib/wire/daemon.h"
 
-/* Returns once the record is written. `path` and `grant` may be NULL. */
+/* Returns once the record is written. */
 bool managed_report(const struct managed_link *link, enum daemon_event event, const char *rule,
-                    const char *path, const char *grant, struct error *err);
+                    struct error *err);

@@ -1,6 +1,8 @@
 #include "lib/daemon/link.h"
 
 #include "lib/base/io.h"
+#include "lib/base/variables.h"
+#include "lib/daemon/audit.h"
 #include "lib/daemon/call.h"
 #include "lib/daemon/enrolment.h"
 #include "lib/daemon/places.h"
@@ -34,10 +36,11 @@ bool managed_connect(struct managed_link *link, struct policy_sources *sources, 
     return true;
 }
 
-bool managed_announce(const struct managed_link *link, const char *folder, const char *ticket,
-                      const char *text, struct error *err)
+bool managed_announce(const struct managed_link *link, const char *step, const char *folder,
+                      const string_list *environment, const char *text, struct error *err)
 {
     AUTO_CLOSE int blob = blob_make(text, strnlen(text, DAEMON_TEXT_LIMIT));
+    const char *login = variables_get(environment, DAEMON_LOGIN_VARIABLE);
     struct message message;
 
     if (blob < 0)
@@ -45,7 +48,9 @@ bool managed_announce(const struct managed_link *link, const char *folder, const
                               "open files and file size");
     message_start(&message, DAEMON_COMMAND);
     message_put_text(&message, folder);
-    message_put_text(&message, managed_ticket(ticket));
+    message_put_text(&message, managed_ticket(variables_get(environment, DAEMON_TICKET_VARIABLE)));
+    message_put_text(&message, step);
+    message_put_text(&message, login && strlen(login) == AUDIT_ID_DIGITS ? login : "");
     message.fd = blob;
     return call_send(link->socket, &message, err);
 }

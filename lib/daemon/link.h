@@ -16,9 +16,9 @@ struct managed_link {
 bool managed_connect(struct managed_link *link, struct policy_sources *sources, struct arena *arena,
                      struct error *err);
 
-/* For the audit log, before the command starts. `ticket` names its login, and may be NULL. */
-bool managed_announce(const struct managed_link *link, const char *folder, const char *ticket,
-                      const char *text, struct error *err);
+/* For the audit log, before the command starts. The environment names its login. */
+bool managed_announce(const struct managed_link *link, const char *step, const char *folder,
+                      const string_list *environment, const char *text, struct error *err);
 
 /* Has the hosts that were approved for the command go to this session's proxy. */
 bool managed_join(const struct managed_link *link, const char *session, struct error *err);

@@ -20,7 +20,7 @@ struct host_target {
     bool is_address;
     struct in6_addr address;
     uint16_t port;
-    uint16_t client_port; /* in the proxy, of who asks for it; see proxy/control/loans.h */
+    uint16_t client_port; /* in the proxy, of who asks for it */
 };
 
 /*

@@ -3,6 +3,7 @@
  * nothing outside the sandbox uses: what is in a cache gets run.
  */
 #include "lib/base/path.h"
+#include "lib/daemon/audit_home.h"
 #include "lib/plan/ecosystems.h"
 #include "lib/plan/parts.h"
 
@@ -101,6 +102,11 @@ void caches_grant(struct builder *builder)
     builder_restrict(
         builder,
         (struct rule){.kind = RULE_RO, .path = all, .reason = "it holds other projects' caches"});
+    if (!builder->policy->login_account)
+        builder_restrict(builder, (struct rule){.kind = RULE_HIDE_FORCED,
+                                                .path = audit_home_folder(builder->arena,
+                                                                          builder->homes.items[0]),
+                                                .reason = "it holds sbxsh's audit log"});
 
     /* The machine that runs Ansible picks this place, so no variable here can move it. */
     if (builder->policy->login_account)

@@ -249,6 +249,7 @@ struct policy {
 
     struct policy_number limits[LIMIT_KINDS]; /* 0 unless set */
     policy_list devices;
+    struct policy_switch audit_required;
     struct policy_number idle_timeout; /* seconds */
 
     struct policy_text unlisted; /* "deny", "ask" or "log" */

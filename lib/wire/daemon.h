@@ -9,6 +9,8 @@
 
 /* Names the values that PAM handed over at this login. */
 #define DAEMON_TICKET_VARIABLE "SBXSH_LOGIN"
+/* Ties the calls of a login to its record. */
+#define DAEMON_LOGIN_VARIABLE "SBXSH_LOGIN_ID"
 
 enum {
     DAEMON_VERSION = 1,
@@ -34,8 +36,8 @@ enum daemon_message {
     /* An enrolled account runs a command. */
     DAEMON_OPEN,
     DAEMON_POLICY,  /* a blob, as lib/daemon/policy_bundle.h writes it */
-    DAEMON_COMMAND, /* text: folder; text: its login's ticket, or ""; a blob: the command's text
-                     */
+    DAEMON_COMMAND, /* texts: folder, its login's ticket or "", its step's id, its login's id or "";
+                       a blob: the command's text. Callers of 0.1.0 send no ids. */
     DAEMON_EXIT, /* number: a status as from wait; text: its session's id, or "". DAEMON_DONE says
                     that it is logged. */
 
@@ -45,8 +47,9 @@ enum daemon_message {
     DAEMON_REFRESH,    /* text: a ticket or "". DAEMON_DONE says that the proxy is up to date. */
 
     /* Root, in the PAM module, logs an account in. */
-    DAEMON_LOGIN,  /* number: uid; number: whether it is new; texts: service, host, terminal, ticket
-                    */
+    DAEMON_LOGIN, /* number: uid; number: whether it is new; texts: service, host, terminal, ticket,
+                     the login's id, the user who asks, SSH_CONNECTION, SSH_AUTH_INFO_0. A module of
+                     0.1.0 ends at the ticket. */
     DAEMON_REMOVE, /* text: a pattern of names */
     DAEMON_WANT,   /* text: the name of a variable that policy masks */
     DAEMON_RULES,  /* number: whether the built-in names count; ends the rules */
@@ -54,7 +57,7 @@ enum daemon_message {
     DAEMON_DONE,   /* from the module: no more values. From the daemon, text: a ticket, or "". */
 
     /* Between DAEMON_COMMAND and DAEMON_EXIT. DAEMON_DONE says that it is logged. */
-    DAEMON_EVENT, /* number: enum daemon_event; texts: the rule, a path or "", a grant or "" */
+    DAEMON_EVENT, /* number: enum daemon_event; text: the rule */
 
     /* Likewise, and once at most. The fields are repeated for each of the CGROUP_LIMITS. */
     DAEMON_ENLIST,   /* bytes: a long, the session's limit; the socket from INIT_ENLIST */
@@ -87,12 +90,16 @@ enum daemon_message {
     DAEMON_HOLD_OPENS,
     DAEMON_HIDDEN,  /* text: a name; its folder, opened in the session's view */
     DAEMON_HOLDING, /* number: 0, or the errno of a name that is not held */
+
+    /* An enrolled account's session has records, for as long as the connection lasts. */
+    DAEMON_OPEN_RECORDS, /* text: its id, or "" */
+    /* Text: a ticket or ""; a blob: a batch as in lib/daemon/audit_events.h. DAEMON_DONE has a
+     * text: why not all of it is in the log, or "". */
+    DAEMON_RECORDS,
 };
 
 enum daemon_event {
     EVENT_REFUSED, /* by a text rule */
     EVENT_OUTSIDE, /* it is about to run with no sandbox */
-    EVENT_READ,    /* it was told that the sandbox blocked this */
-    EVENT_WRITE,
     EVENT_KINDS,
 };

@@ -36,7 +36,7 @@ enum proxy_message {
     /* To the proxy. */
     PROXY_POLICY = 1, /* a blob from policy_encode */
     PROXY_VALUE,      /* number: enum proxy_value; text: its name; a blob */
-    PROXY_DELEGATE,   /* the shell is at PROXY_SESSION_FD; audit events are wanted */
+    PROXY_DELEGATE,   /* the shell is at PROXY_SESSION_FD */
     /*
      * Text: the seed of the placeholders, or "" to mask nothing; number: a serial for the answer,
      * or 0 for no answer; perhaps the pipe of an earlier proxy's PROXY_READY.
@@ -56,18 +56,16 @@ enum proxy_message {
                       know */
     PROXY_CHANGED, /* text: ""; the answer would be another by now */
     PROXY_FAILED,  /* number: enum error_kind; text: why the proxy ends */
-    /* To the daemon. Hosts and rules are text that the account may have chosen. */
-    PROXY_CONNECTION, /* text: host; number: port; number: 1 if allowed, else 0; text: the rule */
-    PROXY_SECRET_USE, /* text: host; number: port; text: the secret's name */
-    PROXY_DROPPED,    /* number: how many of these two found no room since the last count */
     /* To the authority. */
-    PROXY_ASK, /* text: host; number: port; a socket, on which it is answered as in approval.h */
-    PROXY_RUN, /* text: a mask's name; a socket, for PROXY_FAILED or PROXY_OUTPUT from its command
-                */
+    PROXY_EVENT, /* texts: an event as in lib/daemon/audit_events.h */
+    PROXY_ASK,   /* text: host; number: port; a socket, on which it is answered as in approval.h */
+    PROXY_RUN,   /* text: a mask's name; a socket, for PROXY_FAILED or PROXY_OUTPUT from its command
+                  */
     PROXY_OUTPUT, /* a blob */
     /* To the shell. The answer, of the same type, has a blob: the client's hosts of --allow-host.
      */
     PROXY_WHOSE, /* number: a client's port; a socket for the answer */
+    PROXY_WHO,   /* the same; the answer is the client's step and its program, or "" for each */
 };
 
 /* Among values for one variable, the first kind wins. */

@@ -13,7 +13,9 @@ enum supervisor_message {
     SUPERVISOR_DESCRIBE = 1,
     SUPERVISOR_END,         /* the socket closes when no process is left */
     SUPERVISOR_DESCRIPTION, /* texts: id, workspace; numbers: start time, init's pid, running
-                               commands, whether it is stale, whether it is isolated */
+                               commands, whether it is stale, whether it is isolated. Then for each
+                               command, texts: its step, its login or "", the start of its text;
+                               numbers: its start time, its client's pid */
 
     /* A client's request. */
     SUPERVISOR_PART = 20, /* number: enum call_part; that socket */

@@ -56,7 +56,6 @@ static struct record describe(const struct pending_approval *pending_approval, c
     struct record record = record_start(&worker->audit, event);
 
     record_text(&record, "id", request->id);
-    record_text(&record, "machine", approval_machine(pending_approval->arena));
     record_text(&record, "kind", approval_kind_name(request->kind));
     record_text(&record, "asks", approval_request_wish(request, pending_approval->arena));
     return record;

@@ -30,7 +30,6 @@ enum {
     FACTS_DIGITS = 32,
     LOOK_UP_MS = 10 * 1000,
     EVENT_LIMIT = 16,
-    LASTING_MS = 10 * 1000,
 };
 
 struct line {
@@ -132,6 +131,9 @@ static bool begin(struct command *command, struct message *message, struct error
     struct worker *worker = command->worker;
     const char *folder = message_get_text(message);
     const char *ticket = message_get_text(message);
+    bool has_ids = !message_complete(message);
+    const char *step = has_ids ? message_get_text(message) : "";
+    const char *login = has_ids ? message_get_text(message) : "";
 
     command->text = blob_read(&worker->arena, message->fd, DAEMON_TEXT_LIMIT, NULL);
     if (!command->text || !message_complete(message))
@@ -139,7 +141,9 @@ static bool begin(struct command *command, struct message *message, struct error
     command->folder = arena_strdup(&worker->arena, folder);
     command->handed = login_secrets_find(&worker->arena, worker->peer.uid, ticket);
     command->started = clock_now();
-    worker->audit.run = text_draw(&worker->arena, 12);
+    worker->audit.run =
+        audit_id(&worker->arena, step) ?: text_draw(&worker->arena, AUDIT_ID_DIGITS);
+    worker->audit.login = audit_id(&worker->arena, login);
     return true;
 }
 
@@ -162,25 +166,15 @@ static void end(struct command *command, const int *status)
     if (!command->folder)
         return;
     struct record record = describe(command, "command");
-    if (!status) {
-        record_unknown(&record, "exit");
-    } else if (WIFSIGNALED(*status)) {
-        record_number(&record, "exit", 128 + WTERMSIG(*status));
-        record_number(&record, "signal", WTERMSIG(*status));
-    } else {
-        record_number(&record, "exit", WEXITSTATUS(*status));
-    }
-    record_seconds(&record, "duration", clock_now() - command->started);
+    record_ending(&record, status, clock_now() - command->started);
     record_write(&record);
 }
 
 static bool log_event(struct command *command, struct message *message, struct error *err)
 {
-    static const char *const names[EVENT_KINDS] = {"refused", "outside", "file", "file"};
+    static const char *const names[EVENT_KINDS] = {"refused", "outside"};
     uint32_t event = message_get_number(message);
     const char *rule = message_get_text(message);
-    const char *path = message_get_text(message);
-    const char *grant = message_get_text(message);
 
     if (!message_complete(message) || event >= EVENT_KINDS || ++command->events > EVENT_LIMIT)
         return worker_reject(message, err);
@@ -188,11 +182,7 @@ static bool log_event(struct command *command, struct message *message, struct e
     struct record record = event == EVENT_OUTSIDE
                                ? describe(command, names[event])
                                : record_start(&command->worker->audit, names[event]);
-    if (event == EVENT_READ || event == EVENT_WRITE)
-        record_text(&record, "access", event == EVENT_READ ? "read" : "write");
-    record_text(&record, "path", path);
     record_text(&record, "rule", rule);
-    record_text(&record, "grant", grant);
     record_write(&record);
     return worker_send_text(command->worker, DAEMON_DONE, "", err);
 }
@@ -264,7 +254,7 @@ static bool handle(struct command *command, struct error *err)
 /* A login shell or a server may run for days, and should not be missing from the log meanwhile. */
 static void note_if_lasting(struct command *command)
 {
-    if (!command->folder || command->noted || clock_until(command->started + LASTING_MS))
+    if (!command->folder || command->noted || clock_until(command->started + AUDIT_LASTING_MS))
         return;
     struct record record = describe(command, "running");
     record_write(&record);
@@ -280,8 +270,9 @@ static bool attend(struct command *command)
 
     while (!command->ended) {
         struct pollfd events[] = {{worker->signals, POLLIN, 0}, {worker->socket, POLLIN, 0}};
-        int timeout =
-            command->folder && !command->noted ? clock_until(command->started + LASTING_MS) : -1;
+        int timeout = command->folder && !command->noted
+                          ? clock_until(command->started + AUDIT_LASTING_MS)
+                          : -1;
         if ((line->spoilt && !line->promised) ||
             (poll(events, COUNT_OF(events), timeout) < 0 && errno != EINTR) ||
             (events[0].revents && worker_must_stop(worker)))

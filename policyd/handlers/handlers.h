@@ -6,6 +6,7 @@
 /* The requests. Each gets its message after the version. */
 bool command_serve(struct worker *worker, struct message *request, struct error *err);
 bool session_serve(struct worker *worker, struct message *request, struct error *err);
+bool records_serve(struct worker *worker, struct message *request, struct error *err);
 bool opens_serve(struct worker *worker, struct message *request, struct error *err);
 bool login_serve(struct worker *worker, struct message *request, struct error *err);
 bool login_judge_forwarding(struct worker *worker, struct message *request, struct error *err);

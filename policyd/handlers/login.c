@@ -4,9 +4,11 @@
 #include "lib/wire/blob.h"
 #include "policyd/account.h"
 #include "policyd/handlers/handlers.h"
+#include "policyd/login_key.h"
 #include "policyd/login_secrets.h"
 
 #include <poll.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/pidfd.h>
 #include <unistd.h>
@@ -69,30 +71,57 @@ static bool hold(struct worker *worker, const string_list *entries, struct error
     return good;
 }
 
+/* Those of DAEMON_LOGIN. */
+enum {
+    LOGIN_SERVICE,
+    LOGIN_HOST,
+    LOGIN_TERMINAL,
+    LOGIN_TICKET,
+    LOGIN_ID,
+    LOGIN_BY,
+    LOGIN_CONNECTION,
+    LOGIN_METHODS,
+    LOGIN_TEXTS
+};
+
+static void record_login(struct worker *worker, const char *const *texts)
+{
+    struct record record = record_start(&worker->audit, "login");
+    const char *port = strchr(texts[LOGIN_CONNECTION], ' ');
+
+    record_text(&record, "id", texts[LOGIN_ID]);
+    record_text(&record, "login", texts[LOGIN_ID]);
+    record_text(&record, "service", texts[LOGIN_SERVICE]);
+    record_text(&record, "from", texts[LOGIN_HOST]);
+    record_text(&record, "terminal", texts[LOGIN_TERMINAL]);
+    record_text(&record, "by", texts[LOGIN_BY]);
+    /* Under any other service, these variables would be the caller's own word. */
+    if (!strcmp(texts[LOGIN_SERVICE], "sshd")) {
+        if (port)
+            record_number(&record, "port", strtol(port, NULL, 10));
+        login_key_record(&record, &worker->arena, texts[LOGIN_METHODS]);
+    }
+    record_write(&record);
+}
+
 bool login_serve(struct worker *worker, struct message *request, struct error *err)
 {
     uid_t uid = message_get_number(request);
     bool is_new = message_get_number(request) != 0;
-    const char *service = message_get_text(request);
-    const char *host = message_get_text(request);
-    const char *terminal = message_get_text(request);
-    const char *ticket = message_get_text(request);
+    const char *texts[LOGIN_TEXTS];
     struct parser_reply terms;
     bool news = false;
 
+    for (size_t i = 0; i < LOGIN_TEXTS; i++)
+        texts[i] = i > LOGIN_TICKET && message_complete(request) ? "" : message_get_text(request);
     if (!message_complete(request))
         return worker_reject(request, err);
     if (!account_adopt(worker, uid, err) ||
         !active_policy_ask(worker->current, &terms, &worker->arena, &worker->account, NULL, err))
         return false;
-    if (is_new) {
-        struct record record = record_start(&worker->audit, "login");
-        record_text(&record, "service", service);
-        record_text(&record, "from", host);
-        record_text(&record, "terminal", terminal);
-        record_write(&record);
-    }
-    string_list entries = login_secrets_find(&worker->arena, uid, ticket);
+    if (is_new)
+        record_login(worker, texts);
+    string_list entries = login_secrets_find(&worker->arena, uid, texts[LOGIN_TICKET]);
     if (!send_rules(worker, &terms, err) ||
         !take_values(worker, &terms.of[TERM_WANTED], &entries, &news, err))
         return false;

@@ -5,6 +5,7 @@
 #include "lib/base/log.h"
 #include "lib/base/variables.h"
 #include "lib/credentials/program.h"
+#include "lib/daemon/audit_events.h"
 #include "lib/daemon/places.h"
 #include "lib/daemon/secret_command.h"
 #include "lib/daemon/store.h"
@@ -207,45 +208,32 @@ static void run_command(const struct managed_proxy *proxy, const struct worker *
     arena_free(&arena);
 }
 
-static void log_event(struct message *message, const struct audit *audit)
-{
-    bool connection = message->type == PROXY_CONNECTION;
-    struct record record;
-
-    if (message->type == PROXY_DROPPED) {
-        record = record_start(audit, "dropped");
-        record_number(&record, "count", message_get_number(message));
-    } else if (connection || message->type == PROXY_SECRET_USE) {
-        record = record_start(audit, connection ? "connection" : "secret");
-        record_text(&record, "host", message_get_text(message));
-        record_number(&record, "port", message_get_number(message));
-        if (connection)
-            record_text(&record, "verdict", message_get_number(message) ? "allowed" : "refused");
-        record_text(&record, connection ? "rule" : "name", message_get_text(message));
-    } else {
-        return;
-    }
-    record_write(&record);
-}
-
 /* Returns whether more may come. */
 static bool log_events(const struct managed_proxy *proxy, struct worker *worker)
 {
     struct message message;
+    struct arena arena = {0};
+    string_list events = {0};
+    struct error ignored; /* the log has a mark */
+    bool is_open = true;
 
     for (int count = 0; count < BATCH; count++) {
-        if (!message_receive(proxy->authority, &message, MSG_DONTWAIT))
-            return errno == EAGAIN;
+        if (!message_receive(proxy->authority, &message, MSG_DONTWAIT)) {
+            is_open = errno == EAGAIN;
+            break;
+        }
         if (message.type == PROXY_ASK)
             approval_workers_assign(&worker->approval_workers, &message,
                                     approval_brief_approval_worker, worker);
         else if (message.type == PROXY_RUN && proxy->pid > 0)
             run_command(proxy, worker, &message);
-        else
-            log_event(&message, &worker->audit);
+        else if (message.type == PROXY_EVENT)
+            events_take(&events, &arena, &message);
         io_close(&message.fd);
     }
-    return true;
+    events_write(&worker->audit, SOURCE_PROXY, &events, &ignored);
+    arena_free(&arena);
+    return is_open;
 }
 
 void managed_proxy_hear(struct managed_proxy *proxy, struct worker *worker)

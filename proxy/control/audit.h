@@ -1,28 +1,65 @@
-/* Events for the daemon's audit log. None ever waits: what finds no room is counted instead. */
+/*
+ * Events for the audit log, which go to the daemon or, standalone, to the supervisor. None ever
+ * waits: what finds no room is counted instead. An event that keeps repeating is folded into
+ * counts.
+ */
 #pragma once
 
+#include "lib/base/map.h"
 #include "lib/host/host_rules.h"
 
 struct event_base;
 
-/* Reports nothing when zeroed. */
-struct audit {
-    struct event *writable; /* on the daemon's socket */
-    uint32_t dropped;       /* since the last PROXY_DROPPED */
+/* Who is behind a connection. Each text is empty if that is not known. */
+struct audit_client {
+    char step[16];
+    char program[256];
 };
 
-void audit_start(struct audit *audit, struct event_base *events, int socket);
+/* Reports nothing when zeroed. */
+struct proxy_audit {
+    struct event *writable;        /* on the socket */
+    uint32_t dropped;              /* since the last count */
+    struct known_client **clients; /* by their ports */
+    unsigned questions;            /* about clients, that wait for an answer */
+
+    struct event *counts_due;
+    long window_end; /* as from clock_now; the rest is of the events seen until then */
+    struct arena window;
+    struct map alike;
+    VEC(struct repeated *) repeated;
+};
+
+void audit_start(struct proxy_audit *audit, struct event_base *events, int socket);
+
+/* Notes whose connection comes from that port, for the events of targets with that client_port. */
+void audit_know_client(struct proxy_audit *audit, uint16_t port, const char *step,
+                       const char *program);
+struct audit_client audit_client_of(const struct proxy_audit *audit, uint16_t port);
+bool audit_client_is_fresh(const struct proxy_audit *audit, uint16_t port);
 
 /* The final verdict on one connection, by the host rules. */
-void audit_verdict(struct audit *audit, const struct host_rules *rules,
+void audit_verdict(struct proxy_audit *audit, const struct host_rules *rules,
                    const struct host_target *target, const struct host_verdict *verdict);
 
-/* Any other verdict. `host` is as the client gave it, and `rule` says what decided. */
-void audit_connection(struct audit *audit, const char *host, uint16_t port, bool allowed,
+/* Any other verdict. `rule` says what decided. */
+void audit_connection(struct proxy_audit *audit, const struct host_target *target, bool allowed,
                       const char *rule);
 
-/* Once for each request that carries, or is signed with, the secret of that name. */
-void audit_secret_use(struct audit *audit, const char *name, const struct host_target *target);
+/* A refusal with no valid target. `host` is as the client gave it. */
+void audit_refusal(struct proxy_audit *audit, const char *host, const char *rule);
 
-/* Frees what audit_start made. Nothing more is reported. */
-void audit_stop(struct audit *audit);
+/* Once for each request that carries, or is signed with, the secret of that name. */
+void audit_secret_use(struct proxy_audit *audit, const char *name,
+                      const struct host_target *target);
+
+/* `path` is as the client sent it, and loses its query here. `status` is 0 for no answer. */
+void audit_http(struct proxy_audit *audit, const struct host_target *target, const char *method,
+                const char *path, unsigned status);
+
+/* A connection to an origin has ended. The bytes are those on the wire. */
+void audit_closed(struct proxy_audit *audit, const struct host_target *target,
+                  const struct audit_client *client, uint64_t sent, uint64_t received);
+
+/* Sends the counts that are left, and frees what audit_start made. Nothing more is reported. */
+void audit_stop(struct proxy_audit *audit);

@@ -4,11 +4,7 @@
  */
 #pragma once
 
-#include "proxy/net/stream.h"
 #include "proxy/proxy.h"
-
-/* For a target's client_port. */
-uint16_t loans_port_of(const struct proxy *proxy, const struct stream *client);
 
 /* `held` are the texts of the rules, and last until it returns. */
 typedef void loans_done(void *owner, const string_list *held);

@@ -176,7 +176,6 @@ static bool take_delegate(struct setup *setup, struct batch *draft, struct error
     if (!setup->delegated) {
         setup->delegated = true;
         setup->proxy->notices.socket = setup->session;
-        audit_start(&setup->proxy->audit, setup->proxy->events, setup->authority);
     }
     return !commit(&setup->settlement.daemon, draft) || !setup->settlement.shell.policy ||
            setup_refresh(setup, err);

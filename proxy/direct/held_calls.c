@@ -1,6 +1,7 @@
 #include "proxy/direct/held_calls.h"
 
 #include "lib/wire/held_calls.h"
+#include "proxy/control/clients.h"
 #include "proxy/direct/syn.h"
 #include "proxy/memory.h"
 #include "proxy/net/connection_table.h"
@@ -91,13 +92,23 @@ static bool needs_request(const struct proxy *proxy, const struct host_target *t
            dial_forwards(proxy, target, &authorization);
 }
 
+static void dial_for(void *data)
+{
+    struct held_call *call = data;
+    struct failure failure;
+
+    if (tunnel_admits(call->proxy, &call->meant, &failure))
+        dial_start(call->proxy, &call->meant, on_dialled, call);
+    else
+        on_dialled(call, NULL, &failure);
+}
+
 static void take_syn(struct proxy *proxy, const struct syn *syn)
 {
     struct held_calls *held = proxy->held_calls;
     struct held_call made = {.proxy = proxy, .syn = *syn};
     struct held_call *call;
     struct in6_addr address;
-    struct failure failure;
     uint16_t port;
 
     LIST_FOREACH(call, &held->calls, siblings)
@@ -123,10 +134,7 @@ static void take_syn(struct proxy *proxy, const struct syn *syn)
     *call = made;
     held->count++;
     LIST_INSERT_HEAD(&held->calls, call, siblings);
-    if (tunnel_admits(proxy, &call->meant, &failure))
-        dial_start(proxy, &call->meant, on_dialled, call);
-    else
-        on_dialled(call, NULL, &failure);
+    clients_identify(proxy, call->meant.client_port, dial_for, call);
 }
 
 /* The rule has the kernel send one message for each packet, and at once. */

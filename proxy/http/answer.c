@@ -28,6 +28,7 @@ void http_answer_failure(struct http_end *client, const struct failure *failure)
     bool has_body = !http_message_has_method(client->message, "HEAD");
     struct buffer body = {0};
 
+    client->own_status = status;
     if (report)
         buffer_add(&body, report->bytes, report->length);
     else

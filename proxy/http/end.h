@@ -53,5 +53,6 @@ struct http_end {
     const struct http_message *message; /* the last head from it */
     const char *problem;                /* why a head was not END_DONE */
     bool is_http_2;
+    unsigned own_status; /* of the answer that the proxy itself gave a client, or 0 */
     uint32_t reset_code; /* of HTTP/2: the one that it sent, or the one to send it */
 };

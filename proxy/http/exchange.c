@@ -36,6 +36,7 @@ bool http_exchange_begin(struct http_exchange *exchange, struct proxy *proxy,
 
     *exchange = (struct http_exchange){.client = client,
                                        .origins = origins,
+                                       .audit = &proxy->audit,
                                        .route = route,
                                        .trailers = &no_fields,
                                        .rotation.waiter = {.wake = wake_owner, .owner = origins},
@@ -56,8 +57,18 @@ static void release_origin(struct http_exchange *exchange)
     exchange->origin = NULL;
 }
 
+static void put_on_record(const struct http_exchange *exchange, unsigned status)
+{
+    const struct http_route *route = exchange->route;
+
+    audit_http(exchange->audit, &route->site.target, route->request.method, route->request.target,
+               status);
+}
+
 void http_exchange_end(struct http_exchange *exchange)
 {
+    if (exchange->route && !exchange->answering)
+        put_on_record(exchange, exchange->client->own_status);
     if (exchange->origin && exchange->origin->reset_code)
         exchange->client->reset_code = exchange->origin->reset_code;
     rewrite_free(exchange->rewrite);
@@ -226,6 +237,8 @@ static enum exchange_state pass_on_head(struct http_exchange *exchange, struct f
         return EXCHANGE_FAILED;
     exchange->client->calls->write_head(exchange->client, head);
     exchange->answering = switching || response->status >= STATUS_FIRST_FINAL;
+    if (exchange->answering)
+        put_on_record(exchange, response->status);
     if (switching) {
         exchange->switched = true;
         exchange->request_done = false;

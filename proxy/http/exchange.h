@@ -18,6 +18,7 @@ struct http_exchange {
     struct http_end *client;
     struct http_end *origin; /* NULL until there is a connection */
     struct origins *origins;
+    struct proxy_audit *audit;
     const struct http_route *route;
     struct rewrite *rewrite;
     struct rotation rotation;

@@ -1,6 +1,5 @@
 #include "proxy/http/session.h"
 
-#include "proxy/control/loans.h"
 #include "proxy/http/answer.h"
 #include "proxy/http/exchange.h"
 #include "proxy/http/h1.h"
@@ -91,7 +90,7 @@ static enum phase route_request(struct session *session, struct http_end *client
     stream_set_deadline(session->client.stream, 0);
     if (!http_route_find(route, proxy, client->message, tunnel, &failure))
         return fail(session, &failure);
-    route->site.target.client_port = loans_port_of(proxy, session->client.stream);
+    route->site.target.client_port = stream_peer_port(session->client.stream);
     if (!tunnel)
         follow_route(session);
     if (!route->is_connect)

@@ -16,6 +16,8 @@ struct dialled {
     LIST_ENTRY(dialled) siblings;
     struct stream *stream;
     struct host_target target;
+    struct proxy_audit *audit;
+    struct audit_client client;
     bool is_direct;
     bool is_approved;
     enum rewrite_need
@@ -23,10 +25,17 @@ struct dialled {
     unsigned trust_changes; /* when it was opened, and so by which roots it may be verified */
 };
 
+static void report_closed(const struct dialled *dialled)
+{
+    audit_closed(dialled->audit, &dialled->target, &dialled->client, dialled->stream->sent,
+                 dialled->stream->received);
+}
+
 static void forget(void *data)
 {
     struct dialled *dialled = data;
 
+    report_closed(dialled);
     LIST_REMOVE(dialled, siblings);
     free(dialled);
 }
@@ -45,12 +54,24 @@ void connection_table_add(struct proxy *proxy, struct stream *stream,
 
     *dialled = (struct dialled){.stream = stream,
                                 .target = *target,
+                                .audit = &proxy->audit,
+                                .client = audit_client_of(&proxy->audit, target->client_port),
                                 .is_direct = is_direct,
                                 .is_approved = is_approved,
                                 .need = need_of(proxy, target),
                                 .trust_changes = proxy->trust_changes};
     LIST_INSERT_HEAD(&proxy->dialled, dialled, siblings);
     stream_when_freed(stream, forget, dialled);
+}
+
+void connection_table_abandon(const struct proxy *proxy)
+{
+    const struct dialled *dialled;
+
+    LIST_FOREACH(dialled, &proxy->dialled, siblings)
+    {
+        report_closed(dialled);
+    }
 }
 
 void connection_table_name_ftp_server(const struct proxy *proxy, struct host_target *target)

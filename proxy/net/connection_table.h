@@ -22,3 +22,6 @@ void connection_table_end_approved(struct proxy *proxy, const struct host_target
  * come under network.requests, by its name or by its address.
  */
 void connection_table_review(struct proxy *proxy, const struct host_rules *before);
+
+/* For when the proxy ends: puts the bytes of the connections that are still open on record. */
+void connection_table_abandon(const struct proxy *proxy);

@@ -51,6 +51,8 @@ static ssize_t receive(struct stream *stream)
     if (sink && wire->length == 0 && stream_is_flushed(sink) && !sink->sealed &&
         splice_pipe_open(stream->splice_pipe)) {
         ssize_t got = splice_pipe_move(stream->splice_pipe, stream->fd, sink->fd, wire, &refusal);
+        if (got > 0)
+            sink->sent += (size_t)got - wire->length;
         if (refusal)
             note_send_failure(sink, refusal);
         /* Splicing stalls at an urgent byte, which recv steps over. */
@@ -69,6 +71,7 @@ static void on_readable(evutil_socket_t fd, short what, void *data)
 
     (void)fd;
     (void)what;
+    stream->received += got > 0 ? (size_t)got : 0;
     if (got == 0)
         stream->ended = true;
     else if (got < 0 && errno != EAGAIN && errno != EINTR)
@@ -220,6 +223,7 @@ static bool send_wire(struct stream *stream)
     struct buffer *wire = wire_output(stream);
     ssize_t sent = wire->length ? send(stream->fd, wire->bytes, wire->length, MSG_NOSIGNAL) : 0;
 
+    stream->sent += sent > 0 ? (size_t)sent : 0;
     if (sent >= 0)
         buffer_drop(wire, (size_t)sent);
     else

@@ -32,6 +32,8 @@ struct stream {
     bool sealed;           /* nothing more will be sent: it was finished, or the peer is gone */
     bool timed_out;        /* the deadline has passed */
     struct tls_layer *tls; /* or NULL */
+    uint64_t sent;         /* bytes on the wire */
+    uint64_t received;
 
     /* Private to stream*.c. */
     int fd;

@@ -146,7 +146,6 @@ bool exchange_refuse(struct rewrite *rewrite, struct failure *failure, const cha
                 rewrite->secure ? "https" : "http", exchange_host(rewrite),
                 length < QUOTED_PATH_LIMIT ? (int)length : QUOTED_PATH_LIMIT, path, reason);
     notices_send(&rewrite->proxy->notices, failure->text);
-    audit_connection(&rewrite->proxy->audit, rewrite->target.name, rewrite->target.port, false,
-                     failure->text);
+    audit_connection(&rewrite->proxy->audit, &rewrite->target, false, failure->text);
     return false;
 }

@@ -52,7 +52,7 @@ static void refuse(struct request *request, const char *reason)
     const char *text = arena_printf(&request->arena, "the ssh agent refused: %s", reason);
 
     notify(request, text);
-    audit_connection(&request->client->proxy->audit, "", 0, false, text);
+    audit_refusal(&request->client->proxy->audit, "", text);
 }
 
 static void list_grants(struct request *request)

@@ -1,5 +1,4 @@
 /* Clients that do not know of the proxy, and so never ask for a tunnel. */
-#include "proxy/control/loans.h"
 #include "proxy/http/session.h"
 #include "proxy/memory.h"
 #include "proxy/net/dial.h"
@@ -117,7 +116,7 @@ void tunnel_serve(struct proxy *proxy, struct stream *client, struct stream *ori
     struct call *call = memory_new(sizeof(*call));
 
     *call = (struct call){.proxy = proxy, .site.target = *target, .client = client};
-    call->site.target.client_port = loans_port_of(proxy, client);
+    call->site.target.client_port = stream_peer_port(client);
     if (origin) {
         on_dialled(call, origin, NULL);
         return;

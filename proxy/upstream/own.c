@@ -52,7 +52,8 @@ bool own_proxy_serve(struct proxy *proxy, enum own_kind kind, struct stream *cli
                                   "to it and placeholders stay as they are",
                                   call->rule,
                                   policy->git_pushes.count ? "git.push" : "network.requests"));
-    audit_connection(&proxy->audit, call->peer.name, call->peer.port, true, call->rule);
+    call->peer.client_port = stream_peer_port(client);
+    audit_connection(&proxy->audit, &call->peer, true, call->rule);
     connect_start(proxy, &call->peer, NULL, on_connected, call);
     return true;
 }

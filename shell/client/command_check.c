@@ -76,8 +76,9 @@ static bool admit(const struct command_check *check, const struct decision *deci
                      "the command is refused, and none of it has run: %s; do without it, or have "
                      "the policy changed",
                      decision->ruling.reason);
-    managed_report(check->managed, EVENT_REFUSED, redacted(check, decision->ruling.reason), NULL,
-                   NULL, &ignored);
+    recorded_call_verdict(check->recorded, check->records, "refused", decision->ruling.reason);
+    managed_report(check->managed, EVENT_REFUSED, redacted(check, decision->ruling.reason),
+                   &ignored);
     return false;
 }
 
@@ -99,8 +100,9 @@ enum verdict command_check(struct command_check *check, struct error *err)
         VEC_PUSH(check->arena, check->hints, decision.hint);
     if (!decision.outside)
         return COMMAND_INSIDE;
+    recorded_call_verdict(check->recorded, check->records, "outside", decision.outside);
     /* No record, no run. */
-    return managed_report(check->managed, EVENT_OUTSIDE, decision.outside, NULL, NULL, err) &&
+    return managed_report(check->managed, EVENT_OUTSIDE, decision.outside, err) &&
                    outside_run(check->managed->socket < 0 ? NULL : &check->status, check->arena,
                                decision.text, decision.environment, err)
                ? COMMAND_RAN_OUTSIDE

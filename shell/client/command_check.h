@@ -4,6 +4,7 @@
 #include "lib/command/invocation.h"
 #include "lib/daemon/link.h"
 #include "lib/plan/plan.h"
+#include "shell/record/calls.h"
 
 struct command_check {
     struct arena *arena;
@@ -11,6 +12,8 @@ struct command_check {
     const struct caller *caller;
     const struct invocation *call;
     struct managed_link *managed;
+    struct records *records;
+    const struct recorded_call *recorded;
     string_list *hints; /* to print if the command fails */
     int status;         /* after COMMAND_RAN_OUTSIDE, as from wait */
 };

@@ -11,6 +11,7 @@
 #include "lib/base/io.h"
 #include "lib/base/log.h"
 #include "lib/base/path.h"
+#include "lib/base/text.h"
 #include "lib/base/variables.h"
 #include "lib/credentials/environment.h"
 #include "lib/daemon/enrolment.h"
@@ -50,6 +51,8 @@ struct run {
     struct managed_link briefed; /* the line on which the sources' managed part came */
     struct managed_link managed; /* the line on which the command is announced */
     struct callers_unit unit;
+    struct records records; /* on the slow way, for a call that reaches no session */
+    struct recorded_call recorded;
     struct session_key key;
     bool isolated;
     int report;
@@ -146,9 +149,13 @@ static bool load_policy(struct run *run, struct error *err)
 /* A call that a session took and then lost is announced already. */
 static bool announce(struct run *run, struct error *err)
 {
-    const struct caller *caller = &run->caller;
+    const struct recorded_step *step = &run->recorded.step;
     int line = run->managed.socket;
 
+    records_start(&run->records, NULL, NULL);
+    records_meet(&run->records, &run->context->policy, &run->caller.environment);
+    run->recorded = recorded_call_start(
+        call_as_step(run->arena, &run->call, &run->caller, &run->context->policy));
     run->managed = run->briefed;
     run->briefed.socket = -1;
     if (line >= 0) {
@@ -156,10 +163,8 @@ static bool announce(struct run *run, struct error *err)
         run->managed.socket = line;
     }
     return line >= 0 || run->managed.socket < 0 ||
-           managed_announce(
-               &run->managed, caller->folder,
-               variables_get(&caller->environment, DAEMON_TICKET_VARIABLE),
-               call_logged_text(run->arena, &run->call.invocation, &run->context->policy), err);
+           managed_announce(&run->managed, step->step, step->directory, &run->caller.environment,
+                            step->text, err);
 }
 
 /* Hosts that policy has dropped must not bring their notice to the session's other commands. */
@@ -222,6 +227,7 @@ static int run_confined(struct run *run)
         return error_report(&err);
     log_line("running with no sandbox, as failIfUnavailable is false (%s): %s",
              policy->fail_if_unavailable.origin.source, err.text);
+    recorded_call_verdict(&run->recorded, &run->records, "outside", "failIfUnavailable is false");
     return run_as_is(run, policy->shell.text,
                      credentials_scrub(run->arena, policy, &run->caller.environment));
 }
@@ -237,11 +243,13 @@ static int take_slow_way(struct run *run)
     const struct invocation *invocation = &run->call.invocation;
     struct error err;
 
-    if (!brief(run, &err) || !load_policy(run, &err) || !announce(run, &err))
+    if (!brief(run, &err) || !load_policy(run, &err) || !announce(run, &err) ||
+        !recorded_call_may_run(&run->recorded, &run->records, &err))
         return error_report(&err);
     const struct policy *policy = &run->context->policy;
-    struct command_check check = {run->arena,  policy, &run->caller, invocation, &run->managed,
-                                  &run->hints, 0};
+    struct command_check check = {run->arena,     policy,        &run->caller,
+                                  invocation,     &run->managed, &run->records,
+                                  &run->recorded, &run->hints,   0};
 
     if (!approval_hosts_are_due(policy, &invocation->sources))
         say_all(run, &policy->notices);
@@ -279,6 +287,7 @@ static bool complete_call(struct run *run, struct error *err)
     run->key = key_make(run->arena, &invocation->sources, &run->caller,
                         run->enrolment != ENROLMENT_NONE, run->unit.task);
     call->in_unit = run->unit.counts;
+    call->step = text_draw(run->arena, AUDIT_ID_DIGITS);
     call->alias = run->key.alias;
     call->release = key_of_release(run->arena, "/proc/self/exe");
     attributes_take(&call->attributes);
@@ -341,11 +350,15 @@ static int start(struct run *run, char **argv)
 int main(int argc, char **argv)
 {
     struct arena arena = {0};
-    struct run run = {.arena = &arena, .briefed.socket = -1, .managed.socket = -1};
+    struct run run = {
+        .arena = &arena, .briefed.socket = -1, .managed.socket = -1, .records.daemon = -1};
 
     (void)argc;
     init_run_if_due(argv);
     int status = start(&run, title_take(&run.title, &arena, argv));
+    if (!run.outcome.started)
+        recorded_call_end(&run.recorded, &run.records, &(int){W_EXITCODE(status, 0)});
+    records_finish(&run.records);
     managed_finish(&run.managed, W_EXITCODE(status, 0), run.link.welcome.session);
     context_release(&run.context);
     arena_free(&arena);

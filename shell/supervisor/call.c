@@ -2,10 +2,12 @@
 
 #include "lib/base/io.h"
 #include "lib/base/text.h"
+#include "lib/base/variables.h"
 #include "lib/credentials/environment.h"
 #include "lib/policy/codec.h"
 #include "lib/policy/schema/amount.h"
 #include "lib/wire/blob.h"
+#include "lib/wire/daemon.h"
 #include "lib/wire/supervisor.h"
 #include "shell/exec/request.h"
 
@@ -14,7 +16,7 @@
 
 enum {
     /* Goes up if a supervisor that ignored a new field would serve the call wrongly. */
-    CALL_FORMAT = 1,
+    CALL_FORMAT = 2,
     CALL_LIMIT = 512 << 20,
 };
 
@@ -72,6 +74,7 @@ static void transfer_sources(struct codec *codec, struct policy_sources *sources
 static void transfer(struct codec *codec, struct call *call)
 {
     call->release = codec_text(codec, call->release);
+    call->step = codec_text(codec, call->step);
     call->alias = codec_text(codec, call->alias);
     call->checked = codec_number(codec, call->checked, true);
     transfer_arguments(codec, &call->invocation);
@@ -130,13 +133,19 @@ void call_fill_caller(struct caller *caller, struct arena *arena,
         invocation->has_command ? invocation_text(invocation, arena, "/bin/sh") : NULL;
 }
 
-const char *call_logged_text(struct arena *arena, const struct invocation *invocation,
-                             const struct policy *policy)
+struct recorded_step call_as_step(struct arena *arena, const struct call *call,
+                                  const struct caller *caller, const struct policy *policy)
 {
+    const struct invocation *invocation = &call->invocation;
     string_list secrets =
         credentials_secret_values(arena, policy, &invocation->sources.environment);
 
-    return text_redact(arena, invocation_text(invocation, arena, policy->shell.text), &secrets);
+    return (struct recorded_step){
+        .step = call->step,
+        .login = variables_get(&caller->environment, DAEMON_LOGIN_VARIABLE),
+        .directory = caller->folder,
+        .text =
+            text_redact(arena, invocation_text(invocation, arena, policy->shell.text), &secrets)};
 }
 
 struct welcome welcome_make(struct arena *arena, const struct policy *policy, const char *session)

@@ -5,6 +5,7 @@
 #include "lib/plan/plan.h"
 #include "lib/wire/message.h"
 #include "shell/exec/command.h"
+#include "shell/record/records.h"
 
 enum {
     CALL_ERRORS_SIZE = 16 << 10 /* of the end of stderr that goes with SUPERVISOR_LEAVE */
@@ -12,6 +13,7 @@ enum {
 
 struct call {
     const char *release; /* from key_of_release */
+    const char *step;    /* its id in the audit log */
     const char *alias;   /* the name under which the next such call looks for the session */
     /* The client has read the policy, shown its notices, applied the text rules and asked. */
     bool checked;
@@ -46,9 +48,9 @@ bool call_prompts(const struct call *call);
 void call_fill_caller(struct caller *caller, struct arena *arena,
                       const struct invocation *invocation);
 
-/* The command as the audit log may show it. */
-const char *call_logged_text(struct arena *arena, const struct invocation *invocation,
-                             const struct policy *policy);
+/* The call as the audit log may show it. */
+struct recorded_step call_as_step(struct arena *arena, const struct call *call,
+                                  const struct caller *caller, const struct policy *policy);
 
 struct welcome welcome_make(struct arena *arena, const struct policy *policy, const char *session);
 void welcome_put(struct message *message, const struct welcome *welcome);

@@ -5,7 +5,6 @@
 #include "lib/base/path.h"
 #include "lib/base/variables.h"
 #include "lib/credentials/environment.h"
-#include "lib/daemon/events.h"
 #include "lib/explain/journal.h"
 #include "lib/host/host_rules.h"
 
@@ -16,14 +15,14 @@ enum {
     NOTE_LIMIT = 5, /* within BURST_MS */
     BURST_MS = 1000,
     KEPT_LIMIT = 64,
-    RECORD_LIMIT = 10, /* the daemon takes only so many for one command */
     ATTEMPT_LIMIT = 256,
 };
 
 void notes_start(struct notes *notes, const struct policy *policy, const struct caller *caller,
-                 const struct managed_link *managed, const char *text)
+                 struct records *records, const char *run, const char *text)
 {
-    *notes = (struct notes){.policy = policy, .caller = caller, .managed = managed, .text = text};
+    *notes = (struct notes){
+        .policy = policy, .caller = caller, .records = records, .run = run, .text = text};
 }
 
 /* An enrolled account's refusals are in the audit log. */
@@ -55,10 +54,14 @@ bool notes_record(const struct notes *notes, const char *line)
 static void tell(struct notes *notes, struct arena *arena, const struct refusal *refusal)
 {
     const char *note = refusal_note(arena, notes->policy, refusal);
-    struct error ignored; /* the command has been told */
 
-    if (notes->in_burst == NOTE_LIMIT || string_list_has(&notes->named, refusal->path) ||
+    if (string_list_has(&notes->named, refusal->path) ||
         refusal_is_ignored(notes->policy, notes->caller->command, note))
+        return;
+    records_file(notes->records, notes->run, notes->run,
+                 refusal->access == ACCESS_READ ? "read" : "write", refusal->path, refusal->rule,
+                 refusal->grant);
+    if (notes->in_burst == NOTE_LIMIT)
         return;
     notes->in_burst++;
     if (notes->named.count < KEPT_LIMIT)
@@ -66,9 +69,6 @@ static void tell(struct notes *notes, struct arena *arena, const struct refusal 
     log_line("%s", note);
     if (journal_home(notes))
         journal_add_file(arena, journal_home(notes), refusal);
-    if (notes->recorded++ < RECORD_LIMIT)
-        managed_report(notes->managed, refusal->access == ACCESS_READ ? EVENT_READ : EVENT_WRITE,
-                       refusal->rule, refusal->path, refusal->grant, &ignored);
 }
 
 /* False if the write would have failed with no sandbox too. */

@@ -1,26 +1,26 @@
 /* Tells a command what the sandbox blocked, and records that for sbxctl learn. */
 #pragma once
 
-#include "lib/daemon/link.h"
 #include "lib/plan/call.h"
 #include "lib/wire/report.h"
+#include "shell/record/records.h"
 
 struct notes {
     const struct policy *policy;
     const struct caller *caller;
-    const struct managed_link *managed;
+    struct records *records;
+    const char *run;               /* the call's id in the audit log */
     const char *text;              /* of the command, or NULL */
     struct arena arena;            /* the owner frees it */
     VEC(struct file_report) quiet; /* the refusals that are told of only after a failure */
     string_list named;             /* the paths that have had their note */
     long burst_start;              /* by clock_now */
     unsigned in_burst;
-    unsigned recorded;
 };
 
 /* Call it before the command starts. */
 void notes_start(struct notes *notes, const struct policy *policy, const struct caller *caller,
-                 const struct managed_link *managed, const char *text);
+                 struct records *records, const char *run, const char *text);
 
 /* Keeps a line from the proxy for sbxctl learn. False if ignoreViolations leaves it out. */
 bool notes_record(const struct notes *notes, const char *line);

@@ -1,13 +1,15 @@
 #include "shell/supervisor/peers.h"
 
 #include "lib/base/io.h"
+#include "lib/daemon/audit_secrets.h"
 #include "shell/supervisor/port_owner.h"
 
 #include <stdlib.h>
 #include <unistd.h>
 
 enum {
-    BACKLOG_LIMIT = 20
+    BACKLOG_LIMIT = 20,
+    DESCRIBED_TEXT = 200,
 };
 
 void peers_add(struct peers *peers, int fd, enum peer_role role)
@@ -84,6 +86,34 @@ const string_list *peers_hosts_of(const struct peers *peers, uint16_t port, bool
             return &served->call.invocation.sources.allowed_hosts;
     }
     return &none;
+}
+
+const char *peers_only_step(const struct peers *peers)
+{
+    VEC_EACH (peer, &peers->list)
+        if (is(*peer, PEER_COMMAND))
+            return peers_count(peers, PEER_COMMAND) == 1 ? (*peer)->served.call.step : NULL;
+    return NULL;
+}
+
+void peers_describe(const struct peers *peers, struct message *message)
+{
+    struct arena arena = {0};
+
+    VEC_EACH (peer, &peers->list) {
+        const struct served_call *served = &(*peer)->served;
+        const struct recorded_step *step = &served->recorded.step;
+        if (!is(*peer, PEER_COMMAND) || !step->step ||
+            message->length > MESSAGE_LIMIT - 2 * DESCRIBED_TEXT)
+            continue;
+        message_put_text(message, audit_id(&arena, step->step) ?: "");
+        message_put_text(message, audit_id(&arena, step->login) ?: "");
+        message_put_text(message, arena_printf(&arena, "%.*s", DESCRIBED_TEXT,
+                                               audit_hide_secrets(&arena, "", step->text)));
+        message_put_number(message, (uint32_t)served->recorded.began);
+        message_put_number(message, (uint32_t)served->call.attributes.pid);
+    }
+    arena_free(&arena);
 }
 
 void peers_notify(struct peers *peers, const char *line, bool keep)

@@ -40,6 +40,12 @@ struct extra_hosts peers_hosts(const struct peers *peers, const struct peer *arr
 /* The hosts of the command that has a socket on that port, or with `any`, of whichever has some. */
 const string_list *peers_hosts_of(const struct peers *peers, uint16_t port, bool any);
 
+/* The step of the command that runs, or NULL if there is not just one. */
+const char *peers_only_step(const struct peers *peers);
+
+/* Adds to a SUPERVISOR_DESCRIPTION the commands that run, as far as they fit. */
+void peers_describe(const struct peers *peers, struct message *message);
+
 /* Tells each running command. With `keep`, the next one is told if there is none. */
 void peers_notify(struct peers *peers, const char *line, bool keep);
 

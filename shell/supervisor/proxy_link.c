@@ -1,5 +1,6 @@
 #include "shell/supervisor/proxy_link.h"
 
+#include "lib/base/clock.h"
 #include "lib/base/io.h"
 #include "lib/base/path.h"
 #include "lib/base/variables.h"
@@ -26,6 +27,7 @@ enum {
     /* A proxy that dies is replaced. One that keeps dying leaves the session with no network. */
     START_LIMIT = 5,
     ANSWER_SECONDS = 30,
+    DRAIN_MS = 10 * 1000, /* the proxy gives itself less */
 };
 
 /* What a mask's command needs to find its settings and the keyring. */
@@ -134,6 +136,10 @@ static void handle(struct proxy_link *link, struct message *message)
         approval_workers_assign(&link->approval_workers, message, link->brief, link->owner);
     if (message->type == PROXY_WHOSE && link->whose)
         link->whose(link->owner, message);
+    if (message->type == PROXY_WHO && link->who)
+        link->who(link->owner, message);
+    if (message->type == PROXY_EVENT && link->records)
+        records_proxy_event(link->records, message);
     if (message->type == PROXY_RUN)
         run_command(link, message);
     if (message->type == PROXY_READY && message->fd >= 0) {
@@ -406,5 +412,18 @@ void proxy_link_finish(struct proxy_link *link)
 {
     /* A command may have connected, written and exited before it was noticed. */
     proxy_link_serve(link);
-    io_close(&link->control);
+    if (link->enrolled)
+        io_close(&link->control);
+    else
+        shutdown(link->control, SHUT_WR);
+}
+
+void proxy_link_drain(struct proxy_link *link)
+{
+    long deadline = clock_now() + DRAIN_MS;
+
+    link->announce = NULL;
+    while (link->control >= 0 && clock_until(deadline) &&
+           poll(&(struct pollfd){link->control, POLLIN, 0}, 1, clock_until(deadline)) == 1)
+        proxy_link_hear(link);
 }

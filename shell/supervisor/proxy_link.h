@@ -6,6 +6,7 @@
 
 #include "lib/approval/workers.h"
 #include "lib/plan/masker.h"
+#include "shell/record/records.h"
 
 struct proxy_listener {
     int fd;
@@ -20,6 +21,8 @@ struct proxy_link {
     void (*announce)(void *owner, const char *text);
     approval_worker_policy_bundle *brief;
     void (*whose)(void *owner, struct message *question); /* answers PROXY_WHOSE; or NULL */
+    void (*who)(void *owner, struct message *question);   /* answers PROXY_WHO; or NULL */
+    struct records *records;                              /* takes PROXY_EVENT; or NULL */
     void *owner;
     struct approval_workers approval_workers;
     VEC(struct proxy_listener) listeners;
@@ -91,3 +94,6 @@ void proxy_link_hear(struct proxy_link *link);
 
 /* The same for the last time. The proxy delivers what its clients have sent, and ends. */
 void proxy_link_finish(struct proxy_link *link);
+
+/* After that, takes the last records of a standalone session's proxy. */
+void proxy_link_drain(struct proxy_link *link);

@@ -27,6 +27,8 @@ void served_call_free(struct served_call *served)
 {
     for (size_t i = 0; i < CALL_PARTS; i++)
         io_close(&served->parts[i]);
+    if (served->recorded.step.step)
+        recorded_call_end(&served->recorded, served->records, NULL);
     io_close(&served->line.socket);
     context_release(&served->context);
     arena_free(&served->notes.arena);
@@ -79,15 +81,24 @@ static bool reach_daemon(struct served_call *served, struct session *session, bo
            briefing_check(&session->briefing, NULL, err);
 }
 
-static bool announce(struct served_call *served, const struct policy *policy, struct error *err)
+static bool announce(struct served_call *served, struct error *err)
 {
-    const struct caller *caller = &served->caller;
+    const struct recorded_step *step = &served->recorded.step;
 
     return served->line.socket < 0 ||
-           managed_announce(&served->line, caller->folder,
-                            variables_get(&caller->environment, DAEMON_TICKET_VARIABLE),
-                            call_logged_text(&served->arena, &served->call.invocation, policy),
-                            err);
+           managed_announce(&served->line, step->step, step->directory, &served->caller.environment,
+                            step->text, err);
+}
+
+static bool put_on_record(struct served_call *served, struct session *session, struct error *err)
+{
+    const struct policy *policy = &session->context->policy;
+
+    served->records = &session->records;
+    records_meet(served->records, policy, &served->caller.environment);
+    served->recorded =
+        recorded_call_start(call_as_step(&served->arena, &served->call, &served->caller, policy));
+    return served->call.checked || recorded_call_may_run(&served->recorded, served->records, err);
 }
 
 static bool write_request(struct served_call *served, const struct welcome *welcome,
@@ -145,10 +156,9 @@ static bool hand_over(struct served_call *served, struct session *session, struc
     io_close(&served->parts[PART_MONITORS_END]);
     served->context = context_share(session->context);
     served->plan = plan_call(&served->arena, &served->context->plan, &served->caller);
-    notes_start(&served->notes, policy, &served->caller, &served->line,
+    notes_start(&served->notes, policy, &served->caller, served->records, served->call.step,
                 served->call.invocation.command);
-    if (!write_request(served, &welcome, err) ||
-        (!served->call.checked && !announce(served, policy, err)))
+    if (!write_request(served, &welcome, err) || (!served->call.checked && !announce(served, err)))
         return false;
     io_close(&served->parts[PART_CLIENTS_END]);
     greet(served, &welcome);
@@ -179,10 +189,12 @@ enum call_outcome served_call_start(struct served_call *served, struct session *
     bool outdated = misses_keys(call, session, fit);
     bool started = fit == FIT_MADE && !outdated &&
                    (call->checked || simply_runs(served, &session->context->policy)) &&
-                   session_publish(session, true, &err) && hand_over(served, session, &err);
+                   session_publish(session, true, &err) && put_on_record(served, session, &err) &&
+                   hand_over(served, session, &err);
     log_divert((struct log_sink){0});
     if (started)
         return CALL_STARTED;
+    served->recorded.step.step = NULL;
     if (call->checked && outdated)
         return CALL_NEEDS_LATER_RELEASE;
     if (call->checked && fit != FIT_ELSEWHERE)
@@ -211,7 +223,6 @@ void served_call_notify(const struct served_call *served, const char *line)
 void served_call_report(struct served_call *served, struct message *message)
 {
     const struct context *context = served->context;
-    struct arena arena = {0};
     struct file_report report;
 
     if (!report_get(&report, message))
@@ -219,13 +230,11 @@ void served_call_report(struct served_call *served, struct message *message)
     log_divert((struct log_sink){post_notice, served});
     if (report.kind == REPORT_ASKING)
         write_approval_start(&(struct write_wish){&report, message->fd, served->caller.folder,
-                                                  call_logged_text(&arena, &served->call.invocation,
-                                                                   &context->policy)},
+                                                  served->recorded.step.text},
                              &context->policy, &served->call.invocation.sources);
     else
         notes_report(&served->notes, &context->plan, &report, call_prompts(&served->call));
     log_divert((struct log_sink){0});
-    arena_free(&arena);
 }
 
 void served_call_finish(struct served_call *served, struct session *session,
@@ -242,6 +251,7 @@ void served_call_finish(struct served_call *served, struct session *session,
         notes_explain(&served->notes, plan, &served->plan,
                       blob_read(&served->arena, message->fd, CALL_ERRORS_SIZE, NULL) ?: "");
     log_divert((struct log_sink){0});
+    recorded_call_end(&served->recorded, served->records, &status);
     bool logged = served->line.socket >= 0 && managed_log_end(&served->line, status, session->id);
     /* A client that is not told would use the line itself. */
     if (message_post_number(served->client, SUPERVISOR_DONE, 0) && logged)

@@ -3,6 +3,7 @@
 
 #include "lib/plan/call.h"
 #include "lib/wire/supervisor.h"
+#include "shell/record/calls.h"
 #include "shell/supervisor/call.h"
 #include "shell/supervisor/notes.h"
 #include "shell/supervisor/session.h"
@@ -20,6 +21,8 @@ struct served_call {
     pid_t monitor;            /* known only for a call with --allow-host */
     struct call_plan plan;
     struct notes notes;
+    struct records *records; /* the session's, once the call is on record */
+    struct recorded_call recorded;
 };
 
 void served_call_init(struct served_call *served, int client);

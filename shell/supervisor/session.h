@@ -13,6 +13,7 @@
 #include "lib/session/address.h"
 #include "shell/exec/process_attributes.h"
 #include "shell/init/link.h"
+#include "shell/record/records.h"
 #include "shell/supervisor/briefing.h"
 #include "shell/supervisor/context.h"
 #include "shell/supervisor/proxy_link.h"
@@ -37,6 +38,7 @@ struct session {
     struct proxy_link proxy;
     const char *seed; /* of the placeholders for secrets, once it has been needed */
     struct briefing briefing;
+    struct records records;
 
     struct context *context;
     struct watcher watcher;

@@ -6,6 +6,7 @@
 #include "lib/wire/authority.h"
 #include "lib/wire/blob.h"
 #include "lib/wire/init.h"
+#include "shell/record/connections.h"
 #include "shell/supervisor/peers.h"
 #include "shell/supervisor/user_approval.h"
 
@@ -63,6 +64,20 @@ static void answer_whose(void *owner, struct message *question)
         blob_make_list(peers_hosts_of(&supervisor->peers, port, supervisor->joins_since_idle == 1));
 
     message_send_number(question->fd, PROXY_WHOSE, 0, blob);
+}
+
+static void answer_who(void *owner, struct message *question)
+{
+    struct supervisor *supervisor = owner;
+    struct session *session = supervisor->session;
+    struct arena arena = {0};
+    struct connection_owner found = connection_find_owner(
+        &session->records, &arena, session->init.pid, (uint16_t)message_get_number(question));
+    const char *texts[] = {found.step ?: peers_only_step(&supervisor->peers) ?: "", found.program ?: ""};
+    AUTO_CLOSE int blob = blob_make_list(&(string_list){texts, COUNT_OF(texts), 0});
+
+    message_send_number(question->fd, PROXY_WHO, 0, blob);
+    arena_free(&arena);
 }
 
 static bool brief(void *owner, struct pending_approval *pending_approval, struct error *err)
@@ -137,6 +152,7 @@ static bool describe(struct supervisor *supervisor, int socket)
     message_put_number(&message, session->stale || supervisor->retired || upgraded ||
                                      enrolled != session->context->policy.enrolled);
     message_put_number(&message, session->isolated);
+    peers_describe(&supervisor->peers, &message);
     return message_send(socket, &message, MSG_DONTWAIT);
 }
 
@@ -406,6 +422,22 @@ static int keep_time(struct supervisor *supervisor)
     return clock_until(supervisor->review_at);
 }
 
+/* Of two timeouts for poll. */
+static int sooner(int one, int other)
+{
+    return one < 0 || other < 0 ? MAX(one, other) : MIN(one, other);
+}
+
+static int keep_records(struct supervisor *supervisor)
+{
+    struct records *records = &supervisor->session->records;
+    int timeout = records_keep_time(records);
+
+    VEC_EACH (peer, &supervisor->peers.list)
+        timeout = sooner(timeout, recorded_call_keep_time(&(*peer)->served.recorded, records));
+    return timeout;
+}
+
 enum {
     EVENT_INIT,
     EVENT_MOUNTS,
@@ -450,7 +482,7 @@ static void follow_mounts(struct supervisor *supervisor)
 static bool serve(struct supervisor *supervisor)
 {
     struct session *session = supervisor->session;
-    int timeout = keep_time(supervisor);
+    int timeout = sooner(keep_time(supervisor), keep_records(supervisor));
 
     peers_sweep(&supervisor->peers);
     list_events(supervisor);
@@ -524,9 +556,17 @@ void supervisor_run(struct session *session, const struct title *title, int crea
     detach(session, title, creator);
     proxy_link_adopt(&session->proxy, announce, brief, &supervisor);
     session->proxy.whose = answer_whose;
+    session->proxy.who = answer_who;
+    session->proxy.records = &session->records;
+    records_start(&session->records, session->id, session->workspace);
     peers_add(&supervisor.peers, creator, PEER_NEW);
     while (serve(&supervisor))
         continue;
     address_vacate(&session->address, session->arena, supervisor.killed);
+    VEC_EACH (peer, &supervisor.peers.list)
+        if ((*peer)->role == PEER_COMMAND)
+            peer_drop(*peer);
+    proxy_link_drain(&session->proxy);
+    records_finish(&session->records);
     _exit(0);
 }

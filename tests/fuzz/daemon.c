@@ -102,6 +102,7 @@ bool session_serve(struct worker *worker, struct message *request, struct error 
 LIKE_SESSION_SERVE(limits_serve);
 LIKE_SESSION_SERVE(login_judge_forwarding);
 LIKE_SESSION_SERVE(login_serve);
+LIKE_SESSION_SERVE(records_serve);
 
 bool approval_serve(struct worker *worker, struct message *message, const char *folder,
                     const char *text, struct error *err)

@@ -2,6 +2,8 @@
 #include "tests/unit/unit.h"
 
 #include "lib/base/io.h"
+#include "lib/base/variables.h"
+#include "lib/daemon/audit_events.h"
 #include "lib/wire/proxy.h"
 #include "proxy/rewrite/forms.h"
 #include "proxy/rewrite/rewriter.h"
@@ -66,12 +68,10 @@ static const char *audited(const struct bench *bench)
     struct message message;
 
     while (message_receive(bench->audit[1], &message, MSG_DONTWAIT)) {
-        message_get_text(&message);
-        message_get_number(&message);
+        string_list fields = {0};
+        events_take(&fields, unit_arena(), &message);
         events = arena_printf(unit_arena(), "%s%s;", events,
-                              message.type == PROXY_SECRET_USE ? message_get_text(&message)
-                              : message_get_number(&message)   ? "allowed"
-                                                               : "refused");
+                              variables_get(&fields, "name") ?: variables_get(&fields, "verdict"));
     }
     return events;
 }

@@ -196,6 +196,8 @@ static const struct key keys[] = {
      .setter = SET_BY_MANAGED},
     {NUMBER(SANDBOX "approvalTimeout", approval_timeout, 1, 86400), .form = FORM_SECONDS,
      .number = 60, GRANTS, TRUSTED, .guards_secrets = true},
+    {GROUP(SANDBOX "audit")},
+    {SWITCH(SANDBOX "audit.required", audit_required), .widening = WIDENS_IF_LOWER},
     {GROUP(SANDBOX "sessions")},
     {NUMBER(SANDBOX "sessions.idleTimeout", idle_timeout, 0, 86400), .form = FORM_SECONDS,
      .number = 600, .widening = WIDENS_IF_HIGHER},

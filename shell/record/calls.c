@@ -1,0 +1,75 @@
+#include "shell/record/calls.h"
+
+#include "lib/base/clock.h"
+
+#include <time.h>
+
+struct recorded_call recorded_call_start(struct recorded_step step)
+{
+    return (struct recorded_call){step, clock_now(), time(NULL), false};
+}
+
+bool recorded_call_may_run(const struct recorded_call *call, struct records *records,
+                           struct error *err)
+{
+    return !records->required || records_step(records, &call->step, err);
+}
+
+static bool is_ours(const struct recorded_call *call, const struct records *records)
+{
+    return call->step.step && !records->enrolled && records->audit.folder;
+}
+
+/* `audit` is for the record to refer to. */
+static struct record describe(const struct recorded_call *call, const struct records *records,
+                              struct audit *audit, const char *event)
+{
+    *audit = records->audit;
+    audit->run = call->step.step;
+    struct record record = record_start(audit, event);
+
+    record_text(&record, "directory", call->step.directory);
+    record_text(&record, "text", call->step.text);
+    return record;
+}
+
+int recorded_call_keep_time(struct recorded_call *call, struct records *records)
+{
+    struct audit audit;
+
+    if (!is_ours(call, records) || call->noted)
+        return -1;
+    int wait = clock_until(call->started + AUDIT_LASTING_MS);
+    if (wait)
+        return wait;
+    struct record record = describe(call, records, &audit, "running");
+    record_write(&record);
+    call->noted = true;
+    return -1;
+}
+
+void recorded_call_verdict(const struct recorded_call *call, struct records *records,
+                           const char *event, const char *rule)
+{
+    struct audit audit;
+
+    if (!is_ours(call, records))
+        return;
+    struct record record = describe(call, records, &audit, event);
+    record_text(&record, "rule", rule);
+    record_write(&record);
+}
+
+void recorded_call_end(struct recorded_call *call, struct records *records, const int *status)
+{
+    struct error ignored; /* the batch is kept, or the log has a mark */
+    struct audit audit;
+
+    records_flush(records, &ignored);
+    if (is_ours(call, records)) {
+        struct record record = describe(call, records, &audit, "command");
+        record_ending(&record, status, clock_now() - call->started);
+        record_write(&record);
+    }
+    call->step.step = NULL;
+}
