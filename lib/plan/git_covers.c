@@ -186,16 +186,40 @@ static void add_info(struct builder *builder, const char *common, const struct c
                         (struct rule){.kind = RULE_SHOW, .path = *path, .reason = INFO_REASON});
 }
 
-static void define_filter(struct builder *builder)
+/* Only where commands could not write the file anyway: a copy would stop `git config`. */
+static void append_filter(struct builder *builder, const char *path)
+{
+    const char *text =
+        "\n[filter \"" FILTER "\"]\n\tclean = \"" CLEAN "\"\n\tsmudge = cat\n\trequired = true\n";
+    struct resolved found;
+
+    if (!builder_resolve(builder, &found, path) || found.state != RESOLVED_PRESENT)
+        return;
+    struct cleaned_file *cleaned = cleaned_find(builder, found.path);
+    if (cleaned && cleaned->readable)
+        cleaned->text = arena_printf(builder->arena, "%s%s", cleaned->text, text);
+    else if (plan_step_at(builder->plan, found.path)->kind == STEP_READ &&
+             git_read_file(builder, found.path, GIT_CONFIG_LIMIT))
+        builder_restrict(
+            builder,
+            (struct rule){.kind = RULE_COPY, .path = path, .reason = INFO_REASON, .text = text});
+}
+
+/* In the environment, and for a git that was started without it, in the settings that it reads. */
+static void define_filter(struct builder *builder, const struct repository *repository)
 {
     const char *settings[] = {
         "filter." FILTER ".clean",    CLEAN,  "filter." FILTER ".smudge", "cat",
         "filter." FILTER ".required", "true", "repack.updateServerInfo",  "false"};
 
+    append_filter(builder, path_join(builder->arena, repository->common, "config"));
     if (string_list_has(&builder->git_settings, settings[0]))
         return;
     for (size_t i = 0; i < COUNT_OF(settings); i++)
         VEC_PUSH(builder->arena, &builder->git_settings, settings[i]);
+    append_filter(builder, "/etc/gitconfig");
+    if (builder->homes.count)
+        append_filter(builder, path_join(builder->arena, builder->homes.items[0], ".gitconfig"));
 }
 
 static void gather(struct builder *builder, const struct repository *repository,
@@ -226,7 +250,7 @@ static void add_for(struct builder *builder, const struct repository *first, siz
     }
     add_info(builder, first->common, &covers);
     if (covers.attributes.count)
-        define_filter(builder);
+        define_filter(builder, first);
 }
 
 /* The repositories below a project matter only where they hold something hidden. */

@@ -21,6 +21,7 @@ track_secret() {
         assert_output $'README.md\nREADME.md'
     done
     sandbox '{"filesystem": {"denyRead": ["**/*.env"]}}'
+    S 'env -i HOME=$HOME git add -A'
     run S 'env -i git add -A'
     assert_equal "$(git status --porcelain)" ""
     assert_file 'conf/my [prod].env' SECRET

@@ -144,7 +144,7 @@ pam_account() {
 }
 
 @test "the default policy frees git's settings for a login account, and for no one else" {
-    edit='git config user.name Changed'
+    edit='git config core.pager Changed'
     for account in agent person plain; do
         as_account "$account" git -C work init --quiet
     done

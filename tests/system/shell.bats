@@ -117,8 +117,8 @@ same_as_bash() {
 }
 
 @test "inside, sbxsh and \$SHELL just run the shell" {
-    SHELL=/usr/bin/sbxsh run S '$SHELL -c "echo one"; sbxsh -c "echo two; touch $0/new" 2>/dev/null' "$OUTSIDE"
-    assert_output $'one\ntwo'
+    SHELL=/usr/bin/sbxsh run S '$SHELL -c "echo one"; sbxsh -c "echo two; touch $0/new" 2>/dev/null || echo three' "$OUTSIDE"
+    assert_output $'one\ntwo\nthree'
     run S 'sbxsh --add-dir $0 -c "touch $0/new"' "$OUTSIDE"
     assert_output_has "options are not applied"
     refute_exists "$OUTSIDE/new"

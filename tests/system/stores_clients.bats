@@ -85,9 +85,9 @@ save() {
         refute_output_has "$SECRET"
         S 'touch new && env -u GIT_CONFIG_COUNT git add -A && git commit -qm New'
         assert_equal "$(git show --name-only --format=)" new
-        run S 'git config my.name plain'
+        run S 'git config user.name Plain'
         assert_ran_and_failed
-        assert_output_has filesystem.allowGitConfig
+        assert_output_has "it holds a login"
     done
     assert_file .git/config "$before"
     run S 'git fetch -q up'
