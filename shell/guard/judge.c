@@ -221,11 +221,6 @@ static long check_and_copy(struct review *review)
                  (change->kind == CHANGE_LINK ||
                   unlinkat(change->source.folder, change->source.name, 0) == 0);
     change->result = saved ? 0 : -errno;
-    if (change->result == -EBUSY)
-        report(review->judge, NULL, change,
-               (struct file_report){.access = ACCESS_WRITE,
-                                    .path = name->path,
-                                    .reason = "it holds a login, so commands see only a copy"});
     return JUDGE_DONE;
 }
 

@@ -87,7 +87,7 @@ save() {
         assert_equal "$(git show --name-only --format=)" new
         run S 'git config user.name Plain'
         assert_ran_and_failed
-        assert_output_has "it holds a login"
+        assert_output_has "a read-only copy without its logins"
     done
     assert_file .git/config "$before"
     run S 'git fetch -q up'
