@@ -200,7 +200,7 @@ int caller_umask(struct caller_handles *caller)
  */
 bool caller_has_signal(struct caller_handles *caller)
 {
-    char state[8];
+    char state[8] = "";
 
     return read_status(caller, "\nState:\t", state) == 0 && state[0] == 'D';
 }

@@ -182,7 +182,7 @@ static bool find_name(struct file_call *call)
     struct place *place = &call->target.place;
     const char *path;
 
-    return place_find_in_view(call->trap, place, &call->arena) ||
+    return lookup_in_view(call->trap, place, &call->arena) ||
            (place_path(call->trap, place, &call->arena, &path) == 0 && path &&
             !strstr(path, " (deleted)") && is_on_writable_mount_in_view(call));
 }

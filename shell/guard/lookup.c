@@ -47,34 +47,6 @@ static int open_path(int folder, const char *path, int flags, uint64_t resolve)
     return opened(syscall(SYS_openat2, folder, path, &how, sizeof(how)));
 }
 
-struct descriptor_name descriptor_name(int fd)
-{
-    struct descriptor_name name;
-
-    snprintf(name.text, sizeof(name.text), "%d", fd);
-    return name;
-}
-
-static void drop_folder(struct place *place)
-{
-    if (!place->lent)
-        io_close(&place->folder);
-    place->folder = -1;
-    place->lent = false;
-}
-
-void place_close(struct place *place)
-{
-    drop_folder(place);
-    io_close(&place->file);
-}
-
-bool place_is_entry(const struct place *place)
-{
-    return place->folder >= 0 && place->name[0] && strcmp(place->name, ".") != 0 &&
-           strcmp(place->name, "..") != 0;
-}
-
 /* Takes the result of opening the file. */
 static int set_file(struct place *place, int file)
 {
@@ -138,7 +110,7 @@ static int move_to(struct walk *walk, int folder)
     if (folder < 0)
         return folder;
     bool crosses = crosses_mount(walk, folder);
-    drop_folder(walk->place);
+    place_leave_folder(walk->place);
     walk->place->folder = folder;
     return crosses ? -EXDEV : 0;
 }
@@ -179,7 +151,7 @@ static int land(struct walk *walk)
         return -ELOOP;
     if ((walk->lookup->resolve & SCOPED) || crosses_mount(walk, place->file))
         return -EXDEV;
-    drop_folder(place);
+    place_leave_folder(place);
     walk->done = !*walk->rest;
     if (!walk->done) {
         place->folder = io_take(&place->file);
@@ -424,73 +396,7 @@ int lookup_place(struct trap *trap, const struct lookup *lookup, struct place *p
     return result;
 }
 
-/* Sets `name` to that of the current folder, and moves up to its parent. */
-static int climb(struct arena *arena, const char **name)
-{
-    AUTO_CLOSEDIR DIR *parent = io_opendir(AT_FDCWD, "..", 0);
-    struct stat child;
-    struct stat info;
-
-    if (!parent || stat(".", &child) < 0)
-        return -errno;
-    for (const struct dirent *entry; (entry = io_next_entry(parent));) {
-        if (entry->d_type == DT_DIR &&
-            fstatat(dirfd(parent), entry->d_name, &info, AT_SYMLINK_NOFOLLOW) == 0 &&
-            info.st_ino == child.st_ino && info.st_dev == child.st_dev) {
-            *name = arena_strdup(arena, entry->d_name);
-            return opened(fchdir(dirfd(parent)));
-        }
-    }
-    return -ENOENT;
-}
-
-/*
- * getcwd is quicker than a link in /proc, and it alone tells whether a folder lies below our root.
- * libc's would hide that. Past PATH_MAX, the last names are searched for one by one.
- */
-static int path_in_folder(int folder, const char *name, struct arena *arena, const char **path)
-{
-    char top[PATH_MAX];
-
-    if (fchdir(folder) < 0)
-        return -errno;
-    while (syscall(SYS_getcwd, top, sizeof(top)) < 0) {
-        const char *above = NULL;
-        int result = errno == ENAMETOOLONG ? climb(arena, &above) : -errno;
-        if (result)
-            return result;
-        name = *name ? arena_printf(arena, "%s/%s", above, name) : above;
-    }
-    if (top[0] != '/')
-        return -EACCES;
-    char *whole = arena_alloc(arena, strlen(top) + strlen(name) + 2);
-    strcpy(stpcpy(stpcpy(whole, top), top[1] && *name ? "/" : ""), name);
-    *path = whole;
-    return 0;
-}
-
-int place_path(const struct trap *trap, const struct place *place, struct arena *arena,
-               const char **path)
-{
-    char text[PATH_MAX];
-
-    *path = NULL;
-    if (place_is_entry(place))
-        return path_in_folder(place->folder, place->name, arena, path);
-    if (!place->info.st_nlink)
-        return 0;
-    ssize_t length = readlinkat(trap->context->processes.own_descriptors,
-                                descriptor_name(place->file).text, text, sizeof(text));
-    if (length < 0)
-        return errno == ENAMETOOLONG && S_ISDIR(place->info.st_mode)
-                   ? path_in_folder(place->file, "", arena, path)
-                   : -errno;
-    if (text[0] == '/')
-        *path = arena_strndup(arena, text, (size_t)length);
-    return 0;
-}
-
-bool place_find_in_view(struct trap *trap, struct place *place, struct arena *arena)
+bool lookup_in_view(struct trap *trap, struct place *place, struct arena *arena)
 {
     struct lookup again = {.arena = arena, .start = -1, .goal = LOOKUP_LINK};
     struct place named = PLACE_NONE;

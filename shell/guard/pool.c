@@ -59,6 +59,7 @@ struct worker {
     struct pool *pool;
     pthread_t thread;
     bool busy;
+    bool untidy; /* it may hold on to callers and a current folder; see trap_forget */
     long interrupt_at;
     struct trap trap;
 };
@@ -152,7 +153,7 @@ static void begin(struct worker *worker)
     pthread_mutex_lock(&pool->lock);
     worker->trap.began = now;
     worker->interrupt_at = now + ALERT_MS;
-    worker->busy = pool->called = true;
+    worker->busy = worker->untidy = pool->called = true;
     pool->busy++;
     pool->receivers--;
     if (!pool->alert)
@@ -209,6 +210,7 @@ static bool stays(struct worker *worker)
 
     trap_forget(&worker->trap);
     pthread_mutex_lock(&pool->lock);
+    worker->untidy = false;
     bool needed = pool->receivers == 1 && !listener_shows(pool, POLLHUP);
     pool->receivers -= !needed;
     pthread_mutex_unlock(&pool->lock);
@@ -280,12 +282,15 @@ static void on_timer(struct waiter *waiter)
             look_at(worker, now);
     pool->alert = pool->called || (pool->busy && !pool->receivers);
     pool->called = false;
-    /* All is quiet, so each receiver is woken to tidy up; see stays. */
-    if (!pool->alert && !pool->busy)
-        for (struct worker *worker = pool->workers; worker; worker = worker->next)
+    /* When all is quiet, receivers are woken to tidy up; see stays. One may miss the signal. */
+    bool again = false;
+    for (struct worker *worker = pool->workers; worker; worker = worker->next) {
+        again |= worker->untidy;
+        if (worker->untidy && !worker->busy && !pool->alert)
             pthread_kill(worker->thread, THREAD_INTERRUPT);
+    }
     /* Setting the timer also makes it unreadable again. */
-    set_timer(pool, pool->alert ? ALERT_MS : pool->busy ? INTERRUPT_MS : 0);
+    set_timer(pool, pool->alert ? ALERT_MS : again * INTERRUPT_MS);
     pthread_mutex_unlock(&pool->lock);
 }
 

@@ -1,4 +1,4 @@
-"""usage: cases.py CASE [ARGUMENT...]: prints what some file calls do, to be compared with plain Linux."""
+"""usage: cases.py CASE [ARGUMENT...]: prints what some file calls do."""
 
 import array
 import ctypes
@@ -139,13 +139,13 @@ def nameless():
     memory = os.memfd_create("memory")
     print(outcome(touch, f"/proc/self/fd/{memory}"), outcome(os.truncate, f"/dev/fd/{memory}", 9))
     with subprocess.Popen(["cat"], stdin=subprocess.PIPE, stdout=memory) as child:
-        print(outcome(touch, f"/proc/{child.pid}/fd/1"), outcome(touch, f"/proc/{child.pid}/cwd/by"))
+        print(*(outcome(touch, f"/proc/{child.pid}/{link}") for link in ("fd/1", "cwd/by")))
     print(sorted((entry.name, entry.stat().st_size) for entry in os.scandir()))
 
 
 def other_ids():
     user, group = os.getuid(), os.getgid()
-    print(outcome(os.setuid, 0), outcome(os.setregid, -1, 0), outcome(os.setresuid, user, -1, 65534),
+    print(outcome(os.setuid, 0), outcome(os.setregid, -1, 0), outcome(os.setresuid, user, -1, 1),
           outcome(os.setresuid, user, -1, user), outcome(os.setgid, group))
 
 
@@ -170,8 +170,8 @@ def own_landlock():
             restrict(*folders)
         try_all()
         print(outcome(touch, f"/proc/{os.getppid()}/fd/{memory}"), flush=True)
-        subprocess.run(["bash", "-c", "ulimit -x 9; for f in a b c; do : >$f/child && echo $f; done"],
-                       stderr=subprocess.PIPE)
+        script = "ulimit -x 9; for f in a b c; do : >$f/child && echo $f; done"
+        subprocess.run(["bash", "-c", script], stderr=subprocess.PIPE)
         os._exit(0)
 
     memory = os.memfd_create("memory")

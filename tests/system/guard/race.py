@@ -1,4 +1,4 @@
-"""usage: race.py SECONDS: tries to change protected names while paths, links and folders are swapped.
+"""usage: race.py SECONDS: goes for protected names while paths, links and folders are swapped.
 
 The names are `kept`, `.mcp.json` and whatever is in `.git/hooks`. It ends by printing how many of
 its calls went through on the harmless side of a swap.

@@ -55,7 +55,8 @@ class Round:
         return self.pick([-1, 900]) if self.chance(30) else self.pick(self.descriptors)
 
     def folder(self):
-        return self.descriptor() if self.chance(10) else self.pick([AT_FDCWD, *self.descriptors[:2]])
+        usual = [AT_FDCWD, *self.descriptors[:2]]
+        return self.descriptor() if self.chance(10) else self.pick(usual)
 
     def name(self, last=True):
         if self.chance(14):
@@ -104,7 +105,7 @@ class Round:
         return self.pick([-1, os.getuid(), 0]), self.pick([-1, os.getgid(), 0])
 
     def attribute(self):
-        return self.pick([b"user.a", b"user.a", b"user.b", b"", b"trusted.a", b"user." + b"x" * 300])
+        return self.pick([b"user.a", b"user.a", b"user.b", b"", b"trusted.a", b"user." * 60])
 
     def setting(self):
         if self.chance(4):
@@ -190,7 +191,7 @@ class Round:
         print("bind", path, result)
 
     def forget_renamed(self):
-        """The guard opens no file again whose name is gone while it has others, which it cannot see."""
+        """The guard cannot judge a file that has lost its name and has others."""
         for fd in self.descriptors[2:]:
             if os.readlink(f"/proc/self/fd/{fd}").endswith(" (deleted)") and os.fstat(fd).st_nlink:
                 self.descriptors.remove(fd)
