@@ -35,6 +35,7 @@ enum supervisor_message {
     /* When the command has ended. */
     SUPERVISOR_TERMINAL = 60, /* number: 0; a master that background processes still write to */
     SUPERVISOR_LEAVE,  /* number: a status as from wait; text: the folder that it reported, or "";
+                         number: whether limits.memory was reached;
                           perhaps a blob: the end of its stderr */
     SUPERVISOR_DONE,   /* number: 0; follows the last notices. The command is in the audit log. */
     SUPERVISOR_RETIRE, /* number: 0; the session did not start the command, and must make way */

@@ -120,6 +120,7 @@ void limits_look(struct limits *limits)
         if (count <= limits->witnesses[i].count)
             continue;
         limits->witnesses[i].count = count;
+        limits->ran_out_of_memory |= i == LIMIT_MEMORY;
         /* Someone at a prompt hears of each process that is killed. */
         limits->told[LIMIT_MEMORY] = false;
         limits_tell(limits, i);

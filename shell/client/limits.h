@@ -14,6 +14,7 @@ struct limits {
         long count;
     } witnesses[CGROUP_LIMITS];
     bool told[LIMIT_KINDS];
+    bool ran_out_of_memory;
 };
 
 /* Prints what cannot be enforced, as far as that is known by now. */

@@ -269,6 +269,8 @@ void session_link_take_leave(struct session_link *link, int status)
     message_start(&message, SUPERVISOR_LEAVE);
     message_put_number(&message, (uint32_t)status);
     message_put_text(&message, harness_read_report(link->report, link->arena));
+    limits_look(&link->limits);
+    message_put_number(&message, link->limits.ran_out_of_memory);
     message.fd = errors;
     link->leaving = message_send(link->supervisor, &message, 0);
 }

@@ -244,6 +244,7 @@ void served_call_finish(struct served_call *served, struct session *session,
     const char *folder = message_get_text(message);
     const struct plan *plan = &served->context->plan;
 
+    session->ran_out_of_memory |= message_get_number(message) != 0;
     log_divert((struct log_sink){post_notice, served});
     if (served->call.report && folder[0])
         folder_report_write(served->call.report, folder, plan, &served->arena);

@@ -48,8 +48,9 @@ struct session {
     bool has_replanned; /* since memory was last returned to the kernel */
 
     bool ports_withdrawn;
-    bool busy;  /* it may have processes */
-    bool stale; /* some of those may have started under other rules */
+    bool ran_out_of_memory; /* perhaps to files in /dev/shm, which only its end removes */
+    bool busy;              /* it may have processes */
+    bool stale;             /* some of those may have started under other rules */
 };
 
 /* Those of --allow-host, of all the commands that run. The proxy asks whose they are. */

@@ -375,8 +375,8 @@ static void spend_idle_time(struct supervisor *supervisor)
     if (long_idle)
         io_close(&session->briefing.spare);
     supervisor->review_at = MIN(due, settled ? clock_now() + IDLE_LOOK_MS : settles);
-    if (!clock_until(due) || supervisor->retired || access(session->workspace, F_OK) < 0 ||
-        !address_is_held(&session->address) ||
+    if (!clock_until(due) || supervisor->retired || session->ran_out_of_memory ||
+        access(session->workspace, F_OK) < 0 || !address_is_held(&session->address) ||
         (settled && !session_publish(session, false, &ignored)) ||
         (long_idle && address_count_sessions(&session->address) > MANY_SESSIONS))
         end(supervisor);

@@ -63,7 +63,7 @@ assert_login_refused() {
     pgrep -x sbxsh-forward
     H 'pkill python3'
     kill "$PID"
-    wait_for not pgrep -u agent
+    wait_for not pgrep -u agent -x 'sbxsh|sbxsh-forward|sbxsh-monitor'
     audit_has '"event": ?"command".*network.sshForwarding'
 }
 

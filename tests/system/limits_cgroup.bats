@@ -104,7 +104,7 @@ no_cgroups() {
     as_account agent git init --quiet work
     at_teardown as_account agent rm -rf work/.git
     refute_has "$(A -c 'cat /proc/1/cgroup')" sbxsh-sessions
-    run A -c 'test -e .mcp.json && cat /dev/zero >/dev/shm/fill'
+    run A -c 'cat /dev/zero >/dev/shm/fill'
     assert_output_has "limits.memory = 32M"
     wait_for no_cgroups
     assert_equal "$(ls -A /home/agent/work)" .git

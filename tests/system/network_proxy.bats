@@ -31,7 +31,7 @@ server = socket.create_server(("127.0.0.1", 5173))
 print("listening", flush=True)
 print(len(server.accept()[0].makefile("rb").read()))' >"$OUTSIDE/5173"
     wait_for test -s "$OUTSIDE/5173"
-    allow_hosts localhost:5173
+    sandbox '{"network": {"allowedDomains": ["localhost:5173"]}, "sessions": {"idleTimeout": 0}}'
     S 'head -c 100000 /dev/zero >/dev/tcp/127.0.0.1/5173'
     wait_for gone "$PID"
     assert_file "$OUTSIDE/5173" $'listening\n100000'

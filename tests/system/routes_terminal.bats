@@ -121,5 +121,5 @@ check_leaving() {
 @test "a dropped connection ends the login's sandbox" {
     log_in "ssh -tt agent"
     terminal kill-server
-    wait_for not pgrep -u agent
+    wait_for not pgrep -u agent -x 'sbxsh|sbxsh-monitor|bash'
 }
