@@ -41,9 +41,10 @@ struct proxy {
     } ssh;
     struct held_calls *held_calls; /* NULL without LISTENER_HELD */
 
-    struct tls *tls;           /* NULL while nothing is intercepted */
-    struct tls *client_tls;    /* in its place, for trust_of_origins */
-    unsigned trust_changes;    /* how often `tls` has been replaced */
-    struct rewriter *rewriter; /* what proxy/rewrite makes of the policy and the secrets */
-    struct upstream *upstream; /* NULL without a parent proxy */
+    struct tls *tls;               /* NULL while nothing is intercepted */
+    struct tls *client_tls;        /* in its place, for trust_of_origins */
+    unsigned trust_changes;        /* how often `tls` has been replaced */
+    struct rewriter *rewriter;     /* what proxy/rewrite makes of the policy and the secrets */
+    string_list rewriter_warnings; /* while that starts: for each command that gets the masks */
+    struct upstream *upstream;     /* NULL without a parent proxy */
 };

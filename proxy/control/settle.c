@@ -106,7 +106,9 @@ bool settle(struct settlement *settlement, struct proxy *proxy, struct error *er
                 follow_parents(settlement, proxy, err);
     if (good) {
         mask(settlement, proxy, &warnings);
+        proxy->rewriter_warnings = settlement->masks.warnings;
         good = rewriter_start(proxy, err);
+        settlement->masks.warnings = proxy->rewriter_warnings;
     }
     if (good) {
         connection_table_review(proxy, &old_rules);

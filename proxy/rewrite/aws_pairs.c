@@ -51,7 +51,8 @@ static void add_pair(aws_pairs *pairs, struct proxy *proxy, const struct policy_
                     "%s is masked (%s) but %s is not, so AWS requests can't be signed again; mask "
                     "both, each as a whole",
                     names->secret_access_key, pair.key->source, names->access_key_id);
-        notices_send(&proxy->notices, notice.text);
+        VEC_PUSH(generation_arena(proxy), &proxy->rewriter_warnings,
+                 arena_strdup(generation_arena(proxy), notice.text));
     }
 }
 

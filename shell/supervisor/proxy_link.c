@@ -189,8 +189,11 @@ bool proxy_link_collect_masks(struct proxy_link *link, struct arena *arena, mask
                              ANSWER_SECONDS);
         if (!message_receive(link->control, &message, 0))
             return explain(link, err);
-        if (message.type == PROXY_FAILED)
+        if (message.type == PROXY_FAILED) {
+            /* It is about to end, and the next command must hear the same from a new one. */
+            proxy_link_stop(link);
             return take_failure(&message, err);
+        }
         if (message.type == PROXY_WARNING)
             VEC_PUSH(arena, warnings, arena_strdup(arena, message_get_text(&message)));
         bool taken = message.type != PROXY_MASKED || take_answer(arena, &message, masked);

@@ -94,7 +94,9 @@ static const char *all_answers(struct bench *bench)
     while (message_receive(bench->shell[0], &message, MSG_DONTWAIT)) {
         const char *text = blob_read(unit_arena(), message.fd, PROXY_BLOB_LIMIT, NULL);
         CU_ASSERT_PTR_NULL(memmem(message.bytes, message.length, REAL, strlen(REAL)));
-        all = arena_printf(unit_arena(), "%s%s", all, text ? text : "");
+        CU_ASSERT_PTR_NULL(strstr(text ?: "", REAL));
+        if (message.type == PROXY_MASKED)
+            all = arena_printf(unit_arena(), "%s%s", all, text ? text : "");
         io_close(&message.fd);
     }
     return all;
