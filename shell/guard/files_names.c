@@ -33,6 +33,8 @@ static long add_name(struct file_call *call, enum change_kind kind, call_action 
         return result ? result : -EEXIST;
     if (strchr(place->spelled, '/') && !S_ISDIR(call->change.mode))
         return -ENOENT;
+    if (kind == CHANGE_LINK && !lookup_share_mount(call->source.place.file, place->folder))
+        return is_on_read_only_mount(place->folder) ? -EROFS : -EXDEV;
     if (kind == CHANGE_MAKE && !S_ISLNK(call->change.mode) && (result = call_take_umask(call)))
         return result;
     return call_change(call, kind, action);
@@ -169,7 +171,7 @@ long answer_link(struct file_call *call)
     result = call_resolve(call, &call->source,
                           call->flags & AT_SYMLINK_FOLLOW ? LOOKUP_FOLLOW : LOOKUP_LINK,
                           call->flags & AT_EMPTY_PATH, false);
-    /* The kernel links only within a mount, so the source's path is one in the view if it works. */
+    /* A link stays within one mount, so the source's path is one in the view if it is judged. */
     if (result || (result = unread) ||
         (result = call_describe(call, &call->source.place, &call->change.source)))
         return result;
@@ -243,10 +245,12 @@ long answer_rename(struct file_call *call)
     if ((result = find_in_open_folder(call, &call->source)) || (result = unread) ||
         (result = find_in_open_folder(call, &call->target)))
         return result;
+    if (!lookup_share_mount(from->folder, to->folder))
+        return -EXDEV;
     if (!place_is_entry(from) || !place_is_entry(to))
         return move(call);
     result = call_describe(call, from, &change->source);
     if (result || !change->source.type || (result = call_describe(call, to, &change->target)))
-        return lookup_share_mount(from->folder, to->folder) ? missing(from, result) : -EXDEV;
+        return missing(from, result);
     return call_change(call, CHANGE_RENAME, move);
 }

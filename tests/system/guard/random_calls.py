@@ -207,8 +207,9 @@ class Round:
             ctypes.c_long(one) if isinstance(one, int) else one for one in arguments))
         if result < 0:
             result = errno.errorcode[ctypes.get_errno()]
-            # Nobody can remove a link in /proc. For the guard, the folder is another process's.
-            if re.search("unlink|rmdir|rename", name) and re.search(r"fd/\d+/?'", str(arguments)):
+            # Nobody can add or remove a name in /proc/self/fd, and the errors for that differ.
+            names = [one for one in arguments if isinstance(one, bytes)][-1 - ("rename" in name):]
+            if re.match("(un)?link|rmdir|rename", name) and re.search(r"fd/-?\d+/?'", str(names)):
                 result = "refused"
         elif name.startswith("open"):
             result = self.keep(result)
