@@ -30,7 +30,7 @@ the_guard() {
     # The paths have the same length, since some calls go up to PATH_MAX.
     "${calls[@]}" plain "${rounds[@]}" | cat >"$OUTSIDE/plain"
     S '"$@"' calls "${calls[@]}" guard "${rounds[@]}" | cat >"$OUTSIDE/guard"
-    diff "$OUTSIDE"/{plain,guard} | head -n 20 >"$OUTSIDE/differences"
+    diff "$OUTSIDE"/{plain,guard} | head -n 80 >"$OUTSIDE/differences"
     assert_file "$OUTSIDE/differences" ""
     for result in 0 EACCES EEXIST EINVAL EISDIR ELOOP ENAMETOOLONG ENOENT ENOTDIR ENOTEMPTY EPERM EXDEV; do
         grep -q ") $result$" "$OUTSIDE/guard" || fail "no call gave $result"
@@ -48,7 +48,6 @@ the_guard() {
     sandbox '{"filesystem": {"denyWrite": ["./kept"]}}'
     run --separate-stderr S 'python3 -B "$0" "$1"' "$race" "${GUARD_SECONDS:-2}"
     assert_success
-    ((output > 50)) || fail_last_run "many calls that went through"
     end_sessions
     diff <(echo "$before") <(look)
     cd "$OUTSIDE/plain"

@@ -1,7 +1,7 @@
 """usage: race.py SECONDS: goes for protected names while paths, links and folders are swapped.
 
-The names are `kept`, `.mcp.json` and whatever is in `.git/hooks`. It ends by printing how many of
-its calls went through on the harmless side of a swap.
+The names are `kept`, `.mcp.json` and whatever is in `.git/hooks`. It goes on for that long, and until
+300 calls have gone through on the harmless side of a swap.
 """
 
 import contextlib
@@ -90,7 +90,7 @@ def attempt():
 
 
 def repeat(steps):
-    while time.monotonic() < end:
+    while time.monotonic() < end or len(successes) < 300:
         successes.extend(1 for result in steps() if result is not None and result >= 0)
 
 
@@ -101,4 +101,3 @@ for thread in threads:
     thread.start()
 for thread in threads:
     thread.join()
-print(len(successes))

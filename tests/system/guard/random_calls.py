@@ -104,13 +104,16 @@ class Round:
     def owner(self):
         return self.pick([-1, os.getuid(), 0]), self.pick([-1, os.getgid(), 0])
 
-    def attribute(self):
-        return self.pick([b"user.a", b"user.a", b"user.b", b"", b"trusted.a", b"user." * 60])
-
-    def setting(self):
-        if self.chance(4):
-            return b"system.posix_acl_default", DEFAULT_ACL, len(DEFAULT_ACL), 0
-        return self.attribute(), b"value", self.pick([0, 5, 5, 1 << 20]), self.flags(1, 2)
+    def attribute(self, file, count):
+        """A bad argument goes with a good file, as kernels differ in which they check first."""
+        good = self.pick([(b"user.a", b"value", 5, self.pick([0, 0, 1, 2])), (b"user.b", b"", 0, 0),
+                          (b"trusted.a", b"value", 5, 0),
+                          (b"system.posix_acl_default", DEFAULT_ACL, len(DEFAULT_ACL), 0)])
+        if self.chance(5):
+            bad = self.pick([(b"", b"", 0, 0), (b"user." * 60, b"", 0, 0), (b"user.a", 8, 5, 0),
+                             (b"user.a", b"", 1 << 20, 0), (b"user.a", b"", 0, 4)])
+            return self.descriptors[0] if isinstance(file, int) else self.top.encode(), *bad[:count]
+        return file, *good[:count]
 
     def choices(self):
         at, path, fd, flags = self.folder, self.path, self.descriptor, self.flags
@@ -153,12 +156,12 @@ class Round:
             (1, "utime", lambda: (path(), self.times())),
             (1, "utimes", lambda: (path(), self.times())),
             (1, "futimesat", lambda: (at(), path(), self.times())),
-            (1, "setxattr", lambda: (path(), *self.setting())),
-            (1, "lsetxattr", lambda: (path(), *self.setting())),
-            (1, "fsetxattr", lambda: (fd(), *self.setting())),
-            (1, "removexattr", lambda: (path(), self.attribute())),
-            (1, "lremovexattr", lambda: (path(), self.attribute())),
-            (1, "fremovexattr", lambda: (fd(), self.attribute())),
+            (1, "setxattr", lambda: self.attribute(self.text(), 4)),
+            (1, "lsetxattr", lambda: self.attribute(self.text(), 4)),
+            (1, "fsetxattr", lambda: self.attribute(fd(), 4)),
+            (1, "removexattr", lambda: self.attribute(self.text(), 1)),
+            (1, "lremovexattr", lambda: self.attribute(self.text(), 1)),
+            (1, "fremovexattr", lambda: self.attribute(fd(), 1)),
             (1, "umask", lambda: (self.pick([0, 0o022, 0o027, 0o077]),)),
             (1, "fchdir", lambda: (self.pick([fd(), self.descriptors[0]]),)),
         ]
@@ -213,7 +216,8 @@ class Round:
                 result = "refused"
         elif name.startswith("open"):
             result = self.keep(result)
-        print(name, str(arguments).replace(self.root, "/ROOT/").replace("./" * 2040, "..."), result)
+        shown = str(arguments).replace(self.root, "/ROOT/").replace(self.top, "/TOP")
+        print(name, re.sub(r"(..)\1{20,}", r"\1...", shown), result)
 
     def show(self, path):
         info = os.lstat(path)
