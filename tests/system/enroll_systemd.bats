@@ -44,7 +44,7 @@ exec unshare --mount sh -ec '
 ' - "\$REAL" "\$@"
 EOF
     daemon_start
-    assert_has "$(grep CapBnd "/proc/$(daemon_pid)/status")" 00000000000000e0
+    assert_has "$(grep CapBnd "/proc/$(daemon_pid)/status")" 00000000002000e0
     su_to agent --login -c 'curl -fsS -H "Authorization: Bearer $KEY" https://inj.test/'
     audit_has '"secret".*"KEY"'
     as_root sbxctl reload

@@ -106,6 +106,7 @@ no_cgroups() {
     refute_has "$(A -c 'cat /proc/1/cgroup')" sbxsh-sessions
     run A -c 'cat /dev/zero >/dev/shm/fill'
     assert_output_has "limits.memory = 32M"
+    end_sessions
     wait_for no_cgroups
     assert_equal "$(ls -A /home/agent/work)" .git
 }

@@ -95,6 +95,7 @@ ctypes.CDLL(None).mmap(0, 1, 1, 2, fd, 0); os.close(fd); time.sleep(100)" &
     files "{\"allowWrite\": [\"$OUTSIDE\"]}"
     start_shell "cd $OUTSIDE"
     S '(exec -a writer sleep 100 >>"$0/log") 2>/dev/null &' "$OUTSIDE"
+    wait_for pgrep -f ^writer
     assert_equal "$(ask 'echo kept >file; cat file')" kept
     files '{}'
     wait_for not pgrep -f ^writer
@@ -176,6 +177,7 @@ ctypes.CDLL(None).mmap(0, 1, 1, 2, fd, 0); os.close(fd); time.sleep(100)" &
     mkdir -p "$OUTSIDE/a/b"
     files "{\"allowWrite\": [\"$OUTSIDE/a/b\"]}"
     S 'cd "$0/a/b"; sleep 100 &>/dev/null &' "$OUTSIDE"
+    wait_for pgrep -x sleep
     files "{\"allowWrite\": [\"$OUTSIDE/a/b\"], \"denyRead\": [\"$OUTSIDE\"]}"
     run S 'pgrep -x sleep'
     assert_ran_and_failed
