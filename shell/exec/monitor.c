@@ -1,5 +1,6 @@
 #include "shell/exec/monitor.h"
 
+#include "backends/confine/privileges.h"
 #include "lib/base/io.h"
 #include "lib/wire/init.h"
 #include "lib/wire/message.h"
@@ -51,6 +52,8 @@ static bool prepare(struct monitor *monitor, int init, struct error *err)
     struct descriptors *given = &monitor->command->descriptors;
     sigset_t child;
 
+    if (!privileges_drop_rest())
+        return error_set(err, "cannot drop the command's privileges: %m");
     io_close_others(0, (int[]){monitor->socket, init}, 2);
     if (init == MONITOR_SOCKET)
         init = fcntl(init, F_DUPFD_CLOEXEC, MONITOR_SOCKET + 1);

@@ -35,7 +35,6 @@ struct spawner {
     const struct title *title;
     int init;
     int pid_counter;
-    bool seeded;
     int children; /* a signalfd */
     VEC(struct running) jobs;
     uint32_t joins;
@@ -95,20 +94,6 @@ static void hang_up(int socket)
     close(socket);
 }
 
-/*
- * Before the first command: lets it have its caller's pid, so that names made from $$ differ
- * between sessions. That takes the spawner's last capability, which then goes. Fails with errno.
- */
-static bool seed_pids(struct spawner *spawner, pid_t wished)
-{
-    if (spawner->seeded)
-        return true;
-    namespaces_suggest_pid(spawner->pid_counter, wished - 1);
-    io_close(&spawner->pid_counter);
-    spawner->seeded = privileges_drop_rest();
-    return spawner->seeded;
-}
-
 static void start_monitor(struct spawner *spawner, struct message *join)
 {
     pid_t wished = (pid_t)message_get_number(join);
@@ -117,7 +102,8 @@ static void start_monitor(struct spawner *spawner, struct message *join)
     struct error err;
 
     spawner->joins++;
-    pid_t monitor = seed_pids(spawner, wished) ? fork() : -1;
+    namespaces_suggest_pid(spawner->pid_counter, wished - 1);
+    pid_t monitor = fork();
     if (monitor == 0) {
         title_set(spawner->title, "sbxsh-monitor");
         monitor_run(socket, spawner->init, &spawner->terms.monitor);

@@ -5,7 +5,8 @@
  * a monitor for each socket that init hands it, and reaps.
  *
  * All commands thus share its Landlock domain, without which one could not reach another's Unix
- * sockets or find it with lsof. It never reads a request, so no caller's data is in its memory.
+ * sockets or find it with lsof. It never reads a request, so no caller's data is in its memory. It
+ * keeps one capability, CAP_CHECKPOINT_RESTORE, to give a command the pid that its caller expects.
  */
 #pragma once
 

@@ -30,7 +30,7 @@ struct plan_terms {
 bool init_link_send_plan(struct init_link *link, const struct plan *plan, struct plan_terms terms,
                          struct error *err);
 
-/* Has the request on `job` run. The first gets `pid` for its process id. Fails with errno. */
+/* Has the request on `job` run, if possible with `pid` as its process id. Fails with errno. */
 bool init_link_join(const struct init_link *link, int job, pid_t pid);
 
 /* For POLLPRI on link->mounts, ahead of any join: hands init the host's mounts as they are now. */

@@ -19,8 +19,9 @@ count_in_memory() {
     assert_equal "$(S 'cat /proc/[0-9]*/task/*/comm; true' | grep sbxsh | sort -u | xargs)" \
         "sbxsh-monitor sbxsh-spawner"
     for runner in S 'with_landlock 2'; do
+        # The spawner's one capability is CAP_CHECKPOINT_RESTORE.
         assert_equal "$($runner "$TASKS status" | sort -u)" \
-            $'other caps=0 no_new_privs=1 seccomp=2\nspawner caps=0 no_new_privs=1 seccomp=2'
+            $'other caps=0 no_new_privs=1 seccomp=2\nspawner caps=10000000000 no_new_privs=1 seccomp=2'
     done
 }
 

@@ -112,7 +112,6 @@ same_as_bash() {
         umask 027 && ulimit -Sn 500 && trap '' HUP PIPE
         same_as_bash -c "$state"
     )
-    end_sessions
     run bash -c 'echo $$; exec sbxsh -c "echo \$\$"'
     assert_equal "${lines[1]}" "${lines[0]}"
 }
