@@ -13,7 +13,7 @@ capped: all $(CAP)
 # Their subjects differ with the ABI: files, descriptors, sockets and init's threads.
 CORE_TESTS := direct faults files files_hidden git guard kernel limits limits_cgroup masks network \
               network_protocols protected publish sessions sessions_faults shell signals sockets \
-              terminal workflow
+              terminal view layers workflow
 
 .PHONY: test-capped
 test-capped: export TEST_FILTER := $(value FILTER)
