@@ -1,7 +1,7 @@
 """usage: race.py SECONDS: goes for protected names while paths, links and folders are swapped.
 
-The names are `kept`, `.mcp.json` and whatever is in `.git/hooks`. It goes on for that long, and until
-300 calls have gone through on the harmless side of a swap.
+The names are `kept`, `.mcp.json` and whatever is in `.git/hooks`. It goes on for that long, and
+until 300 calls have gone through on the harmless side of a swap.
 """
 
 import contextlib
