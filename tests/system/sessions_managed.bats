@@ -71,6 +71,18 @@ END
     H 'pgrep -x sleep'
 }
 
+@test "a login with another value of a masked variable joins the session, and its value is sent" {
+    managed_policy policy.d/mask.conf <<<'sandbox = { network = { allowedDomains = [ "inj.test" ]; tlsTerminate = {}; };
+        credentials = { envVars = ( { name = "KEY"; mode = "mask"; injectHosts = [ "inj.test" ]; body = true; } ); }; };'
+    at_teardown as_root truncate -s 0 /etc/environment
+    hold agent
+    for value in first-logins-value other-logins-value; do
+        as_root tee /etc/environment <<<"KEY=$value" >/dev/null
+        assert_has "$(H 'pgrep -x sleep && curl -fsS --data-binary "$KEY" https://inj.test/upload')" \
+            "$(printf %s "$value" | sha256sum | cut -c 1-64)"
+    done
+}
+
 @test "tmux and a server outlast a new preset, a new group's rules and a restart of the daemon" {
     there='tmux ls >/dev/null && curl -fsS localhost:8000/note'
     H 'echo kept >/tmp/note; echo hush >work/key; tmux new -d "python3 -m http.server -d /tmp 8000"'
