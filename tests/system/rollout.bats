@@ -3,34 +3,7 @@
 
 load helpers
 load managed/helpers
-
-# Prints the page, with what each command really prints in the place of what the page shows.
-replay() {
-    local line block='' file=''
-    while IFS= read -r -u 4 line; do
-        if [[ $line == '```'* ]]; then
-            [[ $block ]] && block='' file='' || block=$line
-            [[ ! $file ]] || : >"$file"
-        elif [[ $line =~ ^'<!-- file '(.*)' -->'$ ]]; then
-            file=${BASH_REMATCH[1]}
-        elif [[ $block && $file ]]; then
-            echo "$line" >>"$file"
-        elif [[ $block == '```console' ]]; then
-            [[ $line != '$ '* ]] || { echo "$line" && as_typed "${line#\$ }"; }
-            continue
-        fi
-        echo "$line"
-    done 4<"$1"
-}
-
-# stdout comes before stderr, so that their order is always the same.
-as_typed() {
-    { eval "$1" 2>"$OUTSIDE/errors" || true; cat "$OUTSIDE/errors"; } </dev/null | sed "s|$PWD/|/home/ann/|g"
-}
-
-sudo() {
-    as_root "$@"
-}
+load guide/helpers
 
 @test "the guide takes two teams from log-only to enforcing, with the output that it shows" {
     as_root groupadd team-web
@@ -44,8 +17,6 @@ sudo() {
     mkdir -p policy/policy.d
     cp /usr/share/sbxsh/policy.conf policy
 
-    page=/usr/share/doc/sbxsh/guide/rollout.md
-    replay $page >"$OUTSIDE/shown"
-    diff $page "$OUTSIDE/shown"
+    follow rollout.md "$PWD"
     assert_heard_nothing no.test
 }
