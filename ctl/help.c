@@ -16,7 +16,7 @@ static const struct task {
     {"Write and try policy", "check policy why learn reload"},
     {"Manage accounts and secrets", "enroll unenroll accounts secret"},
     {"Answer requests", "pending approve deny watch"},
-    {"Run agents", "wrap status sessions kill"},
+    {"Run agents", "wrap status sessions kill suspend resume"},
     {"Monitor", "doctor log metrics"},
 };
 
@@ -48,6 +48,13 @@ static const struct option_help {
     {"approve", "--always", "also save the host in policy"},
     {"wrap", "--workspace DIR", "the folder that commands may write; by default, this one"},
     {"kill", "--user USER", "end all of that account's sessions"},
+    {"log", "--user USER", "only that account's records"},
+    {"log", "--since TIME", "only the last 90m or 2d, say, or from 2027-01-31T14:00 in UTC"},
+    {"log", "--event KIND", "only these kinds, such as exec,http, each record on a line"},
+    {"log", "--step ID", "all records of a step or a login, by the start of its id"},
+    {"log", "-n N", "only the last N"},
+    {"log", "--own", "your own standalone log, even if you can read the host's"},
+    {"log", "--verify", "check the chain, and that record SEQ has the HASH that syslog kept"},
     {"log", "--follow", "go on to print new records as they come"},
     {"policy accounts secret pending sessions doctor log", "--json",
      "print one JSON object a line"},

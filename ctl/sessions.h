@@ -7,6 +7,14 @@
 #include <sys/types.h>
 #include <time.h>
 
+struct listed_call {
+    const char *step;
+    const char *login; /* or "" */
+    const char *text;  /* its start */
+    time_t started;
+    pid_t client;
+};
+
 struct listed_session {
     uid_t uid;
     const char *socket;
@@ -17,6 +25,7 @@ struct listed_session {
     unsigned commands;
     bool stale;
     bool isolated;
+    VEC(struct listed_call) calls;
 };
 
 typedef VEC(struct listed_session) session_list;

@@ -3,22 +3,37 @@
 #include "lib/base/log.h"
 #include "lib/base/path.h"
 #include "lib/base/text.h"
+#include "lib/daemon/enrolment.h"
 #include "lib/session/address.h"
+#include "lib/session/processes.h"
 #include "lib/wire/message.h"
 #include "lib/wire/supervisor.h"
 
 #include <errno.h>
 #include <glob.h>
 #include <poll.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/pidfd.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 enum {
     PATIENCE_MS = 10 * 1000
 };
+
+/* Init would wait for processes that are frozen. Its death kills them with no step further. */
+static void kill_init(const struct listed_session *session)
+{
+    AUTO_CLOSE int init = pidfd_open(session->init, 0);
+    struct arena arena = {0};
+
+    if (process_is_of(&arena, session->init, session->uid))
+        pidfd_send_signal(init, SIGKILL, NULL, 0);
+    arena_free(&arena);
+}
 
 /* The path is the account's to change, so root follows it with no more rights than the account. */
 static int call(const struct listed_session *session, enum supervisor_message type)
@@ -36,6 +51,8 @@ static int call(const struct listed_session *session, enum supervisor_message ty
     message_start(&message, type);
     if (socket < 0 || !message_send(socket, &message, 0))
         return -1;
+    if (type == SUPERVISOR_END && enrolment_is_suspended(session->uid))
+        kill_init(session);
     errno = ETIMEDOUT;
     return poll(&(struct pollfd){socket, POLLIN, 0}, 1, PATIENCE_MS) == 1 ? io_take(&socket) : -1;
 }
@@ -74,6 +91,14 @@ static bool describe(struct listed_session *session, struct arena *arena)
     session->commands = message_get_number(&message);
     session->stale = message_get_number(&message);
     session->isolated = message_get_number(&message);
+    while (!message_complete(&message) && !message.broken) {
+        struct listed_call call = {.step = arena_strdup(arena, message_get_text(&message))};
+        call.login = arena_strdup(arena, message_get_text(&message));
+        call.text = arena_strdup(arena, message_get_text(&message));
+        call.started = message_get_number(&message);
+        call.client = (pid_t)message_get_number(&message);
+        VEC_PUSH(arena, &session->calls, call);
+    }
     if (message.type != SUPERVISOR_DESCRIPTION || message.broken)
         *session = (struct listed_session){.uid = session->uid, .socket = session->socket};
     return true;

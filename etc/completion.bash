@@ -27,7 +27,8 @@ _sbxsh_value() {
     --setting-sources) _sbxsh_offer user project local ;;
     --user | --member) _sbxsh_offer_from '.+' compgen -u ;;
     --group) _sbxsh_offer_from '.+' compgen -g ;;
-    --allow-host | --for | --host | -c) ;;
+    --event) _sbxsh_offer_from '(any of |,)\K[a-z]+' sh -c 'sbxctl log --event "" 2>&1' ;;
+    --since | --step | -n | --allow-host | --for | --host | -c) ;;
     *) return 1 ;;
     esac
 }
@@ -63,7 +64,7 @@ _sbxctl() {
     "why connect") ;;
     "why "*) _sbxsh_offer read write connect ;;
     "enroll "*) _sbxsh_offer_from '.+' compgen -u ;;
-    "unenroll "*) _sbxsh_offer_from '"account": ?"\K[^"]+' "$1" accounts --json ;;
+    "unenroll "* | "suspend suspend" | "resume resume") _sbxsh_offer_from '"account": ?"\K[^"]+' "$1" accounts --json ;;
     "help help") _sbxsh_offer_from '^  sbxctl \K[a-z]+' "$1" --help ;;
     "secret secret") _sbxsh_offer set list remove ;;
     "secret set" | "secret remove") _sbxsh_offer_from '.+' "$1" secret list ;;

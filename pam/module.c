@@ -45,6 +45,8 @@ static bool check_enrolment(const struct passwd *user, struct error *err)
     enum enrolment enrolment = enrolment_of_user(user);
     enum enrolment due = enrolment == ENROLMENT_LOGIN ? enrolment : groups_enrolment(user);
 
+    if (enrolment_is_suspended(user->pw_uid))
+        return error_refuse(err, ENROLMENT_SUSPENDED);
     if (due != enrolment && due != ENROLMENT_NONE) {
         groups_enrol(user, err);
         enrolment = enrolment_of_user(user);

@@ -6,6 +6,7 @@
 #include "ctl/enroll/steps.h"
 #include "ctl/member.h"
 #include "ctl/sessions.h"
+#include "ctl/suspend.h"
 #include "lib/base/log.h"
 #include "lib/base/text.h"
 #include "lib/daemon/call.h"
@@ -179,6 +180,9 @@ static int unenroll(struct arena *arena, char **words)
                       : release_user(&release, name, &found)))
         return changes_fail(changes);
     bool ended = end_all_sessions(&release);
+    VEC_EACH (marker, &release.released)
+        if (!suspend_lift(arena, marker->uid, changes->err))
+            return changes_fail(changes);
     if (!remove_unneeded(changes))
         return changes_fail(changes);
 

@@ -1,5 +1,6 @@
 #include "ctl/learn/records.h"
 
+#include "ctl/log_reader.h"
 #include "lib/daemon/places.h"
 #include "lib/explain/journal.h"
 #include "lib/plan/verdict.h"
@@ -18,13 +19,6 @@ struct reader {
     const struct plan *plan;
     struct host_rules hosts;
 };
-
-static const char *text_of(struct json_object *record, const char *name)
-{
-    const char *text = json_object_get_string(json_object_object_get(record, name));
-
-    return text ? text : "";
-}
 
 static struct suggestions *suggestions_of(struct reader *reader, const char *account)
 {
@@ -55,11 +49,11 @@ static bool is_granted(const struct reader *reader, const struct refusal *refusa
 static void take_file(struct reader *reader, struct suggestions *suggestions,
                       struct json_object *record)
 {
-    struct refusal refusal = {.access = strcmp(text_of(record, "access"), "read") ? ACCESS_WRITE
-                                                                                  : ACCESS_READ,
-                              .path = text_of(record, "path"),
-                              .rule = text_of(record, "rule"),
-                              .grant = text_of(record, "grant")};
+    struct refusal refusal = {.access = strcmp(log_text(record, "access"), "read") ? ACCESS_WRITE
+                                                                                   : ACCESS_READ,
+                              .path = log_text(record, "path"),
+                              .rule = log_text(record, "rule"),
+                              .grant = log_text(record, "grant")};
 
     if (refusal.path[0] == '/' && (suggestions->account || !is_granted(reader, &refusal)))
         suggestions_add_file(suggestions, &refusal);
@@ -68,7 +62,7 @@ static void take_file(struct reader *reader, struct suggestions *suggestions,
 static void take_host(struct reader *reader, struct suggestions *suggestions,
                       struct json_object *record)
 {
-    const char *host = text_of(record, "host");
+    const char *host = log_text(record, "host");
     uint16_t port = (uint16_t)json_object_get_int(json_object_object_get(record, "port"));
     struct host_target target;
 
@@ -76,18 +70,18 @@ static void take_host(struct reader *reader, struct suggestions *suggestions,
         return;
     struct host_verdict now = port ? host_rules_judge(&reader->hosts, &target)
                                    : host_rules_judge_any_port(&reader->hosts, &target);
-    if (!strcmp(text_of(record, "verdict"), "allowed") &&
-        strcmp(text_of(record, "rule"), HOST_LET_THROUGH_REASON) != 0)
+    if (!strcmp(log_text(record, "verdict"), "allowed") &&
+        strcmp(log_text(record, "rule"), HOST_LET_THROUGH_REASON) != 0)
         suggestions_drop_host(suggestions, &target);
     else if (suggestions->account || now.outcome != HOST_ALLOWED)
-        suggestions_add_host(suggestions, &target, text_of(record, "rule"));
+        suggestions_add_host(suggestions, &target, log_text(record, "rule"));
 }
 
-static void take_line(struct reader *reader, const char *line, bool audited)
+/* Frees the record, which may be NULL. */
+static void take_record(struct reader *reader, struct json_object *record, bool audited)
 {
-    struct json_object *record = json_tokener_parse(line);
-    const char *event = text_of(record, "event");
-    const char *account = text_of(record, "account");
+    const char *event = log_text(record, "event");
+    const char *account = log_text(record, "account");
     bool is_file = !strcmp(event, "file");
 
     if ((is_file || !strcmp(event, "connection")) && (!audited || account[0]))
@@ -97,7 +91,7 @@ static void take_line(struct reader *reader, const char *line, bool audited)
 }
 
 /* Reads NAME.N down to NAME, which is oldest first. Fails with errno. */
-static bool take_files(struct reader *reader, const char *name, int count, bool audited)
+static bool take_files(struct reader *reader, const char *name, int count)
 {
     char *line = NULL;
     size_t size = 0;
@@ -107,11 +101,29 @@ static bool take_files(struct reader *reader, const char *name, int count, bool 
         FILE *file = fopen(count ? arena_printf(reader->arena, "%s.%d", name, count) : name, "re");
         good = file || errno == ENOENT;
         while (file && getline(&line, &size, file) > 0)
-            take_line(reader, line, audited);
+            take_record(reader, json_tokener_parse(line), false);
         if (file)
             fclose(file);
     }
     free(line);
+    return good;
+}
+
+static void take_audited(void *reader, const char *line, size_t length)
+{
+    json_object *record = log_pick(&(struct log_filter){.events = "file,connection"}, line, length);
+
+    take_record(reader, record, true);
+}
+
+static bool take_audit_log(struct reader *reader)
+{
+    log_files files = {0};
+    bool good = log_open(&files, reader->arena, NULL);
+
+    VEC_EACH (file, &files)
+        good = good && log_scan(file, take_audited, reader);
+    log_close(&files);
     return good;
 }
 
@@ -124,8 +136,8 @@ bool records_learn(suggestions_list *list, bool *audited, const struct context *
 
     if (!host_rules_add_allowances(&reader.hosts, reader.arena, &context->policy, err))
         return false;
-    if (journal && !take_files(&reader, journal, 2, false))
+    if (journal && !take_files(&reader, journal, 2))
         return error_set(err, "cannot read %s: %m", journal);
-    *audited = take_files(&reader, AUDIT_LOG, AUDIT_FILES, true);
+    *audited = take_audit_log(&reader);
     return *audited || errno == EACCES || error_set(err, "cannot read " AUDIT_LOG ": %m");
 }

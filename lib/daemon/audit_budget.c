@@ -22,21 +22,16 @@ enum {
 
 static const long refill_seconds[BUDGET_PLACES] = {24L * 60 * 60, 15L * 60};
 
-enum {
-    KIND_STEPS,
-    KIND_REFUSALS
-};
-
 static const struct {
     const char *name;
     const char *events;
 } kinds[BUDGET_KINDS] = {
     [KIND_STEPS] = {"steps", " command running step outside "},
     [KIND_REFUSALS] = {"refusals", " refused file unauthorized dropped "},
-    {"logins and approvals", " login request answer "},
-    {"programs", " exec "},
-    {"changes", " change "},
-    {"network", " connection http closed secret "},
+    [KIND_LOGINS] = {"logins and approvals", " login request answer "},
+    [KIND_PROGRAMS] = {"programs", " exec "},
+    [KIND_CHANGES] = {"changes", " change "},
+    [KIND_NETWORK] = {"network", " connection http closed secret "},
 };
 
 static const char *field(json_object *record, const char *name)

@@ -18,8 +18,14 @@ enum budget_place {
     BUDGET_PLACES
 };
 
-enum {
-    BUDGET_KINDS = 6
+enum budget_kind {
+    KIND_STEPS,
+    KIND_REFUSALS,
+    KIND_LOGINS,
+    KIND_PROGRAMS,
+    KIND_CHANGES,
+    KIND_NETWORK,
+    BUDGET_KINDS
 };
 
 struct bucket {

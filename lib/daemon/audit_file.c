@@ -16,8 +16,7 @@
 
 enum {
     FILE_LIMIT = 16 << 20,
-    FILES_KEPT = 10, /* at any age */
-    DAYS_KEPT = 30,  /* in any number */
+    DAYS_KEPT = 30, /* in any number */
     STANDALONE_DAYS_KEPT = 7,
 };
 
@@ -83,10 +82,11 @@ static void rotate(struct arena *arena, const char *folder)
     struct stat info;
     int count = 1;
 
-    for (int age = 1; age < count + FILES_KEPT; age++)
+    for (int age = 1; age < count + AUDIT_FILES_KEPT; age++)
         if (access(audit_file_path(arena, folder, age), F_OK) == 0)
             count = age + 1;
-    while (count >= FILES_KEPT && stat(audit_file_path(arena, folder, count - 1), &info) == 0 &&
+    while (count >= AUDIT_FILES_KEPT &&
+           stat(audit_file_path(arena, folder, count - 1), &info) == 0 &&
            (info.st_mtime < expiry || !info.st_size))
         unlink(audit_file_path(arena, folder, --count));
     for (int age = count; age > 0; age--)

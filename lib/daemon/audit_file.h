@@ -14,6 +14,10 @@
 
 #define AUDIT_NAME "audit.jsonl"
 
+enum {
+    AUDIT_FILES_KEPT = 10 /* at any age. Also how far readers look past a missing number. */
+};
+
 /* As it lies on disk. It is overwritten in place, which works on a full disk too. */
 struct audit_head {
     int64_t seq;

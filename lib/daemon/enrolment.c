@@ -38,6 +38,14 @@ enum enrolment enrolment_of_group(gid_t gid)
     return read_marker(GROUPS_FOLDER, gid);
 }
 
+bool enrolment_is_suspended(uid_t uid)
+{
+    char path[sizeof(SUSPENDED_FOLDER "/4294967295")];
+
+    snprintf(path, sizeof(path), SUSPENDED_FOLDER "/%u", uid);
+    return access(path, F_OK) == 0;
+}
+
 bool enrolment_is_shell(const char *shell)
 {
     return shell && !strcmp(basename(shell), "sbxsh");

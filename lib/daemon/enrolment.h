@@ -17,6 +17,8 @@
     "this account's shell is sbxsh, but this host has not enrolled it; ask an admin to run " \
     "sbxctl enroll %s"
 
+#define ENROLMENT_SUSPENDED "this account is suspended; ask an admin to run sbxctl resume"
+
 enum enrolment {
     ENROLMENT_NONE,
     ENROLMENT_LOGIN,      /* sbxsh is its shell. A marker with any other text counts as this. */
@@ -27,6 +29,9 @@ enum enrolment {
 /* Allocates nothing. Root is never enrolled. */
 enum enrolment enrolment_of(uid_t uid);
 enum enrolment enrolment_of_group(gid_t gid);
+
+/* Whether sbxctl suspend holds the account. */
+bool enrolment_is_suspended(uid_t uid);
 
 /* Whether a login shell, which may be NULL, is sbxsh. */
 bool enrolment_is_shell(const char *shell);

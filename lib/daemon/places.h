@@ -6,8 +6,9 @@
 #define SECRETS_FOLDER STATE_FOLDER "/secrets"   /* a file for each name; root's alone */
 #define GROUPS_FOLDER STATE_FOLDER "/groups"     /* see enrolment.h */
 #define GROUPS_PROGRAM_FILE \
-    GROUPS_FOLDER "/program"             /* the path of the sbxctl that enrols members */
-#define HOST_MARKER STATE_FOLDER "/host" /* PAM keeps the module with nobody enrolled */
+    GROUPS_FOLDER "/program"                       /* the path of the sbxctl that enrols members */
+#define HOST_MARKER STATE_FOLDER "/host"           /* PAM keeps the module with nobody enrolled */
+#define SUSPENDED_FOLDER STATE_FOLDER "/suspended" /* a file for each such uid */
 #define LAST_GOOD_FILE STATE_FOLDER "/last-good-policy"
 #define METRICS_FILE STATE_FOLDER "/metrics" /* what sbxctl metrics has counted of the log */
 
@@ -18,6 +19,5 @@
 
 #define AUDIT_FOLDER "/var/log/sbxsh"
 #define AUDIT_LOG AUDIT_FOLDER "/audit.jsonl"
-#define AUDIT_FILES 10 /* the log, and older ones that end in ".1" to ".9" */
 
 #define PROXY_USER "sbxproxy"

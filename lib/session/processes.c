@@ -1,6 +1,7 @@
 #include "lib/session/processes.h"
 
 #include "lib/base/io.h"
+#include "lib/base/path.h"
 #include "lib/base/proc.h"
 
 #include <fcntl.h>
@@ -48,10 +49,32 @@ const char *process_status(struct arena *arena, pid_t pid, const char *name)
                 : "";
 }
 
-const char *process_program(struct arena *arena, pid_t pid)
+static const char *read_link(struct arena *arena, pid_t pid, const char *name)
 {
     char path[PATH_MAX];
-    ssize_t length = readlink(arena_printf(arena, "/proc/%d/exe", pid), path, sizeof(path));
+    ssize_t length = readlink(arena_printf(arena, "/proc/%d/%s", pid, name), path, sizeof(path));
 
     return arena_strndup(arena, path, length > 0 ? (size_t)length : 0);
+}
+
+/* From outside, the kernel shows the way to the view's root too. */
+const char *process_program(struct arena *arena, pid_t pid)
+{
+    const char *root = read_link(arena, pid, "root");
+    const char *program = read_link(arena, pid, "exe");
+
+    return strlen(root) > 1 && path_within(program, root) ? program + strlen(root) : program;
+}
+
+/* NSpid has an id for each namespace from ours down. The second is the session's. */
+pid_t process_pid_inside(struct arena *arena, pid_t pid)
+{
+    return (pid_t)strtol(strchr(process_status(arena, pid, "NSpid"), '\t') ?: "", NULL, 10);
+}
+
+bool process_is_of(struct arena *arena, pid_t pid, uid_t uid)
+{
+    const char *ids = process_status(arena, pid, "Uid");
+
+    return *ids && strtoul(ids, NULL, 10) == uid;
 }

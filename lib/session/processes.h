@@ -15,3 +15,8 @@ const char *process_status(struct arena *arena, pid_t pid, const char *name);
 
 /* The file that it runs, or "". */
 const char *process_program(struct arena *arena, pid_t pid);
+
+/* Its pid as its session sees it, or 0 for a process in our own pid namespace. */
+pid_t process_pid_inside(struct arena *arena, pid_t pid);
+
+bool process_is_of(struct arena *arena, pid_t pid, uid_t uid);

@@ -99,11 +99,11 @@ static bool is_as_briefed(struct line *line, bool for_command)
     struct worker *worker = line->worker;
     struct arena arena = {0};
     struct error ignored; /* likewise */
-    bool same = !line->spoilt && enrolment_of(worker->peer.uid) != ENROLMENT_NONE &&
-                !active_policy_refresh(worker->current) &&
-                active_policy_is_usable(worker->current, &ignored) &&
-                look_up_account(line, for_command) &&
-                !strcmp(line->facts, describe_facts(&arena, &worker->account));
+    bool same =
+        !line->spoilt && enrolment_of(worker->peer.uid) != ENROLMENT_NONE &&
+        !enrolment_is_suspended(worker->peer.uid) && !active_policy_refresh(worker->current) &&
+        active_policy_is_usable(worker->current, &ignored) && look_up_account(line, for_command) &&
+        !strcmp(line->facts, describe_facts(&arena, &worker->account));
 
     arena_free(&arena);
     return same;
@@ -294,6 +294,8 @@ bool command_serve(struct worker *worker, struct message *request, struct error 
 
     if (!message_complete(request))
         return worker_reject(request, err);
+    if (enrolment_is_suspended(worker->peer.uid))
+        return error_refuse(err, ENROLMENT_SUSPENDED);
     /* The daemon sends the same signal when the policy has changed. */
     prctl(PR_SET_PDEATHSIG, SIGHUP);
     if (!active_policy_is_usable(worker->current, err) ||

@@ -44,18 +44,12 @@ static bool holds(struct arena *arena, pid_t pid, uint16_t port)
     return false;
 }
 
-/* NSpid has an id for each namespace from ours down. The second is the session's. */
-static pid_t pid_inside(struct arena *arena, pid_t pid)
-{
-    return (pid_t)strtol(strchr(process_status(arena, pid, "NSpid"), '\t') ?: "", NULL, 10);
-}
-
 static const char *step_of(const struct records *records, struct arena *arena, pid_t pid)
 {
     const char *step = NULL;
 
     for (int depth = 0; records->step_of && !step && depth < DEPTH_LIMIT; depth++) {
-        pid_t inside = pid_inside(arena, pid);
+        pid_t inside = process_pid_inside(arena, pid);
         if (inside <= 1)
             break;
         step = records->step_of(records->owner, inside);
@@ -66,7 +60,7 @@ static const char *step_of(const struct records *records, struct arena *arena, p
 
 static pid_t find_holder(struct arena *arena, pid_t init, uint16_t port, pid_t last)
 {
-    if (last && holds(arena, last, port) && pid_inside(arena, last))
+    if (last && holds(arena, last, port) && process_pid_inside(arena, last))
         return last;
     pid_list processes = processes_below(arena, init);
     for (size_t i = processes.count; i--;)

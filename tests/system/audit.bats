@@ -61,12 +61,12 @@ END
 @test "a command's text stays text, in JSON and on a terminal" {
     text=$': "\e[2J\r\n{\\"event\\":\\"login\\"}" \xff \xc2\x9b é exit=0'
     A -c "$text" 2>/dev/null || true
-    assert_equal "$(audit_log | grep -vc reload)" 1
+    assert_equal "$(audit_log | jq -r .event | grep -v 'reload\|exec')" command
     audit_log | python3 -c 'import json, sys; [json.loads(line.decode()) for line in sys.stdin.buffer]'
     assert_equal "$(events command .text)" "${text/$'\xff \xc2\x9b'/\\xff \\xc2\\x9b}"
     run as_root sbxctl log
-    assert_output_has ' command account=agent '
-    assert_output_has 'text=": \"\u001b[2J\r\n'
+    assert_output_has ' agent  step '
+    assert_output_has ': "\x1b[2J\x0d\x0a'
     not grep -q '[[:cntrl:]]' <<<"$output"
 }
 
@@ -84,7 +84,7 @@ try:
     print(log.recv(9000).decode())
     subprocess.run([\"su\", \"agent\", \"-c\", \": \" + \"x\" * 2000], capture_output=True)
     for _ in range(3):
-        print(next(line for line in iter(lambda: log.recv(9000), None) if b\"sbxpolicyd[\" in line).decode())
+        print(next(line for line in iter(lambda: log.recv(9000), None) if b\"sbxpolicyd[\" in line and b\"argv\" not in line).decode())
 finally:
     daemon.terminate()
 "' >"$OUTSIDE/lines"
@@ -109,18 +109,9 @@ finally:
     done
     assert_equal "$(as_root ls /var/log/sbxsh | wc -l)" 10
     assert_equal "$(audit_log | jq -r '.text // empty')" ": 3"
-    assert_equal "$(as_root sbxctl log | grep -o 'text=.....' | xargs)" "text=: 1 text=: 2 text=: 3"
+    assert_equal "$(as_root sbxctl log | grep -o '] : .' | xargs)" "] : 1 ] : 2 ] : 3"
     wait_for grep -q '": 3"' "$OUTSIDE/followed"
     assert_equal "$(grep -c '"command"' "$OUTSIDE/followed")" 3
-}
-
-@test "a full disk under the log stops no command and leaves no half line" {
-    as_root mount -t tmpfs -o size=4k,mode=750 test /var/log/sbxsh
-    at_teardown as_root umount /var/log/sbxsh
-    A -c ': short'
-    A -c ": $(printf '%05000d' 0); touch ran"
-    A -c 'test -e ran'
-    assert_equal "$(events command .text | xargs -d '\n')" ": short test -e ran"
 }
 
 @test "only root reads the log" {

@@ -88,8 +88,9 @@ offers() {
         wait_for audit_has "round $round"
         ((round == 11)) || as_root logrotate --force --state /dev/null /run/logrotate.conf
     done
-    assert_equal "$(as_root ls /var/log/sbxsh | xargs)" "$(echo audit.jsonl{,.{1..9}})"
-    assert_equal "$(as_root sbxctl log | grep -oP 'round \K\d+' | xargs)" "$(echo {2..11})"
+    assert_equal "$(as_root ls /var/log/sbxsh | xargs)" "$(echo audit.jsonl{,.1,.10,.{2..9}})"
+    assert_equal "$(as_root sbxctl log | grep -oP 'round \K\d+' | xargs)" "$(echo {1..11})"
+    as_root sbxctl log --verify
 }
 
 @test "SIGUSR2 restarts the daemon from its new file, with the same pid" {

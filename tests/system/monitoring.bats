@@ -79,7 +79,7 @@ connections() {
 @test "syslog's priority tells a refusal, a fault and an admin's act from the rest" {
     managed_policy <<<'sandbox = { network = { allowedDomains = [ "ok.test" ]; }; commands = { deny = [ "rm *" ]; }; };'
     as_root unshare --mount python3 "$CHECKOUT/tests/system/daemon/priorities.py" >"$OUTSIDE/lines"
-    assert_equal "$(sort -u "$OUTSIDE/lines")" "err reload False
+    assert_equal "$(sort -u "$OUTSIDE/lines" | grep -vE '^info (exec|change|http|closed)')" "err reload False
 info command
 info connection allowed
 notice admin

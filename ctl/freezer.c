@@ -1,0 +1,168 @@
+#include "ctl/freezer.h"
+
+#include "lib/base/io.h"
+#include "lib/base/map.h"
+#include "lib/base/path.h"
+#include "lib/base/proc.h"
+#include "lib/session/processes.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/pidfd.h>
+#include <unistd.h>
+
+#define FROZEN_NAME "sbxsh-suspended-"
+
+enum {
+    SETTLE_MICROSECONDS = 100 * 1000, /* for a command that the daemon had just let start */
+    ROUND_LIMIT = 100,
+};
+
+struct freezing {
+    struct arena *arena;
+    uid_t uid;
+    int journal;
+    struct map seen; /* pids and cgroups */
+    struct frozen result;
+};
+
+static bool put(struct arena *arena, const char *cgroup, const char *file, long number)
+{
+    AUTO_CLOSE int fd = open(path_join(arena, cgroup, file), O_WRONLY | O_CLOEXEC);
+    const char *text = arena_printf(arena, "%ld", number);
+
+    return fd >= 0 && io_write_all(fd, text, strlen(text));
+}
+
+/* Where the process is or would be frozen, or NULL. */
+static const char *cgroup_for(struct arena *arena, pid_t pid, uid_t uid)
+{
+    const char *lines = arena_printf(
+        arena, "\n%s", proc_read(arena, AT_FDCWD, arena_printf(arena, "/proc/%d/cgroup", pid)));
+    const char *line = strstr(lines, "\n0::/");
+    const char *top = access("/sys/fs/cgroup/cgroup.controllers", F_OK) == 0
+                          ? "/sys/fs/cgroup"
+                          : "/sys/fs/cgroup/unified";
+    const char *name = arena_printf(arena, FROZEN_NAME "%u", uid);
+
+    if (!line || strstr(line, "/.."))
+        return NULL;
+    line += strlen("\n0::");
+    const char *own = arena_printf(arena, "%s%.*s", top, (int)strcspn(line, "\n"), line);
+    return strcmp(path_name(own), name) ? path_join(arena, own, name) : own;
+}
+
+static bool freeze_by_cgroup(struct freezing *freezing, pid_t pid)
+{
+    struct arena *arena = freezing->arena;
+    const char *cgroup = cgroup_for(arena, pid, freezing->uid);
+
+    return cgroup &&
+           (!map_add(&freezing->seen, arena, cgroup) ||
+            dprintf(freezing->journal, "%s\n", cgroup) > 0) &&
+           (mkdir(cgroup, 0755) == 0 || errno == EEXIST) &&
+           put(arena, cgroup, "cgroup.freeze", 1) && put(arena, cgroup, "cgroup.procs", pid);
+}
+
+static void freeze(struct freezing *freezing, pid_t pid)
+{
+    struct arena *arena = freezing->arena;
+    AUTO_CLOSE int process = pidfd_open(pid, 0);
+    char state = *process_status(arena, pid, "State");
+
+    if (!process_is_of(arena, pid, freezing->uid) || state == 'Z')
+        return;
+    /* A job that was stopped stays so afterwards. */
+    if (freeze_by_cgroup(freezing, pid) || state == 'T') {
+        freezing->result.processes++;
+    } else if (dprintf(freezing->journal, "%d\n", pid) > 0 &&
+               pidfd_send_signal(process, SIGSTOP, NULL, 0) == 0) {
+        freezing->result.processes++;
+        freezing->result.signalled++;
+    } else if (process_is_of(arena, pid, freezing->uid)) {
+        freezing->result.missed++;
+    }
+}
+
+/* A process inside can take any name, but not the first pid of its session. */
+static bool is_our_own(struct arena *arena, pid_t pid)
+{
+    pid_t inside = process_pid_inside(arena, pid);
+
+    return inside ? inside == 1
+                  : !strncmp(process_status(arena, pid, "Name"), "sbx", strlen("sbx"));
+}
+
+/* Parents come first, so that no shell sees its job stop. Returns whether any process was new. */
+static bool freeze_round(struct freezing *freezing)
+{
+    AUTO_CLOSEDIR DIR *all = io_opendir(AT_FDCWD, "/proc", 0);
+    struct arena *arena = freezing->arena;
+    bool found = false;
+
+    freezing->result.missed += !all;
+    for (const struct dirent *entry; all && (entry = io_next_entry(all));) {
+        pid_t top = (pid_t)strtol(entry->d_name, NULL, 10);
+        if (top <= 0 || !process_is_of(arena, top, freezing->uid) || !is_our_own(arena, top) ||
+            strncmp(process_status(arena, top, "Name"), "sbxsh", strlen("sbxsh")) != 0)
+            continue;
+        pid_list below = processes_below(arena, top);
+        VEC_EACH (pid, &below) {
+            if (is_our_own(arena, *pid) ||
+                !map_add(&freezing->seen, arena, arena_printf(arena, "%d", *pid)))
+                continue;
+            freeze(freezing, *pid);
+            found = true;
+        }
+    }
+    return found;
+}
+
+struct frozen freezer_freeze(struct arena *arena, uid_t uid, int journal)
+{
+    struct freezing freezing = {.arena = arena, .uid = uid, .journal = journal};
+    int round = 0;
+
+    /* A process may have forked between the look at its children and its freezing. */
+    freeze_round(&freezing);
+    usleep(SETTLE_MICROSECONDS);
+    while (freeze_round(&freezing) && round < ROUND_LIMIT)
+        round++;
+    freezing.result.missed += round == ROUND_LIMIT;
+    return freezing.result;
+}
+
+static bool thaw_cgroup(struct arena *arena, const char *cgroup)
+{
+    if (!put(arena, cgroup, "cgroup.freeze", 0))
+        return errno == ENOENT;
+    for (int round = 0; round < ROUND_LIMIT && rmdir(cgroup) < 0 && errno == EBUSY; round++) {
+        char *rest = proc_read(arena, AT_FDCWD, path_join(arena, cgroup, "cgroup.procs"));
+        for (long pid; (pid = strtol(rest, &rest, 10)) > 0;)
+            put(arena, path_parent(arena, cgroup), "cgroup.procs", pid);
+    }
+    return true;
+}
+
+/* Children come first, so that a shell wakes to find its job running. */
+bool freezer_thaw(struct arena *arena, uid_t uid, char *journal)
+{
+    string_list lines = {0};
+
+    while (journal)
+        VEC_PUSH(arena, &lines, strsep(&journal, "\n"));
+    while (lines.count--) {
+        const char *line = lines.items[lines.count];
+        pid_t pid = (pid_t)strtol(line, NULL, 10);
+        AUTO_CLOSE int process = pid > 0 ? pidfd_open(pid, 0) : -1;
+        if (process >= 0 && process_is_of(arena, pid, uid))
+            pidfd_send_signal(process, SIGCONT, NULL, 0);
+        if (line[0] == '/' && !thaw_cgroup(arena, line))
+            return false;
+    }
+    return true;
+}

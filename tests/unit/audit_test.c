@@ -1,0 +1,187 @@
+#include "tests/unit/unit.h"
+
+#include "ctl/log_reader.h"
+#include "lib/daemon/audit_budget.h"
+#include "lib/daemon/audit_events.h"
+#include "lib/daemon/audit_file.h"
+#include "lib/daemon/audit_secrets.h"
+#include "shell/record/records.h"
+
+#include <string.h>
+#include <unistd.h>
+
+static void keep_line(void *lines, const char *line, size_t length)
+{
+    VEC_PUSH(unit_arena(), (string_list *)lines, arena_strndup(unit_arena(), line, length));
+}
+
+static string_list logged(void)
+{
+    string_list lines = {0};
+    log_files files = {0};
+
+    CU_ASSERT(log_open(&files, unit_arena(), unit_folder()));
+    VEC_EACH (file, &files)
+        CU_ASSERT(log_scan(file, keep_line, &lines));
+    log_close(&files);
+    return lines;
+}
+
+static const char *line_at(size_t index)
+{
+    string_list lines = logged();
+
+    return index < lines.count ? lines.items[index] : "";
+}
+
+/* The events that the lines with that part stand for. */
+static long count_with(const char *part)
+{
+    string_list lines = logged();
+    long count = 0;
+
+    VEC_EACH (line, &lines) {
+        json_object *record = strstr(*line, part) ? json_tokener_parse(*line) : NULL;
+        count += record ? log_count(record) : 0;
+        json_object_put(record);
+    }
+    return count;
+}
+
+static void start(struct records *records)
+{
+    records_start(records, "5e55", "/work");
+    records->audit.folder = unit_folder();
+    records->audit.account = "agent";
+}
+
+static void run(struct records *records, const char *argument, pid_t pid)
+{
+    const char *argv[] = {"tool", argument};
+
+    records_exec(records,
+                 &(struct recorded_exec){
+                     "abc", "/bin/tool", {argv, 2, 0}, "/work", pid, 1, "allowed", NULL, false});
+}
+
+static const char *hidden(const char *before, const char *text)
+{
+    return audit_hide_secrets(unit_arena(), before, text);
+}
+
+TEST(a_secret_that_nobody_declared_is_known_by_its_place_or_its_prefix)
+{
+    CHECK_TEXT(hidden("-H", "Authorization: Bearer abc.def-123"), "Authorization: Bearer [secret]");
+    CHECK_TEXT(hidden("", "curl -H 'X-Api-Key: hunter22' x"), "curl -H 'X-Api-Key: [secret]' x");
+    CHECK_TEXT(hidden("", "DB_PASSWORD=\"hunter22\" run"), "DB_PASSWORD=\"[secret]\" run");
+    CHECK_TEXT(hidden("--password", "hunter22"), "[secret]");
+    CHECK_TEXT(hidden("", "login --token hunter22 now"), "login --token [secret] now");
+    CHECK_TEXT(hidden("-u", "me:hunter22"), "me:[secret]");
+    CHECK_TEXT(hidden("", "https://me:pw@host:80/a?token=hunter22&b"),
+               "https://me:[secret]@host:80/a?token=[secret]&b");
+    CHECK_TEXT(hidden("", TEXT("/a/ghp_%s/b", unit_repeat("x", 36))), "/a/[secret]/b");
+}
+
+TEST(a_command_cannot_pass_its_words_off_as_secrets)
+{
+    static const char *const texts[] = {"TOKEN= shutdown now",   "TOKEN=$(shutdown)",
+                                        "echo token shutdown",   "--token /bin/shutdown",
+                                        "http://host:8080/path", "token:\nshutdown"};
+
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        CHECK_TEXT(hidden("", texts[i]), texts[i]);
+    CHECK_TEXT(hidden("", "TOKEN=hunter22;shutdown"), "TOKEN=[secret];shutdown");
+}
+
+TEST(a_sender_cannot_choose_the_account_the_time_or_a_kind_that_is_not_its_own)
+{
+    const char *batch[] = {"text=early",      "event=admin", "action=forged", "event=connection",
+                           "event=exec step", "event=exec",  "account=root",  "time=1",
+                           "seq=9",           "step=\"",     "pid=7",         "argv=a\",\"seq\":5"};
+    struct audit audit = {.folder = unit_folder(), .account = "agent"};
+    struct error err;
+
+    CU_ASSERT(
+        events_write(&audit, SOURCE_SUPERVISOR, &(string_list){batch, COUNT_OF(batch), 0}, &err));
+    CU_ASSERT_EQUAL(logged().count, 1);
+    CHECK_CONTAINS(line_at(0),
+                   "Z\",\"event\":\"exec\",\"account\":\"agent\",\"uid\":0,\"pid\":7,\"argv\"");
+    CU_ASSERT_EQUAL(audit_line_seq(line_at(0), strlen(line_at(0))), 1);
+}
+
+TEST(a_program_that_repeats_is_one_record_with_a_count_and_without_the_callers_secrets)
+{
+    struct records records;
+
+    start(&records);
+    VEC_PUSH(unit_arena(), &records.audit.secrets, "sesame");
+    for (pid_t pid = 2; pid < 1002; pid++)
+        run(&records, pid == 500 ? "open sesame" : "", pid);
+    records_finish(&records);
+    CU_ASSERT_EQUAL(logged().count, 2);
+    CHECK_CONTAINS(line_at(0), "[\"tool\",\"\"],\"directory\":\"/work\",\"pid\":2,");
+    CHECK_CONTAINS(line_at(0), "\"count\":999");
+    CHECK_CONTAINS(line_at(1), "\"open [secret]\"");
+}
+
+TEST(the_changes_of_a_large_tree_are_counted_by_folder_and_one_beside_it_is_still_named)
+{
+    struct records records;
+
+    start(&records);
+    for (int i = 0; i < 5000; i++)
+        records_change(&records, &(struct recorded_change){
+                                     "abc", "create", TEXT("/work/modules/left/%d/x", i), NULL});
+    records_change(&records, &(struct recorded_change){"abc", "remove", "/work/notes", NULL});
+    records_finish(&records);
+    CU_ASSERT(logged().count < 2500);
+    CU_ASSERT_EQUAL(count_with("\"create\""), 5000);
+    CU_ASSERT(count_with("\"path\":\"/work/modules/left\",\"tree\":true") > 2500);
+    CU_ASSERT_EQUAL(count_with("/work/notes"), 1);
+}
+
+/* As after a long flood of programs. */
+static void spend_budget(void)
+{
+    struct audit audit = {.folder = unit_folder(), .account = "agent", .uid = geteuid()};
+    struct budget budget;
+
+    budget_open(&budget, unit_arena(), &audit, -1);
+    budget.stored.buckets[BUDGET_FILE][KIND_PROGRAMS].spent = budget.sizes[BUDGET_FILE];
+    budget_close(&budget);
+}
+
+TEST(a_flood_is_cut_and_then_counted_and_leaves_other_kinds_whole)
+{
+    struct records records;
+    struct error err;
+
+    start(&records);
+    spend_budget();
+    for (int i = 0; i < 3000; i++)
+        run(&records, TEXT("%d%s", i, unit_repeat(".", 2000)), 2);
+    CU_ASSERT(
+        records_step(&records, &(struct recorded_step){.step = "def", .text = "afterwards"}, &err));
+    records_finish(&records);
+    CU_ASSERT_EQUAL(count_with("afterwards"), 1);
+    CU_ASSERT(count_with("\"of\":\"programs\"") > 2000);
+    CU_ASSERT_EQUAL(count_with("\"of\":\"programs\"") + count_with("\"cut\":true"), 3000);
+}
+
+TEST(the_chain_goes_on_after_a_crash_that_lost_its_head_and_tore_a_line)
+{
+    struct records records;
+    struct error err;
+    char hash[SHA256_DIGEST_STRING_LENGTH];
+
+    start(&records);
+    run(&records, "one", 2);
+    CU_ASSERT(records_flush(&records, &err));
+    const char *first = line_at(0);
+    unit_write(AUDIT_NAME, TEXT("%s\n{\"time", first));
+    CU_ASSERT_EQUAL(unlink(audit_head_path(unit_arena(), unit_folder())), 0);
+    run(&records, "two", 3);
+    records_finish(&records);
+    CHECK_CONTAINS(line_at(2), TEXT("\"seq\":2,\"prev\":\"%s\"}",
+                                    SHA256Data((const uint8_t *)first, strlen(first), hash)));
+}
