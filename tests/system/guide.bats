@@ -23,5 +23,5 @@ setup() { audit_setup; }
 @test "the guide to secrets shows what happens" {
     at_teardown as_root sbxctl secret remove --user agent API_TOKEN
     follow secrets.md
-    assert_heard ok.test tok_9f8a7b6c5d4e3f2a1b
+    assert_heard ok.test sesame-9f8a7b6c5d4e3f2a1b
 }
