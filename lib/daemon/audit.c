@@ -8,6 +8,7 @@
 #include "lib/daemon/audit_syslog.h"
 #include "lib/daemon/folders.h"
 #include "lib/daemon/places.h"
+#include "lib/host/percent.h"
 
 #include <errno.h>
 #include <json-c/json.h>
@@ -87,12 +88,26 @@ static json_object *cut_string(struct record *record, const char *text, size_t l
     return json_object_new_string_len(text, (int)length);
 }
 
+/* A text is shown decoded only if its percent-encoding, as of a URL, would carry a secret. */
+static const char *redact(struct arena *arena, const char *text, const string_list *secrets)
+{
+    text = text_redact(arena, text, secrets);
+    if (!secrets->count || !strchr(text, '%'))
+        return text;
+    size_t length = strlen(text);
+    char *decoded = percent_decode(arena, text, &length);
+    for (char *nul = decoded; (nul = memchr(nul, '\0', length - (size_t)(nul - decoded)));)
+        *nul = '?';
+    const char *redacted = text_redact(arena, decoded, secrets);
+    return redacted == decoded ? text : redacted;
+}
+
 static json_object *safe_string(struct record *record, const char *before, const char *text,
                                 size_t limit)
 {
     struct arena arena = {0};
     const char *hidden =
-        audit_hide_secrets(&arena, before, text_redact(&arena, text, &record->audit->secrets));
+        audit_hide_secrets(&arena, before, redact(&arena, text, &record->audit->secrets));
     json_object *string = cut_string(record, text_for_json(&arena, hidden), limit);
 
     arena_free(&arena);
@@ -248,13 +263,16 @@ bool record_write_all(struct record *records, size_t count, struct error *err)
     mark_losses(&writing);
     size_t first = writing.lines.count;
     for (struct record *record = records; record < records + count; record++) {
-        if (pay(&writing, record, BUDGET_FILE)) {
+        if (pay(&writing, record, BUDGET_FILE))
             queue(&writing, record, true);
-        } else {
-            good = error_set(err, "this account has used up its budget in the audit log for now");
+        else
             json_object_put(record->json);
-        }
     }
+    const char *spent = budget_spent_kind(&writing.budget);
+    if (spent)
+        good = error_set(
+            err, "this account has used up its budget for %s in the audit log; try again later",
+            spent);
     size_t end = writing.lines.count;
     mark_overruns(&writing, BUDGET_FILE);
     if (!audit_file_append(&writing.file, &writing.lines, writing.lines.count - first)) {

@@ -49,5 +49,6 @@ void record_ending(struct record *record, const int *status, long milliseconds);
 /* Writes and frees it. A record that cannot be written leaves a mark in the log. */
 void record_write(struct record *record);
 
-/* The same for records of one `audit`, at the cost of one. Fails if any is not in the file. */
+/* The same for records of one `audit`, at the cost of one. Fails if any is not in the file, or if
+ * the account's next ones may not be. */
 bool record_write_all(struct record *records, size_t count, struct error *err);

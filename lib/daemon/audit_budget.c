@@ -17,6 +17,7 @@ enum {
     DISK_SHARE = 64,        /* a bucket is at most this part of the free space */
     CHAIN_BYTES = 128,      /* `machine`, `seq` and `prev`, which are added later */
     LONG_RECORD = 1 << 10,  /* also the least that a message to syslog costs, as journald counts */
+    LAST_BYTES = 64 << 10,  /* more than a shortened record can take */
     MARK_SECONDS = 10,
 };
 
@@ -118,6 +119,14 @@ bool budget_take(struct budget *budget, enum budget_place place, json_object *re
         bucket->since = budget->stored.filled;
     bucket->dropped += MAX(json_object_get_int(json_object_object_get(record, "count")), 1);
     return false;
+}
+
+const char *budget_spent_kind(const struct budget *budget)
+{
+    for (size_t i = 0; i < BUDGET_KINDS; i++)
+        if (budget->stored.buckets[BUDGET_FILE][i].spent > budget->sizes[BUDGET_FILE] - LAST_BYTES)
+            return kinds[i].name;
+    return NULL;
 }
 
 bool budget_next_overrun(struct budget *budget, enum budget_place place, struct overrun *overrun)

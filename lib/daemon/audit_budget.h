@@ -61,5 +61,8 @@ bool budget_is_ample(struct budget *budget, enum budget_place place, struct json
 /* Pays for the record, or counts it as dropped. */
 bool budget_take(struct budget *budget, enum budget_place place, struct json_object *record);
 
+/* A kind of which the file takes little or nothing more, or NULL. */
+const char *budget_spent_kind(const struct budget *budget);
+
 /* Takes the next count that is due for a mark. */
 bool budget_next_overrun(struct budget *budget, enum budget_place place, struct overrun *overrun);

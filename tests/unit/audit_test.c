@@ -168,6 +168,34 @@ TEST(a_flood_is_cut_and_then_counted_and_leaves_other_kinds_whole)
     CU_ASSERT_EQUAL(count_with("\"of\":\"programs\"") + count_with("\"cut\":true"), 3000);
 }
 
+TEST(audit_required_refuses_a_step_whose_programs_could_not_be_recorded)
+{
+    const struct recorded_step step = {.step = "def", .text = "next"};
+    struct records records;
+    struct error err;
+
+    start(&records);
+    records.required = true;
+    CU_ASSERT(records_step(&records, &step, &err));
+    spend_budget();
+    CU_ASSERT_FALSE(records_step(&records, &step, &err));
+    CHECK_CONTAINS(err.text, "its budget for programs");
+    records_finish(&records);
+}
+
+TEST(a_secret_is_found_in_a_url_that_encodes_it)
+{
+    struct records records;
+
+    start(&records);
+    VEC_PUSH(unit_arena(), &records.audit.secrets, "open/sesame");
+    run(&records, "/a%20b", 2);
+    run(&records, "/%00/open%2fsesam%65", 2);
+    records_finish(&records);
+    CHECK_CONTAINS(line_at(0), "/a%20b");
+    CHECK_CONTAINS(line_at(1), "/?/[secret]");
+}
+
 TEST(the_chain_goes_on_after_a_crash_that_lost_its_head_and_tore_a_line)
 {
     struct records records;
