@@ -14,6 +14,7 @@ setup_file() {
 
 setup() {
     audit_setup
+    daemon_listens || daemon_start
     as_root find /run/sbxsh -name 'audit-budget-*' -delete
     managed_policy policy.d/hosts.conf <<<'sandbox = { network = { allowedDomains = [ "ok.test" ]; }; };'
 }
@@ -26,19 +27,24 @@ has_event() {
     [[ $(events "$1" "select($2)") ]]
 }
 
-# Gives the daemon a syslog, which writes to $OUTSIDE/syslog.
+# Restarts the daemon with a syslog, which writes to $OUTSIDE/syslog. /dev is the real machine's, so
+# the daemon gets one of its own.
 collect_syslog() {
-    background as_root python3 -c '
+    background python3 -c '
 import os, socket, sys
 log = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
-log.bind("/dev/log")
+log.bind(sys.argv[1])
 while True:
     line = log.recv(9000)
-    if b"sbxpolicyd[" in line and b"{" in line:
-        os.write(1, line[line.index(b"{"):] + b"\n")' >"$OUTSIDE/syslog"
-    at_teardown as_root rm /dev/log
-    at_teardown as_root kill "$PID"
-    wait_for test -S /dev/log
+    if b"{" in line:
+        os.write(1, line[line.index(b"{"):] + b"\n")' "$OUTSIDE/socket" >"$OUTSIDE/syslog"
+    wait_for test -S "$OUTSIDE/socket"
+    daemon_stop
+    as_root unshare --mount sh -c 'mount -t tmpfs none /mnt && cp -a /dev/null /mnt && ln -s "$1" /mnt/log &&
+        mount --move /mnt /dev && exec sbxpolicyd' sh "$OUTSIDE/socket" 3>&-
+    wait_for as_root test -s /run/sbxsh/lock
+    as_root cat /run/sbxsh/lock >"$MANAGED_STATE/daemon.pid"
+    at_teardown daemon_stop
 }
 
 @test "a login names its key and port, and its steps carry its id" {
