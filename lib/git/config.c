@@ -23,6 +23,11 @@ static void read_section(struct git_setting *setting, struct arena *arena, const
     size_t length = 0;
 
     setting->section = read_name(arena, at);
+    bool has_subsection = **at != ']';
+    /* The old form, [section.subsection], ignores case. */
+    if (**at == '.')
+        for (++*at; isalnum((unsigned char)**at) || **at == '-' || **at == '.'; ++*at)
+            room[length++] = (char)tolower((unsigned char)**at);
     for (bool quoted = false; **at && **at != '\n' && (quoted || **at != ']'); ++*at) {
         if (**at == '"') {
             quoted = !quoted;
@@ -33,7 +38,8 @@ static void read_section(struct git_setting *setting, struct arena *arena, const
             room[length++] = **at;
     }
     *at += **at == ']';
-    setting->subsection = arena_strndup(arena, room, length);
+    /* To git, [core ""] is not [core]. */
+    setting->subsection = has_subsection && !length ? "." : arena_strndup(arena, room, length);
 }
 
 static char unescape(char letter)
@@ -49,7 +55,8 @@ static const char *read_value(struct arena *arena, const char **rest, char *room
     bool quoted = false;
 
     for (; *at && *at != '\n' && (quoted || (*at != '#' && *at != ';')); at++) {
-        if (!quoted && isspace((unsigned char)*at)) {
+        /* To git, \v and \f are no blanks. */
+        if (!quoted && strchr(" \t\r", *at)) {
             if (length)
                 room[length++] = *at;
             continue;
