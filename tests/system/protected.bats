@@ -70,7 +70,8 @@ go() {
     names=(.cursor/hooks.json .gemini/settings.json .opencode/plugin/a.js opencode.json .agents/skills/a
         .claude/rules/a.md .codex/config.toml .github/{hooks/a.json,copilot/settings.json,mcp.json,lsp.json}
         .github/{agents/a.md,skills/a,copilot-instructions.md} .husky/pre-commit .pre-commit-config.yaml
-        lefthook.yml .config/lefthook.toml .zed/tasks.json .bashrc .gitmodules .git/hooks/x .git/config)
+        lefthook.yml .config/lefthook.toml .zed/tasks.json crush.json kilo.json .kilo/a .cline/hooks/a hk.pkl
+        .config/hk.pkl .bashrc .gitmodules .git/hooks/x .git/config)
     others=(.github/workflows/ci.yml .config/other sub/.vscode/tasks.json .git/hooks/a.sample .VSCODE/a)
     run S 'for name; do (mkdir -p "$(dirname $name)" && echo >>$name) 2>/dev/null && echo $name; done' \
         bash "${names[@]}" "${others[@]}"
