@@ -14,12 +14,16 @@
 
 #include <ctype.h>
 #include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <string.h>
 
 #define FILTER "sbxsh-hidden"
 /* The attribute is shared by all worktrees, and in another the file may be in plain view. */
 #define CLEAN "if test -w %f; then cat; else git cat-file blob :0:%f; fi"
+#define FILTER_TEXT \
+    "\n[filter \"" FILTER "\"]\n\tclean = \"" CLEAN "\"\n\tsmudge = cat\n\trequired = true\n"
+#define SYSTEM_SETTINGS "/etc/gitconfig"
 
 #define INFO_REASON "the sandbox adds to it, so that git passes over hidden files"
 
@@ -189,20 +193,19 @@ static void add_info(struct builder *builder, const char *common, const struct c
 /* Only where commands could not write the file anyway: a copy would stop `git config`. */
 static void append_filter(struct builder *builder, const char *path)
 {
-    const char *text =
-        "\n[filter \"" FILTER "\"]\n\tclean = \"" CLEAN "\"\n\tsmudge = cat\n\trequired = true\n";
     struct resolved found;
 
     if (!builder_resolve(builder, &found, path) || found.state != RESOLVED_PRESENT)
         return;
     struct cleaned_file *cleaned = cleaned_find(builder, found.path);
     if (cleaned && cleaned->readable)
-        cleaned->text = arena_printf(builder->arena, "%s%s", cleaned->text, text);
+        cleaned->text = arena_printf(builder->arena, "%s%s", cleaned->text, FILTER_TEXT);
     else if (plan_step_at(builder->plan, found.path)->kind == STEP_READ &&
              git_read_file(builder, found.path, GIT_CONFIG_LIMIT))
-        builder_restrict(
-            builder,
-            (struct rule){.kind = RULE_COPY, .path = path, .reason = INFO_REASON, .text = text});
+        builder_restrict(builder, (struct rule){.kind = RULE_COPY,
+                                                .path = path,
+                                                .reason = INFO_REASON,
+                                                .text = FILTER_TEXT});
 }
 
 /* In the environment, and for a git that was started without it, in the settings that it reads. */
@@ -217,7 +220,12 @@ static void define_filter(struct builder *builder, const struct repository *repo
         return;
     for (size_t i = 0; i < COUNT_OF(settings); i++)
         VEC_PUSH(builder->arena, &builder->git_settings, settings[i]);
-    append_filter(builder, "/etc/gitconfig");
+    append_filter(builder, SYSTEM_SETTINGS);
+    if (!builder_stat(builder, SYSTEM_SETTINGS, NULL, AT_SYMLINK_NOFOLLOW) && errno == ENOENT) {
+        builder_add_own(builder, SYSTEM_SETTINGS, STEP_FILE, FILTER_TEXT);
+        /* This gets /etc a shadow directory, in which the file's mount point can be made. */
+        builder_add(builder, (struct rule){.kind = RULE_SECRET_LINK, .path = SYSTEM_SETTINGS});
+    }
     if (builder->homes.count)
         append_filter(builder, path_join(builder->arena, builder->homes.items[0], ".gitconfig"));
 }

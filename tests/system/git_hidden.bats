@@ -22,11 +22,23 @@ track_secret() {
     done
     sandbox '{"filesystem": {"denyRead": ["**/*.env"]}}'
     S 'env -i HOME=$HOME git add -A'
-    run S 'env -i git add -A'
+    S 'env -i git add -A'
     assert_equal "$(git status --porcelain)" ""
     assert_file 'conf/my [prod].env' SECRET
     refute_exists .git/info/attributes
     S 'git remote add origin /elsewhere && git gc -q'
+}
+
+@test "a git with no environment passes over a hidden tracked file, also with no /etc/gitconfig" {
+    track_secret .env
+    if [[ -e /etc/gitconfig ]]; then
+        as_root mv /etc/gitconfig{,.away}
+        at_teardown as_root mv /etc/gitconfig{.away,}
+    fi
+    sandbox '{"filesystem": {"denyRead": [".env"]}}'
+    S 'touch new && env -i git add -A'
+    assert_equal "$(git status --porcelain)" "A  new"
+    refute_exists /etc/gitconfig
 }
 
 @test "the deletion of a hidden tracked file is not staged" {
