@@ -159,19 +159,28 @@ static const char *save_all(struct arena *arena, const edit_list *edits)
     return NULL;
 }
 
-long edits_propose(struct arena *arena, const edit_list *edits, const struct client *client,
-                   struct file_report report, struct trap *trap)
+long edits_ask(struct arena *arena, const edit_list *edits, const struct client *client,
+               struct file_report *report, struct trap *trap)
 {
     const char *diff = describe(arena, edits);
-    AUTO_CLOSE int socket = diff ? send_request(client, report, diff) : -1;
+    AUTO_CLOSE int socket = diff ? send_request(client, *report, diff) : -1;
     const char *denial = diff ? "nobody could be asked" : "the change is too large to ask about";
     long answer = socket < 0 ? 0 : await_verdict(&denial, arena, socket, client, trap);
 
     if (answer || !(denial = denial ?: save_all(arena, edits)))
         return answer;
-    report.kind = REPORT_LOUD;
-    report.reason = arena_printf(arena, "%s, and %s", report.reason, denial);
-    report.yields = false;
-    client_report(client, &report, -1);
+    report->kind = REPORT_LOUD;
+    report->reason = arena_printf(arena, "%s, and %s", report->reason, denial);
+    report->yields = false;
     return -EROFS;
+}
+
+long edits_propose(struct arena *arena, const edit_list *edits, const struct client *client,
+                   struct file_report report, struct trap *trap)
+{
+    long answer = edits_ask(arena, edits, client, &report, trap);
+
+    if (answer == -EROFS)
+        client_report(client, &report, -1);
+    return answer;
 }

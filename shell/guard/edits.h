@@ -29,7 +29,11 @@ bool edit_is_idle(const struct edit *edit);
 
 /*
  * Puts the edits up for approval with their diff, waits, and saves them. Returns 0, -EROFS after
- * reporting why not with `outcome`, or what trap_check_wait does. `trap` may be NULL.
+ * adding why not to `report`, or what trap_check_wait does. `trap` may be NULL.
  */
+long edits_ask(struct arena *arena, const edit_list *edits, const struct client *client,
+               struct file_report *report, struct trap *trap);
+
+/* The same, and sends the report of a refusal. */
 long edits_propose(struct arena *arena, const edit_list *edits, const struct client *client,
                    struct file_report report, struct trap *trap);

@@ -1,11 +1,13 @@
 #include "shell/guard/git_journal.h"
 
 #include "lib/base/io.h"
+#include "lib/base/map.h"
 #include "lib/base/path.h"
 
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/sendfile.h>
 #include <unistd.h>
@@ -31,6 +33,7 @@ struct journal_step {
     int file; /* the file itself; -1 if its content is in the spill */
     off_t offset;
     off_t size;
+    const char *stamp; /* of what git left at the path; see git_journal_seal */
 };
 
 static bool copy_range(int to, int from, off_t offset, off_t size)
@@ -118,6 +121,23 @@ void git_journal_forget(struct git_journal *journal)
     drop_steps(journal, journal->before_last);
 }
 
+/* A folder is removed only if it is empty, so any will do. */
+static const char *stamp_of(struct arena *arena, const char *path)
+{
+    struct stat info;
+
+    if (lstat(path, &info) < 0 || S_ISDIR(info.st_mode))
+        return "";
+    return arena_printf(arena, "%ju %jd %jd.%ld", (uintmax_t)info.st_ino, (intmax_t)info.st_size,
+                        (intmax_t)info.st_ctim.tv_sec, info.st_ctim.tv_nsec);
+}
+
+void git_journal_seal(struct git_journal *journal)
+{
+    VEC_EACH (step, &journal->steps)
+        step->stamp = step->stamp ?: stamp_of(&journal->arena, step->path);
+}
+
 /* The caller closes entry.folder. */
 static struct entry find_entry(struct arena *arena, const char *path)
 {
@@ -179,12 +199,16 @@ static bool undo_step(const struct git_journal *journal, const struct journal_st
 bool git_journal_undo(struct git_journal *journal, const struct plan *plan, bool may_rename)
 {
     bool whole = !journal->incomplete;
+    struct map edited = {0};
 
+    VEC_EACH (step, &journal->steps)
+        if (step->stamp && strcmp(step->stamp, stamp_of(&journal->arena, step->path)) != 0)
+            map_add(&edited, &journal->arena, step->path);
     for (size_t i = journal->steps.count; i--;) {
         struct arena arena = {0};
         const struct journal_step *step = &journal->steps.items[i];
-        whole &=
-            (may_rename || step->kind != JOURNAL_MOVED) && undo_step(journal, step, plan, &arena);
+        whole &= !map_get(&edited, step->path) && (may_rename || step->kind != JOURNAL_MOVED) &&
+                 undo_step(journal, step, plan, &arena);
         arena_free(&arena);
     }
     drop_steps(journal, 0);

@@ -19,6 +19,9 @@ void git_journal_record(struct git_journal *journal, const struct change *change
 /* Forgets the last change, which has failed. */
 void git_journal_forget(struct git_journal *journal);
 
+/* Call it when git is done and has to wait. What anyone changes from then on is not put back. */
+void git_journal_seal(struct git_journal *journal);
+
 /* Puts everything back, and empties the journal. False if something could not be. `may_rename` says
  * that no command can change a name meanwhile; see judge.h. */
 bool git_journal_undo(struct git_journal *journal, const struct plan *plan, bool may_rename);

@@ -176,8 +176,7 @@ struct transaction *rollback_find(struct judge *judge, const struct change *chan
     return NULL;
 }
 
-/* Objects and references are git's to keep in order. */
-static bool is_in_work_tree(const struct transaction *transaction, const char *path)
+bool rollback_covers(const struct transaction *transaction, const char *path)
 {
     return path && !strstr(path, "/.git/") &&
            !(transaction->lock && path_within(path, transaction->folder));
@@ -186,7 +185,7 @@ static bool is_in_work_tree(const struct transaction *transaction, const char *p
 bool rollback_is_first(const struct transaction *transaction, const struct ruling *ruling)
 {
     return ruling->owner && string_list_has(&transaction->fresh, ruling->owner) &&
-           is_in_work_tree(transaction, ruling->path);
+           rollback_covers(transaction, ruling->path);
 }
 
 bool rollback_defer(struct judge *judge, struct transaction *transaction, struct change *change,
@@ -196,7 +195,7 @@ bool rollback_defer(struct judge *judge, struct transaction *transaction, struct
     bool removes = change->kind == CHANGE_REMOVE;
     struct deferred *found = NULL;
 
-    if (!transaction->lock || !ruling->askable || !is_in_work_tree(transaction, ruling->path) ||
+    if (!transaction->lock || !ruling->askable || !rollback_covers(transaction, ruling->path) ||
         !(removes || (change->kind == CHANGE_MAKE && (change->flags & O_ACCMODE))) ||
         transaction->deferred.count == DEFERRED_LIMIT)
         return false;
@@ -229,7 +228,7 @@ bool rollback_has_deferred(const struct judge *judge, pid_t process)
 long rollback_record(struct transaction *transaction, const struct change *change)
 {
     transaction->journal.before_last = transaction->journal.steps.count;
-    if (!is_in_work_tree(transaction, change->target.path))
+    if (!rollback_covers(transaction, change->target.path))
         return 0;
     if (transaction->doomed && !transaction->lock)
         return -EROFS;
@@ -248,13 +247,11 @@ static void doom(struct transaction *transaction, struct file_report report)
 
     if (transaction->doomed)
         return;
-    report.path = report.path ? arena_strdup(arena, report.path) : NULL;
+    report.path = arena_strdup(arena, report.path);
     report.reason = arena_strdup(arena, report.reason ?: "");
     transaction->refusal = report;
     transaction->doomed = true;
 }
-
-#define PUT_BACK "git has stopped, and the work tree is as it was"
 
 static void undo(struct judge *judge, struct transaction *transaction, const struct change *change)
 {
@@ -264,11 +261,10 @@ static void undo(struct judge *judge, struct transaction *transaction, const str
         git_journal_undo(&transaction->journal, &judge->plan, change->kind == CHANGE_RENAME);
 
     report.kind = REPORT_LOUD;
-    report.outcome = whole ? PUT_BACK
+    report.outcome = whole ? "git has stopped, and the work tree is as it was"
                            : "git has stopped, and not all of its changes could be taken back: "
                              "see git status";
-    if (report.path)
-        client_report(&client, &report, -1);
+    client_report(&client, &report, -1);
     client_close(&client);
 }
 
@@ -276,7 +272,7 @@ bool rollback_refuse(struct judge *judge, struct transaction *transaction,
                      const struct change *change, struct file_report report)
 {
     /* git tries to remove each folder that it may have emptied. */
-    if (!is_in_work_tree(transaction, change->target.path) ||
+    if (!rollback_covers(transaction, change->target.path) ||
         (change->kind == CHANGE_REMOVE && change->target.type == S_IFDIR))
         return false;
     bool is_first = !transaction->doomed;
@@ -298,7 +294,7 @@ bool rollback_is_end(const struct transaction *transaction, const struct change 
 static struct file_report report_on(const struct deferred *deferred)
 {
     return (struct file_report){REPORT_LOUD,      ACCESS_WRITE, deferred->path,
-                                deferred->reason, PUT_BACK,     true};
+                                deferred->reason, NULL,         true};
 }
 
 /* Those that change something. Dooms the transaction if one cannot be shown. */
@@ -350,8 +346,10 @@ long rollback_end(struct judge *judge, struct transaction *transaction, const st
         doom(transaction, first);
     arena_free(&arena);
     bool doomed = transaction->doomed;
-    if (changes && !doomed)
+    if (changes && !doomed) {
+        git_journal_seal(&transaction->journal);
         return 1;
+    }
     if (doomed)
         undo(judge, transaction, change);
     finish(judge, transaction);
@@ -369,13 +367,13 @@ long rollback_ask(struct judge *judge, const struct change *change, struct trap 
     edit_list edits = transaction ? gather(&arena, transaction, &first) : (edit_list){0};
     pthread_mutex_unlock(&judge->lock);
 
-    long answer = edits.count ? edits_propose(&arena, &edits, &client, first, trap) : 0;
+    long answer = edits.count ? edits_ask(&arena, &edits, &client, &first, trap) : 0;
     pthread_mutex_lock(&judge->lock);
     transaction = find_own(judge, change->process);
     if (transaction && (!answer || answer == -EROFS))
         drop_deferred(transaction);
     if (transaction && answer == -EROFS)
-        doom(transaction, (struct file_report){0});
+        doom(transaction, first);
     pthread_mutex_unlock(&judge->lock);
     client_close(&client);
     arena_free(&arena);

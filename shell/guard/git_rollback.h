@@ -33,6 +33,10 @@ void rollback_begin(struct judge *judge, const struct change *change, bool appli
 /* The one that the change is a part of, or NULL. */
 struct transaction *rollback_find(struct judge *judge, const struct change *change);
 
+/* Whether a change to the path would be put back. Objects and references are git's to keep in
+ * order. */
+bool rollback_covers(const struct transaction *transaction, const char *path);
+
 /* Whether the change is the rename or removal of the lock. */
 bool rollback_is_end(const struct transaction *transaction, const struct change *change);
 

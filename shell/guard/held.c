@@ -37,6 +37,7 @@ struct held {
     struct content before;    /* what the new content is judged against */
     int writer;               /* for a lock, a pidfd of the process that will rename it; else -1 */
     int copy;                 /* the file in memory */
+    int handed;               /* the number that the command's descriptor had in the guard */
     mode_t copy_mode;
     int real;     /* for a file that is checked; else -1 */
     bool is_new;  /* the real file was made for it */
@@ -67,6 +68,15 @@ int held_stand_in(const struct judge *judge, struct change *change, struct conte
 static bool is_closed(const struct held *held)
 {
     return flock(held->copy, LOCK_EX | LOCK_NB) == 0;
+}
+
+/* The guard closes its own descriptor after it has answered, and a command can end before that. */
+static bool is_being_handed_over(const struct held *held)
+{
+    struct stat ours, theirs;
+
+    return fstat(held->handed, &theirs) == 0 && fstat(held->copy, &ours) == 0 &&
+           ours.st_dev == theirs.st_dev && ours.st_ino == theirs.st_ino;
 }
 
 static bool is_lock(const struct held *held)
@@ -151,7 +161,7 @@ static bool look(struct held *held, long *closed_at)
 {
     struct pollfd ended = {held->client.monitor, POLLIN, 0};
     /* This comes first: a command that has ended has closed its files. */
-    bool has_ended = poll(&ended, 1, 0) == 1;
+    bool has_ended = poll(&ended, 1, 0) == 1 && !is_being_handed_over(held);
 
     /* A lock's content is checked when it is renamed, as git may yet give it up. */
     if (is_lock(held) && poll(&(struct pollfd){held->writer, POLLIN, 0}, 1, 0) == 0 &&
@@ -249,6 +259,7 @@ static bool prepare(struct held *held, struct change *change, const struct rulin
         return false;
     held->copy_mode = now.mode;
     held->copy = held_stand_in(held->judge, change, now);
+    held->handed = change->descriptor;
     /* A draft that needs approval is made too, empty, so that it can be renamed. */
     bool is_draft = change->kind == CHANGE_MAKE && (change->flags & O_EXCL);
     return held->copy >= 0 && ((held->asks && !is_draft) || open_real(held, change));

@@ -316,6 +316,25 @@ static long decide(struct review *review)
     return transaction ? rollback_record(transaction, change) : 0;
 }
 
+/* A nested repository's hooks may be removed but not made, so git could not have one put back. */
+static void refuse_if_final(struct review *review)
+{
+    struct change back = *review->change;
+
+    if (back.kind != CHANGE_REMOVE || back.target.type == S_IFDIR || review->ruling.reason ||
+        !rollback_covers(review->memo.transaction, back.target.path))
+        return;
+    back.kind = CHANGE_MAKE;
+    back.mode = back.target.type;
+    struct ruling ruling = ruling_of(&review->memo.arena, &review->judge->plan, &back);
+    if (ruling.reason)
+        review->ruling = (struct ruling){.reason = ruling.reason,
+                                         .path = ruling.path,
+                                         .access = ACCESS_REMOVE,
+                                         .yields = ruling.yields,
+                                         .askable = ruling.askable};
+}
+
 static long review_locked(struct review *review, bool applies)
 {
     struct judge *judge = review->judge;
@@ -337,6 +356,8 @@ static long review_locked(struct review *review, bool applies)
             return result > 0 ? JUDGE_WAIT : result;
     }
     review->ruling = ruling_of(&memo->arena, &judge->plan, change);
+    if (memo->transaction)
+        refuse_if_final(review);
     long verdict = decide(review);
     /* A .git that is a file is held, and judge_after does not hear of it. */
     if (verdict == JUDGE_DONE && memo->begins && change->descriptor >= 0)

@@ -115,6 +115,32 @@ approver() {
     S 'git worktree remove tree'
 }
 
+@test "a nested repository keeps its tracked hooks when git is refused a change to them" {
+    make_repo inner && cd inner && diverge tools/pre-commit
+    git config core.hooksPath tools
+    before=$(state)
+    cd "$REPO"
+    for command in 'switch other' 'rm -rq .'; do
+        run S "git -C inner $command"
+        assert_output_has "the work tree is as it was"
+        assert_equal "$(cd inner && state)" "$before"
+    done
+    S 'rm -rf inner'
+}
+
+@test "what a person edits while git awaits approval outlasts a no" {
+    diverge .mcp.json
+    approver deny
+    echo "echo mine >>$REPO/last; echo mine >$REPO/added/file; echo deny" |
+        sed -i -e '2r /dev/stdin' -e 2d "$OUTSIDE/approver"
+    run S 'git switch other'
+    assert_failure
+    assert_output_has "not all of its changes could be taken back"
+    assert_file last $'new\nmine'
+    assert_file added/file mine
+    assert_file ./-first old
+}
+
 @test "with protectedWrites set to ask, git's changes are one request, and a no changes nothing" {
     diverge .vscode/settings.json
     git switch -q other && echo '{}' >.mcp.json && git add -A && git commit -qm Add && git switch -q main
