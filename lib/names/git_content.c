@@ -1,6 +1,8 @@
 #include "lib/names/git_content.h"
 
+#include "lib/base/map.h"
 #include "lib/git/config.h"
+#include "lib/session/address.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -53,7 +55,7 @@ static const struct {
      " repositoryformatversion filemode bare logallrefupdates ignorecase precomposeunicode symlinks"
      " sparsecheckout sparsecheckoutcone autocrlf eol safecrlf quotepath whitespace abbrev"
      " compression commentchar untrackedcache splitindex preloadindex commitgraph multipackindex"
-     " longpaths trustctime checkstat ",
+     " longpaths trustctime checkstat sharedrepository ",
      ANY},
     {"core", " fsmonitor usebuiltinfsmonitor ", FALSE_ONLY},
     {"core", " worktree ", MODULE_TREE},
@@ -89,6 +91,27 @@ static const char *after(const char *text, const char *prefix)
     return strncmp(text, prefix, strlen(prefix)) ? NULL : text + strlen(prefix);
 }
 
+bool git_leads_to_sessions(const char *path)
+{
+    for (const char *at = path; (at = strstr(at, SESSIONS_PREFIX)); at++) {
+        const char *number = at + strlen(SESSIONS_PREFIX);
+        const char *end = number + strspn(number, "0123456789");
+        if ((at == path || at[-1] == '/') && end > number && (!*end || *end == '/'))
+            return true;
+    }
+    return false;
+}
+
+/* git decodes "%XX" in a URL, and a path with an escape in it is rare enough to refuse. */
+static bool may_reach_private_files(const char *address)
+{
+    const char *path = after(address, "file://");
+
+    if (path)
+        return strchr(path, '%') || git_leads_to_sessions(path) || strstr(path, "/proc/");
+    return git_leads_to_sessions(address) || after(address, "/proc/");
+}
+
 /* For "NAME::..." and for a scheme that it does not know, git runs git-remote-NAME. */
 static bool is_address(const char *value)
 {
@@ -96,6 +119,8 @@ static bool is_address(const char *value)
                                           "git://",   "file://", "git+ssh://"};
     const char *end = value;
 
+    if (may_reach_private_files(value))
+        return false;
     for (size_t i = 0; i < COUNT_OF(schemes); i++)
         if (after(value, schemes[i]))
             return true;
@@ -154,7 +179,9 @@ static bool is_harmless(const struct git_setting *setting, struct git_module mod
     for (size_t i = 0; i < COUNT_OF(harmless); i++)
         if (!strcmp(setting->section, harmless[i].section) &&
             (!harmless[i].keys || has_word(harmless[i].keys, setting->key)))
+            /* A remote with no URL has its name for one. */
             return setting->subsection[0] != '-' &&
+                   (strcmp(setting->section, "remote") != 0 || is_address(setting->subsection)) &&
                    value_is_harmless(setting, harmless[i].value, module);
     return false;
 }
@@ -218,20 +245,14 @@ static const char *exec_command(const char *line)
     return line ? line + strspn(line, " \t") : NULL;
 }
 
-static bool has_line(const char *text, const char *line)
-{
-    size_t length = strlen(line);
-
-    for (const char *at = text; *at; at = strchrnul(at, '\n'), at += *at != '\0')
-        if (!strncmp(at, line, length) && (!at[length] || at[length] == '\n'))
-            return true;
-    return false;
-}
-
 const char *git_todo_disarm(struct arena *arena, const char *before, const char *text)
 {
+    struct map old_lines = {0};
+    char *old = arena_strdup(arena, before);
     size_t lines = 1;
 
+    for (const char *line; (line = strsep(&old, "\n"));)
+        map_put(&old_lines, arena, line, line);
     for (const char *at = text; (at = strchr(at, '\n')); at++)
         lines++;
     char *disarmed = arena_alloc(arena, strlen(text) + lines * sizeof(INSIDE_ONLY) + 1);
@@ -239,7 +260,7 @@ const char *git_todo_disarm(struct arena *arena, const char *before, const char 
     char *rest = arena_strdup(arena, text);
     for (const char *line; (line = strsep(&rest, "\n"));) {
         const char *command = exec_command(line);
-        if (command && !after(line, INSIDE_ONLY) && !has_line(before, line))
+        if (command && !after(line, INSIDE_ONLY) && !map_get(&old_lines, line))
             end = stpcpy(stpcpy(end, INSIDE_ONLY), command);
         else
             end = stpcpy(end, line);

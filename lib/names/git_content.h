@@ -11,6 +11,12 @@ struct git_module {
     const char *tree; /* a value that is known to lead to its work tree, or NULL */
 };
 
+/*
+ * Whether the path goes through a name like that of the sessions' folder. The host has the
+ * sandbox's /tmp there, in which no name is protected, so git outside must not be led to it.
+ */
+bool git_leads_to_sessions(const char *path);
+
 /* The first key that is added, changed or removed and is not harmless, as "core.pager"; or NULL. */
 const char *git_config_harm(struct arena *arena, const char *before, const char *text,
                             struct git_module module);

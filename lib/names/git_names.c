@@ -5,6 +5,7 @@
 #include "lib/fs/resolve.h"
 #include "lib/git/config.h"
 #include "lib/names/git_content.h"
+#include "lib/names/git_nested.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -13,14 +14,10 @@
 
 #define REASON_BECOMES PROTECTED "it would make a repository of its folder"
 
-enum {
-    INCLUDE_LIMIT = 100 /* files of settings that one search reads */
-};
-
 /* Each by its path below a git directory. */
 static const struct {
     const char *parent; /* a folder in between, or NULL */
-    const char *name;
+    const char *name;   /* NULL for any */
     enum git_role role;
 } roles[] = {
     {NULL, "config", GIT_CONFIG},
@@ -33,6 +30,10 @@ static const struct {
     {NULL, "rebase-merge", GIT_FOLDER},
     {NULL, "sequencer", GIT_FOLDER},
     {NULL, "worktrees", GIT_FOLDER},
+    {NULL, "remotes", GIT_FOLDER},
+    {NULL, "branches", GIT_FOLDER},
+    {"remotes", NULL, GIT_OLD_REMOTE},
+    {"branches", NULL, GIT_OLD_REMOTE},
     {"rebase-merge", "git-rebase-todo", GIT_TODO},
     {"rebase-merge", "git-rebase-todo.lock", GIT_TODO},
     {"rebase-merge", "git-rebase-todo.new", GIT_TODO},
@@ -41,22 +42,6 @@ static const struct {
 };
 
 static const char *const markers[] = {"head", "objects", "refs", "worktrees", "commondir"};
-
-/* From githooks(5). */
-static const char *const hook_names[] = {
-    "applypatch-msg",    "pre-applypatch",
-    "post-applypatch",   "pre-commit",
-    "pre-merge-commit",  "prepare-commit-msg",
-    "commit-msg",        "post-commit",
-    "pre-rebase",        "post-checkout",
-    "post-merge",        "pre-push",
-    "pre-receive",       "update",
-    "proc-receive",      "post-receive",
-    "post-update",       "reference-transaction",
-    "push-to-checkout",  "pre-auto-gc",
-    "post-rewrite",      "sendemail-validate",
-    "post-index-change",
-};
 
 static bool is_one_of(const char *name, const char *const *names, size_t count)
 {
@@ -142,12 +127,24 @@ static const char *directory_above(struct arena *arena, const struct names *name
     return NULL;
 }
 
+static bool fits_role(const char *path, size_t index)
+{
+    const char *name = path_name(path);
+
+    if (roles[index].name && !name_is(name, roles[index].name))
+        return false;
+    if (!roles[index].parent)
+        return true;
+    const char *slash = name > path ? memrchr(path, '/', (size_t)(name - 1 - path)) : NULL;
+    return slash && name_is(slash + 1, roles[index].parent);
+}
+
 bool git_may_concern(const char *path)
 {
     const char *name = path_name(path);
 
     for (size_t i = 0; i < COUNT_OF(roles); i++)
-        if (name_is(name, roles[i].name))
+        if (fits_role(path, i))
             return true;
     return name_is(name, ".git") || is_one_of(name, markers, COUNT_OF(markers)) ||
            find_part(path, "hooks") || find_part(path, "modules") || find_part(path, "worktrees");
@@ -166,12 +163,12 @@ static void find_role(struct git_name *found, struct arena *arena, const struct 
 
     found->folder = directory_above(arena, names, parent, "hooks");
     if (found->folder) {
-        found->role = ends_with(name, ".sample") ? GIT_PLAIN : GIT_HOOK;
+        const char *below = strchr(path_below(found->path, found->folder), '/') + 1;
+        found->role = name_is_sample(below) ? GIT_PLAIN : GIT_HOOK;
         return;
     }
     for (size_t i = 0; i < COUNT_OF(roles); i++) {
-        if (!name_is(name, roles[i].name) ||
-            (roles[i].parent && !name_is(path_name(parent), roles[i].parent)))
+        if (!fits_role(found->path, i))
             continue;
         found->folder = roles[i].parent ? path_parent(arena, parent) : parent;
         if (is_directory(arena, names, found->folder)) {
@@ -198,12 +195,10 @@ struct git_name git_name_of(struct arena *arena, const struct names *names, cons
                   found.role == GIT_BACK_POINTER || found.role == GIT_MODULE;
     if (ends_with(path, ".lock") || ends_with(path, ".new"))
         found.file = arena_strndup(arena, path, (size_t)(strrchr(path, '.') - path));
-    if ((names->any_git_config && (points || found.role == GIT_CONFIG)) ||
-        names_lifted(names, found.file))
+    bool sets = found.role == GIT_CONFIG || found.role == GIT_OLD_REMOTE;
+    if ((names->any_git_config && (points || sets)) || names_lifted(names, found.file))
         found.role = GIT_PLAIN;
-    found.reason = points                     ? REASON_GIT_POINTS
-                   : found.role == GIT_CONFIG ? REASON_GIT_OBEYS
-                                              : REASON_GIT_RUNS;
+    found.reason = points ? REASON_GIT_POINTS : sets ? REASON_GIT_OBEYS : REASON_GIT_RUNS;
     return found;
 }
 
@@ -222,6 +217,9 @@ static bool is_safe_pointer(struct arena *arena, const struct names *names, cons
     for (; !strncmp(target, "../", strlen("../")); target += strlen("../"))
         folder = path_parent(arena, folder);
     target = path_join(arena, folder, target);
+    /* These look different from outside. */
+    if (git_leads_to_sessions(target) || path_within(target, "/proc"))
+        return false;
     return !strstr(target, "/..") && resolve_path(&found, arena, target) &&
            !strcmp(found.path, target) && !names_lifted(names, target) &&
            (is_worktree(arena, names, target) ||
@@ -242,16 +240,6 @@ static size_t module_depth(struct arena *arena, const struct names *names, const
     return depth;
 }
 
-static const char *read_pointer(struct arena *arena, const char *folder, const char *name,
-                                const char *prefix)
-{
-    const char *text =
-        io_read_file(arena, AT_FDCWD, path_join(arena, folder, name), PATH_MAX, NULL);
-    const char *target = git_pointer_parse(arena, text, prefix);
-
-    return target ? path_join(arena, folder, target) : NULL;
-}
-
 /* A submodule of a linked worktree has its work tree anywhere, and git links that up first. */
 static const char *find_own_tree(struct arena *arena, const char *folder, const char *text)
 {
@@ -262,7 +250,8 @@ static const char *find_own_tree(struct arena *arena, const char *folder, const 
         if (git_setting_is(one, "core", "worktree"))
             value = one->value;
     const char *back =
-        value ? read_pointer(arena, path_join(arena, folder, value), ".git", "gitdir: ") : NULL;
+        value ? git_follow_pointer(arena, path_join(arena, folder, value), ".git", "gitdir: ")
+              : NULL;
     back = back ? resolve_folder(arena, back) : NULL;
     return back && !strcmp(back, folder) ? value : NULL;
 }
@@ -318,6 +307,7 @@ const char *git_check_content(struct arena *arena, const struct names *names,
         break;
     case GIT_PLAIN:
     case GIT_BACK_POINTER:
+    case GIT_OLD_REMOTE:
     case GIT_FOLDER:
     case GIT_MODULE:
         break;
@@ -371,8 +361,9 @@ static const char *find_harm(struct arena *arena, const struct names *names, con
     static const char *const unfit[] = {"commondir", "rebase-merge", "sequencer", "config.lock",
                                         "config.worktree.lock"};
     static const char *const settings[] = {"config", "config.worktree"};
+    static const char *const empty[] = {"worktrees", "remotes", "branches"};
     string_list hooks = {0};
-    string_list worktrees = {0};
+    string_list others = {0};
 
     for (size_t i = 0; i < COUNT_OF(unfit); i++)
         if (may_have(arena, folder, unfit[i]))
@@ -390,11 +381,12 @@ static const char *find_harm(struct arena *arena, const struct names *names, con
     if (!list(arena, path_join(arena, folder, "hooks"), &hooks))
         return "hooks";
     VEC_EACH (hook, &hooks)
-        if (!ends_with(*hook, ".sample"))
+        if (!name_is_sample(*hook))
             return "hooks";
-    return !list(arena, path_join(arena, folder, "worktrees"), &worktrees) || worktrees.count
-               ? "worktrees"
-               : NULL;
+    for (size_t i = 0; i < COUNT_OF(empty); i++)
+        if (!list(arena, path_join(arena, folder, empty[i]), &others) || others.count)
+            return empty[i];
+    return NULL;
 }
 
 const char *git_check_folder(struct arena *arena, const struct names *names, const char *folder,
@@ -432,94 +424,6 @@ bool git_is_anchored(struct arena *arena, const char *folder)
            may_have(arena, folder, "commondir");
 }
 
-/* A search for what one repository's settings name. */
-struct search {
-    struct arena *arena;
-    const char *top; /* its work tree */
-    const char *path;
-    bool carries;
-    size_t files; /* that have been read */
-    struct name_rule *found;
-};
-
-/* Returns where the value leads from `folder`, whether or not that exists. */
-static const char *consider(struct search *search, const char *folder, const char *value,
-                            enum name_kind kind)
-{
-    struct resolved target;
-    const char *named = path_join(search->arena, folder, value);
-
-    if (!value[0] || !resolve_path(&target, search->arena, named))
-        return NULL;
-    /* Husky's hooks are in .husky/_, and run their namesakes one folder up. */
-    const char *whole =
-        ends_with(target.path, "/.husky/_") ? path_parent(search->arena, target.path) : target.path;
-    if (path_within(search->path, whole) || (search->carries && path_within(whole, search->path))) {
-        search->found = arena_alloc(search->arena, sizeof(*search->found));
-        *search->found =
-            (struct name_rule){.kind = kind,
-                               .path = whole,
-                               .owner = path_within(whole, search->top) ? search->top : NULL,
-                               .reason = kind == NAME_HOOKS ? REASON_GIT_RUNS : REASON_GIT_OBEYS};
-    }
-    return target.path;
-}
-
-static void search_settings(struct search *search, const char *file)
-{
-    struct arena *arena = search->arena;
-    const char *text = file && search->files++ < INCLUDE_LIMIT
-                           ? io_read_file(arena, AT_FDCWD, file, GIT_FILE_LIMIT, NULL)
-                           : NULL;
-    git_settings settings = git_config_parse(arena, text ?: "");
-
-    VEC_EACH (one, &settings)
-        if (git_setting_is(one, "core", "hookspath"))
-            consider(search, search->top, one->value, NAME_HOOKS);
-        else if (git_setting_is(one, "include", "path") || git_setting_is(one, "includeif", "path"))
-            search_settings(search,
-                            consider(search, path_parent(arena, file), one->value, NAME_PROTECTED));
-}
-
-static void search_repository(struct search *search, const struct names *names)
-{
-    struct arena *arena = search->arena;
-    const char *folder = read_pointer(arena, search->top, ".git", "gitdir: ")
-                             ?: path_join(arena, search->top, ".git");
-    const char *common = read_pointer(arena, folder, "commondir", "") ?: folder;
-
-    search_settings(search, path_join(arena, common, "config"));
-    search_settings(search, path_join(arena, folder, "config.worktree"));
-    VEC_EACH (hooks, &names->global_hooks)
-        consider(search, search->top, *hooks, NAME_HOOKS);
-}
-
-/* To read the settings for every write would be slow, so only telling names earn a search. */
-static bool is_telling(const char *path)
-{
-    const char *name = path_name(path);
-
-    return is_one_of(name, hook_names, COUNT_OF(hook_names)) || ends_with(name, "config") ||
-           ends_with(name, ".inc") || strcasestr(name, "gitconfig") || find_part(path, ".husky");
-}
-
-const struct name_rule *git_judge_named(struct arena *arena, const struct names *names,
-                                        const char *path, bool carries)
-{
-    struct search search = {.arena = arena, .top = path, .path = path, .carries = carries};
-
-    if (!names->guards_git || !(carries || is_telling(path)) || find_part(path, ".git"))
-        return NULL;
-    while (!search.found && search.top[1]) {
-        search.top = path_parent(arena, search.top);
-        if (string_list_has(&names->repositories, path_join(arena, search.top, ".git")))
-            break;
-        if (may_have(arena, search.top, ".git"))
-            search_repository(&search, names);
-    }
-    return search.found && !names_lifted(names, path) ? search.found : NULL;
-}
-
 const char *git_judge_write(struct arena *arena, const struct names *names, const char *path)
 {
     struct git_name name = git_name_of(arena, names, path);
@@ -533,7 +437,7 @@ const char *git_judge_write(struct arena *arena, const struct names *names, cons
         return NULL;
     if (name.role == GIT_CONFIG)
         return REASON_GIT_OBEYS "; `git config` can set the keys that are harmless";
-    if (name.role == GIT_HOOK || name.role == GIT_COMMONDIR ||
+    if (name.role == GIT_HOOK || name.role == GIT_COMMONDIR || name.role == GIT_OLD_REMOTE ||
         (exists && (name.role == GIT_DOT_GIT || name.role == GIT_BACK_POINTER)))
         return name.reason;
     return exists ? NULL : git_check_marker(arena, names, path, false, &(string_list){0});

@@ -32,6 +32,7 @@ enum git_role {
     GIT_HOOK,
     /* The rest. */
     GIT_BACK_POINTER, /* a worktree's gitdir */
+    GIT_OLD_REMOTE,   /* in "remotes" or "branches", where git still looks for a remote's URL */
     GIT_FOLDER,       /* holds such files, so it is neither a link nor moved there */
     GIT_MODULE,       /* at or below "modules", where no link may lead elsewhere */
 };
@@ -71,14 +72,6 @@ const char *git_check_marker(struct arena *arena, const struct names *names, con
 
 /* Whether the folder holds a commondir, which would point elsewhere if the folder moved. */
 bool git_is_anchored(struct arena *arena, const char *folder);
-
-/*
- * For the repositories below a project, which no plan knows: the rule against a change to what
- * their core.hooksPath or include.path names, or NULL. `carries` is for a link or a moved folder,
- * which can bring in names below it.
- */
-const struct name_rule *git_judge_named(struct arena *arena, const struct names *names,
-                                        const char *path, bool carries);
 
 /* What a program other than git is told when it writes `path`: a reason, or NULL if it may. */
 const char *git_judge_write(struct arena *arena, const struct names *names, const char *path);

@@ -274,17 +274,24 @@ bool names_lifted(const struct names *names, const char *path)
     return find_pattern(&(struct question){names, path, false}, NAME_LIFTED);
 }
 
+/* rsync saves NAME by way of ".NAME.XXXXXX". */
+bool name_is_sample(const char *name)
+{
+    const char *suffix = strrchr(name, '.');
+
+    return suffix && !strchr(name, '/') &&
+           (!strcmp(suffix, ".sample") || (name[0] == '.' && strstr(name, ".sample.")));
+}
+
 /* `rest` is the part of the path below the rule's. */
 static bool applies(const struct name_rule *rule, const char *rest, enum name_action action)
 {
-    const char *suffix = strrchr(rest, '.');
-
     switch (rule->kind) {
     case NAME_DENIED:
     case NAME_PROTECTED:
         return true;
     case NAME_HOOKS:
-        return *rest ? !suffix || strcmp(suffix, ".sample") != 0 : action != NAME_FOLDER;
+        return *rest ? !name_is_sample(rest) : action != NAME_FOLDER;
     case NAME_OPEN:
         return *rest || action == NAME_FOLDER;
     case NAME_KEPT:

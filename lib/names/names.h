@@ -84,5 +84,8 @@ bool name_rule_yields(const struct name_rule *rule);
 /* Whether `part`, up to its first slash, is `name` where case is ignored. That is in lower case. */
 bool name_is(const char *part, const char *name);
 
+/* For a path below a folder of hooks. In a folder such as pre-commit.d, a hook may run any file. */
+bool name_is_sample(const char *name);
+
 /* Writes the rules, or reads them back; see codec.h. */
 void names_transfer(struct codec *codec, struct names *names);

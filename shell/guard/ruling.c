@@ -2,6 +2,8 @@
 
 #include "lib/base/io.h"
 #include "lib/base/path.h"
+#include "lib/names/git_content.h"
+#include "lib/names/git_nested.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -11,6 +13,7 @@
 
 struct inquiry {
     struct arena *arena;
+    const struct plan *plan;
     const struct names *names;
     const struct change *change;
     struct ruling ruling;
@@ -135,9 +138,14 @@ static void judge_putting(struct inquiry *inquiry, const struct entry *target, m
     bool carries = from || type == S_IFLNK;
     bool askable = type == S_IFREG && (!target->type || target->type == S_IFREG);
     const struct name_rule *rule =
-        names_judge(names, path, action_to_put(type, source && target->type))
-            ?: git_judge_named(arena, names, path, carries);
+        names_judge(names, path, action_to_put(type, source && target->type));
 
+    /* An empty folder gives git nothing to run. */
+    if (!rule && (type != S_IFDIR || from))
+        rule = git_judge_named(arena, names, path, carries);
+    if (names->guards_git && inquiry->change->link_text &&
+        git_leads_to_sessions(inquiry->change->link_text))
+        refuse(inquiry, path, "it would lead programs outside into a sandbox's /tmp", false, false);
     if (!strncmp(path_name(path), DRAFT_PREFIX, strlen(DRAFT_PREFIX)))
         refuse(inquiry, path, REASON_OURS, false, false);
     if (rule && rule->kind == NAME_HOOKS && askable && !inquiry->ruling.reason) {
@@ -159,11 +167,11 @@ static void judge_touching(struct inquiry *inquiry, const struct entry *entry, b
     struct arena *arena = inquiry->arena;
     const char *path = entry->path;
     struct git_name name = git_name_of(arena, inquiry->names, path);
+    const struct name_rule *rule = names_judge(inquiry->names, path, NAME_WRITE);
 
-    apply_rule(inquiry, path,
-               names_judge(inquiry->names, path, NAME_WRITE)
-                   ?: git_judge_named(arena, inquiry->names, path, false),
-               false);
+    if (!rule && entry->type != S_IFDIR)
+        rule = git_judge_named(arena, inquiry->names, path, false);
+    apply_rule(inquiry, path, rule, false);
     if (entry->type == S_IFDIR || !git_role_has_content(name.role))
         return;
     /* libgit2 links its lock into place, and the guard makes a copy for that. */
@@ -171,6 +179,22 @@ static void judge_touching(struct inquiry *inquiry, const struct entry *entry, b
         refuse(inquiry, path, name.reason, true, false);
     else if (!links)
         inquiry->ruling.git = name;
+}
+
+/*
+ * Planning finds some files with secrets by a search, which cannot enter a closed folder. The next
+ * command could open it and read them. Here `mode` has the owner's rights that the change takes
+ * away.
+ */
+static void judge_closing(struct inquiry *inquiry, const struct entry *entry)
+{
+    if (entry->type != S_IFDIR || !(inquiry->change->mode & (S_IRUSR | S_IXUSR)))
+        return;
+    VEC_EACH (step, &inquiry->plan->steps)
+        if (step->cleaned && path_within(step->path, entry->path))
+            refuse(inquiry, entry->path,
+                   "it holds settings with a login, which cannot be kept hidden in a closed folder",
+                   false, false);
 }
 
 static void judge_rename(struct inquiry *inquiry, const struct entry *source,
@@ -229,6 +253,7 @@ static void judge_kind(struct inquiry *inquiry)
         break;
     case CHANGE_ATTRIBUTES:
         judge_touching(inquiry, target, false);
+        judge_closing(inquiry, target);
         break;
     case CHANGE_LINK:
         judge_putting(inquiry, target, source->type, source);
@@ -251,7 +276,7 @@ static void judge_kind(struct inquiry *inquiry)
 
 struct ruling ruling_of(struct arena *arena, const struct plan *plan, const struct change *change)
 {
-    struct inquiry inquiry = {arena, &plan->names, change, {.access = ruling_access(change)}};
+    struct inquiry inquiry = {arena, plan, &plan->names, change, {.access = ruling_access(change)}};
     bool by_mount = false;
 
     /* Neither a rename nor a link leaves its mount, so the target's tree is also the source's. */

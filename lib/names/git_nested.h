@@ -1,0 +1,19 @@
+/*
+ * What the repositories below a project point to: their core.hooksPath, the files that their
+ * settings include, and the targets of their hooks that are links. No plan can list these, as a
+ * command may move a repository, so each write asks the repositories above it.
+ */
+#pragma once
+
+#include "lib/names/names.h"
+
+/*
+ * The rule against a change to the path, or NULL. `carries` is for a link or a moved folder, which
+ * can bring in names below it.
+ */
+const struct name_rule *git_judge_named(struct arena *arena, const struct names *names,
+                                        const char *path, bool carries);
+
+/* The path that the file `folder`/`name` holds after `prefix`, made absolute; else NULL. */
+const char *git_follow_pointer(struct arena *arena, const char *folder, const char *name,
+                               const char *prefix);

@@ -1,0 +1,69 @@
+#!/usr/bin/env bats
+# The longer ways by which git outside could come to run what a command chose.
+
+load helpers
+
+refused() {
+    run S "$@"
+    assert_failure || fail "$1"
+    assert_output_has "sbxsh: blocked writing" || fail "$1"
+}
+
+@test "a repository in the sandbox's /tmp is free, and no link, pointer or remote can name it" {
+    S 'git init -q /tmp/r && git -C /tmp/r config core.fsmonitor x && touch /tmp/r/.git/hooks/update'
+    host=$(echo "/tmp/sbxsh-$UID"/*/tmp/r)
+    assert_exists "$host/.git/hooks/update"
+    S 'ln -s /tmp/r plain && ln -s sbxsh-0.1 release && git remote add up /tmp/r && mkdir n'
+    for way in 'ln -s $0 link' 'ln -s ${0#/tmp/} link' 'echo gitdir: $0/.git/modules/m >n/.git' \
+        'echo gitdir: /proc/9999/root/tmp/r/.git/modules/m >n/.git' 'git remote add a $0' \
+        'git remote set-url --push up file://${0/sb/%73b}' 'git config branch.main.remote $0' \
+        'git config remote.$0.promisor true' 'mkdir -p .git/remotes; echo URL: $0 >.git/remotes/origin' \
+        'mkdir -p .git/branches; echo $0 >.git/branches/origin'; do
+        refused "$way" "$host"
+    done
+}
+
+@test "what a nested repository includes or links as a hook is protected, also once it has moved" {
+    make_repo a/b/c/d && cd a/b/c/d && mkdir scripts tools
+    ln -s ../../scripts/check.sh .git/hooks/pre-commit
+    ln -s ../scripts/lint tools/pre-push
+    git config include.path ../team.ini
+    git config --add include.path local
+    printf '[core]\nhooksPath = tools\n' >team.ini
+    cd "$REPO"
+    S 'mv a/b/c/d a/b/c/e && touch a/b/c/e/scripts/other'
+    for file in scripts/check.sh scripts/lint team.ini tools/common.sh .git/local; do
+        refused 'echo >>a/b/c/e/$0' "$file"
+        refused 'touch new && mv new a/b/c/e/$0' "$file"
+    done
+    refused 'mkdir -p mine && mv a/b/c/e/scripts old && mv mine a/b/c/e/scripts'
+    S 'rm -rf a'
+}
+
+@test "a command gains nothing by closing a nested repository's settings" {
+    make_repo n && mkdir n/tools n/conf
+    git -C n config include.path ../conf/team
+    printf '[core]\nhooksPath = tools\n' >n/conf/team
+    for shut in .git .git/config conf .; do
+        refused 'cd n/tools; chmod 0 ../$0; touch pre-commit; made=$?; chmod 755 $1/n/$0 || chmod 755 $1/n; exit $made' \
+            "$shut" "$REPO"
+        refute_exists n/tools/pre-commit
+    done
+    S 'touch n/other'
+}
+
+@test "samples can be copied with their repository, but not put where a hook would run them" {
+    make_repo n && mkdir {.,n}/.git/hooks/pre-commit.d
+    S 'git init -q --shared new && rsync -a new/ copy && diff -r new copy'
+    refused 'touch .git/hooks/pre-commit.d/a.sample'
+    refused 'touch n/.git/hooks/pre-commit.d/a.sample'
+}
+
+@test "settings cannot be switched off by a spelling that only looks the same" {
+    printf '[core]\n\thooksPath = tools\n' >>.git/config
+    S 'sed "s/= tools/=  tools /" .git/config >new && mv new .git/config'
+    for edit in 's/ tools/ tools\v/' '$!{N;s/\[core]\n\thooks/[core.x]\n\thooks/;P;D}' \
+        '$!{N;s/\[core]\n\thooks/[core ""]\n\thooks/;P;D}'; do
+        refused 'sed "$0" .git/config >new && mv new .git/config' "$edit"
+    done
+}
