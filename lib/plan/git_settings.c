@@ -10,6 +10,7 @@
 
 #include <errno.h>
 #include <string.h>
+#include <unistd.h>
 
 enum {
     INCLUDE_LIMIT = 100, /* files that one file of settings may draw in */
@@ -180,6 +181,30 @@ struct git_facts git_protect_settings(struct builder *builder, const char *folde
 
     follow(builder, path_join(builder->arena, folder, name), false, &facts);
     return facts;
+}
+
+void git_protect_beside(struct builder *builder, const char *top)
+{
+    name_rules *rules = &builder->plan->names.rules;
+    size_t kept = rules->count;
+    struct repository found;
+
+    if (!git_repository_at(&found, builder, top) ||
+        string_list_has(&builder->plan->names.repositories, found.common))
+        return;
+    const char *hooks = path_join(builder->arena, found.common, "hooks");
+    /* A command can close these, which must not stop the next one. */
+    if (builder_access(builder, path_join(builder->arena, found.common, "config"), R_OK)) {
+        struct git_facts facts = git_protect_settings(builder, found.common, "config");
+        git_protect_hook_paths(builder, &facts.hooks, top);
+    }
+    if (builder_access(builder, hooks, R_OK | X_OK))
+        name_rules_protect_folder(builder, NAME_HOOKS, hooks, REASON_GIT_RUNS);
+    for (size_t i = kept; i < rules->count; i++)
+        if (!path_within(rules->items[i].path, top) &&
+            !path_within(rules->items[i].path, found.common))
+            rules->items[kept++] = rules->items[i];
+    rules->count = kept;
 }
 
 void git_protect_global(struct builder *builder)

@@ -24,6 +24,12 @@ struct git_facts git_protect_settings(struct builder *builder, const char *folde
 void git_protect_hook_paths(struct builder *builder, const string_list *hooks, const char *start);
 
 /*
+ * For a repository below a project: protects what it points to outside itself. The guard finds the
+ * rest, and lets that be removed with the repository.
+ */
+void git_protect_beside(struct builder *builder, const char *top);
+
+/*
  * For a path that tells what else to protect, after EACCES. Fails the plan if a command could have
  * brought that about.
  */

@@ -18,6 +18,10 @@ static const char *const secret_endings[] = {"password", "passwd",  "token",
 /* Free names, and the keys of filters that would encrypt wrongly without them. */
 #define GIT_PLAIN_SECTIONS "ALIAS TRANSCRYPT GITCRYPT"
 
+enum {
+    USER_NAME_LIMIT = 16
+};
+
 /*
  * "$NAME", "${NAME}" or "%NAME%". The variable may be masked, and the setting then works. So does
  * the placeholder itself, which `git clone` saves with the URL.
@@ -225,10 +229,28 @@ const char *logins_remove_from_git(struct arena *arena, const char *text)
     return clean_lines(arena, kept, clean_comment);
 }
 
+/* Bitbucket and Azure put the user's name in each URL. A token is longer, or not in small letters.
+ */
+static const char *without_user_names(struct arena *arena, const char *text)
+{
+    char *kept = arena_alloc(arena, strlen(text) + 1);
+    char *end = kept;
+    size_t length;
+
+    for (const char *at; (at = credential_find_user_info(text, &length)); text = at + length) {
+        bool is_name = length <= USER_NAME_LIMIT + 1 &&
+                       strspn(at, "abcdefghijklmnopqrstuvwxyz.-") == length - 1;
+        end = mempcpy(end, text, (size_t)(at - text) + (is_name ? 0 : length));
+    }
+    stpcpy(end, text);
+    return kept;
+}
+
 bool logins_are_in_git(const char *text)
 {
     struct arena scratch = {0};
-    bool found = strcmp(logins_remove_from_git(&scratch, text), text) != 0;
+    const char *rest = without_user_names(&scratch, text);
+    bool found = strcmp(logins_remove_from_git(&scratch, rest), rest) != 0;
 
     arena_free(&scratch);
     return found;

@@ -4,6 +4,9 @@
 #include <fcntl.h>
 #include <linux/fs.h>
 #include <linux/limits.h>
+#include <linux/posix_acl_xattr.h>
+#include <stddef.h>
+#include <string.h>
 #include <sys/ioctl.h>
 #include <sys/time.h>
 #include <sys/xattr.h>
@@ -58,6 +61,7 @@ long answer_chmod(struct file_call *call)
         pthread_rwlock_wrlock(&call->files->handovers);
         pthread_rwlock_unlock(&call->files->handovers);
     }
+    call->change.mode = ~call->values[0] & S_IRWXU; /* what the owner loses */
     return change_attributes(call, set_mode);
 }
 
@@ -170,6 +174,11 @@ long answer_setxattr(struct file_call *call)
         return result ? result : -E2BIG;
     attribute.value = arena_alloc(&call->arena, size);
     result = trap_read(call->trap, attribute.value, call->values[1], size);
+    /* An ACL sets the mode too. Its first entry is the owner's. */
+    size_t rights =
+        sizeof(struct posix_acl_xattr_header) + offsetof(struct posix_acl_xattr_entry, e_perm);
+    if (size > rights && !strcmp(attribute.name, "system.posix_acl_access"))
+        call->change.mode = ~((mode_t)((unsigned char *)attribute.value)[rights] << 6) & S_IRWXU;
     return result ? result : change_attributes(call, set_attribute);
 }
 

@@ -67,3 +67,34 @@ refused() {
         refused 'sed "$0" .git/config >new && mv new .git/config' "$edit"
     done
 }
+
+@test "what a nested repository points to beside itself is protected" {
+    make_repo n && mkdir shared
+    ln -s ../../../shared/check n/.git/hooks/pre-commit
+    git -C n config include.path ../../shared/team
+    git -C n config core.hooksPath ../shared/hooked
+    for file in check team hooked; do
+        refused 'echo >>shared/$0' "$file"
+    done
+    S 'touch shared/other && rm -rf n'
+}
+
+@test "a user's name in a remote's URL is no login, and leaves the settings writable" {
+    git remote add up https://jo.smith@ok.test/up
+    assert_equal "$(S 'git config user.name Jo && git remote get-url up')" https://jo.smith@ok.test/up
+    for token in t0ken abcdefghijklmnopqrst jo:word; do
+        git remote set-url up "https://$token@ok.test/up"
+        assert_equal "$(S 'git remote get-url up')" https://ok.test/up
+    done
+}
+
+@test "a command cannot close a folder to keep a nested repository's login from being found" {
+    make_repo a/n && git -C a/n remote add up https://me:SECRET@ok.test/up
+    S 'mkdir b && chmod 0 b && chmod 500 a && chmod 755 a b'
+    acl='import os, struct; os.setxattr("a", "system.posix_acl_access", struct.pack("<I" + "HHi" * 3, 2, 1, 0, -1, 4, 0, -1, 32, 0, -1))'
+    for way in 'chmod 0 a' 'chmod 300 a' 'chmod 600 a/n' 'chmod 0 a/n/.git' 'python3 -c "$0"'; do
+        refused "$way" "$acl"
+    done
+    end_sessions
+    assert_equal "$(S 'chmod -R u+rX a 2>/dev/null; git -C a/n remote get-url up')" https://ok.test/up
+}
