@@ -201,7 +201,7 @@ static void remove_aliases(struct address *address)
 
 void address_add_alias(struct address *address, struct arena *arena, const char *name)
 {
-    char path[PATH_MAX];
+    char path[sizeof(((struct sockaddr_un *)0)->sun_path)] = "";
 
     snprintf(path, sizeof(path), "%s/%s", address->home, name);
     if (!address->socket || strchr(name, '/') ||
@@ -210,12 +210,20 @@ void address_add_alias(struct address *address, struct arena *arena, const char 
         string_list_has(&address->aliases, path))
         return;
     if (address->aliases.count < ALIAS_LIMIT) {
-        VEC_PUSH(arena, &address->aliases, arena_strdup(arena, path));
+        VEC_PUSH(arena, &address->aliases,
+                 memcpy(arena_alloc(arena, sizeof(path)), path, sizeof(path)));
         return;
     }
-    const char **oldest = &address->aliases.items[address->aliases_made++ % ALIAS_LIMIT];
-    remove_alias(address, *oldest);
-    *oldest = arena_strdup(arena, path);
+    char *oldest = (char *)address->aliases.items[address->aliases_made++ % ALIAS_LIMIT];
+    remove_alias(address, oldest);
+    memcpy(oldest, path, sizeof(path));
+}
+
+int address_keep_from_ageing(const struct address *address)
+{
+    AUTO_CLOSE int fd = open(address->place, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+
+    return fd >= 0 && flock(fd, LOCK_SH | LOCK_NB) == 0 ? io_take(&fd) : -1;
 }
 
 void address_step_aside(struct address *address, struct arena *arena, const char *id)

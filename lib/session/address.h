@@ -21,6 +21,7 @@
 #define KNOWN_FILES_NAME "policy-files"
 
 enum {
+    PLACE_DIGITS = 24,
     SEED_DIGITS = 32,
     ALIAS_LIMIT = 8, /* of one session; the oldest gives way */
 };
@@ -65,6 +66,9 @@ size_t address_count_sessions(const struct address *address);
 
 /* Has that name lead to the socket, until the next two. A failure only costs later calls time. */
 void address_add_alias(struct address *address, struct arena *arena, const char *name);
+
+/* systemd-tmpfiles leaves the place alone while the descriptor that this returns is open. Or -1. */
+int address_keep_from_ageing(const struct address *address);
 
 /* Gives the socket a name that no command looks for. */
 void address_step_aside(struct address *address, struct arena *arena, const char *id);

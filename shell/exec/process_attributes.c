@@ -1,8 +1,37 @@
 #include "shell/exec/process_attributes.h"
 
+#include "lib/base/arena.h"
+
+#include <linux/ioprio.h>
 #include <sys/param.h>
+#include <sys/personality.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
+
+static struct traits take_traits(void)
+{
+    struct traits traits = {.personality = personality(0xffffffff),
+                            .io_priority = (int)syscall(SYS_ioprio_get, IOPRIO_WHO_PROCESS, 0),
+                            .scheduler = sched_getscheduler(0)};
+
+    if (traits.scheduler != SCHED_OTHER)
+        sched_getparam(0, &traits.priority);
+    return traits;
+}
+
+/* As with the niceness, what the kernel refuses stays as the session has it. */
+static void restore_traits(const struct traits *wanted)
+{
+    struct traits now = take_traits();
+
+    if (now.personality != wanted->personality)
+        personality((unsigned)wanted->personality);
+    if (now.io_priority != wanted->io_priority)
+        syscall(SYS_ioprio_set, IOPRIO_WHO_PROCESS, 0, wanted->io_priority);
+    if (now.scheduler != wanted->scheduler || now.scheduler != SCHED_OTHER)
+        sched_setscheduler(0, wanted->scheduler, &wanted->priority);
+}
 
 void attributes_take(struct attributes *attributes)
 {
@@ -18,6 +47,7 @@ void attributes_take(struct attributes *attributes)
     for (unsigned kind = 0; kind < RLIM_NLIMITS; kind++)
         getrlimit(kind, &attributes->limits[kind]);
     sched_getaffinity(0, sizeof(attributes->cpus), &attributes->cpus);
+    attributes->traits = take_traits();
 }
 
 static bool restore_limit(unsigned kind, const struct rlimit *wanted)
@@ -39,6 +69,7 @@ bool attributes_restore(const struct attributes *attributes, struct error *err)
     for (unsigned kind = 0; kind < RLIM_NLIMITS; kind++)
         if (!restore_limit(kind, &attributes->limits[kind]))
             return error_set(err, "cannot pass on the caller's limits: %m");
+    restore_traits(&attributes->traits);
     for (int number = 1; number < NSIG; number++)
         if (sigismember(&attributes->ignored, number) == 1)
             signal(number, SIG_IGN);
@@ -46,12 +77,27 @@ bool attributes_restore(const struct attributes *attributes, struct error *err)
     return true;
 }
 
+void attributes_lift_limits(const struct attributes *own, bool lift)
+{
+    static const unsigned kinds[] = {RLIMIT_CPU, RLIMIT_FSIZE, RLIMIT_DATA, RLIMIT_AS,
+                                     RLIMIT_NPROC};
+
+    for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+        const struct rlimit *limit = &own->limits[kinds[i]];
+        if (limit->rlim_cur != limit->rlim_max)
+            setrlimit(kinds[i], lift ? &(struct rlimit){limit->rlim_max, limit->rlim_max} : limit);
+    }
+}
+
 bool attributes_allow(const struct attributes *ours, const struct attributes *wanted)
 {
     for (unsigned kind = 0; kind < RLIM_NLIMITS; kind++)
         if (wanted->limits[kind].rlim_max > ours->limits[kind].rlim_max)
             return false;
-    return wanted->niceness >= ours->niceness;
+    /* Without privileges there is no way out of SCHED_IDLE, or into a real-time class. */
+    return wanted->niceness >= ours->niceness &&
+           (ours->traits.scheduler != SCHED_IDLE || wanted->traits.scheduler == SCHED_IDLE) &&
+           wanted->traits.priority.sched_priority <= ours->traits.priority.sched_priority;
 }
 
 bool attributes_await(const struct attributes *attributes, struct pollfd *events, size_t count,

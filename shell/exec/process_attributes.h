@@ -10,6 +10,14 @@
 #include <sys/resource.h>
 #include <sys/types.h>
 
+/* What setarch, ionice and chrt set. */
+struct traits {
+    int personality;
+    int io_priority;
+    int scheduler;
+    struct sched_param priority;
+};
+
 struct attributes {
     pid_t pid; /* that of sbxsh, so that $$ is what the caller expects */
     sigset_t blocked;
@@ -18,12 +26,19 @@ struct attributes {
     struct rlimit limits[RLIM_NLIMITS];
     int niceness;
     cpu_set_t cpus;
+    struct traits traits;
 };
 
 void attributes_take(struct attributes *attributes);
 
 /* In the command's process. Hard limits and the priority stay within the session's. */
 bool attributes_restore(const struct attributes *attributes, struct error *err);
+
+/*
+ * While this process starts a session: lifts its soft limits, or puts them back. They are meant for
+ * one command, and the session's own processes serve those that follow too.
+ */
+void attributes_lift_limits(const struct attributes *own, bool lift);
 
 /* Whether a session whose creator had `ours` can give a command all of `wanted`. */
 bool attributes_allow(const struct attributes *ours, const struct attributes *wanted);

@@ -16,7 +16,7 @@
 
 enum {
     /* Goes up if a supervisor that ignored a new field would serve the call wrongly. */
-    CALL_FORMAT = 2,
+    CALL_FORMAT = 3,
     CALL_LIMIT = 512 << 20,
 };
 

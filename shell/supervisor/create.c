@@ -1,9 +1,11 @@
 #include "shell/supervisor/create.h"
 
 #include "lib/base/io.h"
+#include "lib/base/log.h"
 #include "lib/base/path.h"
 #include "lib/base/text.h"
 #include "lib/fs/resolve.h"
+#include "lib/session/inheritance.h"
 #include "lib/wire/daemon.h"
 #include "shell/supervisor/supervisor.h"
 
@@ -41,6 +43,11 @@ static void name_address(struct session *session, const char *place, const char 
 static bool claim(struct session *session, const char *unit, int *supervisor, struct error *err)
 {
     name_address(session, session->place_key, key_of_socket(session->arena, &session->key, unit));
+    if (access(session->address.place, F_OK) < 0) {
+        string_list lines = inheritance_take(&session->address, session->arena, session->workspace);
+        VEC_EACH (line, &lines)
+            log_line("%s", *line);
+    }
     return address_claim(&session->address, supervisor, &session->listener, err) &&
            (*supervisor >= 0 || address_make_tmp(&session->address, session->arena, err));
 }
@@ -158,8 +165,10 @@ int session_find_or_create(struct creation *creation, struct error *err)
     session.creator.recorder = NULL;
     session.place_key =
         key_of_place(arena, &session.key, &context->sources, &context->policy, workspace);
+    attributes_lift_limits(&session.attributes, true);
     if (find(creation, &session, &supervisor, err) && supervisor < 0)
         supervisor = create(creation, &session, err);
+    attributes_lift_limits(&session.attributes, false);
     give_up_address(&session);
     init_link_close(&session.init);
     return supervisor;

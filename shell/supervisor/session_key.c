@@ -4,6 +4,7 @@
 #include "lib/base/path.h"
 #include "lib/base/variables.h"
 #include "lib/policy/encoding.h"
+#include "lib/session/address.h"
 
 #include <fnmatch.h>
 #include <string.h>
@@ -159,7 +160,7 @@ const char *key_of_place(struct arena *arena, const struct session_key *key,
     VEC_EACH (file, &policy->files)
         if (is_inner_project(arena, *file, sources, policy, workspace))
             VEC_PUSH(arena, &parts, *file);
-    return key_of_texts(arena, parts.items, parts.count);
+    return arena_strndup(arena, key_of_texts(arena, parts.items, parts.count), PLACE_DIGITS);
 }
 
 const char *key_of_socket(struct arena *arena, const struct session_key *key, const char *unit)

@@ -211,7 +211,10 @@ static bool serve(struct supervisor *supervisor)
     if (events[EVENT_INIT].revents)
         serve_init(supervisor);
     for (size_t i = 0; i < peers; i++)
-        if (events[EVENT_PEERS + i].revents)
+        if ((events[EVENT_PEERS + i].revents & POLLHUP) &&
+            supervisor->peers.list.items[i]->role == PEER_NEW && supervisor->open)
+            peer_drop(supervisor->peers.list.items[i]); /* it has given up on us */
+        else if (events[EVENT_PEERS + i].revents)
             requests_serve(supervisor, supervisor->peers.list.items[i]);
     if (events[EVENT_LISTENER].revents && session->listener >= 0)
         accept_peer(supervisor);
@@ -262,6 +265,8 @@ void supervisor_run(struct session *session, const struct title *title, int crea
     struct supervisor supervisor = {.session = session, .started = time(NULL)};
 
     detach(session, title, creator);
+    if (session->address.socket)
+        address_keep_from_ageing(&session->address);
     proxy_link_adopt(&session->proxy, announce, brief, &supervisor);
     session->proxy.whose = answer_whose;
     session->proxy.who = answer_who;

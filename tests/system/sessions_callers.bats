@@ -108,3 +108,36 @@ for _ in "first", "joined":
     print(*text.decode().split(), struct.unpack("3i", sender)[0] == shell.pid, shell.wait())' "$OUTSIDE/notify"
     assert_output $'READY=1 STATUS=up True 0\nREADY=1 STATUS=up True 0'
 }
+
+@test "setarch, ionice and chrt hold for their own command, whichever started the session" {
+    show='cat /proc/self/personality; ionice; chrt -p $$ | cut -d : -f 2'
+    unusual() { setarch -R ionice -c 3 chrt --batch 0 "$@"; }
+    unusual sbxsh -c 'sleep 98765 &>/dev/null &'
+    assert_equal "$(S "$show")" "$(bash -c "$show")"
+    end_sessions
+    keep_session
+    assert_equal "$(unusual sbxsh -c "$show")" "$(unusual bash -c "$show")"
+    end_sessions
+    chrt --idle 0 sbxsh -c true
+    is_free() { [[ $(S "$show") == "$(bash -c "$show")" ]]; }
+    wait_for is_free
+}
+
+@test "the soft limits of a session's first command bind only that command" {
+    assert_equal "$(ulimit -S -f 200 -t 50 && S 'ulimit -S -f; sleep 98765 &>/dev/null &')" 200
+    text=$(printf %0100000d 0)
+    assert_equal "$(ONE=$text TWO=$text THREE=$text S 'echo ${#THREE}')" 100000
+    for pid in $(pgrep '^sbxsh-'); do
+        assert_has "$(grep 'cpu time' "/proc/$pid/limits" | xargs)" "unlimited unlimited"
+    done
+}
+
+@test "systemd-tmpfiles leaves a running session's /tmp, however long it has not been used" {
+    [[ -x /usr/bin/systemd-tmpfiles ]] || guest_unpack libpam-systemd
+    keep_session
+    mkdir "/tmp/sbxsh-$UID/unused"
+    sleep 0.1
+    systemd-tmpfiles --clean - <<<"e /tmp/sbxsh-$UID - - - 0"
+    refute_exists "/tmp/sbxsh-$UID/unused"
+    S 'touch /tmp/made && pgrep -x sleep'
+}

@@ -166,3 +166,37 @@ upgrade() {
     wait_for is_replaced
     refute_has "$(listed .id)" "$id"
 }
+
+# 0.1.0 gave places longer names, and its sessions describe themselves in the same way.
+name_places_as_first_release() {
+    for place in "/tmp/sbxsh-$UID"/*/tmp; do
+        mv "${place%/tmp}" "${place%/tmp}01234567"
+    done
+}
+
+@test "the /tmp of a session of 0.1.0 is carried over to its own workspace, and the user told once" {
+    S 'echo here >/tmp/note; while sleep 0.05; do cp /tmp/{asked,answered}; done &>/dev/null &'
+    id=$(listed .id)
+    (cd "$OUTSIDE" && S 'echo there >/tmp/note; sleep 98765 &>/dev/null &')
+    name_places_as_first_release
+    mkdir third
+    assert_equal "$(cd third && S 'ls /tmp' 2>&1)" ""
+    run S 'cat /tmp/note; touch /tmp/asked'
+    assert_output_has $'\nhere'
+    assert_output_has "sbxctl kill $id"
+    wait_for S 'test -e /tmp/answered'
+    assert_equal "$(cd "$OUTSIDE" && S 'cat /tmp/note' 2>/dev/null)" there
+    sbxctl kill "$id"
+    end_sessions
+    assert_equal "$(S 'cat /tmp/note' 2>&1)" here
+}
+
+@test "a /tmp that 0.1.0 left without a session goes to no workspace, and the user is told once where" {
+    S 'echo kept >/tmp/note'
+    end_sessions
+    name_places_as_first_release
+    run S 'test ! -e /tmp/note'
+    assert_success
+    assert_file "$(grep -o '/tmp/sbxsh-[^,]*' <<<"$output")/note" kept
+    assert_equal "$(cd "$OUTSIDE" && S true 2>&1)" ""
+}
