@@ -64,7 +64,9 @@ static bool fall_back(struct session_link *link, struct error *err)
                  "look for a stopped sbxsh-session or sbxsh-init",
                  TURN_SECONDS);
     log_line("%s", err->text);
-    message_post_number(link->supervisor, SUPERVISOR_RETIRE, 0);
+    /* A supervisor that had not yet welcomed us was only late, if it ever gets to read this. */
+    if (link->welcome.session)
+        message_post_number(link->supervisor, SUPERVISOR_RETIRE, 0);
     link->setback = SETBACK_STUCK;
     return false;
 }

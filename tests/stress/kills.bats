@@ -18,6 +18,16 @@ load helpers
     done
 }
 
+@test "a session whose supervisor was only late is joined again" {
+    keep_session
+    pid=$(pgrep -nx sbxsh-session)
+    kill -STOP "$pid"
+    run S true
+    kill -CONT "$pid"
+    assert_output_has "has not answered in 20 seconds"
+    S 'pgrep -x sleep'
+}
+
 @test "nothing gets out when a call of a first command's sbxsh is its last" {
     stage plain
     sweep creator kill 3
