@@ -6,11 +6,11 @@
 #include "lib/daemon/places.h"
 #include "lib/session/unit.h"
 
+#include <bsd/stdlib.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/magic.h>
 #include <signal.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
@@ -196,8 +196,8 @@ static void sweep_account(int subtree, const char *name)
     AUTO_CLOSEDIR DIR *account = io_opendir(subtree, name, 0);
 
     for (const struct dirent *entry; account && (entry = io_next_entry(account));) {
-        pid_t init = (pid_t)strtol(entry->d_name, NULL, 10);
-        if (init <= 0 || kill(init, 0) == 0)
+        pid_t init = (pid_t)strtonum(entry->d_name, 1, INT32_MAX, NULL);
+        if (!init || kill(init, 0) == 0)
             continue;
         AUTO_CLOSE int session = openat(dirfd(account), entry->d_name, O_RDONLY | O_CLOEXEC);
         if (session >= 0 && flock(session, LOCK_EX | LOCK_NB) == 0)

@@ -4,9 +4,9 @@
 #include "lib/daemon/enrolment.h"
 #include "lib/daemon/places.h"
 
+#include <bsd/stdlib.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <stdlib.h>
 #include <string.h>
 
 const char *marker_path(struct arena *arena, uid_t uid)
@@ -77,7 +77,7 @@ static bool read_folder(marker_list *markers, struct arena *arena, const char *p
     if (!folder)
         return errno == ENOENT || error_set(err, "cannot read %s: %m", path);
     for (const struct dirent *entry; (entry = io_next_entry(folder));) {
-        uid_t uid = (uid_t)strtoul(entry->d_name, NULL, 10);
+        uid_t uid = (uid_t)strtonum(entry->d_name, 1, UINT32_MAX, NULL);
         if (uid && !strcmp(entry->d_name, arena_printf(arena, "%u", uid)))
             VEC_PUSH(arena, markers, read_one(arena, uid));
     }

@@ -1,7 +1,7 @@
 #include "lib/host/host_pattern.h"
 #include "lib/plan/parts.h"
 
-#include <stdlib.h>
+#include <bsd/stdlib.h>
 
 static bool is_proxys(uint16_t port)
 {
@@ -20,7 +20,7 @@ static bool is_among(uint16_t port, const uint16_t *ports, size_t count)
 static void publish(struct builder *builder, const struct policy_text *entry)
 {
     struct plan *plan = builder->plan;
-    uint16_t port = (uint16_t)strtoul(entry->text, NULL, 10);
+    uint16_t port = (uint16_t)strtonum(entry->text, 1, UINT16_MAX, NULL);
 
     if (is_proxys(port))
         builder_notice(builder, "port %u (%s) is not published: the proxy has that port inside",
