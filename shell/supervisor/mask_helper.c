@@ -2,9 +2,10 @@
 
 #include "lib/base/log.h"
 #include "lib/base/variables.h"
+#include "lib/fs/recorder.h"
 #include "shell/supervisor/helper.h"
 
-/* What helpers need to find their settings and the keyring. */
+/* What helpers need to find their settings and the keyring. Other values mean other answers. */
 static const char *const passed_names[] = {
     "HOME",
     "USER",
@@ -17,12 +18,13 @@ static const char *const passed_names[] = {
     "GITHUB_TOKEN",
 };
 
-static char *const *helpers_environment(struct arena *arena, const string_list *callers)
+static char *const *helpers_environment(struct arena *arena, const struct caller *caller)
 {
     string_list variables = {0};
 
     for (size_t i = 0; i < COUNT_OF(passed_names); i++) {
-        const char *value = variables_get(callers, passed_names[i]);
+        const char *value =
+            recorder_variable(caller->recorder, &caller->environment, passed_names[i]);
         if (value)
             variables_set(&variables, arena, passed_names[i], value);
     }
@@ -34,12 +36,12 @@ static char *const *helpers_environment(struct arena *arena, const string_list *
     return (char *const *)variables.items;
 }
 
-char *mask_helper_ask(struct arena *arena, const string_list *environment, const char *const *argv,
+char *mask_helper_ask(struct arena *arena, const struct caller *caller, const char *const *argv,
                       const char *input)
 {
     char *output;
     enum helper_ending ending =
-        helper_run(&output, arena, argv, helpers_environment(arena, environment), input);
+        helper_run(&output, arena, argv, helpers_environment(arena, caller), input);
 
     if (ending == HELPER_TOO_LONG)
         log_line("\"%s %s\" printed more than %d KiB, so this command lacks that login; check the "

@@ -41,9 +41,10 @@ static const char *ask(struct context *context, const struct plan_question *ques
 {
     if (!strcmp(question->argv[0], "getent"))
         return account_getent(&context->arena, question->argv);
+    const char *answer =
+        mask_helper_ask(&context->arena, &context->caller, question->argv, question->input);
     context->answers_end = clock_now() + ANSWERS_MS;
-    return mask_helper_ask(&context->arena, &context->caller.environment, question->argv,
-                           question->input);
+    return answer;
 }
 
 /* The proxy has the new rules, and has made the masks, before init has the plan. */

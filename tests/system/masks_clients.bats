@@ -107,6 +107,18 @@ r.urlopen(r.Request(e[\"URL\"], headers={\"Authorization\": e[\"TOKEN\"]}))"'
     refute_exists "$OUTSIDE/ran"
 }
 
+@test "a helper's answer for one caller is not kept for a caller with another keyring" {
+    git config --global credential.helper "!f() { echo username=me; echo password=key-of-\$USER; }; f"
+    git remote add origin https://inj.test/private/git/app.git
+    serve_repo "$REPO" app
+    logins '"git": true'
+    sleep 0.1 # A plan is not kept while its files are this new.
+    for name in first-caller second-caller; do
+        USER=$name run S 'git fetch --quiet'
+        assert_heard inj.test "login=Basic me:key-of-$name"
+    done
+}
+
 @test "auth.gh calls the API with a stored token or a variable, which no other host gets" {
     install -D /dev/stdin "$HOME/.config/gh/hosts.yml" \
         <<<$'github.com:\n    user: me\n    oauth_token: '"$SECRET"

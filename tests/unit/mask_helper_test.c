@@ -16,7 +16,7 @@ static const char *ask(const char *script, const char **logged)
     AUTO_CLOSE int saved = dup(STDERR_FILENO);
 
     dup2(log, STDERR_FILENO);
-    const char *output = mask_helper_ask(unit_arena(), &(string_list){0},
+    const char *output = mask_helper_ask(unit_arena(), &(struct caller){0},
                                          (const char *[]){"sh", "-c", script, NULL}, "");
     dup2(saved, STDERR_FILENO);
     *logged = io_read_file(unit_arena(), AT_FDCWD, path, 4096, NULL);
