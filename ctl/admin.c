@@ -2,7 +2,7 @@
 
 #include "lib/base/log.h"
 #include "lib/base/proc.h"
-#include "lib/daemon/audit.h"
+#include "lib/daemon/audit_write.h"
 
 #include <bsd/stdlib.h>
 #include <fcntl.h>
@@ -49,7 +49,8 @@ void admin_record(struct arena *arena, const char *action, const char *target, c
         return;
     const char *person = admin_person(arena);
     const struct passwd *entry = account ? getpwnam(account) : NULL;
-    struct audit audit = {.account = entry ? account : NULL, .uid = entry ? entry->pw_uid : 0};
+    struct audit audit = {
+        .write = audit_write, .account = entry ? account : NULL, .uid = entry ? entry->pw_uid : 0};
     if (!audit_prepare(&err))
         log_line("this goes on record in syslog alone: %s", err.text);
     struct record record = record_start(&audit, "admin");

@@ -2,6 +2,7 @@
 
 #include "lib/daemon/enrolment.h"
 #include "lib/daemon/store.h"
+#include "policyd/scribe_link.h"
 
 #include <errno.h>
 #include <grp.h>
@@ -48,7 +49,8 @@ bool account_adopt(struct worker *worker, uid_t uid, struct error *err)
         return false;
     worker->account.enrolled = true;
     worker->account.login = enrolment_of(uid) != ENROLMENT_KEEP_SHELL;
-    worker->audit = (struct audit){.account = worker->account.name, .uid = uid};
+    worker->audit =
+        (struct audit){.write = scribe_write, .account = worker->account.name, .uid = uid};
     return true;
 }
 

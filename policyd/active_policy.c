@@ -3,6 +3,7 @@
 #include "lib/base/log.h"
 #include "lib/daemon/audit.h"
 #include "policyd/last_good.h"
+#include "policyd/scribe_link.h"
 
 #include <string.h>
 
@@ -82,14 +83,14 @@ static void restore(struct active_policy *current)
 
 void active_policy_settle(struct active_policy *current)
 {
-    struct record record = record_start(&(struct audit){0}, "reload");
+    struct record record = record_start(&(struct audit){.write = scribe_write}, "reload");
     const char *fault = current->refused.fault.text;
 
     if (!fault[0])
         last_good_save(&current->good.documents);
     else if (!current->good.whole)
         restore(current);
-    record_switch(&record, "ok", !fault[0]);
+    record_number(&record, "ok", !fault[0]);
     record_text(&record, "error", fault);
     record_write(&record);
     if (!fault[0])

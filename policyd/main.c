@@ -8,6 +8,7 @@
 #include "policyd/listener.h"
 #include "policyd/login_secrets.h"
 #include "policyd/parser/parser.h"
+#include "policyd/scribe/scribe.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -16,6 +17,8 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
+#include <syslog.h>
+#include <time.h>
 #include <unistd.h>
 
 static const char usage[] = "usage: sbxpolicyd [--foreground]\n"
@@ -90,6 +93,19 @@ static int run_parser(void)
     return parser_answer(STDIN_FILENO);
 }
 
+static int run_scribe(void)
+{
+    struct error err;
+
+    /* Before it can open nothing more. */
+    tzset();
+    openlog("sbxpolicyd", LOG_PID | LOG_NDELAY, LOG_AUTHPRIV);
+    return parser_leave_root(&err) && prctl(PR_SET_NAME, SCRIBE_NAME) == 0 &&
+                   parser_confine_as_scribe(&err)
+               ? scribe_serve()
+               : error_report(&err);
+}
+
 int main(int argc, char **argv)
 {
     const char *flag = argc == 2 ? argv[1] : "";
@@ -98,6 +114,8 @@ int main(int argc, char **argv)
     log_set_program("sbxpolicyd");
     if (argc == 1 && !strcmp(argv[0], PARSER_NAME))
         return run_parser();
+    if (argc == 1 && !strcmp(argv[0], SCRIBE_NAME))
+        return run_scribe();
     if (!strcmp(flag, "--help") || !strcmp(flag, "--version"))
         return fputs(flag[2] == 'h' ? usage : "sbxpolicyd " SBXSH_VERSION "\n", stdout) < 0;
     if (argc > 1 && strcmp(flag, "--foreground") != 0) {

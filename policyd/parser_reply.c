@@ -1,51 +1,25 @@
 #include "policyd/parser_reply.h"
 
 #include "lib/base/io.h"
-#include "lib/base/log.h"
 #include "lib/daemon/policy_bundle.h"
 #include "lib/wire/blob.h"
 #include "lib/wire/daemon.h"
 #include "lib/wire/message.h"
+#include "policyd/helper.h"
 
 #include <errno.h>
-#include <signal.h>
 #include <stdlib.h>
-#include <sys/socket.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 /* A fork would hold the worker's secrets. The link leads to this very release after an upgrade. */
-static _Noreturn void become_parser(int socket)
-{
-    if (dup2(socket, STDIN_FILENO) >= 0 && close_range(STDERR_FILENO + 1, ~0U, 0) == 0)
-        execve("/proc/self/exe", (char *[]){PARSER_NAME, NULL}, (char *[]){NULL});
-    log_line("cannot start the parser: %m");
-    _exit(EXIT_FAULT);
-}
-
 /* Replaces the message with its answer. Fails with errno. */
 static bool exchange(struct message *message)
 {
-    const struct timeval patience = {.tv_sec = DAEMON_PATIENCE_SECONDS};
-    int ends[2];
+    struct helper parser;
 
-    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
+    if (!helper_start(&parser, PARSER_NAME, message))
         return false;
-    AUTO_CLOSE int ours = ends[0];
-    bool sent = setsockopt(ours, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience)) == 0 &&
-                message_send(ours, message, MSG_DONTWAIT);
-    pid_t pid = sent ? fork() : -1;
-    if (pid == 0)
-        become_parser(ends[1]);
-    io_close(&ends[1]);
-    if (pid < 0)
-        return false;
-    /* With a timeout, even a stop of this process interrupts the wait. */
-    bool heard = TEMP_FAILURE_RETRY(message_receive(ours, message, 0) ? 0 : -1) == 0;
-    int cause = errno == EAGAIN ? ETIMEDOUT : errno;
-    kill(pid, SIGKILL);
-    waitpid(pid, NULL, 0);
-    errno = cause;
+    bool heard = helper_receive(&parser, message);
+    helper_stop(&parser);
     return heard;
 }
 

@@ -2,15 +2,39 @@
  * The audit log: one JSON object a line. The daemon writes that of enrolled accounts, to AUDIT_LOG
  * and to syslog, and so does sbxctl when root runs that. A standalone user's sbxsh writes one of
  * the same form in the home. docs/reference/audit.md has the fields.
+ *
+ * Until it is written, a record is a list of "NAME=VALUE" texts, of which the first is
+ * "event=KIND". A batch is such lists one after another. The writer takes only the kinds and fields
+ * that the batch's source may report, and says itself when, and for which account.
  */
 #pragma once
 
 #include "lib/base/arena.h"
 #include "lib/base/error.h"
+#include "lib/wire/message.h"
 
-/* Who a process writes for. Zeroed, it stands for the daemon itself. */
+enum {
+    AUDIT_ID_DIGITS = 12,         /* of a step's id, and a login's */
+    AUDIT_LASTING_MS = 10 * 1000, /* after which a call gets a `running` record */
+    AUDIT_BATCH_LIMIT = 16 << 20, /* bytes, from a supervisor */
+};
+
+enum audit_source {
+    SOURCE_OWN, /* record_write */
+    SOURCE_SUPERVISOR,
+    SOURCE_PROXY,
+};
+
+struct audit;
+
+/* Fails if a record is not in the file, or if the account's next ones may not be. */
+typedef bool audit_writer(const struct audit *audit, enum audit_source source,
+                          const string_list *batch, struct error *err);
+
+/* Who a process writes for. With no account, it stands for the host. */
 struct audit {
-    const char *folder; /* of a standalone user's log, or NULL for root's */
+    audit_writer *write; /* audit_write, or in the daemon scribe_write */
+    const char *folder;  /* of a standalone user's log, or NULL for root's */
     const char *account;
     unsigned uid;
     const char *session;
@@ -21,13 +45,8 @@ struct audit {
 
 struct record {
     const struct audit *audit;
-    struct json_object *json;
-    size_t listed; /* bytes that record_item has taken */
-};
-
-enum {
-    AUDIT_ID_DIGITS = 12,         /* of a step's id, and a login's */
-    AUDIT_LASTING_MS = 10 * 1000, /* after which a call gets a `running` record */
+    struct arena arena;
+    string_list fields;
 };
 
 /* For root. Makes the folders of the log and its state, and opens syslog. */
@@ -36,19 +55,15 @@ bool audit_prepare(struct error *err);
 /* A copy of an id that a caller has sent, or NULL if it is not well-formed. */
 const char *audit_id(struct arena *arena, const char *id);
 
+/* Adds the texts of a message to a batch. */
+void audit_take(string_list *batch, struct arena *arena, struct message *message);
+
+/* audit_entry.c says which names are those of numbers and switches. An empty text is left out. */
 struct record record_start(const struct audit *audit, const char *event);
-/* Secrets are taken out of it. An empty text is left out. */
 void record_text(struct record *record, const char *name, const char *text);
-/* Adds a text to the array of that name. */
-void record_item(struct record *record, const char *name, const char *text);
 void record_number(struct record *record, const char *name, long number);
-void record_switch(struct record *record, const char *name, bool on);
 /* How a command ended. `status` is as from wait, or NULL if that is not known. */
 void record_ending(struct record *record, const int *status, long milliseconds);
 
 /* Writes and frees it. A record that cannot be written leaves a mark in the log. */
 void record_write(struct record *record);
-
-/* The same for records of one `audit`, at the cost of one. Fails if any is not in the file, or if
- * the account's next ones may not be. */
-bool record_write_all(struct record *records, size_t count, struct error *err);

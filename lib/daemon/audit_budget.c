@@ -1,10 +1,7 @@
 #include "lib/daemon/audit_budget.h"
 
-#include "lib/base/io.h"
 #include "lib/daemon/audit_file.h"
-#include "lib/daemon/places.h"
 
-#include <fcntl.h>
 #include <json-c/json.h>
 #include <string.h>
 #include <sys/param.h>
@@ -54,17 +51,14 @@ static struct bucket *bucket_of(struct budget *budget, enum budget_place place, 
     return NULL;
 }
 
-void budget_open(struct budget *budget, struct arena *arena, const struct audit *audit, int log)
+void budget_open(struct budget *budget, int fd, int log)
 {
     struct statvfs disk;
     time_t now = time(NULL);
 
-    *budget = (struct budget){.fd = -1, .sizes = {FILE_BUCKET, LEAST_BUCKET}};
-    if (!audit->account)
+    *budget = (struct budget){.fd = fd, .sizes = {FILE_BUCKET, LEAST_BUCKET}};
+    if (fd < 0)
         return;
-    budget->fd =
-        open(arena_printf(arena, "%s/audit-budget-%u", audit->folder ?: RUN_FOLDER, audit->uid),
-             O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
     if (pread(budget->fd, &budget->stored, sizeof(budget->stored), 0) != sizeof(budget->stored))
         memset(&budget->stored, 0, sizeof(budget->stored));
     if (fstatvfs(log, &disk) == 0 && disk.f_blocks)
@@ -80,12 +74,11 @@ void budget_open(struct budget *budget, struct arena *arena, const struct audit 
     budget->stored.filled = now;
 }
 
-void budget_close(struct budget *budget)
+void budget_save(struct budget *budget)
 {
     /* If this fails the account gets more than its share, which loses no record. */
     if (budget->fd >= 0)
         (void)!pwrite(budget->fd, &budget->stored, sizeof(budget->stored), 0);
-    io_close(&budget->fd);
 }
 
 static long cost_of(enum budget_place place, json_object *record)

@@ -8,8 +8,8 @@
  */
 #pragma once
 
-#include "lib/daemon/audit.h"
-
+#include <json-c/json.h>
+#include <stdbool.h>
 #include <time.h>
 
 enum budget_place {
@@ -51,9 +51,9 @@ struct overrun {
     time_t since;
 };
 
-/* `log` is a descriptor of the log: the budget shrinks as its disk fills. */
-void budget_open(struct budget *budget, struct arena *arena, const struct audit *audit, int log);
-void budget_close(struct budget *budget);
+/* Both are from audit_open, and stay the caller's. The budget shrinks as the log's disk fills. */
+void budget_open(struct budget *budget, int fd, int log);
+void budget_save(struct budget *budget);
 
 /* False for a long record that should be shortened, so that the bucket's second half lasts. */
 bool budget_is_ample(struct budget *budget, enum budget_place place, struct json_object *record);

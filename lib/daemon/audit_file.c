@@ -1,36 +1,14 @@
 #include "lib/daemon/audit_file.h"
 
 #include "lib/base/io.h"
-#include "lib/daemon/places.h"
 
-#include <bsd/libutil.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <json-c/json.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <time.h>
 #include <unistd.h>
-
-enum {
-    FILE_LIMIT = 16 << 20,
-    DAYS_KEPT = 30, /* in any number */
-    STANDALONE_DAYS_KEPT = 7,
-};
-
-const char *audit_file_path(struct arena *arena, const char *folder, int age)
-{
-    return arena_printf(arena, "%s/" AUDIT_NAME "%s%.0d", folder ?: AUDIT_FOLDER, age ? "." : "",
-                        age);
-}
-
-/* Root's is not in the log's folder, where any reader could lock it. */
-const char *audit_head_path(struct arena *arena, const char *folder)
-{
-    return arena_printf(arena, "%s/audit-head", folder ?: STATE_FOLDER);
-}
 
 const char *audit_format(json_object *json)
 {
@@ -75,55 +53,23 @@ static void catch_up(struct audit_file *file, int fd, size_t size)
     munmap(bytes, size);
 }
 
-/* A file goes only when it is old, so that nothing that an account writes can push it out. */
-static void rotate(struct arena *arena, const char *folder)
+void audit_file_start(struct audit_file *file, struct arena *arena, struct audit_fds fds)
 {
-    time_t expiry = time(NULL) - (folder ? STANDALONE_DAYS_KEPT : DAYS_KEPT) * 24L * 60 * 60;
-    struct stat info;
-    int count = 1;
-
-    for (int age = 1; age < count + AUDIT_FILES_KEPT; age++)
-        if (access(audit_file_path(arena, folder, age), F_OK) == 0)
-            count = age + 1;
-    while (count >= AUDIT_FILES_KEPT &&
-           stat(audit_file_path(arena, folder, count - 1), &info) == 0 &&
-           (info.st_mtime < expiry || !info.st_size))
-        unlink(audit_file_path(arena, folder, --count));
-    for (int age = count; age > 0; age--)
-        rename(audit_file_path(arena, folder, age - 1), audit_file_path(arena, folder, age));
-}
-
-/* Each write opens the log afresh, so that an admin's own rotation needs no signal. */
-static void open_log(struct audit_file *file, const char *folder, struct stat *info)
-{
-    file->fd = open(file->path, O_RDWR | O_APPEND | O_CREAT | O_NOFOLLOW | O_CLOEXEC,
-                    folder ? 0600 : 0640);
-    if (file->fd >= 0 && fstat(file->fd, info) < 0)
-        io_close(&file->fd);
-    file->cause = errno;
-    file->torn = false;
-    if (info->st_size && (info->st_ino != file->head.inode || info->st_size != file->head.size))
-        catch_up(file, file->fd, (size_t)info->st_size);
-    file->head.inode = info->st_ino;
-    file->head.size = info->st_size;
-}
-
-void audit_file_open(struct audit_file *file, struct arena *arena, const char *folder)
-{
+    struct audit_head *head = &file->head;
     struct stat info = {0};
 
-    *file = (struct audit_file){.arena = arena, .path = audit_file_path(arena, folder, 0)};
-    file->lock =
-        flopen(audit_head_path(arena, folder), O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
-    if (pread(file->lock, &file->head, sizeof(file->head), 0) != sizeof(file->head))
-        file->head = (struct audit_head){0};
-    file->head.hash[sizeof(file->head.hash) - 1] = '\0';
-    open_log(file, folder, &info);
-    if (info.st_size < FILE_LIMIT || file->lock < 0)
-        return;
-    io_close(&file->fd);
-    rotate(arena, folder);
-    open_log(file, folder, &info);
+    *file = (struct audit_file){.arena = arena, .fds = fds};
+    if (pread(fds.head, head, sizeof(*head), 0) != sizeof(*head))
+        *head = (struct audit_head){0};
+    head->hash[sizeof(head->hash) - 1] = '\0';
+    if (fds.log >= 0 && fstat(fds.log, &info) < 0) {
+        file->fds.cause = errno;
+        io_close(&file->fds.log);
+    }
+    if (info.st_size && (info.st_ino != head->inode || info.st_size != head->size))
+        catch_up(file, fds.log, (size_t)info.st_size);
+    head->inode = info.st_ino;
+    head->size = info.st_size;
 }
 
 static void link_line(struct audit_head *head, struct audit_line *line, FILE *out,
@@ -150,28 +96,25 @@ static bool write_lines(struct audit_file *file, struct audit_lines *lines)
     head.size += fprintf(out, "%s", file->torn ? "\n" : "");
     VEC_EACH (line, lines)
         link_line(&head, line, out, file->arena);
-    bool good = fclose(out) == 0 && io_write_all(file->fd, bytes, length);
+    bool good = fclose(out) == 0 && io_write_all(file->fds.log, bytes, length);
     int cause = errno;
     free(bytes);
     if (good)
         file->head = head;
     /* Half a line would spoil the next one too. */
-    else if (ftruncate(file->fd, file->head.size) == 0)
+    else if (ftruncate(file->fds.log, file->head.size) == 0)
         errno = cause;
     return good;
 }
 
 bool audit_file_append(struct audit_file *file, struct audit_lines *lines, size_t at_stake)
 {
-    errno = file->cause;
-    if (file->fd >= 0 && write_lines(file, lines)) {
+    errno = file->fds.cause;
+    if (file->fds.log >= 0 && write_lines(file, lines)) {
         file->head.lost = 0;
         return true;
     }
-    file->head.lost_cause = errno;
-    if (!file->head.lost)
-        file->head.lost_since = time(NULL);
-    file->head.lost += (int64_t)at_stake;
+    audit_head_lose(&file->head, at_stake, errno);
     VEC_EACH (line, lines) {
         line->hash = NULL;
         json_object_object_del(line->json, "first");
@@ -185,7 +128,6 @@ bool audit_file_append(struct audit_file *file, struct audit_lines *lines, size_
 void audit_file_close(struct audit_file *file)
 {
     /* If this fails, the next writer finds the head in the log. */
-    (void)!pwrite(file->lock, &file->head, sizeof(file->head), 0);
-    io_close(&file->fd);
-    io_close(&file->lock);
+    (void)!pwrite(file->fds.head, &file->head, sizeof(file->head), 0);
+    audit_close(&file->fds);
 }

@@ -1,4 +1,4 @@
-/* Builds the events of audit_events.h, for their senders. */
+/* Builds the records of audit.h, for their senders. */
 #pragma once
 
 #include "lib/base/arena.h"

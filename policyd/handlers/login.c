@@ -4,7 +4,6 @@
 #include "lib/wire/blob.h"
 #include "policyd/account.h"
 #include "policyd/handlers/handlers.h"
-#include "policyd/login_key.h"
 #include "policyd/login_secrets.h"
 
 #include <poll.h>
@@ -99,7 +98,7 @@ static void record_login(struct worker *worker, const char *const *texts)
     if (!strcmp(texts[LOGIN_SERVICE], "sshd")) {
         if (port)
             record_number(&record, "port", strtol(port, NULL, 10));
-        login_key_record(&record, &worker->arena, texts[LOGIN_METHODS]);
+        record_text(&record, "methods", texts[LOGIN_METHODS]);
     }
     record_write(&record);
 }

@@ -5,13 +5,13 @@
 #include "lib/base/log.h"
 #include "lib/base/variables.h"
 #include "lib/credentials/program.h"
-#include "lib/daemon/audit_events.h"
 #include "lib/daemon/places.h"
 #include "lib/daemon/secret_command.h"
 #include "lib/daemon/store.h"
 #include "lib/wire/proxy.h"
 #include "policyd/account.h"
 #include "policyd/handlers/approval.h"
+#include "policyd/scribe_link.h"
 #include "policyd/trust.h"
 
 #include <errno.h>
@@ -228,10 +228,11 @@ static bool log_events(const struct managed_proxy *proxy, struct worker *worker)
         else if (message.type == PROXY_RUN && proxy->pid > 0)
             run_command(proxy, worker, &message);
         else if (message.type == PROXY_EVENT)
-            events_take(&events, &arena, &message);
+            audit_take(&events, &arena, &message);
         io_close(&message.fd);
     }
-    events_write(&worker->audit, SOURCE_PROXY, &events, &ignored);
+    if (events.count)
+        scribe_write(&worker->audit, SOURCE_PROXY, &events, &ignored);
     arena_free(&arena);
     return is_open;
 }

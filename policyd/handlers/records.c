@@ -1,10 +1,10 @@
 /* Takes batches of records from an enrolled account's supervisor, for as long as that calls. */
 #include "lib/base/io.h"
-#include "lib/daemon/audit_events.h"
 #include "lib/wire/blob.h"
 #include "policyd/account.h"
 #include "policyd/handlers/handlers.h"
 #include "policyd/login_secrets.h"
+#include "policyd/scribe_link.h"
 
 #include <poll.h>
 
@@ -20,11 +20,11 @@ static bool take_batch(struct worker *worker, struct error *err)
     AUTO_CLOSE int blob = message.fd;
     const char *ticket = message_get_text(&message);
     bool good = message.type == DAEMON_RECORDS && message_complete(&message) &&
-                blob_read_list(&batch, &arena, blob, EVENTS_BATCH_LIMIT);
+                blob_read_list(&batch, &arena, blob, AUDIT_BATCH_LIMIT);
     if (good) {
         string_list handed = login_secrets_find(&arena, worker->peer.uid, ticket);
         account_guard_secrets(worker, &handed);
-        events_write(&worker->audit, SOURCE_SUPERVISOR, &batch, &fault);
+        scribe_write(&worker->audit, SOURCE_SUPERVISOR, &batch, &fault);
     }
     arena_free(&arena);
     return good ? worker_send_text(worker, DAEMON_DONE, fault.text, err)

@@ -8,6 +8,7 @@
 #include <linux/capability.h>
 #include <seccomp.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -34,8 +35,14 @@ static const int allowed[] = {
     SCMP_SYS(exit_group),
 };
 
+/* For the files that root passes it, and for syslog, whose socket it must be able to open again. */
+static const int allowed_to_scribe[] = {
+    SCMP_SYS(pwrite64), SCMP_SYS(ftruncate),     SCMP_SYS(fstatfs), SCMP_SYS(uname),
+    SCMP_SYS(getpid),   SCMP_SYS(clock_gettime), SCMP_SYS(connect), SCMP_SYS(sendto),
+};
+
 /* Returns 0, or an errno negated. */
-static int load(scmp_filter_ctx filter)
+static int load(scmp_filter_ctx filter, bool is_scribe)
 {
     int result = seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(fcntl), 1,
                                   SCMP_A1(SCMP_CMP_EQ, F_GET_SEALS))
@@ -44,6 +51,12 @@ static int load(scmp_filter_ctx filter)
 
     for (size_t i = 0; !result && i < COUNT_OF(allowed); i++)
         result = seccomp_rule_add(filter, SCMP_ACT_ALLOW, allowed[i], 0);
+    for (size_t i = 0; !result && is_scribe && i < COUNT_OF(allowed_to_scribe); i++)
+        result = seccomp_rule_add(filter, SCMP_ACT_ALLOW, allowed_to_scribe[i], 0);
+    if (!result && is_scribe)
+        result = seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(socket), 2,
+                                  SCMP_A0(SCMP_CMP_EQ, AF_UNIX),
+                                  SCMP_A1(SCMP_CMP_EQ, SOCK_DGRAM | SOCK_CLOEXEC));
     return result ?: seccomp_load(filter);
 }
 
@@ -65,12 +78,22 @@ bool parser_leave_root(struct error *err)
            error_set(err, "the parser cannot give up root: %m");
 }
 
-bool parser_confine(struct error *err)
+static bool confine(bool is_scribe, struct error *err)
 {
     scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ERRNO(ENOSYS));
-    int result = filter ? load(filter) : -ENOMEM;
+    int result = filter ? load(filter, is_scribe) : -ENOMEM;
 
     seccomp_release(filter);
     errno = -result;
     return !result || error_set(err, "the parser cannot confine itself with seccomp: %m");
+}
+
+bool parser_confine(struct error *err)
+{
+    return confine(false, err);
+}
+
+bool parser_confine_as_scribe(struct error *err)
+{
+    return confine(true, err);
 }

@@ -53,5 +53,8 @@ bool parser_leave_root(struct error *err);
 /* Leaves this process only its memory and the descriptors that it has. */
 bool parser_confine(struct error *err);
 
+/* The same, and lets it write to those descriptors and to syslog. */
+bool parser_confine_as_scribe(struct error *err);
+
 /* Returns an exit status. */
 int parser_answer(int socket);

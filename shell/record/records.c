@@ -6,9 +6,9 @@
 #include "lib/base/text.h"
 #include "lib/base/variables.h"
 #include "lib/credentials/environment.h"
-#include "lib/daemon/audit_events.h"
 #include "lib/daemon/audit_home.h"
 #include "lib/daemon/audit_send.h"
+#include "lib/daemon/audit_write.h"
 #include "lib/daemon/call.h"
 #include "lib/daemon/link.h"
 #include "lib/wire/blob.h"
@@ -21,9 +21,9 @@
 enum {
     DELAY_MS = 200,
     RETRY_MS = 2000,
-    FULL_BYTES = 1 << 20,                /* a batch of this size goes out at once */
-    FIELD_LIMIT = 1 << 20,               /* of a text, or all of argv; the log keeps less */
-    KEPT_BYTES = EVENTS_BATCH_LIMIT / 4, /* while the daemon is away */
+    FULL_BYTES = 1 << 20,               /* a batch of this size goes out at once */
+    FIELD_LIMIT = 1 << 20,              /* of a text, or all of argv; the log keeps less */
+    KEPT_BYTES = AUDIT_BATCH_LIMIT / 4, /* while the daemon is away */
     CHANGES_LISTED = 500,
     CHANGE_FORGIVEN_MS = 20,
     TREE_DEPTH = 2, /* below the workspace, of the folder that stands for its changes */
@@ -31,8 +31,10 @@ enum {
 
 void records_start(struct records *records, const char *session, const char *workspace)
 {
-    *records = (struct records){
-        .audit = {.session = session, .uid = geteuid()}, .workspace = workspace, .daemon = -1};
+    *records =
+        (struct records){.audit = {.write = audit_write, .session = session, .uid = geteuid()},
+                         .workspace = workspace,
+                         .daemon = -1};
 }
 
 void records_meet(struct records *records, const struct policy *policy,
@@ -183,7 +185,7 @@ void records_proxy_event(struct records *records, struct message *message)
 {
     struct error ignored; /* the log has a mark */
 
-    events_take(&records->from_proxy, &records->batch_arena, message);
+    audit_take(&records->from_proxy, &records->batch_arena, message);
     records->bytes += message->length;
     records->due = records->due ?: clock_now() + DELAY_MS;
     if (records->bytes >= FULL_BYTES)
@@ -296,11 +298,11 @@ bool records_flush(struct records *records, struct error *err)
             good = send_batch(records, &texts, &taken, err);
     } else if (texts.count) {
         good = records->audit.folder
-                   ? events_write(&records->audit, SOURCE_SUPERVISOR, &texts, err)
+                   ? audit_write(&records->audit, SOURCE_SUPERVISOR, &texts, err)
                    : error_set(err, "there is no home to keep a log in; set HOME");
     }
     if (records->audit.folder)
-        good &= events_write(&records->audit, SOURCE_PROXY, &records->from_proxy, err);
+        good &= audit_write(&records->audit, SOURCE_PROXY, &records->from_proxy, err);
     arena_free(&arena);
     if (taken)
         clear(records);

@@ -3,6 +3,7 @@
 #include "tests/fuzz/fuzz.h"
 
 #include "lib/base/io.h"
+#include "lib/daemon/audit_entry.h"
 #include "lib/daemon/store.h"
 #include "lib/wire/blob.h"
 #include "lib/wire/daemon.h"
@@ -25,7 +26,11 @@ static unsigned commands_logged;
 
 void __wrap_record_write(struct record *record)
 {
-    const char *line = json_object_to_json_string(record->json);
+    struct entry entry;
+
+    REQUIRE(entry_next(&entry, record->audit, SOURCE_OWN, &record->fields));
+    arena_free(&record->arena);
+    const char *line = json_object_to_json_string(entry.json);
     json_tokener *tokener = json_tokener_new();
     bool ascii = true;
 
@@ -34,13 +39,13 @@ void __wrap_record_write(struct record *record)
         ascii = ascii && (unsigned char)*next < 0x80;
     json_tokener_set_flags(tokener, (ascii ? JSON_TOKENER_STRICT : 0) | JSON_TOKENER_VALIDATE_UTF8);
     json_object *again = json_tokener_parse_ex(tokener, line, -1);
-    REQUIRE(json_object_equal(again, record->json));
+    REQUIRE(json_object_equal(again, entry.json));
     REQUIRE(!strpbrk(line, "\r\n\033") && !strstr(line, SECRET));
     REQUIRE_SAME(json_object_get_string(json_object_object_get(again, "account")), "agent");
     commands_logged +=
         !strcmp(json_object_get_string(json_object_object_get(again, "event")), "command");
     json_object_put(again);
-    json_object_put(record->json);
+    json_object_put(entry.json);
     json_tokener_free(tokener);
 }
 

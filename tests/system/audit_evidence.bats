@@ -136,6 +136,26 @@ while True:
     assert_has "$(as_root sbxctl log --verify)" "gaps are marked"
 }
 
+scribes() {
+    pgrep -f '^sbxpolicyd-scribe$'
+}
+
+@test "records are worked on without root's rights, and a scribe that hangs leaves a mark" {
+    # The worker of a session's proxy lasts, and so does its scribe.
+    A -c 'curl -s http://no.test/one'
+    wait_for has_event http '.path == "/one"'
+    scribes | xargs as_root kill -KILL || true
+    A -c 'curl -s http://no.test/two'
+    wait_for has_event http '.path == "/two"'
+    pid=$(scribes | head -n 1)
+    assert_equal "$(grep -E '^(Uid|CapPrm|Seccomp):' "/proc/$pid/status" | xargs)" \
+        "Uid: 0 65534 0 65534 CapPrm: 0000000000000000 Seccomp: 2"
+    not as_account agent kill -0 "$pid"
+    scribes | xargs as_root kill -STOP || true
+    A -c 'curl -s http://no.test/three'
+    wait_for eval 'B -c true && has_event dropped ".count > 0"'
+}
+
 @test "log --verify finds a line that is edited, removed, moved or added, in any file" {
     for round in 1 2; do
         A -c ": one $round" && A -c ": two $round" && A -c ": three $round"

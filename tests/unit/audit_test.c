@@ -2,9 +2,9 @@
 
 #include "ctl/log_reader.h"
 #include "lib/daemon/audit_budget.h"
-#include "lib/daemon/audit_events.h"
 #include "lib/daemon/audit_file.h"
 #include "lib/daemon/audit_secrets.h"
+#include "lib/daemon/audit_write.h"
 #include "shell/record/records.h"
 
 #include <string.h>
@@ -102,7 +102,7 @@ TEST(a_sender_cannot_choose_the_account_the_time_or_a_kind_that_is_not_its_own)
     struct error err;
 
     CU_ASSERT(
-        events_write(&audit, SOURCE_SUPERVISOR, &(string_list){batch, COUNT_OF(batch), 0}, &err));
+        audit_write(&audit, SOURCE_SUPERVISOR, &(string_list){batch, COUNT_OF(batch), 0}, &err));
     CU_ASSERT_EQUAL(logged().count, 1);
     CHECK_CONTAINS(line_at(0),
                    "Z\",\"event\":\"exec\",\"account\":\"agent\",\"uid\":0,\"pid\":7,\"argv\"");
@@ -144,11 +144,13 @@ TEST(the_changes_of_a_large_tree_are_counted_by_folder_and_one_beside_it_is_stil
 static void spend_budget(void)
 {
     struct audit audit = {.folder = unit_folder(), .account = "agent", .uid = geteuid()};
+    struct audit_fds fds = audit_open(&audit);
     struct budget budget;
 
-    budget_open(&budget, unit_arena(), &audit, -1);
+    budget_open(&budget, fds.budget, fds.log);
     budget.stored.buckets[BUDGET_FILE][KIND_PROGRAMS].spent = budget.sizes[BUDGET_FILE];
-    budget_close(&budget);
+    budget_save(&budget);
+    audit_close(&fds);
 }
 
 TEST(a_flood_is_cut_and_then_counted_and_leaves_other_kinds_whole)

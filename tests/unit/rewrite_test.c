@@ -3,7 +3,7 @@
 
 #include "lib/base/io.h"
 #include "lib/base/variables.h"
-#include "lib/daemon/audit_events.h"
+#include "lib/daemon/audit.h"
 #include "lib/wire/proxy.h"
 #include "proxy/rewrite/forms.h"
 #include "proxy/rewrite/rewriter.h"
@@ -69,7 +69,7 @@ static const char *audited(const struct bench *bench)
 
     while (message_receive(bench->audit[1], &message, MSG_DONTWAIT)) {
         string_list fields = {0};
-        events_take(&fields, unit_arena(), &message);
+        audit_take(&fields, unit_arena(), &message);
         events = arena_printf(unit_arena(), "%s%s;", events,
                               variables_get(&fields, "name") ?: variables_get(&fields, "verdict"));
     }

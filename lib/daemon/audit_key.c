@@ -1,4 +1,4 @@
-#include "policyd/login_key.h"
+#include "lib/daemon/audit_key.h"
 
 #include <endian.h>
 #include <resolv.h>
@@ -51,14 +51,13 @@ static const char *name_key(struct arena *arena, const char *type, const char *e
     return arena_printf(arena, "SHA256:%.*s", (int)strcspn(text, "="), text);
 }
 
-void login_key_record(struct record *record, struct arena *arena, const char *methods)
+struct login_proof audit_read_methods(struct arena *arena, const char *methods)
 {
     const char *key = strstr(methods, "publickey ");
     char *rest = arena_strdup(arena, key ?: methods);
+    const char *method = strsep(&rest, " \n");
+    const char *type = key ? strsep(&rest, " ") : NULL;
 
-    record_text(record, "method", strsep(&rest, " \n"));
-    if (!key)
-        return;
-    const char *type = strsep(&rest, " ");
-    record_text(record, "key", name_key(arena, type, strsep(&rest, " \n") ?: ""));
+    return (struct login_proof){method,
+                                type ? name_key(arena, type, strsep(&rest, " \n") ?: "") : ""};
 }
