@@ -8,6 +8,10 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+enum {
+    PATH_LIMIT = 64 * 1024 /* bytes past PATH_MAX; a command can stack folders without end */
+};
+
 struct descriptor_name descriptor_name(int fd)
 {
     struct descriptor_name name;
@@ -63,6 +67,8 @@ static int climb(struct arena *arena, const char **name)
 static int path_in_folder(int folder, const char *name, struct arena *arena, const char **path)
 {
     char top[PATH_MAX];
+    char *room = NULL;
+    char *first = NULL; /* of the names so far, which fill `room` from its end */
 
     if (fchdir(folder) < 0)
         return -errno;
@@ -71,7 +77,16 @@ static int path_in_folder(int folder, const char *name, struct arena *arena, con
         int result = errno == ENAMETOOLONG ? climb(arena, &above) : -errno;
         if (result)
             return result;
-        name = *name ? arena_printf(arena, "%s/%s", above, name) : above;
+        if (!room) {
+            room = arena_alloc(arena, PATH_LIMIT + strlen(name) + 1);
+            first = memcpy(room + PATH_LIMIT, name, strlen(name) + 1);
+        }
+        size_t length = strlen(above);
+        if (length >= (size_t)(first - room))
+            return -ENAMETOOLONG;
+        if (*first)
+            *--first = '/';
+        name = first = memcpy(first - length, above, length);
     }
     if (top[0] != '/')
         return -EACCES;
