@@ -171,11 +171,14 @@ static void search_repository(struct search *search, const struct names *names)
 const struct name_rule *git_judge_named(struct arena *arena, const struct names *names,
                                         const char *path, bool carries)
 {
-    struct search search = {.arena = arena, .top = path, .path = path, .carries = carries};
+    struct search search = {.arena = arena, .path = path, .carries = carries};
     bool is_in_project = false;
 
     if (!names->guards_git || strstr(path, "/.git/objects/"))
         return NULL;
+    /* git opens no repository past PATH_MAX, and each folder on the way costs a copy of its path.
+     */
+    search.top = arena_strndup(arena, path, strnlen(path, PATH_MAX));
     /* Planning has asked the project's own repository, and those above the outermost project. */
     while (!search.found && search.top[1]) {
         search.top = path_parent(arena, search.top);
