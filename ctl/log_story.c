@@ -70,6 +70,7 @@ struct story_entry {
     const char *state; /* of a step */
     const char *text;
     const char *origin; /* the step's parent or login, or NULL */
+    bool is_inner;
     enum colour colour;
     struct details *details; /* NULL, or one for each topic */
 };
@@ -132,7 +133,7 @@ static struct story_entry *add_entry(struct story *story, json_object *record, c
     struct story_entry *entry = arena_alloc(&story->arena, sizeof(*entry));
 
     *entry = (struct story_entry){.start = time_of(record),
-                                  .order = story->entries.count,
+                                  .order = story->placed++,
                                   .account = keep(story, log_text(record, "account")),
                                   .kind = keep(story, kind),
                                   .id = keep(story, id),
@@ -142,10 +143,11 @@ static struct story_entry *add_entry(struct story *story, json_object *record, c
 }
 
 /* A detail that names no step is told under its session. */
-static struct story_entry *step_of(struct story *story, struct arena *scratch, json_object *record)
+static struct story_entry *find_step(struct story *story, struct arena *scratch,
+                                     json_object *record, const char *step)
 {
-    bool has_step = *log_step(record);
-    const char *id = has_step ? log_step(record) : log_text(record, "session");
+    bool has_step = *step;
+    const char *id = has_step ? step : log_text(record, "session");
     const char *key = arena_printf(scratch, "%s %s", id, log_text(record, "account"));
     struct story_entry *entry = map_get(&story->steps, key);
 
@@ -155,6 +157,24 @@ static struct story_entry *step_of(struct story *story, struct arena *scratch, j
     entry->text = has_step ? "(its text is not among these records)" : "(in no known step)";
     map_put(&story->steps, &story->arena, arena_strdup(&story->arena, key), entry);
     return entry;
+}
+
+static struct story_entry *step_of(struct story *story, struct arena *scratch, json_object *record)
+{
+    return find_step(story, scratch, record, log_step(record));
+}
+
+/* Its `step` record gives the order, as the proxy's records may overtake the supervisor's batch. */
+static void place_inner_step(struct story *story, struct arena *scratch, json_object *record)
+{
+    struct story_entry *parent = find_step(story, scratch, record, log_text(record, "parent"));
+    struct story_entry *entry = step_of(story, scratch, record);
+
+    entry->start = time_of(record);
+    entry->order = story->placed++;
+    entry->is_inner = true;
+    entry->kind = "  step";
+    parent->start = MIN(parent->start, entry->start);
 }
 
 static void head_step(struct story *story, struct story_entry *entry, json_object *record)
@@ -240,6 +260,8 @@ void story_add(struct story *story, json_object *record)
             head_step(story, step_of(story, &scratch, record), record);
     } else if (begins_step(record) && *log_step(record)) {
         head_step(story, step_of(story, &scratch, record), record);
+        if (*log_text(record, "parent"))
+            place_inner_step(story, &scratch, record);
     } else {
         struct story_entry *entry =
             add_entry(story, record, log_text(record, "event"), log_text(record, "login"));
@@ -343,7 +365,7 @@ void story_print(struct story *story, long limit)
         int column = print_heading(story, &arena, entry, KIND_WIDTH);
         if (entry->origin && strcmp(entry->origin, above) != 0)
             print_detail(&arena, column, "within", COLOUR_NONE, entry->origin);
-        above = entry->id;
+        above = entry->is_inner ? entry->origin : entry->id;
         for (enum topic topic = 0; entry->details && topic < TOPICS; topic++)
             print_topic(&arena, column, topic, &entry->details[topic]);
         arena_free(&arena);

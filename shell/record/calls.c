@@ -2,11 +2,12 @@
 
 #include "lib/base/clock.h"
 
+#include <string.h>
 #include <time.h>
 
 struct recorded_call recorded_call_start(struct recorded_step step)
 {
-    return (struct recorded_call){step, clock_now(), time(NULL), false};
+    return (struct recorded_call){step, clock_now(), time(NULL), false, false};
 }
 
 bool recorded_call_may_run(const struct recorded_call *call, struct records *records,
@@ -37,6 +38,9 @@ int recorded_call_keep_time(struct recorded_call *call, struct records *records)
 {
     struct audit audit;
 
+    if (call->step.step && !call->is_parent && !records->required &&
+        !strcmp(call->step.step, records->last_parent))
+        call->is_parent = records_step(records, &call->step, &(struct error){0});
     if (!is_ours(call, records) || call->noted)
         return -1;
     int wait = clock_until(call->started + AUDIT_LASTING_MS);

@@ -8,7 +8,8 @@ struct recorded_call {
     struct recorded_step step; /* its `step` is NULL before the start and after the end */
     long started;              /* as from clock_now */
     time_t began;
-    bool noted; /* as running */
+    bool noted;     /* as running */
+    bool is_parent; /* steps have begun within it, and so it has a `step` record too */
 };
 
 /* The texts must last. */
@@ -18,7 +19,7 @@ struct recorded_call recorded_call_start(struct recorded_step step);
 bool recorded_call_may_run(const struct recorded_call *call, struct records *records,
                            struct error *err);
 
-/* Writes `running` if that is due. Returns the milliseconds until it is, or -1. */
+/* Writes `step` and `running` if due. Returns the milliseconds until the next is, or -1. */
 int recorded_call_keep_time(struct recorded_call *call, struct records *records);
 
 /* `event` is "refused" or "outside". */

@@ -207,6 +207,8 @@ bool records_step(struct records *records, const struct recorded_step *step, str
     string_list event = {0};
     struct error cause;
 
+    if (step->parent)
+        snprintf(records->last_parent, sizeof(records->last_parent), "%s", step->parent);
     /* Only this step's own record decides. */
     if (records->required)
         records_flush(records, &cause);

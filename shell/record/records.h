@@ -72,7 +72,8 @@ struct records {
 
     long changes_listed; /* one by one, less those that time has forgiven */
     long changes_at;
-    pid_t last_client; /* of the proxy */
+    char last_parent[AUDIT_ID_DIGITS + 1]; /* of the steps that began inside */
+    pid_t last_client;                     /* of the proxy */
 };
 
 /* `session` and `workspace` may be NULL. Nothing is opened yet. */
