@@ -9,7 +9,8 @@
 #define NEWER_KERNEL "run Linux 5.19 or later"
 #define WITHOUT_GUARD                                                                          \
     "; only those protected names that exist are kept from change, by read-only mounts, so a " \
-    "command can make a hook, a setting or a repository that is later obeyed outside"
+    "command can make a hook, a setting or a repository that is later obeyed outside; "        \
+    "programs are not logged, and rules on commands see only the text of a call"
 #define WITHOUT_LANDLOCK                                                                           \
     "; the mounts and seccomp hold alone, so commands can write to the account's named pipes and " \
     "read files passed to them for writing, and the proxy can read what its user can"

@@ -26,21 +26,25 @@ void log_set_program(const char *name)
 void log_line(const char *format, ...)
 {
     char message[3072];
-    char line[4096];
-    struct termios modes;
     va_list args;
 
     va_start(args, format);
     vsnprintf(message, sizeof(message), format, args);
     va_end(args);
-    if (sink.take) {
+    if (sink.take)
         sink.take(sink.owner, message);
-        return;
-    }
+    else
+        log_to(STDERR_FILENO, message);
+}
+
+void log_to(int fd, const char *message)
+{
+    char line[4096];
+    struct termios modes;
     size_t used = (size_t)snprintf(line, sizeof(line), "%s: ", program);
     used += text_escape_into(line + used, sizeof(line) - used - 2, message);
-    if (tcgetattr(STDERR_FILENO, &modes) == 0 && !(modes.c_oflag & OPOST))
+    if (tcgetattr(fd, &modes) == 0 && !(modes.c_oflag & OPOST))
         line[used++] = '\r';
     line[used++] = '\n';
-    (void)io_write_all(STDERR_FILENO, line, used);
+    (void)io_write_all(fd, line, used);
 }

@@ -14,6 +14,22 @@ static bool is_call(const struct simple_command *command, const char *program, c
            !strcmp(command->words.items[1].text, argument);
 }
 
+#define CODEX_MARK "__CODEX_"
+
+/* The script lists the exec, then the shell that it runs, and then that shell's commands. */
+static struct harness_wrapper find_codex(const struct script *script)
+{
+    size_t last = script->commands.count - 1;
+
+    while (last && script->commands.items[last].inner)
+        last--;
+    const struct simple_command *command = &script->commands.items[last];
+    if (command->words.count != 4 || strcmp(script_program(command), "exec") != 0 ||
+        strcmp(command->words.items[2].text, "-c") != 0)
+        return (struct harness_wrapper){0};
+    return (struct harness_wrapper){command->words.items[3].text, last + 2, script->commands.count};
+}
+
 struct harness_wrapper harness_wrapper_find(struct arena *arena, const struct script *script)
 {
     const struct simple_command *commands = script->commands.items;
@@ -21,6 +37,9 @@ struct harness_wrapper harness_wrapper_find(struct arena *arena, const struct sc
 
     if (script->commands.count < 2)
         return (struct harness_wrapper){0};
+    if (commands->assignments.count &&
+        !strncmp(commands->assignments.items->text, CODEX_MARK, strlen(CODEX_MARK)))
+        return find_codex(script);
     size_t last = script->commands.count - 1;
     size_t eval = last - 1;
     while (eval && commands[eval].inner)
@@ -31,6 +50,16 @@ struct harness_wrapper harness_wrapper_find(struct arena *arena, const struct sc
     for (size_t i = 1; i < commands[eval].words.count; i++)
         VEC_PUSH(arena, &words, commands[eval].words.items[i].text);
     return (struct harness_wrapper){words_join(arena, &words), eval + 1, last};
+}
+
+const char *harness_wrapper_strip(struct arena *arena, const char *text)
+{
+    struct script script;
+
+    if (!strstr(text, "pwd -P") && !strstr(text, CODEX_MARK))
+        return text;
+    script_read(&script, arena, text, NULL, &(string_list){0});
+    return harness_wrapper_find(arena, &script).model_text ?: text;
 }
 
 bool harness_wrapper_holds(const struct harness_wrapper *wrapper, size_t index)

@@ -3,7 +3,9 @@
  *
  *     SET-UP && eval 'THE MODEL'S TEXT' < /dev/null && pwd -P >| FILE
  *
- * and a rule that matched the set-up would refuse every command.
+ * and a rule that matched the set-up would refuse every command. Codex has
+ *
+ *     __CODEX_SET_UP=...; exec SHELL -c 'THE MODEL'S TEXT'
  */
 #pragma once
 
@@ -15,6 +17,9 @@ struct harness_wrapper {
 };
 
 struct harness_wrapper harness_wrapper_find(struct arena *arena, const struct script *script);
+
+/* The model's text, or all of a string that has no wrapper. */
+const char *harness_wrapper_strip(struct arena *arena, const char *text);
 
 /* Whether the script's command at `index` comes from the model's text. */
 bool harness_wrapper_holds(const struct harness_wrapper *wrapper, size_t index);

@@ -4,6 +4,7 @@
 #include "lib/command/critical.h"
 #include "lib/command/harness_wrapper.h"
 #include "lib/command/pattern.h"
+#include "lib/command/program.h"
 #include "lib/credentials/environment.h"
 
 #include <string.h>
@@ -20,6 +21,12 @@ static string_list spellings_of(struct arena *arena, const struct simple_command
                  arena_printf(arena, "%s%s%s", script_program(command), words->count > 1 ? " " : "",
                               pattern_subject(arena, words, 1, each)));
     }
+    struct program_call program = {.path = ""};
+    VEC_EACH (word, words)
+        VEC_PUSH(arena, &program.arguments, word->value ?: word->text);
+    string_list lines = words->count ? program_spellings(arena, &program) : (string_list){0};
+    VEC_EACH (line, &lines)
+        VEC_PUSH(arena, &spellings, *line);
     return spellings;
 }
 
@@ -151,9 +158,12 @@ struct ruling rules_judge(struct arena *arena, const struct policy *policy,
             variables_set(&variables, arena, given->outside ? "HOME" : SCRIPT_TILDE, given->home);
         script_read(&pending_approval.script, arena, given->text, given->folder, &variables);
         /* A login account has no harness outside, so whoever sends a wrapper has made it up. */
-        if (!policy->login_account) {
+        if (!policy->login_account || given->from_inside) {
             pending_approval.wrapper = harness_wrapper_find(arena, &pending_approval.script);
-            pending_approval.claude_calls = is_claudes_call(given->variables);
+            pending_approval.claude_calls = given->from_inside
+                                                ? pending_approval.wrapper.model_text ||
+                                                      variables_get(given->variables, "CLAUDECODE")
+                                                : is_claudes_call(given->variables);
         }
         reason = match(&pending_approval, "commands.deny", &policy->denied_commands, false);
         if (reason)

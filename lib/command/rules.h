@@ -21,7 +21,8 @@ struct command_case {
     const char *workspace; /* or NULL */
     const char *home;      /* or NULL */
     const string_list *variables;
-    bool outside; /* it is to run with no sandbox */
+    bool outside;     /* it is to run with no sandbox */
+    bool from_inside; /* a harness in the sandbox has started it */
 };
 
 struct ruling rules_judge(struct arena *arena, const struct policy *policy,

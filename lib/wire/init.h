@@ -22,6 +22,7 @@ enum init_message {
     INIT_MOUNTS,   /* a blob: the host's mountinfo */
     INIT_TREE,     /* number: 0; a detached copy of the mounts that it lists */
     INIT_DAEMON,   /* number: 0; a connection that has asked for DAEMON_HOLD_OPENS */
+    INIT_GUARD,    /* number: enum guard_socket; the guard's end, ahead of the first plan */
 
     /* From init to the supervisor. INIT_NOTICE goes this way too. */
     INIT_LISTENER = 20, /* number: enum listener_kind; the socket */

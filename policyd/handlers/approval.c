@@ -220,21 +220,23 @@ bool approval_serve(struct worker *worker, struct message *message, const char *
 {
     struct arena *arena = &worker->arena;
     const string_list *secrets = &worker->audit.secrets;
-    string_list texts = {0}; /* of a write: path, diff, folder and command */
+    string_list texts = {0}; /* from the guard: a write's path and diff, or ""; folder; command */
 
     if (!folder &&
         (!blob_read_list(&texts, arena, message->fd, APPROVAL_JSON_LIMIT / 4) || texts.count != 4))
         return worker_reject(message, err);
+    bool writes = !folder && *texts.items[0];
     struct pending_approval pending_approval = {
         .arena = arena,
         .asker = worker->socket,
-        .request = {.path = folder ? NULL : text_redact(arena, texts.items[0], secrets),
-                    .diff = folder ? NULL : text_redact(arena, texts.items[1], secrets),
+        .request = {.path = !writes ? NULL : text_redact(arena, texts.items[0], secrets),
+                    .diff = !writes ? NULL : text_redact(arena, texts.items[1], secrets),
                     .folder = text_redact(arena, folder ?: texts.items[2], secrets),
                     .command = text_redact(arena, text ?: texts.items[3], secrets)}};
     const string_list *hosts = &pending_approval.request.hosts;
 
-    if (!read_request(&pending_approval.request, arena, message) || worker->grant)
+    if (!read_request(&pending_approval.request, arena, message) || worker->grant ||
+        (!folder && hosts->count))
         return worker_reject(message, err);
     pending_approval.request.reason = text_redact(arena, pending_approval.request.reason, secrets);
     if (hosts->count)

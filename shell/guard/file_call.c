@@ -122,6 +122,7 @@ long call_change(struct file_call *call, enum change_kind kind, call_action *act
         nested_binds(&call->files->nested, call->trap) && call_run(call, try_writing) < 0;
     long verdict = judge_before(&call->files->judge, change);
     if (verdict == JUDGE_DONE) {
+        judge_record(&call->files->judge, change);
         call->trap->unrepeatable = true;
         return change->descriptor >= 0 ? io_take(&change->descriptor) : change->result;
     }
@@ -130,6 +131,7 @@ long call_change(struct file_call *call, enum change_kind kind, call_action *act
     long result = call_run(call, action);
     change->result = MIN(result, 0);
     judge_after(&call->files->judge, change);
+    judge_record(&call->files->judge, change);
     return result;
 }
 

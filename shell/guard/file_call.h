@@ -16,6 +16,7 @@
 /* What all such calls share. */
 struct files {
     struct judge judge;
+    struct steps *steps;
     struct nested nested;
     struct arena arena;
     VEC(struct stat)

@@ -7,6 +7,7 @@
 #include "lib/wire/message.h"
 #include "shell/guard/files.h"
 #include "shell/guard/pool.h"
+#include "shell/guard/programs.h"
 #include "shell/guard/sockets.h"
 #include "shell/guard/thread.h"
 
@@ -48,6 +49,8 @@ static long dispatch(struct trap *trap, void *data)
 
     if (result || (result = trap_find_caller(trap)))
         return result;
+    if (programs_handles(trap))
+        return programs_answer(guard->files.steps, trap);
     if (is_socket_call)
         return sockets_answer(&guard->sockets, trap);
     result = files_answer(&guard->files, trap);
@@ -67,7 +70,8 @@ static void raise_limit(unsigned kind)
 /* Fails with errno. */
 static bool prepare(struct guard *guard, const struct guard_setup *setup, int socket)
 {
-    int kept[] = {socket, setup->proc};
+    int kept[] = {socket, setup->proc, setup->supervisor[GUARD_EVENTS],
+                  setup->supervisor[GUARD_TALK]};
     struct utsname kernel;
 
     prctl(PR_SET_NAME, "sbxsh-guard");
@@ -81,6 +85,8 @@ static bool prepare(struct guard *guard, const struct guard_setup *setup, int so
         return false;
     guard->context.loses_answers = trap_loses_answers(kernel.release, kernel.version);
     files_start(&guard->files, &guard->context.processes);
+    guard->files.steps = guard->files.judge.steps =
+        steps_start(&guard->context.processes, setup->supervisor);
     return (setup->unix_sockets == UNIX_FREE ||
             sockets_start(&guard->sockets, setup->unix_sockets == UNIX_FENCED)) &&
            privileges_for_guard(setup->unix_sockets == UNIX_GUARDED ? GUARD_TO_FIND_SOCKETS
@@ -131,9 +137,13 @@ static _Noreturn void run(const struct guard_setup *setup, int socket)
     struct message request;
 
     for (;;) {
-        struct pollfd ready[] = {{socket, POLLIN, 0}, {guard.events, POLLIN, 0}};
+        struct pollfd ready[] = {{socket, POLLIN, 0},
+                                 {guard.events, POLLIN, 0},
+                                 {fault ? -1 : setup->supervisor[GUARD_TALK], POLLIN, 0}};
         if (poll(ready, COUNT_OF(ready), -1) < 0 && errno != EINTR)
             _exit(1);
+        if (ready[2].revents && !steps_receive(guard.files.steps))
+            _exit(0);
         if (ready[1].revents)
             events_serve(guard.events);
         if (ready[0].revents &&

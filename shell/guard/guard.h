@@ -1,7 +1,8 @@
 /*
  * The guard: the process that answers the system calls which seccomp hands over. It makes commands'
- * changes to files (files.h), and where Landlock cannot tell the sandbox's Unix sockets from the
- * host's, their calls that carry an address (sockets.h).
+ * changes to files (files.h), sees each program that starts (programs.h), and makes, where Landlock
+ * cannot tell the sandbox's Unix sockets from the host's, their calls that carry an address
+ * (sockets.h).
  *
  * Init is its parent, and sends it seccomp listeners and rules over a socket. It lives in the view
  * and holds no descriptor of the host's tree. It has the account's rights to files, and of init's
@@ -21,7 +22,8 @@ struct guard_link {
 
 struct guard_setup {
     enum unix_sockets unix_sockets;
-    int proc; /* a /proc that shows the guard and all commands; -1 for the view's */
+    int proc;              /* a /proc that shows the guard and all commands; -1 for the view's */
+    const int *supervisor; /* its ends of the sockets in lib/wire/guard.h */
 };
 
 /*

@@ -12,6 +12,7 @@
 #include "lib/base/io.h"
 #include "lib/base/path.h"
 #include "lib/plan/transfer.h"
+#include "shell/guard/events.h"
 #include "shell/guard/git_rollback.h"
 #include "shell/guard/held.h"
 
@@ -94,6 +95,8 @@ static void report(struct judge *judge, struct transaction *transaction,
     judge->last_reported = change->process;
     /* A shell refuses its own redirections, line after line. */
     if (judge->reports > REPORT_LIMIT && !(change->flags & O_CREAT && !(change->flags & O_EXCL)))
+        return;
+    if (events_refusal(judge->steps, judge->processes, change->process, &about))
         return;
     struct client client = client_of(judge->processes, change->process);
     if (process_minds_refusal(judge->processes, change->process, about.reason && about.reason[0]))
@@ -482,6 +485,16 @@ void judge_after(struct judge *judge, struct change *change)
     pthread_mutex_unlock(&judge->lock);
     pthread_rwlock_unlock(&judge->rules_lock);
     forget(change);
+}
+
+void judge_record(struct judge *judge, const struct change *change)
+{
+    pthread_rwlock_rdlock(&judge->rules_lock);
+    bool counts = !change->result && change->target.path &&
+                  !ruling_is_private(&judge->plan, change->target.path);
+    pthread_rwlock_unlock(&judge->rules_lock);
+    if (counts)
+        events_change(judge->steps, change);
 }
 
 bool judge_has_deferred(struct judge *judge, pid_t process)

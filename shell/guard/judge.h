@@ -36,6 +36,9 @@ long judge_wait(struct judge *judge, struct change *change, struct trap *trap);
  * read-only mount. */
 void judge_after(struct judge *judge, struct change *change);
 
+/* Puts a change on record, unless it has failed or is to the sandbox's own /tmp, /dev or /proc. */
+void judge_record(struct judge *judge, const struct change *change);
+
 /* Whether the process has been told that it removed a file which is still there, and may make it.
  */
 bool judge_has_deferred(struct judge *judge, pid_t process);

@@ -15,6 +15,7 @@ enum {
 
 struct judge {
     const struct process_table *processes;
+    struct steps *steps;
 
     pthread_rwlock_t rules_lock; /* taken before `lock` */
     struct arena rules_arena;

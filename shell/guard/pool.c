@@ -262,8 +262,12 @@ static void look_at(struct worker *worker, long now)
     struct trap *trap = &worker->trap;
 
     note_sleep(pool, trap);
+    /* A thread counts against limits.processes, so a slow call gets one only if another waits. */
+    bool holds_up =
+        !pool->receivers &&
+        (trap->waits || (now >= trap->began + STUCK_MS && listener_shows(pool, POLLIN)));
     /* With no thread to be had, the call that waits may well wait for one behind it. */
-    if (!pool->receivers && (trap->waits || now >= trap->began + STUCK_MS) && !add_receiver(pool))
+    if (holds_up && !add_receiver(pool))
         trap->evicted = listener_shows(pool, POLLIN);
     if (!trap->interruptible || now < worker->interrupt_at)
         return;

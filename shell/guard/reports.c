@@ -1,10 +1,12 @@
 #include "shell/guard/reports.h"
 
 #include "lib/base/io.h"
+#include "lib/base/log.h"
 #include "lib/wire/init.h"
 #include "shell/exec/monitor.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -34,8 +36,8 @@ static char *read_proc(struct arena *arena, int proc, const char *path, size_t *
 }
 
 /* In a container /proc may be the host's. A pidfd tells what a process is called there. */
-static const char *proc_path(struct arena *arena, const struct process_table *table, pid_t pid,
-                             const char *name)
+const char *process_path(struct arena *arena, const struct process_table *table, pid_t pid,
+                         const char *name)
 {
     long number = pid;
 
@@ -49,11 +51,17 @@ static const char *proc_path(struct arena *arena, const struct process_table *ta
     return arena_printf(arena, "%ld/%s", number, name);
 }
 
+const char *process_read(struct arena *arena, const struct process_table *table, pid_t pid,
+                         const char *name)
+{
+    return read_proc(arena, table->proc, process_path(arena, table, pid, name), &(size_t){0});
+}
+
 string_list process_arguments(struct arena *arena, const struct process_table *table, pid_t pid)
 {
     size_t length;
     const char *text =
-        read_proc(arena, table->proc, proc_path(arena, table, pid, "cmdline"), &length);
+        read_proc(arena, table->proc, process_path(arena, table, pid, "cmdline"), &length);
     string_list arguments = string_list_split(arena, length ? text : NULL, length + (length > 0));
 
     if (arguments.count)
@@ -78,7 +86,7 @@ pid_t process_parent(const struct process_table *table, pid_t pid)
 {
     struct arena arena = {0};
     const char *facts =
-        read_proc(&arena, table->proc, proc_path(&arena, table, pid, "stat"), &(size_t){0});
+        read_proc(&arena, table->proc, process_path(&arena, table, pid, "stat"), &(size_t){0});
     const char *end = strrchr(facts, ')'); /* of the name; the state and the parent follow */
     long parent = end && strlen(end) > strlen(") S ") ? strtol(end + strlen(") S "), NULL, 10) : 0;
 
@@ -98,11 +106,34 @@ bool process_minds_refusal(const struct process_table *table, pid_t pid, bool of
     for (size_t i = 0; i < COUNT_OF(deliberate) && arguments.count; i++)
         minds = minds || !strcmp(arguments.items[0], deliberate[i]);
     /* With 2>/dev/null, its author expects it to fail. */
-    if (fstatat(table->proc, proc_path(&arena, table, pid, "fd/2"), &errors, 0) == 0 &&
+    if (fstatat(table->proc, process_path(&arena, table, pid, "fd/2"), &errors, 0) == 0 &&
         S_ISCHR(errors.st_mode) && errors.st_rdev == makedev(1, 3))
         minds = false;
     arena_free(&arena);
     return minds;
+}
+
+int process_borrow(pid_t pid, int fd)
+{
+    AUTO_CLOSE int process = pidfd_open(pid, 0);
+
+    return pidfd_getfd(process, fd, 0);
+}
+
+bool process_has_terminal(pid_t pid)
+{
+    AUTO_CLOSE int input = process_borrow(pid, STDIN_FILENO);
+
+    return isatty(input);
+}
+
+void process_note(pid_t pid, const char *note)
+{
+    AUTO_CLOSE int errors = process_borrow(pid, STDERR_FILENO);
+    struct pollfd room = {errors, POLLOUT, 0};
+
+    if (errors >= 0 && poll(&room, 1, 0) > 0 && room.revents == POLLOUT)
+        log_to(errors, note);
 }
 
 /*

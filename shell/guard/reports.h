@@ -8,6 +8,23 @@
 #include "lib/wire/report.h"
 #include "shell/guard/caller.h"
 
+/* The path in table->proc of one of a process's files. */
+const char *process_path(struct arena *arena, const struct process_table *table, pid_t pid,
+                         const char *name);
+
+/* The first 4 KiB of that file; "" if it cannot be read. */
+const char *process_read(struct arena *arena, const struct process_table *table, pid_t pid,
+                         const char *name);
+
+/* Returns a copy of one of its descriptors, or -1. */
+int process_borrow(pid_t pid, int fd);
+
+/* Whether its stdin is one. */
+bool process_has_terminal(pid_t pid);
+
+/* Writes a line of sbxsh's to its stderr, unless that is full. */
+void process_note(pid_t pid, const char *note);
+
 /* Empty if the process has gone. The first has no folder. */
 string_list process_arguments(struct arena *arena, const struct process_table *table, pid_t pid);
 

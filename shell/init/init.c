@@ -205,6 +205,10 @@ static bool handle_supervisor(struct init *init, struct error *err)
         publish_supply(&init->sandbox.publisher, (int)message_get_number(&message), io_take(&fd));
         return true;
     }
+    if (message.type == INIT_GUARD) {
+        init->sandbox.guards_ends[message_get_number(&message) % GUARD_SOCKETS] = io_take(&fd);
+        return true;
+    }
     if (message.type == INIT_DAEMON) {
         init->sandbox.held_opens.daemon = io_take(&fd);
         return true;

@@ -44,8 +44,10 @@ bool init_link_start(struct init_link *link, bool isolated, struct error *err)
     int pair[2];
 
     /* Before init's copy of the mounts is made, so that no change falls between the two. */
-    *link = (struct init_link){
-        .socket = -1, .process = -1, .mounts = open("/proc/self/mounts", O_RDONLY | O_CLOEXEC)};
+    *link = (struct init_link){.socket = -1,
+                               .process = -1,
+                               .guard = {-1, -1},
+                               .mounts = open("/proc/self/mounts", O_RDONLY | O_CLOEXEC)};
     if (link->mounts < 0 || socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) < 0)
         return error_set(err, "cannot start the session: %m; check the limit on open files");
     AUTO_CLOSE int theirs = pair[1];
@@ -54,6 +56,15 @@ bool init_link_start(struct init_link *link, bool isolated, struct error *err)
         return false;
     if (link->pid == 0)
         become_init(theirs, uid, gid, isolated);
+    for (enum guard_socket which = 0; which < GUARD_SOCKETS; which++) {
+        if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) < 0)
+            return error_set(err, "cannot start the session: %m; check the limit on open files");
+        AUTO_CLOSE int guards = pair[1];
+        link->guard[which] = pair[0];
+        setsockopt(guards, SOL_SOCKET, SO_SNDBUF, &(int){1 << 20}, sizeof(int));
+        /* An init that has failed already says why to the first command. */
+        message_send_number(link->socket, INIT_GUARD, which, guards);
+    }
     return true;
 }
 
@@ -129,4 +140,6 @@ void init_link_close(struct init_link *link)
     io_close(&link->socket);
     io_close(&link->process);
     io_close(&link->mounts);
+    io_close(&link->guard[GUARD_EVENTS]);
+    io_close(&link->guard[GUARD_TALK]);
 }

@@ -2,12 +2,14 @@
 #pragma once
 
 #include "lib/plan/plan.h"
+#include "lib/wire/guard.h"
 
-/* A process that takes over from the one that started init must keep the three descriptors. */
+/* A process that takes over from the one that started init must keep the descriptors. */
 struct init_link {
-    int socket;  /* init ends, and every process with it, when this is closed */
-    int process; /* init's pidfd */
-    int mounts;  /* reports POLLPRI when the host has mounted or unmounted something */
+    int socket;               /* init ends, and every process with it, when this is closed */
+    int process;              /* init's pidfd */
+    int mounts;               /* reports POLLPRI when the host has mounted or unmounted something */
+    int guard[GUARD_SOCKETS]; /* each -1 once the guard has gone, or where there is none */
     pid_t pid;
     bool holds_opens; /* init has been sent INIT_DAEMON */
 };

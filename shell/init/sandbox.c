@@ -67,6 +67,7 @@ bool sandbox_start(struct sandbox *sandbox, const struct title *title, struct er
                                 .held_opens.daemon = -1,
                                 .offered.tree = -1,
                                 .guard.socket = -1,
+                                .guards_ends = {-1, -1},
                                 .spawner = -1,
                                 .events = -1,
                                 .own_mounts = -1};
@@ -195,7 +196,7 @@ static bool update_guard(struct sandbox *sandbox, struct error *err)
 
 static bool start_guard(struct sandbox *sandbox, int proc, struct error *err)
 {
-    const struct guard_setup setup = {sandbox->filter.unix_sockets, proc};
+    const struct guard_setup setup = {sandbox->filter.unix_sockets, proc, sandbox->guards_ends};
     struct message message;
 
     if (!namespaces_enter_root(sandbox->view.root, err))
@@ -204,6 +205,8 @@ static bool start_guard(struct sandbox *sandbox, int proc, struct error *err)
     title_set(sandbox->title, "sbxsh-guard");
     bool started = !needs_guard(sandbox) || guard_start(&sandbox->guard, &setup, err);
     title_set(sandbox->title, INIT_NAME);
+    io_close(&sandbox->guards_ends[GUARD_EVENTS]);
+    io_close(&sandbox->guards_ends[GUARD_TALK]);
     if (!started)
         return false;
     if (fchdir(proc) < 0)

@@ -39,12 +39,13 @@ struct sandbox {
     struct network network;
     struct publisher publisher;
     struct filter_choice filter;
-    struct guard_link guard;  /* its socket is -1 if there is none */
-    int spawner;              /* the socket to it */
-    int events;               /* for events_serve, when it is readable; may be -1 */
-    int own_mounts;           /* reports POLLPRI when the kernel drops a mount of the view */
-    const char *first_mounts; /* the mountinfo of the host, when the namespace was made */
-    char *last_mounts;        /* that of the view's tree, if it is a later one */
+    struct guard_link guard;        /* its socket is -1 if there is none */
+    int guards_ends[GUARD_SOCKETS]; /* of its sockets to the supervisor, until it starts */
+    int spawner;                    /* the socket to it */
+    int events;                     /* for events_serve, when it is readable; may be -1 */
+    int own_mounts;                 /* reports POLLPRI when the kernel drops a mount of the view */
+    const char *first_mounts;       /* the mountinfo of the host, when the namespace was made */
+    char *last_mounts;              /* that of the view's tree, if it is a later one */
     struct host_copy offered;
     bool shows_host_proc;
     bool outdated;     /* a new session would be better, so this one ends once it is idle */

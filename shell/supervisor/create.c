@@ -147,16 +147,16 @@ int session_find_or_create(struct creation *creation, struct error *err)
     struct arena *arena = creation->arena;
     struct context *context = creation->context;
     const char *workspace = plan_find_anchor(arena, &context->policy, &context->caller, err);
-    struct session session = {.arena = arena,
-                              .id = creation->managed->session
-                                        ?: text_draw(arena, DAEMON_SESSION_DIGITS),
-                              .key = creation->key,
-                              .workspace = workspace ? arena_strdup(arena, workspace) : NULL,
-                              .release = creation->call->release,
-                              .creator = context->caller,
-                              .attributes = creation->call->attributes,
-                              .listener = -1,
-                              .init = {.socket = -1, .process = -1, .mounts = -1}};
+    struct session session = {
+        .arena = arena,
+        .id = creation->managed->session ?: text_draw(arena, DAEMON_SESSION_DIGITS),
+        .key = creation->key,
+        .workspace = workspace ? arena_strdup(arena, workspace) : NULL,
+        .release = creation->call->release,
+        .creator = context->caller,
+        .attributes = creation->call->attributes,
+        .listener = -1,
+        .init = {.socket = -1, .process = -1, .mounts = -1, .guard = {-1, -1}}};
     int supervisor = -1;
 
     creation->id = NULL;

@@ -58,7 +58,7 @@ static void tell(struct notes *notes, struct arena *arena, const struct refusal 
     if (string_list_has(&notes->named, refusal->path) ||
         refusal_is_ignored(notes->policy, notes->caller->command, note))
         return;
-    records_file(notes->records, notes->run, notes->run,
+    records_file(notes->records, notes->run, notes->step ?: notes->run,
                  refusal->access == ACCESS_READ ? "read" : "write", refusal->path, refusal->rule,
                  refusal->grant);
     if (notes->in_burst == NOTE_LIMIT)

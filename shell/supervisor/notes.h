@@ -10,6 +10,7 @@ struct notes {
     const struct caller *caller;
     struct records *records;
     const char *run;               /* the call's id in the audit log */
+    const char *step;              /* that of a harness inside, or NULL */
     const char *text;              /* of the command, or NULL */
     struct arena arena;            /* the owner frees it */
     VEC(struct file_report) quiet; /* the refusals that are told of only after a failure */

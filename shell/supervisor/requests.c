@@ -122,6 +122,7 @@ static bool handle(struct supervisor *supervisor, struct peer *peer, struct mess
             peers_add(&supervisor->peers, io_take(&message->fd), PEER_TERMINAL);
         return true;
     case SUPERVISOR_LEAVE:
+        guard_link_drain(session);
         proxy_link_hear(&session->proxy);
         if (peer->role == PEER_COMMAND)
             served_call_finish(&peer->served, session, message);

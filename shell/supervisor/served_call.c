@@ -9,7 +9,7 @@
 #include "lib/wire/init.h"
 #include "shell/exec/request.h"
 #include "shell/supervisor/folder_report.h"
-#include "shell/supervisor/write_approval.h"
+#include "shell/supervisor/inside_approval.h"
 
 #include <string.h>
 #include <sys/socket.h>
@@ -150,6 +150,8 @@ static bool hand_over(struct served_call *served, struct session *session, struc
     struct welcome welcome = welcome_make(&served->arena, policy, session->id);
 
     welcome.moves = session->left_unit || (served->call.in_unit && !session->of_unit);
+    guard_link_send_call(session, &served->call, served->recorded.step.text,
+                         served->parts[PART_MONITORS_END]);
     /* An init that has gone may have said why on the command's socket, or will be replaced. */
     served->joined = init_link_join(&session->init, served->parts[PART_MONITORS_END],
                                     served->call.attributes.pid);
@@ -229,9 +231,12 @@ void served_call_report(struct served_call *served, struct message *message)
         return;
     log_divert((struct log_sink){post_notice, served});
     if (report.kind == REPORT_ASKING)
-        write_approval_start(&(struct write_wish){&report, message->fd, served->caller.folder,
-                                                  served->recorded.step.text},
-                             &context->policy, &served->call.invocation.sources);
+        inside_approval_start((struct approval_request){.kind = APPROVAL_WRITE,
+                                                        .reason = report.reason,
+                                                        .path = report.path,
+                                                        .folder = served->caller.folder,
+                                                        .command = served->recorded.step.text},
+                              message->fd, &context->policy, &served->call.invocation.sources);
     else
         notes_report(&served->notes, &context->plan, &report, call_prompts(&served->call));
     log_divert((struct log_sink){0});

@@ -140,6 +140,7 @@ bool session_adopt(struct session *session, struct context *context, struct erro
             last->spoilt = true;
         return false;
     }
+    guard_link_send_rules(session, &context->policy, last ? &last->policy : NULL);
     session->stale |= session->busy && terms.revised;
     /* The old proof keeps its watches, and so its record, until the new one can take them over. */
     if (session->proven)

@@ -16,6 +16,7 @@
 #include "shell/record/records.h"
 #include "shell/supervisor/briefing.h"
 #include "shell/supervisor/context.h"
+#include "shell/supervisor/guard_link.h"
 #include "shell/supervisor/proxy_link.h"
 #include "shell/supervisor/session_key.h"
 
@@ -39,6 +40,7 @@ struct session {
     const char *seed; /* of the placeholders for secrets, once it has been needed */
     struct briefing briefing;
     struct records records;
+    struct guard_state guard;
 
     struct context *context;
     struct watcher watcher;

@@ -23,7 +23,10 @@ enum {
 /* The proxy cannot tell whose connection it refused, so every running command is told. */
 static void announce(void *owner, const char *text)
 {
-    peers_notify(&((struct supervisor *)owner)->peers, text, false);
+    struct supervisor *supervisor = owner;
+
+    guard_link_send_note(supervisor->session, text);
+    peers_notify(&supervisor->peers, text, false);
 }
 
 /* A command that has had the session to itself also keeps its hosts for processes that detach. */
@@ -42,6 +45,8 @@ static void answer_who(void *owner, struct message *question)
     struct supervisor *supervisor = owner;
     struct session *session = supervisor->session;
     struct arena arena = {0};
+
+    guard_link_drain(session);
     struct connection_owner found = connection_find_owner(
         &session->records, &arena, session->init.pid, (uint16_t)message_get_number(question));
     const char *texts[] = {found.step ?: peers_only_step(&supervisor->peers) ?: "", found.program ?: ""};
@@ -121,6 +126,7 @@ static void serve_init(struct supervisor *supervisor)
     supervisor->ending = supervisor->retired = true;
     supervisor->review_at = clock_now() + FAREWELL_MS;
     session->busy = false;
+    guard_link_drain(session);
     init_link_close(&session->init);
     proxy_link_finish(&session->proxy);
     address_vacate(&session->address, session->arena, supervisor->killed);
@@ -151,6 +157,8 @@ enum {
     EVENT_MOUNTS,
     EVENT_FILES,
     EVENT_LISTENER,
+    EVENT_SEEN,
+    EVENT_QUESTION,
     EVENT_PEERS /* and after those, the proxy's */
 };
 
@@ -159,7 +167,7 @@ static void wait_for(struct supervisor *supervisor, int fd, short wanted)
     VEC_PUSH(supervisor->session->arena, &supervisor->events, (struct pollfd){fd, wanted, 0});
 }
 
-static void list_events(struct supervisor *supervisor)
+static void list_events(struct supervisor *supervisor, bool rests)
 {
     struct session *session = supervisor->session;
     bool follows_files = session->busy && !supervisor->ending && session->watcher.open &&
@@ -170,6 +178,8 @@ static void list_events(struct supervisor *supervisor)
     wait_for(supervisor, session->init.mounts, POLLPRI);
     wait_for(supervisor, follows_files ? session->watcher.events : -1, POLLIN);
     wait_for(supervisor, supervisor->open ? session->listener : -1, POLLIN);
+    wait_for(supervisor, rests ? -1 : session->init.guard[GUARD_EVENTS], POLLIN);
+    wait_for(supervisor, session->init.guard[GUARD_TALK], POLLIN);
     VEC_EACH (peer, &supervisor->peers.list)
         wait_for(supervisor, (*peer)->fd, POLLIN);
     for (size_t i = 0; supervisor->built && session->init.socket >= 0 &&
@@ -191,19 +201,24 @@ static bool serve(struct supervisor *supervisor)
 {
     struct session *session = supervisor->session;
     int timeout = sooner(upkeep_do_due(supervisor), keep_records(supervisor));
+    int rest = clock_until(session->guard.rests_until);
 
     peers_sweep(&supervisor->peers);
-    list_events(supervisor);
+    list_events(supervisor, rest);
     const struct pollfd *events = supervisor->events.items;
     size_t peers = supervisor->peers.list.count;
     bool called = false;
 
-    if (poll(supervisor->events.items, supervisor->events.count, timeout) < 0)
+    if (poll(supervisor->events.items, supervisor->events.count, sooner(timeout, rest ?: -1)) < 0)
         return errno == EINTR;
     for (size_t i = EVENT_PEERS + peers; i < supervisor->events.count; i++)
         called |= events[i].revents != 0;
     if (called && !proxy_link_serve(&session->proxy))
         upkeep_retire(supervisor);
+    if (events[EVENT_SEEN].revents)
+        guard_link_drain(session);
+    if (events[EVENT_QUESTION].revents)
+        guard_link_answer(session);
     if (events[EVENT_MOUNTS].revents)
         follow_mounts(supervisor);
     if (events[EVENT_FILES].revents)
@@ -232,6 +247,8 @@ static void detach(struct session *session, const struct title *title, int creat
                   session->init.socket,
                   session->init.process,
                   session->init.mounts,
+                  session->init.guard[GUARD_EVENTS],
+                  session->init.guard[GUARD_TALK],
                   session->proxy.control,
                   session->proxy.daemon,
                   session->proxy.kept_authority};
@@ -272,6 +289,8 @@ void supervisor_run(struct session *session, const struct title *title, int crea
     session->proxy.who = answer_who;
     session->proxy.records = &session->records;
     records_start(&session->records, session->id, session->workspace);
+    session->records.step_of = guard_link_step_of;
+    session->records.owner = session;
     peers_add(&supervisor.peers, creator, PEER_NEW);
     while (serve(&supervisor))
         continue;

@@ -10,6 +10,7 @@ from sandboxes import SBXSH
 from timing import Case
 
 ROUNDS = 8
+LOOP = "for i in {1..300}; do /bin/true; done"
 
 
 def glob_cases():
@@ -70,6 +71,7 @@ def kinds_of_work():
     return {
         "find": (1.05, {"command": ["find", "-name", "*.c"], "folder": host.large_repository()}),
         "grep": (1.05, {"command": ["grep", "-rc", "question\\|answer", "src"], "folder": sources}),
+        "300 times /bin/true": (1.2, {"command": ["bash", "-c", LOOP], "folder": sources}),
         "C build": (1.05, {"command": ["make", "--always-make"], "folder": c_project(), "runs": 1}),
         "npm install": (1.2, {"command": install, "folder": npm_project(), "runs": 1,
                               "prepare": "rm -rf node_modules"}),

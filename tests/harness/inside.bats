@@ -64,6 +64,25 @@ assert_confined() {
     as_account agent grep -rqF "cat allowed" .local/state/sbxsh/codex/sessions
 }
 
+@test "each step of Claude Code and of Codex gets its own refusals, notes and approvals" {
+    managed_policy policy.d/rules.conf <<<'sandbox = { approvalTimeout = 1;
+        commands = { deny = [ "git push *" ]; ask = [ "mkdir asked", "rm -f" ]; }; };'
+    as_account agent tee work/release <<<'git -C . push' >/dev/null
+    for harness in "claude-code ANTHROPIC_API_KEY claude ${CLAUDE_ARGUMENTS[*]}" \
+        "codex CODEX_API_KEY codex ${CODEX_ARGUMENTS[*]}"; do
+        read -r preset variable command <<<"$harness"
+        rm -f "$MODEL/request"
+        prepare "$preset" "$variable" 'sh release' 'mkdir asked'
+        run H "cd work && $command"
+        assert_confined
+        assert_has "$(result 2)" "sbxsh: blocked"
+        assert_has "$(result 5)" '"git push" matches "git push *" in commands.deny'
+        assert_has "$(result 6)" "needs an approval"
+        assert_equal "$(events step 'select(.text == "sh release").step' | tail -1)" \
+            "$(events exec 'select(.argv == ["git", "-C", ".", "push"]).step' | tail -1)"
+    done
+}
+
 @test "a harness that a command starts with someone else's key does not reach the model" {
     prepare claude-code ANTHROPIC_API_KEY
     run H "cd work && ANTHROPIC_API_KEY=sk-someone-elses-1 claude ${CLAUDE_ARGUMENTS[*]}"

@@ -24,8 +24,8 @@ static const char *judge_by(const struct policy *policy, const char *text, bool 
 {
     static const char *given[] = {"HOME=/home/a", "TOOL=curl"};
     static const string_list variables = {given, COUNT_OF(given), COUNT_OF(given)};
-    struct command_case command = {text,      "/home/a/w/sub", "/home/a/w",
-                                   "/home/a", &variables,      outside};
+    struct command_case command = {text,       "/home/a/w/sub", "/home/a/w", "/home/a",
+                                   &variables, outside,         false};
     struct ruling ruling = rules_judge(unit_arena(), policy, &command);
 
     return ruling.kind == RULING_RUN

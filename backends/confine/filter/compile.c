@@ -311,6 +311,9 @@ static void guard_either(scmp_filter_ctx filter)
 {
     /* It makes a file, which the guard must know for a socket of the sandbox's own. */
     GUARD(filter, bind, 0);
+    /* See shell/guard/programs.h. */
+    GUARD(filter, execve, 0);
+    GUARD(filter, execveat, 0);
     /* The kernel refuses a second listener only while ours is open, and asks the newest. */
     REFUSE(filter, EBUSY, SCMP_SYS(seccomp), 1,
            SCMP_A1(SCMP_CMP_MASKED_EQ, SECCOMP_FILTER_FLAG_NEW_LISTENER,
@@ -365,7 +368,6 @@ static void print_for_guard(void)
 
     REFUSE(filter, EPERM, SCMP_SYS(execve), 0);
     REFUSE(filter, EPERM, SCMP_SYS(execveat), 0);
-    REFUSE(filter, EPERM, SCMP_SYS(ptrace), 0);
     end_program(filter);
 }
 

@@ -1,4 +1,4 @@
-#include "shell/supervisor/write_approval.h"
+#include "shell/supervisor/inside_approval.h"
 
 #include "lib/base/io.h"
 #include "lib/daemon/call.h"
@@ -15,7 +15,8 @@
 static bool ask_daemon(const struct approval_request *request, int guard, struct arena *arena,
                        struct error *err)
 {
-    const char *texts[] = {request->path, request->diff, request->folder, request->command};
+    const char *texts[] = {request->path ?: "", request->diff ?: "", request->folder,
+                           request->command};
     AUTO_CLOSE int blob = blob_make_list(&(string_list){texts, COUNT_OF(texts), 0});
     struct policy_sources sources = {0};
     struct managed_link line;
@@ -23,7 +24,7 @@ static bool ask_daemon(const struct approval_request *request, int guard, struct
 
     message_start(&message, DAEMON_ASK);
     message_put_number(&message, request->kind);
-    message_put_text(&message, request->reason);
+    message_put_text(&message, arena_printf(arena, "%.2000s", request->reason));
     message_put_number(&message, 0);
     message.fd = blob;
     if (!managed_connect(&line, &sources, arena, err) || !call_send(line.socket, &message, err))
@@ -39,33 +40,28 @@ static bool ask_daemon(const struct approval_request *request, int guard, struct
     return true;
 }
 
-static bool ask(const struct write_wish *wish, const struct policy *policy,
+static bool ask(struct approval_request request, int guard, const struct policy *policy,
                 const struct policy_sources *sources, struct error *err)
 {
     struct arena arena = {0}; /* freed by the process's exit */
-    struct pending_approval pending = {.arena = &arena,
-                                       .asker = wish->guard,
-                                       .request = {.kind = APPROVAL_WRITE,
-                                                   .reason = wish->report->reason,
-                                                   .path = wish->report->path,
-                                                   .folder = wish->folder,
-                                                   .command = wish->command}};
+    struct pending_approval pending = {.arena = &arena, .asker = guard, .request = request};
     struct message message;
 
-    if (!message_receive(wish->guard, &message, MSG_DONTWAIT) ||
-        !(pending.request.diff = blob_read(&arena, message.fd, APPROVAL_TEXT_LIMIT, NULL)))
+    if (request.kind == APPROVAL_WRITE &&
+        (!message_receive(guard, &message, MSG_DONTWAIT) ||
+         !(pending.request.diff = blob_read(&arena, message.fd, APPROVAL_TEXT_LIMIT, NULL))))
         return error_set(err, "its diff cannot be read: %m");
     if (policy->enrolled)
-        return ask_daemon(&pending.request, wish->guard, &arena, err);
+        return ask_daemon(&pending.request, guard, &arena, err);
     if (!user_approval_prepare(&pending, policy, sources, err))
         return false;
     struct approval_verdict verdict = pending_approval_hold(&pending);
-    pending_approval_announce(wish->guard, &verdict);
+    pending_approval_announce(guard, &verdict);
     return true;
 }
 
-void write_approval_start(const struct write_wish *wish, const struct policy *policy,
-                          const struct policy_sources *sources)
+void inside_approval_start(struct approval_request request, int guard, const struct policy *policy,
+                           const struct policy_sources *sources)
 {
     pid_t child = fork();
     struct error err;
@@ -76,8 +72,8 @@ void write_approval_start(const struct write_wish *wish, const struct policy *po
         return;
     }
     /* A grandchild needs no reaping. Others wait for the supervisor's sockets to close. */
-    io_close_others(STDERR_FILENO + 1, &(int){wish->guard}, 1);
-    if (fork() == 0 && !ask(wish, policy, sources, &err))
-        pending_approval_announce(wish->guard, &(struct approval_verdict){.text = err.text});
+    io_close_others(STDERR_FILENO + 1, &(int){guard}, 1);
+    if (fork() == 0 && !ask(request, guard, policy, sources, &err))
+        pending_approval_announce(guard, &(struct approval_verdict){.text = err.text});
     _exit(0);
 }

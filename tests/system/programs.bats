@@ -1,0 +1,218 @@
+#!/usr/bin/env bats
+# Rules on commands hold for each program that starts inside, and programs and steps are on record.
+
+# shellcheck disable=SC2016 # The sandbox's shell expands these.
+
+load helpers
+load approvals/flows
+
+setup_file() {
+    cc -O1 -pthread -o "$BATS_FILE_TMPDIR/starts" "$BATS_TEST_DIRNAME/programs/starts.c"
+}
+
+setup() {
+    common_setup
+    cp "$BATS_FILE_TMPDIR/starts" "$BATS_TEST_DIRNAME/programs/harness.py" .
+}
+
+invoke() { sbxsh --settings "$SETTINGS" "$@"; }
+
+admin() { "$@"; }
+
+# usage: logged EVENT FILTER
+logged() {
+    jq -rc "select(.event == \"$1\") | $2" "$HOME/.local/state/sbxsh/log/audit.jsonl"
+}
+
+# Runs the text from a file, where no rule on a command's text sees it.
+unseen() {
+    echo "$1" >unseen.sh
+    S '. ./unseen.sh'
+}
+
+@test "a denied program is refused by whatever route, and its own stderr is told why" {
+    printf 'all:\n\t@mkdir ran\n' >Makefile
+    printf '#!/bin/mkdir ran\n' >script
+    chmod +x script
+    ln -s /bin/mkdir alias
+    for text in 'mkdir ran' 'x=mk; ${x}dir ran' 'make' 'echo ran | xargs mkdir' './alias ran' \
+        '(exec -a other mkdir ran)' './script' './starts descriptor /bin/mkdir ran' \
+        './starts thread /bin/mkdir ran' 'strace -o /dev/null mkdir ran' \
+        '"$(ldd /bin/mkdir | grep -o "/.*/ld-[^ ]*")" /bin/mkdir ran' \
+        'python3 -c "import os; os.execvp(\"mkdir\", [\"mkdir\", \"ran\"])"'; do
+        sandbox '{}'
+        unseen "$text" || true
+        rmdir ran || fail "$text has not run"
+        sandbox '{"commands": {"deny": ["mkdir ran *"]}}'
+        run unseen "{ $text; } 2>errors"
+        assert_failure
+        refute_exists ran
+        assert_has "$(<errors)" 'matches "mkdir ran *" in commands.deny (--settings'
+    done
+    run unseen 'mkdir ran; echo "status $?"; mkdir other'
+    assert_output_has "status 126"
+    assert_exists other
+}
+
+@test "rules look past git's global options and aliases, and past a script's interpreter" {
+    sandbox '{"commands": {"deny": ["git tag *", "deploy prod"]}}'
+    printf '#!/usr/bin/env python3\nopen("ran", "w")\n' >deploy
+    chmod +x deploy
+    for text in 'git -C . tag v1' 'git -c a.b=c --no-pager --git-dir .git tag v1' \
+        'git -c alias.t=tag t v1' '"$(git --exec-path)/git-tag" v1' './deploy prod' 'python3 -u deploy prod'; do
+        run unseen "$text"
+        assert_output_has "in commands.deny"
+    done
+    run S 'touch ran; git -C . tag v1'
+    assert_status 126
+    refute_exists ran
+    assert_equal "$(git tag)" ""
+    unseen 'git -C . log --grep tag && ./deploy test'
+    assert_exists ran
+}
+
+@test "a second thread cannot change a program's arguments after they were checked" {
+    sandbox '{"commands": {"deny": ["mkdir -p evil"]}}'
+    run S './starts race 60'
+    assert_output_has "in commands.deny"
+    assert_exists good
+    refute_exists evil
+}
+
+@test "a program waits for its approval, which counts once" {
+    sandbox '{"commands": {"ask": ["mkdir *"]}}'
+    echo 'mkdir "one 1"; mkdir two; echo "status $?"' >script
+    start script
+    asked
+    assert_equal "$(request .command)" "\"mkdir 'one 1'\""
+    refute_exists "one 1"
+    sbxctl approve "$ID"
+    asked 2
+    sbxctl deny "$ID"
+    finish
+    assert_output_has "status 126"
+    assert_exists "one 1"
+    refute_exists two
+    assert_equal "$(logged exec .verdict | xargs)" "approved refused"
+}
+
+@test "a yes to a command covers the programs that its text shows, and no others" {
+    sandbox '{"commands": {"ask": ["mkdir *"]}}'
+    echo 'mkdir hidden' >script
+    start -c 'mkdir shown; sh script'
+    asked
+    sbxctl approve "$ID"
+    asked 2
+    assert_exists shown
+    assert_equal "$(request .command)" '"mkdir hidden"'
+    sbxctl deny "$ID"
+    finish
+    refute_exists hidden
+}
+
+@test "a signal ends a program that waits for an approval, and withdraws the request" {
+    sandbox '{"commands": {"ask": ["mkdir *"]}}'
+    for signal in TERM KILL; do
+        rm -f go
+        echo "mkdir ran & until [ -e go ]; do sleep 0.05; done; kill -$signal \$!; wait \$!" >script
+        start script
+        asked
+        touch go
+        finish
+        assert_status $((128 + $(kill -l $signal)))
+        wait_for eval '[[ ! $(sbxctl pending --json) ]]'
+        refute_exists ran
+    done
+}
+
+@test "exec's own errors, tracers and stopped jobs are as in bash" {
+    sandbox '{"commands": {"deny": ["absent *"]}}'
+    printf 'echo plain\n' >no-line
+    printf '#!/absent\n' >no-interpreter
+    chmod +x no-line no-interpreter
+    cat >script <<'END'
+set -m
+for each in ./absent ./README.md ./no-line ./no-interpreter /usr; do $each; echo $?; done
+/bin/true "$(printf %200000s)"; echo $?
+strace -f -qq -e trace=execve -e signal=none sh -c 'x=$(echo absent); env "$x"; /bin/true' 2>&1 | grep -c '= 0$'
+grep TracerPid /proc/self/status
+sh -c 'kill -STOP $$; exec echo resumed' & wait $! 2>/dev/null; echo $?; kill -CONT $!; sleep 0.2
+END
+    assert_equal "$(invoke script 2>&1 | grep -v '^\[')" "$(bash script 2>&1 | grep -v '^\[')"
+    refute_has "$(logged exec .argv[0])" absent
+}
+
+@test "each step of a harness inside has its own id, programs and changes" {
+    printf 'all:\n\t@true; touch built\n' >Makefile
+    S './harness.py "mkdir sub; echo >sub/f; echo >/tmp/f" "mv sub/f g && make"'
+    local call one two
+    call=$(logged command .step)
+    one=$(logged step 'select(.text | startswith("mkdir")).step')
+    two=$(logged step 'select(.text | startswith("mv")).step')
+    assert_equal "$(logged step .parent | xargs)" "$call $call"
+    assert_equal "$(logged change '[.step, .action, .path, .to // empty] | join(" ")')" \
+        "$one create $PWD/sub
+$one create $PWD/sub/f
+$two rename $PWD/sub/f $PWD/g
+$two create $PWD/built"
+    assert_equal "$(logged exec 'select(.argv[0] == "mv") | [.step, .program, .argv, .directory, .verdict]')" \
+        "[\"$two\",\"$(realpath /bin/mv)\",[\"mv\",\"sub/f\",\"g\"],\"$PWD\",\"allowed\"]"
+    run S 'sh -c "echo \$\$ \$PPID"; true'
+    assert_equal "$(logged exec '"\(.pid) \(.ppid)"' | tail -1)" "$output"
+}
+
+@test "a harness's step is judged whole by its text, and gets its own notes and approvals" {
+    sandbox '{"commands": {"deny": ["git push *"], "ask": ["mkdir *"]}}'
+    printf '%s\n' "./harness.py 'touch ran; git push' 'touch $OUTSIDE/f' 'mkdir asked' 'echo fine'" >script
+    start script
+    wait_for eval '[[ $(sbxctl pending --json) ]]'
+    sbxctl approve "$(sbxctl pending --json | jq -r .id)"
+    finish
+    assert_output_has 'step 1, status 126: sbxsh: the command is refused, and none of it has run: "git push"'
+    assert_has "$(grep '^step 2' <<<"$output")" "sbxsh: blocked"
+    assert_has "$(grep '^step 3, status 0' <<<"$output")" "sbxctl approve"
+    assert_equal "$(grep -vc '^step' <<<"$output")" 0
+    assert_output_has "step 4, status 0: fine"
+    refute_exists ran
+    assert_exists asked
+}
+
+@test "a refused connection is told to its step, and logged with its program" {
+    echo "./harness.py 'curl -s -o /dev/null http://no.test/; sleep 0.5'" >script
+    run S '. ./script'
+    assert_has "$(grep '^step 1' <<<"$output")" "sbxsh: blocked"
+    assert_equal "$(logged connection '[.step, .program] | join(" ")')" "$(logged step .step) /usr/bin/curl"
+}
+
+@test "a harness's own rules hold for a step's text, and not for its wrapper or its programs" {
+    mkdir .claude
+    echo '{"permissions": {"deny": ["Bash(mkdir:*)", "Bash(eval *)"]}}' >.claude/settings.json
+    echo 'mkdir by-script' >inner
+    cat >script <<'END'
+export CLAUDECODE=1
+./harness.py "eval 'sh inner' && pwd -P >| /tmp/cwd" "eval 'mkdir by-text' && pwd -P >| /tmp/cwd"
+END
+    run sbxsh script
+    assert_exists by-script
+    refute_exists by-text
+    assert_output_has .claude/settings.json
+    assert_equal "$(logged step .text)" $'sh inner\nmkdir by-text'
+}
+
+@test "each line at a prompt is a step" {
+    terminal_start PS1='ready> ' sbxsh --norc
+    terminal_wait "ready>"
+    terminal_type 'touch a; touch b; echo $((1 + 1))0'
+    terminal_wait 20
+    terminal_type 'touch c; exit'
+    wait_for eval '[[ $(logged command .exit) ]]'
+    assert_equal "$(logged step .text)" $'touch a\ntouch c'
+    assert_equal "$(logged change 'select(.path | test("/[abc]$")).step' | uniq -c | awk '{print $1}' | xargs)" "2 1"
+}
+
+@test "a flood of programs and changes loses none, and a large tree's are folded" {
+    S 'mkdir -p big/tree; for i in {1..3000}; do : >big/tree/$i; done; for i in {1..200}; do /bin/true; done'
+    assert_equal "$(logged change '.count // 1' | jq -s add)" 3002
+    (($(logged change .path | wc -l) < 1500))
+    assert_equal "$(logged exec 'select(.argv == ["/bin/true"]) | .count // 1' | jq -s add)" 200
+}
