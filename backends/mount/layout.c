@@ -25,6 +25,7 @@ struct draft {
     struct layout *layout;
     const struct layout_request *request;
     struct arena *arena;
+    uid_t account;
     VEC(struct node) wanted;
     VEC(struct way) ways;
 };
@@ -133,7 +134,6 @@ static void want_shadows(struct draft *draft, const char *secret)
     const struct step *shown =
         plan_step_at(draft->request->plan, path_parent(draft->arena, secret));
     const char *folder = "/";
-    uid_t account = geteuid();
 
     way_at(draft, 0, folder);
     for (size_t depth = 0; shown->kind == STEP_READ && folder; depth++) {
@@ -142,7 +142,7 @@ static void want_shadows(struct draft *draft, const char *secret)
             next = NULL;
         struct way *way = &draft->ways.items[depth];
         if (depth && !way->shadowed && path_within(folder, shown->path) &&
-            (!next || way->info.st_uid == account))
+            (!next || way->info.st_uid == draft->account))
             want_shadow(draft, way);
         folder = next;
     }
@@ -286,7 +286,8 @@ static bool settle(struct draft *draft, struct node node, size_t *above, struct 
 
 bool layout_make(struct layout *layout, const struct layout_request *request, struct error *err)
 {
-    struct draft draft = {.layout = layout, .request = request, .arena = &layout->arena};
+    struct draft draft = {
+        .layout = layout, .request = request, .arena = &layout->arena, .account = geteuid()};
     size_t above = 0;
     bool good = true;
 

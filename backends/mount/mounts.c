@@ -9,8 +9,9 @@
 int mounts_clone(int fd, const char *name, unsigned attributes)
 {
     const unsigned how = AT_EMPTY_PATH | AT_RECURSIVE;
-    AUTO_CLOSE int tree =
-        open_tree(fd, name, OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_NO_AUTOMOUNT | how);
+    AUTO_CLOSE int tree = open_tree(fd, name,
+                                    OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_NO_AUTOMOUNT |
+                                        AT_SYMLINK_NOFOLLOW | how);
     struct mount_attr change = {.attr_set = attributes};
 
     if (tree < 0 || (attributes && mount_setattr(tree, "", how, &change, sizeof(change)) < 0))

@@ -168,12 +168,47 @@ static void note_burial(struct view *view, const struct node *node, int *point)
              (struct buried){arena_strdup(&view->busy_arena, node->step.path), io_take(point)});
 }
 
+static bool is_mounted_entry(const struct node *node)
+{
+    return node->origin == NODE_ENTRY && node->step.kind == STEP_READ;
+}
+
+/*
+ * Mounts the entries of a new shadow directory, on its mount `tree`. They are most of what a new
+ * session costs, so each is found by its name alone. One that cannot be shown is only missing.
+ */
+static void place_entries(const struct pass *pass, struct node *shadow, int tree)
+{
+    const struct view *view = pass->view;
+    AUTO_CLOSE int original = place_open(view->host, shadow->step.path);
+    AUTO_CLOSE int points = openat(view->staging.root, shadow->staging, O_PATH | O_CLOEXEC);
+
+    for (struct node *node = shadow + 1, *end = layout_after(pass->layout, shadow); node < end;
+         node++) {
+        if (!is_mounted_entry(node) || node->absent ||
+            &pass->layout->nodes.items[node->step.parent] != shadow)
+            continue;
+        const char *name = path_name(node->step.path);
+        AUTO_CLOSE int entry = mounts_clone(original, name, READ_ONLY);
+        node->absent =
+            entry < 0 ||
+            (node->is_folder ? mkdirat(points, name, 0) : mknodat(points, name, S_IFREG, 0)) < 0 ||
+            move_mount(entry, "", tree, name, MOVE_MOUNT_F_EMPTY_PATH) < 0;
+        if (node->absent)
+            unlinkat(points, name, node->is_folder ? AT_REMOVEDIR : 0);
+    }
+}
+
 bool place_below(struct pass *pass, struct node *node, int tree, struct error *err)
 {
     struct pass inner = {pass->view, pass->layout, pass->busy, tree, node->step.path};
 
+    if (node->origin == NODE_SHADOW)
+        place_entries(pass, node, tree);
     for (struct node *next = node + 1, *end = layout_after(pass->layout, node); next < end; next++)
-        if (!place_node(&inner, next, false, err))
+        if (is_mounted_entry(next))
+            next->absent |= pass->layout->nodes.items[next->step.parent].absent;
+        else if (!place_node(&inner, next, false, err))
             return false;
     return true;
 }
@@ -280,6 +315,8 @@ bool place_node(struct pass *pass, struct node *node, bool in_sight, struct erro
     }
     if (tree >= 0 && attach(pass, node, tree, in_sight)) {
         node->mount = node->origin == NODE_ENTRY ? 0 : mounts_id(tree);
+        if (node->origin == NODE_SHADOW && !in_sight)
+            place_entries(pass, node, tree);
         return true;
     }
     /* An entry that cannot be shown, such as a dead file server's, is only missing. */
