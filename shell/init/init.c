@@ -9,6 +9,7 @@
 #include "lib/wire/spawner.h"
 #include "shell/init/reopen.h"
 #include "shell/init/sandbox.h"
+#include "shell/init/shared_memory.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -30,8 +31,9 @@ enum {
     /* Between two looks at the host where inotify cannot serve. */
     USED_UP_MS = 50,
     BLIND_MS = 500,
-    DRAIN_LIMIT =
-        64, /* the host could go on making events; the kernel's queue fits in these reads */
+    /* The host could go on making events. The kernel's queue fits in so many reads. */
+    DRAIN_LIMIT = 64,
+    WEIGH_MS = 1000, /* from the last process's end to the look at what it has left in memory */
 };
 
 struct init {
@@ -45,6 +47,7 @@ struct init {
     long check_at;    /* when to send INIT_CHECK; 0 if that is not due, -1 until the answer */
     int checks;       /* sent since the view last showed what the host has */
     long look_at;     /* the next update, while the watch is blind */
+    long weigh_at;    /* 0 once that look has been taken */
     struct arena mounts_arena;
     const char *mounts; /* of the INIT_TREE that follows */
 };
@@ -247,6 +250,7 @@ static bool handle_spawner(struct init *init, struct error *err)
     if (message.type != SPAWNER_IDLE || message_get_number(&message) != init->joins - init->refused)
         return true;
     init->busy = false;
+    init->weigh_at = clock_now() + WEIGH_MS;
     if ((sandbox->view.untidy || merged_carries(&sandbox->shown) || sandbox->offered.tree >= 0) &&
         !update(init, 0, err))
         return false;
@@ -280,7 +284,9 @@ static int time_to_wait(const struct init *init)
     int check = init->check_at > 0 ? clock_until(init->check_at) : -1;
     int look = init->sandbox.view.watch.blind ? clock_until(init->look_at) : -1;
 
-    return !init->busy ? -1 : check < 0 || look < 0 ? MAX(check, look) : MIN(check, look);
+    if (!init->busy)
+        return init->weigh_at ? clock_until(init->weigh_at) : -1;
+    return check < 0 || look < 0 ? MAX(check, look) : MIN(check, look);
 }
 
 /* While no process runs the watch is left unread, and the next join catches up. */
@@ -325,6 +331,11 @@ static bool serve(struct init *init, struct error *err)
         /* Otherwise they wait for the next command. */
         if (init->busy)
             post_notes(sandbox, SUPERVISOR);
+        if (!init->busy && init->weigh_at && !clock_until(init->weigh_at)) {
+            init->weigh_at = 0;
+            if (shared_memory_is_heavy(sandbox->view.staging.device))
+                return error_set(err, "an idle session may not hold so much shared memory");
+        }
         if (!init->busy && sandbox->outdated)
             return error_set(err, "a new session fits the host and the policy better");
     }

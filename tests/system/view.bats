@@ -246,6 +246,27 @@ ctypes.CDLL(None).mmap(0, 1, 1, 2, fd, 0); os.close(fd); time.sleep(100)" &
     not gone "$init"
 }
 
+@test "an idle session keeps a little shared memory, and ends rather than keep much" {
+    S 'echo kept | tee /tmp/note >/dev/shm/small'
+    init=$(pgrep -nx sbxsh-init)
+    sleep 1.3
+    assert_equal "$(S 'cat /dev/shm/small; mkdir /dev/shm/a; head -c 2M /dev/zero >/dev/shm/a/large')" kept
+    wait_for gone "$init"
+    assert_equal "$(S 'ls /dev/shm; cat /tmp/note; ipcmk -M 2M >/dev/null' 2>&1)" kept
+    wait_for gone "$(pgrep -nx sbxsh-init)"
+}
+
+@test "a home of 5,000 entries of every kind reads as it does outside" {
+    (cd ~ && mkdir folder{1..2500} && touch file{1..2500} folder7/inner $'odd \n name')
+    ln -s nowhere ~/dangling && ln -s folder7 ~/link && mkfifo ~/pipe
+    python3 -c 'import socket, sys; socket.socket(socket.AF_UNIX).bind(sys.argv[1])' ~/socket
+    look='cd; find f* odd* dangling link pipe socket -printf "%p %y %m %l\n" ! -type l -printf "%i %T@\n"
+        realpath link/inner folder7/.. dangling; df --output=source folder7 file7'
+    assert_equal "$(S "$look" | cksum)" "$(bash -c "$look" | cksum)"
+    run S 'touch ~/file7 || touch ~/folder7/new'
+    assert_ran_and_failed
+}
+
 @test "with inotify used up a hidden file is still covered again, and the user is told" {
     echo SECRET >.env
     files '{"denyRead": ["'"$REPO"'/.env"]}'
@@ -273,7 +294,8 @@ ctypes.CDLL(None).mmap(0, 1, 1, 2, fd, 0); os.close(fd); time.sleep(100)" &
     mkfifo "$OUTSIDE/fifo"
     { echo text && wait_for test -e opened; } >"$OUTSIDE/fifo" 3>&- &
     assert_equal "$(S '{ touch opened; cat; } </dev/stdin' <"$OUTSIDE/fifo")" text
-    run S 'echo more >>/dev/fd/5; cat /dev/fd/5' 5>>"$OUTSIDE/log"
+    run S 'echo more >>/dev/fd/5; cat /dev/fd/5; cat <>/dev/fd/5; ln -L /dev/fd/5 linked; cat linked' 5>>"$OUTSIDE/log"
+    refute_output_has text
     assert_output_has "Permission denied"
     assert_file "$OUTSIDE/log" $'text\nmore'
 }
