@@ -293,20 +293,26 @@ static void hurry(void *data, const char *path, const char *draft)
 {
     struct view *view = data;
     struct node *node = layout_find(&view->layout, path);
+    struct stat info;
 
-    if (!node || node->is_folder || !node_hides(node))
+    if (!node || !node_hides(node))
         return;
     if (draft) {
-        if (!node->absent)
+        if (!node->absent && !node->is_folder)
             cover_draft(view, path, draft);
         return;
     }
     AUTO_CLOSE int point = place_open(view->root, path);
-    if (point < 0 || mounts_id(point))
+    if (point < 0 || mounts_id(point) || fstat(point, &info) < 0)
         return;
-    AUTO_CLOSE int tree = place_make_mount(view, &view->layout.arena, node);
+    /* A folder is just empty until that update, which finds no such id and mounts it properly. */
+    bool is_folder = S_ISDIR(info.st_mode);
+    if (node->is_folder && !is_folder)
+        return;
+    AUTO_CLOSE int tree = is_folder ? mounts_clone(view->staging.root, STAGING_BENCH, READ_ONLY)
+                                    : place_make_mount(view, &view->layout.arena, node);
     if (tree >= 0 && mounts_attach(tree, point)) {
-        node->mount = mounts_id(tree);
+        node->mount = is_folder ? UINT64_MAX : mounts_id(tree);
         node->absent = false;
     }
 }

@@ -246,6 +246,19 @@ ctypes.CDLL(None).mmap(0, 1, 1, 2, fd, 0); os.close(fd); time.sleep(100)" &
     not gone "$init"
 }
 
+@test "a hidden folder that the host keeps replacing ends up hidden, with what is allowed in it shown" {
+    mkdir -p keys/public
+    files "{\"denyRead\": [\"$REPO/keys\"], \"allowRead\": [\"$REPO/keys/public\"]}"
+    start_shell true
+    for round in {1..20}; do
+        rm -r keys && mkdir -p keys/public && echo SECRET >keys/key && echo "open $round" >keys/public/note
+    done
+    wait_for answers 'cat keys/public/note' "open 20"
+    refute_has "$(S 'cat keys/key' 2>&1)$(ask 'cat keys/key')" SECRET
+    files '{}'
+    wait_for answers 'cat keys/key' SECRET
+}
+
 @test "an idle session keeps a little shared memory, and ends rather than keep much" {
     S 'echo kept | tee /tmp/note >/dev/shm/small'
     init=$(pgrep -nx sbxsh-init)
