@@ -7,7 +7,8 @@
 
 #include <string.h>
 
-#define HEADING "sbxsh policy " SBXSH_VERSION "\n"
+/* The number goes up when the form changes, or what a value means. A new key changes neither. */
+#define HEADING "sbxsh policy 2\n"
 
 struct transfer {
     struct codec codec;
@@ -72,8 +73,10 @@ static const void *transfer_record(struct codec *codec, const struct record_type
 
     if (given)
         memcpy(record, given, type->size);
-    for (const struct key *field = type->fields; field->name; field++)
+    for (const struct key *field = type->fields; field->name; field++) {
+        codec->broken |= strcmp(codec_text(codec, field->name), field->name) != 0;
         transfer_field(codec, field, record);
+    }
     codec->broken |= codec->in && type->check && !type->check(record, &err);
     return record;
 }
@@ -109,12 +112,16 @@ static bool is_built_in(const struct policy *policy, const struct key *key)
            (now.text == key->text || (now.text && key->text && !strcmp(now.text, key->text)));
 }
 
+static size_t count_settings(const struct policy *policy, const struct key *key)
+{
+    return key_is_list(key) ? field_count(policy, key) : !is_built_in(policy, key);
+}
+
 static void transfer_key(struct transfer *transfer, const struct key *key)
 {
     struct codec *codec = &transfer->codec;
     struct policy *policy = transfer->policy;
-    size_t count = key_is_list(key) ? codec_count(codec, field_count(policy, key))
-                                    : transfer_switch(codec, !is_built_in(policy, key));
+    size_t count = key_is_list(key) ? codec_count(codec, field_count(policy, key)) : 1;
 
     for (size_t i = 0; i < count && !codec->broken; i++) {
         struct setting setting =
@@ -123,6 +130,31 @@ static void transfer_key(struct transfer *transfer, const struct key *key)
         if (codec->in)
             field_put(policy, codec->arena, &setting);
     }
+}
+
+/*
+ * Only the keys that are set, each after its name, in the order of the table, and then "". So a
+ * later release reads the text, with its own keys at their defaults. A name that the reader lacks
+ * breaks the text, as that key may be a denial.
+ */
+static void transfer_keys(struct transfer *transfer)
+{
+    struct codec *codec = &transfer->codec;
+    const char *next = codec->in ? codec_text(codec, NULL) : "";
+    const struct key *key;
+
+    for (size_t i = 0; (key = key_at(i)); i++) {
+        if (key->stored && codec->in && !strcmp(next, key->name)) {
+            transfer_key(transfer, key);
+            next = codec_text(codec, NULL);
+        } else if (key->stored && !codec->in && count_settings(transfer->policy, key)) {
+            codec_text(codec, key->name);
+            transfer_key(transfer, key);
+        }
+    }
+    if (!codec->in)
+        codec_text(codec, "");
+    codec->broken |= next[0] != '\0';
 }
 
 static void transfer_remarks(struct codec *codec, policy_remarks *remarks)
@@ -145,12 +177,9 @@ static void transfer_policy(struct transfer *transfer)
 {
     struct codec *codec = &transfer->codec;
     struct policy *policy = transfer->policy;
-    const struct key *key;
 
     codec->broken |= strcmp(codec_text(codec, HEADING), HEADING) != 0;
-    for (size_t i = 0; (key = key_at(i)); i++)
-        if (key->stored)
-            transfer_key(transfer, key);
+    transfer_keys(transfer);
     policy->unlisted_remedy = codec_text(codec, policy->unlisted_remedy);
     policy->narrow_only = transfer_switch(codec, policy->narrow_only);
     policy->enrolled = transfer_switch(codec, policy->enrolled);

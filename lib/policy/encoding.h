@@ -1,4 +1,4 @@
-/* A resolved policy as text, for another process of the same release. */
+/* A resolved policy as text, for another process. After an upgrade that is of a later release. */
 #pragma once
 
 #include "lib/base/error.h"

@@ -167,11 +167,15 @@ static bool hand_over(struct served_call *served, struct session *session, struc
     return true;
 }
 
-/* A later release may know a key that we refuse or ignore, and that may be a denial. */
-static bool misses_keys(const struct call *call, const struct session *session, enum fit fit)
+/*
+ * A later release may know a key that we refuse or ignore, and that may be a denial. And its daemon
+ * or its proxy may no longer understand us.
+ */
+static bool is_outdated(const struct call *call, const struct session *session, enum fit fit,
+                        const struct error *err)
 {
     return strcmp(call->release, session->release) != 0 &&
-           (fit == FIT_NO_POLICY ||
+           (fit == FIT_NO_POLICY || (fit == FIT_NO_PLAN && err->kind != ERROR_REFUSED) ||
             (fit == FIT_MADE && session->context->policy.notices.count > call->notices));
 }
 
@@ -188,7 +192,7 @@ enum call_outcome served_call_start(struct served_call *served, struct session *
     if (reach_daemon(served, session, fresh, &err))
         fit = fresh ? FIT_MADE
                     : session_fit(session, &call->invocation.sources, &served->caller, hosts, &err);
-    bool outdated = misses_keys(call, session, fit);
+    bool outdated = is_outdated(call, session, fit, &err);
     bool started = fit == FIT_MADE && !outdated &&
                    (call->checked || simply_runs(served, &session->context->policy)) &&
                    session_publish(session, true, &err) && put_on_record(served, session, &err) &&

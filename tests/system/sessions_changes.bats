@@ -167,6 +167,29 @@ upgrade() {
     refute_has "$(listed .id)" "$id"
 }
 
+@test "a session keeps its network when an upgrade has replaced the proxy before its first use" {
+    install_copy
+    policy 'network = { allowedDomains = [ "ok.test" ]; };'
+    "$shell" -c 'sleep 98765 &>/dev/null &'
+    upgrade
+    release=$(sbxsh --version | cut -d ' ' -f 2)
+    sed -i "s/${release//./\\.}/${release//[0-9]/9}/g; s/sessions\.idleTimeout/sessions.laterOption/" \
+        "$OUTSIDE/libexec/sbxsh/sbxproxy"
+    assert_equal "$("$shell" -c 'curl -fsS ok.test && pgrep -cx sleep')" $'hello from ok.test\n1'
+}
+
+@test "a session that the new release's proxy does not understand makes way, with its /tmp" {
+    install_copy
+    policy 'network = { allowedDomains = [ "inj.test" ]; tlsTerminate = {}; };
+        credentials = { envVars = ( { name = "KEY"; mode = "mask"; injectHosts = [ "inj.test" ]; } ); };'
+    KEY=the-first-value "$shell" -c 'echo kept >/tmp/note; sleep 98765 &>/dev/null &'
+    sed -i 's/sbxsh policy [0-9]$/sbxsh policy x/' "$shell" "$OUTSIDE/libexec/sbxsh/sbxproxy"
+    proxy=$(pgrep -nx sbxproxy)
+    kill -KILL "$proxy"
+    wait_for gone "$proxy"
+    assert_equal "$(KEY=the-second-value "$shell" -c 'cat /tmp/note')" kept
+}
+
 # 0.1.0 gave places longer names, and its sessions describe themselves in the same way.
 name_places_as_first_release() {
     for place in "/tmp/sbxsh-$UID"/*/tmp; do
