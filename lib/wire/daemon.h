@@ -18,10 +18,17 @@ enum {
     DAEMON_TEXT_LIMIT = 4 << 20, /* of a command's text */
     DAEMON_SECRET_LIMIT = 64 << 10,
     DAEMON_POLICY_LIMIT = 64 << 20,
-    DAEMON_HIDDEN_LIMIT = 16384, /* names in one list of DAEMON_HOLD_OPENS */
+    DAEMON_HIDDEN_LIMIT = 65536, /* paths in one list of DAEMON_HOLD_OPENS */
     DAEMON_SESSION_DIGITS = 12,
     DAEMON_TICKET_LENGTH = 48,
     DAEMON_TICKET_COMMON = 16, /* its first digits, which logins with equal values share */
+};
+
+enum held_path {
+    HELD_HIDDEN = 'h', /* with all below it */
+    HELD_SHOWN = 's',  /* with all below it, though it may lie in a hidden folder */
+    HELD_FOLDER = 'f', /* has a hidden name in it */
+    HELD_MOUNT = 'm',  /* comes with a descriptor of that mount, whose opens are to be held */
 };
 
 enum daemon_message {
@@ -86,10 +93,10 @@ enum daemon_message {
 
     /* An enrolled account's session has opens of its hidden files refused. Its init takes over the
      * connection, and sends the whole list each time: any number of DAEMON_HIDDEN, then
-     * DAEMON_DONE. */
-    DAEMON_HOLD_OPENS,
-    DAEMON_HIDDEN,  /* text: a name; its folder, opened in the session's view */
-    DAEMON_HOLDING, /* number: 0, or the errno of a name that is not held */
+     * DAEMON_DONE with the root of its view. Descriptors are O_PATH. */
+    DAEMON_HOLD_OPENS, /* number: init's pid */
+    DAEMON_HIDDEN,     /* number: an enum held_path; text: a path of the view */
+    DAEMON_HOLDING,    /* number: 0, or the errno of a name that is not held */
 
     /* An enrolled account's session has records, for as long as the connection lasts. */
     DAEMON_OPEN_RECORDS, /* text: its id, or "" */

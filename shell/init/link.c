@@ -91,7 +91,10 @@ static bool send_daemon(struct init_link *link, const struct plan *plan, struct 
     if (link->holds_opens || !needs_held_opens(plan) || enrolment_of(geteuid()) == ENROLMENT_NONE)
         return true;
     AUTO_CLOSE int daemon = call_open(&message, DAEMON_HOLD_OPENS, err);
-    if (daemon < 0 || !call_send(daemon, &message, err))
+    if (daemon < 0)
+        return false;
+    message_put_number(&message, (uint32_t)link->pid);
+    if (!call_send(daemon, &message, err))
         return false;
     link->holds_opens = message_send_number(link->socket, INIT_DAEMON, 0, daemon);
     return link->holds_opens || error_set(err, "cannot reach the sandbox: %m");

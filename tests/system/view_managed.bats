@@ -47,6 +47,52 @@ finish_reading() {
     assert_has "$(H 'cd work; tmux -S here ls; cat /run/greeting; ls /proc/$(pgrep -x sleep)/fd' | xargs)" "new 0 1 2"
 }
 
+hide_in_work() {
+    end_sessions
+    managed_policy policy.d/hide.conf <<<"sandbox = { filesystem = { denyRead = [ $1 ]; ${2-} }; };"
+}
+
+@test "a hidden folder that the host replaces is never read, nor a hidden file in a folder that it replaces" {
+    in_work sh -c 'mkdir -p keys/public app other; echo old | tee keys/key app/.env; echo open | tee keys/public/a app/a other/a'
+    hide_in_work '"/home/agent/work/keys", "/home/agent/work/app/.env"' 'allowRead = [ "/home/agent/work/keys/public" ];'
+    background A -c 'cat other/a app/a >/dev/null; touch ready; until [ -e go ]; do sleep 0.02; done
+        cat keys/key keys/deep/key keys/public/a app/.env app/a other/a; touch finished' >"$OUTSIDE/seen" 2>/dev/null
+    wait_for in_work test -e ready
+    as_root pkill -STOP -u agent -x sbxsh-init
+    in_work sh -c 'rm -r keys app; mkdir -p keys/deep keys/public app; echo open | tee keys/public/a app/a
+        echo SECRET | tee keys/key keys/deep/key app/.env; touch go'
+    wait_for in_work test -e finished
+    assert_equal "$(in_work cat keys/key app/.env | xargs)" "SECRET SECRET"
+    as_root pkill -CONT -u agent -x sbxsh-init
+    wait "$PID"
+    assert_file "$OUTSIDE/seen" $'open\nopen\nopen'
+}
+
+@test "only a session's opens in a folder with a hidden name wait for the daemon, and never the host's" {
+    in_work sh -c 'mkdir other; echo SECRET >.env; echo open | tee a other/a other/b'
+    hide_in_work '"/home/agent/work/.env"'
+    background A -c 'cat other/a; touch other/ready; until [ -e go ]; do sleep 0.02; done
+        cat other/b; touch other/read; cat a' >"$OUTSIDE/seen"
+    wait_for in_work test -e other/ready
+    worker=$(pgrep -u agent -U root)
+    as_root kill -STOP "$worker"
+    at_teardown as_root kill -CONT "$worker"
+    assert_equal "$(in_work timeout 10 sh -c 'cat a .env; touch go' | xargs)" "open SECRET"
+    wait_for in_work test -e other/read
+    assert_file "$OUTSIDE/seen" $'open\nopen'
+    not as_account agent kill -0 "$worker"
+    as_root kill -CONT "$worker"
+    wait "$PID"
+}
+
+@test "the daemon holds opens on no mount but those of a namespace that the account has made" {
+    hold=(python3 "$BATS_TEST_DIRNAME/view/hold.py" "$DAEMON_SOCKET")
+    in_work sh -c 'echo open >file'
+    assert_equal "$(in_work "${hold[@]}" own own)" "held, refused"
+    assert_equal "$(in_work "${hold[@]}" own host)" "not held, open"
+    assert_equal "$(in_work "${hold[@]}" host host)" "not held, open"
+}
+
 # This comes last, as the daemon that it starts ends with it.
 @test "a hidden file that the host saves by rename is never read, also while init is stopped" {
     read_while_saving true
