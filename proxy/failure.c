@@ -40,6 +40,14 @@ static const char *quote(char text[static QUOTE_SIZE], const char *bytes, size_t
     return text;
 }
 
+void failure_tell(const struct failure *failure, struct proxy *proxy,
+                  const struct host_target *target)
+{
+    struct audit_client client = audit_client_of(&proxy->audit, target->client_port);
+
+    notices_send_to(&proxy->notices, client.step, failure->text);
+}
+
 void failure_refuse_because(struct failure *failure, struct proxy *proxy,
                             const struct host_target *target, const char *reason)
 {
@@ -47,7 +55,7 @@ void failure_refuse_because(struct failure *failure, struct proxy *proxy,
 
     failure_set(failure, FAILURE_BLOCKED, "blocked %s: %s", host_target_format(host, target, 0),
                 reason);
-    notices_send(&proxy->notices, failure->text);
+    failure_tell(failure, proxy, target);
     audit_connection(&proxy->audit, target, false, reason);
 }
 

@@ -27,6 +27,10 @@ struct failure {
 void failure_set(struct failure *failure, enum failure_kind kind, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
+/* To the stderr of the command that asked for `target`. */
+void failure_tell(const struct failure *failure, struct proxy *proxy,
+                  const struct host_target *target);
+
 /* The rest are refusals: each also goes to the command's stderr and to the audit. */
 
 void failure_refuse(struct failure *failure, struct proxy *proxy, const struct host_target *target,

@@ -46,7 +46,8 @@ enum proxy_message {
     PROXY_SERVE,
     PROXY_COMMAND, /* text: ""; a further command starts, which has had no notice yet */
     /* To the shell. */
-    PROXY_NOTICE,  /* text: a line for the command's stderr, sent before the client is answered */
+    PROXY_NOTICE,  /* text: a line for stderr, sent before the client is answered; perhaps a text:
+ the step whose connection it is about */
     PROXY_MASKED,  /* number: enum proxy_value; text: its name; a blob, or none to deny it */
     PROXY_WARNING, /* text: a line for the stderr of each command that gets these masks */
     /* Ends an answer. Number: its serial; text: why no command may run, or ""; perhaps a pipe that

@@ -22,32 +22,39 @@ static struct recent_notice *find_slot(struct notices *notices, uint64_t hash, t
     return unused;
 }
 
-void notices_send_at(struct notices *notices, const char *text, time_t now)
+void notices_send_at(struct notices *notices, const char *step, const char *text, time_t now)
 {
     /* A collision costs one line of stderr, and the client is answered all the same. */
-    uint64_t hash = path_hash(text);
+    uint64_t hash = path_hash(text) + 3 * path_hash(step);
     struct recent_notice *slot = find_slot(notices, hash, now);
     struct message message;
 
     if (!slot) {
         slot = &notices->overflow;
         text = "more connections were blocked, too many to list";
+        step = "";
     }
     if (slot->until <= now) {
         message_start(&message, PROXY_NOTICE);
         message_put_text(&message, text);
+        message_put_text(&message, step);
         if (!message_send(notices->socket, &message, MSG_DONTWAIT))
             return;
     }
     *slot = (struct recent_notice){hash, now + NOTICE_QUIET_SECONDS};
 }
 
-void notices_send(struct notices *notices, const char *text)
+void notices_send_to(struct notices *notices, const char *step, const char *text)
 {
     struct timespec now;
 
     clock_gettime(CLOCK_MONOTONIC, &now);
-    notices_send_at(notices, text, now.tv_sec);
+    notices_send_at(notices, step, text, now.tv_sec);
+}
+
+void notices_send(struct notices *notices, const char *text)
+{
+    notices_send_to(notices, "", text);
 }
 
 void notices_forget(struct notices *notices)

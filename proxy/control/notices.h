@@ -24,8 +24,11 @@ struct notices {
 /* Sends a PROXY_NOTICE, unless it is a repeat, one too many, or would have to wait. */
 void notices_send(struct notices *notices, const char *text);
 
+/* The same for one command, by its step as audit_client_of has it. With "", for all. */
+void notices_send_to(struct notices *notices, const char *step, const char *text);
+
 /* The same at a given time, in seconds of a clock that never goes back. */
-void notices_send_at(struct notices *notices, const char *text, time_t now);
+void notices_send_at(struct notices *notices, const char *step, const char *text, time_t now);
 
 /* Makes every line news again. */
 void notices_forget(struct notices *notices);

@@ -120,7 +120,7 @@ static void report_handshake(struct link *link)
                     "the TLS handshake with %s took longer than "
                     "network.tlsTerminate.handshakeTimeoutMs (%ld)",
                     host, plan->proxy->policy.tls.handshake_timeout_ms.value);
-    notices_send(&plan->proxy->notices, failure.text);
+    failure_tell(&failure, plan->proxy, &plan->site.target);
     fail(link, &failure);
 }
 

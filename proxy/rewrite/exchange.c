@@ -145,7 +145,7 @@ bool exchange_refuse(struct rewrite *rewrite, struct failure *failure, const cha
     failure_set(failure, FAILURE_BLOCKED, "blocked %s %s://%s%.*s: %s", rewrite->request.method,
                 rewrite->secure ? "https" : "http", exchange_host(rewrite),
                 length < QUOTED_PATH_LIMIT ? (int)length : QUOTED_PATH_LIMIT, path, reason);
-    notices_send(&rewrite->proxy->notices, failure->text);
+    failure_tell(failure, rewrite->proxy, &rewrite->target);
     audit_connection(&rewrite->proxy->audit, &rewrite->target, false, failure->text);
     return false;
 }

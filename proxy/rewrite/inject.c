@@ -56,7 +56,7 @@ static void explain_withheld(struct rewrite *rewrite, const struct secret *secre
                     rewrite->target.name, secret->name);
     else
         return;
-    notices_send(&rewrite->proxy->notices, notice.text);
+    failure_tell(&notice, rewrite->proxy, &rewrite->target);
 }
 
 /* A withdrawn value shares its placeholder with the one that has replaced it. */

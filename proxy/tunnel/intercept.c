@@ -45,7 +45,7 @@ static enum phase give_up(const struct interception *it, const char *cause, cons
 
     failure_set(&failure, FAILURE_TLS, "cannot intercept %s: %s%s",
                 host_target_format(host, &it->site.target, 0), cause, remedy);
-    notices_send(&it->proxy->notices, failure.text);
+    failure_tell(&failure, it->proxy, &it->site.target);
     return PHASE_CLOSE;
 }
 

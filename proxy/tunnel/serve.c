@@ -63,7 +63,7 @@ void tunnel_report_failure(struct proxy *proxy, const struct host_target *target
 {
     if (failure->kind == FAILURE_LOOKUP ||
         (failure->kind == FAILURE_CONNECT && !host_target_is_localhost(target)))
-        notices_send(&proxy->notices, failure->text);
+        failure_tell(failure, proxy, target);
 }
 
 static void on_dialled(void *data, struct stream *origin, const struct failure *failure)

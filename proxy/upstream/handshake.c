@@ -27,7 +27,7 @@ void upstream_fail(struct failure *failure, struct proxy *proxy, const struct ho
 
     failure_set(failure, FAILURE_CONNECT, "cannot connect to %s: %s",
                 host_target_format(host, target, 0), cause);
-    notices_send(&proxy->notices, failure->text);
+    failure_tell(failure, proxy, target);
 }
 
 /* Hands over the stream, unless there is a problem. */

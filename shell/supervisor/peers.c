@@ -5,6 +5,7 @@
 #include "shell/supervisor/port_owner.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 enum {
@@ -125,6 +126,16 @@ void peers_notify(struct peers *peers, const char *line, bool keep)
         }
     if (keep && peers->backlog.count < BACKLOG_LIMIT && !string_list_has(&peers->backlog, line))
         VEC_PUSH(&peers->backlog_arena, &peers->backlog, arena_strdup(&peers->backlog_arena, line));
+}
+
+bool peers_notify_step(const struct peers *peers, const char *step, const char *line)
+{
+    VEC_EACH (peer, &peers->list)
+        if (is(*peer, PEER_COMMAND) && !strcmp((*peer)->served.call.step, step)) {
+            served_call_notify(&(*peer)->served, line);
+            return true;
+        }
+    return false;
 }
 
 void peers_catch_up(struct peers *peers, const struct peer *peer)

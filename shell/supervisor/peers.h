@@ -49,5 +49,8 @@ void peers_describe(const struct peers *peers, struct message *message);
 /* Tells each running command. With `keep`, the next one is told if there is none. */
 void peers_notify(struct peers *peers, const char *line, bool keep);
 
+/* Tells only the command with that step. Returns whether it is running. */
+bool peers_notify_step(const struct peers *peers, const char *step, const char *line);
+
 /* Tells a command that is starting what has been kept. */
 void peers_catch_up(struct peers *peers, const struct peer *peer);

@@ -130,8 +130,11 @@ static void handle(struct proxy_link *link, struct message *message)
 {
     if (message->type == PROXY_FAILED)
         message_get_number(message);
-    if ((message->type == PROXY_NOTICE || message->type == PROXY_FAILED) && link->announce)
-        link->announce(link->owner, message_get_text(message));
+    if ((message->type == PROXY_NOTICE || message->type == PROXY_FAILED) && link->announce) {
+        const char *text = message_get_text(message);
+        link->announce(link->owner, message_complete(message) ? "" : message_get_text(message),
+                       text);
+    }
     if (message->type == PROXY_ASK)
         approval_workers_assign(&link->approval_workers, message, link->brief, link->owner);
     if (message->type == PROXY_WHOSE && link->whose)
@@ -337,7 +340,7 @@ void proxy_link_forget(struct proxy_link *link)
     wipe_values(link);
 }
 
-void proxy_link_adopt(struct proxy_link *link, void (*announce)(void *owner, const char *text),
+void proxy_link_adopt(struct proxy_link *link, proxy_announcer *announce,
                       approval_worker_policy_bundle *brief, void *owner)
 {
     /* The creator's child is not ours to wait for, and its id may pass to another. */
@@ -403,7 +406,7 @@ bool proxy_link_serve(struct proxy_link *link)
     if (link->serving || !has_connection(link) ||
         ((link->control >= 0 || start(link, &err)) && hand_over_listeners(link, &err)))
         return true;
-    link->announce(link->owner,
+    link->announce(link->owner, "",
                    arena_printf(link->arena, "this session has no network: %s", err.text));
     proxy_link_stop(link);
     while (link->listeners.count)

@@ -13,12 +13,15 @@ struct proxy_listener {
     uint32_t kind;
 };
 
+/* `step` is that of the command which the text is about, or "" if that is not known. */
+typedef void proxy_announcer(void *owner, const char *step, const char *text);
+
 struct proxy_link {
     struct arena *arena;
     const char *program;
     const char *session;           /* its id */
     string_list command_variables; /* for the commands of masks */
-    void (*announce)(void *owner, const char *text);
+    proxy_announcer *announce;
     approval_worker_policy_bundle *brief;
     void (*whose)(void *owner, struct message *question); /* answers PROXY_WHOSE; or NULL */
     void (*who)(void *owner, struct message *question);   /* answers PROXY_WHO; or NULL */
@@ -55,7 +58,7 @@ void proxy_link_init(struct proxy_link *link, struct arena *arena, const char *p
                      const char *session, const string_list *environment);
 
 /* For the supervisor, before it serves. */
-void proxy_link_adopt(struct proxy_link *link, void (*announce)(void *owner, const char *text),
+void proxy_link_adopt(struct proxy_link *link, proxy_announcer *announce,
                       approval_worker_policy_bundle *brief, void *owner);
 
 /*

@@ -20,13 +20,14 @@ enum {
     FAREWELL_MS = 1000, /* for the clients of a session that was ended from outside */
 };
 
-/* The proxy cannot tell whose connection it refused, so every running command is told. */
-static void announce(void *owner, const char *text)
+/* A server that an earlier command left may have connected for any that runs now. */
+static void announce(void *owner, const char *step, const char *text)
 {
     struct supervisor *supervisor = owner;
 
     guard_link_send_note(supervisor->session, text);
-    peers_notify(&supervisor->peers, text, false);
+    if (!peers_notify_step(&supervisor->peers, step, text))
+        peers_notify(&supervisor->peers, text, false);
 }
 
 /* A command that has had the session to itself also keeps its hosts for processes that detach. */

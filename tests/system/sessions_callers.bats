@@ -141,3 +141,13 @@ for _ in "first", "joined":
     refute_exists "/tmp/sbxsh-$UID/unused"
     S 'touch /tmp/made && pgrep -x sleep'
 }
+
+@test "a refused connection is told to its own command, and not to one that runs beside it" {
+    background S 'touch started; until [[ -e over ]]; do sleep 0.05; done' 2>"$OUTSIDE/errors"
+    wait_for test -e started
+    run S 'curl -fs http://ok.test/'
+    assert_output_has "blocked ok.test:80"
+    touch over
+    wait "$PID"
+    assert_file "$OUTSIDE/errors" ""
+}

@@ -30,7 +30,7 @@ static const char *shown(struct line *line, const char *text, time_t now)
 {
     struct message message;
 
-    notices_send_at(&line->notices, text, now);
+    notices_send_at(&line->notices, "", text, now);
     if (!message_receive(line->reader, &message, MSG_DONTWAIT))
         return "nothing";
     return arena_strdup(unit_arena(), message_get_text(&message));
@@ -65,7 +65,7 @@ TEST(notices_never_wait_for_a_reader)
     struct line line = open_line();
 
     for (time_t i = 0; i < 10000; i++)
-        notices_send_at(&line.notices, "unread", i * NOTICE_QUIET_SECONDS);
+        notices_send_at(&line.notices, "", "unread", i * NOTICE_QUIET_SECONDS);
     CHECK_TEXT(shown(&line, "late", 0), "unread");
     close_line(&line);
 }
