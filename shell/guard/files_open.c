@@ -9,6 +9,7 @@
 #include <linux/openat2.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/param.h>
 #include <sys/statfs.h>
 #include <sys/statvfs.h>
@@ -67,10 +68,26 @@ static long create_nameless(const struct file_call *call)
 }
 
 /* Opens the very file that was judged. */
-static long reopen(const struct file_call *call)
+static int reopen_with(const struct file_call *call, int flags)
 {
     return open_at(call, call->trap->context->processes.own_descriptors,
-                   descriptor_name(call->target.place.file).text, call->flags & ~O_NOFOLLOW);
+                   descriptor_name(call->target.place.file).text, flags & ~O_NOFOLLOW);
+}
+
+/* Where a lease would make it wait, this fails with EAGAIN; see await_lease. */
+static long reopen(const struct file_call *call)
+{
+    int fd = reopen_with(call, call->flags | O_NONBLOCK);
+
+    if (fd >= 0 && !(call->flags & O_NONBLOCK))
+        ioctl(fd, FIONBIO, &(int){0});
+    return fd;
+}
+
+/* It truncates nothing, so the file's name may have changed since it was judged. */
+static long reopen_waiting(const struct file_call *call)
+{
+    return reopen_with(call, call->flags & ~O_TRUNC);
 }
 
 /* Takes the result of opening. */
@@ -129,16 +146,34 @@ static long make_nameless(struct file_call *call)
 }
 
 /* To open a FIFO or a device can take for ever, so this holds no lock and gives way to signals. */
-static long open_patiently(struct file_call *call)
+static long reopen_patiently(struct file_call *call)
 {
     long result;
 
     call_unlock(call);
     call->trap->interruptible = true;
-    while ((result = call_run(call, reopen)) == -EINTR &&
+    while ((result = call_run(call, reopen_waiting)) == -EINTR &&
            !(result = trap_check_wait(call->trap, 0)))
         continue;
-    return give(call, result, false);
+    return result;
+}
+
+static long open_patiently(struct file_call *call)
+{
+    return give(call, reopen_patiently(call), false);
+}
+
+/*
+ * Takes a call's answer. If a lease was in its way, waits for that to end and has the call start
+ * over. To wait with the lock would stop all changes, those of the lease's holder among them.
+ */
+static long await_lease(struct file_call *call, long answer)
+{
+    if (answer != -EAGAIN || (call->flags & O_NONBLOCK) ||
+        !S_ISREG(call->target.place.info.st_mode))
+        return answer;
+    AUTO_CLOSE int fd = (int)reopen_patiently(call);
+    return fd < 0 ? fd : CALL_AGAIN;
 }
 
 /* The guard's list of mounts has only those below its root. */
@@ -276,7 +311,7 @@ static long open_file(struct file_call *call, mode_t mode)
         return result;
     if (flags & TMPFILE_BIT)
         return make_nameless(call);
-    return call->target.place.file < 0 ? make_file(call) : open_existing(call);
+    return call->target.place.file < 0 ? make_file(call) : await_lease(call, open_existing(call));
 }
 
 long answer_open(struct file_call *call)
@@ -318,6 +353,11 @@ long answer_openat2(struct file_call *call)
 
 static long truncate_file(const struct file_call *call)
 {
+    /* Nobody can take a lease while this is open. Any other error is for truncate to tell. */
+    AUTO_CLOSE int writer = (int)reopen(call);
+
+    if (writer == -EAGAIN)
+        return writer;
     if (fchdir(call->trap->context->processes.own_descriptors) < 0)
         return -errno;
     return call_result(
@@ -356,12 +396,13 @@ long answer_truncate(struct file_call *call)
         return S_ISDIR(place->info.st_mode) ? -EISDIR : -EINVAL;
     call->flags = call->change.flags = O_WRONLY;
     if (!place_is_entry(place) && holds_already(call))
-        return call_run(call, truncate_within_limit);
+        return await_lease(call, call_run(call, truncate_within_limit));
     if (!place_is_entry(place) && !find_name(call))
         return -EACCES;
     result = call_describe(call, place, &call->change.target);
     long done = result ? result : call_change(call, CHANGE_WRITE, truncate_within_limit);
     /* The judge has taken it for an open, and has a copy of the file for the caller to write. */
     AUTO_CLOSE int copy = done > 0 ? (int)done : -1;
-    return copy < 0 ? done : call_result(ftruncate(copy, (off_t)call->values[0]));
+    return copy < 0 ? await_lease(call, done)
+                    : call_result(ftruncate(copy, (off_t)call->values[0]));
 }
