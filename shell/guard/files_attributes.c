@@ -90,7 +90,20 @@ static long set_times(const struct file_call *call)
 /* `times` is used unless the caller passed none. */
 static long change_times(struct file_call *call, const struct timespec times[static 2])
 {
+    struct operand *target = &call->target;
+
     call->data = call->values[0] ? times : NULL;
+    /* With no path it is futimens, which tar and cp call for each file that they make. */
+    if (!target->address && target->fd != AT_FDCWD) {
+        target->is_path = false;
+        int result = call->flags ? -EINVAL : call_resolve(call, target, LOOKUP_LINK, false, false);
+        if (result)
+            return result;
+        /* It was judged when it was opened, and a write would change its times too. */
+        if ((target->place.held & O_ACCMODE) == O_WRONLY ||
+            (target->place.held & O_ACCMODE) == O_RDWR)
+            return call_run(call, set_times);
+    }
     return change_attributes(call, set_times);
 }
 

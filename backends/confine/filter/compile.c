@@ -87,7 +87,9 @@ static const unsigned long unjudged_requests[] = {
 };
 
 enum {
-    PEER_PIDFD = 77 /* SO_PEERPIDFD, which is newer than Debian 12's headers */
+    /* These are newer than Debian 12's headers. */
+    PEER_PIDFD = 77,       /* SO_PEERPIDFD */
+    SET_DELEGATION = 1040, /* F_SETDELEG */
 };
 
 static const unsigned long refused_requests[] = {
@@ -287,14 +289,14 @@ static void guard_files(scmp_filter_ctx filter)
     must(seccomp_rule_add(filter, SCMP_ACT_NOTIFY, CALL_FCHMODAT2, 0));
     guard_opening(filter, SCMP_SYS(open), 1);
     guard_opening(filter, SCMP_SYS(openat), 2);
-    /* With no path, these set the times of an open file, as tar and cp do for each that they make.
-     */
-    GUARD(filter, utimensat, 1, SCMP_A1(SCMP_CMP_NE, 0));
-    GUARD(filter, futimesat, 1, SCMP_A1(SCMP_CMP_NE, 0));
+    GUARD(filter, utimensat, 0);
+    GUARD(filter, futimesat, 0);
     GUARD(filter, ioctl, 1, INT_IS(1, FS_IOC_SETFLAGS));
     GUARD(filter, ioctl, 1, INT_IS(1, FS_IOC_FSSETXATTR));
     for (size_t i = 0; i < COUNT_OF(unjudged_requests); i++)
         REFUSE(filter, EOPNOTSUPP, SCMP_SYS(ioctl), 1, INT_IS(1, unjudged_requests[i]));
+    /* Its holder could keep the guard waiting in a rename, and so hold up every other change. */
+    REFUSE(filter, EINVAL, SCMP_SYS(fcntl), 1, INT_IS(1, SET_DELEGATION));
     /* Programs fall back to the older calls. */
     REFUSE(filter, ENOSYS, CALL_SETXATTRAT, 0);
     REFUSE(filter, ENOSYS, CALL_REMOVEXATTRAT, 0);

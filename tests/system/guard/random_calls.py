@@ -153,6 +153,8 @@ class Round:
             (1, "fchown", lambda: (fd(), *self.owner())),
             (1, "fchownat", lambda: (at(), path(), *self.owner(), flags(NOFOLLOW, EMPTY_PATH))),
             (2, "utimensat", lambda: (at(), path(), self.times(), flags(NOFOLLOW, EMPTY_PATH))),
+            (1, "utimensat", lambda: (fd(), 0, self.times(), flags(NOFOLLOW))),
+            (1, "futimesat", lambda: (at(), 0, self.times())),
             (1, "utime", lambda: (path(), self.times())),
             (1, "utimes", lambda: (path(), self.times())),
             (1, "futimesat", lambda: (at(), path(), self.times())),
