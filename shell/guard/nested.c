@@ -1,6 +1,7 @@
 #include "shell/guard/nested.h"
 
 #include "backends/confine/privileges.h"
+#include "lib/base/clock.h"
 #include "lib/base/io.h"
 #include "shell/guard/thread.h"
 
@@ -19,8 +20,8 @@
 
 enum {
     DOMAIN_LIMIT = 256,
-    SWEEP_EVERY = 8,   /* new domains, between two searches for those with no process left */
-    SWEEP_SECONDS = 2, /* for which a domain is spared: a search can miss a process that forks */
+    SWEEP_EVERY = 8, /* new domains, between two searches for those with no process left */
+    SWEEP_MS = 2000, /* for which a domain is spared: a search can miss a process that forks */
 };
 
 struct domain {
@@ -28,7 +29,7 @@ struct domain {
     rlim_t mark;
     int ruleset; /* kept to know it again */
     pid_t maker;
-    time_t seen;
+    long seen;  /* by clock_now */
     int result; /* of entering it, and then of starting each child */
     pthread_t thread;
     sem_t asked;
@@ -116,7 +117,7 @@ static struct domain *find(const struct nested *nested, rlim_t mark)
 static void sweep(struct nested *nested, const struct process_table *table)
 {
     AUTO_CLOSEDIR DIR *processes = io_opendir(table->proc, ".", 0);
-    time_t now = time(NULL);
+    long now = clock_now();
 
     if (!processes)
         return;
@@ -126,7 +127,7 @@ static void sweep(struct nested *nested, const struct process_table *table)
         if (domain)
             domain->seen = now;
     }
-    time_t oldest = nested->count < DOMAIN_LIMIT ? now - SWEEP_SECONDS : now;
+    long oldest = nested->count < DOMAIN_LIMIT ? now - SWEEP_MS : now;
     for (struct domain **link = &nested->domains; *link;) {
         struct domain *domain = *link;
         if (domain->seen >= oldest) {
@@ -164,7 +165,7 @@ static int add_domain(struct nested *nested, struct trap *trap, int *ruleset)
                               .mark = FIRST_MARK - nested->serial++,
                               .ruleset = *ruleset,
                               .maker = trap->caller->process,
-                              .seen = time(NULL)};
+                              .seen = clock_now()};
     sem_init(&domain->asked, 0, 0);
     sem_init(&domain->answered, 0, 0);
     int result = start_in(outer, trap, &domain->thread, keep_domain, domain);
