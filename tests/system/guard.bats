@@ -81,6 +81,17 @@ the_guard() {
     assert_output_has $'ENXIO\nEINTR'
 }
 
+@test "a writer that waits for a lease takes signals, and holds up no other call" {
+    as_plain lease
+    assert_output $'True\nNone\nEAGAIN\nEINTR EINTR\n3 True'
+}
+
+@test "a command gets no delegation, with which it could hold up every change" {
+    [[ $(python3 -B "$CASES" delegation) == ok ]] || skip "this kernel gives no delegations"
+    run S 'python3 -B "$0" delegation' "$CASES"
+    assert_output EINVAL
+}
+
 @test "no change is made twice under a storm of signals, and no descriptor is left over" {
     as_plain storm
     assert_output_has "[] "
@@ -101,6 +112,13 @@ the_guard() {
     assert_output "ok ok ok ok []"
 }
 
+@test "a change below an endless path is refused, and costs the guard little memory" {
+    keep_session
+    run --separate-stderr S 'cd /tmp && python3 -B "$0" endless' "$CASES"
+    assert_output $'ok\nENAMETOOLONG'
+    (($(awk '/VmHWM/ { print $2 }' "/proc/$(the_guard)/status") < 100 * 1024))
+}
+
 @test "files with no name can be linked and opened again, also through another process" {
     as_plain nameless
     assert_output_has "('named', 4)"
@@ -109,6 +127,11 @@ the_guard() {
 @test "a command's own Landlock rules hold, also for its children and in layers" {
     as_plain own_landlock
     assert_output_has $'ok ok EACCES\nEACCES\na\nb\nEACCES ok EACCES\nEACCES\nb\n'
+}
+
+@test "short programs that each confine themselves can follow one another at full speed" {
+    as_plain many_landlocks
+    assert_output 0
 }
 
 @test "chown to root fails with EPERM, so fakeroot can unpack an archive" {

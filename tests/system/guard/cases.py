@@ -12,10 +12,12 @@ import struct
 import subprocess
 import sys
 import threading
+import time
 
 libc = ctypes.CDLL(None, use_errno=True)
 CREATE = os.O_WRONLY | os.O_CREAT
 CLONE_FS, PR_SET_DUMPABLE, PR_SET_NO_NEW_PRIVS = 0x200, 4, 38
+F_SETDELEG = 1040
 
 
 def outcome(call, *arguments, **named):
@@ -79,6 +81,39 @@ def fifo():
     print([writer.wait() for writer in writers], len(os.read(reader, 99)), os.read(reader, 99))
 
 
+def lease():
+    """The holder of a lease saves its own work before it lets a writer in."""
+    def save(*_):
+        touch("draft")
+        os.rename("draft", "saved")
+        fcntl.fcntl(held, fcntl.F_SETLEASE, fcntl.F_UNLCK)
+
+    os.mknod("leased")
+    held = os.open("leased", os.O_RDONLY)
+    signal.signal(signal.SIGIO, save)
+    signal.siginterrupt(signal.SIGIO, False)
+    began = time.monotonic()
+    for writer in "os.get_blocking(os.open('leased', os.O_WRONLY))", "os.truncate('leased', 3)":
+        fcntl.fcntl(held, fcntl.F_SETLEASE, fcntl.F_RDLCK)
+        child = subprocess.Popen([sys.executable, "-c", f"import os; print({writer})"])
+        while child.poll() is None:
+            time.sleep(0.01)
+    signal.signal(signal.SIGIO, signal.SIG_IGN)
+    signal.signal(signal.SIGALRM, lambda *_: None)
+    fcntl.fcntl(held, fcntl.F_SETLEASE, fcntl.F_RDLCK)
+    print(outcome(os.open, "leased", os.O_WRONLY | os.O_NONBLOCK))
+    signal.setitimer(signal.ITIMER_REAL, 0.1, 0.1)
+    print(outcome(libc.open, b"leased", os.O_WRONLY), outcome(os.truncate, "leased", 0))
+    signal.setitimer(signal.ITIMER_REAL, 0)
+    # The kernel would take the lease away after 45 seconds.
+    print(os.stat("leased").st_size, time.monotonic() - began < 40)
+
+
+def delegation():
+    folder = os.open(".", os.O_RDONLY)
+    print(outcome(fcntl.fcntl, folder, F_SETDELEG, struct.pack("Ihh", 0, fcntl.F_RDLCK, 0)))
+
+
 def storm():
     """With SA_RESTART no call fails, as it would if it were made twice."""
     signal.signal(signal.SIGALRM, lambda *_: None)
@@ -132,6 +167,21 @@ def deep():
           outcome(os.chmod, ".", 0o750), outcome(os.rename, "file", "../moved"), os.listdir())
 
 
+def endless():
+    """Each rename puts all folders so far below ten new ones."""
+    name = "x" * 250
+    chain = f"{name}/" * 10
+    os.mkdir("top")
+    for _ in range(200):
+        os.makedirs(f"new/{chain}")
+        os.rename("top", f"new/{chain}top")
+        os.rename("new", "top")
+    for levels in 20, 180:
+        for _ in range(levels):
+            os.chdir(f"top/{chain}")
+        print(outcome(os.mkdir, "folder"))
+
+
 def nameless():
     fd = os.open(".", os.O_TMPFILE | os.O_RDWR, 0o666)
     os.write(fd, b"text")
@@ -182,15 +232,27 @@ def own_landlock():
     try_all()
 
 
+def many_landlocks():
+    """One after the other, as in a loop that runs xz."""
+    failures = 0
+    for _ in range(700):
+        if not os.fork():
+            restrict()
+            os._exit(0)
+        failures += os.wait()[1] != 0
+    print(failures)
+
+
 def attributes(path):
     """Each way to change a file but for writing it."""
     fd = os.open(path, os.O_RDONLY)
     flags = array.array("i", [0])
     has_flags = outcome(fcntl.ioctl, fd, 0x80086601, flags) == "ok"
     flags[0] |= 0x40  # chattr +d
-    results = [outcome(os.utime, path, (1, 1))]
+    results = []
     for file in path, fd, f"/dev/fd/{fd}":
         results += [outcome(os.chmod, file, 0o777), outcome(os.chown, file, -1, os.getgid()),
+                    outcome(os.utime, file, (1, 1)), outcome(os.utime, file),
                     outcome(os.setxattr, file, "user.name", b"value"),
                     outcome(os.removexattr, file, "user.name")]
     results += [outcome(fcntl.ioctl, fd, 0x40086602, flags)] * has_flags
