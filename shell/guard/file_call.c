@@ -9,6 +9,12 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
+void files_await_handovers(struct files *files)
+{
+    pthread_rwlock_wrlock(&files->handovers);
+    pthread_rwlock_unlock(&files->handovers);
+}
+
 void call_lock(struct file_call *call, bool exclusively)
 {
     if (!call->locked)

@@ -54,6 +54,13 @@ struct file_call {
     struct change change;
 };
 
+/*
+ * The guard closes its descriptor of a new file only after the caller has gone on, which saves a
+ * round trip. Until then the file cannot be run or leased, and a lock on it outlasts the caller's
+ * own close. So the calls that lead to those wait here first.
+ */
+void files_await_handovers(struct files *files);
+
 /* Takes the lock, unless the call has it. Read the caller's memory first, as that can sleep. */
 void call_lock(struct file_call *call, bool exclusively);
 void call_unlock(struct file_call *call);

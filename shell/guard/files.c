@@ -143,6 +143,10 @@ long files_answer(struct files *files, struct trap *trap)
     for (const struct form *form = forms; form < forms + COUNT_OF(forms); form++)
         if (form->number == number)
             return answer(files, trap, form);
+    if (number == SYS_flock || number == SYS_fcntl) {
+        files_await_handovers(files);
+        return TRAP_CONTINUE;
+    }
     if (number == SYS_landlock_restrict_self)
         return nested_restrict(&files->nested, trap);
     if (number == SYS_setrlimit || number == SYS_prlimit64)

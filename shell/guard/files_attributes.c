@@ -56,11 +56,8 @@ static long set_mode(const struct file_call *call)
 
 long answer_chmod(struct file_call *call)
 {
-    /* A new file must not become a program while the guard still has it open for writing. */
-    if (call->values[0] & (S_IXUSR | S_IXGRP | S_IXOTH)) {
-        pthread_rwlock_wrlock(&call->files->handovers);
-        pthread_rwlock_unlock(&call->files->handovers);
-    }
+    if (call->values[0] & (S_IXUSR | S_IXGRP | S_IXOTH))
+        files_await_handovers(call->files);
     call->change.mode = ~call->values[0] & S_IRWXU; /* what the owner loses */
     return change_attributes(call, set_mode);
 }

@@ -76,6 +76,11 @@ the_guard() {
     assert_output ran
 }
 
+@test "a lock on a new file ends when its maker closes it" {
+    as_plain lock_at_once
+    assert_output 600
+}
+
 @test "a writer that waits at a FIFO takes signals, and holds up no other call" {
     as_plain fifo
     assert_output_has $'ENXIO\nEINTR'

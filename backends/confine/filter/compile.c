@@ -295,6 +295,11 @@ static void guard_files(scmp_filter_ctx filter)
     GUARD(filter, ioctl, 1, INT_IS(1, FS_IOC_FSSETXATTR));
     for (size_t i = 0; i < COUNT_OF(unjudged_requests); i++)
         REFUSE(filter, EOPNOTSUPP, SCMP_SYS(ioctl), 1, INT_IS(1, unjudged_requests[i]));
+    /* See files_await_handovers. */
+    GUARD(filter, flock, 1, SCMP_A1(SCMP_CMP_MASKED_EQ, LOCK_UN, 0));
+    GUARD(filter, fcntl, 1, INT_IS(1, F_OFD_SETLK));
+    GUARD(filter, fcntl, 1, INT_IS(1, F_OFD_SETLKW));
+    GUARD(filter, fcntl, 1, INT_IS(1, F_SETLEASE));
     /* Its holder could keep the guard waiting in a rename, and so hold up every other change. */
     REFUSE(filter, EINVAL, SCMP_SYS(fcntl), 1, INT_IS(1, SET_DELEGATION));
     /* Programs fall back to the older calls. */

@@ -65,6 +65,29 @@ def run_at_once():
     print("ran")
 
 
+def lock_at_once():
+    """Counts what came of taking a new file just after its maker locked and closed it."""
+    def flock(fd):
+        return outcome(fcntl.flock, fd, fcntl.LOCK_EX | fcntl.LOCK_NB)
+
+    def lock(kind):
+        whole = struct.pack("hhqqi4x", kind, 0, 0, 0, 0)
+        return lambda fd: outcome(fcntl.fcntl, fd, fcntl.F_OFD_SETLK, whole)
+
+    def take_lease(fd):
+        return outcome(fcntl.fcntl, fd, fcntl.F_SETLEASE, fcntl.F_RDLCK)
+
+    results = []
+    for steps in [(flock, flock), (lock(fcntl.F_WRLCK), lock(fcntl.F_RDLCK)),
+                  (lambda _: "ok", take_lease)] * 100:
+        for step, flags in zip(steps, (CREATE, os.O_RDONLY)):
+            fd = os.open("file", flags, 0o644)
+            results.append(step(fd))
+            os.close(fd)
+        os.unlink("file")
+    print(results.count("ok"))
+
+
 def fifo():
     os.mkfifo("pipe")
     print(outcome(os.open, "pipe", os.O_WRONLY | os.O_NONBLOCK))
