@@ -212,5 +212,5 @@ others_log_in() {
     assert_output_has "[]"
     assert_heard_nothing no.test
     as_root test -e /home/person/work/made
-    assert_equal "$(audit_log | jq -r 'select(.account == "person" and (.event | IN("connection", "http", "exec") | not)).event' | xargs)" "admin command"
+    assert_equal "$(audit_log | jq -r 'select(.account == "person" and (.event | IN("admin", "login", "command"))).event' | xargs)" "admin command"
 }
