@@ -269,6 +269,9 @@ static void look_at(struct worker *worker, long now)
     /* With no thread to be had, the call that waits may well wait for one behind it. */
     if (holds_up && !add_receiver(pool))
         trap->evicted = listener_shows(pool, POLLIN);
+    /* Until a call has been received, a signal can fail it. So none stays behind a slow one. */
+    if (!pool->receivers && now >= trap->began + ALERT_MS && listener_shows(pool, POLLIN))
+        add_receiver(pool);
     if (!trap->interruptible || now < worker->interrupt_at)
         return;
     worker->interrupt_at = now + (trap->waits ? INTERRUPT_MS : ALERT_MS);

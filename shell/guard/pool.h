@@ -4,7 +4,7 @@
  * A thread answers a call on the spot, since to pass it on would cost more than most calls do. The
  * kernel wakes every thread that waits for a call, so there is one such receiver as long as that
  * keeps up. Another is added when calls queue up behind it, up to one for each processor, and
- * whenever a call sleeps. For that, the guard's main thread looks at the pool every few
+ * whenever a call sleeps or is slow. For that, the guard's main thread looks at the pool every few
  * milliseconds while calls come in. It also interrupts sleeping calls, so that their handlers can
  * look for a signal to the caller; see trap_check_wait.
  */
