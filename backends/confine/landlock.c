@@ -1,5 +1,6 @@
 #include "backends/confine/landlock.h"
 
+#include "backends/mount/mounts.h"
 #include "backends/mount/view.h"
 #include "lib/base/io.h"
 #include "lib/base/landlock_abi.h"
@@ -50,6 +51,17 @@ static bool grant(const struct ruleset *ruleset, int root, const char *path, uin
     return syscall(SYS_landlock_add_rule, ruleset->fd, LANDLOCK_RULE_PATH_BENEATH, &rule, 0) == 0;
 }
 
+/*
+ * mq_open opens a file on a mount that no path leads to. A rule holds for every mount of a file
+ * system, and this one is the sandbox's own, as its IPC namespace is. A kernel may have none.
+ */
+static bool grant_queues(const struct ruleset *ruleset)
+{
+    AUTO_CLOSE int queues = mounts_new("mqueue", NULL, NULL, 0);
+
+    return queues < 0 || grant(ruleset, queues, "/", READ | WRITE);
+}
+
 static bool grant_all(const struct ruleset *ruleset, const struct view *view)
 {
     const char *spool = view->plan->spool;
@@ -68,7 +80,8 @@ static bool grant_all(const struct ruleset *ruleset, const struct view *view)
      * The view does not show the host's /tmp. That grant serves only to open a passed descriptor
      * again, as /dev/stdin does, where init cannot mount it: a file with no name.
      */
-    return grant(ruleset, view->staging.root, "/" STAGING_ANCHOR,
+    return grant_queues(ruleset) &&
+           grant(ruleset, view->staging.root, "/" STAGING_ANCHOR,
                  READ | (ruleset->handled & CHANGE_FOLDER ? 0 : MOVE)) &&
            (!spool || grant(ruleset, view->host, spool, READ));
 }
