@@ -119,8 +119,8 @@ for _ in "first", "joined":
     assert_equal "$(unusual sbxsh -c "$show")" "$(unusual bash -c "$show")"
     end_sessions
     chrt --idle 0 sbxsh -c true
-    is_free() { [[ $(S "$show") == "$(bash -c "$show")" ]]; }
-    wait_for is_free
+    is_usual() { [[ $(S "$show") == "$(bash -c "$show")" ]]; }
+    wait_for is_usual
 }
 
 @test "the soft limits of a session's first command bind only that command" {
