@@ -71,6 +71,10 @@ static void accept_peer(struct supervisor *supervisor)
 {
     int fd = accept4(supervisor->session->listener, NULL, NULL, SOCK_CLOEXEC);
 
+    if (fd < 0 && errno == EMFILE && supervisor->reserve >= 0) {
+        io_close(&supervisor->reserve);
+        fd = accept4(supervisor->session->listener, NULL, NULL, SOCK_CLOEXEC);
+    }
     if (fd >= 0)
         peers_add(&supervisor->peers, fd, PEER_NEW);
     else if (errno != EAGAIN)
@@ -201,6 +205,9 @@ static void follow_mounts(struct supervisor *supervisor)
 static bool serve(struct supervisor *supervisor)
 {
     struct session *session = supervisor->session;
+
+    if (supervisor->reserve < 0)
+        supervisor->reserve = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
     int timeout = sooner(upkeep_do_due(supervisor), keep_records(supervisor));
     int rest = clock_until(session->guard.rests_until);
 
@@ -280,7 +287,7 @@ static void detach(struct session *session, const struct title *title, int creat
 
 void supervisor_run(struct session *session, const struct title *title, int creator)
 {
-    struct supervisor supervisor = {.session = session, .started = time(NULL)};
+    struct supervisor supervisor = {.session = session, .reserve = -1, .started = time(NULL)};
 
     detach(session, title, creator);
     if (session->address.socket)

@@ -9,6 +9,7 @@
 
 struct supervisor {
     struct session *session;
+    int reserve; /* a descriptor to give up when none is left, so that a caller gets an answer */
     struct peers peers;
     VEC(struct pollfd) events;
     time_t started;
