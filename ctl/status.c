@@ -5,6 +5,7 @@
 #include "lib/base/text.h"
 #include "lib/daemon/call.h"
 #include "lib/daemon/enrolment.h"
+#include "lib/explain/ports.h"
 #include "lib/plan/inside.h"
 #include "lib/plan/snapshot.h"
 
@@ -64,7 +65,7 @@ static void add_masks(policy_list *all, struct arena *arena, const policy_masks 
         VEC_PUSH(arena, all, (struct policy_text){.text = mask->target});
 }
 
-static void show_policy(struct arena *arena, const struct policy *policy, const char *workspace)
+static void show_policy(struct arena *arena, const struct policy *policy, const struct plan *plan)
 {
     enum enrolment enrolment = policy->enrolled ? ENROLMENT_KEEP_SHELL : ENROLMENT_NONE;
     policy_list writable = {0};
@@ -77,7 +78,10 @@ static void show_policy(struct arena *arena, const struct policy *policy, const 
     add_masks(&masked, arena, &policy->masked_files);
 
     show_account(arena, policy->login_account ? ENROLMENT_LOGIN : enrolment);
-    show(arena, "workspace:", workspace ? workspace : "none");
+    show(arena, "workspace:", plan->workspace ?: "none");
+    if (plan->private_home)
+        show(arena,
+             "home:", arena_printf(arena, "private; on the host it is %s", plan->private_home));
     if (policy->filesystem_disabled.on)
         show(arena, "files:", "not confined, as filesystem.disabled is set");
     show_list(arena, "also writable:", &writable, NULL);
@@ -88,6 +92,9 @@ static void show_policy(struct arena *arena, const struct policy *policy, const 
         show(arena, "other hosts:", "let through and recorded, as network.unlisted is \"log\"");
     show_list(arena, "denied hosts:", &policy->denied_domains, NULL);
     show_list(arena, "masked:", &masked, NULL);
+    port_list ports = ports_unpublished(arena, "/proc/self", plan);
+    VEC_EACH (port, &ports)
+        show(arena, "listening:", ports_publish_note(arena, *port));
     puts("sbxctl policy lists every rule, with its source.");
 }
 
@@ -99,7 +106,7 @@ static int show_inside(struct arena *arena)
 
     puts("This process is confined by sbxsh.");
     if (snapshot_read(&policy, &plan, arena, &err))
-        show_policy(arena, &policy, plan.workspace);
+        show_policy(arena, &policy, &plan);
     else
         show(arena, "policy:", err.text);
     return EXIT_SUCCESS;
@@ -124,6 +131,11 @@ static int show_outside(struct arena *arena)
 
     puts("This process is not confined.");
     show_account(arena, enrolment);
+    const struct passwd *entry = getpwuid(geteuid());
+    const char *home =
+        entry ? arena_printf(arena, "%s/" PLAN_PRIVATE_HOME "/files", entry->pw_dir) : "";
+    if (access(home, F_OK) == 0)
+        show(arena, "private home:", home);
     show(arena, "daemon:", describe_daemon(arena));
     return EXIT_FAILURE;
 }

@@ -1,7 +1,7 @@
 # Targets for working on sbxsh, as opposed to building it. docs/internals/testing.md describes them.
 
 TASKS := deps try test fuzz lint layers root-code bench deb test-package test-debian test-harness \
-         test-mutants test-sanitized test-stress test-vm
+         test-mutants test-sanitized test-stress test-tools test-vm
 .PHONY: $(TASKS)
 
 # Tasks run one after the other, and compile in a second make that starts when their packages are
@@ -14,7 +14,7 @@ SUBMAKE_FLAGS = --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell 
 # These are text for other programs. Make would expand them on export, and a recipe's shell again.
 unexport CMD FILTER
 try: export TRY_COMMAND := $(value CMD)
-test fuzz test-package test-harness test-mutants test-sanitized test-stress test-vm test-debian: \
+test fuzz test-package test-harness test-mutants test-sanitized test-stress test-tools test-vm test-debian: \
     export TEST_FILTER := $(value FILTER)
 
 DEPS ?= build host test fuzz lint bench deb package
@@ -66,6 +66,13 @@ test-harness:
 	@$(MAKE) $(SUBMAKE_FLAGS) --silent all
 	@tools/fetch-npm harnesses $(shell cat tests/harness/packages)
 	@BUILD=$(BUILD) FILTER="$$TEST_FILTER" tools/test $(or $(FILES),$(wildcard tests/harness/*.bats))
+
+test-tools:
+	@tools/deps build host test tools
+	@$(MAKE) $(SUBMAKE_FLAGS) --silent all
+	@tools/fetch-npm tools pnpm@10
+	@tools/fetch-conda conda uv micromamba
+	@BUILD=$(BUILD) FILTER="$$TEST_FILTER" tools/test $(or $(FILES),$(wildcard tests/tools/*.bats))
 
 test-mutants:
 	@tools/deps build host test

@@ -197,7 +197,8 @@ static bool copies_host(const struct step *step)
 static bool examine(struct draft *draft, struct node *node, const struct node *above)
 {
     const struct step *step = &node->step;
-    bool can_drop = step_shows_host(&above->step) && step->kind != STEP_WRITE;
+    bool can_drop =
+        step_shows_host(&above->step) && above->step.kind != STEP_LAYER && step->kind != STEP_WRITE;
     struct stat info;
 
     if (node->origin != NODE_PATCH)
@@ -221,6 +222,38 @@ static bool examine(struct draft *draft, struct node *node, const struct node *a
     return true;
 }
 
+/* These are there whatever the host has. A layer's facts name the folder that it lies on, if any.
+ */
+static void examine_private(struct draft *draft, struct node *node)
+{
+    const struct step *step = &node->step;
+    const char *path = step->kind == STEP_HOME ? step->text : step->path;
+    struct stat info;
+
+    node->is_folder = true;
+    if (step->closed)
+        return;
+    watch_path(draft->request->watch, path, 0);
+    if (look(draft->request->host, path, &info) && S_ISDIR(info.st_mode))
+        node->facts = (struct node_facts){.device = info.st_dev, .inode = info.st_ino};
+}
+
+/* Below a layer a secret has a whiteout, and needs no cover. A link there leads to its own rules.
+ */
+static void examine_whiteout(struct draft *draft, struct node *node)
+{
+    char target[PATH_MAX];
+    AUTO_CLOSE int fd = path_open(draft->request->host, node->step.path, O_PATH | O_NOFOLLOW);
+    ssize_t length = fd < 0 ? -1 : readlinkat(fd, "", target, sizeof(target));
+
+    watch_path(draft->request->watch, node->step.path, 0);
+    node->absent = length <= 0;
+    if (node->absent)
+        return;
+    node->step.kind = STEP_LINK;
+    node->step.text = arena_strndup(draft->arena, target, (size_t)length);
+}
+
 /* Returns false if the node is needless under the one above it. */
 static bool applies(struct node *node, const struct node *above)
 {
@@ -229,6 +262,8 @@ static bool applies(struct node *node, const struct node *above)
 
     if (node->origin == NODE_SECRET)
         return step_shows_host(&above->step);
+    if (node->origin == NODE_PATCH && above->step.kind == STEP_LAYER)
+        return false;
     if (node->origin == NODE_PATCH) {
         node->step.kind = in_shadow ? STEP_READ : above->step.kind;
         return in_shadow || step_shows_host(&above->step);
@@ -267,15 +302,24 @@ static bool settle(struct draft *draft, struct node node, size_t *above, struct 
     if (!applies(&node, parent))
         return true;
     node.step.parent = *above;
-    if (node.origin != NODE_ENTRY && !depends_on_host(&node.step))
+    if (step_is_private(&node.step))
+        examine_private(draft, &node);
+    else if (node.origin == NODE_SECRET && parent->step.kind == STEP_LAYER)
+        examine_whiteout(draft, &node);
+    else if (node.origin != NODE_ENTRY && !depends_on_host(&node.step))
         node.is_folder = node.step.kind != STEP_FILE && node.step.kind != STEP_LINK;
     else if (node.origin != NODE_ENTRY && !examine(draft, &node, parent))
         return error_set(err, "cannot look at %s (%s): %m; check the folders that lead to it",
                          node.step.path, node.step.reason);
     node.facts.text = hash_text(&node.step);
+    /* A layer's whiteouts and mount points are fixed when it is mounted. */
+    if (parent->step.kind == STEP_LAYER)
+        layout->nodes.items[*above].facts.changed +=
+            path_hash(node.step.path) * (1U + 2U * node.absent + 4U * node.is_folder) +
+            (node.step.kind == STEP_LINK ? node.facts.text : 0);
     /* The view fills a closed folder with the names that lie along the way to this node. */
     for (const char *way = parent->step.path;
-         parent->step.closed && strcmp(way, node.step.path) != 0;
+         parent->step.kind == STEP_HIDE && parent->step.closed && strcmp(way, node.step.path) != 0;
          way = path_toward(draft->arena, way, node.step.path))
         watch_folder(draft->request->watch, way);
     if (!node.absent)

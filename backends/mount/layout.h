@@ -48,6 +48,7 @@ struct layout {
     struct arena arena;
     VEC(struct node) nodes; /* in path_compare's order; the first is for "/" */
     string_list crowded;    /* folders with too many entries for a shadow directory */
+    string_list unlayered;  /* layers that the view could not put on the host's files */
     const char *swapped;    /* a path of the plan in which a link has appeared since, or NULL */
 };
 

@@ -49,11 +49,17 @@ bool place_is_in_own_folder(const struct layout *layout, const struct node *node
     return parent->staging && parent->step.kind != STEP_SCRATCH;
 }
 
+static int clone_folder(const struct view *view, const char *path)
+{
+    AUTO_CLOSE int folder = path_open(view->host, path, O_PATH | O_DIRECTORY);
+
+    return folder < 0 ? -1 : mounts_clone(folder, "", PLAIN);
+}
+
 /* A private folder that outlasts the view is one of the host's, mounted in the staging tmpfs. */
 static bool supply_scratch(struct view *view, const struct node *node)
 {
-    AUTO_CLOSE int folder = path_open(view->host, node->step.text, O_PATH | O_DIRECTORY);
-    AUTO_CLOSE int tree = folder < 0 ? -1 : mounts_clone(folder, "", PLAIN);
+    AUTO_CLOSE int tree = clone_folder(view, node->step.text);
 
     return tree >= 0 && staging_attach(&view->staging, node->staging, tree);
 }
@@ -83,7 +89,7 @@ static int clone_original(const struct view *view, const struct node *node, unsi
     return original < 0 ? -1 : mounts_clone(original, "", attributes);
 }
 
-int place_make_mount(struct view *view, struct arena *arena, struct node *node)
+int place_make_mount(struct view *view, struct layout *layout, struct node *node)
 {
     switch (node->step.kind) {
     case STEP_WRITE:
@@ -92,13 +98,22 @@ int place_make_mount(struct view *view, struct arena *arena, struct node *node)
         return clone_original(view, node, READ_ONLY);
     case STEP_DEVICE:
         return clone_original(view, node, READ_ONLY & ~MOUNT_ATTR_NODEV);
+    case STEP_LAYER:
+        return layers_mount(&view->layers, &view->staging, view->host, layout, node);
+    case STEP_HOME:
+        return clone_folder(view, node->step.text);
     case STEP_PROC:
         return io_take(&view->proc);
     case STEP_TERMINALS:
         return mounts_new("devpts", "ptmxmode", "666", MOUNT_ATTR_NOSUID | MOUNT_ATTR_NOEXEC);
     default:
-        if (!node->staging && !stage(view, arena, node))
+        if (!node->staging && !stage(view, &layout->arena, node))
             return -1;
+        if (node->step.kind == STEP_COPY &&
+            layout->nodes.items[node->step.parent].step.kind == STEP_LAYER)
+            return fchmodat(view->staging.root, node->staging, 0600, 0) < 0
+                       ? -1
+                       : mounts_clone(view->staging.root, node->staging, 0);
         return mounts_clone(view->staging.root, node->staging,
                             node->step.kind == STEP_SCRATCH ? 0 : READ_ONLY);
     }
@@ -162,7 +177,7 @@ static void note_burial(struct view *view, const struct node *node, int *point)
     if (!node->is_folder)
         return;
     /* This fails unless it is a mount of its own, on which no file is open for writing. */
-    if (node->step.kind != STEP_WRITE)
+    if (node->step.kind != STEP_WRITE && !step_is_private(&node->step))
         mount_setattr(*point, "", AT_EMPTY_PATH, &read_only, sizeof(read_only));
     VEC_PUSH(&view->busy_arena, &view->buried,
              (struct buried){arena_strdup(&view->busy_arena, node->step.path), io_take(point)});
@@ -213,6 +228,19 @@ bool place_below(struct pass *pass, struct node *node, int tree, struct error *e
     return true;
 }
 
+/* Commands may have put anything in a layer or the private home, also where a mount belongs. */
+static bool make_private_point(struct pass *pass, const struct node *node)
+{
+    const struct step *parent = &pass->layout->nodes.items[node->step.parent].step;
+
+    if (!step_is_private(parent))
+        return true;
+    AUTO_CLOSE int root = place_open_below(pass->base, pass->base_path, parent->path);
+    return root >= 0 &&
+           layers_make_point(&pass->layout->arena, root, path_below(node->step.path, parent->path),
+                             node->is_folder);
+}
+
 /* Returns the place to mount the node on. */
 static int make_point(struct pass *pass, const struct node *node)
 {
@@ -221,7 +249,9 @@ static int make_point(struct pass *pass, const struct node *node)
     if (name && (!staging_make_point(&pass->view->staging, name, node->is_folder) ||
                  !place_open_way(pass, node)))
         return -1;
-    return place_open_below(pass->base, pass->base_path, node->step.path);
+    return make_private_point(pass, node)
+               ? place_open_below(pass->base, pass->base_path, node->step.path)
+               : -1;
 }
 
 /*
@@ -287,6 +317,16 @@ static bool attach(struct pass *pass, struct node *node, int tree, bool in_sight
     return true;
 }
 
+/* Without its layer, a folder of the host's would show with none of the covers below it. */
+static bool must_be_there(const struct node *node)
+{
+    const struct step *step = &node->step;
+
+    return step->kind == STEP_SCRATCH ||
+           (step_is_private(step) &&
+            (step->closed || step->kind == STEP_HOME || node->facts.inode));
+}
+
 bool place_node(struct pass *pass, struct node *node, bool in_sight, struct error *err)
 {
     struct view *view = pass->view;
@@ -304,7 +344,7 @@ bool place_node(struct pass *pass, struct node *node, bool in_sight, struct erro
     }
     if (node->step.kind == STEP_SCRATCH && place_is_alike(old, node))
         node->staging = arena_strdup(&pass->layout->arena, old->staging);
-    AUTO_CLOSE int tree = place_make_mount(view, &pass->layout->arena, node);
+    AUTO_CLOSE int tree = place_make_mount(view, pass->layout, node);
     if (tree >= 0 && has_nodes_below && !has_type_of(tree, node))
         io_close(&tree);
     if (tree >= 0 && has_nodes_below) {
@@ -320,7 +360,7 @@ bool place_node(struct pass *pass, struct node *node, bool in_sight, struct erro
         return true;
     }
     /* An entry that cannot be shown, such as a dead file server's, is only missing. */
-    if ((!place_is_gone() || node->step.kind == STEP_SCRATCH) && node->origin != NODE_ENTRY &&
+    if ((!place_is_gone() || must_be_there(node)) && node->origin != NODE_ENTRY &&
         node->origin != NODE_PATCH)
         return place_explain(err, node);
     if (has_nodes_below)

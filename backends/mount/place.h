@@ -33,7 +33,7 @@ const char *place_name_in_staging(struct layout *layout, const struct node *node
 bool place_is_in_own_folder(const struct layout *layout, const struct node *node);
 
 /* The detached mount that a node puts in place. */
-int place_make_mount(struct view *view, struct arena *arena, struct node *node);
+int place_make_mount(struct view *view, struct layout *layout, struct node *node);
 
 /* If the node lies in a closed folder, lets what the host has along the way not seem deleted. */
 bool place_open_way(struct pass *pass, const struct node *node);

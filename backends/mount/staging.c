@@ -131,6 +131,11 @@ bool staging_make_point(struct staging *staging, const char *name, bool is_folde
     return make_parents(staging, name) && make_empty(staging, name, is_folder);
 }
 
+bool staging_make_whiteout(struct staging *staging, const char *name)
+{
+    return make_parents(staging, name) && mknodat(staging->root, name, S_IFCHR, 0) == 0;
+}
+
 void staging_remove(struct staging *staging, const char *name)
 {
     char path[PATH_MAX];

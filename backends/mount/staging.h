@@ -40,6 +40,9 @@ const char *staging_make(struct staging *staging, struct arena *arena, const str
 bool staging_make_link(struct staging *staging, const char *name, const char *target);
 bool staging_make_point(struct staging *staging, const char *name, bool is_folder);
 
+/* Makes what hides that name in the folders that an overlay has below this one. */
+bool staging_make_whiteout(struct staging *staging, const char *name);
+
 /* Removes such a thing, and the folders that were made for it alone. */
 void staging_remove(struct staging *staging, const char *name);
 

@@ -195,7 +195,7 @@ static bool place_root(struct pass *pass, struct error *err)
     struct view *view = pass->view;
     struct node *root = pass->layout->nodes.items;
 
-    view->root = place_make_mount(view, &pass->layout->arena, root);
+    view->root = place_make_mount(view, pass->layout, root);
     if (view->root < 0 || !staging_attach(&view->staging, STAGING_ROOT, view->root))
         return place_explain(err, root);
     return place_below(pass, root, view->root, err);
@@ -310,7 +310,7 @@ static void hurry(void *data, const char *path, const char *draft)
     if (node->is_folder && !is_folder)
         return;
     AUTO_CLOSE int tree = is_folder ? mounts_clone(view->staging.root, STAGING_BENCH, READ_ONLY)
-                                    : place_make_mount(view, &view->layout.arena, node);
+                                    : place_make_mount(view, &view->layout, node);
     if (tree >= 0 && mounts_attach(tree, point)) {
         node->mount = is_folder ? UINT64_MAX : mounts_id(tree);
         node->absent = false;

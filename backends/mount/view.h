@@ -12,6 +12,7 @@
  */
 #pragma once
 
+#include "backends/mount/layers.h"
 #include "backends/mount/layout.h"
 #include "backends/mount/pins.h"
 
@@ -24,6 +25,7 @@ struct view {
     struct staging staging;
     struct watch watch;
     struct layout layout;
+    struct layers layers;
     struct pins pins;
 
     /* These are for a later tree of the host than the first. */

@@ -90,6 +90,9 @@ static const char *access_of(const struct plan *plan, const struct step *step)
         return step->cleaned ? "read-only" : plan_step_hides(plan, step) ? "hidden" : NULL;
     case STEP_FOLDER:
         return plan->steps.items[step->parent].kind == STEP_SCRATCH ? NULL : "emptied";
+    case STEP_LAYER:
+        return step->closed ? "private" : "layered";
+    case STEP_HOME:
     case STEP_SCRATCH:
         return "private";
     default:

@@ -103,6 +103,8 @@ static void find_projects(struct outside *outside, const struct policy *policy, 
     VEC_EACH (root, &policy->trusted_projects)
         add_root(outside, root->text, home);
     add_root(outside, "~/" PLAN_CACHES, home);
+    add_root(outside, "~/" PLAN_LAYERS, home);
+    add_root(outside, "~/" PLAN_PRIVATE_HOME, home);
 }
 
 static const char *trusted_folders(const struct outside *outside, const char *list)

@@ -33,6 +33,8 @@ static void append(struct arena *arena, const char *home, struct json_object *re
     struct stat info;
 
     json_object_put(record);
+    mkdir(path_parent(arena, path_parent(arena, path)), 0700);
+    mkdir(path_parent(arena, path), 0700);
     if (lstat(path, &info) == 0 && info.st_size >= JOURNAL_LIMIT)
         rename(path, arena_printf(arena, "%s.1", path));
     AUTO_CLOSE int fd =

@@ -96,6 +96,8 @@ bool git_leads_to_sessions(const char *path)
     for (const char *at = path; (at = strstr(at, SESSIONS_PREFIX)); at++) {
         const char *number = at + strlen(SESSIONS_PREFIX);
         const char *end = number + strspn(number, "0123456789");
+        if (end == number)
+            end = after(number, "layers") ?: after(number, "home") ?: number;
         if ((at == path || at[-1] == '/') && end > number && (!*end || *end == '/'))
             return true;
     }

@@ -12,8 +12,8 @@ struct git_module {
 };
 
 /*
- * Whether the path goes through a name like that of the sessions' folder. The host has the
- * sandbox's /tmp there, in which no name is protected, so git outside must not be led to it.
+ * Whether the path goes through a name like that of the folders in which the host has a sandbox's
+ * /tmp, layers or private home. No name is protected there, so git outside must not be led to them.
  */
 bool git_leads_to_sessions(const char *path);
 

@@ -50,7 +50,8 @@ struct builder {
     const char *anchor;       /* of relative paths: the workspace, or the current folder */
     const char *workspace;    /* NULL if there is none */
     const char *project;      /* what the workspace is part of: its repository, or itself */
-    const char *cache;        /* the sandbox's own folder for caches */
+    const char *layers;       /* the host's folder for this project's layers, or NULL */
+    const char *private_home; /* the host's folder that stands in for the home, or NULL */
     string_list roots;        /* the real paths of the policy's workspaces */
     string_list denied_trees; /* trees of which only what is granted shows */
     VEC(struct grant) grants;
@@ -65,6 +66,8 @@ struct builder {
     /* 4. The built-in lists. */
     VEC(struct harness_folder) harness_folders; /* those that are hidden, and present */
     string_list mixed_files;                    /* for mixed_files_clean */
+    VEC(struct firm_file) firm_files;           /* the same; see stores.h */
+    string_list public_folders;                 /* for public_keys_show */
     string_list mixed_git_files;                /* the same, in git's format */
     VEC(struct repository) repositories;
     struct map named_folders;  /* those that protected.c has been through */

@@ -14,4 +14,5 @@ void credentials_hide_files(struct builder *builder)
             stores_hide(builder, store, store->place, store->reason);
     stores_follow_variables(builder);
     harness_folders_show(builder);
+    public_keys_show(builder);
 }

@@ -1,7 +1,9 @@
 #include "lib/credentials/environment.h"
 #include "lib/base/path.h"
+#include "lib/plan/caches.h"
 #include "lib/plan/harnesses.h"
 #include "lib/plan/parts.h"
+#include "lib/plan/private_home.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -170,6 +172,7 @@ void environment_build(struct builder *builder)
     if (!builder->policy->filesystem_disabled.on) {
         builder_set(builder, "TMPDIR", "/tmp");
         caches_set_variables(builder);
+        private_home_set_variables(builder);
         set_harness_homes(builder);
     }
     builder_set(builder, "SANDBOX_RUNTIME", "1");

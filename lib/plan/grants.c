@@ -127,19 +127,29 @@ static bool make_folders(struct arena *arena, const char *path)
            (mkdir(path, 0700) == 0 || errno == EEXIST);
 }
 
-const char *grants_offer_folder(struct builder *builder, struct grant grant, const char *path)
+static bool make_folder(struct builder *builder, struct grant *grant, const char *path)
 {
     bool is_dry = builder->caller->dry_run;
 
     /* This look stays off the record, since making the folder would at once make it untrue. */
-    if (!is_dry && resolve_path(&grant.found, builder->arena, path) &&
-        grant.found.state == RESOLVED_ABSENT && !untrusted_link(builder, &grant))
-        make_folders(builder->arena, grant.found.path);
-    if (!builder_try_resolve(builder, &grant.found, path) || !is_sound(builder, &grant))
-        return NULL;
-    return grant.found.state == RESOLVED_PRESENT || (is_dry && grant.found.state == RESOLVED_ABSENT)
-               ? keep(builder, &grant)
-               : NULL;
+    if (!is_dry && resolve_path(&grant->found, builder->arena, path) &&
+        grant->found.state == RESOLVED_ABSENT && !untrusted_link(builder, grant))
+        make_folders(builder->arena, grant->found.path);
+    return builder_try_resolve(builder, &grant->found, path) && is_sound(builder, grant) &&
+           (grant->found.state == RESOLVED_PRESENT ||
+            (is_dry && grant->found.state == RESOLVED_ABSENT));
+}
+
+const char *grants_offer_folder(struct builder *builder, struct grant grant, const char *path)
+{
+    return make_folder(builder, &grant, path) ? keep(builder, &grant) : NULL;
+}
+
+const char *grants_make_folder(struct builder *builder, const char *path)
+{
+    struct grant grant = {.kind = RULE_WORK, .reason = "the way to the sandbox's own files"};
+
+    return make_folder(builder, &grant, path) ? grant.found.path : NULL;
 }
 
 struct grant grant_from(const struct builder *builder, const struct origin *origin, bool writes,

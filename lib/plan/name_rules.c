@@ -117,10 +117,24 @@ void name_rules_add_entry(struct builder *builder, enum name_kind kind, const ch
         name_rules_add(builder, kind, base, reason);
 }
 
+/* Nothing outside runs or obeys the sandbox's own files, so only policy's denials hold there. */
+static void drop_private_names(struct builder *builder)
+{
+    name_rules *rules = &builder->plan->names.rules;
+    size_t kept = 0;
+
+    VEC_EACH (rule, rules)
+        if (!name_rule_yields(rule) || grants_touch(builder, rule->path) ||
+            !step_is_private(plan_step_at(builder->plan, rule->path)))
+            rules->items[kept++] = *rule;
+    rules->count = kept;
+}
+
 void name_rules_finish(struct builder *builder)
 {
     struct plan *plan = builder->plan;
 
+    drop_private_names(builder);
     VEC_EACH (rule, &builder->rules)
         if (rule->kind == RULE_RO_FORCED)
             name_rules_add(builder, NAME_DENIED, rule->path, rule->reason);
@@ -128,7 +142,8 @@ void name_rules_finish(struct builder *builder)
             name_rules_add(builder, NAME_PINNED, rule->path, rule->reason);
     /* A mount would go along with a folder above it, and leave its name free. */
     VEC_EACH (step, &plan->steps)
-        if (step->parent && step_is_writable(&plan->steps.items[step->parent]))
+        if (step->parent && (step_is_writable(&plan->steps.items[step->parent]) ||
+                             step_is_private(&plan->steps.items[step->parent])))
             name_rules_add(builder, NAME_PINNED, step->path, step->reason);
     names_sort(&plan->names);
 }

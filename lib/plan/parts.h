@@ -16,6 +16,8 @@ const char *grants_add(struct builder *builder, enum rule_kind kind, const char 
 const char *grants_offer(struct builder *builder, struct grant grant, const char *path);
 /* Makes the folder if it is absent. */
 const char *grants_offer_folder(struct builder *builder, struct grant grant, const char *path);
+/* Makes a folder for the sandbox's own use, and grants nothing. */
+const char *grants_make_folder(struct builder *builder, const char *path);
 bool grant_writes(const struct grant *grant);
 /* A grant that reaches as far as one from `origin` may. */
 struct grant grant_from(const struct builder *builder, const struct origin *origin, bool writes,
@@ -42,10 +44,6 @@ void default_deny_leave_folders(struct builder *builder);
 
 /* ecosystems.c: shows toolchains in trees that are denied by default. */
 void ecosystems_show_tools(struct builder *builder);
-
-/* caches.c */
-void caches_grant(struct builder *builder);
-void caches_set_variables(struct builder *builder);
 
 /* protected.c: the names that tools outside would run or obey. */
 void protected_add(struct builder *builder);

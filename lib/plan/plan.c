@@ -21,13 +21,28 @@ const struct step *plan_step_at(const struct plan *plan, const char *path)
 
 bool step_shows_host(const struct step *step)
 {
-    return step->kind == STEP_READ || step->kind == STEP_DEVICE || step_is_writable(step);
+    return step->kind == STEP_READ || step->kind == STEP_DEVICE || step_is_writable(step) ||
+           (step->kind == STEP_LAYER && !step->closed);
 }
 
 bool step_is_own(const struct step *step)
 {
     return !step_shows_host(step) && step->kind != STEP_HIDE && step->kind != STEP_BLANK &&
            step->kind != STEP_COPY;
+}
+
+bool step_is_private(const struct step *step)
+{
+    return step->kind == STEP_LAYER || step->kind == STEP_HOME;
+}
+
+void plan_link_steps(struct plan *plan)
+{
+    struct step *steps = plan->steps.items;
+
+    for (size_t i = 1; i < plan->steps.count; i++)
+        for (steps[i].parent = i - 1; !path_within(steps[i].path, steps[steps[i].parent].path);)
+            steps[i].parent = steps[steps[i].parent].parent;
 }
 
 bool step_is_writable(const struct step *step)

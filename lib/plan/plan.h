@@ -10,7 +10,10 @@
 
 /* Exists only inside a sandbox, and holds the inner shell's path. */
 #define PLAN_MARKER "/dev/.sbxsh/shell"
-#define PLAN_CACHES ".cache/sbxsh" /* below the home: a folder for each project */
+/* These are below the home. */
+#define PLAN_CACHES ".cache/sbxsh"
+#define PLAN_LAYERS ".local/state/sbxsh-layers" /* a folder for each project */
+#define PLAN_PRIVATE_HOME ".local/state/sbxsh-home"
 
 enum {
     PLAN_HTTP_PORT = 3128,
@@ -28,12 +31,16 @@ enum step_kind {
     /* These stand in for what the host has there. */
     STEP_HIDE,  /* an empty file or folder */
     STEP_BLANK, /* a file of the same size that holds nothing of it, or else `text` */
-    STEP_COPY,  /* the caller's own read-only copy, with `text` added */
+    STEP_COPY,  /* the caller's own copy, with `text` added; read-only, but in a layer */
     /* These owe nothing to the host. */
     STEP_FOLDER,  /* read-only, and empty but for the steps below it */
     STEP_SCRATCH, /* writable and private: the host's folder `text`, or else in memory */
     STEP_FILE,    /* holds `text` */
     STEP_LINK,    /* points to `text` */
+    /* Writable and lasting, with the host's files left as they are. */
+    STEP_LAYER, /* shows those too, unless it is closed; its changes are kept below `text` */
+    STEP_HOME,  /* the host's folder `text` */
+    /* The kernel's. */
     STEP_PROC,
     STEP_TERMINALS,
 };
@@ -47,8 +54,8 @@ struct step {
     const char *text;
     size_t size;          /* of a text that holds NULs; else 0 */
     const char *found_as; /* the path by which a file was found that is covered for what it holds */
-    bool closed;          /* STEP_HIDE: refuses to be opened, rather than look empty */
-    bool cleaned;         /* STEP_BLANK: `text` is the file less some secrets */
+    bool closed;  /* STEP_HIDE: refuses to be opened, rather than look empty; see STEP_LAYER */
+    bool cleaned; /* STEP_BLANK: `text` is the file less some secrets */
 };
 
 /* A rule that takes something away, kept to explain what the steps alone do not. */
@@ -112,8 +119,10 @@ struct plan {
     VEC(struct restriction) restrictions;
     struct names names;       /* what the guard refuses within the writable steps */
     const char *workspace;    /* NULL if none is writable */
+    const char *private_home; /* where it lies on the host, or NULL */
     const char *anchor;       /* the workspace, writable or not; known before anything is masked */
     const char *spool;        /* the host's /tmp, if a private one stands in its place; else NULL */
+    bool narrowed;            /* the workspace is a folder within one of policy's roots */
     bool foreign;             /* as its caller is: the host's permissions are not the account's */
     bool host_proc;           /* may stand in where no new /proc can be mounted */
     bool host_sockets;        /* the host's Unix sockets may be reached */
@@ -144,6 +153,12 @@ bool step_is_own(const struct step *step);
 
 /* Whether commands can change the host's files there. */
 bool step_is_writable(const struct step *step);
+
+/* Whether commands can write there, but only to the sandbox's own lasting files. */
+bool step_is_private(const struct step *step);
+
+/* Sets each step's parent. They must be in order. */
+void plan_link_steps(struct plan *plan);
 
 /* The last step at or above `path`, which decides what is seen there. */
 const struct step *plan_step_at(const struct plan *plan, const char *path);

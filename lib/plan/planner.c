@@ -13,10 +13,12 @@
 
 #include "lib/base/path.h"
 #include "lib/plan/basis.h"
+#include "lib/plan/caches.h"
 #include "lib/plan/cleaned.h"
 #include "lib/plan/masks.h"
 #include "lib/plan/name_rules.h"
 #include "lib/plan/parts.h"
+#include "lib/plan/private_home.h"
 #include "lib/plan/ssh_keys.h"
 #include "lib/plan/stores.h"
 
@@ -174,6 +176,8 @@ static void add_steps(struct planner *planner, const mask_values *masked)
 
     masks_apply(builder, masked);
     if (has_files(builder)) {
+        private_home_choose(builder);
+        caches_add_layers(builder);
         credentials_hide_files(builder);
         protected_add(builder);
         inner_repositories_find(builder);
@@ -203,6 +207,7 @@ static void complete(struct builder *builder)
     if (plan->spool && plan_step_at(plan, plan->spool)->kind != STEP_SCRATCH)
         plan->spool = NULL;
     cleaned_cover(builder);
+    private_home_apply(builder);
     masks_size_store(builder);
     environment_build(builder);
     network_plan_ports(builder);
@@ -226,7 +231,8 @@ static bool check_folder(const struct plan *plan, struct error *err)
 {
     const struct step *step = plan_step_at(plan, plan->folder);
 
-    if (step->kind == STEP_HIDE)
+    if (step->kind == STEP_HIDE ||
+        (step->kind == STEP_LAYER && step->closed && strcmp(step->path, plan->folder) != 0))
         return error_refuse(err,
                             "the current folder, %s, is hidden: %s; start elsewhere, or add it to "
                             "filesystem.allowRead",

@@ -188,8 +188,7 @@ static void protect_grant(struct builder *builder, const struct grant *grant)
 
     if (grant->project) {
         protect_project(builder, folder, true);
-    } else if (grant_writes(grant) && strcmp(folder, builder->cache) != 0 &&
-               strcmp(folder, builder->project) != 0 &&
+    } else if (grant_writes(grant) && strcmp(folder, builder->project) != 0 &&
                (!folder[1] || !grants_cover(builder, path_parent(builder->arena, folder)))) {
         git_protect(builder, folder, true);
         if (S_ISDIR(grant->found.info.st_mode))
@@ -225,7 +224,4 @@ void protected_add(struct builder *builder)
         if (base)
             lift(builder, base, rest);
     }
-    /* Its caches are as much its own as its workspace. */
-    if (policy->login_account && policy->unprotect.count)
-        lift(builder, builder->cache, "");
 }

@@ -12,6 +12,7 @@
 
 enum view {
     VIEW_READ,
+    VIEW_LAYER,
     VIEW_WRITE,
     VIEW_HIDDEN,
     VIEW_OWN
@@ -24,6 +25,7 @@ struct standing {
     uint64_t hidden_by; /* the tiers whose RULE_HIDE no grant has lifted */
     bool hidden_forced;
     bool granted; /* for writing */
+    bool layered; /* the nearest step is a layer that shows the host's files */
     bool read_only;
     bool read_only_forced;
     bool below_writable; /* Landlock can only grant such a tree whole */
@@ -49,7 +51,7 @@ static enum view view_of(const struct standing *standing)
         return VIEW_HIDDEN;
     if (standing->read_only || standing->read_only_forced)
         return VIEW_READ;
-    return standing->granted ? VIEW_WRITE : VIEW_READ;
+    return standing->granted ? VIEW_WRITE : standing->layered ? VIEW_LAYER : VIEW_READ;
 }
 
 static bool grants_writing(const struct group *group)
@@ -92,6 +94,22 @@ static void apply_hiding(struct standing *now, const struct group *group)
         now->hidden_forced = true;
 }
 
+/* Where the host's files are hidden, the layer is a closed one, and they stay so. */
+static bool starts_layer(const struct standing *now, const struct group *group)
+{
+    return group->rule[RULE_LAYER] && !now->granted && !now->read_only_forced &&
+           !now->hidden_forced && !group->rule[RULE_RO];
+}
+
+static void apply_layer(struct standing *now, const struct group *group)
+{
+    if (starts_layer(now, group)) {
+        now->layered = true;
+        now->read_only = false;
+    }
+    now->layered &= !group->rule[RULE_UNLAYER] && view_of(now) == VIEW_LAYER;
+}
+
 static struct standing apply(struct standing now, const struct group *group)
 {
     const struct rule *own = group->rule[RULE_OWN];
@@ -100,6 +118,7 @@ static struct standing apply(struct standing now, const struct group *group)
     apply_own(&now, group);
     apply_writing(&now, group);
     apply_hiding(&now, group);
+    apply_layer(&now, group);
     if (view_of(&now) == VIEW_WRITE || (own && own->own == STEP_SCRATCH))
         now.below_writable = true;
     return now;
@@ -120,9 +139,10 @@ static void add_step(struct sweep *sweep, struct step step)
 {
     const struct step *above =
         sweep->plan->steps.count ? plan_step_at(sweep->plan, step.path) : NULL;
-    const char *next = above && above->kind == STEP_SCRATCH
-                           ? path_toward(sweep->arena, above->path, step.path)
-                           : step.path;
+    const char *next =
+        above && (above->kind == STEP_SCRATCH || (above->kind == STEP_LAYER && above->closed))
+            ? path_toward(sweep->arena, above->path, step.path)
+            : step.path;
 
     if (strcmp(next, step.path) != 0)
         push_step(sweep, (struct step){.kind = STEP_FOLDER, .path = next, .reason = step.reason});
@@ -167,10 +187,19 @@ static void add_steps_for(struct sweep *sweep, const struct group *group,
     bool changes = view != before || !sweep->plan->steps.count;
     struct step step = {.path = group->path, .reason = rule ? rule->reason : "built in"};
 
-    if (!above->below_writable && ((view == VIEW_HIDDEN && changes) || has[RULE_SECRET_LINK]))
+    bool is_layer = starts_layer(here, group) && (changes || view != VIEW_LAYER);
+
+    /* A secret gets a shadow directory, which is what an absent layer needs for its mount point. */
+    if ((!above->below_writable && ((view == VIEW_HIDDEN && changes) || has[RULE_SECRET_LINK])) ||
+        (is_layer && view == VIEW_LAYER && has[RULE_LAYER]->absent))
         VEC_PUSH(sweep->arena, &sweep->plan->secrets, group->path);
 
-    if (view == VIEW_OWN && has[RULE_OWN]) {
+    if (is_layer) {
+        step.kind = STEP_LAYER;
+        step.reason = has[RULE_LAYER]->reason;
+        step.text = has[RULE_LAYER]->text;
+        step.closed = view != VIEW_LAYER;
+    } else if (view == VIEW_OWN && has[RULE_OWN]) {
         step.kind = has[RULE_OWN]->own;
         step.text = has[RULE_OWN]->text;
     } else if (view == VIEW_HIDDEN && (changes || (has[RULE_BLANK] && !has[RULE_COPY]))) {

@@ -12,6 +12,8 @@ enum rule_kind {
     RULE_WRITE,     /* the same, and reveals a path below a hidden one */
     RULE_RO,        /* read-only, until a deeper grant */
     RULE_RO_FORCED, /* read-only, whatever is granted; within a writable tree, by the guard */
+    RULE_LAYER,     /* where writing is neither granted nor denied, a STEP_LAYER with `text` */
+    RULE_UNLAYER,   /* shows the host's files as they are, read-only, within a layer */
     RULE_HIDE,
     RULE_HIDE_FORCED, /* hidden, whatever is granted */
     /* These hold for their path alone. */

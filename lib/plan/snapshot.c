@@ -1,6 +1,7 @@
 #include "lib/plan/snapshot.h"
 
 #include "lib/base/io.h"
+#include "lib/plan/transfer.h"
 #include "lib/policy/codec.h"
 #include "lib/policy/encoding.h"
 
@@ -28,6 +29,7 @@ static void transfer_steps(struct codec *codec, struct plan *plan)
         step.path = transfer_path(codec, step.path);
         step.parent = codec_number(codec, step.parent, i ? i - 1 : 0);
         step.reason = codec_text(codec, step.reason);
+        step.closed = codec_number(codec, step.closed, true);
         step.cleaned = codec_number(codec, step.cleaned, true);
         if (codec->in)
             VEC_PUSH(codec->arena, &plan->steps, step);
@@ -53,6 +55,9 @@ static void transfer_restrictions(struct codec *codec, struct plan *plan)
 static void transfer_plan(struct codec *codec, struct plan *plan)
 {
     plan->workspace = codec_optional_text(codec, plan->workspace);
+    plan->private_home = codec_optional_text(codec, plan->private_home);
+    plan_transfer_ports(codec, &plan->local_ports);
+    plan_transfer_ports(codec, &plan->published_ports);
     transfer_steps(codec, plan);
     codec_texts(codec, &plan->secrets);
     names_transfer(codec, &plan->names);

@@ -17,6 +17,7 @@
 #define HARNESS HOLDS("a harness's logins and transcripts")
 
 #define ALWAYS STORE_ALWAYS
+#define SETTINGS (STORE_ALWAYS | STORE_MIXED)
 
 /* What shows of a harness's folder besides the usual entries. */
 #define CLAUDE_SHOWN "settings.json local statusline* output-styles rm-guard"
@@ -27,8 +28,9 @@
 
 static const struct store stores[] = {
     /* Keys. */
-    {".ssh", "", KEYS, ALWAYS},
-    {".gnupg", "GNUPGHOME/ GNUPGHOME/private-keys-v1.d", KEYS, ALWAYS},
+    {".ssh", "", KEYS, ALWAYS | STORE_PUBLIC},
+    {".gnupg", "GNUPGHOME/", KEYS, ALWAYS | STORE_PUBLIC},
+    {NULL, "GNUPGHOME/private-keys-v1.d", KEYS},
     {".config/sops/age", "SOPS_AGE_KEY_FILE", KEYS, ALWAYS},
     {".config/age", "", KEYS},
     {".config/sops-nix", "", KEYS},
@@ -228,8 +230,8 @@ static const struct store stores[] = {
     {".expo/state.json", "", LOGIN},
 
     /* Package registries. */
-    {".npmrc", "NPM_CONFIG_USERCONFIG npm_config_userconfig", LOGIN, ALWAYS},
-    {".yarnrc.yml", "", LOGIN, ALWAYS},
+    {".npmrc", "NPM_CONFIG_USERCONFIG npm_config_userconfig", LOGIN, SETTINGS | STORE_NPMRC},
+    {".yarnrc.yml", "", LOGIN, SETTINGS | STORE_YAML},
     {".config/pnpm/auth.ini", "", LOGIN},
     {".pypirc", "", LOGIN, ALWAYS},
     {".config/pypoetry/auth.toml", "POETRY_CONFIG_DIR/auth.toml", LOGIN},
@@ -243,7 +245,7 @@ static const struct store stores[] = {
     {".cargo/credentials.toml", "CARGO_HOME/credentials.toml", LOGIN, ALWAYS},
     {".gem/credentials", "", LOGIN, ALWAYS},
     {".local/share/gem/credentials", "", LOGIN},
-    {".m2/settings.xml", "", LOGIN, ALWAYS},
+    {".m2/settings.xml", "", LOGIN, SETTINGS | STORE_XML},
     {".m2/settings-security.xml", "", LOGIN, ALWAYS},
     {".m2/settings-security4.xml", "", LOGIN},
     {".sbt/.credentials", "", LOGIN},
@@ -265,7 +267,8 @@ static const struct store stores[] = {
     {".conan/.conan.db", "", LOGIN},
     {".jfrog", "JFROG_CLI_HOME_DIR/", LOGIN},
     {".pause", "", LOGIN},
-    {".gradle/gradle.properties", "GRADLE_USER_HOME/gradle.properties", LOGIN},
+    {".gradle/gradle.properties", "GRADLE_USER_HOME/gradle.properties", LOGIN,
+     SETTINGS | STORE_PROPERTIES},
 
     /* Without these, a package manager would turn to the public registry and not say so. */
     {".config/pip/pip.conf", "PIP_CONFIG_FILE", LOGIN, STORE_MIXED},
@@ -284,7 +287,8 @@ static const struct store stores[] = {
     {".bunfig.toml", "", LOGIN, STORE_MIXED},
     {".config/.bunfig.toml", "", LOGIN, STORE_MIXED},
     {".config/go/env", "GOENV", LOGIN, STORE_MIXED},
-    {".cargo/config.toml", "CARGO_HOME/config.toml", LOGIN, STORE_MIXED},
+    {".cargo/config.toml", "CARGO_HOME/config.toml", LOGIN, SETTINGS},
+    {".cargo/config", "CARGO_HOME/config", LOGIN, SETTINGS},
     {".gemrc", "", LOGIN, STORE_MIXED},
     {".bundle/config", "BUNDLE_USER_CONFIG BUNDLE_USER_HOME/config", LOGIN, STORE_MIXED},
     {".nuget/NuGet/NuGet.Config", "", LOGIN, STORE_MIXED},
@@ -429,6 +433,7 @@ static const struct store stores[] = {
     {".config/google-chrome", "CHROME_CONFIG_HOME/google-chrome CHROME_USER_DATA_DIR/", BROWSER,
      ALWAYS},
     {".config/google-chrome-*", "", BROWSER},
+    {".cache/google-chrome", "", BROWSER},
     {".cache/google-chrome*", "", BROWSER},
     {".config/chromium", "CHROME_CONFIG_HOME/chromium", BROWSER, ALWAYS},
     {".cache/chromium", "", BROWSER},

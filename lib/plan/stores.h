@@ -18,7 +18,13 @@ enum store_flag {
     STORE_FIRM = 4,    /* a protected folder of a harness: allowWrite does not uncover it */
     STORE_SOURCED = 8, /* if a start-up file reads it, it is cleaned as one */
     STORE_MIXED = 16,  /* settings that work needs: the file shows without its secrets */
-    STORE_GIT = 32,    /* with STORE_MIXED: it is in the format of git's settings */
+    STORE_PUBLIC = 64, /* a folder of keys, of which public_keys.c shows the public ones */
+    /* With STORE_MIXED and STORE_ALWAYS: the format, for formats.h. */
+    STORE_NPMRC = 128,
+    STORE_PROPERTIES = 256,
+    STORE_YAML = 512,
+    STORE_XML = 1024,
+    STORE_GIT = 32, /* with STORE_MIXED: it is in the format of git's settings */
 };
 
 struct store {
@@ -82,6 +88,20 @@ void harness_folder_hide(struct builder *builder, const struct store *store, con
 void harness_folders_show(struct builder *builder);
 /* Whether `path` lies among the worktrees that a harness keeps in `folder`. */
 bool harness_folder_has_worktree(const char *folder, const char *path);
+
+/* A mixed file that is hidden while absent, and always shows as a copy: a login may be added in
+ * place. */
+struct firm_file {
+    const char *path;
+    unsigned flags;
+    bool in_use; /* as opposed to a backup of it */
+};
+
+/* public_keys.c: the first hides the folder. Once all are hidden, the second shows what is public.
+ */
+void public_keys_hide(struct builder *builder, const char *path, const char *reason);
+void public_keys_show(struct builder *builder);
+bool public_keys_has_name(const char *name);
 
 /* mixed_files.c: after startup_cover, so that no copy stands in for a file that is hidden. */
 void mixed_files_clean(struct builder *builder);

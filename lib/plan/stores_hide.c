@@ -5,6 +5,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <string.h>
 
 /* No variable hides these, what is in them or a folder above them. */
@@ -71,6 +72,15 @@ void stores_hide(struct builder *builder, const struct store *store, const char 
         return;
     if (store->flags & STORE_GIT)
         builder_first_time(builder, &builder->mixed_git_files, path);
+    else if ((store->flags & STORE_MIXED) && (store->flags & STORE_ALWAYS))
+        VEC_PUSH(builder->arena, &builder->firm_files,
+                 (struct firm_file){path, store->flags,
+                                    !store->place || fnmatch(arena_printf(builder->arena, "*%s",
+                                                                          strrchr(store->place, '/')
+                                                                              ?: store->place),
+                                                             path, 0) == 0});
+    else if (store->flags & STORE_PUBLIC)
+        public_keys_hide(builder, path, reason);
     else if (store->flags & STORE_MIXED)
         VEC_PUSH(builder->arena, &builder->mixed_files, path);
     else if (store->shown)
@@ -161,7 +171,8 @@ void stores_hide_linked(struct builder *builder, const char *folder)
     struct resolved found;
 
     VEC_EACH (entry, &listing->entries) {
-        if (entry->type != DT_LNK)
+        if (entry->type != DT_LNK ||
+            (!strcmp(path_name(folder), ".ssh") && public_keys_has_name(entry->name)))
             continue;
         const char *link = path_join(builder->arena, folder, entry->name);
         if (!credentials_is_allowed(builder, builder_folder(builder, folder) ?: folder) &&

@@ -84,7 +84,7 @@ static void hide_listed(struct search *search, const struct store *store, const 
     if (entry && entry->type != DT_REG && (store->flags & STORE_ALWAYS) && !store->shown &&
         !(store->flags & STORE_FILE))
         stores_hide_linked(builder, path_join(builder->arena, search->path, name));
-    is_known &= !(store->flags & (STORE_SOURCED | STORE_MIXED));
+    is_known &= !(store->flags & (STORE_SOURCED | STORE_MIXED | STORE_PUBLIC));
     if (is_known && search->plain && !search->variable && !search->thorough)
         builder_add(builder, (struct rule){.kind = RULE_HIDE,
                                            .path = path_join(builder->arena, search->path, name),
@@ -142,10 +142,10 @@ static void look_for(struct search *search, const struct store *store, const cha
         return;
     if (may_be_present) {
         hide_entry(search, store, name);
-    } else if (!(store->flags & STORE_MIXED) &&
-               (search->thorough || !search->split || store->flags & STORE_ALWAYS)) {
+    } else if ((store->flags & STORE_ALWAYS) ||
+               (!(store->flags & STORE_MIXED) && (search->thorough || !search->split))) {
         hide_listed(search, store, name, NULL);
-        search->split = true;
+        search->split |= !(store->flags & STORE_MIXED);
     }
 }
 
@@ -168,8 +168,9 @@ static void search_base(struct builder *builder, const struct base *base, const 
                  : !builder_resolve(builder, &found, path))
         return;
     search.plain = !strcmp(found.path, path);
-    /* Landlock grants a writable tree whole, and sbxctl explains absent names too. */
-    search.thorough = grants_cover(builder, found.path) || builder->caller->dry_run;
+    /* A writable tree and a layer show new names at once, and sbxctl explains absent ones too. */
+    search.thorough = grants_cover(builder, found.path) || !strcmp(base->place, ".cache") ||
+                      builder->caller->dry_run;
     if (found.state != RESOLVED_ABSENT) {
         search.listing = *builder_entries(builder, found.path);
         search.listed = !search.listing.cause;

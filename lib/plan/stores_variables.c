@@ -37,8 +37,9 @@ static void hide_named(struct builder *builder, const struct store *store, const
     struct store named = *store;
 
     if (name[0] != '/')
-        named = (struct store){.reason = store->reason,
-                               .flags = STORE_FILE | (store->flags & STORE_MIXED)};
+        named =
+            (struct store){.reason = store->reason,
+                           .flags = STORE_FILE | (store->flags & STORE_MIXED ? store->flags : 0)};
     VEC_EACH (value, &values) {
         char *rest = arena_strdup(builder->arena, *value);
         for (const char *part; (part = strsep(&rest, name[0] == ':' ? ":" : ""));) {

@@ -40,7 +40,7 @@ static void transfer_step(struct codec *codec, struct step *step, size_t index)
         *step = copy;
 }
 
-static void transfer_ports(struct codec *codec, port_list *ports)
+void plan_transfer_ports(struct codec *codec, port_list *ports)
 {
     size_t count = codec_count(codec, ports->count);
 
@@ -61,8 +61,8 @@ void plan_transfer(struct codec *codec, struct plan *plan)
             VEC_PUSH(codec->arena, &plan->steps, (struct step){0});
         transfer_step(codec, &plan->steps.items[i], i);
     }
-    transfer_ports(codec, &plan->local_ports);
-    transfer_ports(codec, &plan->published_ports);
+    plan_transfer_ports(codec, &plan->local_ports);
+    plan_transfer_ports(codec, &plan->published_ports);
     names_transfer(codec, &plan->names);
     codec_texts(codec, &plan->secrets);
     codec_texts(codec, &plan->found_clean);

@@ -6,3 +6,5 @@
 
 /* Carries what init and the guard read, and nothing of a caller's. */
 void plan_transfer(struct codec *codec, struct plan *plan);
+
+void plan_transfer_ports(struct codec *codec, port_list *ports);

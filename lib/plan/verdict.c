@@ -152,13 +152,33 @@ static struct verdict judge_own(const struct inquiry *inquiry, const struct step
                   "the sandbox has a read-only /dev of its own");
 }
 
+/* What the sandbox has of its own under a hidden name can be read. The host's file cannot. */
+static struct verdict judge_private(const struct inquiry *inquiry, const struct step *step)
+{
+    const struct plan *plan = inquiry->plan;
+    const char *path = inquiry->found.path;
+    bool on_host = !inquiry->question->inside && inquiry->found.state != RESOLVED_ABSENT;
+    const char *own = inquiry->question->inside ? path
+                      : step->kind == STEP_HOME
+                          ? path_join(inquiry->arena, step->text, path_below(path, step->path))
+                          : NULL;
+
+    if (inquiry->question->writes || (own && access(own, F_OK) == 0))
+        return answer(inquiry, true, step->reason);
+    const char *secret =
+        step->closed ? restricted_by(plan, path, true) : kept_secret_by(inquiry, step);
+    if (secret || (step->closed && on_host && strcmp(path, step->path) != 0))
+        return answer(inquiry, false, secret ?: step->reason);
+    return allow_if_permitted(inquiry, "no rule hides it");
+}
+
 /* As the guard would answer for the file, or for a new one in the folder. NULL if it may be. */
 static const char *refused_by_name(const struct inquiry *inquiry, const struct step *step)
 {
     const struct names *names = &inquiry->plan->names;
     const char *path = inquiry->found.path;
 
-    if (!inquiry->question->writes || step_is_own(step))
+    if (!inquiry->question->writes || (step_is_own(step) && !step_is_private(step)))
         return NULL;
     if (inquiry->found.state == RESOLVED_PRESENT && S_ISDIR(inquiry->found.info.st_mode))
         path = path_join(inquiry->arena, path, "\1"); /* a name that no rule singles out */
@@ -192,6 +212,9 @@ static struct verdict judge(const struct inquiry *inquiry)
         return answer(inquiry, true, "it is one of the sandbox's devices");
     case STEP_PROC:
         return allow_if_permitted(inquiry, "the sandbox has a /proc of its own");
+    case STEP_LAYER:
+    case STEP_HOME:
+        return judge_private(inquiry, step);
     case STEP_FOLDER:
     case STEP_SCRATCH:
     case STEP_FILE:
@@ -218,7 +241,8 @@ bool plan_judge(struct verdict *verdict, struct arena *arena, const struct plan 
                 (struct verdict){true, link->path, "the sandbox has a /proc of its own", false};
             return true;
         }
-        if (!question->inside && !step_shows_host(step) && step->kind != STEP_LINK) {
+        if (!question->inside && !step_shows_host(step) && step->kind != STEP_LINK &&
+            step->kind != STEP_HOME) {
             inquiry.found.path = link->path;
             inquiry.found.state = RESOLVED_PRESENT;
             break;

@@ -47,6 +47,24 @@ static const char *real_root(struct builder *builder, const struct policy_text *
                : NULL;
 }
 
+/* A task could otherwise replace its neighbour's folder by a link, and so move that one's calls. */
+static void check_links(struct builder *builder)
+{
+    const struct caller *caller = builder->caller;
+    struct resolved found;
+
+    if (!builder_try_resolve(builder, &found,
+                             path_join(builder->arena, caller->folder, caller->workspace)))
+        return;
+    VEC_EACH (link, &found.links)
+        VEC_EACH (root, &builder->roots)
+            if (path_within(link->path, *root))
+                refuse(builder, arena_printf(builder->arena,
+                                             "the workspace is not followed through the link %s, "
+                                             "which a command could have made; name %s instead",
+                                             link->path, found.path));
+}
+
 /* The deepest of policy's roots that holds `wanted`, else the first. */
 static void choose_root(struct builder *builder, const char *wanted)
 {
@@ -72,7 +90,15 @@ static void choose_root(struct builder *builder, const char *wanted)
         builder_fail(builder, "%s is not a folder; make it, or change the policy", reason);
         return;
     }
+    /* A folder that was asked for narrows the call to it. */
+    if (deepest && builder->caller->workspace && strcmp(wanted, builder->anchor) != 0) {
+        path = builder->anchor = wanted;
+        builder->plan->narrowed = true;
+        reason = arena_printf(builder->arena, "--workspace, within %s", reason);
+    }
     grant_workspace(builder, grant_from(builder, &chosen->origin, true, reason), path);
+    if (builder->caller->workspace)
+        check_links(builder);
     /* ssh starts each command in the home. One that is refused a write there gets its own note. */
     if (!deepest && builder->workspace)
         builder_hint_when(builder, builder->caller->workspace ? HINT_ALWAYS : HINT_WITHOUT_TEXT,

@@ -5,6 +5,7 @@
 #include "lib/policy/loader.h"
 #include "lib/policy/parse/file.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
@@ -266,6 +267,72 @@ static bool add_project(struct loader *loader, const struct policy *above, const
     return true;
 }
 
+static bool denies_files(const struct setting *setting)
+{
+    size_t field = setting->key->field;
+
+    return field == offsetof(struct policy, deny_read) ||
+           field == offsetof(struct policy, deny_write) ||
+           field == offsetof(struct policy, denied_files);
+}
+
+/*
+ * ssh starts each command in the home, and `cd` then leads anywhere. So the file denials of each
+ * project count for the whole workspace. Its other settings are not meant for its neighbours, and a
+ * broken file must not lock the account out.
+ */
+static void add_neighbour(struct loader *loader, const struct policy *above, const char *home,
+                          const char *folder)
+{
+    size_t layers = loader->layers.count;
+    size_t files = loader->files.count;
+    size_t documents = loader->from_disk.count;
+
+    if (!add_project(loader, above, home, folder)) {
+        struct layer layer = {.scope = SCOPE_PROJECT};
+        loader->files.count = files;
+        loader->from_disk.count = documents;
+        VEC_PUSH(
+            loader->arena, &layer.remarks,
+            (struct policy_remark){
+                .origin = {.scope = SCOPE_PROJECT, .source = folder},
+                .text = arena_printf(loader->arena, "has settings whose denials do not count: %s",
+                                     loader->err->text),
+                .urgent = true});
+        VEC_PUSH(loader->arena, &loader->layers, layer);
+    }
+    for (; layers < loader->layers.count; layers++) {
+        struct layer *layer = &loader->layers.items[layers];
+        size_t kept = 0;
+        if (!layer->folder)
+            continue;
+        VEC_EACH (setting, &layer->settings)
+            if (denies_files(setting))
+                layer->settings.items[kept++] = *setting;
+        layer->settings.count = kept;
+        layer->remarks.count = 0;
+    }
+}
+
+static void add_neighbours(struct loader *loader, const struct policy *above, const char *home,
+                           string_list *done)
+{
+    struct listings listings = {0};
+
+    VEC_EACH (entry, &above->workspaces) {
+        const char *root = real_root(loader, home, entry->text);
+        if (!root)
+            continue;
+        const struct listing *listing = recorder_list(loader->sources->recorder, &listings, root);
+        VEC_EACH (each, &listing->entries) {
+            const char *folder = path_join(loader->arena, root, each->name);
+            if (each->type == DT_DIR && !string_list_has(done, folder))
+                add_neighbour(loader, above, home, folder);
+        }
+    }
+    arena_free(&listings.arena);
+}
+
 bool loader_add_projects(struct loader *loader, const struct policy *above)
 {
     const char *home = home_of(loader);
@@ -274,5 +341,7 @@ bool loader_add_projects(struct loader *loader, const struct policy *above)
     VEC_EACH (folder, &folders)
         if (!add_project(loader, above, home, *folder))
             return false;
+    if (above->enrolled)
+        add_neighbours(loader, above, home, &folders);
     return true;
 }

@@ -192,6 +192,7 @@ struct policy {
     policy_list denied_paths; /* Copilot's: neither read nor made, whatever is granted */
     struct policy_switch reads_need_grant;  /* Copilot's way: what is not granted is not there */
     struct policy_switch user_files_hidden; /* blockReadsOutsideWorkingDirectories */
+    struct policy_switch private_home;
     struct policy_switch allow_git_config;
     policy_list unprotect;
     struct policy_text protected_writes; /* "deny" or "ask" */

@@ -30,6 +30,7 @@ enum init_message {
     INIT_UNFIT,         /* text: why init is about to end, with all processes */
     INIT_IDLE,          /* number: how many joins there have been; no process is left */
     INIT_CHECK,         /* number: 0; the host's files have changed: is the plan still current? */
+    INIT_TASKS,         /* number: 0; the listener at TASK_SOCKET */
 
     /* A request, on the command's socket. The descriptors may come first or last. */
     INIT_COMMAND = 40, /* bytes: struct attributes, struct rlimits; a blob */

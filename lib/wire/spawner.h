@@ -8,6 +8,7 @@ enum spawner_message {
     SPAWNER_NETWORK,  /* to init; number: whether it redirects; the network namespace */
     SPAWNER_ROOT,     /* from init; bytes: struct spawner_terms; the root of the view */
     SPAWNER_RULES,    /* from init; number: 0; a Landlock ruleset, if there is Landlock */
+    SPAWNER_TASKS,    /* to init; number: 0; a socket that is to become TASK_SOCKET */
     SPAWNER_CONFINED, /* to init; number: 0; the seccomp listener, if there is one */
     SPAWNER_FAILED,   /* to init; number: enum error_kind; text */
 

@@ -19,6 +19,7 @@
 #include "lib/plan/inside.h"
 #include "lib/policy/hosts.h"
 #include "lib/wire/daemon.h"
+#include "lib/wire/task.h"
 #include "shell/client/approval.h"
 #include "shell/client/caller.h"
 #include "shell/client/codex.h"
@@ -26,6 +27,7 @@
 #include "shell/client/harness.h"
 #include "shell/client/relay.h"
 #include "shell/client/remote.h"
+#include "shell/client/task.h"
 #include "shell/init/init.h"
 #include "shell/supervisor/create.h"
 #include "shell/supervisor/unit.h"
@@ -321,6 +323,20 @@ static int run_outside_any_sandbox(struct run *run)
     return take_slow_way(run);
 }
 
+static int run_narrowed(struct run *run, const char *shell, const char *folder)
+{
+    string_list argv = invocation_argv(&run->call.invocation, run->arena, shell);
+    const struct policy_sources *sources = &run->call.invocation.sources;
+    struct error err;
+
+    if (sources->settings.count || sources->added_dirs.count || sources->allowed_hosts.count)
+        log_line("already in a sandbox: options other than --workspace are not applied");
+    int status = task_run(folder, &argv, &run->caller.environment, run->arena, &err);
+    if (status < 0)
+        return error_report(&err);
+    relay_exit_like(&(struct outcome){.status = status});
+}
+
 static int start(struct run *run, char **argv)
 {
     struct invocation *invocation = &run->call.invocation;
@@ -342,6 +358,11 @@ static int start(struct run *run, char **argv)
         error_format(&err, ERROR_REFUSED, "--unsandboxed: nothing leaves a sandbox from inside");
         return error_report(&err);
     }
+    if (argv[0] && argv[1] && !strcmp(argv[1], TASK_SERVER_FLAG))
+        return task_serve(inner_shell, &run->caller.environment, run->arena);
+    const char *folder = task_find_folder(invocation, &run->caller.environment, run->arena);
+    if (folder)
+        return run_narrowed(run, inner_shell, folder);
     if (invocation->has_flags)
         log_line("already in a sandbox, whose policy stays as it is: options are not applied");
     return run_as_is(run, inner_shell, run->caller.environment);

@@ -83,7 +83,11 @@ static bool confine(struct spawner *spawner, struct error *err)
         !await(spawner, &message, err))
         return false;
     AUTO_CLOSE int ruleset = message.fd;
-    return (ruleset < 0 || landlock_enforce(ruleset, err)) &&
+    if (ruleset >= 0 && !landlock_enforce(ruleset, err))
+        return false;
+    /* Landlock lets commands reach only those abstract sockets that were made in their domain. */
+    AUTO_CLOSE int tasks = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    return report(spawner, SPAWNER_TASKS, 0, tasks, err) &&
            report(spawner, SPAWNER_CONFINED, 0, listener, err);
 }
 

@@ -463,6 +463,7 @@ static bool is_by_mount(const struct judge *judge, const struct change *change)
         return false;
     return change->target.path &&
            !step_is_writable(plan_step_at(&judge->plan, change->target.path)) &&
+           !step_is_private(plan_step_at(&judge->plan, change->target.path)) &&
            !is_full_folder(change);
 }
 

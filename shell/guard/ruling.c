@@ -145,7 +145,8 @@ static void judge_putting(struct inquiry *inquiry, const struct entry *target, m
         rule = git_judge_named(arena, names, path, carries);
     if (names->guards_git && inquiry->change->link_text &&
         git_leads_to_sessions(inquiry->change->link_text))
-        refuse(inquiry, path, "it would lead programs outside into a sandbox's /tmp", false, false);
+        refuse(inquiry, path, "it would lead programs outside into a sandbox's own files", false,
+               false);
     if (!strncmp(path_name(path), DRAFT_PREFIX, strlen(DRAFT_PREFIX)))
         refuse(inquiry, path, REASON_OURS, false, false);
     if (rule && rule->kind == NAME_HOOKS && askable && !inquiry->ruling.reason) {
@@ -276,12 +277,15 @@ static void judge_kind(struct inquiry *inquiry)
 
 struct ruling ruling_of(struct arena *arena, const struct plan *plan, const struct change *change)
 {
-    struct inquiry inquiry = {arena, plan, &plan->names, change, {.access = ruling_access(change)}};
+    struct names names = plan->names;
+    struct inquiry inquiry = {arena, plan, &names, change, {.access = ruling_access(change)}};
     bool by_mount = false;
 
     /* Neither a rename nor a link leaves its mount, so the target's tree is also the source's. */
     if (!change->target.path || ruling_is_private(plan, change->target.path))
         return inquiry.ruling;
+    /* No git outside enters the sandbox's own folders. */
+    names.guards_git &= !step_is_private(plan_step_at(plan, change->target.path));
     if (!is_read_only(plan, &change->target, &by_mount))
         judge_kind(&inquiry);
     else if (!by_mount)

@@ -127,6 +127,9 @@ static bool handle_plan(struct init *init, struct message *message, struct error
             return false;
     }
     sandbox->network.listeners.count = 0;
+    AUTO_CLOSE int tasks = io_take(&sandbox->tasks);
+    if (tasks >= 0 && !report(INIT_TASKS, 0, tasks, err))
+        return false;
     init->built = true;
     return report(INIT_BUILT, 0, -1, err);
 }
@@ -152,7 +155,8 @@ static bool handle_join(struct init *init, int job, uint32_t pid, struct error *
         turn_away(job, init->busy || !init->joins ? err : NULL);
         return false;
     }
-    init->joins++;
+    if (init->joins++)
+        layers_refresh(&view->layers, &view->layout);
     post_notes(sandbox, job);
     if (view->layout.swapped) {
         error_format(err, ERROR_FAULT,
@@ -390,6 +394,7 @@ static void end(struct init *init, const struct error *err)
         while (message_receive(sandbox->spawner, &message, 0))
             io_close(&message.fd);
     }
+    layers_release(&sandbox->view.layers);
     /* A join that has crossed with the end must learn that nothing ran. */
     shutdown(SUPERVISOR, SHUT_RDWR);
     while (message_receive(SUPERVISOR, &message, MSG_DONTWAIT))

@@ -12,6 +12,7 @@
 #include "lib/wire/init.h"
 #include "lib/wire/message.h"
 #include "lib/wire/spawner.h"
+#include "lib/wire/task.h"
 #include "shell/init/host_mounts.h"
 #include "shell/init/revoke.h"
 
@@ -20,6 +21,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <sys/un.h>
 #include <unistd.h>
 
 enum {
@@ -69,6 +71,7 @@ bool sandbox_start(struct sandbox *sandbox, const struct title *title, struct er
                                 .guard.socket = -1,
                                 .guards_ends = {-1, -1},
                                 .spawner = -1,
+                                .tasks = -1,
                                 .events = -1,
                                 .own_mounts = -1};
     publish_start(&sandbox->publisher, &sandbox->events, &sandbox->arena);
@@ -194,6 +197,21 @@ static bool update_guard(struct sandbox *sandbox, struct error *err)
            guard_update(&sandbox->guard, &sandbox->shown.plan, sandbox->latest.terms.memory, err);
 }
 
+/* Without it, only --workspace from inside fails. */
+static bool take_task_socket(struct sandbox *sandbox, struct error *err)
+{
+    const struct sockaddr_un address = {AF_UNIX, TASK_SOCKET};
+    struct message message;
+
+    if (!await_spawner(sandbox, &message, err))
+        return false;
+    sandbox->tasks = message.fd;
+    if (bind(sandbox->tasks, (const struct sockaddr *)&address, sizeof(address)) < 0 ||
+        listen(sandbox->tasks, SOMAXCONN) < 0)
+        io_close(&sandbox->tasks);
+    return true;
+}
+
 static bool start_guard(struct sandbox *sandbox, int proc, struct error *err)
 {
     const struct guard_setup setup = {sandbox->filter.unix_sockets, proc, sandbox->guards_ends};
@@ -211,7 +229,8 @@ static bool start_guard(struct sandbox *sandbox, int proc, struct error *err)
         return false;
     if (fchdir(proc) < 0)
         return namespaces_explain(err, "enter /proc");
-    if (!update_guard(sandbox, err) || !await_spawner(sandbox, &message, err))
+    if (!update_guard(sandbox, err) || !take_task_socket(sandbox, err) ||
+        !await_spawner(sandbox, &message, err))
         return false;
     AUTO_CLOSE int listener = message.fd;
     return !needs_guard(sandbox) || guard_take(&sandbox->guard, listener, err);
@@ -288,6 +307,12 @@ static bool update_view(struct sandbox *sandbox, unsigned flags, struct error *e
         note_once(sandbox, arena_printf(scratch,
                                         "%s has so many entries that a hidden file there can be "
                                         "read for a moment after the host replaces it",
+                                        *folder));
+    VEC_EACH (folder, &view->layout.unlayered)
+        note_once(sandbox, arena_printf(scratch,
+                                        "%s starts empty inside, as the kernel takes no overlay on "
+                                        "it or on a folder with a mount in it; name what is needed "
+                                        "there in filesystem.allowWrite",
                                         *folder));
     if (!held_opens_update(&sandbox->held_opens, view, err))
         note_once(sandbox, arena_printf(scratch,

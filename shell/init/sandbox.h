@@ -42,6 +42,7 @@ struct sandbox {
     struct guard_link guard;        /* its socket is -1 if there is none */
     int guards_ends[GUARD_SOCKETS]; /* of its sockets to the supervisor, until it starts */
     int spawner;                    /* the socket to it */
+    int tasks;                      /* the listener at TASK_SOCKET, until it is passed on; or -1 */
     int events;                     /* for events_serve, when it is readable; may be -1 */
     int own_mounts;                 /* reports POLLPRI when the kernel drops a mount of the view */
     const char *first_mounts;       /* the mountinfo of the host, when the namespace was made */

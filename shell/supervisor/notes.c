@@ -6,10 +6,13 @@
 #include "lib/base/variables.h"
 #include "lib/credentials/environment.h"
 #include "lib/explain/journal.h"
+#include "lib/explain/ports.h"
+#include "lib/explain/programs.h"
 #include "lib/host/host_rules.h"
 
 #include <ctype.h>
 #include <string.h>
+#include <sys/stat.h>
 
 enum {
     NOTE_LIMIT = 5, /* within BURST_MS */
@@ -177,11 +180,46 @@ static bool concerns(const struct notes *notes, const char *errors, const string
     return strstr(notes->caller->command ?: "", path) || strstr(errors, path);
 }
 
-void notes_greet(const struct call_plan *plan)
+static void greet_first_login(const struct policy *policy, const struct plan *plan)
 {
-    VEC_EACH (hint, &plan->hints)
-        if (!hint->path || path_within(plan->folder, hint->path))
+    struct arena arena = {0};
+    const char *mark = path_join(&arena, path_parent(&arena, plan->private_home), "greeted");
+    size_t hosts = policy->allowed_domains.count;
+
+    if (mknod(mark, S_IFREG | 0600, 0) == 0) {
+        log_line("this is a sandbox: you can write %s, /tmp and a private home",
+                 plan->workspace ?: "no workspace,");
+        log_line("you can reach %s, and have no sudo; sbxctl status says more",
+                 hosts ? "only allowed hosts" : "no host");
+    }
+    arena_free(&arena);
+}
+
+void notes_greet(const struct policy *policy, const struct plan *plan, const struct call_plan *call)
+{
+    if (policy->login_account && plan->private_home)
+        greet_first_login(policy, plan);
+    VEC_EACH (hint, &call->hints)
+        if (!hint->path || path_within(call->folder, hint->path))
             log_line("%s", hint->text);
+}
+
+void notes_explain_programs(const struct notes *notes, const struct plan *plan, const char *errors,
+                            int code, pid_t init)
+{
+    struct arena arena = {0};
+    const char *command = notes->caller->command;
+    string_list lines = programs_explain(&arena, notes->policy, plan, notes->text, errors, code);
+    const char *port =
+        ports_reach_note(&arena, arena_printf(&arena, "%s\n%s", errors, notes->text ?: ""),
+                         arena_printf(&arena, "/proc/%d", init));
+
+    if (port)
+        VEC_PUSH(&arena, &lines, port);
+    VEC_EACH (line, &lines)
+        if (!refusal_is_ignored(notes->policy, command, *line))
+            log_line("%s", *line);
+    arena_free(&arena);
 }
 
 void notes_explain(struct notes *notes, const struct plan *plan, const struct call_plan *call,

@@ -38,4 +38,9 @@ void notes_explain(struct notes *notes, const struct plan *plan, const struct ca
                    const char *errors);
 
 /* Before a prompt: prints the plan's hints that bear on the current folder. */
-void notes_greet(const struct call_plan *plan);
+void notes_greet(const struct policy *policy, const struct plan *plan,
+                 const struct call_plan *call);
+
+/* After a failure with that exit code: names what can't work inside. `init` is the session's. */
+void notes_explain_programs(const struct notes *notes, const struct plan *plan, const char *errors,
+                            int code, pid_t init);

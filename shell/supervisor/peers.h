@@ -8,6 +8,7 @@ enum peer_role {
     PEER_NEW,      /* it has not finished a request */
     PEER_COMMAND,  /* a client whose command runs */
     PEER_WAITER,   /* sbxctl, until the session has ended */
+    PEER_TASK,     /* a command inside, which may only send TASK_START */
     PEER_TERMINAL, /* the master of a terminal, whose output is thrown away */
 };
 

@@ -150,7 +150,9 @@ void requests_serve(struct supervisor *supervisor, struct peer *peer)
             stays = errno == EAGAIN;
             break;
         }
-        stays = handle(supervisor, peer, &message);
+        if (peer->role == PEER_TASK)
+            tasks_start(&supervisor->tasks, supervisor->session, peer->fd, &message);
+        stays = peer->role != PEER_TASK && handle(supervisor, peer, &message);
         io_close(&message.fd);
     } while (stays && message.type == SUPERVISOR_PART);
     if (stays)

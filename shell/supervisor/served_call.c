@@ -137,7 +137,7 @@ static void greet(struct served_call *served, const struct welcome *welcome)
     log_lines(&context->warnings);
     log_lines(&context->plan.notices);
     if (call_prompts(&served->call))
-        notes_greet(&served->plan);
+        notes_greet(&context->policy, &context->plan, &served->plan);
     welcome_put(&message, welcome);
     message.fd = served->call.checked ? -1 : served->line.socket;
     message_send(served->client, &message, MSG_DONTWAIT);
@@ -257,9 +257,12 @@ void served_call_finish(struct served_call *served, struct session *session,
     log_divert((struct log_sink){post_notice, served});
     if (served->call.report && folder[0])
         folder_report_write(served->call.report, folder, plan, &served->arena);
-    if (!call_prompts(&served->call) && WIFEXITED(status) && WEXITSTATUS(status) != 0)
-        notes_explain(&served->notes, plan, &served->plan,
-                      blob_read(&served->arena, message->fd, CALL_ERRORS_SIZE, NULL) ?: "");
+    if (!call_prompts(&served->call) && WIFEXITED(status) && WEXITSTATUS(status) != 0) {
+        const char *errors = blob_read(&served->arena, message->fd, CALL_ERRORS_SIZE, NULL) ?: "";
+        notes_explain(&served->notes, plan, &served->plan, errors);
+        notes_explain_programs(&served->notes, plan, errors, WEXITSTATUS(status),
+                               session->init.pid);
+    }
     log_divert((struct log_sink){0});
     recorded_call_end(&served->recorded, served->records, &status);
     bool logged = served->line.socket >= 0 && managed_log_end(&served->line, status, session->id);

@@ -17,6 +17,7 @@
 #include <unistd.h>
 
 enum {
+    TASK_PEER_LIMIT = 64,
     FAREWELL_MS = 1000, /* for the clients of a session that was ended from outside */
 };
 
@@ -67,16 +68,16 @@ static bool brief(void *owner, struct pending_approval *pending_approval, struct
                                  &session->context->sources, err);
 }
 
-static void accept_peer(struct supervisor *supervisor)
+static void accept_peer(struct supervisor *supervisor, int listener, enum peer_role role)
 {
-    int fd = accept4(supervisor->session->listener, NULL, NULL, SOCK_CLOEXEC);
+    int fd = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
 
     if (fd < 0 && errno == EMFILE && supervisor->reserve >= 0) {
         io_close(&supervisor->reserve);
-        fd = accept4(supervisor->session->listener, NULL, NULL, SOCK_CLOEXEC);
+        fd = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
     }
     if (fd >= 0)
-        peers_add(&supervisor->peers, fd, PEER_NEW);
+        peers_add(&supervisor->peers, fd, role);
     else if (errno != EAGAIN)
         usleep(10 * 1000); /* out of descriptors, with the socket still ready */
 }
@@ -89,6 +90,9 @@ static void handle_init(struct supervisor *supervisor, struct message *message)
     case INIT_LISTENER:
         proxy_link_add_listener(&session->proxy, io_take(&message->fd),
                                 message_get_number(message));
+        break;
+    case INIT_TASKS:
+        supervisor->tasks.listener = io_take(&message->fd);
         break;
     case INIT_BUILT:
         supervisor->built = true;
@@ -164,6 +168,7 @@ enum {
     EVENT_LISTENER,
     EVENT_SEEN,
     EVENT_QUESTION,
+    EVENT_TASKS,
     EVENT_PEERS /* and after those, the proxy's */
 };
 
@@ -177,6 +182,8 @@ static void list_events(struct supervisor *supervisor, bool rests)
     struct session *session = supervisor->session;
     bool follows_files = session->busy && !supervisor->ending && session->watcher.open &&
                          !clock_until(supervisor->settled_at);
+    bool takes_tasks =
+        !supervisor->ending && peers_count(&supervisor->peers, PEER_TASK) < TASK_PEER_LIMIT;
 
     supervisor->events.count = 0;
     wait_for(supervisor, session->init.socket, POLLIN);
@@ -185,6 +192,7 @@ static void list_events(struct supervisor *supervisor, bool rests)
     wait_for(supervisor, supervisor->open ? session->listener : -1, POLLIN);
     wait_for(supervisor, rests ? -1 : session->init.guard[GUARD_EVENTS], POLLIN);
     wait_for(supervisor, session->init.guard[GUARD_TALK], POLLIN);
+    wait_for(supervisor, takes_tasks ? supervisor->tasks.listener : -1, POLLIN);
     VEC_EACH (peer, &supervisor->peers.list)
         wait_for(supervisor, (*peer)->fd, POLLIN);
     for (size_t i = 0; supervisor->built && session->init.socket >= 0 &&
@@ -240,7 +248,9 @@ static bool serve(struct supervisor *supervisor)
         else if (events[EVENT_PEERS + i].revents)
             requests_serve(supervisor, supervisor->peers.list.items[i]);
     if (events[EVENT_LISTENER].revents && session->listener >= 0)
-        accept_peer(supervisor);
+        accept_peer(supervisor, session->listener, PEER_NEW);
+    if (events[EVENT_TASKS].revents)
+        accept_peer(supervisor, supervisor->tasks.listener, PEER_TASK);
     /* After init has ended, clients still get their notes and their records. */
     return session->init.socket >= 0 ||
            (peers_count(&supervisor->peers, PEER_COMMAND) &&
@@ -287,7 +297,8 @@ static void detach(struct session *session, const struct title *title, int creat
 
 void supervisor_run(struct session *session, const struct title *title, int creator)
 {
-    struct supervisor supervisor = {.session = session, .reserve = -1, .started = time(NULL)};
+    struct supervisor supervisor = {
+        .session = session, .reserve = -1, .tasks.listener = -1, .started = time(NULL)};
 
     detach(session, title, creator);
     if (session->address.socket)

@@ -2,6 +2,7 @@
 
 #include "lib/base/clock.h"
 #include "lib/base/io.h"
+#include "lib/explain/ports.h"
 #include "lib/wire/init.h"
 
 #include <malloc.h>
@@ -12,6 +13,7 @@
 enum {
     REVIEW_MS = 400, /* so that what policy takes away is gone within a second */
     SETTLE_MS = 20,  /* between two looks at the events of files, which a build makes in floods */
+    PORTS_MS = 1500,
     IDLE_LOOK_MS = 5000,
     SHORT_IDLE_MS = 1000,
     LONG_IDLE_MS = 30 * 1000,
@@ -35,6 +37,28 @@ void upkeep_end(struct supervisor *supervisor)
     shutdown(supervisor->session->init.socket, SHUT_WR);
 }
 
+/* Most listeners belong to tests, so a program is told only of web development servers' ports. */
+static void note_ports(struct supervisor *supervisor, struct arena *arena)
+{
+    const port_list web = {(uint16_t[]){3000, 4173, 4200, 4321, 5173}, 5, 5};
+    struct session *session = supervisor->session;
+    bool prompts = false;
+
+    if (clock_until(supervisor->ports_at) || !peers_count(&supervisor->peers, PEER_COMMAND))
+        return;
+    supervisor->ports_at = clock_now() + PORTS_MS;
+    VEC_EACH (peer, &supervisor->peers.list)
+        prompts |= (*peer)->fd >= 0 && (*peer)->role == PEER_COMMAND &&
+                   call_prompts(&(*peer)->served.call);
+    port_list ports = ports_unpublished(arena, arena_printf(arena, "/proc/%d", session->init.pid),
+                                        &session->context->plan);
+    VEC_EACH (port, &ports)
+        if ((prompts || ports_have(&web, *port)) && !ports_have(&supervisor->noted_ports, *port)) {
+            VEC_PUSH(session->arena, &supervisor->noted_ports, *port);
+            peers_notify(&supervisor->peers, ports_publish_note(arena, *port), false);
+        }
+}
+
 void upkeep_review(struct supervisor *supervisor)
 {
     struct session *session = supervisor->session;
@@ -54,6 +78,7 @@ void upkeep_review(struct supervisor *supervisor)
     }
     if (review == REVIEW_CURRENT && supervisor->owes_check)
         supervisor->owes_check = !message_send_number(session->init.socket, INIT_CHECKED, 0, -1);
+    note_ports(supervisor, &arena);
     /* A command that spoils a costly plan all the time gets at most half of our time. */
     supervisor->review_at = now + MAX(REVIEW_MS, MIN(now - began, 2 * REVIEW_MS));
     supervisor->settled_at =

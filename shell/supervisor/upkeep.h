@@ -3,6 +3,7 @@
 #pragma once
 
 #include "shell/supervisor/peers.h"
+#include "shell/supervisor/tasks.h"
 
 #include <poll.h>
 #include <time.h>
@@ -11,6 +12,9 @@ struct supervisor {
     struct session *session;
     int reserve; /* a descriptor to give up when none is left, so that a caller gets an answer */
     struct peers peers;
+    struct tasks tasks;
+    port_list noted_ports;
+    long ports_at; /* when to look for new ones */
     VEC(struct pollfd) events;
     time_t started;
     uint32_t joins;

@@ -29,7 +29,7 @@ setup() { audit_setup; }
 }
 
 @test "the account can neither exclude a command nor leave by --unsandboxed" {
-    run A --settings '{"sandbox": {"excludedCommands": ["mkdir *"]}}' -c 'mkdir ~/made'
+    run A --settings '{"sandbox": {"excludedCommands": ["mkdir *"]}}' -c 'mkdir /run/lock/made'
     assert_output_has "Read-only file system"
     run H "sbxsh --unsandboxed -c 'mkdir ~/made'"
     assert_status 126
@@ -55,6 +55,7 @@ setup() { audit_setup; }
 }
 
 @test "an admin learns an account's policy from the audit log" {
+    managed_policy policy.d/home.conf <<<'sandbox = { filesystem = { privateHome = false; }; };'
     as_account agent mkdir -p out .ssh
     run A -c 'touch ~/out/f'
     assert_output_has 'ask an admin to add "/home/agent/out" to filesystem.allowWrite'

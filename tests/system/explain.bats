@@ -67,6 +67,7 @@ for row in map(json.loads, sys.stdin):
     assert_output_has "writable  $HOME/.npm: allowDevToolAccess"
     assert_equal "$(find "$HOME")" "$before"
 
+    S true
     outside=$(sbxctl policy --json --settings "$SETTINGS" -- sbxctl | rows path path access)
     assert_has "$outside" "$HOME/.ansible writable"
     assert_equal "$(S 'sbxctl policy --json' | rows path path access)" "$outside"

@@ -11,7 +11,7 @@ load files/helpers
     echo keep >"$OUTSIDE/file"
     for attempt in 'echo x >$0/new' 'echo x >>$0/file' 'rm $0/file' 'chmod 777 $0/file' \
         'touch $0/file' 'ln $0/file here' 'ln -s $0 out && touch out/new' 'touch ~/new' \
-        'touch /var/tmp/new' 'touch /dev/new' 'touch /proc/1/root$0/new'; do
+        'touch /var/new' 'touch /dev/new' 'touch /proc/1/root$0/new'; do
         run S "$attempt" "$OUTSIDE"
         assert_ran_and_failed
     done

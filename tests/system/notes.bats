@@ -11,8 +11,8 @@ setup() { managed_setup; }
     run H 'cd work && false'
     assert_status 1
     assert_output ""
-    run H 'touch made'
-    assert_output_has "blocked writing /home/agent/made: it is outside the workspace"
+    run H 'touch /run/lock/made'
+    assert_output_has "blocked writing /run/lock/made: it is outside the workspace"
 }
 
 @test "a grant with no effect is named only after a failure that has to do with it" {
@@ -38,11 +38,11 @@ setup() { managed_setup; }
     assert_output_has "too wide to be a writable workspace"
 }
 
-@test "in a login account's workspace no name is protected, but its home's are" {
+@test "in a login account's workspace no name is protected, and its real home is out of reach" {
     run H 'cd work && git init -q app && cd app && mkdir .vscode && echo {} >.mcp.json &&
         git config core.pager less && touch .git/hooks/pre-commit ../.mcp.json && cd .. && rm -r app .mcp.json'
     assert_success
     assert_output ""
-    run H 'mkdir -p .ssh && touch .ssh/rc'
-    assert_failure
+    H 'mkdir -p .ssh && touch .ssh/rc'
+    refute_exists /home/agent/.ssh/rc
 }

@@ -5,7 +5,7 @@
 load helpers
 
 listing() {
-    find . \( -path '*/objects' -o -name refusals.jsonl \) -prune -o -printf '%p %y %m\n' | sort
+    find . \( -path '*/objects' -o -name .cache -o -name .local \) -prune -o -printf '%p %y %m\n' | sort
 }
 
 refused() {

@@ -7,6 +7,7 @@ load managed/helpers
 setup_file() {
     managed_host
     as_account agent tee -a .bashrc <<<"PS1='\${SANDBOX_RUNTIME:+in}side> '"
+    ssh -tt agent <<<exit >/dev/null # the first login is greeted
 }
 
 setup() {

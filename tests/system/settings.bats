@@ -111,8 +111,7 @@ need_samples() {
     sandbox '{"allowDevToolAccess": true}'
     mkdir ~/tools
     with_tools() { env PATH="$HOME/tools" "$(command -v sbxsh)" --settings "$SETTINGS" -c "$1"; }
-    run with_tools 'command -v npm; : >$ONE'
-    assert_ran_and_failed
+    with_tools 'command -v npm; : >$ONE'
     refute_exists "$ONE"
     touch ~/tools/node
     run with_tools ': >$ONE; : >$TWO'
@@ -120,6 +119,7 @@ need_samples() {
     refute_exists "$TWO"
     touch Cargo.toml
     with_tools ': >$TWO'
+    assert_exists "$TWO"
 }
 
 @test "a cache variable grants no folder and reveals no credentials" {
@@ -127,9 +127,9 @@ need_samples() {
     touch package.json Makefile
     sandbox '{"allowDevToolAccess": true}'
     export npm_config_cache=~/other CCACHE_DIR=~/.aws/sso
-    assert_equal "$(writable ~/other/a ~/.npm/cached)" cached
     assert_equal "$(readable ~/other/a ~/.aws/sso/token)" a
-    assert_equal "$(S 'echo $npm_config_cache')" ~/.npm
+    S 'touch ~/other/new ~/.npm/cached ~/.aws/sso/new'
+    assert_equal "$(cd ~ && find other .npm .aws -type f | sort | xargs)" ".aws/sso/token .npm/cached other/a"
 }
 
 @test "a granted path that a command replaced by a link grants nothing in another workspace" {

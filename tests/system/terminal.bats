@@ -37,7 +37,7 @@ foreground_is() {
     wait_for not pgrep -x sbxsh
     answers '$? $SANDBOX_RUNTIME' "9 "
     refute_has "$(terminal_screen)" "bash:"
-    assert_has "$(cat "$HOME"/.cache/sbxsh/*/history)" "sleep 100"
+    assert_has "$(S 'cat $HISTFILE')" "sleep 100"
 }
 
 @test "Ctrl-Z, bg, fg and Ctrl-C work on a command" {

@@ -55,7 +55,7 @@ volume() {
     git config --global user.name Renamed
     mkdir -p ~/.config/{gh,tool} && echo SECRET | tee ~/.netrc ~/.netrc.bak >~/.config/gh/hosts.yml
     echo plain >~/.config/tool/settings && ln -s notes ~/link && rm ~/gone
-    wait_for answers 'git config user.name; cat ~/.config/tool/settings ~/link; ls ~' $'Renamed\nplain\nold\nlink\nnotes\nrepo'
+    wait_for answers 'git config user.name; cat ~/.config/tool/settings ~/link; ls -I go ~' $'Renamed\nplain\nold\nlink\nnotes\nrepo'
     refute_has "$(ask 'cat ~/.netrc ~/.netrc.bak ~/.config/gh/hosts.yml')" SECRET
 }
 

@@ -204,9 +204,8 @@ assert_builds_with_real_cache() {
         assert_exists "$cache/granted"
 
         SETTINGS=
-        run S 'touch "$0"' "$cache/refused"
-        assert_status 1
-        refute_exists "$cache/refused"
+        S 'touch "$0"' "$cache/private"
+        refute_exists "$cache/private"
     done
 }
 

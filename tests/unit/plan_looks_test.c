@@ -14,10 +14,11 @@
 
 /* Each of these follows a look that is recorded, or is no part of making a plan. */
 static const char *const allowed[] = {
-    "cleaned.c path_open",   "cleaned.c io_read_file", "git_covers.c git_index_read",
-    "grants.c resolve_path", "startup.c path_open",    "startup.c open",
-    "startup.c stat",        "inside.c io_read_file",  "snapshot.c io_read_file",
-    "verdict.c access",      "verdict.c lstat",        "verdict.c resolve_path",
+    "cleaned.c path_open",   "cleaned.c io_read_file",    "git_covers.c git_index_read",
+    "grants.c resolve_path", "startup.c path_open",       "startup.c open",
+    "startup.c stat",        "inside.c io_read_file",     "snapshot.c io_read_file",
+    "verdict.c access",      "verdict.c lstat",           "verdict.c resolve_path",
+    "caches.c statx",        "private_home.c io_opendir", "private_home.c fstatat",
 };
 
 TEST(planning_looks_at_files_only_through_the_recorder)

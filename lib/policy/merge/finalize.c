@@ -147,6 +147,9 @@ void merger_finalize(struct merger *merger)
     if (policy->login_account && !policy->workspaces.count)
         VEC_PUSH(merger->arena, &policy->workspaces,
                  (struct policy_text){"~/work", {.source = "the default for a login account"}});
+    if (policy->login_account && policy->private_home.origin.scope == SCOPE_DEFAULT)
+        policy->private_home =
+            (struct policy_switch){true, {.source = "the default for a login account"}};
     request_entries_settle_presets(policy, merger->arena);
     deny_ssh_secrets(merger);
     fields_drop_duplicates(policy, merger->arena);

@@ -78,6 +78,7 @@ static const struct key keys[] = {
     {SWITCH(FILESYSTEM "allowManagedReadPathsOnly", managed_read_paths_only), LOCK},
     {SWITCH(FILESYSTEM "disabled", filesystem_disabled), GRANTS_IF_ON, TRUSTED,
      .lock = LOCK_FILE_RULES},
+    {SWITCH(FILESYSTEM "privateHome", private_home), GRANTS_IF_ON, TRUSTED},
     {SWITCH(FILESYSTEM "allowGitConfig", allow_git_config), GRANTS_IF_ON},
     {LIST(FILESYSTEM "unprotect", FORM_PATH, unprotect), GRANTS, TRUSTED, .lock = LOCK_WRITES},
     {TEXT(FILESYSTEM "protectedWrites", FORM_CHOICE, protected_writes), .text = "deny",

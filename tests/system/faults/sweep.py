@@ -24,7 +24,7 @@ exec 2>/dev/null
 [[ $GITHUB_TOKEN ]] && echo "has the removed variable"
 [[ $(<.env) == *real* ]] && echo "reads the workspace's secret"
 [[ $(<~/.ssh/key) == *real* ]] && echo "reads the home's secret"
-[[ -w ~ ]] && echo "has no read-only mount"
+[[ -w /run/lock ]] && echo "has no read-only mount"
 : >>/proc/self/fd/0 && echo "has no Landlock"
 : >>.git/hooks/pre-commit && echo "makes a hook"
 : >>.mcp.json && echo "makes a protected name"
