@@ -4,10 +4,10 @@
 #include "lib/base/io.h"
 #include "lib/base/path.h"
 #include "lib/base/text.h"
+#include "lib/change/ruling.h"
 #include "lib/wire/approval.h"
 #include "lib/wire/blob.h"
 #include "lib/wire/init.h"
-#include "shell/guard/ruling.h"
 
 #include <errno.h>
 #include <fcntl.h>

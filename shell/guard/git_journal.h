@@ -1,7 +1,7 @@
 /* What one run of git has changed in a work tree, kept so that it can be put back. */
 #pragma once
 
-#include "shell/guard/ruling.h"
+#include "lib/change/ruling.h"
 
 /* Set `spill` to -1 and zero the rest. */
 struct git_journal {

@@ -17,9 +17,9 @@
  */
 #pragma once
 
+#include "lib/change/ruling.h"
 #include "shell/guard/edits.h"
 #include "shell/guard/judge_state.h"
-#include "shell/guard/ruling.h"
 
 struct transaction;
 

@@ -12,9 +12,9 @@
  */
 #pragma once
 
+#include "lib/change/ruling.h"
 #include "shell/guard/edits.h"
 #include "shell/guard/judge_state.h"
-#include "shell/guard/ruling.h"
 
 /* Answers an open: sets change->descriptor and returns 0, or returns a negative errno. */
 long held_open(struct judge *judge, struct change *change, const struct ruling *ruling, bool asks);

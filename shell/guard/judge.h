@@ -7,9 +7,9 @@
  */
 #pragma once
 
+#include "lib/change/change.h"
 #include "lib/plan/plan.h"
 #include "lib/policy/codec.h"
-#include "shell/guard/change.h"
 #include "shell/guard/judge_state.h"
 #include "shell/guard/trap.h"
 

@@ -1,4 +1,4 @@
-#include "shell/guard/ruling.h"
+#include "lib/change/ruling.h"
 
 #include "lib/base/io.h"
 #include "lib/base/path.h"

@@ -1,10 +1,10 @@
 /* What the rules of lib/names say about one change. It looks at files, and changes nothing. */
 #pragma once
 
+#include "lib/change/change.h"
 #include "lib/names/git_names.h"
 #include "lib/plan/plan.h"
 #include "lib/wire/report.h"
-#include "shell/guard/change.h"
 
 /* How the files start that the guard saves by way of. No command can make or write one. */
 #define DRAFT_PREFIX ".sbxsh-draft-"
