@@ -17,6 +17,7 @@ static const struct task {
     {"Manage accounts and secrets", "enroll unenroll accounts secret"},
     {"Answer requests", "pending approve deny watch"},
     {"Run agents", "wrap status sessions kill suspend resume"},
+    {"Review and take back changes", "history diff undo"},
     {"Monitor", "doctor log metrics"},
 };
 
@@ -58,6 +59,13 @@ static const struct option_help {
     {"log", "--follow", "go on to print new records as they come"},
     {"policy accounts secret pending sessions doctor log", "--json",
      "print one JSON object a line"},
+    {"history", "--json", "print one JSON object a line, with all paths"},
+    {"diff undo", "--since TIME", "all changes in a span such as 10m, or since a time in UTC"},
+    {"diff", "--stat", "count the lines of each file"},
+    {"undo", "--force", "also undo files that have changed since; what they hold now is kept"},
+    {"history diff undo", "--workspace DIR",
+     "that workspace, rather than the one that holds this folder"},
+    {"history diff undo", "--user USER", "for root: that account's history, with its rights"},
     {"OPTION", "--settings FILE|JSON", "add these settings, as sbxsh does"},
     {"OPTION", "--setting-sources LIST", "read only these of user, project and local"},
     {"OPTION", "--workspace DIR", "take DIR for the workspace"},

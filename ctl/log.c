@@ -3,10 +3,10 @@
 #include "ctl/command.h"
 #include "ctl/log_story.h"
 #include "ctl/log_verify.h"
+#include "ctl/since.h"
 #include "lib/base/io.h"
 #include "lib/daemon/audit_home.h"
 #include "lib/daemon/places.h"
-#include "lib/policy/schema/amount.h"
 
 #include <bsd/stdlib.h>
 #include <errno.h>
@@ -43,43 +43,15 @@ struct query {
     struct story story;
 };
 
-/* A time with no zone is in UTC, as the log's are. */
-static bool parse_moment(time_t *when, const char *text)
-{
-    static const char *const forms[] = {"%FT%T", "%F %T", "%FT%R", "%F %R", "%F", "%T", "%R"};
-    time_t now = time(NULL);
-
-    for (size_t i = 0; i < COUNT_OF(forms); i++) {
-        struct tm parts;
-        gmtime_r(&now, &parts);
-        parts.tm_hour = parts.tm_min = parts.tm_sec = 0;
-        const char *rest = strptime(text, forms[i], &parts);
-        if (rest && *rest == '.')
-            rest += 1 + strspn(rest + 1, "0123456789");
-        if (rest && *rest)
-            rest = strptime(rest, "%z", &parts);
-        if (!rest || *rest)
-            continue;
-        long offset = parts.tm_gmtoff;
-        *when = timegm(&parts) - offset;
-        return true;
-    }
-    return false;
-}
-
 static bool take_since(struct query *query, struct arena *arena, const char *text)
 {
-    const struct key rule = {.form = FORM_SECONDS, .least = 1, .most = 36500L * 24 * 60 * 60};
     char written[64];
     struct tm parts;
-    long seconds;
+    struct timespec since;
 
-    if (!amount_read(&seconds, arena, &rule, &(struct node){.kind = NODE_STRING, .text = text})) {
-        query->since = time(NULL) - seconds;
-    } else if (!parse_moment(&query->since, text)) {
-        log_line("--since takes a span such as 90m or 2d, or a time such as 2027-01-31T14:00");
+    if (!since_parse(&since, arena, text))
         return false;
-    }
+    query->since = since.tv_sec;
     query->filter.since =
         arena_strndup(arena, written,
                       strftime(written, sizeof(written), "%FT%T", gmtime_r(&query->since, &parts)));

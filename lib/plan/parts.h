@@ -45,6 +45,9 @@ void default_deny_leave_folders(struct builder *builder);
 /* ecosystems.c: shows toolchains in trees that are denied by default. */
 void ecosystems_show_tools(struct builder *builder);
 
+/* history.c */
+void history_hide(struct builder *builder);
+
 /* protected.c: the names that tools outside would run or obey. */
 void protected_add(struct builder *builder);
 

@@ -14,6 +14,7 @@
 #define PLAN_CACHES ".cache/sbxsh"
 #define PLAN_LAYERS ".local/state/sbxsh-layers" /* a folder for each project */
 #define PLAN_PRIVATE_HOME ".local/state/sbxsh-home"
+#define PLAN_HISTORY ".local/state/sbxsh/history" /* a folder for each workspace */
 
 enum {
     PLAN_HTTP_PORT = 3128,
@@ -110,6 +111,16 @@ struct plan_hint {
 typedef VEC(struct plan_hint) plan_hints;
 typedef VEC(uint16_t) port_list;
 
+/* What the guard keeps for undo, and where. */
+struct history_terms {
+    bool is_on;
+    const char *workspace; /* as in the plan */
+    const char *folder;    /* of all stores; NULL if there is no way to it */
+    size_t limit;          /* bytes */
+    size_t keep;           /* seconds */
+    uint64_t hiding;       /* differs between policies that hide different files */
+};
+
 struct plan {
     VEC(struct step) steps; /* in path_compare's order; the first is for "/" */
     /* Hidden paths outside all writable trees, which must stay so whatever the host puts there. */
@@ -129,6 +140,7 @@ struct plan {
     string_list unix_sockets; /* or only these, and those in these folders */
     port_list local_ports;    /* of the host's loopback, to appear inside */
     port_list published_ports; /* the other way */
+    struct history_terms history;
     const char *folder;
     string_list environment;
     string_list withheld; /* variables that start-up files set, but not inside */

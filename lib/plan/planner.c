@@ -108,6 +108,7 @@ static void add_policy(struct builder *builder)
     if (builder->failed)
         return;
     add_grants(builder);
+    history_hide(builder);
     if (has_files(builder))
         entries_deny(builder);
     startup_read(builder);

@@ -51,6 +51,16 @@ void plan_transfer_ports(struct codec *codec, port_list *ports)
     }
 }
 
+void history_terms_transfer(struct codec *codec, struct history_terms *terms)
+{
+    terms->is_on = codec_number(codec, terms->is_on, true);
+    terms->workspace = codec_optional_text(codec, terms->workspace);
+    terms->folder = codec_optional_text(codec, terms->folder);
+    terms->limit = codec_number(codec, terms->limit, INT64_MAX);
+    terms->keep = codec_number(codec, terms->keep, INT32_MAX);
+    terms->hiding = codec_number(codec, terms->hiding, INT64_MAX);
+}
+
 void plan_transfer(struct codec *codec, struct plan *plan)
 {
     size_t count = codec_count(codec, plan->steps.count);
@@ -64,6 +74,7 @@ void plan_transfer(struct codec *codec, struct plan *plan)
     plan_transfer_ports(codec, &plan->local_ports);
     plan_transfer_ports(codec, &plan->published_ports);
     names_transfer(codec, &plan->names);
+    history_terms_transfer(codec, &plan->history);
     codec_texts(codec, &plan->secrets);
     codec_texts(codec, &plan->found_clean);
     codec_texts(codec, &plan->unix_sockets);

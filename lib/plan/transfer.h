@@ -8,3 +8,4 @@
 void plan_transfer(struct codec *codec, struct plan *plan);
 
 void plan_transfer_ports(struct codec *codec, port_list *ports);
+void history_terms_transfer(struct codec *codec, struct history_terms *terms);

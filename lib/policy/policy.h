@@ -252,6 +252,11 @@ struct policy {
     policy_list devices;
     struct policy_switch audit_required;
     struct policy_number idle_timeout; /* seconds */
+    struct {
+        struct policy_switch enabled;
+        struct policy_number max_size; /* bytes */
+        struct policy_number keep;     /* seconds */
+    } undo;
 
     struct policy_text unlisted; /* "deny", "ask" or "log" */
     struct policy_text approver; /* an absolute path */

@@ -1,8 +1,8 @@
 /* Tells the supervisor what the steps do to files. */
 #pragma once
 
+#include "lib/change/change.h"
 #include "lib/wire/report.h"
-#include "shell/guard/change.h"
 #include "shell/guard/step.h"
 
 /* For a change that has been made. */

@@ -117,6 +117,29 @@ static long try_writing(const struct file_call *call)
     return fd < 0 ? -errno : 0;
 }
 
+static long judge_and_run(struct file_call *call, call_action *action, enum change_outcome *outcome)
+{
+    struct change *change = &call->change;
+    long verdict = judge_before(&call->files->judge, change);
+
+    if (verdict == JUDGE_DONE) {
+        judge_record(&call->files->judge, change);
+        *outcome = change->descriptor < 0 && change->result ? OUTCOME_FAILED : OUTCOME_JUDGED;
+        call->trap->unrepeatable = true;
+        return change->descriptor >= 0 ? io_take(&change->descriptor) : change->result;
+    }
+    if (verdict == JUDGE_WAIT)
+        *outcome = OUTCOME_WAITS;
+    if (verdict)
+        return verdict == JUDGE_WAIT ? CALL_WAIT : verdict;
+    long result = call_run(call, action);
+    change->result = MIN(result, 0);
+    *outcome = change->result ? OUTCOME_FAILED : OUTCOME_MADE;
+    judge_after(&call->files->judge, change);
+    judge_record(&call->files->judge, change);
+    return result;
+}
+
 long call_change(struct file_call *call, enum change_kind kind, call_action *action)
 {
     struct change *change = &call->change;
@@ -126,18 +149,15 @@ long call_change(struct file_call *call, enum change_kind kind, call_action *act
     change->process = call->trap->caller->process;
     change->is_barred =
         nested_binds(&call->files->nested, call->trap) && call_run(call, try_writing) < 0;
-    long verdict = judge_before(&call->files->judge, change);
-    if (verdict == JUDGE_DONE) {
-        judge_record(&call->files->judge, change);
-        call->trap->unrepeatable = true;
-        return change->descriptor >= 0 ? io_take(&change->descriptor) : change->result;
-    }
-    if (verdict)
-        return verdict == JUDGE_WAIT ? CALL_WAIT : verdict;
-    long result = call_run(call, action);
-    change->result = MIN(result, 0);
-    judge_after(&call->files->judge, change);
-    judge_record(&call->files->judge, change);
+    const struct place *file = kind == CHANGE_LINK ? &call->source.place : &call->target.place;
+    enum change_outcome outcome = OUTCOME_FAILED;
+    struct kept_change kept;
+    long result = keeper_before(&call->files->keeper, &kept, change, file, call->files->steps);
+    if (!result)
+        result = judge_and_run(call, action, &outcome);
+    else if (result > 0)
+        result = result == KEEPER_AGAIN ? CALL_AGAIN : 0;
+    keeper_after(&call->files->keeper, &kept, change, outcome);
     return result;
 }
 

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "shell/guard/judge.h"
+#include "shell/guard/keeper.h"
 #include "shell/guard/lookup.h"
 #include "shell/guard/nested.h"
 
@@ -16,6 +17,7 @@
 /* What all such calls share. */
 struct files {
     struct judge judge;
+    struct keeper keeper;
     struct steps *steps;
     struct nested nested;
     struct arena arena;

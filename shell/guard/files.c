@@ -3,9 +3,11 @@
 #include "backends/confine/filter/filter.h"
 #include "lib/base/io.h"
 #include "lib/base/landlock_abi.h"
+#include "lib/history/request.h"
 #include "shell/guard/files_attributes.h"
 #include "shell/guard/files_names.h"
 #include "shell/guard/files_open.h"
+#include "shell/guard/keeper_requests.h"
 
 #include <fcntl.h>
 #include <sys/syscall.h>
@@ -75,6 +77,7 @@ void files_start(struct files *files, const struct process_table *processes)
                             .names = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP,
                             .handovers = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP};
     judge_start(&files->judge, processes);
+    keeper_start(&files->keeper, &files->judge);
 }
 
 void files_note_devices(struct files *files, const string_list *paths)
@@ -127,8 +130,10 @@ static long answer(struct files *files, struct trap *trap, const struct form *fo
             (struct change){.source.folder = -1, .descriptor = -1, .memo = call.change.memo};
         result = form->answer(&call);
         call_unlock(&call);
-        if (result == CALL_WAIT && !(result = judge_wait(&files->judge, &call.change, trap)))
-            result = CALL_AGAIN;
+        if (result == CALL_WAIT) {
+            result = judge_wait(&files->judge, &call.change, trap) ?: CALL_AGAIN;
+            keeper_waited(&files->keeper);
+        }
     } while (result == CALL_AGAIN);
     release(&call.target);
     release(&call.source);
@@ -140,6 +145,8 @@ long files_answer(struct files *files, struct trap *trap)
 {
     int number = trap->request.data.nr;
 
+    if (number == SYS_setxattr && trap->request.data.args[4] == HISTORY_CALL)
+        return answer(files, trap, &(struct form){number, 0, "pv", answer_history});
     for (const struct form *form = forms; form < forms + COUNT_OF(forms); form++)
         if (form->number == number)
             return answer(files, trap, form);

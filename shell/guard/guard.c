@@ -3,6 +3,8 @@
 #include "backends/confine/privileges.h"
 #include "lib/base/events.h"
 #include "lib/base/io.h"
+#include "lib/base/path.h"
+#include "lib/plan/transfer.h"
 #include "lib/wire/blob.h"
 #include "lib/wire/message.h"
 #include "shell/guard/files.h"
@@ -24,12 +26,15 @@
 /* Init asks, with a descriptor. The guard answers each request with a number: 0 or an errno. */
 enum guard_message {
     GUARD_LISTENER = 1,
-    GUARD_RULES, /* in a blob */
+    GUARD_RULES,   /* in a blob */
+    GUARD_HISTORY, /* these two are not answered; see keeper.h */
+    GUARD_WORKSPACE,
     GUARD_ANSWER,
 };
 
 enum {
-    RULES_LIMIT = 256 * 1024 * 1024
+    RULES_LIMIT = 256 * 1024 * 1024,
+    STOP_MS = 1000,
 };
 
 struct guard {
@@ -108,7 +113,11 @@ static bool take_rules(struct guard *guard, int blob)
             sockets_update(&guard->sockets, &unix_sockets, memory_limit);
         codec_texts(&codec, &devices);
         files_note_devices(&guard->files, &devices);
+        struct history_terms history = {0};
+        history_terms_transfer(&codec, &history);
         judge_update(&guard->files.judge, &codec);
+        if (!codec.broken)
+            keeper_update(&guard->files.keeper, &history);
         errno = EBADMSG;
     }
     arena_free(&arena);
@@ -128,13 +137,27 @@ static int handle(struct guard *guard, struct message *request)
     return 0;
 }
 
+/* Returns whether init is still there. `fault` is why the guard could not start, or 0. */
+static bool serve_init(struct guard *guard, int socket, int fault)
+{
+    struct message request;
+
+    if (!message_receive(socket, &request, 0))
+        return false;
+    if (request.type != GUARD_HISTORY && request.type != GUARD_WORKSPACE)
+        return message_send_number(socket, GUARD_ANSWER,
+                                   (uint32_t)(fault ? fault : handle(guard, &request)), -1);
+    if (!fault)
+        keeper_take_folder(&guard->files.keeper, request.fd, request.type == GUARD_WORKSPACE);
+    return true;
+}
+
 static _Noreturn void run(const struct guard_setup *setup, int socket)
 {
     struct guard guard = {.context.births = PTHREAD_MUTEX_INITIALIZER,
                           .unix_sockets = setup->unix_sockets,
                           .events = -1};
     int fault = prepare(&guard, setup, socket) ? 0 : errno ? errno : EIO;
-    struct message request;
 
     for (;;) {
         struct pollfd ready[] = {{socket, POLLIN, 0},
@@ -146,12 +169,12 @@ static _Noreturn void run(const struct guard_setup *setup, int socket)
             _exit(0);
         if (ready[1].revents)
             events_serve(guard.events);
-        if (ready[0].revents &&
-            !(message_receive(socket, &request, 0) &&
-              message_send_number(socket, GUARD_ANSWER,
-                                  (uint32_t)(fault ? fault : handle(&guard, &request)), -1)))
-            _exit(0);
+        if (ready[0].revents && !serve_init(&guard, socket, fault))
+            break;
     }
+    if (!fault)
+        keeper_stop(&guard.files.keeper);
+    _exit(0);
 }
 
 #define REMEDY "check the limits on processes and open files"
@@ -186,8 +209,17 @@ bool guard_take(const struct guard_link *link, int listener, struct error *err)
     return ask(link, GUARD_LISTENER, listener, err);
 }
 
-bool guard_update(const struct guard_link *link, const struct plan *plan, size_t memory_limit,
-                  struct error *err)
+/* If it cannot be opened, the keeper says so at the first change. */
+static void send_folder(const struct guard_link *link, enum guard_message type, int host,
+                        const char *path)
+{
+    AUTO_CLOSE int folder = path ? path_open(host, path, O_PATH | O_DIRECTORY) : -1;
+
+    message_send_number(link->socket, type, 0, folder);
+}
+
+bool guard_update(const struct guard_link *link, const struct plan *plan, int host,
+                  size_t memory_limit, struct error *err)
 {
     struct arena arena = {0};
     struct codec codec = {.arena = &arena};
@@ -201,9 +233,21 @@ bool guard_update(const struct guard_link *link, const struct plan *plan, size_t
     codec_number(&codec, memory_limit, SIZE_MAX);
     codec_texts(&codec, &unix_sockets);
     codec_texts(&codec, &devices);
+    struct history_terms history = plan->history;
+    history_terms_transfer(&codec, &history);
+    if (history.is_on) {
+        send_folder(link, GUARD_HISTORY, host, history.folder);
+        send_folder(link, GUARD_WORKSPACE, host, history.workspace);
+    }
     judge_encode(&codec, plan);
     const char *text = codec_finish(&codec);
     AUTO_CLOSE int blob = blob_make(text, strlen(text));
     arena_free(&arena);
     return ask(link, GUARD_RULES, blob, err);
+}
+
+void guard_stop(const struct guard_link *link)
+{
+    if (link->socket >= 0 && shutdown(link->socket, SHUT_WR) == 0)
+        poll(&(struct pollfd){link->socket, POLLIN, 0}, 1, STOP_MS);
 }

@@ -5,8 +5,9 @@
  * (sockets.h).
  *
  * Init is its parent, and sends it seccomp listeners and rules over a socket. It lives in the view
- * and holds no descriptor of the host's tree. It has the account's rights to files, and of init's
- * capabilities only those that reach into commands. If it ends, the calls fail with ENOSYS.
+ * and holds no descriptor of the host's tree but those of keeper.h. It has the account's rights to
+ * files, and of init's capabilities only those that reach into commands. If it ends, the calls fail
+ * with ENOSYS.
  */
 #pragma once
 
@@ -35,6 +36,10 @@ bool guard_start(struct guard_link *link, const struct guard_setup *setup, struc
 /* Has it answer this listener's calls. */
 bool guard_take(const struct guard_link *link, int listener, struct error *err);
 
-/* The plan's rules are in force when this returns. `memory_limit` is backlog.limit. */
-bool guard_update(const struct guard_link *link, const struct plan *plan, size_t memory_limit,
-                  struct error *err);
+/* The plan's rules are in force when this returns. `host` is the host's tree, and `memory_limit` is
+ * backlog.limit. */
+bool guard_update(const struct guard_link *link, const struct plan *plan, int host,
+                  size_t memory_limit, struct error *err);
+
+/* Once the commands have ended: lets it finish the history, and waits a moment for its exit. */
+void guard_stop(const struct guard_link *link);

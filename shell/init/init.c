@@ -400,6 +400,7 @@ static void end(struct init *init, const struct error *err)
     while (message_receive(SUPERVISOR, &message, MSG_DONTWAIT))
         if (message.type == INIT_JOIN)
             turn_away(message.fd, NULL);
+    guard_stop(&sandbox->guard);
 }
 
 void init_run_if_due(char **argv)

@@ -194,7 +194,8 @@ static bool enter_network(struct sandbox *sandbox, struct error *err)
 static bool update_guard(struct sandbox *sandbox, struct error *err)
 {
     return sandbox->guard.socket < 0 ||
-           guard_update(&sandbox->guard, &sandbox->shown.plan, sandbox->latest.terms.memory, err);
+           guard_update(&sandbox->guard, &sandbox->shown.plan, sandbox->view.host,
+                        sandbox->latest.terms.memory, err);
 }
 
 /* Without it, only --workspace from inside fails. */

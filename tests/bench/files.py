@@ -2,6 +2,7 @@
 
 import functools
 import json
+import shlex
 
 import host
 import sandboxes
@@ -88,8 +89,31 @@ def work_cases(name, work, within):
                     for label, (words, target) in within.items())]
 
 
+def undo_cases():
+    """What the history adds to the guard's cost, and how an undo compares with a copy."""
+    folder = host.repository("undo")
+    host.fill(folder / "model", 20_000, "export const answer = 42;\n" * 100)
+    without = sandboxes.sbxsh({"undo": {"enabled": False}})
+    common = {"folder": folder, "rounds": 4}
+    fresh = "sh -c 'rm -rf tree && cp -a model tree && sync'"
+    install = {"rounds": ROUNDS, **kinds_of_work()["npm install"][1]}
+    cases = []
+    for name, work in (("rm -rf of 20,000 files", {"command": ["rm", "-rf", "tree"],
+                                                   "prepare": fresh, **common}),
+                       ("npm install", install)):
+        work = {**work, "command": [shlex.join(work["command"])]}
+        guarded = Case(f"{name}, no history", **{**work, "command": [*without, *work["command"]]})
+        cases += [guarded, Case(f"{name}, with history", baseline=guarded, target=1.1,
+                                **{**work, "command": [*SBXSH, *work["command"]]})]
+    copy = Case("cp -a of 20,000 files", ["cp", "-a", "model", "tree"], prepare="rm -rf tree",
+                **common)
+    removal = shlex.join(["sh", "-c", f"{fresh} && {shlex.join(map(str, SBXSH))} 'rm -rf tree'"])
+    return [*cases, copy, Case("undo of their removal", ["sbxctl", "undo"], prepare=removal,
+                               baseline=copy, target=2.0, **common)]
+
+
 def measure():
-    cases = glob_cases()
+    cases = glob_cases() + undo_cases()
     for name, (target, work) in kinds_of_work().items():
         cases += work_cases(name, work, {"in bwrap": (sandboxes.bwrap(work["folder"]), None),
                                          "in sbxsh": (SBXSH, target)})

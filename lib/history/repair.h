@@ -1,0 +1,53 @@
+/*
+ * The single changes that an undo makes. Each is recorded ahead, as a command's would be, and what
+ * it replaces is kept, so an undo can be undone and loses nothing if it is killed. Each is also
+ * held to the rules for names; see protection.h.
+ *
+ * Those that can fail return the reason, or NULL.
+ */
+#pragma once
+
+#include "lib/history/query.h"
+#include "lib/history/writer.h"
+
+struct repair {
+    struct query *query;
+    struct writer writer;
+    size_t count; /* of names that have been changed */
+};
+
+/* What is to be put at a name. */
+struct replacement {
+    struct file_state state;
+    int content;        /* of a regular file */
+    const char *text;   /* of a link */
+    const char *origin; /* the path that it was kept from, or is now at */
+    uint8_t protection; /* which that had */
+};
+
+/* Whether it may go there. Ask before removing what is in its way. */
+const char *repair_check(struct repair *repair, const struct spot *spot,
+                         const struct replacement *replacement);
+
+/* With all that is below it. */
+const char *repair_remove(struct repair *repair, const struct spot *spot);
+
+/* Replaces whatever is there. A folder is made empty, and open to its owner alone. */
+const char *repair_put(struct repair *repair, const struct spot *spot,
+                       const struct replacement *replacement);
+
+/* For a file with other names, which must see the content too. */
+const char *repair_overwrite(struct repair *repair, const struct spot *spot,
+                             const struct replacement *replacement);
+
+const char *repair_link(struct repair *repair, const struct spot *from, const struct spot *to);
+
+/* `to` is absent. */
+const char *repair_move(struct repair *repair, const struct spot *from, const struct spot *to);
+
+/* Sets the mode, and for a regular file the mtime, if they differ. */
+const char *repair_adjust(struct repair *repair, const struct spot *spot,
+                          const struct file_state *wanted);
+
+/* Lets its owner list and change a folder. */
+void repair_unlock(struct repair *repair, const struct spot *spot);

@@ -1,0 +1,431 @@
+/*
+ * Makes the workspace like the model that rewind.c has worked out.
+ *
+ * First all that is to be renamed is set aside, under names of its own at the top of the workspace.
+ * After that no entry is needed from a place where another must go, and one walk from the top down
+ * puts each node in its place: by a rename, from the history, or as a copy if the old name is not
+ * among the chosen paths. Each folder is reached through its parent's descriptor, so no link can
+ * lead the walk astray.
+ */
+#include "lib/history/restore.h"
+
+#include "lib/base/io.h"
+#include "lib/base/path.h"
+#include "lib/base/text.h"
+#include "lib/history/protection.h"
+#include "lib/history/repair.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define ASIDE_PREFIX "/.sbxsh-undo-"
+
+enum {
+    ID_DIGITS = 12,
+    PROGRESS_EVERY = 256,
+};
+
+struct restore {
+    struct query *query;
+    struct arena *arena;
+    const struct workspace *workspace;
+    const char *id;
+    struct repair repair;
+    struct rewind rewind;
+    struct map moved; /* from a live path of the model to where that entry has gone */
+    size_t visited;
+    size_t total;
+    size_t failures;
+};
+
+static void report(struct restore *restore, const char *path, const char *reason)
+{
+    if (reason)
+        query_leave(restore->query, path, reason);
+    restore->failures += reason != NULL;
+}
+
+static const char *locate(void *owner, const char *live)
+{
+    struct restore *restore = owner;
+    for (const char *above = live; restore->moved.count && above[1];
+         above = path_parent(restore->arena, above)) {
+        const char *now = map_get(&restore->moved, above);
+        if (now)
+            return arena_printf(restore->arena, "%s%s", now, live + strlen(above));
+    }
+    return live;
+}
+
+static void unlock(void *owner, const char *path)
+{
+    struct restore *restore = owner;
+    struct spot spot = workspace_find(restore->workspace, restore->arena, path);
+
+    repair_unlock(&restore->repair, &spot);
+    io_close(&spot.folder);
+}
+
+/* For rewind.c, whose paths are those from before anything was moved. */
+static void unlock_live(void *owner, const char *live)
+{
+    unlock(owner, locate(owner, live));
+}
+
+static const char *move(struct restore *restore, const char *live, const struct spot *to)
+{
+    struct spot from = workspace_find(restore->workspace, restore->arena, locate(restore, live));
+    AUTO_CLOSE int folder = from.folder;
+
+    repair_unlock(&restore->repair, &from);
+    const char *reason = repair_move(&restore->repair, &from, to);
+    if (!reason)
+        map_put(&restore->moved, restore->arena, live, to->path);
+    return reason;
+}
+
+static bool is_displaced(const struct node *node, const struct node *folder, const char *name)
+{
+    if (!node->live || !folder->live)
+        return node->live;
+    const char *below =
+        path_within(node->live, folder->live) ? path_below(node->live, folder->live) : "";
+    return strcmp(below, name) != 0;
+}
+
+/* Collects the live paths of what is to be renamed. Returns whether anything here has changed. */
+static bool survey(struct restore *restore, struct node *folder, const char *path,
+                   string_list *displaced)
+{
+    const struct history_request *request = &restore->query->request;
+
+    VEC_EACH (name, &folder->names) {
+        struct node *node = map_get(&folder->children, *name);
+        const char *below = path_join(restore->arena, path, *name);
+        if (is_displaced(node, folder, *name) && history_request_covers(request, below) &&
+            history_request_covers(request, node->live))
+            VEC_PUSH(restore->arena, displaced, node->live);
+        folder->changed |= survey(restore, node, below, displaced);
+    }
+    restore->total += folder->changed;
+    return folder->changed;
+}
+
+static int deepest_first(const void *left, const void *right)
+{
+    return path_compare(*(const char *const *)right, *(const char *const *)left);
+}
+
+/* False if one cannot be, since the walk could then remove it. */
+static bool set_aside(struct restore *restore, string_list *displaced)
+{
+    if (displaced->count)
+        qsort(displaced->items, displaced->count, sizeof(*displaced->items), deepest_first);
+    VEC_EACH (live, displaced) {
+        const char *path = arena_printf(restore->arena, ASIDE_PREFIX "%s-%td", restore->id,
+                                        live - displaced->items);
+        unlock(restore, "/");
+        unlock(restore, path_parent(restore->arena, *live));
+        const char *reason =
+            move(restore, *live, &(struct spot){restore->workspace->root, path + 1, path});
+        report(restore, *live, reason);
+        if (reason)
+            return false;
+    }
+    return true;
+}
+
+static bool is_aside(const char *path)
+{
+    return path && !strncmp(path, ASIDE_PREFIX, strlen(ASIDE_PREFIX));
+}
+
+/* Says where the version comes from, and with `opens`, opens its content. */
+static const char *fetch(struct restore *restore, const struct version *version, bool opens,
+                         struct replacement *replacement)
+{
+    const struct record *record = version->content;
+    const uint32_t mode = version->state.mode;
+    const char *reason = NULL;
+
+    *replacement = (struct replacement){version->state, -1, .origin = ""};
+    if (record) {
+        replacement->text = record->text;
+        replacement->origin = record->path;
+        replacement->protection = record->head.protection;
+        if (S_ISREG(mode) && opens)
+            replacement->content = query_open_content(restore->query, record, &reason);
+        return reason ?: S_ISLNK(mode) ? query_find_loss(restore->query, record) : NULL;
+    }
+    if (!version->live)
+        return NULL;
+    struct spot spot =
+        workspace_find(restore->workspace, restore->arena, locate(restore, version->live));
+    AUTO_CLOSE int folder = spot.folder;
+    if (!query_shows(restore->query, spot.path))
+        return "it has been moved to a name that is hidden";
+    if ((S_ISLNK(mode) && !(replacement->text = spot_read_link(restore->arena, &spot))) ||
+        (S_ISREG(mode) && opens &&
+         (replacement->content = spot_open(restore->workspace, &spot, O_RDONLY, true)) < 0))
+        return arena_printf(restore->arena, "cannot read %s: %m", spot.path + 1);
+    replacement->origin = spot.path;
+    replacement->protection =
+        protection_of(restore->arena, restore->query->history->plan,
+                      workspace_real_path(restore->workspace, restore->arena, spot.path), mode,
+                      replacement->text);
+    return NULL;
+}
+
+/* The spot of a name that still leads to a file with several; else its folder is -1. */
+static struct spot find_survivor(struct restore *restore, const struct version *version)
+{
+    struct file_state state;
+    struct spot spot = {.folder = -1};
+
+    if (version->is_shared && version->survivor)
+        spot =
+            workspace_find(restore->workspace, restore->arena, locate(restore, version->survivor));
+    if (spot.folder >= 0 &&
+        (!state_read(&state, spot.folder, spot.name) || state.inode != version->newest.inode ||
+         state.born != version->newest.born))
+        io_close(&spot.folder);
+    return spot;
+}
+
+/* `is_there` if the entry at the spot is the file itself. */
+static const char *write_file(struct restore *restore, const struct version *version,
+                              const struct spot *spot, bool is_there)
+{
+    struct repair *repair = &restore->repair;
+    struct replacement replacement;
+    bool only_adjusts = is_there && !version->content;
+    const char *reason = fetch(restore, version, !only_adjusts, &replacement);
+    AUTO_CLOSE int content = replacement.content;
+
+    if (reason || (reason = repair_check(repair, spot, &replacement)))
+        return reason;
+    if (!only_adjusts)
+        return (is_there ? repair_overwrite : repair_put)(repair, spot, &replacement);
+    repair->count += !state_is_like(&version->state, &version->newest);
+    return repair_adjust(repair, spot, &version->state);
+}
+
+/* A file with several names is written in place, since the model may not know them all. */
+static void write_shared(struct restore *restore)
+{
+    rewind_find_survivors(&restore->rewind);
+    VEC_EACH (each, &restore->rewind.all_shared) {
+        struct version *version = *each;
+        const struct record *record = version->record;
+        if (!record || !history_request_covers(&restore->query->request, record->path))
+            continue;
+        struct spot spot = find_survivor(restore, version);
+        if (spot.folder >= 0)
+            report(restore, spot.path, write_file(restore, version, &spot, true));
+        else if (version_lacks_survivor(version))
+            report(restore, record->path,
+                   "it comes back as a copy; its other hard links stay changed");
+        io_close(&spot.folder);
+    }
+}
+
+static const char *place_file(struct restore *restore, struct version *version,
+                              const struct spot *spot, bool is_there)
+{
+    if (!version->is_shared)
+        return write_file(restore, version, spot, is_there);
+    if (is_there)
+        return NULL;
+    struct spot other = find_survivor(restore, version);
+    struct version kept = *version;
+    if (other.folder < 0 && version->placed)
+        other = workspace_find(restore->workspace, restore->arena, version->placed);
+    AUTO_CLOSE int folder = other.folder;
+    if (folder < 0 && !kept.content)
+        kept.content = kept.spare;
+    const char *reason = folder >= 0 && !repair_link(&restore->repair, &other, spot)
+                             ? NULL
+                             : write_file(restore, &kept, spot, false);
+    if (!reason)
+        version->placed = spot->path;
+    return reason;
+}
+
+static void place(struct restore *restore, struct node *node, const struct spot *spot,
+                  bool is_there);
+
+/* These make a folder count as a repository, or as a work tree, whose files then have rules. */
+static bool comes_last(const char *name)
+{
+    return !strcmp(name, "HEAD") || !strcmp(name, ".git");
+}
+
+static void place_children(struct restore *restore, struct node *node, const struct spot *spot,
+                           bool is_there)
+{
+    AUTO_CLOSE int folder = openat(spot->folder, spot->name[0] ? spot->name : ".",
+                                   O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    string_list present = {0};
+
+    if (!is_there && !rewind_list(&restore->rewind, node))
+        report(restore, spot->path, "the folder that it comes from cannot be listed");
+    /* Another folder is in the node's place, and what that holds must go. */
+    if (!is_there && spot_list(&present, restore->arena, spot))
+        VEC_EACH (name, &present)
+            rewind_child(&restore->rewind, node, *name);
+    for (int is_last = 0; is_last <= 1; is_last++)
+        VEC_EACH (name, &node->names) {
+            struct node *child = map_get(&node->children, *name);
+            if (comes_last(*name) == is_last && (child->changed || !is_there))
+                place(restore, child,
+                      &(struct spot){folder, *name, path_join(restore->arena, spot->path, *name)},
+                      is_there && child->live && !is_displaced(child, node, *name));
+        }
+}
+
+/* Unless `is_covered`, it is only on the way to a chosen path, and nothing is replaced for it. */
+static const char *place_folder(struct restore *restore, struct node *node, const struct spot *spot,
+                                bool is_there, bool is_covered)
+{
+    struct repair *repair = &restore->repair;
+    struct file_state wanted = node->version ? node->version->state : (struct file_state){0};
+    bool is_rewound = node->version && node->version->record;
+    struct file_state now;
+    struct replacement replacement;
+
+    if (!state_read(&now, spot->folder, spot->name))
+        return arena_printf(restore->arena, "%m");
+    if (!S_ISDIR(now.mode)) {
+        if (!S_ISDIR(wanted.mode))
+            return NULL;
+        if (now.mode && !is_covered)
+            return "it is no folder now";
+        const char *reason = fetch(restore, node->version, false, &replacement)
+                                 ?: repair_check(repair, spot, &replacement)
+                                        ?: repair_put(repair, spot, &replacement);
+        if (reason)
+            return reason;
+        is_there = false;
+    } else if (!is_covered && (!is_there || is_rewound)) {
+        wanted = now;
+    } else if (is_rewound) {
+        repair->count += wanted.mode != now.mode;
+    }
+    repair_unlock(repair, spot);
+    place_children(restore, node, spot, is_there);
+    return repair_adjust(repair, spot, &wanted);
+}
+
+static void place(struct restore *restore, struct node *node, const struct spot *spot,
+                  bool is_there)
+{
+    const struct history_request *request = &restore->query->request;
+    const char *aside = node->live ? map_get(&restore->moved, node->live) : NULL;
+    size_t failures = restore->failures;
+
+    if (++restore->visited % PROGRESS_EVERY == 0)
+        query_tell(restore->query, (struct history_item){ITEM_PROGRESS, .count = restore->visited,
+                                                         .total = restore->total});
+    if (node->is_unknown)
+        return;
+    if (!history_request_covers(request, spot->path)) {
+        if (history_request_reaches_below(request, spot->path))
+            report(restore, spot->path, place_folder(restore, node, spot, is_there, false));
+        return;
+    }
+    /* The rules may refuse to rename a repository as a whole, and yet allow each of its files. */
+    if (is_aside(aside)) {
+        size_t count = restore->repair.count;
+        is_there = !repair_remove(&restore->repair, spot) && !move(restore, node->live, spot);
+        restore->repair.count += is_there && count == restore->repair.count;
+    }
+    if (node_type(node) == S_IFDIR)
+        report(restore, spot->path, place_folder(restore, node, spot, is_there, true));
+    else if (!node->version)
+        report(restore, spot->path, repair_remove(&restore->repair, spot));
+    else if (!is_there || node->version->record)
+        report(restore, spot->path, place_file(restore, node->version, spot, is_there));
+    if (is_aside(aside) && !is_there && failures == restore->failures &&
+        !repair_remove(&restore->repair,
+                       &(struct spot){restore->workspace->root, aside + 1, aside}))
+        map_put(&restore->moved, restore->arena, node->live, spot->path);
+}
+
+/* Returns what has found no place to where it was, if that is still free. */
+static void put_back_rest(struct restore *restore, const string_list *displaced)
+{
+    for (size_t i = displaced->count; i--;) {
+        const char *live = displaced->items[i];
+        const char *aside = map_get(&restore->moved, live);
+        if (!is_aside(aside))
+            continue;
+        struct spot spot = workspace_find(restore->workspace, restore->arena, live);
+        if (move(restore, live, &spot))
+            report(restore, live, arena_printf(restore->arena, "it is now %s", aside + 1));
+        io_close(&spot.folder);
+    }
+}
+
+static const char *describe(struct restore *restore)
+{
+    const struct history_request *request = &restore->query->request;
+    const char *text = arena_printf(restore->arena, "sbxctl undo %s%s", request->step ?: "--since",
+                                    request->force ? " --force" : "");
+
+    for (size_t i = 0; i < request->paths.count && i < 8; i++)
+        text = arena_printf(restore->arena, "%s .%s", text, request->paths.items[i]);
+    return text;
+}
+
+static bool begin(struct restore *restore)
+{
+    struct query *query = restore->query;
+    struct writer *writer = &restore->repair.writer;
+    struct codec codec = {.arena = restore->arena};
+
+    *writer = (struct writer){
+        .store = query->history->store, .workspace = restore->workspace, .overdraws = true};
+    history_request_transfer(&codec, &query->request);
+    if (writer_start(writer, restore->id, describe(restore),
+                     (struct journal_head){.hiding = query->history->plan->history.hiding})) {
+        if (writer_keep(writer, &(struct keeping){RECORD_UNDO, .text = codec_finish(&codec)}))
+            return true;
+        writer_finish(writer);
+    }
+    return error_set(query->err, "nothing is undone, as the undo cannot be recorded: %m; make room "
+                                 "on the disk that holds the home");
+}
+
+bool restore_chosen(struct query *query)
+{
+    struct restore restore = {query, &query->arena, query->history->workspace,
+                              text_draw(&query->arena, ID_DIGITS), .repair.query = query};
+    struct rewind *rewind = &restore.rewind;
+    record_list records = query_changes(query, &query->chosen);
+    string_list displaced = {0};
+
+    if (!begin(&restore))
+        return false;
+    *rewind =
+        (struct rewind){&query->arena, restore.workspace, unlock_live, locate, .owner = &restore};
+    rewind_start(rewind, &query->involved);
+    rewind_take_back(rewind, &records, query->request.force);
+    VEC_EACH (conflict, &rewind->conflicts)
+        if ((*conflict)->reason && history_request_covers(&query->request, (*conflict)->path))
+            report(&restore, (*conflict)->path, (*conflict)->reason);
+    survey(&restore, &rewind->root, "/", &displaced);
+    write_shared(&restore);
+    if (set_aside(&restore, &displaced))
+        place(&restore, &rewind->root, &(struct spot){restore.workspace->root, "", "/"}, true);
+    else
+        query_tell(query,
+                   (struct history_item){ITEM_WARNING,
+                                         .text = "so nothing is undone; name the paths to undo"});
+    put_back_rest(&restore, &displaced);
+    writer_keep(&restore.repair.writer, &(struct keeping){.kind = RECORD_DONE});
+    writer_finish(&restore.repair.writer);
+    query_tell(query, (struct history_item){ITEM_UNDONE, restore.id, query->title,
+                                            .count = restore.repair.count});
+    return true;
+}

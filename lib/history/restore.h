@@ -1,0 +1,6 @@
+/* Undoes the chosen parts. */
+#pragma once
+
+#include "lib/history/query.h"
+
+bool restore_chosen(struct query *query);

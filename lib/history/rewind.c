@@ -1,0 +1,374 @@
+#include "lib/history/rewind.h"
+
+#include "lib/base/io.h"
+#include "lib/base/path.h"
+#include "lib/fs/resolve.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <string.h>
+
+/* How long a writer may have lived on after its last sign of life. */
+#define SILENCE (NANOSECONDS / 4)
+
+#define CHANGED_SINCE "it has changed since; --force undoes that too"
+
+mode_t node_type(const struct node *node)
+{
+    return node->version ? node->version->state.mode & S_IFMT : 0;
+}
+
+/* File systems use the numbers of inodes again. */
+static const char *identity(struct rewind *rewind, const struct file_state *state)
+{
+    return arena_printf(rewind->arena, "%" PRIx64 " %" PRIx64, state->inode, (uint64_t)state->born);
+}
+
+static const char *stamp(struct rewind *rewind, const struct file_state *state)
+{
+    return arena_printf(rewind->arena, "%" PRIx64 " %" PRIx64, state->inode,
+                        (uint64_t)state->changed);
+}
+
+static struct version *new_version(struct rewind *rewind, const struct file_state *state,
+                                   bool *is_new)
+{
+    bool is_shared = S_ISREG(state->mode) &&
+                     (state->links > 1 ||
+                      (rewind->linked.count && map_get(&rewind->linked, identity(rewind, state))));
+    const char *key = is_shared ? identity(rewind, state) : NULL;
+    struct version *version = key ? map_get(&rewind->shared, key) : NULL;
+
+    *is_new = !version;
+    if (version)
+        return version;
+    version = arena_alloc(rewind->arena, sizeof(*version));
+    *version = (struct version){.state = *state, .is_shared = is_shared, .newest = *state};
+    if (key) {
+        map_put(&rewind->shared, rewind->arena, key, version);
+        VEC_PUSH(rewind->arena, &rewind->all_shared, version);
+    }
+    return version;
+}
+
+static struct spot find_live(struct rewind *rewind, const char *live)
+{
+    return workspace_find(rewind->workspace, rewind->arena,
+                          rewind->locate ? rewind->locate(rewind->owner, live) : live);
+}
+
+static void read_node(struct rewind *rewind, struct node *node, const char *path)
+{
+    struct spot spot = find_live(rewind, path);
+    struct file_state state = {0};
+    bool is_new;
+
+    node->is_unknown = spot.folder < 0 || !state_read(&state, spot.folder, spot.name);
+    io_close(&spot.folder);
+    if (!state.mode)
+        return;
+    node->live = path;
+    node->version = new_version(rewind, &state, &is_new);
+    /* Another of its names has been put back, but someone has written to it since that went. */
+    if (!is_new && !state_is_like(&node->version->newest, &state)) {
+        node->version = arena_alloc(rewind->arena, sizeof(*node->version));
+        *node->version = (struct version){.state = state};
+    }
+    if (!node->version->content || node->version->content->head.kind == RECORD_REMOVAL) {
+        node->version->content = NULL;
+        node->version->live = path;
+    }
+    node->version->survivor = path;
+}
+
+/* Its mode is put back by the restore, which goes by the model. */
+static void enter(struct rewind *rewind, struct node *folder)
+{
+    const uint32_t needed = S_IRUSR | S_IXUSR;
+
+    if (rewind->unlock && !folder->names.count &&
+        (folder->version->record || (folder->version->state.mode & needed) != needed)) {
+        rewind->unlock(rewind->owner, folder->live);
+        folder->changed = true;
+    }
+}
+
+struct node *rewind_child(struct rewind *rewind, struct node *folder, const char *name)
+{
+    struct node *child = map_get(&folder->children, name);
+
+    if (child)
+        return child;
+    child = arena_alloc(rewind->arena, sizeof(*child));
+    child->is_unknown = folder->is_unknown;
+    if (node_type(folder) == S_IFDIR && folder->live) {
+        enter(rewind, folder);
+        read_node(rewind, child, path_join(rewind->arena, folder->live, name));
+    }
+    name = arena_strdup(rewind->arena, name);
+    map_put(&folder->children, rewind->arena, name, child);
+    VEC_PUSH(rewind->arena, &folder->names, name);
+    return child;
+}
+
+bool rewind_list(struct rewind *rewind, struct node *folder)
+{
+    string_list names = {0};
+
+    if (folder->is_listed || node_type(folder) != S_IFDIR || !folder->live)
+        return true;
+    enter(rewind, folder);
+    struct spot spot = find_live(rewind, folder->live);
+    folder->is_listed = spot_list(&names, rewind->arena, &spot);
+    io_close(&spot.folder);
+    VEC_EACH (name, &names)
+        rewind_child(rewind, folder, *name);
+    return folder->is_listed;
+}
+
+void rewind_start(struct rewind *rewind, const part_list *parts)
+{
+    VEC_EACH (part, parts)
+        VEC_EACH (record, &(*part)->records) {
+            const struct file_state *state = &record->head.state;
+            if (!S_ISREG(state->mode))
+                continue;
+            if (state->links > 1)
+                map_add(&rewind->linked, rewind->arena, identity(rewind, state));
+            if (record->head.kind == RECORD_AFTER)
+                map_add(&rewind->stamps, rewind->arena, stamp(rewind, state));
+        }
+    read_node(rewind, &rewind->root, "/");
+}
+
+static struct node *find(struct rewind *rewind, const char *path)
+{
+    struct node *node = &rewind->root;
+
+    for (const char *name; (name = resolve_next_name(rewind->arena, &path));)
+        node = rewind_child(rewind, node, name);
+    return node;
+}
+
+static bool is_empty(struct rewind *rewind, struct node *folder)
+{
+    if (!rewind_list(rewind, folder))
+        return false;
+    VEC_EACH (name, &folder->names) {
+        const struct node *child = rewind_child(rewind, folder, *name);
+        if (child->version || child->is_unknown)
+            return false;
+    }
+    return true;
+}
+
+/* Whether the path's folder is there. With `makes`, it adds those that are absent. */
+static bool has_folder(struct rewind *rewind, const char *path, bool makes)
+{
+    const char *parent = path_parent(rewind->arena, path);
+    struct node *folder = find(rewind, parent);
+
+    if (makes && parent[1] && !folder->version && !folder->is_unknown &&
+        has_folder(rewind, parent, true)) {
+        folder->version =
+            new_version(rewind, &(struct file_state){.mode = S_IFDIR | 0755}, &(bool){false});
+        folder->changed = true;
+    }
+    return node_type(folder) == S_IFDIR;
+}
+
+/* Someone may change a file and keep its size and mtime, but nobody can set its ctime. */
+static bool is_tampered(struct rewind *rewind, const struct version *version)
+{
+    return S_ISREG(version->state.mode) && !version->is_shared &&
+           !map_get(&rewind->stamps, stamp(rewind, &version->state));
+}
+
+/* Whether the node holds what the record left. */
+static bool is_as_left(struct rewind *rewind, const struct node *node, const struct record *record)
+{
+    const struct file_state *before = &record->head.state;
+    const struct file_state *now = node->version ? &node->version->state : NULL;
+    bool moves = record->head.kind == RECORD_MOVE;
+
+    /* The file is still open, or its writer was killed: the change may not even have been made. */
+    if (!record->is_sealed) {
+        if (!now)
+            return !moves;
+        const int64_t end = record->part->alive + SILENCE;
+        if (moves && ((now->mode ^ before->mode) & S_IFMT))
+            return false;
+        /* A later undo may have put it back. */
+        return !S_ISREG(now->mode) || now->changed <= end ||
+               (now->modified <= end && !is_tampered(rewind, node->version));
+    }
+    if (!now || !record->after.mode)
+        return !now && !record->after.mode;
+    if (S_ISDIR(now->mode) && (moves || !S_ISDIR(before->mode)))
+        return S_ISDIR(record->after.mode);
+    /* A file with several names may have been sealed after a write under another. */
+    if (node->version->is_shared && node->version->record &&
+        node->version->record->part == record->part)
+        return S_ISREG(record->after.mode);
+    return state_is_like(now, &record->after) && !is_tampered(rewind, node->version);
+}
+
+/* A reason of NULL only stops older records. */
+static void stop(struct rewind *rewind, struct node *node, const char *path, const char *reason)
+{
+    if (!node->conflict) {
+        node->conflict = arena_alloc(rewind->arena, sizeof(*node->conflict));
+        VEC_PUSH(rewind->arena, &rewind->conflicts, node->conflict);
+    }
+    node->conflict->path = path;
+    node->conflict->reason = reason ? node->conflict->reason ?: reason : NULL;
+    node->conflict->has_changed = reason && !strcmp(node->conflict->reason, CHANGED_SINCE);
+}
+
+static void clear_conflict(struct node *node)
+{
+    if (node->conflict)
+        *node->conflict = (struct conflict){0};
+    node->conflict = NULL;
+}
+
+static void put_back(struct rewind *rewind, struct node *node, const struct record *record)
+{
+    const struct file_state *before = &record->head.state;
+    bool keeps_content = record->head.content == CONTENT_IN_PLACE && !S_ISLNK(before->mode) &&
+                         node_type(node) == (before->mode & S_IFMT);
+    bool is_removal = record->head.kind == RECORD_REMOVAL;
+    bool is_new = false;
+
+    clear_conflict(node);
+    node->changed = true;
+    if (!keeps_content) {
+        struct version *earlier = before->mode ? new_version(rewind, before, &is_new) : NULL;
+        if (!earlier || earlier != node->version)
+            *node = (struct node){.version = earlier, .changed = true};
+        if (!earlier)
+            return;
+        if (is_removal && record->head.content != CONTENT_SUPERSEDED)
+            earlier->spare = record;
+        /* The removal of one name leaves the file as its other names have it. */
+        if (is_removal && !is_new)
+            return;
+        earlier->content = record;
+        earlier->live = NULL;
+    }
+    node->version->state = *before;
+    node->version->record = record;
+}
+
+static void take_back_change(struct rewind *rewind, const struct record *record, bool force)
+{
+    const struct file_state *before = &record->head.state;
+    const char *path = record->path;
+    struct node *node = find(rewind, path);
+    bool is_ours = !node->conflict && is_as_left(rewind, node, record);
+    bool only_attributes = S_ISREG(before->mode) && record->head.content == CONTENT_IN_PLACE;
+
+    if (node->is_unknown)
+        stop(rewind, node, path, "it cannot be looked at");
+    else if (!is_ours && !before->mode && !node->version)
+        stop(rewind, node, path, NULL);
+    else if (!is_ours && !force && node->version && state_is_like(&node->version->state, before))
+        clear_conflict(node);
+    else if (!is_ours && !force)
+        stop(rewind, node, path, CHANGED_SINCE);
+    else if (only_attributes && node_type(node) != S_IFREG)
+        stop(rewind, node, path, "it has been removed since");
+    else if (node_type(node) == S_IFDIR && !S_ISDIR(before->mode) && !(force && before->mode) &&
+             !is_empty(rewind, node))
+        stop(rewind, node, path, "it holds files that are not undone");
+    else if (before->mode && !has_folder(rewind, path, force))
+        stop(rewind, node, path, "its folder is gone");
+    else
+        put_back(rewind, node, record);
+}
+
+/* Whether the writer was killed between the record and the rename. A restored copy is younger. */
+static bool was_not_made(const struct record *record, const struct node *target)
+{
+    const struct file_state *state = target->version ? &target->version->state : NULL;
+
+    return !record->is_sealed && state && state->inode != record->head.state.inode &&
+           state->born <= record->head.time;
+}
+
+static void take_back_move(struct rewind *rewind, const struct record *record, bool force)
+{
+    if (path_within(record->path, record->text) || path_within(record->text, record->path))
+        return;
+    struct node *target = find(rewind, record->path);
+    struct node *source = find(rewind, record->text);
+    /* A file in a folder stops only itself, but a moved file that is stopped stays where it is. */
+    bool is_ours = target->version && (!target->conflict || node_type(target) == S_IFDIR) &&
+                   is_as_left(rewind, target, record);
+
+    if (was_not_made(record, target) ||
+        ((!is_ours || !record->is_sealed) && source->version &&
+         state_is_like(&source->version->state, &record->head.state)))
+        return;
+    if (!target->version || (!is_ours && !force)) {
+        stop(rewind, target, record->path,
+             target->version ? CHANGED_SINCE : "it has been removed since");
+    } else if (source->is_unknown || (source->version && !force)) {
+        stop(rewind, target, record->path,
+             arena_printf(rewind->arena, "its old name %s is taken; --force replaces that",
+                          record->text + 1));
+    } else if (!has_folder(rewind, record->text, force)) {
+        stop(rewind, target, record->path, "the folder that it came from is gone");
+    } else {
+        clear_conflict(source);
+        *source = *target;
+        source->changed = true;
+        /* It may have been written to after the move, through a descriptor from before. */
+        if (is_ours && node_type(source) == S_IFREG && S_ISREG(record->head.state.mode))
+            source->version->state = record->head.state;
+        *target = (struct node){.changed = true};
+    }
+}
+
+void rewind_take_back(struct rewind *rewind, const record_list *records, bool force)
+{
+    for (size_t i = records->count; i--;)
+        (records->items[i]->head.kind == RECORD_MOVE ? take_back_move : take_back_change)(
+            rewind, records->items[i], force);
+}
+
+static void search(struct rewind *rewind, const struct spot *spot)
+{
+    AUTO_CLOSE int folder = openat(spot->folder, spot->name[0] ? spot->name : ".",
+                                   O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    struct arena arena = {0};
+    string_list names = {0};
+    struct file_state state;
+
+    spot_list(&names, &arena, spot);
+    VEC_EACH (name, &names) {
+        const char *path = path_join(&arena, spot->path, *name);
+        if (state_read(&state, folder, *name) && S_ISDIR(state.mode))
+            search(rewind, &(struct spot){folder, *name, path});
+        struct version *version =
+            S_ISREG(state.mode) ? map_get(&rewind->shared, identity(rewind, &state)) : NULL;
+        if (version && !version->survivor && state_is_like(&version->newest, &state))
+            version->survivor = arena_strdup(rewind->arena, path);
+    }
+    arena_free(&arena);
+}
+
+bool version_lacks_survivor(const struct version *version)
+{
+    return version->record && !version->survivor && version->newest.links > 1 &&
+           !state_is_like(&version->state, &version->newest);
+}
+
+void rewind_find_survivors(struct rewind *rewind)
+{
+    VEC_EACH (version, &rewind->all_shared)
+        if (version_lacks_survivor(*version)) {
+            search(rewind, &(struct spot){rewind->workspace->root, "", "/"});
+            return;
+        }
+}

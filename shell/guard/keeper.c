@@ -1,0 +1,475 @@
+#include "shell/guard/keeper.h"
+
+#include "lib/base/io.h"
+#include "lib/base/path.h"
+#include "lib/history/protection.h"
+#include "lib/history/request.h"
+#include "shell/guard/keeper_parts.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <stdio.h>
+#include <string.h>
+
+/* Stands for the moment within an exchange at which one of the two has no name. */
+#define BETWEEN "/.sbxsh-exchange"
+
+enum {
+    STOP_TRIES = 20,
+    STOP_PAUSE_MS = 5,
+};
+
+/* What a change does to one name. */
+struct touch {
+    struct keeping keeping;
+    struct tracked *pending; /* the file that is there, if some part has yet to seal it */
+    struct tracked *known;   /* the same, if this part left it so and has its past */
+    bool is_new;             /* this part made it, and has left it so */
+    bool is_written;         /* by commands, so far */
+    bool writes;             /* the command gets a descriptor to write it */
+    bool is_link;            /* it is a further name of a file, which may be open */
+    bool is_recorded;        /* else the record of `known` serves */
+};
+
+void keeper_start(struct keeper *keeper, struct judge *judge)
+{
+    *keeper = (struct keeper){.judge = judge,
+                              .lock = PTHREAD_MUTEX_INITIALIZER,
+                              .workspace = {NULL, -1, -1, judge->processes->own_descriptors},
+                              .all = -1,
+                              .store = {-1, -1, .session = time_of_day()},
+                              .wake = -1};
+}
+
+/* A session has one workspace and one home for life. */
+void keeper_update(struct keeper *keeper, const struct history_terms *terms)
+{
+    pthread_mutex_lock(&keeper->lock);
+    arena_free(&keeper->terms_arena);
+    keeper->terms = *terms;
+    keeper->terms.folder = NULL;
+    keeper->terms.workspace = keeper->workspace.path =
+        terms->workspace ? arena_strdup(&keeper->terms_arena, terms->workspace) : NULL;
+    keeper->store.limit = (int64_t)terms->limit;
+    keeper->store.keep = (int64_t)terms->keep * NANOSECONDS;
+    keeper->store.credit = 0;
+    io_close(&keeper->workspace.root);
+    if (terms->workspace)
+        keeper->workspace.root = path_open(AT_FDCWD, terms->workspace, O_PATH | O_DIRECTORY);
+    keeper->is_on = terms->is_on && terms->workspace;
+    pthread_mutex_unlock(&keeper->lock);
+}
+
+void keeper_take_folder(struct keeper *keeper, int folder, bool is_workspace)
+{
+    int *slot = is_workspace ? &keeper->workspace.beside : &keeper->all;
+
+    pthread_mutex_lock(&keeper->lock);
+    io_close(slot);
+    *slot = folder;
+    if (!is_workspace && LIST_EMPTY(&keeper->parts))
+        store_close(&keeper->store);
+    pthread_mutex_unlock(&keeper->lock);
+}
+
+/* Its path is NULL unless the history is for that name. */
+static struct spot spot_of(struct keeper *keeper, const struct entry *entry)
+{
+    const char *path = workspace_path_of(&keeper->workspace, entry->path);
+
+    pthread_rwlock_rdlock(&keeper->judge->rules_lock);
+    if (path && !step_is_writable(plan_step_at(&keeper->judge->plan, entry->path)))
+        path = NULL;
+    pthread_rwlock_unlock(&keeper->judge->rules_lock);
+    return (struct spot){entry->folder, entry->name, path};
+}
+
+/* Fills in what is known of the file that is now at `path`. */
+static void recognize(struct keeper *keeper, struct kept_change *kept, struct touch *touch,
+                      const char *path)
+{
+    const struct file_state *state = &touch->keeping.state;
+    struct tracked *known = part_find_file(kept->part, path);
+
+    touch->pending = parts_find_pending(keeper, path);
+    touch->is_written = S_ISREG(state->mode) && ((touch->pending && touch->pending->is_written) ||
+                                                 parts_have_written(keeper, state));
+    if (!known || !S_ISREG(state->mode) || (touch->pending && touch->pending != known) ||
+        !(known->is_pending || state_is_same(&known->after, state)))
+        return;
+    touch->is_new = known->is_new;
+    if (known->is_covered && state->links == 1)
+        touch->known = known;
+}
+
+static void record(struct keeper *keeper, struct kept_change *kept, struct touch touch)
+{
+    struct keeping *keeping = &touch.keeping;
+
+    if (S_ISLNK(keeping->state.mode) && keeping->kind != RECORD_MOVE)
+        keeping->text = spot_read_link(&kept->arena, &keeping->spot);
+    if (keeping->state.mode && keeping->kind != RECORD_MOVE) {
+        pthread_rwlock_rdlock(&keeper->judge->rules_lock);
+        keeping->protection = protection_to_record(
+            &kept->arena, &keeper->judge->plan,
+            workspace_real_path(&keeper->workspace, &kept->arena, keeping->spot.path),
+            keeping->state.mode, keeping->text);
+        pthread_rwlock_unlock(&keeper->judge->rules_lock);
+    }
+    touch.is_recorded = true;
+    writer_keep(&kept->part->writer, keeping);
+    VEC_PUSH(&kept->arena, &kept->touches, touch);
+}
+
+static enum content_place place_for(const struct touch *touch)
+{
+    return touch->known        ? CONTENT_SUPERSEDED
+           : touch->is_written ? CONTENT_LEAVING
+                               : CONTENT_ORIGINAL;
+}
+
+/* With `leaves`, it lives on outside the workspace, and a folder takes its files along. */
+static void keep_removed(struct keeper *keeper, struct kept_change *kept, struct spot spot,
+                         bool leaves)
+{
+    struct touch touch = {.keeping = {RECORD_REMOVAL, spot, .may_link = !leaves}};
+    string_list names = {0};
+
+    if (!state_read(&touch.keeping.state, spot.folder, spot.name) || !touch.keeping.state.mode)
+        return;
+    if (leaves && S_ISDIR(touch.keeping.state.mode)) {
+        AUTO_CLOSE int folder = openat(spot.folder, spot.name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+        if (!spot_list(&names, &kept->arena, &spot))
+            part_note(kept->part, spot.path, CONTENT_UNREADABLE);
+        VEC_EACH (name, &names)
+            keep_removed(keeper, kept,
+                         (struct spot){folder, *name, path_join(&kept->arena, spot.path, *name)},
+                         true);
+    }
+    if (S_ISREG(touch.keeping.state.mode) && touch.keeping.state.links > 1)
+        parts_note_survivor(keeper, &touch.keeping.state);
+    touch.keeping.may_link &= !parts_is_survivor(keeper, &touch.keeping.state);
+    recognize(keeper, kept, &touch, spot.path);
+    /* git links each new object into place, and removes its first name. */
+    touch.keeping.content =
+        touch.is_new && touch.keeping.state.links > 1 ? CONTENT_SUPERSEDED : place_for(&touch);
+    record(keeper, kept, touch);
+    /* keeper_after must not use a folder that has been closed. */
+    if (leaves)
+        kept->touches.items[kept->touches.count - 1].keeping.spot.folder = -1;
+}
+
+static void keep_made(struct keeper *keeper, struct kept_change *kept, struct spot spot)
+{
+    record(keeper, kept, (struct touch){.keeping = {RECORD_BEFORE, .spot = spot}, .writes = true});
+}
+
+static void keep_altered(struct keeper *keeper, struct kept_change *kept, struct touch touch)
+{
+    recognize(keeper, kept, &touch, touch.keeping.spot.path);
+    touch.keeping.content = touch.writes ? place_for(&touch) : CONTENT_IN_PLACE;
+    if (!touch.known) {
+        record(keeper, kept, touch);
+        return;
+    }
+    if (!touch.known->is_pending)
+        writer_reopen(&kept->part->writer, touch.known->number);
+    VEC_PUSH(&kept->arena, &kept->touches, touch);
+}
+
+/* The source gets a record too, as it can now be changed under the other name. */
+static void keep_linked(struct keeper *keeper, struct kept_change *kept, struct spot source,
+                        struct spot target)
+{
+    struct touch touch = {.keeping = {RECORD_BEFORE, .spot = source}};
+
+    if (source.path && state_read(&touch.keeping.state, source.folder, source.name) &&
+        S_ISREG(touch.keeping.state.mode)) {
+        recognize(keeper, kept, &touch, source.path);
+        touch.known = NULL;
+        record(keeper, kept, touch);
+    }
+    record(keeper, kept,
+           (struct touch){.keeping = {RECORD_BEFORE, .spot = target}, .is_link = true});
+}
+
+/* `now` is where the file is at this moment, and `from` where the record says that it is. */
+static void keep_moved(struct keeper *keeper, struct kept_change *kept, struct spot now,
+                       const char *from, struct spot to)
+{
+    struct touch touch = {.keeping = {RECORD_MOVE, to, .text = from}};
+
+    state_read(&touch.keeping.state, now.folder, now.name);
+    recognize(keeper, kept, &touch, now.path);
+    record(keeper, kept, touch);
+}
+
+static void keep_renamed(struct keeper *keeper, struct kept_change *kept, struct spot from,
+                         struct spot to, bool exchanges)
+{
+    if (exchanges && from.path && to.path) {
+        keep_moved(keeper, kept, from, from.path, (struct spot){-1, NULL, BETWEEN});
+        keep_moved(keeper, kept, to, to.path, from);
+        keep_moved(keeper, kept, from, BETWEEN, to);
+    } else if (from.path && to.path) {
+        keep_removed(keeper, kept, to, false);
+        keep_moved(keeper, kept, from, from.path, to);
+    } else {
+        struct spot ours = to.path ? to : from;
+        keep_removed(keeper, kept, ours, exchanges || from.path);
+        if (exchanges || to.path) {
+            keep_made(keeper, kept, ours);
+            kept->arrival = ours;
+        }
+    }
+}
+
+/* These fail, or do nothing. */
+static bool is_idle_rename(const struct change *change)
+{
+    struct file_state source;
+    struct file_state target;
+
+    return change->target.type &&
+           ((change->flags & RENAME_NOREPLACE) ||
+            (state_read(&source, change->source.folder, change->source.name) &&
+             state_read(&target, change->target.folder, change->target.name) &&
+             source.inode == target.inode));
+}
+
+/*
+ * Finds the name of a file that the command has open or has resolved. A removed file may live on in
+ * the history, and must be as far out of reach as if it were gone.
+ */
+static bool find_name(struct keeper *keeper, struct kept_change *kept, struct spot *spot,
+                      const struct place *file, struct file_state *state)
+{
+    if (spot->folder < 0) {
+        *spot = workspace_find(&keeper->workspace, &kept->arena, spot->path);
+        kept->opened = spot->folder;
+        /* A folder on the way is shut, and the kernel's word for the path must do. */
+        if (!strstr(spot->path, " (deleted)") &&
+            (spot->folder < 0 || !state_read(state, spot->folder, spot->name)))
+            *spot = (struct spot){file->file, "", spot->path};
+    }
+    if (spot->folder < 0 || !state_read(state, spot->folder, spot->name))
+        return false;
+    return state->mode && state->inode == file->info.st_ino;
+}
+
+/*
+ * For a file whose name is gone: whether its one link may be the history's. It is not if it has a
+ * writer or is a survivor, as such a file is always copied.
+ */
+static bool may_be_kept(const struct keeper *keeper, const struct place *file)
+{
+    struct file_state state;
+
+    if (!(file->held & O_PATH) && (file->held & O_ACCMODE) != O_RDONLY)
+        return false;
+    return !state_read(&state, file->file, "") ||
+           (S_ISREG(state.mode) && state.links == 1 && !parts_is_survivor(keeper, &state));
+}
+
+static bool has_part(struct keeper *keeper, struct kept_change *kept, const struct change *change,
+                     struct steps *steps)
+{
+    struct step_name step = step_of(steps, change->process);
+
+    if (!step.id[0])
+        stpcpy(step.id, NO_STEP);
+    kept->part = parts_find(keeper, &step, change->process);
+    if (kept->part)
+        kept->mark = writer_mark(&kept->part->writer);
+    return kept->part;
+}
+
+long keeper_before(struct keeper *keeper, struct kept_change *kept, const struct change *change,
+                   const struct place *file, struct steps *steps)
+{
+    *kept = (struct kept_change){.opened = -1};
+    if (!keeper->is_on)
+        return 0;
+    pthread_mutex_lock(&keeper->lock);
+    kept->is_locked = true;
+    if (!keeper->is_on)
+        return 0;
+    struct spot target = spot_of(keeper, &change->target);
+    struct spot source = spot_of(keeper, &change->source);
+    struct touch touch = {.keeping.kind = RECORD_BEFORE, .writes = change->kind == CHANGE_WRITE};
+    bool renames = change->kind == CHANGE_RENAME;
+    bool alters = change->kind == CHANGE_WRITE || change->kind == CHANGE_ATTRIBUTES;
+
+    /* Changes elsewhere, as in /tmp, need not wait for each other. */
+    if (!target.path && !source.path) {
+        pthread_mutex_unlock(&keeper->lock);
+        kept->is_locked = false;
+        return 0;
+    }
+    if (change->kind == CHANGE_LINK && source.path &&
+        !find_name(keeper, kept, &source, file, &touch.keeping.state)) {
+        if (may_be_kept(keeper, file))
+            return -ENOENT;
+        source.path = NULL;
+    }
+    if (alters && target.path && !find_name(keeper, kept, &target, file, &touch.keeping.state)) {
+        if (change->target.folder >= 0)
+            return KEEPER_AGAIN;
+        return may_be_kept(keeper, file) ? KEEPER_SKIP : 0;
+    }
+    if (!(target.path || (renames && source.path)) || (renames && is_idle_rename(change)) ||
+        (!alters && ((target.path && !target.path[1]) || (source.path && !source.path[1]))) ||
+        !has_part(keeper, kept, change, steps))
+        return 0;
+    /* The descriptors of a file from O_TMPFILE never show the name that it gets. */
+    if (change->kind == CHANGE_LINK && !source.path &&
+        state_read(&touch.keeping.state, file->file, ""))
+        parts_note_survivor(keeper, &touch.keeping.state);
+    touch.keeping.spot = target;
+    if (alters)
+        keep_altered(keeper, kept, touch);
+    else if (renames)
+        keep_renamed(keeper, kept, source, target, change->flags & RENAME_EXCHANGE);
+    else if (change->kind == CHANGE_REMOVE)
+        keep_removed(keeper, kept, target, false);
+    else if (change->kind == CHANGE_LINK)
+        keep_linked(keeper, kept, source, target);
+    else
+        keep_made(keeper, kept, target);
+    return 0;
+}
+
+/* A link to the history has altered the ctime, which must not be taken for a person's doing. */
+static void take_back(struct kept_change *kept)
+{
+    struct writer *writer = &kept->part->writer;
+    struct file_state state;
+
+    writer_take_back(writer, kept->mark);
+    VEC_EACH (touch, &kept->touches)
+        if (touch->keeping.is_linked &&
+            state_read(&state, touch->keeping.spot.folder, touch->keeping.spot.name))
+            writer_seal(writer, NO_SUBJECT, &state);
+}
+
+/* Notes what the change has left at the name, or has the thread do that later. */
+static void conclude(struct keeper *keeper, struct open_part *part, const struct touch *touch,
+                     bool is_judged, bool may_be_open)
+{
+    const struct keeping *keeping = &touch->keeping;
+
+    bool was_open = touch->pending;
+    struct tracked *file = touch->known;
+    struct file_state state = keeping->state;
+
+    if (touch->pending && touch->is_recorded && touch->pending->is_pending)
+        parts_seal(keeper, touch->pending, &keeping->state);
+    if (touch->is_recorded && content_loss(keeping->content))
+        part_note(part, keeping->spot.path, keeping->content);
+    if (touch->is_recorded && keeping->number == NO_SUBJECT)
+        return;
+    if (keeping->kind == RECORD_REMOVAL && !(is_judged && keeping->spot.folder >= 0))
+        return;
+    if (touch->is_recorded)
+        file =
+            part_track(part, (struct tracked){.path = keeping->spot.path,
+                                              .number = keeping->number,
+                                              .is_covered = touch->writes || touch->known,
+                                              .is_new = touch->is_new ||
+                                                        (touch->writes && !keeping->state.mode)});
+    file->is_written |= touch->is_written || (touch->writes && may_be_open);
+    file->lingers |= is_judged || (was_open && touch->pending->lingers);
+    if (keeping->spot.folder >= 0 &&
+        (is_judged || was_open || touch->is_link || (touch->writes && may_be_open)))
+        parts_watch(keeper, file);
+    else if (keeping->spot.folder < 0 ||
+             state_read(&state, keeping->spot.folder, keeping->spot.name))
+        parts_seal(keeper, file, &state);
+}
+
+/* Records all that has come in with a folder as new. */
+static void note_arrivals(struct keeper *keeper, struct kept_change *kept, const struct spot *spot)
+{
+    AUTO_CLOSE int folder =
+        openat(spot->folder, spot->name, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    struct writer *writer = &kept->part->writer;
+    string_list names = {0};
+    struct file_state state;
+
+    if (folder >= 0)
+        spot_list(&names, &kept->arena, spot);
+    VEC_EACH (name, &names) {
+        struct keeping keeping = {
+            RECORD_BEFORE, .spot = {folder, *name, path_join(&kept->arena, spot->path, *name)}};
+        if (writer_keep(writer, &keeping) && state_read(&state, folder, *name))
+            writer_seal(writer, keeping.number, &state);
+        note_arrivals(keeper, kept, &keeping.spot);
+    }
+}
+
+static bool may_stay_open(const struct change *change)
+{
+    return change->kind == CHANGE_WRITE || (change->kind == CHANGE_MAKE && S_ISREG(change->mode));
+}
+
+static void conclude_all(struct keeper *keeper, struct kept_change *kept,
+                         const struct change *change, bool is_judged)
+{
+    struct file_state state;
+
+    VEC_EACH (touch, &kept->touches) {
+        const struct keeping *keeping = &touch->keeping;
+        bool is_last = touch + 1 == kept->touches.items + kept->touches.count;
+        if (is_judged && keeping->is_linked &&
+            state_read(&state, keeping->spot.folder, keeping->spot.name) &&
+            state.inode == keeping->state.inode)
+            writer_detach(&kept->part->writer, keeping);
+        conclude(keeper, kept->part, touch, is_judged && is_last, may_stay_open(change));
+        if (keeping->kind == RECORD_MOVE && S_ISDIR(keeping->state.mode) && !is_judged)
+            parts_follow_move(keeper, keeping->text, keeping->spot.path);
+    }
+    if (kept->arrival.path)
+        note_arrivals(keeper, kept, &kept->arrival);
+}
+
+/* Most waits end with the change being tried again. One for a protected file may end with it made.
+ */
+static bool awaits_approval(struct keeper *keeper, struct kept_change *kept,
+                            const struct change *change)
+{
+    pthread_rwlock_rdlock(&keeper->judge->rules_lock);
+    bool awaits = protection_to_record(&kept->arena, &keeper->judge->plan, change->target.path,
+                                       S_IFREG, NULL) &&
+                  (change->kind == CHANGE_RENAME || change->kind == CHANGE_REMOVE);
+    pthread_rwlock_unlock(&keeper->judge->rules_lock);
+    return awaits;
+}
+
+void keeper_after(struct keeper *keeper, struct kept_change *kept, const struct change *change,
+                  enum change_outcome outcome)
+{
+    keeper->waiting += outcome == OUTCOME_WAITS;
+    if (kept->part && (outcome == OUTCOME_FAILED ||
+                       (outcome == OUTCOME_WAITS && !awaits_approval(keeper, kept, change))))
+        take_back(kept);
+    else if (kept->part)
+        conclude_all(keeper, kept, change, outcome != OUTCOME_MADE);
+    if (kept->is_locked)
+        pthread_mutex_unlock(&keeper->lock);
+    io_close(&kept->opened);
+    arena_free(&kept->arena);
+}
+
+void keeper_waited(struct keeper *keeper)
+{
+    keeper->waiting--;
+}
+
+/* The kernel may still be closing the commands' files. */
+void keeper_stop(struct keeper *keeper)
+{
+    pthread_mutex_lock(&keeper->lock);
+    for (int tries = 0; !parts_settle(keeper) && tries < STOP_TRIES; tries++)
+        poll(NULL, 0, STOP_PAUSE_MS);
+}

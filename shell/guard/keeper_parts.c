@@ -1,0 +1,417 @@
+#include "shell/guard/keeper_parts.h"
+
+#include "lib/base/clock.h"
+#include "lib/base/io.h"
+#include "lib/base/path.h"
+#include "lib/wire/init.h"
+#include "shell/guard/thread.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/eventfd.h>
+#include <sys/param.h>
+
+enum {
+    /* In milliseconds. */
+    FIRST_LOOK = 2,
+    LAST_LOOK = 100, /* well within SILENCE in rewind.c */
+    QUIET = 1000,    /* ends a part */
+    LONGEST_PART = 60 * 1000,
+    OPEN_FILE_GRACE = 10, /* for which a call that has ended waits for a file to be closed */
+    JUDGE_GRACE = 500,    /* and for the judge to save one */
+    EXPIRY_INTERVAL = 3600 * 1000,
+
+    NOTE_LIMIT = 3,
+    POLL_LIMIT = 64,
+    WRITTEN_SLOTS = 1 << 20,
+    STEP_SLOTS = 1 << 10,
+};
+
+/* Two caches of fixed size, in which a newer entry replaces an older one. */
+struct memory {
+    uint32_t written[WRITTEN_SLOTS]; /* hashes of contents, and of survivors */
+    struct {
+        uint64_t hash;
+        uint64_t parts;
+    } steps[STEP_SLOTS];
+};
+
+static uint64_t hash_state(const struct file_state *state)
+{
+    const uint64_t odd = 0x9e3779b97f4a7c15;
+
+    return ((state->inode * odd + (uint64_t)state->size) * odd + (uint64_t)state->modified) * odd;
+}
+
+static uint32_t *written_slot(const struct keeper *keeper, uint64_t hash)
+{
+    return &keeper->memory->written[(hash >> 40) % WRITTEN_SLOTS];
+}
+
+bool parts_have_written(const struct keeper *keeper, const struct file_state *state)
+{
+    uint64_t hash = hash_state(state);
+
+    return *written_slot(keeper, hash) == ((uint32_t)hash | 1);
+}
+
+static uint64_t hash_identity(const struct file_state *state)
+{
+    return hash_state(
+        &(struct file_state){.inode = state->inode, .size = -1, .modified = state->born});
+}
+
+void parts_note_survivor(const struct keeper *keeper, const struct file_state *state)
+{
+    uint64_t hash = hash_identity(state);
+
+    *written_slot(keeper, hash) = (uint32_t)hash | 1;
+}
+
+bool parts_is_survivor(const struct keeper *keeper, const struct file_state *state)
+{
+    uint64_t hash = hash_identity(state);
+
+    return keeper->memory && *written_slot(keeper, hash) == ((uint32_t)hash | 1);
+}
+
+static uint64_t *parts_of_step(const struct keeper *keeper, const char *id)
+{
+    uint64_t hash = path_hash(id);
+    __auto_type slot = &keeper->memory->steps[hash % STEP_SLOTS];
+
+    if (slot->hash != hash)
+        slot->parts = 0;
+    slot->hash = hash;
+    return &slot->parts;
+}
+
+void parts_seal(struct keeper *keeper, struct tracked *file, const struct file_state *state)
+{
+    uint64_t hash = hash_state(state);
+
+    writer_seal(&file->part->writer, file->number, state);
+    file->after = *state;
+    file->is_pending = file->lingers = false;
+    if (file->is_written)
+        *written_slot(keeper, hash) = (uint32_t)hash | 1;
+}
+
+/* Seals the file if it is closed. Where that cannot be told, it goes by time. */
+static void look(struct keeper *keeper, struct tracked *file, long now, struct arena *arena)
+{
+    struct file_state state;
+
+    file->look_at = now + MIN(MAX((now - file->since) / 4, FIRST_LOOK), LAST_LOOK);
+    if (file->lingers && (keeper->judge->busy || keeper->waiting))
+        return;
+    AUTO_CLOSE int fd =
+        path_open(keeper->workspace.root, file->path, O_RDONLY | O_NONBLOCK | O_NOCTTY);
+    enum writers writers = fd < 0 && errno == ENOENT ? WRITERS_NONE : file_find_writers(fd);
+    if (writers == WRITERS_SOME ||
+        (writers == WRITERS_UNKNOWN && !file->part->call_ended && now - file->since < QUIET))
+        return;
+    struct spot spot = fd < 0 ? workspace_find(&keeper->workspace, arena, file->path)
+                              : (struct spot){io_take(&fd), "", NULL};
+    if (state_read(&state, spot.folder, spot.name))
+        parts_seal(keeper, file, &state);
+    file->is_pending = false;
+    io_close(&spot.folder);
+}
+
+static void finish(struct keeper *keeper, struct open_part *part)
+{
+    uint64_t *count = parts_of_step(keeper, part->step);
+
+    /* An empty one is removed, and must not be missed. */
+    if (writer_mark(&part->writer).count <= 1 && *count)
+        --*count;
+    writer_finish(&part->writer);
+    client_close(&part->client);
+    LIST_REMOVE(part, link);
+    free(part);
+}
+
+/* Returns when it is next due. */
+static long tend(struct keeper *keeper, struct open_part *part, long now, bool at_once)
+{
+    struct arena arena = {0};
+    long due = now + LAST_LOOK;
+    bool is_awaited = at_once || (part->call_ended && part->client.socket >= 0);
+    long grace = 0;
+    size_t left = 0;
+
+    VEC_EACH (each, &part->pending) {
+        struct tracked *file = *each;
+        if (file->is_pending && (is_awaited || file->look_at <= now))
+            look(keeper, file, now, &arena);
+        file->is_listed = file->is_pending;
+        if (!file->is_pending)
+            continue;
+        part->pending.items[left++] = file;
+        due = MIN(due, file->look_at);
+        grace = MAX(grace, file->lingers ? JUDGE_GRACE : OPEN_FILE_GRACE);
+    }
+    part->pending.count = left;
+    arena_free(&arena);
+    if (left || part->writer.queued.count)
+        writer_flush(&part->writer);
+    part->is_retired |= at_once || part->call_ended || now - part->last >= QUIET;
+    if (part->call_ended && now - part->call_ended >= grace)
+        client_close(&part->client);
+    else if (part->call_ended)
+        due = now + FIRST_LOOK;
+    if (part->is_retired && !left)
+        finish(keeper, part);
+    return due;
+}
+
+static bool has_ended(const struct open_part *part)
+{
+    return poll(&(struct pollfd){part->client.monitor, POLLIN, 0}, 1, 0) == 1;
+}
+
+/* Returns the time to wait, for poll. */
+static int tend_all(struct keeper *keeper, bool asks_monitors, bool at_once)
+{
+    long now = clock_now();
+    long due = LONG_MAX;
+
+    for (struct open_part *part = LIST_FIRST(&keeper->parts), *next; part; part = next) {
+        next = LIST_NEXT(part, link);
+        if (asks_monitors && !part->call_ended && has_ended(part))
+            part->call_ended = now;
+        long its = tend(keeper, part, now, at_once);
+        due = MIN(due, its);
+    }
+    return LIST_EMPTY(&keeper->parts) ? -1 : (int)(due - now);
+}
+
+bool parts_settle(struct keeper *keeper)
+{
+    return tend_all(keeper, true, true) < 0;
+}
+
+static void *run(void *data)
+{
+    struct keeper *keeper = data;
+    long expire_at = 0;
+
+    for (int ready = 0;;) {
+        struct pollfd events[POLL_LIMIT] = {{keeper->wake, POLLIN, 0}};
+        nfds_t count = 1;
+        struct open_part *part;
+        eventfd_t ignored;
+
+        pthread_mutex_lock(&keeper->lock);
+        int timeout = tend_all(keeper, ready != 0, false);
+        keeper->is_hurried = timeout >= 0 && timeout <= FIRST_LOOK;
+        LIST_FOREACH(part, &keeper->parts, link)
+        if (!part->call_ended && count < POLL_LIMIT)
+            events[count++] = (struct pollfd){part->client.monitor, POLLIN, 0};
+        AUTO_CLOSE int all =
+            timeout < 0 && clock_now() >= expire_at ? fcntl(keeper->all, F_DUPFD_CLOEXEC, 0) : -1;
+        pthread_mutex_unlock(&keeper->lock);
+        if (all >= 0) {
+            store_expire_all(all);
+            expire_at = clock_now() + EXPIRY_INTERVAL;
+        }
+        io_close(&all);
+        ready = poll(events, count, timeout) + (count == POLL_LIMIT);
+        /* The change that woke us is still being made, and more are likely to follow. */
+        if (events[0].revents && eventfd_read(keeper->wake, &ignored) == 0 && ready == 1)
+            ready = poll(events + 1, count - 1, FIRST_LOOK);
+    }
+    return NULL;
+}
+
+static void wake(struct keeper *keeper)
+{
+    if (!keeper->is_hurried)
+        eventfd_write(keeper->wake, 1);
+    keeper->is_hurried = true;
+}
+
+void parts_watch(struct keeper *keeper, struct tracked *file)
+{
+    struct open_part *part = file->part;
+
+    file->is_pending = true;
+    file->since = file->look_at = part->last;
+    if (!file->is_listed)
+        VEC_PUSH(&part->writer.arena, &part->pending, file);
+    file->is_listed = true;
+    wake(keeper);
+}
+
+struct tracked *part_track(struct open_part *part, struct tracked file)
+{
+    struct arena *arena = &part->writer.arena;
+    struct tracked *kept = arena_alloc(arena, sizeof(*kept));
+
+    *kept = file;
+    kept->part = part;
+    kept->path = arena_strdup(arena, file.path);
+    map_put(&part->files, arena, kept->path, kept);
+    return kept;
+}
+
+struct tracked *part_find_file(const struct open_part *part, const char *path)
+{
+    struct tracked *file = map_get(&part->files, path);
+
+    return file && !strcmp(file->path, path) ? file : NULL;
+}
+
+struct tracked *parts_find_pending(const struct keeper *keeper, const char *path)
+{
+    const struct open_part *part;
+
+    LIST_FOREACH(part, &keeper->parts, link)
+    {
+        struct tracked *file = part->pending.count ? part_find_file(part, path) : NULL;
+        if (file && file->is_pending)
+            return file;
+    }
+    return NULL;
+}
+
+void parts_follow_move(struct keeper *keeper, const char *from, const char *to)
+{
+    struct open_part *part;
+
+    LIST_FOREACH(part, &keeper->parts, link)
+    VEC_EACH (each, &part->pending) {
+        struct tracked *file = *each;
+        if (!file->is_pending || !path_within(file->path, from))
+            continue;
+        file->path = arena_printf(&part->writer.arena, "%s%s", to, file->path + strlen(from));
+        map_put(&part->files, &part->writer.arena, file->path, file);
+    }
+}
+
+void part_note(struct open_part *part, const char *path, enum content_place loss)
+{
+    if (part->notes < NOTE_LIMIT)
+        message_post(part->client.socket, INIT_NOTICE,
+                     arena_printf(&part->writer.arena, "the change to %s cannot be undone, as %s",
+                                  path + 1, content_loss(loss)));
+    else if (part->notes == NOTE_LIMIT)
+        message_post(part->client.socket, INIT_NOTICE,
+                     "more changes cannot be undone; sbxctl history lists them");
+    part->notes += part->notes <= NOTE_LIMIT;
+}
+
+bool parts_open_store(struct keeper *keeper, struct error *err)
+{
+    struct file_state state;
+
+    if (keeper->all < 0 || keeper->workspace.root < 0)
+        return error_set(err, "~/" PLAN_HISTORY " cannot be made or opened");
+    /* To remove the store is how a person clears it. */
+    if (keeper->store.folder >= 0 && LIST_EMPTY(&keeper->parts) &&
+        state_read(&state, keeper->store.ledger, "") && !state.links) {
+        store_close(&keeper->store);
+        keeper->store.credit = 0;
+    }
+    return keeper->store.folder >= 0 ||
+           store_open(&keeper->store, keeper->all, keeper->workspace.path, true, err);
+}
+
+static bool start_thread(struct keeper *keeper, struct error *err)
+{
+    pthread_t thread;
+
+    if (keeper->wake >= 0)
+        return true;
+    keeper->memory = keeper->memory ?: calloc(1, sizeof(*keeper->memory));
+    keeper->wake = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    if (keeper->memory && keeper->wake >= 0 && thread_start(&thread, run, keeper))
+        return true;
+    io_close(&keeper->wake);
+    return error_set(err, "the guard cannot start a thread: %m");
+}
+
+/* One with files to seal may be in use by the change that is being kept. */
+static void release(void *owner, const struct writer *but)
+{
+    struct keeper *keeper = owner;
+
+    for (struct open_part *part = LIST_FIRST(&keeper->parts), *next; part; part = next) {
+        next = LIST_NEXT(part, link);
+        if (&part->writer != but && !part->pending.count && !part->writer.queued.count)
+            finish(keeper, part);
+    }
+}
+
+static bool begin(struct keeper *keeper, struct open_part *part, const struct step_name *step,
+                  struct error *err)
+{
+    if (!parts_open_store(keeper, err) || !start_thread(keeper, err))
+        return false;
+    uint64_t *count = parts_of_step(keeper, step->id);
+    part->writer = (struct writer){.store = &keeper->store,
+                                   .workspace = &keeper->workspace,
+                                   .release = release,
+                                   .owner = keeper};
+    if (!writer_start(&part->writer, step->id, step->text,
+                      (struct journal_head){.earlier = *count, .hiding = keeper->terms.hiding}))
+        return error_set(err, "%s",
+                         errno == EDQUOT ? content_loss(CONTENT_STORE_FULL) : strerror(errno));
+    ++*count;
+    return true;
+}
+
+static void tell_unrecorded(struct keeper *keeper, const struct client *client, const char *step,
+                            const struct error *cause)
+{
+    struct error note;
+
+    if (!strcmp(keeper->unrecorded, step))
+        return;
+    stpcpy(keeper->unrecorded, step);
+    error_format(&note, ERROR_FAULT, "this command's changes cannot be undone: %s", cause->text);
+    message_post(client->socket, INIT_NOTICE, note.text);
+}
+
+struct open_part *parts_find(struct keeper *keeper, const struct step_name *step, pid_t process)
+{
+    long now = clock_now();
+    struct open_part *part;
+    struct error err = {.text = "the guard is out of memory"};
+
+    int open = 0;
+
+    LIST_FOREACH(part, &keeper->parts, link)
+    {
+        open++;
+        if (part->is_retired || strcmp(part->step, step->id) != 0)
+            continue;
+        part->is_retired = now - part->began >= LONGEST_PART || writer_is_large(&part->writer);
+        part->last = now;
+        if (!part->is_retired)
+            return part;
+    }
+    /* A harness may start steps faster than their parts fall quiet. */
+    tend_all(keeper, false, false);
+    if (open >= POLL_LIMIT / 2)
+        release(keeper, NULL);
+    struct client client = client_of(keeper->judge->processes, process);
+    part = calloc(1, sizeof(*part));
+    if (!part || !begin(keeper, part, step, &err)) {
+        tell_unrecorded(keeper, &client, step->id, &err);
+        client_close(&client);
+        free(part);
+        return NULL;
+    }
+    client_hold(&client);
+    part->client = client;
+    part->began = part->last = now;
+    stpcpy(part->step, step->id);
+    LIST_INSERT_HEAD(&keeper->parts, part, link);
+    wake(keeper);
+    return part;
+}

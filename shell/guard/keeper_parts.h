@@ -1,0 +1,73 @@
+/*
+ * The parts that the guard is writing, and the thread that seals their files. Private to the
+ * keeper. All of these need keeper->lock.
+ */
+#pragma once
+
+#include "lib/base/map.h"
+#include "shell/guard/keeper_state.h"
+#include "shell/guard/reports.h"
+#include "shell/guard/step.h"
+
+/* A regular file that a part has changed. */
+struct tracked {
+    struct open_part *part;
+    const char *path;
+    uint32_t number; /* of the record that it seals */
+    struct file_state after;
+    bool is_covered; /* the part has what goes back to before it; see CONTENT_SUPERSEDED */
+    bool is_new;     /* the part made it */
+    bool is_written; /* commands wrote its content */
+    bool is_pending; /* it is not sealed */
+    bool is_listed;  /* in `pending`, which may hold sealed ones */
+    bool lingers;    /* the judge may yet write it */
+    long since;      /* by clock_now, as is the next */
+    long look_at;
+};
+
+struct open_part {
+    LIST_ENTRY(open_part) link;
+    struct writer writer;
+    char step[STEP_ID_SIZE];
+    struct client client;
+    struct map files;
+    VEC(struct tracked *) pending;
+    long began; /* by clock_now, as are the next two */
+    long last;
+    long call_ended; /* 0 while it runs */
+    bool is_retired; /* it takes no more changes */
+    unsigned notes;
+};
+
+bool parts_open_store(struct keeper *keeper, struct error *err);
+
+/* The part for a process's next change. NULL, after telling the command, if there can be none. */
+struct open_part *parts_find(struct keeper *keeper, const struct step_name *step, pid_t process);
+
+/* Tells the command of a loss. */
+void part_note(struct open_part *part, const char *path, enum content_place loss);
+
+/* What the part last had at the path, or NULL. */
+struct tracked *part_find_file(const struct open_part *part, const char *path);
+
+/* The same among the unsealed files of all parts. */
+struct tracked *parts_find_pending(const struct keeper *keeper, const char *path);
+
+struct tracked *part_track(struct open_part *part, struct tracked file);
+
+/* Has the thread seal it once it is closed. */
+void parts_watch(struct keeper *keeper, struct tracked *file);
+void parts_seal(struct keeper *keeper, struct tracked *file, const struct file_state *state);
+
+void parts_follow_move(struct keeper *keeper, const char *from, const char *to);
+
+/* Whether this session's commands wrote the content. It may say no in error. */
+bool parts_have_written(const struct keeper *keeper, const struct file_state *state);
+
+/* For a file that lives on under another name than its descriptors show. The second may say no in
+ * error. */
+void parts_note_survivor(const struct keeper *keeper, const struct file_state *state);
+bool parts_is_survivor(const struct keeper *keeper, const struct file_state *state);
+
+/* Seals what can be, and retires all parts. Returns whether none is left. */
+bool parts_settle(struct keeper *keeper);

@@ -1,0 +1,26 @@
+/* What the parts of the keeper share: keeper.c, keeper_parts.c and keeper_requests.c. */
+#pragma once
+
+#include "lib/history/writer.h"
+#include "shell/guard/judge_state.h"
+#include "shell/guard/step.h"
+
+struct keeper {
+    struct judge *judge;
+    atomic_bool is_on;
+    atomic_int waiting; /* changes that wait for an approval */
+
+    /* For the rest. It is taken after files.names, and before the judge's locks. */
+    pthread_mutex_t lock;
+    struct arena terms_arena;
+    struct history_terms terms;
+    struct workspace workspace;
+    int all; /* the folder of all stores, or -1 */
+    struct store store;
+
+    LIST_HEAD(, open_part) parts;
+    struct memory *memory;         /* NULL until the first change */
+    char unrecorded[STEP_ID_SIZE]; /* the last step that was told that it has no part */
+    int wake;                      /* an eventfd for the thread; -1 until that runs */
+    bool is_hurried;               /* the thread is about to look again */
+};

@@ -1,0 +1,336 @@
+#!/usr/bin/env bats
+# sbxctl history, diff and undo. undo_property.bats has the random cases.
+
+load helpers
+
+STORES=.local/state/sbxsh/history
+
+# All names with their type, mode and content, and the times of files.
+tree() {
+    find . -type f -printf '%p %m %T@ %n\n' -o -printf '%p %y %m %l\n' | sort
+    find . -type f -readable -exec md5sum {} + | sort
+}
+
+# id_of TEXT: the newest step whose command holds the text.
+id_of() {
+    sbxctl history --json | grep -F -- "$1" | head -n 1 | cut -d '"' -f 4
+}
+
+add_hook() {
+    git config core.editor my-editor
+    printf '#!/bin/sh\n' | install -m 755 /dev/stdin .git/hooks/pre-commit
+}
+
+@test "a removed repository comes back whole, with its hooks and ignored files" {
+    make_repo inner
+    (cd inner && add_hook)
+    mkdir -p build/deep empty
+    echo build >.gitignore
+    echo object >build/deep/a.o
+    ln -s README.md link
+    ln build/deep/a.o build/b.o
+    chmod 555 build/deep
+    before=$(tree)
+    S 'chmod -R u+w build; rm -rf .git .gitignore *' || true
+    refute_exists inner
+    refute_exists .git/objects
+    run sbxctl undo
+    assert_success
+    assert_equal "$(tree)" "$before"
+    git fsck
+}
+
+@test "an agent takes back its own mistake from inside" {
+    make_repo inner
+    (cd inner && add_hook)
+    before=$(tree)
+    S 'rm -rf .git inner README.md' || true
+    run S 'sbxctl history; sbxctl diff; sbxctl undo'
+    assert_success
+    assert_output_has 'rm -rf .git inner README.md'
+    assert_output_has '-A scratch repository.'
+    assert_equal "$(tree)" "$before"
+}
+
+@test "git's own work is undone: a commit, a setting and a new repository" {
+    before=$(tree)
+    S 'echo new >file && git add file && git commit -qm new && git config user.name Other && git init -q inner'
+    run sbxctl undo
+    assert_success
+    assert_equal "$(tree)" "$before"
+}
+
+@test "a repository that was renamed goes back" {
+    make_repo inner
+    (cd inner && add_hook)
+    before=$(tree)
+    S 'mv inner other && mv other/.git other/junk'
+    run sbxctl undo
+    assert_success
+    assert_equal "$(tree)" "$before"
+}
+
+@test "files and folders that were shut to their owner come back" {
+    mkdir -p a/b
+    echo kept >a/b/file
+    before=$(tree)
+    S 'echo more >>a/b/file; chmod 0 a/b/file a/b a README.md; rm -f README.md'
+    run sbxctl undo
+    assert_success
+    assert_equal "$(tree)" "$before"
+}
+
+@test "history lists the steps that changed files, newest first, with the ids of the log" {
+    S 'echo one >first'
+    S 'cat first; touch temporary; rm temporary; rmdir .git' || true
+    S 'rm first; echo more >>README.md'
+    run sbxctl history --json
+    assert_equal "${#lines[@]}" 2
+    assert_has "${lines[0]}" '"created":[],"changed":["README.md"],"removed":["first"]'
+    assert_has "${lines[1]}" '"command":"echo one >first","created":["first"]'
+    assert_has "$(sbxctl log --step "$(id_of 'echo one')")" 'echo one >first'
+}
+
+@test "each shell that a harness inside starts is a step" {
+    S "python3 -c 'import os; os.system(\"echo 1 >\" + \"one\"); os.system(\"echo 2 >\" + \"two\")'"
+    sbxctl undo "$(id_of 'echo 1 >one')"
+    refute_exists one
+    assert_file two 2
+}
+
+@test "a person's edit is told from a running harness's write" {
+    mkfifo "$REPO/go"
+    background S 'echo agent >file; echo agent >other; read -r <go'
+    wait_for test -s other
+    wait_for sh -c 'sbxctl diff | grep -q "^+agent"'
+    sleep 0.3
+    echo person >>file
+    run sbxctl undo
+    assert_output_has 'left file alone'
+    assert_file file $'agent\nperson'
+    refute_exists other
+}
+
+@test "a file that a person has changed since is left and named, unless forced, and then is kept" {
+    S 'echo agent >README.md; echo agent >new'
+    id=$(id_of agent)
+    touch -r README.md "$OUTSIDE/time"
+    echo human >README.md
+    touch -r "$OUTSIDE/time" README.md
+    run sbxctl undo
+    assert_status 1
+    assert_output_has 'left README.md alone: it has changed since'
+    assert_file README.md human
+    refute_exists new
+    sbxctl undo "$id" --force
+    assert_file README.md 'A scratch repository.'
+    sbxctl undo
+    assert_file README.md human
+}
+
+@test "chosen paths are undone, and no others" {
+    mkdir src
+    echo a >src/a
+    echo b >src/b
+    S 'mv src lib; echo agent >README.md'
+    S 'echo later >later'
+    sbxctl undo src/a
+    assert_file src/a a
+    refute_exists src/b
+    assert_file lib/a a
+    assert_file README.md agent
+    (cd lib && sbxctl undo ../README.md)
+    assert_file README.md 'A scratch repository.'
+    assert_file later later
+}
+
+@test "a span of time is undone, and what came before it stays" {
+    S 'echo 1 >file'
+    start=$(date -u +%FT%T.%N)
+    S 'echo 2 >file'
+    S 'mv file moved'
+    sbxctl undo --since "$start"
+    assert_file file 1
+    refute_exists moved
+}
+
+@test "an undo that is killed is finished by running it again" {
+    mkdir many
+    touch many/{1..30}
+    before=$(tree)
+    S 'mv README.md moved; rm -r many'
+    for call in 4 15; do
+        run strace -qqo /dev/null -e "inject=pwritev:signal=KILL:when=$call" sbxctl undo
+        assert_status 137
+    done
+    sbxctl undo
+    assert_equal "$(tree)" "$before"
+}
+
+@test "git apply takes the diff, which sums up binary files and dependencies" {
+    seq 50 >'a b'
+    echo gone >$'odd"\n'
+    echo text >becomes-link
+    printf 'no end' >script
+    cp -a . "$OUTSIDE/copy"
+    S 'sed -i s/25/x/ "a b"; rm odd* becomes-link; ln -s script becomes-link; chmod +x script; echo >>script
+       : >empty; mkdir -p new node_modules/x; mv README.md new; touch node_modules/x/{1,2}; printf "\0" >binary'
+    id=$(id_of 'sed -i')
+    expected=$(cat 'a b')
+    S 'echo later >>"a b"'
+    run sbxctl diff "$id"
+    assert_output_has '# binary: binary or very large, absent -> 1 bytes'
+    assert_output_has '# node_modules/: 2 created, 0 changed, 0 removed'
+    sbxctl diff "$id" | git -C "$OUTSIDE/copy" apply
+    assert_file "$OUTSIDE/copy/a b" "$expected"
+    diff -r --no-dereference -x .git -x node_modules -x binary -x 'a b' . "$OUTSIDE/copy"
+    [[ -x $OUTSIDE/copy/script ]]
+    run sbxctl diff "$id" --stat 'a b'
+    assert_output $' a b | +1 -1\n 1 file, +1 -1'
+}
+
+@test "on a terminal the diff is paged and coloured, and a file's text cannot drive it" {
+    S 'printf "\033]0;title\a\n" >file'
+    terminal_start env PAGER='cat -v' bash -c 'sbxctl diff; read -r'
+    terminal_wait '^[[32m+\x1b]0;title\x07'
+}
+
+@test "no command can read or change the history, even where the home is writable" {
+    sandbox "{\"filesystem\": {\"allowWrite\": [\"$HOME\"]}}"
+    S 'touch ~/allowed; rm README.md'
+    grep -rq scratch ~/$STORES
+    run S "grep -r scratch ~/$STORES; rm -rf ~/.local; mv ~/.local ~/moved; touch ~/$STORES/planted"
+    refute_output_has 'A scratch'
+    refute_exists ~/$STORES/planted
+    sbxctl undo
+    assert_file README.md 'A scratch repository.'
+}
+
+@test "a descriptor of a removed file does not reach what was kept" {
+    echo precious >other
+    S 'exec 3<README.md 4>>other; sleep 1.2; rm README.md other; echo spoilt >&4
+       echo spoilt >/proc/self/fd/3; ln -L /proc/self/fd/3 again && echo spoilt >again; chmod 0 /proc/self/fd/3' || true
+    refute_exists again
+    sbxctl undo
+    assert_file README.md 'A scratch repository.'
+    assert_file other precious
+}
+
+@test "an undo follows no link that a command has planted" {
+    mkdir folder
+    echo content >folder/file
+    S 'rm folder/file'
+    id=$(id_of 'rm folder')
+    S "rmdir folder; ln -s $OUTSIDE folder"
+    run sbxctl undo "$id" --force
+    assert_output_has 'left folder/file alone'
+    refute_exists "$OUTSIDE/file"
+}
+
+@test "an undo puts no command's text at a name that is protected now" {
+    S 'mkdir -p bare/hooks; echo planted >bare/hooks/post-update; echo plain >bare/plain'
+    S 'rm bare/hooks/post-update bare/plain'
+    id=$(id_of 'rm bare')
+    S 'mkdir bare/objects bare/refs; echo "ref: refs/heads/main" >bare/HEAD'
+    run sbxctl undo "$id" --force
+    assert_output_has 'left bare/hooks/post-update alone: its name is protected now'
+    assert_file bare/plain plain
+    run S "sbxctl undo $id --force"
+    refute_exists bare/hooks/post-update
+}
+
+@test "an undo completes no repository around a command's hook" {
+    git init -q --bare bare
+    S 'rm bare/HEAD'
+    id=$(id_of 'rm bare')
+    S 'echo planted >bare/hooks/post-update'
+    run sbxctl undo "$id"
+    assert_output_has 'left bare/HEAD alone'
+    sbxctl undo --since 1h
+    assert_exists bare/HEAD
+}
+
+@test "inside, the history shows nothing that is hidden" {
+    echo sesame >.env
+    S 'rm .env'
+    assert_has "$(S 'sbxctl diff')" sesame
+    sandbox '{"filesystem": {"denyRead": ["**/.env"]}}'
+    run S 'sbxctl diff; sbxctl undo; cat .env'
+    refute_output_has sesame
+    assert_output_has 'only sbxctl outside'
+    sbxctl undo
+    assert_file .env sesame
+}
+
+@test "a hundred builds evict their own leavings, and nothing that was there before" {
+    sandbox '{"undo": {"maxSize": "2M"}}'
+    head -c 500K /dev/urandom >precious
+    sum=$(md5sum precious)
+    S 'rm precious'
+    id=$(id_of 'rm precious')
+    S "python3 -c 'import os
+for _ in range(100): os.system(\"rm -f out; head -c 100K /dev/urandom >out\")'"
+    (($(du -sk ~/$STORES | cut -f 1) <= 2100))
+    assert_has "$(sbxctl history)" 'was not kept, as it was dropped to stay within undo.maxSize'
+    sbxctl undo
+    sbxctl undo "$id"
+    assert_equal "$(md5sum precious)" "$sum"
+}
+
+@test "what is too large to keep is said at once, in the history, and by the undo" {
+    sandbox '{"undo": {"maxSize": "1M"}}'
+    head -c 2M /dev/urandom >large
+    run S 'rm large README.md'
+    assert_success
+    assert_output 'sbxsh: the change to large cannot be undone, as it is too large for undo.maxSize'
+    assert_has "$(sbxctl history)" 'large was not kept'
+    run sbxctl undo
+    assert_status 1
+    assert_output_has 'left large alone: its content was not kept'
+    assert_exists README.md
+}
+
+@test "a full disk stops no command, and is said" {
+    mkdir -p ~/$STORES
+    as_root mount -t tmpfs -o "size=64k,uid=$UID" small ~/$STORES
+    at_teardown as_root umount --lazy ~/$STORES
+    head -c 100K /dev/urandom >large
+    run S 'rm large'
+    assert_success
+    assert_output_has 'the change to large cannot be undone, as the disk of the history is full'
+    assert_has "$(sbxctl history)" 'large was not kept'
+}
+
+@test "a step goes after undo.keep" {
+    sandbox '{"undo": {"keep": "1s"}}'
+    S 'rm README.md'
+    wait_for sh -c '! sbxctl history | grep -q README'
+    not grep -rq scratch ~/$STORES
+}
+
+@test "undo.enabled turns the history off, but not from a project" {
+    mkdir .claude
+    echo '{"sandbox": {"undo": {"enabled": false}}}' >.claude/settings.json
+    S 'echo 1 >one'
+    sandbox '{"undo": {"enabled": false}}'
+    S 'echo 2 >two'
+    run sbxctl history
+    assert_output_has 'echo 1'
+    refute_output_has 'echo 2'
+}
+
+@test "a store of a later version is refused" {
+    S 'rm README.md'
+    printf 'sbxsh history 2' | dd of="$(echo ~/$STORES/*/ledger)" conv=notrunc status=none
+    run sbxctl undo
+    assert_status 1
+    assert_output_has 'is of version 2'
+}
+
+@test "the guide to undo shows what happens" {
+    load guide/helpers
+    blur() { sed -E 's/\b[0-9a-f]{12}\b/ID/g; s/[-0-9]{10}T[:0-9]{8}Z/TIME/' "$@"; }
+    page=/usr/share/doc/sbxsh/guide/undo.md
+    replay "$page" >"$OUTSIDE/shown"
+    diff -u <(blur "$page") <(blur "$OUTSIDE/shown")
+}
