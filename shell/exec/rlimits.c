@@ -114,12 +114,8 @@ static long count_tasks(void)
 /* The kernel keeps no record of a fork that an rlimit refused. */
 static void count(struct watchdog *watchdog, long just_ended)
 {
-    /* For calls side by side the guard takes a thread for each processor, which the kernel counts.
-     */
-    long guards = MIN(sysconf(_SC_NPROCESSORS_ONLN), watchdog->rlimits->processes / 4);
-
     watchdog->count_at = clock_now() + COUNT_EVERY_MS;
-    if (count_tasks() + just_ended + guards < task_limit(watchdog->rlimits))
+    if (count_tasks() + just_ended < task_limit(watchdog->rlimits))
         return;
     if (proc_is_ours())
         message_post_number(watchdog->socket, INIT_LIMIT, LIMIT_PROCESSES);

@@ -24,7 +24,7 @@ enum {
     WORKER_LIMIT = 512,
     ALERT_MS = 2,      /* between two looks at the threads, while calls come in */
     INTERRUPT_MS = 20, /* between two interruptions of a call that is known to sleep */
-    STUCK_MS = 50,     /* after which a call counts as asleep, though it cannot be interrupted */
+    STUCK_MS = 500,    /* after which a call counts as asleep, though it cannot be interrupted */
     CROWDED_MS = 50,   /* for which calls are expected to sleep or queue up, once one has */
     SPARE_SECONDS = 1, /* for which a thread that is not needed waits to be needed again */
 };
@@ -58,6 +58,7 @@ struct worker {
     struct worker *next;
     struct pool *pool;
     pthread_t thread;
+    bool starts_as_spare;
     bool busy;
     bool untidy; /* it may hold on to callers and a current folder; see trap_forget */
     long interrupt_at;
@@ -80,7 +81,7 @@ static void set_timer(const struct pool *pool, long milliseconds)
 static void *work(void *data);
 
 /* Both the pool's lock and `births` are held. Fails with errno. */
-static bool start_worker(struct pool *pool)
+static bool start_worker(struct pool *pool, bool as_spare)
 {
     errno = EAGAIN;
     struct worker *worker = pool->count < WORKER_LIMIT ? malloc(sizeof(*worker)) : NULL;
@@ -88,6 +89,7 @@ static bool start_worker(struct pool *pool)
         return false;
     *worker = (struct worker){.next = pool->workers,
                               .pool = pool,
+                              .starts_as_spare = as_spare,
                               .trap = {.context = pool->context, .listener = pool->listener}};
     if (!thread_start(&worker->thread, work, worker)) {
         free(worker);
@@ -96,12 +98,15 @@ static bool start_worker(struct pool *pool)
     pthread_detach(worker->thread);
     pool->workers = worker;
     pool->count++;
-    pool->receivers++;
+    pool->receivers += !as_spare;
     return true;
 }
 
-/* Adds one if that can be done without waiting. Returns false if there is none to be had. */
-static bool add_receiver(struct pool *pool)
+/*
+ * Adds one if that can be done without waiting. Only if calls sleep may it be more than the crew.
+ * Returns false if there is none to be had.
+ */
+static bool add_receiver(struct pool *pool, bool calls_sleep)
 {
     bool possible = true;
 
@@ -109,9 +114,10 @@ static bool add_receiver(struct pool *pool)
         pool->summons++;
         pool->receivers++;
         pthread_cond_signal(&pool->needed);
-    } else if (pthread_mutex_trylock(&pool->context->births) == 0) {
+    } else if ((calls_sleep || pool->count < POOL_CREW) &&
+               pthread_mutex_trylock(&pool->context->births) == 0) {
         /* Its holder may be in a page fault that a command draws out. */
-        possible = start_worker(pool);
+        possible = start_worker(pool, false);
         pthread_mutex_unlock(&pool->context->births);
     }
     return possible;
@@ -160,7 +166,7 @@ static void begin(struct worker *worker)
         set_timer(pool, ALERT_MS);
     pool->alert = true;
     if (needs_receiver(pool, &worker->trap))
-        add_receiver(pool);
+        add_receiver(pool, now < pool->sleeping_until);
     share_processor(pool, now >= pool->queueing_until);
     pool->last_caller = worker->trap.request.pid;
     pthread_mutex_unlock(&pool->lock);
@@ -195,7 +201,7 @@ static bool finish(struct worker *worker)
     bool receives = !pool->receivers || (worker->trap.began < pool->queueing_until &&
                                          pool->receivers < pool->processors);
     pool->receivers += receives;
-    receives = receives || (pool->spares < pool->processors && wait_as_spare(pool));
+    receives = receives || (pool->spares < pool->processors + POOL_CREW && wait_as_spare(pool));
     pthread_mutex_unlock(&pool->lock);
     return receives;
 }
@@ -217,19 +223,29 @@ static bool stays(struct worker *worker)
     return needed;
 }
 
-static void leave(struct worker *worker)
+/* The crew waits for as long as it takes to be needed again. Any other thread leaves the pool. */
+static bool rests(struct worker *worker)
 {
     struct pool *pool = worker->pool;
     struct worker **link = &pool->workers;
 
     trap_forget(&worker->trap);
     pthread_mutex_lock(&pool->lock);
-    while (*link != worker)
-        link = &(*link)->next;
-    *link = worker->next;
-    pool->count--;
+    worker->untidy = false;
+    bool is_crew = pool->count <= POOL_CREW;
+    if (is_crew) {
+        for (pool->spares++; !pool->summons;)
+            pthread_cond_wait(&pool->needed, &pool->lock);
+        pool->spares--;
+        pool->summons--;
+    } else {
+        while (*link != worker)
+            link = &(*link)->next;
+        *link = worker->next;
+        pool->count--;
+    }
     pthread_mutex_unlock(&pool->lock);
-    free(worker);
+    return is_crew;
 }
 
 static void *work(void *data)
@@ -242,7 +258,7 @@ static void *work(void *data)
     if (unshare(CLONE_FS) < 0)
         _exit(1);
     umask(0);
-    for (bool receives = true; receives;) {
+    for (bool receives = !worker->starts_as_spare; receives || rests(worker);) {
         if (!trap_receive(trap)) {
             receives = stays(worker);
             continue;
@@ -251,7 +267,7 @@ static void *work(void *data)
         trap_answer(trap, pool->handler(trap, pool->data));
         receives = finish(worker);
     }
-    leave(worker);
+    free(worker);
     return NULL;
 }
 
@@ -262,16 +278,16 @@ static void look_at(struct worker *worker, long now)
     struct trap *trap = &worker->trap;
 
     note_sleep(pool, trap);
-    /* A thread counts against limits.processes, so a slow call gets one only if another waits. */
+    /* A thread beyond the crew counts against limits.processes. */
     bool holds_up =
         !pool->receivers &&
         (trap->waits || (now >= trap->began + STUCK_MS && listener_shows(pool, POLLIN)));
     /* With no thread to be had, the call that waits may well wait for one behind it. */
-    if (holds_up && !add_receiver(pool))
+    if (holds_up && !add_receiver(pool, true))
         trap->evicted = listener_shows(pool, POLLIN);
     /* Until a call has been received, a signal can fail it. So none stays behind a slow one. */
     if (!pool->receivers && now >= trap->began + ALERT_MS && listener_shows(pool, POLLIN))
-        add_receiver(pool);
+        add_receiver(pool, false);
     if (!trap->interruptible || now < worker->interrupt_at)
         return;
     worker->interrupt_at = now + (trap->waits ? INTERRUPT_MS : ALERT_MS);
@@ -328,7 +344,9 @@ bool pool_start(int listener, struct trap_context *context, int *events, pool_ha
     pthread_mutex_lock(&context->births);
     pthread_mutex_lock(&pool->lock);
     bool started = pool->timer >= 0 && events_watch(events, pool->timer, EPOLLIN, &pool->waiter) &&
-                   start_worker(pool);
+                   start_worker(pool, false);
+    while (started && pool->count < POOL_CREW && start_worker(pool, true))
+        continue;
     pthread_mutex_unlock(&pool->lock);
     pthread_mutex_unlock(&context->births);
     if (!started) {

@@ -13,6 +13,7 @@
 #include "lib/wire/message.h"
 #include "lib/wire/spawner.h"
 #include "lib/wire/task.h"
+#include "shell/guard/pool.h"
 #include "shell/init/host_mounts.h"
 #include "shell/init/revoke.h"
 
@@ -25,7 +26,7 @@
 #include <unistd.h>
 
 enum {
-    GUARD_TASKS = 2 /* its main thread, and one that receives */
+    GUARD_TASKS = 1 + POOL_CREW /* with its main thread */
 };
 
 static void note(struct sandbox *sandbox, const char *text)

@@ -8,11 +8,6 @@ limit() {
     sandbox "{\"limits\": {$1}}"
 }
 
-# usage: assert_children COUNT MOST. The guard's threads for parallel calls take a few of the places.
-assert_children() {
-    (($1 <= $2 && $1 >= $2 - $(nproc) - 1)) || fail "wanted about $2 children, found $1"
-}
-
 @test "a session has only so many processes, whatever the account has outside, and is told so" {
     run S "$STORM 40; exit"
     assert_output 40
@@ -22,7 +17,7 @@ assert_children() {
     limit '"processes": 20'
     run S "exec $STORM 40"
     assert_failure
-    assert_children "${lines[0]}" 19
+    assert_equal "${lines[0]}" 19
     assert_output_has "sbxsh: limits.processes = 20 (--settings) was reached"
 }
 
@@ -109,9 +104,9 @@ EOF
 @test "another scope can lower a managed limit, and cannot raise it" {
     echo 'sandbox = { limits = { processes = 20; }; };' | managed_policy
     limit '"processes": 10'
-    assert_children "$(S "exec $STORM 40" 2>/dev/null)" 9
+    assert_equal "$(S "exec $STORM 40" 2>/dev/null)" 9
     limit '"processes": 30'
     run S "exec $STORM 40"
     assert_output_has "limits.processes is ignored: /etc/sbxsh/policy.conf:1 decides it"
-    assert_children "${lines[1]}" 19
+    assert_equal "${lines[1]}" 19
 }
