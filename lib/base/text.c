@@ -113,6 +113,14 @@ const char *text_redact(struct arena *arena, const char *text, const string_list
     return out;
 }
 
+const char *text_first_words(struct arena *arena, const char *text, size_t limit)
+{
+    if (strnlen(text, limit + 1) <= limit)
+        return text;
+    const char *blank = memrchr(text, ' ', limit - strlen("..."));
+    return arena_printf(arena, "%.*s...", blank ? (int)(blank + 1 - text) : 0, text);
+}
+
 const char *text_draw(struct arena *arena, size_t digits)
 {
     unsigned char *text = arena_alloc(arena, digits + 1);

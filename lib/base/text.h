@@ -19,6 +19,9 @@ const char *text_for_json(struct arena *arena, const char *text);
 /* Puts "[secret]" for each of the secrets, in any case of letters. */
 const char *text_redact(struct arena *arena, const char *text, const string_list *secrets);
 
+/* At most `limit` bytes. It is cut between words, as half a secret would not be known for one. */
+const char *text_first_words(struct arena *arena, const char *text, size_t limit);
+
 /* Random hexadecimal digits. */
 const char *text_draw(struct arena *arena, size_t digits);
 

@@ -1,16 +1,14 @@
 #include "lib/command/program.h"
 
+#include "lib/base/text.h"
 #include "lib/command/pattern.h"
 #include "lib/command/plain_command.h"
 
 #include <fnmatch.h>
+#include <limits.h>
 #include <string.h>
 
 #define SHELLS "sh bash dash zsh ksh ash"
-/* Their first operand is the program that a rule would name. */
-#define INTERPRETERS                                                                             \
-    "@(?(ba|da|z|k|a)sh|python*([0-9.])|node?(js)|bun|perl*([0-9.])|ruby*([0-9.])|php*([0-9.])|" \
-    "busybox|ld-*.so*|ld.so)"
 #define GIT_VALUED_OPTIONS                                                               \
     "-C -c --git-dir --work-tree --namespace --config-env --attr-source --super-prefix " \
     "--shallow-file"
@@ -20,6 +18,28 @@ enum {
     RULE_PATTERN,
     RULE_CITATION,
     RULE_FIELDS,
+};
+
+enum {
+    OPTION_LIMIT = 32,
+    NAME_LIMIT = 15, /* of a process, in the kernel */
+};
+
+/* Their first operand is the program that a rule would name. Each column is a pattern. */
+static const struct interpreter {
+    const char *name;
+    const char *valued; /* options whose value is the next word */
+    const char *code;   /* options that stand in for a script */
+} interpreters[] = {
+    {"?(ba|da|z|k|a)sh", "@([-+]*([a-zA-Z])[oO]|--rcfile|--init-file)", ""},
+    {"python*([0-9.])", "@(-*([a-zA-Z])[WX]|--check-hash-based-pycs)", "-*([a-zA-Z])c"},
+    {"@(node?(js)|bun)", "@(-[rC]|--require|--import|--?(experimental-)loader|--conditions)",
+     "@(-[ep]|--eval|--print)"},
+    {"perl*([0-9.])", "-I", "-*([a-z])[eE]"},
+    {"ruby*([0-9.])", "-[ICEr]", "-*([a-z])e"},
+    {"php*([0-9.])", "-[cdz]", "-r"},
+    {"@(ld-*.so*|ld.so)", "--@(library-path|preload|audit|argv0|inhibit-rpath|glibc-hwcaps-*)", ""},
+    {"busybox", "", ""},
 };
 
 static const char *first_word(const struct program_call *program)
@@ -61,32 +81,57 @@ static void add_spellings(string_list *lines, struct arena *arena, const char *p
         VEC_PUSH(arena, lines, line_of(arena, name, words, command));
 }
 
-/* The place among the arguments of what an interpreter is to run, or 0. */
-static size_t find_script(const struct program_call *program)
+static bool fits(const char *pattern, const char *word)
 {
-    const string_list *words = &program->arguments;
-    const char *name = basename(*program->path ? program->path : first_word(program));
+    return fnmatch(pattern, word, FNM_EXTMATCH) == 0;
+}
 
-    if (fnmatch(INTERPRETERS, name, FNM_EXTMATCH) != 0 || program_as_shell(program).command)
-        return 0;
+static size_t find_operand(const struct interpreter *interpreter, const string_list *words)
+{
     for (size_t i = 1; i < words->count; i++) {
         const char *word = words->items[i];
-        if (!script_is_one_of(name, SHELLS) && script_is_one_of(word, "-c -e -p --eval"))
-            return 0;
-        if (word[0] != '-')
+        if (word[0] != '-' && word[0] != '+')
             return i;
+        /* A pattern's cost grows faster than the word. */
+        if (strlen(word) > OPTION_LIMIT)
+            continue;
+        if (fits(interpreter->code, word))
+            return 0;
+        i += fits(interpreter->valued, word);
     }
     return 0;
+}
+
+/* The place among the arguments of what a known interpreter is to run, or 0. */
+static size_t find_script(const struct program_call *program)
+{
+    const char *name = basename(*program->path ? program->path : first_word(program));
+
+    for (size_t i = 0; strlen(name) <= NAME_MAX && i < COUNT_OF(interpreters); i++)
+        if (fits(interpreters[i].name, name) && !program_as_shell(program).command)
+            return find_operand(&interpreters[i], &program->arguments);
+    return 0;
+}
+
+/* After "#!", the kernel names the process for the script, whatever the interpreter is. */
+size_t program_script(const struct program_call *program)
+{
+    for (size_t i = 0; program->name && i < program->arguments.count; i++)
+        if (!strncmp(basename(program->arguments.items[i]), program->name, NAME_LIMIT))
+            return i ?: find_script(program);
+    return find_script(program);
 }
 
 string_list program_spellings(struct arena *arena, const struct program_call *program)
 {
     const string_list *words = &program->arguments;
-    size_t script = find_script(program);
+    size_t script = words->count ? program_script(program) : 0;
     string_list lines = {0};
 
     if (script)
         add_spellings(&lines, arena, words->items[script], words, script + 1);
+    if (script && program->script_path)
+        add_spellings(&lines, arena, program->script_path, words, script + 1);
     add_spellings(&lines, arena, first_word(program), words, 1);
     if (*program->path && strcmp(program->path, first_word(program)) != 0)
         add_spellings(&lines, arena, program->path, words, 1);
@@ -181,9 +226,10 @@ struct program_match program_match(struct arena *arena, const string_list *rules
         const char *line = first_match(rule[RULE_PATTERN], &lines);
         bool asks = !strcmp(rule[RULE_KEY], "ask");
         if (line && !(asks && is_approved(line, approvals)))
-            return (struct program_match){
-                arena_printf(arena, "\"%.200s\" matches %s", line, rule[RULE_CITATION]), line,
-                asks};
+            return (struct program_match){arena_printf(arena, "\"%s\" matches %s",
+                                                       text_first_words(arena, line, 200),
+                                                       rule[RULE_CITATION]),
+                                          line, asks};
     }
     return (struct program_match){0};
 }

@@ -6,7 +6,12 @@
 struct program_call {
     const char *path; /* of the file that runs, or "" if that is not known */
     string_list arguments;
+    const char *name;        /* that the kernel has given the process, or NULL */
+    const char *script_path; /* of the real file behind program_script, or NULL */
 };
+
+/* The place among the arguments of the script that it runs, or 0. */
+size_t program_script(const struct program_call *program);
 
 /*
  * The lines that a pattern is tried on: the arguments under each name that the program goes by, a

@@ -1,5 +1,6 @@
 #include "lib/command/rules.h"
 
+#include "lib/base/text.h"
 #include "lib/base/variables.h"
 #include "lib/command/critical.h"
 #include "lib/command/harness_wrapper.h"
@@ -46,8 +47,9 @@ static const char *cite(const struct pending_approval *pending_approval, size_t 
 {
     const struct policy_text *rule = &pending_approval->rules.items[index];
 
-    return arena_printf(pending_approval->arena, "\"%.200s\" matches \"%.200s\" in %s (%s)",
-                        subject, rule->text, pending_approval->key, rule->origin.source);
+    return arena_printf(pending_approval->arena, "\"%s\" matches \"%.200s\" in %s (%s)",
+                        text_first_words(pending_approval->arena, subject, 200), rule->text,
+                        pending_approval->key, rule->origin.source);
 }
 
 static bool applies(const struct pending_approval *pending_approval, size_t rule, bool models)

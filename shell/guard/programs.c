@@ -241,6 +241,31 @@ static bool admit(struct start *start)
     return runs && (recorded || refuse(start, "program", "it cannot be put on record"));
 }
 
+/* A script goes by the name that it was started with, and by that of its real file. */
+static void name_script(struct start *start)
+{
+    struct program_call *program = &start->program;
+    struct arena *arena = &start->arena;
+    const char *name =
+        process_read(arena, &start->trap->context->processes, start->process, "comm");
+    char real[PATH_MAX];
+
+    if (*name)
+        program->name = arena_strndup(arena, name, strlen(name) - strlen("\n"));
+    size_t script = program_script(program);
+    if (!script)
+        return;
+    const char *path = program->arguments.items[script];
+    path = !strncmp(path, "/dev/fd/", strlen("/dev/fd/"))
+               ? path + strlen("/dev/")
+               : arena_printf(arena, "%s/%s", *path == '/' ? "root" : "cwd", path);
+    AUTO_CLOSE int file = openat(proc_of(start), in_proc(start, path), O_PATH | O_CLOEXEC);
+    ssize_t length = readlinkat(start->trap->context->processes.own_descriptors,
+                                descriptor_name(file).text, real, sizeof(real));
+    if (length > 0)
+        program->script_path = arena_strndup(arena, real, (size_t)length);
+}
+
 static void watch(struct start *start)
 {
     if (!(start->process = exec_stop_await(start->trap)))
@@ -251,9 +276,10 @@ static void watch(struct start *start)
     if (mark && !mark[strlen(" (deleted)")])
         *mark = '\0';
     start->program.path = path;
-    if (read_texts(start, "cmdline", &start->program.arguments)
-            ? admit(start)
-            : refuse(start, "program", "its arguments cannot be read"))
+    bool is_read = read_texts(start, "cmdline", &start->program.arguments);
+    if (is_read && steps_have_rules(start->steps))
+        name_script(start);
+    if (is_read ? admit(start) : refuse(start, "program", "its arguments cannot be read"))
         exec_stop_release(start->process);
     else
         exec_stop_end(start->process, EXIT_REFUSED);

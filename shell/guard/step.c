@@ -256,6 +256,14 @@ bool steps_receive(struct steps *steps)
     return lasts;
 }
 
+bool steps_have_rules(struct steps *steps)
+{
+    pthread_mutex_lock(&steps->lock);
+    bool have = steps->rules.count > 0;
+    pthread_mutex_unlock(&steps->lock);
+    return have;
+}
+
 static struct process *look_up(const struct steps *steps, pid_t id)
 {
     struct process *process = steps->buckets[(unsigned)id % BUCKETS];
@@ -465,7 +473,9 @@ struct program_place step_place_program(struct steps *steps, struct arena *arena
         process->role = next_role(process, program, shell);
     }
     if (step && step->parent[0])
-        snprintf(step->name.text, STEP_TEXT_SIZE, "%s", words_join(arena, &program->arguments));
+        snprintf(
+            step->name.text, STEP_TEXT_SIZE, "%s",
+            text_first_words(arena, words_join(arena, &program->arguments), STEP_TEXT_SIZE - 1));
     place.step = leave(steps, step, folder);
     return place;
 }

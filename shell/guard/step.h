@@ -29,6 +29,9 @@ struct steps;
 /* `supervisor` has the sockets of lib/wire/guard.h. */
 struct steps *steps_start(const struct process_table *processes, const int *supervisor);
 
+/* Whether any rule could match a program. */
+bool steps_have_rules(struct steps *steps);
+
 int steps_socket(const struct steps *steps, enum guard_socket which);
 
 /* Takes what the supervisor has sent. Returns false once that has gone. */

@@ -71,6 +71,33 @@ unseen() {
     assert_exists ran
 }
 
+@test "a rule on a script holds whatever its interpreter, that one's options, or a link's name" {
+    ln -s deploy link
+    for way in '/usr/bin/awk -f:BEGIN { print "ran" }:./deploy' '/bin/sh:echo ran:./link' \
+        '/usr/bin/env -S python3 -W ignore:print("ran"):./deploy' '/bin/sh:echo ran:sh link' \
+        ':echo ran:bash -eo pipefail deploy' ':print("ran"):python3 -X utf8 deploy'; do
+        IFS=: read -r interpreter code start <<<"$way"
+        printf '#!%s\n%s\n' "$interpreter" "$code" >deploy
+        chmod +x deploy
+        sandbox '{"commands": {"deny": ["deploy prod"]}}'
+        assert_equal "$(unseen "$start test")" ran
+        run unseen "$start prod"
+        assert_status 126
+    done
+    unseen 'python3 -u /dev/null deploy prod; echo deploy prod | grep -q -- deploy /dev/stdin'
+}
+
+@test "no half of a secret is logged where a long command is cut" {
+    sandbox '{"commands": {"deny": ["mkdir *"]}}'
+    export GH_TOKEN=firsthalf0123456789secondhalf
+    text="mkdir $(printf %0180d 0) $GH_TOKEN"
+    run S "$text"
+    run unseen "$text"
+    assert_has "$(logged refused .rule)" "mkdir 000"
+    assert_has "$(logged exec .rule)" "mkdir 000"
+    not grep -r firsthalf ~/.local/state/sbxsh/log
+}
+
 @test "a second thread cannot change a program's arguments after they were checked" {
     sandbox '{"commands": {"deny": ["mkdir -p evil"]}}'
     run S './starts race 60'
