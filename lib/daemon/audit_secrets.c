@@ -4,7 +4,7 @@
 #include <string.h>
 
 #define ALPHANUMERIC "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
-#define VALUE_SIGNS ALPHANUMERIC "_-.~+/=%!@#^*"
+#define VALUE_SIGNS ALPHANUMERIC "_-.~+/=%!@#^*$?"
 #define MARK "[secret]"
 
 enum {
@@ -14,17 +14,27 @@ enum {
 };
 
 /* How a name ends whose value is a secret: after "=" or ":", or as the next word of an option. */
-static const char *const labels[] = {"token",      "secret",       "password", "passwd",
-                                     "apikey",     "api_key",      "api-key",  "access_key",
-                                     "secret_key", "authorization"};
+static const char *const labels[] = {"token",      "secret",     "password",     "passwd",
+                                     "apikey",     "api_key",    "api-key",      "access_key",
+                                     "secret_key", "secret-key", "access-key",   "private_key",
+                                     "passphrase", "mysql_pwd",  "authorization"};
 
 /* Words between Authorization and its value. */
 static const char *const schemes[] = {"bearer ", "basic ", "token "};
 
 /* How services start their tokens. "eyJ" is a JWT. */
-static const char *const prefixes[] = {"ghp_",        "gho_",     "ghs_",    "ghu_",     "ghr_",
-                                       "github_pat_", "glpat-",   "sk-ant-", "sk-proj-", "xoxb-",
-                                       "xoxp-",       "pypi-AgE", "eyJ"};
+static const char *const prefixes[] = {"ghp_",        "gho_",     "ghs_",     "ghu_",     "ghr_",
+                                       "github_pat_", "glpat-",   "sk-ant-",  "sk-proj-", "xoxb-",
+                                       "xoxp-",       "pypi-AgE", "sk_live_", "AIza",     "eyJ"};
+
+/* A pass over a text, which follows its quotes as a shell would. */
+struct scan {
+    const char *start;
+    const char *value;   /* if the text is one argument: where the rest of it may be one value */
+    char quote;          /* that is open, or 0 */
+    const char *quoted;  /* the first byte after that */
+    const char *escaped; /* the byte after the last backslash */
+};
 
 /* Takes the word off the end of the text that runs from `start` to `*end`, if it is there. */
 static bool take_end(const char *start, const char **end, const char *word)
@@ -62,58 +72,103 @@ static bool follows_label(const char *start, const char *at)
 }
 
 /* As in "://user:password@", or curl's "-u user:password". */
-static size_t password_length(const char *start, const char *at)
+static size_t password_length(const struct scan *scan, const char *at)
 {
+    const char *start = scan->start;
     const char *user = at;
 
     if (!take_end(start, &user, ":"))
         return 0;
     while (user > start && at - user < LEAD_SIZE && strchr(ALPHANUMERIC "_-.%@", user[-1]))
         user--;
-    size_t length = strspn(at, ALPHANUMERIC "_-.~+=%!^*");
-    if (take_end(start, &user, "://"))
-        return at[length] == '@' ? length : 0;
-    return (take_end(start, &user, "-u ") || take_end(start, &user, "--user ")) &&
-                   length >= LEAST_VALUE
-               ? length
-               : 0;
+    bool in_url = take_end(start, &user, "://");
+    take_end(start, &user, (char[]){scan->quote, '\0'});
+    if (!in_url && !take_end(start, &user, "-u ") && !take_end(start, &user, "--user "))
+        return 0;
+    /* Only in a URL does a slash end it, and only for a shell an operator. */
+    const char *ends = scan->value || scan->quote == '\'' ? "/ \t\n'\"" : "/ \t\n'\";|&<>()`";
+    size_t length = strcspn(at, ends + !in_url);
+    if (!in_url)
+        return length >= LEAST_VALUE ? length : 0;
+    const char *host = memrchr(at, '@', length);
+    return host ? (size_t)(host - at) : 0;
+}
+
+/* Of a value that follows its label. What a shell would run or expand is no part of it. */
+static size_t value_length(const struct scan *scan, const char *at)
+{
+    /* Nor is a path or the next option, unless it is assigned or quoted. */
+    if (strchr("/-", *at) && at[-1] != '=' && at != scan->quoted)
+        return 0;
+    if (at == scan->value)
+        return strlen(at);
+    if (scan->quote && at == scan->quoted)
+        return strcspn(at, scan->quote == '"' ? "\"\n$`" : "'\n");
+    for (size_t i = 0; i < COUNT_OF(schemes); i++)
+        if (!strncasecmp(at, schemes[i], strlen(schemes[i])))
+            return 0;
+    size_t length = strchr("$=~.", *at) ? 0 : strspn(at, VALUE_SIGNS);
+    length -= length && at[length - 1] == '$' && at[length] == '(';
+    return length >= LEAST_VALUE ? length : 0;
 }
 
 /* The length of the secret that starts at `at`, or 0. */
-static size_t secret_length(const char *start, const char *at)
+static size_t secret_length(const struct scan *scan, const char *at)
 {
-    if (at > start && isalnum((unsigned char)at[-1]))
+    if (at > scan->start && isalnum((unsigned char)at[-1]))
         return 0;
-    for (size_t i = 0; i < COUNT_OF(prefixes); i++) {
+    size_t length = follows_label(scan->start, at) ? value_length(scan, at) : 0;
+    for (size_t i = 0; !length && i < COUNT_OF(prefixes); i++) {
         size_t prefix = strlen(prefixes[i]);
         size_t rest =
             strncmp(at, prefixes[i], prefix) ? 0 : strspn(at + prefix, ALPHANUMERIC "_-.");
         if (rest >= LEAST_TOKEN)
             return prefix + rest;
     }
-    for (size_t i = 0; i < COUNT_OF(schemes); i++)
-        if (!strncasecmp(at, schemes[i], strlen(schemes[i])))
-            return 0;
-    /* A path, a variable or the next option is no secret. */
-    size_t length =
-        isalnum((unsigned char)*at) && follows_label(start, at) ? strspn(at, VALUE_SIGNS) : 0;
-    return length >= LEAST_VALUE ? length : password_length(start, at);
+    return length ?: password_length(scan, at);
+}
+
+static void follow_quotes(struct scan *scan, const char *at)
+{
+    if (at == scan->escaped)
+        return;
+    if (*at == '\\' && scan->quote != '\'')
+        scan->escaped = at + 1;
+    else if (*at == scan->quote)
+        scan->quote = 0;
+    else if (!scan->quote && (*at == '\'' || *at == '"'))
+        *scan = (struct scan){scan->start, scan->value, *at, at + 1, NULL};
+}
+
+/* An argument is one value, or NAME=VALUE, unless it may be the string of a shell's -c. */
+static const char *value_in(const char *before, const char *argument)
+{
+    size_t name = strspn(argument, ALPHANUMERIC "_-.");
+
+    if (!*before || (before[0] == '-' && before[1] != '-' && strchr(before, 'c')))
+        return NULL;
+    return argument[name] == '=' && follows_label(argument, argument + name + 1)
+               ? argument + name + 1
+               : argument;
 }
 
 const char *audit_hide_secrets(struct arena *arena, const char *before, const char *text)
 {
     const char *lead = *before == '-' ? arena_printf(arena, "%.*s ", LEAD_SIZE, before) : "";
     const char *whole = *lead ? arena_printf(arena, "%s%s", lead, text) : text;
+    struct scan scan = {.start = whole, .value = value_in(before, whole + strlen(lead))};
     /* At worst "://:x@" becomes "://:[secret]@". */
     char *hidden = arena_alloc(arena, 3 * strlen(text) + sizeof(MARK));
     char *end = hidden;
 
     for (const char *at = whole + strlen(lead); *at;) {
-        size_t length = secret_length(whole, at);
-        if (length)
+        size_t length = secret_length(&scan, at);
+        if (length) {
             end = stpcpy(end, MARK);
-        else
+        } else {
+            follow_quotes(&scan, at);
             *end++ = *at;
+        }
         at += length ?: 1;
     }
     return hidden;

@@ -82,6 +82,19 @@ TEST(a_secret_that_nobody_declared_is_known_by_its_place_or_its_prefix)
     CHECK_TEXT(hidden("", TEXT("/a/ghp_%s/b", unit_repeat("x", 36))), "/a/[secret]/b");
 }
 
+TEST(a_password_is_hidden_whole_whatever_signs_it_has)
+{
+    CHECK_TEXT(hidden("--password", "pa$$;w0 rd"), "[secret]");
+    CHECK_TEXT(hidden("mysql", "--password=(a&b)"), "--password=[secret]");
+    CHECK_TEXT(hidden("env", "AWS_SECRET_ACCESS_KEY=/ab+cd/ef"), "AWS_SECRET_ACCESS_KEY=[secret]");
+    CHECK_TEXT(hidden("", "AWS_SECRET_ACCESS_KEY=+ab/cdef aws"),
+               "AWS_SECRET_ACCESS_KEY=[secret] aws");
+    CHECK_TEXT(hidden("", "a --password 'pa$$;w0 rd'; b"), "a --password '[secret]'; b");
+    CHECK_TEXT(hidden("-c", "PASSWORD=\"a&b c\" run"), "PASSWORD=\"[secret]\" run");
+    CHECK_TEXT(hidden("", "curl -u 'me:a&b/c;d' x"), "curl -u 'me:[secret]' x");
+    CHECK_TEXT(hidden("psql", "pg://me:p@$s&(w@host/a@b"), "pg://me:[secret]@host/a@b");
+}
+
 TEST(a_command_cannot_pass_its_words_off_as_secrets)
 {
     static const char *const texts[] = {"TOKEN= shutdown now",   "TOKEN=$(shutdown)",
@@ -91,6 +104,10 @@ TEST(a_command_cannot_pass_its_words_off_as_secrets)
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         CHECK_TEXT(hidden("", texts[i]), texts[i]);
     CHECK_TEXT(hidden("", "TOKEN=hunter22;shutdown"), "TOKEN=[secret];shutdown");
+    CHECK_TEXT(hidden("-lc", "TOKEN=hunter22$(shutdown)"), "TOKEN=[secret]$(shutdown)");
+    CHECK_TEXT(hidden("", "TOKEN=\"$(shutdown)\""), "TOKEN=\"$(shutdown)\"");
+    CHECK_TEXT(hidden("", "echo 'token:'; shutdown; echo ''"), "echo 'token:'; shutdown; echo ''");
+    CHECK_TEXT(hidden("", "echo a://b:;shutdown;@"), "echo a://b:;shutdown;@");
 }
 
 TEST(a_sender_cannot_choose_the_account_the_time_or_a_kind_that_is_not_its_own)
