@@ -59,8 +59,8 @@ static void check_link(struct chain *chain, const char *line, int64_t seq)
     bool starts_file = strstr(line, ",\"first\":true,\"seq\":") != NULL;
 
     snprintf(link, sizeof(link), ",\"seq\":%" PRId64 ",\"prev\":\"%s\"}", seq, chain->hash);
-    if (!chain->first && starts_file && chain->line > 1)
-        blame(chain, "lines were inserted before record %" PRId64, seq);
+    if (!chain->first && ((starts_file && chain->line > 1) || (chain->unchained && seq > 1)))
+        blame(chain, "lines before record %" PRId64 " were inserted, edited or removed", seq);
     else if (!chain->first && !starts_file && seq > 1)
         blame(chain, "records before %" PRId64 " were removed or moved", seq);
     else if (chain->first && seq != chain->last + 1)
@@ -118,6 +118,9 @@ bool log_verify(log_files *files, const struct audit_head *head, const struct au
         chain.line = 0;
         if (!log_scan(file, check_line, &chain))
             blame(&chain, "cannot read on: %m");
+        /* The newest file's last line may be on its way. */
+        else if (file->offset < file->info.st_size && file != &files->items[files->count - 1])
+            blame(&chain, "an unfinished line follows this one: it was added or damaged");
     }
     chain.path = NULL;
     for (size_t i = 0; i < COUNT_OF(chain.known); i++)

@@ -175,6 +175,22 @@ scribes() {
     as_root sbxctl log --verify
 }
 
+@test "--verify finds an old file that is passed off as one of 0.1.0, or has an unfinished line" {
+    A -c ': one' && end_sessions
+    as_root mv "$LOG" "$LOG.1"
+    A -c ': two' && end_sessions
+    as_root cp "$LOG.1" "$OUTSIDE/saved"
+    as_root sed -i -E 's/one/ONE/; s/,("first":true,)?"seq".*/}/' "$LOG.1"
+    run as_root sbxctl log --verify
+    assert_status 1
+    as_root cp "$OUTSIDE/saved" "$LOG.1"
+    as_root sbxctl log --verify
+    printf '{"event":"login"}' | as_root tee -a "$LOG.1"
+    run as_root sbxctl log --verify
+    assert_status 1
+    assert_output_has "an unfinished line"
+}
+
 @test "syslog has the chain's head, which shows a log that root has written anew" {
     collect_syslog
     A -c ': original'
@@ -197,6 +213,7 @@ with open(sys.argv[1], "w") as log:
 }
 
 @test "a log of 0.1.0 reads whole, and the filters pick by account, time, kind, step and number" {
+    as_root rm -f "$LOG" /var/lib/sbxsh/audit-head # After an upgrade, the chain starts at 1.
     as_root tee "$LOG.1" >/dev/null <<'END'
 {"time":"2026-12-01T10:00:00.000Z","event":"login","account":"old","uid":7,"service":"sshd","from":"192.0.2.1"}
 {"time":"2026-12-01T10:00:01.000Z","event":"connection","account":"old","uid":7,"session":"bbbbbbbbbbbb","host":"no.test","port":80,"verdict":"refused","rule":"not listed"}
