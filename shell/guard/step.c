@@ -10,13 +10,18 @@
 #include "shell/guard/reports.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <unistd.h>
+
+/* From Linux 6.11, on a pid namespace: what a process of ours is called there. */
+#define TGID_IN_NAMESPACE _IOR(0xb7, 0x9, int)
 
 #define HARNESSES "claude codex gemini copilot opencode aider goose amp cursor-agent qwen crush"
 /* Their shells are parts of one job. */
@@ -89,6 +94,7 @@ struct steps {
     struct process *buckets[BUCKETS];
     size_t count;
     size_t sweep_at;
+    int commands_pids; /* their pid namespace, or -1 */
     struct arena rules_arena;
     string_list rules;
     struct arena arena;
@@ -109,6 +115,7 @@ struct steps *steps_start(const struct process_table *processes, const int *supe
     struct steps *steps = allocate(sizeof(*steps));
 
     steps->processes = processes;
+    steps->commands_pids = -1;
     memcpy(steps->supervisor, supervisor, sizeof(steps->supervisor));
     pthread_mutex_init(&steps->lock, NULL);
     return steps;
@@ -352,6 +359,18 @@ static void inherit(struct steps *steps, struct process *process, struct process
     set_approvals(process, parent->approvals);
 }
 
+static void meet_spawner(struct steps *steps, struct process *process)
+{
+    struct arena arena = {0};
+
+    process->role = ROLE_SPAWNER;
+    io_close(&steps->commands_pids);
+    steps->commands_pids =
+        openat(steps->processes->proc,
+               process_path(&arena, steps->processes, process->id, "ns/pid"), O_RDONLY | O_CLOEXEC);
+    arena_free(&arena);
+}
+
 /* NULL if it has gone. */
 static struct process *find(struct steps *steps, pid_t id, int depth)
 {
@@ -377,7 +396,7 @@ static struct process *find(struct steps *steps, pid_t id, int depth)
     process->checked = now;
     process->parent = facts.parent;
     if (is_new && facts.parent == 1)
-        process->role = ROLE_SPAWNER;
+        meet_spawner(steps, process);
     else if (is_new)
         inherit(steps, process, find(steps, facts.parent, depth + 1));
     return process;
@@ -431,7 +450,8 @@ bool step_takes_call(struct steps *steps, pid_t id)
 
 static pid_t pid_inside(const struct steps *steps, struct arena *arena, struct process *process)
 {
-    if (process && !process->pid) {
+    if (process && !process->pid &&
+        (process->pid = ioctl(steps->commands_pids, TGID_IN_NAMESPACE, process->id)) < 0) {
         const char *line = strstr(read_about(steps, arena, process->id, "status"), "\nNSpid:");
         const char *last = line ? memrchr(line, '\t', strcspn(line + 1, "\n")) : NULL;
         process->pid = last ? (pid_t)strtol(last, NULL, 10) : 0;
