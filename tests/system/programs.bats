@@ -176,7 +176,7 @@ END
     call=$(logged command .step)
     one=$(logged step 'select(.text | startswith("mkdir")).step')
     two=$(logged step 'select(.text | startswith("mv")).step')
-    assert_equal "$(logged step .parent | xargs)" "$call $call"
+    assert_equal "$(logged step 'select(.parent).parent' | xargs)" "$call $call"
     assert_equal "$(logged change '[.step, .action, .path, .to // empty] | join(" ")')" \
         "$one create $PWD/sub
 $one create $PWD/sub/f
@@ -208,7 +208,7 @@ $two create $PWD/built"
     echo "./harness.py 'curl -s -o /dev/null http://no.test/; sleep 0.5'" >script
     run S '. ./script'
     assert_has "$(grep '^step 1' <<<"$output")" "sbxsh: blocked"
-    assert_equal "$(logged connection '[.step, .program] | join(" ")')" "$(logged step .step) /usr/bin/curl"
+    assert_equal "$(logged connection '[.step, .program] | join(" ")')" "$(logged step 'select(.parent).step') /usr/bin/curl"
 }
 
 @test "a harness's own rules hold for a step's text, and not for its wrapper or its programs" {
@@ -223,7 +223,7 @@ END
     assert_exists by-script
     refute_exists by-text
     assert_output_has .claude/settings.json
-    assert_equal "$(logged step .text)" $'sh inner\nmkdir by-text'
+    assert_equal "$(logged step 'select(.parent).text')" $'sh inner\nmkdir by-text'
 }
 
 @test "each line at a prompt is a step" {
@@ -233,7 +233,7 @@ END
     terminal_wait 20
     terminal_type 'touch c; exit'
     wait_for eval '[[ $(logged command .exit) ]]'
-    assert_equal "$(logged step .text)" $'touch a\ntouch c'
+    assert_equal "$(logged step 'select(.parent).text')" $'touch a\ntouch c'
     assert_equal "$(logged change 'select(.path | test("/[abc]$")).step' | uniq -c | awk '{print $1}' | xargs)" "2 1"
 }
 
