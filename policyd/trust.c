@@ -31,7 +31,7 @@ static bool check_upward(struct arena *arena, const char *path, struct error *er
     return true;
 }
 
-bool trust_check_path(struct arena *arena, const char *path, struct error *err)
+static bool check_path(struct arena *arena, const char *path, struct error *err)
 {
     struct resolved found;
 
@@ -50,7 +50,7 @@ static bool send_file(int socket, struct arena *arena, enum proxy_value kind, co
 
     if (access(path, F_OK) < 0 && errno == ENOENT)
         return kind == VALUE_ROOTS || error_set(err, "%m");
-    if (!trust_check_path(arena, path, err))
+    if (!check_path(arena, path, err))
         return false;
     char *text = io_read_file(arena, AT_FDCWD, path, PROXY_FILE_LIMIT, &length);
     bool sent = text && proxy_send_value(socket, kind, path, text, length);

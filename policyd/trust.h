@@ -6,6 +6,3 @@
 /* Passes them to a proxy. A missing one of extraCaCertPaths is passed over. */
 bool trust_send(int socket, const struct parser_reply *terms, struct arena *arena,
                 struct error *err);
-
-/* Fails if an enrolled account could change what the path leads to, or make it. */
-bool trust_check_path(struct arena *arena, const char *path, struct error *err);

@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <grp.h>
+#include <limits.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -19,28 +20,35 @@ enum {
     EXIT_NOT_RUN = 127
 };
 
-/* In a sticky folder, only its owner can replace an entry. */
+/* In a sticky folder, only its owner can replace an entry, but anyone can make a missing one. */
 static bool check_upward(struct arena *arena, const char *path, struct error *err)
 {
     struct stat info;
 
-    for (;; path = path_parent(arena, path)) {
-        if (lstat(path, &info) < 0)
+    for (bool has_entry = false;; path = path_parent(arena, path)) {
+        if (lstat(path, &info) < 0) {
+            if (errno == ENOENT)
+                continue;
             return error_set(err, "%s: %m", path);
-        bool guarded = S_ISLNK(info.st_mode) || !(info.st_mode & (S_IWGRP | S_IWOTH)) ||
-                       (S_ISDIR(info.st_mode) && (info.st_mode & S_ISVTX));
+        }
+        bool guarded = S_ISLNK(info.st_mode) || S_ISSOCK(info.st_mode) ||
+                       !(info.st_mode & (S_IWGRP | S_IWOTH)) ||
+                       (has_entry && (info.st_mode & S_ISVTX));
         if (!guarded || (info.st_uid != 0 && info.st_uid != geteuid()))
-            return error_set(err, "others can change %s; chown it, and chmod go-w", path);
+            return error_set(err, "others can change %s; %s", path,
+                             info.st_mode & S_ISVTX ? "keep the file elsewhere"
+                                                    : "chown it, and chmod go-w");
         if (!path[1])
             return true;
+        has_entry = true;
     }
 }
 
-static bool check_program(struct arena *arena, const char *program, struct error *err)
+bool program_check_path(struct arena *arena, const char *path, struct error *err)
 {
     struct resolved found;
 
-    if (access(program, X_OK) < 0 || !resolve_path(&found, arena, program))
+    if (!resolve_path(&found, arena, path))
         return error_set(err, "%m");
     VEC_EACH (link, &found.links)
         if (!check_upward(arena, link->path, err))
@@ -92,7 +100,9 @@ bool program_start_as(struct program *program, struct arena *arena, struct progr
     struct error ignored;
     int output[2];
 
-    if (!check_program(arena, argv->items[0], err))
+    if (access(argv->items[0], X_OK) < 0)
+        return error_set(err, "%m");
+    if (!program_check_path(arena, argv->items[0], err))
         return false;
     if (file < 0 || !io_write_all(file, input, strlen(input)) || lseek(file, 0, SEEK_SET) < 0 ||
         pipe2(output, O_CLOEXEC) < 0)
@@ -131,14 +141,31 @@ bool program_finish(struct program *program, struct error *err)
            error_set(err, "it exited with status %d", WEXITSTATUS(status));
 }
 
+/* What ends a path within a line for a shell. */
+#define BREAKS " \t\n'\"`<>();|&"
+
+/* Whether the slash at `at` starts a path, as in -K/a, NAME=/a, @/a, "cat /a" and file:///a. */
+static bool starts_path(const char *word, const char *at)
+{
+    if (at == word || (at == word + 2 && *word == '-'))
+        return true;
+    return at[-1] == ':' ? strspn(at, "/") != 2 : strchr(BREAKS "=@,", at[-1]) != NULL;
+}
+
 string_list program_paths(struct arena *arena, const string_list *argv)
 {
     string_list paths = {0};
 
-    VEC_EACH (word, argv) {
-        const char *path = **word == '-' && strchr(*word, '=') ? strchr(*word, '=') + 1 : *word;
-        if (*path == '/')
-            VEC_PUSH(arena, &paths, path);
-    }
+    VEC_EACH (word, argv)
+        for (const char *at = *word; (at = strchr(at, '/')); at++) {
+            if (!starts_path(*word, at) ||
+                (path_within(at, "/dev") && !path_within(at, "/dev/shm")))
+                continue;
+            size_t length = strcspn(at, BREAKS);
+            VEC_PUSH(arena, &paths, arena_strndup(arena, at, length));
+            /* Or the rest of the word is one path, with a blank in it. */
+            if (at[length] && strlen(at) <= NAME_MAX && (at == *word || at[-1] == '='))
+                VEC_PUSH(arena, &paths, at);
+        }
     return paths;
 }

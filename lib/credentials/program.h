@@ -32,5 +32,8 @@ bool program_start_as(struct program *program, struct arena *arena, struct progr
 /* Ends it with its process group, if one runs. Fails unless it had exited with status 0. */
 bool program_finish(struct program *program, struct error *err);
 
-/* The absolute paths among the arguments, those in `--option=/path` too. */
+/* Fails if anyone but root and this user could change what the path leads to, or make it. */
+bool program_check_path(struct arena *arena, const char *path, struct error *err);
+
+/* The absolute paths in the arguments, also within an option or a line for a shell. No devices. */
 string_list program_paths(struct arena *arena, const string_list *argv);

@@ -198,7 +198,7 @@ static void run_command(const struct managed_proxy *proxy, const struct worker *
             VEC_PUSH(&arena, &argv, words->items[i + 1]);
     string_list paths = program_paths(&arena, &argv);
     VEC_EACH (path, &paths)
-        good = good && trust_check_path(&arena, *path, &err);
+        good = good && program_check_path(&arena, *path, &err);
     variables_set(&variables, &arena, "HOME", "/root");
     variables_set(&variables, &arena, "SBXSH_USER", worker->account.name);
     if (good)

@@ -76,7 +76,8 @@ setup() {
     sends "$SECRET"
     echo "new-$SECRET" >"$OUTSIDE/value"
     wait_for sends "new-$SECRET"
-    for words in "\"$REPO/mint\"" "\"/bin/sh\", \"$REPO/mint\""; do
+    for words in "\"$REPO/mint\"" "\"/bin/sh\", \"$REPO/mint\"" \
+        "\"/bin/sh\", \"-c\", \"exec $REPO/mint\""; do
         masks "\"envVars\": [$(variable TOKEN "\"command\": [$words]")]"
         run S 'echo ${TOKEN-unset}'
         assert_output_has "commands can change $REPO/mint"

@@ -112,10 +112,33 @@ refused_for() {
     agent_start H TOKEN
     sends "$SECRET"
     policy '' '"--key=/home/agent/work/absent"'
-    wait_for refused_for "an enrolled account owns /home/agent/work"
+    wait_for refused_for "others can change /home/agent/work"
     as_root chmod g+w /usr/local/bin/mint
     policy
     wait_for refused_for "others can change /usr/local/bin/mint"
+    assert_equal "$(runs)" 1
+}
+
+@test "a command is not run on a file that any account could write or make, however it is named" {
+    at_teardown as_root rm -f /run/mint.{group,plain}
+    as_root install -m 664 -g agent /dev/null /run/mint.group
+    as_root install -m 644 -o plain /dev/null /run/mint.plain
+    mint "echo $SECRET"
+    policy '' '"cat /etc/hostname 2>/dev/null", "https://ok.test/tmp", "/no/such/path", "/dev/stdout"'
+    agent_start H TOKEN
+    sends "$SECRET"
+    while read -r culprit word; do
+        policy '' "\"$word\""
+        wait_for refused_for "others can change $culprit"
+    done <<'END'
+/run/mint.group /run/mint.group
+/run/mint.plain /run/mint.plain
+/tmp /tmp/absent/key
+/home/agent/work cd /home/agent/work && ./mint
+/run/mint.group CONFIG=/run/mint.group
+/run/mint.plain -K/run/mint.plain
+/run/mint.group file:///run/mint.group
+END
     assert_equal "$(runs)" 1
 }
 
