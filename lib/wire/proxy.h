@@ -82,7 +82,7 @@ enum proxy_value {
     VALUE_ROOTS,
     VALUE_GH_LOGIN,   /* as VALUE_GH, and answered as that, but from gh's own store */
     VALUE_COMMAND,    /* standalone: the mask of this name may run these NUL-ended arguments */
-    VALUE_SSH_KEY,    /* standalone: a private key, named by its entry's `path` or `secret` */
+    VALUE_SSH_KEY,    /* the caller's private key, named by its entry's `path` or `secret` */
     VALUE_SSH_STORED, /* a private key, named as in root's store; only from the daemon */
     VALUE_PADDED,     /* the blob of an earlier proxy's PROXY_PADDED */
     VALUE_SAVING,     /* no bytes; the VALUE_FILE of this name is empty, and open for writing */

@@ -119,6 +119,7 @@ bool control_session_may_give(const struct policy *managed, enum proxy_value kin
     case VALUE_GH:
     case VALUE_GH_LOGIN:
     case VALUE_GIT:
+    case VALUE_SSH_KEY:
     case VALUE_PADDED:
     case VALUE_SAVING:
         return true;

@@ -167,6 +167,16 @@ SIGNED_PUSH='git clone -q git@ok.test:app.git /tmp/app && cd /tmp/app &&
     wait_for not pgrep -x ssh-agent
 }
 
+@test "a managed entry's path gives an enrolled account its own key, which it can't read inside" {
+    account_file agent deploy <~/deploy
+    managed_policy <<<'sandbox = { network = { allowedDomains = [ "ok.test" ]; };
+        credentials = { sshKeys = ( { path = "~/deploy"; hosts = [ "git@ok.test" ]; } ); }; };'
+    run A -c 'ssh git@ok.test true && ! grep -s PRIVATE ~/deploy'
+    assert_success
+    assert_equal "$output" ""
+    assert_equal "$(last_login)" "$(fingerprint deploy)"
+}
+
 # follows_changes RUN ROTATE REMOVE: one command sees its keys change, also on an open connection.
 follows_changes() {
     local answer
