@@ -1,6 +1,7 @@
 #include "proxy/rewrite/push.h"
 
 #include "lib/base/text.h"
+#include "lib/policy/schema/git_records.h"
 #include "proxy/git/push_rules.h"
 #include "proxy/tunnel/obstacle.h"
 
@@ -9,6 +10,7 @@
 enum {
     /* The last piece may bring objects along with the end of the list. */
     HELD_LIMIT = 2 * PUSH_LIST_LIMIT,
+    SSH_PORT = 22,
     REASON_SIZE = 512,
     EXPLAINED_LIMIT = 100, /* refs of one push that are told their own reason */
 };
@@ -26,14 +28,68 @@ struct push {
     struct buffer report;
 };
 
-/* On other ports of other hosts, TLS is most often not HTTP, and must be left alone. */
+static bool is_web(const struct host_target *target)
+{
+    return target->port == HTTP_PORT || target->port == HTTPS_PORT;
+}
+
+/* By allowedDomains, which `sbxctl check` then warns of, or by a person who approves just that. */
+static bool is_port_named(const struct proxy *proxy, const struct host_target *target)
+{
+    if (is_web(target))
+        return false;
+    VEC_EACH (rule, &proxy->rules.allowed)
+        if (rule->pattern.port &&
+            host_rules_judge(&(struct host_rules){.allowed = {rule, 1, 1}}, target).outcome ==
+                HOST_ALLOWED)
+            return true;
+    return host_rules_judge(&proxy->rules, target).outcome == HOST_UNLISTED;
+}
+
 bool push_guards(const struct proxy *proxy, const struct host_target *target)
 {
     const policy_git_pushes *entries = &proxy->policy.git_pushes;
-    bool is_web = target->port == HTTP_PORT || target->port == HTTPS_PORT;
 
-    return entries->count && ((is_web && !(proxy->tls && intercept_obstacle(proxy, target))) ||
-                              push_rules_name_host(entries, target));
+    return entries->count &&
+           (push_rules_name_host(entries, target) ||
+            !(is_port_named(proxy, target) || (proxy->tls && intercept_obstacle(proxy, target))));
+}
+
+static bool has_ssh_key(const struct proxy *proxy, const struct host_target *target)
+{
+    struct host_target destination;
+
+    VEC_EACH (key, &proxy->policy.ssh_keys)
+        VEC_EACH (host, &key->hosts)
+            if (ssh_destination_parse(&destination, *host) &&
+                host_target_equal(&destination, target))
+                return true;
+    return false;
+}
+
+/* A server that speaks first is no web server, and of the others only sshd takes a push. */
+bool push_permits_greeting(const struct proxy *proxy, const struct host_target *target, bool is_ssh)
+{
+    const policy_git_pushes *entries = &proxy->policy.git_pushes;
+    struct host_target web = *target;
+
+    if (!is_ssh)
+        return !is_web(target) && !push_rules_name_host(entries, target);
+    web.port = HTTPS_PORT;
+    return is_port_named(proxy, target) || has_ssh_key(proxy, target) ||
+           (target->port == SSH_PORT &&
+            (push_rules_name_host(entries, target) || push_rules_name_host(entries, &web)));
+}
+
+const char *push_remedy(const struct proxy *proxy, const struct host_target *target, bool is_ssh,
+                        struct arena *arena)
+{
+    char host[HOST_TARGET_TEXT_SIZE];
+
+    if (is_web(target) || (!is_ssh && push_rules_name_host(&proxy->policy.git_pushes, target)))
+        return "";
+    return arena_printf(arena, "; to let it through unread, add \"%s\" to network.allowedDomains",
+                        host_target_format(host, target, 0));
 }
 
 static bool refuse_unreadable(struct rewrite *rewrite, const char *problem, struct failure *failure)

@@ -8,8 +8,16 @@
 
 #include "proxy/rewrite/exchange.h"
 
-/* Whether git.push is set, and nothing but ssh may go to the target unread. */
+/* Whether git.push is set, and only the server's greeting can let a connection go unread. */
 bool push_guards(const struct proxy *proxy, const struct host_target *target);
+
+/* For a guarded target: whether a greeting does, in ssh or in another protocol. */
+bool push_permits_greeting(const struct proxy *proxy, const struct host_target *target,
+                           bool is_ssh);
+
+/* The end of a refusal: how policy could let that connection through, or "". */
+const char *push_remedy(const struct proxy *proxy, const struct host_target *target, bool is_ssh,
+                        struct arena *arena);
 
 /* Judges the request's head. Sets rewrite->push if its body must be judged too. */
 bool push_begin(struct rewrite *rewrite, struct failure *failure);

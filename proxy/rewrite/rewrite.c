@@ -41,25 +41,41 @@ enum rewrite_need rewrite_need_of(const struct proxy *proxy, const struct host_t
     return REWRITE_NEEDLESS;
 }
 
-bool rewrite_permits_tunnel(struct proxy *proxy, const struct host_target *target,
-                            const char *cause, struct failure *failure)
+static bool refuse_tunnel(struct proxy *proxy, const struct host_target *target, bool is_ssh,
+                          const char *cause, struct failure *failure)
 {
     const struct request_entry *entry = find_entry(proxy, target);
     struct arena arena = {0};
-
-    if (!entry && !push_guards(proxy, target))
-        return true;
     const char *rule =
         entry ? requests_name(entry, &arena) : push_rules_name(&proxy->policy.git_pushes, &arena);
+
     failure_refuse_because(failure, proxy, target,
-                           arena_printf(&arena, "%s must see each request, but %s", rule, cause));
+                           arena_printf(&arena, "%s must see each request, but %s%s", rule, cause,
+                                        entry ? "" : push_remedy(proxy, target, is_ssh, &arena)));
     arena_free(&arena);
     return false;
 }
 
-bool rewrite_permits_only_ssh(const struct proxy *proxy, const struct host_target *target)
+bool rewrite_permits_tunnel(struct proxy *proxy, const struct host_target *target,
+                            const char *cause, struct failure *failure)
+{
+    return rewrite_need_of(proxy, target) != REWRITE_REQUIRED ||
+           refuse_tunnel(proxy, target, false, cause, failure);
+}
+
+bool rewrite_awaits_greeting(const struct proxy *proxy, const struct host_target *target)
 {
     return !find_entry(proxy, target) && push_guards(proxy, target);
+}
+
+bool rewrite_permits_greeting(struct proxy *proxy, const struct host_target *target, bool is_ssh,
+                              struct failure *failure)
+{
+    const char *cause = "the server speaks first, so this is neither TLS nor HTTP";
+
+    return rewrite_need_of(proxy, target) != REWRITE_REQUIRED ||
+           (!find_entry(proxy, target) && push_permits_greeting(proxy, target, is_ssh)) ||
+           refuse_tunnel(proxy, target, is_ssh, cause, failure);
 }
 
 const char *rewrite_objects_to_address(const struct proxy *proxy, const struct host_target *target,

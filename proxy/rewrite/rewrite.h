@@ -26,8 +26,12 @@ enum rewrite_need rewrite_need_of(const struct proxy *proxy, const struct host_t
 bool rewrite_permits_tunnel(struct proxy *proxy, const struct host_target *target,
                             const char *cause, struct failure *failure);
 
-/* Whether a tunnel may go unread if, and only if, its server greets in ssh. */
-bool rewrite_permits_only_ssh(const struct proxy *proxy, const struct host_target *target);
+/* Whether a tunnel to the target could still be permitted, by what its server says first. */
+bool rewrite_awaits_greeting(const struct proxy *proxy, const struct host_target *target);
+
+/* As rewrite_permits_tunnel, once the server has spoken first. */
+bool rewrite_permits_greeting(struct proxy *proxy, const struct host_target *target, bool is_ssh,
+                              struct failure *failure);
 
 /* NULL, or why network.requests forbids dialling the target at this address. */
 const char *rewrite_objects_to_address(const struct proxy *proxy, const struct host_target *target,

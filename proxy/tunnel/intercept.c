@@ -63,7 +63,7 @@ static enum phase leave_unread(const struct interception *it, const char *cause)
                                                                                 : PHASE_CLOSE;
 }
 
-/* No rule names the target, which is looked at only for git.push. All but HTTP must then work. */
+/* A port that is named for another protocol is looked at only for git.push, and must work. */
 static bool is_only_for_pushes(const struct interception *it)
 {
     return it->proxy->policy.git_pushes.count &&
@@ -105,6 +105,16 @@ static bool greets_in_ssh(const struct stream *stream)
            !memcmp(stream->input.bytes, "SSH-", strlen("SSH-"));
 }
 
+static enum phase take_greeting(const struct interception *it)
+{
+    struct failure failure;
+
+    return rewrite_permits_greeting(it->proxy, &it->site.target, greets_in_ssh(it->origin),
+                                    &failure)
+               ? PHASE_RELAY
+               : PHASE_CLOSE;
+}
+
 static enum phase read_first_bytes(struct interception *it)
 {
     const struct buffer *input = &it->client->input;
@@ -119,16 +129,12 @@ static enum phase read_first_bytes(struct interception *it)
         gather_origins(it, plain == PLAIN_HTTP_2);
         return plain == PLAIN_HTTP_2 ? PHASE_HTTP_2 : PHASE_HTTP_1;
     }
-    /* The client's word is not enough: a web server may overlook a line, and serve what follows. */
-    if (rewrite_permits_only_ssh(it->proxy, &it->site.target)) {
-        if (greets_in_ssh(it->origin))
-            return PHASE_RELAY;
-        if (greets_in_ssh(it->client) && !it->origin->input.length && !it->origin->ended &&
-            !it->client->timed_out)
-            return PHASE_FIRST_BYTES;
-    }
     if (it->origin->input.length && !sniff_greets_in_http_2(&it->origin->input))
-        return leave_unread(it, "the server speaks first, so this is neither TLS nor HTTP");
+        return take_greeting(it);
+    /* The client's word is not enough: a web server may overlook a line, and serve what follows. */
+    if (rewrite_awaits_greeting(it->proxy, &it->site.target) && greets_in_ssh(it->client) &&
+        !it->origin->input.length && !it->origin->ended && !it->client->timed_out)
+        return PHASE_FIRST_BYTES;
     /* Clients open spare connections. One that is closed unused has not been refused anything. */
     if (it->client->ended && !input->length &&
         rewrite_need_of(it->proxy, &it->site.target) == REWRITE_REQUIRED)

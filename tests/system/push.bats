@@ -36,6 +36,10 @@ write_body() {
     git pack-objects -q --stdout </dev/null >>body
 }
 
+name_port() {
+    SETTINGS=$(jq --arg host "$1" '.sandbox.network.allowedDomains += [$host]' <<<"$SETTINGS")
+}
+
 # post URL [CURL_ARG...]
 post() {
     S 'curl -sS --path-as-is -H Content-Type:application/x-git-receive-pack-request \
@@ -168,14 +172,43 @@ post() {
     assert_output_has "must see each request, but network.tlsTerminate.excludeDomains lists it"
 }
 
-@test "ssh still reaches a listed host, and other protocols the other ports of other hosts" {
-    start_http_2
+@test "ssh goes to port 22 of a listed host, and elsewhere only where check warns of it" {
     forge_start
     make_key own
     cp "$KEYS/own" .
     S "ssh -i own git@ok.test true" </dev/null
+    for server in ok.test:2222 no.test:22; do
+        pushes "$AGENT_BRANCHES"
+        run S "ssh -i own ssh://git@$server true" </dev/null
+        assert_status 255
+        assert_output_has "to let it through unread, add \"$server\" to network.allowedDomains"
+
+        name_port $server
+        S "ssh -i own ssh://git@$server true" </dev/null
+        assert_has "$(sbxctl check --settings "$SETTINGS" 2>&1)" "not HTTP to $server"
+    done
+    sandbox '{"network": {"allowedDomains": ["no.test"]}, "git": {"push": []},
+              "credentials": {"sshKeys": [{"path": "'"$KEYS"'/own", "hosts": ["git@no.test"]}]}}'
+    S "ssh git@no.test true" </dev/null
+}
+
+@test "another port of another host takes nothing unread, unless allowedDomains names that port" {
+    local url=https://no.test:8443/git/ours/app.git/git-receive-pack
+    start_http_2
+    write_body refs/heads/other
+    run post $url --no-alpn
+    assert_output_has "=403"
+    run S 'exec 3<>/dev/tcp/no.test/8080; printf "GET  / HTTP/1.0\r\n\r\n" >&3; cat <&3'
+    assert_output_has "must see each request, but the client speaks neither TLS nor HTTP"
+    run S 'openssl s_client -quiet -alpn other -connect no.test:8443 </dev/null'
+    assert_output_has 'add "no.test:8443" to network.allowedDomains'
+    assert_equal "$(remote_refs ours/app)" main
+
+    name_port no.test:8443
     run S 'openssl s_client -connect no.test:8443 </dev/null'
     assert_output_has "sbxsh test CA"
+    run post $url
+    assert_output_has "=403"
 }
 
 @test "a push with a certificate is judged by the refs in it" {

@@ -105,6 +105,25 @@ static void advise_on_hosts(struct adviser *adviser)
         }
 }
 
+/* The proxy lets other protocols through to a port that is named, and can't tell what they carry.
+ */
+static void advise_on_ports(struct adviser *adviser, const struct policy_git_push *entry)
+{
+    struct host_pattern host;
+    struct error err;
+
+    VEC_EACH (allowed, &adviser->policy->allowed_domains)
+        if (host_pattern_parse(&host, adviser->arena, allowed->text, &err) && host.port &&
+            host.port != 80 && host.port != 443 && is_reachable(adviser, allowed->text) &&
+            !has_request_rules(adviser, allowed->text))
+            advise(adviser, entry,
+                   arena_printf(
+                       adviser->arena,
+                       "does not hold for ssh or other traffic that is not HTTP to %s (%s); make "
+                       "sure that no git server takes pushes that way",
+                       allowed->text, allowed->origin.source));
+}
+
 static void advise_on_destinations(struct adviser *adviser, const struct policy_ssh_key *key)
 {
     char host[HOST_TARGET_TEXT_SIZE];
@@ -133,6 +152,7 @@ policy_remarks policy_advise_on_git(struct arena *arena, const struct policy *po
     if (!policy->git_pushes.count)
         return adviser.remarks;
     advise_on_hosts(&adviser);
+    advise_on_ports(&adviser, first);
     VEC_EACH (key, &policy->ssh_keys)
         VEC_EACH (destination, &key->hosts)
             advise(&adviser, first,
