@@ -101,3 +101,11 @@ bool store_find(const char **value, struct arena *arena, const char *user, const
     return store_get(value, arena, store_key(arena, name, user), err) &&
            (*value || store_get(value, arena, name, err));
 }
+
+const char *store_read_replaced(struct arena *arena, const char *key, size_t *length)
+{
+    return is_key(key)
+               ? io_read_file(arena, AT_FDCWD, arena_printf(arena, REPLACED_FOLDER "/%s", key),
+                              STORE_REPLACED_COUNT * (DAEMON_SECRET_LIMIT + 1UL), length)
+               : NULL;
+}

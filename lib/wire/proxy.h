@@ -86,6 +86,7 @@ enum proxy_value {
     VALUE_SSH_STORED, /* a private key, named as in root's store; only from the daemon */
     VALUE_PADDED,     /* the blob of an earlier proxy's PROXY_PADDED */
     VALUE_SAVING,     /* no bytes; the VALUE_FILE of this name is empty, and open for writing */
+    VALUE_REPLACED,   /* earlier values of a VALUE_STORED, each NUL-ended; only from the daemon */
     VALUE_KINDS,
 };
 

@@ -128,6 +128,14 @@ static bool gather(struct supplies *supplies, struct arena *arena,
     return good;
 }
 
+static bool send_replaced(int socket, struct arena *arena, const char *name, const char *key)
+{
+    size_t length;
+    const char *values = store_read_replaced(arena, key, &length);
+
+    return !values || proxy_send_value(socket, VALUE_REPLACED, name, values, length);
+}
+
 static bool send_batch(struct managed_proxy *proxy, struct worker *worker, struct error *err)
 {
     struct arena *arena = &proxy->arena;
@@ -151,6 +159,12 @@ static bool send_batch(struct managed_proxy *proxy, struct worker *worker, struc
     VEC_EACH (value, &supplies.values)
         if (value->text &&
             !proxy_send_value(socket, value->kind, value->name, value->text, strlen(value->text)))
+            return unheard(err);
+    const string_list *stored = &proxy->terms.of[TERM_STORED];
+    for (size_t i = 0; i + 1 < stored->count; i += 2)
+        if (!send_replaced(socket, arena, stored->items[i], stored->items[i + 1]) ||
+            !send_replaced(socket, arena, stored->items[i],
+                           store_key(arena, stored->items[i + 1], worker->account.name)))
             return unheard(err);
     return proxy_send_bare(socket, PROXY_DELEGATE) || unheard(err);
 }

@@ -12,7 +12,8 @@
 
 static bool gives_roots(const struct batch *daemon, const struct policy *managed)
 {
-    bool gives = values_find(&daemon->values, VALUE_STORED, NULL);
+    bool gives = values_find(&daemon->values, VALUE_STORED, NULL) ||
+                 values_find(&daemon->values, VALUE_REPLACED, NULL);
 
     VEC_EACH (mask, &managed->masked_variables)
         gives |= mask->command.count != 0;

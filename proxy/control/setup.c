@@ -53,8 +53,8 @@ static bool take_value(struct batch *draft, bool is_trusted, struct message *mes
                        struct error *err)
 {
     struct given_value value = {.kind = message_get_number(message)};
-    bool is_daemons =
-        value.kind == VALUE_STORED || value.kind == VALUE_HANDED || value.kind == VALUE_SSH_STORED;
+    bool is_daemons = value.kind == VALUE_STORED || value.kind == VALUE_HANDED ||
+                      value.kind == VALUE_SSH_STORED || value.kind == VALUE_REPLACED;
 
     value.name = arena_strdup(&draft->arena, message_get_text(message));
     value.bytes = blob_read(&draft->arena, message->fd, PROXY_FILE_LIMIT, &value.length);

@@ -42,6 +42,7 @@ struct supply {
     bool roots;
     bool shells;
     bool lapsed;
+    bool replaced; /* it is only searched for */
 };
 
 #define warn(masking, ...)                                 \
@@ -195,7 +196,9 @@ static void apply(struct masking *masking, struct supply supply)
 
     maker.model.accounts = proxy->policy.enrolled && supply.shells;
     maker.model.variant = supply.variant;
-    maker.model.withdrawn = maker.model.lapsed = supply.lapsed;
+    maker.model.lapsed = supply.lapsed;
+    maker.model.withdrawn = supply.lapsed || supply.replaced;
+    maker.current = supply.replaced ? &proxy->secrets : NULL;
     struct mask_result result =
         mask_text(&maker, supply.lapsed ? &whole : supply.entry, supply.bytes, supply.length);
     if (result.outcome == MASK_DONE)
@@ -317,6 +320,26 @@ static void mask_command(struct masking *masking, struct supply supply)
     mask_own_value(masking, supply);
 }
 
+/* Root's earlier values, which may be from before this proxy's start. */
+static void mask_replaced(struct masking *masking, struct supply supply,
+                          const struct given_value *stored)
+{
+    if (supply.entry->origin.scope != SCOPE_MANAGED || !supply.entry->inject_hosts.count)
+        return;
+    supply.is_answered = false;
+    supply.roots = supply.replaced = true;
+    VEC_EACH (value, &masking->proxy->values) {
+        if (value->kind != VALUE_REPLACED || strcmp(value->name, supply.name) != 0)
+            continue;
+        for (size_t at = 0; at < value->length; at += supply.length + 1) {
+            supply.bytes = value->bytes + at;
+            supply.length = strlen(supply.bytes);
+            if (!stored || strcmp(stored->bytes, supply.bytes) != 0)
+                apply(masking, supply);
+        }
+    }
+}
+
 static void mask_entry(struct masking *masking, const struct policy_mask *entry,
                        enum proxy_value kind)
 {
@@ -350,6 +373,7 @@ static void mask_entry(struct masking *masking, const struct policy_mask *entry,
         VEC_EACH (value, &proxy->values)
             if (value->kind == VALUE_FILE && !strcmp(value->name, supply.name))
                 apply(masking, filled(supply, value));
+    mask_replaced(masking, supply, stored);
 }
 
 static void mask_logins(struct masking *masking)

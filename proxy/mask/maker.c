@@ -79,13 +79,24 @@ const char *maker_add(struct maker *maker, const char *value, const char *placeh
     return placeholder;
 }
 
-/* A new one would be padded to the new value's length. One with a dot is a JWT's. */
+/* A placeholder with a dot is a JWT's. */
+static const char *find_in_slot(const secret_list *secrets, const char *slot)
+{
+    if (secrets)
+        VEC_EACH (secret, secrets)
+            if (!strcmp(secret->slot, slot) && !strchr(secret->placeholder, '.'))
+                return secret->placeholder;
+    return NULL;
+}
+
+/* A new one would be padded to the new value's length. */
 static const char *keep_or_draw(struct maker *maker, size_t length)
 {
-    if (maker->earlier)
-        VEC_EACH (secret, maker->earlier)
-            if (!strcmp(secret->slot, maker->slot) && !strchr(secret->placeholder, '.'))
-                return arena_strdup(maker->arena, secret->placeholder);
+    const char *kept =
+        find_in_slot(maker->current, maker->slot) ?: find_in_slot(maker->earlier, maker->slot);
+
+    if (kept)
+        return arena_strdup(maker->arena, kept);
     const char *known =
         maker->padded ? strstr(maker->padded, maker_draw_placeholder(maker, 0)) : NULL;
     return maker_draw_placeholder(maker, known ? strcspn(known, " ") : length);

@@ -16,6 +16,7 @@ struct maker {
     struct secret model; /* all but the placeholder and the value */
     secret_list made;
     const secret_list *earlier; /* whose placeholders are kept; may be NULL */
+    const secret_list *current; /* NULL, or the table whose placeholders count before those */
     const char *padded;         /* those of an earlier proxy, each before a space; or NULL */
     const char *slot;           /* of the value that is being masked */
     string_list keys;           /* for each of `made` */

@@ -61,6 +61,31 @@ FOR_INJ='name = "TOKEN"; injectHosts = [ "inj.test" ];'
     assert_equal "${lines[1]}" "GET /headers?$(ask token) HTTP/1.1"
 }
 
+@test "a proxy that starts after a value was replaced or removed keeps it out of responses too" {
+    long=$SECRET-$(printf %070d 7)
+    policy "$FOR_INJ"
+    store TOKEN <<<"first-$SECRET"
+    store TOKEN <<<"$long"
+    agent_start H TOKEN
+    assert_has "$(echoed "first-$SECRET")" "200 GET /headers?$(ask token) "
+    store TOKEN <<<"third-$SECRET"
+    proxy=$(pgrep --newest --uid sbxproxy)
+    as_root kill -KILL "$proxy"
+    wait_for gone "$proxy"
+    ask inj.test / >/dev/null
+    sends "third-$SECRET"
+    assert_has "$(echoed "$long")" "200 GET /headers?$(ask token) "
+    refute_has "$(<"$BATS_TEST_TMPDIR/agent.errors")" "the secret was removed"
+
+    as_root sbxctl secret remove TOKEN
+    end_sessions
+    run H "curl -s https://inj.test/headers?{first,third}-$SECRET | grep GET"
+    assert_output_has "GET /headers?fake_value_"
+    refute_output_has "$SECRET"
+    not as_root grep -r "$SECRET" /var/lib/sbxsh
+    not as_account plain ls /run/sbxsh/replaced
+}
+
 @test "a host that is taken off injectHosts gets the placeholder, and cannot send the value back" {
     policy 'name = "TOKEN"; injectHosts = [ "inj.test", "ok.test" ];'
     store TOKEN <<<"$SECRET"

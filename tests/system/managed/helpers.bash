@@ -109,7 +109,7 @@ default_policy() {
 }
 
 store() {
-    at_teardown as_root rm -f "/var/lib/sbxsh/secrets/$1"
+    at_teardown as_root rm -f {/var/lib/sbxsh/secrets,/run/sbxsh/replaced}/"$1"
     as_root sbxctl secret set "$1"
 }
 
