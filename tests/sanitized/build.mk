@@ -7,7 +7,7 @@ CHECKED_PROGRAMS := $(addprefix $(CHECKED)/,bin/sbxsh bin/sbxctl sbin/sbxpolicyd
 
 # All else is taken from the plain build.
 checked: all $(CHECKED_PROGRAMS)
-	cp -a $(LIBEXEC)/bash $(CHECKED)/libexec/sbxsh
+	find $(LIBEXEC) -mindepth 1 -maxdepth 1 ! -name sbxproxy -exec cp -a -t $(CHECKED)/libexec/sbxsh {} +
 	cp -a $(addprefix $(BUILD)/,lib man share) $(CHECKED)
 
 $(CHECKED)/bin/sbxsh: $(call objects,sanitized,$(SHELL_SOURCES))
