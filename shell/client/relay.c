@@ -256,7 +256,9 @@ static bool supervise(struct relay *relay)
         events[SIGNALS] = (struct pollfd){relay->signals, POLLIN, 0};
         events[SUPERVISOR] = (struct pollfd){relay->session->supervisor, POLLIN, 0};
         terminal_prepare(&relay->terminal, events + TERMINAL);
-        int ready = poll(events, COUNT_OF(events), limits_timeout(&relay->session->limits));
+        int notes = session_link_timeout(relay->session);
+        int ready = poll(events, COUNT_OF(events),
+                         notes >= 0 ? notes : limits_timeout(&relay->session->limits));
         if (ready < 0 && errno != EINTR)
             return error_set(relay->err, "cannot wait for the command: %m");
         if (ready == 0)

@@ -1,5 +1,6 @@
 #include "shell/client/session_link.h"
 
+#include "lib/base/clock.h"
 #include "lib/base/io.h"
 #include "lib/base/log.h"
 #include "lib/wire/blob.h"
@@ -18,6 +19,7 @@
 #include <unistd.h>
 
 enum {
+    NOTE_DELAY_MS = 250,
     MOST_HELD_NOTES = 100,
     EARLY_DESCRIPTORS = 32,  /* these leave room on the socket for the supervisor's request */
     TURN_SECONDS = 20,       /* for a running session to take a command */
@@ -144,10 +146,21 @@ static void release_notes(struct session_link *link)
     link->held.count = 0;
 }
 
-/* A request for approval cannot wait for the terminal: it would have run out by then. */
+static bool starts_with(const char *note, const char *start)
+{
+    return !strncmp(note, start, strlen(start));
+}
+
+/*
+ * The note on a refused write comes just as the program prints its own error, often in pieces. So
+ * it waits a moment, lest it land inside that line. A request for approval waits for nothing, not
+ * even the terminal: it would have run out by then.
+ */
 static void pass_on(struct session_link *link, const char *note)
 {
-    if (!link->holds_notes || !strncmp(note, "waiting ", strlen("waiting "))) {
+    if (!link->held.count && starts_with(note, "blocked writing ") && !call_prompts(link->call))
+        link->held_until = clock_now() + NOTE_DELAY_MS;
+    if (!(link->holds_notes || clock_until(link->held_until)) || starts_with(note, "waiting ")) {
         log_line("%s", note);
     } else if (!string_list_has(&link->held, note)) {
         if (link->held.count == MOST_HELD_NOTES)
@@ -159,8 +172,13 @@ static void pass_on(struct session_link *link, const char *note)
 void session_link_hold_notes(struct session_link *link, bool hold)
 {
     link->holds_notes = hold;
-    if (!hold)
+    if (!hold && !clock_until(link->held_until))
         release_notes(link);
+}
+
+int session_link_timeout(const struct session_link *link)
+{
+    return link->held.count && !link->holds_notes ? clock_until(link->held_until) : -1;
 }
 
 /* Handles one message. Returns false if none came in time, and closes the link after the last. */
@@ -279,12 +297,13 @@ void session_link_take_leave(struct session_link *link, int status)
 
 void session_link_leave(struct session_link *link, const int *status, int terminal)
 {
-    session_link_hold_notes(link, false);
+    link->holds_notes = false;
     if (terminal >= 0 && link->supervisor >= 0)
         message_send_number(link->supervisor, SUPERVISOR_TERMINAL, 0, terminal);
     if (status)
         session_link_take_leave(link, *status);
     while (receive(link, link->leaving ? FAREWELL_MS : 0))
         continue;
+    release_notes(link);
     io_close(&link->supervisor);
 }

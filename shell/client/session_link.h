@@ -30,6 +30,7 @@ struct session_link {
     bool init_has_gone;
     bool leaving;
     bool holds_notes;
+    long held_until; /* by clock_now; notes are held until then in any case */
     string_list held;
 };
 
@@ -51,6 +52,9 @@ void session_link_hear(struct session_link *link);
 
 /* Keeps notices back from now on; or prints those that were kept, and keeps no more. */
 void session_link_hold_notes(struct session_link *link, bool hold);
+
+/* The milliseconds after which that is due again, to release notes; or -1. */
+int session_link_timeout(const struct session_link *link);
 
 /* Tells the supervisor how the command has ended. Does not wait for its answer. */
 void session_link_take_leave(struct session_link *link, int status);

@@ -91,7 +91,7 @@ for row in map(json.loads, sys.stdin):
 @test "the daemon's folder is hidden whatever is granted" {
     as_root install -D -m 644 /dev/null /run/sbxsh/name
     at_teardown as_root rm -r /run/sbxsh
-    assert_equal "$(ls /run/sbxsh)" name
+    assert_exists /run/sbxsh/name
     for rule in '"allowRead": ["/run/sbxsh"]' '"disabled": true'; do
         sandbox "{\"filesystem\": {$rule}}"
         assert_equal "$(S 'ls /run/sbxsh; echo ran')" ran

@@ -46,3 +46,12 @@ setup() { managed_setup; }
     H 'mkdir -p .ssh && touch .ssh/rc'
     refute_exists /home/agent/.ssh/rc
 }
+
+@test "a note follows the program's own error, and never splits that line" {
+    run S 'python3 -c "
+import os, sys, time
+try: open(\".git/hooks/x\", \"w\")
+except OSError: os.write(2, b\"cannot write\"); time.sleep(0.02); sys.exit(\": read-only\")"'
+    assert_equal "${lines[0]}" "cannot write: read-only"
+    assert_has "${lines[1]}" "sbxsh: blocked writing $REPO/.git/hooks/x"
+}

@@ -62,7 +62,9 @@ time.sleep(100)
 END
     S 'nohup python3 lease.py >/dev/null 2>&1 &'
     wait_for test -e ready
-    run S 'touch .husky/pre-commit'
+    # A kept plan needs no new look at that file, and a new session does.
+    not S 'touch .husky/pre-commit'
+    run sbxsh --isolated -c 'touch .husky/pre-commit'
     refute_exists .husky/pre-commit
     assert_status 125
     assert_output_has "cannot read $REPO/.git/config"
