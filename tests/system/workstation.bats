@@ -79,3 +79,39 @@ run_harness() {
     run as_root sbxctl doctor
     assert_finding warning "plain claude would run its commands outside" "sbxctl enroll --keep-shell agent"
 }
+
+harness_files() {
+    as_root find /etc/{claude-code,codex,github-copilot,profile.d} -printf '%p %m %l\n' \
+        -type f -exec cksum {} \; 2>&1 | sort
+}
+
+@test "an admin's files under our names, links and empty folders outlast every enrolment" {
+    at_teardown as_root rm -rf /etc/{codex,claude-code,github-copilot,profile.d/sbxsh.sh}
+    printf '\xef\xbb\xbf// Ours.\r\n{"env": {"A": "1"}}' | as_root install -D -m 644 /dev/stdin $CLAUDE_SETTINGS
+    as_root install -m 644 /dev/stdin /etc/profile.d/sbxsh.sh <<<'alias claude="sbxctl wrap -- claude"'
+    as_root install -d -m 750 /etc/github-copilot/policy.d /etc/codex
+    as_root ln -s /srv/hooks.json /etc/codex/hooks.json
+    before=$(harness_files)
+    enroll agent
+    assert_equal "$(harness_files)" "$before"
+    try_enroll --keep-shell agent
+    assert_success
+    assert_output_has "$CLAUDE_SETTINGS is not ours"
+    assert_output_has "/etc/profile.d/sbxsh.sh is not ours"
+    as_root sbxctl unenroll agent
+    assert_equal "$(harness_files)" "$before"
+}
+
+@test "a file of ours follows a new release, and stays once an admin has edited it" {
+    at_teardown as_root rm -rf /etc/claude-code
+    enroll --keep-shell agent
+    keep /usr/share/sbxsh/harnesses/codex.json
+    as_root sed -i s/apply_patch/newer/ /usr/share/sbxsh/harnesses/codex.json
+    as_root sed -i 's/"env": {/&"OURS": "1",/' $CLAUDE_SETTINGS
+    enroll --keep-shell agent
+    grep newer /etc/codex/hooks.json
+    run as_root sbxctl unenroll agent
+    assert_output_has "$CLAUDE_SETTINGS was edited"
+    grep OURS $CLAUDE_SETTINGS
+    refute_exists /etc/codex
+}
