@@ -30,8 +30,10 @@ static bool read_entry(struct reader *reader, const struct node *node, const str
                            .err = reader->err};
     bool good = reader_expect(reader, node, key, NODE_GROUP);
 
-    *rule.layer =
-        (struct layer){.scope = outer->scope, .dialect = outer->dialect, .shared = outer->shared};
+    *rule.layer = (struct layer){.scope = outer->scope,
+                                 .dialect = outer->dialect,
+                                 .shared = outer->shared,
+                                 .exact = outer->exact};
     VEC_EACH (member, &node->children) {
         if (!good || member->kind == NODE_NULL)
             continue;

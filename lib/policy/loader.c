@@ -53,8 +53,9 @@ bool loader_add_managed(struct loader *loader, policy_documents *documents,
                         const struct policy_document *managed)
 {
     struct includer includer = {.fetch = fetch_included, .context = documents};
-    bool ours = managed->kind == DOCUMENT_SBXSH;
-    struct layer layer = {.scope = SCOPE_MANAGED, .shared = !ours};
+    bool ours = managed->kind == DOCUMENT_SBXSH || managed->kind == DOCUMENT_TOLERATED;
+    struct layer layer = {
+        .scope = SCOPE_MANAGED, .shared = !ours, .exact = managed->kind == DOCUMENT_SBXSH};
 
     if (!ours)
         layer.dialect = managed->kind == DOCUMENT_COPILOT ? DIALECT_COPILOT : DIALECT_CLAUDE;

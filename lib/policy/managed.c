@@ -9,6 +9,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <fnmatch.h>
+#include <sha2.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -181,10 +182,30 @@ static bool add_products(struct reading *reading, const char *folder)
     return true;
 }
 
+static void mark_tolerated(policy_documents *documents, struct arena *arena)
+{
+    const char *list = NULL;
+    char sum[SHA256_DIGEST_STRING_LENGTH];
+
+    VEC_EACH (each, documents) {
+        if (each->kind != DOCUMENT_SBXSH)
+            continue;
+        list = list ?: io_read_file(arena, AT_FDCWD, TOLERATED_FILE, 1 << 20, NULL);
+        if (!list)
+            return;
+        if (strstr(list, each->name) && SHA256File(each->name, sum) &&
+            strstr(list, arena_printf(arena, "%s  %s\n", sum, each->name)))
+            each->kind = DOCUMENT_TOLERATED;
+    }
+}
+
 bool policy_read_managed(policy_documents *documents, struct arena *arena, const char *folder,
                          bool roots_only, struct error *err)
 {
-    return add_products(&(struct reading){documents, arena, roots_only, err, NULL}, folder);
+    if (!add_products(&(struct reading){documents, arena, roots_only, err, NULL}, folder))
+        return false;
+    mark_tolerated(documents, arena);
+    return true;
 }
 
 bool policy_read_draft(policy_documents *documents, struct arena *arena, const char *draft,

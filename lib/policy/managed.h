@@ -8,12 +8,18 @@
 /* These lie beside it. */
 #define CLAUDE_MANAGED_NAME "claude-code"
 #define COPILOT_MANAGED_NAME "github-copilot"
+/*
+ * What sha256sum printed for the files that the upgrade from 0.1.0 found with unknown keys. Until
+ * such a file is edited those only earn a warning, as they did, so that the upgrade stops nobody.
+ */
+#define TOLERATED_FILE "/var/lib/sbxsh/tolerated-policy"
 
 enum document_kind {
     DOCUMENT_SBXSH,
     DOCUMENT_CLAUDE,
     DOCUMENT_COPILOT,
-    DOCUMENT_INCLUDED, /* counts only where an @include names it */
+    DOCUMENT_INCLUDED,  /* counts only where an @include names it */
+    DOCUMENT_TOLERATED, /* sbxsh's, and in TOLERATED_FILE */
 };
 
 struct policy_document {

@@ -23,7 +23,7 @@ static bool meet_unknown(struct reader *reader, const struct node *node, const c
     bool may_restrict = meant && meant->widening == WIDENS_NEVER && meant->support != KEY_NO_EFFECT;
     const char *guess = meant ? arena_printf(reader->arena, "; did you mean %s?", meant->name) : "";
 
-    if (reader->layer->scope == SCOPE_MANAGED && reader->document->syntax == SYNTAX_CONF)
+    if (reader->layer->exact)
         return error_set(reader->err, "%s: unknown key %.200s%s",
                          reader_origin(reader, node).source, name, guess);
     if (ours || meant)

@@ -76,6 +76,31 @@ confine_agent() {
     assert_equal "$(shell_of suspended)" /bin/false
 }
 
+@test "the upgrade from 0.1.0 stops nobody over an unknown key, until that file is edited" {
+    confine_agent
+    at_teardown as_root rm -f /etc/sbxsh/policy.d/a.conf
+    printf '\xef\xbb\xbf%s\r\n' 'sandbox = { owner = "ops"; network = { deniedDomains = [ "no.test" ]; }; };
+        accounts = ( { users = [ "agent" ]; ticket = 7; } );' | managed_policy policy.d/a.conf
+    not as_root sbxctl reload
+    not sbxsh -c true
+    # As 0.1.0 leaves a host.
+    as_root rm /var/lib/sbxsh/last-good-policy
+    as_root sed -i '/^Package: sbxsh$/,/^$/s/^Version: .*/Version: 0.1.0/' /var/lib/dpkg/status
+
+    run dpkg_as_root --install "$(later_package)"
+    assert_success
+    assert_output_has "correct /etc/sbxsh/policy.d/a.conf"
+    sbxsh -c true
+    assert_has "$(H sbxctl why connect no.test)" network.deniedDomains
+    assert_has "$(as_root sbxctl reload 2>&1)" "unknown key sandbox.owner"
+    not as_root sbxctl check --strict
+    not sbxctl check --policy /etc/sbxsh
+
+    as_root sed -i s/deniedDomains/deniedDomain/ /etc/sbxsh/policy.d/a.conf
+    not as_root sbxctl reload
+    assert_has "$(H sbxctl why connect no.test)" network.deniedDomains
+}
+
 @test "removal shuts a login account and keeps policy, secrets and log; installing again reopens it" {
     as_root usermod --expiredate 2099-01-01 agent
     confine_agent

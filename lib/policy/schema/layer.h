@@ -31,6 +31,7 @@ struct layer {
     const char *rule_folder; /* where "/x" starts in a permission rule; NULL for the workspace */
     const char *bound_by;    /* why it may only restrict, whatever the locks say; or NULL */
     bool shared;             /* written for a harness, so keys that we pass over are no news */
+    bool exact;              /* an unknown key is an error */
     bool only_credentials;   /* the user's, left out by --setting-sources */
     VEC(struct setting) settings;
     VEC(struct account_rule) accounts;

@@ -64,7 +64,7 @@ static bool meet_unknown(struct reader *reader, const struct node *node, const s
             return reader_fail(reader, node, key,
                                arena_printf(reader->arena, "unknown key %s; did you mean %s?",
                                             node->name, field->name));
-    if (reader->layer->scope == SCOPE_MANAGED && reader->document->syntax == SYNTAX_CONF)
+    if (reader->layer->exact)
         return reader_fail(reader, node, key,
                            arena_printf(reader->arena, "unknown key %.200s", node->name));
     reader_remark(reader, (struct policy_remark){
