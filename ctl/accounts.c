@@ -8,6 +8,7 @@
 #include "ctl/table.h"
 #include "lib/base/log.h"
 #include "lib/daemon/enrolment.h"
+#include "lib/daemon/heir.h"
 #include "lib/plan/inside.h"
 
 #include <stdlib.h>
@@ -35,6 +36,9 @@ static struct listed_account describe_enrolled(struct arena *arena, const struct
                                                const marker_list *groups)
 {
     const struct passwd *entry = member_copy_entry(arena, getpwuid(marker->uid));
+
+    if (entry && !marker->keep_shell && heir_has_marker(entry))
+        entry = NULL;
     struct listed_account account = {.name = entry ? entry->pw_name : marker->name ?: "",
                                      .uid = marker->uid,
                                      .keep_shell = marker->keep_shell,
@@ -54,7 +58,7 @@ static void add_other(account_list *accounts, struct arena *arena, const char *n
     const struct passwd *entry = member_copy_entry(arena, getpwnam(name));
 
     VEC_EACH (known, accounts)
-        if (entry && known->uid == entry->pw_uid)
+        if (entry && known->uid == entry->pw_uid && known->state != ACCOUNT_GONE)
             return;
     if (!entry || !entry->pw_uid)
         return;

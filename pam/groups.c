@@ -35,19 +35,37 @@ enum enrolment groups_enrolment(const struct passwd *user)
     return strictest;
 }
 
-/* Under su the caller has chosen the limits and the real uid, and holds the terminal. */
+/* No higher than needed, since root in a container cannot raise a hard limit. */
+static bool raise_limit(int resource, rlim_t least)
+{
+    struct rlimit limit;
+
+    if (getrlimit(resource, &limit) < 0)
+        return false;
+    limit.rlim_cur = limit.rlim_max = limit.rlim_max < least ? least : limit.rlim_max;
+    if (resource == RLIMIT_STACK || resource == RLIMIT_NOFILE)
+        limit.rlim_cur = least;
+    return setrlimit(resource, &limit) == 0;
+}
+
+/* Under su the caller has chosen the limits, signals and real ids, and holds the terminal. */
 static _Noreturn void become_sbxctl(const char *program, const char *name, int output)
 {
-    static const int limits[] = {RLIMIT_AS, RLIMIT_CPU, RLIMIT_DATA, RLIMIT_FSIZE};
-    const struct rlimit unlimited = {RLIM_INFINITY, RLIM_INFINITY};
+    static const struct {
+        int resource;
+        rlim_t least;
+    } limits[] = {{RLIMIT_AS, 1UL << 31},  {RLIMIT_DATA, 1UL << 31}, {RLIMIT_FSIZE, 1 << 30},
+                  {RLIMIT_STACK, 8 << 20}, {RLIMIT_CPU, 600},        {RLIMIT_NOFILE, 1024}};
     sigset_t none;
 
     sigemptyset(&none);
+    for (int number = 1; number < NSIG; number++)
+        signal(number, SIG_DFL);
     bool ready = dup2(output, STDERR_FILENO) >= 0 && setresuid(0, 0, 0) == 0 &&
                  setresgid(0, 0, 0) == 0 && setsid() >= 0 && chdir("/") == 0 &&
                  sigprocmask(SIG_SETMASK, &none, NULL) == 0;
     for (size_t i = 0; i < COUNT_OF(limits); i++)
-        ready = ready && setrlimit(limits[i], &unlimited) == 0;
+        ready = ready && raise_limit(limits[i].resource, limits[i].least);
     int null = open("/dev/null", O_RDWR);
     if (ready && dup2(null, STDIN_FILENO) >= 0 && dup2(null, STDOUT_FILENO) >= 0 &&
         close_range(STDERR_FILENO + 1, ~0U, 0) == 0)

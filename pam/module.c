@@ -3,6 +3,7 @@
  * sbxsh. For all others it returns PAM_IGNORE whatever happens.
  */
 #include "lib/daemon/enrolment.h"
+#include "lib/daemon/heir.h"
 #include "pam/forwarding.h"
 #include "pam/groups.h"
 #include "pam/scrub.h"
@@ -36,7 +37,7 @@ static enum enrolment enrolment_of_user(const struct passwd *user)
     /* If the markers cannot be read, the shell tells those who must be refused from the rest. */
     if (enrolment == ENROLMENT_UNKNOWN)
         return enrolment_is_shell(user->pw_shell) ? ENROLMENT_LOGIN : ENROLMENT_NONE;
-    return enrolment;
+    return enrolment == ENROLMENT_LOGIN && heir_has_marker(user) ? ENROLMENT_NONE : enrolment;
 }
 
 /* Enrols the account if one of its groups calls for that, and fails if it is only half managed. */
@@ -53,7 +54,7 @@ static bool check_enrolment(const struct passwd *user, struct error *err)
         if (due == ENROLMENT_LOGIN && enrolment != due)
             return false;
         /* The service has read the earlier shell already, and would start that. */
-        if (due == ENROLMENT_LOGIN && !enrolment_is_shell(user->pw_shell))
+        if (due == ENROLMENT_LOGIN && !enrolment_fits_shell(due, user->pw_shell))
             return error_refuse(err, "this account has just been enrolled; log in again");
     }
     if (enrolment_fits_shell(enrolment, user->pw_shell))

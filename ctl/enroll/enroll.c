@@ -9,6 +9,7 @@
 #include "ctl/member.h"
 #include "lib/base/log.h"
 #include "lib/daemon/call.h"
+#include "lib/daemon/heir.h"
 #include "lib/daemon/places.h"
 
 #include <grp.h>
@@ -77,6 +78,8 @@ static int follow_groups(struct arena *arena, const char *name, bool again)
     enum enrolment now = account ? enrolment_of(account->pw_uid) : ENROLMENT_NONE;
     marker_list groups;
 
+    if (now == ENROLMENT_LOGIN && heir_has_marker(account))
+        now = ENROLMENT_NONE;
     if (!marker_read_groups(&groups, arena, &err))
         return changes_fail(&changes);
     const struct marker *group = groups_find_for(arena, &groups, account);

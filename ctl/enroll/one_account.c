@@ -83,8 +83,9 @@ static bool check_unlisted(const char *shell, struct error *err)
 static const char *own_shell(const struct request *request)
 {
     const char *now = request->account->pw_shell;
+    bool ours = enrolment_is_shell(now) || (request->group && enrolment_shell_is_shut(now));
 
-    return enrolment_is_shell(now) && request->earlier.shell ? request->earlier.shell : now;
+    return ours && request->earlier.shell ? request->earlier.shell : now;
 }
 
 static bool check_may_keep_shell(const struct request *request, struct arena *arena,
@@ -160,13 +161,15 @@ static bool write_marker(struct changes *changes, const struct request *request)
 static bool make_login_account(struct changes *changes, const struct request *request)
 {
     const char *old_name = request->earlier.name;
+    /* Only its name reopens an account that an admin has shut with a shell such as nologin. */
+    bool stays_shut = request->group && enrolment_shell_is_shut(request->account->pw_shell);
 
     return (!old_name || !strcmp(old_name, request->name) ||
             sshd_release(changes, old_name, request->earlier.uid)) &&
            (!request->group || accounts_join_group(changes, request->account)) &&
            write_marker(changes, request) && accounts_join_group(changes, request->account) &&
            sshd_confine(changes, request->name) &&
-           accounts_set_shell(changes, request->account, request->shell);
+           (stays_shut || accounts_set_shell(changes, request->account, request->shell));
 }
 
 static bool make_keep_shell_account(struct changes *changes, const struct request *request)

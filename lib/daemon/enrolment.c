@@ -51,11 +51,16 @@ bool enrolment_is_shell(const char *shell)
     return shell && !strcmp(basename(shell), "sbxsh");
 }
 
-bool enrolment_fits_shell(enum enrolment enrolment, const char *shell)
+bool enrolment_shell_is_shut(const char *shell)
 {
     const char *name = basename(shell ?: "");
 
+    return !strcmp(name, "nologin") || !strcmp(name, "false");
+}
+
+bool enrolment_fits_shell(enum enrolment enrolment, const char *shell)
+{
     if (enrolment != ENROLMENT_LOGIN)
         return !enrolment_is_shell(shell);
-    return enrolment_is_shell(shell) || !strcmp(name, "nologin") || !strcmp(name, "false");
+    return enrolment_is_shell(shell) || enrolment_shell_is_shut(shell);
 }

@@ -38,3 +38,6 @@ bool enrolment_is_shell(const char *shell);
 
 /* Whether an account may log in with that shell. Else it would be only half managed. */
 bool enrolment_fits_shell(enum enrolment enrolment, const char *shell);
+
+/* Whether it is one that admins give an account to keep it from logging in. */
+bool enrolment_shell_is_shut(const char *shell);

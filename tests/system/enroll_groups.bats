@@ -156,3 +156,46 @@ forwards() {
     refute_exists /home/agent/escaped
     assert_equal "$(state_of agent)" "login - refused"
 }
+
+@test "a member that an admin has shut stays shut when its group is enrolled, or it tries to log in" {
+    as_root usermod --append --groups bots agent
+    enroll_group bots
+    daemon_start
+    H true
+    as_root usermod --shell /usr/sbin/nologin agent
+    as_root sbxctl enroll --group bots
+    make_account late --groups bots --shell /bin/false
+    for name in agent late late; do
+        not ssh $name true
+        not forwards $name
+    done
+    assert_equal "$(shell_of agent) $(shell_of late)" "/usr/sbin/nologin /bin/false"
+    as_root sbxctl enroll agent
+    H sbxctl status
+}
+
+@test "an account that gets the uid of a deleted one is not locked out, and is enrolled if its group is" {
+    as_root useradd --create-home --uid 4321 gone
+    enroll gone
+    enroll_group bots
+    as_root userdel --remove gone
+    make_account person --uid 4321
+    ssh person 'touch ~/free'
+    assert_equal "$(state_of gone)" "login - gone"
+    as_root usermod --append --groups bots person
+    at_teardown as_root sbxctl unenroll person
+    at_teardown as_root sbxctl unenroll --group bots
+    run su_to person -c 'touch ~/escaped'
+    assert_output_has "log in again"
+    refute_exists /home/person/escaped
+    assert_equal "$(shell_of person)" /usr/bin/sbxsh
+}
+
+@test "the limits of whoever runs su do not reach the enrolment" {
+    enroll_group bots
+    daemon_start
+    make_account late --groups bots --shell /usr/bin/sbxsh
+    wrap gpasswd <<<'echo "$(ulimit -n) $(ulimit -s) $(ulimit -f)" >/run/limits; exec "$REAL" "$@"'
+    (ulimit -S -n 100 -s 1024 -f 1000 && su_to late -c true)
+    assert_equal "$(</run/limits)" "1024 8192 unlimited"
+}
