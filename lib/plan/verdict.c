@@ -152,6 +152,16 @@ static struct verdict judge_own(const struct inquiry *inquiry, const struct step
                   "the sandbox has a read-only /dev of its own");
 }
 
+/* In a home that we cannot look into, any file that a rule would hide may be there. */
+static const char *hidden_unseen_by(const struct inquiry *inquiry, const struct step *step)
+{
+    VEC_EACH (each, &inquiry->plan->restrictions)
+        if (inquiry->plan->foreign && each->hides && path_within(inquiry->found.path, each->path) &&
+            !path_within(step->path, each->path))
+            return each->reason;
+    return NULL;
+}
+
 /* What the sandbox has of its own under a hidden name can be read. The host's file cannot. */
 static struct verdict judge_private(const struct inquiry *inquiry, const struct step *step)
 {
@@ -166,7 +176,7 @@ static struct verdict judge_private(const struct inquiry *inquiry, const struct 
     if (inquiry->question->writes || (own && access(own, F_OK) == 0))
         return answer(inquiry, true, step->reason);
     const char *secret =
-        step->closed ? restricted_by(plan, path, true) : kept_secret_by(inquiry, step);
+        step->closed ? restricted_by(plan, path, true) : kept_secret_by(inquiry, step) ?: hidden_unseen_by(inquiry, step);
     if (secret || (step->closed && on_host && strcmp(path, step->path) != 0))
         return answer(inquiry, false, secret ?: step->reason);
     return allow_if_permitted(inquiry, "no rule hides it");
