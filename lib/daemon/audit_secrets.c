@@ -71,6 +71,19 @@ static bool follows_label(const char *start, const char *at)
     return false;
 }
 
+/* Whether the text ends in one of curl's options for a login, which may follow others: "-su ". */
+static bool ends_in_login_option(const char *start, const char *end)
+{
+    if (take_end(start, &end, "--user ") || take_end(start, &end, "--proxy-user "))
+        return true;
+    if (!take_end(start, &end, "u "))
+        return false;
+    const char *first = end;
+    while (first > start && end - first < LEAD_SIZE && isalpha((unsigned char)first[-1]))
+        first--;
+    return take_end(start, &first, "-") && (first == start || first[-1] == ' ');
+}
+
 /* As in "://user:password@", or curl's "-u user:password". */
 static size_t password_length(const struct scan *scan, const char *at)
 {
@@ -83,7 +96,7 @@ static size_t password_length(const struct scan *scan, const char *at)
         user--;
     bool in_url = take_end(start, &user, "://");
     take_end(start, &user, (char[]){scan->quote, '\0'});
-    if (!in_url && !take_end(start, &user, "-u ") && !take_end(start, &user, "--user "))
+    if (!in_url && !ends_in_login_option(start, user))
         return 0;
     /* Only in a URL does a slash end it, and only for a shell an operator. */
     const char *ends = scan->value || scan->quote == '\'' ? "/ \t\n'\"" : "/ \t\n'\";|&<>()`";

@@ -19,6 +19,6 @@ setup() { audit_setup; }
     wait "$PID"
     assert_has "$(<"$TEST_FOLDER/output")" '"git push" matches "git push *" in commands.deny'
     assert_equal "$(events exec 'select(.verdict != "allowed") | [.step, .verdict] + .argv | join(" ")')" \
-        "$(events step '.step + " refused git -C . push", .step + " approved mkdir asked"')"
+        "$(events step 'select(.parent) | .step + " refused git -C . push", .step + " approved mkdir asked"')"
     assert_has "$(events change .path)" /home/agent/work/asked
 }

@@ -75,6 +75,9 @@ TEST(a_secret_that_nobody_declared_is_known_by_its_place_or_its_prefix)
     CHECK_TEXT(hidden("", "curl -H 'X-Api-Key: hunter22' x"), "curl -H 'X-Api-Key: [secret]' x");
     CHECK_TEXT(hidden("", "DB_PASSWORD=\"hunter22\" run"), "DB_PASSWORD=\"[secret]\" run");
     CHECK_TEXT(hidden("--password", "hunter22"), "[secret]");
+    CHECK_TEXT(hidden("-su", "ann:hunter22"), "ann:[secret]");
+    CHECK_TEXT(hidden("", "curl -fsU ann:hunter22 a"), "curl -fsU ann:[secret] a");
+    CHECK_TEXT(hidden("", "run a-menu day:monday"), "run a-menu day:monday");
     CHECK_TEXT(hidden("", "login --token hunter22 now"), "login --token [secret] now");
     CHECK_TEXT(hidden("-u", "me:hunter22"), "me:[secret]");
     CHECK_TEXT(hidden("", "https://me:pw@host:80/a?token=hunter22&b"),
