@@ -10,6 +10,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -36,16 +37,12 @@ enum enrolment groups_enrolment(const struct passwd *user)
 }
 
 /* No higher than needed, since root in a container cannot raise a hard limit. */
-static bool raise_limit(int resource, rlim_t least)
+static bool reset_limit(int resource, rlim_t least)
 {
     struct rlimit limit;
 
-    if (getrlimit(resource, &limit) < 0)
-        return false;
-    limit.rlim_cur = limit.rlim_max = limit.rlim_max < least ? least : limit.rlim_max;
-    if (resource == RLIMIT_STACK || resource == RLIMIT_NOFILE)
-        limit.rlim_cur = least;
-    return setrlimit(resource, &limit) == 0;
+    return getrlimit(resource, &limit) == 0 &&
+           setrlimit(resource, &(struct rlimit){least, MAX(limit.rlim_max, least)}) == 0;
 }
 
 /* Under su the caller has chosen the limits, signals and real ids, and holds the terminal. */
@@ -65,7 +62,7 @@ static _Noreturn void become_sbxctl(const char *program, const char *name, int o
                  setresgid(0, 0, 0) == 0 && setsid() >= 0 && chdir("/") == 0 &&
                  sigprocmask(SIG_SETMASK, &none, NULL) == 0;
     for (size_t i = 0; i < COUNT_OF(limits); i++)
-        ready = ready && raise_limit(limits[i].resource, limits[i].least);
+        ready = ready && reset_limit(limits[i].resource, limits[i].least);
     int null = open("/dev/null", O_RDWR);
     if (ready && dup2(null, STDIN_FILENO) >= 0 && dup2(null, STDOUT_FILENO) >= 0 &&
         close_range(STDERR_FILENO + 1, ~0U, 0) == 0)

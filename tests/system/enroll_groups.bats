@@ -197,5 +197,5 @@ forwards() {
     make_account late --groups bots --shell /usr/bin/sbxsh
     wrap gpasswd <<<'echo "$(ulimit -n) $(ulimit -s) $(ulimit -f)" >/run/limits; exec "$REAL" "$@"'
     (ulimit -S -n 100 -s 1024 -f 1000 && su_to late -c true)
-    assert_equal "$(</run/limits)" "1024 8192 unlimited"
+    assert_equal "$(</run/limits)" "1024 8192 1048576"
 }
