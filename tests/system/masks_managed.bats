@@ -51,6 +51,7 @@ FOR_INJ='name = "TOKEN"; injectHosts = [ "inj.test" ];'
     run as_account agent env --chdir work TOKEN="$SECRET" sbxsh -c "$search"
     assert_output_has /home/agent/work/echo
     assert_output_has /environ
+    as_root rm /home/agent/work/echo # or undo would keep what that run wrote
 
     policy "$FOR_INJ"
     store TOKEN <<<"$SECRET"
