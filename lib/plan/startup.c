@@ -112,7 +112,8 @@ static void read_saved(struct builder *builder, struct startup_file *file)
         read_text(builder, file, &info);
     } while ((file->text ? !file->length
                          : file->cause == ENOENT &&
-                               string_list_has(&builder->homes, path_parent(arena, path)) &&
+                               (path_within(path, "/etc") ||
+                                string_list_has(&builder->homes, path_parent(arena, path))) &&
                                stat(arena_printf(arena, "%s~", path), &info) == 0) &&
              await_saving(builder->startup, &info));
 }
