@@ -2,7 +2,7 @@
 
 #include "lib/base/log.h"
 #include "lib/base/proc.h"
-#include "lib/daemon/audit_write.h"
+#include "lib/daemon/audit/write.h"
 
 #include <bsd/stdlib.h>
 #include <fcntl.h>

@@ -3,7 +3,7 @@
 #include "ctl/approve/pending.h"
 #include "ctl/command.h"
 #include "ctl/explain/lint.h"
-#include "ctl/log_counts.h"
+#include "ctl/log/counts.h"
 #include "ctl/sessions.h"
 #include "lib/base/json_file.h"
 #include "lib/base/log.h"

@@ -1,6 +1,6 @@
 #include "ctl/sessions_activity.h"
 
-#include "ctl/log_words.h"
+#include "ctl/log/words.h"
 #include "lib/base/path.h"
 #include "lib/session/processes.h"
 

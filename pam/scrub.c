@@ -3,7 +3,7 @@
 #include "lib/base/io.h"
 #include "lib/base/text.h"
 #include "lib/credentials/variables.h"
-#include "lib/daemon/audit.h"
+#include "lib/daemon/audit/audit.h"
 #include "lib/daemon/call.h"
 #include "lib/wire/blob.h"
 

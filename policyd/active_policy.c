@@ -1,7 +1,7 @@
 #include "policyd/active_policy.h"
 
 #include "lib/base/log.h"
-#include "lib/daemon/audit.h"
+#include "lib/daemon/audit/audit.h"
 #include "policyd/last_good.h"
 #include "policyd/scribe_link.h"
 

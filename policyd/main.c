@@ -2,7 +2,7 @@
 #include "lib/base/io.h"
 #include "lib/base/log.h"
 #include "lib/base/no_linger.h"
-#include "lib/daemon/audit.h"
+#include "lib/daemon/audit/audit.h"
 #include "policyd/account.h"
 #include "policyd/cgroup.h"
 #include "policyd/listener.h"

@@ -1,7 +1,7 @@
 #include "policyd/scribe_link.h"
 
 #include "lib/base/io.h"
-#include "lib/daemon/audit_open.h"
+#include "lib/daemon/audit/open.h"
 #include "lib/wire/blob.h"
 #include "policyd/helper.h"
 #include "policyd/scribe/scribe.h"

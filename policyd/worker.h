@@ -2,7 +2,7 @@
 #pragma once
 
 #include "lib/approval/workers.h"
-#include "lib/daemon/audit.h"
+#include "lib/daemon/audit/audit.h"
 #include "lib/wire/daemon.h"
 #include "lib/wire/message.h"
 #include "policyd/active_policy.h"

@@ -1,6 +1,6 @@
 #include "ctl/learn/records.h"
 
-#include "ctl/log_reader.h"
+#include "ctl/log/reader.h"
 #include "lib/daemon/places.h"
 #include "lib/explain/journal.h"
 #include "lib/plan/verdict.h"

@@ -2,7 +2,7 @@
 
 #include "lib/base/io.h"
 #include "lib/base/variables.h"
-#include "lib/daemon/audit.h"
+#include "lib/daemon/audit/audit.h"
 #include "lib/daemon/call.h"
 #include "lib/daemon/enrolment.h"
 #include "lib/daemon/places.h"

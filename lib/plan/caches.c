@@ -6,7 +6,7 @@
 #include "lib/plan/caches.h"
 
 #include "lib/base/path.h"
-#include "lib/daemon/audit_home.h"
+#include "lib/daemon/audit/home.h"
 #include "lib/plan/ecosystems.h"
 #include "lib/plan/parts.h"
 #include "lib/plan/stores.h"

@@ -100,7 +100,7 @@ enum daemon_message {
 
     /* An enrolled account's session has records, for as long as the connection lasts. */
     DAEMON_OPEN_RECORDS, /* text: its id, or "" */
-    /* Text: a ticket or ""; a blob: a batch as in lib/daemon/audit.h. DAEMON_DONE has a
+    /* Text: a ticket or ""; a blob: a batch as in lib/daemon/audit/audit.h. DAEMON_DONE has a
      * text: why not all of it is in the log, or "". */
     DAEMON_RECORDS,
 };

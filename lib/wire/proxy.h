@@ -58,7 +58,7 @@ enum proxy_message {
     PROXY_CHANGED, /* text: ""; the answer would be another by now */
     PROXY_FAILED,  /* number: enum error_kind; text: why the proxy ends */
     /* To the authority. */
-    PROXY_EVENT, /* texts: an event as in lib/daemon/audit.h */
+    PROXY_EVENT, /* texts: an event as in lib/daemon/audit/audit.h */
     PROXY_ASK,   /* text: host; number: port; a socket, on which it is answered as in approval.h */
     PROXY_RUN,   /* text: a mask's name; a socket, for PROXY_FAILED or PROXY_OUTPUT from its command
                   */

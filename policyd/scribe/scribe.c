@@ -1,7 +1,7 @@
 #include "policyd/scribe/scribe.h"
 
 #include "lib/base/io.h"
-#include "lib/daemon/audit_write.h"
+#include "lib/daemon/audit/write.h"
 #include "lib/wire/blob.h"
 
 #include <stdlib.h>

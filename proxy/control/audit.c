@@ -1,7 +1,7 @@
 #include "proxy/control/audit.h"
 
 #include "lib/base/clock.h"
-#include "lib/daemon/audit_send.h"
+#include "lib/daemon/audit/send.h"
 #include "lib/wire/message.h"
 #include "lib/wire/proxy.h"
 #include "proxy/memory.h"

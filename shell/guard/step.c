@@ -5,7 +5,7 @@
 #include "lib/base/text.h"
 #include "lib/command/harness_wrapper.h"
 #include "lib/command/plain_command.h"
-#include "lib/daemon/audit.h"
+#include "lib/daemon/audit/audit.h"
 #include "shell/exec/monitor.h"
 #include "shell/guard/reports.h"
 

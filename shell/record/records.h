@@ -10,7 +10,7 @@
 #pragma once
 
 #include "lib/base/map.h"
-#include "lib/daemon/audit.h"
+#include "lib/daemon/audit/audit.h"
 #include "lib/policy/policy.h"
 #include "lib/wire/message.h"
 

@@ -1,7 +1,7 @@
 #include "shell/supervisor/peers.h"
 
 #include "lib/base/io.h"
-#include "lib/daemon/audit_secrets.h"
+#include "lib/daemon/audit/secrets.h"
 #include "shell/supervisor/port_owner.h"
 
 #include <stdlib.h>

@@ -7,7 +7,7 @@ FUZZ_FLAGS := $(SANITIZE) -gline-tables-only -D__SANITIZE_ADDRESS__
 # What these need beside comes from the plain library.
 FUZZ_SOURCES := $(wildcard tests/fuzz/*.c lib/policy/*/*.c \
                     $(patsubst %,lib/%/*.c,base command credentials git host policy startup wire)) \
-                lib/approval/eligibility.c $(addprefix lib/daemon/audit,.c _entry.c _secrets.c) \
+                lib/approval/eligibility.c $(addprefix lib/daemon/audit/,audit.c entry.c secrets.c) \
                 lib/daemon/policy_bundle.c \
                 $(addprefix lib/plan/,snapshot.c transfer.c) \
                 $(addprefix policyd/,dispatch.c handlers/command.c parser/answer.c worker.c) \

@@ -3,7 +3,7 @@
 #include "tests/fuzz/fuzz.h"
 
 #include "lib/base/io.h"
-#include "lib/daemon/audit_entry.h"
+#include "lib/daemon/audit/entry.h"
 #include "lib/daemon/store.h"
 #include "lib/wire/blob.h"
 #include "lib/wire/daemon.h"

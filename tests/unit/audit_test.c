@@ -1,10 +1,10 @@
 #include "tests/unit/unit.h"
 
-#include "ctl/log_reader.h"
-#include "lib/daemon/audit_budget.h"
-#include "lib/daemon/audit_file.h"
-#include "lib/daemon/audit_secrets.h"
-#include "lib/daemon/audit_write.h"
+#include "ctl/log/reader.h"
+#include "lib/daemon/audit/budget.h"
+#include "lib/daemon/audit/file.h"
+#include "lib/daemon/audit/secrets.h"
+#include "lib/daemon/audit/write.h"
 #include "shell/record/records.h"
 
 #include <string.h>

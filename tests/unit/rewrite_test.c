@@ -3,7 +3,7 @@
 
 #include "lib/base/io.h"
 #include "lib/base/variables.h"
-#include "lib/daemon/audit.h"
+#include "lib/daemon/audit/audit.h"
 #include "lib/wire/proxy.h"
 #include "proxy/rewrite/forms.h"
 #include "proxy/rewrite/rewriter.h"

@@ -1,4 +1,4 @@
-#include "lib/daemon/audit_key.h"
+#include "lib/daemon/audit/key.h"
 
 #include <endian.h>
 #include <resolv.h>

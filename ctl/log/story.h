@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "ctl/log_reader.h"
+#include "ctl/log/reader.h"
 #include "lib/base/map.h"
 
 /* Ready for use when zeroed. */

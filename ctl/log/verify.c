@@ -1,4 +1,4 @@
-#include "ctl/log_verify.h"
+#include "ctl/log/verify.h"
 
 #include "lib/base/io.h"
 #include "lib/base/log.h"

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "ctl/display.h"
-#include "ctl/log_reader.h"
+#include "ctl/log/reader.h"
 
 /* All that it says besides its time, account, kind and step. */
 const char *log_describe(struct arena *arena, json_object *record);

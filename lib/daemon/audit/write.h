@@ -1,7 +1,7 @@
 /* Writes batches to the log, within the account's budgets, and marks every gap. */
 #pragma once
 
-#include "lib/daemon/audit_open.h"
+#include "lib/daemon/audit/open.h"
 
 /* For a process that may open the log. */
 audit_writer audit_write;

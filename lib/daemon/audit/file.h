@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "lib/daemon/audit_open.h"
+#include "lib/daemon/audit/open.h"
 
 struct audit_line {
     struct json_object *json;

@@ -1,4 +1,4 @@
-#include "lib/daemon/audit_open.h"
+#include "lib/daemon/audit/open.h"
 
 #include "lib/base/io.h"
 #include "lib/daemon/places.h"

@@ -1,4 +1,4 @@
-#include "lib/daemon/audit_send.h"
+#include "lib/daemon/audit/send.h"
 
 #include "lib/base/digest.h"
 

@@ -1,4 +1,4 @@
-#include "lib/daemon/audit_secrets.h"
+#include "lib/daemon/audit/secrets.h"
 
 #include <ctype.h>
 #include <string.h>

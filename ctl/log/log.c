@@ -1,11 +1,11 @@
 /* sbxctl log: chooses a log and the records in it, and prints or verifies them. */
 #include "lib/base/log.h"
 #include "ctl/command.h"
-#include "ctl/log_story.h"
-#include "ctl/log_verify.h"
+#include "ctl/log/story.h"
+#include "ctl/log/verify.h"
 #include "ctl/since.h"
 #include "lib/base/io.h"
-#include "lib/daemon/audit_home.h"
+#include "lib/daemon/audit/home.h"
 #include "lib/daemon/places.h"
 
 #include <bsd/stdlib.h>

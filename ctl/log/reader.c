@@ -1,8 +1,8 @@
-#include "ctl/log_reader.h"
+#include "ctl/log/reader.h"
 
 #include "lib/base/io.h"
 #include "lib/base/log.h"
-#include "lib/daemon/audit_file.h"
+#include "lib/daemon/audit/file.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,6 +1,6 @@
-#include "ctl/log_counts.h"
+#include "ctl/log/counts.h"
 
-#include "ctl/log_reader.h"
+#include "ctl/log/reader.h"
 #include "lib/base/io.h"
 #include "lib/base/json_file.h"
 #include "lib/base/path.h"

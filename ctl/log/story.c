@@ -1,10 +1,10 @@
-#include "ctl/log_story.h"
+#include "ctl/log/story.h"
 
-#include "ctl/log_words.h"
+#include "ctl/log/words.h"
 #include "lib/base/path.h"
 #include "lib/base/text.h"
-#include "lib/daemon/audit.h"
-#include "lib/daemon/audit_file.h"
+#include "lib/daemon/audit/audit.h"
+#include "lib/daemon/audit/file.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
-#include "lib/daemon/audit_budget.h"
+#include "lib/daemon/audit/budget.h"
 
-#include "lib/daemon/audit_file.h"
+#include "lib/daemon/audit/file.h"
 
 #include <json-c/json.h>
 #include <string.h>

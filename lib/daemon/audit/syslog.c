@@ -1,4 +1,4 @@
-#include "lib/daemon/audit_syslog.h"
+#include "lib/daemon/audit/syslog.h"
 
 #include <json-c/json.h>
 #include <string.h>

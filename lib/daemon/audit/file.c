@@ -1,4 +1,4 @@
-#include "lib/daemon/audit_file.h"
+#include "lib/daemon/audit/file.h"
 
 #include "lib/base/io.h"
 

@@ -1,4 +1,4 @@
-#include "ctl/log_words.h"
+#include "ctl/log/words.h"
 
 #include "lib/base/quote.h"
 

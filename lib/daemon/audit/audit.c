@@ -1,4 +1,4 @@
-#include "lib/daemon/audit.h"
+#include "lib/daemon/audit/audit.h"
 
 #include "lib/base/io.h"
 #include "lib/daemon/folders.h"

@@ -1,4 +1,4 @@
-#include "lib/daemon/audit_home.h"
+#include "lib/daemon/audit/home.h"
 
 #include "lib/base/path.h"
 

@@ -1,9 +1,9 @@
-#include "lib/daemon/audit_write.h"
+#include "lib/daemon/audit/write.h"
 
-#include "lib/daemon/audit_budget.h"
-#include "lib/daemon/audit_entry.h"
-#include "lib/daemon/audit_file.h"
-#include "lib/daemon/audit_syslog.h"
+#include "lib/daemon/audit/budget.h"
+#include "lib/daemon/audit/entry.h"
+#include "lib/daemon/audit/file.h"
+#include "lib/daemon/audit/syslog.h"
 
 #include <json-c/json.h>
 #include <string.h>

@@ -1,9 +1,9 @@
-#include "lib/daemon/audit_entry.h"
+#include "lib/daemon/audit/entry.h"
 
 #include "lib/base/text.h"
-#include "lib/daemon/audit_file.h"
-#include "lib/daemon/audit_key.h"
-#include "lib/daemon/audit_secrets.h"
+#include "lib/daemon/audit/file.h"
+#include "lib/daemon/audit/key.h"
+#include "lib/daemon/audit/secrets.h"
 #include "lib/host/percent.h"
 
 #include <json-c/json.h>

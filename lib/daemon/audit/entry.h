@@ -1,7 +1,7 @@
 /* A record as the JSON of its line, with no secret in it. The daemon leaves this to a scribe. */
 #pragma once
 
-#include "lib/daemon/audit.h"
+#include "lib/daemon/audit/audit.h"
 
 #include <time.h>
 

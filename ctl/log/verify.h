@@ -1,8 +1,8 @@
-/* sbxctl log --verify: follows the chain that lib/daemon/audit_file.h describes. */
+/* sbxctl log --verify: follows the chain that lib/daemon/audit/file.h describes. */
 #pragma once
 
-#include "ctl/log_reader.h"
-#include "lib/daemon/audit_file.h"
+#include "ctl/log/reader.h"
+#include "lib/daemon/audit/file.h"
 
 /* Zeroed if it cannot be read, which for root's log takes root. */
 struct audit_head log_read_head(struct arena *arena, const char *folder);

@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "lib/daemon/audit.h"
+#include "lib/daemon/audit/audit.h"
 
 #include <sha2.h>
 #include <stdint.h>
