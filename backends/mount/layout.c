@@ -19,6 +19,7 @@ struct way {
     const char *path;
     struct stat info; /* zero unless it is a folder */
     bool shadowed;
+    bool was_shadowed; /* in the last layout */
 };
 
 struct draft {
@@ -44,16 +45,52 @@ static struct node *want(struct draft *draft, enum node_origin origin, struct st
     return &draft->wanted.items[draft->wanted.count - 1];
 }
 
+static bool may_show(const struct layout_request *request, const struct way *folder,
+                     const struct shadowed *listed, const char *path, const struct dirent *entry)
+{
+    const struct node *old = layout_find(request->last, path);
+
+    if (old && old->origin == NODE_ENTRY && !old->absent && old->facts.inode == entry->d_ino)
+        return true;
+    if (!old && folder->was_shadowed && request->patient &&
+        newcomers_must_wait(request->newcomers, path))
+        return false;
+    return entry->d_type == DT_LNK ||
+           !newcomers_suspect(request->newcomers, listed, path, folder->was_shadowed);
+}
+
+static bool is_entry_of(const char *path, const char *folder)
+{
+    return path_within(path, folder) && path_name(path) == path + strlen(folder) + 1;
+}
+
+/* With the start-up files that are clean so far: the next version of one may not be. */
+static string_list list_secrets_in(struct draft *draft, const char *folder)
+{
+    string_list secrets = {0};
+
+    VEC_EACH (secret, &draft->request->plan->secrets)
+        if (is_entry_of(*secret, folder))
+            VEC_PUSH(draft->arena, &secrets, *secret);
+    VEC_EACH (path, &draft->request->plan->found_clean)
+        if (is_entry_of(*path, folder) &&
+            plan_step_at(draft->request->plan, *path)->kind == STEP_BLANK)
+            VEC_PUSH(draft->arena, &secrets, *path);
+    return secrets;
+}
+
 /* The mount holds the entry's inode, so its number stands for it and it needs no stat. */
-static void want_entry(struct draft *draft, const struct way *folder, int fd,
+static void want_entry(struct draft *draft, const struct way *folder, const struct shadowed *listed,
                        const struct dirent *entry)
 {
     char target[PATH_MAX];
     struct step step = {.kind = STEP_READ,
                         .path = path_join(draft->arena, folder->path, entry->d_name)};
 
+    if (!may_show(draft->request, folder, listed, step.path, entry))
+        return;
     if (entry->d_type == DT_LNK) {
-        ssize_t length = readlinkat(fd, entry->d_name, target, sizeof(target));
+        ssize_t length = readlinkat(listed->fd, entry->d_name, target, sizeof(target));
         if (length <= 0)
             return;
         step.kind = STEP_LINK;
@@ -66,7 +103,7 @@ static void want_entry(struct draft *draft, const struct way *folder, int fd,
 
 static void want_frozen_entries(struct draft *draft, const struct node *shadow)
 {
-    const struct layout *frozen = draft->request->frozen;
+    const struct layout *frozen = draft->request->last;
 
     for (const struct node *old = shadow + 1, *end = layout_after(frozen, shadow); old < end;
          old++) {
@@ -86,19 +123,21 @@ static void want_frozen_entries(struct draft *draft, const struct node *shadow)
 static void want_shadow(struct draft *draft, struct way *folder)
 {
     const struct layout_request *request = draft->request;
-    const struct node *old = request->frozen ? layout_find(request->frozen, folder->path) : NULL;
+    const struct node *old = layout_find(request->last, folder->path);
     size_t before = draft->wanted.count;
 
     folder->shadowed = true;
+    folder->was_shadowed = old && old->origin == NODE_SHADOW;
     watch_folder(request->watch, folder->path);
-    if (old && old->origin == NODE_SHADOW) {
+    if (request->frozen && folder->was_shadowed) {
         want_frozen_entries(draft, old);
     } else {
         AUTO_CLOSE int fd = path_open(request->host, folder->path, O_PATH | O_DIRECTORY);
         AUTO_CLOSEDIR DIR *dir = io_opendir(fd, ".", 0);
+        const struct shadowed listed = {request->plan, fd, list_secrets_in(draft, folder->path)};
         for (struct dirent *entry;
              dir && draft->wanted.count - before <= ENTRY_LIMIT && (entry = io_next_entry(dir));)
-            want_entry(draft, folder, fd, entry);
+            want_entry(draft, folder, &listed, entry);
         if (draft->wanted.count - before > ENTRY_LIMIT)
             VEC_PUSH(draft->arena, &draft->layout->crowded, folder->path);
         if (!dir || draft->wanted.count - before > ENTRY_LIMIT) {
@@ -214,6 +253,8 @@ static bool examine(struct draft *draft, struct node *node, const struct node *a
         return is_link || errno == ENOENT || errno == ENOTDIR || errno == ESTALE ||
                node->origin != NODE_STEP;
     node->is_folder = S_ISDIR(info.st_mode);
+    if (above->origin == NODE_SHADOW && node_hides(node) && (!step->text || step->cleaned))
+        newcomers_note_covered(draft->request->newcomers, draft->request->host, step->path);
     if (step_shows_host(step))
         node->facts = (struct node_facts){.device = info.st_dev, .inode = info.st_ino};
     if (copies_host(step))
@@ -337,6 +378,8 @@ bool layout_make(struct layout *layout, const struct layout_request *request, st
 
     *layout = (struct layout){0};
     watch_begin(request->watch, request->host);
+    if (!request->frozen)
+        newcomers_begin(request->newcomers);
     gather(&draft);
     struct node *end = draft.wanted.items + draft.wanted.count;
     for (struct node *first = draft.wanted.items, *next; good && first < end; first = next) {

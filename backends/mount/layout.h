@@ -9,6 +9,7 @@
  */
 #pragma once
 
+#include "backends/mount/newcomers.h"
 #include "backends/mount/watch.h"
 #include "lib/plan/plan.h"
 
@@ -56,8 +57,10 @@ struct layout_request {
     const struct plan *plan; /* must last as long as the layout */
     int host;
     string_list patches;
-    /* If not NULL, shadow directories keep this layout's entries, whatever the host has now. */
-    const struct layout *frozen;
+    const struct layout *last;
+    bool frozen;  /* shadow directories keep the last layout's entries, whatever the host has now */
+    bool patient; /* no command is about to start, so new names can wait */
+    struct newcomers *newcomers;
     struct watch *watch;
 };
 

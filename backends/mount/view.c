@@ -233,7 +233,10 @@ bool view_update(struct view *view, unsigned flags, struct error *err)
     const struct layout_request request = {.plan = view->plan,
                                            .host = view->host,
                                            .patches = list_patches(view, pass.busy),
-                                           .frozen = flags & VIEW_CHECKED ? NULL : &view->layout,
+                                           .last = &view->layout,
+                                           .frozen = !(flags & VIEW_CHECKED),
+                                           .patient = pass.busy && !(flags & VIEW_JOINING),
+                                           .newcomers = &view->newcomers,
                                            .watch = &view->watch};
     view->watch.urgent = false;
     view->watch.changed &= !(flags & VIEW_CHECKED);

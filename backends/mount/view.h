@@ -25,6 +25,7 @@ struct view {
     struct staging staging;
     struct watch watch;
     struct layout layout;
+    struct newcomers newcomers;
     struct layers layers;
     struct pins pins;
 
@@ -47,6 +48,7 @@ struct view {
 enum view_flags {
     VIEW_BUSY = 1,    /* processes run in it */
     VIEW_CHECKED = 2, /* the plan is current, so shadow directories may show the host's new files */
+    VIEW_JOINING = 4, /* a command is about to start, and must find those at once */
 };
 
 /* Covers the /proc of the mount namespace, and takes `proc`. */

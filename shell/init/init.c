@@ -25,8 +25,7 @@
 enum {
     SUPERVISOR = INIT_SOCKET_NUMBER,
     BLOB_LIMIT = 512 << 20,
-    /* An editor's temporary copy of a secret is gone by then, and so never shows. */
-    SETTLE_MS = 100,
+    SETTLE_MS = 100, /* so that one check serves a burst of changes */
     CHECK_LIMIT = 5, /* in a folder that never settles, new files show after this many checks */
     /* Between two looks at the host where inotify cannot serve. */
     USED_UP_MS = 50,
@@ -45,6 +44,7 @@ struct init {
     uint32_t refused; /* joins that the spawner never got */
     bool busy;        /* a command's process is left, or about to start */
     long check_at;    /* when to send INIT_CHECK; 0 if that is not due, -1 until the answer */
+    long asked_at;    /* when the last one was sent */
     int checks;       /* sent since the view last showed what the host has */
     long look_at;     /* the next update, while the watch is blind */
     long weigh_at;    /* 0 once that look has been taken */
@@ -149,9 +149,11 @@ static bool handle_join(struct init *init, int job, uint32_t pid, struct error *
     struct view *view = &sandbox->view;
 
     drain_watch(view);
-    if ((view->watch.changed || init->checks || view->layout.swapped ||
+    /* The join stands for the answer to an open question. */
+    init->check_at = MAX(init->check_at, 0);
+    if ((view->watch.changed || init->checks || view->layout.swapped || view->newcomers.due ||
          ((view->watch.blind || !sandbox->filter.files) && init->joins)) &&
-        !update(init, VIEW_CHECKED, err)) {
+        !update(init, VIEW_CHECKED | VIEW_JOINING, err)) {
         turn_away(job, init->busy || !init->joins ? err : NULL);
         return false;
     }
@@ -179,6 +181,7 @@ static bool handle_checked(struct init *init, struct error *err)
 
     drain_watch(view);
     init->check_at = 0;
+    view->newcomers.checked_at = init->asked_at;
     /* What has changed since the question may not be covered by the answer. */
     if (!init->checks || (view->watch.changed && init->checks < CHECK_LIMIT))
         return true;
@@ -273,11 +276,15 @@ static bool follow_host(struct init *init, bool dropped, struct error *err)
 
     if ((watch->urgent || dropped || looks) && !update(init, 0, err))
         return false;
+    long due = init->sandbox.view.newcomers.due;
     if ((watch->changed || watch->blind) && !init->check_at)
         init->check_at = clock_now() + (watch->changed ? SETTLE_MS : BLIND_MS);
+    if (due && !clock_until(due) && !init->check_at)
+        init->check_at = due;
     if (init->check_at <= 0 || clock_until(init->check_at))
         return true;
     init->check_at = -1;
+    init->asked_at = clock_now();
     init->checks++;
     watch->changed = false;
     return report(INIT_CHECK, 0, -1, err);
@@ -285,7 +292,8 @@ static bool follow_host(struct init *init, bool dropped, struct error *err)
 
 static int time_to_wait(const struct init *init)
 {
-    int check = init->check_at > 0 ? clock_until(init->check_at) : -1;
+    long check_at = init->check_at ?: init->sandbox.view.newcomers.due;
+    int check = check_at > 0 ? clock_until(check_at) : -1;
     int look = init->sandbox.view.watch.blind ? clock_until(init->look_at) : -1;
 
     if (!init->busy)

@@ -277,6 +277,34 @@ assert_unreadable() {
     assert_unreadable ~/{a,b,c,d}
 }
 
+@test "no draft, copy or former version of a secret shows while the host is saving it" {
+    at_teardown as_root truncate -s 0 /etc/environment
+    as_root tee /etc/environment <<<"MY_TOKEN=$SECRET"
+    put ~/.netrc "machine example.com password $SECRET"
+    put ~/.pgpass "*:*:*:me:$SECRET"
+    put ~/.profile KEPT=yes "export MY_TOKEN=$SECRET"
+    put ~/.zshrc KEPT=yes
+    drafts=(/etc/{sedAb12Cd,next} ~/{.netrc.Ab12Cd,.zshrc.tmp,sedEf34Gh,copy,edited,former})
+    background S 'touch ready; until [ -e stop ]; do cat "$@" ~/plain; sleep 0.01; done >seen 2>/dev/null' - "${drafts[@]}"
+    wait_for test -e ready
+    put_system /etc/sedAb12Cd "MY_TOKEN=new-$SECRET"
+    put_system /etc/next "MY_TOKEN=$SECRET" MORE=1
+    echo "machine example.com password new-$SECRET" >~/.netrc.Ab12Cd
+    cp ~/.netrc ~/copy
+    sed s/yes/no/ ~/.profile >~/edited
+    mv ~/.pgpass ~/former
+    touch ~/sedEf34Gh ~/.zshrc.tmp
+    echo harmless >~/plain
+    wait_for grep -qx harmless seen
+    echo "export MY_TOKEN=new-$SECRET" | tee ~/.zshrc.tmp >>~/sedEf34Gh
+    echo KEPT=yes >~/later
+    assert_equal "$(S 'cat "$@" ~/later 2>/dev/null' - "${drafts[@]}" | grep -v __=)" KEPT=yes
+    assert_equal "$(sbxsh --isolated -c 'cat /etc/sedAb12Cd ~/.netrc.* ~/sed* ~/later 2>/dev/null')" KEPT=yes
+    touch stop
+    wait "$PID" || true
+    not grep -q "$SECRET" seen
+}
+
 @test "a running command reads what the host replaces in /etc, but never a secret there" {
     put_system /etc/motd.test 0
     at_teardown as_root truncate -s 0 /etc/environment

@@ -1,0 +1,212 @@
+#include "backends/mount/newcomers.h"
+
+#include "lib/base/clock.h"
+#include "lib/base/io.h"
+#include "lib/base/path.h"
+
+#include <ctype.h>
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+enum {
+    WAIT_MS = 200,
+    SUSPECT_SECONDS = 60,
+    TEXT_LIMIT = 32 << 10, /* only so much of two files is compared */
+    SHORTEST_LINE = 8,     /* shorter ones match by chance */
+    RANDOM_LETTERS = 6,    /* as mkstemp draws */
+};
+
+static int by_path(const void *left, const void *right)
+{
+    uint64_t one = ((const struct newcomer *)left)->path;
+    uint64_t other = ((const struct newcomer *)right)->path;
+
+    return (one > other) - (one < other);
+}
+
+void newcomers_begin(struct newcomers *newcomers)
+{
+    arena_free(&newcomers->earlier_arena);
+    newcomers->earlier_arena = newcomers->arena;
+    newcomers->arena = (struct arena){0};
+    newcomers->earlier.items = newcomers->waiting.items;
+    newcomers->earlier.count = newcomers->waiting.count;
+    newcomers->waiting = (__typeof__(newcomers->waiting)){0};
+    newcomers->due = 0;
+    if (newcomers->earlier.count)
+        qsort(newcomers->earlier.items, newcomers->earlier.count, sizeof(struct newcomer), by_path);
+}
+
+static void look_again(struct newcomers *newcomers, long when)
+{
+    newcomers->due = newcomers->due ? MIN(newcomers->due, when) : when;
+}
+
+bool newcomers_must_wait(struct newcomers *newcomers, const char *path)
+{
+    struct newcomer entry = {path_hash(path), clock_now()};
+    const struct newcomer *known = newcomers->earlier.count
+                                       ? bsearch(&entry, newcomers->earlier.items,
+                                                 newcomers->earlier.count, sizeof(entry), by_path)
+                                       : NULL;
+
+    if (known)
+        entry = *known;
+    if (entry.seen_at + WAIT_MS <= newcomers->checked_at)
+        return false;
+    VEC_PUSH(&newcomers->arena, &newcomers->waiting, entry);
+    look_again(newcomers, entry.seen_at + WAIT_MS);
+    return true;
+}
+
+static bool examine(int folder, const char *name, struct statx *info)
+{
+    return statx(folder, name, AT_SYMLINK_NOFOLLOW | AT_NO_AUTOMOUNT,
+                 STATX_BASIC_STATS | STATX_BTIME, info) == 0;
+}
+
+/* The same after a rename, but not for a new file that is given the number of a removed one. */
+static uint64_t identify(const struct statx *info)
+{
+    struct statx_timestamp made = info->stx_mask & STATX_BTIME ? info->stx_btime : info->stx_mtime;
+
+    return (info->stx_ino * 0x9e3779b97f4a7c15) ^
+           ((uint64_t)made.tv_sec * 1000000000 + made.tv_nsec);
+}
+
+static const struct covered *find_covered(const struct newcomers *newcomers, uint64_t identity)
+{
+    for (size_t i = 0; i < MIN(newcomers->covered_count, COUNT_OF(newcomers->covered)); i++)
+        if (newcomers->covered[i].identity == identity)
+            return &newcomers->covered[i];
+    return NULL;
+}
+
+void newcomers_note_covered(struct newcomers *newcomers, int host, const char *path)
+{
+    struct statx info;
+
+    if (examine(host, path + 1, &info) && !find_covered(newcomers, identify(&info)))
+        newcomers->covered[newcomers->covered_count++ % COUNT_OF(newcomers->covered)] =
+            (struct covered){path_hash(path), identify(&info)};
+}
+
+/* What follows a file's name in that of its draft or backup: "~", ".tmp", ".4711", ".aB3xYz". */
+static bool is_passing_ending(const char *ending)
+{
+    static const char *const words[] = {"tmp",  "temp", "new", "lock", "bak",
+                                        "orig", "old",  ".sw", "save"};
+    size_t length = strlen(ending);
+    size_t last = 0;
+
+    if (!length || isalpha((unsigned char)ending[0]))
+        return false;
+    for (size_t i = 0; i < COUNT_OF(words); i++)
+        if (strstr(ending, words[i]))
+            return true;
+    while (last < length && isalnum((unsigned char)ending[length - last - 1]))
+        last++;
+    return !last || last >= RANDOM_LETTERS || isdigit((unsigned char)ending[length - 1]);
+}
+
+static bool has_draft_name(const struct shadowed *folder, const char *name)
+{
+    /* Those of sed, perl, mktemp, Python, Rust and GLib. */
+    static const char *const patterns[] = {"sed??????",   "XX??????",   "tmp.??????????",
+                                           "tmp????????", ".tmp??????", ".goutputstream-*"};
+
+    for (size_t i = 0; i < COUNT_OF(patterns); i++)
+        if (name[0] == patterns[i][0] && fnmatch(patterns[i], name, 0) == 0 &&
+            !strchr(name + 4, '.'))
+            return true;
+    VEC_EACH (secret, &folder->secrets) {
+        const char *own = path_name(*secret);
+        for (size_t start = 0; start <= (name[0] == '.' || name[0] == '#'); start++)
+            if (name[start] == own[0] && !strncmp(name + start, own, strlen(own)) &&
+                is_passing_ending(name + start + strlen(own)))
+                return true;
+    }
+    return false;
+}
+
+/* Returns the length, which is 0 for all but a readable file. */
+static size_t read_start(int folder, const char *name, char text[static TEXT_LIMIT])
+{
+    struct statx info;
+
+    if (!examine(folder, name, &info) || !S_ISREG(info.stx_mode))
+        return 0;
+    AUTO_CLOSE int fd = openat(folder, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    ssize_t length = fd < 0 ? 0 : read(fd, text, TEXT_LIMIT);
+    return length < 0 ? 0 : (size_t)length;
+}
+
+/* Whether `text` has a line that a cleaned copy leaves out, or most of a file that is hidden. */
+static bool repeats(const struct shadowed *folder, const char *secret, const char *text,
+                    size_t length)
+{
+    const struct step *step = plan_step_at(folder->plan, secret);
+    char original[TEXT_LIMIT];
+    size_t shared = 0;
+
+    if (strcmp(step->path, secret) != 0)
+        return false;
+    size_t size = read_start(folder->fd, path_name(secret), original);
+    size_t shown = step->text ? strlen(step->text) : 0;
+    for (size_t at = 0, line; at < size; at += line + 1) {
+        const char *end = memchr(original + at, '\n', size - at);
+        line = end ? (size_t)(end - original) - at : size - at;
+        if (line >= SHORTEST_LINE && !(shown && memmem(step->text, shown, original + at, line)) &&
+            memmem(text, length, original + at, line))
+            shared += line + 1;
+    }
+    explicit_bzero(original, size);
+    return shared > (shown ? 0 : size / 2);
+}
+
+static bool repeats_secret(const struct shadowed *folder, const char *name)
+{
+    char text[TEXT_LIMIT];
+    size_t length = read_start(folder->fd, name, text);
+    bool found = false;
+
+    VEC_EACH (secret, &folder->secrets)
+        found = found || (length >= SHORTEST_LINE && repeats(folder, *secret, text, length));
+    explicit_bzero(text, length);
+    return found;
+}
+
+bool newcomers_suspect(struct newcomers *newcomers, const struct shadowed *folder, const char *path,
+                       bool thorough)
+{
+    const char *name = path_name(path);
+    bool named = has_draft_name(folder, name);
+    struct statx info;
+
+    if ((!named && !thorough) || string_list_has(&folder->secrets, path))
+        return false;
+    /* It has gone, and nothing is known of what may have its name by the time of the mount. */
+    if (!examine(folder->fd, name, &info)) {
+        look_again(newcomers, clock_now() + SUSPECT_SECONDS * 1000L);
+        return true;
+    }
+    long age = time(NULL) - info.stx_ctime.tv_sec;
+    if (labs(age) >= SUSPECT_SECONDS)
+        return false;
+    const struct covered *covered = find_covered(newcomers, identify(&info));
+    /* The plan has read .bashrc.bak. Of a draft it may have read only the start. */
+    if (info.stx_size && string_list_has(&folder->plan->found_clean, path) &&
+        !strstr(name, "tmp") && fnmatch("*[0-9A-Z]*", name, 0) != 0)
+        named = false;
+    if (!named && !(covered && covered->path != path_hash(path)) &&
+        !(thorough && !covered && repeats_secret(folder, name)))
+        return false;
+    look_again(newcomers, clock_now() + (SUSPECT_SECONDS - age) * 1000);
+    return true;
+}

@@ -1,0 +1,55 @@
+/*
+ * Decides when a new entry of a shadow directory may show.
+ *
+ * The plan cannot settle that alone. It is older than the listing that finds the entry, and it does
+ * not know the drafts through which tools save a secret. So a new name waits until the plan has
+ * been found current some time after the name was first seen, or until a new command needs it. And
+ * what looks like a draft or a copy of a secret stays out until it has been left alone for a
+ * minute.
+ */
+#pragma once
+
+#include "lib/plan/plan.h"
+
+struct newcomer {
+    uint64_t path; /* its hash */
+    long seen_at;
+};
+
+/* A file or folder that has been covered, to be known again under another name. */
+struct covered {
+    uint64_t path;
+    uint64_t identity;
+};
+
+/* Lasts from one layout to the next. Times are those of clock_now. */
+struct newcomers {
+    long checked_at; /* the caller's to set: the plan held at some time after this */
+    long due;        /* when to check the plan and list again; 0 if nothing is kept out */
+
+    struct arena arena;
+    struct arena earlier_arena;
+    VEC(struct newcomer) waiting;
+    VEC(struct newcomer) earlier; /* those of the last listing, in order */
+    struct covered covered[1024]; /* a ring */
+    size_t covered_count;
+};
+
+/* A folder that is being listed for a shadow directory. */
+struct shadowed {
+    const struct plan *plan;
+    int fd;
+    string_list secrets; /* those of the plan that are its entries */
+};
+
+/* Comes before each listing of all shadow directories. */
+void newcomers_begin(struct newcomers *newcomers);
+
+void newcomers_note_covered(struct newcomers *newcomers, int host, const char *path);
+
+/* For a name that running processes have not seen. */
+bool newcomers_must_wait(struct newcomers *newcomers, const char *path);
+
+/* Whether the entry may hold one of the secrets. Unless `thorough`, only its name can tell. */
+bool newcomers_suspect(struct newcomers *newcomers, const struct shadowed *folder, const char *path,
+                       bool thorough);
