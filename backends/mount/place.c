@@ -191,8 +191,10 @@ static bool is_mounted_entry(const struct node *node)
 /*
  * Mounts the entries of a new shadow directory, on its mount `tree`. They are most of what a new
  * session costs, so each is found by its name alone. One that cannot be shown is only missing.
+ * One call then makes them all read-only, so nothing else may be on `tree` yet, and no process may
+ * see it. Fails with errno.
  */
-static void place_entries(const struct pass *pass, struct node *shadow, int tree)
+static bool place_entries(const struct pass *pass, struct node *shadow, int tree)
 {
     const struct view *view = pass->view;
     AUTO_CLOSE int original = place_open(view->host, shadow->step.path);
@@ -204,7 +206,7 @@ static void place_entries(const struct pass *pass, struct node *shadow, int tree
             &pass->layout->nodes.items[node->step.parent] != shadow)
             continue;
         const char *name = path_name(node->step.path);
-        AUTO_CLOSE int entry = mounts_clone(original, name, READ_ONLY);
+        AUTO_CLOSE int entry = mounts_clone(original, name, 0);
         node->absent =
             entry < 0 ||
             (node->is_folder ? mkdirat(points, name, 0) : mknodat(points, name, S_IFREG, 0)) < 0 ||
@@ -212,14 +214,16 @@ static void place_entries(const struct pass *pass, struct node *shadow, int tree
         if (node->absent)
             unlinkat(points, name, node->is_folder ? AT_REMOVEDIR : 0);
     }
+    struct mount_attr change = {.attr_set = READ_ONLY};
+    return mount_setattr(tree, "", AT_EMPTY_PATH | AT_RECURSIVE, &change, sizeof(change)) == 0;
 }
 
 bool place_below(struct pass *pass, struct node *node, int tree, struct error *err)
 {
     struct pass inner = {pass->view, pass->layout, pass->busy, tree, node->step.path};
 
-    if (node->origin == NODE_SHADOW)
-        place_entries(pass, node, tree);
+    if (node->origin == NODE_SHADOW && !place_entries(pass, node, tree))
+        return place_explain(err, node);
     for (struct node *next = node + 1, *end = layout_after(pass->layout, node); next < end; next++)
         if (is_mounted_entry(next))
             next->absent |= pass->layout->nodes.items[next->step.parent].absent;
@@ -355,9 +359,8 @@ bool place_node(struct pass *pass, struct node *node, bool in_sight, struct erro
     }
     if (tree >= 0 && attach(pass, node, tree, in_sight)) {
         node->mount = node->origin == NODE_ENTRY ? 0 : mounts_id(tree);
-        if (node->origin == NODE_SHADOW && !in_sight)
-            place_entries(pass, node, tree);
-        return true;
+        return node->origin != NODE_SHADOW || in_sight || place_entries(pass, node, tree) ||
+               place_explain(err, node);
     }
     /* An entry that cannot be shown, such as a dead file server's, is only missing. */
     if ((!place_is_gone() || must_be_there(node)) && node->origin != NODE_ENTRY &&
