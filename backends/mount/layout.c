@@ -8,9 +8,11 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
 
 enum {
+    QUIET_SECONDS = 60,
     ENTRY_LIMIT = 32768 /* a third of the mounts that the kernel allows a namespace */
 };
 
@@ -29,6 +31,7 @@ struct draft {
     uid_t account;
     VEC(struct node) wanted;
     VEC(struct way) ways;
+    string_list shadowed;
 };
 
 /* Fails with errno. */
@@ -52,8 +55,10 @@ static bool may_show(const struct layout_request *request, const struct way *fol
 
     if (old && old->origin == NODE_ENTRY && !old->absent && old->facts.inode == entry->d_ino)
         return true;
-    if (!old && folder->was_shadowed && request->patient &&
-        newcomers_must_wait(request->newcomers, path))
+    /* Both clocks start at once. */
+    bool waits = !old && folder->was_shadowed && request->patient &&
+                 newcomers_must_wait(request->newcomers, path);
+    if (newcomers_may_be_back(request->newcomers, listed, path, request->patient) || waits)
         return false;
     return entry->d_type == DT_LNK ||
            !newcomers_suspect(request->newcomers, listed, path, folder->was_shadowed);
@@ -127,6 +132,9 @@ static void want_shadow(struct draft *draft, struct way *folder)
     size_t before = draft->wanted.count;
 
     folder->shadowed = true;
+    if (string_list_has(&draft->shadowed, folder->path))
+        return;
+    VEC_PUSH(draft->arena, &draft->shadowed, folder->path);
     folder->was_shadowed = old && old->origin == NODE_SHADOW;
     watch_folder(request->watch, folder->path);
     if (request->frozen && folder->was_shadowed) {
@@ -187,6 +195,22 @@ static void want_shadows(struct draft *draft, const char *secret)
     }
 }
 
+/*
+ * A tool that saves a secret may first rename it away, and a plan of that moment finds none in the
+ * folder. So a shadow directory goes only once the session is idle and the folder has been quiet.
+ */
+static void keep_shadows(struct draft *draft)
+{
+    const struct layout_request *request = draft->request;
+    struct stat info;
+
+    VEC_EACH (old, &request->last->nodes)
+        if (old->origin == NODE_SHADOW && !string_list_has(&draft->shadowed, old->step.path) &&
+            look(request->host, old->step.path, &info) && S_ISDIR(info.st_mode) &&
+            (request->busy || labs(time(NULL) - info.st_ctime) < QUIET_SECONDS))
+            want_shadows(draft, path_join(draft->arena, old->step.path, "any"));
+}
+
 static int by_path(const void *left, const void *right)
 {
     return path_compare(((const struct node *)left)->step.path,
@@ -215,6 +239,7 @@ static void gather(struct draft *draft)
         want_shadows(draft, *secret);
         want(draft, NODE_SECRET, (struct step){.kind = STEP_HIDE, .path = *secret});
     }
+    keep_shadows(draft);
     VEC_EACH (path, &draft->request->patches)
         want(draft, NODE_PATCH, (struct step){.path = arena_strdup(draft->arena, *path)});
     if (draft->wanted.count)
@@ -253,7 +278,8 @@ static bool examine(struct draft *draft, struct node *node, const struct node *a
         return is_link || errno == ENOENT || errno == ENOTDIR || errno == ESTALE ||
                node->origin != NODE_STEP;
     node->is_folder = S_ISDIR(info.st_mode);
-    if (above->origin == NODE_SHADOW && node_hides(node) && (!step->text || step->cleaned))
+    if (above->origin == NODE_SHADOW && node_hides(node) &&
+        string_list_has(&draft->request->plan->secrets, step->path))
         newcomers_note_covered(draft->request->newcomers, draft->request->host, step->path);
     if (step_shows_host(step))
         node->facts = (struct node_facts){.device = info.st_dev, .inode = info.st_ino};

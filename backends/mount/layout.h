@@ -59,6 +59,7 @@ struct layout_request {
     string_list patches;
     const struct layout *last;
     bool frozen;  /* shadow directories keep the last layout's entries, whatever the host has now */
+    bool busy;    /* processes run in the view */
     bool patient; /* no command is about to start, so new names can wait */
     struct newcomers *newcomers;
     struct watch *watch;

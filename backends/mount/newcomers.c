@@ -17,15 +17,16 @@
 enum {
     WAIT_MS = 200,
     SUSPECT_SECONDS = 60,
+    PLANNING_SECONDS = 5,
     TEXT_LIMIT = 32 << 10, /* only so much of two files is compared */
     SHORTEST_LINE = 8,     /* shorter ones match by chance */
     RANDOM_LETTERS = 6,    /* as mkstemp draws */
 };
 
-static int by_path(const void *left, const void *right)
+static int by_key(const void *left, const void *right)
 {
-    uint64_t one = ((const struct newcomer *)left)->path;
-    uint64_t other = ((const struct newcomer *)right)->path;
+    uint64_t one = ((const struct newcomer *)left)->key;
+    uint64_t other = ((const struct newcomer *)right)->key;
 
     return (one > other) - (one < other);
 }
@@ -40,7 +41,7 @@ void newcomers_begin(struct newcomers *newcomers)
     newcomers->waiting = (__typeof__(newcomers->waiting)){0};
     newcomers->due = 0;
     if (newcomers->earlier.count)
-        qsort(newcomers->earlier.items, newcomers->earlier.count, sizeof(struct newcomer), by_path);
+        qsort(newcomers->earlier.items, newcomers->earlier.count, sizeof(struct newcomer), by_key);
 }
 
 static void look_again(struct newcomers *newcomers, long when)
@@ -48,12 +49,12 @@ static void look_again(struct newcomers *newcomers, long when)
     newcomers->due = newcomers->due ? MIN(newcomers->due, when) : when;
 }
 
-bool newcomers_must_wait(struct newcomers *newcomers, const char *path)
+static bool must_wait(struct newcomers *newcomers, uint64_t key)
 {
-    struct newcomer entry = {path_hash(path), clock_now()};
+    struct newcomer entry = {key, clock_now()};
     const struct newcomer *known = newcomers->earlier.count
                                        ? bsearch(&entry, newcomers->earlier.items,
-                                                 newcomers->earlier.count, sizeof(entry), by_path)
+                                                 newcomers->earlier.count, sizeof(entry), by_key)
                                        : NULL;
 
     if (known)
@@ -63,6 +64,11 @@ bool newcomers_must_wait(struct newcomers *newcomers, const char *path)
     VEC_PUSH(&newcomers->arena, &newcomers->waiting, entry);
     look_again(newcomers, entry.seen_at + WAIT_MS);
     return true;
+}
+
+bool newcomers_must_wait(struct newcomers *newcomers, const char *path)
+{
+    return must_wait(newcomers, path_hash(path));
 }
 
 static bool examine(int folder, const char *name, struct statx *info)
@@ -88,11 +94,38 @@ static const struct covered *find_covered(const struct newcomers *newcomers, uin
     return NULL;
 }
 
+/* Under that path, as this file or, for an `identity` of 0, as any. */
+static bool was_covered(const struct newcomers *newcomers, const char *path, uint64_t identity)
+{
+    uint64_t hash = path_hash(path);
+
+    for (size_t i = 0; i < MIN(newcomers->covered_count, COUNT_OF(newcomers->covered)); i++)
+        if (newcomers->covered[i].path == hash &&
+            (!identity || newcomers->covered[i].identity == identity))
+            return true;
+    return false;
+}
+
+bool newcomers_may_be_back(struct newcomers *newcomers, const struct shadowed *folder,
+                           const char *path, bool patient)
+{
+    struct statx info;
+
+    if (!was_covered(newcomers, path, 0) || string_list_has(&folder->secrets, path))
+        return false;
+    if (!examine(folder->fd, path_name(path), &info))
+        return true;
+    bool replaced = !was_covered(newcomers, path, identify(&info)) &&
+                    labs(time(NULL) - info.stx_ctime.tv_sec) < PLANNING_SECONDS &&
+                    !string_list_has(&folder->plan->found_clean, path);
+    return (patient || replaced) && must_wait(newcomers, path_hash(path) ^ identify(&info));
+}
+
 void newcomers_note_covered(struct newcomers *newcomers, int host, const char *path)
 {
     struct statx info;
 
-    if (examine(host, path + 1, &info) && !find_covered(newcomers, identify(&info)))
+    if (examine(host, path + 1, &info) && !was_covered(newcomers, path, identify(&info)))
         newcomers->covered[newcomers->covered_count++ % COUNT_OF(newcomers->covered)] =
             (struct covered){path_hash(path), identify(&info)};
 }

@@ -12,7 +12,7 @@
 #include "lib/plan/plan.h"
 
 struct newcomer {
-    uint64_t path; /* its hash */
+    uint64_t key; /* from its path, and for a former secret from its inode too */
     long seen_at;
 };
 
@@ -49,6 +49,13 @@ void newcomers_note_covered(struct newcomers *newcomers, int host, const char *p
 
 /* For a name that running processes have not seen. */
 bool newcomers_must_wait(struct newcomers *newcomers, const char *path);
+
+/*
+ * Whether the entry has the name of a former secret, and the plan may have been made in the moment
+ * of a save when it was absent. Unless `patient`, that is assumed only of a file just replaced.
+ */
+bool newcomers_may_be_back(struct newcomers *newcomers, const struct shadowed *folder,
+                           const char *path, bool patient);
 
 /* Whether the entry may hold one of the secrets. Unless `thorough`, only its name can tell. */
 bool newcomers_suspect(struct newcomers *newcomers, const struct shadowed *folder, const char *path,

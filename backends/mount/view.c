@@ -235,6 +235,7 @@ bool view_update(struct view *view, unsigned flags, struct error *err)
                                            .patches = list_patches(view, pass.busy),
                                            .last = &view->layout,
                                            .frozen = !(flags & VIEW_CHECKED),
+                                           .busy = pass.busy,
                                            .patient = pass.busy && !(flags & VIEW_JOINING),
                                            .newcomers = &view->newcomers,
                                            .watch = &view->watch};

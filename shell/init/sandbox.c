@@ -445,6 +445,9 @@ bool sandbox_change(struct sandbox *sandbox, struct received_plan *next, bool bu
         next->terms.revised, next->terms.same_call,        host_has,
         &sandbox->view,      sandbox->earlier_calls.items, sandbox->earlier_calls.count};
     sandbox->latest = *next;
+    /* What policy no longer hides must show at once. The rest is noted again. */
+    if (next->terms.revised)
+        sandbox->view.newcomers.covered_count = 0;
     sandbox->shown =
         busy ? plan_merge(&sandbox->latest.arena, &before, &sandbox->latest.plan, &terms)
              : (struct merged){.plan = next->plan};

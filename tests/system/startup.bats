@@ -305,6 +305,21 @@ assert_unreadable() {
     not grep -q "$SECRET" seen
 }
 
+@test "a plan that is made while a secret is renamed away uncovers neither version" {
+    at_teardown as_root truncate -s 0 /etc/environment
+    at_teardown as_root rm -f /etc/environment~
+    as_root tee /etc/environment <<<"MY_TOKEN=$SECRET"
+    background S 'touch ready; until [ -e stop ]; do cat /etc/environment{,~}; done >seen 2>/dev/null'
+    wait_for test -e ready
+    as_root mv /etc/environment{,~}
+    refute_has "$(S 'cat /etc/environment~' 2>&1)" "$SECRET"
+    printf '%s\n' "MY_TOKEN=new-$SECRET" KEPT=yes | as_root tee /etc/environment
+    wait_for grep -qx KEPT=yes seen
+    touch stop
+    wait "$PID" || true
+    not grep -q "$SECRET" seen
+}
+
 @test "a running command reads what the host replaces in /etc, but never a secret there" {
     put_system /etc/motd.test 0
     at_teardown as_root truncate -s 0 /etc/environment
