@@ -152,12 +152,12 @@ long call_change(struct file_call *call, enum change_kind kind, call_action *act
     const struct place *file = kind == CHANGE_LINK ? &call->source.place : &call->target.place;
     enum change_outcome outcome = OUTCOME_FAILED;
     struct kept_change kept;
-    long result = keeper_before(&call->files->keeper, &kept, change, file, call->files->steps);
+    long result = backup_before(&call->files->backup, &kept, change, file, call->files->steps);
     if (!result)
         result = judge_and_run(call, action, &outcome);
     else if (result > 0)
-        result = result == KEEPER_AGAIN ? CALL_AGAIN : 0;
-    keeper_after(&call->files->keeper, &kept, change, outcome);
+        result = result == BACKUP_AGAIN ? CALL_AGAIN : 0;
+    backup_after(&call->files->backup, &kept, change, outcome);
     return result;
 }
 

@@ -4,8 +4,8 @@
  */
 #pragma once
 
+#include "shell/guard/backup.h"
 #include "shell/guard/judge.h"
-#include "shell/guard/keeper.h"
 #include "shell/guard/lookup.h"
 #include "shell/guard/nested.h"
 
@@ -17,7 +17,7 @@
 /* What all such calls share. */
 struct files {
     struct judge judge;
-    struct keeper keeper;
+    struct backup backup;
     struct steps *steps;
     struct nested nested;
     struct arena arena;

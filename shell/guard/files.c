@@ -4,10 +4,10 @@
 #include "lib/base/io.h"
 #include "lib/base/landlock_abi.h"
 #include "lib/history/request.h"
+#include "shell/guard/backup_requests.h"
 #include "shell/guard/files_attributes.h"
 #include "shell/guard/files_names.h"
 #include "shell/guard/files_open.h"
-#include "shell/guard/keeper_requests.h"
 
 #include <fcntl.h>
 #include <sys/syscall.h>
@@ -77,7 +77,7 @@ void files_start(struct files *files, const struct process_table *processes)
                             .names = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP,
                             .handovers = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP};
     judge_start(&files->judge, processes);
-    keeper_start(&files->keeper, &files->judge);
+    backup_start(&files->backup, &files->judge);
 }
 
 void files_note_devices(struct files *files, const string_list *paths)
@@ -132,7 +132,7 @@ static long answer(struct files *files, struct trap *trap, const struct form *fo
         call_unlock(&call);
         if (result == CALL_WAIT) {
             result = judge_wait(&files->judge, &call.change, trap) ?: CALL_AGAIN;
-            keeper_waited(&files->keeper);
+            backup_waited(&files->backup);
         }
     } while (result == CALL_AGAIN);
     release(&call.target);

@@ -27,7 +27,7 @@
 enum guard_message {
     GUARD_LISTENER = 1,
     GUARD_RULES,   /* in a blob */
-    GUARD_HISTORY, /* these two are not answered; see keeper.h */
+    GUARD_HISTORY, /* these two are not answered; see backup.h */
     GUARD_WORKSPACE,
     GUARD_ANSWER,
 };
@@ -117,7 +117,7 @@ static bool take_rules(struct guard *guard, int blob)
         history_terms_transfer(&codec, &history);
         judge_update(&guard->files.judge, &codec);
         if (!codec.broken)
-            keeper_update(&guard->files.keeper, &history);
+            backup_update(&guard->files.backup, &history);
         errno = EBADMSG;
     }
     arena_free(&arena);
@@ -148,7 +148,7 @@ static bool serve_init(struct guard *guard, int socket, int fault)
         return message_send_number(socket, GUARD_ANSWER,
                                    (uint32_t)(fault ? fault : handle(guard, &request)), -1);
     if (!fault)
-        keeper_take_folder(&guard->files.keeper, request.fd, request.type == GUARD_WORKSPACE);
+        backup_take_folder(&guard->files.backup, request.fd, request.type == GUARD_WORKSPACE);
     return true;
 }
 
@@ -173,7 +173,7 @@ static _Noreturn void run(const struct guard_setup *setup, int socket)
             break;
     }
     if (!fault)
-        keeper_stop(&guard.files.keeper);
+        backup_stop(&guard.files.backup);
     _exit(0);
 }
 
@@ -209,7 +209,7 @@ bool guard_take(const struct guard_link *link, int listener, struct error *err)
     return ask(link, GUARD_LISTENER, listener, err);
 }
 
-/* If it cannot be opened, the keeper says so at the first change. */
+/* If it cannot be opened, backup_before says so at the first change. */
 static void send_folder(const struct guard_link *link, enum guard_message type, int host,
                         const char *path)
 {

@@ -5,7 +5,7 @@
  * (sockets.h).
  *
  * Init is its parent, and sends it seccomp listeners and rules over a socket. It lives in the view
- * and holds no descriptor of the host's tree but those of keeper.h. It has the account's rights to
+ * and holds no descriptor of the host's tree but those of backup.h. It has the account's rights to
  * files, and of init's capabilities only those that reach into commands. If it ends, the calls fail
  * with ENOSYS.
  */

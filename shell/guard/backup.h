@@ -15,10 +15,10 @@
 #pragma once
 
 #include "lib/change/change.h"
-#include "shell/guard/keeper_state.h"
+#include "shell/guard/backup_state.h"
 #include "shell/guard/lookup.h"
 
-/* One change, from keeper_before to keeper_after. */
+/* One change, from backup_before to backup_after. */
 struct kept_change {
     bool is_locked;
     struct open_part *part; /* NULL if there is nothing to keep */
@@ -30,23 +30,23 @@ struct kept_change {
 };
 
 enum {
-    KEEPER_AGAIN = 1, /* the name no longer leads to the file; resolve it anew */
-    KEEPER_SKIP = 2,  /* answer that it worked, and do nothing */
+    BACKUP_AGAIN = 1, /* the name no longer leads to the file; resolve it anew */
+    BACKUP_SKIP = 2,  /* answer that it worked, and do nothing */
 };
 
-void keeper_start(struct keeper *keeper, struct judge *judge);
+void backup_start(struct backup *backup, struct judge *judge);
 
 /* With each plan. The next function then brings the folders, if the terms name any. */
-void keeper_update(struct keeper *keeper, const struct history_terms *terms);
+void backup_update(struct backup *backup, const struct history_terms *terms);
 
 /* Takes the descriptor. */
-void keeper_take_folder(struct keeper *keeper, int folder, bool is_workspace);
+void backup_take_folder(struct backup *backup, int folder, bool is_workspace);
 
 /*
  * `file` is the place of the file that is written, linked to or given attributes. Returns 0, a
- * negative errno or one of the above. Call keeper_after whatever it returns.
+ * negative errno or one of the above. Call backup_after whatever it returns.
  */
-long keeper_before(struct keeper *keeper, struct kept_change *kept, const struct change *change,
+long backup_before(struct backup *backup, struct kept_change *kept, const struct change *change,
                    const struct place *file, struct steps *steps);
 
 enum change_outcome {
@@ -56,11 +56,11 @@ enum change_outcome {
     OUTCOME_WAITS,
 };
 
-void keeper_after(struct keeper *keeper, struct kept_change *kept, const struct change *change,
+void backup_after(struct backup *backup, struct kept_change *kept, const struct change *change,
                   enum change_outcome outcome);
 
 /* Once the wait after an OUTCOME_WAITS is over. */
-void keeper_waited(struct keeper *keeper);
+void backup_waited(struct backup *backup);
 
 /* For the guard's end, once the commands have ended. */
-void keeper_stop(struct keeper *keeper);
+void backup_stop(struct backup *backup);

@@ -1,10 +1,10 @@
-#include "shell/guard/keeper.h"
+#include "shell/guard/backup.h"
 
 #include "lib/base/io.h"
 #include "lib/base/path.h"
 #include "lib/history/protection.h"
 #include "lib/history/request.h"
-#include "shell/guard/keeper_parts.h"
+#include "shell/guard/backup_parts.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -32,9 +32,9 @@ struct touch {
     bool is_recorded;        /* else the record of `known` serves */
 };
 
-void keeper_start(struct keeper *keeper, struct judge *judge)
+void backup_start(struct backup *backup, struct judge *judge)
 {
-    *keeper = (struct keeper){.judge = judge,
+    *backup = (struct backup){.judge = judge,
                               .lock = PTHREAD_MUTEX_INITIALIZER,
                               .workspace = {NULL, -1, -1, judge->processes->own_descriptors},
                               .all = -1,
@@ -43,58 +43,58 @@ void keeper_start(struct keeper *keeper, struct judge *judge)
 }
 
 /* A session has one workspace and one home for life. */
-void keeper_update(struct keeper *keeper, const struct history_terms *terms)
+void backup_update(struct backup *backup, const struct history_terms *terms)
 {
-    pthread_mutex_lock(&keeper->lock);
-    arena_free(&keeper->terms_arena);
-    keeper->terms = *terms;
-    keeper->terms.folder = NULL;
-    keeper->terms.workspace = keeper->workspace.path =
-        terms->workspace ? arena_strdup(&keeper->terms_arena, terms->workspace) : NULL;
-    keeper->store.limit = (int64_t)terms->limit;
-    keeper->store.keep = (int64_t)terms->keep * NANOSECONDS;
-    keeper->store.credit = 0;
-    io_close(&keeper->workspace.root);
+    pthread_mutex_lock(&backup->lock);
+    arena_free(&backup->terms_arena);
+    backup->terms = *terms;
+    backup->terms.folder = NULL;
+    backup->terms.workspace = backup->workspace.path =
+        terms->workspace ? arena_strdup(&backup->terms_arena, terms->workspace) : NULL;
+    backup->store.limit = (int64_t)terms->limit;
+    backup->store.keep = (int64_t)terms->keep * NANOSECONDS;
+    backup->store.credit = 0;
+    io_close(&backup->workspace.root);
     if (terms->workspace)
-        keeper->workspace.root = path_open(AT_FDCWD, terms->workspace, O_PATH | O_DIRECTORY);
-    keeper->is_on = terms->is_on && terms->workspace;
-    pthread_mutex_unlock(&keeper->lock);
+        backup->workspace.root = path_open(AT_FDCWD, terms->workspace, O_PATH | O_DIRECTORY);
+    backup->is_on = terms->is_on && terms->workspace;
+    pthread_mutex_unlock(&backup->lock);
 }
 
-void keeper_take_folder(struct keeper *keeper, int folder, bool is_workspace)
+void backup_take_folder(struct backup *backup, int folder, bool is_workspace)
 {
-    int *slot = is_workspace ? &keeper->workspace.beside : &keeper->all;
+    int *slot = is_workspace ? &backup->workspace.beside : &backup->all;
 
-    pthread_mutex_lock(&keeper->lock);
+    pthread_mutex_lock(&backup->lock);
     io_close(slot);
     *slot = folder;
-    if (!is_workspace && LIST_EMPTY(&keeper->parts))
-        store_close(&keeper->store);
-    pthread_mutex_unlock(&keeper->lock);
+    if (!is_workspace && LIST_EMPTY(&backup->parts))
+        store_close(&backup->store);
+    pthread_mutex_unlock(&backup->lock);
 }
 
 /* Its path is NULL unless the history is for that name. */
-static struct spot spot_of(struct keeper *keeper, const struct entry *entry)
+static struct spot spot_of(struct backup *backup, const struct entry *entry)
 {
-    const char *path = workspace_path_of(&keeper->workspace, entry->path);
+    const char *path = workspace_path_of(&backup->workspace, entry->path);
 
-    pthread_rwlock_rdlock(&keeper->judge->rules_lock);
-    if (path && !step_is_writable(plan_step_at(&keeper->judge->plan, entry->path)))
+    pthread_rwlock_rdlock(&backup->judge->rules_lock);
+    if (path && !step_is_writable(plan_step_at(&backup->judge->plan, entry->path)))
         path = NULL;
-    pthread_rwlock_unlock(&keeper->judge->rules_lock);
+    pthread_rwlock_unlock(&backup->judge->rules_lock);
     return (struct spot){entry->folder, entry->name, path};
 }
 
 /* Fills in what is known of the file that is now at `path`. */
-static void recognize(struct keeper *keeper, struct kept_change *kept, struct touch *touch,
+static void recognize(struct backup *backup, struct kept_change *kept, struct touch *touch,
                       const char *path)
 {
     const struct file_state *state = &touch->keeping.state;
     struct tracked *known = part_find_file(kept->part, path);
 
-    touch->pending = parts_find_pending(keeper, path);
+    touch->pending = parts_find_pending(backup, path);
     touch->is_written = S_ISREG(state->mode) && ((touch->pending && touch->pending->is_written) ||
-                                                 parts_have_written(keeper, state));
+                                                 parts_have_written(backup, state));
     if (!known || !S_ISREG(state->mode) || (touch->pending && touch->pending != known) ||
         !(known->is_pending || state_is_same(&known->after, state)))
         return;
@@ -103,19 +103,19 @@ static void recognize(struct keeper *keeper, struct kept_change *kept, struct to
         touch->known = known;
 }
 
-static void record(struct keeper *keeper, struct kept_change *kept, struct touch touch)
+static void record(struct backup *backup, struct kept_change *kept, struct touch touch)
 {
     struct keeping *keeping = &touch.keeping;
 
     if (S_ISLNK(keeping->state.mode) && keeping->kind != RECORD_MOVE)
         keeping->text = spot_read_link(&kept->arena, &keeping->spot);
     if (keeping->state.mode && keeping->kind != RECORD_MOVE) {
-        pthread_rwlock_rdlock(&keeper->judge->rules_lock);
+        pthread_rwlock_rdlock(&backup->judge->rules_lock);
         keeping->protection = protection_to_record(
-            &kept->arena, &keeper->judge->plan,
-            workspace_real_path(&keeper->workspace, &kept->arena, keeping->spot.path),
+            &kept->arena, &backup->judge->plan,
+            workspace_real_path(&backup->workspace, &kept->arena, keeping->spot.path),
             keeping->state.mode, keeping->text);
-        pthread_rwlock_unlock(&keeper->judge->rules_lock);
+        pthread_rwlock_unlock(&backup->judge->rules_lock);
     }
     touch.is_recorded = true;
     writer_keep(&kept->part->writer, keeping);
@@ -130,7 +130,7 @@ static enum content_place place_for(const struct touch *touch)
 }
 
 /* With `leaves`, it lives on outside the workspace, and a folder takes its files along. */
-static void keep_removed(struct keeper *keeper, struct kept_change *kept, struct spot spot,
+static void keep_removed(struct backup *backup, struct kept_change *kept, struct spot spot,
                          bool leaves)
 {
     struct touch touch = {.keeping = {RECORD_REMOVAL, spot, .may_link = !leaves}};
@@ -143,34 +143,34 @@ static void keep_removed(struct keeper *keeper, struct kept_change *kept, struct
         if (!spot_list(&names, &kept->arena, &spot))
             part_note(kept->part, spot.path, CONTENT_UNREADABLE);
         VEC_EACH (name, &names)
-            keep_removed(keeper, kept,
+            keep_removed(backup, kept,
                          (struct spot){folder, *name, path_join(&kept->arena, spot.path, *name)},
                          true);
     }
     if (S_ISREG(touch.keeping.state.mode) && touch.keeping.state.links > 1)
-        parts_note_survivor(keeper, &touch.keeping.state);
-    touch.keeping.may_link &= !parts_is_survivor(keeper, &touch.keeping.state);
-    recognize(keeper, kept, &touch, spot.path);
+        parts_note_survivor(backup, &touch.keeping.state);
+    touch.keeping.may_link &= !parts_is_survivor(backup, &touch.keeping.state);
+    recognize(backup, kept, &touch, spot.path);
     /* git links each new object into place, and removes its first name. */
     touch.keeping.content =
         touch.is_new && touch.keeping.state.links > 1 ? CONTENT_SUPERSEDED : place_for(&touch);
-    record(keeper, kept, touch);
-    /* keeper_after must not use a folder that has been closed. */
+    record(backup, kept, touch);
+    /* backup_after must not use a folder that has been closed. */
     if (leaves)
         kept->touches.items[kept->touches.count - 1].keeping.spot.folder = -1;
 }
 
-static void keep_made(struct keeper *keeper, struct kept_change *kept, struct spot spot)
+static void keep_made(struct backup *backup, struct kept_change *kept, struct spot spot)
 {
-    record(keeper, kept, (struct touch){.keeping = {RECORD_BEFORE, .spot = spot}, .writes = true});
+    record(backup, kept, (struct touch){.keeping = {RECORD_BEFORE, .spot = spot}, .writes = true});
 }
 
-static void keep_altered(struct keeper *keeper, struct kept_change *kept, struct touch touch)
+static void keep_altered(struct backup *backup, struct kept_change *kept, struct touch touch)
 {
-    recognize(keeper, kept, &touch, touch.keeping.spot.path);
+    recognize(backup, kept, &touch, touch.keeping.spot.path);
     touch.keeping.content = touch.writes ? place_for(&touch) : CONTENT_IN_PLACE;
     if (!touch.known) {
-        record(keeper, kept, touch);
+        record(backup, kept, touch);
         return;
     }
     if (!touch.known->is_pending)
@@ -179,47 +179,47 @@ static void keep_altered(struct keeper *keeper, struct kept_change *kept, struct
 }
 
 /* The source gets a record too, as it can now be changed under the other name. */
-static void keep_linked(struct keeper *keeper, struct kept_change *kept, struct spot source,
+static void keep_linked(struct backup *backup, struct kept_change *kept, struct spot source,
                         struct spot target)
 {
     struct touch touch = {.keeping = {RECORD_BEFORE, .spot = source}};
 
     if (source.path && state_read(&touch.keeping.state, source.folder, source.name) &&
         S_ISREG(touch.keeping.state.mode)) {
-        recognize(keeper, kept, &touch, source.path);
+        recognize(backup, kept, &touch, source.path);
         touch.known = NULL;
-        record(keeper, kept, touch);
+        record(backup, kept, touch);
     }
-    record(keeper, kept,
+    record(backup, kept,
            (struct touch){.keeping = {RECORD_BEFORE, .spot = target}, .is_link = true});
 }
 
 /* `now` is where the file is at this moment, and `from` where the record says that it is. */
-static void keep_moved(struct keeper *keeper, struct kept_change *kept, struct spot now,
+static void keep_moved(struct backup *backup, struct kept_change *kept, struct spot now,
                        const char *from, struct spot to)
 {
     struct touch touch = {.keeping = {RECORD_MOVE, to, .text = from}};
 
     state_read(&touch.keeping.state, now.folder, now.name);
-    recognize(keeper, kept, &touch, now.path);
-    record(keeper, kept, touch);
+    recognize(backup, kept, &touch, now.path);
+    record(backup, kept, touch);
 }
 
-static void keep_renamed(struct keeper *keeper, struct kept_change *kept, struct spot from,
+static void keep_renamed(struct backup *backup, struct kept_change *kept, struct spot from,
                          struct spot to, bool exchanges)
 {
     if (exchanges && from.path && to.path) {
-        keep_moved(keeper, kept, from, from.path, (struct spot){-1, NULL, BETWEEN});
-        keep_moved(keeper, kept, to, to.path, from);
-        keep_moved(keeper, kept, from, BETWEEN, to);
+        keep_moved(backup, kept, from, from.path, (struct spot){-1, NULL, BETWEEN});
+        keep_moved(backup, kept, to, to.path, from);
+        keep_moved(backup, kept, from, BETWEEN, to);
     } else if (from.path && to.path) {
-        keep_removed(keeper, kept, to, false);
-        keep_moved(keeper, kept, from, from.path, to);
+        keep_removed(backup, kept, to, false);
+        keep_moved(backup, kept, from, from.path, to);
     } else {
         struct spot ours = to.path ? to : from;
-        keep_removed(keeper, kept, ours, exchanges || from.path);
+        keep_removed(backup, kept, ours, exchanges || from.path);
         if (exchanges || to.path) {
-            keep_made(keeper, kept, ours);
+            keep_made(backup, kept, ours);
             kept->arrival = ours;
         }
     }
@@ -242,11 +242,11 @@ static bool is_idle_rename(const struct change *change)
  * Finds the name of a file that the command has open or has resolved. A removed file may live on in
  * the history, and must be as far out of reach as if it were gone.
  */
-static bool find_name(struct keeper *keeper, struct kept_change *kept, struct spot *spot,
+static bool find_name(struct backup *backup, struct kept_change *kept, struct spot *spot,
                       const struct place *file, struct file_state *state)
 {
     if (spot->folder < 0) {
-        *spot = workspace_find(&keeper->workspace, &kept->arena, spot->path);
+        *spot = workspace_find(&backup->workspace, &kept->arena, spot->path);
         kept->opened = spot->folder;
         /* A folder on the way is shut, and the kernel's word for the path must do. */
         if (!strstr(spot->path, " (deleted)") &&
@@ -262,81 +262,81 @@ static bool find_name(struct keeper *keeper, struct kept_change *kept, struct sp
  * For a file whose name is gone: whether its one link may be the history's. It is not if it has a
  * writer or is a survivor, as such a file is always copied.
  */
-static bool may_be_kept(const struct keeper *keeper, const struct place *file)
+static bool may_be_kept(const struct backup *backup, const struct place *file)
 {
     struct file_state state;
 
     if (!(file->held & O_PATH) && (file->held & O_ACCMODE) != O_RDONLY)
         return false;
     return !state_read(&state, file->file, "") ||
-           (S_ISREG(state.mode) && state.links == 1 && !parts_is_survivor(keeper, &state));
+           (S_ISREG(state.mode) && state.links == 1 && !parts_is_survivor(backup, &state));
 }
 
-static bool has_part(struct keeper *keeper, struct kept_change *kept, const struct change *change,
+static bool has_part(struct backup *backup, struct kept_change *kept, const struct change *change,
                      struct steps *steps)
 {
     struct step_name step = step_of(steps, change->process);
 
     if (!step.id[0])
         stpcpy(step.id, NO_STEP);
-    kept->part = parts_find(keeper, &step, change->process);
+    kept->part = parts_find(backup, &step, change->process);
     if (kept->part)
         kept->mark = writer_mark(&kept->part->writer);
     return kept->part;
 }
 
-long keeper_before(struct keeper *keeper, struct kept_change *kept, const struct change *change,
+long backup_before(struct backup *backup, struct kept_change *kept, const struct change *change,
                    const struct place *file, struct steps *steps)
 {
     *kept = (struct kept_change){.opened = -1};
-    if (!keeper->is_on)
+    if (!backup->is_on)
         return 0;
-    pthread_mutex_lock(&keeper->lock);
+    pthread_mutex_lock(&backup->lock);
     kept->is_locked = true;
-    if (!keeper->is_on)
+    if (!backup->is_on)
         return 0;
-    struct spot target = spot_of(keeper, &change->target);
-    struct spot source = spot_of(keeper, &change->source);
+    struct spot target = spot_of(backup, &change->target);
+    struct spot source = spot_of(backup, &change->source);
     struct touch touch = {.keeping.kind = RECORD_BEFORE, .writes = change->kind == CHANGE_WRITE};
     bool renames = change->kind == CHANGE_RENAME;
     bool alters = change->kind == CHANGE_WRITE || change->kind == CHANGE_ATTRIBUTES;
 
     /* Changes elsewhere, as in /tmp, need not wait for each other. */
     if (!target.path && !source.path) {
-        pthread_mutex_unlock(&keeper->lock);
+        pthread_mutex_unlock(&backup->lock);
         kept->is_locked = false;
         return 0;
     }
     if (change->kind == CHANGE_LINK && source.path &&
-        !find_name(keeper, kept, &source, file, &touch.keeping.state)) {
-        if (may_be_kept(keeper, file))
+        !find_name(backup, kept, &source, file, &touch.keeping.state)) {
+        if (may_be_kept(backup, file))
             return -ENOENT;
         source.path = NULL;
     }
-    if (alters && target.path && !find_name(keeper, kept, &target, file, &touch.keeping.state)) {
+    if (alters && target.path && !find_name(backup, kept, &target, file, &touch.keeping.state)) {
         if (change->target.folder >= 0)
-            return KEEPER_AGAIN;
-        return may_be_kept(keeper, file) ? KEEPER_SKIP : 0;
+            return BACKUP_AGAIN;
+        return may_be_kept(backup, file) ? BACKUP_SKIP : 0;
     }
     if (!(target.path || (renames && source.path)) || (renames && is_idle_rename(change)) ||
         (!alters && ((target.path && !target.path[1]) || (source.path && !source.path[1]))) ||
-        !has_part(keeper, kept, change, steps))
+        !has_part(backup, kept, change, steps))
         return 0;
     /* The descriptors of a file from O_TMPFILE never show the name that it gets. */
     if (change->kind == CHANGE_LINK && !source.path &&
         state_read(&touch.keeping.state, file->file, ""))
-        parts_note_survivor(keeper, &touch.keeping.state);
+        parts_note_survivor(backup, &touch.keeping.state);
     touch.keeping.spot = target;
     if (alters)
-        keep_altered(keeper, kept, touch);
+        keep_altered(backup, kept, touch);
     else if (renames)
-        keep_renamed(keeper, kept, source, target, change->flags & RENAME_EXCHANGE);
+        keep_renamed(backup, kept, source, target, change->flags & RENAME_EXCHANGE);
     else if (change->kind == CHANGE_REMOVE)
-        keep_removed(keeper, kept, target, false);
+        keep_removed(backup, kept, target, false);
     else if (change->kind == CHANGE_LINK)
-        keep_linked(keeper, kept, source, target);
+        keep_linked(backup, kept, source, target);
     else
-        keep_made(keeper, kept, target);
+        keep_made(backup, kept, target);
     return 0;
 }
 
@@ -354,7 +354,7 @@ static void take_back(struct kept_change *kept)
 }
 
 /* Notes what the change has left at the name, or has the thread do that later. */
-static void conclude(struct keeper *keeper, struct open_part *part, const struct touch *touch,
+static void conclude(struct backup *backup, struct open_part *part, const struct touch *touch,
                      bool is_judged, bool may_be_open)
 {
     const struct keeping *keeping = &touch->keeping;
@@ -364,7 +364,7 @@ static void conclude(struct keeper *keeper, struct open_part *part, const struct
     struct file_state state = keeping->state;
 
     if (touch->pending && touch->is_recorded && touch->pending->is_pending)
-        parts_seal(keeper, touch->pending, &keeping->state);
+        parts_seal(backup, touch->pending, &keeping->state);
     if (touch->is_recorded && content_loss(keeping->content))
         part_note(part, keeping->spot.path, keeping->content);
     if (touch->is_recorded && keeping->number == NO_SUBJECT)
@@ -382,14 +382,14 @@ static void conclude(struct keeper *keeper, struct open_part *part, const struct
     file->lingers |= is_judged || (was_open && touch->pending->lingers);
     if (keeping->spot.folder >= 0 &&
         (is_judged || was_open || touch->is_link || (touch->writes && may_be_open)))
-        parts_watch(keeper, file);
+        parts_watch(backup, file);
     else if (keeping->spot.folder < 0 ||
              state_read(&state, keeping->spot.folder, keeping->spot.name))
-        parts_seal(keeper, file, &state);
+        parts_seal(backup, file, &state);
 }
 
 /* Records all that has come in with a folder as new. */
-static void note_arrivals(struct keeper *keeper, struct kept_change *kept, const struct spot *spot)
+static void note_arrivals(struct backup *backup, struct kept_change *kept, const struct spot *spot)
 {
     AUTO_CLOSE int folder =
         openat(spot->folder, spot->name, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
@@ -404,7 +404,7 @@ static void note_arrivals(struct keeper *keeper, struct kept_change *kept, const
             RECORD_BEFORE, .spot = {folder, *name, path_join(&kept->arena, spot->path, *name)}};
         if (writer_keep(writer, &keeping) && state_read(&state, folder, *name))
             writer_seal(writer, keeping.number, &state);
-        note_arrivals(keeper, kept, &keeping.spot);
+        note_arrivals(backup, kept, &keeping.spot);
     }
 }
 
@@ -413,7 +413,7 @@ static bool may_stay_open(const struct change *change)
     return change->kind == CHANGE_WRITE || (change->kind == CHANGE_MAKE && S_ISREG(change->mode));
 }
 
-static void conclude_all(struct keeper *keeper, struct kept_change *kept,
+static void conclude_all(struct backup *backup, struct kept_change *kept,
                          const struct change *change, bool is_judged)
 {
     struct file_state state;
@@ -425,51 +425,51 @@ static void conclude_all(struct keeper *keeper, struct kept_change *kept,
             state_read(&state, keeping->spot.folder, keeping->spot.name) &&
             state.inode == keeping->state.inode)
             writer_detach(&kept->part->writer, keeping);
-        conclude(keeper, kept->part, touch, is_judged && is_last, may_stay_open(change));
+        conclude(backup, kept->part, touch, is_judged && is_last, may_stay_open(change));
         if (keeping->kind == RECORD_MOVE && S_ISDIR(keeping->state.mode) && !is_judged)
-            parts_follow_move(keeper, keeping->text, keeping->spot.path);
+            parts_follow_move(backup, keeping->text, keeping->spot.path);
     }
     if (kept->arrival.path)
-        note_arrivals(keeper, kept, &kept->arrival);
+        note_arrivals(backup, kept, &kept->arrival);
 }
 
 /* Most waits end with the change being tried again. One for a protected file may end with it made.
  */
-static bool awaits_approval(struct keeper *keeper, struct kept_change *kept,
+static bool awaits_approval(struct backup *backup, struct kept_change *kept,
                             const struct change *change)
 {
-    pthread_rwlock_rdlock(&keeper->judge->rules_lock);
-    bool awaits = protection_to_record(&kept->arena, &keeper->judge->plan, change->target.path,
+    pthread_rwlock_rdlock(&backup->judge->rules_lock);
+    bool awaits = protection_to_record(&kept->arena, &backup->judge->plan, change->target.path,
                                        S_IFREG, NULL) &&
                   (change->kind == CHANGE_RENAME || change->kind == CHANGE_REMOVE);
-    pthread_rwlock_unlock(&keeper->judge->rules_lock);
+    pthread_rwlock_unlock(&backup->judge->rules_lock);
     return awaits;
 }
 
-void keeper_after(struct keeper *keeper, struct kept_change *kept, const struct change *change,
+void backup_after(struct backup *backup, struct kept_change *kept, const struct change *change,
                   enum change_outcome outcome)
 {
-    keeper->waiting += outcome == OUTCOME_WAITS;
+    backup->waiting += outcome == OUTCOME_WAITS;
     if (kept->part && (outcome == OUTCOME_FAILED ||
-                       (outcome == OUTCOME_WAITS && !awaits_approval(keeper, kept, change))))
+                       (outcome == OUTCOME_WAITS && !awaits_approval(backup, kept, change))))
         take_back(kept);
     else if (kept->part)
-        conclude_all(keeper, kept, change, outcome != OUTCOME_MADE);
+        conclude_all(backup, kept, change, outcome != OUTCOME_MADE);
     if (kept->is_locked)
-        pthread_mutex_unlock(&keeper->lock);
+        pthread_mutex_unlock(&backup->lock);
     io_close(&kept->opened);
     arena_free(&kept->arena);
 }
 
-void keeper_waited(struct keeper *keeper)
+void backup_waited(struct backup *backup)
 {
-    keeper->waiting--;
+    backup->waiting--;
 }
 
 /* The kernel may still be closing the commands' files. */
-void keeper_stop(struct keeper *keeper)
+void backup_stop(struct backup *backup)
 {
-    pthread_mutex_lock(&keeper->lock);
-    for (int tries = 0; !parts_settle(keeper) && tries < STOP_TRIES; tries++)
+    pthread_mutex_lock(&backup->lock);
+    for (int tries = 0; !parts_settle(backup) && tries < STOP_TRIES; tries++)
         poll(NULL, 0, STOP_PAUSE_MS);
 }

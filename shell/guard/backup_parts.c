@@ -1,4 +1,4 @@
-#include "shell/guard/keeper_parts.h"
+#include "shell/guard/backup_parts.h"
 
 #include "lib/base/clock.h"
 #include "lib/base/io.h"
@@ -46,16 +46,16 @@ static uint64_t hash_state(const struct file_state *state)
     return ((state->inode * odd + (uint64_t)state->size) * odd + (uint64_t)state->modified) * odd;
 }
 
-static uint32_t *written_slot(const struct keeper *keeper, uint64_t hash)
+static uint32_t *written_slot(const struct backup *backup, uint64_t hash)
 {
-    return &keeper->memory->written[(hash >> 40) % WRITTEN_SLOTS];
+    return &backup->memory->written[(hash >> 40) % WRITTEN_SLOTS];
 }
 
-bool parts_have_written(const struct keeper *keeper, const struct file_state *state)
+bool parts_have_written(const struct backup *backup, const struct file_state *state)
 {
     uint64_t hash = hash_state(state);
 
-    return *written_slot(keeper, hash) == ((uint32_t)hash | 1);
+    return *written_slot(backup, hash) == ((uint32_t)hash | 1);
 }
 
 static uint64_t hash_identity(const struct file_state *state)
@@ -64,24 +64,24 @@ static uint64_t hash_identity(const struct file_state *state)
         &(struct file_state){.inode = state->inode, .size = -1, .modified = state->born});
 }
 
-void parts_note_survivor(const struct keeper *keeper, const struct file_state *state)
+void parts_note_survivor(const struct backup *backup, const struct file_state *state)
 {
     uint64_t hash = hash_identity(state);
 
-    *written_slot(keeper, hash) = (uint32_t)hash | 1;
+    *written_slot(backup, hash) = (uint32_t)hash | 1;
 }
 
-bool parts_is_survivor(const struct keeper *keeper, const struct file_state *state)
+bool parts_is_survivor(const struct backup *backup, const struct file_state *state)
 {
     uint64_t hash = hash_identity(state);
 
-    return keeper->memory && *written_slot(keeper, hash) == ((uint32_t)hash | 1);
+    return backup->memory && *written_slot(backup, hash) == ((uint32_t)hash | 1);
 }
 
-static uint64_t *parts_of_step(const struct keeper *keeper, const char *id)
+static uint64_t *parts_of_step(const struct backup *backup, const char *id)
 {
     uint64_t hash = path_hash(id);
-    __auto_type slot = &keeper->memory->steps[hash % STEP_SLOTS];
+    __auto_type slot = &backup->memory->steps[hash % STEP_SLOTS];
 
     if (slot->hash != hash)
         slot->parts = 0;
@@ -89,7 +89,7 @@ static uint64_t *parts_of_step(const struct keeper *keeper, const char *id)
     return &slot->parts;
 }
 
-void parts_seal(struct keeper *keeper, struct tracked *file, const struct file_state *state)
+void parts_seal(struct backup *backup, struct tracked *file, const struct file_state *state)
 {
     uint64_t hash = hash_state(state);
 
@@ -97,34 +97,34 @@ void parts_seal(struct keeper *keeper, struct tracked *file, const struct file_s
     file->after = *state;
     file->is_pending = file->lingers = false;
     if (file->is_written)
-        *written_slot(keeper, hash) = (uint32_t)hash | 1;
+        *written_slot(backup, hash) = (uint32_t)hash | 1;
 }
 
 /* Seals the file if it is closed. Where that cannot be told, it goes by time. */
-static void look(struct keeper *keeper, struct tracked *file, long now, struct arena *arena)
+static void look(struct backup *backup, struct tracked *file, long now, struct arena *arena)
 {
     struct file_state state;
 
     file->look_at = now + MIN(MAX((now - file->since) / 4, FIRST_LOOK), LAST_LOOK);
-    if (file->lingers && (keeper->judge->busy || keeper->waiting))
+    if (file->lingers && (backup->judge->busy || backup->waiting))
         return;
     AUTO_CLOSE int fd =
-        path_open(keeper->workspace.root, file->path, O_RDONLY | O_NONBLOCK | O_NOCTTY);
+        path_open(backup->workspace.root, file->path, O_RDONLY | O_NONBLOCK | O_NOCTTY);
     enum writers writers = fd < 0 && errno == ENOENT ? WRITERS_NONE : file_find_writers(fd);
     if (writers == WRITERS_SOME ||
         (writers == WRITERS_UNKNOWN && !file->part->call_ended && now - file->since < QUIET))
         return;
-    struct spot spot = fd < 0 ? workspace_find(&keeper->workspace, arena, file->path)
+    struct spot spot = fd < 0 ? workspace_find(&backup->workspace, arena, file->path)
                               : (struct spot){io_take(&fd), "", NULL};
     if (state_read(&state, spot.folder, spot.name))
-        parts_seal(keeper, file, &state);
+        parts_seal(backup, file, &state);
     file->is_pending = false;
     io_close(&spot.folder);
 }
 
-static void finish(struct keeper *keeper, struct open_part *part)
+static void finish(struct backup *backup, struct open_part *part)
 {
-    uint64_t *count = parts_of_step(keeper, part->step);
+    uint64_t *count = parts_of_step(backup, part->step);
 
     /* An empty one is removed, and must not be missed. */
     if (writer_mark(&part->writer).count <= 1 && *count)
@@ -136,7 +136,7 @@ static void finish(struct keeper *keeper, struct open_part *part)
 }
 
 /* Returns when it is next due. */
-static long tend(struct keeper *keeper, struct open_part *part, long now, bool at_once)
+static long tend(struct backup *backup, struct open_part *part, long now, bool at_once)
 {
     struct arena arena = {0};
     long due = now + LAST_LOOK;
@@ -147,7 +147,7 @@ static long tend(struct keeper *keeper, struct open_part *part, long now, bool a
     VEC_EACH (each, &part->pending) {
         struct tracked *file = *each;
         if (file->is_pending && (is_awaited || file->look_at <= now))
-            look(keeper, file, now, &arena);
+            look(backup, file, now, &arena);
         file->is_listed = file->is_pending;
         if (!file->is_pending)
             continue;
@@ -165,7 +165,7 @@ static long tend(struct keeper *keeper, struct open_part *part, long now, bool a
     else if (part->call_ended)
         due = now + FIRST_LOOK;
     if (part->is_retired && !left)
-        finish(keeper, part);
+        finish(backup, part);
     return due;
 }
 
@@ -175,46 +175,46 @@ static bool has_ended(const struct open_part *part)
 }
 
 /* Returns the time to wait, for poll. */
-static int tend_all(struct keeper *keeper, bool asks_monitors, bool at_once)
+static int tend_all(struct backup *backup, bool asks_monitors, bool at_once)
 {
     long now = clock_now();
     long due = LONG_MAX;
 
-    for (struct open_part *part = LIST_FIRST(&keeper->parts), *next; part; part = next) {
+    for (struct open_part *part = LIST_FIRST(&backup->parts), *next; part; part = next) {
         next = LIST_NEXT(part, link);
         if (asks_monitors && !part->call_ended && has_ended(part))
             part->call_ended = now;
-        long its = tend(keeper, part, now, at_once);
+        long its = tend(backup, part, now, at_once);
         due = MIN(due, its);
     }
-    return LIST_EMPTY(&keeper->parts) ? -1 : (int)(due - now);
+    return LIST_EMPTY(&backup->parts) ? -1 : (int)(due - now);
 }
 
-bool parts_settle(struct keeper *keeper)
+bool parts_settle(struct backup *backup)
 {
-    return tend_all(keeper, true, true) < 0;
+    return tend_all(backup, true, true) < 0;
 }
 
 static void *run(void *data)
 {
-    struct keeper *keeper = data;
+    struct backup *backup = data;
     long expire_at = 0;
 
     for (int ready = 0;;) {
-        struct pollfd events[POLL_LIMIT] = {{keeper->wake, POLLIN, 0}};
+        struct pollfd events[POLL_LIMIT] = {{backup->wake, POLLIN, 0}};
         nfds_t count = 1;
         struct open_part *part;
         eventfd_t ignored;
 
-        pthread_mutex_lock(&keeper->lock);
-        int timeout = tend_all(keeper, ready != 0, false);
-        keeper->is_hurried = timeout >= 0 && timeout <= FIRST_LOOK;
-        LIST_FOREACH(part, &keeper->parts, link)
+        pthread_mutex_lock(&backup->lock);
+        int timeout = tend_all(backup, ready != 0, false);
+        backup->is_hurried = timeout >= 0 && timeout <= FIRST_LOOK;
+        LIST_FOREACH(part, &backup->parts, link)
         if (!part->call_ended && count < POLL_LIMIT)
             events[count++] = (struct pollfd){part->client.monitor, POLLIN, 0};
         AUTO_CLOSE int all =
-            timeout < 0 && clock_now() >= expire_at ? fcntl(keeper->all, F_DUPFD_CLOEXEC, 0) : -1;
-        pthread_mutex_unlock(&keeper->lock);
+            timeout < 0 && clock_now() >= expire_at ? fcntl(backup->all, F_DUPFD_CLOEXEC, 0) : -1;
+        pthread_mutex_unlock(&backup->lock);
         if (all >= 0) {
             store_expire_all(all);
             expire_at = clock_now() + EXPIRY_INTERVAL;
@@ -222,20 +222,20 @@ static void *run(void *data)
         io_close(&all);
         ready = poll(events, count, timeout) + (count == POLL_LIMIT);
         /* The change that woke us is still being made, and more are likely to follow. */
-        if (events[0].revents && eventfd_read(keeper->wake, &ignored) == 0 && ready == 1)
+        if (events[0].revents && eventfd_read(backup->wake, &ignored) == 0 && ready == 1)
             ready = poll(events + 1, count - 1, FIRST_LOOK);
     }
     return NULL;
 }
 
-static void wake(struct keeper *keeper)
+static void wake(struct backup *backup)
 {
-    if (!keeper->is_hurried)
-        eventfd_write(keeper->wake, 1);
-    keeper->is_hurried = true;
+    if (!backup->is_hurried)
+        eventfd_write(backup->wake, 1);
+    backup->is_hurried = true;
 }
 
-void parts_watch(struct keeper *keeper, struct tracked *file)
+void parts_watch(struct backup *backup, struct tracked *file)
 {
     struct open_part *part = file->part;
 
@@ -244,7 +244,7 @@ void parts_watch(struct keeper *keeper, struct tracked *file)
     if (!file->is_listed)
         VEC_PUSH(&part->writer.arena, &part->pending, file);
     file->is_listed = true;
-    wake(keeper);
+    wake(backup);
 }
 
 struct tracked *part_track(struct open_part *part, struct tracked file)
@@ -266,11 +266,11 @@ struct tracked *part_find_file(const struct open_part *part, const char *path)
     return file && !strcmp(file->path, path) ? file : NULL;
 }
 
-struct tracked *parts_find_pending(const struct keeper *keeper, const char *path)
+struct tracked *parts_find_pending(const struct backup *backup, const char *path)
 {
     const struct open_part *part;
 
-    LIST_FOREACH(part, &keeper->parts, link)
+    LIST_FOREACH(part, &backup->parts, link)
     {
         struct tracked *file = part->pending.count ? part_find_file(part, path) : NULL;
         if (file && file->is_pending)
@@ -279,11 +279,11 @@ struct tracked *parts_find_pending(const struct keeper *keeper, const char *path
     return NULL;
 }
 
-void parts_follow_move(struct keeper *keeper, const char *from, const char *to)
+void parts_follow_move(struct backup *backup, const char *from, const char *to)
 {
     struct open_part *part;
 
-    LIST_FOREACH(part, &keeper->parts, link)
+    LIST_FOREACH(part, &backup->parts, link)
     VEC_EACH (each, &part->pending) {
         struct tracked *file = *each;
         if (!file->is_pending || !path_within(file->path, from))
@@ -305,79 +305,79 @@ void part_note(struct open_part *part, const char *path, enum content_place loss
     part->notes += part->notes <= NOTE_LIMIT;
 }
 
-bool parts_open_store(struct keeper *keeper, struct error *err)
+bool parts_open_store(struct backup *backup, struct error *err)
 {
     struct file_state state;
 
-    if (keeper->all < 0 || keeper->workspace.root < 0)
+    if (backup->all < 0 || backup->workspace.root < 0)
         return error_set(err, "~/" PLAN_HISTORY " cannot be made or opened");
     /* To remove the store is how a person clears it. */
-    if (keeper->store.folder >= 0 && LIST_EMPTY(&keeper->parts) &&
-        state_read(&state, keeper->store.ledger, "") && !state.links) {
-        store_close(&keeper->store);
-        keeper->store.credit = 0;
+    if (backup->store.folder >= 0 && LIST_EMPTY(&backup->parts) &&
+        state_read(&state, backup->store.ledger, "") && !state.links) {
+        store_close(&backup->store);
+        backup->store.credit = 0;
     }
-    return keeper->store.folder >= 0 ||
-           store_open(&keeper->store, keeper->all, keeper->workspace.path, true, err);
+    return backup->store.folder >= 0 ||
+           store_open(&backup->store, backup->all, backup->workspace.path, true, err);
 }
 
-static bool start_thread(struct keeper *keeper, struct error *err)
+static bool start_thread(struct backup *backup, struct error *err)
 {
     pthread_t thread;
 
-    if (keeper->wake >= 0)
+    if (backup->wake >= 0)
         return true;
-    keeper->memory = keeper->memory ?: calloc(1, sizeof(*keeper->memory));
-    keeper->wake = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    if (keeper->memory && keeper->wake >= 0 && thread_start(&thread, run, keeper))
+    backup->memory = backup->memory ?: calloc(1, sizeof(*backup->memory));
+    backup->wake = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    if (backup->memory && backup->wake >= 0 && thread_start(&thread, run, backup))
         return true;
-    io_close(&keeper->wake);
+    io_close(&backup->wake);
     return error_set(err, "the guard cannot start a thread: %m");
 }
 
 /* One with files to seal may be in use by the change that is being kept. */
 static void release(void *owner, const struct writer *but)
 {
-    struct keeper *keeper = owner;
+    struct backup *backup = owner;
 
-    for (struct open_part *part = LIST_FIRST(&keeper->parts), *next; part; part = next) {
+    for (struct open_part *part = LIST_FIRST(&backup->parts), *next; part; part = next) {
         next = LIST_NEXT(part, link);
         if (&part->writer != but && !part->pending.count && !part->writer.queued.count)
-            finish(keeper, part);
+            finish(backup, part);
     }
 }
 
-static bool begin(struct keeper *keeper, struct open_part *part, const struct step_name *step,
+static bool begin(struct backup *backup, struct open_part *part, const struct step_name *step,
                   struct error *err)
 {
-    if (!parts_open_store(keeper, err) || !start_thread(keeper, err))
+    if (!parts_open_store(backup, err) || !start_thread(backup, err))
         return false;
-    uint64_t *count = parts_of_step(keeper, step->id);
-    part->writer = (struct writer){.store = &keeper->store,
-                                   .workspace = &keeper->workspace,
+    uint64_t *count = parts_of_step(backup, step->id);
+    part->writer = (struct writer){.store = &backup->store,
+                                   .workspace = &backup->workspace,
                                    .release = release,
-                                   .owner = keeper};
+                                   .owner = backup};
     if (!writer_start(&part->writer, step->id, step->text,
-                      (struct journal_head){.earlier = *count, .hiding = keeper->terms.hiding}))
+                      (struct journal_head){.earlier = *count, .hiding = backup->terms.hiding}))
         return error_set(err, "%s",
                          errno == EDQUOT ? content_loss(CONTENT_STORE_FULL) : strerror(errno));
     ++*count;
     return true;
 }
 
-static void tell_unrecorded(struct keeper *keeper, const struct client *client, const char *step,
+static void tell_unrecorded(struct backup *backup, const struct client *client, const char *step,
                             const struct error *cause)
 {
     struct error note;
 
-    if (!strcmp(keeper->unrecorded, step))
+    if (!strcmp(backup->unrecorded, step))
         return;
-    stpcpy(keeper->unrecorded, step);
+    stpcpy(backup->unrecorded, step);
     error_format(&note, ERROR_FAULT, "this command's changes cannot be undone: %s", cause->text);
     message_post(client->socket, INIT_NOTICE, note.text);
 }
 
-struct open_part *parts_find(struct keeper *keeper, const struct step_name *step, pid_t process)
+struct open_part *parts_find(struct backup *backup, const struct step_name *step, pid_t process)
 {
     long now = clock_now();
     struct open_part *part;
@@ -385,7 +385,7 @@ struct open_part *parts_find(struct keeper *keeper, const struct step_name *step
 
     int open = 0;
 
-    LIST_FOREACH(part, &keeper->parts, link)
+    LIST_FOREACH(part, &backup->parts, link)
     {
         open++;
         if (part->is_retired || strcmp(part->step, step->id) != 0)
@@ -396,13 +396,13 @@ struct open_part *parts_find(struct keeper *keeper, const struct step_name *step
             return part;
     }
     /* A harness may start steps faster than their parts fall quiet. */
-    tend_all(keeper, false, false);
+    tend_all(backup, false, false);
     if (open >= POLL_LIMIT / 2)
-        release(keeper, NULL);
-    struct client client = client_of(keeper->judge->processes, process);
+        release(backup, NULL);
+    struct client client = client_of(backup->judge->processes, process);
     part = calloc(1, sizeof(*part));
-    if (!part || !begin(keeper, part, step, &err)) {
-        tell_unrecorded(keeper, &client, step->id, &err);
+    if (!part || !begin(backup, part, step, &err)) {
+        tell_unrecorded(backup, &client, step->id, &err);
         client_close(&client);
         free(part);
         return NULL;
@@ -411,7 +411,7 @@ struct open_part *parts_find(struct keeper *keeper, const struct step_name *step
     part->client = client;
     part->began = part->last = now;
     stpcpy(part->step, step->id);
-    LIST_INSERT_HEAD(&keeper->parts, part, link);
-    wake(keeper);
+    LIST_INSERT_HEAD(&backup->parts, part, link);
+    wake(backup);
     return part;
 }

@@ -1,8 +1,8 @@
-#include "shell/guard/keeper_requests.h"
+#include "shell/guard/backup_requests.h"
 
 #include "lib/history/answer.h"
 #include "lib/wire/blob.h"
-#include "shell/guard/keeper_parts.h"
+#include "shell/guard/backup_parts.h"
 
 #include <errno.h>
 #include <string.h>
@@ -27,18 +27,18 @@ static void take(void *owner, const struct history_item *item)
 
 static bool prepare(struct file_call *call, struct error *err)
 {
-    struct keeper *keeper = &call->files->keeper;
+    struct backup *backup = &call->files->backup;
 
     /* Else a program could get round the sandbox that it has put itself in. */
     if (nested_binds(&call->files->nested, call->trap))
         return error_set(err, "the history is closed to a program with Landlock rules of its own");
-    if (!keeper->is_on)
+    if (!backup->is_on)
         return error_set(err,
                          "no history is kept, as undo.enabled is off or there is no workspace");
-    if (!parts_open_store(keeper, err))
+    if (!parts_open_store(backup, err))
         return false;
-    parts_settle(keeper);
-    store_expire_all(keeper->all);
+    parts_settle(backup);
+    store_expire_all(backup->all);
     return true;
 }
 
@@ -46,23 +46,23 @@ static bool prepare(struct file_call *call, struct error *err)
 static void serve(struct file_call *call, const struct history_request *request,
                   struct history_sink sink)
 {
-    struct keeper *keeper = &call->files->keeper;
-    struct judge *judge = keeper->judge;
+    struct backup *backup = &call->files->backup;
+    struct judge *judge = backup->judge;
     struct error err;
 
     call_lock(call, true);
-    pthread_mutex_lock(&keeper->lock);
+    pthread_mutex_lock(&backup->lock);
     if (prepare(call, &err)) {
         pthread_rwlock_rdlock(&judge->rules_lock);
         struct plan plan = judge->plan;
-        plan.history = keeper->terms;
-        history_answer(&(struct history){&keeper->store, &keeper->workspace, &plan, true, sink},
+        plan.history = backup->terms;
+        history_answer(&(struct history){&backup->store, &backup->workspace, &plan, true, sink},
                        request);
         pthread_rwlock_unlock(&judge->rules_lock);
     } else {
         sink.take(sink.owner, &(struct history_item){ITEM_ERROR, .text = err.text});
     }
-    pthread_mutex_unlock(&keeper->lock);
+    pthread_mutex_unlock(&backup->lock);
     call_unlock(call);
 }
 

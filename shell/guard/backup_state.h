@@ -1,11 +1,11 @@
-/* What the parts of the keeper share: keeper.c, keeper_parts.c and keeper_requests.c. */
+/* The state that is shared by backup.c, backup_parts.c and backup_requests.c. */
 #pragma once
 
 #include "lib/history/writer.h"
 #include "shell/guard/judge_state.h"
 #include "shell/guard/step.h"
 
-struct keeper {
+struct backup {
     struct judge *judge;
     atomic_bool is_on;
     atomic_int waiting; /* changes that wait for an approval */

@@ -1,11 +1,11 @@
 /*
- * The parts that the guard is writing, and the thread that seals their files. Private to the
- * keeper. All of these need keeper->lock.
+ * The parts that the guard is writing, and the thread that seals their files. Private to
+ * backup*.c. All of these need backup->lock.
  */
 #pragma once
 
 #include "lib/base/map.h"
-#include "shell/guard/keeper_state.h"
+#include "shell/guard/backup_state.h"
 #include "shell/guard/reports.h"
 #include "shell/guard/step.h"
 
@@ -39,10 +39,10 @@ struct open_part {
     unsigned notes;
 };
 
-bool parts_open_store(struct keeper *keeper, struct error *err);
+bool parts_open_store(struct backup *backup, struct error *err);
 
 /* The part for a process's next change. NULL, after telling the command, if there can be none. */
-struct open_part *parts_find(struct keeper *keeper, const struct step_name *step, pid_t process);
+struct open_part *parts_find(struct backup *backup, const struct step_name *step, pid_t process);
 
 /* Tells the command of a loss. */
 void part_note(struct open_part *part, const char *path, enum content_place loss);
@@ -51,23 +51,23 @@ void part_note(struct open_part *part, const char *path, enum content_place loss
 struct tracked *part_find_file(const struct open_part *part, const char *path);
 
 /* The same among the unsealed files of all parts. */
-struct tracked *parts_find_pending(const struct keeper *keeper, const char *path);
+struct tracked *parts_find_pending(const struct backup *backup, const char *path);
 
 struct tracked *part_track(struct open_part *part, struct tracked file);
 
 /* Has the thread seal it once it is closed. */
-void parts_watch(struct keeper *keeper, struct tracked *file);
-void parts_seal(struct keeper *keeper, struct tracked *file, const struct file_state *state);
+void parts_watch(struct backup *backup, struct tracked *file);
+void parts_seal(struct backup *backup, struct tracked *file, const struct file_state *state);
 
-void parts_follow_move(struct keeper *keeper, const char *from, const char *to);
+void parts_follow_move(struct backup *backup, const char *from, const char *to);
 
 /* Whether this session's commands wrote the content. It may say no in error. */
-bool parts_have_written(const struct keeper *keeper, const struct file_state *state);
+bool parts_have_written(const struct backup *backup, const struct file_state *state);
 
 /* For a file that lives on under another name than its descriptors show. The second may say no in
  * error. */
-void parts_note_survivor(const struct keeper *keeper, const struct file_state *state);
-bool parts_is_survivor(const struct keeper *keeper, const struct file_state *state);
+void parts_note_survivor(const struct backup *backup, const struct file_state *state);
+bool parts_is_survivor(const struct backup *backup, const struct file_state *state);
 
 /* Seals what can be, and retires all parts. Returns whether none is left. */
-bool parts_settle(struct keeper *keeper);
+bool parts_settle(struct backup *backup);
