@@ -73,7 +73,8 @@ const char *repair_check(struct repair *repair, const struct spot *spot,
     if (!git_may_concern(path))
         return NULL;
     return git_check_marker(arena, names, path, S_ISLNK(mode), &saves)
-               ?: check_unwritten(repair, &saves);
+               ?: check_unwritten(repair, &saves)
+               ?: hooks_check(repair->query, &repair->restored, path, replacement);
 }
 
 /* Records the change that comes next. A failure means that it must not be made. */
@@ -220,7 +221,12 @@ const char *repair_put(struct repair *repair, const struct spot *spot,
     if (reason)
         return reason;
     repair->count += repair->count == count;
-    return conclude(repair, &keeping, make(repair, spot, replacement, draft));
+    if ((reason = conclude(repair, &keeping, make(repair, spot, replacement, draft))))
+        return reason;
+    struct file_state *kept = arena_alloc(&repair->query->arena, sizeof(*kept));
+    *kept = replacement->state;
+    map_put(&repair->restored, &repair->query->arena, real_path(repair, spot->path), kept);
+    return NULL;
 }
 
 const char *repair_overwrite(struct repair *repair, const struct spot *spot,

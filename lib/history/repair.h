@@ -7,22 +7,14 @@
  */
 #pragma once
 
-#include "lib/history/query.h"
+#include "lib/history/hooks.h"
 #include "lib/history/writer.h"
 
 struct repair {
     struct query *query;
     struct writer writer;
-    size_t count; /* of names that have been changed */
-};
-
-/* What is to be put at a name. */
-struct replacement {
-    struct file_state state;
-    int content;        /* of a regular file */
-    const char *text;   /* of a link */
-    const char *origin; /* the path that it was kept from, or is now at */
-    uint8_t protection; /* which that had */
+    size_t count;        /* of names that have been changed */
+    struct map restored; /* for hooks_check */
 };
 
 /* Whether it may go there. Ask before removing what is in its way. */

@@ -141,6 +141,13 @@ enum writers file_find_writers(int file)
     return errno == EAGAIN ? WRITERS_SOME : WRITERS_UNKNOWN;
 }
 
+/* A write lease needs more: no other descriptor at all. It would stop readers, so it is not held.
+ */
+bool file_is_unused(int file)
+{
+    return fcntl(file, F_SETLEASE, F_WRLCK) == 0 && fcntl(file, F_SETLEASE, F_RDLCK) == 0;
+}
+
 /* Stops early, with no failure, if the file has become shorter. */
 static bool copy_range(int to, int from, off_t at, off_t end)
 {

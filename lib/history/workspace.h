@@ -73,6 +73,9 @@ enum writers {
 /* Whether any process has the file open or mapped for writing. Block or ignore SIGIO first. */
 enum writers file_find_writers(int file);
 
+/* Whether none has it open at all. As above, no writer can then come until `file` is closed. */
+bool file_is_unused(int file);
+
 /* Into an empty file: the content with its holes, by reflink if possible, and extended attributes.
  */
 bool file_copy(int to, int from);

@@ -10,12 +10,15 @@
 #include <string.h>
 #include <sys/file.h>
 #include <sys/param.h>
+#include <sys/statvfs.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
 enum {
     BLOCK = 4096,
     RANDOM_DIGITS = 8,
+    DISK_RESERVE = 256 << 20, /* or a twentieth of the disk, if that is less */
+    DISK_CREDIT = 1 << 20,    /* that is kept between two looks at the disk */
 };
 
 /* To make room takes time, so after a failure it is tried again only for something much smaller. */
@@ -159,16 +162,16 @@ static bool copy_into(int folder, const char *name, int file)
 }
 
 /*
- * A hard link is safe only while nothing can write the file any more. It is made by another way to
- * the workspace, where the path might lead to another file, such as one that is hidden.
+ * A hard link is safe only while nothing has the file open: a writer would spoil it, and a reader
+ * must see its link count fall to 0. It is made by another way to the workspace, where the path
+ * might lead to another file, such as one that is hidden.
  */
 static bool link_into(const struct writer *writer, int folder, const char *name, int file,
                       const struct keeping *keeping)
 {
     struct file_state linked;
 
-    if (!keeping->may_link || keeping->state.links != 1 ||
-        file_find_writers(file) != WRITERS_NONE ||
+    if (!keeping->may_link || keeping->state.links != 1 || !file_is_unused(file) ||
         linkat(writer->workspace->beside, keeping->spot.path + 1, folder, name, 0) < 0)
         return false;
     if (state_read(&linked, folder, name) && linked.inode == keeping->state.inode &&
@@ -176,6 +179,27 @@ static bool link_into(const struct writer *writer, int folder, const char *name,
         return true;
     unlinkat(folder, name, 0);
     return false;
+}
+
+/*
+ * The disk's last room is the commands'. A link takes none, but a command that removes a file may
+ * count on getting its room back.
+ */
+static bool disk_can_spare(struct writer *writer, int64_t bytes)
+{
+    struct statvfs disk;
+
+    if (bytes > writer->disk_credit) {
+        if (fstatvfs(writer->store->folder, &disk) < 0 || !disk.f_blocks)
+            return true;
+        int64_t spare = (int64_t)(disk.f_bavail * disk.f_frsize) -
+                        (int64_t)MIN(disk.f_blocks * disk.f_frsize / 20, DISK_RESERVE);
+        if (bytes > spare)
+            return false;
+        writer->disk_credit = MIN(spare, bytes + DISK_CREDIT);
+    }
+    writer->disk_credit -= bytes;
+    return true;
 }
 
 static enum content_place keep_content(struct writer *writer, struct keeping *keeping)
@@ -190,6 +214,8 @@ static enum content_place keep_content(struct writer *writer, struct keeping *ke
     int64_t bytes = roundup(info.st_blocks * S_BLKSIZE, BLOCK);
     if (bytes > store_content_limit(writer->store) && !writer->overdraws)
         return CONTENT_TOO_LARGE;
+    if (!writer->overdraws && !disk_can_spare(writer, bytes))
+        return CONTENT_DISK_FULL;
     /* Only the ctime proves that a command did not make it, to push out earlier sessions. */
     bool is_old = place == CONTENT_ORIGINAL && keeping->state.changed < writer->store->session;
     if (!claim(writer, bytes, is_old ? CLAIM_ORIGINAL : CLAIM_LEAVING))

@@ -22,6 +22,7 @@ struct writer {
     uint32_t count;  /* of records */
     int64_t size;    /* of the journal */
     int64_t leavings;
+    int64_t disk_credit;
     int64_t refused[CLAIM_OVERDRAFT + 1]; /* the least for which room could not be made, or 0 */
     bool incomplete;
     bool is_flushing; /* its owner may be going through its parts, so `release` is not called */

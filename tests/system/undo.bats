@@ -250,6 +250,85 @@ add_hook() {
     assert_exists bare/HEAD
 }
 
+# A repository whose settings name hooks and more settings, and that has a link for a hook.
+make_hooked_repo() {
+    make_repo "$1"
+    mkdir -p "$1/tools/run"
+    echo mine | tee "$1/tools/run/pre-commit" >"$1/script"
+    touch "$1/more"
+    ln -s ../../script "$1/.git/hooks/pre-push"
+    git -C "$1" config core.hooksPath tools/run
+    git -C "$1" config include.path ../more
+}
+
+@test "an undo leads git to no hook or setting that a command has put in place meanwhile" {
+    make_hooked_repo whole
+    before=$(tree)
+    S 'rm -rf whole/.git whole'
+    S 'sbxctl undo'
+    assert_equal "$(tree)" "$before"
+    n=0
+    for plant in 'echo planted >tools/run/post-commit' 'echo planted >>more' \
+        'mv tools old; mv spare tools' 'rm -r tools; ln -s spare tools'; do
+        make_hooked_repo "r$((++n))"
+        S "mkdir -p r$n/spare/run; echo planted >r$n/spare/run/pre-commit"
+        S "rm -rf r$n/.git"
+        id=$(id_of "rm -rf r$n/")
+        S "cd r$n; $plant"
+        run S "sbxctl undo $id --force"
+        assert_output_has "left r$n/.git/config alone: it leads git to"
+        refute_exists "r$n/.git/config"
+    done
+    rm r4/tools
+    sbxctl undo "$id"
+    assert_exists r4/.git/config
+}
+
+@test "an undo of a step's .git alone arms nothing that the same step wrote" {
+    make_hooked_repo inner
+    S 'cd inner; rm -rf .git; echo planted | tee tools/run/pre-commit >script'
+    run sbxctl undo inner/.git
+    assert_status 1
+    refute_exists inner/.git/config
+    [[ ! -L inner/.git/hooks/pre-push ]]
+}
+
+@test "settings come back with their hooks when the step that changed both is undone" {
+    make_hooked_repo inner
+    before=$(tree)
+    S 'cd inner; rm -rf .git; echo planted | tee tools/run/{pre-commit,new} >script'
+    sbxctl undo
+    assert_equal "$(tree)" "$before"
+}
+
+@test "a reader sees that its file has been removed" {
+    run S 'exec 3<README.md; rm README.md; stat -L -c %h /proc/self/fd/3'
+    assert_output 0
+    sbxctl undo
+    assert_file README.md 'A scratch repository.'
+}
+
+@test "to remove a file from a full disk frees its room" {
+    mkdir -p ~/.local
+    as_root mount -t tmpfs -o "size=4m,uid=$UID,mode=700" small ~/.local
+    at_teardown as_root umount --lazy ~/.local
+    mkdir ~/.local/work
+    cd ~/.local/work
+    head -c 3M /dev/zero >large
+    run S 'rm large && head -c 3M /dev/zero >next'
+    assert_success
+    assert_output_has 'the change to large cannot be undone, as the disk of the history is full'
+}
+
+@test "a long undo shows its progress on a terminal" {
+    mkdir many
+    touch many/{1..300}
+    S 'rm -r many'
+    terminal_start bash -c 'strace -qqo /dev/null -e inject=mkdirat:delay_exit=600000 \
+        -e inject=linkat:signal=KILL:when=280 sbxctl undo; read -r'
+    terminal_wait 'restoring: 256 of 30'
+}
+
 @test "inside, the history shows nothing that is hidden" {
     echo sesame >.env
     S 'rm .env'

@@ -1,0 +1,24 @@
+/*
+ * git's settings and linked hooks name other files, which are protected only while they are named.
+ * A command could remove the settings, write a hook, and have an undo bring the settings back. So
+ * they come back only if all that they name is as it was before the chosen steps.
+ */
+#pragma once
+
+#include "lib/history/query.h"
+
+/* What is to be put at a name. */
+struct replacement {
+    struct file_state state;
+    int content;        /* of a regular file */
+    const char *text;   /* of a link */
+    const char *origin; /* the path that it was kept from, or is now at */
+    uint8_t protection; /* which that had */
+};
+
+/*
+ * Why the replacement may not go to the real path, or NULL. `restored` leads from each real path at
+ * which this undo has put something to the struct file_state that it was kept with.
+ */
+const char *hooks_check(struct query *query, const struct map *restored, const char *path,
+                        const struct replacement *replacement);
