@@ -32,7 +32,8 @@ struct audit {
     bool has_gaps;
     struct map touched; /* by any step since */
     struct map foreign; /* by one that is not being undone */
-    struct map moved;
+    struct map moved;   /* of folders, each to the path that it had at the start, or "" */
+    struct map targets; /* the paths to which folders were moved */
 };
 
 static const char *inode_key(struct audit *audit, const struct file_state *state)
@@ -55,9 +56,28 @@ static void note_part(struct audit *audit, const struct part *part)
         map_add(&audit->touched, audit->arena, key);
         if (!is_chosen)
             map_add(&audit->foreign, audit->arena, key);
-        if (record->head.kind == RECORD_MOVE)
-            map_add(&audit->moved, audit->arena, key);
     }
+}
+
+static void note_move(struct audit *audit, const struct record *record)
+{
+    const char *key = inode_key(audit, &record->head.state);
+    const char *origin = record->text;
+
+    for (const char *above = origin; above[1]; above = path_parent(audit->arena, above))
+        if (map_get(&audit->targets, above))
+            origin = "";
+    if (!map_get(&audit->moved, key))
+        map_put(&audit->moved, audit->arena, key, origin);
+    map_add(&audit->targets, audit->arena, record->path);
+}
+
+static bool has_moved(struct audit *audit, const char *path, const struct file_state *folder)
+{
+    const char *origin = map_get(&audit->moved, inode_key(audit, folder));
+    const char *now = workspace_path_of(audit->query->history->workspace, path);
+
+    return origin && (!now || strcmp(origin, now) != 0);
 }
 
 static void read_journals(struct audit *audit)
@@ -68,6 +88,11 @@ static void read_journals(struct audit *audit)
     audit->has_gaps = ledger.dropped >= audit->since || ledger.missed >= audit->since;
     VEC_EACH (part, &audit->query->involved)
         note_part(audit, *part);
+    record_list records = query_changes(audit->query, &audit->query->involved);
+    VEC_EACH (each, &records)
+        if ((*each)->head.kind == RECORD_MOVE && S_ISDIR((*each)->head.state.mode) &&
+            (*each)->head.time >= audit->since)
+            note_move(audit, *each);
 }
 
 /*
@@ -77,20 +102,24 @@ static void read_journals(struct audit *audit)
  */
 static bool is_trusted(struct audit *audit, const char *path, const struct file_state *now)
 {
-    const struct file_state *kept = map_get(audit->restored, path);
+    const struct restored *restored = map_get(audit->restored, path);
+    const struct file_state *state = restored ? &restored->kept : now;
 
-    if (path_within(audit->path, path) ||
+    if (path_within(audit->query->history->workspace->path, path) ||
         !(S_ISREG(now->mode) || S_ISLNK(now->mode) || S_ISDIR(now->mode)) ||
         !step_is_writable(plan_step_at(audit->query->history->plan, path)))
         return true;
     if (!audit->is_read)
         read_journals(audit);
     if (S_ISDIR(now->mode))
-        return kept || (!map_get(&audit->moved, inode_key(audit, now)) &&
-                        (now->changed < audit->since || !audit->has_gaps));
-    const struct file_state *state = kept ?: now;
-    return state->changed < audit->since &&
-           !map_get(kept ? &audit->foreign : &audit->touched, inode_key(audit, state));
+        return (!restored || restored->placed.inode == now->inode) &&
+               !(restored ? map_get(&audit->foreign, inode_key(audit, state)) != NULL
+                          : has_moved(audit, path, now)) &&
+               (state->changed < audit->since || !audit->has_gaps);
+    AUTO_CLOSE int file = path_open(AT_FDCWD, path, O_RDONLY | O_NONBLOCK | O_NOCTTY);
+    return (!restored || state_is_same(&restored->placed, now)) && state->changed < audit->since &&
+           !map_get(restored ? &audit->foreign : &audit->touched, inode_key(audit, state)) &&
+           file_find_writers(file) != WRITERS_SOME;
 }
 
 static bool may_go_on(struct audit *audit, const char *path, int depth)
@@ -169,7 +198,7 @@ static void check_settings(struct audit *audit, const char *top, const char *fil
     }
 }
 
-/* For a .git that is a file or a link, which makes a work tree of its folder. */
+/* For a git directory that is about to count as one, or to get `top` for its work tree. */
 static void check_directory(struct audit *audit, const char *top, const char *directory)
 {
     struct arena *arena = audit->arena;
@@ -234,4 +263,51 @@ const char *hooks_check(struct query *query, const struct map *restored, const c
                               audit.changed);
     arena_free(&arena);
     return reason;
+}
+
+/* Whether the folder was at its place before the chosen steps. */
+static bool was_there(struct audit *audit, const char *path)
+{
+    const struct restored *restored = map_get(audit->restored, path);
+    struct file_state now;
+
+    if (!state_read(&now, AT_FDCWD, path) || !S_ISDIR(now.mode) || !is_trusted(audit, path, &now))
+        return false;
+    const struct file_state *state = restored ? &restored->kept : &now;
+    return state->born && state->born < audit->since &&
+           !map_get(restored ? &audit->foreign : &audit->touched, inode_key(audit, state));
+}
+
+static bool is_as_before(struct audit *audit, const struct file_state *head)
+{
+    /* These may be large, and git runs nothing from them. Each submodule is checked by itself. */
+    static const char *data[] = {"objects", "refs", "logs", "lfs", "modules"};
+    struct arena *arena = audit->arena;
+    const char *folder = path_parent(arena, audit->path);
+    string_list names = {0};
+
+    read_journals(audit);
+    if (head->changed >= audit->since || map_get(&audit->foreign, inode_key(audit, head)) ||
+        !was_there(audit, path_join(arena, folder, "objects")) ||
+        !was_there(audit, path_join(arena, folder, "refs")) ||
+        !spot_list(&names, arena, &(struct spot){AT_FDCWD, folder, NULL}))
+        return false;
+    follow(audit, "/", audit->path, 0);
+    VEC_EACH (name, &names)
+        if (!string_list_has(&(string_list){data, COUNT_OF(data), 0}, *name))
+            follow(audit, folder, *name, 0);
+    check_directory(audit, folder, folder);
+    return !audit->changed;
+}
+
+bool hooks_allow_head(struct query *query, const struct map *restored, const char *path,
+                      const struct replacement *replacement)
+{
+    struct arena arena = {0};
+    struct audit audit = {query, &arena, restored, path, .since = query->chosen.items[0]->began};
+    bool allows = !strcmp(path_name(path), "HEAD") && S_ISREG(replacement->state.mode) &&
+                  is_as_before(&audit, &replacement->state);
+
+    arena_free(&arena);
+    return allows;
 }

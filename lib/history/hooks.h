@@ -16,9 +16,19 @@ struct replacement {
     uint8_t protection; /* which that had */
 };
 
-/*
- * Why the replacement may not go to the real path, or NULL. `restored` leads from each real path at
- * which this undo has put something to the struct file_state that it was kept with.
- */
+/* What this undo has put at a name. */
+struct restored {
+    struct file_state kept;
+    struct file_state placed;
+};
+
+/* Why the replacement may not go to the real path, or NULL. `restored` is by real paths too. */
 const char *hooks_check(struct query *query, const struct map *restored, const char *path,
                         const struct replacement *replacement);
+
+/*
+ * Whether it is the HEAD of a folder that was a git directory before the chosen steps, and that
+ * holds nothing newer. No command has then chosen its hooks and settings.
+ */
+bool hooks_allow_head(struct query *query, const struct map *restored, const char *path,
+                      const struct replacement *replacement);

@@ -72,8 +72,11 @@ const char *repair_check(struct repair *repair, const struct spot *spot,
         return "its name is protected now, and a command may have chosen what it held";
     if (!git_may_concern(path))
         return NULL;
-    return git_check_marker(arena, names, path, S_ISLNK(mode), &saves)
-               ?: check_unwritten(repair, &saves)
+    const char *reason = git_check_marker(arena, names, path, S_ISLNK(mode), &saves);
+    if (reason)
+        return hooks_allow_head(repair->query, &repair->restored, path, replacement) ? NULL
+                                                                                     : reason;
+    return check_unwritten(repair, &saves)
                ?: hooks_check(repair->query, &repair->restored, path, replacement);
 }
 
@@ -100,13 +103,12 @@ static const char *record(struct repair *repair, struct keeping *keeping)
 static const char *conclude(struct repair *repair, const struct keeping *keeping, bool succeeded)
 {
     const char *reason = succeeded ? NULL : failure(repair);
-    struct file_state after;
 
     if (!succeeded && keeping->is_linked)
         writer_detach(&repair->writer, keeping);
     if ((!succeeded || keeping->kind != RECORD_REMOVAL) &&
-        state_read(&after, keeping->spot.folder, keeping->spot.name))
-        writer_seal(&repair->writer, keeping->number, &after);
+        state_read(&repair->sealed, keeping->spot.folder, keeping->spot.name))
+        writer_seal(&repair->writer, keeping->number, &repair->sealed);
     return reason;
 }
 
@@ -223,9 +225,9 @@ const char *repair_put(struct repair *repair, const struct spot *spot,
     repair->count += repair->count == count;
     if ((reason = conclude(repair, &keeping, make(repair, spot, replacement, draft))))
         return reason;
-    struct file_state *kept = arena_alloc(&repair->query->arena, sizeof(*kept));
-    *kept = replacement->state;
-    map_put(&repair->restored, &repair->query->arena, real_path(repair, spot->path), kept);
+    struct restored *restored = arena_alloc(&repair->query->arena, sizeof(*restored));
+    *restored = (struct restored){replacement->state, repair->sealed};
+    map_put(&repair->restored, &repair->query->arena, real_path(repair, spot->path), restored);
     return NULL;
 }
 

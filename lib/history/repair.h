@@ -13,8 +13,9 @@
 struct repair {
     struct query *query;
     struct writer writer;
-    size_t count;        /* of names that have been changed */
-    struct map restored; /* for hooks_check */
+    size_t count;             /* of names that have been changed */
+    struct map restored;      /* see hooks.h */
+    struct file_state sealed; /* what the last change left */
 };
 
 /* Whether it may go there. Ask before removing what is in its way. */

@@ -208,8 +208,16 @@ add_hook() {
 
 @test "a descriptor of a removed file does not reach what was kept" {
     echo precious >other
-    S 'exec 3<README.md 4>>other; sleep 1.2; rm README.md other; echo spoilt >&4
-       echo spoilt >/proc/self/fd/3; ln -L /proc/self/fd/3 again && echo spoilt >again; chmod 0 /proc/self/fd/3' || true
+    exec 7>>other
+    S 'python3 - <<END
+import os
+file = os.open("README.md", os.O_PATH)
+os.dup2(file, 9)
+os.system("""rm README.md other; echo spoilt >/proc/self/fd/9
+    ln -L /proc/self/fd/9 again && echo spoilt >again; chmod 0 /proc/self/fd/9""")
+END' 7>&-
+    echo spoilt >&7
+    exec 7>&-
     refute_exists again
     sbxctl undo
     assert_file README.md 'A scratch repository.'
@@ -284,6 +292,26 @@ make_hooked_repo() {
     assert_exists r4/.git/config
 }
 
+@test "an undo brings no settings or HEAD to a folder that has taken another's place" {
+    make_hooked_repo inner
+    S 'git init -q spare; rm spare/.git/config; mkdir -p spare/tools/run half/{hooks,objects,refs} bare
+       echo planted | tee spare/tools/run/pre-commit >half/hooks/update; echo "ref: refs/heads/a" >bare/HEAD'
+    S 'rm -rf inner/.git/config bare/HEAD' || true
+    id=$(id_of 'rm -rf inner')
+    S 'mv inner old && mv spare inner && rmdir bare && mv half bare'
+    run sbxctl undo "$id"
+    assert_output_has 'left inner/.git/config alone: it leads git to'
+    assert_output_has 'left bare/HEAD alone'
+}
+
+@test "a renamed repository goes back with the settings that name its hooks" {
+    make_hooked_repo inner
+    before=$(tree)
+    S 'mv inner other && rm -rf other/.git'
+    sbxctl undo
+    assert_equal "$(tree)" "$before"
+}
+
 @test "an undo of a step's .git alone arms nothing that the same step wrote" {
     make_hooked_repo inner
     S 'cd inner; rm -rf .git; echo planted | tee tools/run/pre-commit >script'
@@ -299,6 +327,27 @@ make_hooked_repo() {
     S 'cd inner; rm -rf .git; echo planted | tee tools/run/{pre-commit,new} >script'
     sbxctl undo
     assert_equal "$(tree)" "$before"
+}
+
+@test "a bare repository and a submodule come back with their hooks" {
+    make_repo "$OUTSIDE/module"
+    git -c protocol.file.allow=always submodule -q add "file://$OUTSIDE/module" module
+    git worktree add -q tree
+    git init -q --bare bare
+    git -C bare config core.editor my-editor
+    echo mine | tee bare/hooks/post-update >.git/modules/module/hooks/pre-commit
+    before=$(tree)
+    S 'rm -rf .git module tree bare' || true
+    sbxctl undo
+    assert_equal "$(tree)" "$before"
+}
+
+@test "an undo completes no repository that never was one" {
+    S 'mkdir -p bare/{hooks,objects}; echo planted >bare/hooks/post-update; echo "ref: refs/heads/a" >bare/HEAD'
+    S 'rm bare/HEAD; mkdir bare/refs'
+    run sbxctl undo bare/HEAD
+    assert_output_has 'left bare/HEAD alone'
+    refute_exists bare/HEAD
 }
 
 @test "a reader sees that its file has been removed" {
