@@ -58,7 +58,7 @@ const char *audit_id(struct arena *arena, const char *id);
 /* Adds the texts of a message to a batch. */
 void audit_take(string_list *batch, struct arena *arena, struct message *message);
 
-/* audit_entry.c says which names are those of numbers and switches. An empty text is left out. */
+/* entry.c says which names are those of numbers and switches. An empty text is left out. */
 struct record record_start(const struct audit *audit, const char *event);
 void record_text(struct record *record, const char *name, const char *text);
 void record_number(struct record *record, const char *name, long number);
