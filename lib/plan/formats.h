@@ -10,4 +10,5 @@
 const char *formats_clean_npmrc(struct arena *arena, const char *text);
 const char *formats_clean_properties(struct arena *arena, const char *text); /* Java's */
 const char *formats_clean_yaml(struct arena *arena, const char *text);       /* yarn's */
+const char *formats_clean_toml(struct arena *arena, const char *text);       /* cargo's */
 const char *formats_clean_xml(struct arena *arena, const char *text);        /* Maven's */

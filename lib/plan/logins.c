@@ -45,7 +45,7 @@ static void cut(char *at, size_t length)
 }
 
 /* Over HTTP a token may stand in the place of the user's name. ssh needs its plain "git@". */
-static void cut_user_info(char *line)
+char *logins_cut_user_info(char *line)
 {
     size_t length;
 
@@ -56,6 +56,7 @@ static void cut_user_info(char *line)
         if ((colon || !is_ssh) && !is_reference(secret, (size_t)(at + length - 1 - secret)))
             cut(at, length);
     }
+    return line;
 }
 
 /* A proxy's address needs no scheme: `proxy = me:password@host`. */
@@ -88,6 +89,9 @@ static char *empty_value(char *at)
     char *after = at + (*at == '"' || *at == '\'');
     char *value = after + strspn(after, " \t");
 
+    /* npm's "@design-token:registry" names a scope. */
+    if (!strncmp(at, ":registry", strlen(":registry")))
+        return at;
     if (!strncmp(value, "value=", strlen("value=")))
         value += strlen("value");
     bool has_sign = *value == '=' || *value == ':';
@@ -152,7 +156,7 @@ static const char *clean_lines(struct arena *arena, char *rest, void (*clean)(ch
     char *end = cleaned;
 
     for (char *line; (line = strsep(&rest, "\n"));) {
-        cut_user_info(line);
+        logins_cut_user_info(line);
         cut_proxy_login(line);
         clean(line);
         end = stpcpy(end, line);

@@ -11,3 +11,6 @@ const char *logins_remove_from_git(struct arena *arena, const char *text);
 
 /* Whether logins_remove_from_git would change the text. */
 bool logins_are_in_git(const char *text);
+
+/* Takes the logins out of the URLs in the line, in place, and returns it. */
+char *logins_cut_user_info(char *line);

@@ -72,13 +72,12 @@ static void clean(struct builder *builder, const char *path, bool is_gits)
 
 static const char *without_secrets(struct arena *arena, const char *text, unsigned flags)
 {
-    const char *kept = flags & STORE_XML          ? formats_clean_xml(arena, text)
-                       : flags & STORE_NPMRC      ? formats_clean_npmrc(arena, text)
-                       : flags & STORE_PROPERTIES ? formats_clean_properties(arena, text)
-                       : flags & STORE_YAML       ? formats_clean_yaml(arena, text)
-                                                  : text;
-
-    return kept ? logins_remove(arena, kept, false) : NULL;
+    return flags & STORE_XML          ? formats_clean_xml(arena, text)
+           : flags & STORE_NPMRC      ? formats_clean_npmrc(arena, text)
+           : flags & STORE_PROPERTIES ? formats_clean_properties(arena, text)
+           : flags & STORE_YAML       ? formats_clean_yaml(arena, text)
+           : flags & STORE_TOML       ? formats_clean_toml(arena, text)
+                                      : logins_remove(arena, text, false);
 }
 
 static void clean_firm(struct builder *builder, const struct firm_file *file)

@@ -24,6 +24,7 @@ enum store_flag {
     STORE_PROPERTIES = 256,
     STORE_YAML = 512,
     STORE_XML = 1024,
+    STORE_TOML = 2048,
     STORE_GIT = 32, /* with STORE_MIXED: it is in the format of git's settings */
 };
 
