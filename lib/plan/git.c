@@ -26,6 +26,10 @@ static void grant_repository(struct builder *builder, const struct repository *f
     /* Whoever can write the objects of a repository of dotfiles decides what is checked out. */
     if (workspace_too_wide(builder, found->top))
         return;
+    /* A folder within the root brings no git directory that the root does not. */
+    if (builder->plan->narrowed && !path_within(builder->anchor, found->top) &&
+        !grants_cover(builder, found->common))
+        return;
     /* A workspace in another's home must not uncover that home, should it be a repository. */
     if (!builder->policy->enrolled || !default_deny_covers(builder, found->top) ||
         (builder_stat(builder, found->top, &info, 0) && info.st_uid == builder->caller->uid))

@@ -78,7 +78,7 @@ static void choose_workspace(struct builder *builder)
     default_deny_apply(builder);
     workspace_choose(builder);
     if (!builder->failed)
-        builder->plan->anchor = builder->anchor;
+        builder->plan->anchor = builder->plan->narrowed ? builder->workspace : builder->anchor;
 }
 
 static void add_grants(struct builder *builder)

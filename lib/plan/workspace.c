@@ -65,6 +65,26 @@ static void check_links(struct builder *builder)
                                              link->path, found.path));
 }
 
+/*
+ * The root is planned as for any call, so all that is hidden or protected in it stays so, and
+ * relative entries keep their meaning. It is then made read-only, but for the folder, whose grant
+ * uncovers nothing.
+ */
+static void narrow(struct builder *builder, const char *folder, const char *root_reason)
+{
+    struct grant grant = {.kind = RULE_WORK,
+                          .reason =
+                              arena_printf(builder->arena, "--workspace, within %s", root_reason)};
+
+    builder_add(builder,
+                (struct rule){.kind = RULE_RO,
+                              .path = builder->workspace,
+                              .reason = arena_printf(
+                                  builder->arena, "--workspace narrows this call to %s", folder)});
+    builder->plan->narrowed = true;
+    grant_workspace(builder, grant, folder);
+}
+
 /* The deepest of policy's roots that holds `wanted`, else the first. */
 static void choose_root(struct builder *builder, const char *wanted)
 {
@@ -90,13 +110,10 @@ static void choose_root(struct builder *builder, const char *wanted)
         builder_fail(builder, "%s is not a folder; make it, or change the policy", reason);
         return;
     }
-    /* A folder that was asked for narrows the call to it. */
-    if (deepest && builder->caller->workspace && strcmp(wanted, builder->anchor) != 0) {
-        path = builder->anchor = wanted;
-        builder->plan->narrowed = true;
-        reason = arena_printf(builder->arena, "--workspace, within %s", reason);
-    }
     grant_workspace(builder, grant_from(builder, &chosen->origin, true, reason), path);
+    if (deepest && builder->caller->workspace && builder->workspace &&
+        strcmp(wanted, builder->anchor) != 0)
+        narrow(builder, wanted, reason);
     if (builder->caller->workspace)
         check_links(builder);
     /* ssh starts each command in the home. One that is refused a write there gets its own note. */
