@@ -152,6 +152,32 @@ static const char *last_name(const char *name)
     return strchr(name, '/') ? strrchr(name, '/') + 1 : name;
 }
 
+/* Each project had a history of its own. */
+static void append_history(const struct home_copies *copies, int folder, const char *name,
+                           const char *place)
+{
+    AUTO_CLOSE int old = openat(folder, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    AUTO_CLOSE int all = open_within(copies, place, O_WRONLY | O_NONBLOCK);
+    struct stat info;
+
+    if (fstat(old, &info) == 0 && S_ISREG(info.st_mode) && info.st_size <= RECORD_LIMIT &&
+        lseek(all, 0, SEEK_END) >= 0 &&
+        sendfile(all, old, NULL, (size_t)info.st_size) == info.st_size)
+        unlinkat(folder, name, 0);
+}
+
+/* Each entry of ~/.cache is one tool's. No tool's cache is merged, as that could spoil it. */
+static void take_entries(const struct home_copies *copies, int folder, const char *name,
+                         const char *place)
+{
+    AUTO_CLOSEDIR DIR *dir = io_opendir(folder, name, O_NOFOLLOW);
+    AUTO_CLOSE int target = open_within(copies, place, O_PATH | O_DIRECTORY);
+
+    for (struct dirent *entry; dir && (entry = io_next_entry(dir));)
+        renameat2(dirfd(dir), entry->d_name, target, entry->d_name, RENAME_NOREPLACE);
+    unlinkat(folder, name, AT_REMOVEDIR);
+}
+
 static void take_project(struct home_copies *copies, int all, const char *project)
 {
     AUTO_CLOSE int folder = openat(all, project, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
@@ -162,7 +188,13 @@ static void take_project(struct home_copies *copies, int all, const char *projec
             continue;
         make_parents(copies, place);
         AUTO_CLOSE int parent = open_parent(copies, place);
-        renameat2(folder, old_caches[i][0], parent, last_name(place), RENAME_NOREPLACE);
+        if (renameat2(folder, old_caches[i][0], parent, last_name(place), RENAME_NOREPLACE) == 0 ||
+            errno != EEXIST)
+            continue;
+        if (!strcmp(place, ".cache"))
+            take_entries(copies, folder, old_caches[i][0], place);
+        else if (!strcmp(place, ".bash_history"))
+            append_history(copies, folder, old_caches[i][0], place);
     }
     unlinkat(all, project, AT_REMOVEDIR);
 }
@@ -171,7 +203,8 @@ void home_copies_take_old_caches(struct home_copies *copies, const char *folder,
 {
     if (copies->state < 0 || copies->record[0])
         return;
-    AUTO_CLOSE int all = path_open(AT_FDCWD, folder, O_PATH | O_DIRECTORY);
+    /* ~/.cache may be a link. No command could write it, or the folder itself. */
+    AUTO_CLOSE int all = open(folder, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
     take_project(copies, all, first);
     AUTO_CLOSEDIR DIR *dir = io_opendir(all, ".", 0);
     for (struct dirent *entry; dir && (entry = io_next_entry(dir));)

@@ -13,6 +13,7 @@ struct grant {
     struct resolved found;
     const char *reason;
     uint64_t spared; /* as in a rule */
+    bool of_session; /* the account's other sessions may lack it */
     bool required;   /* the plan fails without it */
     bool sockets;    /* lets the Unix sockets there be called */
     bool project;    /* a working folder, whose protected names are held even when absent */

@@ -260,6 +260,10 @@ void caches_add_layers(struct builder *builder)
                         "it holds sbxsh's record of refusals");
     if (builder->private_home)
         return;
+    /* Release 0.1.0 kept each project's caches and shell history there. */
+    builder_restrict(builder, (struct rule){.kind = RULE_HIDE_FORCED,
+                                            .path = in_home(builder, PLAN_CACHES),
+                                            .reason = "it holds other projects' records"});
     add_home_layers(builder);
     keep_cargo(builder);
     /* A layer passes on no connection to a socket below it. */

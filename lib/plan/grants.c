@@ -157,6 +157,7 @@ struct grant grant_from(const struct builder *builder, const struct origin *orig
 {
     struct grant grant = {.kind = writes ? RULE_WRITE : RULE_READ, .reason = reason};
 
+    grant.of_session = origin->scope != SCOPE_MANAGED && !origin->bound;
     /* Where only managed policy may reopen what is hidden, no other grant does so on the side. */
     if (writes && builder->policy->managed_read_paths_only.on && origin->scope != SCOPE_MANAGED)
         grant.kind = RULE_WORK;

@@ -64,12 +64,21 @@ static bool is_hidden_here(const struct builder *builder, const char *home)
     return false;
 }
 
+/* Its copies would show the built-in secrets to the sessions that hide them. */
+static bool shows_secrets_here(const struct builder *builder)
+{
+    const struct policy_switch *hiding = &builder->policy->default_credentials;
+
+    return !hiding->on && hiding->origin.scope != SCOPE_MANAGED;
+}
+
 void private_home_choose(struct builder *builder)
 {
     const char *home = builder->homes.count ? builder->homes.items[0] : NULL;
 
     if (!builder->policy->private_home.on || !home || !builder_own_folder(builder, home) ||
-        !home[1] || grants_cover(builder, home) || is_hidden_here(builder, home))
+        !home[1] || grants_cover(builder, home) || is_hidden_here(builder, home) ||
+        shows_secrets_here(builder))
         return;
     const char *path = path_join(builder->arena, home, PLAN_PRIVATE_HOME "/files");
     builder->private_home = grants_make_folder(builder, path);
@@ -135,6 +144,10 @@ static void find_mounts(struct walk *walk)
 
     mount_read_only(walk, &builder->roots, "it is another workspace");
     mount_read_only(walk, &builder->plan->unix_sockets, "network.allowUnixSockets");
+    /* As a copy, what only this session may read would show in all. */
+    VEC_EACH (grant, &builder->grants)
+        if (grant->kind == RULE_READ && grant->of_session)
+            mount_read_only(walk, &(string_list){&grant->found.path, 1, 1}, grant->reason);
     VEC_EACH (step, &builder->plan->steps)
         if (is_below_home(walk, step->path) && stays_a_mount(step))
             keep_mounted(walk, step->path);
@@ -182,6 +195,12 @@ static bool has_steps_below(const struct plan *plan, const char *path)
     return false;
 }
 
+/* Its history and logs never show. What policy grants there is mounted all the same. */
+static bool is_sbxshs(const char *name)
+{
+    return !strcmp(name, PLAN_CACHES) || !strcmp(name, ".local/state/sbxsh");
+}
+
 static void visit_folder(struct walk *walk, const char *folder);
 
 static void visit(struct walk *walk, const char *path)
@@ -194,7 +213,7 @@ static void visit(struct walk *walk, const char *path)
 
     if (step->kind == STEP_BLANK && !strcmp(step->path, path))
         copy.text = step->text;
-    if (map_get(&walk->mounted, path) || !strcmp(name, PLAN_CACHES) ||
+    if (map_get(&walk->mounted, path) || is_sbxshs(name) ||
         !(shows || copy.text || has_steps_below(builder->plan, path)) ||
         !builder_stat(builder, path, &copy.info, AT_SYMLINK_NOFOLLOW))
         return;

@@ -252,3 +252,9 @@ go_on() {
     assert_status 126
     refute_exists made
 }
+
+@test "the history that release 0.1.0 kept for other projects does not show" {
+    put .cache/sbxsh/0123456789abcdef-other/history SECRET
+    put .cache/tool/file shown
+    assert_equal "$(S 'grep -rhs -e SECRET -e shown ~/.cache')" shown
+}

@@ -197,3 +197,64 @@ setup() {
     run H "sbxsh --workspace work/link -c true"
     assert_output_has "not followed through the link"
 }
+
+@test "a task reads and writes nothing that its root keeps from other commands" {
+    grep -v unprotect /usr/share/sbxsh/policy.conf | managed_policy
+    managed_policy policy.d/hide.conf <<<'sandbox = { filesystem = {
+        denyRead = [ "./hidden" ]; allowRead = [ "./shown" ]; }; };'
+    as_account agent sh -c 'cd work; mkdir -p hidden/part hidden/shown app/.claude app/.vscode task
+        echo SECRET | tee hidden/part/file >hidden/shown/file
+        git init -q app; git -C app remote add origin https://me:SECRET@ok.test/app'
+    for way in "" "true;"; do
+        for folder in hidden hidden/part task; do
+            run H "$way sbxsh --workspace work/$folder -c 'grep -rs SECRET work/app/.git work/hidden/part/file work/hidden/shown/file'"
+            refute_output_has SECRET
+        done
+        H "$way sbxsh --workspace work/app -c 'touch work/app/file'"
+        for file in .git/hooks/pre-commit .claude/settings.json .vscode/tasks.json; do
+            not H "$way sbxsh --workspace work/app/${file%/*} -c 'echo {} >work/app/$file'"
+            refute_exists /home/agent/work/app/$file
+        done
+        not H "$way sbxsh --workspace work/app/.git -c 'git -C work/app config core.fsmonitor x'"
+    done
+}
+
+@test "a task in a worktree commits, but gains no git directory outside the root" {
+    as_account agent sh -c 'for each in data work/app; do
+        git init -q $each && git -C $each -c user.name=A -c user.email=a@ok.test commit -qm First --allow-empty &&
+        git -C $each worktree add -q ~/work/of-${each#*/} || exit; done'
+    H "true; sbxsh --workspace work/of-app -c 'git -C work/of-app branch made && ! touch work/app/file'"
+    assert_exists /home/agent/work/app/.git/refs/heads/made
+    H "true; sbxsh --workspace work/of-data -c 'git -C work/of-data branch made; true'"
+    not as_root test -e /home/agent/data/.git/refs/heads/made
+}
+
+@test "a secret that one session may read is not copied into the home of all" {
+    managed_policy policy.d/flags.conf <<<'sandbox = { userSettings = "merge"; };'
+    at_teardown as_root rm -f /home/agent/.netrc
+    account_file agent .netrc <<<SECRET
+    for settings in '"filesystem":{"allowRead":["~/.netrc"]}' '"credentials":{"defaults":false}'; do
+        assert_has "$(A --settings "{\"sandbox\":{$settings}}" -c 'cat ~/.netrc')" SECRET
+        not as_root grep -rs SECRET $PRIVATE
+    done
+}
+
+@test "the history and caches of each project of release 0.1.0 come along, and its links lead nowhere" {
+    as_account agent sh -c 'mkdir data; echo SECRET >.ssh/private; ln -s data .cache; mkdir data/sbxsh; cd data/sbxsh
+        for each in one two; do mkdir -p $each/xdg/$each; echo $each | tee $each/history >$each/xdg/$each/file; done'
+    at_teardown as_root rm /home/agent/.ssh/private
+    H true
+    assert_equal "$(as_root cat $PRIVATE/{.bash_history,.cache/one/file,.cache/two/file} | sort | xargs)" "one one two two"
+    end_sessions
+    as_root rm -r /home/agent/.local/state/sbxsh-home
+    as_account agent sh -c 'cd data/sbxsh; for each in one two; do
+        mkdir -p $each; ln -s ~/.ssh/private $each/history; ln -s ~/.ssh $each/xdg; done'
+    assert_equal "$(H 'cat .bash_history .cache/private 2>/dev/null; true')" ""
+    assert_equal "$(as_root cat /home/agent/.ssh/private)" SECRET
+}
+
+@test "sbxsh's own history and log are neither copied nor mounted, however large" {
+    as_account agent sh -c 'mkdir -p .local/state/sbxsh/log && cd .local/state/sbxsh/log && seq 400 | xargs touch'
+    H 'touch work/file'
+    H '! test -e .local/state/sbxsh && ! grep " $HOME/.local/state/sbxsh[/ ]" /proc/self/mountinfo'
+}
