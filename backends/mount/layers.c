@@ -123,10 +123,10 @@ static bool mask(const struct request *request, const char *points, const char *
         return false;
     EACH_CHILD(child, request)
     {
-        const char *point = path_join(request->arena, points, name_of(request, child));
+        const char *point = arena_printf(request->arena, "%s/%s", points, name_of(request, child));
         /* ENOTDIR: a whiteout above it covers it already. */
-        if (!staging_make_whiteout(staging,
-                                   path_join(request->arena, whiteouts, name_of(request, child))) &&
+        if (!staging_make_whiteout(staging, arena_printf(request->arena, "%s/%s", whiteouts,
+                                                         name_of(request, child))) &&
             errno != ENOTDIR)
             return false;
         if (!child->absent &&

@@ -258,3 +258,10 @@ go_on() {
     put .cache/tool/file shown
     assert_equal "$(S 'grep -rhs -e SECRET -e shown ~/.cache')" shown
 }
+
+@test "a denial within a cache holds with the built-in list off" {
+    put .cache/hidden/file SECRET
+    put .cache/tool/file shown
+    sandbox '{"credentials": {"defaults": false}, "filesystem": {"denyRead": ["~/.cache/hidden"]}}'
+    assert_equal "$(S 'grep -rhs -e SECRET -e shown ~/.cache')" shown
+}
