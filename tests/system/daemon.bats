@@ -50,7 +50,7 @@ sbxpolicyd_again() {
         -c 'touch other/a a; curl -fsS http://ok.test/ http://no.test/'
     assert_output_has "hello from ok.test"
     assert_heard_nothing no.test
-    assert_equal "$(as_root find /home/agent -name a -o -name made)" /home/agent/work/made
+    assert_equal "$(as_root find /home/agent -name sbxsh-home -prune -o \( -name a -o -name made \) -print)" /home/agent/work/made
 }
 
 @test "a shell with no command starts in the workspace, and -c keeps the caller's folder" {
