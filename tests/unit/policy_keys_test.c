@@ -62,7 +62,7 @@ static const char *default_of(const struct key *key)
     if (key->shape == SHAPE_SWITCH && key->stored)
         return key->number ? " true" : " false";
     if (key->shape == SHAPE_NUMBER && key->number)
-        return TEXT(" %ld", key->number);
+        return TEXT(" %s", amount_text(unit_arena(), key, key->number));
     return key->text ? TEXT(" %s", key->text) : "";
 }
 
