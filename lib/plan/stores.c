@@ -1,7 +1,5 @@
-/* Where tools keep secrets. credentials.c hides them. */
+/* Where tools keep secrets. stores_hide.c hides them. */
 #include "lib/plan/stores.h"
-
-#include <string.h>
 
 #include "lib/plan/harnesses.h"
 #include "lib/plan/known_names.h"

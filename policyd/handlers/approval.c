@@ -232,7 +232,7 @@ bool approval_serve(struct worker *worker, struct message *message, const char *
         .request = {.path = !writes ? NULL : text_redact(arena, texts.items[0], secrets),
                     .diff = !writes ? NULL : text_redact(arena, texts.items[1], secrets),
                     .folder = text_redact(arena, folder ?: texts.items[2], secrets),
-                    .command = text_redact(arena, text ?: texts.items[3], secrets)}};
+                    .command = text_redact(arena, folder ? text : texts.items[3], secrets)}};
     const string_list *hosts = &pending_approval.request.hosts;
 
     if (!read_request(&pending_approval.request, arena, message) || worker->grant ||

@@ -86,7 +86,8 @@ static int path_in_folder(int folder, const char *name, struct arena *arena, con
             return -ENAMETOOLONG;
         if (*first)
             *--first = '/';
-        name = first = memcpy(first - length, above, length);
+        first -= length;
+        name = memmove(first, above, length); /* NOLINT(bugprone-not-null-terminated-result) */
     }
     if (top[0] != '/')
         return -EACCES;

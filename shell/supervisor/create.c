@@ -6,6 +6,7 @@
 #include "lib/base/text.h"
 #include "lib/fs/resolve.h"
 #include "lib/session/inheritance.h"
+#include "lib/session/processes.h"
 #include "lib/wire/daemon.h"
 #include "shell/supervisor/supervisor.h"
 
@@ -70,6 +71,10 @@ static bool find(struct creation *creation, struct session *session, int *superv
         if (!init_link_start(&session->init, false, err))
             return false;
         session->left_unit = unit_leave(creation->managed, session->init.pid);
+        /* Init may have forked the spawner before it was moved. */
+        pid_list started = processes_below(session->arena, session->init.pid);
+        VEC_EACH (pid, &started)
+            session->left_unit = session->left_unit && unit_leave(creation->managed, *pid);
     }
     if (!creation->isolated &&
         !claim(session, session->left_unit ? NULL : creation->unit.task, supervisor, err)) {

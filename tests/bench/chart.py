@@ -1,4 +1,4 @@
-"""Draws the chart of docs/internals/performance.md: a panel of bars for each of the main figures."""
+"""Draws the chart of docs/internals/performance.md: a panel of bars for each main figure."""
 
 WIDTH = 720
 LABEL_WIDTH = 190

@@ -11,7 +11,7 @@ FUZZ_SOURCES := $(wildcard tests/fuzz/*.c lib/policy/*/*.c \
                 lib/daemon/policy_bundle.c \
                 $(addprefix lib/plan/,snapshot.c transfer.c) \
                 $(addprefix policyd/,dispatch.c handlers/command.c parser/answer.c worker.c) \
-                shell/exec/request.c $(addprefix shell/guard/,caller.c lookup.c place.c trap.c) \
+                $(addprefix shell/guard/,caller.c lookup.c place.c trap.c) \
                 backends/confine/privileges.c \
                 $(filter-out proxy/main.c proxy/net/connect.c proxy/confine/%,$(PROXY_SOURCES))
 

@@ -104,10 +104,23 @@ bool session_serve(struct worker *worker, struct message *request, struct error 
 #define LIKE_SESSION_SERVE(name) \
     __typeof__(session_serve) name __attribute__((alias("session_serve")))
 
+LIKE_SESSION_SERVE(limits_move);
 LIKE_SESSION_SERVE(limits_serve);
+LIKE_SESSION_SERVE(opens_serve);
 LIKE_SESSION_SERVE(login_judge_forwarding);
 LIKE_SESSION_SERVE(login_serve);
 LIKE_SESSION_SERVE(records_serve);
+
+bool approval_pass_on(struct worker *worker, struct error *err)
+{
+    return session_serve(worker, &(struct message){0}, err);
+}
+
+bool active_policy_refresh(struct active_policy *current)
+{
+    (void)current;
+    return false;
+}
 
 bool approval_serve(struct worker *worker, struct message *message, const char *folder,
                     const char *text, struct error *err)

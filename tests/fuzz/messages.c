@@ -3,10 +3,9 @@
 
 #include "lib/base/io.h"
 #include "lib/daemon/policy_bundle.h"
+#include "lib/plan/transfer.h"
 #include "lib/wire/blob.h"
-#include "lib/wire/init.h"
 #include "lib/wire/message.h"
-#include "shell/exec/request.h"
 
 #include <sys/socket.h>
 
@@ -67,59 +66,42 @@ FUZZ(messages)
     check_policy_bundle(input);
 }
 
-/* The text of the blob that carries it. */
-static const char *encode_request(struct arena *arena, const struct command *command,
-                                  const int ends[2])
+static const char *encode_plan(struct arena *arena, struct plan *plan)
 {
-    struct message message;
-    struct error err;
+    struct codec codec = {.arena = arena};
 
-    REQUIRE(request_send(ends[0], command, arena, &err));
-    REQUIRE(message_receive(ends[1], &message, MSG_DONTWAIT));
-    AUTO_CLOSE int blob = message.fd;
-    return blob_read(arena, blob, SIZE_MAX, NULL);
+    plan_transfer(&codec, plan);
+    return arena_strndup(arena, codec.out.items, codec.out.count);
 }
 
-static bool decode_request(struct command *command, struct arena *arena, const char *text,
-                           const int ends[2])
+static bool decode_plan(struct plan *plan, struct arena *arena, const char *text)
 {
-    AUTO_CLOSE int blob = blob_make(text, strlen(text));
-    struct message message;
-    struct error err;
+    struct codec codec = {.arena = arena, .in = text};
 
-    message_start(&message, INIT_COMMAND);
-    message_put_bytes(&message, &(struct attributes){0}, sizeof(struct attributes));
-    message_put_bytes(&message, &(struct command){0}.rlimits, sizeof(command->rlimits));
-    message.fd = blob;
-    REQUIRE(message_send(ends[0], &message, 0));
-    return request_receive(ends[1], command, arena, &err);
+    *plan = (struct plan){0};
+    plan_transfer(&codec, plan);
+    return !codec.broken;
 }
 
-/* A damaged request is refused, or has a tree of steps and reads back as itself. */
+/* A damaged plan is refused, or has a tree of steps and reads back as itself. */
 FUZZ(init)
 {
     struct arena *arena = input->arena;
-    struct command command = {.shell = "/bin/bash", .plan.folder = "/home/agent"};
-    int ends[2];
+    struct plan plan = {0};
 
-    VEC_PUSH(arena, &command.argv, input_text(input));
-    VEC_PUSH(arena, &command.plan.steps, (struct step){.path = "/"});
-    VEC_PUSH(arena, &command.plan.steps, (struct step){.kind = STEP_HIDE, .path = "/home/a"});
-    VEC_PUSH(arena, &command.plan.local_ports, 5173);
-    VEC_PUSH(arena, &command.plan.environment, "A=b");
-    REQUIRE(socketpair(AF_UNIX, SOCK_SEQPACKET, 0, ends) == 0);
-    const char *whole = encode_request(arena, &command, ends);
+    VEC_PUSH(arena, &plan.secrets, input_text(input));
+    VEC_PUSH(arena, &plan.steps, (struct step){.path = "/"});
+    VEC_PUSH(arena, &plan.steps, (struct step){.kind = STEP_HIDE, .path = "/home/a"});
+    VEC_PUSH(arena, &plan.local_ports, 5173);
+    const char *whole = encode_plan(arena, &plan);
     const char *damaged = input_damage(input, whole);
-    bool taken = decode_request(&command, arena, damaged, ends);
+    bool taken = decode_plan(&plan, arena, damaged);
     REQUIRE(taken || strcmp(damaged, whole) != 0);
-    if (taken) {
-        for (size_t i = 1; i < command.plan.steps.count; i++)
-            REQUIRE(command.plan.steps.items[i].parent < i &&
-                    command.plan.steps.items[i].path[0] == '/');
-        const char *text = encode_request(arena, &command, ends);
-        REQUIRE(decode_request(&command, arena, text, ends));
-        REQUIRE_SAME(encode_request(arena, &command, ends), text);
-    }
-    io_close(&ends[0]);
-    io_close(&ends[1]);
+    if (!taken)
+        return;
+    for (size_t i = 1; i < plan.steps.count; i++)
+        REQUIRE(plan.steps.items[i].parent < i && plan.steps.items[i].path[0] == '/');
+    const char *text = encode_plan(arena, &plan);
+    REQUIRE(decode_plan(&plan, arena, text));
+    REQUIRE_SAME(encode_plan(arena, &plan), text);
 }

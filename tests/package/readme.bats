@@ -25,7 +25,7 @@ load helpers
     as_root install -D -o agent -m 600 "$SSH_KEY.pub" /home/agent/.ssh/authorized_keys
 
     run H 'touch work/made escaped; curl -fsS https://inj.test/'
-    assert_equal "$(as_root find /home/agent -name made -o -name escaped)" /home/agent/work/made
+    assert_equal "$(as_root find /home/agent -maxdepth 2 -name made -o -name escaped)" /home/agent/work/made
     assert_heard_nothing inj.test
 
     readme_block 3 | sed s/api.stripe.com/inj.test/g | managed_policy

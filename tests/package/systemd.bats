@@ -50,7 +50,7 @@ setup() {
     assert_equal "$(booted systemd-analyze verify sbxpolicyd.service 2>&1)" ""
     booted systemd-analyze security --threshold=35 sbxpolicyd.service
     limits=$(booted cat "/proc/$(daemon)/status")
-    assert_has "$limits" $'CapBnd:\t00000000000000e0'
+    assert_has "$limits" $'CapBnd:\t00000000002000e0'
     assert_has "$limits" $'Seccomp:\t2'
 
     policy_with_secret

@@ -207,8 +207,10 @@ post() {
     name_port no.test:8443
     run S 'openssl s_client -connect no.test:8443 </dev/null'
     assert_output_has "sbxsh test CA"
+    # Over HTTP/2, curl 7.88 may take the end of a refused upload for an error, and drop the 403.
     run post $url
-    assert_output_has "=403"
+    assert_output_has "sbxsh: blocked POST $url"
+    assert_equal "$(remote_refs ours/app)" main
 }
 
 @test "a push with a certificate is judged by the refs in it" {

@@ -91,6 +91,7 @@ no_sessions() {
         umask 027 && ulimit -Sn 200 && trap '' USR1
         MARK=later nice -n 3 sbxsh "$@" -c "$look" 2>/dev/null | sed 's/^\/tmp .*//'
     )
+    caller >/dev/null # its notes make the folder of the journal, which later commands are shown
     joined=$(caller)
     assert_has "$joined" $'\nlater\n'
     assert_equal "$joined" "$(caller --isolated)"

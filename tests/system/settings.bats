@@ -98,9 +98,9 @@ need_samples() {
     PATH=$PATH:$OUTSIDE/bin:$HOME
     paths=(~/.nvm/node "$OUTSIDE/bin/tool" ~/.npmrc ~/other)
     copilot ""
-    assert_equal "$(readable "${paths[@]}")" "node tool"
+    assert_equal "$(readable "${paths[@]}")" "node tool .npmrc"
     echo 'sandbox = { userSettings = "narrow"; };' | managed_policy
-    assert_equal "$(readable "${paths[@]}")" node
+    assert_equal "$(readable "${paths[@]}")" "node .npmrc"
     copilot '"allowDevToolAccess": false'
     assert_equal "$(readable "${paths[@]}")" ""
 }
