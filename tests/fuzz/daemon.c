@@ -146,6 +146,10 @@ static bool say(int socket, struct input *input)
     bool sent = message_send(socket, &message, MSG_DONTWAIT);
     message_get_text(&message);
     message_get_text(&message);
+    if (!message_complete(&message)) { /* the ids of its step and login */
+        message_get_text(&message);
+        message_get_text(&message);
+    }
     return sent && message.type == DAEMON_COMMAND && blob >= 0 && message_complete(&message);
 }
 

@@ -29,10 +29,13 @@ FUZZ(git_config)
     git_settings settings = git_config_parse(arena, input_text(input));
 
     VEC_EACH (setting, &settings) {
+        const char *subsection =
+            *setting->subsection
+                ? arena_printf(arena, " \"%s\"", quote(arena, setting->subsection, '\n'))
+                : "";
         git_settings again = git_config_parse(
-            arena, arena_printf(arena, "[%s \"%s\"]\n\t%s = \"%s\"\n", setting->section,
-                                quote(arena, setting->subsection, '\n'), setting->key,
-                                quote(arena, setting->value, 'n')));
+            arena, arena_printf(arena, "[%s%s]\n\t%s = \"%s\"\n", setting->section, subsection,
+                                setting->key, quote(arena, setting->value, 'n')));
         REQUIRE(again.count == 1);
         REQUIRE_SAME(again.items->section, setting->section);
         REQUIRE_SAME(again.items->subsection, setting->subsection);
