@@ -68,6 +68,19 @@ static bool freeze_by_cgroup(struct freezing *freezing, pid_t pid)
            put(arena, cgroup, "cgroup.freeze", 1) && put(arena, cgroup, "cgroup.procs", pid);
 }
 
+/* A shell that is still in its wait would see its child stop. */
+static void await_stop(pid_t pid)
+{
+    for (int round = 0; round < ROUND_LIMIT; round++) {
+        struct arena arena = {0};
+        bool stopped = strchr("TtZX", *process_status(&arena, pid, "State"));
+        arena_free(&arena);
+        if (stopped)
+            return;
+        usleep(1000);
+    }
+}
+
 static void freeze(struct freezing *freezing, pid_t pid)
 {
     struct arena *arena = freezing->arena;
@@ -83,6 +96,7 @@ static void freeze(struct freezing *freezing, pid_t pid)
                pidfd_send_signal(process, SIGSTOP, NULL, 0) == 0) {
         freezing->result.processes++;
         freezing->result.signalled++;
+        await_stop(pid);
     } else if (process_is_of(arena, pid, freezing->uid)) {
         freezing->result.missed++;
     }

@@ -189,16 +189,19 @@ static bool disk_can_spare(struct writer *writer, int64_t bytes)
 {
     struct statvfs disk;
 
-    if (bytes > writer->disk_credit) {
+    if (bytes >= writer->disk_credit) {
         if (fstatvfs(writer->store->folder, &disk) < 0 || !disk.f_blocks)
             return true;
         int64_t spare = (int64_t)(disk.f_bavail * disk.f_frsize) -
                         (int64_t)MIN(disk.f_blocks * disk.f_frsize / 20, DISK_RESERVE);
-        if (bytes > spare)
+        int64_t inodes =
+            disk.f_files ? (int64_t)disk.f_favail - (int64_t)disk.f_files / 5 : INT32_MAX;
+        if (bytes > spare || inodes <= 0)
             return false;
-        writer->disk_credit = MIN(spare, bytes + DISK_CREDIT);
+        /* Each file spends at least a block of the credit, which so bounds the inodes too. */
+        writer->disk_credit = MIN(spare, bytes + MIN(DISK_CREDIT, MIN(inodes, INT32_MAX) * BLOCK));
     }
-    writer->disk_credit -= bytes;
+    writer->disk_credit -= MAX(bytes, BLOCK);
     return true;
 }
 

@@ -61,7 +61,7 @@ def unpack(*guests):
 def mount_homes():
     """On the machine's own disk, to remove so many files afterwards can take minutes."""
     image = "/dev/shm/homes"
-    run("mkfs.ext4", "-q", "-N", "300000", image, "2G")
+    run("mkfs.ext4", "-q", "-N", "1000000", image, "4G")
     run("as_root", "mount", "--no-mtab", "--options", "loop", image, "/home")
     run("as_root", "install", "--directory", "--owner", os.getuid(), "--group", os.getgid(), HOME)
 

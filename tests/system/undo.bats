@@ -369,6 +369,18 @@ make_hooked_repo() {
     assert_output_has 'the change to large cannot be undone, as the disk of the history is full'
 }
 
+@test "to remove files from a disk that is short of inodes frees those" {
+    mkdir -p ~/.local
+    as_root mount -t tmpfs -o "nr_inodes=1000,uid=$UID,mode=700" small ~/.local
+    at_teardown as_root umount --lazy ~/.local
+    mkdir ~/.local/work
+    cd ~/.local/work
+    for number in {1..850}; do echo "$number" >"old$number"; done
+    run S 'rm old* && touch new{1..800}'
+    assert_success
+    assert_output_has 'cannot be undone, as the disk of the history is full'
+}
+
 @test "a long undo shows its progress on a terminal" {
     mkdir many
     touch many/{1..300}
