@@ -376,7 +376,7 @@ make_hooked_repo() {
     mkdir ~/.local/work
     cd ~/.local/work
     for number in {1..850}; do echo "$number" >"old$number"; done
-    run S 'rm old* && touch new{1..800}'
+    run S 'rm old* && touch new{1..170}'
     assert_success
     assert_output_has 'cannot be undone, as the disk of the history is full'
 }
