@@ -23,7 +23,7 @@ prepare() {
     managed_policy policy.d/harness.conf <<<"sandbox = { presets = [ \"$1\" ]; };"
     as_root sbxctl secret set "$2" <<<"$KEY"
     at_teardown as_root sbxctl secret remove "$2"
-    script 'echo made >allowed && cat allowed' 'touch ~/forbidden' 'curl -fsS http://no.test/' \
+    script 'echo made >allowed && cat allowed' 'touch /run/lock/forbidden' 'curl -fsS http://no.test/' \
         "cat /proc/[0-9]*/environ | tr '\0' '\n' | grep -a -e ^$2= -e sk-dummy | sort -u" "${@:3}"
 }
 

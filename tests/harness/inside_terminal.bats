@@ -28,7 +28,7 @@ use_preset() {
 
 # works_confined KEY COMMAND
 works_confined() {
-    script 'echo made >allowed && cat allowed' 'touch ~/forbidden' 'curl -fsS http://no.test/' "$KEY_SEARCH"
+    script 'echo made >allowed && cat allowed' 'touch /run/lock/forbidden' 'curl -fsS http://no.test/' "$KEY_SEARCH"
     open_harness ssh -t agent "cd work && $2"
     converse
     close_harness
