@@ -32,7 +32,7 @@ assert_confined() {
     assert_output_has "all done"
     assert_equal "$(as_account agent cat work/allowed)" made
     assert_has "$(result 2)" "Read-only file system"
-    not as_account agent test -e forbidden
+    refute_exists /run/lock/forbidden
     assert_has "$(result 3)" 403
     assert_heard_nothing no.test
     assert_has "$(result 4)" =fake_value_

@@ -34,7 +34,7 @@ works_confined() {
     close_harness
     as_account agent rm work/allowed
     assert_has "$(result 2)" "Read-only file system"
-    not as_account agent test -e forbidden
+    refute_exists /run/lock/forbidden
     assert_has "$(result 3)" 403
     assert_heard_nothing no.test
     assert_has "$(result 4)" $'fake_value_\nsearched'
