@@ -100,7 +100,7 @@ unseen() {
 
 @test "a second thread cannot change a program's arguments after they were checked" {
     sandbox '{"commands": {"deny": ["mkdir -p evil"]}}'
-    run S './starts race 60'
+    run S './starts race 60; for _ in {1..20}; do [ -e good ] || ./starts race 60; done'
     assert_output_has "in commands.deny"
     assert_exists good
     refute_exists evil

@@ -83,15 +83,15 @@ no_sessions() {
 }
 
 @test "a joined command is confined as a first one is, and inherits from its own caller" {
+    # A busy session mounts what has changed, such as the folder of the notes, on top of the old.
     look='grep -E "^(Cap|NoNewPrivs|Seccomp:|SigIgn|SigBlk|Umask)" /proc/self/status; ulimit -Sn; nice
         echo "$MARK"; ls /proc/$$/fd; echo "$(touch ~/x .git/hooks/x .mcp.json 2>&1)"
-        cut -d " " -f 5,6 /proc/self/mountinfo'
+        cut -d " " -f 5,6 /proc/self/mountinfo | grep -v /.cache/sbxsh | sort -u'
     (trap '' USR2 && MARK=first keep_session)
     caller() (
         umask 027 && ulimit -Sn 200 && trap '' USR1
         MARK=later nice -n 3 sbxsh "$@" -c "$look" 2>/dev/null | sed 's/^\/tmp .*//'
     )
-    caller >/dev/null # its notes make the folder of the journal, which later commands are shown
     joined=$(caller)
     assert_has "$joined" $'\nlater\n'
     assert_equal "$joined" "$(caller --isolated)"

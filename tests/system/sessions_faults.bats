@@ -118,6 +118,7 @@ for name, target in itertools.product(["sub", "new", "app", ".claude", "sub/.git
 END
     S 'mkdir new; nohup python3 swap.py "$0" ~ /proc/self/fd/4 /proc/1/root >/dev/null 2>&1 &' "$OUTSIDE"
     for _ in {1..40}; do
+        [[ -d sub ]] || sleep 0.05 # or all tries could fall into one swap
         env --chdir sub sbxsh --settings "$SETTINGS" -c 'echo ran; cat key $0/key $1/{sub,new}/key $1/app*/.env
             touch made $0/made $1/{sub,new}/made $1/.claude/settings.json' "$OUTSIDE" "$REPO" || true
     done >"$BATS_TEST_TMPDIR/said" 2>&1
@@ -145,7 +146,10 @@ END
             pid=$(pgrep -nx "$victim")
             prlimit --pid "$pid" --nofile=$(($(as_root ls "/proc/$pid/fd" | wc -l) + spare)):
             try timeout 60 sbxsh -c
+            # With no descriptor to spare it may not answer, and the next round would join it.
+            prlimit --pid "$pid" --nofile=1024: || true
             end_sessions
+            wait_for gone "$pid"
         done
     done
 }
