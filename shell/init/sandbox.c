@@ -19,6 +19,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <malloc.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -461,6 +462,7 @@ bool sandbox_change(struct sandbox *sandbox, struct received_plan *next, bool bu
     if (good && revokes)
         revoke_holders(&revocation);
     arena_free(&earlier);
+    malloc_trim(0); /* or a burst of calls from many folders would set our size for good */
     return good;
 }
 

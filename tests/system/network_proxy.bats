@@ -48,9 +48,9 @@ print(len(server.accept()[0].makefile("rb").read()))' >"$OUTSIDE/5173"
 }
 
 @test "the proxy sleeps while it is out of descriptors, and serves again afterwards" {
-    local sleeps
-    has_slept_again() {
-        (($(proxy_status voluntary_ctxt_switches) > sleeps + 2))
+    # One that spun on the waiting connections would always be runnable.
+    sleeps() {
+        [[ $(proxy_status State) == S ]]
     }
     allow_hosts ok.test
     # shellcheck disable=SC2016 # It expands inside.
@@ -61,8 +61,7 @@ print(len(server.accept()[0].makefile("rb").read()))' >"$OUTSIDE/5173"
     prlimit --pid "$(proxy_pid)" --nofile=32
     touch crowd
     wait_for grep -q "out of file descriptors" "$OUTSIDE/held"
-    sleeps=$(proxy_status voluntary_ctxt_switches)
-    wait_for has_slept_again
+    wait_for sleeps
     touch leave
     await_held
     assert_has "$(<"$OUTSIDE/held")" "Host: ok.test"

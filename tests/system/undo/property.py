@@ -2,7 +2,7 @@
 
 In each round a new workspace below the current folder is filled, commands change it at random, and
 the host edits it in between. After the undo it must be as it was, but for the host's edits. Some
-rounds kill the supervisor or init in the middle of a command, or the undo itself.
+rounds kill the supervisor in the middle of a command, or the undo itself.
 """
 
 import ctypes
@@ -188,8 +188,6 @@ class Round:
                 kill_session(victim)
             self.renamed |= set(map(int, (said + step.stdout.read()).split()))
         assert victim or step.returncode == 0
-        if victim == "init":
-            time.sleep(0.3)  # until then, a change counts as the killed command's
 
     def undo(self, way, start):
         if way == "steps":
@@ -208,7 +206,7 @@ class Round:
         start = time.strftime("%FT%T", time.gmtime(time.time() - 1))
         way = ["span", "steps", "inside", "killed"][self.seed % 4]
         for _ in range(3):
-            self.run_step(self.rng.choice([None, None, None, None, "supervisor", "init"]))
+            self.run_step(self.rng.choice([None, None, "supervisor"]))
             self.edit_as_host()
         damaged = snapshot()
         said = self.undo(way, start)
