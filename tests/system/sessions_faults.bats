@@ -95,7 +95,7 @@ END
     mkdir -p "/tmp/sbxsh-$UID"
     for inodes in 1 2 3 4 5; do
         as_root mount -t tmpfs -o "nr_inodes=$inodes,mode=700,uid=$UID" full "/tmp/sbxsh-$UID"
-        at_teardown as_root umount "/tmp/sbxsh-$UID"
+        at_teardown as_root umount --lazy "/tmp/sbxsh-$UID" # an idle session may still hold it
         assert_has "$(KEY=real S 'touch /tmp/a; echo $KEY')" fake_value_
         end_sessions
     done
@@ -118,7 +118,7 @@ for name, target in itertools.product(["sub", "new", "app", ".claude", "sub/.git
 END
     S 'mkdir new; nohup python3 swap.py "$0" ~ /proc/self/fd/4 /proc/1/root >/dev/null 2>&1 &' "$OUTSIDE"
     for _ in {1..40}; do
-        mkdir sub 2>/dev/null || true # the guard may have refused to move it back
+        [[ -d sub ]] || sleep 0.05 # or all tries could fall into one swap
         env --chdir sub sbxsh --settings "$SETTINGS" -c 'echo ran; cat key $0/key $1/{sub,new}/key $1/app*/.env
             touch made $0/made $1/{sub,new}/made $1/.claude/settings.json' "$OUTSIDE" "$REPO" || true
     done >"$BATS_TEST_TMPDIR/said" 2>&1
