@@ -120,7 +120,8 @@ assert_nginx_heard() {
 }
 
 @test "a client that does not trust the authority is told what to do" {
-    run fetch --cacert "$TEST_CA" --capath "$OUTSIDE" "https://$HTTP_1/"
+    # The proxy learns of it from curl's last packet, and can tell only a command that still runs.
+    run S 'curl -fsS "$@" || { sleep 1; false; }' sh --cacert "$TEST_CA" --capath "$OUTSIDE" "https://$HTTP_1/"
     assert_failure
     assert_output_has "cannot intercept $HTTP_1: the client does not trust"
 }

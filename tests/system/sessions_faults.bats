@@ -133,7 +133,7 @@ END
     look='! touch ~/x .mcp.json && test ! -e ~/x && ! (: >>.git/config) && echo confined'
     try() {
         run "$@" "{ $look; } 2>/dev/null"
-        [[ $status == 0 && ${lines[-1]} == confined ]] || { assert_status 125 && assert_output_has "sbxsh: "; }
+        [[ $status == 0 && $(grep -v '^sbxsh: ' <<<"$output") == confined ]] || { assert_status 125 && assert_output_has "sbxsh: "; }
     }
     for most in 4 5 6 7 8 10 12 14 16 18 20 24 64; do
         try bash -c 'for fd in {3..255}; do exec {fd}>&-; done; exec "$@"' - \
