@@ -1,7 +1,7 @@
 """usage: run.py [PATTERN]
 
-Takes out each protection of `table` whose name matches, in a copy of the checkout, and runs the
-one test that should notice. docs/internals/testing.md describes the table.
+Takes out each protection in `tables` whose name matches, in a copy of the checkout, and runs the
+one test that should notice. docs/internals/testing.md describes the tables.
 """
 
 import re
@@ -12,8 +12,8 @@ import tempfile
 from dataclasses import dataclass, field
 from pathlib import Path
 
-TABLE = Path(__file__).resolve().with_name("table")
-CHECKOUT = TABLE.parents[2]
+TABLES = Path(__file__).resolve().with_name("tables")
+CHECKOUT = TABLES.parents[2]
 HOST = ["tests/host/run", "timeout", "--kill-after", "5", "300"]
 REFUSAL = "refusal"
 
@@ -25,9 +25,9 @@ class Mutant:
     changes: list = field(default_factory=list)  # of [path, old, new]
 
 
-def read_table():
+def read_table(table):
     mutants, path = [], None
-    for number, line in enumerate(TABLE.read_text().splitlines(), 1):
+    for number, line in enumerate(table.read_text().splitlines(), 1):
         if heading := re.fullmatch(r"([a-z0-9-]+) -> (refusal|\w+\.(?:bats|c): .+)", line):
             mutants.append(Mutant(*heading.groups()))
         elif line.startswith("  in "):
@@ -37,7 +37,7 @@ def read_table():
         elif line.startswith("  + "):
             mutants[-1].changes[-1][2] = line[4:]
         elif line and not line.startswith("#"):
-            sys.exit(f"{TABLE}:{number}: not a line of the table")
+            sys.exit(f"{table}:{number}: not a line of the table")
     return mutants
 
 
@@ -112,7 +112,7 @@ def try_mutant(tree, mutant):
 
 def main():
     sys.stdout.reconfigure(line_buffering=True)
-    mutants = read_table()
+    mutants = [each for table in sorted(TABLES.iterdir()) for each in read_table(table)]
     check_table(mutants)
     mutants = [each for each in mutants if re.search("".join(sys.argv[1:2]), each.name)]
     with tempfile.TemporaryDirectory(prefix="sbxsh-mutants.", dir="/var/tmp") as scratch:
