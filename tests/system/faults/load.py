@@ -62,13 +62,12 @@ def measure():
              "files": sum(len(glob.glob(f"{top}/**", recursive=True, include_hidden=True))
                           for top in (f"/tmp/sbxsh-{account.pw_uid}", "/run/sbxsh"))}
     for name in "sbxsh-init", "sbxsh-session", "sbxproxy", "sbxpolicyd":
-        for index, pid in enumerate(pids(name)):
-            label = f"{name}{index or ''}"
-            if not index:  # the worker that a session keeps may be another by now
-                found[f"{label} pid"] = int(pid)
-            status = read(f"/proc/{pid}/status")
-            found[f"{label} kB"] = int(re.search(r"RssAnon:\s*(\d+)", status)[1])
-            found[f"{label} descriptors"] = len(os.listdir(f"/proc/{pid}/fd"))
+        # In sums, as the daemon's workers come and go in any order.
+        each = pids(name)
+        found[f"{name} pid"] = int(each[0])
+        found[f"{name} kB"] = sum(
+            int(re.search(r"RssAnon:\s*(\d+)", read(f"/proc/{pid}/status"))[1]) for pid in each)
+        found[f"{name} descriptors"] = sum(len(os.listdir(f"/proc/{pid}/fd")) for pid in each)
     init = f"/proc/{found['sbxsh-init pid']}"
     stock = os.statvfs(f"{init}/root/dev")
     found["threads"] = len(os.listdir(f"{init}/task"))
