@@ -1,7 +1,14 @@
-/* Makes text from outside safe to show, and draws random names. */
+/* Compares texts, makes text from outside safe to show, and draws random names. */
 #pragma once
 
 #include "lib/base/arena.h"
+
+#include <string.h>
+
+static inline bool text_starts_with(const char *text, const char *start)
+{
+    return !strncmp(text, start, strlen(start));
+}
 
 /*
  * Copies `text` so that it cannot drive a terminal or start a new line: control characters, those

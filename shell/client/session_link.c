@@ -3,6 +3,7 @@
 #include "lib/base/clock.h"
 #include "lib/base/io.h"
 #include "lib/base/log.h"
+#include "lib/base/text.h"
 #include "lib/wire/blob.h"
 #include "lib/wire/init.h"
 #include "lib/wire/supervisor.h"
@@ -146,11 +147,6 @@ static void release_notes(struct session_link *link)
     link->held.count = 0;
 }
 
-static bool starts_with(const char *note, const char *start)
-{
-    return !strncmp(note, start, strlen(start));
-}
-
 /*
  * The note on a refused write comes just as the program prints its own error, often in pieces. So
  * it waits a moment, lest it land inside that line. A request for approval waits for nothing, not
@@ -158,9 +154,11 @@ static bool starts_with(const char *note, const char *start)
  */
 static void pass_on(struct session_link *link, const char *note)
 {
-    if (!link->held.count && starts_with(note, "blocked writing ") && !call_prompts(link->call))
+    if (!link->held.count && text_starts_with(note, "blocked writing ") &&
+        !call_prompts(link->call))
         link->held_until = clock_now() + NOTE_DELAY_MS;
-    if (!(link->holds_notes || clock_until(link->held_until)) || starts_with(note, "waiting ")) {
+    if (!(link->holds_notes || clock_until(link->held_until)) ||
+        text_starts_with(note, "waiting ")) {
         log_line("%s", note);
     } else if (!string_list_has(&link->held, note)) {
         if (link->held.count == MOST_HELD_NOTES)
