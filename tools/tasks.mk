@@ -102,7 +102,7 @@ test-vm:
 bench:
 	@tools/deps build host bench
 	@$(MAKE) $(SUBMAKE_FLAGS) --silent capped
-	@tools/fetch-npm srt @anthropic-ai/sandbox-runtime@0.0.84
+	@tools/fetch-npm peers $(shell cat tests/bench/peers)
 	@BUILD=$(BUILD) tests/host/run tests/bench/run $(PARTS) >$(BUILD)/bench.json
 	@tests/bench/report.py $(BUILD)/bench.json
 

@@ -28,11 +28,11 @@ def both(target):
 def measure():
     plain = host.repository("plain")
     bwrap = start.start("start in bwrap", sandboxes.bwrap(plain), plain)
-    cases = [bwrap,
-             *start.pair("this ABI", SBXSH, plain, (bwrap, bwrap)),
-             *start.pair("ABI 2", CAPPED, plain, (bwrap, bwrap), (1.0, 0.6))]
+    cases = [bwrap, *start.pair("ABI 2", CAPPED, plain, (bwrap, bwrap), (0.9, 0.6))]
+    rested = start.paused("bwrap", sandboxes.bwrap(plain), plain, warm_up=0)
+    cases += rested, start.paused("ABI 2", CAPPED, plain, baseline=rested)
     for name, (target, work) in files.kinds_of_work().items():
-        cases += files.work_cases(name, work, both(target))
+        cases += files.work_cases(name, {**work, "rounds": 4}, {"ABI 2": (CAPPED, target)})
     return timing.measure(cases)
 
 

@@ -13,7 +13,8 @@ def routes(work, *names):
 # Each has a title, a unit, and for each label the name of its row.
 PANELS = [
     ("Starting a command (shorter is better)", "ms",
-     {name: name for name in ("bash", "sbxsh, running session", "sbxsh, new session", "bwrap")}),
+     {name: name for name in ("bash", "sbxsh, running session", "sbxsh, new session", "bwrap",
+                              "mxc")}),
     ("1 GiB of HTTPS, tunnelled (longer is better)", "MiB/s",
      routes("1 GiB, tunnelled", "direct", "sbxsh", "tinyproxy", "srt")),
     ("1 GiB of HTTPS, intercepted (longer is better)", "MiB/s",

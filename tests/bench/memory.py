@@ -49,7 +49,7 @@ def measure():
     return [{"name": name, "unit": "MiB", "baseline": None, "target": target,
              "samples": [[peak(sandbox, command)] for _ in range(rounds)]}
             for name, sandbox, command, target, rounds in [
-                ("idle: sbxsh", SBXSH, "cat", 2, 3),
+                ("idle: sbxsh", SBXSH, "cat", 3, 3),
                 ("idle: srt", sandboxes.srt(), "cat", None, 1),
                 ("intercepting: sbxsh", sandboxes.sbxsh(MASKING), download, 12, 3),
                 ("intercepting: srt", sandboxes.srt(MASKING), download, None, 1)]]

@@ -60,9 +60,9 @@ def measure():
     large = {"mebibytes": origin.LARGE_MEBIBYTES}
     return timing.measure([
         *compare("1 GiB, tunnelled", curl(f"{TUNNELLED}/large"), tunnels, 0.8, **large),
-        *compare("1 GiB, intercepted", curl(f"{INTERCEPTED}/large"), readers, 0.5, **large),
+        *compare("1 GiB, intercepted", curl(f"{INTERCEPTED}/large"), readers, 0.85, **large),
         *compare("1 GiB by HTTP/2", curl(f"{INTERCEPTED_2}/large"), ours, rounds=2, **large),
-        *compare("2,000 requests", curl(f"{INTERCEPTED}/small?[1-2000]"), readers, 2.0),
+        *compare("2,000 requests", curl(f"{INTERCEPTED}/small?[1-2000]"), readers, 1.4),
         *compare("200 connections",
                  f"for _ in {{1..200}}; do {curl(f'{INTERCEPTED}/small')} || exit; done",
                  readers, 1.3, rounds=3),

@@ -3,13 +3,17 @@
 import itertools
 import json
 import os
+import pathlib
+import platform
+import shlex
 
 import host
 
 BARE = ["bash", "-c"]
 SBXSH = ["sbxsh", "-c"]
 CAPPED = [str(host.BENCH.parents[1] / "build/capped/bin/sbxsh"), "-c"]  # sees Landlock ABI 2
-SRT = "/var/cache/sbxsh-tests/srt/node_modules/.bin/srt"
+PEERS = pathlib.Path("/var/cache/sbxsh-tests/peers/node_modules")
+MACHINE = {"x86_64": "x64", "aarch64": "arm64"}[platform.machine()]  # as npm names it
 
 # ok.test is tunnelled. inj.test gets the secret, and so is intercepted.
 HOSTS = ["ok.test", "inj.test"]
@@ -50,7 +54,24 @@ def srt(settings=None):
         "filesystem": {"denyRead": [], "allowWrite": ["."], "denyWrite": []},
     }.items():
         settings[group] = required | settings.get(group, {})
-    return [SRT, "--settings", save(settings), "-c"]
+    return [str(PEERS / ".bin/srt"), "--settings", save(settings), "-c"]
+
+
+def codex():
+    """Its own program, without the node script that npm puts before it."""
+    program, = PEERS.glob(f"@openai/codex-linux-{MACHINE}/vendor/*/bin/codex")
+    return [str(program), "sandbox", "--permission-profile", ":workspace", "--", *BARE]
+
+
+def mxc(folder, command):
+    """Copilot's executor takes the command in a file, so these are all the words."""
+    return [str(PEERS / f"@microsoft/mxc-sdk/bin/{MACHINE}/lxc-exec"), save({
+        "version": "1.0.0",
+        "containment": "bubblewrap",
+        "process": {"commandLine": shlex.join([*BARE, command]), "cwd": str(folder)},
+        "filesystem": {"readwritePaths": [str(folder)], "readonlyPaths": ["/usr", "/etc"]},
+        "network": {"egress": {"default": "deny"}},
+    })]
 
 
 def behind(port, authority=None):

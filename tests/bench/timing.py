@@ -26,6 +26,7 @@ class Case:
     warm_up: int = 0          # runs before those
     prepare: str = PAUSE      # comes before each run, and is not timed
     fails: bool = False       # the command is meant to
+    output: str = "null"      # or "inherit"
     within: list = None       # the sandbox in which hyperfine itself runs
     baseline: "Case" = None   # what the ratio divides by
     target: float = None      # the highest ratio that meets it; for a rate, the lowest
@@ -33,10 +34,10 @@ class Case:
     seconds: list = dataclasses.field(default_factory=list)  # for each round, for each run
 
     def take_turn(self):
-        hyperfine = ["hyperfine", "--shell=none", "--style=none", "--output=null",
+        hyperfine = ["hyperfine", "--shell=none", "--style=none", f"--output={self.output}",
                      f"--warmup={self.warm_up}", f"--runs={self.runs}", f"--prepare={self.prepare}",
                      *["--ignore-failure"] * self.fails, shlex.join(map(str, self.command))]
-        script = ('times=$(mktemp -p /dev/shm) && '
+        script = (f'cd {shlex.quote(str(self.folder))} && times=$(mktemp -p /dev/shm) && '
                   f'{shlex.join(hyperfine)} --export-json "$times" && cat "$times" && rm "$times"')
         output = host.run("env", "--chdir", self.folder, f"PWD={self.folder}",
                           *(self.within or sandboxes.BARE), script)
