@@ -1,6 +1,6 @@
 # The build folder has the layout of an installation, so the programs find each other in both.
 
-VERSION := 0.1.0
+VERSION := 0.2.0
 BUILD   ?= build
 PREFIX  ?= /usr/local
 CFLAGS  ?= -O2 -g
