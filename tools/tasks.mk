@@ -97,6 +97,7 @@ test-debian:
 
 test-vm:
 	@tools/deps debian
+	@tools/fetch-git
 	@BUILD=$(BUILD) FILTER="$$TEST_FILTER" tests/vm/run $(FILES)
 
 bench:
