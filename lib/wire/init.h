@@ -17,7 +17,8 @@ enum init_message {
     /* From the supervisor to init, which ends when the socket closes; see shell/init/link.h. */
     INIT_PLAN = 1, /* the fields of struct plan_terms; a blob from plan_transfer */
     INIT_JOIN,     /* number: the pid that the command wishes for; its socket */
-    INIT_CHECKED,  /* number: 0; answers INIT_CHECK, after an INIT_PLAN if one was due */
+    INIT_CHECKED,  /* number: that of the INIT_CHECK which it answers, after an INIT_PLAN if one was
+                      due */
     INIT_SOCKET,   /* number: a family; a TCP socket of the host's network, for the next plan */
     INIT_MOUNTS,   /* a blob: the host's mountinfo */
     INIT_TREE,     /* number: 0; a detached copy of the mounts that it lists */
@@ -29,8 +30,8 @@ enum init_message {
     INIT_BUILT,         /* number: 0; a plan is in force, and its new listeners have been sent */
     INIT_UNFIT,         /* text: why init is about to end, with all processes */
     INIT_IDLE,          /* number: how many joins there have been; no process is left */
-    INIT_CHECK,         /* number: 0; the host's files have changed: is the plan still current? */
-    INIT_TASKS,         /* number: 0; the listener at TASK_SOCKET */
+    INIT_CHECK, /* number: counts from 1; the host's files have changed: is the plan current? */
+    INIT_TASKS, /* number: 0; the listener at TASK_SOCKET */
 
     /* A request, on the command's socket. The descriptors may come first or last. */
     INIT_COMMAND = 40, /* bytes: struct attributes, struct rlimits; a blob */

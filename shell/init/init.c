@@ -287,7 +287,7 @@ static bool follow_host(struct init *init, bool dropped, struct error *err)
     init->asked_at = clock_now();
     init->checks++;
     watch->changed = false;
-    return report(INIT_CHECK, 0, -1, err);
+    return report(INIT_CHECK, 1, -1, err);
 }
 
 static int time_to_wait(const struct init *init)

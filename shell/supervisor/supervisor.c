@@ -104,7 +104,7 @@ static void handle_init(struct supervisor *supervisor, struct message *message)
         peers_notify(&supervisor->peers, message_get_text(message), true);
         break;
     case INIT_CHECK:
-        supervisor->owes_check = true;
+        supervisor->owed_check = message_get_number(message);
         supervisor->review_at = 0;
         break;
     case INIT_IDLE:

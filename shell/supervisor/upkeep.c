@@ -76,8 +76,9 @@ void upkeep_review(struct supervisor *supervisor)
             false);
         upkeep_end(supervisor);
     }
-    if (review == REVIEW_CURRENT && supervisor->owes_check)
-        supervisor->owes_check = !message_send_number(session->init.socket, INIT_CHECKED, 0, -1);
+    if (review == REVIEW_CURRENT && supervisor->owed_check &&
+        message_send_number(session->init.socket, INIT_CHECKED, supervisor->owed_check, -1))
+        supervisor->owed_check = 0;
     note_ports(supervisor, &arena);
     /* A command that spoils a costly plan all the time gets at most half of our time. */
     supervisor->review_at = now + MAX(REVIEW_MS, MIN(now - began, 2 * REVIEW_MS));
@@ -92,7 +93,7 @@ void upkeep_count_join(struct supervisor *supervisor)
 
     supervisor->joins++;
     supervisor->joins_since_idle = session->busy ? supervisor->joins_since_idle + 1 : 1;
-    supervisor->owes_check = false;
+    supervisor->owed_check = 0;
     supervisor->review_at = clock_now() + REVIEW_MS;
     supervisor->settled_at = clock_now() + SETTLE_MS;
     session->busy = true;

@@ -19,13 +19,13 @@ struct supervisor {
     time_t started;
     uint32_t joins;
     uint32_t joins_since_idle;
-    bool open;       /* the creator has had its turn, for which the first plan was made */
-    bool built;      /* init has sent the listeners */
-    bool retired;    /* no further command joins */
-    bool killed;     /* by sbxctl */
-    bool ending;     /* init has been told to end */
-    bool owes_check; /* an answer to INIT_CHECK */
-    long review_at;  /* these three are as from clock_now */
+    bool open;           /* the creator has had its turn, for which the first plan was made */
+    bool built;          /* init has sent the listeners */
+    bool retired;        /* no further command joins */
+    bool killed;         /* by sbxctl */
+    bool ending;         /* init has been told to end */
+    uint32_t owed_check; /* the number of the INIT_CHECK that awaits its answer, or 0 */
+    long review_at;      /* these three are as from clock_now */
     long settled_at;
     long idle_since;
 };
