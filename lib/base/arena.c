@@ -39,13 +39,16 @@ void *arena_alloc(struct arena *arena, size_t size)
     const size_t mask = alignof(max_align_t) - 1;
     struct arena_block *block = arena->blocks;
     size_t start = block ? (block->used + mask) & ~mask : 0;
+    bool is_clear = false;
 
     if (!block || start > block->size || size > block->size - start) {
         size_t room = size > BLOCK_SIZE ? size : BLOCK_SIZE;
         size_t total;
         if (__builtin_add_overflow(room, sizeof(*block), &total))
             out_of_memory();
-        block = malloc(total);
+        /* A large block's pages come zeroed from the kernel, and stay untouched until used. */
+        is_clear = size > BLOCK_SIZE;
+        block = is_clear ? calloc(1, total) : malloc(total);
         if (!block)
             out_of_memory();
         block->next = arena->blocks;
@@ -54,7 +57,7 @@ void *arena_alloc(struct arena *arena, size_t size)
         start = 0;
     }
     block->used = start + size;
-    return memset(block->bytes + start, 0, size);
+    return is_clear ? block->bytes : memset(block->bytes + start, 0, size);
 }
 
 char *arena_strdup(struct arena *arena, const char *text)

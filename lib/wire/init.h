@@ -34,8 +34,8 @@ enum init_message {
     INIT_TASKS, /* number: 0; the listener at TASK_SOCKET */
 
     /* A request, on the command's socket. The descriptors may come first or last. */
-    INIT_COMMAND = 40, /* bytes: struct attributes, struct rlimits; a blob */
-    INIT_DESCRIPTOR,   /* number: 0; one of the caller's, as many as the blob lists */
+    INIT_COMMAND = 40, /* bytes: struct attributes, struct rlimits; a parcel */
+    INIT_DESCRIPTOR,   /* number: 0; one of the caller's, as many as the parcel lists */
 
     /* From sbxsh to the command's monitor, which ends the command when the socket closes. */
     INIT_GO = 60, /* number: 0; follows the request. Nothing runs without it. */

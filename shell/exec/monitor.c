@@ -13,10 +13,20 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <stdalign.h>
+#include <string.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+/* How much of each a usual command's start touches. */
+enum {
+    WARM_STACK = 24 * 1024,
+    WARM_CHILDS_STACK = 12 * 1024,
+    WARM_HEAP = 16 * 1024,
+};
+
+static alignas(16) char childs_stack[128 * 1024];
 
 struct monitor {
     struct command *command;
@@ -47,32 +57,62 @@ static bool pass_terminal(struct monitor *monitor, struct error *err)
                          report(monitor, INIT_TERMINAL, 0, master, err));
 }
 
-static bool prepare(struct monitor *monitor, int init, struct error *err)
+/* Touches memory ahead of the command, which would otherwise wait for each page's fault. */
+static void warm_up(void)
 {
-    struct descriptors *given = &monitor->command->descriptors;
+    struct arena arena = {0};
+    char stack[WARM_STACK];
+
+    explicit_bzero(stack, sizeof(stack));
+    explicit_bzero(childs_stack + sizeof(childs_stack) - WARM_CHILDS_STACK, WARM_CHILDS_STACK);
+    arena_alloc(&arena, WARM_HEAP);
+    arena_free(&arena);
+}
+
+/* All that needs no command. The socket from the spawner keeps the place of the command's. */
+static bool get_ready(struct monitor *monitor, int *init, struct error *err)
+{
     sigset_t child;
 
     if (!privileges_drop_rest())
         return error_set(err, "cannot drop the command's privileges: %m");
-    io_close_others(0, (int[]){monitor->socket, init}, 2);
-    if (init == MONITOR_SOCKET)
-        init = fcntl(init, F_DUPFD_CLOEXEC, MONITOR_SOCKET + 1);
+    io_close_others(0, (int[]){monitor->socket, *init}, 2);
+    if (*init == MONITOR_SOCKET)
+        *init = fcntl(*init, F_DUPFD_CLOEXEC, MONITOR_SOCKET + 1);
     if (monitor->socket != MONITOR_SOCKET) {
-        if (init < 0 || dup3(monitor->socket, MONITOR_SOCKET, O_CLOEXEC) < 0)
+        if (*init < 0 || dup3(monitor->socket, MONITOR_SOCKET, O_CLOEXEC) < 0)
             return error_set(err, "cannot take the command: %m; check the limit on open files");
         close(monitor->socket);
         monitor->socket = MONITOR_SOCKET;
     }
-    if (!request_receive(monitor->socket, monitor->command, &monitor->arena, err) ||
-        !fd_passing_open_again(given, init, err))
-        return false;
-    close(init);
-    monitor->command->rlimits.unseen_tasks = monitor->terms->unseen_tasks;
     sigemptyset(&child);
     sigaddset(&child, SIGCHLD);
     monitor->children = signalfd(-1, &child, SFD_NONBLOCK | SFD_CLOEXEC);
     if (monitor->children < 0 || setsid() < 0)
         return error_set(err, "cannot start the command's session: %m");
+    if (poll(&(struct pollfd){monitor->socket, POLLIN, 0}, 1, 0) == 0)
+        warm_up();
+    return true;
+}
+
+/* Exits if the spawner has no command for us after all. */
+static void await_command(struct monitor *monitor)
+{
+    struct message message;
+
+    if (!message_receive(monitor->socket, &message, 0) ||
+        dup3(message.fd, monitor->socket, O_CLOEXEC) < 0)
+        _exit(EXIT_FAULT);
+    close(message.fd);
+}
+
+static bool prepare(struct monitor *monitor, int init, struct error *err)
+{
+    if (!request_receive(monitor->socket, monitor->command, &monitor->arena, err) ||
+        !fd_passing_open_again(&monitor->command->descriptors, init, err))
+        return false;
+    close(init);
+    monitor->command->rlimits.unseen_tasks = monitor->terms->unseen_tasks;
     monitor->notify = notify_open(&monitor->command->environment, &monitor->arena);
     return pass_terminal(monitor, err);
 }
@@ -94,14 +134,13 @@ static int run_command(void *data)
 
 static bool start(struct monitor *monitor, struct error *err)
 {
-    static alignas(16) char stack[128 * 1024]; /* the child's, which touches little of it */
-
     if (!report(monitor, INIT_STARTED, 0, -1, err))
         return false;
     /* Sharing memory until the exec saves copying it, but a Ctrl-Z meanwhile would stop us too. */
     int sharing =
         monitor->job.terminal < 0 && !monitor->command->holds ? CLONE_VM | CLONE_VFORK : 0;
-    monitor->job.pid = clone(run_command, stack + sizeof(stack), sharing | SIGCHLD, monitor);
+    monitor->job.pid =
+        clone(run_command, childs_stack + sizeof(childs_stack), sharing | SIGCHLD, monitor);
     if (monitor->job.pid < 0)
         return error_set(err, "cannot start the command: %m; check the limit on processes");
     /* The child does the same, but a signal may have to be passed on before it gets to run. */
@@ -169,14 +208,20 @@ static bool serve(struct monitor *monitor, struct error *err)
     return report(monitor, INIT_ENDED, monitor->status, -1, err);
 }
 
-void monitor_run(int socket, int init, const struct monitor_terms *terms)
+void monitor_run(int spawner, int init, const struct monitor_terms *terms,
+                 const struct title *title)
 {
     struct command command;
     struct monitor monitor = {
-        .command = &command, .terms = terms, .socket = socket, .job = {.terminal = -1}};
+        .command = &command, .terms = terms, .socket = spawner, .job = {.terminal = -1}};
     struct error err;
 
-    if (!prepare(&monitor, init, &err) || !start(&monitor, &err) || !serve(&monitor, &err))
+    title_set(title, "sbxsh-spare");
+    bool ready = get_ready(&monitor, &init, &err);
+    await_command(&monitor);
+    title_set(title, "sbxsh-monitor");
+    if (!ready || !prepare(&monitor, init, &err) || !start(&monitor, &err) ||
+        !serve(&monitor, &err))
         message_post_error(monitor.socket, INIT_FAILED, &err);
     /* sbxsh need not wait for this process to be reaped, unless all others must end first. */
     if (!terms->isolated)

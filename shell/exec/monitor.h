@@ -1,11 +1,13 @@
 /*
  * A monitor is the parent of one command, and a child of the spawner, as confined as the command
- * is. It reads the request from the command's socket, leads a new process session, gives the
- * command its terminal and descriptors, and starts it. Then it passes signals in, and stops and the
- * exit status out. It is the only process of ours inside that ever holds a caller's environment,
- * and it holds only what its own command gets.
+ * is. It may be forked ahead, and wait as a spare. It reads the request from the command's socket,
+ * leads a new process session, gives the command its terminal and descriptors, and starts it. Then
+ * it passes signals in, and stops and the exit status out. It is the only process of ours inside
+ * that ever holds a caller's environment, and it holds only what its own command gets.
  */
 #pragma once
+
+#include "shell/exec/title.h"
 
 #include <stdbool.h>
 
@@ -20,5 +22,9 @@ struct monitor_terms {
     int unseen_tasks; /* see struct rlimits */
 };
 
-/* `init` is the spawner's socket to init. Closes every other descriptor. */
-_Noreturn void monitor_run(int socket, int init, const struct monitor_terms *terms);
+/*
+ * The command's socket comes on `spawner`. `init` is the spawner's socket to init. Closes every
+ * other descriptor.
+ */
+_Noreturn void monitor_run(int spawner, int init, const struct monitor_terms *terms,
+                           const struct title *title);

@@ -2,17 +2,13 @@
 
 #include "lib/base/io.h"
 #include "lib/policy/codec.h"
-#include "lib/wire/blob.h"
 #include "lib/wire/init.h"
 #include "lib/wire/message.h"
+#include "lib/wire/parcel.h"
 
 #include <errno.h>
 #include <limits.h>
 #include <sys/socket.h>
-
-enum {
-    REQUEST_LIMIT = 512 << 20
-};
 
 void request_transfer_descriptors(struct codec *codec, struct descriptors *given)
 {
@@ -46,13 +42,11 @@ bool request_send(int socket, const struct command *command, struct arena *arena
     struct message message;
 
     transfer(&codec, &copy);
-    AUTO_CLOSE int blob = blob_make(codec.out.items, codec.out.count);
     message_start(&message, INIT_COMMAND);
     message_put_bytes(&message, &command->attributes, sizeof(command->attributes));
     message_put_bytes(&message, &command->rlimits, sizeof(command->rlimits));
-    message.fd = blob;
     /* An init that has turned the command away has said why on this socket. */
-    return (blob >= 0 && (message_send(socket, &message, MSG_DONTWAIT) || errno == EPIPE)) ||
+    return parcel_send(socket, &message, codec_finish(&codec), MSG_DONTWAIT) || errno == EPIPE ||
            error_set(err, "cannot pass the command to its session: %m; check the limits on open "
                           "files and file size");
 }
@@ -72,13 +66,14 @@ size_t request_send_descriptors(int socket, const struct descriptors *given, siz
 
 static bool decode(struct message *message, struct command *command, struct arena *arena)
 {
-    AUTO_CLOSE int blob = message->fd;
-    struct codec codec = {.arena = arena, .in = blob_read(arena, blob, REQUEST_LIMIT, NULL)};
+    struct codec codec = {.arena = arena};
 
-    if (!codec.in)
-        return false;
     message_get_bytes(message, &command->attributes, sizeof(command->attributes));
     message_get_bytes(message, &command->rlimits, sizeof(command->rlimits));
+    codec.in = parcel_get(message, arena);
+    io_close(&message->fd);
+    if (!codec.in)
+        return false;
     transfer(&codec, command);
     errno = EBADMSG;
     return message_complete(message) && !codec.broken;

@@ -15,12 +15,17 @@
 #include <poll.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 enum {
     /* For what an isolated shell leaves at work, such as the tee in `make > >(tee log)`. */
-    STRAGGLER_GRACE_MS = 100
+    STRAGGLER_GRACE_MS = 100,
+    /* From a command's end to the fork of a spare, which would hold up its client's exit. */
+    SPARE_DELAY_NS = 300 * 1000,
+    /* A child that ends with another signal than SIGCHLD counts for wait only under __WALL. */
+    MONITOR_ENDS = SIGUSR1,
 };
 
 struct running {
@@ -37,6 +42,9 @@ struct spawner {
     int pid_counter;
     int children; /* a signalfd */
     VEC(struct running) jobs;
+    pid_t spare;      /* a monitor that has no command yet, or 0 */
+    int spare_socket; /* on which it waits for one */
+    bool wants_spare; /* it takes the place that limits.processes leaves for a monitor */
     uint32_t joins;
     long end_at; /* 0 while no end is in sight */
 };
@@ -98,6 +106,41 @@ static void hang_up(int socket)
     close(socket);
 }
 
+static void forget_spare(struct spawner *spawner)
+{
+    spawner->spare = 0;
+    io_close(&spawner->spare_socket);
+}
+
+/* Fails with errno. */
+static bool fork_spare(struct spawner *spawner)
+{
+    int pair[2];
+
+    forget_spare(spawner);
+    spawner->wants_spare = false;
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) < 0)
+        return false;
+    AUTO_CLOSE int ours = pair[0];
+    AUTO_CLOSE int theirs = pair[1];
+    pid_t pid = (pid_t)syscall(SYS_clone, MONITOR_ENDS, NULL, NULL, NULL, NULL);
+    if (pid == 0)
+        monitor_run(theirs, spawner->init, &spawner->terms.monitor, spawner->title);
+    if (pid < 0)
+        return false;
+    spawner->spare = pid;
+    spawner->spare_socket = io_take(&ours);
+    return true;
+}
+
+static bool employ_spare(const struct spawner *spawner, int socket, pid_t wished)
+{
+    if (!spawner->spare)
+        return false;
+    namespaces_suggest_pid(spawner->pid_counter, wished);
+    return message_send_number(spawner->spare_socket, SPAWNER_JOIN, 0, socket);
+}
+
 static void start_monitor(struct spawner *spawner, struct message *join)
 {
     pid_t wished = (pid_t)message_get_number(join);
@@ -106,14 +149,11 @@ static void start_monitor(struct spawner *spawner, struct message *join)
     struct error err;
 
     spawner->joins++;
-    namespaces_suggest_pid(spawner->pid_counter, wished - 1);
-    pid_t monitor = fork();
-    if (monitor == 0) {
-        title_set(spawner->title, "sbxsh-monitor");
-        monitor_run(socket, spawner->init, &spawner->terms.monitor);
-    }
-    if (monitor > 0) {
-        VEC_PUSH(&spawner->arena, &spawner->jobs, (struct running){monitor, socket, tag});
+    spawner->wants_spare = false;
+    if (employ_spare(spawner, socket, wished) ||
+        (fork_spare(spawner) && employ_spare(spawner, socket, wished))) {
+        VEC_PUSH(&spawner->arena, &spawner->jobs, (struct running){spawner->spare, socket, tag});
+        forget_spare(spawner);
         return;
     }
     error_format(&err, ERROR_FAULT, "cannot start the command: %m; check the limit on processes");
@@ -122,13 +162,8 @@ static void start_monitor(struct spawner *spawner, struct message *join)
     message_send_number(spawner->init, SPAWNER_ENDED, tag, -1);
 }
 
-static void note_change(struct spawner *spawner, struct running *job, int status)
+static void note_end(struct spawner *spawner, struct running *job, int status)
 {
-    /* A command may stop its monitor, but its sbxsh must hear how it ends. */
-    if (WIFSTOPPED(status)) {
-        kill(job->monitor, SIGCONT);
-        return;
-    }
     /* As after `kill -9 -1`, which would have taken the parent of a plain shell too. */
     if (WIFSIGNALED(status)) {
         job_kill(job->monitor);
@@ -144,22 +179,50 @@ static void note_change(struct spawner *spawner, struct running *job, int status
     }
 }
 
+static void note_child(struct spawner *spawner, pid_t pid, int status)
+{
+    struct running *job = NULL;
+
+    VEC_EACH (each, &spawner->jobs)
+        job = each->monitor == pid ? each : job;
+    if (!job && pid != spawner->spare)
+        return;
+    /* A command may stop a monitor, but its sbxsh must hear how it ends. */
+    if (WIFSTOPPED(status))
+        kill(pid, SIGCONT);
+    else if (job)
+        note_end(spawner, job, status);
+    else
+        forget_spare(spawner);
+}
+
+static bool has_monitors_at_work(const struct spawner *spawner)
+{
+    VEC_EACH (job, &spawner->jobs)
+        if (job->monitor)
+            return true;
+    return false;
+}
+
 static void reap(struct spawner *spawner)
 {
     struct signalfd_siginfo signals[4];
+    size_t jobs = spawner->jobs.count;
     int status;
-    pid_t pid;
 
     while (read(spawner->children, signals, sizeof(signals)) == sizeof(signals))
         continue;
-    while ((pid = waitpid(-1, &status, WNOHANG | WUNTRACED | __WALL)) > 0)
-        for (size_t i = 0; i < spawner->jobs.count; i++)
-            if (spawner->jobs.items[i].monitor == pid)
-                note_change(spawner, &spawner->jobs.items[i], status);
-    if (pid < 0 && spawner->terms.monitor.isolated)
+    for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG | WUNTRACED | __WALL)) > 0;)
+        note_child(spawner, pid, status);
+    if (!spawner->joins || has_monitors_at_work(spawner))
+        return;
+    /* The kernel has each orphan end with SIGCHLD, so this overlooks only the spare. */
+    bool idle = waitid(P_ALL, 0, &(siginfo_t){0}, WEXITED | WNOHANG | WNOWAIT) < 0;
+    if (idle && spawner->terms.monitor.isolated)
         spawner->end_at = clock_now();
-    else if (pid < 0)
+    else if (idle)
         message_send_number(spawner->init, SPAWNER_IDLE, spawner->joins, -1);
+    spawner->wants_spare |= jobs && !spawner->terms.monitor.isolated;
 }
 
 static bool serve(struct spawner *spawner, struct error *err)
@@ -168,10 +231,13 @@ static bool serve(struct spawner *spawner, struct error *err)
 
     while (!spawner->end_at || clock_until(spawner->end_at)) {
         struct pollfd events[] = {{spawner->init, POLLIN, 0}, {spawner->children, POLLIN, 0}};
-        if (poll(events, COUNT_OF(events), spawner->end_at ? clock_until(spawner->end_at) : -1) <
-                0 &&
-            errno != EINTR)
+        int ready = spawner->wants_spare
+                        ? ppoll(events, COUNT_OF(events), &(struct timespec){0, SPARE_DELAY_NS}, NULL)
+                        : poll(events, COUNT_OF(events), spawner->end_at ? clock_until(spawner->end_at) : -1);
+        if (ready < 0 && errno != EINTR)
             return error_set(err, "cannot wait for the command: %m");
+        if (ready == 0 && spawner->wants_spare)
+            (void)fork_spare(spawner);
         if (events[0].revents && !await(spawner, &message, err))
             return false;
         if (events[0].revents && message.type == SPAWNER_END) {
@@ -195,6 +261,7 @@ static bool prepare(struct spawner *spawner, struct error *err)
     io_close_others(0, (int[]){spawner->init, spawner->pid_counter}, 2);
     sigemptyset(&child);
     sigaddset(&child, SIGCHLD);
+    sigaddset(&child, MONITOR_ENDS);
     spawner->children = signalfd(-1, &child, SFD_NONBLOCK | SFD_CLOEXEC);
     return (spawner->children >= 0 && setsid() >= 0) ||
            error_set(err, "cannot start the sandbox: %m; check the limit on open files");
@@ -202,7 +269,8 @@ static bool prepare(struct spawner *spawner, struct error *err)
 
 void spawner_run(int init, int pid_counter, const struct title *title)
 {
-    struct spawner spawner = {.init = init, .pid_counter = pid_counter, .title = title};
+    struct spawner spawner = {
+        .init = init, .pid_counter = pid_counter, .title = title, .spare_socket = -1};
     struct error err;
 
     title_set(title, "sbxsh-spawner");
@@ -210,10 +278,12 @@ void spawner_run(int init, int pid_counter, const struct title *title)
         message_post_error(init, SPAWNER_FAILED, &err);
         _exit(EXIT_FAULT);
     }
+    (void)fork_spare(&spawner);
     bool good = serve(&spawner, &err);
     /* No sbxsh hears of the end while a process is left. This reaches only our own namespace. */
     if (getpid() == 1)
         kill(-1, SIGKILL);
+    forget_spare(&spawner);
     while (waitpid(-1, NULL, __WALL) > 0)
         continue;
     VEC_EACH (job, &spawner.jobs) {

@@ -2,7 +2,8 @@
  * The spawner is a child of init, and pid 1 of the pid namespace that commands run in. So they can
  * neither kill nor stop it, and cannot see init or the guard at all. It makes the network namespace
  * and /proc, enters the view, and confines itself as a command is confined. From then on it forks
- * a monitor for each socket that init hands it, and reaps.
+ * a monitor for each socket that init hands it, and reaps. While no call runs it keeps one monitor
+ * forked ahead, the spare.
  *
  * All commands thus share its Landlock domain, without which one could not reach another's Unix
  * sockets or find it with lsof. It never reads a request, so no caller's data is in its memory. It

@@ -1,13 +1,12 @@
 #include "shell/supervisor/call.h"
 
-#include "lib/base/io.h"
 #include "lib/base/text.h"
 #include "lib/base/variables.h"
 #include "lib/credentials/environment.h"
 #include "lib/policy/codec.h"
 #include "lib/policy/schema/amount.h"
-#include "lib/wire/blob.h"
 #include "lib/wire/daemon.h"
+#include "lib/wire/parcel.h"
 #include "lib/wire/supervisor.h"
 #include "shell/exec/request.h"
 
@@ -16,8 +15,7 @@
 
 enum {
     /* Goes up if a supervisor that ignored a new field would serve the call wrongly. */
-    CALL_FORMAT = 3,
-    CALL_LIMIT = 512 << 20,
+    CALL_FORMAT = 4
 };
 
 static const char *const limit_keys[LIMIT_KINDS] = {
@@ -94,27 +92,27 @@ bool call_submit(int supervisor, const struct call *call, struct arena *arena)
     struct message message;
 
     transfer(&codec, &copy);
-    AUTO_CLOSE int blob = blob_make(codec.out.items, codec.out.count);
     message_start(&message, SUPERVISOR_CALL);
     message_put_number(&message, CALL_FORMAT);
     message_put_bytes(&message, &call->attributes, sizeof(call->attributes));
-    message.fd = blob;
-    return blob >= 0 && message_send(supervisor, &message, 0);
+    return parcel_send(supervisor, &message, codec_finish(&codec), 0);
 }
 
 bool call_read(struct call *call, struct arena *arena, struct message *message)
 {
-    struct codec codec = {.arena = arena, .in = blob_read(arena, message->fd, CALL_LIMIT, NULL)};
+    struct codec codec = {.arena = arena};
 
     *call = (struct call){.invocation.sources.managed_folder = POLICY_FOLDER};
+    errno = EPROTO;
+    if (message_get_number(message) != CALL_FORMAT)
+        return false;
+    message_get_bytes(message, &call->attributes, sizeof(call->attributes));
+    codec.in = parcel_get(message, arena);
     if (!codec.in)
         return false;
-    bool known = message_get_number(message) == CALL_FORMAT;
-    message_get_bytes(message, &call->attributes, sizeof(call->attributes));
-    if (known)
-        transfer(&codec, call);
+    transfer(&codec, call);
     errno = EPROTO;
-    return known && !message->broken && !codec.broken;
+    return !message->broken && !codec.broken;
 }
 
 bool call_prompts(const struct call *call)

@@ -87,24 +87,35 @@ static void add_inode(struct digest *digest, const char *path)
     digest_value(digest, info.st_ino);
 }
 
+/* To read the link costs the kernel less than to follow it. */
+static void add_namespace(struct digest *digest, const char *link)
+{
+    char name[64];
+    ssize_t length = readlink(link, name, sizeof(name));
+
+    digest_bytes(digest, name, length > 0 ? (size_t)length : 0);
+}
+
 static const char *key_of_process(struct arena *arena, const struct caller *caller, bool enrolled)
 {
-    int count = MAX(getgroups(0, NULL), 0);
-    gid_t *groups = arena_alloc(arena, (size_t)(count + 1) * sizeof(*groups));
+    int room = getgroups(0, NULL);
+    gid_t *groups = arena_alloc(arena, (size_t)(MAX(room, 0) + 1) * sizeof(*groups));
+    int count = getgroups(room, groups);
     int confinement[] = {prctl(PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0), prctl(PR_GET_SECCOMP)};
     struct digest digest;
 
-    groups[MAX(getgroups(count, groups), 0)] = caller->gid;
+    count = MAX(count, 0);
+    groups[count] = caller->gid;
     digest_start(&digest);
     digest_bytes(&digest, groups, (size_t)(count + 1) * sizeof(*groups));
     digest_value(&digest, confinement);
     digest_text(&digest, caller->self);
     add_inode(&digest, "/");
-    add_inode(&digest, "/proc/self/ns/mnt");
-    add_inode(&digest, "/proc/self/ns/user");
+    add_namespace(&digest, "/proc/self/ns/mnt");
+    add_namespace(&digest, "/proc/self/ns/user");
     /* The daemon's proxies dial from its own network. */
     if (!enrolled)
-        add_inode(&digest, "/proc/self/ns/net");
+        add_namespace(&digest, "/proc/self/ns/net");
     return digest_name(&digest, arena, KEY_DIGITS);
 }
 
