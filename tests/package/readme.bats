@@ -18,7 +18,7 @@ load helpers
         sudo() {
             as_root env DEBIAN_FRONTEND=noninteractive "$@" </dev/null 3>&-
         }
-        eval "$(readme_block 2 | sed 's/#.*then:/;/')"
+        eval "$(readme_block 3 | sed 's/#.*then:/;/')"
     )
     at_teardown dpkg_as_root --purge sbxsh
     add_ssh_alias agent
@@ -28,7 +28,7 @@ load helpers
     assert_equal "$(as_root find /home/agent -maxdepth 2 -name made -o -name escaped)" /home/agent/work/made
     assert_heard_nothing inj.test
 
-    readme_block 3 | sed s/api.stripe.com/inj.test/g | managed_policy
+    readme_block 4 | sed s/api.stripe.com/inj.test/g | managed_policy
     # shellcheck disable=SC2046 # It is a command with its words.
     as_root $(grep -o 'sbxctl secret set [A-Z_]*' "$CHECKOUT/README.md") <<<sesame-0123456789
     assert_equal "$(H "KEY=\$STRIPE_KEY; $USE_SECRET")" "hello from inj.test"

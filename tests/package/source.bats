@@ -9,7 +9,7 @@ load helpers
     forget_installation
     git clone --quiet --config safe.directory='*' --upload-pack "git -c safe.directory='*' upload-pack" \
         "file://$CHECKOUT/build/package/source.git" "$OUTSIDE/a clone"
-    run env --chdir "$OUTSIDE/a clone" CFLAGS=-O1 bash -c "$(readme_block 1 | grep -o "make try CMD='.*'")"
+    run env --chdir "$OUTSIDE/a clone" CFLAGS=-O1 bash -c "$(readme_block 2 | grep -o "make try CMD='.*'")"
     assert_output_has "Read-only file system"
     refute_exists "$HOME/x"
     make -C "$OUTSIDE/a clone" --silent -j"$(nproc)" install PREFIX="$HOME/my tools" CFLAGS=-O1
