@@ -39,7 +39,7 @@ bool list_send(int socket, enum guard_list type, const string_list *texts, int f
     return send_whole(socket, &message, flags);
 }
 
-int list_ask(int socket, enum guard_list type, const string_list *texts)
+int list_ask(int socket, enum guard_list type, const string_list *texts, int flags)
 {
     struct message message;
     int ends[2];
@@ -50,7 +50,8 @@ int list_ask(int socket, enum guard_list type, const string_list *texts)
     AUTO_CLOSE int theirs = ends[1];
     message_start(&message, QUESTION);
     message.fd = theirs;
-    return list_send(ours, type, texts, 0) && send_whole(socket, &message, 0) ? io_take(&ours) : -1;
+    return list_send(ours, type, texts, 0) && send_whole(socket, &message, flags) ? io_take(&ours)
+                                                                                  : -1;
 }
 
 bool list_receive(int socket, struct received_list *list, struct arena *arena, int flags)

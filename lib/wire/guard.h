@@ -34,7 +34,9 @@ enum guard_list {
     /* To the guard. */
     LIST_RULES, /* as from program_rules */
     LIST_CALL,  /* enum call_field */
-    LIST_NOTE,  /* a line for the stderr of steps */
+    /* A line for stderr. As a question, with a step's id or "" for all; closed when it is written.
+     */
+    LIST_NOTE,
 };
 
 enum exec_field {
@@ -90,4 +92,4 @@ bool list_send(int socket, enum guard_list type, const string_list *texts, int f
 bool list_receive(int socket, struct received_list *list, struct arena *arena, int flags);
 
 /* Returns the socket on which the answers come, or -1. */
-int list_ask(int socket, enum guard_list type, const string_list *texts);
+int list_ask(int socket, enum guard_list type, const string_list *texts, int flags);

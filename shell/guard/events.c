@@ -44,7 +44,8 @@ bool events_refusal(struct steps *steps, const struct process_table *processes, 
     AUTO_CLOSE int answers =
         list_ask(steps_socket(steps, GUARD_TALK), LIST_REFUSAL,
                  &TEXT_LIST(step, call, arena_printf(&arena, "%d", report->access), report->path,
-                            report->reason ?: "", report->yields ? "1" : ""));
+                            report->reason ?: "", report->yields ? "1" : ""),
+                 0);
     while (answers >= 0 &&
            TEMP_FAILURE_RETRY(poll(&(struct pollfd){answers, POLLIN, 0}, 1, NOTE_WAIT_MS)) > 0 &&
            list_receive(answers, &note, &arena, MSG_DONTWAIT) && note.texts.count)

@@ -9,7 +9,8 @@
 #include <sys/wait.h>
 
 enum {
-    AT_SYSTEM_CALL = SIGTRAP | 0x80
+    AT_SYSTEM_CALL = SIGTRAP | 0x80,
+    FIRST_CALL = 2, /* see call_stops */
 };
 
 static long trace(enum __ptrace_request request, pid_t process, long data)
@@ -51,23 +52,62 @@ static void detach(pid_t process, int signal)
         TEMP_FAILURE_RETRY(waitpid(-1, NULL, __WALL | __WNOTHREAD));
 }
 
-pid_t exec_stop_await(struct trap *trap)
+struct exec_stop exec_stop_await(struct trap *trap)
 {
+    struct __ptrace_syscall_info registers = {0};
     int status;
 
     /* PTRACE_INTERRUPT wakes the caller as a signal would. */
     trap->unrepeatable = true;
     trap_answer(trap, TRAP_CONTINUE);
     pid_t process = next_stop(&status);
-    if (!process || event_of(status) == PTRACE_EVENT_EXEC)
-        return process;
-    detach(process, event_of(status) ? 0 : WSTOPSIG(status));
-    return 0;
+    if (process && event_of(status) == PTRACE_EVENT_EXEC) {
+        ptrace(PTRACE_GET_SYSCALL_INFO, process, sizeof(registers), &registers);
+        return (struct exec_stop){.process = process, .stack = registers.stack_pointer};
+    }
+    if (process)
+        detach(process, event_of(status) ? 0 : WSTOPSIG(status));
+    return (struct exec_stop){0};
 }
 
-void exec_stop_release(pid_t process)
+/* A tracee takes no other request while we listen to it. */
+static void stop_listening(struct exec_stop *stop)
 {
-    detach(process, 0);
+    if (stop->listens) {
+        trace(PTRACE_INTERRUPT, stop->process, 0);
+        next_stop(&(int){0});
+    }
+    stop->listens = false;
+}
+
+/*
+ * Runs the process to its next stop, which is at its first system call at the latest. `status` is
+ * that of the last stop, or 0; a signal that caused that is delivered. False once it has ended.
+ */
+static bool advance(struct exec_stop *stop, int *status)
+{
+    bool has_signal = !event_of(*status) && WSTOPSIG(*status) != AT_SYSTEM_CALL;
+
+    trace(PTRACE_SYSCALL, stop->process, has_signal ? WSTOPSIG(*status) : 0);
+    if (!next_stop(status))
+        return false;
+    stop->call_stops += WSTOPSIG(*status) == AT_SYSTEM_CALL;
+    return true;
+}
+
+/* If SIGCONT takes the signal back meanwhile, the process is held at its first system call. */
+void exec_stop_suspend(struct exec_stop *stop)
+{
+    stop_listening(stop);
+    for (int status = 0; !stop->listens && stop->call_stops < FIRST_CALL && advance(stop, &status);)
+        if (event_of(status) == PTRACE_EVENT_STOP && WSTOPSIG(status) != SIGTRAP)
+            stop->listens = trace(PTRACE_LISTEN, stop->process, 0) == 0;
+}
+
+void exec_stop_release(struct exec_stop *stop)
+{
+    stop_listening(stop);
+    detach(stop->process, 0);
 }
 
 /* For a process that is stopped on its way into a system call. */
@@ -96,20 +136,15 @@ static bool turn_into_exit(pid_t process, int status)
 #endif
 }
 
-/* The first stop is the return from execve, and the second the program's first system call. */
-void exec_stop_end(pid_t process, int status)
+void exec_stop_end(struct exec_stop *stop, int status)
 {
-    int stop = 0;
+    int last = 0;
 
-    for (int calls = 0, signal = 0;;) {
-        trace(PTRACE_SYSCALL, process, signal);
-        if (!next_stop(&stop))
-            return;
-        bool is_call = WSTOPSIG(stop) == AT_SYSTEM_CALL;
-        signal = is_call || event_of(stop) ? 0 : WSTOPSIG(stop);
-        calls += is_call;
+    stop_listening(stop);
+    do {
         /* A seccomp filter of the process's own could make the exit fail. */
-        if (is_call && (calls > 2 || (calls == 2 && !turn_into_exit(process, status))))
-            kill(process, SIGKILL);
-    }
+        if (stop->call_stops > FIRST_CALL ||
+            (stop->call_stops == FIRST_CALL && !turn_into_exit(stop->process, status)))
+            kill(stop->process, SIGKILL);
+    } while (advance(stop, &last));
 }

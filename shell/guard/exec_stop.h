@@ -12,10 +12,20 @@
 /* False if the caller cannot be traced, as under a debugger. The call then has no answer yet. */
 bool exec_stop_seize(struct trap *trap);
 
-/* Lets the call go on. Returns the stopped process, or 0 if the call has failed and is over. */
-pid_t exec_stop_await(struct trap *trap);
+struct exec_stop {
+    pid_t process;  /* 0 if the call has failed and is over */
+    uint64_t stack; /* where the new program's starts */
+    int call_stops; /* so far: the return from execve, and then the program's first system call */
+    bool listens;   /* its job is stopped, or has been */
+};
 
-void exec_stop_release(pid_t process);
+/* Lets the call go on, up to the stop. */
+struct exec_stop exec_stop_await(struct trap *trap);
+
+/* Lets a signal that is pending stop the job, as for Ctrl-Z. The process is still held after it. */
+void exec_stop_suspend(struct exec_stop *stop);
+
+void exec_stop_release(struct exec_stop *stop);
 
 /* Has the process exit with this status, with no system call of the program's made. */
-void exec_stop_end(pid_t process, int status);
+void exec_stop_end(struct exec_stop *stop, int status);

@@ -32,7 +32,7 @@ struct start {
     struct trap *trap;
     struct arena arena;
     pid_t process;
-    bool is_stopped; /* else it waits in execve */
+    struct exec_stop stop; /* of no process while that waits in execve */
     struct program_call program;
     const char *folder;
     struct program_place place;
@@ -55,12 +55,9 @@ static const char *in_proc(struct start *start, const char *name)
     return process_path(&start->arena, &start->trap->context->processes, start->process, name);
 }
 
-static const char *read_link(struct start *start, const char *name)
+static char *read_link(struct start *start, const char *name)
 {
-    char path[PATH_MAX];
-    ssize_t length = readlinkat(proc_of(start), in_proc(start, name), path, sizeof(path));
-
-    return arena_strndup(&start->arena, path, length > 0 ? (size_t)length : 0);
+    return process_read_link(&start->arena, &start->trap->context->processes, start->process, name);
 }
 
 /* All of cmdline or environ. */
@@ -88,14 +85,16 @@ static unsigned long long signal_set(const char *status, const char *label)
     return line ? strtoull(line + strlen(label), NULL, 16) : 0;
 }
 
-/* A stopped process takes no signal, so one that would end it is looked for. */
-static bool has_given_up(const struct start *start)
+/* A traced process takes no signal while it is held, so those that would end or stop it are looked
+ * for. */
+static bool has_given_up(struct start *start)
 {
     const unsigned ending =
         1 << SIGHUP | 1 << SIGINT | 1 << SIGQUIT | 1 << SIGKILL | 1 << SIGALRM | 1 << SIGTERM;
+    const unsigned stopping = 1 << SIGSTOP | 1 << SIGTSTP | 1 << SIGTTIN | 1 << SIGTTOU;
     struct arena arena = {0};
 
-    if (!start->is_stopped)
+    if (!start->stop.process)
         return trap_check_wait(start->trap, 0) != 0;
     const char *status =
         proc_read(&arena, proc_of(start),
@@ -105,10 +104,12 @@ static bool has_given_up(const struct start *start)
         ~(signal_set(status, "\nSigBlk:") | signal_set(status, "\nSigIgn:"));
     bool has = !strstr(status, "\nState:\tt") || (pending << 1 & ending);
     arena_free(&arena);
+    if (!has && (pending << 1 & stopping))
+        exec_stop_suspend(&start->stop);
     return has;
 }
 
-static bool await(const struct start *start, int answers)
+static bool await(struct start *start, int answers)
 {
     while (answers >= 0 && poll(&(struct pollfd){answers, POLLIN, 0}, 1, CHECK_MS) <= 0) {
         start->trap->waits = true;
@@ -160,7 +161,7 @@ static int ask(struct start *start, enum guard_list type, const char *parent, co
 
     VEC_EACH (each, rest)
         VEC_PUSH(&start->arena, &fields, *each);
-    return list_ask(steps_socket(start->steps, GUARD_TALK), type, &fields);
+    return list_ask(steps_socket(start->steps, GUARD_TALK), type, &fields, 0);
 }
 
 /* The supervisor records the step, and judges its text as it would a call's. */
@@ -234,8 +235,7 @@ static bool record(struct start *start, bool runs)
 static bool admit(struct start *start)
 {
     start->folder = read_link(start, "cwd");
-    start->place = step_place_program(start->steps, &start->arena, start->process, &start->program,
-                                      start->folder);
+    start->place = step_place_program(start->steps, &start->arena, start->process, &start->program);
     bool runs = decide(start);
     bool recorded = record(start, runs);
     return runs && (recorded || refuse(start, "program", "it cannot be put on record"));
@@ -268,10 +268,10 @@ static void name_script(struct start *start)
 
 static void watch(struct start *start)
 {
-    if (!(start->process = exec_stop_await(start->trap)))
+    start->stop = exec_stop_await(start->trap);
+    if (!(start->process = start->stop.process))
         return;
-    start->is_stopped = true;
-    char *path = (char *)read_link(start, "exe");
+    char *path = read_link(start, "exe");
     char *mark = strstr(path, " (deleted)");
     if (mark && !mark[strlen(" (deleted)")])
         *mark = '\0';
@@ -279,10 +279,12 @@ static void watch(struct start *start)
     bool is_read = read_texts(start, "cmdline", &start->program.arguments);
     if (is_read && steps_have_rules(start->steps))
         name_script(start);
-    if (is_read ? admit(start) : refuse(start, "program", "its arguments cannot be read"))
-        exec_stop_release(start->process);
-    else
-        exec_stop_end(start->process, EXIT_REFUSED);
+    if (is_read ? admit(start) : refuse(start, "program", "its arguments cannot be read")) {
+        step_note_start(start->steps, start->process, start->stop.stack);
+        exec_stop_release(&start->stop);
+    } else {
+        exec_stop_end(&start->stop, EXIT_REFUSED);
+    }
 }
 
 static int read_arguments(struct start *start, uint64_t address)

@@ -6,6 +6,7 @@
 #include "shell/exec/monitor.h"
 
 #include <fcntl.h>
+#include <limits.h>
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -55,6 +56,16 @@ const char *process_read(struct arena *arena, const struct process_table *table,
                          const char *name)
 {
     return read_proc(arena, table->proc, process_path(arena, table, pid, name), &(size_t){0});
+}
+
+char *process_read_link(struct arena *arena, const struct process_table *table, pid_t pid,
+                        const char *name)
+{
+    char path[PATH_MAX];
+    ssize_t length =
+        readlinkat(table->proc, process_path(arena, table, pid, name), path, sizeof(path));
+
+    return arena_strndup(arena, path, length > 0 ? (size_t)length : 0);
 }
 
 string_list process_arguments(struct arena *arena, const struct process_table *table, pid_t pid)

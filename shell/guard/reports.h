@@ -16,6 +16,10 @@ const char *process_path(struct arena *arena, const struct process_table *table,
 const char *process_read(struct arena *arena, const struct process_table *table, pid_t pid,
                          const char *name);
 
+/* Where that link leads; "" if it cannot be read. */
+char *process_read_link(struct arena *arena, const struct process_table *table, pid_t pid,
+                        const char *name);
+
 /* Returns a copy of one of its descriptors, or -1. */
 int process_borrow(pid_t pid, int fd);
 

@@ -2,9 +2,8 @@
  * A step is the unit of the log and of the history: a call of sbxsh, a shell with a command string
  * that a harness inside starts, or a line run at a prompt.
  *
- * The guard does not see forks. It looks a process up when that first starts a program or changes a
- * file, and gives it the step and the role of its parent. An orphan gets those of its process group
- * or session. A program's name decides only how work is divided into steps, never what is allowed.
+ * step_lineage.h says how a process gets its step. A program's name decides only how work is
+ * divided into steps, never what is allowed.
  *
  * Any thread may call these. Processes go by their ids in the guard's pid namespace.
  */
@@ -52,13 +51,16 @@ struct program_place {
 };
 
 struct program_place step_place_program(struct steps *steps, struct arena *arena, pid_t id,
-                                        const struct program_call *program, const char *folder);
+                                        const struct program_call *program);
 
 /* Makes the process the shell of a new step, and returns that step's name. */
 struct step_name step_begin(struct steps *steps, pid_t id, const char *text);
 
 /* Spares this process, and those that it starts, a second question about these lines. */
 void step_approve(struct steps *steps, pid_t id, const string_list *approvals);
+
+/* The program may run. Its forks will be known by the start of its stack, even as orphans. */
+void step_note_start(struct steps *steps, pid_t id, uint64_t stack);
 
 /* For a process in a harness's step, returns that step's shell and sets the two ids. Else 0. */
 pid_t step_shell_of(struct steps *steps, pid_t id, char step[static STEP_ID_SIZE],

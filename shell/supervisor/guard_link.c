@@ -15,13 +15,17 @@
 #include "shell/supervisor/session.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
 
 enum {
+    /* Between two looks at the events. Changes can fill the socket soon, and programs cannot. */
     REST_MS = 4,
+    REST_AFTER_PROGRAMS_MS = 20,
+    NOTE_WAIT_MS = 100,
     DRAIN_LIMIT = 4096, /* more than the socket holds; commands could go on filling it */
     CALL_TEXT_LIMIT = 512,
 };
@@ -74,11 +78,21 @@ void guard_link_send_call(struct session *session, const struct call *call, cons
 
 void guard_link_send_note(struct session *session, const char *line)
 {
+    guard_link_tell_step(session, "", line);
+}
+
+void guard_link_tell_step(struct session *session, const char *step, const char *line)
+{
     const struct context *context = session->context;
 
-    if (!refusal_is_ignored(&context->policy, context->caller.command, line) &&
-        !strstr(line, HOST_LET_THROUGH_REASON))
-        list_send(session->init.guard[GUARD_TALK], LIST_NOTE, &TEXT_LIST(line), MSG_DONTWAIT);
+    if (!session->guard.has_steps ||
+        refusal_is_ignored(&context->policy, context->caller.command, line) ||
+        strstr(line, HOST_LET_THROUGH_REASON))
+        return;
+    AUTO_CLOSE int written =
+        list_ask(session->init.guard[GUARD_TALK], LIST_NOTE, &TEXT_LIST(line, step), MSG_DONTWAIT);
+    if (written >= 0)
+        poll(&(struct pollfd){written, POLLIN, 0}, 1, NOTE_WAIT_MS);
 }
 
 static const char *or_null(const char *text)
@@ -148,6 +162,7 @@ void guard_link_drain(struct session *session)
     int *socket = &session->init.guard[GUARD_EVENTS];
     struct arena arena = {0};
     struct received_list event;
+    int rest = REST_AFTER_PROGRAMS_MS;
 
     for (int left = DRAIN_LIMIT; *socket >= 0 && left; left--) {
         bool received = list_receive(*socket, &event, &arena, MSG_DONTWAIT);
@@ -157,7 +172,8 @@ void guard_link_drain(struct session *session)
             io_close(socket);
         else
             record_event(session, &event);
-        session->guard.rests_until = clock_now() + REST_MS;
+        rest = event.type == LIST_EXEC ? rest : REST_MS;
+        session->guard.rests_until = clock_now() + rest;
     }
     arena_free(&arena);
 }
@@ -204,6 +220,7 @@ static void judge_step(struct session *session, struct arena *arena,
                                .variables = &variables,
                                .from_inside = true});
 
+    session->guard.has_steps = true;
     if (!record_step(session, fields, harness_wrapper_strip(arena, text), &err))
         ruling = (struct ruling){RULING_DENY, err.text};
     append(&answer, arena, &TEXT_LIST(words[ruling.kind], ruling.reason ?: ""));

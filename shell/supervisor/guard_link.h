@@ -19,6 +19,7 @@ struct known_process {
 struct guard_state {
     long rests_until;                /* events are left unread until then, by clock_now */
     struct known_process *processes; /* the latest to start a program, by pid modulo the count */
+    bool has_steps;                  /* a harness inside has begun one */
     char noted_step[KNOWN_ID_SIZE];  /* the last that was refused a write */
     struct notes notes;              /* what it has been told */
 };
@@ -31,7 +32,8 @@ void guard_link_send_rules(struct session *session, const struct policy *policy,
 void guard_link_send_call(struct session *session, const struct call *call, const char *text,
                           int monitors_end);
 
-/* For the stderr of the harness's steps that run. */
+/* For the stderr of that step of a harness, or with "" of all. Returns once it is written. */
+void guard_link_tell_step(struct session *session, const char *step, const char *line);
 void guard_link_send_note(struct session *session, const char *line);
 
 /* Puts on record all that the guard has seen so far. */

@@ -21,7 +21,7 @@ admin() { "$@"; }
 
 # usage: logged EVENT FILTER
 logged() {
-    jq -rc "select(.event == \"$1\") | $2" "$HOME/.local/state/sbxsh/log/audit.jsonl"
+    sbxctl log --json --event "$1" | jq -rc "$2"
 }
 
 # Runs the text from a file, where no rule on a command's text sees it.
@@ -226,15 +226,63 @@ END
     assert_equal "$(logged step 'select(.parent).text')" $'sh inner\nmkdir by-text'
 }
 
-@test "each line at a prompt is a step" {
+@test "each line at a prompt is a step, with the text that was typed" {
     terminal_start PS1='ready> ' sbxsh --norc
     terminal_wait "ready>"
-    terminal_type 'touch a; touch b; echo $((1 + 1))0'
+    lines=('touch a; touch $(echo b); echo $((1 + 1))0' 'echo >c; echo $((1 + 2))0' '(echo >d); exit')
+    terminal_type "${lines[0]}"
     terminal_wait 20
-    terminal_type 'touch c; exit'
+    terminal_type "${lines[1]}"
+    terminal_wait 30
+    terminal_type 'for name in e; do touch $name'
+    terminal_type 'done; echo $((2 + 2))0'
+    terminal_wait 40
+    terminal_type "${lines[2]}"
     wait_for eval '[[ $(logged command .exit) ]]'
-    assert_equal "$(logged step 'select(.parent).text')" $'touch a\ntouch c'
-    assert_equal "$(logged change 'select(.path | test("/[abc]$")).step' | uniq -c | awk '{print $1}' | xargs)" "2 1"
+    assert_equal "$(logged step 'select(.parent).text')" "$(printf '%s\n' "${lines[@]::2}" 'touch e' "${lines[2]}")"
+    assert_equal "$(logged change 'select(.path | test("/[a-e]$")) | select(.action == "create").step' | uniq -c | awk '{print $1}' | xargs)" "2 1 1 1"
+}
+
+@test "a line at the prompt of another shell goes by its first program" {
+    terminal_start PS1='ready> ' sbxsh -c 'PS1="ready> " dash'
+    terminal_wait "ready>"
+    terminal_type 'touch a; touch b; exit'
+    wait_for eval '[[ $(logged command .exit) ]]'
+    assert_equal "$(logged step 'select(.parent).text')" 'touch a'
+}
+
+@test "a process that a step leaves behind stays in that step" {
+    cat >daemon <<'END'
+import os, time
+parent = os.getpid()
+if os.fork() == 0:
+    os.setsid()
+    while os.getppid() == parent:
+        time.sleep(0.01)
+    os.execlp("touch", "touch", "late")
+END
+    S './harness.py "python3 daemon" ": second"'
+    assert_equal "$(logged exec 'select(.argv[0] == "touch").step')" "$(logged step 'select(.text == "python3 daemon").step')"
+    assert_equal "$(logged change 'select(.action == "create").step')" "$(logged step 'select(.text == "python3 daemon").step')"
+}
+
+@test "Ctrl-Z stops a program that waits for an approval, which still decides whether it runs" {
+    sandbox '{"commands": {"ask": ["mkdir *"]}}'
+    terminal_start PS1='ready> ' sbxsh --settings "$SETTINGS" --norc
+    terminal_wait "ready>"
+    for answer in deny approve; do
+        terminal_type "mkdir $answer"
+        wait_for eval '[[ $(sbxctl pending --json) ]]'
+        terminal send-keys C-z
+        terminal_wait "Stopped                 mkdir $answer"
+        terminal_type 'fg; echo "status $?"'
+        wait_for eval '(($(terminal_screen | grep -cx "mkdir $answer")))'
+        refute_exists "$answer"
+        sbxctl "$answer" "$(sbxctl pending --json | jq -r .id)"
+        terminal_wait "status $([[ $answer == deny ]] && echo 126 || echo 0)"
+    done
+    refute_exists deny
+    assert_exists approve
 }
 
 @test "a flood of programs and changes loses none, and a large tree's are folded" {
