@@ -29,7 +29,7 @@ static bool is_bulk(const struct query *query, const char *path)
 {
     for (size_t i = 0; i < COUNT_OF(bulk_folders); i++)
         if (!strcmp(path_name(path), bulk_folders[i]))
-            return !history_request_reaches_below(&query->request, path);
+            return !query_reaches_below(query, path);
     return false;
 }
 
@@ -117,11 +117,10 @@ static void compare_tree(struct comparison *comparison, const char *path, const 
                          struct node *before, struct node *after)
 {
     struct query *query = comparison->query;
-    bool is_covered = history_request_covers(&query->request, path);
+    bool is_covered = query_covers(query, path);
     string_list names = {0};
 
-    if (!query_shows(query, path) ||
-        !(is_covered || history_request_reaches_below(&query->request, path)))
+    if (!query_shows(query, path) || !(is_covered || query_reaches_below(query, path)))
         return;
     if (is_covered)
         compare_file(query, path, bulk, file_of(before), file_of(after));
@@ -171,7 +170,7 @@ void compare_chosen(struct query *query)
     rewind_take_back(&check, &later, true);
     rewind_take_back(&check, &chosen, false);
     VEC_EACH (conflict, &check.conflicts)
-        if ((*conflict)->has_changed && history_request_covers(&query->request, (*conflict)->path))
+        if ((*conflict)->has_changed && query_covers(query, (*conflict)->path))
             query_leave(query, (*conflict)->path,
                         "it has changed since, and is shown with that change");
 }

@@ -43,10 +43,6 @@ static const char *inode_key(struct audit *audit, const struct file_state *state
 
 static void note_part(struct audit *audit, const struct part *part)
 {
-    bool is_chosen = false;
-
-    VEC_EACH (chosen, &audit->query->chosen)
-        is_chosen |= *chosen == part;
     audit->has_gaps |= part->head.incomplete;
     VEC_EACH (record, &part->records) {
         if (!record_is_change(record) || record->head.time < audit->since)
@@ -54,7 +50,7 @@ static void note_part(struct audit *audit, const struct part *part)
         const char *key =
             inode_key(audit, record->head.state.mode ? &record->head.state : &record->after);
         map_add(&audit->touched, audit->arena, key);
-        if (!is_chosen)
+        if (!part->is_chosen)
             map_add(&audit->foreign, audit->arena, key);
     }
 }

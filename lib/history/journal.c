@@ -3,17 +3,42 @@
 #include "lib/base/io.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/file.h>
+
+/* How long a writer whose end nobody saw may have lived on after its last sign of life. */
+#define SILENCE (NANOSECONDS / 4)
+
+const char *journal_name(struct arena *arena, const char *part)
+{
+    return arena_printf(arena, "%s" JOURNAL_SUFFIX, part);
+}
+
+bool journal_is_live(const struct part *part, struct arena *arena, int store)
+{
+    AUTO_CLOSE int journal = openat(store, journal_name(arena, part->name), O_RDONLY | O_CLOEXEC);
+
+    return journal >= 0 && flock(journal, LOCK_SH | LOCK_NB) < 0;
+}
 
 bool record_is_change(const struct record *record)
 {
     return record->head.kind >= RECORD_BEFORE && record->head.kind <= RECORD_MOVE;
 }
 
+const char *record_attributes(const struct record *record)
+{
+    return record->head.kind != RECORD_MOVE && !S_ISLNK(record->head.state.mode) && record->text[0]
+               ? record->text
+               : NULL;
+}
+
 const char *content_folder(struct arena *arena, const char *part, enum content_place place)
 {
-    return arena_printf(arena, "%s.%s", part, place == CONTENT_ORIGINAL ? "originals" : "leavings");
+    return arena_printf(arena, "%s%s", part,
+                        place == CONTENT_ORIGINAL ? ORIGINALS_SUFFIX : LEAVINGS_SUFFIX);
 }
 
 /* ext4 scans a whole block of names twice for each new one. With long names a block has fewer. */
@@ -79,7 +104,6 @@ static void take(struct part *part, struct record *record)
     struct record_head *head = &record->head;
 
     if (head->kind == RECORD_STEP) {
-        part->step = record->path;
         part->command = record->text;
         part->began = head->time;
     } else if (head->kind == RECORD_UNDO) {
@@ -103,12 +127,12 @@ bool journal_read(struct part *part, struct arena *arena, int store)
 
     if (part->is_read)
         return true;
-    const char *bytes = io_read_file(
-        arena, store, arena_printf(arena, "%s" JOURNAL_SUFFIX, part->name), SIZE_MAX / 2, &size);
+    const char *bytes =
+        io_read_file(arena, store, journal_name(arena, part->name), SIZE_MAX / 2, &size);
     if (!bytes && errno != ENOENT)
         return false;
     part->is_read = true;
-    part->step = part->command = "";
+    part->command = "";
     if (!bytes || size < sizeof(part->head))
         return true;
     memcpy(&part->head, bytes, sizeof(part->head));
@@ -129,5 +153,10 @@ bool journal_read(struct part *part, struct arena *arena, int store)
         VEC_PUSH(arena, &part->records, record);
         at += record.head.length;
     }
+    VEC_EACH (record, &part->records)
+        if (record_is_change(record) && !record->is_sealed && !part->open_until)
+            part->open_until = part->head.is_cut                     ? part->alive
+                               : journal_is_live(part, arena, store) ? INT64_MAX
+                                                                     : part->alive + SILENCE;
     return true;
 }

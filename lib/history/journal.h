@@ -10,14 +10,16 @@
 #include "lib/history/workspace.h"
 
 #define JOURNAL_SUFFIX ".journal"
+#define ORIGINALS_SUFFIX ".originals"
+#define LEAVINGS_SUFFIX ".leavings"
 
 enum record_kind {
     RECORD_STEP = 1, /* the first: `path` is the step's id, and `text` its command */
-    RECORD_BEFORE,   /* `path` is about to change; `text` is a link's target */
+    RECORD_BEFORE,   /* `path` is about to change; `text` is a link's target, or see attributes.h */
     RECORD_REMOVAL,  /* the same, and it will then be absent */
     RECORD_MOVE,     /* `text` is about to be renamed to `path`, which is absent */
     RECORD_AFTER,    /* what the record numbered `subject` left at its path */
-    RECORD_REOPEN,   /* that file is about to change again */
+    RECORD_REOPEN,   /* that file may change further */
     RECORD_UNDO,     /* the step is an undo, and `text` is its request */
     RECORD_DONE,     /* that has run to its end */
 };
@@ -41,7 +43,8 @@ enum content_place {
 struct journal_head {
     uint64_t earlier;    /* how many parts its step had before it */
     uint64_t hiding;     /* see struct history_terms */
-    uint64_t incomplete; /* not 0 if some records could not be written */
+    uint32_t incomplete; /* not 0 if some of the step's records are missing */
+    uint32_t is_cut;     /* not 0 if its writer was killed; see store_mark_cut */
 };
 
 /* Two texts follow it, each with a NUL. */
@@ -51,7 +54,8 @@ struct record_head {
     uint8_t kind;
     uint8_t content;
     uint8_t protection; /* see protection.h */
-    uint8_t unused[5];
+    uint8_t is_hidden;  /* commands may not have been allowed to read it */
+    uint8_t unused[4];
     int64_t time;
     struct file_state state;
 };
@@ -67,27 +71,37 @@ struct record {
 };
 
 struct part {
-    const char *name; /* its start in hexadecimal, and some random digits */
-    int64_t alive;    /* when its writer last showed that it lived */
+    const char *name; /* its start in hexadecimal, a dash and its step */
+    const char *step;
+    int64_t alive; /* when its writer last showed that it lived */
     bool has_originals;
     bool has_leavings;
+    bool is_chosen; /* see struct query */
 
     /* Set by journal_read. */
     bool is_read;
     struct journal_head head;
-    const char *step;
     const char *command;
     const char *request; /* of an undo; else NULL */
     bool is_done;
     VEC(struct record) records;
     int64_t began;
-    int64_t ended; /* the time of its last change; 0 if it made none */
+    int64_t ended;      /* the time of its last change; 0 if it made none */
+    int64_t open_until; /* its unsealed files may have changed until then; 0 if it has none */
 };
 
 /* Reads it, once. A journal that is damaged gives the records before the damage. Sets errno. */
 bool journal_read(struct part *part, struct arena *arena, int store);
 
+const char *journal_name(struct arena *arena, const char *part);
+
+/* Whether a process still writes the part. */
+bool journal_is_live(const struct part *part, struct arena *arena, int store);
+
 bool record_is_change(const struct record *record);
+
+/* Those that its file or folder had, or NULL if they were not noted. */
+const char *record_attributes(const struct record *record);
 
 /* The folder in the store for a part's contents of that kind. */
 const char *content_folder(struct arena *arena, const char *part, enum content_place place);

@@ -1,23 +1,51 @@
 #include "lib/history/query.h"
 
 #include "lib/base/io.h"
+#include "lib/base/path.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
+
+void query_add_path(struct query *query, const char *path)
+{
+    map_add(&query->wanted, &query->arena, path);
+    while (map_add(&query->on_the_way, &query->arena, path))
+        path = path_parent(&query->arena, path);
+}
+
+void query_take_paths(struct query *query)
+{
+    VEC_EACH (path, &query->request.paths)
+        query_add_path(query, *path);
+}
+
+bool query_covers(const struct query *query, const char *path)
+{
+    return !query->wanted.count || map_has_folder_of(&query->wanted, path);
+}
+
+bool query_reaches_below(const struct query *query, const char *path)
+{
+    return map_get(&query->on_the_way, path);
+}
 
 void query_tell(const struct query *query, struct history_item item)
 {
     query->history->sink.take(query->history->sink.owner, &item);
 }
 
-bool query_shows(struct query *query, const char *path)
+bool query_is_hidden(struct query *query, const char *path)
 {
     const struct history *history = query->history;
 
-    return !history->is_inside ||
-           step_shows_host(plan_step_at(
-               history->plan, workspace_real_path(history->workspace, &query->arena, path)));
+    return !step_shows_host(
+        plan_step_at(history->plan, workspace_real_path(history->workspace, &query->arena, path)));
+}
+
+bool query_shows(struct query *query, const char *path)
+{
+    return !query->history->is_inside || !query_is_hidden(query, path);
 }
 
 void query_leave(struct query *query, const char *path, const char *reason)
@@ -66,15 +94,25 @@ record_list query_changes(struct query *query, const part_list *parts)
     return records;
 }
 
-const char *query_find_loss(struct query *query, const struct record *record)
+/* The plan cannot say whether it would hide a file that is absent. */
+const char *query_find_bar(struct query *query, const struct record *record)
 {
     const struct history *history = query->history;
+
+    if (history->is_inside && record->part->head.hiding != history->plan->history.hiding)
+        return "it was kept while other files were hidden, so only sbxctl outside can reach it";
+    if (history->is_inside && (record->head.is_hidden || query_is_hidden(query, record->path)))
+        return "it may be hidden from commands, so only sbxctl outside can reach it";
+    return NULL;
+}
+
+const char *query_find_loss(struct query *query, const struct record *record)
+{
+    const char *bar = query_find_bar(query, record);
     enum content_place place = record->head.content;
 
-    /* The plan cannot say whether it would hide a file that is absent. */
-    if (history->is_inside && (record->part->head.hiding != history->plan->history.hiding ||
-                               !query_shows(query, record->path)))
-        return "it was kept while other files were hidden, so only sbxctl outside can reach it";
+    if (bar)
+        return bar;
     if (!S_ISREG(record->head.state.mode) || place == CONTENT_ORIGINAL || place == CONTENT_LEAVING)
         return NULL;
     return arena_printf(&query->arena, "its content was not kept, as %s",

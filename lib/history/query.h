@@ -17,9 +17,11 @@ struct query {
     const struct history *history;
     struct arena arena;
     struct history_request request;
+    struct map wanted;     /* its paths */
+    struct map on_the_way; /* those, and the folders above them */
     struct error *err;
 
-    part_list parts;    /* all, the oldest first */
+    part_list parts;    /* all, the oldest first; only those of the next two are read */
     part_list chosen;   /* those that the request is for */
     part_list involved; /* all that were written to since the first of those began */
     const char *title;  /* what was chosen, for a person */
@@ -29,16 +31,28 @@ struct query {
     int contents;
 };
 
+/* Has the query go by the paths of its request, or adds one to those. */
+void query_take_paths(struct query *query);
+void query_add_path(struct query *query, const char *path);
+
+/* Whether the query is for this path, and whether for something at or below it. */
+bool query_covers(const struct query *query, const char *path);
+bool query_reaches_below(const struct query *query, const char *path);
+
 void query_tell(const struct query *query, struct history_item item);
 
 /* Tells of a path that is passed over, if the caller may know of it. */
 void query_leave(struct query *query, const char *path, const char *reason);
 
-/* Whether the caller may know of the path. */
+/* Whether policy hides the path from commands, and whether the caller may know of it. */
+bool query_is_hidden(struct query *query, const char *path);
 bool query_shows(struct query *query, const char *path);
 
 /* The changes of these parts, in the order of time. */
 record_list query_changes(struct query *query, const part_list *parts);
+
+/* Why the caller may not have what the record holds, or NULL. */
+const char *query_find_bar(struct query *query, const struct record *record);
 
 /* Why the record's content cannot be had, or NULL. */
 const char *query_find_loss(struct query *query, const struct record *record);

@@ -3,6 +3,7 @@
 #include "lib/base/io.h"
 #include "lib/base/path.h"
 #include "lib/change/ruling.h"
+#include "lib/history/attributes.h"
 #include "lib/history/protection.h"
 
 #include <errno.h>
@@ -83,20 +84,46 @@ const char *repair_check(struct repair *repair, const struct spot *spot,
 /* Records the change that comes next. A failure means that it must not be made. */
 static const char *record(struct repair *repair, struct keeping *keeping)
 {
+    const struct history *history = repair->query->history;
     struct arena *arena = &repair->query->arena;
     struct writer_mark mark = writer_mark(&repair->writer);
 
     if (keeping->kind != RECORD_MOVE && keeping->state.mode) {
-        keeping->text = S_ISLNK(keeping->state.mode) ? spot_read_link(arena, &keeping->spot) : NULL;
-        keeping->protection = protection_to_record(arena, repair->query->history->plan,
-                                                   real_path(repair, keeping->spot.path),
-                                                   keeping->state.mode, keeping->text);
+        if (S_ISLNK(keeping->state.mode))
+            keeping->text = spot_read_link(arena, &keeping->spot);
+        keeping->protection =
+            protection_to_record(arena, history->plan, real_path(repair, keeping->spot.path),
+                                 keeping->state.mode, keeping->text);
+        keeping->is_hidden |= query_is_hidden(repair->query, keeping->spot.path);
     }
-    if (writer_keep(&repair->writer, keeping))
+    /* Originals are not evicted, so a command's undo must not overdraw for them. */
+    repair->writer.overdraws = !history->is_inside || keeping->content != CONTENT_ORIGINAL;
+    bool is_kept = writer_keep(&repair->writer, keeping);
+    repair->writer.overdraws = true;
+    if (is_kept)
         return NULL;
     writer_take_back(&repair->writer, mark);
     return arena_printf(arena, "what is there now cannot be kept, as %s",
                         content_loss(keeping->content));
+}
+
+/*
+ * The same, for a change that destroys the content. Only --force does that to a person's, who may
+ * also have saved the file since the model was made.
+ */
+static const char *record_loss(struct repair *repair, struct keeping *keeping)
+{
+    const struct file_state *state = &keeping->state;
+    const bool force = repair->query->request.force;
+    bool is_persons = force && S_ISREG(state->mode) && !rewind_knows(repair->rewind, state);
+
+    if (!force && S_ISREG(state->mode) && state->modified > repair->began &&
+        state->modified <= time_of_day())
+        return "it has changed during the undo";
+    keeping->content = is_persons ? CONTENT_ORIGINAL : CONTENT_LEAVING;
+    /* The plan does not know which names it would hide in a folder that has just been renamed. */
+    keeping->is_hidden = is_persons && !repair->query->history->is_inside;
+    return record(repair, keeping);
 }
 
 /* Takes the outcome of the change, with errno. */
@@ -108,15 +135,8 @@ static const char *conclude(struct repair *repair, const struct keeping *keeping
         writer_detach(&repair->writer, keeping);
     if ((!succeeded || keeping->kind != RECORD_REMOVAL) &&
         state_read(&repair->sealed, keeping->spot.folder, keeping->spot.name))
-        writer_seal(&repair->writer, keeping->number, &repair->sealed);
+        writer_seal(&repair->writer, keeping->number, &repair->sealed, false);
     return reason;
-}
-
-/* Only with --force does an undo replace what a person has written. */
-static enum content_place place_for_content(const struct repair *repair)
-{
-    return repair->query->request.force && !repair->query->history->is_inside ? CONTENT_ORIGINAL
-                                                                              : CONTENT_LEAVING;
 }
 
 static const char *empty_folder(struct repair *repair, const struct spot *spot)
@@ -140,8 +160,7 @@ static const char *empty_folder(struct repair *repair, const struct spot *spot)
 
 const char *repair_remove(struct repair *repair, const struct spot *spot)
 {
-    struct keeping keeping = {RECORD_REMOVAL, *spot, .content = place_for_content(repair),
-                              .may_link = true};
+    struct keeping keeping = {RECORD_REMOVAL, *spot, .may_link = true};
     const char *reason = NULL;
 
     if (!state_read(&keeping.state, spot->folder, spot->name))
@@ -154,10 +173,13 @@ const char *repair_remove(struct repair *repair, const struct spot *spot)
             rule_on(repair, (struct change){CHANGE_REMOVE,
                                             .target = entry_at(repair, spot, keeping.state.mode)});
     if (!reason && is_folder) {
+        const int64_t modified = keeping.state.modified;
         reason = empty_folder(repair, spot);
         state_read(&keeping.state, spot->folder, spot->name);
+        keeping.state.modified = modified;
+        keeping.text = attributes_read(&repair->query->arena, spot, keeping.state.mode);
     }
-    if (reason || (reason = record(repair, &keeping)))
+    if (reason || (reason = record_loss(repair, &keeping)))
         return reason;
     repair->count++;
     return conclude(repair, &keeping,
@@ -172,7 +194,8 @@ static bool set_time(const struct spot *spot, int file, const struct file_state 
     if (times[1].tv_nsec < 0)
         times[1] = (struct timespec){times[1].tv_sec - 1, times[1].tv_nsec + NANOSECONDS};
     return (file >= 0 ? futimens(file, times)
-                      : utimensat(spot->folder, spot->name, times, AT_SYMLINK_NOFOLLOW)) == 0;
+                      : utimensat(spot->folder, spot->name[0] ? spot->name : ".", times,
+                                  AT_SYMLINK_NOFOLLOW)) == 0;
 }
 
 /* Some file systems have no modes, and only an owner can set them. The content is what counts. */
@@ -180,6 +203,7 @@ static bool fill(int file, const struct replacement *replacement)
 {
     if (!file_copy(file, replacement->content))
         return false;
+    attributes_copy(file, replacement->content);
     fchmod(file, replacement->state.mode & ALLPERMS);
     set_time(NULL, file, &replacement->state);
     return true;
@@ -234,9 +258,9 @@ const char *repair_put(struct repair *repair, const struct spot *spot,
 const char *repair_overwrite(struct repair *repair, const struct spot *spot,
                              const struct replacement *replacement)
 {
-    struct keeping keeping = {RECORD_BEFORE, *spot, .content = place_for_content(repair)};
+    struct keeping keeping = {RECORD_BEFORE, .spot = *spot};
     const char *reason = state_read(&keeping.state, spot->folder, spot->name)
-                             ? record(repair, &keeping)
+                             ? record_loss(repair, &keeping)
                              : failure(repair);
 
     if (reason)
@@ -282,8 +306,9 @@ const char *repair_move(struct repair *repair, const struct spot *from, const st
 }
 
 const char *repair_adjust(struct repair *repair, const struct spot *spot,
-                          const struct file_state *wanted)
+                          const struct file_state *wanted, const char *attributes)
 {
+    const struct workspace *workspace = repair->writer.workspace;
     struct keeping keeping = {RECORD_BEFORE, .spot = *spot};
     const struct file_state *now = &keeping.state;
 
@@ -291,14 +316,23 @@ const char *repair_adjust(struct repair *repair, const struct spot *spot,
         return failure(repair);
     if ((now->mode ^ wanted->mode) & S_IFMT)
         return "it has just changed";
-    bool sets_time = S_ISREG(now->mode) && now->modified != wanted->modified;
-    if (now->mode == wanted->mode && !sets_time)
+    bool sets_time = (S_ISREG(now->mode) || S_ISDIR(now->mode)) && wanted->modified != SAME_TIME &&
+                     now->modified != wanted->modified;
+    keeping.text = attributes ? attributes_read(&repair->query->arena, spot, now->mode) : NULL;
+    if (keeping.text && !strcmp(keeping.text, attributes))
+        keeping.text = attributes = NULL;
+    if (now->mode == wanted->mode && !sets_time && !attributes)
         return NULL;
     const char *reason = record(repair, &keeping);
-    return reason
-               ?: conclude(repair, &keeping,
-                           spot_set_mode(repair->writer.workspace, spot, wanted->mode) &&
-                               (!sets_time || set_time(spot, -1, wanted)));
+    if (reason)
+        return reason;
+    /* Extended attributes need the rights to read and write, and an ACL among them sets the mode.
+     */
+    bool is_set = !attributes || (spot_set_mode(workspace, spot, now->mode | S_IRUSR | S_IWUSR) &&
+                                  attributes_write(spot, attributes));
+    is_set &=
+        (now->mode == wanted->mode && !attributes) || spot_set_mode(workspace, spot, wanted->mode);
+    return conclude(repair, &keeping, is_set && (!sets_time || set_time(spot, -1, wanted)));
 }
 
 void repair_unlock(struct repair *repair, const struct spot *spot)
@@ -309,5 +343,6 @@ void repair_unlock(struct repair *repair, const struct spot *spot)
         (state.mode & S_IRWXU) == S_IRWXU)
         return;
     state.mode |= S_IRWXU;
-    repair_adjust(repair, spot, &state);
+    state.modified = SAME_TIME;
+    repair_adjust(repair, spot, &state, NULL);
 }

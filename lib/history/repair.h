@@ -12,6 +12,8 @@
 
 struct repair {
     struct query *query;
+    struct rewind *rewind;
+    int64_t began;
     struct writer writer;
     size_t count;             /* of names that have been changed */
     struct map restored;      /* see hooks.h */
@@ -38,9 +40,12 @@ const char *repair_link(struct repair *repair, const struct spot *from, const st
 /* `to` is absent. */
 const char *repair_move(struct repair *repair, const struct spot *from, const struct spot *to);
 
-/* Sets the mode, and for a regular file the mtime, if they differ. */
+/* As an mtime: the one that it has. */
+#define SAME_TIME INT64_MIN
+
+/* Sets the mode, the mtime of a file or folder, and the attributes if those are not NULL. */
 const char *repair_adjust(struct repair *repair, const struct spot *spot,
-                          const struct file_state *wanted);
+                          const struct file_state *wanted, const char *attributes);
 
 /* Lets its owner list and change a folder. */
 void repair_unlock(struct repair *repair, const struct spot *spot);

@@ -1,7 +1,5 @@
 #include "lib/history/request.h"
 
-#include "lib/base/path.h"
-
 static int64_t transfer_amount(struct codec *codec, int64_t value)
 {
     return (int64_t)codec_number(codec, (size_t)value, INT64_MAX);
@@ -40,20 +38,4 @@ void history_item_transfer(struct codec *codec, struct history_item *item)
     item->is_incomplete = codec_number(codec, item->is_incomplete, true);
     transfer_side(codec, &item->before);
     transfer_side(codec, &item->after);
-}
-
-bool history_request_covers(const struct history_request *request, const char *path)
-{
-    VEC_EACH (wanted, &request->paths)
-        if (path_within(path, *wanted))
-            return true;
-    return !request->paths.count;
-}
-
-bool history_request_reaches_below(const struct history_request *request, const char *path)
-{
-    VEC_EACH (wanted, &request->paths)
-        if (path_within(*wanted, path))
-            return true;
-    return false;
 }

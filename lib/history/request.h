@@ -76,7 +76,3 @@ struct history_sink {
 /* Each writes its value, or reads it back; see codec.h. */
 void history_request_transfer(struct codec *codec, struct history_request *request);
 void history_item_transfer(struct codec *codec, struct history_item *item);
-
-/* Whether the request is for this path, and whether for something below it. */
-bool history_request_covers(const struct history_request *request, const char *path);
-bool history_request_reaches_below(const struct history_request *request, const char *path);

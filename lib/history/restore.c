@@ -94,19 +94,77 @@ static bool is_displaced(const struct node *node, const struct node *folder, con
     return strcmp(below, name) != 0;
 }
 
-/* Collects the live paths of what is to be renamed. Returns whether anything here has changed. */
-static bool survey(struct restore *restore, struct node *folder, const char *path,
-                   string_list *displaced)
+static bool is_aside(const char *path)
 {
-    const struct history_request *request = &restore->query->request;
+    return path && text_starts_with(path, ASIDE_PREFIX);
+}
 
+/* Collects the live path and then the place of each entry that has been renamed. */
+static void find_renames(struct restore *restore, const struct node *folder, const char *path,
+                         string_list *renames)
+{
+    VEC_EACH (name, &folder->names) {
+        const struct node *node = map_get(&folder->children, *name);
+        const char *below = path_join(restore->arena, path, *name);
+        if (is_displaced(node, folder, *name)) {
+            VEC_PUSH(restore->arena, renames, node->live);
+            VEC_PUSH(restore->arena, renames, below);
+        }
+        find_renames(restore, node, below, renames);
+    }
+}
+
+static void cover(struct restore *restore, const char *path, string_list *paths)
+{
+    if (query_covers(restore->query, path) || !rewind_find(&restore->rewind, path)->version)
+        return;
+    query_add_path(restore->query, path);
+    VEC_PUSH(restore->arena, paths, path);
+}
+
+/* What came to a chosen path by a rename must not just go, so its old name is chosen too. */
+static void cover_old_names(struct restore *restore)
+{
+    string_list paths = string_list_copy(restore->arena, &restore->query->request.paths);
+    string_list renames = {0};
+
+    if (paths.count)
+        find_renames(restore, &restore->rewind.root, "/", &renames);
+    for (size_t count = 0; count < paths.count;) {
+        count = paths.count;
+        for (size_t i = 0; i + 1 < renames.count; i += 2) {
+            const char *live = renames.items[i];
+            const char *old = renames.items[i + 1];
+            if (is_aside(live))
+                query_add_path(restore->query, live);
+            if (query_covers(restore->query, live))
+                cover(restore, old, &paths);
+            else if (query_reaches_below(restore->query, live))
+                for (size_t at = 0; at < count; at++)
+                    if (path_within(paths.items[at], live))
+                        cover(restore,
+                              path_join(restore->arena, old, path_below(paths.items[at], live)),
+                              &paths);
+        }
+    }
+}
+
+/*
+ * Collects the live paths of what is to be renamed. Returns whether anything here has changed.
+ * `stays_behind` if the folder is elsewhere now, and will not be renamed as a whole.
+ */
+static bool survey(struct restore *restore, struct node *folder, const char *path,
+                   bool stays_behind, string_list *displaced)
+{
     VEC_EACH (name, &folder->names) {
         struct node *node = map_get(&folder->children, *name);
         const char *below = path_join(restore->arena, path, *name);
-        if (is_displaced(node, folder, *name) && history_request_covers(request, below) &&
-            history_request_covers(request, node->live))
+        bool is_elsewhere = node->live && (stays_behind || is_displaced(node, folder, *name));
+        bool moves = is_elsewhere && query_covers(restore->query, below) &&
+                     query_covers(restore->query, node->live);
+        if (moves)
             VEC_PUSH(restore->arena, displaced, node->live);
-        folder->changed |= survey(restore, node, below, displaced);
+        folder->changed |= survey(restore, node, below, is_elsewhere && !moves, displaced);
     }
     restore->total += folder->changed;
     return folder->changed;
@@ -136,9 +194,17 @@ static bool set_aside(struct restore *restore, string_list *displaced)
     return true;
 }
 
-static bool is_aside(const char *path)
+/* NULL if there are none to put back. */
+static const char *attributes_of(struct restore *restore, const struct version *version,
+                                 const char *path)
 {
-    return path && !strncmp(path, ASIDE_PREFIX, strlen(ASIDE_PREFIX));
+    const struct record *record = version ? version->attributes : NULL;
+    const char *bar = record ? query_find_bar(restore->query, record) : NULL;
+
+    /* Most folders have none, and then nothing is lost. */
+    if (bar && strcmp(record->text, "0") != 0)
+        report(restore, path, bar);
+    return record && !bar ? record->text : NULL;
 }
 
 /* Says where the version comes from, and with `opens`, opens its content. */
@@ -163,7 +229,8 @@ static const char *fetch(struct restore *restore, const struct version *version,
     struct spot spot =
         workspace_find(restore->workspace, restore->arena, locate(restore, version->live));
     AUTO_CLOSE int folder = spot.folder;
-    if (!query_shows(restore->query, spot.path))
+    if (!query_shows(restore->query, spot.path) ||
+        (opens && query_is_hidden(restore->query, version->live)))
         return "it has been moved to a name that is hidden";
     if ((S_ISLNK(mode) && !(replacement->text = spot_read_link(restore->arena, &spot))) ||
         (S_ISREG(mode) && opens &&
@@ -186,9 +253,8 @@ static struct spot find_survivor(struct restore *restore, const struct version *
     if (version->is_shared && version->survivor)
         spot =
             workspace_find(restore->workspace, restore->arena, locate(restore, version->survivor));
-    if (spot.folder >= 0 &&
-        (!state_read(&state, spot.folder, spot.name) || state.inode != version->newest.inode ||
-         state.born != version->newest.born))
+    if (spot.folder >= 0 && (!state_read(&state, spot.folder, spot.name) ||
+                             !state_is_of_file(&state, &version->newest)))
         io_close(&spot.folder);
     return spot;
 }
@@ -206,9 +272,13 @@ static const char *write_file(struct restore *restore, const struct version *ver
     if (reason || (reason = repair_check(repair, spot, &replacement)))
         return reason;
     if (!only_adjusts)
-        return (is_there ? repair_overwrite : repair_put)(repair, spot, &replacement);
-    repair->count += !state_is_like(&version->state, &version->newest);
-    return repair_adjust(repair, spot, &version->state);
+        reason = (is_there ? repair_overwrite : repair_put)(repair, spot, &replacement);
+    if (reason || !(only_adjusts || version->attributes))
+        return reason;
+    repair->count +=
+        only_adjusts && (version->attributes || !state_is_like(&version->state, &version->newest));
+    return repair_adjust(repair, spot, &version->state,
+                         attributes_of(restore, version, spot->path));
 }
 
 /* A file with several names is written in place, since the model may not know them all. */
@@ -218,7 +288,7 @@ static void write_shared(struct restore *restore)
     VEC_EACH (each, &restore->rewind.all_shared) {
         struct version *version = *each;
         const struct record *record = version->record;
-        if (!record || !history_request_covers(&restore->query->request, record->path))
+        if (!record || !query_covers(restore->query, record->path))
             continue;
         struct spot spot = find_survivor(restore, version);
         if (spot.folder >= 0)
@@ -291,6 +361,7 @@ static const char *place_folder(struct restore *restore, struct node *node, cons
     struct repair *repair = &restore->repair;
     struct file_state wanted = node->version ? node->version->state : (struct file_state){0};
     bool is_rewound = node->version && node->version->record;
+    bool sets_time = is_rewound && node->version->sets_time;
     struct file_state now;
     struct replacement replacement;
 
@@ -309,18 +380,21 @@ static const char *place_folder(struct restore *restore, struct node *node, cons
         is_there = false;
     } else if (!is_covered && (!is_there || is_rewound)) {
         wanted = now;
+        is_rewound = sets_time = false;
     } else if (is_rewound) {
-        repair->count += wanted.mode != now.mode;
+        repair->count +=
+            wanted.mode != now.mode || (is_there && (sets_time || node->version->attributes));
     }
     repair_unlock(repair, spot);
     place_children(restore, node, spot, is_there);
-    return repair_adjust(repair, spot, &wanted);
+    wanted.modified = sets_time ? wanted.modified : SAME_TIME;
+    return repair_adjust(repair, spot, &wanted,
+                         is_rewound ? attributes_of(restore, node->version, spot->path) : NULL);
 }
 
 static void place(struct restore *restore, struct node *node, const struct spot *spot,
                   bool is_there)
 {
-    const struct history_request *request = &restore->query->request;
     const char *aside = node->live ? map_get(&restore->moved, node->live) : NULL;
     size_t failures = restore->failures;
 
@@ -329,8 +403,8 @@ static void place(struct restore *restore, struct node *node, const struct spot 
                                                          .total = restore->total});
     if (node->is_unknown)
         return;
-    if (!history_request_covers(request, spot->path)) {
-        if (history_request_reaches_below(request, spot->path))
+    if (!query_covers(restore->query, spot->path)) {
+        if (query_reaches_below(restore->query, spot->path))
             report(restore, spot->path, place_folder(restore, node, spot, is_there, false));
         return;
     }
@@ -386,6 +460,7 @@ static bool begin(struct restore *restore)
 
     *writer = (struct writer){
         .store = query->history->store, .workspace = restore->workspace, .overdraws = true};
+    restore->repair.began = time_of_day();
     history_request_transfer(&codec, &query->request);
     if (writer_start(writer, restore->id, describe(restore),
                      (struct journal_head){.hiding = query->history->plan->history.hiding})) {
@@ -401,7 +476,7 @@ bool restore_chosen(struct query *query)
 {
     struct restore restore = {query, &query->arena, query->history->workspace,
                               text_draw(&query->arena, ID_DIGITS), .repair.query = query};
-    struct rewind *rewind = &restore.rewind;
+    struct rewind *rewind = restore.repair.rewind = &restore.rewind;
     record_list records = query_changes(query, &query->chosen);
     string_list displaced = {0};
 
@@ -411,10 +486,11 @@ bool restore_chosen(struct query *query)
         (struct rewind){&query->arena, restore.workspace, unlock_live, locate, .owner = &restore};
     rewind_start(rewind, &query->involved);
     rewind_take_back(rewind, &records, query->request.force);
+    cover_old_names(&restore);
     VEC_EACH (conflict, &rewind->conflicts)
-        if ((*conflict)->reason && history_request_covers(&query->request, (*conflict)->path))
+        if ((*conflict)->reason && query_covers(query, (*conflict)->path))
             report(&restore, (*conflict)->path, (*conflict)->reason);
-    survey(&restore, &rewind->root, "/", &displaced);
+    survey(&restore, &rewind->root, "/", false, &displaced);
     write_shared(&restore);
     if (set_aside(&restore, &displaced))
         place(&restore, &rewind->root, &(struct spot){restore.workspace->root, "", "/"}, true);

@@ -8,9 +8,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-/* How long a writer may have lived on after its last sign of life. */
-#define SILENCE (NANOSECONDS / 4)
-
 #define CHANGED_SINCE "it has changed since; --force undoes that too"
 
 mode_t node_type(const struct node *node)
@@ -57,6 +54,16 @@ static struct spot find_live(struct rewind *rewind, const char *live)
                           rewind->locate ? rewind->locate(rewind->owner, live) : live);
 }
 
+/* A removal took only a name, so the content is the one that the other name has. */
+static void note_survivor(struct version *version, const char *path)
+{
+    if (!version->content || version->content->head.kind == RECORD_REMOVAL) {
+        version->content = NULL;
+        version->live = path;
+    }
+    version->survivor = path;
+}
+
 static void read_node(struct rewind *rewind, struct node *node, const char *path)
 {
     struct spot spot = find_live(rewind, path);
@@ -74,11 +81,7 @@ static void read_node(struct rewind *rewind, struct node *node, const char *path
         node->version = arena_alloc(rewind->arena, sizeof(*node->version));
         *node->version = (struct version){.state = state};
     }
-    if (!node->version->content || node->version->content->head.kind == RECORD_REMOVAL) {
-        node->version->content = NULL;
-        node->version->live = path;
-    }
-    node->version->survivor = path;
+    note_survivor(node->version, path);
 }
 
 /* Its mode is put back by the restore, which goes by the model. */
@@ -141,7 +144,7 @@ void rewind_start(struct rewind *rewind, const part_list *parts)
     read_node(rewind, &rewind->root, "/");
 }
 
-static struct node *find(struct rewind *rewind, const char *path)
+struct node *rewind_find(struct rewind *rewind, const char *path)
 {
     struct node *node = &rewind->root;
 
@@ -166,7 +169,7 @@ static bool is_empty(struct rewind *rewind, struct node *folder)
 static bool has_folder(struct rewind *rewind, const char *path, bool makes)
 {
     const char *parent = path_parent(rewind->arena, path);
-    struct node *folder = find(rewind, parent);
+    struct node *folder = rewind_find(rewind, parent);
 
     if (makes && parent[1] && !folder->version && !folder->is_unknown &&
         has_folder(rewind, parent, true)) {
@@ -177,11 +180,37 @@ static bool has_folder(struct rewind *rewind, const char *path, bool makes)
     return node_type(folder) == S_IFDIR;
 }
 
-/* Someone may change a file and keep its size and mtime, but nobody can set its ctime. */
+bool rewind_knows(struct rewind *rewind, const struct file_state *state)
+{
+    return map_get(&rewind->stamps, stamp(rewind, state));
+}
+
+/* Someone may change a file and keep its size and mtime. */
 static bool is_tampered(struct rewind *rewind, const struct version *version)
 {
     return S_ISREG(version->state.mode) && !version->is_shared &&
-           !map_get(&rewind->stamps, stamp(rewind, &version->state));
+           !rewind_knows(rewind, &version->state);
+}
+
+/* For a file that is still open, or whose writer was killed, perhaps ahead of the change. */
+static bool may_be_as_left(struct rewind *rewind, const struct version *version,
+                           const struct record *record)
+{
+    const struct file_state *before = &record->head.state;
+    const struct file_state *now = &version->state;
+    const int64_t end = record->part->open_until;
+    bool is_replaced = record->after.mode && !state_is_of_file(now, &record->after);
+
+    if (record->head.kind == RECORD_MOVE && ((now->mode ^ before->mode) & S_IFMT))
+        return false;
+    if (record->head.kind == RECORD_MOVE && state_is_of_file(now, before) &&
+        state_is_like(now, before))
+        return true;
+    if (!S_ISREG(now->mode))
+        return !S_ISLNK(now->mode) || now->modified <= end;
+    /* A later undo may have put it back. */
+    return (now->changed <= end && !is_replaced) ||
+           (now->modified <= end && !is_tampered(rewind, version));
 }
 
 /* Whether the node holds what the record left. */
@@ -191,17 +220,8 @@ static bool is_as_left(struct rewind *rewind, const struct node *node, const str
     const struct file_state *now = node->version ? &node->version->state : NULL;
     bool moves = record->head.kind == RECORD_MOVE;
 
-    /* The file is still open, or its writer was killed: the change may not even have been made. */
-    if (!record->is_sealed) {
-        if (!now)
-            return !moves;
-        const int64_t end = record->part->alive + SILENCE;
-        if (moves && ((now->mode ^ before->mode) & S_IFMT))
-            return false;
-        /* A later undo may have put it back. */
-        return !S_ISREG(now->mode) || now->changed <= end ||
-               (now->modified <= end && !is_tampered(rewind, node->version));
-    }
+    if (!record->is_sealed)
+        return now ? may_be_as_left(rewind, node->version, record) : !moves;
     if (!now || !record->after.mode)
         return !now && !record->after.mode;
     if (S_ISDIR(now->mode) && (moves || !S_ISDIR(before->mode)))
@@ -255,16 +275,28 @@ static void put_back(struct rewind *rewind, struct node *node, const struct reco
             return;
         earlier->content = record;
         earlier->live = NULL;
+        earlier->attributes = NULL;
+        earlier->sets_time = true;
     }
-    node->version->state = *before;
-    node->version->record = record;
+    struct version *version = node->version;
+    int64_t modified = version->state.modified;
+    version->state = *before;
+    version->record = record;
+    version->attributes = record_attributes(record) ? record : version->attributes;
+    if (!keeps_content || !S_ISDIR(before->mode))
+        return;
+    /* Once a folder's entries have changed, an older mtime would hide that from tools. */
+    if (modified == record->after.modified && modified != before->modified)
+        version->sets_time = true;
+    else
+        version->state.modified = modified;
 }
 
 static void take_back_change(struct rewind *rewind, const struct record *record, bool force)
 {
     const struct file_state *before = &record->head.state;
     const char *path = record->path;
-    struct node *node = find(rewind, path);
+    struct node *node = rewind_find(rewind, path);
     bool is_ours = !node->conflict && is_as_left(rewind, node, record);
     bool only_attributes = S_ISREG(before->mode) && record->head.content == CONTENT_IN_PLACE;
 
@@ -300,8 +332,8 @@ static void take_back_move(struct rewind *rewind, const struct record *record, b
 {
     if (path_within(record->path, record->text) || path_within(record->text, record->path))
         return;
-    struct node *target = find(rewind, record->path);
-    struct node *source = find(rewind, record->text);
+    struct node *target = rewind_find(rewind, record->path);
+    struct node *source = rewind_find(rewind, record->text);
     /* A file in a folder stops only itself, but a moved file that is stopped stays where it is. */
     bool is_ours = target->version && (!target->conflict || node_type(target) == S_IFDIR) &&
                    is_as_left(rewind, target, record);
@@ -353,7 +385,7 @@ static void search(struct rewind *rewind, const struct spot *spot)
         struct version *version =
             S_ISREG(state.mode) ? map_get(&rewind->shared, identity(rewind, &state)) : NULL;
         if (version && !version->survivor && state_is_like(&version->newest, &state))
-            version->survivor = arena_strdup(rewind->arena, path);
+            note_survivor(version, arena_strdup(rewind->arena, path));
     }
     arena_free(&arena);
 }
@@ -367,7 +399,7 @@ bool version_lacks_survivor(const struct version *version)
 void rewind_find_survivors(struct rewind *rewind)
 {
     VEC_EACH (version, &rewind->all_shared)
-        if (version_lacks_survivor(*version)) {
+        if ((*version)->record && !(*version)->survivor && (*version)->newest.links > 1) {
             search(rewind, &(struct spot){rewind->workspace->root, "", "/"});
             return;
         }

@@ -16,9 +16,11 @@
 /* A file's content and attributes. The hard links to a file share one. */
 struct version {
     struct file_state state;
-    const char *live;             /* the path of the file that has the content now; or NULL */
-    const struct record *content; /* or else the record that has it */
-    const struct record *record;  /* the oldest that was taken back; NULL for none */
+    const char *live;                /* the path of the file that has the content now; or NULL */
+    const struct record *content;    /* or else the record that has it */
+    const struct record *record;     /* the oldest that was taken back; NULL for none */
+    const struct record *attributes; /* the record that has those to put back, or NULL */
+    bool sets_time;                  /* of a folder: its mtime is to be put back */
 
     /* For a file that has had several names. */
     bool is_shared;
@@ -70,6 +72,11 @@ void rewind_start(struct rewind *rewind, const part_list *parts);
 /* The records are in the order of time. With `force`, others' changes are no obstacle. */
 void rewind_take_back(struct rewind *rewind, const record_list *records, bool force);
 
+/* Whether a step left the file in this very state. Nobody can set a ctime. */
+bool rewind_knows(struct rewind *rewind, const struct file_state *state);
+
+struct node *rewind_find(struct rewind *rewind, const char *path);
+
 /* `folder` may be anything; the child of a file is absent. */
 struct node *rewind_child(struct rewind *rewind, struct node *folder, const char *name);
 
@@ -79,7 +86,7 @@ bool rewind_list(struct rewind *rewind, struct node *folder);
 /* Whether a file was altered under a name that has gone, and its other names are not known. */
 bool version_lacks_survivor(const struct version *version);
 
-/* Searches the whole workspace for those names, if there is such a file. */
+/* Searches the whole workspace for those names, and for those of a file that has lost one. */
 void rewind_find_survivors(struct rewind *rewind);
 
 mode_t node_type(const struct node *node);

@@ -1,6 +1,9 @@
 #include "lib/history/steps.h"
 
+#include "lib/base/text.h"
+
 #include <string.h>
+#include <sys/stat.h>
 
 /* All that a step did to one path. */
 struct outcome {
@@ -8,6 +11,7 @@ struct outcome {
     struct file_state before, after;
     bool is_sealed;
     bool is_replaced; /* else only its attributes were touched */
+    bool is_adjusted; /* in a way that its state does not show */
     const char *loss;
 };
 
@@ -17,9 +21,9 @@ static bool read_part(struct query *query, struct part *part)
            error_set(query->err, "cannot read the history: %m");
 }
 
-static bool read_all(struct query *query)
+static bool read_parts(struct query *query, const part_list *parts)
 {
-    VEC_EACH (part, &query->parts)
+    VEC_EACH (part, parts)
         if (!read_part(query, *part))
             return false;
     return true;
@@ -52,6 +56,22 @@ static bool lacks_parts(const part_list *step)
     return step->items[step->count - 1]->head.earlier >= step->count;
 }
 
+static bool adjusts(const struct record *record)
+{
+    const struct file_state *before = &record->head.state;
+
+    return record->head.kind == RECORD_BEFORE &&
+           (record_attributes(record) ||
+            (S_ISDIR(before->mode) && before->modified != record->after.modified));
+}
+
+static bool is_unchanged(const struct outcome *outcome)
+{
+    return outcome->is_sealed && !(outcome->is_adjusted && outcome->before.mode) &&
+           (outcome->is_replaced ? state_is_same : state_is_like)(&outcome->before,
+                                                                  &outcome->after);
+}
+
 static struct history_item describe(struct query *query, const part_list *parts)
 {
     struct history_item item = {ITEM_STEP, parts->items[0]->step, parts->items[0]->command,
@@ -73,18 +93,16 @@ static struct history_item describe(struct query *query, const part_list *parts)
         outcome->is_sealed = record->is_sealed;
         outcome->is_replaced |=
             record->head.kind != RECORD_BEFORE || record->head.content != CONTENT_IN_PLACE;
+        outcome->is_adjusted |= adjusts(record);
         if (outcome->before.mode)
             outcome->loss = outcome->loss ?: content_loss(record->head.content);
     }
     VEC_EACH (path, &outcomes.paths) {
         const struct outcome *outcome = map_get(&outcomes.by_path, *path);
         const char *name = (*path)[1] ? *path + 1 : ".";
-        if ((outcome->is_sealed && (outcome->is_replaced ? state_is_same : state_is_like)(
-                                       &outcome->before, &outcome->after)) ||
-            !query_shows(query, *path) ||
-            !(history_request_covers(&query->request, *path) ||
-              (outcome->first->head.kind == RECORD_MOVE &&
-               history_request_reaches_below(&query->request, *path))))
+        if (is_unchanged(outcome) || !query_shows(query, *path) ||
+            !(query_covers(query, *path) ||
+              (outcome->first->head.kind == RECORD_MOVE && query_reaches_below(query, *path))))
             continue;
         string_list *list = !outcome->before.mode                        ? &item.created
                             : outcome->is_sealed && !outcome->after.mode ? &item.removed
@@ -113,15 +131,14 @@ static step_list gather(struct query *query)
 
     for (size_t i = query->parts.count; i--;) {
         const char *id = query->parts.items[i]->step;
-        if (!id[0] || map_get(&by_id, id))
+        if (map_get(&by_id, id))
             continue;
         VEC_PUSH(&query->arena, &steps, arena_alloc(&query->arena, sizeof(part_list)));
         map_put(&by_id, &query->arena, id, steps.items[steps.count - 1]);
     }
     VEC_EACH (part, &query->parts) {
         part_list *step = map_get(&by_id, (*part)->step);
-        if (step)
-            VEC_PUSH(&query->arena, step, *part);
+        VEC_PUSH(&query->arena, step, *part);
     }
     return steps;
 }
@@ -131,19 +148,24 @@ static void warn(struct query *query, const char *text)
     query_tell(query, (struct history_item){ITEM_WARNING, .text = text});
 }
 
-static void warn_of_gaps(struct query *query, int64_t since)
+/* Of steps that were dropped after the first time, or were never recorded after the second. */
+static void warn_of_gaps(struct query *query, int64_t dropped, int64_t missed)
 {
     struct ledger ledger = store_read_ledger(query->history->store);
 
-    if (ledger.dropped > since)
-        warn(query, "some steps were dropped to stay within undo.maxSize");
-    if (ledger.missed > since)
+    if (ledger.dropped > dropped)
+        warn(query, ledger.dropped < time_of_day() - ledger.keep
+                        ? "some steps were dropped, as they were older than undo.keep"
+                        : "some steps were dropped to stay within undo.maxSize");
+    if (ledger.missed > missed)
         warn(query, "some changes are not in the history, as there was no room for them");
 }
 
 bool steps_list(struct query *query)
 {
-    if (!read_all(query))
+    const int64_t oldest = time_of_day() - store_read_ledger(query->history->store).keep;
+
+    if (!read_parts(query, &query->parts))
         return false;
     step_list steps = gather(query);
     VEC_EACH (step, &steps) {
@@ -151,7 +173,7 @@ bool steps_list(struct query *query)
         if (has_changes(&item))
             query_tell(query, item);
     }
-    warn_of_gaps(query, time_of_day() - store_read_ledger(query->history->store).keep);
+    warn_of_gaps(query, oldest, oldest);
     return true;
 }
 
@@ -173,6 +195,8 @@ static bool choose_by_id(struct query *query, const step_list *steps)
 static bool choose_last(struct query *query, const step_list *steps)
 {
     VEC_EACH (step, steps) {
+        if (!read_parts(query, *step))
+            return false;
         struct history_item item = describe(query, *step);
         if (has_changes(&item)) {
             query->chosen = **step;
@@ -191,68 +215,98 @@ static bool is_same_request(const struct history_request *one, const struct hist
 
 /*
  * An undo that was killed has left records like any step. To finish it is to take those back
- * together with the ones that it was for. Returns its parts: it may have been killed more than
- * once.
+ * together with the ones that it was for. It may have been killed more than once.
  */
-static part_list find_unfinished(struct query *query)
+static bool find_unfinished(struct query *query, part_list *unfinished)
 {
     struct history_request *request = &query->request;
     bool is_default = !request->step && !request->since;
-    part_list unfinished = {0};
+    size_t first = 0; /* no undo of a step is older than that */
 
-    for (size_t i = query->parts.count; request->verb == HISTORY_UNDO && !request->since && i--;) {
+    while (request->step && first < query->parts.count &&
+           !text_starts_with(query->parts.items[first]->step, request->step))
+        first++;
+    for (size_t i = query->parts.count;
+         request->verb == HISTORY_UNDO && !request->since && i-- > first;) {
         struct part *part = query->parts.items[i];
+        if (!read_part(query, part))
+            return false;
         struct codec codec = {.arena = &query->arena, .in = part->request};
         struct history_request theirs = {0};
-        if (!part->request && is_default && !unfinished.count && part->ended)
+        if (!part->request && is_default && !unfinished->count && part->ended)
             break;
         if (!part->request)
             continue;
         history_request_transfer(&codec, &theirs);
         if (part->is_done || codec.broken)
             break;
-        if (is_default && !unfinished.count &&
+        if (is_default && !unfinished->count &&
             (!request->paths.count || string_list_equal(&request->paths, &theirs.paths))) {
             theirs.force |= request->force;
             *request = theirs;
         } else if (!is_same_request(&theirs, request)) {
             break;
         }
-        VEC_PUSH(&query->arena, &unfinished, part);
+        VEC_PUSH(&query->arena, unfinished, part);
     }
-    return unfinished;
+    return true;
+}
+
+/* A journal's mtime goes by a coarser clock than its records. */
+static bool was_alive(const struct part *part, int64_t since)
+{
+    return part->alive >= since - NANOSECONDS;
+}
+
+static bool choose_span(struct query *query)
+{
+    const int64_t since = query->request.since;
+
+    VEC_EACH (part, &query->parts) {
+        if (was_alive(*part, since) && !read_part(query, *part))
+            return false;
+        if ((*part)->ended >= since)
+            VEC_PUSH(&query->arena, &query->chosen, *part);
+    }
+    warn_of_gaps(query, since, since);
+    query->title = "the changes since then";
+    return true;
+}
+
+static bool choose_step(struct query *query, const part_list *unfinished)
+{
+    step_list steps = gather(query);
+
+    if (!(query->request.step ? choose_by_id : choose_last)(query, &steps) ||
+        !read_parts(query, &query->chosen))
+        return false;
+    query->title = query->request.step = query->chosen.items[0]->step;
+    if (lacks_parts(&query->chosen))
+        warn(query, "some of the step's changes are no longer in the history");
+    warn_of_gaps(query, INT64_MAX, query->chosen.items[0]->began);
+    VEC_EACH (part, unfinished)
+        VEC_PUSH(&query->arena, &query->chosen, *part);
+    return true;
 }
 
 bool steps_choose(struct query *query)
 {
-    struct history_request *request = &query->request;
+    part_list unfinished = {0};
 
-    if (!read_all(query))
+    if (!find_unfinished(query, &unfinished))
         return false;
-    step_list steps = gather(query);
-    part_list unfinished = find_unfinished(query);
-    if (request->since) {
-        VEC_EACH (part, &query->parts)
-            if ((*part)->ended >= request->since)
-                VEC_PUSH(&query->arena, &query->chosen, *part);
-        warn_of_gaps(query, request->since);
-        query->title = "the changes since then";
-    } else if (request->step ? choose_by_id(query, &steps) : choose_last(query, &steps)) {
-        request->step = query->chosen.items[0]->step;
-        query->title = request->step;
-        if (lacks_parts(&query->chosen))
-            warn(query, "some of the step's changes are no longer in the history");
-        VEC_EACH (part, &unfinished)
-            VEC_PUSH(&query->arena, &query->chosen, *part);
-    } else {
+    query_take_paths(query);
+    if (!(query->request.since ? choose_span(query) : choose_step(query, &unfinished)))
         return false;
-    }
-    VEC_EACH (part, &query->chosen)
+    VEC_EACH (part, &query->chosen) {
+        (*part)->is_chosen = true;
         if ((*part)->head.incomplete)
-            warn(query, arena_printf(&query->arena, "some changes of step %s could not be recorded",
-                                     (*part)->step));
+            warn(query,
+                 arena_printf(&query->arena, "some changes of step %s are not in the history",
+                              (*part)->step));
+    }
     VEC_EACH (part, &query->parts)
-        if (query->chosen.count && (*part)->alive >= query->chosen.items[0]->began - NANOSECONDS)
+        if (query->chosen.count && was_alive(*part, query->chosen.items[0]->began))
             VEC_PUSH(&query->arena, &query->involved, *part);
-    return true;
+    return read_parts(query, &query->involved);
 }

@@ -1,12 +1,15 @@
 #include "lib/history/store.h"
 
 #include "lib/base/io.h"
+#include "lib/base/map.h"
 #include "lib/base/path.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
+#include <poll.h>
+#include <stddef.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
@@ -18,7 +21,9 @@
 
 enum {
     CREDIT_LIMIT = 1 << 20,
-    LEDGER_AT = 32, /* after the magic, the version and a line end */
+    FLOOR_SECONDS = 60, /* after which other sessions or undo.keep may have lowered it */
+    TICK_MS = 10,       /* the longest of the clock that files go by */
+    LEDGER_AT = 32,     /* after the magic, the version and a line end */
     WORKSPACE_AT = LEDGER_AT + sizeof(struct ledger),
 };
 
@@ -97,6 +102,7 @@ void store_close(struct store *store)
 {
     io_close(&store->folder);
     io_close(&store->ledger);
+    store->credit = store->floor_holds_until = 0;
 }
 
 string_list store_list_workspaces(struct arena *arena, int all)
@@ -119,32 +125,44 @@ static int by_text(const void *left, const void *right)
     return strcmp(*(const char *const *)left, *(const char *const *)right);
 }
 
-bool store_list_parts(const struct store *store, struct arena *arena, part_list *parts)
+/* Those that began within the two times. */
+static bool list_parts(const struct store *store, struct arena *arena, part_list *parts,
+                       int64_t from, int64_t until)
 {
+    AUTO_CLOSEDIR DIR *dir = io_opendir(store->folder, ".", 0);
     string_list names = {0};
     struct part *part = NULL;
     struct file_state state;
 
-    if (!spot_list(&names, arena, &(struct spot){store->folder, "", NULL}))
+    for (struct dirent *entry; dir && (entry = io_next_entry(dir));) {
+        char *end;
+        int64_t began = (int64_t)strtoull(entry->d_name, &end, 16);
+        if (*end == '-' && strchr(end, '.') && began >= from && began <= until)
+            VEC_PUSH(arena, &names, arena_strdup(arena, entry->d_name));
+    }
+    if (!dir || errno)
         return false;
     if (names.count)
         qsort(names.items, names.count, sizeof(*names.items), by_text);
     VEC_EACH (name, &names) {
         const char *suffix = strchr(*name, '.');
-        if (!suffix)
-            continue;
         const char *stem = arena_strndup(arena, *name, (size_t)(suffix - *name));
         if (!part || strcmp(part->name, stem) != 0) {
             part = arena_alloc(arena, sizeof(*part));
-            part->name = stem;
+            *part = (struct part){.name = stem, .step = strchr(stem, '-') + 1};
             VEC_PUSH(arena, parts, part);
         }
-        part->has_originals |= !strcmp(*name, content_folder(arena, stem, CONTENT_ORIGINAL));
-        part->has_leavings |= !strcmp(*name, content_folder(arena, stem, CONTENT_LEAVING));
+        part->has_originals |= !strcmp(suffix, ORIGINALS_SUFFIX);
+        part->has_leavings |= !strcmp(suffix, LEAVINGS_SUFFIX);
         if (!strcmp(suffix, JOURNAL_SUFFIX) && state_read(&state, store->folder, *name))
             part->alive = state.modified;
     }
     return true;
+}
+
+bool store_list_parts(const struct store *store, struct arena *arena, part_list *parts)
+{
+    return list_parts(store, arena, parts, 0, INT64_MAX);
 }
 
 struct ledger store_read_ledger(const struct store *store)
@@ -178,16 +196,44 @@ void store_note_missed(struct store *store)
     unlock_ledger(store, &ledger);
 }
 
-static const char *journal_name(struct arena *arena, const struct part *part)
+/* Sets a flag of struct journal_head, and the time at which the part was last alive. */
+static void flag_part(const struct store *store, struct arena *arena, const struct part *part,
+                      off_t flag, int64_t alive)
 {
-    return arena_printf(arena, "%s" JOURNAL_SUFFIX, part->name);
+    AUTO_CLOSE int journal =
+        openat(store->folder, journal_name(arena, part->name), O_WRONLY | O_CLOEXEC);
+
+    if (pwrite(journal, &(uint32_t){1}, sizeof(uint32_t), flag) > 0)
+        futimens(journal, (struct timespec[]){{.tv_nsec = UTIME_OMIT},
+                                              {alive / NANOSECONDS, alive % NANOSECONDS}});
 }
 
-bool store_is_live(const struct store *store, struct arena *arena, const struct part *part)
+void store_mark_cut(const char *all, const char *workspace, int64_t session)
 {
-    AUTO_CLOSE int journal = openat(store->folder, journal_name(arena, part), O_RDONLY | O_CLOEXEC);
+    AUTO_CLOSE int folder = path_open(AT_FDCWD, all, O_PATH | O_DIRECTORY);
+    const int64_t now = time_of_day();
+    struct arena arena = {0};
+    struct store store;
+    struct error ignored; /* whoever uses the store is told */
+    part_list parts = {0};
+    bool has_marked = false;
 
-    return journal >= 0 && flock(journal, LOCK_SH | LOCK_NB) < 0;
+    if (store_open(&store, folder, workspace, false, &ignored))
+        list_parts(&store, &arena, &parts, session, now);
+    VEC_EACH (part, &parts) {
+        struct arena scratch = {0};
+        if (journal_read(*part, &scratch, store.folder) && !(*part)->request &&
+            !(*part)->head.is_cut && (*part)->open_until && (*part)->open_until != INT64_MAX) {
+            flag_part(&store, &scratch, *part, offsetof(struct journal_head, is_cut), now);
+            has_marked = true;
+        }
+        arena_free(&scratch);
+    }
+    store_close(&store);
+    arena_free(&arena);
+    /* A person's next edit must get a later time. */
+    if (has_marked)
+        poll(NULL, 0, TICK_MS);
 }
 
 /* The room that a file or a folder of contents takes. With `removes`, it is then free. */
@@ -207,74 +253,123 @@ static int64_t sweep(int parent, const char *name, bool removes)
 }
 
 /* The journal goes first, so that none is left to promise contents that are gone. */
-static int64_t sweep_part(const struct store *store, struct arena *arena, const struct part *part,
-                          bool removes)
+static int64_t sweep_part(const struct store *store, struct arena *arena, const struct part *part)
 {
-    int64_t bytes = sweep(store->folder, journal_name(arena, part), removes);
+    int64_t bytes = sweep(store->folder, journal_name(arena, part->name), true);
 
-    bytes += sweep(store->folder, content_folder(arena, part->name, CONTENT_LEAVING), removes);
-    return bytes +
-           sweep(store->folder, content_folder(arena, part->name, CONTENT_ORIGINAL), removes);
+    bytes += sweep(store->folder, content_folder(arena, part->name, CONTENT_LEAVING), true);
+    return bytes + sweep(store->folder, content_folder(arena, part->name, CONTENT_ORIGINAL), true);
 }
 
+/* A part, with the room that it takes. */
+struct measured {
+    struct part *part;
+    int64_t leavings;
+    int64_t rest;
+    bool goes;
+};
+
 struct eviction {
-    const struct store *store;
+    struct store *store;
     struct arena arena;
-    part_list parts;
+    VEC(struct measured) parts;
     struct ledger *ledger;
 };
+
+static void measure(struct eviction *eviction, const part_list *parts)
+{
+    struct store *store = eviction->store;
+    struct arena *arena = &eviction->arena;
+
+    eviction->ledger->used = store->floor[0] = store->floor[1] = 0;
+    store->floor_holds_until = time_of_day() + FLOOR_SECONDS * NANOSECONDS;
+    VEC_EACH (part, parts) {
+        const char *name = (*part)->name;
+        struct measured one = {*part,
+                               .rest = sweep(store->folder, journal_name(arena, name), false)};
+        if (one.part->has_leavings)
+            one.leavings =
+                sweep(store->folder, content_folder(arena, name, CONTENT_LEAVING), false);
+        if (one.part->has_originals) {
+            one.rest += sweep(store->folder, content_folder(arena, name, CONTENT_ORIGINAL), false);
+            store->floor[0] += one.rest;
+            store->floor[1] += one.part->alive >= store->session ? one.rest : 0;
+        }
+        eviction->ledger->used += one.leavings + one.rest;
+        VEC_PUSH(arena, &eviction->parts, one);
+    }
+}
 
 static void evict_leavings(struct eviction *eviction, int64_t goal)
 {
     struct arena *arena = &eviction->arena;
+    const int store = eviction->store->folder;
 
-    VEC_EACH (part, &eviction->parts)
-        if (eviction->ledger->used > goal && (*part)->has_leavings &&
-            !store_is_live(eviction->store, arena, *part))
-            eviction->ledger->used -=
-                sweep(eviction->store->folder,
-                      content_folder(arena, (*part)->name, CONTENT_LEAVING), true);
+    VEC_EACH (one, &eviction->parts) {
+        if (eviction->ledger->used <= goal || !one->part->has_leavings ||
+            journal_is_live(one->part, arena, store))
+            continue;
+        sweep(store, content_folder(arena, one->part->name, CONTENT_LEAVING), true);
+        eviction->ledger->used -= one->leavings;
+        one->leavings = 0;
+    }
+}
+
+/* A later part shows that earlier ones have gone. For the other way round, one is flagged. */
+static void drop_parts(struct eviction *eviction)
+{
+    struct arena *arena = &eviction->arena;
+    struct ledger *ledger = eviction->ledger;
+    struct map staying = {0};
+
+    VEC_EACH (one, &eviction->parts) {
+        const struct part *earlier = map_get(&staying, one->part->step);
+        map_put(&staying, arena, one->part->step, one->goes ? NULL : one->part);
+        if (!one->goes)
+            continue;
+        if (earlier)
+            flag_part(eviction->store, arena, earlier, offsetof(struct journal_head, incomplete),
+                      earlier->alive);
+        ledger->used -= sweep_part(eviction->store, arena, one->part);
+        ledger->dropped = MAX(ledger->dropped, one->part->alive);
+    }
 }
 
 /* Drops nothing unless that brings the store down to `bound`, and then goes on to `goal`. */
 static void evict_parts(struct eviction *eviction, bool originals, int64_t bound, int64_t goal)
 {
-    struct arena *arena = &eviction->arena;
-    struct ledger *ledger = eviction->ledger;
-    part_list chosen = {0};
-    int64_t left = ledger->used;
+    int64_t left = eviction->ledger->used;
 
     for (int with_originals = 0; with_originals <= originals && left > bound; with_originals++)
-        VEC_EACH (part, &eviction->parts) {
-            if (left <= goal || (*part)->has_originals != with_originals ||
-                (with_originals && (*part)->alive >= eviction->store->session) ||
-                store_is_live(eviction->store, arena, *part))
+        VEC_EACH (one, &eviction->parts) {
+            if (left <= goal || one->part->has_originals != with_originals ||
+                (with_originals && one->part->alive >= eviction->store->session) ||
+                journal_is_live(one->part, &eviction->arena, eviction->store->folder))
                 continue;
-            left -= sweep_part(eviction->store, arena, *part, false);
-            VEC_PUSH(arena, &chosen, *part);
+            left -= one->leavings + one->rest;
+            one->goes = true;
         }
-    if (left > bound)
-        return;
-    VEC_EACH (part, &chosen) {
-        ledger->used -= sweep_part(eviction->store, arena, *part, true);
-        ledger->dropped = MAX(ledger->dropped, (*part)->alive);
-    }
+    if (left <= bound)
+        drop_parts(eviction);
 }
 
-/* A tenth more than is needed goes, since to measure the store takes time. */
-static void make_room(const struct store *store, struct ledger *ledger, int64_t bound,
-                      enum claim claim)
+/*
+ * To measure the store takes time. So a tenth more than is needed goes, and it is not measured
+ * again while nearly all of it is known to stay.
+ */
+static void make_room(struct store *store, struct ledger *ledger, int64_t bound, enum claim claim)
 {
     struct eviction eviction = {.store = store, .ledger = ledger};
     int64_t goal = bound - store->limit / 10;
+    int64_t floor = store->floor[claim != CLAIM_LEAVING];
+    part_list parts = {0};
 
+    if (floor + floor / 64 > bound && time_of_day() < store->floor_holds_until)
+        return;
     /* An undo holds this lock while it reads contents. */
     AUTO_CLOSE int lock = open_folder(store->folder, ".");
-    if (flock(lock, LOCK_EX | LOCK_NB) == 0 &&
-        store_list_parts(store, &eviction.arena, &eviction.parts)) {
-        ledger->used = 0;
-        VEC_EACH (part, &eviction.parts)
-            ledger->used += sweep_part(store, &eviction.arena, *part, false);
+    if (flock(lock, LOCK_EX | LOCK_NB) == 0 && store_list_parts(store, &eviction.arena, &parts)) {
+        measure(&eviction, &parts);
         evict_leavings(&eviction, goal);
         evict_parts(&eviction, claim != CLAIM_LEAVING, bound, goal);
     }
@@ -314,19 +409,24 @@ bool store_claim(struct store *store, int64_t bytes, enum claim claim, bool evic
 static void expire(const struct store *store, struct arena *arena)
 {
     int64_t keep = store_read_ledger(store).keep;
+    int64_t oldest = time_of_day() - keep;
     int64_t freed = 0;
+    int64_t dropped = 0;
     part_list parts = {0};
 
     if (keep <= 0 || flock(store->folder, LOCK_EX | LOCK_NB) < 0 ||
-        !store_list_parts(store, arena, &parts))
+        !list_parts(store, arena, &parts, 0, oldest))
         return;
     VEC_EACH (part, &parts)
-        if ((*part)->alive < time_of_day() - keep && !store_is_live(store, arena, *part))
-            freed += sweep_part(store, arena, *part, true);
+        if ((*part)->alive < oldest && !journal_is_live(*part, arena, store->folder)) {
+            freed += sweep_part(store, arena, *part);
+            dropped = MAX(dropped, (*part)->alive);
+        }
     if (!freed)
         return;
     struct ledger ledger = lock_ledger(store);
     ledger.used = MAX(ledger.used - freed, 0);
+    ledger.dropped = MAX(ledger.dropped, dropped);
     unlock_ledger(store, &ledger);
 }
 

@@ -24,7 +24,7 @@ struct ledger {
     int64_t used;
     int64_t limit; /* undo.maxSize and undo.keep, as the last writer had them */
     int64_t keep;
-    int64_t dropped; /* the end of the newest part that had to make room */
+    int64_t dropped; /* the end of the newest part that made room or expired */
     int64_t missed;  /* the last time that a part could not be begun */
 };
 
@@ -35,6 +35,11 @@ struct store {
     int64_t keep;    /* nanoseconds */
     int64_t session; /* when it began */
     int64_t credit;  /* taken in the ledger, and not yet used */
+
+    /* The room that no eviction could free when it was last measured, for leavings and for the
+     * rest. */
+    int64_t floor[2];
+    int64_t floor_holds_until;
 };
 
 typedef VEC(struct part *) part_list;
@@ -55,8 +60,12 @@ bool store_list_parts(const struct store *store, struct arena *arena, part_list 
 struct ledger store_read_ledger(const struct store *store);
 void store_note_missed(struct store *store);
 
-/* Whether a process still writes the part. */
-bool store_is_live(const struct store *store, struct arena *arena, const struct part *part);
+/*
+ * For the supervisor, once a session's processes have all ended. If its guard was killed, nobody
+ * has sealed the files that commands had open. This notes that whatever changed them until now was
+ * a command, and that whatever comes later is not.
+ */
+void store_mark_cut(const char *all, const char *workspace, int64_t session);
 
 enum claim {
     CLAIM_LEAVING,

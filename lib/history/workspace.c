@@ -11,7 +11,6 @@
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/sendfile.h>
-#include <sys/xattr.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -82,6 +81,11 @@ bool state_is_like(const struct file_state *one, const struct file_state *other)
 
     return one->mode == other->mode &&
            (!has_content || (one->size == other->size && one->modified == other->modified));
+}
+
+bool state_is_of_file(const struct file_state *one, const struct file_state *other)
+{
+    return one->inode == other->inode && one->born == other->born;
 }
 
 bool state_is_same(const struct file_state *one, const struct file_state *other)
@@ -168,32 +172,12 @@ static bool copy_sparse(int to, int from, off_t size)
     return errno == ENXIO && ftruncate(to, size) == 0;
 }
 
-/* Not every file system or user may set each of them. */
-static void copy_attributes(int to, int from)
-{
-    ssize_t size = flistxattr(from, NULL, 0);
-    struct arena arena = {0};
-
-    if (size <= 0)
-        return;
-    char *names = arena_alloc(&arena, (size_t)size);
-    char *value = arena_alloc(&arena, XATTR_SIZE_MAX);
-    size = flistxattr(from, names, (size_t)size);
-    for (const char *name = names; name < names + size; name += strlen(name) + 1) {
-        ssize_t length = fgetxattr(from, name, value, XATTR_SIZE_MAX);
-        if (length >= 0 && strncmp(name, "security.", strlen("security.")) != 0)
-            fsetxattr(to, name, value, (size_t)length, 0);
-    }
-    arena_free(&arena);
-}
-
 bool file_copy(int to, int from)
 {
     struct stat info;
 
     if (fstat(from, &info) < 0)
         return false;
-    copy_attributes(to, from);
     if (info.st_size > SMALL_FILE && ioctl(to, FICLONE, from) == 0)
         return true;
     return info.st_blocks * S_BLKSIZE < info.st_size ? copy_sparse(to, from, info.st_size)

@@ -53,6 +53,9 @@ bool state_read(struct file_state *state, int folder, const char *name);
 /* Whether the two look the same, though one may be a restored copy of the other. */
 bool state_is_like(const struct file_state *one, const struct file_state *other);
 
+/* Whether both are states of one file. File systems use the numbers of inodes again. */
+bool state_is_of_file(const struct file_state *one, const struct file_state *other);
+
 /* Whether it is the very same file, untouched. */
 bool state_is_same(const struct file_state *one, const struct file_state *other);
 
@@ -76,6 +79,5 @@ enum writers file_find_writers(int file);
 /* Whether none has it open at all. As above, no writer can then come until `file` is closed. */
 bool file_is_unused(int file);
 
-/* Into an empty file: the content with its holes, by reflink if possible, and extended attributes.
- */
+/* Into an empty file: the content with its holes, by reflink if possible. */
 bool file_copy(int to, int from);

@@ -1,7 +1,7 @@
 #include "lib/history/writer.h"
 
 #include "lib/base/io.h"
-#include "lib/base/text.h"
+#include "lib/history/attributes.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -16,7 +16,8 @@
 
 enum {
     BLOCK = 4096,
-    RANDOM_DIGITS = 8,
+    COPY_LIMIT = 64, /* see prefers_copy */
+    COPY_SIZE = 256 << 10,
     DISK_RESERVE = 256 << 20, /* or a twentieth of the disk, if that is less */
     DISK_CREDIT = 1 << 20,    /* that is kept between two looks at the disk */
 };
@@ -42,7 +43,7 @@ static bool claim(struct writer *writer, int64_t bytes, enum claim kind)
 
 static void mark_incomplete(struct writer *writer)
 {
-    const uint64_t yes = 1;
+    const uint32_t yes = 1;
     int cause = errno;
 
     if (!writer->incomplete &&
@@ -82,22 +83,17 @@ static bool append(struct writer *writer, struct record_head *head, const char *
     return false;
 }
 
-static const char *journal_name(struct writer *writer)
-{
-    return arena_printf(&writer->arena, "%s" JOURNAL_SUFFIX, writer->name);
-}
-
 bool writer_start(struct writer *writer, const char *step, const char *command,
                   struct journal_head head)
 {
-    writer->name = arena_printf(&writer->arena, "%016" PRIx64 "-%s", (uint64_t)time_of_day(),
-                                text_draw(&writer->arena, RANDOM_DIGITS));
+    writer->name = arena_printf(&writer->arena, "%016" PRIx64 "-%s", (uint64_t)time_of_day(), step);
     writer->contents[0] = writer->contents[1] = -1;
     writer->size = sizeof(head);
-    writer->journal = !claim(writer, BLOCK, CLAIM_JOURNAL)
-                          ? -1
-                          : openat(writer->store->folder, journal_name(writer),
-                                   O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    writer->journal =
+        !claim(writer, BLOCK, CLAIM_JOURNAL)
+            ? -1
+            : openat(writer->store->folder, journal_name(&writer->arena, writer->name),
+                     O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (writer->journal >= 0 && flock(writer->journal, LOCK_EX) == 0 &&
         io_write_all(writer->journal, &head, sizeof(head)) &&
         append(writer, &(struct record_head){.kind = RECORD_STEP}, step, command))
@@ -117,7 +113,7 @@ void writer_finish(struct writer *writer)
     if (writer->queued.count)
         writer_flush(writer);
     if (writer->count <= 1 && !writer->incomplete)
-        unlinkat(store, journal_name(writer), 0);
+        unlinkat(store, journal_name(&writer->arena, writer->name), 0);
     for (int i = 0; i < 2; i++) {
         /* This removes only a folder that is empty. */
         if (writer->contents[i] >= 0)
@@ -153,12 +149,24 @@ static bool copy_into(int folder, const char *name, int file)
 {
     AUTO_CLOSE int copy = openat(folder, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 
-    if (copy < 0 || file_copy(copy, file))
-        return copy >= 0;
+    if (copy < 0)
+        return false;
+    attributes_copy(copy, file);
+    if (file_copy(copy, file))
+        return true;
     int cause = errno;
     unlinkat(folder, name, 0);
     errno = cause;
     return false;
+}
+
+/*
+ * A linked file lives on, so a watch on it gets no IN_DELETE_SELF. That matters for the few small
+ * files that an editor or a generator replaces, and those are cheap to copy.
+ */
+static bool prefers_copy(struct writer *writer, const struct keeping *keeping)
+{
+    return keeping->may_link && keeping->state.size <= COPY_SIZE && writer->copies++ < COPY_LIMIT;
 }
 
 /*
@@ -224,7 +232,8 @@ static enum content_place keep_content(struct writer *writer, struct keeping *ke
     if (!claim(writer, bytes, is_old ? CLAIM_ORIGINAL : CLAIM_LEAVING))
         return CONTENT_STORE_FULL;
     int folder = folder_for(writer, place);
-    keeping->is_linked = folder >= 0 && link_into(writer, folder, name.text, file, keeping);
+    keeping->is_linked = folder >= 0 && !prefers_copy(writer, keeping) &&
+                         link_into(writer, folder, name.text, file, keeping);
     if (!keeping->is_linked && (folder < 0 || !copy_into(folder, name.text, file)))
         return errno == ENOSPC || errno == EDQUOT ? CONTENT_DISK_FULL : CONTENT_UNREADABLE;
     writer->leavings += place == CONTENT_LEAVING ? bytes : 0;
@@ -257,6 +266,7 @@ bool writer_keep(struct writer *writer, struct keeping *keeping)
     struct record_head head = {.kind = (uint8_t)keeping->kind,
                                .content = (uint8_t)keeping->content,
                                .protection = keeping->protection,
+                               .is_hidden = keeping->is_hidden,
                                .state = keeping->state};
     if (append(writer, &head, keeping->spot.path ?: "", keeping->text ?: ""))
         return !content_loss(keeping->content);
@@ -290,15 +300,19 @@ void writer_detach(struct writer *writer, const struct keeping *keeping)
         mark_incomplete(writer);
 }
 
-void writer_reopen(struct writer *writer, uint32_t number)
+void writer_reopen(struct writer *writer, uint32_t number, const struct file_state *state)
 {
-    append(writer, &(struct record_head){.subject = number, .kind = RECORD_REOPEN}, "", "");
+    writer_seal(writer, number, state, true);
+    append(writer, NULL, "", "");
 }
 
-void writer_seal(struct writer *writer, uint32_t number, const struct file_state *after)
+void writer_seal(struct writer *writer, uint32_t number, const struct file_state *after,
+                 bool is_open)
 {
-    const struct record_head head = {
-        .length = sizeof(head) + 2, .subject = number, .kind = RECORD_AFTER, .state = *after};
+    const struct record_head head = {.length = sizeof(head) + 2,
+                                     .subject = number,
+                                     .kind = is_open ? RECORD_REOPEN : RECORD_AFTER,
+                                     .state = *after};
     char bytes[sizeof(head) + 2] = "";
 
     memcpy(bytes, &head, sizeof(head));

@@ -22,11 +22,12 @@ struct writer {
     uint32_t count;  /* of records */
     int64_t size;    /* of the journal */
     int64_t leavings;
+    unsigned copies; /* of small files that could have been linked */
     int64_t disk_credit;
     int64_t refused[CLAIM_OVERDRAFT + 1]; /* the least for which room could not be made, or 0 */
     bool incomplete;
     bool is_flushing; /* its owner may be going through its parts, so `release` is not called */
-    VEC(char) queued; /* records of RECORD_AFTER, which go out with the next write */
+    VEC(char) queued; /* see writer_seal; they go out with the next write */
 };
 
 /* Set the fields above `name`, and zero the rest. Sets errno. */
@@ -46,6 +47,7 @@ struct keeping {
     enum content_place content; /* where it should go; afterwards, where it is */
     bool may_link;              /* the name is about to go, and no other leads to the file */
     uint8_t protection;
+    bool is_hidden;
     const char *text;
 
     uint32_t number;
@@ -66,8 +68,11 @@ void writer_take_back(struct writer *writer, struct writer_mark mark);
 /* For a linked file that has stayed in the workspace after all: keeps a copy instead. */
 void writer_detach(struct writer *writer, const struct keeping *keeping);
 
-void writer_reopen(struct writer *writer, uint32_t number);
-void writer_seal(struct writer *writer, uint32_t number, const struct file_state *after);
+void writer_reopen(struct writer *writer, uint32_t number, const struct file_state *state);
+
+/* Queues a RECORD_AFTER, or with `is_open`, a RECORD_REOPEN. */
+void writer_seal(struct writer *writer, uint32_t number, const struct file_state *after,
+                 bool is_open);
 
 /* Writes what is queued, and shows that the writer lives. */
 void writer_flush(struct writer *writer);

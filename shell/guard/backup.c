@@ -2,6 +2,7 @@
 
 #include "lib/base/io.h"
 #include "lib/base/path.h"
+#include "lib/history/attributes.h"
 #include "lib/history/protection.h"
 #include "lib/history/request.h"
 #include "shell/guard/backup_parts.h"
@@ -16,7 +17,7 @@
 #define BETWEEN "/.sbxsh-exchange"
 
 enum {
-    STOP_TRIES = 20,
+    STOP_TRIES = 400,
     STOP_PAUSE_MS = 5,
 };
 
@@ -28,6 +29,7 @@ struct touch {
     bool is_new;             /* this part made it, and has left it so */
     bool is_written;         /* by commands, so far */
     bool writes;             /* the command gets a descriptor to write it */
+    bool is_shared;          /* see struct tracked */
     bool is_link;            /* it is a further name of a file, which may be open */
     bool is_recorded;        /* else the record of `known` serves */
 };
@@ -53,7 +55,7 @@ void backup_update(struct backup *backup, const struct history_terms *terms)
         terms->workspace ? arena_strdup(&backup->terms_arena, terms->workspace) : NULL;
     backup->store.limit = (int64_t)terms->limit;
     backup->store.keep = (int64_t)terms->keep * NANOSECONDS;
-    backup->store.credit = 0;
+    backup->store.credit = backup->store.floor_holds_until = 0;
     io_close(&backup->workspace.root);
     if (terms->workspace)
         backup->workspace.root = path_open(AT_FDCWD, terms->workspace, O_PATH | O_DIRECTORY);
@@ -93,6 +95,10 @@ static void recognize(struct backup *backup, struct kept_change *kept, struct to
     struct tracked *known = part_find_file(kept->part, path);
 
     touch->pending = parts_find_pending(backup, path);
+    if (touch->pending && tracked_is_replaced(touch->pending, state)) {
+        parts_seal(backup, touch->pending, state);
+        touch->pending = NULL;
+    }
     touch->is_written = S_ISREG(state->mode) && ((touch->pending && touch->pending->is_written) ||
                                                  parts_have_written(backup, state));
     if (!known || !S_ISREG(state->mode) || (touch->pending && touch->pending != known) ||
@@ -129,6 +135,29 @@ static enum content_place place_for(const struct touch *touch)
                                : CONTENT_ORIGINAL;
 }
 
+/* Each removal alters a folder's mtime, so that is noted ahead of the first. */
+static void note_folder(struct kept_change *kept, const struct spot *spot)
+{
+    struct open_part *part = kept->part;
+    struct arena *arena = &part->writer.arena;
+    const char *path = path_parent(&kept->arena, spot->path);
+
+    if (map_get(&part->folders, path))
+        return;
+    struct file_state *state = arena_alloc(arena, sizeof(*state));
+    state_read(state, spot->folder, "");
+    map_put(&part->folders, arena, arena_strdup(arena, path), state);
+}
+
+static void describe_folder(struct kept_change *kept, struct keeping *keeping)
+{
+    const struct file_state *full = map_get(&kept->part->folders, keeping->spot.path);
+
+    if (full && state_is_of_file(full, &keeping->state))
+        keeping->state.modified = full->modified;
+    keeping->text = attributes_read(&kept->arena, &keeping->spot, keeping->state.mode);
+}
+
 /* With `leaves`, it lives on outside the workspace, and a folder takes its files along. */
 static void keep_removed(struct backup *backup, struct kept_change *kept, struct spot spot,
                          bool leaves)
@@ -138,6 +167,9 @@ static void keep_removed(struct backup *backup, struct kept_change *kept, struct
 
     if (!state_read(&touch.keeping.state, spot.folder, spot.name) || !touch.keeping.state.mode)
         return;
+    note_folder(kept, &spot);
+    if (S_ISDIR(touch.keeping.state.mode))
+        describe_folder(kept, &touch.keeping);
     if (leaves && S_ISDIR(touch.keeping.state.mode)) {
         AUTO_CLOSE int folder = openat(spot.folder, spot.name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
         if (!spot_list(&names, &kept->arena, &spot))
@@ -165,17 +197,26 @@ static void keep_made(struct backup *backup, struct kept_change *kept, struct sp
     record(backup, kept, (struct touch){.keeping = {RECORD_BEFORE, .spot = spot}, .writes = true});
 }
 
-static void keep_altered(struct backup *backup, struct kept_change *kept, struct touch touch)
+static void keep_altered(struct backup *backup, struct kept_change *kept, struct touch touch,
+                         const struct change *change)
 {
-    recognize(backup, kept, &touch, touch.keeping.spot.path);
-    touch.keeping.content = touch.writes ? place_for(&touch) : CONTENT_IN_PLACE;
-    if (!touch.known) {
-        record(backup, kept, touch);
+    struct keeping *keeping = &touch.keeping;
+
+    recognize(backup, kept, &touch, keeping->spot.path);
+    keeping->content = touch.writes ? place_for(&touch) : CONTENT_IN_PLACE;
+    if (touch.known) {
+        if (!touch.known->is_pending)
+            writer_reopen(&kept->part->writer, touch.known->number, &keeping->state);
+        VEC_PUSH(&kept->arena, &kept->touches, touch);
         return;
     }
-    if (!touch.known->is_pending)
-        writer_reopen(&kept->part->writer, touch.known->number);
-    VEC_PUSH(&kept->arena, &kept->touches, touch);
+    if (touch.writes && !touch.pending && keeping->state.links == 1) {
+        AUTO_CLOSE int file = spot_open(&backup->workspace, &keeping->spot, O_RDONLY, false);
+        touch.is_shared = file >= 0 && file_find_writers(file) == WRITERS_SOME;
+    }
+    if (!touch.writes && change->flags == BACKUP_EXTENDED)
+        keeping->text = attributes_read(&kept->arena, &keeping->spot, keeping->state.mode);
+    record(backup, kept, touch);
 }
 
 /* The source gets a record too, as it can now be changed under the other name. */
@@ -328,7 +369,7 @@ long backup_before(struct backup *backup, struct kept_change *kept, const struct
         parts_note_survivor(backup, &touch.keeping.state);
     touch.keeping.spot = target;
     if (alters)
-        keep_altered(backup, kept, touch);
+        keep_altered(backup, kept, touch, change);
     else if (renames)
         keep_renamed(backup, kept, source, target, change->flags & RENAME_EXCHANGE);
     else if (change->kind == CHANGE_REMOVE)
@@ -350,7 +391,7 @@ static void take_back(struct kept_change *kept)
     VEC_EACH (touch, &kept->touches)
         if (touch->keeping.is_linked &&
             state_read(&state, touch->keeping.spot.folder, touch->keeping.spot.name))
-            writer_seal(writer, NO_SUBJECT, &state);
+            writer_seal(writer, NO_SUBJECT, &state, false);
 }
 
 /* Notes what the change has left at the name, or has the thread do that later. */
@@ -380,12 +421,15 @@ static void conclude(struct backup *backup, struct open_part *part, const struct
                                                         (touch->writes && !keeping->state.mode)});
     file->is_written |= touch->is_written || (touch->writes && may_be_open);
     file->lingers |= is_judged || (was_open && touch->pending->lingers);
+    file->is_shared |= touch->is_shared || (was_open && touch->pending->is_shared);
     if (keeping->spot.folder >= 0 &&
-        (is_judged || was_open || touch->is_link || (touch->writes && may_be_open)))
+        (is_judged || was_open || touch->is_link || (touch->writes && may_be_open))) {
+        state_read(&file->after, keeping->spot.folder, keeping->spot.name);
         parts_watch(backup, file);
-    else if (keeping->spot.folder < 0 ||
-             state_read(&state, keeping->spot.folder, keeping->spot.name))
+    } else if (keeping->spot.folder < 0 ||
+               state_read(&state, keeping->spot.folder, keeping->spot.name)) {
         parts_seal(backup, file, &state);
+    }
 }
 
 /* Records all that has come in with a folder as new. */
@@ -403,7 +447,7 @@ static void note_arrivals(struct backup *backup, struct kept_change *kept, const
         struct keeping keeping = {
             RECORD_BEFORE, .spot = {folder, *name, path_join(&kept->arena, spot->path, *name)}};
         if (writer_keep(writer, &keeping) && state_read(&state, folder, *name))
-            writer_seal(writer, keeping.number, &state);
+            writer_seal(writer, keeping.number, &state, false);
         note_arrivals(backup, kept, &keeping.spot);
     }
 }
@@ -466,7 +510,7 @@ void backup_waited(struct backup *backup)
     backup->waiting--;
 }
 
-/* The kernel may still be closing the commands' files. */
+/* The commands are being killed, and the kernel may still be closing their files. */
 void backup_stop(struct backup *backup)
 {
     pthread_mutex_lock(&backup->lock);

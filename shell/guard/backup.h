@@ -29,6 +29,9 @@ struct kept_change {
     int opened;          /* the folder of a file that was reached through a descriptor */
 };
 
+/* In change.flags for CHANGE_ATTRIBUTES: it is about extended attributes or chattr's flags. */
+#define BACKUP_EXTENDED 1
+
 enum {
     BACKUP_AGAIN = 1, /* the name no longer leads to the file; resolve it anew */
     BACKUP_SKIP = 2,  /* answer that it worked, and do nothing */

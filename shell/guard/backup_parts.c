@@ -17,7 +17,7 @@
 enum {
     /* In milliseconds. */
     FIRST_LOOK = 2,
-    LAST_LOOK = 100, /* well within SILENCE in rewind.c */
+    LAST_LOOK = 100, /* well within SILENCE in journal.c */
     QUIET = 1000,    /* ends a part */
     LONGEST_PART = 60 * 1000,
     OPEN_FILE_GRACE = 10, /* for which a call that has ended waits for a file to be closed */
@@ -89,12 +89,18 @@ static uint64_t *parts_of_step(const struct backup *backup, const char *id)
     return &slot->parts;
 }
 
+bool tracked_is_replaced(const struct tracked *file, const struct file_state *now)
+{
+    return !file->lingers && file->after.mode && !state_is_of_file(&file->after, now);
+}
+
+/* A person's file must not be sealed as the command's. An undo then sees that it differs. */
 void parts_seal(struct backup *backup, struct tracked *file, const struct file_state *state)
 {
-    uint64_t hash = hash_state(state);
-
-    writer_seal(&file->part->writer, file->number, state);
-    file->after = *state;
+    if (!file->is_pending || !tracked_is_replaced(file, state))
+        file->after = *state;
+    uint64_t hash = hash_state(&file->after);
+    writer_seal(&file->part->writer, file->number, &file->after, false);
     file->is_pending = file->lingers = false;
     if (file->is_written)
         *written_slot(backup, hash) = (uint32_t)hash | 1;
@@ -111,15 +117,22 @@ static void look(struct backup *backup, struct tracked *file, long now, struct a
     AUTO_CLOSE int fd =
         path_open(backup->workspace.root, file->path, O_RDONLY | O_NONBLOCK | O_NOCTTY);
     enum writers writers = fd < 0 && errno == ENOENT ? WRITERS_NONE : file_find_writers(fd);
-    if (writers == WRITERS_SOME ||
-        (writers == WRITERS_UNKNOWN && !file->part->call_ended && now - file->since < QUIET))
-        return;
+    if (writers == WRITERS_SOME && file->is_shared)
+        writers = WRITERS_UNKNOWN;
     struct spot spot = fd < 0 ? workspace_find(&backup->workspace, arena, file->path)
                               : (struct spot){io_take(&fd), "", NULL};
-    if (state_read(&state, spot.folder, spot.name))
+    AUTO_CLOSE int opened = spot.folder;
+    bool is_closed = writers == WRITERS_UNKNOWN
+                         ? file->part->call_ended || now - file->since >= QUIET
+                         : writers == WRITERS_NONE;
+    if (!state_read(&state, spot.folder, spot.name)) {
+        file->is_pending = !is_closed;
+    } else if (is_closed || tracked_is_replaced(file, &state)) {
         parts_seal(backup, file, &state);
-    file->is_pending = false;
-    io_close(&spot.folder);
+    } else if (!file->is_noted && !file->lingers) {
+        writer_seal(&file->part->writer, file->number, &state, true);
+        file->is_noted = true;
+    }
 }
 
 static void finish(struct backup *backup, struct open_part *part)
@@ -313,10 +326,8 @@ bool parts_open_store(struct backup *backup, struct error *err)
         return error_set(err, "~/" PLAN_HISTORY " cannot be made or opened");
     /* To remove the store is how a person clears it. */
     if (backup->store.folder >= 0 && LIST_EMPTY(&backup->parts) &&
-        state_read(&state, backup->store.ledger, "") && !state.links) {
+        state_read(&state, backup->store.ledger, "") && !state.links)
         store_close(&backup->store);
-        backup->store.credit = 0;
-    }
     return backup->store.folder >= 0 ||
            store_open(&backup->store, backup->all, backup->workspace.path, true, err);
 }

@@ -13,15 +13,17 @@
 struct tracked {
     struct open_part *part;
     const char *path;
-    uint32_t number; /* of the record that it seals */
-    struct file_state after;
-    bool is_covered; /* the part has what goes back to before it; see CONTENT_SUPERSEDED */
-    bool is_new;     /* the part made it */
-    bool is_written; /* commands wrote its content */
-    bool is_pending; /* it is not sealed */
-    bool is_listed;  /* in `pending`, which may hold sealed ones */
-    bool lingers;    /* the judge may yet write it */
-    long since;      /* by clock_now, as is the next */
+    uint32_t number;         /* of the record that it seals */
+    struct file_state after; /* as it was last seen; all 0 if that is not known */
+    bool is_covered;         /* the part has what goes back to before it; see CONTENT_SUPERSEDED */
+    bool is_new;             /* the part made it */
+    bool is_written;         /* commands wrote its content */
+    bool is_pending;         /* it is not sealed */
+    bool is_listed;          /* in `pending`, which may hold sealed ones */
+    bool is_noted;           /* the journal says which file it is that has stayed open */
+    bool is_shared; /* a process outside had it open for writing, so its closing cannot be told */
+    bool lingers;   /* the judge may yet write it */
+    long since;     /* by clock_now, as is the next */
     long look_at;
 };
 
@@ -31,6 +33,7 @@ struct open_part {
     char step[STEP_ID_SIZE];
     struct client client;
     struct map files;
+    struct map folders; /* the state of each before the part removed anything from it */
     VEC(struct tracked *) pending;
     long began; /* by clock_now, as are the next two */
     long last;
@@ -58,6 +61,9 @@ struct tracked *part_track(struct open_part *part, struct tracked file);
 /* Has the thread seal it once it is closed. */
 void parts_watch(struct backup *backup, struct tracked *file);
 void parts_seal(struct backup *backup, struct tracked *file, const struct file_state *state);
+
+/* Whether another file has taken its name, or none has it, by no command's doing. */
+bool tracked_is_replaced(const struct tracked *file, const struct file_state *now);
 
 void parts_follow_move(struct backup *backup, const char *from, const char *to);
 

@@ -144,6 +144,92 @@ add_hook() {
     assert_file later later
 }
 
+@test "a chosen path that a rename led to goes back to its old name, and does not just go" {
+    mkdir src
+    echo a >src/a
+    echo b >src/b
+    S 'mv README.md moved; mv src lib'
+    id=$(id_of 'mv README')
+    echo mine >lib/mine
+    sbxctl undo "$id" moved lib/a
+    assert_file README.md 'A scratch repository.'
+    assert_file src/a a
+    refute_exists moved
+    refute_exists lib/a
+    assert_file lib/b b
+    sbxctl undo
+    sbxctl undo "$id" lib
+    assert_file src/mine mine
+    refute_exists lib
+}
+
+@test "a person's save is not the command's, though that has the file open" {
+    mkfifo go
+    background S 'exec 3>>README.md 4>new; echo agent >&3; echo agent >&4; echo >other; read -r <go'
+    wait_for test -s other
+    wait_for sh -c 'sbxctl diff | grep -q other'
+    sed -i s/agent/person/ README.md new
+    echo >go
+    wait "$PID"
+    run sbxctl undo
+    assert_output_has 'left README.md alone'
+    assert_file new person
+    refute_exists other
+}
+
+@test "what a person's program writes to a file that it had open all along stays" {
+    exec 7>>README.md
+    S 'echo agent >>README.md' 7>&-
+    echo person >&7
+    exec 7>&-
+    run sbxctl undo
+    assert_output_has 'left README.md alone'
+    grep -q person README.md
+}
+
+@test "a file that a person saves during an undo is left alone" {
+    S 'echo agent >README.md; mkdir first'
+    background strace -qqo "$OUTSIDE/calls" -e trace=unlinkat \
+        -e inject=unlinkat:signal=STOP:when=1 sbxctl undo
+    wait_for grep -qs SIGSTOP "$OUTSIDE/calls"
+    echo person >>README.md
+    ended() { ! pkill -CONT -P "$PID"; }
+    wait_for ended
+    grep -q person README.md
+}
+
+@test "a person's file that an agent's --force replaces is not evicted by its builds" {
+    sandbox '{"undo": {"maxSize": "1M"}}'
+    S 'echo agent >README.md'
+    echo person >README.md
+    S 'sbxctl undo --force'
+    id=$(id_of 'sbxctl undo')
+    S 'echo 1 >out'
+    for _ in {1..7}; do S 'head -c 200K /dev/urandom >out'; done
+    sbxctl undo "$id"
+    assert_file README.md person
+}
+
+@test "a removed hard link comes back as a link" {
+    mkdir deep
+    ln README.md deep/link
+    S 'rm README.md'
+    sbxctl undo
+    [[ README.md -ef deep/link ]]
+}
+
+@test "a removed folder comes back with its time and extended attributes" {
+    mkdir -p a/b c
+    touch a/b/file
+    python3 -c 'import os; os.setxattr("a/b", "user.colour", b"blue")'
+    touch -d @1000 a/b a c
+    S 'rm -r a; touch c'
+    assert_has "$(sbxctl history --json)" '"changed":["c"]'
+    sbxctl undo
+    assert_equal "$(stat -c %Y a/b a c | uniq)" 1000
+    assert_equal "$(python3 -c 'import os; print(os.getxattr("a/b", "user.colour"))')" "b'blue'"
+}
+
 @test "a span of time is undone, and what came before it stays" {
     S 'echo 1 >file'
     start=$(date -u +%FT%T.%N)
@@ -207,7 +293,8 @@ add_hook() {
 }
 
 @test "a descriptor of a removed file does not reach what was kept" {
-    echo precious >other
+    # Small files would be copied anyway.
+    seq 100000 | tee other README.md >"$OUTSIDE/precious"
     exec 7>>other
     S 'python3 - <<END
 import os
@@ -220,8 +307,8 @@ END' 7>&-
     exec 7>&-
     refute_exists again
     sbxctl undo
-    assert_file README.md 'A scratch repository.'
-    assert_file other precious
+    cmp README.md "$OUTSIDE/precious"
+    cmp other "$OUTSIDE/precious"
 }
 
 @test "an undo follows no link that a command has planted" {
@@ -351,10 +438,21 @@ make_hooked_repo() {
 }
 
 @test "a reader sees that its file has been removed" {
-    run S 'exec 3<README.md; rm README.md; stat -L -c %h /proc/self/fd/3'
+    seq 100000 >large
+    run S 'exec 3<large; rm large; stat -L -c %h /proc/self/fd/3'
     assert_output 0
     sbxctl undo
-    assert_file README.md 'A scratch repository.'
+    seq 100000 | cmp large
+}
+
+@test "a watch on a file sees that it has been replaced" {
+    run S 'timeout 20 python3 -c "import ctypes, os
+libc = ctypes.CDLL(None)
+events = libc.inotify_init()
+libc.inotify_add_watch(events, b\"README.md\", 0x400) # IN_DELETE_SELF
+os.system(\"sed -i s/A/The/ README.md\")
+print(os.read(events, 99)[4:6].hex())"'
+    assert_output 0004
 }
 
 @test "to remove a file from a full disk frees its room" {
@@ -402,6 +500,35 @@ make_hooked_repo() {
     assert_file .env sesame
 }
 
+@test "a hidden file that an undo outside replaces or moves does not come into sight" {
+    S 'mkdir src; echo plain >src/key; echo plain >.env'
+    S 'mv src lib'
+    id=$(id_of 'mv src')
+    mkdir -p ~/.claude
+    echo "{\"sandbox\": {\"filesystem\": {\"denyRead\": [\"$PWD/**/.env\", \"$PWD/lib/key\"]}}}" \
+        >~/.claude/settings.json
+    echo sesame | tee lib/key >.env
+    run sbxctl undo "$id" src
+    assert_output_has 'left src/key alone'
+    refute_exists src/key
+    sbxctl undo --force .env
+    assert_has "$(sbxctl diff)" sesame
+    run S 'sbxctl diff; sbxctl undo; cat .env'
+    refute_output_has sesame
+    assert_output_has 'only sbxctl outside'
+}
+
+@test "a step whose later changes were evicted says so" {
+    sandbox '{"undo": {"maxSize": "256K"}}'
+    S 'rm README.md; mkdir folder-{1..60}'
+    id=$(id_of 'rm README')
+    S 'for i in {1..900}; do mkdir churn; rmdir churn; done'
+    run sbxctl undo "$id"
+    assert_status 1
+    assert_output_has "some changes of step $id are not in the history"
+    assert_exists README.md
+}
+
 @test "a hundred builds evict their own leavings, and nothing that was there before" {
     sandbox '{"undo": {"maxSize": "2M"}}'
     head -c 500K /dev/urandom >precious
@@ -446,6 +573,9 @@ for _ in range(100): os.system(\"rm -f out; head -c 100K /dev/urandom >out\")'"
     S 'rm README.md'
     wait_for sh -c '! sbxctl history | grep -q README'
     not grep -rq scratch ~/$STORES
+    run sbxctl undo --since 1h
+    assert_status 1
+    assert_output_has 'older than undo.keep'
 }
 
 @test "undo.enabled turns the history off, but not from a project" {
