@@ -54,10 +54,11 @@ static bool grant(const struct ruleset *ruleset, int root, const char *path, uin
 /*
  * mq_open opens a file on a mount that no path leads to. A rule holds for every mount of a file
  * system, and this one is the sandbox's own, as its IPC namespace is. A kernel may have none.
+ * The mount stays open, since to let go of it the kernel would wait for an RCU grace period.
  */
 static bool grant_queues(const struct ruleset *ruleset)
 {
-    AUTO_CLOSE int queues = mounts_new("mqueue", NULL, NULL, 0);
+    int queues = mounts_new("mqueue", NULL, NULL, 0);
 
     return queues < 0 || grant(ruleset, queues, "/", READ | WRITE);
 }

@@ -196,9 +196,27 @@ static bool place_root(struct pass *pass, struct error *err)
     struct node *root = pass->layout->nodes.items;
 
     view->root = place_make_mount(view, pass->layout, root);
-    if (view->root < 0 || !staging_attach(&view->staging, STAGING_ROOT, view->root))
-        return place_explain(err, root);
-    return place_below(pass, root, view->root, err);
+    return (view->root >= 0 && staging_attach(&view->staging, STAGING_ROOT, view->root)) ||
+           place_explain(err, root);
+}
+
+static bool update_pins(struct view *view, struct error *err)
+{
+    return pins_update(&view->pins, &view->staging, view->plan, view->host) ||
+           error_set(err, "cannot fix the folders above a denied path in place: %m; check the "
+                          "limits on open files and mounts (fs.mount-max)");
+}
+
+bool view_fill(struct view *view, struct error *err)
+{
+    struct layout layout = view->layout;
+
+    /* While nodes are placed, the view's layout is the one before. */
+    view->layout = (struct layout){0};
+    bool good = place_below(&(struct pass){view, &layout, false, view->root, "/"},
+                            layout.nodes.items, view->root, err);
+    view->layout = layout;
+    return good && update_pins(view, err);
 }
 
 /* Files of our making that no node shows any more. Their mounts keep them as long as they need. */
@@ -227,6 +245,7 @@ bool view_update(struct view *view, unsigned flags, struct error *err)
 {
     struct layout layout;
     struct pass pass = {view, &layout, flags & VIEW_BUSY, view->root, "/"};
+    bool is_first = view->root < 0;
 
     if (!pass.busy)
         clear_leftovers(view);
@@ -241,10 +260,9 @@ bool view_update(struct view *view, unsigned flags, struct error *err)
                                            .watch = &view->watch};
     view->watch.urgent = false;
     view->watch.changed &= !(flags & VIEW_CHECKED);
-    bool good =
-        layout_make(&layout, &request, err) &&
-        (view->root < 0 ? place_root(&pass, err)
-                        : update_below(&pass, layout.nodes.items, view->layout.nodes.items, err));
+    bool good = layout_make(&layout, &request, err) &&
+                (is_first ? place_root(&pass, err)
+                          : update_below(&pass, layout.nodes.items, view->layout.nodes.items, err));
     struct layout old = view->layout;
     view->layout = layout;
     discard_staged(view, &old);
@@ -253,9 +271,7 @@ bool view_update(struct view *view, unsigned flags, struct error *err)
         uncover_drafts(view);
     VEC_EACH (buried, &view->buried)
         good = good && cover_buried(view, buried, err);
-    return good && (pins_update(&view->pins, &view->staging, view->plan, view->host) ||
-                    error_set(err, "cannot fix the folders above a denied path in place: %m; check "
-                                   "the limits on open files and mounts (fs.mount-max)"));
+    return good && (is_first || update_pins(view, err));
 }
 
 bool view_start(struct view *view, int proc, struct error *err)

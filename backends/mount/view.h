@@ -57,6 +57,9 @@ bool view_start(struct view *view, int proc, struct error *err);
 /* Brings the view up to its plan and to the host. A failure means that a protection is missing. */
 bool view_update(struct view *view, unsigned flags, struct error *err);
 
+/* The first update mounts only the root, so that processes can enter it. This mounts the rest. */
+bool view_fill(struct view *view, struct error *err);
+
 /* Whether an update could make the view show this plan: the kind of its root cannot change. */
 bool view_can_show(const struct view *view, const struct plan *plan);
 

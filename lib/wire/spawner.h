@@ -7,9 +7,9 @@ enum spawner_message {
     SPAWNER_PROC = 1, /* to init; number: 0 and a detached /proc of the commands, or an errno */
     SPAWNER_NETWORK,  /* to init; number: whether it redirects; the network namespace */
     SPAWNER_ROOT,     /* from init; bytes: struct spawner_terms; the root of the view */
-    SPAWNER_RULES,    /* from init; number: 0; a Landlock ruleset, if there is Landlock */
-    SPAWNER_TASKS,    /* to init; number: 0; a socket that is to become TASK_SOCKET */
-    SPAWNER_CONFINED, /* to init; number: 0; the seccomp listener, if there is one */
+    SPAWNER_FILTERED, /* to init; number: 0; the seccomp listener, if there is one */
+    SPAWNER_RULES,    /* from init, once the view is whole; number: 0; a Landlock ruleset, if any */
+    SPAWNER_CONFINED, /* to init; number: 0; a socket that is to become TASK_SOCKET */
     SPAWNER_FAILED,   /* to init; number: enum error_kind; text */
 
     SPAWNER_JOIN, /* from init; numbers: the pid that is wished for, and a tag; the command's socket

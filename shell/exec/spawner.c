@@ -88,15 +88,14 @@ static bool confine(struct spawner *spawner, struct error *err)
     if (!namespaces_enter_root(root, err) ||
         !privileges_drop(UINT64_C(1) << CAP_CHECKPOINT_RESTORE, err) ||
         !privileges_filter_calls(spawner->terms.filter, &listener, err) ||
-        !await(spawner, &message, err))
+        !report(spawner, SPAWNER_FILTERED, 0, listener, err) || !await(spawner, &message, err))
         return false;
     AUTO_CLOSE int ruleset = message.fd;
     if (ruleset >= 0 && !landlock_enforce(ruleset, err))
         return false;
     /* Landlock lets commands reach only those abstract sockets that were made in their domain. */
     AUTO_CLOSE int tasks = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-    return report(spawner, SPAWNER_TASKS, 0, tasks, err) &&
-           report(spawner, SPAWNER_CONFINED, 0, listener, err);
+    return report(spawner, SPAWNER_CONFINED, 0, tasks, err);
 }
 
 /* Its sbxsh holds this end too, until it hears something. */
@@ -231,9 +230,11 @@ static bool serve(struct spawner *spawner, struct error *err)
 
     while (!spawner->end_at || clock_until(spawner->end_at)) {
         struct pollfd events[] = {{spawner->init, POLLIN, 0}, {spawner->children, POLLIN, 0}};
-        int ready = spawner->wants_spare
-                        ? ppoll(events, COUNT_OF(events), &(struct timespec){0, SPARE_DELAY_NS}, NULL)
-                        : poll(events, COUNT_OF(events), spawner->end_at ? clock_until(spawner->end_at) : -1);
+        int ready =
+            spawner->wants_spare
+                ? ppoll(events, COUNT_OF(events), &(struct timespec){0, SPARE_DELAY_NS}, NULL)
+                : poll(events, COUNT_OF(events),
+                       spawner->end_at ? clock_until(spawner->end_at) : -1);
         if (ready < 0 && errno != EINTR)
             return error_set(err, "cannot wait for the command: %m");
         if (ready == 0 && spawner->wants_spare)

@@ -42,17 +42,13 @@ static struct ids read_ids(int folder, const char *file, const char *label)
 bool process_table_open(struct process_table *table, int proc)
 {
     struct rlimit files;
-    struct stat ours;
-    struct stat theirs;
     struct ids own = read_ids(proc, "self/status", "\nNSpid:");
 
     *table = (struct process_table){
         .proc = proc, .own_descriptors = openat(proc, "self/fd", O_PATH | O_DIRECTORY | O_CLOEXEC)};
-    if (!own.count || table->own_descriptors < 0 || getrlimit(RLIMIT_NOFILE, &files) < 0 ||
-        fstat(proc, &ours) < 0)
+    if (!own.count || table->own_descriptors < 0 || getrlimit(RLIMIT_NOFILE, &files) < 0)
         return false;
     table->depth = own.count - 1;
-    table->is_in_view = stat("/proc", &theirs) == 0 && theirs.st_dev == ours.st_dev;
     table->descriptor_limit = (int)(MIN(files.rlim_cur, INT_MAX) / 4 * 3);
     return true;
 }

@@ -1,5 +1,6 @@
 #include "shell/guard/guard.h"
 
+#include "backends/confine/namespaces.h"
 #include "backends/confine/privileges.h"
 #include "lib/base/events.h"
 #include "lib/base/io.h"
@@ -75,19 +76,21 @@ static void raise_limit(unsigned kind)
 /* Fails with errno. */
 static bool prepare(struct guard *guard, const struct guard_setup *setup, int socket)
 {
-    int kept[] = {socket, setup->proc, setup->supervisor[GUARD_EVENTS],
+    int kept[] = {socket, setup->root, setup->proc, setup->supervisor[GUARD_EVENTS],
                   setup->supervisor[GUARD_TALK]};
     struct utsname kernel;
 
     prctl(PR_SET_NAME, "sbxsh-guard");
     io_close_others(0, kept, COUNT_OF(kept));
     io_fill_standard(O_CLOEXEC);
+    bool entered = namespaces_enter_root(setup->root, &(struct error){0});
+    close(setup->root);
     raise_limit(RLIMIT_NOFILE);
     raise_limit(RLIMIT_FSIZE);
-    int proc = setup->proc >= 0 ? setup->proc : open("/proc", O_PATH | O_CLOEXEC);
-    if (!thread_prepare() || chdir("/") < 0 || uname(&kernel) < 0 ||
-        !process_table_open(&guard->context.processes, proc))
+    if (!entered || !thread_prepare() || uname(&kernel) < 0 ||
+        !process_table_open(&guard->context.processes, setup->proc))
         return false;
+    guard->context.processes.is_in_view = setup->shows_proc;
     guard->context.loses_answers = trap_loses_answers(kernel.release, kernel.version);
     files_start(&guard->files, &guard->context.processes);
     guard->files.steps = guard->files.judge.steps =
@@ -194,17 +197,25 @@ bool guard_start(struct guard_link *link, const struct guard_setup *setup, struc
     return link->pid > 0 || error_set(err, "cannot start the guard: %m; " REMEDY);
 }
 
-static bool ask(const struct guard_link *link, enum guard_message type, int fd, struct error *err)
+static bool ask(struct guard_link *link, enum guard_message type, int fd, struct error *err)
+{
+    link->unanswered++;
+    return (fd >= 0 && message_send_number(link->socket, type, 0, fd)) ||
+           error_set(err, "cannot set up the guard: %m; " REMEDY);
+}
+
+bool guard_await(struct guard_link *link, struct error *err)
 {
     struct message answer;
 
-    if (fd >= 0 && message_send_number(link->socket, type, 0, fd) &&
-        message_receive(link->socket, &answer, 0) && !(errno = (int)message_get_number(&answer)))
-        return true;
-    return error_set(err, "cannot set up the guard: %m; " REMEDY);
+    for (; link->unanswered; link->unanswered--)
+        if (!message_receive(link->socket, &answer, 0) ||
+            (errno = (int)message_get_number(&answer)))
+            return error_set(err, "cannot set up the guard: %m; " REMEDY);
+    return true;
 }
 
-bool guard_take(const struct guard_link *link, int listener, struct error *err)
+bool guard_take(struct guard_link *link, int listener, struct error *err)
 {
     return ask(link, GUARD_LISTENER, listener, err);
 }
@@ -218,8 +229,8 @@ static void send_folder(const struct guard_link *link, enum guard_message type, 
     message_send_number(link->socket, type, 0, folder);
 }
 
-bool guard_update(const struct guard_link *link, const struct plan *plan, int host,
-                  size_t memory_limit, struct error *err)
+bool guard_update(struct guard_link *link, const struct plan *plan, int host, size_t memory_limit,
+                  struct error *err)
 {
     struct arena arena = {0};
     struct codec codec = {.arena = &arena};

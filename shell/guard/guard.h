@@ -19,27 +19,32 @@
 struct guard_link {
     int socket;
     pid_t pid;
+    unsigned unanswered; /* requests */
 };
 
 struct guard_setup {
     enum unix_sockets unix_sockets;
-    int proc;              /* a /proc that shows the guard and all commands; -1 for the view's */
+    int root;        /* of the view, which may have no other mount until the first rules come */
+    int proc;        /* a /proc that shows the guard and all commands */
+    bool shows_proc; /* the view will have that same one */
     const int *supervisor; /* its ends of the sockets in lib/wire/guard.h */
 };
 
 /*
- * Forks it. The caller is in the view and the sandbox's network, has its capabilities, and is
+ * Forks it. The caller is in the sandbox's network, has its capabilities, and is
  * outside Landlock. It keeps its own copy of `proc`.
  */
 bool guard_start(struct guard_link *link, const struct guard_setup *setup, struct error *err);
 
-/* Has it answer this listener's calls. */
-bool guard_take(const struct guard_link *link, int listener, struct error *err);
+/* Has it answer this listener's calls. None may come before it has its first rules. */
+bool guard_take(struct guard_link *link, int listener, struct error *err);
 
-/* The plan's rules are in force when this returns. `host` is the host's tree, and `memory_limit` is
- * backlog.limit. */
-bool guard_update(const struct guard_link *link, const struct plan *plan, int host,
-                  size_t memory_limit, struct error *err);
+/* `host` is the host's tree, and `memory_limit` is backlog.limit. */
+bool guard_update(struct guard_link *link, const struct plan *plan, int host, size_t memory_limit,
+                  struct error *err);
+
+/* Those two do not wait. What they asked for is in force when this returns. */
+bool guard_await(struct guard_link *link, struct error *err);
 
 /* Once the commands have ended: lets it finish the history, and waits a moment for its exit. */
 void guard_stop(const struct guard_link *link);

@@ -61,6 +61,48 @@ static bool await_spawner(const struct sandbox *sandbox, struct message *message
     return false;
 }
 
+static bool refuse_covered_proc(struct error *err)
+{
+    return error_unavailable(
+        err, "cannot mount a new /proc, as parts of the host's are covered; in a container, "
+             "unmask it (Docker: --security-opt systempaths=unconfined), or set "
+             "enableWeakerNestedSandbox");
+}
+
+/*
+ * Gives the view the commands' /proc, and keeps one that shows init's namespace. Where the kernel
+ * allows no new one it takes the host's, which the plan must then allow. In that, the kernel lets
+ * no process of another user namespace be followed by root, cwd or fd, nor its mem or environ be
+ * opened. Read-only, the rest of it cannot be changed either.
+ */
+static bool start_view(struct sandbox *sandbox, struct error *err)
+{
+    const unsigned limited = READ_ONLY | MOUNT_ATTR_NOEXEC;
+    AUTO_CLOSE int ours = mounts_new("proc", NULL, NULL, PLAIN | MOUNT_ATTR_NOEXEC);
+    AUTO_CLOSE int shown = -1;
+    struct message message;
+
+    if (ours < 0 && errno == EPERM) {
+        ours = mounts_clone(AT_FDCWD, "/proc", limited);
+        shown = mounts_clone(AT_FDCWD, "/proc", limited);
+        sandbox->shows_host_proc = true;
+    }
+    if (!await_spawner(sandbox, &message, err))
+        return false;
+    if (message.fd >= 0) {
+        io_close(&shown);
+        shown = message.fd;
+    } else if (shown < 0) {
+        errno = (int)message_get_number(&message);
+    }
+    if (shown < 0 && errno == EPERM)
+        return refuse_covered_proc(err);
+    if (shown < 0 || ours < 0 || fchdir(ours) < 0)
+        return namespaces_explain(err, "mount /proc for the sandbox");
+    sandbox->proc = io_take(&ours);
+    return view_start(&sandbox->view, io_take(&shown), err);
+}
+
 bool sandbox_start(struct sandbox *sandbox, const struct title *title, struct error *err)
 {
     AUTO_CLOSE int pid_counter = namespaces_open_pid_counter();
@@ -88,48 +130,8 @@ bool sandbox_start(struct sandbox *sandbox, const struct title *title, struct er
     if (spawner == 0)
         spawner_run(theirs, pid_counter, title);
     sandbox->first_mounts = proc_read(&sandbox->arena, AT_FDCWD, "/proc/self/mountinfo");
-    return sandbox->first_mounts[0] || lose_spawner(err);
-}
-
-/*
- * Gives the view the commands' /proc, and returns one that shows init's namespace. In the host's,
- * the kernel lets no process of another user namespace be followed by root, cwd or fd, nor its mem
- * or environ be opened. Read-only, the rest of it cannot be changed either.
- */
-static int start_view(struct sandbox *sandbox, struct error *err)
-{
-    const unsigned limited = READ_ONLY | MOUNT_ATTR_NOEXEC;
-    AUTO_CLOSE int ours = mounts_new("proc", NULL, NULL, PLAIN | MOUNT_ATTR_NOEXEC);
-    AUTO_CLOSE int shown = -1;
-    struct message message;
-
-    if (ours < 0 && errno == EPERM && sandbox->latest.plan.host_proc) {
-        ours = mounts_clone(AT_FDCWD, "/proc", limited);
-        shown = mounts_clone(AT_FDCWD, "/proc", limited);
-        sandbox->shows_host_proc = true;
-        note(sandbox, "by enableWeakerNestedSandbox, /proc is the host's: outside processes and "
-                      "their command lines can be seen, and its process ids are not those used "
-                      "inside");
-    }
-    if (!await_spawner(sandbox, &message, err))
-        return -1;
-    if (message.fd >= 0) {
-        io_close(&shown);
-        shown = message.fd;
-    } else if (shown < 0) {
-        errno = (int)message_get_number(&message);
-    }
-    if (shown < 0 && errno == EPERM)
-        error_format(
-            err, ERROR_UNAVAILABLE,
-            "cannot mount a new /proc, as parts of the host's are covered; in a container, "
-            "unmask it (Docker: --security-opt systempaths=unconfined), or set "
-            "enableWeakerNestedSandbox");
-    else if (shown < 0 || ours < 0 || fchdir(ours) < 0)
-        namespaces_explain(err, "mount /proc for the sandbox");
-    else if (view_start(&sandbox->view, io_take(&shown), err))
-        return io_take(&ours);
-    return -1;
+    sandbox->can_guard = !guard_obstacle();
+    return (sandbox->first_mounts[0] || lose_spawner(err)) && start_view(sandbox, err);
 }
 
 static enum unix_sockets choose_unix_sockets(const struct plan *plan, long abi, bool has_guard)
@@ -145,7 +147,7 @@ static enum unix_sockets choose_unix_sockets(const struct plan *plan, long abi, 
 static struct landlock_terms choose_layers(struct sandbox *sandbox, long abi)
 {
     const struct plan *plan = &sandbox->latest.plan;
-    bool has_guard = !guard_obstacle();
+    bool has_guard = sandbox->can_guard;
 
     sandbox->filter =
         (struct filter_choice){choose_unix_sockets(plan, abi, has_guard), has_guard && abi};
@@ -160,9 +162,7 @@ static bool needs_guard(const struct sandbox *sandbox)
     return sandbox->filter.files || sandbox->filter.unix_sockets == UNIX_GUARDED;
 }
 
-/* The spawner confines itself while init starts the guard. */
-static bool send_confinement(struct sandbox *sandbox, const struct landlock_terms *landlock,
-                             bool isolated, struct error *err)
+static bool send_root(struct sandbox *sandbox, bool isolated, struct error *err)
 {
     struct spawner_terms terms = {sandbox->filter,
                                   {isolated, 1 + needs_guard(sandbox) * GUARD_TASKS}};
@@ -172,10 +172,15 @@ static bool send_confinement(struct sandbox *sandbox, const struct landlock_term
     message_put_bytes(&message, &terms, sizeof(terms));
     message.fd = sandbox->view.root;
     /* A spawner that has failed and gone has said why, which is read next. */
-    if (!message_send(sandbox->spawner, &message, 0) && errno != EPIPE)
-        return lose_spawner(err);
+    return message_send(sandbox->spawner, &message, 0) || errno == EPIPE || lose_spawner(err);
+}
+
+static bool send_landlock(struct sandbox *sandbox, const struct landlock_terms *landlock,
+                          struct error *err)
+{
     AUTO_CLOSE int ruleset =
         landlock->abi ? landlock_make_rules(landlock, &sandbox->view, err) : -1;
+
     if (landlock->abi && ruleset < 0)
         return false;
     return message_send_number(sandbox->spawner, SPAWNER_RULES, 0, ruleset) || errno == EPIPE ||
@@ -193,11 +198,16 @@ static bool enter_network(struct sandbox *sandbox, struct error *err)
                          message_get_number(&message), err);
 }
 
-static bool update_guard(struct sandbox *sandbox, struct error *err)
+static bool send_guards_rules(struct sandbox *sandbox, struct error *err)
 {
     return sandbox->guard.socket < 0 ||
            guard_update(&sandbox->guard, &sandbox->shown.plan, sandbox->view.host,
                         sandbox->latest.terms.memory, err);
+}
+
+static bool update_guard(struct sandbox *sandbox, struct error *err)
+{
+    return send_guards_rules(sandbox, err) && guard_await(&sandbox->guard, err);
 }
 
 /* Without it, only --workspace from inside fails. */
@@ -215,28 +225,29 @@ static bool take_task_socket(struct sandbox *sandbox, struct error *err)
     return true;
 }
 
-static bool start_guard(struct sandbox *sandbox, int proc, struct error *err)
+static bool start_guard(struct sandbox *sandbox, struct error *err)
 {
-    const struct guard_setup setup = {sandbox->filter.unix_sockets, proc, sandbox->guards_ends};
+    const struct guard_setup setup = {sandbox->filter.unix_sockets, sandbox->view.root,
+                                      sandbox->proc, sandbox->shows_host_proc,
+                                      sandbox->guards_ends};
     struct message message;
 
-    if (!namespaces_enter_root(sandbox->view.root, err))
-        return false;
     /* The guard keeps the title that it is forked with. */
     title_set(sandbox->title, "sbxsh-guard");
     bool started = !needs_guard(sandbox) || guard_start(&sandbox->guard, &setup, err);
     title_set(sandbox->title, INIT_NAME);
     io_close(&sandbox->guards_ends[GUARD_EVENTS]);
     io_close(&sandbox->guards_ends[GUARD_TALK]);
-    if (!started)
-        return false;
-    if (fchdir(proc) < 0)
-        return namespaces_explain(err, "enter /proc");
-    if (!update_guard(sandbox, err) || !take_task_socket(sandbox, err) ||
-        !await_spawner(sandbox, &message, err))
+    if (!started || !await_spawner(sandbox, &message, err))
         return false;
     AUTO_CLOSE int listener = message.fd;
     return !needs_guard(sandbox) || guard_take(&sandbox->guard, listener, err);
+}
+
+static bool enter_view(const struct sandbox *sandbox, struct error *err)
+{
+    return namespaces_enter_root(sandbox->view.root, err) &&
+           (fchdir(sandbox->proc) == 0 || namespaces_explain(err, "enter /proc"));
 }
 
 /* In a running session, a program may have taken the port. That must not cost it the session. */
@@ -296,16 +307,12 @@ static bool show_plan(struct sandbox *sandbox, unsigned flags, struct error *err
     return good;
 }
 
-static bool update_view(struct sandbox *sandbox, unsigned flags, struct error *err)
+static void follow_view(struct sandbox *sandbox)
 {
     struct view *view = &sandbox->view;
     struct arena *scratch = &view->layout.arena;
+    struct error err;
 
-    /* A new volume may hold what the plan has yet to hide. */
-    if (((flags & VIEW_CHECKED) || !(flags & VIEW_BUSY)) && !follow_host(sandbox, err))
-        return false;
-    if (!show_plan(sandbox, flags, err))
-        return false;
     VEC_EACH (folder, &view->layout.crowded)
         note_once(sandbox, arena_printf(scratch,
                                         "%s has so many entries that a hidden file there can be "
@@ -317,17 +324,27 @@ static bool update_view(struct sandbox *sandbox, unsigned flags, struct error *e
                                         "it or on a folder with a mount in it; name what is needed "
                                         "there in filesystem.allowWrite",
                                         *folder));
-    if (!held_opens_update(&sandbox->held_opens, view, err))
+    if (!held_opens_update(&sandbox->held_opens, view, &err))
         note_once(sandbox, arena_printf(scratch,
                                         "a hidden file in the workspace can be read for a moment "
                                         "after the host saves it, as %s",
-                                        err->text));
+                                        err.text));
     if (view->watch.used_up && view->watch.has_urgent)
         note_once(sandbox, "inotify is used up, so a hidden file in the workspace can be read for "
                            "longer after the host saves it; raise the sysctls "
                            "fs.inotify.max_user_instances and max_user_watches");
     if (view->watch.blind && sandbox->own_mounts < 0)
         sandbox->own_mounts = open("self/mounts", O_RDONLY | O_CLOEXEC);
+}
+
+static bool update_view(struct sandbox *sandbox, unsigned flags, struct error *err)
+{
+    /* A new volume may hold what the plan has yet to hide. */
+    if (((flags & VIEW_CHECKED) || !(flags & VIEW_BUSY)) && !follow_host(sandbox, err))
+        return false;
+    if (!show_plan(sandbox, flags, err))
+        return false;
+    follow_view(sandbox);
     return true;
 }
 
@@ -341,12 +358,22 @@ bool sandbox_build(struct sandbox *sandbox, struct received_plan *first, bool is
     if (!landlock_find_abi(&abi, err))
         return false;
     struct landlock_terms landlock = choose_layers(sandbox, abi);
-    /* It stays open: closing a detached mount would dissolve it under our current folder. */
-    int proc = start_view(sandbox, err);
+    if (sandbox->shows_host_proc && !first->plan.host_proc)
+        return refuse_covered_proc(err);
+    if (sandbox->shows_host_proc)
+        note(sandbox, "by enableWeakerNestedSandbox, /proc is the host's: outside processes and "
+                      "their command lines can be seen, and its process ids are not those used "
+                      "inside");
     sandbox->view.has_landlock = abi;
-    return proc >= 0 && update_view(sandbox, VIEW_CHECKED, err) &&
-           send_confinement(sandbox, &landlock, isolated, err) && enter_network(sandbox, err) &&
-           start_guard(sandbox, proc, err) && update_ports(sandbox, false, err);
+    /* The spawner and the guard need only the root, and confine themselves while we mount. */
+    if (!show_plan(sandbox, VIEW_CHECKED, err) || !send_root(sandbox, isolated, err) ||
+        !enter_network(sandbox, err) || !start_guard(sandbox, err) ||
+        !view_fill(&sandbox->view, err))
+        return false;
+    follow_view(sandbox);
+    return send_guards_rules(sandbox, err) && send_landlock(sandbox, &landlock, err) &&
+           enter_view(sandbox, err) && update_ports(sandbox, false, err) &&
+           take_task_socket(sandbox, err) && guard_await(&sandbox->guard, err);
 }
 
 static bool host_has(const void *data, const char *path)

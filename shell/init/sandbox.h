@@ -48,13 +48,15 @@ struct sandbox {
     const char *first_mounts;       /* the mountinfo of the host, when the namespace was made */
     char *last_mounts;              /* that of the view's tree, if it is a later one */
     struct host_copy offered;
+    int proc; /* our current folder; closing a detached mount would dissolve it */
+    bool can_guard;
     bool shows_host_proc;
     bool outdated;     /* a new session would be better, so this one ends once it is idle */
     string_list notes; /* for the user; the caller passes them on and clears the list */
     string_list noted; /* those that are given only once */
 };
 
-/* Forks the spawner, which gets to work on the network. */
+/* Forks the spawner, which gets to work on the network, and does all that needs no plan. */
 bool sandbox_start(struct sandbox *sandbox, const struct title *title, struct error *err);
 
 /* These take the plan's arena. The first leaves init in the view, and the spawner ready for joins.
