@@ -2,6 +2,8 @@
 #include "lib/credentials/names.h"
 #include "lib/credentials/variables.h"
 
+#include "lib/base/text.h"
+
 #include <ctype.h>
 #include <string.h>
 
@@ -18,11 +20,6 @@
 #define TELLING_WORDS                                                                         \
     "TOKEN PASS PASSWD PASSWORD SECRET SECRETS CREDENTIAL CREDENTIALS KEY APIKEY PRIVATEKEY " \
     "ACCESSKEY AUTH"
-
-static bool starts_with(const char *name, const char *prefix)
-{
-    return !strncmp(name, prefix, strlen(prefix));
-}
 
 static bool has_telling_word(const char *name, size_t length)
 {
@@ -56,10 +53,10 @@ static bool has_jwt(const char *value)
 
 bool credential_looks_secret(const char *name, size_t length, const char *value)
 {
-    size_t input = starts_with(name, "INPUT_") ? strlen("INPUT_") : 0;
+    size_t input = text_starts_with(name, "INPUT_") ? strlen("INPUT_") : 0;
 
-    if (credential_word_is(name, length, SPARED) || starts_with(name, "GIT_CONFIG_KEY_") ||
-        starts_with(name, "GIT_CONFIG_VALUE_"))
+    if (credential_word_is(name, length, SPARED) || text_starts_with(name, "GIT_CONFIG_KEY_") ||
+        text_starts_with(name, "GIT_CONFIG_VALUE_"))
         return false;
     return has_telling_word(name, length) ||
            credential_word_is(name + input, length - input, SCRUBBED) ||

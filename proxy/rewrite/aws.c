@@ -1,5 +1,6 @@
 #include "proxy/rewrite/aws.h"
 
+#include "lib/base/text.h"
 #include "proxy/rewrite/forms.h"
 #include "proxy/rewrite/rewriter.h"
 #include "proxy/rewrite/sigv4.h"
@@ -21,11 +22,6 @@ struct aws_signing {
     const char *client_signature;
 };
 
-static bool starts_with(const char *text, const char *prefix)
-{
-    return !strncmp(text, prefix, strlen(prefix));
-}
-
 /* The pair whose key id follows `label` in the text, if that may go to this origin. */
 static const struct aws_pair *find_pair(struct rewrite *rewrite, const char *text,
                                         const char *label)
@@ -35,7 +31,7 @@ static const struct aws_pair *find_pair(struct rewrite *rewrite, const char *tex
     VEC_EACH (pair, &rewrite->proxy->rewriter->aws)
         if (found && pair->key_id &&
             !host_rules_only_let_through(&rewrite->proxy->rules, &rewrite->target) &&
-            starts_with(found + strlen(label), pair->key_id->placeholder) &&
+            text_starts_with(found + strlen(label), pair->key_id->placeholder) &&
             secret_goes_to(pair->key_id, &rewrite->target, rewrite->secure))
             return pair;
     return NULL;
@@ -64,7 +60,7 @@ static bool parse_authorization(struct aws_signing *signing, struct arena *arena
         return false;
     while ((part = strtok_r(rest, ", ", &rest))) {
         size_t i = 0;
-        while (i < COUNT_OF(labels) && !starts_with(part, labels[i]))
+        while (i < COUNT_OF(labels) && !text_starts_with(part, labels[i]))
             i++;
         if (i == COUNT_OF(labels) || parts[i])
             return false;
@@ -132,10 +128,10 @@ bool aws_inspect(struct rewrite *rewrite, struct failure *failure)
     const struct aws_pair *pair = find_pair(rewrite, authorization, "Credential=");
     if (!pair)
         return true;
-    if (starts_with(authorization, "AWS4-ECDSA-"))
+    if (text_starts_with(authorization, "AWS4-ECDSA-"))
         return pass_or_refuse(rewrite, &policy->sigv4.sigv4a, "sigv4a", "a SigV4A request",
                               failure);
-    if (starts_with(hash, "STREAMING-") && !starts_with(hash, "STREAMING-UNSIGNED-"))
+    if (text_starts_with(hash, "STREAMING-") && !text_starts_with(hash, "STREAMING-UNSIGNED-"))
         return pass_or_refuse(rewrite, &policy->sigv4.streaming, "streaming",
                               "an upload in signed chunks", failure);
     return begin_signing(rewrite, pair, authorization, failure);
