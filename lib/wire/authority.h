@@ -2,5 +2,6 @@
 #pragma once
 
 enum {
-    CA_DAYS = 30
+    /* Running programs never read a renewed one. Its key ends with the session, long before. */
+    CA_DAYS = 3650
 };
