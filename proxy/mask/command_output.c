@@ -13,11 +13,13 @@
 static double read_time(const char *text)
 {
     struct tm parts = {0};
-    const char *rest = strptime(text, "%Y-%m-%dT%H:%M:%S", &parts);
+    const char *rest = strptime(text, "%Y-%m-%d", &parts);
 
+    /* `date --rfc-3339` prints the blank. */
+    rest = rest && *rest && strchr("Tt ", *rest) ? strptime(rest + 1, "%H:%M:%S", &parts) : NULL;
     if (rest && *rest == '.')
         rest += 1 + strspn(rest + 1, "0123456789");
-    if (!rest || !(rest = strptime(rest, "%z", &parts)) || *rest)
+    if (!rest || !(rest = strptime(strcmp(rest, "z") ? rest : "Z", "%z", &parts)) || *rest)
         return -1;
     long offset = parts.tm_gmtoff;
     return (double)(timegm(&parts) - offset);
@@ -65,6 +67,11 @@ static const char *read_object(struct command_output *output, struct arena *aren
     return read_expiry(output, root, now);
 }
 
+static bool opens_object(const char *text)
+{
+    return *text == '{' && text[1 + strspn(text + 1, " \t\r\n")] == '"';
+}
+
 const char *command_output_read(struct command_output *output, struct arena *arena,
                                 const char *text, size_t length, bool is_token, long now)
 {
@@ -76,6 +83,8 @@ const char *command_output_read(struct command_output *output, struct arena *are
     json_object *root = json_tokener_parse(output->value);
     if (json_object_is_type(root, json_type_object))
         problem = read_object(output, arena, root, is_token, now);
+    else if (is_token && opens_object(output->value))
+        problem = "it printed JSON that is malformed or cut short";
     json_object_put(root);
     /* As a shell's $(...) does. */
     length = strlen(output->value);

@@ -1,6 +1,7 @@
 #include "proxy/mask/commands.h"
 
 #include "lib/base/io.h"
+#include "lib/credentials/nature.h"
 #include "lib/wire/blob.h"
 #include "lib/wire/proxy.h"
 #include "proxy/mask/command_output.h"
@@ -97,6 +98,9 @@ static const char *take_answer(struct secret_command *command, struct message *m
     const char *problem =
         text ? command_output_read(&output, &arena, text, length, command->is_token, now)
              : "its output was lost";
+    /* `curl ... | jq -r .token` prints "null" for an API's error, and exits with 0. */
+    if (!problem && command->is_token && nature_of(output.value, "", true) != NATURE_SECRET)
+        problem = "it printed a value that is " NATURE_PROBLEM;
     if (problem) {
         arena_free(&arena);
         return problem;

@@ -85,6 +85,21 @@ setup() {
     done
 }
 
+@test "a command that prints null or half of its JSON has failed, and its last value serves on" {
+    printf '#!/bin/sh\ncat %s/value | tee -a %s/printed\n' "$OUTSIDE" "$OUTSIDE" >"$OUTSIDE/mint"
+    chmod 755 "$OUTSIDE/mint" "$OUTSIDE"
+    echo "{\"value\": \"$SECRET\", \"expires_at\": \"$(date -d 1hour --rfc-3339=seconds)\"}" \
+        >"$OUTSIDE/value"
+    masks "\"envVars\": [$(variable TOKEN "\"command\": [\"$OUTSIDE/mint\"], \"refresh\": 1")]"
+    agent_start S TOKEN
+    sends "$SECRET"
+    echo null >"$OUTSIDE/value"
+    wait_for grep -q null "$OUTSIDE/printed"
+    echo '{"token": "cut-short' >"$OUTSIDE/value"
+    wait_for grep -q cut-short "$OUTSIDE/printed"
+    sends "$SECRET"
+}
+
 @test "a project's command is not run" {
     mkdir .claude
     echo "{\"sandbox\": {\"credentials\": {\"envVars\": [$(

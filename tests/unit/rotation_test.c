@@ -225,12 +225,18 @@ TEST(a_command_prints_a_bare_value_or_json_with_an_expiry)
     CHECK_TEXT(
         read_output("{\"value\": \"a\", \"expires_at\": \"2030-01-01T01:00:05.25+01:00\"}", false),
         "a 5");
+    CHECK_TEXT(read_output("{\"token\": \"a\", \"expires_at\": \"2030-01-01 00:01:00+00:00\"}", true),
+               "a 60");
+    CHECK_TEXT(read_output("{\"token\": \"a\", \"expires_at\": \"2030-01-01t00:01:00z\"}", true),
+               "a 60");
+    CHECK_TEXT(read_output("{braces-in-a-password}", true), "{braces-in-a-password} 0");
     CHECK_TEXT(read_output("{\"token\": \"a\"}", false), "{\"token\": \"a\"} 0");
 }
 
 TEST(output_with_no_good_value_or_expiry_is_a_failure)
 {
     CHECK_CONTAINS(read_output(" \n", true), "no value");
+    CHECK_CONTAINS(read_output("{\n  \"token\": \"abc", true), "cut short");
     CHECK_CONTAINS(read_output("{\"message\": \"Bad credentials\"}", true), "JSON with no");
     CHECK_CONTAINS(read_output("{\"value\": \"a\", \"expires_in\": 0}", true), "has expired");
     CHECK_CONTAINS(read_output("{\"value\": \"a\", \"expires_in\": \"1h\"}", true), "no number");
