@@ -46,8 +46,11 @@ enum proxy_message {
     PROXY_SERVE,
     PROXY_COMMAND, /* text: ""; a further command starts, which has had no notice yet */
     /* To the shell. */
-    PROXY_NOTICE,  /* text: a line for stderr, sent before the client is answered; perhaps a text:
- the step whose connection it is about */
+    /*
+     * Text: a line for stderr, sent before the client is answered; perhaps a text: the step whose
+     * connection it is about; perhaps a pipe, to be closed once the line is written.
+     */
+    PROXY_NOTICE,
     PROXY_MASKED,  /* number: enum proxy_value; text: its name; a blob, or none to deny it */
     PROXY_WARNING, /* text: a line for the stderr of each command that gets these masks */
     /* Ends an answer. Number: its serial; text: why no command may run, or ""; perhaps a pipe that
@@ -67,6 +70,8 @@ enum proxy_message {
      */
     PROXY_WHOSE, /* number: a client's port; a socket for the answer */
     PROXY_WHO,   /* the same; the answer is the client's step and its program, or "" for each */
+    /* To the proxy. Text: ""; a pipe, which it closes once it has read what clients sent before. */
+    PROXY_CATCH_UP,
 };
 
 /* Among values for one variable, the first kind wins. */

@@ -1,11 +1,16 @@
 #include "proxy/control/notices.h"
 
+#include "lib/base/clock.h"
+#include "lib/base/io.h"
 #include "lib/base/path.h"
 #include "lib/wire/message.h"
 #include "lib/wire/proxy.h"
 
+#include <fcntl.h>
+#include <poll.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
 /* The slot that holds this line, else a free one, else NULL. */
 static struct recent_notice *find_slot(struct notices *notices, uint64_t hash, time_t now)
@@ -22,26 +27,42 @@ static struct recent_notice *find_slot(struct notices *notices, uint64_t hash, t
     return unused;
 }
 
+static bool deliver(struct notices *notices, const char *step, const char *text, time_t now)
+{
+    struct message message;
+    int ends[2] = {-1, -1};
+    long began = clock_now();
+
+    if (notices->second != now)
+        notices->waited_ms = 0;
+    notices->second = now;
+    bool waits = *step && notices->waited_ms < NOTICE_WAIT_MS && pipe2(ends, O_CLOEXEC) == 0;
+    message_start(&message, PROXY_NOTICE);
+    message_put_text(&message, text);
+    message_put_text(&message, step);
+    message.fd = ends[1];
+    bool sent = message_send(notices->socket, &message, MSG_DONTWAIT);
+    io_close(&ends[1]);
+    if (waits)
+        poll(&(struct pollfd){ends[0], POLLIN, 0}, 1, (int)(NOTICE_WAIT_MS - notices->waited_ms));
+    io_close(&ends[0]);
+    notices->waited_ms += clock_now() - began;
+    return sent;
+}
+
 void notices_send_at(struct notices *notices, const char *step, const char *text, time_t now)
 {
     /* A collision costs one line of stderr, and the client is answered all the same. */
     uint64_t hash = path_hash(text) + 3 * path_hash(step);
     struct recent_notice *slot = find_slot(notices, hash, now);
-    struct message message;
 
     if (!slot) {
         slot = &notices->overflow;
         text = "more connections were blocked, too many to list";
         step = "";
     }
-    if (slot->until <= now) {
-        message_start(&message, PROXY_NOTICE);
-        message_put_text(&message, text);
-        message_put_text(&message, step);
-        if (!message_send(notices->socket, &message, MSG_DONTWAIT))
-            return;
-    }
-    *slot = (struct recent_notice){hash, now + NOTICE_QUIET_SECONDS};
+    if (slot->until > now || deliver(notices, step, text, now))
+        *slot = (struct recent_notice){hash, now + NOTICE_QUIET_SECONDS};
 }
 
 void notices_send_to(struct notices *notices, const char *step, const char *text)

@@ -8,6 +8,7 @@
 #include "proxy/net/buffer.h"
 #include "proxy/tls/tls.h"
 
+#include <event2/event.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -223,6 +224,22 @@ static bool take_serve(struct setup *setup, struct error *err)
     return true;
 }
 
+static void close_pipe(evutil_socket_t fd, short what, void *data)
+{
+    (void)what;
+    (void)data;
+    io_close(&fd);
+}
+
+/* epoll reports descriptors in the order in which they became ready, so the pipe comes last. */
+static bool take_catch_up(const struct setup *setup, struct message *message)
+{
+    if (event_base_once(setup->proxy->events, message->fd, EV_WRITE, close_pipe, NULL,
+                        &(struct timeval){.tv_sec = 1}) == 0)
+        message->fd = -1;
+    return true;
+}
+
 bool setup_take(struct setup *setup, int socket, struct message *message, struct error *err)
 {
     bool is_authority = socket == setup->authority;
@@ -244,6 +261,8 @@ bool setup_take(struct setup *setup, int socket, struct message *message, struct
         return take_listener(setup, message, err);
     if (message->type == PROXY_SERVE && is_shell && is_bare && is_settled)
         return take_serve(setup, err);
+    if (message->type == PROXY_CATCH_UP && message->fd >= 0)
+        return take_catch_up(setup, message);
     if (message->type != PROXY_COMMAND)
         return reject(message, err);
     notices_forget(&setup->proxy->notices);

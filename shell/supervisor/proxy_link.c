@@ -27,6 +27,7 @@ enum {
     /* A proxy that dies is replaced. One that keeps dying leaves the session with no network. */
     START_LIMIT = 5,
     ANSWER_SECONDS = 30,
+    CATCH_UP_MS = 1000,   /* for a proxy that is stopped or stuck */
     DRAIN_MS = 10 * 1000, /* the proxy gives itself less */
 };
 
@@ -157,7 +158,7 @@ static void handle(struct proxy_link *link, struct message *message)
     io_close(&message->fd);
 }
 
-void proxy_link_hear(struct proxy_link *link)
+static void take_messages(struct proxy_link *link)
 {
     struct message message;
 
@@ -167,6 +168,28 @@ void proxy_link_hear(struct proxy_link *link)
         handle(link, &message);
     if (errno != EAGAIN)
         proxy_link_stop(link);
+}
+
+/* A client that distrusts the authority says so in its last packet, and waits for no answer. */
+void proxy_link_hear(struct proxy_link *link)
+{
+    long deadline = clock_now() + CATCH_UP_MS;
+    int ends[2] = {-1, -1};
+    struct message message;
+
+    if (link->serving && link->seed && pipe2(ends, O_CLOEXEC) == 0) {
+        message_start(&message, PROXY_CATCH_UP);
+        message_put_text(&message, "");
+        message.fd = ends[1];
+        message_send(link->control, &message, MSG_DONTWAIT);
+        io_close(&ends[1]);
+    }
+    struct pollfd events[] = {{ends[0], POLLIN, 0}, {link->control, POLLIN, 0}};
+    while (ends[0] >= 0 && link->control >= 0 && clock_until(deadline) &&
+           poll(events, COUNT_OF(events), clock_until(deadline)) > 0 && !events[0].revents)
+        take_messages(link);
+    io_close(&ends[0]);
+    take_messages(link);
 }
 
 static bool take_answer(struct arena *arena, struct message *message, mask_values *masked)
@@ -311,7 +334,7 @@ bool proxy_link_update(struct proxy_link *link, const struct policy *policy,
                        struct error *err)
 {
     /* The proxy may be blocked on what it has to say. */
-    proxy_link_hear(link);
+    take_messages(link);
     /* A proxy prepares for either of these before it confines itself, or never. */
     if (follow_resolver_file(link) || (policy->ssh_keys.count && !link->has_ssh_keys))
         proxy_link_stop(link);
@@ -402,7 +425,7 @@ bool proxy_link_serve(struct proxy_link *link)
 {
     struct error err;
 
-    proxy_link_hear(link);
+    take_messages(link);
     if (link->serving || !has_connection(link) ||
         ((link->control >= 0 || start(link, &err)) && hand_over_listeners(link, &err)))
         return true;
@@ -418,6 +441,7 @@ void proxy_link_finish(struct proxy_link *link)
 {
     /* A command may have connected, written and exited before it was noticed. */
     proxy_link_serve(link);
+    proxy_link_hear(link);
     if (link->enrolled)
         io_close(&link->control);
     else
@@ -431,5 +455,5 @@ void proxy_link_drain(struct proxy_link *link)
     link->announce = NULL;
     while (link->control >= 0 && clock_until(deadline) &&
            poll(&(struct pollfd){link->control, POLLIN, 0}, 1, clock_until(deadline)) == 1)
-        proxy_link_hear(link);
+        take_messages(link);
 }

@@ -92,7 +92,7 @@ int proxy_link_socket(const struct proxy_link *link, size_t index);
 /* For when one is ready. Returns false if the session has lost its network for good. */
 bool proxy_link_serve(struct proxy_link *link);
 
-/* Passes on the notices that are waiting, and does what the proxy asks. */
+/* For the end of a command: passes on the notices about all that its clients have sent. */
 void proxy_link_hear(struct proxy_link *link);
 
 /* The same for the last time. The proxy delivers what its clients have sent, and ends. */

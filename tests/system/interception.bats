@@ -120,10 +120,11 @@ assert_nginx_heard() {
 }
 
 @test "a client that does not trust the authority is told what to do" {
-    # The proxy learns of it from curl's last packet, and can tell only a command that still runs.
-    run S 'curl -fsS "$@" || { sleep 1; false; }' sh --cacert "$TEST_CA" --capath "$OUTSIDE" "https://$HTTP_1/"
-    assert_failure
-    assert_output_has "cannot intercept $HTTP_1: the client does not trust"
+    for _ in {1..5}; do
+        run S 'exec curl -fsS "$@"' sh --cacert "$TEST_CA" --capath "$OUTSIDE" "https://$HTTP_1/"
+        assert_failure
+        assert_output_has "cannot intercept $HTTP_1: the client does not trust"
+    done
 }
 
 # One host to a connection
