@@ -28,6 +28,7 @@ struct proxy {
 
     struct commands commands;
     LIST_HEAD(, dialled) dialled;
+    struct event *traffic_due; /* NULL while that list is empty */
     struct approvals asking;
     struct resolver resolver;
     struct fake_addresses fake_addresses;

@@ -1,6 +1,7 @@
 #include "proxy/control/audit.h"
 
 #include "lib/base/clock.h"
+#include "lib/base/text.h"
 #include "lib/daemon/audit/send.h"
 #include "lib/wire/message.h"
 #include "lib/wire/proxy.h"
@@ -242,14 +243,18 @@ void audit_http(struct proxy_audit *audit, const struct host_target *target, con
     report(audit, &draft);
 }
 
-void audit_closed(struct proxy_audit *audit, const struct host_target *target,
-                  const struct audit_client *client, uint64_t sent, uint64_t received)
+void audit_traffic(struct proxy_audit *audit, const struct host_target *target,
+                   struct audit_traffic *traffic, bool has_ended)
 {
     if (!audit->writable)
         return;
-    struct draft draft = begin("closed", target->name, target->port, *client);
-    event_put_number(&draft.fields, &draft.arena, "sent", (long)sent);
-    event_put_number(&draft.fields, &draft.arena, "received", (long)received);
+    struct draft draft =
+        begin(has_ended ? "closed" : "traffic", target->name, target->port, traffic->client);
+    if (!has_ended && !*traffic->id)
+        memcpy(traffic->id, text_draw(&draft.arena, sizeof(traffic->id) - 1), sizeof(traffic->id));
+    put(&draft, "connection", traffic->id);
+    event_put_number(&draft.fields, &draft.arena, "sent", (long)traffic->sent);
+    event_put_number(&draft.fields, &draft.arena, "received", (long)traffic->received);
     report(audit, &draft);
 }
 

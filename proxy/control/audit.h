@@ -57,9 +57,17 @@ void audit_secret_use(struct proxy_audit *audit, const char *name,
 void audit_http(struct proxy_audit *audit, const struct host_target *target, const char *method,
                 const char *path, unsigned status);
 
-/* A connection to an origin has ended. The bytes are those on the wire. */
-void audit_closed(struct proxy_audit *audit, const struct host_target *target,
-                  const struct audit_client *client, uint64_t sent, uint64_t received);
+/* The bytes on the wire of a connection to an origin, since its start. */
+struct audit_traffic {
+    struct audit_client client;
+    char id[13]; /* that joins the records of one connection; "" while it has had none */
+    uint64_t sent;
+    uint64_t received;
+};
+
+/* For one that has ended, or else for one that stays open, which gets its id here. */
+void audit_traffic(struct proxy_audit *audit, const struct host_target *target,
+                   struct audit_traffic *traffic, bool has_ended);
 
 /* Sends the counts that are left, and frees what audit_start made. Nothing more is reported. */
 void audit_stop(struct proxy_audit *audit);

@@ -1,5 +1,6 @@
 #include "proxy/net/connection_table.h"
 
+#include "lib/base/clock.h"
 #include "lib/host/address_sockets.h"
 #include "proxy/failure.h"
 #include "proxy/memory.h"
@@ -9,15 +10,21 @@
 #include <stdlib.h>
 
 enum {
-    FTP_PORT = 21
+    FTP_PORT = 21,
+    /* A connection that stays open is on record after so many more bytes out, or any in that time.
+     */
+    TRAFFIC_BYTES = 1000 * 1000,
+    TRAFFIC_MS = 60 * 1000,
+    TRAFFIC_LOOK_SECONDS = 2,
 };
 
 struct dialled {
     LIST_ENTRY(dialled) siblings;
     struct stream *stream;
     struct host_target target;
-    struct proxy_audit *audit;
-    struct audit_client client;
+    struct proxy *proxy;
+    struct audit_traffic reported;
+    long reported_at;
     bool is_direct;
     bool is_approved;
     enum rewrite_need
@@ -25,19 +32,43 @@ struct dialled {
     unsigned trust_changes; /* when it was opened, and so by which roots it may be verified */
 };
 
-static void report_closed(const struct dialled *dialled)
+static void report(struct dialled *dialled, bool has_ended)
 {
-    audit_closed(dialled->audit, &dialled->target, &dialled->client, dialled->stream->sent,
-                 dialled->stream->received);
+    dialled->reported.sent = dialled->stream->sent;
+    dialled->reported.received = dialled->stream->received;
+    dialled->reported_at = clock_now();
+    audit_traffic(&dialled->proxy->audit, &dialled->target, &dialled->reported, has_ended);
+}
+
+static void on_traffic_due(evutil_socket_t fd, short what, void *data)
+{
+    const struct proxy *proxy = data;
+    struct dialled *dialled;
+
+    (void)fd;
+    (void)what;
+    LIST_FOREACH(dialled, &proxy->dialled, siblings)
+    {
+        uint64_t sent = dialled->stream->sent - dialled->reported.sent;
+        bool has_moved = sent || dialled->stream->received != dialled->reported.received;
+        if (sent >= TRAFFIC_BYTES || (has_moved && !clock_until(dialled->reported_at + TRAFFIC_MS)))
+            report(dialled, false);
+    }
 }
 
 static void forget(void *data)
 {
     struct dialled *dialled = data;
+    struct proxy *proxy = dialled->proxy;
 
-    report_closed(dialled);
+    report(dialled, true);
     LIST_REMOVE(dialled, siblings);
     free(dialled);
+    /* The timer would keep the proxy from ending. */
+    if (LIST_EMPTY(&proxy->dialled)) {
+        event_free(proxy->traffic_due);
+        proxy->traffic_due = NULL;
+    }
 }
 
 static enum rewrite_need need_of(const struct proxy *proxy, const struct host_target *target)
@@ -52,25 +83,32 @@ void connection_table_add(struct proxy *proxy, struct stream *stream,
 {
     struct dialled *dialled = memory_new(sizeof(*dialled));
 
-    *dialled = (struct dialled){.stream = stream,
-                                .target = *target,
-                                .audit = &proxy->audit,
-                                .client = audit_client_of(&proxy->audit, target->client_port),
-                                .is_direct = is_direct,
-                                .is_approved = is_approved,
-                                .need = need_of(proxy, target),
-                                .trust_changes = proxy->trust_changes};
+    *dialled =
+        (struct dialled){.stream = stream,
+                         .target = *target,
+                         .proxy = proxy,
+                         .reported.client = audit_client_of(&proxy->audit, target->client_port),
+                         .reported_at = clock_now(),
+                         .is_direct = is_direct,
+                         .is_approved = is_approved,
+                         .need = need_of(proxy, target),
+                         .trust_changes = proxy->trust_changes};
+    if (!proxy->traffic_due) {
+        proxy->traffic_due =
+            memory_require(event_new(proxy->events, -1, EV_PERSIST, on_traffic_due, proxy));
+        event_add(proxy->traffic_due, &(struct timeval){.tv_sec = TRAFFIC_LOOK_SECONDS});
+    }
     LIST_INSERT_HEAD(&proxy->dialled, dialled, siblings);
     stream_when_freed(stream, forget, dialled);
 }
 
 void connection_table_abandon(const struct proxy *proxy)
 {
-    const struct dialled *dialled;
+    struct dialled *dialled;
 
     LIST_FOREACH(dialled, &proxy->dialled, siblings)
     {
-        report_closed(dialled);
+        report(dialled, true);
     }
 }
 

@@ -225,8 +225,9 @@ TEST(a_command_prints_a_bare_value_or_json_with_an_expiry)
     CHECK_TEXT(
         read_output("{\"value\": \"a\", \"expires_at\": \"2030-01-01T01:00:05.25+01:00\"}", false),
         "a 5");
-    CHECK_TEXT(read_output("{\"token\": \"a\", \"expires_at\": \"2030-01-01 00:01:00+00:00\"}", true),
-               "a 60");
+    CHECK_TEXT(
+        read_output("{\"token\": \"a\", \"expires_at\": \"2030-01-01 00:01:00+00:00\"}", true),
+        "a 60");
     CHECK_TEXT(read_output("{\"token\": \"a\", \"expires_at\": \"2030-01-01t00:01:00z\"}", true),
                "a 60");
     CHECK_TEXT(read_output("{braces-in-a-password}", true), "{braces-in-a-password} 0");
