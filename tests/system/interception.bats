@@ -80,10 +80,9 @@ assert_nginx_heard() {
     done
 }
 
-@test "the session's authority lasts for a month" {
+@test "the session's authority lasts for years, as a session may" {
     intercept '{}'
-    run S 'check() { openssl x509 -in "$SSL_CERT_FILE" -noout -subject -checkend $(($1 * 86400)); }
-        check 29 && ! check 31'
+    run S 'openssl x509 -in "$SSL_CERT_FILE" -noout -subject -checkend $((3600 * 86400))'
     assert_success
     assert_output_has "sbxsh session CA"
 }
