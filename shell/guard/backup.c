@@ -10,6 +10,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -510,10 +511,15 @@ void backup_waited(struct backup *backup)
     backup->waiting--;
 }
 
-/* The commands are being killed, and the kernel may still be closing their files. */
+/*
+ * A file can be sealed only once its writers have ended. They are about to be killed with init's pid
+ * namespace, which is all that this signal reaches, but we would not outlive that.
+ */
 void backup_stop(struct backup *backup)
 {
     pthread_mutex_lock(&backup->lock);
-    for (int tries = 0; !parts_settle(backup) && tries < STOP_TRIES; tries++)
+    for (int tries = 0; !parts_settle(backup) && tries < STOP_TRIES; tries++) {
+        kill(-1, SIGKILL);
         poll(NULL, 0, STOP_PAUSE_MS);
+    }
 }

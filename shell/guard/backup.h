@@ -65,5 +65,5 @@ void backup_after(struct backup *backup, struct kept_change *kept, const struct 
 /* Once the wait after an OUTCOME_WAITS is over. */
 void backup_waited(struct backup *backup);
 
-/* For the guard's end, once the commands have ended. */
+/* For the guard's end, which is the session's. It may kill the commands that are left. */
 void backup_stop(struct backup *backup);
