@@ -17,7 +17,7 @@ static bool run(struct query *query)
 
     if (verb == HISTORY_UNDO && flock(lock, LOCK_EX | (history->is_inside ? LOCK_NB : 0)) < 0)
         return error_set(query->err, "the history is in use; try again");
-    if (!store_list_parts(history->store, &query->arena, &query->parts))
+    if (!store_list_parts(history->store, &query->arena, &query->parts, 0, INT64_MAX))
         return error_set(query->err, "cannot read the history: %m");
     if (verb == HISTORY_LIST)
         return steps_list(query);

@@ -44,7 +44,7 @@ struct journal_head {
     uint64_t earlier;    /* how many parts its step had before it */
     uint64_t hiding;     /* see struct history_terms */
     uint32_t incomplete; /* not 0 if some of the step's records are missing */
-    uint32_t is_cut;     /* not 0 if its writer was killed; see store_mark_cut */
+    uint32_t is_cut;     /* not 0 if its writer was killed; see cut.h */
 };
 
 /* Two texts follow it, each with a NUL. */

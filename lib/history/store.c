@@ -8,7 +8,6 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
-#include <poll.h>
 #include <stddef.h>
 #include <stdlib.h>
 #include <string.h>
@@ -22,7 +21,6 @@
 enum {
     CREDIT_LIMIT = 1 << 20,
     FLOOR_SECONDS = 60, /* after which other sessions or undo.keep may have lowered it */
-    TICK_MS = 10,       /* the longest of the clock that files go by */
     LEDGER_AT = 32,     /* after the magic, the version and a line end */
     WORKSPACE_AT = LEDGER_AT + sizeof(struct ledger),
 };
@@ -125,9 +123,8 @@ static int by_text(const void *left, const void *right)
     return strcmp(*(const char *const *)left, *(const char *const *)right);
 }
 
-/* Those that began within the two times. */
-static bool list_parts(const struct store *store, struct arena *arena, part_list *parts,
-                       int64_t from, int64_t until)
+bool store_list_parts(const struct store *store, struct arena *arena, part_list *parts,
+                      int64_t from, int64_t until)
 {
     AUTO_CLOSEDIR DIR *dir = io_opendir(store->folder, ".", 0);
     string_list names = {0};
@@ -158,11 +155,6 @@ static bool list_parts(const struct store *store, struct arena *arena, part_list
             part->alive = state.modified;
     }
     return true;
-}
-
-bool store_list_parts(const struct store *store, struct arena *arena, part_list *parts)
-{
-    return list_parts(store, arena, parts, 0, INT64_MAX);
 }
 
 struct ledger store_read_ledger(const struct store *store)
@@ -196,9 +188,8 @@ void store_note_missed(struct store *store)
     unlock_ledger(store, &ledger);
 }
 
-/* Sets a flag of struct journal_head, and the time at which the part was last alive. */
-static void flag_part(const struct store *store, struct arena *arena, const struct part *part,
-                      off_t flag, int64_t alive)
+void store_flag_part(const struct store *store, struct arena *arena, const struct part *part,
+                     off_t flag, int64_t alive)
 {
     AUTO_CLOSE int journal =
         openat(store->folder, journal_name(arena, part->name), O_WRONLY | O_CLOEXEC);
@@ -206,34 +197,6 @@ static void flag_part(const struct store *store, struct arena *arena, const stru
     if (pwrite(journal, &(uint32_t){1}, sizeof(uint32_t), flag) > 0)
         futimens(journal, (struct timespec[]){{.tv_nsec = UTIME_OMIT},
                                               {alive / NANOSECONDS, alive % NANOSECONDS}});
-}
-
-void store_mark_cut(const char *all, const char *workspace, int64_t session)
-{
-    AUTO_CLOSE int folder = path_open(AT_FDCWD, all, O_PATH | O_DIRECTORY);
-    const int64_t now = time_of_day();
-    struct arena arena = {0};
-    struct store store;
-    struct error ignored; /* whoever uses the store is told */
-    part_list parts = {0};
-    bool has_marked = false;
-
-    if (store_open(&store, folder, workspace, false, &ignored))
-        list_parts(&store, &arena, &parts, session, now);
-    VEC_EACH (part, &parts) {
-        struct arena scratch = {0};
-        if (journal_read(*part, &scratch, store.folder) && !(*part)->request &&
-            !(*part)->head.is_cut && (*part)->open_until && (*part)->open_until != INT64_MAX) {
-            flag_part(&store, &scratch, *part, offsetof(struct journal_head, is_cut), now);
-            has_marked = true;
-        }
-        arena_free(&scratch);
-    }
-    store_close(&store);
-    arena_free(&arena);
-    /* A person's next edit must get a later time. */
-    if (has_marked)
-        poll(NULL, 0, TICK_MS);
 }
 
 /* The room that a file or a folder of contents takes. With `removes`, it is then free. */
@@ -328,8 +291,8 @@ static void drop_parts(struct eviction *eviction)
         if (!one->goes)
             continue;
         if (earlier)
-            flag_part(eviction->store, arena, earlier, offsetof(struct journal_head, incomplete),
-                      earlier->alive);
+            store_flag_part(eviction->store, arena, earlier,
+                            offsetof(struct journal_head, incomplete), earlier->alive);
         ledger->used -= sweep_part(eviction->store, arena, one->part);
         ledger->dropped = MAX(ledger->dropped, one->part->alive);
     }
@@ -368,7 +331,8 @@ static void make_room(struct store *store, struct ledger *ledger, int64_t bound,
         return;
     /* An undo holds this lock while it reads contents. */
     AUTO_CLOSE int lock = open_folder(store->folder, ".");
-    if (flock(lock, LOCK_EX | LOCK_NB) == 0 && store_list_parts(store, &eviction.arena, &parts)) {
+    if (flock(lock, LOCK_EX | LOCK_NB) == 0 &&
+        store_list_parts(store, &eviction.arena, &parts, 0, INT64_MAX)) {
         measure(&eviction, &parts);
         evict_leavings(&eviction, goal);
         evict_parts(&eviction, claim != CLAIM_LEAVING, bound, goal);
@@ -415,7 +379,7 @@ static void expire(const struct store *store, struct arena *arena)
     part_list parts = {0};
 
     if (keep <= 0 || flock(store->folder, LOCK_EX | LOCK_NB) < 0 ||
-        !list_parts(store, arena, &parts, 0, oldest))
+        !store_list_parts(store, arena, &parts, 0, oldest))
         return;
     VEC_EACH (part, &parts)
         if ((*part)->alive < oldest && !journal_is_live(*part, arena, store->folder)) {

@@ -16,6 +16,8 @@
 #include "lib/base/error.h"
 #include "lib/history/journal.h"
 
+#include <sys/types.h>
+
 enum {
     STORE_VERSION = 1
 };
@@ -54,18 +56,16 @@ void store_close(struct store *store);
 /* The workspaces that have a store. */
 string_list store_list_workspaces(struct arena *arena, int all);
 
-/* The oldest first. Sets errno. */
-bool store_list_parts(const struct store *store, struct arena *arena, part_list *parts);
+/* Those that began between the two times, the oldest first. Sets errno. */
+bool store_list_parts(const struct store *store, struct arena *arena, part_list *parts,
+                      int64_t from, int64_t until);
 
 struct ledger store_read_ledger(const struct store *store);
 void store_note_missed(struct store *store);
 
-/*
- * For the supervisor, once a session's processes have all ended. If its guard was killed, nobody
- * has sealed the files that commands had open. This notes that whatever changed them until now was
- * a command, and that whatever comes later is not.
- */
-void store_mark_cut(const char *all, const char *workspace, int64_t session);
+/* Sets the flag at that offset in struct journal_head, and when the part was last alive. */
+void store_flag_part(const struct store *store, struct arena *arena, const struct part *part,
+                     off_t flag, int64_t alive);
 
 enum claim {
     CLAIM_LEAVING,
