@@ -4,7 +4,7 @@
 
 #include <unistd.h>
 
-/* A number for the entries of policy that hide files. */
+/* A number for the entries of policy that hide files, or show them after all. */
 static uint64_t hash_hiding(struct builder *builder)
 {
     const struct policy *policy = builder->policy;
@@ -14,6 +14,8 @@ static uint64_t hash_hiding(struct builder *builder)
     for (size_t i = 0; i < COUNT_OF(lists); i++)
         VEC_EACH (entry, lists[i])
             hash += path_hash(entry->text);
+    VEC_EACH (entry, &policy->allow_read)
+        hash += path_hash(entry->text) * 3;
     VEC_EACH (mask, &policy->masked_files)
         hash += path_hash(mask->target);
     return hash >> 1;

@@ -169,6 +169,7 @@ static int read_name(struct file_call *call, struct attribute *attribute)
         trap_read_text(call->trap, attribute->name, call->values[0], sizeof(attribute->name));
 
     call->data = attribute;
+    call->change.flags = BACKUP_EXTENDED;
     return result == -ENAMETOOLONG || (!result && !*attribute->name) ? -ERANGE : result;
 }
 
@@ -212,5 +213,6 @@ long answer_ioctl(struct file_call *call)
     int result = trap_read(call->trap, &argument, call->values[1], size);
 
     call->data = &argument;
+    call->change.flags = BACKUP_EXTENDED;
     return result ? result : change_attributes(call, set_flags);
 }

@@ -35,7 +35,7 @@ enum guard_message {
 
 enum {
     RULES_LIMIT = 256 * 1024 * 1024,
-    STOP_MS = 1000,
+    STOP_MS = 5000,
 };
 
 struct guard {
@@ -169,7 +169,7 @@ static _Noreturn void run(const struct guard_setup *setup, int socket)
         if (poll(ready, COUNT_OF(ready), -1) < 0 && errno != EINTR)
             _exit(1);
         if (ready[2].revents && !steps_receive(guard.files.steps))
-            _exit(0);
+            break;
         if (ready[1].revents)
             events_serve(guard.events);
         if (ready[0].revents && !serve_init(&guard, socket, fault))

@@ -2,6 +2,7 @@
 
 #include "lib/base/clock.h"
 #include "lib/base/io.h"
+#include "lib/history/cut.h"
 #include "lib/wire/blob.h"
 #include "lib/wire/init.h"
 #include "shell/record/connections.h"
@@ -18,6 +19,7 @@
 
 enum {
     TASK_PEER_LIMIT = 64,
+    INIT_EXIT_MS = 10 * 1000,
     FAREWELL_MS = 1000, /* for the clients of a session that was ended from outside */
 };
 
@@ -120,6 +122,17 @@ static void handle_init(struct supervisor *supervisor, struct message *message)
     }
 }
 
+/* The guard may have been killed too. The kernel ends init only after all the commands. */
+static void close_history(const struct supervisor *supervisor)
+{
+    const struct session *session = supervisor->session;
+    const struct history_terms *terms = &session->context->plan.history;
+
+    if (terms->is_on && terms->folder &&
+        poll(&(struct pollfd){session->init.process, POLLIN, 0}, 1, INIT_EXIT_MS) == 1)
+        history_mark_cut(terms->folder, terms->workspace, supervisor->started);
+}
+
 /* Closes the socket when init has. */
 static void serve_init(struct supervisor *supervisor)
 {
@@ -132,6 +145,8 @@ static void serve_init(struct supervisor *supervisor)
     }
     if (errno == EAGAIN)
         return;
+    if (session->busy && !session->isolated)
+        close_history(supervisor);
     supervisor->ending = supervisor->retired = true;
     supervisor->review_at = clock_now() + FAREWELL_MS;
     session->busy = false;

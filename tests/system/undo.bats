@@ -253,6 +253,52 @@ add_hook() {
     assert_equal "$(tree)" "$before"
 }
 
+@test "when a session is killed, a command's last write is told from a person's next" {
+    mkfifo "$OUTSIDE/go"
+    for victim in init guard session; do
+        echo old | tee late >edited
+        # shellcheck disable=SC2016
+        background sh -c 'exec sbxsh -c "$0" 5<>"$1/go" >"$1/$2"' \
+            'exec 3>late 4>edited; echo open; read -r <&5; echo agent >&3; read -r <&5' \
+            "$OUTSIDE" "$victim"
+        wait_for test -s "$OUTSIDE/$victim"
+        supervisor=$(pgrep -nx sbxsh-session)
+        init=$(pgrep -nx sbxsh-init)
+        # A guard that is starved of time shows no sign of life.
+        guard=$(pgrep -nx sbxsh-guard)
+        kill -STOP "$guard"
+        sleep 0.3
+        echo >"$OUTSIDE/go"
+        wait_for test -s late
+        kill -KILL "$(pgrep -nx "sbxsh-$victim")"
+        [[ $victim != session ]] || kill -CONT "$guard"
+        wait_for gone "$supervisor"
+        wait_for gone "$init"
+        echo person >edited
+        run sbxctl undo
+        assert_file late old
+        assert_file edited person
+    done
+}
+
+@test "extended attributes are undone" {
+    attributes() {
+        python3 -c 'import os
+for f in "README.md", "folder": print([(n, os.getxattr(f, n)) for n in sorted(os.listxattr(f))])'
+    }
+    mkdir folder
+    python3 -c 'import os; os.setxattr("README.md", "user.kept", b"\0\n")'
+    before=$(attributes)
+    S 'python3 -c "import os
+os.removexattr(\"README.md\", \"user.kept\")
+for f in \"README.md\", \"folder\": os.setxattr(f, \"user.new\", b\"\")"; echo more >>README.md'
+    after=$(attributes)
+    sbxctl undo
+    assert_equal "$(attributes)" "$before"
+    sbxctl undo
+    assert_equal "$(attributes)" "$after"
+}
+
 @test "git apply takes the diff, which sums up binary files and dependencies" {
     seq 50 >'a b'
     echo gone >$'odd"\n'
@@ -498,6 +544,16 @@ print(os.read(events, 99)[4:6].hex())"'
     assert_output_has 'only sbxctl outside'
     sbxctl undo
     assert_file .env sesame
+}
+
+@test "what allowRead showed to one session is not in the history of another" {
+    echo sesame >.env
+    sandbox "{\"filesystem\": {\"denyRead\": [\"$PWD/**/.env\"], \"allowRead\": [\"$PWD/.env\"]}}"
+    S 'rm .env'
+    assert_has "$(S 'sbxctl diff')" sesame
+    sandbox "{\"filesystem\": {\"denyRead\": [\"$PWD/**/.env\"]}}"
+    run S 'sbxctl diff'
+    refute_output_has sesame
 }
 
 @test "a hidden file that an undo outside replaces or moves does not come into sight" {

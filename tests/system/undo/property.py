@@ -2,7 +2,7 @@
 
 In each round a new workspace below the current folder is filled, commands change it at random, and
 the host edits it in between. After the undo it must be as it was, but for the host's edits. Some
-rounds kill the supervisor in the middle of a command, or the undo itself.
+rounds kill the supervisor, init or the guard in the middle of a command, or the undo itself.
 """
 
 import ctypes
@@ -130,20 +130,23 @@ def ctl(*words):
     return subprocess.run(["sbxctl", *words], capture_output=True, text=True, check=False)
 
 
+def find(*words):
+    return int(subprocess.check_output(["pgrep", "-nxu", str(os.getuid()), *words]))
+
+
 def kill_session(victim):
-    """Kills the supervisor or init of this workspace's session, and waits for the end of init."""
+    """Kills one process of this workspace's session, and waits for the end of all."""
     for line in ctl("sessions", "--json").stdout.splitlines():
         session = json.loads(line)
         if session["workspace"] != os.getcwd():
             continue
-        init = os.pidfd_open(session["pid"])
-        os.kill(session["pid"] if victim == "init" else supervisor_here(), signal.SIGKILL)
-        select.select([init], [], [])
-        os.close(init)
-
-
-def supervisor_here():
-    return int(subprocess.check_output(["pgrep", "-nxu", str(os.getuid()), "sbxsh-session"]))
+        pids = {"init": session["pid"], "supervisor": find("sbxsh-session"),
+                "guard": find("-P", str(session["pid"]), "sbxsh-guard")}
+        ends = [os.pidfd_open(pid) for pid in pids.values()]
+        os.kill(pids[victim], signal.SIGKILL)
+        for end in ends:
+            select.select([end], [], [])
+            os.close(end)
 
 
 class Round:
@@ -206,7 +209,7 @@ class Round:
         start = time.strftime("%FT%T", time.gmtime(time.time() - 1))
         way = ["span", "steps", "inside", "killed"][self.seed % 4]
         for _ in range(3):
-            self.run_step(self.rng.choice([None, None, "supervisor"]))
+            self.run_step(self.rng.choice([None, None, None, "supervisor", "init", "guard"]))
             self.edit_as_host()
         damaged = snapshot()
         said = self.undo(way, start)
