@@ -87,15 +87,25 @@ static int install(const struct sock_filter *program, size_t count, unsigned fla
                         &(struct sock_fprog){(unsigned short)count, lines});
 }
 
-#define INSTALL(program, flags) install(program, COUNT_OF(program), flags)
-
 /* Without the second flag, a call that a signal interrupted would be made a second time. */
 #define LISTENING (SECCOMP_FILTER_FLAG_NEW_LISTENER | SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV)
+/* From Linux 7.4: a call that a signal takes back before the guard has it is always restarted. */
+#define RESTART_BEFORE_RECV (1U << 6)
+
+static int install_listening(const struct sock_filter *program, size_t count)
+{
+    int listener = install(program, count, LISTENING | RESTART_BEFORE_RECV);
+
+    return listener < 0 && errno == EINVAL ? install(program, count, LISTENING) : listener;
+}
+
+#define INSTALL(program) install(program, COUNT_OF(program), 0)
+#define LISTEN(program) install_listening(program, COUNT_OF(program))
 
 bool privileges_for_guard(uint32_t permitted)
 {
     return keep_only(0, permitted) && prctl(PR_SET_DUMPABLE, 0) == 0 &&
-           prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 && INSTALL(for_guard, 0) == 0;
+           prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 && INSTALL(for_guard) == 0;
 }
 
 bool privileges_filter_calls(struct filter_choice choice, int *listener, struct error *err)
@@ -104,16 +114,15 @@ bool privileges_filter_calls(struct filter_choice choice, int *listener, struct 
 
     *listener = -1;
     if (choice.unix_sockets == UNIX_PAIRS_ONLY)
-        result = INSTALL(pairs_only, 0);
+        result = INSTALL(pairs_only);
     else if (choice.unix_sockets == UNIX_GUARDED)
-        result = *listener =
-            choice.files ? INSTALL(guarded_both, LISTENING) : INSTALL(guarded_sockets, LISTENING);
+        result = *listener = choice.files ? LISTEN(guarded_both) : LISTEN(guarded_sockets);
     else if (choice.unix_sockets == UNIX_FENCED)
-        result = *listener = INSTALL(fenced, LISTENING);
+        result = *listener = LISTEN(fenced);
     else if (choice.files)
-        result = *listener = INSTALL(guarded_files, LISTENING);
+        result = *listener = LISTEN(guarded_files);
     else
-        result = INSTALL(unguarded, 0);
+        result = INSTALL(unguarded);
     return result >= 0 || error_set(err, "cannot install the seccomp filter: %m; sbxsh needs a "
                                          "kernel with CONFIG_SECCOMP_FILTER");
 }

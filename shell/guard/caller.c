@@ -123,7 +123,8 @@ int caller_find(struct caller_handles *caller, pid_t thread, long now)
     pidfd = within_limit(caller, pidfd < 0 && errno == EINVAL ? pidfd_open(process, 0) : pidfd);
     if (pidfd < 0)
         return pidfd;
-    *caller = (struct caller_handles){caller->table, thread, process, pidfd, is_exact, -1, -1, now};
+    *caller =
+        (struct caller_handles){caller->table, thread, process, pidfd, is_exact, -1, -1, now, 0};
     return 0;
 }
 
@@ -210,7 +211,9 @@ static pid_t id_of(struct caller_handles *caller, const char *label, bool innerm
 
 pid_t caller_own_id(struct caller_handles *caller)
 {
-    return id_of(caller, "\nNStgid:", true);
+    if (caller->own_id <= 0)
+        caller->own_id = id_of(caller, "\nNStgid:", true);
+    return caller->own_id;
 }
 
 int caller_name_in_proc(struct caller_handles *caller, bool thread, char name[static 32])

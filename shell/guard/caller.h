@@ -30,7 +30,8 @@ struct caller_handles {
     bool is_exact; /* the pidfd is the thread's own, not its process's */
     int folder;    /* the thread's in /proc; -1 until needed, like the next */
     int status;
-    long seen; /* when it was last known to live, by clock_now */
+    long seen;    /* when it was last known to live, by clock_now */
+    pid_t own_id; /* 0 until caller_own_id has looked */
 };
 
 /* Takes `proc`. Fails with errno. */

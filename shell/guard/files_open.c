@@ -151,7 +151,7 @@ static long reopen_patiently(struct file_call *call)
     long result;
 
     call_unlock(call);
-    call->trap->interruptible = true;
+    trap_expect_delay(call->trap, true);
     while ((result = call_run(call, reopen_waiting)) == -EINTR &&
            !(result = trap_check_wait(call->trap, 0)))
         continue;

@@ -55,8 +55,10 @@ static long dispatch(struct trap *trap, void *data)
 
     if (result || (result = trap_find_caller(trap)))
         return result;
-    if (programs_handles(trap))
+    if (programs_handles(trap)) {
+        trap_expect_delay(trap, false);
         return programs_answer(guard->files.steps, trap);
+    }
     if (is_socket_call)
         return sockets_answer(&guard->sockets, trap);
     result = files_answer(&guard->files, trap);

@@ -13,6 +13,7 @@
 #include <sys/epoll.h>
 #include <sys/ioctl.h>
 #include <sys/param.h>
+#include <sys/queue.h>
 #include <sys/timerfd.h>
 #include <unistd.h>
 
@@ -22,11 +23,33 @@
 
 enum {
     WORKER_LIMIT = 512,
-    ALERT_MS = 2,      /* between two looks at the threads, while calls come in */
-    INTERRUPT_MS = 20, /* between two interruptions of a call that is known to sleep */
+    TICK_MS = 4,       /* between two looks at the threads, while calls come in */
+    INTERRUPT_MS = 20, /* between two interruptions of a call that sleeps */
     STUCK_MS = 500,    /* after which a call counts as asleep, though it cannot be interrupted */
-    CROWDED_MS = 50,   /* for which calls are expected to sleep or queue up, once one has */
-    SPARE_SECONDS = 1, /* for which a thread that is not needed waits to be needed again */
+    SPARE_MS = 1000,   /* for which a thread beyond the crew waits to be needed again */
+};
+
+enum role {
+    QUICK, /* answers a call */
+    SLOW,  /* answers one that may sleep, or has taken long */
+    RECEIVER,
+    SPARE,
+    ROLES
+};
+
+struct worker {
+    LIST_ENTRY(worker) link;
+    struct pool *pool;
+    pthread_t thread;
+    _Atomic enum role role;
+    long interrupt_at;
+    bool untidy; /* it may hold on to callers and a current folder; see trap_forget */
+    struct trap trap;
+};
+
+struct received {
+    STAILQ_ENTRY(received) link;
+    struct seccomp_notif request;
 };
 
 struct pool {
@@ -35,293 +58,292 @@ struct pool {
     pool_handler *handler;
     void *data;
     int listener;
+    int bell; /* the epoll that spares wait in */
     int timer;
-    size_t processors;
+    size_t width; /* how many quick calls are answered at once */
 
-    pthread_mutex_t lock; /* for all below */
-    struct worker *workers;
-    size_t count;
-    size_t receivers; /* that wait for a call, or have been told to */
-    size_t busy;
-    size_t spares;
-    size_t summons;        /* for spares that have yet to wake up */
-    pthread_cond_t needed; /* wakes them */
-    uint32_t last_caller;
-    bool shares;         /* see share_processor */
-    bool alert;          /* the timer is set to go off soon */
-    bool called;         /* since it last went off */
-    long sleeping_until; /* see CROWDED_MS */
-    long queueing_until;
+    pthread_mutex_t lock; /* for all below, and for each worker's role and `untidy` */
+    LIST_HEAD(, worker) workers;
+    atomic_size_t count;
+    size_t in_role[ROLES];
+    STAILQ_HEAD(, received) backlog;
+    long period; /* of the timer; 0 while it is off */
 };
 
-struct worker {
-    struct worker *next;
-    struct pool *pool;
-    pthread_t thread;
-    bool starts_as_spare;
-    bool busy;
-    bool untidy; /* it may hold on to callers and a current folder; see trap_forget */
-    long interrupt_at;
-    struct trap trap;
-};
-
-static bool listener_shows(const struct pool *pool, short event)
+static void set_period(struct pool *pool, long milliseconds)
 {
-    struct pollfd state = {pool->listener, POLLIN, 0};
+    const struct timespec period = {.tv_nsec = milliseconds * 1000 * 1000};
 
-    return poll(&state, 1, 0) > 0 && (state.revents & event);
+    if (pool->period != milliseconds)
+        timerfd_settime(pool->timer, 0, &(struct itimerspec){period, period}, NULL);
+    pool->period = milliseconds;
 }
 
-static void set_timer(const struct pool *pool, long milliseconds)
+/* The functions from here to move_on need the lock. */
+
+static bool is_busy(const struct worker *worker)
 {
-    timerfd_settime(pool->timer, 0,
-                    &(struct itimerspec){.it_value.tv_nsec = milliseconds * 1000 * 1000}, NULL);
+    return worker->role == QUICK || worker->role == SLOW;
 }
 
-static void *work(void *data);
-
-/* Both the pool's lock and `births` are held. Fails with errno. */
-static bool start_worker(struct pool *pool, bool as_spare)
+/* While this holds, the next call rings the bell. */
+static bool lacks_receiver(const struct pool *pool)
 {
-    errno = EAGAIN;
-    struct worker *worker = pool->count < WORKER_LIMIT ? malloc(sizeof(*worker)) : NULL;
-    if (!worker)
-        return false;
-    *worker = (struct worker){.next = pool->workers,
-                              .pool = pool,
-                              .starts_as_spare = as_spare,
-                              .trap = {.context = pool->context, .listener = pool->listener}};
-    if (!thread_start(&worker->thread, work, worker)) {
-        free(worker);
-        return false;
+    return !pool->in_role[RECEIVER] && pool->in_role[QUICK] < pool->width;
+}
+
+static void set_role(struct worker *worker, enum role role)
+{
+    struct pool *pool = worker->pool;
+    bool lacked = lacks_receiver(pool);
+
+    pool->in_role[worker->role]--;
+    pool->in_role[role]++;
+    worker->role = role;
+    if (lacked != lacks_receiver(pool))
+        epoll_ctl(pool->bell, EPOLL_CTL_MOD, pool->listener,
+                  &(struct epoll_event){.events = EPOLLONESHOT | (lacked ? 0 : EPOLLIN)});
+}
+
+/* Whether the pool would lack a receiver without this busy thread. */
+static bool must_receive(const struct worker *worker)
+{
+    const struct pool *pool = worker->pool;
+
+    return !pool->in_role[RECEIVER] && pool->in_role[QUICK] - (worker->role == QUICK) < pool->width;
+}
+
+static void begin(struct worker *worker, const struct seccomp_notif *request)
+{
+    trap_begin(&worker->trap, request);
+    worker->interrupt_at = worker->trap.began + TICK_MS;
+    worker->untidy = true;
+    set_role(worker, QUICK);
+    set_period(worker->pool, TICK_MS);
+}
+
+/* Gives a busy thread its next call, or else a place to wait. */
+static void move_on(struct worker *worker)
+{
+    struct pool *pool = worker->pool;
+    struct received *oldest = STAILQ_FIRST(&pool->backlog);
+
+    if (!oldest) {
+        set_role(worker, must_receive(worker) ? RECEIVER : SPARE);
+        return;
     }
-    pthread_detach(worker->thread);
-    pool->workers = worker;
-    pool->count++;
-    pool->receivers += !as_spare;
-    return true;
+    STAILQ_REMOVE_HEAD(&pool->backlog, link);
+    begin(worker, &oldest->request);
+    free(oldest);
 }
 
-/*
- * Adds one if that can be done without waiting. Only if calls sleep may it be more than the crew.
- * Returns false if there is none to be had.
- */
-static bool add_receiver(struct pool *pool, bool calls_sleep)
+static void on_slow(void *data)
 {
-    bool possible = true;
+    struct worker *worker = data;
 
-    if (pool->spares > pool->summons) {
-        pool->summons++;
-        pool->receivers++;
-        pthread_cond_signal(&pool->needed);
-    } else if ((calls_sleep || pool->count < POOL_CREW) &&
-               pthread_mutex_trylock(&pool->context->births) == 0) {
-        /* Its holder may be in a page fault that a command draws out. */
-        possible = start_worker(pool, false);
-        pthread_mutex_unlock(&pool->context->births);
+    pthread_mutex_lock(&worker->pool->lock);
+    set_role(worker, SLOW);
+    pthread_mutex_unlock(&worker->pool->lock);
+}
+
+static void answer(struct worker *worker)
+{
+    struct pool *pool = worker->pool;
+    long result = pool->handler(&worker->trap, pool->data);
+
+    /*
+     * The role changes first: the caller may make its next call before this thread is back in the
+     * listener, and to wake a spare for that would cost more than the wait.
+     */
+    pthread_mutex_lock(&pool->lock);
+    bool receives = STAILQ_EMPTY(&pool->backlog) && must_receive(worker);
+    if (receives)
+        set_role(worker, RECEIVER);
+    pthread_mutex_unlock(&pool->lock);
+    trap_answer(&worker->trap, result);
+    if (receives)
+        return;
+    pthread_mutex_lock(&pool->lock);
+    move_on(worker);
+    pthread_mutex_unlock(&pool->lock);
+}
+
+static void tidy(struct worker *worker)
+{
+    trap_forget(&worker->trap);
+    pthread_mutex_lock(&worker->pool->lock);
+    worker->untidy = false;
+    pthread_mutex_unlock(&worker->pool->lock);
+}
+
+static void receive(struct worker *worker)
+{
+    struct pool *pool = worker->pool;
+    struct pollfd state = {pool->listener, 0, 0};
+    struct seccomp_notif request = {0};
+
+    if (ioctl(pool->listener, SECCOMP_IOCTL_NOTIF_RECV, &request) < 0) {
+        /* With no process left, the kernel would return at once each time. */
+        if (errno == EINTR || poll(&state, 1, 0) > 0)
+            tidy(worker);
+        if (state.revents & POLLHUP)
+            pause();
+        return;
     }
-    return possible;
-}
-
-static void note_sleep(struct pool *pool, const struct trap *trap)
-{
-    if (trap->waits)
-        pool->sleeping_until = MAX(pool->sleeping_until, trap->began + CROWDED_MS);
-}
-
-static bool needs_receiver(struct pool *pool, const struct trap *trap)
-{
-    if (pool->receivers)
-        return false;
-    if (trap->began < pool->sleeping_until)
-        return true;
-    /* One caller alone cannot have a second call waiting. */
-    if (pool->busy >= pool->processors || trap->request.pid == pool->last_caller ||
-        !listener_shows(pool, POLLIN))
-        return false;
-    pool->queueing_until = trap->began + CROWDED_MS;
-    return true;
-}
-
-/* Taking turns on one processor suits a lone caller, and would crowd several onto it. */
-static void share_processor(struct pool *pool, bool shares)
-{
-    if (pool->shares != shares)
-        ioctl(pool->listener, NOTIF_SET_FLAGS, shares ? SYNC_WAKE_UP : 0);
-    pool->shares = shares;
-}
-
-static void begin(struct worker *worker)
-{
-    struct pool *pool = worker->pool;
-    long now = clock_now();
-
     pthread_mutex_lock(&pool->lock);
-    worker->trap.began = now;
-    worker->interrupt_at = now + ALERT_MS;
-    worker->busy = worker->untidy = pool->called = true;
-    pool->busy++;
-    pool->receivers--;
-    if (!pool->alert)
-        set_timer(pool, ALERT_MS);
-    pool->alert = true;
-    if (needs_receiver(pool, &worker->trap))
-        add_receiver(pool, now < pool->sleeping_until);
-    share_processor(pool, now >= pool->queueing_until);
-    pool->last_caller = worker->trap.request.pid;
-    pthread_mutex_unlock(&pool->lock);
-}
-
-/* Returns whether this thread was needed in time. The lock is held. */
-static bool wait_as_spare(struct pool *pool)
-{
-    struct timespec end;
-
-    clock_gettime(CLOCK_MONOTONIC, &end);
-    end.tv_sec += SPARE_SECONDS;
-    pool->spares++;
-    while (!pool->summons &&
-           pthread_cond_clockwait(&pool->needed, &pool->lock, CLOCK_MONOTONIC, &end) == 0)
-        continue;
-    pool->spares--;
-    bool summoned = pool->summons > 0;
-    pool->summons -= summoned;
-    return summoned;
-}
-
-/* Returns whether this thread is to receive again. */
-static bool finish(struct worker *worker)
-{
-    struct pool *pool = worker->pool;
-
-    pthread_mutex_lock(&pool->lock);
-    worker->busy = false;
-    pool->busy--;
-    note_sleep(pool, &worker->trap);
-    bool receives = !pool->receivers || (worker->trap.began < pool->queueing_until &&
-                                         pool->receivers < pool->processors);
-    pool->receivers += receives;
-    receives = receives || (pool->spares < pool->processors + POOL_CREW && wait_as_spare(pool));
-    pthread_mutex_unlock(&pool->lock);
-    return receives;
-}
-
-/*
- * For a receiver that woke up with no call. Returns whether it is to go on: the last one does,
- * for as long as there are callers.
- */
-static bool stays(struct worker *worker)
-{
-    struct pool *pool = worker->pool;
-
-    trap_forget(&worker->trap);
-    pthread_mutex_lock(&pool->lock);
-    worker->untidy = false;
-    bool needed = pool->receivers == 1 && !listener_shows(pool, POLLHUP);
-    pool->receivers -= !needed;
-    pthread_mutex_unlock(&pool->lock);
-    return needed;
-}
-
-/* The crew waits for as long as it takes to be needed again. Any other thread leaves the pool. */
-static bool rests(struct worker *worker)
-{
-    struct pool *pool = worker->pool;
-    struct worker **link = &pool->workers;
-
-    trap_forget(&worker->trap);
-    pthread_mutex_lock(&pool->lock);
-    worker->untidy = false;
-    bool is_crew = pool->count <= POOL_CREW;
-    if (is_crew) {
-        for (pool->spares++; !pool->summons;)
-            pthread_cond_wait(&pool->needed, &pool->lock);
-        pool->spares--;
-        pool->summons--;
+    bool is_last = pool->in_role[RECEIVER] + pool->in_role[SPARE] == 1 && pool->count > 1;
+    struct received *kept = is_last ? malloc(sizeof(*kept)) : NULL;
+    if (kept) {
+        kept->request = request;
+        STAILQ_INSERT_TAIL(&pool->backlog, kept, link);
     } else {
-        while (*link != worker)
-            link = &(*link)->next;
-        *link = worker->next;
-        pool->count--;
+        begin(worker, &request);
     }
     pthread_mutex_unlock(&pool->lock);
-    return is_crew;
+}
+
+/* Returns false if the thread has left the pool. */
+static bool stand_by(struct worker *worker)
+{
+    struct pool *pool = worker->pool;
+    int rung = epoll_wait(pool->bell, &(struct epoll_event){0}, 1,
+                          pool->count > POOL_CREW ? SPARE_MS : -1);
+
+    if (rung <= 0)
+        tidy(worker);
+    pthread_mutex_lock(&pool->lock);
+    bool leaves = !rung && pool->count > POOL_CREW && pool->in_role[RECEIVER];
+    if (leaves) {
+        LIST_REMOVE(worker, link);
+        pool->in_role[SPARE]--;
+        pool->count--;
+    } else if (lacks_receiver(pool)) {
+        set_role(worker, RECEIVER);
+    }
+    pthread_mutex_unlock(&pool->lock);
+    return !leaves;
 }
 
 static void *work(void *data)
 {
     struct worker *worker = data;
-    struct pool *pool = worker->pool;
-    struct trap *trap = &worker->trap;
 
     /* A thread that shared its current folder would act on the wrong files. */
     if (unshare(CLONE_FS) < 0)
         _exit(1);
     umask(0);
-    for (bool receives = !worker->starts_as_spare; receives || rests(worker);) {
-        if (!trap_receive(trap)) {
-            receives = stays(worker);
-            continue;
-        }
-        begin(worker);
-        trap_answer(trap, pool->handler(trap, pool->data));
-        receives = finish(worker);
+    thread_hurry();
+    /* Its starter holds the lock until it has given it a role. */
+    pthread_mutex_lock(&worker->pool->lock);
+    pthread_mutex_unlock(&worker->pool->lock);
+    for (;;) {
+        if (is_busy(worker))
+            answer(worker);
+        else if (worker->role == RECEIVER)
+            receive(worker);
+        else if (!stand_by(worker))
+            break;
     }
     free(worker);
     return NULL;
 }
 
-/* For a thread that is in a call. The lock is held. */
-static void look_at(struct worker *worker, long now)
+/* The pool's lock is held, and so is `births` once calls are being answered. Fails with errno. */
+static bool add_worker(struct pool *pool)
 {
-    struct pool *pool = worker->pool;
-    struct trap *trap = &worker->trap;
-
-    note_sleep(pool, trap);
-    /* A thread beyond the crew counts against limits.processes. */
-    bool holds_up =
-        !pool->receivers &&
-        (trap->waits || (now >= trap->began + STUCK_MS && listener_shows(pool, POLLIN)));
-    /* With no thread to be had, the call that waits may well wait for one behind it. */
-    if (holds_up && !add_receiver(pool, true))
-        trap->evicted = listener_shows(pool, POLLIN);
-    /* Until a call has been received, a signal can fail it. So none stays behind a slow one. */
-    if (!pool->receivers && now >= trap->began + ALERT_MS && listener_shows(pool, POLLIN))
-        add_receiver(pool, false);
-    if (!trap->interruptible || now < worker->interrupt_at)
-        return;
-    worker->interrupt_at = now + (trap->waits ? INTERRUPT_MS : ALERT_MS);
-    pthread_kill(worker->thread, THREAD_INTERRUPT);
+    errno = EAGAIN;
+    struct worker *worker = pool->count < WORKER_LIMIT ? malloc(sizeof(*worker)) : NULL;
+    if (!worker)
+        return false;
+    *worker = (struct worker){.pool = pool,
+                              .role = SLOW,
+                              .trap = {.context = pool->context,
+                                       .listener = pool->listener,
+                                       .on_slow = on_slow,
+                                       .owner = worker}};
+    if (!thread_start(&worker->thread, work, worker)) {
+        free(worker);
+        return false;
+    }
+    pthread_detach(worker->thread);
+    LIST_INSERT_HEAD(&pool->workers, worker, link);
+    pool->count++;
+    pool->in_role[SLOW]++;
+    move_on(worker);
+    return true;
 }
 
-static void on_timer(struct waiter *waiter)
+/* Starts threads for the backlog. Returns false if there are no more to be had. */
+static bool grow(struct pool *pool, size_t asleep)
+{
+    bool possible = true;
+
+    /* Its holder may be in a page fault that a command draws out. */
+    if (STAILQ_EMPTY(&pool->backlog) || pthread_mutex_trylock(&pool->context->births) != 0)
+        return true;
+    while (possible && !STAILQ_EMPTY(&pool->backlog) && pool->count < POOL_CREW + 2 * asleep)
+        possible = add_worker(pool);
+    pthread_mutex_unlock(&pool->context->births);
+    return possible;
+}
+
+/* For a thread whose last call began a tick ago or more. Returns whether it sleeps in that call. */
+static bool look_at(struct worker *worker, long now)
+{
+    const struct trap *trap = &worker->trap;
+
+    if (worker->role == QUICK)
+        set_role(worker, SLOW);
+    /* An idle thread is woken to tidy up, and may miss the signal. */
+    if (now >= worker->interrupt_at && (trap->interruptible || !is_busy(worker))) {
+        worker->interrupt_at = now + INTERRUPT_MS;
+        pthread_kill(worker->thread, THREAD_INTERRUPT);
+    }
+    return is_busy(worker) && (trap->interruptible || trap->waits || now >= trap->began + STUCK_MS);
+}
+
+static void on_tick(struct waiter *waiter)
 {
     struct pool *pool = (struct pool *)waiter;
+    struct trap *newest = NULL; /* of the calls that wait */
+    struct worker *worker;
     long now = clock_now();
+    long period = 0;
+    size_t asleep = 0;
+    uint64_t count;
 
+    if (read(pool->timer, &count, sizeof(count)) < 0)
+        return;
     pthread_mutex_lock(&pool->lock);
-    for (struct worker *worker = pool->workers; worker; worker = worker->next)
-        if (worker->busy)
-            look_at(worker, now);
-    pool->alert = pool->called || (pool->busy && !pool->receivers);
-    pool->called = false;
-    /* When all is quiet, receivers are woken to tidy up; see stays. One may miss the signal. */
-    bool again = false;
-    for (struct worker *worker = pool->workers; worker; worker = worker->next) {
-        again |= worker->untidy;
-        if (worker->untidy && !worker->busy && !pool->alert)
-            pthread_kill(worker->thread, THREAD_INTERRUPT);
+    LIST_FOREACH(worker, &pool->workers, link)
+    {
+        struct trap *trap = &worker->trap;
+        if (!worker->untidy)
+            continue;
+        period = now < trap->began + TICK_MS ? TICK_MS : period ?: INTERRUPT_MS;
+        if (now < trap->began + TICK_MS || !look_at(worker, now))
+            continue;
+        asleep++;
+        if (trap->waits && (!newest || trap->began > newest->began))
+            newest = trap;
     }
-    /* Setting the timer also makes it unreadable again. */
-    set_timer(pool, pool->alert ? ALERT_MS : again * INTERRUPT_MS);
+    set_period(pool, period);
+    /* With no thread to be had, the calls that wait may well wait for one in the backlog. */
+    if (!grow(pool, asleep) && newest)
+        newest->evicted = true;
     pthread_mutex_unlock(&pool->lock);
 }
 
-static size_t count_processors(void)
+/*
+ * Each caller needs a processor too. With more threads than that leaves room for, calls hop from
+ * one processor to another and take twice as long.
+ */
+static size_t choose_width(void)
 {
     cpu_set_t set;
 
-    return sched_getaffinity(0, sizeof(set), &set) == 0 ? (size_t)CPU_COUNT(&set) : CPU_SETSIZE;
+    return sched_getaffinity(0, sizeof(set), &set) < 0 ? POOL_CREW
+                                                       : (size_t)MAX(CPU_COUNT(&set) / 2, 1);
 }
 
 bool pool_start(int listener, struct trap_context *context, int *events, pool_handler *handler,
@@ -331,25 +353,27 @@ bool pool_start(int listener, struct trap_context *context, int *events, pool_ha
 
     if (!pool)
         return false;
-    *pool = (struct pool){.waiter = {on_timer},
+    *pool = (struct pool){.waiter = {on_tick},
                           .context = context,
                           .handler = handler,
                           .data = data,
                           .listener = listener,
-                          .timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC),
-                          .processors = count_processors(),
+                          .bell = epoll_create1(EPOLL_CLOEXEC),
+                          .timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK),
+                          .width = choose_width(),
                           .lock = PTHREAD_MUTEX_INITIALIZER,
-                          .needed = PTHREAD_COND_INITIALIZER};
-    share_processor(pool, true);
-    pthread_mutex_lock(&context->births);
+                          .backlog = STAILQ_HEAD_INITIALIZER(pool->backlog)};
+    ioctl(listener, NOTIF_SET_FLAGS, SYNC_WAKE_UP);
     pthread_mutex_lock(&pool->lock);
-    bool started = pool->timer >= 0 && events_watch(events, pool->timer, EPOLLIN, &pool->waiter) &&
-                   start_worker(pool, false);
-    while (started && pool->count < POOL_CREW && start_worker(pool, true))
+    bool started = pool->timer >= 0 && pool->bell >= 0 &&
+                   epoll_ctl(pool->bell, EPOLL_CTL_ADD, listener,
+                             &(struct epoll_event){.events = EPOLLONESHOT}) == 0 &&
+                   events_watch(events, pool->timer, EPOLLIN, &pool->waiter) && add_worker(pool);
+    while (started && pool->count < POOL_CREW && add_worker(pool))
         continue;
     pthread_mutex_unlock(&pool->lock);
-    pthread_mutex_unlock(&context->births);
     if (!started) {
+        io_close(&pool->bell);
         io_close(&pool->timer);
         free(pool);
     }

@@ -2,14 +2,18 @@
  * The threads that answer one seccomp listener.
  *
  * A thread answers a call on the spot, since to pass it on would cost more than most calls do. The
- * kernel wakes every thread that waits for a call, so there is one such receiver as long as that
- * keeps up. Another is added when calls queue up behind it, up to one for each processor, and
- * whenever a call sleeps or is slow. For that, the guard's main thread looks at the pool every few
- * milliseconds while calls come in. It also interrupts sleeping calls, so that their handlers can
- * look for a signal to the caller; see trap_check_wait.
+ * kernel wakes all threads that wait in the listener, so only one does: the receiver. While there
+ * is none, epoll wakes one spare for the next call, unless enough threads are busy with quick
+ * calls.
+ *
+ * Before Linux 7.4, a signal can fail a call with EINTR until the guard has received it. So no call
+ * is left in the kernel behind slow ones: the last free thread answers nothing, and puts what it
+ * receives in a backlog for the others.
  *
  * RLIMIT_NPROC counts these threads with the commands' own. So a crew of fixed size is started at
- * once and kept, which the limit allows for, and there are more only while calls sleep.
+ * once and kept, which the limit allows for, and there are more only while calls sleep. The guard's
+ * main thread adds those. It also interrupts sleeping calls, so that their handlers can look for a
+ * signal to the caller; see trap_check_wait.
  */
 #pragma once
 

@@ -82,7 +82,7 @@ long sockets_answer(struct sockets *sockets, struct trap *trap)
         return socket < 0 ? TRAP_CONTINUE : peers_answer(&sockets->peers, trap, socket);
     if (socket < 0)
         return sockets->fenced ? TRAP_CONTINUE : socket;
-    trap->interruptible = true;
+    trap_expect_delay(trap, true);
     if (trap->request.data.nr == SYS_connect)
         return answer_connect(sockets, trap, socket);
     return sockets_send(&sockets->known, &sockets->backlog, trap, socket);

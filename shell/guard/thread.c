@@ -2,9 +2,13 @@
 
 #include <errno.h>
 #include <malloc.h>
+#include <stdint.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 enum {
-    STACK_BYTES = 512 * 1024 /* the default follows `ulimit -s`, which may be vast */
+    STACK_BYTES = 512 * 1024, /* the default follows `ulimit -s`, which may be vast */
+    SLICE_NS = 500 * 1000,    /* the default is 700 us or more; a far shorter one slows calls */
 };
 
 static void on_interrupt(int number)
@@ -23,6 +27,25 @@ bool thread_prepare(void)
     return sigaction(THREAD_INTERRUPT, &(struct sigaction){.sa_handler = on_interrupt}, NULL) ==
                0 &&
            sigprocmask(SIG_SETMASK, &blocked, NULL) == 0;
+}
+
+/* From Linux 6.12, a thread with a shorter slice than the running one's takes its place on waking.
+ */
+void thread_hurry(void)
+{
+    /* The kernel's sched_attr, whose header clashes with libc's. */
+    struct {
+        uint32_t size, policy;
+        uint64_t flags;
+        int32_t nice;
+        uint32_t priority;
+        uint64_t slice, deadline, period;
+    } attributes = {0};
+
+    if (syscall(SYS_sched_getattr, 0, &attributes, sizeof(attributes), 0) < 0)
+        return;
+    attributes.slice = SLICE_NS;
+    syscall(SYS_sched_setattr, 0, &attributes, 0);
 }
 
 bool thread_start(pthread_t *thread, void *(*run)(void *data), void *data)

@@ -11,5 +11,9 @@
 /* In the main thread, before any other starts: blocks every other signal. Fails with errno. */
 bool thread_prepare(void);
 
+/* Asks that this thread run as soon as it wakes, ahead of others. It gets no more time than they.
+ */
+void thread_hurry(void);
+
 /* Fails with errno. */
 bool thread_start(pthread_t *thread, void *(*run)(void *data), void *data);

@@ -33,14 +33,18 @@ bool trap_loses_answers(const char *release, const char *version)
     return strverscmp(release, "6.18") < 0;
 }
 
-bool trap_receive(struct trap *trap)
+void trap_begin(struct trap *trap, const struct seccomp_notif *request)
 {
-    trap->request = (struct seccomp_notif){0};
-    if (ioctl(trap->listener, SECCOMP_IOCTL_NOTIF_RECV, &trap->request) < 0)
-        return false;
+    trap->request = *request;
+    trap->began = clock_now();
     trap->caller = NULL;
     trap->interruptible = trap->waits = trap->evicted = trap->unrepeatable = false;
-    return true;
+}
+
+void trap_expect_delay(struct trap *trap, bool interruptible)
+{
+    trap->interruptible = interruptible;
+    trap->on_slow(trap->owner);
 }
 
 int trap_find_caller(struct trap *trap)

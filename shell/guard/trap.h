@@ -33,15 +33,17 @@ struct trap_context {
     pthread_mutex_t births; /* held while the guard starts a thread; see trap_write */
 };
 
-/* One thread of the guard uses it for call after call. Zero it, and set the first two fields. */
+/* One thread of the guard uses it for call after call. Zero it, and set the first four fields. */
 struct trap {
     struct trap_context *context;
     int listener;
+    void (*on_slow)(void *owner); /* see trap_expect_delay */
+    void *owner;
 
     struct seccomp_notif request;
     struct caller_handles *caller; /* one of `callers` */
     long began;                    /* by clock_now */
-    atomic_bool interruptible;     /* set by a handler that may sleep; see trap_check_wait */
+    atomic_bool interruptible;     /* see trap_check_wait */
     atomic_bool waits;             /* it has been found asleep */
     atomic_bool evicted;           /* other calls need its thread */
     bool unrepeatable;             /* set by the handler if making the call twice would do harm */
@@ -54,8 +56,11 @@ struct trap {
 /* By uname's fields, whether a kernel may have the fault that hold_still in trap.c works round. */
 bool trap_loses_answers(const char *release, const char *version);
 
-/* Waits for the next call. Fails with errno. */
-bool trap_receive(struct trap *trap);
+/* Makes the trap stand for a call that has been received. */
+void trap_begin(struct trap *trap, const struct seccomp_notif *request);
+
+/* Ahead of what may sleep or take long: has another thread take the next call. */
+void trap_expect_delay(struct trap *trap, bool interruptible);
 
 /* Sets trap->caller, and returns 0. */
 int trap_find_caller(struct trap *trap);

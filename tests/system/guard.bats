@@ -102,6 +102,17 @@ the_guard() {
     assert_output_has "[] "
 }
 
+@test "where Landlock fences sockets, no signal fails a connect to an IPv4 address" {
+    [[ $(sbxctl doctor) =~ Landlock\ ABI\ (9|[1-9][0-9]) ]] || skip "this Landlock does not"
+    as_plain connect_in_storm
+    assert_output "{'ok'}"
+}
+
+@test "a hundred calls that sleep hold up no other" {
+    as_plain sleepers
+    assert_output 100
+}
+
 @test "a process that is not dumpable can change files" {
     as_plain undumpable
     assert_output_has 0o100640

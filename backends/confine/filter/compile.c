@@ -258,6 +258,7 @@ static void allow_only_pairs(scmp_filter_ctx filter)
 /* See shell/guard/sockets.h. A filter sees neither a socket's family nor what is in a msghdr. */
 static void guard_sockets(scmp_filter_ctx filter)
 {
+    GUARD(filter, connect, 0);
     GUARD(filter, sendto, 1, SCMP_A4(SCMP_CMP_NE, 0));
     GUARD(filter, sendmsg, 0);
     GUARD(filter, sendmmsg, 0);
@@ -392,8 +393,9 @@ static void print_program(const char *name, enum unix_sockets unix_sockets, bool
     refuse_wide_profiling(filter);
     refuse_other_sockets(filter);
     refuse_layers(filter);
-    if (unix_sockets == UNIX_GUARDED || unix_sockets == UNIX_FENCED)
-        GUARD(filter, connect, 0);
+    /* An address of this size is all but certain to be IPv4's. Landlock fences it if it is not. */
+    if (unix_sockets == UNIX_FENCED)
+        GUARD(filter, connect, 1, SCMP_A2(SCMP_CMP_NE, sizeof(struct sockaddr_in), 0));
     if (unix_sockets == UNIX_GUARDED)
         guard_sockets(filter);
     else if (unix_sockets == UNIX_PAIRS_ONLY)

@@ -18,6 +18,7 @@ libc = ctypes.CDLL(None, use_errno=True)
 CREATE = os.O_WRONLY | os.O_CREAT
 CLONE_FS, PR_SET_DUMPABLE, PR_SET_NO_NEW_PRIVS = 0x200, 4, 38
 F_SETDELEG = 1040
+NEW_LISTENER, RESTART_BEFORE_RECV = 1 << 3, 1 << 6
 
 
 def outcome(call, *arguments, **named):
@@ -138,9 +139,11 @@ def delegation():
 
 
 def storm():
-    """With SA_RESTART no call fails, as it would if it were made twice."""
+    """No call fails, as it would if it were made twice. Before Linux 7.4 that takes SA_RESTART."""
+    seccomp = {"x86_64": 317, "aarch64": 277}[os.uname().machine]
+    restarts = outcome(libc.syscall, seccomp, 1, NEW_LISTENER | RESTART_BEFORE_RECV, 0) == "EFAULT"
     signal.signal(signal.SIGALRM, lambda *_: None)
-    signal.siginterrupt(signal.SIGALRM, False)
+    signal.siginterrupt(signal.SIGALRM, restarts)
     signal.setitimer(signal.ITIMER_REAL, 0.0002, 0.0002)
     for _ in range(1000):
         os.mkdir("folder")
@@ -150,6 +153,33 @@ def storm():
         os.rmdir("folder")
     signal.setitimer(signal.ITIMER_REAL, 0)
     print(os.listdir(), os.open(".", os.O_RDONLY))
+
+
+def connect_in_storm():
+    """The handler has no SA_RESTART, and a connect that does not wait cannot be interrupted."""
+    signal.signal(signal.SIGALRM, lambda *_: None)
+    signal.setitimer(signal.ITIMER_REAL, 0.0002, 0.0002)
+    with socket.socket(type=socket.SOCK_DGRAM) as client:
+        address = struct.pack("H", socket.AF_INET) + struct.pack("!H4B8x", 9, 127, 0, 0, 1)
+        print({outcome(libc.connect, client.fileno(), address, 16) for _ in range(10_000)})
+    signal.setitimer(signal.ITIMER_REAL, 0)
+
+
+def sleepers():
+    """Far more writers wait than the guard has threads at first."""
+    def write():
+        os.write(os.open("pipe", os.O_WRONLY), b"x")
+
+    os.mkfifo("pipe")
+    writers = [threading.Thread(target=write) for _ in range(100)]
+    for writer in writers:
+        writer.start()
+    for number in range(100):
+        os.mkdir(f"{number}")
+    reader = os.open("pipe", os.O_RDONLY | os.O_NONBLOCK)
+    for writer in writers:
+        writer.join()
+    print(len(os.read(reader, 999)))
 
 
 def undumpable():
