@@ -4,6 +4,7 @@
 #include "lib/base/map.h"
 #include "lib/base/path.h"
 #include "lib/base/proc.h"
+#include "lib/base/text.h"
 #include "lib/session/processes.h"
 
 #include <errno.h>
@@ -26,7 +27,8 @@ struct freezing {
     struct arena *arena;
     uid_t uid;
     int journal;
-    struct map seen; /* pids and cgroups */
+    const char *name; /* of its cgroups. Containers that share a cgroup may share uids too. */
+    struct map seen;  /* pids and cgroups */
     struct frozen result;
 };
 
@@ -39,7 +41,7 @@ static bool put(struct arena *arena, const char *cgroup, const char *file, long 
 }
 
 /* Where the process is or would be frozen, or NULL. */
-static const char *cgroup_for(struct arena *arena, pid_t pid, uid_t uid)
+static const char *cgroup_for(struct arena *arena, pid_t pid, const char *name)
 {
     const char *lines = arena_printf(
         arena, "\n%s", proc_read(arena, AT_FDCWD, arena_printf(arena, "/proc/%d/cgroup", pid)));
@@ -47,19 +49,18 @@ static const char *cgroup_for(struct arena *arena, pid_t pid, uid_t uid)
     const char *top = access("/sys/fs/cgroup/cgroup.controllers", F_OK) == 0
                           ? "/sys/fs/cgroup"
                           : "/sys/fs/cgroup/unified";
-    const char *name = arena_printf(arena, FROZEN_NAME "%u", uid);
 
     if (!line || strstr(line, "/.."))
         return NULL;
     line += strlen("\n0::");
     const char *own = arena_printf(arena, "%s%.*s", top, (int)strcspn(line, "\n"), line);
-    return strcmp(path_name(own), name) ? path_join(arena, own, name) : own;
+    return text_starts_with(path_name(own), FROZEN_NAME) ? own : path_join(arena, own, name);
 }
 
 static bool freeze_by_cgroup(struct freezing *freezing, pid_t pid)
 {
     struct arena *arena = freezing->arena;
-    const char *cgroup = cgroup_for(arena, pid, freezing->uid);
+    const char *cgroup = cgroup_for(arena, pid, freezing->name);
 
     return cgroup &&
            (!map_add(&freezing->seen, arena, cgroup) ||
@@ -102,13 +103,17 @@ static void freeze(struct freezing *freezing, pid_t pid)
     }
 }
 
-/* A process inside can take any name, but not the first pid of its session. */
+/*
+ * A command can take any name, but lies two pid namespaces down. The guard is left to run: it acts
+ * only for commands, and frozen it could hold the history's lock, or have to end a caller that it
+ * was handing a descriptor.
+ */
 static bool is_our_own(struct arena *arena, pid_t pid)
 {
-    pid_t inside = process_pid_inside(arena, pid);
+    const char *ids = process_status(arena, pid, "NSpid");
 
-    return inside ? inside == 1
-                  : !strncmp(process_status(arena, pid, "Name"), "sbx", strlen("sbx"));
+    return strchr(ids, '\t') == strrchr(ids, '\t') &&
+           text_starts_with(process_status(arena, pid, "Name"), "sbx");
 }
 
 /* Parents come first, so that no shell sees its job stop. Returns whether any process was new. */
@@ -138,7 +143,11 @@ static bool freeze_round(struct freezing *freezing)
 
 struct frozen freezer_freeze(struct arena *arena, uid_t uid, int journal)
 {
-    struct freezing freezing = {.arena = arena, .uid = uid, .journal = journal};
+    struct freezing freezing = {
+        .arena = arena,
+        .uid = uid,
+        .journal = journal,
+        .name = arena_printf(arena, FROZEN_NAME "%u-%s", uid, text_draw(arena, 8))};
     int round = 0;
 
     /* A process may have forked between the look at its children and its freezing. */

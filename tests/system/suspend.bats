@@ -87,3 +87,21 @@ assert_held_and_released() {
     assert_equal "$(as_root sbxctl sessions --json | jq -r '.steps[].login')" "$(events login .id)"
     assert_has "$(as_root sbxctl sessions --json | jq -c .programs)" '"bash"'
 }
+
+@test "a command that writes all the time loses nothing to a suspension, whatever it calls itself" {
+    background A -c 'printf sbxsh-guard >/proc/self/comm
+        until [[ -e done ]]; do echo $((++n)) >>ticks || exit; done; echo $n' >"$OUTSIDE/said" 2>&1
+    for _ in 1 2 3; do
+        wait_for ticks_pass "$(ticks)"
+        as_root sbxctl suspend agent
+        assert_equal "$(ps -o cgroup= -p "$(pgrep -ou agent -x sbxsh-guard)" | grep -c suspended)" 0
+        as_root sbxctl history --user agent
+        before=$(ticks)
+        as_root sbxctl diff --stat --user agent
+        assert_equal "$(ticks)" "$before"
+        as_root sbxctl resume agent
+    done
+    A -c 'touch done'
+    wait "$PID"
+    assert_file "$OUTSIDE/said" "$(ticks)"
+}
