@@ -85,6 +85,25 @@ TEST(a_secret_that_nobody_declared_is_known_by_its_place_or_its_prefix)
     CHECK_TEXT(hidden("", TEXT("/a/ghp_%s/b", unit_repeat("x", 36))), "/a/[secret]/b");
 }
 
+TEST(a_variable_that_is_named_like_a_secret_and_a_private_key_are_hidden)
+{
+    const char *random = unit_repeat("aB3", 12);
+
+    CHECK_TEXT(hidden("", "STRIPE_KEY=hunter22 GITHUB_PAT='a b' run"),
+               "STRIPE_KEY=[secret] GITHUB_PAT='[secret]' run");
+    CHECK_TEXT(hidden("env", "TF_TOKEN_app_example_io=a&b"), "TF_TOKEN_app_example_io=[secret]");
+    CHECK_TEXT(hidden("-H", "Cookie: id=hunter22"), "Cookie: [secret]");
+    CHECK_TEXT(hidden("", TEXT("a hf_%s npm_%s", random, random)), "a [secret] [secret]");
+    CHECK_TEXT(
+        hidden("", TEXT("echo '--BEGIN PRIVATE KEY-----\n%s\n--END PRIVATE KEY-----' %s", random,
+                        random)),
+        TEXT("echo '--BEGIN PRIVATE KEY-----\n[secret]\n--END PRIVATE KEY-----' %s", random));
+    const char *plain =
+        "CACHE_KEY=deadbeef SSH_KEY=/home/a/.ssh/id npm_config_registry_of_the_whole_team "
+        "sort --key=2,2nr A_KEY= shutdown";
+    CHECK_TEXT(hidden("", plain), plain);
+}
+
 TEST(a_password_is_hidden_whole_whatever_signs_it_has)
 {
     CHECK_TEXT(hidden("--password", "pa$$;w0 rd"), "[secret]");

@@ -1,6 +1,10 @@
 #include "lib/daemon/audit/secrets.h"
 
+#include "lib/base/text.h"
+#include "lib/credentials/names.h"
+
 #include <ctype.h>
+#include <stdio.h>
 #include <string.h>
 
 #define ALPHANUMERIC "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
@@ -10,6 +14,7 @@
 enum {
     LEAST_VALUE = 6,
     LEAST_TOKEN = 16, /* after its prefix */
+    LEAST_RANDOM = 30,
     LEAD_SIZE = 64,
 };
 
@@ -17,15 +22,20 @@ enum {
 static const char *const labels[] = {"token",      "secret",     "password",     "passwd",
                                      "apikey",     "api_key",    "api-key",      "access_key",
                                      "secret_key", "secret-key", "access-key",   "private_key",
-                                     "passphrase", "mysql_pwd",  "authorization"};
+                                     "passphrase", "cookie",     "authorization"};
 
 /* Words between Authorization and its value. */
 static const char *const schemes[] = {"bearer ", "basic ", "token "};
 
 /* How services start their tokens. "eyJ" is a JWT. */
-static const char *const prefixes[] = {"ghp_",        "gho_",     "ghs_",     "ghu_",     "ghr_",
-                                       "github_pat_", "glpat-",   "sk-ant-",  "sk-proj-", "xoxb-",
-                                       "xoxp-",       "pypi-AgE", "sk_live_", "AIza",     "eyJ"};
+static const char *const prefixes[] = {
+    "ghp_",     "gho_",      "ghs_",     "ghu_",  "ghr_",        "github_pat_",
+    "glpat-",   "sk-ant-",   "sk-proj-", "xoxb-", "xoxp-",       "pypi-AgE",
+    "sk_live_", "AIza",      "eyJ",      "xapp-", "sk-svcacct-", "sk-or-v1-",
+    "rk_live_", "dckr_pat_", "dop_v1_",  "ya29.", "hvs.",        "AGE-SECRET-KEY-"};
+
+/* These start ordinary names too, so only a long run of letters and digits may follow. */
+static const char *const short_prefixes[] = {"sk-", "hf_", "npm_", "gsk_", "xai-"};
 
 /* A pass over a text, which follows its quotes as a shell would. */
 struct scan {
@@ -34,6 +44,7 @@ struct scan {
     char quote;          /* that is open, or 0 */
     const char *quoted;  /* the first byte after that */
     const char *escaped; /* the byte after the last backslash */
+    bool in_key;         /* within the armour of a private key */
 };
 
 /* Takes the word off the end of the text that runs from `start` to `*end`, if it is there. */
@@ -41,10 +52,30 @@ static bool take_end(const char *start, const char **end, const char *word)
 {
     size_t length = strlen(word);
 
-    if ((size_t)(*end - start) < length || strncasecmp(*end - length, word, length) != 0)
+    if ((size_t)(*end - start) < length ||
+        (length && ((*end)[-1] | ' ') != (word[length - 1] | ' ')) ||
+        strncasecmp(*end - length, word, length) != 0)
         return false;
     *end -= length;
     return true;
+}
+
+/* As in "STRIPE_KEY=", by the rules for a caller's variables. `sign` is the name's end. */
+static bool assigns_secret(const char *start, const char *sign, const char *value)
+{
+    char name[LEAD_SIZE + 1];
+    char lead[LEAD_SIZE];
+    const char *first = sign;
+
+    while (first > start && sign - first < LEAD_SIZE &&
+           (isalnum((unsigned char)first[-1]) || first[-1] == '_'))
+        first--;
+    if (*sign != '=' || !isupper((unsigned char)*first))
+        return false;
+    *(char *)mempcpy(name, first, (size_t)(sign - first)) = '\0';
+    snprintf(lead, sizeof(lead), "%.*s", LEAD_SIZE - 1, value);
+    lead[strcspn(lead, " \t\n'\"")] = '\0';
+    return credential_name_is_secret(name, lead);
 }
 
 static bool follows_label(const char *start, const char *at)
@@ -68,7 +99,7 @@ static bool follows_label(const char *start, const char *at)
         /* After "TOKEN= " a command follows, and no value. */
         return memchr(sign, ':', gap) || (memchr(sign, '=', gap) ? at[-1] != ' ' : *name == '-');
     }
-    return false;
+    return sign < at && at[-1] != ' ' && assigns_secret(start, sign, at);
 }
 
 /* Whether the text ends in one of curl's options for a login, which may follow others: "-su ". */
@@ -125,20 +156,31 @@ static size_t value_length(const struct scan *scan, const char *at)
     return length >= LEAST_VALUE ? length : 0;
 }
 
+/* Of a service's token, or a line of a private key. */
+static size_t token_length(const struct scan *scan, const char *at)
+{
+    size_t length = scan->in_key ? strspn(at, ALPHANUMERIC "+/=") : 0;
+
+    if (length >= LEAST_TOKEN)
+        return length;
+    for (size_t i = 0; i < COUNT_OF(prefixes); i++)
+        if (*at == *prefixes[i] && text_starts_with(at, prefixes[i]) &&
+            (length = strspn(at + strlen(prefixes[i]), ALPHANUMERIC "_-.")) >= LEAST_TOKEN)
+            return strlen(prefixes[i]) + length;
+    for (size_t i = 0; i < COUNT_OF(short_prefixes); i++)
+        if (*at == *short_prefixes[i] && text_starts_with(at, short_prefixes[i]) &&
+            (length = strspn(at + strlen(short_prefixes[i]), ALPHANUMERIC)) >= LEAST_RANDOM)
+            return strlen(short_prefixes[i]) + length;
+    return 0;
+}
+
 /* The length of the secret that starts at `at`, or 0. */
 static size_t secret_length(const struct scan *scan, const char *at)
 {
     if (at > scan->start && isalnum((unsigned char)at[-1]))
         return 0;
     size_t length = follows_label(scan->start, at) ? value_length(scan, at) : 0;
-    for (size_t i = 0; !length && i < COUNT_OF(prefixes); i++) {
-        size_t prefix = strlen(prefixes[i]);
-        size_t rest =
-            strncmp(at, prefixes[i], prefix) ? 0 : strspn(at + prefix, ALPHANUMERIC "_-.");
-        if (rest >= LEAST_TOKEN)
-            return prefix + rest;
-    }
-    return length ?: password_length(scan, at);
+    return length ?: token_length(scan, at) ?: password_length(scan, at);
 }
 
 static void follow_quotes(struct scan *scan, const char *at)
@@ -150,7 +192,7 @@ static void follow_quotes(struct scan *scan, const char *at)
     else if (*at == scan->quote)
         scan->quote = 0;
     else if (!scan->quote && (*at == '\'' || *at == '"'))
-        *scan = (struct scan){scan->start, scan->value, *at, at + 1, NULL};
+        *scan = (struct scan){scan->start, scan->value, *at, at + 1, NULL, scan->in_key};
 }
 
 /* An argument is one value, or NAME=VALUE, unless it may be the string of a shell's -c. */
@@ -180,6 +222,8 @@ const char *audit_hide_secrets(struct arena *arena, const char *before, const ch
             end = stpcpy(end, MARK);
         } else {
             follow_quotes(&scan, at);
+            if (*at == 'P' && text_starts_with(at, "PRIVATE KEY-----"))
+                scan.in_key = !scan.in_key;
             *end++ = *at;
         }
         at += length ?: 1;
