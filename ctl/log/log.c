@@ -17,9 +17,9 @@
 #include <time.h>
 #include <unistd.h>
 
-#define EVENTS                                                                                   \
-    "login,command,running,step,exec,change,file,refused,outside,connection,http,closed,secret," \
-    "request,answer,unauthorized,admin,reload,dropped"
+#define EVENTS                                                                             \
+    "login,command,running,step,exec,change,file,refused,outside,connection,http,traffic," \
+    "closed,secret,request,answer,unauthorized,admin,reload,dropped"
 
 enum {
     FOLLOW_MICROSECONDS = 100 * 1000,

@@ -122,11 +122,13 @@ static bool may_match(const struct log_filter *filter, const char *line, size_t 
 
     if (time && strcmp(time, filter->since) < 0)
         return false;
-    const char *event = filter->events || filter->account ? peek(line, "\"event\"") ?: "" : "";
+    const char *event = filter->events ? peek(line, "\"event\"") ?: "" : "";
+    /* A line with no account may be a gap, which could be anyone's. */
+    const char *account = filter->account ? peek(line, "\"account\"") : NULL;
+    size_t name = account ? strcspn(account, "\\\"") : 0;
     return (!filter->events || has_word(filter->events, event, strcspn(event, "\""))) &&
-           (!filter->account || !strncmp(event, "dropped", strlen("dropped")) ||
-            strpbrk(filter->account, "\\\"") ||
-            memmem(line, length, filter->account, strlen(filter->account))) &&
+           (!account || account[name] == '\\' ||
+            (!strncmp(account, filter->account, name) && !filter->account[name])) &&
            (!filter->step || memmem(line, length, filter->step, strlen(filter->step)));
 }
 

@@ -49,6 +49,11 @@ static const struct {
     [REFUSED] = {"refused", 8, false, COLOUR_RED},
 };
 
+struct bytes {
+    long sent;
+    long received;
+};
+
 struct detail {
     const char *text;
     long count;
@@ -91,10 +96,11 @@ static enum topic topic_of(json_object *record)
     static const struct {
         const char *event;
         enum topic topic;
-    } rows[] = {{"exec", RAN},        {"change", CHANGED}, {"http", REQUESTED},
-                {"secret", USED},     {"closed", TRAFFIC}, {"connection", TRAFFIC},
-                {"request", ASKED},   {"answer", ASKED},   {"unauthorized", ASKED},
-                {"outside", OUTSIDE}, {"file", REFUSED},   {"refused", REFUSED}};
+    } rows[] = {{"exec", RAN},           {"change", CHANGED},  {"http", REQUESTED},
+                {"secret", USED},        {"closed", TRAFFIC},  {"traffic", TRAFFIC},
+                {"connection", TRAFFIC}, {"request", ASKED},   {"answer", ASKED},
+                {"unauthorized", ASKED}, {"outside", OUTSIDE}, {"file", REFUSED},
+                {"refused", REFUSED}};
     const char *method = log_text(record, "method");
 
     if (!strcmp(log_text(record, "verdict"), "refused"))
@@ -220,11 +226,28 @@ static struct detail *make_way(struct details *details, long sent)
     return least;
 }
 
+/* The records of one connection have its running totals. */
+static struct bytes new_bytes(struct story *story, json_object *record)
+{
+    const char *id = log_text(record, "connection");
+    long count = log_count(record);
+    struct bytes all = {count * json_object_get_int64(json_object_object_get(record, "sent")),
+                        count * json_object_get_int64(json_object_object_get(record, "received"))};
+    struct bytes *told = *id ? map_get(&story->connections, id) : &(struct bytes){0};
+
+    if (!told)
+        map_put(&story->connections, &story->arena, arena_strdup(&story->arena, id),
+                told = arena_alloc(&story->arena, sizeof(*told)));
+    struct bytes news = {all.sent - told->sent, all.received - told->received};
+    *told = all;
+    return news;
+}
+
 static void add_detail(struct story *story, struct story_entry *entry, enum topic topic,
                        const char *text, json_object *record)
 {
     long count = log_count(record);
-    long sent = count * json_object_get_int64(json_object_object_get(record, "sent"));
+    struct bytes bytes = new_bytes(story, record);
     struct detail *found = NULL;
 
     if (!entry->details)
@@ -237,14 +260,15 @@ static void add_detail(struct story *story, struct story_entry *entry, enum topi
         VEC_PUSH(&story->arena, &details->shown, (struct detail){.text = keep(story, text)});
         found = &details->shown.items[details->shown.count - 1];
     }
-    if (!found && (found = make_way(details, sent)))
+    if (!found && (found = make_way(details, bytes.sent)))
         *found = (struct detail){.text = keep(story, text)};
     /* A connection is counted when it opens. */
-    *(found ? &found->count : &details->others) += is(record, "closed") ? 0 : count;
+    *(found ? &found->count : &details->others) +=
+        is(record, "closed") || is(record, "traffic") ? 0 : count;
     if (!found)
         return;
-    found->sent += sent;
-    found->received += count * json_object_get_int64(json_object_object_get(record, "received"));
+    found->sent += bytes.sent;
+    found->received += bytes.received;
 }
 
 void story_add(struct story *story, json_object *record)

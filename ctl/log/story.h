@@ -12,6 +12,7 @@ struct story {
     struct arena arena;
     VEC(struct story_entry *) entries;
     struct map steps;
+    struct map connections;
     size_t placed; /* decides between entries of the same time */
     int account_width;
     char day[sizeof("2027-01-01")]; /* of the last line printed */

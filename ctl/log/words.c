@@ -26,6 +26,7 @@ static const struct {
     {"connection", "{host}|:{port}| ({verdict})|: {rule}"},
     {"http", "{method}| {host}|{path}| {status}"},
     {"closed", "{host}|:{port}|, sent {sent}|, received {received}|, by {program}"},
+    {"traffic", "{host}|:{port}|, sent {sent} so far|, received {received}|, by {program}"},
     {"secret", "{name}| for {host}"},
     {"request", "{id}| {asks}|: {rule}"},
     {"answer", "{id}| {verdict}| by {by}|: {error}"},

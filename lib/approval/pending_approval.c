@@ -41,6 +41,28 @@ struct holding {
     VEC(uid_t) strangers;
 };
 
+/* `fields` are names and texts by turns, up to a NULL name. */
+static void put_on_record(const struct pending_approval *pending, const char *event,
+                          const char *const *fields)
+{
+    const struct approval_request *request = &pending->request;
+
+    if (!pending->audit.write)
+        return;
+    struct record record = record_start(&pending->audit, event);
+    record_text(&record, "step", request->step);
+    record_text(&record, "id", request->id);
+    record_text(&record, "kind", approval_kind_name(request->kind));
+    record_text(&record, "asks", approval_request_wish(request, pending->arena));
+    for (; *fields; fields += 2)
+        record_text(&record, fields[0], fields[1]);
+    record_write(&record);
+}
+
+#define RECORD(pending, event, ...) \
+    put_on_record(pending, event, (const char *[]){__VA_ARGS__, NULL})
+
+/* The verdict is on record before it takes effect. */
 static void settle(struct holding *holding, enum approval_scope scope, const char *outcome,
                    const char *by, const char *what)
 {
@@ -48,11 +70,12 @@ static void settle(struct holding *holding, enum approval_scope scope, const cha
 
     holding->verdict.scope = scope;
     holding->verdict.outcome = outcome;
-    holding->verdict.by = by;
     holding->verdict.text =
         arena_printf(pending->arena, "request %s %s", pending->request.id, what);
-    if (pending->record)
-        pending->record(pending, &holding->verdict);
+    time_t until = holding->verdict.until;
+    RECORD(pending, "answer", "verdict", outcome, "scope", approval_scope_name(scope),
+           by ? "by" : "error", by ?: holding->verdict.text, "until",
+           until ? approval_time(pending->arena, until) : NULL);
 }
 
 static void decide(struct holding *holding, enum approval_scope scope, const char *by)
@@ -181,8 +204,15 @@ static bool take_answer(struct holding *holding, struct message *message, uid_t 
         return false;
     if (until && !timed_save(pending->arena, pending->folder, &pending->request, by, until, err))
         return false;
-    holding->verdict = (struct approval_verdict){.until = until, .by_hand = true};
+    holding->verdict.until = until;
     decide(holding, scope, by);
+    if (!pending->request.account)
+        return true;
+    struct record record = record_start(&pending->audit, "admin");
+    record_text(&record, "action", scope == APPROVAL_NONE ? "deny" : "approve");
+    record_text(&record, "target", pending->request.id);
+    record_text(&record, "by", by);
+    record_write(&record);
     return true;
 }
 
@@ -195,8 +225,8 @@ static void record_stranger_once(struct holding *holding, uid_t uid, const struc
         if (*known == uid)
             return;
     VEC_PUSH(pending->arena, &holding->strangers, uid);
-    if (pending->record_stranger)
-        pending->record_stranger(pending, uid, err);
+    RECORD(pending, "unauthorized", "by",
+           pending->name_of ? pending->name_of(pending->arena, uid) : NULL, "error", err->text);
 }
 
 /* Only one who may answer is told anything, or waited for. */
@@ -283,8 +313,8 @@ struct approval_verdict pending_approval_hold(struct pending_approval *pending)
 
     pending->request.id = text_draw(pending->arena, ID_DIGITS);
     holding.json = approval_request_json(&pending->request, pending->arena, pending->seconds);
-    if (pending->record)
-        pending->record(pending, NULL);
+    RECORD(pending, "request", "rule", pending->request.reason, "directory",
+           pending->request.folder, "text", pending->request.command);
     time_t until;
     const char *by = timed_find(&until, pending->arena, pending->folder, &pending->request);
     if (by) {

@@ -3,16 +3,15 @@
 
 #include "lib/approval/saved.h"
 #include "lib/credentials/program.h"
+#include "lib/daemon/audit/audit.h"
 
 #include <sys/socket.h>
 
 struct approval_verdict {
     enum approval_scope scope;
     const char *outcome; /* "approved", "denied", "timeout", "withdrawn" or "failed" */
-    const char *by;      /* a user's name or the program's path; or NULL */
     const char *text;    /* "request 3fa85c01 was denied by root" */
     time_t until;        /* for APPROVAL_TIMED; else 0 */
-    bool by_hand;        /* someone has answered just now, with sbxctl */
 };
 
 struct pending_approval {
@@ -29,17 +28,14 @@ struct pending_approval {
     string_list groups; /* approverGroups, for `admit` */
     int asker;          /* a socket; -1 if this process is the one that waits */
 
-    void *owner;
+    struct audit audit; /* with no `write`, nothing is logged */
+
     /* Returns the name of a caller who may answer. */
     const char *(*admit)(const struct pending_approval *pending_approval, int socket,
                          const struct ucred *peer, struct error *err);
     approval_file_check *check_saved;
-    /* Gets NULL for the request, and then its verdict before that takes effect. May be NULL. */
-    void (*record)(const struct pending_approval *pending_approval,
-                   const struct approval_verdict *verdict);
-    /* Gets each user that `admit` has turned away, once. May be NULL. */
-    void (*record_stranger)(const struct pending_approval *pending_approval, uid_t uid,
-                            const struct error *err);
+    /* The name of a user that `admit` has turned away, for the log. May be NULL. */
+    const char *(*name_of)(struct arena *arena, uid_t uid);
 };
 
 /* Any failure is a no. The asker has yet to be told. */

@@ -63,22 +63,16 @@ const char *approval_time(struct arena *arena, time_t when)
                          strftime(text, sizeof(text), "%FT%TZ", gmtime_r(&when, &parts)));
 }
 
-const char *approval_machine(struct arena *arena)
-{
-    struct utsname system;
-
-    return uname(&system) == 0 ? arena_strdup(arena, system.nodename) : "";
-}
-
 const char *approval_request_json(const struct approval_request *request, struct arena *arena,
                                   long seconds)
 {
     json_object *json = json_object_new_object();
     time_t now = time(NULL);
+    struct utsname system;
 
     add_text(json, arena, "id", request->id);
     add_text(json, arena, "kind", approval_kind_name(request->kind));
-    add_text(json, arena, "machine", approval_machine(arena));
+    add_text(json, arena, "machine", uname(&system) == 0 ? system.nodename : "");
     add_text(json, arena, "account", request->account);
     json_object_object_add(json, "uid", json_object_new_int64(request->uid));
     add_text(json, arena, "session", request->session);

@@ -15,9 +15,11 @@ struct approval_request {
     string_list hosts;   /* valid patterns, as they would be saved */
     string_list secrets; /* the masks whose real values those hosts would get */
 
-    const char *host; /* these three are for a connection */
+    const char *session; /* these two are NULL if they are not known */
+    const char *step;
+
+    const char *host; /* these two are for a connection */
     unsigned port;
-    const char *session;
     const char *folder;  /* a command's; or, standalone, that session's workspace */
     const char *command; /* with secrets taken out; NULL for a connection */
     const char *path;    /* these two are for a write: its first file, and the change to all */
@@ -29,9 +31,6 @@ const char *approval_scope_name(enum approval_scope scope);
 
 /* In UTC, by RFC 3339. */
 const char *approval_time(struct arena *arena, time_t when);
-
-/* This host's name. */
-const char *approval_machine(struct arena *arena);
 
 /* Puts a connection's host and port among the hosts. */
 void approval_request_add_target(struct approval_request *request, struct arena *arena);

@@ -61,6 +61,10 @@ bool list_receive(int socket, struct received_list *list, struct arena *arena, i
     *list = (struct received_list){.answers = -1};
     if (!message_receive(socket, &message, flags))
         return false;
+    if (message.type == LIST_RING) {
+        *list = (struct received_list){.type = LIST_RING, .answers = message.fd};
+        return true;
+    }
     if (message.type == QUESTION) {
         list->answers = message.fd;
         if (!message_receive(list->answers, &message, MSG_DONTWAIT))

@@ -37,6 +37,8 @@ enum guard_list {
     /* A line for stderr. As a question, with a step's id or "" for all; closed when it is written.
      */
     LIST_NOTE,
+
+    LIST_RING, /* among the events: see guard_events.h. The first has the ring in `answers`. */
 };
 
 enum exec_field {

@@ -49,55 +49,11 @@ static const char *check_answerer(const struct pending_approval *pending_approva
     return name;
 }
 
-static struct record describe(const struct pending_approval *pending_approval, const char *event)
+static const char *name_of(struct arena *arena, uid_t uid)
 {
-    const struct worker *worker = pending_approval->owner;
-    const struct approval_request *request = &pending_approval->request;
-    struct record record = record_start(&worker->audit, event);
-
-    record_text(&record, "id", request->id);
-    record_text(&record, "kind", approval_kind_name(request->kind));
-    record_text(&record, "asks", approval_request_wish(request, pending_approval->arena));
-    return record;
-}
-
-static void record_stranger(const struct pending_approval *pending_approval, uid_t uid,
-                            const struct error *err)
-{
-    struct record record = describe(pending_approval, "unauthorized");
     const struct passwd *user = getpwuid(uid);
 
-    record_text(&record, "by",
-                user ? user->pw_name : arena_printf(pending_approval->arena, "%u", uid));
-    record_text(&record, "error", err->text);
-    record_write(&record);
-}
-
-static void record(const struct pending_approval *pending_approval,
-                   const struct approval_verdict *verdict)
-{
-    const struct approval_request *request = &pending_approval->request;
-    struct record record = describe(pending_approval, verdict ? "answer" : "request");
-
-    if (verdict) {
-        record_text(&record, "verdict", verdict->outcome);
-        record_text(&record, "scope", approval_scope_name(verdict->scope));
-        record_text(&record, verdict->by ? "by" : "error", verdict->by ?: verdict->text);
-        if (verdict->until)
-            record_text(&record, "until", approval_time(pending_approval->arena, verdict->until));
-    } else {
-        record_text(&record, "rule", request->reason);
-        record_text(&record, "directory", request->folder ?: "");
-        record_text(&record, "text", request->command ?: "");
-    }
-    record_write(&record);
-    if (!verdict || !verdict->by_hand)
-        return;
-    record = record_start(record.audit, "admin");
-    record_text(&record, "action", verdict->scope == APPROVAL_NONE ? "deny" : "approve");
-    record_text(&record, "target", request->id);
-    record_text(&record, "by", verdict->by);
-    record_write(&record);
+    return user ? user->pw_name : arena_printf(arena, "%u", uid);
 }
 
 static bool check_saved(struct arena *arena, const char *path, const char *text, struct error *err)
@@ -164,11 +120,10 @@ static bool prepare(struct worker *worker, struct pending_approval *pending_appr
     pending_approval->folder = APPROVALS_FOLDER;
     pending_approval->saved = POLICY_FOLDER "/policy.d/" APPROVED_NAME;
     pending_approval->who = "as an admin";
-    pending_approval->owner = worker;
+    pending_approval->audit = worker->audit;
     pending_approval->admit = check_answerer;
     pending_approval->check_saved = check_saved;
-    pending_approval->record = record;
-    pending_approval->record_stranger = record_stranger;
+    pending_approval->name_of = name_of;
     return find_program_user(&pending_approval->program_user,
                              parser_reply_text(&terms, TERM_APPROVER_USER, 0), err) &&
            check_hosts(worker, pending_approval, err) &&
@@ -220,16 +175,18 @@ bool approval_serve(struct worker *worker, struct message *message, const char *
 {
     struct arena *arena = &worker->arena;
     const string_list *secrets = &worker->audit.secrets;
-    string_list texts = {0}; /* from the guard: a write's path and diff, or ""; folder; command */
+    string_list texts = {
+        0}; /* from the guard: a write's path and diff, or ""; folder; command; step; session */
 
     if (!folder &&
-        (!blob_read_list(&texts, arena, message->fd, APPROVAL_JSON_LIMIT / 4) || texts.count != 4))
+        (!blob_read_list(&texts, arena, message->fd, APPROVAL_JSON_LIMIT / 4) || texts.count != 6))
         return worker_reject(message, err);
     bool writes = !folder && *texts.items[0];
     struct pending_approval pending_approval = {
         .arena = arena,
         .asker = worker->socket,
-        .request = {.path = !writes ? NULL : text_redact(arena, texts.items[0], secrets),
+        .request = {.step = folder ? NULL : texts.items[4],
+                    .path = !writes ? NULL : text_redact(arena, texts.items[0], secrets),
                     .diff = !writes ? NULL : text_redact(arena, texts.items[1], secrets),
                     .folder = text_redact(arena, folder ?: texts.items[2], secrets),
                     .command = text_redact(arena, folder ? text : texts.items[3], secrets)}};
@@ -239,6 +196,8 @@ bool approval_serve(struct worker *worker, struct message *message, const char *
         (!folder && hosts->count))
         return worker_reject(message, err);
     pending_approval.request.reason = text_redact(arena, pending_approval.request.reason, secrets);
+    if (!folder)
+        account_name_session(worker, texts.items[5]);
     if (hosts->count)
         worker->audit.session = text_draw(arena, DAEMON_SESSION_DIGITS);
     if (!prepare(worker, &pending_approval, err))

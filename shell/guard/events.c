@@ -23,11 +23,10 @@ void events_change(struct steps *steps, const struct change *change)
     if (change->kind == CHANGE_WRITE && change->target.type != S_IFREG)
         return;
     struct step_name step = step_of(steps, change->process);
-    list_send(steps_socket(steps, GUARD_EVENTS), LIST_CHANGE,
-              &TEXT_LIST(step.id, actions[change->kind],
-                         has_source ? change->source.path : change->target.path,
-                         has_source ? change->target.path : ""),
-              0);
+    event_post(steps_events(steps), LIST_CHANGE,
+               &TEXT_LIST(step.id, actions[change->kind],
+                          has_source ? change->source.path : change->target.path,
+                          has_source ? change->target.path : ""));
 }
 
 bool events_refusal(struct steps *steps, const struct process_table *processes, pid_t process,
@@ -42,7 +41,7 @@ bool events_refusal(struct steps *steps, const struct process_table *processes, 
     if (!shell || !process_minds_refusal(processes, process, true))
         return false;
     AUTO_CLOSE int answers =
-        list_ask(steps_socket(steps, GUARD_TALK), LIST_REFUSAL,
+        list_ask(steps_socket(steps), LIST_REFUSAL,
                  &TEXT_LIST(step, call, arena_printf(&arena, "%d", report->access), report->path,
                             report->reason ?: "", report->yields ? "1" : ""),
                  0);

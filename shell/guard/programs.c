@@ -161,7 +161,7 @@ static int ask(struct start *start, enum guard_list type, const char *parent, co
 
     VEC_EACH (each, rest)
         VEC_PUSH(&start->arena, &fields, *each);
-    return list_ask(steps_socket(start->steps, GUARD_TALK), type, &fields, 0);
+    return list_ask(steps_socket(start->steps), type, &fields, 0);
 }
 
 /* The supervisor records the step, and judges its text as it would a call's. */
@@ -228,7 +228,7 @@ static bool record(struct start *start, bool runs)
 
     VEC_EACH (argument, &start->program.arguments)
         VEC_PUSH(arena, &fields, *argument);
-    return list_send(steps_socket(start->steps, GUARD_EVENTS), LIST_EXEC, &fields, 0);
+    return event_send(steps_events(start->steps), LIST_EXEC, &fields);
 }
 
 /* No record, no run. */

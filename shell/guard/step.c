@@ -24,7 +24,8 @@
 
 struct steps {
     struct lineage lineage; /* first, for `receive` */
-    int supervisor[GUARD_SOCKETS];
+    int talk;
+    struct event_sender events;
 
     /* For the lineage and the rules. It is not held while a socket could block. */
     pthread_mutex_t lock;
@@ -50,7 +51,7 @@ static bool receive(struct lineage *lineage)
     struct arena arena = {0};
     struct received_list list;
 
-    while (list_receive(steps->supervisor[GUARD_TALK], &list, &arena, MSG_DONTWAIT)) {
+    while (list_receive(steps->talk, &list, &arena, MSG_DONTWAIT)) {
         if (list.type == LIST_RULES) {
             arena_free(&steps->rules_arena);
             steps->rules = string_list_copy(&steps->rules_arena, &list.texts);
@@ -73,14 +74,20 @@ struct steps *steps_start(const struct process_table *processes, const int *supe
     steps->lineage.processes = processes;
     steps->lineage.hear = receive;
     steps->lineage.commands_pids = -1;
-    memcpy(steps->supervisor, supervisor, sizeof(steps->supervisor));
+    steps->talk = supervisor[GUARD_TALK];
+    steps->events.socket = supervisor[GUARD_EVENTS];
     pthread_mutex_init(&steps->lock, NULL);
     return steps;
 }
 
-int steps_socket(const struct steps *steps, enum guard_socket which)
+int steps_socket(const struct steps *steps)
 {
-    return steps->supervisor[which];
+    return steps->talk;
+}
+
+struct event_sender *steps_events(struct steps *steps)
+{
+    return &steps->events;
 }
 
 bool steps_receive(struct steps *steps)
@@ -116,11 +123,10 @@ static struct step_name leave(struct steps *steps, struct step_state *step, pid_
         step->parent[0] = '\0';
     pthread_mutex_unlock(&steps->lock);
     if (copy.parent[0] && process)
-        list_send(steps->supervisor[GUARD_EVENTS], LIST_LINE,
-                  &TEXT_LIST(copy.name.id, copy.parent,
-                             process_read_link(&arena, steps->lineage.processes, process, "cwd"),
-                             copy.name.text),
-                  0);
+        event_send(&steps->events, LIST_LINE,
+                   &TEXT_LIST(copy.name.id, copy.parent,
+                              process_read_link(&arena, steps->lineage.processes, process, "cwd"),
+                              copy.name.text));
     arena_free(&arena);
     return copy.name;
 }

@@ -10,7 +10,7 @@
 #pragma once
 
 #include "lib/command/program.h"
-#include "lib/wire/guard.h"
+#include "lib/wire/guard_events.h"
 #include "shell/guard/caller.h"
 
 enum {
@@ -31,7 +31,9 @@ struct steps *steps_start(const struct process_table *processes, const int *supe
 /* Whether any rule could match a program. */
 bool steps_have_rules(struct steps *steps);
 
-int steps_socket(const struct steps *steps, enum guard_socket which);
+/* The ways to the supervisor: for questions, and for events. */
+int steps_socket(const struct steps *steps);
+struct event_sender *steps_events(struct steps *steps);
 
 /* Takes what the supervisor has sent. Returns false once that has gone. */
 bool steps_receive(struct steps *steps);

@@ -21,14 +21,12 @@ static bool is_ours(const struct recorded_call *call, const struct records *reco
     return call->step.step && !records->enrolled && records->audit.folder;
 }
 
-/* `audit` is for the record to refer to. */
-static struct record describe(const struct recorded_call *call, const struct records *records,
-                              struct audit *audit, const char *event)
+static struct record describe(const struct recorded_call *call, const char *event)
 {
-    *audit = records->audit;
-    audit->run = call->step.step;
-    struct record record = record_start(audit, event);
+    struct record record = record_start(NULL, event);
 
+    record_text(&record, "run", call->step.step);
+    record_text(&record, "step", call->step.step);
     record_text(&record, "directory", call->step.directory);
     record_text(&record, "text", call->step.text);
     return record;
@@ -36,18 +34,19 @@ static struct record describe(const struct recorded_call *call, const struct rec
 
 int recorded_call_keep_time(struct recorded_call *call, struct records *records)
 {
-    struct audit audit;
+    struct error ignored; /* the batch is kept, or the log has a mark */
 
     if (call->step.step && !call->is_parent && !records->required &&
         !strcmp(call->step.step, records->last_parent))
-        call->is_parent = records_step(records, &call->step, &(struct error){0});
+        call->is_parent = records_step(records, &call->step, &ignored);
     if (!is_ours(call, records) || call->noted)
         return -1;
     int wait = clock_until(call->started + AUDIT_LASTING_MS);
     if (wait)
         return wait;
-    struct record record = describe(call, records, &audit, "running");
-    record_write(&record);
+    struct record record = describe(call, "running");
+    records_add_call(records, &record);
+    records_flush(records, &ignored);
     call->noted = true;
     return -1;
 }
@@ -55,25 +54,25 @@ int recorded_call_keep_time(struct recorded_call *call, struct records *records)
 void recorded_call_verdict(const struct recorded_call *call, struct records *records,
                            const char *event, const char *rule)
 {
-    struct audit audit;
+    struct error ignored; /* likewise */
 
     if (!is_ours(call, records))
         return;
-    struct record record = describe(call, records, &audit, event);
+    struct record record = describe(call, event);
     record_text(&record, "rule", rule);
-    record_write(&record);
+    records_add_call(records, &record);
+    records_flush(records, &ignored);
 }
 
 void recorded_call_end(struct recorded_call *call, struct records *records, const int *status)
 {
-    struct error ignored; /* the batch is kept, or the log has a mark */
-    struct audit audit;
+    struct error ignored; /* likewise */
 
-    records_flush(records, &ignored);
     if (is_ours(call, records)) {
-        struct record record = describe(call, records, &audit, "command");
+        struct record record = describe(call, "command");
         record_ending(&record, status, clock_now() - call->started);
-        record_write(&record);
+        records_add_call(records, &record);
     }
+    records_flush(records, &ignored);
     call->step.step = NULL;
 }

@@ -13,6 +13,7 @@
 #include "lib/daemon/link.h"
 #include "lib/wire/blob.h"
 
+#include <errno.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/param.h>
@@ -21,9 +22,10 @@
 enum {
     DELAY_MS = 200,
     RETRY_MS = 2000,
+    LOCK_MS = 1000,                     /* for another writer of the home's log */
     FULL_BYTES = 1 << 20,               /* a batch of this size goes out at once */
     FIELD_LIMIT = 1 << 20,              /* of a text, or all of argv; the log keeps less */
-    KEPT_BYTES = AUDIT_BATCH_LIMIT / 4, /* while the daemon is away */
+    KEPT_BYTES = AUDIT_BATCH_LIMIT / 4, /* while the log is out of reach */
     CHANGES_LISTED = 500,
     CHANGE_FORGIVEN_MS = 20,
     TREE_DEPTH = 2, /* below the workspace, of the folder that stands for its changes */
@@ -34,7 +36,8 @@ void records_start(struct records *records, const char *session, const char *wor
     *records =
         (struct records){.audit = {.write = audit_write, .session = session, .uid = geteuid()},
                          .workspace = workspace,
-                         .daemon = -1};
+                         .daemon = -1,
+                         .lock = -1};
 }
 
 void records_meet(struct records *records, const struct policy *policy,
@@ -53,12 +56,9 @@ void records_meet(struct records *records, const struct policy *policy,
     records->enrolled = policy->enrolled;
     records->required = policy->audit_required.on;
     if (!records->enrolled && !records->audit.folder) {
-        const char *user = variables_get(environment, "USER");
-        records->audit.folder =
-            audit_home_prepare(&records->arena, variables_get(environment, "HOME"));
-        records->audit.account = user && *user
-                                     ? text_escape(&records->arena, user)
-                                     : arena_printf(&records->arena, "%u", records->audit.uid);
+        struct audit own = audit_of_home(&records->arena, environment);
+        records->audit.folder = own.folder;
+        records->audit.account = own.account;
     }
     arena_free(&arena);
 }
@@ -75,27 +75,38 @@ static void put(struct records *records, string_list *event, const char *name, c
     records->bytes += strlen(event->items[event->count - 1]) + 1;
 }
 
-/* Returns false if there is no room, and counts the event as dropped. */
+/* For one more event. Without room, that is counted as dropped. */
+static bool has_room(struct records *records)
+{
+    records->dropped += records->bytes >= KEPT_BYTES;
+    records->due = records->due ?: clock_now() + DELAY_MS;
+    return records->bytes < KEPT_BYTES;
+}
+
 static bool begin(struct records *records, string_list *event, const char *kind, const char *step)
 {
-    if (records->bytes >= KEPT_BYTES) {
-        records->dropped++;
+    if (!has_room(records))
         return false;
-    }
     event_put(event, &records->batch_arena, "event", kind);
     event_put(event, &records->batch_arena, "step", step);
-    records->due = records->due ?: clock_now() + DELAY_MS;
     return true;
 }
 
-/* Returns whether it was new. */
-static bool add(struct records *records, const string_list *event)
+/* Not while it waits for another try. */
+static void flush_if_full(struct records *records)
+{
+    struct error ignored; /* the batch is kept, or the log has a mark */
+
+    if (records->bytes >= FULL_BYTES && clock_until(records->due) <= DELAY_MS)
+        records_flush(records, &ignored);
+}
+
+/* `likeness` must last as long as the batch. Returns whether the event was new. */
+static bool add_as(struct records *records, const string_list *event, const char *likeness)
 {
     struct arena *arena = &records->batch_arena;
-    const char *likeness = event_likeness(event, arena);
     struct batched_event *batched = map_get(&records->alike, likeness);
     bool is_new = !batched;
-    struct error ignored; /* the batch is kept, or the log has a mark */
 
     if (is_new) {
         batched = arena_alloc(arena, sizeof(*batched));
@@ -104,9 +115,13 @@ static bool add(struct records *records, const string_list *event)
         VEC_PUSH(arena, &records->batch, batched);
     }
     batched->count++;
-    if (records->bytes >= FULL_BYTES && clock_until(records->due) <= DELAY_MS)
-        records_flush(records, &ignored);
+    flush_if_full(records);
     return is_new;
+}
+
+static bool add(struct records *records, const string_list *event)
+{
+    return add_as(records, event, event_likeness(event, &records->batch_arena));
 }
 
 void records_exec(struct records *records, const struct recorded_exec *exec)
@@ -139,8 +154,8 @@ static bool may_list_change(struct records *records)
     return records->changes_listed < CHANGES_LISTED;
 }
 
-/* The folder that stands for a file, or NULL for one that lies high enough to be named itself. */
-static const char *tree_of(struct records *records, const char *path)
+/* The length of the folder that stands for a file, or 0 for one high enough to be named itself. */
+static size_t tree_length(const struct records *records, const char *path)
 {
     const char *top =
         records->workspace && path_within(path, records->workspace) ? records->workspace : "";
@@ -149,21 +164,32 @@ static const char *tree_of(struct records *records, const char *path)
 
     for (const char *next; end && depth < TREE_DEPTH && (next = strchr(end + 1, '/')); depth++)
         end = next;
-    return depth ? arena_strndup(&records->batch_arena, path, (size_t)(end - path)) : NULL;
+    return depth ? (size_t)(end - path) : 0;
 }
 
 void records_change(struct records *records, const struct recorded_change *change)
 {
-    const char *tree = may_list_change(records) ? NULL : tree_of(records, change->path);
+    struct arena *arena = &records->batch_arena;
+    size_t tree = may_list_change(records) ? 0 : tree_length(records, change->path);
+    char likeness[PATH_MAX + 64];
     string_list event = {0};
 
-    if (!begin(records, &event, "change", change->step))
+    /* Most of a large tree's changes only add to a count. */
+    snprintf(likeness, sizeof(likeness), "%s %s %.*s", change->step, change->action, (int)tree,
+             change->path);
+    struct batched_event *batched = tree ? map_get(&records->alike, likeness) : NULL;
+    if (batched)
+        batched->count++;
+    if (batched || !begin(records, &event, "change", change->step))
         return;
-    event_put(&event, &records->batch_arena, "action", change->action);
-    put(records, &event, "path", tree ?: change->path);
+    event_put(&event, arena, "action", change->action);
+    put(records, &event, "path", tree ? arena_strndup(arena, change->path, tree) : change->path);
     put(records, &event, "to", tree ? NULL : change->to);
-    event_put(&event, &records->batch_arena, "tree", tree ? "1" : NULL);
-    records->changes_listed += add(records, &event) && !tree;
+    event_put(&event, arena, "tree", tree ? "1" : NULL);
+    if (tree)
+        add_as(records, &event, arena_strdup(arena, likeness));
+    else
+        records->changes_listed += add(records, &event);
 }
 
 void records_file(struct records *records, const char *run, const char *step, const char *access,
@@ -183,13 +209,21 @@ void records_file(struct records *records, const char *run, const char *step, co
 
 void records_proxy_event(struct records *records, struct message *message)
 {
-    struct error ignored; /* the log has a mark */
-
+    if (!has_room(records))
+        return;
     audit_take(&records->from_proxy, &records->batch_arena, message);
     records->bytes += message->length;
-    records->due = records->due ?: clock_now() + DELAY_MS;
-    if (records->bytes >= FULL_BYTES)
-        records_flush(records, &ignored);
+    flush_if_full(records);
+}
+
+void records_add_call(struct records *records, struct record *record)
+{
+    if (has_room(records))
+        VEC_EACH (field, &record->fields) {
+            VEC_PUSH(&records->batch_arena, &records->of_calls, *field);
+            records->bytes += strlen(*field) + 1;
+        }
+    arena_adopt(&records->batch_arena, &record->arena);
 }
 
 static void clear(struct records *records)
@@ -197,7 +231,7 @@ static void clear(struct records *records)
     arena_free(&records->batch_arena);
     memset(&records->batch, 0, sizeof(records->batch));
     records->alike = (struct map){0};
-    records->from_proxy = (string_list){0};
+    records->from_proxy = records->of_calls = (string_list){0};
     records->bytes = 0;
     records->dropped = records->due = 0;
 }
@@ -254,7 +288,8 @@ static string_list list_batch(const struct records *records, struct arena *arena
             event_put_number(&texts, arena, "count", (*event)->count);
     }
     if (records->dropped)
-        put_gap(&texts, arena, records->dropped, "sbxpolicyd was out of reach");
+        put_gap(&texts, arena, records->dropped,
+                records->enrolled ? "sbxpolicyd was out of reach" : "the log was locked");
     return texts;
 }
 
@@ -285,12 +320,38 @@ static bool send_batch(struct records *records, const string_list *texts, bool *
     return !*fault || error_set(err, "%s", fault);
 }
 
+bool records_lock(struct records *records)
+{
+    if (records->lock >= 0 || !records->audit.folder)
+        return true;
+    /* Once it has been held for too long, commands do not wait for it again. */
+    records->lock = audit_home_lock(records->audit.folder, records->is_locked_out ? 0 : LOCK_MS);
+    records->is_locked_out = records->lock < 0 && errno == EWOULDBLOCK;
+    return !records->is_locked_out;
+}
+
+/* Sets `taken` unless the batch is to be tried again. */
+static bool write_batch(struct records *records, const string_list *texts, bool *taken,
+                        struct error *err)
+{
+    struct audit audit = records->audit;
+
+    if (!(*taken = records_lock(records)))
+        return error_set(err, "another process has locked the log in %s", audit.folder);
+    if (!audit.folder)
+        return error_set(err, "there is no home to keep a log in; set HOME");
+    audit.lock = records->lock >= 0 ? &records->lock : NULL;
+    bool good = audit_write(&audit, SOURCE_SUPERVISOR, texts, err);
+    good &= audit_write(&audit, SOURCE_PROXY, &records->from_proxy, err);
+    return audit_write(&audit, SOURCE_OWN, &records->of_calls, err) && good;
+}
+
 bool records_flush(struct records *records, struct error *err)
 {
     struct arena arena = {0};
     string_list texts = list_batch(records, &arena);
     bool had_line = records->daemon >= 0;
-    bool taken = !records->enrolled || !texts.count;
+    bool taken = true;
     bool good = true;
 
     if (texts.count && records->enrolled) {
@@ -298,13 +359,10 @@ bool records_flush(struct records *records, struct error *err)
         /* The line's worker may have ended since the last batch. */
         if (!taken && had_line)
             good = send_batch(records, &texts, &taken, err);
-    } else if (texts.count) {
-        good = records->audit.folder
-                   ? audit_write(&records->audit, SOURCE_SUPERVISOR, &texts, err)
-                   : error_set(err, "there is no home to keep a log in; set HOME");
+    } else if (records->due) {
+        good = write_batch(records, &texts, &taken, err);
     }
-    if (records->audit.folder)
-        good &= audit_write(&records->audit, SOURCE_PROXY, &records->from_proxy, err);
+    io_close(&records->lock);
     arena_free(&arena);
     if (taken)
         clear(records);
@@ -326,6 +384,7 @@ void records_finish(struct records *records)
 {
     struct error ignored; /* nobody is left to tell */
 
+    records->is_locked_out = false;
     records_flush(records, &ignored);
     clear(records);
     io_close(&records->daemon);

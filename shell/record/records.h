@@ -61,11 +61,14 @@ struct records {
     bool required;
     char ticket[64];
     int daemon; /* or -1 */
+    int lock;   /* of the home's log, or -1 */
+    bool is_locked_out;
 
     struct arena batch_arena;
     VEC(struct batched_event *) batch;
     struct map alike;
-    string_list from_proxy; /* its events, as they came */
+    string_list from_proxy; /* standalone: its events, as they came */
+    string_list of_calls;   /* and the records of calls.h */
     size_t bytes;
     long dropped;
     long due; /* as from clock_now; 0 for an empty batch */
@@ -102,10 +105,19 @@ void records_file(struct records *records, const char *run, const char *step, co
 /* Standalone: takes a PROXY_EVENT. */
 void records_proxy_event(struct records *records, struct message *message);
 
+/* Standalone: takes and frees a record of calls.h. */
+void records_add_call(struct records *records, struct record *record);
+
+/*
+ * Standalone: takes the log's lock until the next flush, so that sbxctl log waits for that. Returns
+ * false if another process will not let go of it.
+ */
+bool records_lock(struct records *records);
+
 /* Marks a gap: that many events never got here. */
 void records_dropped(struct records *records, long count, const char *cause);
 
-/* Writes the batch now. One that the daemon did not get is kept for the next try. */
+/* Writes the batch now. One that did not get to the log is kept for the next try. */
 bool records_flush(struct records *records, struct error *err);
 
 /* Flushes if that is due. Returns the milliseconds until it is to be called again, or -1. */

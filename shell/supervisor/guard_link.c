@@ -24,9 +24,8 @@
 enum {
     /* Between two looks at the events. Changes can fill the socket soon, and programs cannot. */
     REST_MS = 4,
-    REST_AFTER_PROGRAMS_MS = 20,
+    REST_AFTER_PROGRAM_MS = 12,
     NOTE_WAIT_MS = 100,
-    DRAIN_LIMIT = 4096, /* more than the socket holds; commands could go on filling it */
     CALL_TEXT_LIMIT = 512,
 };
 
@@ -140,12 +139,15 @@ static bool record_step(struct session *session, const char **fields, const char
                         err);
 }
 
-static void record_event(struct session *session, const struct received_list *event)
+static void record_event(void *owner, const struct received_list *event)
 {
+    struct session *session = owner;
     const char **fields = event->texts.items;
     size_t count = event->texts.count;
     struct error ignored; /* the log has a mark, and the call itself is on record */
 
+    session->guard.rests_until =
+        clock_now() + (event->type == LIST_EXEC ? REST_AFTER_PROGRAM_MS : REST_MS);
     if (event->type == LIST_EXEC && count >= EXEC_ARGUMENTS)
         record_exec(session, &event->texts);
     else if (event->type == LIST_CHANGE && count == 4)
@@ -160,22 +162,9 @@ static void record_event(struct session *session, const struct received_list *ev
 void guard_link_drain(struct session *session)
 {
     int *socket = &session->init.guard[GUARD_EVENTS];
-    struct arena arena = {0};
-    struct received_list event;
-    int rest = REST_AFTER_PROGRAMS_MS;
 
-    for (int left = DRAIN_LIMIT; *socket >= 0 && left; left--) {
-        bool received = list_receive(*socket, &event, &arena, MSG_DONTWAIT);
-        if (!received && errno == EAGAIN)
-            break;
-        if (!received && errno != EBADMSG)
-            io_close(socket);
-        else
-            record_event(session, &event);
-        rest = event.type == LIST_EXEC ? rest : REST_MS;
-        session->guard.rests_until = clock_now() + rest;
-    }
-    arena_free(&arena);
+    if (*socket >= 0 && !event_drain(&session->guard.events, *socket, record_event, session))
+        io_close(socket);
 }
 
 const char *guard_link_step_of(void *owner, pid_t process)
@@ -194,6 +183,8 @@ static void ask(struct session *session, struct arena *arena, const struct recei
 
     inside_approval_start(
         (struct approval_request){.kind = APPROVAL_COMMAND,
+                                  .step = fields[STEP_FIELD_ID],
+                                  .session = session->id,
                                   .reason = text_redact(arena, reason, secrets),
                                   .folder = fields[STEP_FIELD_FOLDER],
                                   .command = text_redact(arena, fields[STEP_FIELD_TEXT], secrets)},

@@ -1,7 +1,7 @@
 /* The supervisor's end of lib/wire/guard.h: it records what the guard sees, and judges steps. */
 #pragma once
 
-#include "lib/wire/guard.h"
+#include "lib/wire/guard_events.h"
 #include "shell/supervisor/call.h"
 #include "shell/supervisor/notes.h"
 
@@ -17,6 +17,7 @@ struct known_process {
 
 /* Ready for use when zeroed. The sockets are in struct init_link. */
 struct guard_state {
+    struct event_receiver events;
     long rests_until;                /* events are left unread until then, by clock_now */
     struct known_process *processes; /* the latest to start a program, by pid modulo the count */
     bool has_steps;                  /* a harness inside has begun one */

@@ -16,7 +16,7 @@ static bool ask_daemon(const struct approval_request *request, int guard, struct
                        struct error *err)
 {
     const char *texts[] = {request->path ?: "", request->diff ?: "", request->folder,
-                           request->command};
+                           request->command,    request->step ?: "", request->session ?: ""};
     AUTO_CLOSE int blob = blob_make_list(&(string_list){texts, COUNT_OF(texts), 0});
     struct policy_sources sources = {0};
     struct managed_link line;

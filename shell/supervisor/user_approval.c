@@ -3,6 +3,8 @@
 #include "lib/approval/eligibility.h"
 #include "lib/base/path.h"
 #include "lib/base/variables.h"
+#include "lib/credentials/environment.h"
+#include "lib/daemon/audit/home.h"
 #include "lib/session/address.h"
 
 #include <stdio.h>
@@ -46,6 +48,10 @@ bool user_approval_prepare(struct pending_approval *pending_approval, const stru
         policy->narrow_only ? NULL : policy_approved_file(pending_approval->arena, sources);
     pending_approval->home = variables_get(&sources->environment, "HOME");
     pending_approval->who = "in another terminal";
+    pending_approval->audit = audit_of_home(pending_approval->arena, &sources->environment);
+    pending_approval->audit.session = pending_approval->request.session;
+    pending_approval->audit.secrets =
+        credentials_secret_values(pending_approval->arena, policy, &sources->environment);
     pending_approval->admit = admit;
     pending_approval->check_saved = approval_check_syntax;
     return approval_complete(&pending_approval->request, pending_approval->arena, policy, err) &&

@@ -47,3 +47,41 @@ events() {
     S true
     assert_has "$(events dropped .cause)" "Permission denied"
 }
+
+@test "requests for approval and their answers are logged, with their step" {
+    printf '#!/bin/sh\ngrep -q refused && echo deny || echo allow\n' | install -D /dev/stdin ~/bin/approver
+    sandbox "{\"commands\": {\"ask\": [\"mkdir *\"]}, \"network\": {\"unlisted\": \"ask\"}, \"approver\": \"$HOME/bin/approver\"}"
+    echo 'mkdir refused; curl -s http://ok.test/' >script
+    S 'mkdir asked; . ./script'
+    assert_equal "$(events request '.text // .asks')" $'mkdir asked; . ./script\nmkdir refused\nto connect to ok.test:80'
+    assert_equal "$(events answer .verdict | xargs)" "approved denied approved"
+    assert_equal "$(events request 'select(.text == "mkdir refused").step')" "$(events command .step)"
+    sbxctl log --verify
+}
+
+@test "a process that holds the log's lock holds up no command, and costs no record" {
+    S ': before'
+    background flock -o ~/.local/state/sbxsh/log/audit-head sh -c "touch held; until [ -e free ]; do sleep 0.05; done"
+    wait_for test -e held
+    S 'touch one'
+    S 'touch free'
+    wait_for eval '[[ $(events command .text) == *free ]]'
+    assert_equal "$(events command .text | paste -sd ,)" ": before,touch one,touch free"
+    assert_equal "$(events exec '.argv[1]' | xargs)" "one free"
+}
+
+@test "a log that is deleted under a running session starts again" {
+    S ': before'
+    rm -r ~/.local/state/sbxsh/log
+    S ': after'
+    assert_equal "$(events command .text)" ": after"
+}
+
+@test "the story counts each byte of a long connection once, also if it never closes" {
+    S true
+    for bytes in 'traffic 1 2000000' 'traffic 1 3000000' 'closed 1 4000000' 'traffic 2 1000000'; do
+        # shellcheck disable=SC2086 # Its words.
+        printf '{"event":"%s","step":"abc","host":"ok.test","port":443,"connection":"%s","sent":%s}\n' $bytes
+    done >>~/.local/state/sbxsh/log/audit.jsonl
+    assert_has "$(sbxctl log)" "ok.test:443, sent 5.0 MB"
+}

@@ -285,6 +285,12 @@ END
     assert_exists approve
 }
 
+@test "programs and changes are logged in the order in which they happened" {
+    long=$(printf %0250d 0)
+    S ": >first; sleep 0.05; : >a; /bin/true 1; : >$long; : >b; /bin/true 2; : >c"
+    assert_equal "$(logged exec,change '.argv[1] // .path' | xargs -n 1 basename | xargs)" "first 0.05 a 1 $long b 2 c"
+}
+
 @test "a flood of programs and changes loses none, and a large tree's are folded" {
     S 'mkdir -p big/tree; for i in {1..3000}; do : >big/tree/$i; done; for i in {1..200}; do /bin/true; done'
     assert_equal "$(logged change '.count // 1' | jq -s add)" 3002

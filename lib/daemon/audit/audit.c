@@ -38,7 +38,9 @@ void audit_take(string_list *batch, struct arena *arena, struct message *message
 
 void record_text(struct record *record, const char *name, const char *text)
 {
-    VEC_PUSH(&record->arena, &record->fields, arena_printf(&record->arena, "%s=%s", name, text));
+    if (text)
+        VEC_PUSH(&record->arena, &record->fields,
+                 arena_printf(&record->arena, "%s=%s", name, text));
 }
 
 struct record record_start(const struct audit *audit, const char *event)

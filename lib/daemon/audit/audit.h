@@ -40,6 +40,7 @@ struct audit {
     const char *session;
     const char *run;     /* the id of the call of sbxsh, which is also that of its step */
     const char *login;   /* the id of the login that made that call */
+    const int *lock;     /* the head's file, if the caller has locked it already; else NULL */
     string_list secrets; /* values that must not appear */
 };
 
@@ -58,7 +59,7 @@ const char *audit_id(struct arena *arena, const char *id);
 /* Adds the texts of a message to a batch. */
 void audit_take(string_list *batch, struct arena *arena, struct message *message);
 
-/* entry.c says which names are those of numbers and switches. An empty text is left out. */
+/* entry.c says which names are those of numbers and switches. A NULL or empty text is left out. */
 struct record record_start(const struct audit *audit, const char *event);
 void record_text(struct record *record, const char *name, const char *text);
 void record_number(struct record *record, const char *name, long number);

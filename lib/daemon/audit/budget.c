@@ -29,7 +29,7 @@ static const struct {
     [KIND_LOGINS] = {"logins and approvals", " login request answer "},
     [KIND_PROGRAMS] = {"programs", " exec "},
     [KIND_CHANGES] = {"changes", " change "},
-    [KIND_NETWORK] = {"network", " connection http closed secret "},
+    [KIND_NETWORK] = {"network", " connection http traffic closed secret "},
 };
 
 static const char *field(json_object *record, const char *name)

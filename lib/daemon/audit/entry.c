@@ -21,10 +21,10 @@ enum {
  */
 static const char *const kinds[] = {
     [SOURCE_SUPERVISOR] = " step exec change file dropped ",
-    [SOURCE_PROXY] = " connection secret http closed dropped ",
+    [SOURCE_PROXY] = " connection secret http traffic closed dropped ",
 };
 
-static const char ids[] = " run step parent login ";
+static const char ids[] = " run step parent login connection ";
 static const char texts[] = " text directory program verdict rule path to action access grant "
                             "host name method cause ";
 static const char numbers[] = " count pid ppid port status sent received ";

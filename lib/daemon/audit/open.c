@@ -55,7 +55,9 @@ struct audit_fds audit_open(const struct audit *audit)
     const char *log = audit_file_path(&arena, folder, 0);
     const char *budget =
         arena_printf(&arena, "%s/audit-budget-%u", folder ?: RUN_FOLDER, audit->uid);
-    struct audit_fds fds = {.head = flopen(audit_head_path(&arena, folder), flags, 0600)};
+    struct audit_fds fds = {.head = audit->lock
+                                        ? fcntl(*audit->lock, F_DUPFD_CLOEXEC, 0)
+                                        : flopen(audit_head_path(&arena, folder), flags, 0600)};
     struct stat info;
 
     if (fds.head >= 0 && stat(log, &info) == 0 && info.st_size >= FILE_LIMIT)
