@@ -86,7 +86,7 @@ static bool is_sound(const struct record *record)
 {
     const struct record_head *head = &record->head;
 
-    if (head->kind < RECORD_STEP || head->kind > RECORD_DONE || head->content >= CONTENT_EVICTED ||
+    if (head->kind < RECORD_STEP || head->kind > RECORD_VOID || head->content >= CONTENT_EVICTED ||
         (head->kind == RECORD_STEP) != (record->number == 0))
         return false;
     if (head->kind == RECORD_AFTER || head->kind == RECORD_REOPEN)
@@ -115,7 +115,7 @@ static void take(struct part *part, struct record *record)
         record->is_sealed = head->kind == RECORD_REMOVAL;
         if (head->content == CONTENT_LEAVING && !part->has_leavings)
             head->content = CONTENT_EVICTED;
-    } else if (head->subject != NO_SUBJECT) {
+    } else if (head->kind != RECORD_VOID && head->subject != NO_SUBJECT) {
         part->records.items[head->subject].after = head->state;
         part->records.items[head->subject].is_sealed = head->kind == RECORD_AFTER;
     }

@@ -22,6 +22,7 @@ enum record_kind {
     RECORD_REOPEN,   /* that file may change further */
     RECORD_UNDO,     /* the step is an undo, and `text` is its request */
     RECORD_DONE,     /* that has run to its end */
+    RECORD_VOID,     /* it was for a change that then failed */
 };
 
 #define NO_SUBJECT UINT32_MAX

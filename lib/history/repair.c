@@ -86,7 +86,6 @@ static const char *record(struct repair *repair, struct keeping *keeping)
 {
     const struct history *history = repair->query->history;
     struct arena *arena = &repair->query->arena;
-    struct writer_mark mark = writer_mark(&repair->writer);
 
     if (keeping->kind != RECORD_MOVE && keeping->state.mode) {
         if (S_ISLNK(keeping->state.mode))
@@ -102,7 +101,7 @@ static const char *record(struct repair *repair, struct keeping *keeping)
     repair->writer.overdraws = true;
     if (is_kept)
         return NULL;
-    writer_take_back(&repair->writer, mark);
+    writer_take_back(&repair->writer, keeping);
     return arena_printf(arena, "what is there now cannot be kept, as %s",
                         content_loss(keeping->content));
 }
@@ -294,14 +293,13 @@ const char *repair_move(struct repair *repair, const struct spot *from, const st
     const char *reason =
         rule_on(repair, (struct change){CHANGE_RENAME, entry_at(repair, to, 0),
                                         .source = entry_at(repair, from, keeping.state.mode)});
-    struct writer_mark mark = writer_mark(&repair->writer);
     if (reason || (reason = record(repair, &keeping)))
         return reason;
     /* NFS and some others know no flags. */
     if (renameat2(from->folder, from->name, to->folder, to->name, RENAME_NOREPLACE) == 0 ||
         (errno == EINVAL && renameat(from->folder, from->name, to->folder, to->name) == 0))
         return conclude(repair, &keeping, true);
-    writer_take_back(&repair->writer, mark);
+    writer_take_back(&repair->writer, &keeping);
     return failure(repair);
 }
 

@@ -44,13 +44,16 @@ static bool claim(struct writer *writer, int64_t bytes, enum claim kind)
 static void mark_incomplete(struct writer *writer)
 {
     const uint32_t yes = 1;
-    int cause = errno;
 
     if (!writer->incomplete &&
         pwrite(writer->journal, &yes, sizeof(yes), offsetof(struct journal_head, incomplete)) < 0)
         store_note_missed(writer->store);
     writer->incomplete = true;
-    errno = cause;
+}
+
+static uint32_t next_number(const struct writer *writer)
+{
+    return writer->count + (uint32_t)(writer->queued.count / (sizeof(struct record_head) + 2));
 }
 
 /* Writes what is queued, and then the record if there is one. */
@@ -63,7 +66,7 @@ static bool append(struct writer *writer, struct record_head *head, const char *
                              {(void *)text, strlen(text) + 1}};
     size_t length = head ? sizeof(*head) + pieces[2].iov_len + pieces[3].iov_len : 0;
     int64_t end = writer->size + (int64_t)(writer->queued.count + length);
-    uint32_t queued = (uint32_t)(writer->queued.count / (sizeof(*head) + 2));
+    uint32_t count = next_number(writer) + (head != NULL);
 
     if (head) {
         head->length = (uint32_t)length;
@@ -75,11 +78,13 @@ static bool append(struct writer *writer, struct record_head *head, const char *
         pwritev(writer->journal, pieces, head ? COUNT_OF(pieces) : 1, writer->size) ==
             end - writer->size) {
         writer->size = end;
-        writer->count += queued + (head != NULL);
+        writer->count = count;
         return true;
     }
+    int cause = errno;
     mark_incomplete(writer);
-    writer_take_back(writer, writer_mark(writer));
+    if (ftruncate(writer->journal, writer->size) == 0)
+        errno = cause;
     return false;
 }
 
@@ -106,13 +111,18 @@ bool writer_start(struct writer *writer, const char *step, const char *command,
     return false;
 }
 
+bool writer_is_empty(const struct writer *writer)
+{
+    return next_number(writer) - writer->voided <= 1 && !writer->incomplete;
+}
+
 void writer_finish(struct writer *writer)
 {
     const int store = writer->store->folder;
 
     if (writer->queued.count)
         writer_flush(writer);
-    if (writer->count <= 1 && !writer->incomplete)
+    if (writer_is_empty(writer))
         unlinkat(store, journal_name(&writer->arena, writer->name), 0);
     for (int i = 0; i < 2; i++) {
         /* This removes only a folder that is empty. */
@@ -247,18 +257,9 @@ static void remove_content(const struct writer *writer, uint32_t number)
             unlinkat(writer->contents[i], content_name(number).text, 0);
 }
 
-struct writer_mark writer_mark(const struct writer *writer)
-{
-    size_t queued = writer->queued.count;
-
-    return (struct writer_mark){writer->count +
-                                    (uint32_t)(queued / (sizeof(struct record_head) + 2)),
-                                writer->size + (int64_t)queued};
-}
-
 bool writer_keep(struct writer *writer, struct keeping *keeping)
 {
-    keeping->number = writer_mark(writer).count;
+    keeping->number = next_number(writer);
     if (!S_ISREG(keeping->state.mode))
         keeping->content = CONTENT_IN_PLACE;
     if (keeping->content == CONTENT_ORIGINAL || keeping->content == CONTENT_LEAVING)
@@ -268,6 +269,7 @@ bool writer_keep(struct writer *writer, struct keeping *keeping)
                                .protection = keeping->protection,
                                .is_hidden = keeping->is_hidden,
                                .state = keeping->state};
+    keeping->offset = writer->size + (int64_t)writer->queued.count;
     if (append(writer, &head, keeping->spot.path ?: "", keeping->text ?: ""))
         return !content_loss(keeping->content);
     keeping->content = errno == EDQUOT ? CONTENT_STORE_FULL : CONTENT_DISK_FULL;
@@ -277,14 +279,16 @@ bool writer_keep(struct writer *writer, struct keeping *keeping)
     return false;
 }
 
-void writer_take_back(struct writer *writer, struct writer_mark mark)
+/* Other records may have followed it, so it stays where it is. */
+void writer_take_back(struct writer *writer, const struct keeping *keeping)
 {
     int cause = errno;
 
-    if (mark.size <= writer->size && ftruncate(writer->journal, mark.size) == 0) {
-        while (writer->count > mark.count)
-            remove_content(writer, --writer->count);
-        writer->size = mark.size;
+    if (keeping->number != NO_SUBJECT &&
+        pwrite(writer->journal, &(uint8_t){RECORD_VOID}, 1,
+               keeping->offset + (off_t)offsetof(struct record_head, kind)) == 1) {
+        remove_content(writer, keeping->number);
+        writer->voided++;
     }
     errno = cause;
 }

@@ -19,8 +19,9 @@ struct writer {
     const char *name;
     int journal;
     int contents[2]; /* the folders for leavings and for originals; -1 until needed */
-    uint32_t count;  /* of records */
-    int64_t size;    /* of the journal */
+    uint32_t count;  /* of records, without those that are queued */
+    uint32_t voided;
+    int64_t size; /* of the journal */
     int64_t leavings;
     unsigned copies; /* of small files that could have been linked */
     int64_t disk_credit;
@@ -34,7 +35,10 @@ struct writer {
 bool writer_start(struct writer *writer, const char *step, const char *command,
                   struct journal_head head);
 
-/* Removes a part that has no record but its first. */
+/* Whether it has no record but its first. */
+bool writer_is_empty(const struct writer *writer);
+
+/* Removes a part that is empty. */
 void writer_finish(struct writer *writer);
 
 /* Whether it has grown so large that it should end, so that it can be evicted. */
@@ -51,19 +55,15 @@ struct keeping {
     const char *text;
 
     uint32_t number;
+    int64_t offset; /* of its record */
     bool is_linked;
 };
 
 /* Keeps the content, and writes the record. Returns whether nothing was lost. */
 bool writer_keep(struct writer *writer, struct keeping *keeping);
 
-/* Call it ahead of the records for a change, to be able to take them back. */
-struct writer_mark {
-    uint32_t count;
-    int64_t size;
-};
-struct writer_mark writer_mark(const struct writer *writer);
-void writer_take_back(struct writer *writer, struct writer_mark mark);
+/* For a change that has failed. */
+void writer_take_back(struct writer *writer, const struct keeping *keeping);
 
 /* For a linked file that has stayed in the workspace after all: keeps a copy instead. */
 void writer_detach(struct writer *writer, const struct keeping *keeping);

@@ -38,7 +38,8 @@ struct touch {
 void backup_start(struct backup *backup, struct judge *judge)
 {
     *backup = (struct backup){.judge = judge,
-                              .lock = PTHREAD_MUTEX_INITIALIZER,
+                              .lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP,
+                              .name_is_free = PTHREAD_COND_INITIALIZER,
                               .workspace = {NULL, -1, -1, judge->processes->own_descriptors},
                               .all = -1,
                               .store = {-1, -1, .session = time_of_day()},
@@ -322,9 +323,24 @@ static bool has_part(struct backup *backup, struct kept_change *kept, const stru
     if (!step.id[0])
         stpcpy(step.id, NO_STEP);
     kept->part = parts_find(backup, &step, change->process);
-    if (kept->part)
-        kept->mark = writer_mark(&kept->part->writer);
     return kept->part;
+}
+
+/* To make or remove a name takes the kernel longest, so other names' changes go on meanwhile. */
+static void step_aside(struct backup *backup, struct kept_change *kept, const char *path)
+{
+    kept->busy.path = path;
+    kept->part->busy++;
+    LIST_INSERT_HEAD(&backup->busy, &kept->busy, link);
+    pthread_mutex_unlock(&backup->lock);
+}
+
+static void step_back_in(struct backup *backup, struct kept_change *kept)
+{
+    pthread_mutex_lock(&backup->lock);
+    LIST_REMOVE(&kept->busy, link);
+    kept->part->busy--;
+    pthread_cond_broadcast(&backup->name_is_free);
 }
 
 long backup_before(struct backup *backup, struct kept_change *kept, const struct change *change,
@@ -349,6 +365,9 @@ long backup_before(struct backup *backup, struct kept_change *kept, const struct
         kept->is_locked = false;
         return 0;
     }
+    while ((target.path && parts_is_busy(backup, target.path)) ||
+           (source.path && parts_is_busy(backup, source.path)))
+        pthread_cond_wait(&backup->name_is_free, &backup->lock);
     if (change->kind == CHANGE_LINK && source.path &&
         !find_name(backup, kept, &source, file, &touch.keeping.state)) {
         if (may_be_kept(backup, file))
@@ -379,6 +398,8 @@ long backup_before(struct backup *backup, struct kept_change *kept, const struct
         keep_linked(backup, kept, source, target);
     else
         keep_made(backup, kept, target);
+    if (change->kind == CHANGE_MAKE || change->kind == CHANGE_REMOVE)
+        step_aside(backup, kept, target.path);
     return 0;
 }
 
@@ -388,11 +409,15 @@ static void take_back(struct kept_change *kept)
     struct writer *writer = &kept->part->writer;
     struct file_state state;
 
-    writer_take_back(writer, kept->mark);
-    VEC_EACH (touch, &kept->touches)
+    VEC_EACH (touch, &kept->touches) {
+        if (touch->is_recorded)
+            writer_take_back(writer, &touch->keeping);
+        else if (!touch->known->is_pending)
+            writer_seal(writer, touch->known->number, &touch->known->after, false);
         if (touch->keeping.is_linked &&
             state_read(&state, touch->keeping.spot.folder, touch->keeping.spot.name))
             writer_seal(writer, NO_SUBJECT, &state, false);
+    }
 }
 
 /* Notes what the change has left at the name, or has the thread do that later. */
@@ -494,6 +519,8 @@ static bool awaits_approval(struct backup *backup, struct kept_change *kept,
 void backup_after(struct backup *backup, struct kept_change *kept, const struct change *change,
                   enum change_outcome outcome)
 {
+    if (kept->busy.path)
+        step_back_in(backup, kept);
     backup->waiting += outcome == OUTCOME_WAITS;
     if (kept->part && (outcome == OUTCOME_FAILED ||
                        (outcome == OUTCOME_WAITS && !awaits_approval(backup, kept, change))))
@@ -512,14 +539,16 @@ void backup_waited(struct backup *backup)
 }
 
 /*
- * A file can be sealed only once its writers have ended. They are about to be killed with init's pid
- * namespace, which is all that this signal reaches, but we would not outlive that.
+ * A file can be sealed only once its writers have ended. They are about to be killed with init's
+ * pid namespace, which is all that this signal reaches, but we would not outlive that.
  */
 void backup_stop(struct backup *backup)
 {
     pthread_mutex_lock(&backup->lock);
     for (int tries = 0; !parts_settle(backup) && tries < STOP_TRIES; tries++) {
         kill(-1, SIGKILL);
+        pthread_mutex_unlock(&backup->lock);
         poll(NULL, 0, STOP_PAUSE_MS);
+        pthread_mutex_lock(&backup->lock);
     }
 }

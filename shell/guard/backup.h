@@ -23,7 +23,7 @@ struct kept_change {
     bool is_locked;
     struct open_part *part; /* NULL if there is nothing to keep */
     struct arena arena;
-    struct writer_mark mark;
+    struct busy_name busy;
     VEC(struct touch) touches;
     struct spot arrival; /* of a folder that is moved in from outside the workspace */
     int opened;          /* the folder of a file that was reached through a descriptor */

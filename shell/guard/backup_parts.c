@@ -26,13 +26,16 @@ enum {
 
     NOTE_LIMIT = 3,
     POLL_LIMIT = 64,
-    WRITTEN_SLOTS = 1 << 20,
+    FIRST_SLOTS = 1 << 9,
+    SLOT_LIMIT = 1 << 20,
     STEP_SLOTS = 1 << 10,
 };
 
-/* Two caches of fixed size, in which a newer entry replaces an older one. */
+/* Two caches of bounded size, which forget older entries when they are full. */
 struct memory {
-    uint32_t written[WRITTEN_SLOTS]; /* hashes of contents, and of survivors */
+    uint64_t *hashes; /* of contents, and of survivors; 0 in a free slot */
+    size_t slots;
+    size_t used;
     struct {
         uint64_t hash;
         uint64_t parts;
@@ -42,20 +45,60 @@ struct memory {
 static uint64_t hash_state(const struct file_state *state)
 {
     const uint64_t odd = 0x9e3779b97f4a7c15;
+    uint64_t mixed = (state->inode * odd + (uint64_t)state->size) * odd + (uint64_t)state->modified;
 
-    return ((state->inode * odd + (uint64_t)state->size) * odd + (uint64_t)state->modified) * odd;
+    return (mixed * odd) | 1;
 }
 
-static uint32_t *written_slot(const struct backup *backup, uint64_t hash)
+/* The one that has the hash, or the free one where it would go. */
+static uint64_t *find_slot(const struct memory *memory, uint64_t hash)
 {
-    return &backup->memory->written[(hash >> 40) % WRITTEN_SLOTS];
+    uint64_t *slot = &memory->hashes[(hash >> 40) % memory->slots];
+
+    while (*slot && *slot != hash)
+        slot = slot + 1 < memory->hashes + memory->slots ? slot + 1 : memory->hashes;
+    return slot;
+}
+
+static bool grow(struct memory *memory)
+{
+    uint64_t *old = memory->hashes;
+    size_t count = memory->slots;
+    size_t slots = count ? 2 * count : FIRST_SLOTS;
+    uint64_t *hashes = slots <= SLOT_LIMIT ? calloc(slots, sizeof(*hashes)) : NULL;
+
+    if (!hashes)
+        return false;
+    memory->hashes = hashes;
+    memory->slots = slots;
+    for (size_t i = 0; i < count; i++)
+        if (old[i])
+            *find_slot(memory, old[i]) = old[i];
+    free(old);
+    return true;
+}
+
+static void remember(struct memory *memory, uint64_t hash)
+{
+    if (memory->used >= memory->slots / 2 && !grow(memory)) {
+        if (!memory->slots)
+            return;
+        memset(memory->hashes, 0, memory->slots * sizeof(*memory->hashes));
+        memory->used = 0;
+    }
+    uint64_t *slot = find_slot(memory, hash);
+    memory->used += !*slot;
+    *slot = hash;
+}
+
+static bool recalls(const struct memory *memory, uint64_t hash)
+{
+    return memory && memory->slots && *find_slot(memory, hash);
 }
 
 bool parts_have_written(const struct backup *backup, const struct file_state *state)
 {
-    uint64_t hash = hash_state(state);
-
-    return *written_slot(backup, hash) == ((uint32_t)hash | 1);
+    return recalls(backup->memory, hash_state(state));
 }
 
 static uint64_t hash_identity(const struct file_state *state)
@@ -66,16 +109,21 @@ static uint64_t hash_identity(const struct file_state *state)
 
 void parts_note_survivor(const struct backup *backup, const struct file_state *state)
 {
-    uint64_t hash = hash_identity(state);
-
-    *written_slot(backup, hash) = (uint32_t)hash | 1;
+    remember(backup->memory, hash_identity(state));
 }
 
 bool parts_is_survivor(const struct backup *backup, const struct file_state *state)
 {
-    uint64_t hash = hash_identity(state);
+    return recalls(backup->memory, hash_identity(state));
+}
 
-    return backup->memory && *written_slot(backup, hash) == ((uint32_t)hash | 1);
+bool parts_is_busy(const struct backup *backup, const char *path)
+{
+    for (const struct busy_name *name = LIST_FIRST(&backup->busy); name;
+         name = LIST_NEXT(name, link))
+        if (path_within(path, name->path) || path_within(name->path, path))
+            return true;
+    return false;
 }
 
 static uint64_t *parts_of_step(const struct backup *backup, const char *id)
@@ -99,11 +147,10 @@ void parts_seal(struct backup *backup, struct tracked *file, const struct file_s
 {
     if (!file->is_pending || !tracked_is_replaced(file, state))
         file->after = *state;
-    uint64_t hash = hash_state(&file->after);
     writer_seal(&file->part->writer, file->number, &file->after, false);
     file->is_pending = file->lingers = false;
     if (file->is_written)
-        *written_slot(backup, hash) = (uint32_t)hash | 1;
+        remember(backup->memory, hash_state(&file->after));
 }
 
 /* Seals the file if it is closed. Where that cannot be told, it goes by time. */
@@ -112,7 +159,8 @@ static void look(struct backup *backup, struct tracked *file, long now, struct a
     struct file_state state;
 
     file->look_at = now + MIN(MAX((now - file->since) / 4, FIRST_LOOK), LAST_LOOK);
-    if (file->lingers && (backup->judge->busy || backup->waiting))
+    if ((file->lingers && (backup->judge->busy || backup->waiting)) ||
+        parts_is_busy(backup, file->path))
         return;
     AUTO_CLOSE int fd =
         path_open(backup->workspace.root, file->path, O_RDONLY | O_NONBLOCK | O_NOCTTY);
@@ -140,7 +188,7 @@ static void finish(struct backup *backup, struct open_part *part)
     uint64_t *count = parts_of_step(backup, part->step);
 
     /* An empty one is removed, and must not be missed. */
-    if (writer_mark(&part->writer).count <= 1 && *count)
+    if (writer_is_empty(&part->writer) && *count)
         --*count;
     writer_finish(&part->writer);
     client_close(&part->client);
@@ -177,7 +225,7 @@ static long tend(struct backup *backup, struct open_part *part, long now, bool a
         client_close(&part->client);
     else if (part->call_ended)
         due = now + FIRST_LOOK;
-    if (part->is_retired && !left)
+    if (part->is_retired && !left && !part->busy)
         finish(backup, part);
     return due;
 }
@@ -353,7 +401,8 @@ static void release(void *owner, const struct writer *but)
 
     for (struct open_part *part = LIST_FIRST(&backup->parts), *next; part; part = next) {
         next = LIST_NEXT(part, link);
-        if (&part->writer != but && !part->pending.count && !part->writer.queued.count)
+        if (&part->writer != but && !part->busy && !part->pending.count &&
+            !part->writer.queued.count)
             finish(backup, part);
     }
 }

@@ -39,6 +39,7 @@ struct open_part {
     long last;
     long call_ended; /* 0 while it runs */
     bool is_retired; /* it takes no more changes */
+    unsigned busy;   /* how many of its changes are being made without the lock */
     unsigned notes;
 };
 
@@ -46,6 +47,9 @@ bool parts_open_store(struct backup *backup, struct error *err);
 
 /* The part for a process's next change. NULL, after telling the command, if there can be none. */
 struct open_part *parts_find(struct backup *backup, const struct step_name *step, pid_t process);
+
+/* Whether the path, one above it or one below it is being made or removed. */
+bool parts_is_busy(const struct backup *backup, const char *path);
 
 /* Tells the command of a loss. */
 void part_note(struct open_part *part, const char *path, enum content_place loss);

@@ -5,6 +5,11 @@
 #include "shell/guard/judge_state.h"
 #include "shell/guard/step.h"
 
+struct busy_name {
+    LIST_ENTRY(busy_name) link;
+    const char *path; /* NULL while it is not listed */
+};
+
 struct backup {
     struct judge *judge;
     atomic_bool is_on;
@@ -17,6 +22,10 @@ struct backup {
     struct workspace workspace;
     int all; /* the folder of all stores, or -1 */
     struct store store;
+
+    /* Names that are being made or removed without the lock. Other changes to them must wait. */
+    LIST_HEAD(, busy_name) busy;
+    pthread_cond_t name_is_free;
 
     LIST_HEAD(, open_part) parts;
     struct memory *memory;         /* NULL until the first change */

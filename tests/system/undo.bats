@@ -299,6 +299,17 @@ for f in \"README.md\", \"folder\": os.setxattr(f, \"user.new\", b\"\")"; echo m
     assert_equal "$(attributes)" "$after"
 }
 
+@test "changes that race for the same names are all undone" {
+    mkdir folder
+    for name in {1..8}; do echo "$name" >"folder/$name"; done
+    before=$(tree)
+    S 'churn() { for i in {1..25}; do "$@"; done 2>/dev/null; }
+       write() { for name in {1..8}; do echo new >>folder/$name; done; }
+       churn write & churn write & churn rm -r folder & churn rmdir folder & churn mkdir folder & wait'
+    sbxctl undo
+    assert_equal "$(tree)" "$before"
+}
+
 @test "git apply takes the diff, which sums up binary files and dependencies" {
     seq 50 >'a b'
     echo gone >$'odd"\n'
