@@ -64,21 +64,21 @@ static int lock(const struct address *address)
     return io_take(&fd);
 }
 
-static int open_socket(struct sockaddr_un *address, const char *path)
+static int open_socket(struct sockaddr_un *address, const char *path, int flags)
 {
     *address = (struct sockaddr_un){.sun_family = AF_UNIX};
     if (!memccpy(address->sun_path, path, '\0', sizeof(address->sun_path))) {
         errno = ENAMETOOLONG;
         return -1;
     }
-    return socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
+    return socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | flags, 0);
 }
 
 int address_call(const char *path, uid_t uid)
 {
     const struct timeval patience = {.tv_sec = PATIENCE_SECONDS};
     struct sockaddr_un address;
-    AUTO_CLOSE int fd = open_socket(&address, path);
+    AUTO_CLOSE int fd = open_socket(&address, path, 0);
     struct ucred peer;
     socklen_t size = sizeof(peer);
 
@@ -94,7 +94,7 @@ static int start_listening(struct address *address)
 {
     struct sockaddr_un name;
     struct stat info;
-    AUTO_CLOSE int fd = open_socket(&name, address->socket);
+    AUTO_CLOSE int fd = open_socket(&name, address->socket, SOCK_NONBLOCK);
 
     if (fd < 0 || !make_folder(address->place, 0700) ||
         (unlink(address->socket) < 0 && errno != ENOENT))
@@ -226,9 +226,26 @@ int address_keep_from_ageing(const struct address *address)
     return fd >= 0 && flock(fd, LOCK_SH | LOCK_NB) == 0 ? io_take(&fd) : -1;
 }
 
+static const char *name_aside(const struct address *address, struct arena *arena, const char *id)
+{
+    return arena_printf(arena, "%s/%s.sock", address->place, id);
+}
+
+int address_listen_aside(struct address *address, struct arena *arena, const char *id)
+{
+    struct error ignored;
+    AUTO_CLOSE int held = runtime_dir_prepare(address->home, &ignored) ? lock(address) : -1;
+
+    if (held < 0)
+        return -1;
+    address->aliases.count = 0;
+    address->socket = name_aside(address, arena, id);
+    return start_listening(address);
+}
+
 void address_step_aside(struct address *address, struct arena *arena, const char *id)
 {
-    const char *aside = arena_printf(arena, "%s/%s.sock", address->place, id);
+    const char *aside = name_aside(address, arena, id);
 
     if (!holds_socket(address))
         return;

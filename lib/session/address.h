@@ -73,5 +73,8 @@ int address_keep_from_ageing(const struct address *address);
 /* Gives the socket a name that no command looks for. */
 void address_step_aside(struct address *address, struct arena *arena, const char *id);
 
+/* For a socket that has been removed: listens at such a name. Returns the listener, or -1. */
+int address_listen_aside(struct address *address, struct arena *arena, const char *id);
+
 /* Removes the socket and, after a place's last session, all of it that holds nothing. */
 void address_vacate(struct address *address, struct arena *arena, bool forget_seed);

@@ -91,10 +91,13 @@ bool caller_locate(struct caller *caller, struct invocation *call, struct arena 
         enter_workspace(caller, &call->sources, arena, closed ? "/" : here);
     if (!policy_locate(&call->sources, arena, caller->environment, err))
         return false;
-    struct error ignored; /* the session says so, and does without */
+    struct error fault;
     const char *home = runtime_dir_path(arena, "/tmp", caller->uid);
-    if (runtime_dir_prepare(home, &ignored))
+    if (runtime_dir_prepare(home, &fault))
         call->sources.known_files = path_join(arena, home, KNOWN_FILES_NAME);
+    else if (!call->isolated)
+        VEC_PUSH(arena, hints,
+                 arena_printf(arena, "this command had a session of its own: %s", fault.text));
     inline_settings(&call->sources.settings, arena);
     inline_settings(&call->sources.untrusted_settings, arena);
     call_fill_caller(caller, arena, call);

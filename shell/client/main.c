@@ -207,7 +207,6 @@ static void find_session_and_run(struct run *run, struct error *err)
                                     .unit = run->unit,
                                     .context = run->context,
                                     .managed = &run->managed,
-                                    .hints = &run->hints,
                                     .isolated = run->isolated};
         int supervisor = session_find_or_create(&creation, err);
         if (supervisor < 0 || attempt(run, supervisor, creation.id, err) == SETBACK_NONE)

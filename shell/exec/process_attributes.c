@@ -63,9 +63,12 @@ static bool restore_limit(unsigned kind, const struct rlimit *wanted)
 
 bool attributes_restore(const struct attributes *attributes, struct error *err)
 {
+    cpu_set_t cpus;
+
     umask(attributes->umask);
     setpriority(PRIO_PROCESS, 0, attributes->niceness);
-    sched_setaffinity(0, sizeof(attributes->cpus), &attributes->cpus);
+    if (sched_getaffinity(0, sizeof(cpus), &cpus) < 0 || !CPU_EQUAL(&cpus, &attributes->cpus))
+        sched_setaffinity(0, sizeof(attributes->cpus), &attributes->cpus);
     for (unsigned kind = 0; kind < RLIM_NLIMITS; kind++)
         if (!restore_limit(kind, &attributes->limits[kind]))
             return error_set(err, "cannot pass on the caller's limits: %m");
@@ -98,6 +101,20 @@ bool attributes_allow(const struct attributes *ours, const struct attributes *wa
     return wanted->niceness >= ours->niceness &&
            (ours->traits.scheduler != SCHED_IDLE || wanted->traits.scheduler == SCHED_IDLE) &&
            wanted->traits.priority.sched_priority <= ours->traits.priority.sched_priority;
+}
+
+const char *attributes_lowered(const struct attributes *ours, const struct attributes *wanted)
+{
+    static const char *const names[RLIM_NLIMITS] = {
+        [RLIMIT_CPU] = "processor time", [RLIMIT_FSIZE] = "file size",
+        [RLIMIT_DATA] = "data",          [RLIMIT_STACK] = "the stack",
+        [RLIMIT_NOFILE] = "open files",  [RLIMIT_NPROC] = "processes",
+        [RLIMIT_AS] = "address space",   [RLIMIT_MEMLOCK] = "locked memory"};
+
+    for (unsigned kind = 0; kind < RLIM_NLIMITS; kind++)
+        if (names[kind] && wanted->limits[kind].rlim_cur > ours->limits[kind].rlim_max)
+            return names[kind];
+    return NULL;
 }
 
 bool attributes_await(const struct attributes *attributes, struct pollfd *events, size_t count,

@@ -43,6 +43,9 @@ void attributes_lift_limits(const struct attributes *own, bool lift);
 /* Whether a session whose creator had `ours` can give a command all of `wanted`. */
 bool attributes_allow(const struct attributes *ours, const struct attributes *wanted);
 
+/* What the first limit of `wanted` bounds that such a session must lower, or NULL. */
+const char *attributes_lowered(const struct attributes *ours, const struct attributes *wanted);
+
 /*
  * Waits for an event, with every signal blocked. Set-up can hang, as on a dead file server,
  * so meanwhile those that would have ended the caller's child end this process.

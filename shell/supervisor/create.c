@@ -15,21 +15,16 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-/* Before the plan, which hides the folder. Without one the command still runs, as safe as ever. */
-static void prepare_home(struct creation *creation, struct session *session)
+/* Without the account's folder the command still runs, as safe as ever. */
+static void find_home(struct creation *creation, struct session *session)
 {
     struct arena *arena = creation->arena;
-    const char *home =
-        runtime_dir_path(arena, resolve_folder(arena, "/tmp") ?: "/tmp", session->creator.uid);
-    struct error err;
 
-    if (runtime_dir_prepare(home, &err)) {
-        session->address.home = home;
-    } else if (!creation->isolated) {
+    if (creation->context->sources.known_files)
+        session->address.home =
+            runtime_dir_path(arena, resolve_folder(arena, "/tmp") ?: "/tmp", session->creator.uid);
+    else
         creation->isolated = true;
-        VEC_PUSH(arena, creation->hints,
-                 arena_printf(arena, "this command had a session of its own: %s", err.text));
-    }
 }
 
 static void name_address(struct session *session, const char *place, const char *socket)
@@ -64,9 +59,8 @@ static void give_up_address(struct session *session)
 static bool find(struct creation *creation, struct session *session, int *supervisor,
                  struct error *err)
 {
-    prepare_home(creation, session);
-    /* Stopping a unit must not end what others run, so a session that cannot leave is its own.
-     */
+    find_home(creation, session);
+    /* Stopping a unit must not end what others run, so a session that cannot leave is its own. */
     if (creation->unit.counts && !creation->isolated) {
         if (!init_link_start(&session->init, false, err))
             return false;

@@ -15,8 +15,7 @@ struct creation {
     struct callers_unit unit;
     struct context *context; /* for this call, with no plan yet */
     const struct managed_link *managed;
-    string_list *hints; /* to print if the command fails */
-    bool isolated;      /* set also where no lasting session can be had */
+    bool isolated; /* set also where no lasting session can be had */
 
     const char *id; /* of the session, if it was created; else NULL */
 };

@@ -5,6 +5,7 @@
 #include "lib/base/path.h"
 #include "lib/wire/blob.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
@@ -15,33 +16,31 @@
 
 static const char *const folders[] = {"/usr/local/bin", "/usr/bin", "/bin"};
 
-/* Returns the child's id, or 0. */
-static pid_t spawn(struct arena *arena, const char *const *argv, char *const *environment,
-                   int input, int output)
+pid_t helper_spawn(const char *path, const char *const *argv, char *const *environment,
+                   const int *descriptors, int count)
 {
     posix_spawn_file_actions_t files;
     posix_spawnattr_t attributes;
     pid_t pid = 0;
     sigset_t none;
+    int cause = 0;
 
     sigemptyset(&none);
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setsigmask(&attributes, &none);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK);
     posix_spawn_file_actions_init(&files);
-    bool ready =
-        !posix_spawn_file_actions_adddup2(&files, input, STDIN_FILENO) &&
-        !posix_spawn_file_actions_adddup2(&files, output, STDOUT_FILENO) &&
-        !posix_spawn_file_actions_addopen(&files, STDERR_FILENO, "/dev/null", O_WRONLY, 0) &&
-        !posix_spawn_file_actions_addclosefrom_np(&files, STDERR_FILENO + 1) &&
-        !posix_spawn_file_actions_addchdir_np(&files, "/");
-    for (size_t i = 0; ready && !pid && i < COUNT_OF(folders); i++)
-        if (posix_spawn(&pid, path_join(arena, folders[i], argv[0]), &files, &attributes,
-                        (char *const *)argv, environment) != 0)
-            pid = 0;
+    for (int number = 0; number < count && !cause; number++)
+        cause = descriptors[number] < 0
+                    ? posix_spawn_file_actions_addopen(&files, number, "/dev/null", O_RDWR, 0)
+                    : posix_spawn_file_actions_adddup2(&files, descriptors[number], number);
+    cause = cause ?: posix_spawn_file_actions_addclosefrom_np(&files, count);
+    cause = cause ?: posix_spawn_file_actions_addchdir_np(&files, "/");
+    cause = cause ?: posix_spawn(&pid, path, &files, &attributes, (char *const *)argv, environment);
     posix_spawn_file_actions_destroy(&files);
     posix_spawnattr_destroy(&attributes);
-    return pid;
+    errno = cause;
+    return cause ? 0 : pid;
 }
 
 /* Fills at most HELPER_OUTPUT_LIMIT + 1 bytes. */
@@ -79,7 +78,10 @@ enum helper_ending helper_run(char **output, struct arena *arena, const char *co
     if (question < 0 || lseek(question, 0, SEEK_SET) < 0 || pipe2(ends, O_CLOEXEC) < 0)
         return HELPER_UNSTARTED;
     AUTO_CLOSE int answer = ends[0];
-    pid_t pid = spawn(arena, argv, environment, question, ends[1]);
+    pid_t pid = 0;
+    for (size_t i = 0; !pid && i < COUNT_OF(folders); i++)
+        pid = helper_spawn(path_join(arena, folders[i], argv[0]), argv, environment,
+                           (int[]){question, ends[1], -1}, 3);
     io_close(&ends[1]);
     if (!pid)
         return HELPER_UNSTARTED;

@@ -3,6 +3,8 @@
 
 #include "lib/base/arena.h"
 
+#include <sys/types.h>
+
 #define HELPER_PATH "/usr/local/bin:/usr/bin:/bin"
 
 enum {
@@ -16,6 +18,14 @@ enum helper_ending {
     HELPER_LATE,
     HELPER_TOO_LONG,
 };
+
+/*
+ * Starts a program in "/", in a process session of its own. It gets just `descriptors`, numbered
+ * from 0, with /dev/null for each -1; none may be less than its place in that list. Returns its id,
+ * or 0 with errno.
+ */
+pid_t helper_spawn(const char *path, const char *const *argv, char *const *environment,
+                   const int *descriptors, int count);
 
 /*
  * A bare name is looked for in HELPER_PATH, never in PATH, which may lead into the workspace. The

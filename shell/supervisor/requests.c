@@ -1,7 +1,9 @@
 #include "shell/supervisor/requests.h"
 
 #include "lib/base/io.h"
+#include "lib/base/text.h"
 #include "lib/daemon/enrolment.h"
+#include "lib/session/processes.h"
 #include "lib/wire/authority.h"
 
 #include <errno.h>
@@ -33,6 +35,24 @@ static bool describe(struct supervisor *supervisor, int socket)
     return message_send(socket, &message, MSG_DONTWAIT);
 }
 
+/* Init reports that the session is idle only some time after the last client has left. */
+static bool has_processes(const struct supervisor *supervisor)
+{
+    const struct session *session = supervisor->session;
+    struct arena arena = {0};
+
+    if (!session->busy)
+        return false;
+    if (peers_count(&supervisor->peers, PEER_COMMAND))
+        return true;
+    pid_list processes = processes_below(&arena, session->init.pid);
+    bool found = !processes.count; /* not even the spawner: this kernel lists no children */
+    VEC_EACH (pid, &processes)
+        found = found || !text_starts_with(process_status(&arena, *pid, "Name"), "sbxsh-");
+    arena_free(&arena);
+    return found;
+}
+
 /* Whether a new session would serve the call better. Nothing is lost with an idle one. */
 static bool must_make_way(struct supervisor *supervisor, const struct call *call)
 {
@@ -45,8 +65,9 @@ static bool must_make_way(struct supervisor *supervisor, const struct call *call
     if (session->isolated || (session->proxy.kept_authority >= 0 &&
                               time(NULL) - supervisor->started > (CA_DAYS - 1) * day))
         return true;
-    return !session->busy && (strcmp(call->release, session->release) != 0 ||
-                              !attributes_allow(&session->attributes, &call->attributes));
+    return (strcmp(call->release, session->release) != 0 ||
+            !attributes_allow(&session->attributes, &call->attributes)) &&
+           !has_processes(supervisor);
 }
 
 /* Returns whether the client stays. One that is dropped with no answer tries again. */

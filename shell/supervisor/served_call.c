@@ -246,6 +246,16 @@ void served_call_report(struct served_call *served, struct message *message)
     log_divert((struct log_sink){0});
 }
 
+static void tell_of_lowered_limit(const struct served_call *served, const struct session *session)
+{
+    const char *lowered = attributes_lowered(&session->attributes, &served->call.attributes);
+
+    if (lowered)
+        log_line("this command had a lower limit on %s than its caller, as the session's first "
+                 "command had; end the session's processes, or run \"sbxctl kill %s\"",
+                 lowered, session->id);
+}
+
 void served_call_finish(struct served_call *served, struct session *session,
                         struct message *message)
 {
@@ -262,6 +272,7 @@ void served_call_finish(struct served_call *served, struct session *session,
         notes_explain(&served->notes, plan, &served->plan, errors);
         notes_explain_programs(&served->notes, plan, errors, WEXITSTATUS(status),
                                session->init.pid);
+        tell_of_lowered_limit(served, session);
     }
     log_divert((struct log_sink){0});
     recorded_call_end(&served->recorded, served->records, &status);

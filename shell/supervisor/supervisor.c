@@ -307,7 +307,6 @@ static void detach(struct session *session, const struct title *title, int creat
     if (session->listener < 0 && session->address.socket &&
         !address_claim(&session->address, &connected, &session->listener, &ignored))
         session->address.socket = NULL;
-    fcntl(session->listener, F_SETFL, O_NONBLOCK);
 }
 
 void supervisor_run(struct session *session, const struct title *title, int creator)

@@ -59,6 +59,21 @@ static void note_ports(struct supervisor *supervisor, struct arena *arena)
         }
 }
 
+/* If the host has cleared its /tmp, sbxctl must still find the processes. Ours has gone with it. */
+static void stay_listed(struct supervisor *supervisor)
+{
+    struct session *session = supervisor->session;
+
+    if (!session->address.socket || address_is_held(&session->address))
+        return;
+    int listener = address_listen_aside(&session->address, session->arena, session->id);
+    if (listener < 0)
+        return;
+    io_close(&session->listener);
+    session->listener = listener;
+    supervisor->retired = true;
+}
+
 void upkeep_review(struct supervisor *supervisor)
 {
     struct session *session = supervisor->session;
@@ -80,6 +95,7 @@ void upkeep_review(struct supervisor *supervisor)
         message_send_number(session->init.socket, INIT_CHECKED, supervisor->owed_check, -1))
         supervisor->owed_check = 0;
     note_ports(supervisor, &arena);
+    stay_listed(supervisor);
     /* A command that spoils a costly plan all the time gets at most half of our time. */
     supervisor->review_at = now + MAX(REVIEW_MS, MIN(now - began, 2 * REVIEW_MS));
     supervisor->settled_at =
@@ -125,16 +141,15 @@ static void spend_idle_time(struct supervisor *supervisor)
         session_prove(session);
 }
 
-/* Side by side, commands can hold many contexts at once, whose memory libc would keep. */
+/* libc would keep what planning has freed, and the contexts of commands that ran side by side. */
 static void return_memory(struct supervisor *supervisor)
 {
     struct session *session = supervisor->session;
 
-    if (!session->has_replanned || !session->proven ||
-        peers_count(&supervisor->peers, PEER_COMMAND))
+    if (!session->has_replanned || !session->proven)
         return;
     malloc_trim(0);
-    session->has_replanned = false;
+    session->has_replanned = peers_count(&supervisor->peers, PEER_COMMAND) > 0;
 }
 
 int upkeep_do_due(struct supervisor *supervisor)
@@ -152,9 +167,10 @@ int upkeep_do_due(struct supervisor *supervisor)
     /* A client that is on its way in or out should not have to wait for the proof. */
     if (!session->busy && (!supervisor->joins || peers_count(&supervisor->peers, PEER_COMMAND)))
         return -1;
-    if (!clock_until(supervisor->review_at))
+    if (!clock_until(supervisor->review_at)) {
         (session->busy ? upkeep_review : spend_idle_time)(supervisor);
-    return_memory(supervisor);
+        return_memory(supervisor);
+    }
     if (session->busy && clock_until(supervisor->settled_at))
         return clock_until(MIN(supervisor->review_at, supervisor->settled_at));
     if (session->busy)

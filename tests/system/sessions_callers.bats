@@ -44,8 +44,17 @@ listed() {
 
 @test "an idle session does not pass its creator's low priority and limits on" {
     nice -n 5 prlimit --nofile=300 sbxsh -c true
-    is_free() { [[ $(S 'nice; ulimit -Hn') == "$(nice; ulimit -Hn)" ]]; }
-    wait_for is_free
+    assert_equal "$(S 'nice; ulimit -Hn')" "$(nice; ulimit -Hn)"
+}
+
+@test "a command that a busy session holds to its creator's lower limits is told so if it fails" {
+    prlimit --nofile=300 sbxsh -c 'sleep 98765 &>/dev/null &'
+    run S 'ulimit -n'
+    assert_output 300
+    run S false
+    assert_output_has "lower limit on open files"
+    run prlimit --nofile=200 sbxsh -c false
+    assert_output ""
 }
 
 @test "a first and a joined command get all of their caller's many descriptors" {
@@ -60,13 +69,12 @@ listed() {
     assert_equal "$(count)" 400
 }
 
-@test "a caller that may write no file is told so" {
-    for _ in first joined; do
-        run prlimit --fsize=0 sbxsh -c true
-        assert_status 125
-        assert_output_has "File too large"
-        S true
-    done
+@test "a caller that may write no file joins a session, and is told why it cannot start one" {
+    run prlimit --fsize=0 sbxsh -c true
+    assert_status 125
+    assert_output_has "File too large"
+    S true
+    assert_equal "$(prlimit --fsize=0 sbxsh -c 'ulimit -f')" 0
 }
 
 @test "an idle session leaves a published port to others, and takes it again for its next command" {
@@ -119,8 +127,7 @@ for _ in "first", "joined":
     assert_equal "$(unusual sbxsh -c "$show")" "$(unusual bash -c "$show")"
     end_sessions
     chrt --idle 0 sbxsh -c true
-    is_usual() { [[ $(S "$show") == "$(bash -c "$show")" ]]; }
-    wait_for is_usual
+    assert_equal "$(S "$show")" "$(bash -c "$show")"
 }
 
 @test "the soft limits of a session's first command bind only that command" {

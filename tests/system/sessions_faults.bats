@@ -82,6 +82,16 @@ END
     S 'pgrep -fx "sleep 43210"'
 }
 
+@test "a busy session whose socket was cleared away can still be listed and killed" {
+    S 'nohup sleep 43210 >/dev/null 2>&1 &'
+    id=$(sbxctl sessions --json | jq -r .id)
+    rm -r "/tmp/sbxsh-$UID"
+    is_listed() { [[ $(sbxctl sessions) == *"$id"* ]]; }
+    wait_for is_listed
+    sbxctl kill "$id"
+    not pgrep -fx 'sleep 43210'
+}
+
 @test "a first command does not run if its supervisor cannot be started" {
     run strace -o /dev/null -e inject=clone:error=EAGAIN:delay_enter=300ms:when=2 sbxsh -c 'touch ran'
     assert_status 125
