@@ -3,6 +3,7 @@
 #include "lib/host/percent.h"
 
 #include <ctype.h>
+#include <limits.h>
 #include <openssl/evp.h>
 #include <string.h>
 
@@ -52,19 +53,40 @@ static char *base64_core(struct arena *arena, const char *text, size_t offset, c
     return encoded + (offset * 8 + 5) / 6;
 }
 
-static char *json_escape(struct arena *arena, const char *text, bool slashes)
-{
-    static const char plain[] = "\"\\\n\r\t/";
-    static const char escaped[] = "\"\\nrt/";
-    char *result = arena_alloc(arena, 2 * strlen(text) + 1);
+#define JSON_CONTROLS "\\\\\\ \n\\n \r\\r \t\\t "
+#define JSON_BASICS JSON_CONTROLS "\"\\\" "
+#define HTML_BASICS "&&amp; <&lt; >&gt; "
 
-    for (char *at = result; *text; text++) {
-        const char *found = *text != '/' || slashes ? strchr(plain, *text) : NULL;
-        if (found)
-            *at++ = '\\';
-        *at++ = *(found ? &escaped[found - plain] : text);
+/* How common encoders spell a text. Each word is a character, and then what stands for it. */
+static const char *const spellings[] = {
+    JSON_BASICS,
+    /* JSON, by PHP; Go and Rails; Gson; .NET */
+    JSON_BASICS "/\\/ ",
+    JSON_BASICS "&\\u0026 <\\u003c >\\u003e ",
+    JSON_BASICS "&\\u0026 <\\u003c >\\u003e '\\u0027 =\\u003d ",
+    JSON_CONTROLS "&\\u0026 <\\u003C >\\u003E '\\u0027 +\\u002B \"\\u0022 `\\u0060 ",
+    /* XML, and HTML by Python; Rails; Go's templates; Handlebars */
+    HTML_BASICS,
+    HTML_BASICS "\"&quot; '&#x27; ",
+    HTML_BASICS "\"&quot; '&#39; ",
+    HTML_BASICS "\"&#34; '&#39; +&#43; ",
+    HTML_BASICS "\"&quot; '&#x27; =&#x3D; `&#x60; ",
+};
+
+static const char *respell(struct arena *arena, const char *text, const char *spelling)
+{
+    const char *words[UCHAR_MAX + 1] = {0};
+    struct buffer result = {0};
+
+    for (; *spelling; spelling = strchr(spelling, ' ') + 1)
+        words[(unsigned char)*spelling] = spelling + 1;
+    for (; *text; text++) {
+        const char *word = words[(unsigned char)*text];
+        buffer_add(&result, word ?: text, word ? strcspn(word, " ") : 1);
     }
-    return result;
+    text = result.length ? arena_strndup(arena, result.bytes, result.length) : "";
+    buffer_clear(&result);
+    return text;
 }
 
 static char *url_escape(struct arena *arena, const char *text, const char *kept, bool lower_case)
@@ -125,8 +147,9 @@ void forms_list(swap_pairs *pairs, struct arena *arena, const struct secret *sec
         add(pairs, arena, value, placeholder, secret);
     if (!is_listed_encoded(value))
         return;
+    for (size_t i = 0; i < COUNT_OF(spellings); i++)
+        add(pairs, arena, respell(arena, value, spellings[i]), placeholder, secret);
     for (int variant = 0; variant < 2; variant++) {
-        add(pairs, arena, json_escape(arena, value, variant), placeholder, secret);
         add(pairs, arena, url_escape(arena, value, "", variant), placeholder, secret);
         add(pairs, arena, url_escape(arena, value, "/", variant), placeholder, secret);
         add_base64(pairs, arena, secret, value, alphabets[variant]);

@@ -146,6 +146,28 @@ TEST(a_secret_is_found_in_json_urls_and_base64_at_any_offset)
     }
 }
 
+TEST(a_secret_is_found_as_common_encoders_of_json_and_html_spell_it)
+{
+    static const char *const spelt[] = {
+        "k3y+\\u0026\\\"\\\\value=",          /* Go */
+        "k3y+\\u0026\\\"\\\\value\\u003d",    /* Gson */
+        "k3y\\u002B\\u0026\\u0022\\\\value=", /* .NET */
+        "k3y+&amp;\"\\value=",                /* XML */
+        "k3y+&amp;&quot;\\value=",            /* Python and Rails */
+        "k3y&#43;&amp;&#34;\\value=",         /* Go's templates */
+        "k3y+&amp;&quot;\\value&#x3D;",       /* Handlebars */
+    };
+    const struct secret secret = {.value = "k3y+&\"\\value=", .placeholder = SHOWN};
+    swap_pairs pairs = {0};
+    struct swap swap = {0};
+
+    forms_list(&pairs, unit_arena(), &secret);
+    VEC_EACH (pair, &pairs)
+        swap_add(&swap, unit_arena(), *pair);
+    for (size_t i = 0; i < COUNT_OF(spelt); i++)
+        CHECK_TEXT(swap_text(&swap, unit_arena(), spelt[i]), SHOWN);
+}
+
 /* What a discreet swap passes on of a piece that more may follow. */
 static const char *passed_of(const char *secret, const char *text)
 {
