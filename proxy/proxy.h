@@ -27,6 +27,8 @@ struct proxy {
     secret_list secrets;
 
     struct commands commands;
+    struct ledger *ledger; /* NULL if there is none */
+    bool follows_ledger;   /* it has masks, and clients to serve */
     LIST_HEAD(, dialled) dialled;
     struct event *traffic_due; /* NULL while that list is empty */
     struct approvals asking;

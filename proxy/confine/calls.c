@@ -31,6 +31,7 @@ static const int allowed[] = {
     SCMP_SYS(close),
     SCMP_SYS(dup2),
     SCMP_SYS(dup3),
+    SCMP_SYS(flock),
     /* Blobs, and the pipes that keep the certificate authority and carry tunnels. */
     SCMP_SYS(memfd_create),
     SCMP_SYS(pipe2),

@@ -19,8 +19,9 @@ enum {
 struct control {
     struct setup setup;
     struct event *authority;
-    struct event *session; /* NULL until the daemon has named one */
-    struct event *expiry;  /* of the first value that lingers */
+    struct event *session;  /* NULL until the daemon has named one */
+    struct event *expiry;   /* of the first value that lingers */
+    struct event *launcher; /* NULL without ssh keys */
     struct error *err;
     bool failed;
     bool stopped;
@@ -42,6 +43,8 @@ static void stop_serving(struct control *control)
     event_del(control->authority);
     if (control->session)
         event_del(control->session);
+    if (control->launcher)
+        event_del(control->launcher);
     signal(SIGALRM, SIG_DFL);
     alarm(DRAIN_SECONDS);
     approvals_finish(control->setup.proxy);
@@ -130,6 +133,18 @@ static void on_expiry(evutil_socket_t fd, short what, void *data)
     await_expiry(data);
 }
 
+/* A confined proxy cannot fork another launcher, but the proxy that replaces it does. */
+static void on_launcher_lost(evutil_socket_t fd, short what, void *data)
+{
+    struct control *control = data;
+
+    (void)fd;
+    (void)what;
+    error_format(control->err, ERROR_FAULT,
+                 "the process that starts ssh-agent has ended, so the proxy starts anew");
+    fail(control);
+}
+
 static bool serve(struct control *control)
 {
     struct proxy *proxy = control->setup.proxy;
@@ -141,12 +156,16 @@ static bool serve(struct control *control)
         return was_dismissed(control->err);
     control->expiry = memory_require(evtimer_new(proxy->events, on_expiry, control));
     control->authority = watch(control, control->setup.authority, on_message);
+    if (proxy->ssh.launcher > 0)
+        control->launcher = watch(control, proxy->ssh.launcher, on_launcher_lost);
     if (event_base_dispatch(proxy->events) < 0)
         control->failed = !error_set(control->err, "the proxy's event loop failed: %m");
     event_free(control->expiry);
     event_free(control->authority);
     if (control->session)
         event_free(control->session);
+    if (control->launcher)
+        event_free(control->launcher);
     setup_clear(&control->setup);
     return !control->failed;
 }

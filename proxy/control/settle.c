@@ -4,6 +4,7 @@
 #include "proxy/control/policy.h"
 #include "proxy/generation.h"
 #include "proxy/mask/history.h"
+#include "proxy/mask/ledger.h"
 #include "proxy/net/connection_table.h"
 #include "proxy/rewrite/rewriter.h"
 #include "proxy/upstream/upstream.h"
@@ -81,6 +82,22 @@ static bool follow_parents(struct settlement *settlement, struct proxy *proxy, s
     return is_current || upstream_start(proxy, err);
 }
 
+bool settle_wants_ledger(const struct settlement *settlement, const struct proxy *proxy)
+{
+    return proxy->ledger && settlement->seed && settlement->is_serving;
+}
+
+/* The values are in the ledger before any request can carry them. */
+static void follow_ledger(const struct settlement *settlement, struct proxy *proxy,
+                          const secret_list *earlier)
+{
+    secret_list known = ledger_read(proxy->ledger, generation_arena(proxy));
+
+    ledger_add(proxy->ledger, &proxy->secrets, proxy->follows_ledger ? earlier : &(secret_list){0});
+    mask_earlier_values(proxy, settlement->seed, &known);
+    proxy->follows_ledger = true;
+}
+
 static void mask(struct settlement *settlement, struct proxy *proxy, const string_list *warnings)
 {
     struct arena *arena = generation_arena(proxy);
@@ -93,6 +110,8 @@ static void mask(struct settlement *settlement, struct proxy *proxy, const strin
     VEC_EACH (warning, warnings)
         VEC_PUSH(arena, &settlement->masks.warnings, *warning);
     history_carry(&proxy->secrets, arena, &earlier);
+    if (settle_wants_ledger(settlement, proxy))
+        follow_ledger(settlement, proxy, &earlier);
     commands_sweep(&proxy->commands);
 }
 

@@ -17,6 +17,7 @@ struct settlement {
     struct batch daemon; /* has no policy when standalone */
     struct batch shell;
     const char *seed; /* NULL while no command has a placeholder */
+    bool is_serving;  /* it has had listeners */
 
     /* These carry over from one generation to the next. */
     struct trust trust;
@@ -27,6 +28,9 @@ struct settlement {
 
     struct masks masks; /* of the current generation */
 };
+
+/* Only a proxy that has clients can send a value or get one back, so no command waits for this. */
+bool settle_wants_ledger(const struct settlement *settlement, const struct proxy *proxy);
 
 /* Begins a new generation, and breaks off what it forbids. After a failure the proxy must end. */
 bool settle(struct settlement *settlement, struct proxy *proxy, struct error *err);

@@ -221,7 +221,9 @@ static bool take_serve(struct setup *setup, struct error *err)
         if (!listener_add(setup->proxy, listener->kind, listener->fd, err))
             return false;
     setup->listeners.count = 0;
-    return true;
+    setup->settlement.is_serving = true;
+    return !settle_wants_ledger(&setup->settlement, setup->proxy) || setup->proxy->follows_ledger ||
+           setup_refresh(setup, err);
 }
 
 static void close_pipe(evutil_socket_t fd, short what, void *data)

@@ -191,7 +191,7 @@ static void tick(struct commands *commands, bool changed)
             command->value = NULL;
             changed = true;
         }
-        if (!command->run && command->due && now >= command->due)
+        if (!command->run && command->due && now >= command->due && !commands->is_stopped)
             start(command);
     }
     if (changed) {
@@ -199,6 +199,25 @@ static void tick(struct commands *commands, bool changed)
         wake_waiters(commands);
     }
     set_timer(commands);
+}
+
+static void on_change(evutil_socket_t fd, short what, void *data)
+{
+    struct commands *commands = data;
+
+    (void)fd;
+    (void)what;
+    commands->is_change_due = false;
+    tick(commands, true);
+}
+
+void commands_announce_change(struct commands *commands)
+{
+    if (commands->is_change_due || commands->is_stopped)
+        return;
+    commands->is_change_due = true;
+    if (event_base_once(commands->events, -1, EV_TIMEOUT, on_change, commands, NULL) != 0)
+        memory_exhausted();
 }
 
 static void drop(struct secret_command *command)

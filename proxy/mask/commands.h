@@ -54,6 +54,7 @@ struct commands {
     LIST_HEAD(, command_waiter) waiters;
     struct event *timer;
     bool is_stopped;
+    bool is_change_due; /* see commands_announce_change */
 };
 
 /* The entry's command, which starts now if it is new or has changed. */
@@ -72,6 +73,9 @@ void commands_hurry(struct secret_command *command);
 /* Has `wake` called whenever a run ends or a command is dropped, until commands_stop_waiting. */
 void commands_wait(struct commands *commands, struct command_waiter *waiter);
 void commands_stop_waiting(struct command_waiter *waiter);
+
+/* For a change from elsewhere: has `changed` called from the event loop, and the waiters woken. */
+void commands_announce_change(struct commands *commands);
 
 /* Ends the runs, and starts no more. Values stay. */
 void commands_stop(struct commands *commands);

@@ -20,6 +20,9 @@ enum {
 
 static const char *const gh_variables[] = {"GH_TOKEN", "GITHUB_TOKEN"};
 
+/* Stands in for the entry of what auth.git and auth.gh find. */
+static const struct policy_mask login = {.origin.source = "auth"};
+
 struct masking {
     struct proxy *proxy;
     struct arena *arena;
@@ -376,16 +379,20 @@ static void mask_entry(struct masking *masking, const struct policy_mask *entry,
     mask_replaced(masking, supply, stored);
 }
 
+static bool is_git_login(const struct proxy *proxy, const struct given_value *value)
+{
+    return value->kind == VALUE_GIT && proxy->policy.auth_git.on &&
+           !strncmp(value->name, HTTPS, strlen(HTTPS));
+}
+
 static void mask_logins(struct masking *masking)
 {
-    static const struct policy_mask whole = {.origin.source = "auth"};
     const struct proxy *proxy = masking->proxy;
 
     VEC_EACH (value, &proxy->values) {
-        bool is_git = value->kind == VALUE_GIT && proxy->policy.auth_git.on &&
-                      !strncmp(value->name, HTTPS, strlen(HTTPS));
+        bool is_git = is_git_login(proxy, value);
         if (is_git || (value->kind == VALUE_GH_LOGIN && proxy->policy.auth_gh.on))
-            apply(masking, filled((struct supply){.entry = &whole,
+            apply(masking, filled((struct supply){.entry = &login,
                                                   .kind = is_git ? VALUE_GIT : VALUE_GH,
                                                   .name = arena_strdup(masking->arena, value->name),
                                                   .variant = VARIANT_LATEST + 1,
@@ -394,7 +401,7 @@ static void mask_logins(struct masking *masking)
     }
     for (size_t i = 0; proxy->policy.auth_gh.on && i < COUNT_OF(gh_variables); i++)
         mask_callers_values(
-            masking, (struct supply){.entry = &whole, .kind = VALUE_GH, .name = gh_variables[i]},
+            masking, (struct supply){.entry = &login, .kind = VALUE_GH, .name = gh_variables[i]},
             values_find(&proxy->values, VALUE_GH, gh_variables[i]));
 }
 
@@ -415,4 +422,61 @@ struct masks mask_entries(struct proxy *proxy, const char *seed, const secret_li
              "placeholder; set network.tlsTerminate to {}",
              proxy->secrets.items[0].name, proxy->secrets.items[0].source);
     return masking.masks;
+}
+
+static bool is_searched_for(const secret_list *secrets, const struct secret *old)
+{
+    VEC_EACH (secret, secrets)
+        if (!secret->indistinct && !strcmp(secret->name, old->name) &&
+            !strcmp(secret->value, old->value))
+            return true;
+    return false;
+}
+
+static void mask_earlier(struct masking *masking, const secret_list *known, struct supply supply)
+{
+    struct proxy *proxy = masking->proxy;
+    /* An account's own entry must not choose the hosts at which root's values are looked for. */
+    bool is_accounts = proxy->policy.enrolled && supply.entry->origin.scope != SCOPE_MANAGED;
+
+    VEC_EACH (old, known) {
+        if (strcmp(old->name, supply.name) != 0 || (is_accounts && !old->accounts) ||
+            is_searched_for(&proxy->secrets, old))
+            continue;
+        supply.roots = old->roots;
+        struct maker maker = {.arena = masking->arena,
+                              .seed = masking->seed,
+                              .model = describe(masking, &supply),
+                              .current = &proxy->secrets,
+                              .slot = old->slot};
+        maker.model.accounts = old->accounts;
+        maker.model.withdrawn = true;
+        maker_mask(&maker, old->value, "", NATURE_SECRET);
+        VEC_PUSH(masking->arena, &proxy->secrets, maker.made.items[0]);
+    }
+}
+
+void mask_earlier_values(struct proxy *proxy, const char *seed, const secret_list *known)
+{
+    struct masking masking = {proxy, generation_arena(proxy), seed, .masks = {{0}}};
+    const struct policy *policy = &proxy->policy;
+
+    VEC_EACH (entry, &policy->masked_variables)
+        mask_earlier(
+            &masking, known,
+            (struct supply){.entry = entry, .kind = VALUE_VARIABLE, .name = entry->target});
+    VEC_EACH (entry, &policy->masked_files)
+        mask_earlier(&masking, known,
+                     (struct supply){.entry = entry,
+                                     .kind = VALUE_FILE,
+                                     .name = proxy_mask_name(entry, masking.arena)});
+    for (size_t i = 0; policy->auth_gh.on && i < COUNT_OF(gh_variables); i++)
+        mask_earlier(&masking, known,
+                     (struct supply){.entry = &login, .kind = VALUE_GH, .name = gh_variables[i]});
+    VEC_EACH (value, &proxy->values)
+        if (is_git_login(proxy, value))
+            mask_earlier(&masking, known,
+                         (struct supply){.entry = &login,
+                                         .kind = VALUE_GIT,
+                                         .name = arena_strdup(masking.arena, value->name)});
 }

@@ -24,3 +24,6 @@ struct masks {
  */
 struct masks mask_entries(struct proxy *proxy, const char *seed, const secret_list *earlier,
                           given_values *seen);
+
+/* Adds to proxy->secrets, to be searched for at its mask's hosts, each of `known` that it lacks. */
+void mask_earlier_values(struct proxy *proxy, const char *seed, const secret_list *known);

@@ -1,6 +1,7 @@
 #include "proxy/rewrite/rotation.h"
 
 #include "proxy/generation.h"
+#include "proxy/mask/ledger.h"
 #include "proxy/rewrite/forms.h"
 #include "proxy/rewrite/inject.h"
 #include "proxy/rewrite/rewriter.h"
@@ -67,10 +68,14 @@ enum rotation_state rotation_admit(struct rotation *rotation, struct rewrite *re
                                    const struct http_message *request, struct failure *failure)
 {
     struct proxy *proxy = rewrite->proxy;
-    enum rotation_state state = ROTATION_READY;
 
-    if (!rotation->waiter.event)
+    if (!rotation->waiter.event) {
         rotation->endings = proxy->commands.endings;
+        /* The response may hold a value that another session has just sent to the host. */
+        if (proxy->follows_ledger && ledger_has_news(proxy->ledger))
+            commands_announce_change(&proxy->commands);
+    }
+    enum rotation_state state = proxy->commands.is_change_due ? ROTATION_WAITING : ROTATION_READY;
     rewrite->request = *request;
     VEC_EACH (secret, &proxy->secrets)
         if (state == ROTATION_READY && secret->lapsed && (rewrite->secure || secret->plaintext) &&

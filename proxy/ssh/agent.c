@@ -97,7 +97,7 @@ static int open_backend(struct request *request, const struct ssh_grant *grant)
     io_close(&backend->fd);
     memcpy(backend->digest, name, sizeof(backend->digest));
     if (grant->key)
-        backend->fd = ssh_launcher_connect(&proxy->ssh.launcher, index, grant, &err);
+        backend->fd = ssh_launcher_connect(proxy->ssh.launcher, index, grant, &err);
     else
         error_format(&err, ERROR_FAULT, "%s",
                      proxy->policy.enrolled ? "it has no value; ask an admin to set it"

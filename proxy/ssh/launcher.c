@@ -1,7 +1,6 @@
 #include "proxy/ssh/launcher.h"
 
 #include "lib/base/io.h"
-#include "lib/policy/encoding.h"
 #include "lib/wire/blob.h"
 #include "lib/wire/proxy.h"
 #include "proxy/ssh/openssh.h"
@@ -76,29 +75,12 @@ static _Noreturn void serve(int socket, bool enrolled)
     _exit(0);
 }
 
-/* Leaves the message where it is. Whatever is wrong with it is reported when it is taken. */
-static bool peek_policy(struct policy *policy, struct arena *arena, int authority)
+bool ssh_launcher_start(int *socket, const struct policy *policy, struct error *err)
 {
-    struct message message;
-    struct error ignored;
-
-    if (!message_receive(authority, &message, MSG_PEEK))
-        return false;
-    AUTO_CLOSE int blob = message.fd;
-    const char *text = blob_read(arena, blob, PROXY_BLOB_LIMIT, NULL);
-    return text && policy_decode(policy, arena, text, &ignored);
-}
-
-bool ssh_launcher_start(int *socket, int authority, struct error *err)
-{
-    struct arena arena = {0};
-    struct policy policy;
-    bool needed = peek_policy(&policy, &arena, authority) && policy.ssh_keys.count;
     int pair[2] = {-1, -1};
 
-    arena_free(&arena);
     *socket = -1;
-    if (!needed)
+    if (!policy->ssh_keys.count)
         return true;
     /* Without new privileges ssh-agent is not setgid, which would undo its PR_SET_PDEATHSIG. */
     bool ready = prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 && prctl(PR_SET_DUMPABLE, 0) == 0 &&
@@ -106,14 +88,14 @@ bool ssh_launcher_start(int *socket, int authority, struct error *err)
                  set_patience(pair[0], 3L * OPENSSH_PATIENCE_SECONDS);
     pid_t pid = ready ? fork() : -1;
     if (pid == 0)
-        serve(pair[1], policy.enrolled);
+        serve(pair[1], policy->enrolled);
     io_close(&pair[1]);
     *socket = pair[0];
     return pid > 0 ||
            error_set(err, "cannot start the ssh agent: %m; check the limit on processes");
 }
 
-int ssh_launcher_connect(int *launcher, unsigned index, const struct ssh_grant *grant,
+int ssh_launcher_connect(int launcher, unsigned index, const struct ssh_grant *grant,
                          struct error *err)
 {
     AUTO_CLOSE int blob = blob_make(grant->key, grant->key_length);
@@ -127,9 +109,9 @@ int ssh_launcher_connect(int *launcher, unsigned index, const struct ssh_grant *
     message_put_number(&message, index);
     message_put_text(&message, grant->destination ?: "");
     message.fd = blob;
-    if (!message_send(*launcher, &message, 0) || !message_receive(*launcher, &message, 0)) {
+    if (!message_send(launcher, &message, 0) || !message_receive(launcher, &message, 0)) {
         /* A late answer would be taken for that of the next question. */
-        io_close(launcher);
+        shutdown(launcher, SHUT_RDWR);
         error_format(err, ERROR_FAULT, "the process that starts ssh-agent does not answer");
         return -1;
     }

@@ -8,6 +8,7 @@
 #pragma once
 
 #include "lib/base/error.h"
+#include "lib/policy/policy.h"
 
 #include <stddef.h>
 
@@ -23,12 +24,13 @@ struct ssh_grant {
     size_t key_length;
 };
 
-/* Looks at the policy that waits on `authority`. Sets `socket` to -1 if none is needed. */
-bool ssh_launcher_start(int *socket, int authority, struct error *err);
+/* Sets `socket` to -1 if none is needed. Between calls it is readable only if the launcher is lost.
+ */
+bool ssh_launcher_start(int *socket, const struct policy *policy, struct error *err);
 
 /*
  * Returns a blocking connection to agent number `index`, which is started anew if it held another
- * grant; or -1. Closes `launcher` if that has failed.
+ * grant; or -1.
  */
-int ssh_launcher_connect(int *launcher, unsigned index, const struct ssh_grant *grant,
+int ssh_launcher_connect(int launcher, unsigned index, const struct ssh_grant *grant,
                          struct error *err);

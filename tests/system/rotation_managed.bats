@@ -86,6 +86,22 @@ FOR_INJ='name = "TOKEN"; injectHosts = [ "inj.test" ];'
     not as_account plain ls /run/sbxsh/replaced
 }
 
+@test "a value of root's command is kept out of responses after its proxy has died" {
+    as_root install -D -m 600 /dev/stdin /etc/sbxsh/value <<<"first-$SECRET"
+    policy "$FOR_INJ"' command = [ "/bin/cat", "/etc/sbxsh/value" ];'
+    agent_start H TOKEN
+    sends "first-$SECRET"
+    as_root tee /etc/sbxsh/value <<<"second-$SECRET" >/dev/null
+    proxy=$(pgrep --newest --uid sbxproxy)
+    as_root kill -KILL "$proxy"
+    wait_for gone "$proxy"
+    ask inj.test / >/dev/null
+    sends "second-$SECRET"
+    assert_has "$(echoed "first-$SECRET")" "200 GET /headers?$(ask token) "
+    not as_root grep -rs "$SECRET" /dev/shm /tmp/sbxsh-*
+    not as_account plain ls "/dev/shm/sbxsh-$(id -u sbxproxy)"
+}
+
 @test "a host that is taken off injectHosts gets the placeholder, and cannot send the value back" {
     policy 'name = "TOKEN"; injectHosts = [ "inj.test", "ok.test" ];'
     store TOKEN <<<"$SECRET"

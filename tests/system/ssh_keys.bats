@@ -234,6 +234,15 @@ remove_secret() { as_root sbxctl secret remove "$1"; }
     S 'pgrep -x sleep && ssh git@ok.test true'
 }
 
+@test "the keys are back for the next command when the process that starts the agents has died" {
+    keep_session
+    S 'ssh-add -l'
+    proxy=$(pgrep -nx sbxproxy)
+    kill -KILL "$(pgrep -nx sbxproxy-ssh)"
+    wait_for gone "$proxy"
+    S 'pgrep -x sleep && ssh git@ok.test true'
+}
+
 @test "an entry needs one source and one purpose, and check finds a host that is out of reach" {
     for entry in '{"hosts": ["ok.test"]}' '{"path": "~/deploy"}' \
         '{"path": "~/deploy", "sign": true, "hosts": ["ok.test"]}' \
