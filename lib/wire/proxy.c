@@ -55,3 +55,8 @@ bool proxy_send_masked(int socket, enum proxy_value kind, const char *name, cons
 {
     return send_named(socket, PROXY_MASKED, kind, name, text, text ? strlen(text) : 0);
 }
+
+bool proxy_send_seen(int socket, enum proxy_value kind, const char *name, const char *text)
+{
+    return send_named(socket, PROXY_SEEN, kind, name, text, strlen(text));
+}

@@ -27,6 +27,7 @@ enum {
     PROXY_AUTHORITY_FD = 3,
     PROXY_SESSION_FD = 4,
     PROXY_VARIABLE_LIMIT = 128 << 10, /* the kernel's own, for one variable */
+    PROXY_SEEN_LIMIT = 256,           /* callers' values that keep a placeholder of their own */
     PROXY_RUN_SECONDS = 10,           /* for one run of a secret's command */
     PROXY_FILE_LIMIT = 8 << 20,
     PROXY_BLOB_LIMIT = 64 << 20, /* a masked file may be longer than the real one */
@@ -72,6 +73,8 @@ enum proxy_message {
     PROXY_WHO,   /* the same; the answer is the client's step and its program, or "" for each */
     /* To the proxy. Text: ""; a pipe, which it closes once it has read what clients sent before. */
     PROXY_CATCH_UP,
+    /* To a proxy that replaces another, first. As PROXY_VALUE: each caller's variable so far. */
+    PROXY_SEEN,
 };
 
 /* Among values for one variable, the first kind wins. */
@@ -122,5 +125,6 @@ bool proxy_send_text(int socket, enum proxy_message type, const char *text); /* 
 bool proxy_send_encoded_policy(int socket, const char *text);
 bool proxy_send_value(int socket, enum proxy_value kind, const char *name, const void *bytes,
                       size_t length);
+bool proxy_send_seen(int socket, enum proxy_value kind, const char *name, const char *text);
 /* `text` may be NULL. */
 bool proxy_send_masked(int socket, enum proxy_value kind, const char *name, const char *text);

@@ -69,6 +69,22 @@ static bool take_value(struct batch *draft, bool is_trusted, struct message *mes
     return true;
 }
 
+/* A value's place in this list decides its placeholder, which running commands hold. */
+static bool take_seen(struct setup *setup, struct message *message, struct error *err)
+{
+    struct arena *arena = &setup->proxy->arena;
+    struct given_value value = {.kind = message_get_number(message)};
+
+    value.name = arena_strdup(arena, message_get_text(message));
+    value.bytes = blob_read(arena, message->fd, PROXY_VARIABLE_LIMIT, &value.length);
+    if (!value.bytes || !message_complete(message) ||
+        (value.kind != VALUE_VARIABLE && value.kind != VALUE_GH) ||
+        setup->settlement.seen.count == PROXY_SEEN_LIMIT)
+        return reject(message, err);
+    VEC_PUSH(arena, &setup->settlement.seen, value);
+    return true;
+}
+
 static const char *digest_answer(const struct setup *setup, struct arena *arena)
 {
     const struct masks *masks = &setup->settlement.masks;
@@ -263,6 +279,8 @@ bool setup_take(struct setup *setup, int socket, struct message *message, struct
         return take_listener(setup, message, err);
     if (message->type == PROXY_SERVE && is_shell && is_bare && is_settled)
         return take_serve(setup, err);
+    if (message->type == PROXY_SEEN && is_shell && !is_settled)
+        return take_seen(setup, message, err);
     if (message->type == PROXY_CATCH_UP && message->fd >= 0)
         return take_catch_up(setup, message);
     if (message->type != PROXY_COMMAND)

@@ -13,9 +13,8 @@
 
 enum {
     LISTED_LABELS = 8,
-    SEEN_LIMIT = 256,
-    /* The variant of a value that changes behind its placeholder, as those past that limit do. */
-    VARIANT_LATEST = SEEN_LIMIT,
+    /* The variant of a value that changes behind its placeholder, as those past the limit do. */
+    VARIANT_LATEST = PROXY_SEEN_LIMIT,
 };
 
 static const char *const gh_variables[] = {"GH_TOKEN", "GITHUB_TOKEN"};
@@ -244,7 +243,7 @@ static unsigned remember(struct masking *masking, const struct supply *supply,
             return variant;
         variant += is_variant_of(seen, supply);
     }
-    if (masking->seen->count == SEEN_LIMIT || value->length > PROXY_VARIABLE_LIMIT)
+    if (masking->seen->count == PROXY_SEEN_LIMIT || value->length > PROXY_VARIABLE_LIMIT)
         return VARIANT_LATEST;
     VEC_PUSH(&masking->proxy->arena, masking->seen, values_copy(&masking->proxy->arena, value));
     return variant;

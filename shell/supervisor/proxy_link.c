@@ -257,6 +257,16 @@ static bool send_batch(struct proxy_link *link, bool wants_answer, const char *p
     return message_send(link->control, &message, 0);
 }
 
+/* With a ticket the logins' values count among these too, in an order that only the proxy knew. */
+static bool send_seen(const struct proxy_link *link)
+{
+    VEC_EACH (value, &link->seen)
+        if (link->serial && !*link->ticket &&
+            !proxy_send_seen(link->control, value->kind, value->name, value->bytes))
+            return false;
+    return true;
+}
+
 /* A proxy that takes an authority over empties the pipe, and its answer brings a new one. */
 static bool start(struct proxy_link *link, struct error *err)
 {
@@ -264,7 +274,8 @@ static bool start(struct proxy_link *link, struct error *err)
         return error_set(err, "%s keeps ending; run the command again", link->program);
     link->may_lack_login = link->serial != 0 && *link->ticket;
     if (open_control(link, err) &&
-        (send_batch(link, link->seed != NULL, link->padded) || explain(link, err)))
+        ((send_seen(link) && send_batch(link, link->seed != NULL, link->padded)) ||
+         explain(link, err)))
         return true;
     proxy_link_stop(link);
     return false;
@@ -286,11 +297,30 @@ void proxy_link_init(struct proxy_link *link, struct arena *arena, const char *p
     }
 }
 
-static void wipe_values(struct proxy_link *link)
+static void wipe(mask_values *values)
 {
-    VEC_EACH (value, &link->real)
+    VEC_EACH (value, values)
         explicit_bzero((char *)value->bytes, value->length);
-    link->real = (mask_values){0};
+    *values = (mask_values){0};
+}
+
+static struct mask_value copy_value(struct arena *arena, struct mask_value value)
+{
+    value.name = arena_strdup(arena, value.name);
+    value.bytes = arena_strndup(arena, value.bytes, value.length);
+    return value;
+}
+
+static void remember(struct proxy_link *link, const struct mask_value *value)
+{
+    if ((value->kind != VALUE_VARIABLE && value->kind != VALUE_GH) ||
+        value->length > PROXY_VARIABLE_LIMIT || link->seen.count == PROXY_SEEN_LIMIT)
+        return;
+    VEC_EACH (seen, &link->seen)
+        if (seen->kind == value->kind && !strcmp(seen->name, value->name) &&
+            !strcmp(seen->bytes, value->bytes))
+            return;
+    VEC_PUSH(link->arena, &link->seen, copy_value(link->arena, *value));
 }
 
 static void keep_ticket(struct proxy_link *link, const char *ticket)
@@ -304,12 +334,10 @@ static void keep(struct proxy_link *link, const struct policy *policy, const mas
     mask_values copies = {0};
 
     for (size_t i = 0; real && i < real->count; i++) {
-        struct mask_value value = real->items[i];
-        value.name = arena_strdup(&arena, value.name);
-        value.bytes = arena_strndup(&arena, value.bytes, value.length);
-        VEC_PUSH(&arena, &copies, value);
+        VEC_PUSH(&arena, &copies, copy_value(&arena, real->items[i]));
+        remember(link, &real->items[i]);
     }
-    wipe_values(link);
+    wipe(&link->real);
     arena_free(&link->latest);
     link->encoded_policy = policy_encode(&arena, policy, POLICY_WITH_PASSWORDS);
     link->real = copies;
@@ -360,7 +388,8 @@ void proxy_link_forget(struct proxy_link *link)
     io_close(&link->daemon);
     io_close(&link->kept_authority);
     link->pid = 0;
-    wipe_values(link);
+    wipe(&link->real);
+    wipe(&link->seen);
 }
 
 void proxy_link_adopt(struct proxy_link *link, proxy_announcer *announce,

@@ -48,6 +48,7 @@ struct proxy_link {
     const char *resolver_file; /* where /etc/resolv.conf leads */
     const char *seed;
     char ticket[64];
+    mask_values seen; /* each value that a caller's variable has had, in order */
     int kept_authority;
     struct arena padded_arena;
     const char *padded; /* from the last PROXY_PADDED, or NULL */

@@ -41,7 +41,7 @@ setup() {
     wait_for sends "$(ask token)"
 }
 
-@test "callers with different values of a variable each send their own" {
+@test "callers with different values of a variable each send their own, also through a new proxy" {
     masks "\"envVars\": [$(variable TOKEN)]"
     TOKEN=first-$SECRET agent_start S TOKEN
     TOKEN=second-$SECRET S "$SEND https://inj.test/private/"
@@ -49,6 +49,13 @@ setup() {
     assert_equal "$(S 'echo ${TOKEN-unset}')" unset
     sends "first-$SECRET"
     assert_equal "$(TOKEN=first-$SECRET S 'echo $TOKEN')" "$(ask token)"
+
+    TOKEN=third-$SECRET S true
+    proxy=$(pgrep -nx sbxproxy)
+    kill -KILL "$proxy"
+    wait_for gone "$proxy"
+    ask inj.test / >/dev/null
+    sends "first-$SECRET"
 }
 
 @test "a value that an earlier session or one beside it held is kept out of responses" {
