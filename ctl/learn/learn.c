@@ -78,7 +78,7 @@ static void learn_line(struct suggestions *suggestions, const struct context *co
         const char *finding = line + strlen(FINDING);
         unsigned access = (unsigned)(finding[0] - '0');
         if (access < ACCESS_KINDS && finding[1] == '/')
-            learn_attempt(suggestions, context, &(struct attempt){access, finding + 1});
+            learn_attempt(suggestions, context, &(struct attempt){access, finding + 1, false});
         return;
     }
     const char *rule = strncmp(line, NOTE, strlen(NOTE))

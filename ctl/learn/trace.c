@@ -77,7 +77,7 @@ static void add(struct tracer *tracer, enum access access, const char *folder, c
         return;
     const char *kept = arena_strdup(tracer->arena, key);
     tsearch(kept, &tracer->seen, compare);
-    VEC_PUSH(tracer->arena, tracer->attempts, (struct attempt){access, kept + 1});
+    VEC_PUSH(tracer->arena, tracer->attempts, (struct attempt){access, kept + 1, false});
 }
 
 static void note(struct tracer *tracer, const struct thread *thread, const struct call *call)

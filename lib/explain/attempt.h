@@ -10,11 +10,13 @@
 struct attempt {
     enum access access;
     const char *path; /* absolute */
+    bool is_unsure;   /* the command names the path, but need not have opened it */
 };
 
 typedef VEC(struct attempt) attempt_list;
 
-/* Adds what the text reads for certain in the plan's sandbox. Looks at the host's files. */
+/* Adds the files that the text names and is sure to have reached, in the plan's sandbox. Looks at
+ * the host's files. */
 void attempts_from_text(attempt_list *attempts, struct arena *arena, const char *text,
                         const struct plan *plan);
 

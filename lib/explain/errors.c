@@ -48,6 +48,6 @@ void attempts_from_errors(attempt_list *attempts, struct arena *arena, const cha
             const char *path =
                 script_path(arena, folder, name ? name : word_before(arena, line, cause));
             if (path)
-                VEC_PUSH(arena, attempts, (struct attempt){ACCESS_READ, path});
+                VEC_PUSH(arena, attempts, (struct attempt){.access = ACCESS_READ, .path = path});
         }
 }

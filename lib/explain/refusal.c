@@ -139,7 +139,8 @@ bool refusal_find(struct refusal *refusal, struct arena *arena, const struct pla
                                 .path = path,
                                 .rule = verdict.reason,
                                 .grant = grant,
-                                .absent = grant && !blind && !exists(grant)};
+                                .absent = grant && !blind && !exists(grant),
+                                .is_unsure = attempt->is_unsure};
     return true;
 }
 
@@ -161,6 +162,11 @@ const char *refusal_note(struct arena *arena, const struct policy *policy,
     else if (refusal->yields)
         remedy =
             arena_printf(arena, "%s, who can also lift this with filesystem.unprotect", remedy);
+    if (refusal->is_unsure)
+        return arena_printf(arena,
+                            "the command names %s, and is blocked from reading it: %s; if that is "
+                            "why it failed, %s",
+                            refusal->path, refusal->rule, remedy);
     return arena_printf(arena, "blocked %s %s: %s%s%s; %s", reads ? "reading" : "writing",
                         refusal->path, refusal->rule, refusal->outcome ? "; " : "",
                         refusal->outcome ?: "", remedy);

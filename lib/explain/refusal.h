@@ -12,6 +12,7 @@ struct refusal {
     bool absent;         /* the grant is known not to exist yet, as it must */
     const char *outcome; /* see struct file_report; or NULL */
     bool yields;         /* filesystem.unprotect would allow it */
+    bool is_unsure;      /* see struct attempt */
 };
 
 enum vantage {

@@ -1,4 +1,4 @@
-/* The files that a command string would read. */
+/* The files that a command string names. */
 #include "lib/command/script.h"
 #include "lib/explain/attempt.h"
 #include "lib/plan/verdict.h"
@@ -10,11 +10,11 @@
 #define WORDY                                                                                  \
     ": true false echo printf export unset set alias declare local readonly basename dirname " \
     "exit return kill sleep expr touch mkdir rm rmdir tee chmod chown"
-/* To other programs, a word that is no absolute path may be anything. */
-#define READERS                                                                                    \
-    "cat head tail less more wc base64 xxd od strings diff cmp md5sum sha256sum source . sh bash " \
-    "cd ls cp python python3 node perl ruby"
-#define FILTERS "grep egrep rg sed awk jq" /* readers, after their first operand */
+/* These open each operand. */
+#define READERS "cat head tail less more wc base64 od strings cmp md5sum sha256sum"
+/* These open their first, and the filters their second, unless an option has another use for it. */
+#define OPENERS "source . sh bash python python3 node perl ruby cd ls cp diff xxd"
+#define FILTERS "grep egrep rg sed awk jq"
 
 struct reading {
     attempt_list *attempts;
@@ -28,12 +28,12 @@ static const char *value_of(const struct word *word)
     return word->guessed ? NULL : word->value;
 }
 
-static void add(const struct reading *reading, const char *name)
+static void add(const struct reading *reading, const char *name, bool is_sure)
 {
     const char *path = script_path(reading->arena, reading->folder, name);
 
     if (name && path && strcmp(name, "-") != 0 && !strstr(name, "://"))
-        VEC_PUSH(reading->arena, reading->attempts, (struct attempt){ACCESS_READ, path});
+        VEC_PUSH(reading->arena, reading->attempts, (struct attempt){ACCESS_READ, path, !is_sure});
 }
 
 /* For the command, that is: a note must not depend on what is hidden from it. */
@@ -50,11 +50,14 @@ static bool folder_exists(const struct reading *reading)
            verdict.allowed && stat(path, &info) == 0 && S_ISDIR(info.st_mode);
 }
 
+/* To another program, a word that is no absolute path may be anything. */
 static void add_read(const struct reading *reading, const struct simple_command *command)
 {
     const char *program = script_program(command);
     bool filters = script_is_one_of(program, FILTERS);
-    bool reads = filters || script_is_one_of(program, READERS);
+    bool reads = script_is_one_of(program, READERS);
+    bool takes_files = reads || filters || script_is_one_of(program, OPENERS);
+    bool has_options = false;
     size_t operands = 0;
 
     VEC_EACH (word, &command->words) {
@@ -62,11 +65,14 @@ static void add_read(const struct reading *reading, const struct simple_command 
         bool is_program = word == command->words.items;
         bool is_operand = !is_program && word->text[0] != '-';
         operands += is_operand;
+        has_options |= !is_program && !is_operand;
         if (!name || (filters && operands == 1))
             continue;
         const char *path = strchr(name, '=') ? strchr(name, '=') + 1 : name;
-        if (path[0] == '/' || (is_program ? strchr(path, '/') != NULL : reads && is_operand))
-            add(reading, path);
+        bool is_file = is_program ? strchr(path, '/') != NULL : is_operand && takes_files;
+        if (is_file || path[0] == '/')
+            add(reading, path,
+                is_file && path == name && (reads || (!has_options && operands <= 1U + filters)));
     }
 }
 
@@ -105,7 +111,7 @@ void attempts_from_text(attempt_list *attempts, struct arena *arena, const char 
             return;
         VEC_EACH (one, &command->redirections)
             if (one->kind == REDIRECT_READ)
-                add(&reading, value_of(&one->target));
+                add(&reading, value_of(&one->target), true);
         if (!command->wraps && !script_is_one_of(program, WORDY))
             add_read(&reading, command);
     }

@@ -61,9 +61,10 @@ static void tell(struct notes *notes, struct arena *arena, const struct refusal 
     if (string_list_has(&notes->named, refusal->path) ||
         refusal_is_ignored(notes->policy, notes->caller->command, note))
         return;
-    records_file(notes->records, notes->run, notes->step ?: notes->run,
-                 refusal->access == ACCESS_READ ? "read" : "write", refusal->path, refusal->rule,
-                 refusal->grant);
+    if (!refusal->is_unsure)
+        records_file(notes->records, notes->run, notes->step ?: notes->run,
+                     refusal->access == ACCESS_READ ? "read" : "write", refusal->path,
+                     refusal->rule, refusal->grant);
     if (notes->in_burst == NOTE_LIMIT)
         return;
     notes->in_burst++;
@@ -84,8 +85,9 @@ static bool explain(struct refusal *refusal, struct arena *arena, const struct p
                                 .path = report->path,
                                 .rule = report->reason[0] ? report->reason : "it is read-only"};
     if (!report->reason[0])
-        is_ours |= refusal_find(refusal, arena, plan,
-                                &(struct attempt){report->access, report->path}, VANTAGE_DISCREET);
+        is_ours |=
+            refusal_find(refusal, arena, plan,
+                         &(struct attempt){report->access, report->path, false}, VANTAGE_DISCREET);
     refusal->outcome = report->outcome[0] ? report->outcome : NULL;
     refusal->yields = report->yields;
     return is_ours;
@@ -234,11 +236,11 @@ void notes_explain(struct notes *notes, const struct plan *plan, const struct ca
     VEC_EACH (report, &notes->quiet)
         if (explain(&refusal, &arena, plan, report))
             tell(notes, &arena, &refusal);
-    if (notes->text)
-        attempts_from_text(&attempts, &arena, notes->text, plan);
+    attempts_from_errors(&attempts, &arena, errors, plan->folder);
     if (attempts.count > ATTEMPT_LIMIT / 2)
         attempts.count = ATTEMPT_LIMIT / 2;
-    attempts_from_errors(&attempts, &arena, errors, plan->folder);
+    if (notes->text)
+        attempts_from_text(&attempts, &arena, notes->text, plan);
     for (size_t i = 0; i < attempts.count && i < ATTEMPT_LIMIT; i++)
         if (refusal_find(&refusal, &arena, plan, &attempts.items[i], VANTAGE_DISCREET))
             tell(notes, &arena, &refusal);

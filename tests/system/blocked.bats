@@ -57,6 +57,13 @@ $REPO, and not in filesystem.allowWrite; add \"$HOME/out\" to filesystem.allowWr
     done
 }
 
+@test "a note does not claim a read where the command only names a hidden file" {
+    assert_has "$(notes 'cat ~/notes/a')" "sbxsh: blocked reading $HOME/notes/a"
+    for text in 'grep -A 3 ~/notes/a README.md' 'perl -e exit\ 1 ~/notes/a' 'git config ~/notes/a'; do
+        assert_has "$(notes "$text")" "sbxsh: the command names $HOME/notes/a, and is blocked from reading it"
+    done
+}
+
 @test "a script and a line at a prompt are told the exact path and rule" {
     printf '%s\n' 'for name in out/f repo/.mcp.json; do echo x >~/$name; done' 'echo done' >job
     run sbxsh job

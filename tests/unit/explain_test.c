@@ -12,7 +12,8 @@ static const char *show(const attempt_list *attempts)
 
     VEC_EACH (each, attempts) {
         bool ours = !strncmp(each->path, unit_folder(), length);
-        all = arena_printf(unit_arena(), "%s %c:%s%s", all, "rwmx"[each->access], ours ? "@" : "",
+        all = arena_printf(unit_arena(), "%s %c:%s%s", all,
+                           each->is_unsure ? '?' : "rwmx"[each->access], ours ? "@" : "",
                            each->path + (ours ? length : 0));
     }
     return all + (all[0] == ' ');
@@ -40,12 +41,13 @@ static const char *in_errors(const char *errors)
 TEST(redirections_and_well_known_programs_tell_what_is_read_and_nothing_of_writes)
 {
     CHECK_TEXT(in_text("x <a >>/b 2>&1 <<<c"), "r:@/a");
-    CHECK_TEXT(in_text("touch /b; mkdir /c; rm -f /e; nice grep -v a b"), "r:@/b");
+    CHECK_TEXT(in_text("touch /b; mkdir /c; rm -f /e; nice grep a b"), "r:@/b");
+    CHECK_TEXT(in_text("grep -A 3 a b; python3 c /d; head -1 e"), "?:@/a ?:@/b r:@/c ?:/d r:@/e");
 }
 
 TEST(a_word_that_may_be_no_file_or_may_not_be_reached_is_left_out)
 {
-    CHECK_TEXT(in_text("echo /a; tool .env --key=/k; cat $X/a $(x)"), "r:/k");
+    CHECK_TEXT(in_text("echo /a; tool .env --key=/k; cat $X/a $(x)"), "?:/k");
     CHECK_TEXT(in_text("make && cat /a; cat /b &"), "");
     CHECK_TEXT(in_text("nice cat /a 2>/dev/null; cat /b 2>/dev/null"), "r:/b");
     CHECK_TEXT(in_text("cd absent && cat /a"), "r:@/absent");
