@@ -33,7 +33,9 @@ struct change {
     /* The caller's own Landlock rules may forbid writing there, so the judge must not write for it.
      */
     bool is_barred;
-    long result;    /* once it has been made or has failed: 0 or a negative errno */
+    const struct git_named *named; /* git_named_above for the target, if that is known; else NULL */
+    bool counts;                   /* set by the judge: it is to be put on record */
+    long result;                   /* once it has been made or has failed: 0 or a negative errno */
     int descriptor; /* -1; with JUDGE_DONE for an open, what the caller gets. The guard closes it */
     void *memo;     /* for the judge, from before the change to after it */
 };

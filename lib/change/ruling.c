@@ -2,14 +2,19 @@
 
 #include "lib/base/io.h"
 #include "lib/base/path.h"
-#include "lib/names/git_content.h"
+#include "lib/base/text.h"
 #include "lib/names/git_nested.h"
+#include "lib/names/routes.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/statvfs.h>
+#include <unistd.h>
+
+#define REASON_ROUTE "it could lead programs outside into a sandbox's own files"
 
 struct inquiry {
     struct arena *arena;
@@ -99,6 +104,39 @@ static bool stays_in_folder(const char *link_text)
     return link_text && !strchr(link_text, '/') && link_text[0] != '.';
 }
 
+/* Of a link that is made, or that gets another name. NULL if it is not known. */
+static const char *link_text_of(const struct inquiry *inquiry, const struct entry *source)
+{
+    if (!source || !source->path)
+        return inquiry->change->link_text;
+    char *text = arena_alloc(inquiry->arena, PATH_MAX + 1);
+    return readlink(source->path, text, PATH_MAX) > 0 ? text : NULL;
+}
+
+static void judge_link(struct inquiry *inquiry, const char *path, const struct entry *source)
+{
+    const char *text = inquiry->names->guards_git ? link_text_of(inquiry, source) : "";
+
+    if ((text ? !route_is_safe(text, path_name(path)) : source != NULL) &&
+        !names_lifted(inquiry->names, path))
+        refuse(inquiry, path, REASON_ROUTE, true, false);
+}
+
+static void judge_draft(struct inquiry *inquiry, const char *path)
+{
+    if (text_starts_with(path_name(path), DRAFT_PREFIX))
+        refuse(inquiry, path, REASON_OURS, false, false);
+}
+
+/* As `git submodule add`, `git mv` and `git rm` do. A checkout takes no lock, and is refused. */
+static bool saves_submodules(const struct name_rule *rule, const char *path,
+                             const struct entry *source)
+{
+    return rule->kind == NAME_PROTECTED && !strcmp(rule->path, path) &&
+           !strcmp(path_name(path), ".gitmodules") && source && source->path &&
+           !strcmp(path_name(source->path), ".gitmodules.lock");
+}
+
 /* `from` is the path of a folder that is moved there, or NULL. */
 static void judge_git_name(struct inquiry *inquiry, const char *path, mode_t type, const char *from)
 {
@@ -117,9 +155,8 @@ static void judge_git_name(struct inquiry *inquiry, const char *path, mode_t typ
         passes = type == S_IFDIR && !from;
     } else if (name.role == GIT_MODULE) {
         passes = type != S_IFLNK || stays_in_folder(inquiry->change->link_text);
-    } else if (name.role == GIT_BACK_POINTER) {
-        passes = type == S_IFREG;
-        ruling->git = name;
+    } else if (name.role == GIT_ALTERNATES) {
+        passes = type == S_IFDIR;
     } else if (name.role != GIT_PLAIN) {
         passes = name.role == GIT_FOLDER && !carries;
     }
@@ -142,18 +179,25 @@ static void judge_putting(struct inquiry *inquiry, const struct entry *target, m
 
     /* An empty folder gives git nothing to run. */
     if (!rule && (type != S_IFDIR || from))
-        rule = git_judge_named(arena, names, path, carries);
-    if (names->guards_git && inquiry->change->link_text &&
-        git_leads_to_sessions(inquiry->change->link_text))
-        refuse(inquiry, path, "it would lead programs outside into a sandbox's own files", false,
-               false);
-    if (!strncmp(path_name(path), DRAFT_PREFIX, strlen(DRAFT_PREFIX)))
-        refuse(inquiry, path, REASON_OURS, false, false);
+        rule = inquiry->change->named && target == &inquiry->change->target
+                   ? git_named_rule(arena, names, inquiry->change->named, path, carries)
+                   : git_judge_named(arena, names, path, carries);
+    if (type == S_IFLNK)
+        judge_link(inquiry, path, source);
+    judge_draft(inquiry, path);
+    if (rule && askable && !inquiry->ruling.reason && saves_submodules(rule, path, source)) {
+        inquiry->ruling.checks = true;
+        inquiry->ruling.git =
+            (struct git_name){GIT_SUBMODULES, path, path_parent(arena, path), path, rule->reason};
+        return;
+    }
     if (rule && rule->kind == NAME_HOOKS && askable && !inquiry->ruling.reason) {
         inquiry->ruling.checks = true;
         inquiry->ruling.git = (struct git_name){GIT_HOOK, path, NULL, path, rule->reason};
     }
     apply_rule(inquiry, path, rule, askable);
+    if (type != S_IFDIR)
+        refuse(inquiry, path, git_check_hook_name(names, path), true, askable);
     judge_git_name(inquiry, path, type, from);
     if (!target->type)
         refuse(inquiry, path, git_check_marker(arena, names, path, carries, &inquiry->ruling.saves),
@@ -178,7 +222,7 @@ static void judge_touching(struct inquiry *inquiry, const struct entry *entry, b
     /* libgit2 links its lock into place, and the guard makes a copy for that. */
     if (name.role == GIT_HOOK || (links && !inquiry->ruling.checks))
         refuse(inquiry, path, name.reason, true, false);
-    else if (!links)
+    else if (!links && name.role != GIT_ALTERNATES)
         inquiry->ruling.git = name;
 }
 
@@ -201,31 +245,24 @@ static void judge_closing(struct inquiry *inquiry, const struct entry *entry)
 static void judge_rename(struct inquiry *inquiry, const struct entry *source,
                          const struct entry *target)
 {
-    if (!strncmp(path_name(source->path), DRAFT_PREFIX, strlen(DRAFT_PREFIX)))
-        refuse(inquiry, source->path, REASON_OURS, false, false);
+    judge_draft(inquiry, source->path);
     judge_putting(inquiry, target, source->type, source);
     judge_taking(inquiry, source, true);
 }
 
-bool ruling_is_private(const struct plan *plan, const char *path)
+bool step_is_scratch(const struct step *step)
 {
-    enum step_kind kind = plan_step_at(plan, path)->kind;
-
-    return kind == STEP_SCRATCH || kind == STEP_PROC || kind == STEP_TERMINALS ||
-           kind == STEP_DEVICE;
+    return step->kind == STEP_SCRATCH || step->kind == STEP_PROC || step->kind == STEP_TERMINALS ||
+           step->kind == STEP_DEVICE;
 }
 
 /* A process can still be in a writable mount that a later plan has covered. */
-static bool is_read_only(const struct plan *plan, const struct entry *entry, bool *by_mount)
+static bool is_refused_by_mount(const struct entry *entry)
 {
-    enum step_kind kind = plan_step_at(plan, entry->path)->kind;
     struct statvfs mount;
 
-    if (kind != STEP_READ && kind != STEP_FOLDER)
-        return false;
-    *by_mount =
-        entry->folder < 0 || (fstatvfs(entry->folder, &mount) == 0 && (mount.f_flag & ST_RDONLY));
-    return true;
+    return entry->folder < 0 ||
+           (fstatvfs(entry->folder, &mount) == 0 && (mount.f_flag & ST_RDONLY));
 }
 
 enum access ruling_access(const struct change *change)
@@ -260,8 +297,7 @@ static void judge_kind(struct inquiry *inquiry)
         judge_putting(inquiry, target, source->type, source);
         if (!source->path)
             break;
-        if (!strncmp(path_name(source->path), DRAFT_PREFIX, strlen(DRAFT_PREFIX)))
-            refuse(inquiry, source->path, REASON_OURS, false, false);
+        judge_draft(inquiry, source->path);
         judge_touching(inquiry, source, true);
         break;
     case CHANGE_RENAME:
@@ -279,16 +315,16 @@ struct ruling ruling_of(struct arena *arena, const struct plan *plan, const stru
 {
     struct names names = plan->names;
     struct inquiry inquiry = {arena, plan, &names, change, {.access = ruling_access(change)}};
-    bool by_mount = false;
-
     /* Neither a rename nor a link leaves its mount, so the target's tree is also the source's. */
-    if (!change->target.path || ruling_is_private(plan, change->target.path))
+    const struct step *step = change->target.path ? plan_step_at(plan, change->target.path) : NULL;
+
+    if (!step || step_is_scratch(step))
         return inquiry.ruling;
     /* No git outside enters the sandbox's own folders. */
-    names.guards_git &= !step_is_private(plan_step_at(plan, change->target.path));
-    if (!is_read_only(plan, &change->target, &by_mount))
+    names.guards_git &= !step_is_private(step);
+    if (step->kind != STEP_READ && step->kind != STEP_FOLDER)
         judge_kind(&inquiry);
-    else if (!by_mount)
+    else if (!is_refused_by_mount(&change->target))
         refuse(&inquiry, change->target.path, "", false, false);
     return inquiry.ruling;
 }

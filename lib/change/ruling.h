@@ -22,8 +22,8 @@ struct ruling {
     string_list saves; /* to be saved anew ahead of the change; see git_check_folder */
 };
 
-/* Whether the path lies in the sandbox's own /tmp or the like, where no name is protected. */
-bool ruling_is_private(const struct plan *plan, const char *path);
+/* Whether it is the sandbox's own /tmp or the like, where no name is protected. */
+bool step_is_scratch(const struct step *step);
 
 /* Of the plan, this needs only the steps and the names. */
 struct ruling ruling_of(struct arena *arena, const struct plan *plan, const struct change *change);

@@ -12,10 +12,13 @@
 enum {
     FILE_COST = 64 << 10, /* besides its size, so that empty files cannot be without number */
     HEADER_BYTES = 12,
+    MODE_AT = 24,
+    MODE_BYTES = 4,
     STAT_BYTES = 40,
     SHA1_BYTES = 20,
     SHA256_BYTES = 32,
     FLAG_EXTENDED = 0x4000,
+    FLAG_STAGE = 0x3000,
     FLAG_LENGTH = 0xfff,
 };
 
@@ -28,11 +31,17 @@ struct reader {
     const char *name; /* of the last entry */
 };
 
+struct version {
+    size_t mode;
+    size_t stage;
+    const unsigned char *object; /* the id of its content */
+};
+
 /* What is read of one index. */
 struct entries {
     string_list names;
-    const char *wanted;          /* a name, or NULL */
-    const unsigned char *object; /* the id of its content, if it is there */
+    bool wants_versions;
+    VEC(struct version) versions; /* one for each name */
 };
 
 static size_t number_at(const struct reader *reader, size_t at, size_t width)
@@ -97,11 +106,16 @@ static bool read_entries(struct entries *entries, struct reader reader, size_t h
         size_t start = reader.at;
         if (version < 2 || version > 4 || !read_entry(&reader, version, hash_bytes)) {
             names->count = before;
+            entries->versions.count = 0;
             return false;
         }
         VEC_PUSH(reader.arena, names, reader.name);
-        if (entries->wanted && !strcmp(reader.name, entries->wanted))
-            entries->object = reader.bytes + start + STAT_BYTES;
+        if (entries->wants_versions)
+            VEC_PUSH(reader.arena, &entries->versions,
+                     (struct version){number_at(&reader, start + MODE_AT, MODE_BYTES),
+                                      number_at(&reader, start + STAT_BYTES + hash_bytes, 2) &
+                                          FLAG_STAGE,
+                                      reader.bytes + start + STAT_BYTES});
     }
     return true;
 }
@@ -172,20 +186,36 @@ bool git_index_has(const struct git_index *index, const char *name, bool is_fold
     return false;
 }
 
-bool git_index_would_change(struct arena *arena, const char *folder, const char *file,
-                            const char *name)
+static bool is_same(const struct version *one, const struct version *other)
+{
+    return one->mode == other->mode && one->stage == other->stage &&
+           !memcmp(one->object, other->object, SHA1_BYTES);
+}
+
+bool git_index_changes(string_list *changed, struct arena *arena, const char *folder,
+                       const char *file)
 {
     AUTO_CLOSEDIR DIR *dir = io_opendir(AT_FDCWD, folder, 0);
-    struct entries old = {.wanted = name};
-    struct entries new = {.wanted = name};
+    struct entries old = {.wants_versions = true};
+    struct entries new = {.wants_versions = true};
     size_t budget = GIT_INDEX_BUDGET;
 
-    if (!dir)
-        return false;
-    for (struct dirent *entry; (entry = io_next_entry(dir));)
+    for (struct dirent *entry; dir && (entry = io_next_entry(dir));)
         if (is_shared(entry))
             return false;
-    return read_file(&old, arena, dirfd(dir), "index", &budget) && old.object &&
-           read_file(&new, arena, dirfd(dir), file, &budget) &&
-           (!new.object || memcmp(old.object, new.object, SHA1_BYTES) != 0);
+    if (!dir || !read_file(&old, arena, dirfd(dir), "index", &budget) ||
+        !read_file(&new, arena, dirfd(dir), file, &budget))
+        return false;
+    /* Both are in order of name, and then of stage. */
+    for (size_t i = 0, at = 0; i < old.versions.count; i++) {
+        const char *name = old.names.items[i];
+        while (at < new.versions.count && strcmp(new.names.items[at], name) < 0)
+            at++;
+        if (at < new.versions.count && !strcmp(new.names.items[at], name) &&
+            is_same(&old.versions.items[i], &new.versions.items[at]))
+            at++;
+        else
+            VEC_PUSH(arena, changed, name);
+    }
+    return true;
 }

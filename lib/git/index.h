@@ -24,8 +24,8 @@ struct git_index git_index_read(struct arena *arena, const char *folder, size_t 
 bool git_index_has(const struct git_index *index, const char *name, bool is_folder);
 
 /*
- * Whether the index `file` in `folder` would drop the entry that the folder's index has for `name`,
- * or give it another content. False if that cannot be told, as for a split index.
+ * Lists the entries of the folder's index that the index `file` beside it would drop, or give
+ * another content, mode or stage. False if that cannot be told, as for a split index.
  */
-bool git_index_would_change(struct arena *arena, const char *folder, const char *file,
-                            const char *name);
+bool git_index_changes(string_list *changed, struct arena *arena, const char *folder,
+                       const char *file);

@@ -2,7 +2,8 @@
 
 #include "lib/base/map.h"
 #include "lib/git/config.h"
-#include "lib/session/address.h"
+#include "lib/host/percent.h"
+#include "lib/names/routes.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -14,14 +15,18 @@
 
 enum value {
     ANY,
-    ADDRESS,  /* of a repository: no helper program, and nothing that reads as an option */
+    ADDRESS, /* of a repository: no helper program, and nothing that reads as an option */
+    NEVER,
     BUILT_IN, /* no "!command" */
     FALSE_ONLY,
     MODULE_TREE,
     LFS_FILTER,
 };
 
-/* Keys under any subsection. None names a program, a file of settings or a place to write. */
+/*
+ * Keys under any subsection; the first row that has a key counts. None names a program, a file of
+ * settings or a place to write.
+ */
 static const struct {
     const char *section;
     const char *keys; /* each between spaces; NULL for all */
@@ -38,11 +43,17 @@ static const struct {
     {"pack", NULL, ANY},
     {"rerere", NULL, ANY},
     {"status", NULL, ANY},
+    {"am", NULL, ANY},
+    {"apply", NULL, ANY},
+    {"blame", NULL, ANY},
+    {"grep", NULL, ANY},
+    {"i18n", NULL, ANY},
+    {"notes", NULL, ANY},
+    {"stash", NULL, ANY},
+    {"worktree", NULL, ANY},
     {"branch", " remote pushremote ", ADDRESS},
-    {"branch",
-     " merge rebase description sort autosetupmerge autosetuprebase gh-merge-base "
-     "vscode-merge-base ",
-     ANY},
+    {"branch", " mergeoptions ", NEVER}, /* -s names a program */
+    {"branch", NULL, ANY},
     {"remote", " url pushurl pushdefault ", ADDRESS},
     {"remote",
      " fetch push mirror tagopt prune prunetags promisor partialclonefilter followremotehead"
@@ -50,12 +61,13 @@ static const struct {
      ANY},
     {"submodule", " url ", ADDRESS},
     {"submodule", " update ", BUILT_IN},
-    {"submodule", " active branch ignore shallow recurse fetchjobs fetchrecursesubmodules ", ANY},
+    {"submodule", " active path branch ignore shallow recurse fetchjobs fetchrecursesubmodules ",
+     ANY},
     {"core",
      " repositoryformatversion filemode bare logallrefupdates ignorecase precomposeunicode symlinks"
      " sparsecheckout sparsecheckoutcone autocrlf eol safecrlf quotepath whitespace abbrev"
      " compression commentchar untrackedcache splitindex preloadindex commitgraph multipackindex"
-     " longpaths trustctime checkstat sharedrepository ",
+     " longpaths trustctime checkstat sharedrepository excludesfile ",
      ANY},
     {"core", " fsmonitor usebuiltinfsmonitor ", FALSE_ONLY},
     {"core", " worktree ", MODULE_TREE},
@@ -67,15 +79,17 @@ static const struct {
     {"commit", " gpgsign verbose cleanup status ", ANY},
     {"tag", " gpgsign sort forcesignannotated ", ANY},
     {"log", " date decorate follow abbrevcommit excludedecoration mailmap ", ANY},
-    {"diff", " algorithm renames renamelimit context colormoved mnemonicprefix noprefix ", ANY},
+    {"diff", " algorithm renames renamelimit context colormoved mnemonicprefix noprefix submodule ",
+     ANY},
     {"merge", " ff conflictstyle log renames renamelimit autostash ", ANY},
     {"rebase", " autosquash autostash updaterefs ", ANY},
     {"pull", " rebase ff ", ANY},
-    {"push", " default autosetupremote followtags ", ANY},
+    {"push", " default autosetupremote followtags recursesubmodules ", ANY},
     {"fetch", " prune prunetags parallel recursesubmodules writecommitgraph ", ANY},
     {"receive", " denynonfastforwards denydeletes ", ANY},
     {"gc", " auto autodetach autopacklimit ", ANY},
     {"maintenance", " auto autodetach ", ANY},
+    {"protocol", " version ", ANY},
     {"http", " postbuffer version lowspeedlimit lowspeedtime ", ANY},
     {"lfs", " repositoryformatversion access locksverify fetchinclude fetchexclude ", ANY},
     {"filter", " clean smudge process required ", LFS_FILTER},
@@ -91,37 +105,34 @@ static const char *after(const char *text, const char *prefix)
     return strncmp(text, prefix, strlen(prefix)) ? NULL : text + strlen(prefix);
 }
 
-bool git_leads_to_sessions(const char *path)
+/* git decodes "%XX" in a URL, and ssh may come back to this machine. */
+static bool may_reach_private_files(struct arena *arena, const char *address)
 {
-    for (const char *at = path; (at = strstr(at, SESSIONS_PREFIX)); at++) {
-        const char *number = at + strlen(SESSIONS_PREFIX);
-        const char *end = number + strspn(number, "0123456789");
-        if (end == number)
-            end = after(number, "layers") ?: after(number, "home") ?: number;
-        if ((at == path || at[-1] == '/') && end > number && (!*end || *end == '/'))
+    if (after(address, "https://") || after(address, "http://"))
+        return false;
+    return !route_is_safe(address, NULL) ||
+           !route_is_safe(percent_decode(arena, address, &(size_t){strlen(address)}), NULL);
+}
+
+/* A line in quotes has escapes, which git itself never writes here. */
+bool git_paths_harm(struct arena *arena, const char *text)
+{
+    char *rest = arena_strdup(arena, text);
+
+    for (const char *line; (line = strsep(&rest, "\r\n"));)
+        if (line[0] == '"' || !route_is_safe(line, NULL))
             return true;
-    }
     return false;
 }
 
-/* git decodes "%XX" in a URL, and a path with an escape in it is rare enough to refuse. */
-static bool may_reach_private_files(const char *address)
-{
-    const char *path = after(address, "file://");
-
-    if (path)
-        return strchr(path, '%') || git_leads_to_sessions(path) || strstr(path, "/proc/");
-    return git_leads_to_sessions(address) || after(address, "/proc/");
-}
-
 /* For "NAME::..." and for a scheme that it does not know, git runs git-remote-NAME. */
-static bool is_address(const char *value)
+static bool is_address(struct arena *arena, const char *value)
 {
     static const char *const schemes[] = {"https://", "http://", "ssh://",
                                           "git://",   "file://", "git+ssh://"};
     const char *end = value;
 
-    if (may_reach_private_files(value))
+    if (may_reach_private_files(arena, value))
         return false;
     for (size_t i = 0; i < COUNT_OF(schemes); i++)
         if (after(value, schemes[i]))
@@ -144,20 +155,22 @@ static bool is_module_tree(const char *value, struct git_module module)
            !strstr(value, "..");
 }
 
-static bool value_is_harmless(const struct git_setting *setting, enum value value,
-                              struct git_module module)
+static bool value_is_harmless(struct arena *arena, const struct git_setting *setting,
+                              enum value value, struct git_module module)
 {
     switch (value) {
     case ANY:
         return true;
     case ADDRESS:
-        return is_address(setting->value);
+        return is_address(arena, setting->value);
+    case NEVER:
+        return false;
     case BUILT_IN:
         return setting->value[0] != '!';
     case FALSE_ONLY:
         return !strcmp(setting->value, "false");
     case MODULE_TREE:
-        return is_module_tree(setting->value, module);
+        return route_is_safe(setting->value, NULL) && is_module_tree(setting->value, module);
     case LFS_FILTER:
         break;
     }
@@ -176,15 +189,17 @@ static bool has_word(const char *words, const char *word)
     return false;
 }
 
-static bool is_harmless(const struct git_setting *setting, struct git_module module)
+static bool is_harmless(struct arena *arena, const struct git_setting *setting,
+                        struct git_module module)
 {
     for (size_t i = 0; i < COUNT_OF(harmless); i++)
         if (!strcmp(setting->section, harmless[i].section) &&
             (!harmless[i].keys || has_word(harmless[i].keys, setting->key)))
             /* A remote with no URL has its name for one. */
             return setting->subsection[0] != '-' &&
-                   (strcmp(setting->section, "remote") != 0 || is_address(setting->subsection)) &&
-                   value_is_harmless(setting, harmless[i].value, module);
+                   (strcmp(setting->section, "remote") != 0 ||
+                    is_address(arena, setting->subsection)) &&
+                   value_is_harmless(arena, setting, harmless[i].value, module);
     return false;
 }
 
@@ -195,7 +210,7 @@ static git_settings harmful_settings(struct arena *arena, const char *text,
     git_settings harmful = {0};
 
     VEC_EACH (setting, &all)
-        if (!is_harmless(setting, module))
+        if (!is_harmless(arena, setting, module))
             VEC_PUSH(arena, &harmful, *setting);
     return harmful;
 }

@@ -11,15 +11,12 @@ struct git_module {
     const char *tree; /* a value that is known to lead to its work tree, or NULL */
 };
 
-/*
- * Whether the path goes through a name like that of the folders in which the host has a sandbox's
- * /tmp, layers or private home. No name is protected there, so git outside must not be led to them.
- */
-bool git_leads_to_sessions(const char *path);
-
 /* The first key that is added, changed or removed and is not harmless, as "core.pager"; or NULL. */
 const char *git_config_harm(struct arena *arena, const char *before, const char *text,
                             struct git_module module);
+
+/* Whether a list of paths, one on each line, has one that fails route_is_safe. */
+bool git_paths_harm(struct arena *arena, const char *text);
 
 /* A rebase's list of steps, in which each new "exec" line runs only inside a sandbox. */
 const char *git_todo_disarm(struct arena *arena, const char *before, const char *text);

@@ -6,6 +6,7 @@
 #include "lib/git/config.h"
 #include "lib/names/git_content.h"
 #include "lib/names/git_nested.h"
+#include "lib/names/routes.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -14,7 +15,7 @@
 
 #define REASON_BECOMES PROTECTED "it would make a repository of its folder"
 
-/* Each by its path below a git directory. */
+/* Each by its path below a git directory. Those directly in it come first. */
 static const struct {
     const char *parent; /* a folder in between, or NULL */
     const char *name;   /* NULL for any */
@@ -43,13 +44,9 @@ static const struct {
 
 static const char *const markers[] = {"head", "objects", "refs", "worktrees", "commondir"};
 
-static bool is_one_of(const char *name, const char *const *names, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        if (name_is(name, names[i]))
-            return true;
-    return false;
-}
+/* The hooks that git runs in a nested repository when someone asks the outer one for news. */
+static const char *const unasked_hooks[] = {"post-index-change", "reference-transaction",
+                                            "pre-auto-gc"};
 
 static bool ends_with(const char *text, const char *end)
 {
@@ -141,19 +138,26 @@ static bool fits_role(const char *path, size_t index)
 
 bool git_may_concern(const char *path)
 {
-    const char *name = path_name(path);
+    static const char *const folders[] = {"hooks",    "modules",      "worktrees", "remotes",
+                                          "branches", "rebase-merge", "sequencer"};
+    const char *name = path;
+    bool is_below = false;
 
-    for (size_t i = 0; i < COUNT_OF(roles); i++)
-        if (fits_role(path, i))
+    for (const char *at = path; (at = strchr(at, '/'));) {
+        name = ++at;
+        is_below = is_below || name_is_one_of(name, folders, COUNT_OF(folders));
+    }
+    for (size_t i = 0; i < COUNT_OF(roles) && !roles[i].parent; i++)
+        if (name_is(name, roles[i].name))
             return true;
-    return name_is(name, ".git") || is_one_of(name, markers, COUNT_OF(markers)) ||
-           find_part(path, "hooks") || find_part(path, "modules") || find_part(path, "worktrees");
+    return is_below || name_is(name, ".git") || name_is(name, "alternates") ||
+           name_is_one_of(name, markers, COUNT_OF(markers)) ||
+           name_is_one_of(name, unasked_hooks, COUNT_OF(unasked_hooks));
 }
 
 bool git_role_has_content(enum git_role role)
 {
-    return role == GIT_CONFIG || role == GIT_DOT_GIT || role == GIT_COMMONDIR || role == GIT_TODO ||
-           role == GIT_STRATEGY || role == GIT_HOOK;
+    return role != GIT_PLAIN && role != GIT_OLD_REMOTE && role != GIT_FOLDER && role != GIT_MODULE;
 }
 
 static void find_role(struct git_name *found, struct arena *arena, const struct names *names)
@@ -178,6 +182,8 @@ static void find_role(struct git_name *found, struct arena *arena, const struct 
     }
     if (name_is(name, ".git"))
         found->role = GIT_DOT_GIT;
+    else if (name_is(name, "alternates")) /* one store can name any folder for the next */
+        found->role = GIT_ALTERNATES;
     else if (is_worktree(arena, names, found->path))
         found->role = GIT_FOLDER;
     else if (directory_above(arena, names, found->path, "modules"))
@@ -192,7 +198,8 @@ struct git_name git_name_of(struct arena *arena, const struct names *names, cons
         return found;
     find_role(&found, arena, names);
     bool points = found.role == GIT_DOT_GIT || found.role == GIT_COMMONDIR ||
-                  found.role == GIT_BACK_POINTER || found.role == GIT_MODULE;
+                  found.role == GIT_BACK_POINTER || found.role == GIT_MODULE ||
+                  found.role == GIT_ALTERNATES;
     if (ends_with(path, ".lock") || ends_with(path, ".new"))
         found.file = arena_strndup(arena, path, (size_t)(strrchr(path, '.') - path));
     bool sets = found.role == GIT_CONFIG || found.role == GIT_OLD_REMOTE;
@@ -200,30 +207,6 @@ struct git_name git_name_of(struct arena *arena, const struct names *names, cons
         found.role = GIT_PLAIN;
     found.reason = points ? REASON_GIT_POINTS : sets ? REASON_GIT_OBEYS : REASON_GIT_RUNS;
     return found;
-}
-
-/*
- * A .git file may name only a worktree's or a submodule's folder in a git directory, where no
- * command can put a link, and must get there through none.
- */
-static bool is_safe_pointer(struct arena *arena, const struct names *names, const char *folder,
-                            const char *text)
-{
-    const char *target = git_pointer_parse(arena, text, "gitdir: ");
-    struct resolved found;
-
-    if (!target)
-        return false;
-    for (; !strncmp(target, "../", strlen("../")); target += strlen("../"))
-        folder = path_parent(arena, folder);
-    target = path_join(arena, folder, target);
-    /* These look different from outside. */
-    if (git_leads_to_sessions(target) || path_within(target, "/proc"))
-        return false;
-    return !strstr(target, "/..") && resolve_path(&found, arena, target) &&
-           !strcmp(found.path, target) && !names_lifted(names, target) &&
-           (is_worktree(arena, names, target) ||
-            directory_above(arena, names, path_parent(arena, target), "modules"));
 }
 
 static size_t module_depth(struct arena *arena, const struct names *names, const char *folder)
@@ -281,46 +264,12 @@ static bool is_known_hook(struct arena *arena, const struct names *names, const 
            git_hook_is_lfs(arena, name, text);
 }
 
-const char *git_check_content(struct arena *arena, const struct names *names,
-                              const struct git_name *name, const char *before, const char **text)
-{
-    bool passes = false;
-
-    switch (name->role) {
-    case GIT_CONFIG:
-        return check_config(arena, names, name->folder, before, *text);
-    case GIT_DOT_GIT:
-        passes = !strcmp(before, *text) ||
-                 is_safe_pointer(arena, names, path_parent(arena, name->path), *text);
-        break;
-    case GIT_COMMONDIR:
-        passes = is_worktree(arena, names, name->folder) && !strcmp(*text, GIT_COMMONDIR_TEXT);
-        break;
-    case GIT_TODO:
-        *text = git_todo_disarm(arena, before, *text);
-        return NULL;
-    case GIT_STRATEGY:
-        passes = !git_strategy_harms(arena, *text, name_is(path_name(name->path), "opts"));
-        break;
-    case GIT_HOOK:
-        passes = is_known_hook(arena, names, path_name(name->path), before, *text);
-        break;
-    case GIT_PLAIN:
-    case GIT_BACK_POINTER:
-    case GIT_OLD_REMOTE:
-    case GIT_FOLDER:
-    case GIT_MODULE:
-        break;
-    }
-    return passes ? NULL : name->reason;
-}
-
 /* Whether making the absent `path` would turn its folder into a git directory. */
 static bool completes(struct arena *arena, const struct names *names, const char *path)
 {
     const char *name = path_name(path);
 
-    if (!names->guards_git || !is_one_of(name, markers, COUNT_OF(markers)))
+    if (!names->guards_git || !name_is_one_of(name, markers, COUNT_OF(markers)))
         return false;
     const char *folder = path_parent(arena, path);
     /* A folder that cannot be looked into seems to have every marker, this one included. */
@@ -389,6 +338,75 @@ static const char *find_harm(struct arena *arena, const struct names *names, con
     return NULL;
 }
 
+static bool is_in_project(const struct names *names, const char *path)
+{
+    VEC_EACH (project, &names->projects)
+        if (path_within(path, *project))
+            return true;
+    return false;
+}
+
+/*
+ * A .git file may name a worktree's or a submodule's folder, or one in a project that git would run
+ * nothing from. That may be absent, as it is checked when it becomes a git directory. No link may
+ * be on the way.
+ */
+static bool is_safe_pointer(struct arena *arena, const struct names *names, const char *folder,
+                            const char *text)
+{
+    const char *target = git_pointer_parse(arena, text, "gitdir: ");
+    struct resolved found;
+
+    if (!target || !route_is_safe(target, NULL))
+        return false;
+    for (; !strncmp(target, "../", strlen("../")); target += strlen("../"))
+        folder = path_parent(arena, folder);
+    target = path_join(arena, folder, target);
+    return !strstr(target, "/..") && resolve_path(&found, arena, target) &&
+           !strcmp(found.path, target) && !names_lifted(names, target) &&
+           (is_worktree(arena, names, target) ||
+            directory_above(arena, names, path_parent(arena, target), "modules") ||
+            (is_in_project(names, target) && !find_harm(arena, names, target, &(string_list){0})));
+}
+
+const char *git_check_content(struct arena *arena, const struct names *names,
+                              const struct git_name *name, const char *before, const char **text)
+{
+    bool passes = false;
+
+    switch (name->role) {
+    case GIT_CONFIG:
+    case GIT_SUBMODULES:
+        return check_config(arena, names, name->folder, before, *text);
+    case GIT_DOT_GIT:
+        passes = !strcmp(before, *text) ||
+                 is_safe_pointer(arena, names, path_parent(arena, name->path), *text);
+        break;
+    case GIT_COMMONDIR:
+        passes = is_worktree(arena, names, name->folder) && !strcmp(*text, GIT_COMMONDIR_TEXT);
+        break;
+    case GIT_TODO:
+        *text = git_todo_disarm(arena, before, *text);
+        return NULL;
+    case GIT_STRATEGY:
+        passes = !git_strategy_harms(arena, *text, name_is(path_name(name->path), "opts"));
+        break;
+    case GIT_HOOK:
+        passes = is_known_hook(arena, names, path_name(name->path), before, *text);
+        break;
+    case GIT_BACK_POINTER:
+    case GIT_ALTERNATES:
+        passes = !git_paths_harm(arena, *text);
+        break;
+    case GIT_PLAIN:
+    case GIT_OLD_REMOTE:
+    case GIT_FOLDER:
+    case GIT_MODULE:
+        break;
+    }
+    return passes ? NULL : name->reason;
+}
+
 const char *git_check_folder(struct arena *arena, const struct names *names, const char *folder,
                              string_list *checked)
 {
@@ -409,6 +427,22 @@ const char *git_check_marker(struct arena *arena, const struct names *names, con
     if (name_is(path_name(path), "commondir") || (carries && name_is(path_name(path), "worktrees")))
         return REASON_BECOMES;
     return git_check_folder(arena, names, path_parent(arena, path), checked);
+}
+
+/*
+ * Where core.hooksPath is relative, each work tree has hooks of its own, and a command can fill a
+ * folder before it makes a work tree of it. So these names are refused in every folder.
+ */
+const char *git_check_hook_name(const struct names *names, const char *path)
+{
+    bool is_relative = names->global_hooks.count;
+
+    if (!names->guards_git ||
+        !name_is_one_of(path_name(path), unasked_hooks, COUNT_OF(unasked_hooks)))
+        return NULL;
+    VEC_EACH (rule, &names->rules)
+        is_relative |= rule->kind == NAME_HOOKS && !strstr(rule->path, "/.git/");
+    return is_relative && !names_lifted(names, path) ? REASON_GIT_RUNS : NULL;
 }
 
 bool git_is_anchored(struct arena *arena, const char *folder)
@@ -440,5 +474,7 @@ const char *git_judge_write(struct arena *arena, const struct names *names, cons
     if (name.role == GIT_HOOK || name.role == GIT_COMMONDIR || name.role == GIT_OLD_REMOTE ||
         (exists && (name.role == GIT_DOT_GIT || name.role == GIT_BACK_POINTER)))
         return name.reason;
-    return exists ? NULL : git_check_marker(arena, names, path, false, &(string_list){0});
+    return git_check_hook_name(names, path)
+               ?: exists ? NULL
+                         : git_check_marker(arena, names, path, false, &(string_list){0});
 }

@@ -30,11 +30,14 @@ enum git_role {
     GIT_TODO,     /* the steps that a rebase has left */
     GIT_STRATEGY, /* the merge strategy of a rebase or cherry-pick */
     GIT_HOOK,
-    /* The rest. */
     GIT_BACK_POINTER, /* a worktree's gitdir */
-    GIT_OLD_REMOTE,   /* in "remotes" or "branches", where git still looks for a remote's URL */
-    GIT_FOLDER,       /* holds such files, so it is neither a link nor moved there */
-    GIT_MODULE,       /* at or below "modules", where no link may lead elsewhere */
+    /* Names that are judged without their content. */
+    GIT_OLD_REMOTE, /* in "remotes" or "branches", where git still looks for a remote's URL */
+    GIT_FOLDER,     /* holds such files, so it is neither a link nor moved there */
+    GIT_MODULE,     /* at or below "modules", where no link may lead elsewhere */
+    /* Their content is checked too. The history stores these numbers, so new ones go last. */
+    GIT_ALTERNATES, /* lists the stores of other repositories, in which git outside runs too */
+    GIT_SUBMODULES, /* a project's .gitmodules, when git saves it as it does settings */
 };
 
 struct git_name {
@@ -45,7 +48,7 @@ struct git_name {
     const char *reason;
 };
 
-/* By its text alone: false if git_name_of and git_check_marker would find nothing. */
+/* By its text alone: false if git_name_of and the git_check functions would find nothing. */
 bool git_may_concern(const char *path);
 
 struct git_name git_name_of(struct arena *arena, const struct names *names, const char *path);
@@ -69,6 +72,9 @@ const char *git_check_folder(struct arena *arena, const struct names *names, con
 /* The same for the folder of the absent `path`, if to make that would complete a git directory. */
 const char *git_check_marker(struct arena *arena, const struct names *names, const char *path,
                              bool carries, string_list *checked);
+
+/* Why no file or link may have this name, wherever it is; or NULL. */
+const char *git_check_hook_name(const struct names *names, const char *path);
 
 /* Whether the folder holds a commondir, which would point elsewhere if the folder moved. */
 bool git_is_anchored(struct arena *arena, const char *folder);

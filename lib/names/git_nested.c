@@ -22,10 +22,8 @@ enum {
 struct search {
     struct arena *arena;
     const char *top; /* the work tree of the repository that is being asked */
-    const char *path;
-    bool carries;
-    size_t files; /* that have been read */
-    struct name_rule *found;
+    size_t files;    /* that have been read */
+    struct git_named named;
 };
 
 const char *git_follow_pointer(struct arena *arena, const char *folder, const char *name,
@@ -38,17 +36,7 @@ const char *git_follow_pointer(struct arena *arena, const char *folder, const ch
     return target ? path_join(arena, folder, target) : NULL;
 }
 
-static void conclude(struct search *search, struct name_rule rule)
-{
-    search->found = arena_alloc(search->arena, sizeof(rule));
-    *search->found = rule;
-}
-
-/*
- * Call it when `path` could not be read. If a command may have closed it, and could open it again
- * afterwards, then what it names is unknown and the change is refused. The chmod that opens it is
- * not.
- */
+/* Call it when `path` could not be read. */
 static void note_failure(struct search *search, const char *path)
 {
     struct resolved shut;
@@ -56,18 +44,8 @@ static void note_failure(struct search *search, const char *path)
 
     if (errno == EACCES && resolve_path(&shut, search->arena, path) &&
         shut.state != RESOLVED_ABSENT && shut.info.st_uid == geteuid() &&
-        strcmp(shut.path, search->path) != 0 && statvfs(shut.path, &mount) == 0 &&
-        !(mount.f_flag & ST_RDONLY) && !search->found)
-        conclude(search,
-                 (struct name_rule){.kind = NAME_PROTECTED,
-                                    .path = search->path,
-                                    .reason = arena_printf(search->arena, REASON_SHUT, shut.path)});
-}
-
-static bool is_reached(const struct search *search, const char *named)
-{
-    return path_within(search->path, named) ||
-           (search->carries && path_within(named, search->path));
+        statvfs(shut.path, &mount) == 0 && !(mount.f_flag & ST_RDONLY))
+        VEC_PUSH(search->arena, &search->named.shut, shut.path);
 }
 
 /* Returns where the value leads from `folder`, whether or not that exists. */
@@ -82,12 +60,11 @@ static const char *consider(struct search *search, const char *folder, const cha
     const char *parent = path_parent(search->arena, target.path);
     bool is_huskys = !strcmp(path_name(target.path), "_") && !strcmp(path_name(parent), ".husky");
     const char *whole = is_huskys ? parent : target.path;
-    if (is_reached(search, whole))
-        conclude(search,
-                 (struct name_rule){.kind = kind,
-                                    .path = whole,
-                                    .owner = path_within(whole, search->top) ? search->top : NULL,
-                                    .reason = reason});
+    VEC_PUSH(search->arena, &search->named.rules,
+             (struct name_rule){.kind = kind,
+                                .path = whole,
+                                .owner = path_within(whole, search->top) ? search->top : NULL,
+                                .reason = reason});
     return target.path;
 }
 
@@ -168,19 +145,19 @@ static void search_repository(struct search *search, const struct names *names)
         search_hooks(search, search->top, *value);
 }
 
-const struct name_rule *git_judge_named(struct arena *arena, const struct names *names,
-                                        const char *path, bool carries)
+struct git_named git_named_above(struct arena *arena, const struct names *names, const char *path)
 {
-    struct search search = {.arena = arena, .path = path, .carries = carries};
+    struct search search = {.arena = arena};
     bool is_in_project = false;
 
-    if (!names->guards_git || strstr(path, "/.git/objects/"))
-        return NULL;
+    if (!names->guards_git || strstr(path, "/.git/objects/") ||
+        names_lifted(names, path_parent(arena, path)))
+        return search.named;
     /* git opens no repository past PATH_MAX, and each folder on the way costs a copy of its path.
      */
     search.top = arena_strndup(arena, path, strnlen(path, PATH_MAX));
     /* Planning has asked the project's own repository, and those above the outermost project. */
-    while (!search.found && search.top[1]) {
+    while (search.top[1]) {
         search.top = path_parent(arena, search.top);
         bool is_project = string_list_has(&names->projects, search.top);
         if ((is_in_project && !is_project) ||
@@ -189,5 +166,34 @@ const struct name_rule *git_judge_named(struct arena *arena, const struct names 
         is_in_project = is_project;
         search_repository(&search, names);
     }
-    return search.found && !names_lifted(names, path) ? search.found : NULL;
+    return search.named;
+}
+
+const struct name_rule *git_named_rule(struct arena *arena, const struct names *names,
+                                       const struct git_named *named, const char *path,
+                                       bool carries)
+{
+    if ((!named->rules.count && !named->shut.count) || names_lifted(names, path))
+        return NULL;
+    VEC_EACH (rule, &named->rules)
+        if (path_within(path, rule->path) || (carries && path_within(rule->path, path)))
+            return rule;
+    /* What is shut may name anything. Only the chmod that opens it goes through. */
+    VEC_EACH (shut, &named->shut)
+        if (strcmp(*shut, path) != 0) {
+            struct name_rule *rule = arena_alloc(arena, sizeof(*rule));
+            *rule = (struct name_rule){.kind = NAME_PROTECTED,
+                                       .path = path,
+                                       .reason = arena_printf(arena, REASON_SHUT, *shut)};
+            return rule;
+        }
+    return NULL;
+}
+
+const struct name_rule *git_judge_named(struct arena *arena, const struct names *names,
+                                        const char *path, bool carries)
+{
+    struct git_named named = git_named_above(arena, names, path);
+
+    return git_named_rule(arena, names, &named, path, carries);
 }

@@ -7,10 +7,23 @@
 
 #include "lib/names/names.h"
 
+/* What the repositories above one path point to. It is the same for all names in a folder. */
+struct git_named {
+    name_rules rules;
+    string_list shut; /* what a command may have closed, and could open again afterwards */
+};
+
+struct git_named git_named_above(struct arena *arena, const struct names *names, const char *path);
+
 /*
  * The rule against a change to the path, or NULL. `carries` is for a link or a moved folder, which
  * can bring in names below it.
  */
+const struct name_rule *git_named_rule(struct arena *arena, const struct names *names,
+                                       const struct git_named *named, const char *path,
+                                       bool carries);
+
+/* Both of the above. */
 const struct name_rule *git_judge_named(struct arena *arena, const struct names *names,
                                         const char *path, bool carries);
 

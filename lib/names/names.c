@@ -37,7 +37,8 @@ static const struct {
 struct question {
     const struct names *names;
     const char *path;
-    bool folds; /* case is ignored */
+    bool folds;     /* case is ignored */
+    size_t nearest; /* the rule at or above the path, as in `parent`; only `judge` needs it */
 };
 
 static int lower(unsigned char letter)
@@ -70,17 +71,31 @@ static char *fold(struct arena *arena, const char *path)
     return folded;
 }
 
+/* Every change asks this of each part of its path many times, and the first letter mostly tells. */
 bool name_is(const char *part, const char *name)
 {
     while (*part && *part != '/') {
         char folded[sizeof("ss")];
         char *end = folded;
+        if (!(*part & 0x80)) {
+            if (lower((unsigned char)*part++) != *name++)
+                return false;
+            continue;
+        }
         part += fold_one(&end, part);
         for (const char *letter = folded; letter < end; letter++)
             if (*letter != *name++)
                 return false;
     }
     return !*name;
+}
+
+bool name_is_one_of(const char *part, const char *const *names, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (name_is(part, names[i]))
+            return true;
+    return false;
 }
 
 static int rank(char letter)
@@ -157,6 +172,11 @@ static size_t search(const name_rules *rules, const char *path)
             high = middle;
     }
     return low;
+}
+
+static size_t nearest_to(const struct names *names, const char *path)
+{
+    return climb(&names->rules, search(&names->rules, path), path);
 }
 
 static const char *next_part(const char *path)
@@ -249,14 +269,14 @@ bool name_rule_yields(const struct name_rule *rule)
     return rule->kind != NAME_DENIED && rule->kind != NAME_PINNED;
 }
 
-static bool lifts(const struct name_rule *rule)
+static bool makes_room(const struct name_rule *rule)
 {
-    return rule->kind == NAME_LIFTED;
+    return rule->kind == NAME_OPEN || rule->kind == NAME_LIFTED;
 }
 
 static bool restricts(const struct name_rule *rule)
 {
-    return rule->kind != NAME_OPEN && rule->kind != NAME_LIFTED;
+    return !makes_room(rule);
 }
 
 static bool is_denial(const struct name_rule *rule)
@@ -268,10 +288,10 @@ bool names_lifted(const struct names *names, const char *path)
 {
     const name_rules *rules = &names->rules;
 
-    for (size_t i = climb(rules, search(rules, path), path); i; i = rules->items[i - 1].parent)
+    for (size_t i = nearest_to(names, path); i; i = rules->items[i - 1].parent)
         if (rules->items[i - 1].kind == NAME_LIFTED && path_within(path, rules->items[i - 1].path))
             return true;
-    return find_pattern(&(struct question){names, path, false}, NAME_LIFTED);
+    return find_pattern(&(struct question){.names = names, .path = path}, NAME_LIFTED);
 }
 
 /* rsync saves NAME by way of ".NAME.XXXXXX". */
@@ -312,8 +332,7 @@ static const struct name_rule *judge(const struct question *question, enum name_
     const struct name_rule *firm = find_pattern(question, NAME_DENIED);
     const struct name_rule *nearest = NULL;
 
-    for (size_t i = climb(rules, search(rules, path), path); i && !firm;
-         i = rules->items[i - 1].parent) {
+    for (size_t i = question->nearest; i && !firm; i = rules->items[i - 1].parent) {
         const struct name_rule *rule = &rules->items[i - 1];
         const char *rest = rest_of(path, rule->path, question->folds);
         if (!rest || !applies(rule, rest, action))
@@ -331,7 +350,7 @@ static const struct name_rule *judge(const struct question *question, enum name_
     if (firm || !nearest || nearest->kind == NAME_OPEN || names_lifted(question->names, path))
         return firm;
     /* An empty folder does nothing, and is needed on the way to what may be written in it. */
-    if (action == NAME_FOLDER && (question->names->asks || find_below(question, lifts)))
+    if (action == NAME_FOLDER && (question->names->asks || find_below(question, makes_room)))
         return NULL;
     return nearest;
 }
@@ -392,15 +411,16 @@ static const char *fold_if_needed(struct arena *arena, const char *path)
 const struct name_rule *names_judge(const struct names *names, const char *path,
                                     enum name_action action)
 {
-    const struct name_rule *rule = judge(&(struct question){names, path, false}, action);
+    size_t nearest = nearest_to(names, path);
+    const struct name_rule *rule = judge(&(struct question){names, path, false, nearest}, action);
     struct arena arena = {0};
 
     if (rule)
         return rule;
     const char *folded = fold_if_needed(&arena, path);
-    rule = judge(&(struct question){names, path, true}, action);
+    rule = judge(&(struct question){names, path, true, nearest}, action);
     if (!rule && folded != path)
-        rule = judge(&(struct question){names, folded, true}, action);
+        rule = judge(&(struct question){names, folded, true, nearest_to(names, folded)}, action);
     if (rule && !may_ignore_case(&arena, path))
         rule = NULL;
     arena_free(&arena);
@@ -411,8 +431,8 @@ bool names_reach_below(const struct names *names, const char *folder)
 {
     struct arena arena = {0};
     bool reaches =
-        find_below(&(struct question){names, folder, true}, restricts) ||
-        find_below(&(struct question){names, fold_if_needed(&arena, folder), true}, restricts);
+        find_below(&(struct question){names, folder, true, 0}, restricts) ||
+        find_below(&(struct question){names, fold_if_needed(&arena, folder), true, 0}, restricts);
 
     arena_free(&arena);
     VEC_EACH (rule, &names->patterns) {

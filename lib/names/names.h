@@ -31,7 +31,8 @@ struct name_rule {
 
 typedef VEC(struct name_rule) name_rules;
 
-/* A file that git tracks and commands cannot read. git inside must leave its entry as it is. */
+/* A hidden file that git tracks, or a hidden folder of such. git inside must leave their entries.
+ */
 struct name_tracked {
     const char *folder; /* the git directory, which holds the index */
     const char *name;   /* in the index */
@@ -83,6 +84,8 @@ bool name_rule_yields(const struct name_rule *rule);
 
 /* Whether `part`, up to its first slash, is `name` where case is ignored. That is in lower case. */
 bool name_is(const char *part, const char *name);
+
+bool name_is_one_of(const char *part, const char *const *names, size_t count);
 
 /* For a path below a folder of hooks. In a folder such as pre-commit.d, a hook may run any file. */
 bool name_is_sample(const char *name);

@@ -19,6 +19,8 @@ enum {
     DEFERRED_LIMIT = 256,
 };
 
+#define REASON_HIDDEN "it is hidden, and what git tracks of it cannot be changed from inside"
+
 /* A protected file that git believes it has removed or written. */
 struct deferred {
     const char *path;
@@ -29,14 +31,16 @@ struct deferred {
 struct transaction {
     LIST_ENTRY(transaction) link;
     pid_t process;
-    int pidfd;
-    const char *lock;   /* NULL for `git apply` */
-    const char *folder; /* that holds the lock */
+    pid_t stash;        /* for `git clean`, the `git stash` that runs it; else 0 */
+    int pidfd;          /* of that, or else of the process */
+    const char *lock;   /* NULL for `git apply` and `git clean` */
+    const char *folder; /* that holds the lock, or else the files */
     string_list fresh;  /* the empty work trees, if there is no index yet */
     pid_t worker;       /* the last process that was found to help it, and the last that did not */
     pid_t stranger;
     struct git_journal journal;
     VEC(struct deferred) deferred;
+    const char *spared; /* the first hidden file that git believes it has changed, or NULL */
     bool doomed;
     struct file_report refusal; /* the first, if it is doomed */
 };
@@ -46,13 +50,33 @@ static bool makes(const struct change *change, const char *name)
     return change->kind == CHANGE_MAKE && !strcmp(change->target.name, name);
 }
 
+static pid_t stash_behind(const struct process_table *processes, pid_t process)
+{
+    pid_t parent =
+        process_is(processes, process, "git", "clean") ? process_parent(processes, process) : 0;
+
+    return parent && process_is(processes, parent, "git", "stash") ? parent : 0;
+}
+
+static bool works_without_lock(const struct process_table *processes, pid_t process)
+{
+    struct arena arena = {0};
+    string_list arguments = process_arguments(&arena, processes, process);
+    bool does = arguments.count && !strcmp(arguments.items[0], "git") &&
+                (string_list_has(&arguments, "apply") ||
+                 (string_list_has(&arguments, "clean") && stash_behind(processes, process)));
+
+    arena_free(&arena);
+    return does;
+}
+
 bool rollback_is_due(struct judge *judge, const struct change *change, bool *applies)
 {
     _Atomic pid_t *known = &judge->known[change->process % JUDGE_KNOWN_PROCESSES];
 
     *applies = *known != change->process &&
                atomic_exchange(known, change->process) != change->process &&
-               process_is(judge->processes, change->process, "git", "apply");
+               works_without_lock(judge->processes, change->process);
     return *applies || makes(change, "index.lock") || makes(change, ".git");
 }
 
@@ -134,13 +158,17 @@ void rollback_begin(struct judge *judge, const struct change *change, bool appli
         return;
     if (transaction)
         finish(judge, transaction);
-    AUTO_CLOSE int pidfd = judge->busy < TRANSACTION_LIMIT ? pidfd_open(change->process, 0) : -1;
+    pid_t stash = applies ? stash_behind(judge->processes, change->process) : 0;
+    AUTO_CLOSE int pidfd =
+        judge->busy < TRANSACTION_LIMIT ? pidfd_open(stash ?: change->process, 0) : -1;
     if (pidfd < 0 || !(transaction = malloc(sizeof(*transaction))))
         return;
     *transaction = (struct transaction){
-        .process = change->process, .pidfd = io_take(&pidfd), .journal.spill = -1};
+        .process = change->process, .stash = stash, .pidfd = io_take(&pidfd), .journal.spill = -1};
     struct arena *arena = &transaction->journal.arena;
-    transaction->folder = path_parent(arena, change->target.path);
+    transaction->folder =
+        applies ? arena_strdup(arena, plan_step_at(&judge->plan, change->target.path)->path)
+                : path_parent(arena, change->target.path);
     if (!applies)
         transaction->lock = arena_strdup(arena, change->target.path);
     if (!applies && faccessat(change->target.folder, "index", F_OK, 0) < 0)
@@ -188,6 +216,48 @@ bool rollback_is_first(const struct transaction *transaction, const struct rulin
            rollback_covers(transaction, ruling->path);
 }
 
+static bool replaces_file(const struct change *change)
+{
+    return change->kind == CHANGE_REMOVE ||
+           (change->kind == CHANGE_MAKE && (change->flags & O_ACCMODE));
+}
+
+/* For a change that makes a file: gives git one in memory, and returns ours or -1. */
+static int stand_in(const struct judge *judge, struct change *change)
+{
+    return held_stand_in(judge, change,
+                         (struct content){"", change->mode & ~change->umask & ACCESSPERMS});
+}
+
+/* The work tree that goes with the index, if a file that it tracks is hidden; else NULL. */
+static const char *tree_with_hidden(struct arena *arena, const struct names *names,
+                                    const struct transaction *transaction)
+{
+    VEC_EACH (file, &names->tracked)
+        if (transaction->lock && !strcmp(file->folder, transaction->folder))
+            return arena_strndup(arena, file->path, strlen(file->path) - strlen(file->name) - 1);
+    return NULL;
+}
+
+bool rollback_spare_hidden(struct judge *judge, struct transaction *transaction,
+                           struct change *change)
+{
+    struct arena *arena = &transaction->journal.arena;
+    const char *path = change->target.path;
+
+    if (!judge->plan.names.tracked.count || !replaces_file(change) ||
+        plan_step_at(&judge->plan, path)->kind != STEP_BLANK ||
+        !rollback_covers(transaction, path) ||
+        !tree_with_hidden(arena, &judge->plan.names, transaction))
+        return false;
+    AUTO_CLOSE int copy = change->kind == CHANGE_MAKE ? stand_in(judge, change) : -1;
+    if (change->kind == CHANGE_MAKE && copy < 0)
+        return false;
+    transaction->spared = transaction->spared ?: arena_strdup(arena, path);
+    change->result = 0;
+    return true;
+}
+
 bool rollback_defer(struct judge *judge, struct transaction *transaction, struct change *change,
                     const struct ruling *ruling)
 {
@@ -196,11 +266,9 @@ bool rollback_defer(struct judge *judge, struct transaction *transaction, struct
     struct deferred *found = NULL;
 
     if (!transaction->lock || !ruling->askable || !rollback_covers(transaction, ruling->path) ||
-        !(removes || (change->kind == CHANGE_MAKE && (change->flags & O_ACCMODE))) ||
-        transaction->deferred.count == DEFERRED_LIMIT)
+        !replaces_file(change) || transaction->deferred.count == DEFERRED_LIMIT)
         return false;
-    struct content empty = {"", change->mode & ~change->umask & ACCESSPERMS};
-    int copy = removes ? -1 : held_stand_in(judge, change, empty);
+    int copy = removes ? -1 : stand_in(judge, change);
     if (!removes && copy < 0)
         return false;
     VEC_EACH (deferred, &transaction->deferred)
@@ -222,7 +290,7 @@ bool rollback_has_deferred(const struct judge *judge, pid_t process)
 {
     const struct transaction *transaction = find_own(judge, process);
 
-    return transaction && transaction->deferred.count;
+    return transaction && (transaction->deferred.count || transaction->spared);
 }
 
 long rollback_record(struct transaction *transaction, const struct change *change)
@@ -253,17 +321,45 @@ static void doom(struct transaction *transaction, struct file_report report)
     transaction->doomed = true;
 }
 
+/* That of the `git clean` that the same `git stash` has run before, or NULL. */
+static struct transaction *find_cleaning(const struct judge *judge, const struct transaction *reset)
+{
+    for (struct transaction *each = LIST_FIRST(&judge->transactions); each;
+         each = LIST_NEXT(each, link))
+        if (each->stash && each != reset &&
+            each->stash == process_parent(judge->processes, reset->process))
+            return each;
+    return NULL;
+}
+
+/* A rebase or a series of picks keeps the commits that it has made so far. */
+static bool is_one_step(struct transaction *transaction)
+{
+    static const char *const states[] = {"rebase-merge", "rebase-apply", "sequencer"};
+
+    for (size_t i = 0; transaction->lock && i < COUNT_OF(states); i++)
+        if (access(path_join(&transaction->journal.arena, transaction->folder, states[i]), F_OK) ==
+            0)
+            return true;
+    return false;
+}
+
 static void undo(struct judge *judge, struct transaction *transaction, const struct change *change)
 {
     struct client client = client_of(judge->processes, transaction->process);
+    struct transaction *cleaning = find_cleaning(judge, transaction);
     struct file_report report = transaction->refusal;
     bool whole =
         git_journal_undo(&transaction->journal, &judge->plan, change->kind == CHANGE_RENAME);
 
+    if (cleaning)
+        whole &= git_journal_undo(&cleaning->journal, &judge->plan, false);
     report.kind = REPORT_LOUD;
-    report.outcome = whole ? "git has stopped, and the work tree is as it was"
-                           : "git has stopped, and not all of its changes could be taken back: "
-                             "see git status";
+    report.outcome =
+        !whole ? "git has stopped, and not all of its changes could be taken back: see git status"
+        : is_one_step(transaction)
+            ? "git has stopped, and the work tree is as it was before this step: see git status"
+            : "git has stopped, and the work tree is as it was";
     client_report(&client, &report, -1);
     client_close(&client);
 }
@@ -271,9 +367,9 @@ static void undo(struct judge *judge, struct transaction *transaction, const str
 bool rollback_refuse(struct judge *judge, struct transaction *transaction,
                      const struct change *change, struct file_report report)
 {
-    /* git tries to remove each folder that it may have emptied. */
+    /* git tries to remove each folder that it may have emptied. Only `git clean` minds. */
     if (!rollback_covers(transaction, change->target.path) ||
-        (change->kind == CHANGE_REMOVE && change->target.type == S_IFDIR))
+        (change->kind == CHANGE_REMOVE && change->target.type == S_IFDIR && !transaction->stash))
         return false;
     bool is_first = !transaction->doomed;
     doom(transaction, report);
@@ -320,17 +416,31 @@ static edit_list gather(struct arena *arena, struct transaction *transaction,
 }
 
 /* git inside cannot read a hidden file, so a new entry for it is never what someone meant. */
-static void check_hidden(struct arena *arena, const struct names *names,
-                         struct transaction *transaction)
+static void check_hidden(struct arena *arena, const struct plan *plan,
+                         struct transaction *transaction, bool commits)
 {
-    VEC_EACH (file, &names->tracked)
-        if (!transaction->doomed && !strcmp(file->folder, transaction->folder) &&
-            git_index_would_change(arena, file->folder, "index.lock", file->name))
-            doom(transaction,
-                 (struct file_report){.access = ACCESS_WRITE,
-                                      .path = file->path,
-                                      .reason = "it is hidden, and what git tracks of it cannot "
-                                                "be changed from inside"});
+    const char *tree = tree_with_hidden(arena, &plan->names, transaction);
+    string_list changed = {0};
+    bool is_known =
+        tree && commits && git_index_changes(&changed, arena, transaction->folder, "index.lock");
+    const char *path = is_known ? NULL : transaction->spared;
+
+    for (size_t i = 0; i < changed.count && !path; i++) {
+        const char *each = path_join(arena, tree, changed.items[i]);
+        enum step_kind kind = plan_step_at(plan, each)->kind;
+        path = kind == STEP_BLANK || kind == STEP_HIDE ? each : NULL;
+    }
+    if (path)
+        doom(transaction,
+             (struct file_report){.access = ACCESS_WRITE, .path = path, .reason = REASON_HIDDEN});
+}
+
+static void fail_call(const struct judge *judge, pid_t process)
+{
+    struct client client = client_of(judge->processes, process);
+
+    client_fail(&client);
+    client_close(&client);
 }
 
 long rollback_end(struct judge *judge, struct transaction *transaction, const struct change *change)
@@ -339,10 +449,12 @@ long rollback_end(struct judge *judge, struct transaction *transaction, const st
     struct file_report first = {0};
     bool commits = change->kind == CHANGE_RENAME;
     bool changes = gather(&arena, transaction, &first).count;
+    /* With --source it leaves the index alone, so it drops the lock though it has succeeded. */
+    bool restores = !commits && (changes || transaction->spared || transaction->doomed) &&
+                    process_is(judge->processes, change->process, "git", "restore");
 
-    if (commits)
-        check_hidden(&arena, &judge->plan.names, transaction);
-    if (changes && !(commits && judge->plan.names.asks))
+    check_hidden(&arena, &judge->plan, transaction, commits);
+    if (changes && !((commits || restores) && judge->plan.names.asks))
         doom(transaction, first);
     arena_free(&arena);
     bool doomed = transaction->doomed;
@@ -352,6 +464,11 @@ long rollback_end(struct judge *judge, struct transaction *transaction, const st
     }
     if (doomed)
         undo(judge, transaction, change);
+    if (doomed && restores)
+        fail_call(judge, change->process);
+    struct transaction *cleaning = find_cleaning(judge, transaction);
+    if (cleaning)
+        finish(judge, cleaning);
     finish(judge, transaction);
     return doomed && commits ? -EROFS : 0;
 }

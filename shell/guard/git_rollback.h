@@ -12,6 +12,12 @@
  * `git apply` takes no lock, and removes every old file before it writes the first new one. Its
  * journal is played back at the first refusal, and its later changes fail.
  *
+ * `git stash -u` has `git clean` remove the untracked files, with no lock, before `git reset` takes
+ * one. So that journal is kept until the reset has ended.
+ *
+ * A hidden tracked file looks changed, so git rewrites it with what the index has. It is told that
+ * it has done so, and fails in the end only if the file's entry would change.
+ *
  * None of this is trusted: each step back is ruled on like a command's change.
  * All but rollback_is_due and rollback_ask need judge->lock and the rules.
  */
@@ -49,6 +55,10 @@ long rollback_ask(struct judge *judge, const struct change *change, struct trap 
 
 /* Whether the refusal is lifted: the first checkout into an empty folder brings its own names. */
 bool rollback_is_first(const struct transaction *transaction, const struct ruling *ruling);
+
+/* Answers git's attempt to remove or rewrite a hidden tracked file, if that is what this is. */
+bool rollback_spare_hidden(struct judge *judge, struct transaction *transaction,
+                           struct change *change);
 
 /* Puts off a refused change and answers it, if it can. */
 bool rollback_defer(struct judge *judge, struct transaction *transaction, struct change *change,

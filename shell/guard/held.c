@@ -232,7 +232,9 @@ static bool open_real(struct held *held, const struct change *change)
     /* git reads these right after they are written, with no change in between. */
     if (held->git.role == GIT_COMMONDIR)
         return overwrite(held->real, GIT_COMMONDIR_TEXT, strlen(GIT_COMMONDIR_TEXT));
-    if (!is_lock(held) && (held->git.role == GIT_TODO || !strcmp(change->target.name, "config")))
+    if (!is_lock(held) &&
+        (held->git.role == GIT_TODO || held->git.role == GIT_ALTERNATES ||
+         held->git.role == GIT_BACK_POINTER || !strcmp(change->target.name, "config")))
         fcntl(held->real, F_SETLEASE, F_WRLCK);
     return true;
 }

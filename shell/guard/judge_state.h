@@ -1,8 +1,9 @@
-/* What the parts of the judge share: judge.c, held.c and git_rollback.c. */
+/* What the parts of the judge share: judge.c, judge_review.c, held.c and git_rollback.c. */
 #pragma once
 
 #include "lib/plan/plan.h"
 #include "shell/guard/caller.h"
+#include "shell/guard/git_cache.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -35,4 +36,5 @@ struct judge {
     unsigned reports; /* about that process */
 
     _Atomic pid_t known[JUDGE_KNOWN_PROCESSES]; /* each has been asked whether it is `git apply` */
+    struct git_cache folders;
 };

@@ -253,6 +253,39 @@ add_submodule() {
     assert_equal "$(git status --porcelain; git worktree list | wc -l)" 1
 }
 
+@test "a submodule can be added, moved and removed, but given no command" {
+    make_repo "$OUTSIDE/library"
+    git config --global protocol.file.allow always
+    run S 'set -e; git submodule --quiet add -b main $0 one; git commit -qm Add; git mv one two
+        git commit -qm Move; git config -f .gitmodules submodule.one.path' "$OUTSIDE/library"
+    assert_success
+    assert_output two
+    for way in 'git config -f .gitmodules submodule.one.update !x' 'echo >>.gitmodules' \
+        'git config -f .gitmodules submodule.one.url ext::x'; do
+        run S "$way"
+        assert_failure
+        assert_output_has "sbxsh: blocked writing $REPO/.gitmodules"
+    done
+    S 'git rm -q two && git commit -qm Remove'
+    assert_equal "$(git status --porcelain; cat .gitmodules)" ""
+}
+
+@test "a git directory can be kept apart, but a new pointer leads to none with hooks" {
+    S 'git init -q --separate-git-dir one.git one && git clone -q --separate-git-dir two.git . two
+        git -C one commit -qm First --allow-empty'
+    git -C two fsck --no-dangling
+    touch one.git/hooks/pre-commit
+    S 'mkdir three && echo gitdir: ../two.git >three/.git'
+    not S 'mkdir four && echo gitdir: ../one.git >four/.git'
+    refute_exists four/.git
+}
+
+@test "a worktree can be made in .claude/worktrees where .claude is absent" {
+    S 'git worktree add -q .claude/worktrees/task && ! touch .claude/settings.json 2>/dev/null
+        git worktree remove .claude/worktrees/task && rmdir -p .claude/worktrees'
+    refute_exists .claude
+}
+
 @test "a repository that a command makes and stages gets nothing run by git outside" {
     evil='printf "[core]\nfsmonitor = touch $0/ran\n"'
     S 'git init -q n && git -C n commit -qm Empty --allow-empty && git add n 2>/dev/null'

@@ -23,6 +23,52 @@ refused() {
     done
 }
 
+@test "no chain of links, and no pointer, leads git outside through /proc" {
+    S 'ln -s / top && ln -s /proc proc && ln -s /proc/self/fd fd && ln -s ../proc/self/mounts mtab
+        git worktree add -q tree && mkdir n'
+    for way in 'ln -s top/proc/7/root/tmp/r link' 'ln -s proc p' 'ln -s proc/7 p' 'ln -s fd/../../7 p' \
+        'ln -s /proc/sys p' 'mv proc p' 'ln fd p' 'git remote add a ../../../..//proc/7/cwd' \
+        'git remote add a localhost:/proc/7/cwd' 'echo gitdir: ../proc/7/cwd >n/.git' \
+        'cp /bin/bash git; ./git -c "echo /proc/7/cwd/.git >.git/worktrees/tree/gitdir"'; do
+        refused "$way"
+    done
+    git worktree remove tree
+}
+
+@test "a clone may borrow objects, but not from the sandbox's own folders" {
+    S 'git clone -q --shared . shared && git clone -q --reference . . other && git init -q n
+        echo $PWD/.git/objects >n/.git/objects/info/alternates && git -C n cat-file -e $0' "$(git rev-parse HEAD)"
+    git -C shared fsck --no-dangling
+    for store in "/tmp/sbxsh-$UID/a/tmp/r/objects" /proc/7/cwd/objects '"/\160roc/7/cwd/objects"'; do
+        for way in 'echo $0 >>n/.git/objects/info/alternates' 'mkdir -p any; echo $0 >any/alternates' \
+            'echo $0 >new; mv new .git/objects/info/alternates'; do
+            refused "$way" "$store"
+        done
+    done
+    refused 'ln -s ../../../new .git/objects/info/alternates'
+    refused 'mkfifo .git/objects/info/alternates'
+    refused 'ln n/.git/objects/info/alternates same'
+    assert_file n/.git/objects/info/alternates "$REPO/.git/objects"
+}
+
+@test "a worktree that a command prepares has no hook that git status would run" {
+    prepare='mkdir -p $0/tools && echo "touch $1/ran" >$0/tools/post-index-change'
+    S "$prepare" free "$OUTSIDE"
+    git config core.hooksPath tools
+    refused "$prepare" tree "$OUTSIDE"
+    refused 'git update-index --add --cacheinfo 100755,$(git hash-object -w README.md),tools/post-index-change
+        git worktree add -q --detach other $(git commit-tree -m Hook $(git write-tree))'
+    refute_exists other/tools/post-index-change
+}
+
+@test "a program that has just written in a folder is refused once a repository's hooks are there" {
+    make_repo n && git -C n config core.hooksPath tools && mkdir n/tools
+    refused 'python3 -c "import os
+os.makedirs(\"m/tools\"); open(\"m/tools/a\", \"w\"); os.remove(\"m/tools/a\"); os.removedirs(\"m/tools\")
+os.rename(\"n\", \"m\"); os.rmdir(\"m/tools\"); os.mkdir(\"m/tools\"); open(\"m/tools/pre-commit\", \"w\")"'
+    assert_output_has "m/tools/pre-commit: it is protected"
+}
+
 @test "what a nested repository includes or links as a hook is protected, also once it has moved" {
     make_repo a/b/c/d && cd a/b/c/d && mkdir scripts tools
     ln -s ../../scripts/check.sh .git/hooks/pre-commit

@@ -44,7 +44,7 @@ approver() {
     echo edit >>README.md
     for command in 'checkout other' 'merge other' 'merge --no-ff -m M other' 'reset --hard other' \
         'cherry-pick other' 'checkout other -- .' '-c checkout.workers=2 -c checkout.thresholdForParallelism=1 switch other' \
-        'diff main other | git apply' 'rm -rf .' 'rebase --autostash other || { git rebase --abort; false; }'; do
+        'diff main other | git apply' 'rm -rf .' 'restore --source other .' 'rebase --autostash other || { git rebase --abort; false; }'; do
         [[ $command != rebase* ]] || git checkout -q README.md
         changes_nothing "git $command" .vscode/settings.json
     done
@@ -69,6 +69,18 @@ approver() {
     SETTINGS=
     cd sub
     changes_nothing 'git switch other' ""
+}
+
+@test "a refused stash leaves the untracked files where they were" {
+    diverge .mcp.json
+    mkdir fresh && echo fresh | tee fresh/file 0 >zz && echo edit >>last
+    S 'git stash -qu && test ! -e zz && git stash pop -q'
+    echo edit >>.mcp.json
+    changes_nothing 'git stash -u' .mcp.json
+    git checkout -q .mcp.json && mkdir .vscode
+    changes_nothing 'git stash -u' .vscode
+    touch .vscode/settings.json
+    changes_nothing 'git stash -u' .vscode/settings.json
 }
 
 @test "hundreds of files are put back" {

@@ -195,7 +195,7 @@ for name in ".mcp.json", ".vscode", "denied": os.mknod(name, stat.S_IFSOCK | 0o1
     refused 'echo x >.bash_profile' 'echo x >.profile' 'mkdir -p .ssh && touch .ssh/authorized_keys' \
         'echo x >.pam_environment' 'echo x >.forward' 'mkdir -p .config/systemd/user' \
         'mkdir .config/autostart' 'mkdir .config/sbxsh' \
-        'mkdir .claude' 'mkdir .cache/sbxsh/other'
+        'mkdir .codex' 'mkdir .cache/sbxsh/other'
     assert_equal "$(listing)" "$before"
     assert_equal "$(sbxsh --settings "$SETTINGS" -lc 'mkdir -p .config/tool' 2>&1)" "from profile"
 }

@@ -4,6 +4,7 @@
 #include "lib/base/path.h"
 #include "lib/names/git_content.h"
 #include "lib/names/names.h"
+#include "lib/names/routes.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -144,10 +145,52 @@ TEST(an_address_names_no_helper_and_a_work_tree_stays_in_its_superproject)
                "harmless");
     CHECK_TEXT(harm("", "[remote \"o\"]\nurl = ext::sh"), "remote.o.url");
     CHECK_TEXT(harm("", "[branch \"b\"]\nremote = other://a"), "branch.b.remote");
+    CHECK_TEXT(harm("", "[remote \"o\"]\nurl = ssh://h/%70roc/7/cwd"), "remote.o.url");
+    CHECK_TEXT(harm("", "[remote \"o\"]\nurl = https://h/proc/7\n[branch \"b\"]\nany = x"),
+               "harmless");
     CHECK_TEXT(harm("", "[submodule \"m\"]\nupdate = !a"), "submodule.m.update");
     CHECK_TEXT(harm("", tree), "core.worktree");
     CU_ASSERT(!git_config_harm(unit_arena(), "", tree, (struct git_module){.depth = 3}));
     CU_ASSERT(git_config_harm(unit_arena(), "", tree, (struct git_module){.depth = 2}) != NULL);
+}
+
+TEST(no_part_of_a_way_through_proc_can_be_left_in_a_link)
+{
+    static const char *const unsafe[] = {"/proc/7/root/tmp",
+                                         "../..//proc/./7/cwd",
+                                         "a/proc/7/fd/3",
+                                         "/proc/7",
+                                         "/proc/7/task/7/cwd",
+                                         "/proc",
+                                         "proc/",
+                                         "/proc/self",
+                                         "/proc/self/../7",
+                                         "/proc/sys",
+                                         "/proc/net",
+                                         "/dev/fd",
+                                         "/dev/fd/./..",
+                                         "/proc/self/root/proc/7/cwd",
+                                         "t/sbxsh-1000/a",
+                                         "sbxsh-layers"};
+    static const char *const safe[] = {"/",
+                                       "a/..",
+                                       "releases/7",
+                                       "/root",
+                                       "../fs/proc/inode.c",
+                                       "data/proc/01/scan",
+                                       "sbxsh-0.1",
+                                       "/proc/mounts",
+                                       "../proc/self/mounts",
+                                       "/proc/self/fd/1",
+                                       "/dev/fd/1",
+                                       "/proc/self/cwd/a"};
+
+    for (size_t i = 0; i < COUNT_OF(unsafe); i++)
+        CHECK_TEXT(route_is_safe(unsafe[i], "link") ? "safe" : unsafe[i], unsafe[i]);
+    for (size_t i = 0; i < COUNT_OF(safe); i++)
+        CHECK_TEXT(route_is_safe(safe[i], "link") ? safe[i] : "unsafe", safe[i]);
+    CU_ASSERT(route_is_safe("/proc/self/fd", "fd") && route_is_safe("/proc", "proc"));
+    CU_ASSERT(!route_is_safe("/proc/self/fd", "proc") && !route_is_safe("/proc/7/fd", "fd"));
 }
 
 TEST(only_new_exec_lines_of_a_rebase_are_disarmed_and_only_once)
