@@ -126,10 +126,11 @@ bool place_open_way(struct pass *pass, const struct node *node)
     struct arena *arena = &pass->layout->arena;
     const char *name = parent->staging;
 
-    /* A blank file there only fills in a tracked name for git, and opens no way of its own. */
-    if (!parent->step.closed || !name || step->kind == STEP_LINK ||
-        (step->kind == STEP_BLANK && !step->text))
+    if (!parent->step.closed || !name || step->kind == STEP_LINK)
         return true;
+    /* A blank file only fills in a tracked name for git, and brings no other names along. */
+    if (step->kind == STEP_BLANK && !step->text)
+        return fchmodat(pass->view->staging.root, name, 0111, 0) == 0;
     for (const char *path = parent->step.path; strcmp(path, step->path) != 0;) {
         if (!staging_fill(&pass->view->staging, arena, name, pass->view->host, path))
             return false;

@@ -3,8 +3,8 @@
  *  - an untracked hidden path is added to info/exclude, unless a part of it can be written;
  *  - a tracked file gets a blank cover of the same size, and a filter that gives git the
  *    index's version in its place;
- *  - a folder with tracked files is closed, as git passes over what it may not look at. Where a
- *    grant opens a way through it, the tracked files along that way get blank covers.
+ *  - a folder with tracked files is closed, and they get blank covers too. If they are too many,
+ *    only those along the way to a grant do: most of git passes over what it may not look at.
  * All of this exists only inside. Should git get round it, the guard refuses the new index.
  */
 #include "lib/base/path.h"
@@ -26,9 +26,12 @@
 #define SYSTEM_SETTINGS "/etc/gitconfig"
 
 #define INFO_REASON "the sandbox adds to it, so that git passes over hidden files"
+#define STAND_IN_REASON                                                                          \
+    INFO_REASON ", and must stand in for the whole folder until \"attributes\" and \"exclude\" " \
+                "exist there"
 
 enum {
-    WAY_BLANK_LIMIT = 100 /* each takes a mount, and a run of the filter whenever git looks */
+    BLANK_LIMIT = 100 /* each takes a mount, and a run of the filter whenever git looks */
 };
 
 /* What is gathered for one repository. */
@@ -91,9 +94,13 @@ static struct ways find_ways(struct builder *builder, const struct step *hidden)
     return ways;
 }
 
-static void blank_out_ways(struct builder *builder, const struct repository *repository,
-                           struct covers *covers, const struct step *hidden,
-                           const string_list *ways)
+/*
+ * Covers the tracked files in a hidden folder: those in `ways`, or for NULL all of them. Does
+ * nothing, and says so, if they are too many, or if one of all is no regular file.
+ */
+static bool blank_out_folder(struct builder *builder, const struct repository *repository,
+                             struct covers *covers, const struct step *hidden,
+                             const string_list *ways)
 {
     const char *folder = path_below(hidden->path, repository->tree);
     string_list paths = {0};
@@ -103,15 +110,19 @@ static void blank_out_ways(struct builder *builder, const struct repository *rep
         if (strncmp(*name, folder, strlen(folder)) != 0)
             continue;
         const char *path = path_join(builder->arena, repository->tree, *name);
-        if (string_list_has(ways, path_parent(builder->arena, path)) &&
-            plan_step_at(builder->plan, path) == hidden &&
-            builder_stat(builder, path, &info, AT_SYMLINK_NOFOLLOW) && S_ISREG(info.st_mode))
+        if ((ways && !string_list_has(ways, path_parent(builder->arena, path))) ||
+            plan_step_at(builder->plan, path) != hidden)
+            continue;
+        if (builder_stat(builder, path, &info, AT_SYMLINK_NOFOLLOW) && S_ISREG(info.st_mode))
             VEC_PUSH(builder->arena, &paths, path);
-        if (paths.count > WAY_BLANK_LIMIT)
-            return;
+        else if (!ways)
+            return false;
+        if (paths.count > BLANK_LIMIT)
+            return false;
     }
     VEC_EACH (path, &paths)
         blank_out(builder, covers, *path, path_below(*path, repository->tree));
+    return true;
 }
 
 static void consider(struct builder *builder, const struct repository *repository,
@@ -134,14 +145,17 @@ static void consider(struct builder *builder, const struct repository *repositor
     }
     covers->index_read = true;
     bool is_folder = S_ISDIR(info.st_mode);
-    if (!is_folder && git_index_has(&covers->index, name, false)) {
-        blank_out(builder, covers, path, name);
+    bool is_tracked = git_index_has(&covers->index, name, is_folder);
+    if (is_tracked)
         VEC_PUSH(arena, &builder->plan->names.tracked,
                  (struct name_tracked){repository->folder, name, path});
-    } else if (!is_folder || !covers->index.known || git_index_has(&covers->index, name, true)) {
+    if (is_tracked && !is_folder) {
+        blank_out(builder, covers, path, name);
+    } else if (is_tracked || !is_folder || !covers->index.known) {
         builder_add(builder, (struct rule){.kind = RULE_CLOSE, .path = path});
-        if (ways.folders.count)
-            blank_out_ways(builder, repository, covers, step, &ways.folders);
+        if (is_tracked && !blank_out_folder(builder, repository, covers, step, NULL) &&
+            ways.folders.count)
+            blank_out_folder(builder, repository, covers, step, &ways.folders);
     }
 }
 
@@ -180,9 +194,10 @@ static void add_info(struct builder *builder, const char *common, const struct c
                                            arena, "\n%s", builder_join_lines(builder, lines[i]))});
     if (!lacks_one)
         return;
-    builder_add(
-        builder,
-        (struct rule){.kind = RULE_OWN, .path = folder, .reason = INFO_REASON, .own = STEP_FOLDER});
+    builder_add(builder, (struct rule){.kind = RULE_OWN,
+                                       .path = folder,
+                                       .reason = STAND_IN_REASON,
+                                       .own = STEP_FOLDER});
     string_list others = builder_list(builder, folder, DT_REG);
     VEC_EACH (path, &others)
         if (strcmp(*path, names[0]) != 0 && strcmp(*path, names[1]) != 0)

@@ -41,13 +41,50 @@ track_secret() {
     refute_exists /etc/gitconfig
 }
 
-@test "the deletion of a hidden tracked file is not staged" {
-    track_secret .env
+@test "the deletion of a hidden tracked file is not staged, also in a hidden folder" {
+    mkdir many && touch many/{1..101}
+    track_secret .env && track_secret vault/key
+    for hidden in .env vault many; do
+        sandbox "{\"filesystem\": {\"denyRead\": [\"$hidden\"]}}"
+        run S 'git rm -qr --cached . && git add .'
+        assert_failure
+        assert_output_has "blocked writing $REPO/$hidden"
+        assert_output_has ": it is hidden"
+        assert_equal "$(git status --porcelain)" ""
+    done
+}
+
+@test "git discards changes beside a hidden tracked file or folder, but brings in no other version" {
+    track_secret vault/deep/key
+    git switch -qc other && echo other | tee README.md >vault/deep/key && git commit -qam Other
+    git switch -q main && echo MINE >vault/deep/key
+    for hidden in vault/deep/key vault; do
+        sandbox "{\"filesystem\": {\"denyRead\": [\"$hidden\"]}}"
+        for command in 'reset --hard' 'checkout -- .' 'restore .' 'checkout -f' stash; do
+            git reset -q && echo edit >>README.md
+            S "git $command"
+            assert_equal "$command: $(git status --porcelain)" "$command:  M vault/deep/key"
+        done
+        for command in 'reset --hard other' 'checkout other .' 'restore -s other .' 'rm -rf vault'; do
+            run S "git $command"
+            assert_failure
+            assert_output_has "the work tree is as it was"
+            assert_equal "$command: $(git status --porcelain)" "$command:  M vault/deep/key"
+        done
+    done
+    assert_file vault/deep/key MINE
+    touch vault/deep/untracked
+    not S 'cat vault/deep/key | grep MINE || test -e vault/deep/untracked'
+}
+
+@test "a sparse checkout works beside a hidden tracked file, once info/attributes exists" {
+    track_secret docs/a && track_secret other/b && track_secret .env
     sandbox '{"filesystem": {"denyRead": [".env"]}}'
-    run S 'git rm -qr --cached . && git add .'
-    assert_failure
-    assert_output_has "blocked writing $REPO/.env: it is hidden"
-    assert_equal "$(git status --porcelain)" ""
+    run S 'git sparse-checkout set docs'
+    assert_output_has 'until "attributes" and "exclude" exist'
+    touch .git/info/attributes
+    S 'git sparse-checkout set docs'
+    refute_exists other/b
 }
 
 @test "a hidden tracked file in a nested repository is no change to git" {
@@ -71,6 +108,7 @@ track_secret() {
     for name in key shut/key way/key way/open/file; do
         track_secret "vault/$name"
     done
+    ln -s key vault/shut/link && git add -A && git commit -qm Link
     for reopened in '' '"vault/way/open"'; do
         sandbox "{\"filesystem\": {\"denyRead\": [\"vault\"], \"allowRead\": [$reopened]}}"
         run S 'cat vault/{,shut/,way/}key; ls vault'
