@@ -1,9 +1,8 @@
 #include "policyd/trust.h"
 
 #include "lib/base/io.h"
-#include "lib/base/path.h"
+#include "lib/credentials/program.h"
 #include "lib/daemon/enrolment.h"
-#include "lib/fs/resolve.h"
 #include "lib/wire/proxy.h"
 
 #include <errno.h>
@@ -12,35 +11,13 @@
 #include <unistd.h>
 
 /* Another user may keep the file, as a service that renews it does. */
-static bool check_upward(struct arena *arena, const char *path, struct error *err)
+static bool is_safe(const char *path, const struct stat *info, bool has_entry, struct error *err)
 {
-    struct stat info;
-
-    for (; path[1]; path = path_parent(arena, path)) {
-        if (lstat(path, &info) < 0) {
-            if (errno == ENOENT)
-                continue;
-            return error_set(err, "%m");
-        }
-        if (enrolment_of(info.st_uid) != ENROLMENT_NONE)
-            return error_set(err, "an enrolled account owns %s; keep the file elsewhere", path);
-        bool sticky = S_ISDIR(info.st_mode) && (info.st_mode & S_ISVTX);
-        if (!S_ISLNK(info.st_mode) && !S_ISCHR(info.st_mode) && (info.st_mode & S_IWOTH) && !sticky)
-            return error_set(err, "anyone can change %s; run chmod o-w on it", path);
-    }
-    return true;
-}
-
-static bool check_path(struct arena *arena, const char *path, struct error *err)
-{
-    struct resolved found;
-
-    if (!resolve_path(&found, arena, path))
-        return error_set(err, "%m");
-    VEC_EACH (link, &found.links)
-        if (!check_upward(arena, link->path, err))
-            return false;
-    return check_upward(arena, found.path, err);
+    if (enrolment_of(info->st_uid) != ENROLMENT_NONE)
+        return error_set(err, "an enrolled account owns %s; keep the file elsewhere", path);
+    return S_ISLNK(info->st_mode) || S_ISCHR(info->st_mode) || !(info->st_mode & S_IWOTH) ||
+           (has_entry && (info->st_mode & S_ISVTX)) ||
+           error_set(err, "anyone can change %s; run chmod o-w on it", path);
 }
 
 static bool send_file(int socket, struct arena *arena, enum proxy_value kind, const char *path,
@@ -50,7 +27,7 @@ static bool send_file(int socket, struct arena *arena, enum proxy_value kind, co
 
     if (access(path, F_OK) < 0 && errno == ENOENT)
         return kind == VALUE_ROOTS || error_set(err, "%m");
-    if (!check_path(arena, path, err))
+    if (!program_check_way(arena, path, is_safe, err))
         return false;
     char *text = io_read_file(arena, AT_FDCWD, path, PROXY_FILE_LIMIT, &length);
     bool sent = text && proxy_send_value(socket, kind, path, text, length);

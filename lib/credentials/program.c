@@ -20,8 +20,8 @@ enum {
     EXIT_NOT_RUN = 127
 };
 
-/* In a sticky folder, only its owner can replace an entry, but anyone can make a missing one. */
-static bool check_upward(struct arena *arena, const char *path, struct error *err)
+static bool check_upward(struct arena *arena, const char *path, program_step_check *check,
+                         struct error *err)
 {
     struct stat info;
 
@@ -31,29 +31,43 @@ static bool check_upward(struct arena *arena, const char *path, struct error *er
                 continue;
             return error_set(err, "%s: %m", path);
         }
-        bool guarded = S_ISLNK(info.st_mode) || S_ISSOCK(info.st_mode) ||
-                       !(info.st_mode & (S_IWGRP | S_IWOTH)) ||
-                       (has_entry && (info.st_mode & S_ISVTX));
-        if (!guarded || (info.st_uid != 0 && info.st_uid != geteuid()))
-            return error_set(err, "others can change %s; %s", path,
-                             info.st_mode & S_ISVTX ? "keep the file elsewhere"
-                                                    : "chown it, and chmod go-w");
+        if (!check(path, &info, has_entry, err))
+            return false;
         if (!path[1])
             return true;
         has_entry = true;
     }
 }
 
-bool program_check_path(struct arena *arena, const char *path, struct error *err)
+bool program_check_way(struct arena *arena, const char *path, program_step_check *check,
+                       struct error *err)
 {
     struct resolved found;
 
     if (!resolve_path(&found, arena, path))
         return error_set(err, "%m");
     VEC_EACH (link, &found.links)
-        if (!check_upward(arena, link->path, err))
+        if (!check_upward(arena, link->path, check, err))
             return false;
-    return check_upward(arena, found.path, err);
+    return check_upward(arena, found.path, check, err);
+}
+
+/* In a sticky folder, only its owner can replace an entry, but anyone can make a missing one. */
+static bool is_ours(const char *path, const struct stat *info, bool has_entry, struct error *err)
+{
+    bool guarded = S_ISLNK(info->st_mode) || S_ISSOCK(info->st_mode) ||
+                   !(info->st_mode & (S_IWGRP | S_IWOTH)) ||
+                   (has_entry && (info->st_mode & S_ISVTX));
+
+    return (guarded && (info->st_uid == 0 || info->st_uid == geteuid())) ||
+           error_set(err, "others can change %s; %s", path,
+                     info->st_mode & S_ISVTX ? "keep the file elsewhere"
+                                             : "chown it, and chmod go-w");
+}
+
+bool program_check_path(struct arena *arena, const char *path, struct error *err)
+{
+    return program_check_way(arena, path, is_ours, err);
 }
 
 /* The pipe is opened up so that /dev/stdout, which is a link to it, works for that user too. */

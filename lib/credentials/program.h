@@ -4,6 +4,7 @@
 #include "lib/base/arena.h"
 #include "lib/base/error.h"
 
+#include <sys/stat.h>
 #include <sys/types.h>
 
 struct program {
@@ -31,6 +32,14 @@ bool program_start_as(struct program *program, struct arena *arena, struct progr
 
 /* Ends it with its process group, if one runs. Fails unless it had exited with status 0. */
 bool program_finish(struct program *program, struct error *err);
+
+/* Judges one part of a path that exists. `has_entry` says that a part below it does too. */
+typedef bool program_step_check(const char *path, const struct stat *info, bool has_entry,
+                                struct error *err);
+
+/* Applies the check to the file, to each link on the way, and to the folders above all those. */
+bool program_check_way(struct arena *arena, const char *path, program_step_check *check,
+                       struct error *err);
 
 /* Fails if anyone but root and this user could change what the path leads to, or make it. */
 bool program_check_path(struct arena *arena, const char *path, struct error *err);
