@@ -1,7 +1,6 @@
 #include "pam/forwarding.h"
 
 #include "lib/base/io.h"
-#include "lib/base/text.h"
 #include "lib/base/variables.h"
 #include "lib/daemon/call.h"
 #include "lib/daemon/enrolment.h"
@@ -14,7 +13,6 @@
 #include <linux/nsfs.h>
 #include <poll.h>
 #include <sched.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
@@ -48,14 +46,9 @@ bool forwarding_check(const struct passwd *user, struct error *err)
 /* As sshd will give the login's commands, which then find the same session. */
 static string_list environment_of(pam_handle_t *pam, const struct passwd *user, struct arena *arena)
 {
-    char **entries = pam_getenvlist(pam);
     string_list list = {0};
 
-    for (char **entry = entries; entry && *entry; entry++) {
-        VEC_PUSH(arena, &list, arena_strdup(arena, *entry));
-        free(*entry);
-    }
-    free(entries);
+    scrub_variables(&list, pam, arena);
     variables_set(&list, arena, "HOME", user->pw_dir);
     variables_set(&list, arena, "USER", user->pw_name);
     variables_set(&list, arena, "LOGNAME", user->pw_name);
@@ -98,7 +91,6 @@ static int ask_holder(const struct passwd *user, const string_list *environment,
     int ends[2] = {-1, -1};
     struct message message;
     char said[COMPLAINT_LIMIT] = "";
-    char escaped[COMPLAINT_LIMIT];
 
     bool started = socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) == 0 &&
                    pipe2(ends, O_CLOEXEC | O_NONBLOCK) == 0 &&
@@ -114,9 +106,13 @@ static int ask_holder(const struct passwd *user, const string_list *environment,
     if (TEMP_FAILURE_RETRY(poll(&(struct pollfd){*line, POLLIN, 0}, 1, PATIENCE_MS)) == 1 &&
         message_receive(*line, &message, MSG_DONTWAIT) && message.fd >= 0)
         return message.fd;
-    text_escape_into(escaped, sizeof(escaped),
-                     read(complaints, said, sizeof(said) - 1) > 0 ? said : "it gave no answer");
-    error_format(err, ERROR_FAULT, "there is no session to forward to: %s", escaped);
+    ssize_t length = read(complaints, said, sizeof(said) - 1);
+    /* It goes to syslog and to a terminal. */
+    for (ssize_t i = 0; i < length; i++)
+        if (said[i] < ' ' || said[i] > '~')
+            said[i] = ' ';
+    error_format(err, ERROR_FAULT, "there is no session to forward to: %s",
+                 *said ? said : "it gave no answer");
     return -1;
 }
 

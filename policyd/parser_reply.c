@@ -10,7 +10,6 @@
 #include <errno.h>
 #include <stdlib.h>
 
-/* A fork would hold the worker's secrets. The link leads to this very release after an upgrade. */
 /* Replaces the message with its answer. Fails with errno. */
 static bool exchange(struct message *message)
 {
@@ -50,7 +49,7 @@ bool parser_reply_ask(struct parser_reply *terms, struct arena *arena,
                       const struct question *question, struct error *err)
 {
     AUTO_CLOSE int policy_bundle =
-        policy_bundle_write(arena, account, documents, &(string_list){0});
+        policy_bundle_write(arena, account, documents, &question->variables);
     struct message message;
 
     *terms = (struct parser_reply){0};

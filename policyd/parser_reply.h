@@ -8,6 +8,7 @@ struct question {
     enum parser_message type;
     string_list hosts;
     unsigned port;
+    string_list variables;
 };
 
 struct parser_reply {

@@ -59,9 +59,6 @@ static void put_on_record(const struct pending_approval *pending, const char *ev
     record_write(&record);
 }
 
-#define RECORD(pending, event, ...) \
-    put_on_record(pending, event, (const char *[]){__VA_ARGS__, NULL})
-
 /* The verdict is on record before it takes effect. */
 static void settle(struct holding *holding, enum approval_scope scope, const char *outcome,
                    const char *by, const char *what)
@@ -73,9 +70,10 @@ static void settle(struct holding *holding, enum approval_scope scope, const cha
     holding->verdict.text =
         arena_printf(pending->arena, "request %s %s", pending->request.id, what);
     time_t until = holding->verdict.until;
-    RECORD(pending, "answer", "verdict", outcome, "scope", approval_scope_name(scope),
-           by ? "by" : "error", by ?: holding->verdict.text, "until",
-           until ? approval_time(pending->arena, until) : NULL);
+    put_on_record(pending, "answer",
+                  (const char *[]){"verdict", outcome, "scope", approval_scope_name(scope),
+                                   by ? "by" : "error", by ?: holding->verdict.text, "until",
+                                   until ? approval_time(pending->arena, until) : NULL, NULL});
 }
 
 static void decide(struct holding *holding, enum approval_scope scope, const char *by)
@@ -225,8 +223,10 @@ static void record_stranger_once(struct holding *holding, uid_t uid, const struc
         if (*known == uid)
             return;
     VEC_PUSH(pending->arena, &holding->strangers, uid);
-    RECORD(pending, "unauthorized", "by",
-           pending->name_of ? pending->name_of(pending->arena, uid) : NULL, "error", err->text);
+    put_on_record(pending, "unauthorized",
+                  (const char *[]){"by",
+                                   pending->name_of ? pending->name_of(pending->arena, uid) : NULL,
+                                   "error", err->text, NULL});
 }
 
 /* Only one who may answer is told anything, or waited for. */
@@ -313,8 +313,10 @@ struct approval_verdict pending_approval_hold(struct pending_approval *pending)
 
     pending->request.id = text_draw(pending->arena, ID_DIGITS);
     holding.json = approval_request_json(&pending->request, pending->arena, pending->seconds);
-    RECORD(pending, "request", "rule", pending->request.reason, "directory",
-           pending->request.folder, "text", pending->request.command);
+    put_on_record(pending, "request",
+                  (const char *[]){"rule", pending->request.reason, "directory",
+                                   pending->request.folder, "text", pending->request.command,
+                                   NULL});
     time_t until;
     const char *by = timed_find(&until, pending->arena, pending->folder, &pending->request);
     if (by) {

@@ -53,15 +53,8 @@ enum daemon_message {
     DAEMON_PROXY,      /* the proxy's session socket */
     DAEMON_REFRESH,    /* text: a ticket or "". DAEMON_DONE says that the proxy is up to date. */
 
-    /* Root, in the PAM module, logs an account in. */
-    DAEMON_LOGIN, /* number: uid; number: whether it is new; texts: service, host, terminal, ticket,
-                     the login's id, the user who asks, SSH_CONNECTION, SSH_AUTH_INFO_0. A module of
-                     0.1.0 ends at the ticket. */
-    DAEMON_REMOVE, /* text: a pattern of names */
-    DAEMON_WANT,   /* text: the name of a variable that policy masks */
-    DAEMON_RULES,  /* number: whether the built-in names count; ends the rules */
-    DAEMON_VALUE,  /* text: a wanted name; a blob: its value */
-    DAEMON_DONE,   /* from the module: no more values. From the daemon, text: a ticket, or "". */
+    /* The five numbers before this one were those of a login in 0.1.0. */
+    DAEMON_DONE = DAEMON_REFRESH + 6, /* text: "", unless its request says otherwise */
 
     /* Between DAEMON_COMMAND and DAEMON_EXIT. DAEMON_DONE says that it is logged. */
     DAEMON_EVENT, /* number: enum daemon_event; text: the rule */
@@ -77,8 +70,8 @@ enum daemon_message {
     /* Root, in the PAM module, opens a connection with it. DAEMON_DONE says yes. */
     DAEMON_MAY_FORWARD, /* number: uid */
 
-    /* Among the rules that answer DAEMON_LOGIN. */
-    DAEMON_PASS, /* text: a pattern of names that the defaults spare */
+    /* Root, in the PAM module, logs an account in, and then sends DAEMON_VARIABLES. */
+    DAEMON_LOGIN, /* numbers: uid, whether it is new; texts: service, host, terminal, who asks */
 
     /* After a command's DAEMON_DONE, or in the place of DAEMON_COMMAND. DAEMON_DONE says that the
      * bundle of DAEMON_POLICY still holds, and a further command may follow. Otherwise the worker
@@ -103,6 +96,10 @@ enum daemon_message {
     /* Text: a ticket or ""; a blob: a batch as in lib/daemon/audit/audit.h. DAEMON_DONE has a
      * text: why not all of it is in the log, or "". */
     DAEMON_RECORDS,
+
+    /* A blob: the list of a login's variables. DAEMON_DONE has a list of the changes to them, as
+     * pam_putenv takes those. */
+    DAEMON_VARIABLES,
 };
 
 enum daemon_event {

@@ -69,11 +69,12 @@ static bool check_hosts(const struct worker *worker, struct pending_approval *pe
                         struct error *err)
 {
     struct approval_request *request = &pending_approval->request;
-    struct question question = {PARSER_HOSTS, request->hosts, request->port};
+    struct question question = {.type = PARSER_HOSTS, .hosts = request->hosts};
     struct parser_reply terms;
 
     if (request->host)
-        question = (struct question){PARSER_CONNECTION, {&request->host, 1, 1}, request->port};
+        question = (struct question){
+            .type = PARSER_CONNECTION, .hosts = {&request->host, 1, 1}, .port = request->port};
     if (!question.hosts.count)
         return true;
     if (!active_policy_ask(worker->current, &terms, pending_approval->arena, &worker->account,

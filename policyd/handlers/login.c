@@ -1,5 +1,6 @@
-/* Serves the PAM module: logs a login, says what to remove, and keeps what policy masks. */
+/* Serves the PAM module: logs a login, says what to change, and keeps what policy masks. */
 #include "lib/base/io.h"
+#include "lib/base/text.h"
 #include "lib/base/variables.h"
 #include "lib/wire/blob.h"
 #include "policyd/account.h"
@@ -7,51 +8,21 @@
 #include "policyd/login_secrets.h"
 
 #include <poll.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/pidfd.h>
 #include <unistd.h>
 
-static bool send_rules(struct worker *worker, const struct parser_reply *terms, struct error *err)
+static bool answer(struct worker *worker, const string_list *changes, struct error *err)
 {
-    bool defaults = terms->of[TERM_DEFAULT_CREDENTIALS].count;
-    bool good = true;
+    AUTO_CLOSE int blob = blob_make_list(changes);
 
-    VEC_EACH (name, &terms->of[TERM_WANTED])
-        good = good && worker_send_text(worker, DAEMON_WANT, *name, err);
-    VEC_EACH (pattern, &terms->of[TERM_REMOVED])
-        good = good && worker_send_text(worker, DAEMON_REMOVE, *pattern, err);
-    VEC_EACH (pattern, &terms->of[TERM_PASSED])
-        good = good && worker_send_text(worker, DAEMON_PASS, *pattern, err);
-    return good && (message_send_number(worker->socket, DAEMON_RULES, defaults, -1) ||
-                    error_set(err, "sbxpolicyd cannot answer: %m"));
-}
-
-/* Sets `news` if any value came. */
-static bool take_values(struct worker *worker, const string_list *wanted, string_list *entries,
-                        bool *news, struct error *err)
-{
-    struct message message;
-
-    for (size_t count = 0; worker_receive(worker, &message, err); count++) {
-        if (message.type == DAEMON_DONE)
-            return true;
-        AUTO_CLOSE int blob = message.fd;
-        const char *name = message_get_text(&message);
-        if (message.type != DAEMON_VALUE || !message_complete(&message) || count == wanted->count)
-            return worker_reject(&message, err);
-        const char *value = blob_read(&worker->arena, blob, DAEMON_SECRET_LIMIT, NULL);
-        if (!value)
-            return error_set(err, "sbxpolicyd cannot take %s, of at most %d bytes: %m", name,
-                             DAEMON_SECRET_LIMIT);
-        variables_set(entries, &worker->arena, name, value);
-        *news = true;
-    }
-    return false;
+    return (blob >= 0 && message_send_number(worker->socket, DAEMON_DONE, 0, blob)) ||
+           error_set(err, "sbxpolicyd cannot answer: %m");
 }
 
 /* The values last as long as the process that logged in: sshd's, su or login. */
-static bool hold(struct worker *worker, const string_list *entries, struct error *err)
+static bool hold(struct worker *worker, const string_list *entries, string_list *changes,
+                 struct error *err)
 {
     AUTO_CLOSE int process = pidfd_open(worker->peer.pid, 0);
     AUTO_CLOSE int holder = -1;
@@ -62,7 +33,8 @@ static bool hold(struct worker *worker, const string_list *entries, struct error
     if (!login_secrets_keep(&ticket, &holder, &worker->arena, worker->audit.uid, entries,
                             worker->salt, err))
         return false;
-    bool good = worker_send_text(worker, DAEMON_DONE, ticket, err);
+    variables_set(changes, &worker->arena, DAEMON_TICKET_VARIABLE, ticket);
+    bool good = answer(worker, changes, err);
     struct pollfd events[] = {{process, POLLIN, 0}, {worker->signals, POLLIN, 0}};
     while (good && !events[0].revents && !worker_must_stop(worker))
         poll(events, COUNT_OF(events), -1);
@@ -70,61 +42,63 @@ static bool hold(struct worker *worker, const string_list *entries, struct error
     return good;
 }
 
-/* Those of DAEMON_LOGIN. */
-enum {
-    LOGIN_SERVICE,
-    LOGIN_HOST,
-    LOGIN_TERMINAL,
-    LOGIN_TICKET,
-    LOGIN_ID,
-    LOGIN_BY,
-    LOGIN_CONNECTION,
-    LOGIN_METHODS,
-    LOGIN_TEXTS
-};
-
-static void record_login(struct worker *worker, const char *const *texts)
+/* The request has the rest of its texts. */
+static void record_login(struct worker *worker, struct message *request,
+                         const string_list *variables, string_list *changes)
 {
+    const char *id = worker->audit.login = text_draw(&worker->arena, AUDIT_ID_DIGITS);
     struct record record = record_start(&worker->audit, "login");
-    const char *port = strchr(texts[LOGIN_CONNECTION], ' ');
+    const char *service = message_get_text(request);
+    const char *port = strchr(variables_get(variables, "SSH_CONNECTION") ?: "", ' ');
 
-    record_text(&record, "id", texts[LOGIN_ID]);
-    record_text(&record, "login", texts[LOGIN_ID]);
-    record_text(&record, "service", texts[LOGIN_SERVICE]);
-    record_text(&record, "from", texts[LOGIN_HOST]);
-    record_text(&record, "terminal", texts[LOGIN_TERMINAL]);
-    record_text(&record, "by", texts[LOGIN_BY]);
+    variables_set(changes, &worker->arena, DAEMON_LOGIN_VARIABLE, id);
+    record_text(&record, "id", id);
+    record_text(&record, "service", service);
+    record_text(&record, "from", message_get_text(request));
+    record_text(&record, "terminal", message_get_text(request));
+    record_text(&record, "by", message_get_text(request));
     /* Under any other service, these variables would be the caller's own word. */
-    if (!strcmp(texts[LOGIN_SERVICE], "sshd")) {
-        if (port)
-            record_number(&record, "port", strtol(port, NULL, 10));
-        record_text(&record, "methods", texts[LOGIN_METHODS]);
+    if (!strcmp(service, "sshd")) {
+        record_text(&record, "port", port);
+        record_text(&record, "methods", variables_get(variables, "SSH_AUTH_INFO_0"));
     }
     record_write(&record);
 }
 
 bool login_serve(struct worker *worker, struct message *request, struct error *err)
 {
+    struct arena *arena = &worker->arena;
     uid_t uid = message_get_number(request);
     bool is_new = message_get_number(request) != 0;
-    const char *texts[LOGIN_TEXTS];
+    struct question question = {.type = PARSER_LOGIN};
+    const string_list *variables = &question.variables;
     struct parser_reply terms;
+    struct message message;
     bool news = false;
 
-    for (size_t i = 0; i < LOGIN_TEXTS; i++)
-        texts[i] = i > LOGIN_TICKET && message_complete(request) ? "" : message_get_text(request);
-    if (!message_complete(request))
-        return worker_reject(request, err);
+    if (!worker_receive(worker, &message, err))
+        return false;
+    AUTO_CLOSE int blob = message.fd;
+    if (request->broken || message.type != DAEMON_VARIABLES ||
+        !blob_read_list(&question.variables, arena, blob, DAEMON_TEXT_LIMIT))
+        return worker_reject(&message, err);
     if (!account_adopt(worker, uid, err) ||
-        !active_policy_ask(worker->current, &terms, &worker->arena, &worker->account, NULL, err))
+        !active_policy_ask(worker->current, &terms, arena, &worker->account, &question, err))
         return false;
+    string_list *changes = &terms.of[TERM_CHANGES];
     if (is_new)
-        record_login(worker, texts);
-    string_list entries = login_secrets_find(&worker->arena, uid, texts[LOGIN_TICKET]);
-    if (!send_rules(worker, &terms, err) ||
-        !take_values(worker, &terms.of[TERM_WANTED], &entries, &news, err))
-        return false;
-    return news ? hold(worker, &entries, err) : worker_send_text(worker, DAEMON_DONE, "", err);
+        record_login(worker, request, variables, changes);
+    string_list entries =
+        login_secrets_find(arena, uid, variables_get(variables, DAEMON_TICKET_VARIABLE) ?: "");
+    VEC_EACH (name, &terms.of[TERM_WANTED]) {
+        const char *value = variables_get(variables, *name);
+        if (value && strlen(value) > DAEMON_SECRET_LIMIT)
+            return error_set(err, "%s is longer than %d bytes", *name, DAEMON_SECRET_LIMIT);
+        if (value)
+            variables_set(&entries, arena, *name, value);
+        news |= value != NULL;
+    }
+    return news ? hold(worker, &entries, changes, err) : answer(worker, changes, err);
 }
 
 bool login_judge_forwarding(struct worker *worker, struct message *request, struct error *err)

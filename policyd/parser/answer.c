@@ -2,6 +2,8 @@
 
 #include "lib/approval/eligibility.h"
 #include "lib/base/io.h"
+#include "lib/base/variables.h"
+#include "lib/credentials/variables.h"
 #include "lib/daemon/policy_bundle.h"
 #include "lib/policy/encoding.h"
 #include "lib/wire/blob.h"
@@ -9,7 +11,9 @@
 #include "lib/wire/proxy.h"
 
 #include <errno.h>
+#include <fnmatch.h>
 #include <stdlib.h>
+#include <string.h>
 
 struct answer {
     struct arena arena;
@@ -87,10 +91,6 @@ static void tell_policy(struct answer *answer, struct policy *policy, const stri
     put_setting(answer, TERM_CA, &policy->tls.ca_cert);
     put_setting(answer, TERM_CA_KEY, &policy->tls.ca_key);
 
-    put_entries(answer, TERM_REMOVED, &policy->denied_variables);
-    put_entries(answer, TERM_REMOVED, &policy->scrub);
-    put_entries(answer, TERM_PASSED, &policy->passed_variables);
-    put_switch(answer, TERM_DEFAULT_CREDENTIALS, policy->default_credentials.on);
     put_switch(answer, TERM_SSH_FORWARDING, policy->ssh_forwarding.on);
 
     put_switch(answer, TERM_CGROUP, policy_wants_cgroup(policy));
@@ -101,6 +101,49 @@ static void tell_policy(struct answer *answer, struct policy *policy, const stri
     put(answer, TERM_APPROVER_USER, policy->approver_user.text);
     put_entries(answer, TERM_APPROVER_GROUPS, &policy->approver_groups);
     put_number(answer, TERM_APPROVAL_SECONDS, policy->approval_timeout.value);
+}
+
+static bool is_named(const policy_list *patterns, const char *name)
+{
+    VEC_EACH (pattern, patterns)
+        if (fnmatch(pattern->text, name, 0) == 0)
+            return true;
+    return false;
+}
+
+static enum credential_fate fate_at_login(const struct policy *policy, const char *name,
+                                          const char *value)
+{
+    for (size_t i = 0; credential_loader_pattern(i); i++)
+        if (fnmatch(credential_loader_pattern(i), name, 0) == 0)
+            return FATE_REMOVED;
+    if (is_named(&policy->denied_variables, name) || is_named(&policy->scrub, name))
+        return FATE_REMOVED;
+    return policy->default_credentials.on && !is_named(&policy->passed_variables, name)
+               ? credential_default_fate(name, value)
+               : FATE_KEPT;
+}
+
+static void tell_login(struct answer *answer, const struct policy *policy,
+                       const string_list *variables)
+{
+    struct arena *arena = &answer->arena;
+    string_list wanted = proxy_wanted_variables(policy, arena);
+
+    put_texts(answer, TERM_WANTED, wanted);
+    VEC_EACH (variable, variables) {
+        const char *name = variables_name(arena, *variable);
+        char *value =
+            arena_strdup(arena, strchr(*variable, '=') ? *variable + strlen(name) + 1 : "");
+        enum credential_fate fate =
+            string_list_has(&wanted, name) ? FATE_REMOVED : fate_at_login(policy, name, value);
+        if (fate == FATE_REMOVED)
+            put(answer, TERM_CHANGES, name);
+        if (fate != FATE_STRIPPED)
+            continue;
+        credential_strip_user_info(value, value);
+        put(answer, TERM_CHANGES, arena_printf(arena, "%s=%s", name, value));
+    }
 }
 
 static bool tell_request(struct answer *answer, const struct policy *policy,
@@ -119,7 +162,7 @@ static bool tell_request(struct answer *answer, const struct policy *policy,
 
 static bool work_out(struct answer *answer, struct message *question,
                      const struct policy_account *account, const policy_documents *documents,
-                     struct error *err)
+                     const string_list *variables, struct error *err)
 {
     struct arena *arena = &answer->arena;
     uint32_t port = message_get_number(question);
@@ -132,6 +175,10 @@ static bool work_out(struct answer *answer, struct message *question,
         return false;
     if (question->type == PARSER_POLICY) {
         tell_policy(answer, &policy, &hosts);
+        return true;
+    }
+    if (question->type == PARSER_LOGIN) {
+        tell_login(answer, &policy, variables);
         return true;
     }
     return tell_request(answer, &policy,
@@ -158,12 +205,13 @@ static bool reply(int socket, struct answer *answer, struct message *question)
 {
     struct policy_account account;
     policy_documents documents;
+    string_list variables;
     struct error err;
 
-    if (!policy_bundle_read(&account, &documents, &(string_list){0}, &answer->arena, question->fd))
+    if (!policy_bundle_read(&account, &documents, &variables, &answer->arena, question->fd))
         return false;
     errno = 0;
-    if (work_out(answer, question, &account, &documents, &err))
+    if (work_out(answer, question, &account, &documents, &variables, &err))
         return send_answer(socket, answer);
     /* json-c reports a want of memory as bad syntax. */
     return errno != ENOMEM && message_post_error(socket, PARSER_FAILED, &err);

@@ -1,7 +1,7 @@
 /*
- * Root parses no policy, and no host name. It starts its own program anew as PARSER_NAME, which
- * gives up every right, answers one question on the SOCK_SEQPACKET socket that is its stdin, and
- * ends. Only confine.c of this folder runs as root.
+ * Root parses no policy, no host name and no login's variable. It starts its own program anew as
+ * PARSER_NAME, which gives up every right, answers one question on the SOCK_SEQPACKET socket that
+ * is its stdin, and ends. Only confine.c of this folder runs as root.
  */
 #pragma once
 
@@ -14,6 +14,7 @@ enum parser_message {
     PARSER_POLICY,     /* texts: hosts that an admin has approved, which are not parsed */
     PARSER_HOSTS,      /* texts: those of --allow-host */
     PARSER_CONNECTION, /* number: a port; text: a host */
+    PARSER_LOGIN,      /* the bundle has its variables in the place of root's secrets */
     PARSER_ANSWER,     /* a blob: a list of texts, each after the letter TERM_LETTER + its term */
     PARSER_FAILED,     /* number: enum error_kind; text */
 };
@@ -32,19 +33,18 @@ enum term {
     TERM_ROOTS,        /* settings: files for the proxy */
     TERM_CA,
     TERM_CA_KEY,
-    TERM_REMOVED,             /* names and patterns of variables that a login loses */
-    TERM_PASSED,              /* the same, that the defaults spare */
-    TERM_DEFAULT_CREDENTIALS, /* switches */
-    TERM_SSH_FORWARDING,
+    TERM_SSH_FORWARDING, /* switches */
     TERM_CGROUP,
     TERM_LIMITS,   /* a number for each of CGROUP_LIMITS */
     TERM_APPROVER, /* a setting */
     TERM_APPROVER_USER,
     TERM_APPROVER_GROUPS,
     TERM_APPROVAL_SECONDS,
-    /* The other questions give only these, which an approver is shown. */
+    /* The questions on hosts give only these, which an approver is shown. */
     TERM_HOST,    /* a connection's, in its one form */
     TERM_SECRETS, /* names of those that the hosts would get */
+    /* PARSER_LOGIN gives this, and a TERM_WANTED that only says which of its values are kept. */
+    TERM_CHANGES, /* "NAME" to remove a variable, or "NAME=VALUE" */
     TERMS,
 };
 
