@@ -39,7 +39,8 @@ bool list_send(int socket, enum guard_list type, const string_list *texts, int f
     return send_whole(socket, &message, flags);
 }
 
-int list_ask(int socket, enum guard_list type, const string_list *texts, int flags)
+static int ask(int socket, enum guard_list type, const string_list *texts, struct message *more,
+               int flags)
 {
     struct message message;
     int ends[2];
@@ -50,8 +51,19 @@ int list_ask(int socket, enum guard_list type, const string_list *texts, int fla
     AUTO_CLOSE int theirs = ends[1];
     message_start(&message, QUESTION);
     message.fd = theirs;
-    return list_send(ours, type, texts, 0) && send_whole(socket, &message, flags) ? io_take(&ours)
-                                                                                  : -1;
+    bool sent = list_send(ours, type, texts, 0) && (!more || message_send(ours, more, 0)) &&
+                send_whole(socket, &message, flags);
+    return sent ? io_take(&ours) : -1;
+}
+
+int list_ask(int socket, enum guard_list type, const string_list *texts, int flags)
+{
+    return ask(socket, type, texts, NULL, flags);
+}
+
+int list_ask_by(int socket, struct message *request)
+{
+    return ask(socket, request->type, &(string_list){0}, request, MSG_DONTWAIT);
 }
 
 bool list_receive(int socket, struct received_list *list, struct arena *arena, int flags)

@@ -30,6 +30,9 @@ enum guard_list {
     /* "run", "refuse" or "ask"; the reason; the approvals of lib/command/program.h that a yes
      * gives. The answers of approval.h follow "ask", and are the only ones to LIST_ASK. */
     LIST_RULING,
+    /* These two come by list_ask_by, with a file. A message with an errno or 0 answers. */
+    LIST_GROUP, /* the group's id */
+    LIST_ACL,   /* whether it is ACL_FOR_NEW_FILES, its size, and its bytes */
 
     /* To the guard. */
     LIST_RULES, /* as from program_rules */
@@ -40,6 +43,10 @@ enum guard_list {
 
     LIST_RING, /* among the events: see guard_events.h. The first has the ring in `answers`. */
 };
+
+/* The extended attributes that hold ACLs. */
+#define ACL_FOR_ACCESS "system.posix_acl_access"
+#define ACL_FOR_NEW_FILES "system.posix_acl_default"
 
 enum exec_field {
     EXEC_STEP,
@@ -95,3 +102,7 @@ bool list_receive(int socket, struct received_list *list, struct arena *arena, i
 
 /* Returns the socket on which the answers come, or -1. */
 int list_ask(int socket, enum guard_list type, const string_list *texts, int flags);
+
+/* The same with no texts. The receiver finds `request`, which has the type, on that socket. */
+struct message;
+int list_ask_by(int socket, struct message *request);

@@ -1,19 +1,30 @@
 #include "shell/guard/files_attributes.h"
 
+#include "lib/base/io.h"
+#include "lib/wire/guard.h"
+#include "lib/wire/message.h"
+#include "shell/guard/step.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/fs.h>
 #include <linux/limits.h>
 #include <linux/posix_acl_xattr.h>
+#include <poll.h>
 #include <stddef.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/socket.h>
 #include <sys/time.h>
 #include <sys/xattr.h>
 #include <unistd.h>
 #include <utime.h>
 
 #define PATH_FLAGS (AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH)
+
+enum {
+    SUPERVISOR_WAIT_MS = 10 * 1000
+};
 
 static long change_attributes(struct file_call *call, call_action *action)
 {
@@ -63,15 +74,44 @@ long answer_chmod(struct file_call *call)
 }
 
 /*
- * Only the account's own ids exist in the sandbox's user namespace, and the kernel says EINVAL to
- * any other. Outside it would say EPERM, which fakeroot, tar and cp know to pass over.
+ * See shell/supervisor/foreign_ids.h. The wait has an end, as the supervisor may itself be waiting
+ * for the guard to take new rules.
+ */
+static long ask_supervisor(const struct file_call *call, struct message *message)
+{
+    message->fd = call->target.place.file;
+    AUTO_CLOSE int answers = list_ask_by(steps_socket(call->files->steps), message);
+
+    if (answers < 0 || poll(&(struct pollfd){answers, POLLIN, 0}, 1, SUPERVISOR_WAIT_MS) <= 0 ||
+        !message_receive(answers, message, MSG_DONTWAIT))
+        return -EIO;
+    return -(long)message_get_number(message);
+}
+
+/*
+ * Only the account's user and first group exist in the sandbox's user namespace, and the kernel
+ * says EINVAL to any other. Outside it would say EPERM, which fakeroot, tar and cp know to pass
+ * over.
  */
 static long set_owner(const struct file_call *call)
 {
-    long result = call_result(fchownat(call->target.place.file, "", (uid_t)call->values[0],
-                                       (gid_t)call->values[1], AT_EMPTY_PATH));
+    const struct place *place = &call->target.place;
+    uid_t user = (uid_t)call->values[0];
+    gid_t group = (gid_t)call->values[1];
+    struct message request;
 
-    return result == -EINVAL ? -EPERM : result;
+    /* All other groups show as one id. To ask for the one that a file shows is to keep its group.
+     */
+    if (group == place->info.st_gid && group != getegid())
+        group = (gid_t)-1;
+    long result = call_result(fchownat(place->file, "", user, group, AT_EMPTY_PATH));
+    if (result != -EINVAL)
+        return result;
+    if (user != (uid_t)-1 && user != geteuid())
+        return -EPERM;
+    message_start(&request, LIST_GROUP);
+    message_put_number(&request, group);
+    return ask_supervisor(call, &request);
 }
 
 long answer_chown(struct file_call *call)
@@ -155,12 +195,24 @@ static long set_attribute(const struct file_call *call)
 {
     const struct attribute *attribute = call->data;
     struct descriptor_name file = descriptor_name(call->target.place.file);
+    size_t size = call->values[2];
+    struct message request;
 
     if (fchdir(call->trap->context->processes.own_descriptors) < 0)
         return -errno;
-    return call_result(attribute->value ? setxattr(file.text, attribute->name, attribute->value,
-                                                   call->values[2], (int)call->values[3])
-                                        : removexattr(file.text, attribute->name));
+    if (!attribute->value)
+        return call_result(removexattr(file.text, attribute->name));
+    long result = call_result(
+        setxattr(file.text, attribute->name, attribute->value, size, (int)call->values[3]));
+    bool is_for_new = !strcmp(attribute->name, ACL_FOR_NEW_FILES);
+    if (result != -EINVAL || (!is_for_new && strcmp(attribute->name, ACL_FOR_ACCESS) != 0))
+        return result;
+    /* It may name users or groups that do not exist here. */
+    message_start(&request, LIST_ACL);
+    message_put_number(&request, is_for_new);
+    message_put_number(&request, (uint32_t)size);
+    message_put_bytes(&request, attribute->value, size);
+    return request.broken ? -E2BIG : ask_supervisor(call, &request);
 }
 
 static int read_name(struct file_call *call, struct attribute *attribute)
@@ -188,7 +240,7 @@ long answer_setxattr(struct file_call *call)
     /* An ACL sets the mode too. Its first entry is the owner's. */
     size_t rights =
         sizeof(struct posix_acl_xattr_header) + offsetof(struct posix_acl_xattr_entry, e_perm);
-    if (size > rights && !strcmp(attribute.name, "system.posix_acl_access"))
+    if (size > rights && !strcmp(attribute.name, ACL_FOR_ACCESS))
         call->change.mode = ~((mode_t)((unsigned char *)attribute.value)[rights] << 6) & S_IRWXU;
     return result ? result : change_attributes(call, set_attribute);
 }

@@ -196,6 +196,7 @@ static void receive(struct worker *worker)
     if (kept) {
         kept->request = request;
         STAILQ_INSERT_TAIL(&pool->backlog, kept, link);
+        set_period(pool, TICK_MS);
     } else {
         begin(worker, &request);
     }

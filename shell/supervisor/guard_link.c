@@ -11,6 +11,7 @@
 #include "lib/command/rules.h"
 #include "lib/explain/refusal.h"
 #include "lib/host/host_rules.h"
+#include "shell/supervisor/foreign_ids.h"
 #include "shell/supervisor/inside_approval.h"
 #include "shell/supervisor/session.h"
 
@@ -274,6 +275,8 @@ void guard_link_answer(struct session *session)
         ask(session, &arena, &question, question.texts.items[STEP_FIELD_REST]);
     else if (question.type == LIST_REFUSAL && count == REFUSAL_FIELDS)
         explain_refusal(session, &question);
+    else if (question.type == LIST_GROUP || question.type == LIST_ACL)
+        foreign_ids_answer(&question);
     io_close(&question.answers);
     arena_free(&arena);
 }

@@ -159,6 +159,43 @@ the_guard() {
     assert_output 0:42
 }
 
+@test "a file can be given to one of the account's other groups, unless it is protected or read-only" {
+    touch free kept "$OUTSIDE/far"
+    sandbox '{"filesystem": {"denyWrite": ["./kept"]}}'
+    as_root setpriv --reuid "$UID" --regid "$(id -g)" --groups 4242 env HOME="$HOME" \
+        sbxsh --isolated --settings "$SETTINGS" -c \
+        'for group in 4242 4243; do for file; do chgrp "$group" "$file" && echo "$group $file"; done; done; true' \
+        - free kept "$OUTSIDE/far" >"$OUTSIDE/changed"
+    assert_file "$OUTSIDE/changed" "4242 free"
+    assert_equal "$(stat -c %g free kept "$OUTSIDE/far" | xargs)" "4242 $(id -g) $(id -g)"
+}
+
+@test "in a folder that an ACL shares with others, files are copied and edited with their ACLs" {
+    local work='mkdir a && echo text >a/file && python3 -B "$0" give_acl a/file access 4000:4 4001:6 &&
+        cp -a a b && sed -i s/text/more/ a/file && cp -p a/file "$(mktemp -p "$1")"'
+    for folder in shared "$OUTSIDE/shared"; do
+        mkdir "$folder"
+        python3 -B "$CASES" give_acl "$folder" default 4000:7 4001:5
+    done
+    (cd "$OUTSIDE/shared" && bash -c "$work" "$CASES" "$OUTSIDE")
+    run S "cd shared && $work" "$CASES" /tmp
+    assert_success
+    assert_output ok
+    assert_equal "$(cd shared && python3 -B "$CASES" show_acls {a,b}{,/file})" \
+        "$(cd "$OUTSIDE/shared" && python3 -B "$CASES" show_acls {a,b}{,/file})"
+}
+
+@test "a copy fails where its ACL would name the wrong user, or let in one that was kept out" {
+    mkdir shared
+    touch open closed
+    python3 -B "$CASES" give_acl shared default 4000:7 4001:7
+    python3 -B "$CASES" give_acl open access 4001:4
+    python3 -B "$CASES" give_acl closed access 4001:0
+    S 'cp -p open copy'
+    not S 'cp -p closed other'
+    not S 'cp -p open shared'
+}
+
 @test "a change to another user or group fails with EPERM" {
     as_plain other_ids
     assert_output "EPERM EPERM EPERM ok ok"

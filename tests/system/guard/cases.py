@@ -252,6 +252,20 @@ def other_ids():
           outcome(os.setresuid, user, -1, user), outcome(os.setgid, group))
 
 
+def give_acl(path, kind, *users):
+    """Each user is ID:RIGHTS. The group 4242 gets all, and everyone else may read."""
+    named = [(2, int(rights), int(user)) for user, rights in (each.split(":") for each in users)]
+    entries = [(1, 7, -1), *named, (4, 5, -1), (8, 7, 4242), (16, 7, -1), (32, 4, -1)]
+    acl = struct.pack("<I", 2) + b"".join(struct.pack("<HHi", *entry) for entry in entries)
+    print(outcome(os.setxattr, path, f"system.posix_acl_{kind}", acl))
+
+
+def show_acls(*paths):
+    for path in paths:
+        for name in sorted(os.listxattr(path)):
+            print(path, name, *struct.iter_unpack("<HHi", os.getxattr(path, name)[4:]))
+
+
 def restrict(*folders):
     """Landlock then lets regular files be made and written only in these."""
     rights = 1 << 1 | 1 << 8
