@@ -9,13 +9,13 @@
 #include "lib/policy/encoding.h"
 #include "lib/wire/blob.h"
 #include "lib/wire/daemon.h"
+#include "shell/supervisor/helper.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <poll.h>
 #include <signal.h>
-#include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -34,33 +34,6 @@ enum {
 /* What a mask's command needs to find its settings and the keyring. */
 static const char *const command_names[] = {"HOME", "USER", "XDG_CONFIG_HOME", "XDG_RUNTIME_DIR",
                                             "DBUS_SESSION_BUS_ADDRESS"};
-
-/* In a process session of its own, the proxy is spared the signals that are meant for the job. */
-static int spawn(struct proxy_link *link, int control)
-{
-    char *argv[] = {"sbxproxy", NULL};
-    char *environment[] = {NULL};
-    posix_spawn_file_actions_t files;
-    posix_spawnattr_t attributes;
-    sigset_t none;
-
-    sigemptyset(&none);
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setsigmask(&attributes, &none);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK);
-    posix_spawn_file_actions_init(&files);
-    int cause = ENOMEM;
-    if (!posix_spawn_file_actions_adddup2(&files, control, PROXY_AUTHORITY_FD) &&
-        !posix_spawn_file_actions_addclosefrom_np(&files, PROXY_AUTHORITY_FD + 1) &&
-        !posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0) &&
-        !posix_spawn_file_actions_addopen(&files, STDOUT_FILENO, "/dev/null", O_WRONLY, 0) &&
-        !posix_spawn_file_actions_adddup2(&files, STDOUT_FILENO, STDERR_FILENO) &&
-        !posix_spawn_file_actions_addchdir_np(&files, "/"))
-        cause = posix_spawn(&link->pid, link->program, &files, &attributes, argv, environment);
-    posix_spawn_file_actions_destroy(&files);
-    posix_spawnattr_destroy(&attributes);
-    return cause;
-}
 
 void proxy_link_stop(struct proxy_link *link)
 {
@@ -85,9 +58,13 @@ static bool open_control(struct proxy_link *link, struct error *err)
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) < 0)
         return error_set(err, "cannot make a socket: %m; check the limit on open files");
     link->control = pair[0];
-    errno = spawn(link, pair[1]);
+    /* In a process session of its own, the proxy is spared the signals that are meant for the job.
+     */
+    link->pid = helper_spawn(link->program, (const char *[]){"sbxproxy", NULL}, (char *[]){NULL},
+                             (int[]){-1, -1, -1, pair[1]}, PROXY_AUTHORITY_FD + 1);
     io_close(&pair[1]);
-    return errno == 0 || error_set(err, "cannot start %s: %m; install sbxsh again", link->program);
+    return link->pid > 0 ||
+           error_set(err, "cannot start %s: %m; install sbxsh again", link->program);
 }
 
 static bool take_failure(struct message *message, struct error *err)
@@ -380,6 +357,17 @@ bool proxy_link_update(struct proxy_link *link, const struct policy *policy,
         return true;
     proxy_link_stop(link);
     return !real || start(link, err);
+}
+
+void proxy_link_start_early(struct proxy_link *link, const struct policy *policy)
+{
+    struct error ignored; /* proxy_link_update meets the same fault, and reports it */
+
+    /* With files of trust, which only the plan reads, the authority would be set up twice. */
+    if (policy->tls_terminate.on && !policy->enrolled && !policy->tls.ca_cert.text &&
+        !policy->tls.extra_ca_certs.count &&
+        proxy_link_update(link, policy, NULL, NULL, NULL, &ignored))
+        (void)start(link, &ignored);
 }
 
 void proxy_link_forget(struct proxy_link *link)
