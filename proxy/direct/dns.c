@@ -1,17 +1,28 @@
 #include "proxy/direct/dns.h"
 
+#include "proxy/control/clients.h"
 #include "proxy/direct/query.h"
 #include "proxy/failure.h"
 #include "proxy/memory.h"
 #include "proxy/net/socket_address.h"
 
 #include <event2/event.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/utsname.h>
 
 struct stub {
     struct proxy *proxy;
     struct utsname machine;
+};
+
+struct lookup {
+    const struct stub *stub;
+    int fd;
+    union socket_address client;
+    socklen_t size;
+    struct query query;
+    enum query_code code;
 };
 
 /* Servers bind to these, and sudo and Java look up the machine's name as they start. */
@@ -50,8 +61,19 @@ static enum query_code give_stand_in(struct query *query, struct proxy *proxy)
     return QUERY_FAILED;
 }
 
+/* A lookup asks nobody, and goes nowhere. The connection that follows does. */
+static bool is_refused(const struct stub *stub, const struct host_target *host,
+                       struct host_verdict *verdict)
+{
+    const struct host_rules *rules = &stub->proxy->rules;
+
+    *verdict = host_rules_judge_any_port(rules, host);
+    return verdict->outcome != HOST_ALLOWED && !(verdict->outcome == HOST_UNLISTED && rules->asks);
+}
+
 static enum query_code answer(struct query *query, const struct stub *stub)
 {
+    struct host_verdict verdict;
     struct failure failure;
 
     if (is_own(stub, &query->host)) {
@@ -59,10 +81,7 @@ static enum query_code answer(struct query *query, const struct stub *stub)
         query_give(query, QUERY_TYPE_AAAA, &in6addr_loopback);
         return QUERY_GOOD;
     }
-    struct host_verdict verdict = host_rules_judge_any_port(&stub->proxy->rules, &query->host);
-    /* A lookup asks nobody, and goes nowhere. The connection that follows does. */
-    if (verdict.outcome == HOST_ALLOWED ||
-        (verdict.outcome == HOST_UNLISTED && stub->proxy->rules.asks))
+    if (!is_refused(stub, &query->host, &verdict))
         return give_stand_in(query, stub->proxy);
     /* The other types come along with this one, or are probes that clients can do without. */
     if (query->type == QUERY_TYPE_A)
@@ -70,21 +89,42 @@ static enum query_code answer(struct query *query, const struct stub *stub)
     return QUERY_NO_SUCH_NAME;
 }
 
+/* Frees the lookup. */
+static void reply(void *data)
+{
+    struct lookup *lookup = data;
+    struct query *query = &lookup->query;
+
+    if (lookup->code != QUERY_IGNORED) {
+        query_finish(query,
+                     lookup->code == QUERY_GOOD ? answer(query, lookup->stub) : lookup->code);
+        sendto(lookup->fd, query->packet, query->length, MSG_DONTWAIT, &lookup->client.any,
+               lookup->size);
+    }
+    free(lookup);
+}
+
 static void on_readable(evutil_socket_t fd, short what, void *data)
 {
-    union socket_address client;
-    socklen_t size = sizeof(client);
-    struct query query;
-    ssize_t got =
-        recvfrom(fd, query.packet, sizeof(query.packet), MSG_DONTWAIT, &client.any, &size);
+    const struct stub *stub = data;
+    struct lookup *lookup = memory_new(sizeof(*lookup));
+    struct query *query = &lookup->query;
+    struct host_verdict verdict;
+    struct in6_addr address;
 
     (void)what;
-    query.length = got > 0 ? (size_t)got : 0;
-    enum query_code code = query_read(&query);
-    if (code == QUERY_IGNORED)
-        return;
-    query_finish(&query, code == QUERY_GOOD ? answer(&query, data) : code);
-    sendto(fd, query.packet, query.length, MSG_DONTWAIT, &client.any, size);
+    *lookup = (struct lookup){.stub = stub, .fd = fd, .size = sizeof(lookup->client)};
+    ssize_t got = recvfrom(fd, query->packet, sizeof(query->packet), MSG_DONTWAIT,
+                           &lookup->client.any, &lookup->size);
+    query->length = got > 0 ? (size_t)got : 0;
+    lookup->code = query_read(query);
+    /* A refusal is told to the command that asked, and is on record with its program. */
+    if (lookup->code == QUERY_GOOD && query->type == QUERY_TYPE_A && !is_own(stub, &query->host) &&
+        is_refused(stub, &query->host, &verdict) &&
+        socket_address_read(&lookup->client.any, &address, &query->host.client_port))
+        clients_identify(stub->proxy, query->host.client_port, reply, lookup);
+    else
+        reply(lookup);
 }
 
 struct event *dns_serve(struct proxy *proxy, int fd)

@@ -39,6 +39,17 @@ host_file() {
     assert_equal "$(dns_log)" ""
 }
 
+@test "a refused lookup is told only to the command that made it" {
+    allow_hosts ok.test
+    background S 'touch started; until [ -e done ]; do sleep 0.1; done' 2>"$OUTSIDE/beside"
+    wait_for test -e started
+    run S 'getent ahostsv4 no.test'
+    assert_output_has "blocked no.test"
+    touch "done"
+    wait "$PID"
+    assert_file "$OUTSIDE/beside" ""
+}
+
 @test "a refused name does not resolve, stderr says why, and the resolver hears nothing" {
     allow_hosts no.test
     greeting no.test
