@@ -4,6 +4,8 @@
 #include "proxy/memory.h"
 #include "proxy/tls/state.h"
 
+#include <openssl/err.h>
+#include <openssl/rand.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -11,6 +13,9 @@ struct tls *tls_new(void)
 {
     /* A configuration file could load code into the process that holds the secrets. */
     OPENSSL_init_crypto(OPENSSL_INIT_NO_LOAD_CONFIG | OPENSSL_INIT_NO_ATEXIT, NULL);
+    /* The default generator would set up every cipher, which the first command would wait for. */
+    RAND_set_DRBG_type(NULL, "HASH-DRBG", NULL, NULL, "SHA256");
+    ERR_clear_error(); /* it refuses a second call */
     return memory_new(sizeof(struct tls));
 }
 
