@@ -123,7 +123,8 @@ static size_t drop_returns(const struct terminal *terminal, char *bytes, size_t 
     struct termios modes;
     size_t kept = 0;
 
-    if (tcgetattr(terminal->outer, &modes) < 0 || (~modes.c_oflag & (OPOST | ONLCR)))
+    if ((terminal->attached && terminal->alone) || !memchr(bytes, '\r', length) ||
+        tcgetattr(terminal->outer, &modes) < 0 || (~modes.c_oflag & (OPOST | ONLCR)))
         return length;
     for (size_t i = 0; i < length; i++)
         if (bytes[i] != '\r' || i + 1 == length || bytes[i + 1] != '\n')
