@@ -56,6 +56,7 @@ static bool ask(const struct command_check *check, const struct decision *decisi
     struct approval_request request = {.kind =
                                            decision->outside ? APPROVAL_OUTSIDE : APPROVAL_COMMAND,
                                        .reason = redacted(check, decision->ruling.reason),
+                                       .step = check->recorded->step.step,
                                        .folder = check->caller->folder,
                                        .command = redacted(check, whole_text(check))};
 

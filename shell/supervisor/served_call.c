@@ -236,6 +236,8 @@ void served_call_report(struct served_call *served, struct message *message)
     log_divert((struct log_sink){post_notice, served});
     if (report.kind == REPORT_ASKING)
         inside_approval_start((struct approval_request){.kind = APPROVAL_WRITE,
+                                                        .step = served->call.step,
+                                                        .session = served->records->audit.session,
                                                         .reason = report.reason,
                                                         .path = report.path,
                                                         .folder = served->caller.folder,

@@ -28,7 +28,7 @@ static void announce(void *owner, const char *step, const char *text)
 {
     struct supervisor *supervisor = owner;
 
-    guard_link_send_note(supervisor->session, text);
+    guard_link_tell_step(supervisor->session, step, text);
     if (!peers_notify_step(&supervisor->peers, step, text))
         peers_notify(&supervisor->peers, text, false);
 }
