@@ -34,6 +34,7 @@ int blob_make_list(const string_list *texts)
     VEC_EACH (text, texts)
         end = stpcpy(end, *text) + 1;
     int blob = blob_make(bytes, size);
+    explicit_bzero(bytes, size); /* it may hold secrets, and sshd goes on to fork */
     arena_free(&arena);
     return blob;
 }
