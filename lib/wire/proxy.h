@@ -75,6 +75,7 @@ enum proxy_message {
     PROXY_CATCH_UP,
     /* To a proxy that replaces another, first. As PROXY_VALUE: each caller's variable so far. */
     PROXY_SEEN,
+    PROXY_WAITING, /* as PROXY_NOTICE, for a request that waits for approval */
 };
 
 /* Among values for one variable, the first kind wins. */

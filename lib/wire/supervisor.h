@@ -25,8 +25,9 @@ enum supervisor_message {
     SUPERVISOR_WELCOME = 40, /* see shell/supervisor/call.c; perhaps the line to the daemon */
     SUPERVISOR_DECLINED,     /* number: 0; the client must read the policy and decide by itself */
     SUPERVISOR_FAILED,       /* number: enum error_kind; text. Only for a client that has. */
-    SUPERVISOR_NOTICE,       /* text: a line for stderr; also while the command runs */
-    SUPERVISOR_ENDED,        /* number: 0; after a welcome: init has gone */
+    SUPERVISOR_NOTICE, /* text: a line for stderr; number: enum notice_kind. Also while the command
+                          runs. */
+    SUPERVISOR_ENDED,  /* number: 0; after a welcome: init has gone */
     /* From a client with --allow-host, whose command's connections must be told from others. */
     SUPERVISOR_ENLIST, /* number: for INIT_ENLISTED, which the supervisor sends; INIT_ENLIST's
                           socket */
@@ -39,6 +40,13 @@ enum supervisor_message {
                           perhaps a blob: the end of its stderr */
     SUPERVISOR_DONE,   /* number: 0; follows the last notices. The command is in the audit log. */
     SUPERVISOR_RETIRE, /* number: 0; the session did not start the command, and must make way */
+};
+
+/* When the client prints a notice. */
+enum notice_kind {
+    NOTICE_PLAIN,   /* at once, unless a full-screen program has the terminal */
+    NOTICE_REFUSAL, /* after the program's own error, which comes at the same moment */
+    NOTICE_URGENT,  /* at once in any case: a request for approval would run out */
 };
 
 enum call_part {

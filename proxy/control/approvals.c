@@ -124,7 +124,7 @@ static void on_message(evutil_socket_t fd, short what, void *data)
     io_close(&message.fd);
     if (message.type == APPROVAL_WAITING) {
         question->waiting = arena_strdup(&question->arena, message_get_text(&message));
-        notices_send(&proxy->notices, question->waiting);
+        notices_send_waiting(&proxy->notices, question->waiting);
         return;
     }
     uint32_t scope = message_get_number(&message);
@@ -185,7 +185,7 @@ static const char *join(struct proxy *proxy, const struct host_target *target, s
     VEC_PUSH(&question->arena, &question->waiters, waiter);
     /* It may be of a command that has started since. */
     if (question->waiting)
-        notices_send(&proxy->notices, question->waiting);
+        notices_send_waiting(&proxy->notices, question->waiting);
     return NULL;
 }
 

@@ -27,7 +27,8 @@ static struct recent_notice *find_slot(struct notices *notices, uint64_t hash, t
     return unused;
 }
 
-static bool deliver(struct notices *notices, const char *step, const char *text, time_t now)
+static bool deliver(struct notices *notices, uint32_t type, const char *step, const char *text,
+                    time_t now)
 {
     struct message message;
     int ends[2] = {-1, -1};
@@ -37,7 +38,7 @@ static bool deliver(struct notices *notices, const char *step, const char *text,
         notices->waited_ms = 0;
     notices->second = now;
     bool waits = *step && notices->waited_ms < NOTICE_WAIT_MS && pipe2(ends, O_CLOEXEC) == 0;
-    message_start(&message, PROXY_NOTICE);
+    message_start(&message, type);
     message_put_text(&message, text);
     message_put_text(&message, step);
     message.fd = ends[1];
@@ -50,7 +51,8 @@ static bool deliver(struct notices *notices, const char *step, const char *text,
     return sent;
 }
 
-void notices_send_at(struct notices *notices, const char *step, const char *text, time_t now)
+static void send_as(struct notices *notices, uint32_t type, const char *step, const char *text,
+                    time_t now)
 {
     /* A collision costs one line of stderr, and the client is answered all the same. */
     uint64_t hash = path_hash(text) + 3 * path_hash(step);
@@ -61,16 +63,23 @@ void notices_send_at(struct notices *notices, const char *step, const char *text
         text = "more connections were blocked, too many to list";
         step = "";
     }
-    if (slot->until > now || deliver(notices, step, text, now))
+    if (slot->until > now || deliver(notices, type, step, text, now))
         *slot = (struct recent_notice){hash, now + NOTICE_QUIET_SECONDS};
+}
+
+void notices_send_at(struct notices *notices, const char *step, const char *text, time_t now)
+{
+    send_as(notices, PROXY_NOTICE, step, text, now);
 }
 
 void notices_send_to(struct notices *notices, const char *step, const char *text)
 {
-    struct timespec now;
+    notices_send_at(notices, step, text, clock_now() / 1000);
+}
 
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    notices_send_at(notices, step, text, now.tv_sec);
+void notices_send_waiting(struct notices *notices, const char *text)
+{
+    send_as(notices, PROXY_WAITING, "", text, clock_now() / 1000);
 }
 
 void notices_send(struct notices *notices, const char *text)

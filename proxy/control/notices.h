@@ -36,5 +36,8 @@ void notices_send_to(struct notices *notices, const char *step, const char *text
 /* The same at a given time, in seconds of a clock that never goes back. */
 void notices_send_at(struct notices *notices, const char *step, const char *text, time_t now);
 
+/* Likewise a PROXY_WAITING, for all commands. */
+void notices_send_waiting(struct notices *notices, const char *text);
+
 /* Makes every line news again. */
 void notices_forget(struct notices *notices);

@@ -3,7 +3,6 @@
 #include "lib/base/clock.h"
 #include "lib/base/io.h"
 #include "lib/base/log.h"
-#include "lib/base/text.h"
 #include "lib/wire/blob.h"
 #include "lib/wire/init.h"
 #include "lib/wire/supervisor.h"
@@ -147,18 +146,15 @@ static void release_notes(struct session_link *link)
     link->held.count = 0;
 }
 
-/*
- * The note on a refused write comes just as the program prints its own error, often in pieces. So
- * it waits a moment, lest it land inside that line. A request for approval waits for nothing, not
- * even the terminal: it would have run out by then.
- */
-static void pass_on(struct session_link *link, const char *note)
+/* A program often prints its own error in pieces, and a note must not land inside that line. */
+static void pass_on(struct session_link *link, struct message *message)
 {
-    if (!link->held.count && text_starts_with(note, "blocked writing ") &&
-        !call_prompts(link->call))
+    const char *note = message_get_text(message);
+    enum notice_kind kind = message_get_number(message);
+
+    if (!link->held.count && kind == NOTICE_REFUSAL && !call_prompts(link->call))
         link->held_until = clock_now() + NOTE_DELAY_MS;
-    if (!(link->holds_notes || clock_until(link->held_until)) ||
-        text_starts_with(note, "waiting ")) {
+    if (!(link->holds_notes || clock_until(link->held_until)) || kind == NOTICE_URGENT) {
         log_line("%s", note);
     } else if (!string_list_has(&link->held, note)) {
         if (link->held.count == MOST_HELD_NOTES)
@@ -193,7 +189,7 @@ static bool receive(struct session_link *link, int milliseconds)
         io_close(&link->supervisor);
         io_close(&link->managed->socket);
     } else if (message.type == SUPERVISOR_NOTICE) {
-        pass_on(link, message_get_text(&message));
+        pass_on(link, &message);
     } else {
         link->init_has_gone |= message.type == SUPERVISOR_ENDED;
     }

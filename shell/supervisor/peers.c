@@ -128,6 +128,13 @@ void peers_notify(struct peers *peers, const char *line, bool keep)
         VEC_PUSH(&peers->backlog_arena, &peers->backlog, arena_strdup(&peers->backlog_arena, line));
 }
 
+void peers_urge(const struct peers *peers, const char *line)
+{
+    VEC_EACH (peer, &peers->list)
+        if (is(*peer, PEER_COMMAND))
+            served_call_post(&(*peer)->served, line, NOTICE_URGENT);
+}
+
 bool peers_notify_step(const struct peers *peers, const char *step, const char *line)
 {
     VEC_EACH (peer, &peers->list)
@@ -141,7 +148,7 @@ bool peers_notify_step(const struct peers *peers, const char *step, const char *
 void peers_catch_up(struct peers *peers, const struct peer *peer)
 {
     VEC_EACH (line, &peers->backlog)
-        message_post(peer->fd, SUPERVISOR_NOTICE, *line);
+        served_call_post(&peer->served, *line, NOTICE_PLAIN);
     arena_free(&peers->backlog_arena);
     peers->backlog = (string_list){0};
 }

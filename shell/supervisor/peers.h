@@ -50,6 +50,9 @@ void peers_describe(const struct peers *peers, struct message *message);
 /* Tells each running command. With `keep`, the next one is told if there is none. */
 void peers_notify(struct peers *peers, const char *line, bool keep);
 
+/* Tells each running command of a request that waits for approval. */
+void peers_urge(const struct peers *peers, const char *line);
+
 /* Tells only the command with that step. Returns whether it is running. */
 bool peers_notify_step(const struct peers *peers, const char *step, const char *line);
 

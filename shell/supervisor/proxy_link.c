@@ -113,6 +113,8 @@ static void handle(struct proxy_link *link, struct message *message)
         link->announce(link->owner, message_complete(message) ? "" : message_get_text(message),
                        text);
     }
+    if (message->type == PROXY_WAITING && link->announce_wait)
+        link->announce_wait(link->owner, message_get_text(message));
     if (message->type == PROXY_ASK)
         approval_workers_assign(&link->approval_workers, message, link->brief, link->owner);
     if (message->type == PROXY_WHOSE && link->whose)

@@ -22,6 +22,7 @@ struct proxy_link {
     const char *session;           /* its id */
     string_list command_variables; /* for the commands of masks */
     proxy_announcer *announce;
+    void (*announce_wait)(void *owner, const char *text); /* for PROXY_WAITING */
     approval_worker_policy_bundle *brief;
     void (*whose)(void *owner, struct message *question); /* answers PROXY_WHOSE; or NULL */
     void (*who)(void *owner, struct message *question);   /* answers PROXY_WHO; or NULL */

@@ -35,11 +35,24 @@ void served_call_free(struct served_call *served)
     arena_free(&served->arena);
 }
 
-static void post_notice(void *owner, const char *line)
+void served_call_post(const struct served_call *served, const char *line, enum notice_kind kind)
 {
-    const struct served_call *served = owner;
+    struct message message;
 
-    message_post(served->client, SUPERVISOR_NOTICE, line);
+    message_start(&message, SUPERVISOR_NOTICE);
+    message_put_text(&message, line);
+    message_put_number(&message, kind);
+    message_send(served->client, &message, MSG_DONTWAIT);
+}
+
+static void post_notice(void *served, const char *line)
+{
+    served_call_post(served, line, NOTICE_PLAIN);
+}
+
+static void post_refusal(void *served, const char *line)
+{
+    served_call_post(served, line, NOTICE_REFUSAL);
 }
 
 static void log_lines(const string_list *lines)
@@ -223,7 +236,7 @@ void served_call_enlist(struct served_call *served, struct message *message)
 void served_call_notify(const struct served_call *served, const char *line)
 {
     if (notes_record(&served->notes, line))
-        message_post(served->client, SUPERVISOR_NOTICE, line);
+        served_call_post(served, line, NOTICE_PLAIN);
 }
 
 void served_call_report(struct served_call *served, struct message *message)
@@ -233,7 +246,7 @@ void served_call_report(struct served_call *served, struct message *message)
 
     if (!report_get(&report, message))
         return;
-    log_divert((struct log_sink){post_notice, served});
+    log_divert((struct log_sink){post_refusal, served});
     if (report.kind == REPORT_ASKING)
         inside_approval_start((struct approval_request){.kind = APPROVAL_WRITE,
                                                         .step = served->call.step,

@@ -44,6 +44,8 @@ enum call_outcome served_call_start(struct served_call *served, struct session *
 /* Answers SUPERVISOR_ENLIST. */
 void served_call_enlist(struct served_call *served, struct message *message);
 
+void served_call_post(const struct served_call *served, const char *line, enum notice_kind kind);
+
 /* Passes on a line of the proxy's, unless policy silences it. */
 void served_call_notify(const struct served_call *served, const char *line);
 

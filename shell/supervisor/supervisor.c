@@ -33,6 +33,14 @@ static void announce(void *owner, const char *step, const char *text)
         peers_notify(&supervisor->peers, text, false);
 }
 
+static void announce_wait(void *owner, const char *text)
+{
+    struct supervisor *supervisor = owner;
+
+    guard_link_send_note(supervisor->session, text);
+    peers_urge(&supervisor->peers, text);
+}
+
 /* A command that has had the session to itself also keeps its hosts for processes that detach. */
 static void answer_whose(void *owner, struct message *question)
 {
@@ -318,6 +326,7 @@ void supervisor_run(struct session *session, const struct title *title, int crea
     if (session->address.socket)
         address_keep_from_ageing(&session->address);
     proxy_link_adopt(&session->proxy, announce, brief, &supervisor);
+    session->proxy.announce_wait = announce_wait;
     session->proxy.whose = answer_whose;
     session->proxy.who = answer_who;
     session->proxy.records = &session->records;
