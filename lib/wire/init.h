@@ -13,10 +13,16 @@ enum {
     INIT_SOCKET_NUMBER = 3
 };
 
+/* What a command is to have of its caller's, and only the spawner can give it. */
+struct join_wishes {
+    int pid;
+    int oom_score_adj;
+};
+
 enum init_message {
     /* From the supervisor to init, which ends when the socket closes; see shell/init/link.h. */
     INIT_PLAN = 1, /* the fields of struct plan_terms; a blob from plan_transfer */
-    INIT_JOIN,     /* number: the pid that the command wishes for; its socket */
+    INIT_JOIN,     /* bytes: struct join_wishes; the command's socket */
     INIT_CHECKED,  /* number: that of the INIT_CHECK which it answers, after an INIT_PLAN if one was
                       due */
     INIT_SOCKET,   /* number: a family; a TCP socket of the host's network, for the next plan */

@@ -12,8 +12,7 @@ enum spawner_message {
     SPAWNER_CONFINED, /* to init; number: 0; a socket that is to become TASK_SOCKET */
     SPAWNER_FAILED,   /* to init; number: enum error_kind; text */
 
-    SPAWNER_JOIN, /* from init; numbers: the pid that is wished for, and a tag; the command's socket
-                   */
+    SPAWNER_JOIN,  /* from init; bytes: struct join_wishes; number: a tag; the command's socket */
     SPAWNER_ENDED, /* to init; number: the tag of a command that is over */
     SPAWNER_END,   /* from init; number: enum error_kind; text, for each running command */
     SPAWNER_IDLE,  /* to init; number: how many joins there have been; no process is left */

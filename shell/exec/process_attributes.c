@@ -1,8 +1,11 @@
 #include "shell/exec/process_attributes.h"
 
 #include "lib/base/arena.h"
+#include "lib/base/io.h"
 
+#include <fcntl.h>
 #include <linux/ioprio.h>
+#include <stdlib.h>
 #include <sys/param.h>
 #include <sys/personality.h>
 #include <sys/stat.h>
@@ -33,13 +36,22 @@ static void restore_traits(const struct traits *wanted)
         sched_setscheduler(0, wanted->scheduler, &wanted->priority);
 }
 
+int attributes_read_oom_score_adj(int file)
+{
+    char text[16] = "";
+
+    return pread(file, text, sizeof(text) - 1, 0) > 0 ? (int)strtol(text, NULL, 10) : 0;
+}
+
 void attributes_take(struct attributes *attributes)
 {
+    AUTO_CLOSE int oom_file = open(OOM_SCORE_ADJ_FILE, O_RDONLY | O_CLOEXEC);
     struct sigaction action;
 
     *attributes = (struct attributes){
         .pid = getpid(), .umask = umask(0), .niceness = getpriority(PRIO_PROCESS, 0)};
     umask(attributes->umask);
+    attributes->oom_score_adj = attributes_read_oom_score_adj(oom_file);
     sigprocmask(SIG_BLOCK, NULL, &attributes->blocked);
     for (int number = 1; number < NSIG; number++)
         if (sigaction(number, NULL, &action) == 0 && action.sa_handler == SIG_IGN)

@@ -25,9 +25,15 @@ struct attributes {
     mode_t umask;
     struct rlimit limits[RLIM_NLIMITS];
     int niceness;
+    int oom_score_adj;
     cpu_set_t cpus;
     struct traits traits;
 };
+
+#define OOM_SCORE_ADJ_FILE "/proc/self/oom_score_adj"
+
+/* From a descriptor of that file; 0 if it cannot be read. */
+int attributes_read_oom_score_adj(int file);
 
 void attributes_take(struct attributes *attributes);
 

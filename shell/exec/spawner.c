@@ -10,9 +10,13 @@
 #include "lib/wire/message.h"
 #include "lib/wire/spawner.h"
 #include "shell/exec/job.h"
+#include "shell/exec/process_attributes.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
+#include <stdio.h>
+#include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
@@ -40,7 +44,9 @@ struct spawner {
     const struct title *title;
     int init;
     int pid_counter;
-    int children; /* a signalfd */
+    int oom_file;      /* our own OOM_SCORE_ADJ_FILE, or -1 */
+    int oom_score_adj; /* what it holds */
+    int children;      /* a signalfd */
     VEC(struct running) jobs;
     pid_t spare;      /* a monitor that has no command yet, or 0 */
     int spare_socket; /* on which it waits for one */
@@ -132,6 +138,22 @@ static bool fork_spare(struct spawner *spawner)
     return true;
 }
 
+/*
+ * Only a dumpable process can open its own oom_score_adj, which a monitor must never be. So it
+ * inherits the value. One that the kernel refuses stays as the session has it.
+ */
+static bool fork_spare_with(struct spawner *spawner, int oom_score_adj)
+{
+    if (oom_score_adj == spawner->oom_score_adj)
+        return fork_spare(spawner);
+    dprintf(spawner->oom_file, "%d", oom_score_adj);
+    bool forked = fork_spare(spawner);
+    int cause = errno;
+    dprintf(spawner->oom_file, "%d", spawner->oom_score_adj);
+    errno = cause;
+    return forked;
+}
+
 static bool employ_spare(const struct spawner *spawner, int socket, pid_t wished)
 {
     if (!spawner->spare)
@@ -142,15 +164,19 @@ static bool employ_spare(const struct spawner *spawner, int socket, pid_t wished
 
 static void start_monitor(struct spawner *spawner, struct message *join)
 {
-    pid_t wished = (pid_t)message_get_number(join);
+    struct join_wishes wishes;
+
+    message_get_bytes(join, &wishes, sizeof(wishes));
     uint32_t tag = message_get_number(join);
     int socket = join->fd;
     struct error err;
 
     spawner->joins++;
     spawner->wants_spare = false;
-    if (employ_spare(spawner, socket, wished) ||
-        (fork_spare(spawner) && employ_spare(spawner, socket, wished))) {
+    if ((wishes.oom_score_adj == spawner->oom_score_adj &&
+         employ_spare(spawner, socket, wishes.pid)) ||
+        (fork_spare_with(spawner, wishes.oom_score_adj) &&
+         employ_spare(spawner, socket, wishes.pid))) {
         VEC_PUSH(&spawner->arena, &spawner->jobs, (struct running){spawner->spare, socket, tag});
         forget_spare(spawner);
         return;
@@ -260,6 +286,12 @@ static bool prepare(struct spawner *spawner, struct error *err)
     sigset_t child;
 
     io_close_others(0, (int[]){spawner->init, spawner->pid_counter}, 2);
+    /* No command exists yet that could use this moment. */
+    prctl(PR_SET_DUMPABLE, 1);
+    spawner->oom_file = open(OOM_SCORE_ADJ_FILE, O_RDWR | O_CLOEXEC);
+    if (prctl(PR_SET_DUMPABLE, 0) < 0)
+        return error_set(err, "cannot start the sandbox: %m");
+    spawner->oom_score_adj = attributes_read_oom_score_adj(spawner->oom_file);
     sigemptyset(&child);
     sigaddset(&child, SIGCHLD);
     sigaddset(&child, MONITOR_ENDS);

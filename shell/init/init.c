@@ -143,7 +143,7 @@ static void turn_away(int job, const struct error *err)
 }
 
 /* The supervisor has just found the plan current. With no news from the host, this is one read. */
-static bool handle_join(struct init *init, int job, uint32_t pid, struct error *err)
+static bool handle_join(struct init *init, int job, struct join_wishes wishes, struct error *err)
 {
     struct sandbox *sandbox = &init->sandbox;
     struct view *view = &sandbox->view;
@@ -169,7 +169,7 @@ static bool handle_join(struct init *init, int job, uint32_t pid, struct error *
         return init->busy || report(INIT_IDLE, init->joins, -1, err);
     }
     init->busy = true;
-    if (sandbox_join(sandbox, job, pid))
+    if (sandbox_join(sandbox, job, wishes))
         return true;
     turn_away(job, NULL);
     return error_set(err, "cannot reach the session's spawner: %m");
@@ -226,8 +226,11 @@ static bool handle_supervisor(struct init *init, struct error *err)
     if (!init->built)
         return error_set(err, "the sandbox has no plan");
     switch (message.type) {
-    case INIT_JOIN:
-        return handle_join(init, fd, message_get_number(&message), err);
+    case INIT_JOIN: {
+        struct join_wishes wishes;
+        message_get_bytes(&message, &wishes, sizeof(wishes));
+        return handle_join(init, fd, wishes, err);
+    }
     case INIT_CHECKED:
         return handle_checked(init, err);
     case INIT_MOUNTS:

@@ -126,9 +126,14 @@ bool init_link_send_plan(struct init_link *link, const struct plan *plan, struct
                           "and file size");
 }
 
-bool init_link_join(const struct init_link *link, int job, pid_t pid)
+bool init_link_join(const struct init_link *link, int job, struct join_wishes wishes)
 {
-    return message_send_number(link->socket, INIT_JOIN, (uint32_t)pid, job);
+    struct message message;
+
+    message_start(&message, INIT_JOIN);
+    message_put_bytes(&message, &wishes, sizeof(wishes));
+    message.fd = job;
+    return message_send(link->socket, &message, 0);
 }
 
 bool init_link_follow_mounts(const struct init_link *link, struct error *err)

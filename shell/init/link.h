@@ -3,6 +3,7 @@
 
 #include "lib/plan/plan.h"
 #include "lib/wire/guard.h"
+#include "lib/wire/init.h"
 
 /* A process that takes over from the one that started init must keep the descriptors. */
 struct init_link {
@@ -32,8 +33,8 @@ struct plan_terms {
 bool init_link_send_plan(struct init_link *link, const struct plan *plan, struct plan_terms terms,
                          struct error *err);
 
-/* Has the request on `job` run, if possible with `pid` as its process id. Fails with errno. */
-bool init_link_join(const struct init_link *link, int job, pid_t pid);
+/* Has the request on `job` run. Fails with errno. */
+bool init_link_join(const struct init_link *link, int job, struct join_wishes wishes);
 
 /* For POLLPRI on link->mounts, ahead of any join: hands init the host's mounts as they are now. */
 bool init_link_follow_mounts(const struct init_link *link, struct error *err);

@@ -432,12 +432,12 @@ static void set_aside(struct sandbox *sandbox, struct arena *arena, const struct
     sandbox->commands = 0;
 }
 
-bool sandbox_join(struct sandbox *sandbox, int job, uint32_t pid)
+bool sandbox_join(struct sandbox *sandbox, int job, struct join_wishes wishes)
 {
     struct message message;
 
     message_start(&message, SPAWNER_JOIN);
-    message_put_number(&message, pid);
+    message_put_bytes(&message, &wishes, sizeof(wishes));
     message_put_number(&message, sandbox->call);
     message.fd = job;
     sandbox->commands++;

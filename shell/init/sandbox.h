@@ -67,7 +67,7 @@ bool sandbox_change(struct sandbox *sandbox, struct received_plan *next, bool bu
                     struct error *err);
 
 /* Has the spawner start a command, and takes its SPAWNER_ENDED. The first fails with errno. */
-bool sandbox_join(struct sandbox *sandbox, int job, uint32_t pid);
+bool sandbox_join(struct sandbox *sandbox, int job, struct join_wishes wishes);
 void sandbox_note_end(struct sandbox *sandbox, uint32_t number);
 
 /* view_update, with notes. In an idle session it also drops what only earlier calls needed. */

@@ -166,8 +166,9 @@ static bool hand_over(struct served_call *served, struct session *session, struc
     guard_link_send_call(session, &served->call, served->recorded.step.text,
                          served->parts[PART_MONITORS_END]);
     /* An init that has gone may have said why on the command's socket, or will be replaced. */
-    served->joined = init_link_join(&session->init, served->parts[PART_MONITORS_END],
-                                    served->call.attributes.pid);
+    served->joined = init_link_join(
+        &session->init, served->parts[PART_MONITORS_END],
+        (struct join_wishes){served->call.attributes.pid, served->call.attributes.oom_score_adj});
     io_close(&served->parts[PART_MONITORS_END]);
     served->context = context_share(session->context);
     served->plan = plan_call(&served->arena, &served->context->plan, &served->caller);

@@ -130,6 +130,15 @@ for _ in "first", "joined":
     assert_equal "$(S "$show")" "$(bash -c "$show")"
 }
 
+@test "oom_score_adj is each caller's own, whichever started the session" {
+    base=$(</proc/self/oom_score_adj)
+    choom -n 700 -- sbxsh -c 'sleep 98765 &>/dev/null &'
+    for value in 900 700 "$base"; do
+        assert_equal "$(choom -n "$value" -- sbxsh -c 'cat /proc/self/oom_score_adj')" "$value"
+    done
+    assert_equal "$(<"/proc/$(pgrep -nx sbxsh-spawner)/oom_score_adj")" 700
+}
+
 @test "the soft limits of a session's first command bind only that command" {
     assert_equal "$(ulimit -S -f 200 -t 50 && S 'ulimit -S -f; sleep 98765 &>/dev/null &')" 200
     text=$(printf %0100000d 0)
