@@ -19,16 +19,15 @@ static _Noreturn void become_helper(const char *name, int socket)
     _exit(EXIT_FAULT);
 }
 
-bool helper_start(struct helper *helper, const char *name, struct message *first)
+bool helper_start(struct helper *helper, const char *name)
 {
     const struct timeval patience = {.tv_sec = DAEMON_PATIENCE_SECONDS};
     int ends[2];
 
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
         return false;
-    bool sent = setsockopt(ends[0], SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience)) == 0 &&
-                message_send(ends[0], first, MSG_DONTWAIT);
-    *helper = (struct helper){sent ? fork() : -1, ends[0]};
+    bool ready = setsockopt(ends[0], SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience)) == 0;
+    *helper = (struct helper){ready ? fork() : -1, ends[0]};
     if (helper->pid == 0)
         become_helper(name, ends[1]);
     io_close(&ends[1]);

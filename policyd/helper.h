@@ -11,7 +11,7 @@ struct helper {
 };
 
 /* Both fail with errno. The second waits for at most DAEMON_PATIENCE_SECONDS. */
-bool helper_start(struct helper *helper, const char *name, struct message *first);
+bool helper_start(struct helper *helper, const char *name);
 bool helper_receive(const struct helper *helper, struct message *message);
 
 /* Keeps errno. */

@@ -15,9 +15,9 @@ static bool exchange(struct message *message)
 {
     struct helper parser;
 
-    if (!helper_start(&parser, PARSER_NAME, message))
+    if (!helper_start(&parser, PARSER_NAME))
         return false;
-    bool heard = helper_receive(&parser, message);
+    bool heard = message_send(parser.socket, message, 0) && helper_receive(&parser, message);
     helper_stop(&parser);
     return heard;
 }

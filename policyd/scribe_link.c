@@ -36,14 +36,23 @@ static bool send_files(const struct audit *audit)
     return sent;
 }
 
+bool scribe_prepare(void)
+{
+    if (scribe.owner != getpid() && helper_start(&scribe.helper, SCRIBE_NAME))
+        scribe.owner = getpid();
+    return scribe.owner == getpid();
+}
+
 /* Leaves SCRIBE_DONE in the message, or fails with errno. */
 static bool exchange(struct message *message, const struct audit *audit)
 {
-    if (scribe.owner == getpid() && !message_send(scribe.helper.socket, message, 0))
-        stop();
-    if (scribe.owner != getpid() && !helper_start(&scribe.helper, SCRIBE_NAME, message))
-        return false;
-    scribe.owner = getpid();
+    /* One that has ended since the last batch is replaced. */
+    for (int tries = 2; !scribe_prepare() || !message_send(scribe.helper.socket, message, 0);) {
+        if (scribe.owner == getpid())
+            stop();
+        if (!--tries)
+            return false;
+    }
     while (helper_receive(&scribe.helper, message) &&
            (message->type == SCRIBE_DONE || send_files(audit)))
         if (message->type == SCRIBE_DONE)

@@ -3,6 +3,8 @@
 
 #include "lib/daemon/audit/audit.h"
 
-/* Starts this process's scribe if need be, and waits for it. What it cannot take is counted as
- * lost. */
+/* Starts this process's scribe if need be, which takes a while, and does not wait for it. */
+bool scribe_prepare(void);
+
+/* Waits for the scribe. What that cannot take is counted as lost. */
 audit_writer scribe_write;

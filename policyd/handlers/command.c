@@ -17,6 +17,7 @@
 #include "policyd/handlers/approval.h"
 #include "policyd/handlers/handlers.h"
 #include "policyd/login_secrets.h"
+#include "policyd/scribe_link.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -144,6 +145,7 @@ static bool begin(struct command *command, struct message *message, struct error
     worker->audit.run =
         audit_id(&worker->arena, step) ?: text_draw(&worker->arena, AUDIT_ID_DIGITS);
     worker->audit.login = audit_id(&worker->arena, login);
+    scribe_prepare();
     return true;
 }
 

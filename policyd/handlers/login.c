@@ -6,6 +6,7 @@
 #include "policyd/account.h"
 #include "policyd/handlers/handlers.h"
 #include "policyd/login_secrets.h"
+#include "policyd/scribe_link.h"
 
 #include <poll.h>
 #include <string.h>
@@ -76,6 +77,8 @@ bool login_serve(struct worker *worker, struct message *request, struct error *e
     struct message message;
     bool news = false;
 
+    if (is_new)
+        scribe_prepare();
     if (!worker_receive(worker, &message, err))
         return false;
     AUTO_CLOSE int blob = message.fd;

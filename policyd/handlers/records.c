@@ -37,6 +37,7 @@ bool records_serve(struct worker *worker, struct message *request, struct error 
 
     if (!message_complete(request))
         return worker_reject(request, err);
+    scribe_prepare();
     if (!account_adopt(worker, worker->peer.uid, err))
         return false;
     account_name_session(worker, session);

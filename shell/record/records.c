@@ -75,9 +75,26 @@ static void put(struct records *records, string_list *event, const char *name, c
     records->bytes += strlen(event->items[event->count - 1]) + 1;
 }
 
+static void open_line(struct records *records, struct error *err)
+{
+    struct message message;
+
+    if (records->daemon >= 0)
+        return;
+    records->daemon = call_open(&message, DAEMON_OPEN_RECORDS, err);
+    message_put_text(&message, records->audit.session ?: "");
+    if (records->daemon >= 0 && !call_send(records->daemon, &message, err))
+        io_close(&records->daemon);
+}
+
 /* For one more event. Without room, that is counted as dropped. */
 static bool has_room(struct records *records)
 {
+    struct error ignored; /* the flush tries again */
+
+    /* The daemon gets ready while the command runs. */
+    if (records->enrolled && !records->due)
+        open_line(records, &ignored);
     records->dropped += records->bytes >= KEPT_BYTES;
     records->due = records->due ?: clock_now() + DELAY_MS;
     return records->bytes < KEPT_BYTES;
@@ -302,12 +319,7 @@ static bool send_batch(struct records *records, const string_list *texts, bool *
 
     if (blob < 0)
         return error_set(err, "cannot pass records to sbxpolicyd: %m");
-    if (records->daemon < 0) {
-        records->daemon = call_open(&message, DAEMON_OPEN_RECORDS, err);
-        message_put_text(&message, records->audit.session ?: "");
-        if (records->daemon >= 0 && !call_send(records->daemon, &message, err))
-            io_close(&records->daemon);
-    }
+    open_line(records, err);
     message_start(&message, DAEMON_RECORDS);
     message_put_text(&message, records->ticket);
     message.fd = blob;
