@@ -204,7 +204,7 @@ static void head_step(struct story *story, struct story_entry *entry, json_objec
 static const char *detail_text(struct arena *scratch, enum topic topic, json_object *record)
 {
     if (topic == RAN)
-        return path_name(log_text(record, "program"));
+        return basename(log_text(record, "program")); /* it may be cut, hidden or absent */
     if (topic == OUTSIDE)
         return log_text(record, "rule");
     if (topic == TRAFFIC)
