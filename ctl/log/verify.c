@@ -2,6 +2,7 @@
 
 #include "lib/base/io.h"
 #include "lib/base/log.h"
+#include "lib/base/map.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -23,6 +24,9 @@ struct chain {
     int64_t last;
     char hash[SHA256_DIGEST_STRING_LENGTH];
     long unchained; /* lines before the first */
+    long late;      /* lines of their sessions, after it */
+    struct map unchained_sessions;
+    struct arena arena;
     long gaps;
     long faults;
 };
@@ -70,16 +74,31 @@ static void check_link(struct chain *chain, const char *line, int64_t seq)
         blame(chain, "record %" PRId64 " or the one before it was edited", seq);
 }
 
+/* A session of 0.1.0 outlives the upgrade, and its workers go on writing lines with no chain. */
+static void check_unchained(struct chain *chain, const char *line)
+{
+    json_object *record = json_tokener_parse(line);
+    const char *session = log_text(record, "session");
+
+    if (!chain->first && *session)
+        map_add(&chain->unchained_sessions, &chain->arena, session);
+    if (!chain->first)
+        chain->unchained++;
+    else if (map_get(&chain->unchained_sessions, session))
+        chain->late++;
+    else
+        blame(chain, "this line is no part of the chain: it was inserted or damaged");
+    json_object_put(record);
+}
+
 static void check_line(void *owner, const char *line, size_t length)
 {
     struct chain *chain = owner;
     int64_t seq = audit_line_seq(line, length);
 
     chain->line++;
-    if (seq <= 0 && chain->first)
-        blame(chain, "this line is no part of the chain: it was inserted or damaged");
     if (seq <= 0) {
-        chain->unchained++;
+        check_unchained(chain, line);
         return;
     }
     check_link(chain, line, seq);
@@ -105,6 +124,9 @@ static void summarize(const struct chain *chain)
         printf("the files with records before %" PRId64 " are gone\n", chain->first);
     if (chain->unchained)
         printf("%ld earlier lines have no chain, as 0.1.0 wrote none\n", chain->unchained);
+    if (chain->late)
+        printf("%ld later lines have none either, as their sessions of 0.1.0 went on\n",
+               chain->late);
     if (chain->gaps)
         printf("gaps are marked in %ld places; see sbxctl log --event dropped\n", chain->gaps);
 }
@@ -136,5 +158,6 @@ bool log_verify(log_files *files, const struct audit_head *head, const struct au
         log_line("the log is not intact: %ld fault%s", chain.faults, chain.faults > 1 ? "s" : "");
     else
         summarize(&chain);
+    arena_free(&chain.arena);
     return !chain.faults;
 }

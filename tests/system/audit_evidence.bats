@@ -212,6 +212,22 @@ with open(sys.argv[1], "w") as log:
     assert_output_has "does not have the hash"
 }
 
+@test "--verify takes later lines with no chain only from a session that 0.1.0 began" {
+    line_of() { printf '{"event":"running","session":"%s"}\n' "$1" | as_root tee -a "$LOG"; }
+    as_root rm -f "$LOG" /var/lib/sbxsh/audit-head
+    line_of aaaaaaaaaaaa
+    A -c ': one' && end_sessions
+    line_of aaaaaaaaaaaa
+    A -c ': two' && end_sessions
+    run as_root sbxctl log --verify
+    assert_success
+    assert_output_has "1 later lines have none"
+    line_of bbbbbbbbbbbb
+    run as_root sbxctl log --verify
+    assert_status 1
+    assert_output_has "no part of the chain"
+}
+
 @test "a log of 0.1.0 reads whole, and the filters pick by account, time, kind, step and number" {
     as_root rm -f "$LOG" /var/lib/sbxsh/audit-head # After an upgrade, the chain starts at 1.
     as_root tee "$LOG.1" >/dev/null <<'END'
