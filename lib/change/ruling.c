@@ -3,6 +3,7 @@
 #include "lib/base/io.h"
 #include "lib/base/path.h"
 #include "lib/base/text.h"
+#include "lib/names/git_links.h"
 #include "lib/names/git_nested.h"
 #include "lib/names/routes.h"
 
@@ -14,6 +15,7 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
+#define REASON_FOLLOWS "git outside would read and write through a link there"
 #define REASON_ROUTE "it could lead programs outside into a sandbox's own files"
 
 struct inquiry {
@@ -98,12 +100,6 @@ static void judge_taking(struct inquiry *inquiry, const struct entry *entry, boo
         refuse(inquiry, path, REASON_GIT_POINTS, true, false);
 }
 
-/* git tries whether links work by making one to a plain name. */
-static bool stays_in_folder(const char *link_text)
-{
-    return link_text && !strchr(link_text, '/') && link_text[0] != '.';
-}
-
 /* Of a link that is made, or that gets another name. NULL if it is not known. */
 static const char *link_text_of(const struct inquiry *inquiry, const struct entry *source)
 {
@@ -113,13 +109,24 @@ static const char *link_text_of(const struct inquiry *inquiry, const struct entr
     return readlink(source->path, text, PATH_MAX) > 0 ? text : NULL;
 }
 
-static void judge_link(struct inquiry *inquiry, const char *path, const struct entry *source)
+/* For a link, and for a moved folder, which may hold some. */
+static void judge_links(struct inquiry *inquiry, const char *path, mode_t type,
+                        const struct entry *source)
 {
-    const char *text = inquiry->names->guards_git ? link_text_of(inquiry, source) : "";
+    const struct names *names = inquiry->names;
 
-    if ((text ? !route_is_safe(text, path_name(path)) : source != NULL) &&
-        !names_lifted(inquiry->names, path))
+    if (!names->guards_git || names_lifted(names, path))
+        return;
+    if (type == S_IFDIR) {
+        if (git_brings_link(inquiry->arena, names, source->path, path))
+            refuse(inquiry, path, REASON_FOLLOWS, true, false);
+        return;
+    }
+    const char *text = link_text_of(inquiry, source);
+    if (text ? !route_is_safe(text, path_name(path)) : source != NULL)
         refuse(inquiry, path, REASON_ROUTE, true, false);
+    else if (git_follows_link(inquiry->arena, names, path, text))
+        refuse(inquiry, path, REASON_FOLLOWS, true, false);
 }
 
 static void judge_draft(struct inquiry *inquiry, const char *path)
@@ -153,11 +160,9 @@ static void judge_git_name(struct inquiry *inquiry, const char *path, mode_t typ
                git_check_folder(inquiry->arena, inquiry->names, from, &ruling->saves), true, false);
     } else if (name.role == GIT_DOT_GIT || name.role == GIT_HOOK) {
         passes = type == S_IFDIR && !from;
-    } else if (name.role == GIT_MODULE) {
-        passes = type != S_IFLNK || stays_in_folder(inquiry->change->link_text);
     } else if (name.role == GIT_ALTERNATES) {
         passes = type == S_IFDIR;
-    } else if (name.role != GIT_PLAIN) {
+    } else if (name.role != GIT_PLAIN && name.role != GIT_MODULE) {
         passes = name.role == GIT_FOLDER && !carries;
     }
     if (!passes)
@@ -182,8 +187,6 @@ static void judge_putting(struct inquiry *inquiry, const struct entry *target, m
         rule = inquiry->change->named && target == &inquiry->change->target
                    ? git_named_rule(arena, names, inquiry->change->named, path, carries)
                    : git_judge_named(arena, names, path, carries);
-    if (type == S_IFLNK)
-        judge_link(inquiry, path, source);
     judge_draft(inquiry, path);
     if (rule && askable && !inquiry->ruling.reason && saves_submodules(rule, path, source)) {
         inquiry->ruling.checks = true;
@@ -199,6 +202,8 @@ static void judge_putting(struct inquiry *inquiry, const struct entry *target, m
     if (type != S_IFDIR)
         refuse(inquiry, path, git_check_hook_name(names, path), true, askable);
     judge_git_name(inquiry, path, type, from);
+    if (carries)
+        judge_links(inquiry, path, type, source);
     if (!target->type)
         refuse(inquiry, path, git_check_marker(arena, names, path, carries, &inquiry->ruling.saves),
                true, false);

@@ -17,6 +17,7 @@ enum value {
     ANY,
     ADDRESS, /* of a repository: no helper program, and nothing that reads as an option */
     NEVER,
+    WORD,     /* no path and no URL */
     BUILT_IN, /* no "!command" */
     FALSE_ONLY,
     MODULE_TREE,
@@ -72,7 +73,7 @@ static const struct {
     {"core", " fsmonitor usebuiltinfsmonitor ", FALSE_ONLY},
     {"core", " worktree ", MODULE_TREE},
     {"extensions", " objectformat compatobjectformat refstorage worktreeconfig relativeworktrees ",
-     ANY},
+     WORD},
     {"extensions", " partialclone ", ADDRESS},
     {"init", " defaultbranch ", ANY},
     {"checkout", " defaultremote guess workers ", ANY},
@@ -87,8 +88,8 @@ static const struct {
     {"push", " default autosetupremote followtags recursesubmodules ", ANY},
     {"fetch", " prune prunetags parallel recursesubmodules writecommitgraph ", ANY},
     {"receive", " denynonfastforwards denydeletes ", ANY},
-    {"gc", " auto autodetach autopacklimit ", ANY},
-    {"maintenance", " auto autodetach ", ANY},
+    {"gc", " auto autodetach autopacklimit pruneexpire reflogexpire reflogexpireunreachable ", ANY},
+    {"maintenance", " auto autodetach strategy ", ANY},
     {"protocol", " version ", ANY},
     {"http", " postbuffer version lowspeedlimit lowspeedtime ", ANY},
     {"lfs", " repositoryformatversion access locksverify fetchinclude fetchexclude ", ANY},
@@ -163,6 +164,8 @@ static bool value_is_harmless(struct arena *arena, const struct git_setting *set
         return true;
     case ADDRESS:
         return is_address(arena, setting->value);
+    case WORD:
+        return !strpbrk(setting->value, ":/");
     case NEVER:
         return false;
     case BUILT_IN:

@@ -5,6 +5,8 @@
 #include "lib/fs/resolve.h"
 #include "lib/git/config.h"
 #include "lib/names/git_content.h"
+#include "lib/names/git_folders.h"
+#include "lib/names/git_links.h"
 #include "lib/names/git_nested.h"
 #include "lib/names/routes.h"
 
@@ -27,6 +29,7 @@ static const struct {
     {NULL, "config.worktree.lock", GIT_CONFIG},
     {NULL, "commondir", GIT_COMMONDIR},
     {NULL, "gitdir", GIT_BACK_POINTER},
+    {NULL, "merge_rr", GIT_RERERE},
     {NULL, "hooks", GIT_FOLDER},
     {NULL, "rebase-merge", GIT_FOLDER},
     {NULL, "sequencer", GIT_FOLDER},
@@ -53,75 +56,6 @@ static bool ends_with(const char *text, const char *end)
     size_t length = strlen(text);
 
     return length >= strlen(end) && !strcasecmp(text + length - strlen(end), end);
-}
-
-/* The slash before the next part of the path that is `name`, from `at` on; or NULL. */
-static const char *find_part(const char *at, const char *name)
-{
-    for (; (at = strchr(at, '/')); at++)
-        if (name_is(at + 1, name))
-            return at;
-    return NULL;
-}
-
-/* What cannot be looked at may be there. */
-static bool may_have(struct arena *arena, const char *folder, const char *name)
-{
-    struct stat info;
-
-    return lstat(path_join(arena, folder, name), &info) == 0 ||
-           (errno != ENOENT && errno != ENOTDIR);
-}
-
-static bool has(struct arena *arena, const char *folder, const char *name, const char *coming)
-{
-    return (coming && name_is(coming, strcmp(name, "HEAD") ? name : "head")) ||
-           may_have(arena, folder, name);
-}
-
-/* As git's is_git_directory, but a folder that worktrees share needs no HEAD of its own. */
-static bool has_markers(struct arena *arena, const char *folder, const char *coming)
-{
-    bool has_head = has(arena, folder, "HEAD", coming);
-
-    return (has_head && has(arena, folder, "commondir", coming)) ||
-           ((has_head || has(arena, folder, "worktrees", coming)) &&
-            has(arena, folder, "objects", coming) && has(arena, folder, "refs", coming));
-}
-
-static bool is_worktree(struct arena *arena, const struct names *names, const char *folder)
-{
-    const char *all = path_parent(arena, folder);
-
-    if (!name_is(path_name(all), "worktrees"))
-        return false;
-    const char *common = path_parent(arena, all);
-    return name_is(path_name(common), ".git") || string_list_has(&names->repositories, common) ||
-           has_markers(arena, common, NULL);
-}
-
-/* Whether the path is a git directory by its place alone, whatever it holds. */
-static bool is_directory_by_name(struct arena *arena, const struct names *names, const char *path)
-{
-    return name_is(path_name(path), ".git") || string_list_has(&names->repositories, path) ||
-           is_worktree(arena, names, path);
-}
-
-static bool is_directory(struct arena *arena, const struct names *names, const char *folder)
-{
-    return is_directory_by_name(arena, names, folder) || has_markers(arena, folder, NULL);
-}
-
-/* The outermost git directory whose folder `name` is or holds the path; or NULL. */
-static const char *directory_above(struct arena *arena, const struct names *names, const char *path,
-                                   const char *name)
-{
-    for (const char *at = path; (at = find_part(at, name)); at++) {
-        const char *folder = at == path ? "/" : arena_strndup(arena, path, (size_t)(at - path));
-        if (is_directory(arena, names, folder))
-            return folder;
-    }
-    return NULL;
 }
 
 static bool fits_role(const char *path, size_t index)
@@ -165,7 +99,7 @@ static void find_role(struct git_name *found, struct arena *arena, const struct 
     const char *name = path_name(found->path);
     const char *parent = path_parent(arena, found->path);
 
-    found->folder = directory_above(arena, names, parent, "hooks");
+    found->folder = git_folder_above(arena, names, parent, "hooks");
     if (found->folder) {
         const char *below = strchr(path_below(found->path, found->folder), '/') + 1;
         found->role = name_is_sample(below) ? GIT_PLAIN : GIT_HOOK;
@@ -175,7 +109,7 @@ static void find_role(struct git_name *found, struct arena *arena, const struct 
         if (!fits_role(found->path, i))
             continue;
         found->folder = roles[i].parent ? path_parent(arena, parent) : parent;
-        if (is_directory(arena, names, found->folder)) {
+        if (git_is_folder(arena, names, found->folder)) {
             found->role = roles[i].role;
             return;
         }
@@ -184,9 +118,9 @@ static void find_role(struct git_name *found, struct arena *arena, const struct 
         found->role = GIT_DOT_GIT;
     else if (name_is(name, "alternates")) /* one store can name any folder for the next */
         found->role = GIT_ALTERNATES;
-    else if (is_worktree(arena, names, found->path))
+    else if (git_is_worktree(arena, names, found->path))
         found->role = GIT_FOLDER;
-    else if (directory_above(arena, names, found->path, "modules"))
+    else if (git_folder_above(arena, names, found->path, "modules"))
         found->role = GIT_MODULE;
 }
 
@@ -211,12 +145,12 @@ struct git_name git_name_of(struct arena *arena, const struct names *names, cons
 
 static size_t module_depth(struct arena *arena, const struct names *names, const char *folder)
 {
-    const char *top = directory_above(arena, names, path_parent(arena, folder), "modules");
+    const char *top = git_folder_above(arena, names, path_parent(arena, folder), "modules");
     size_t depth = 1;
 
     if (!top)
         return 0;
-    if (is_worktree(arena, names, top))
+    if (git_is_worktree(arena, names, top))
         top = path_parent(arena, path_parent(arena, top));
     for (const char *at = folder + strlen(top); *at; at++)
         depth += *at == '/';
@@ -273,9 +207,9 @@ static bool completes(struct arena *arena, const struct names *names, const char
         return false;
     const char *folder = path_parent(arena, path);
     /* A folder that cannot be looked into seems to have every marker, this one included. */
-    return !names_lifted(names, folder) && !is_directory_by_name(arena, names, folder) &&
-           has_markers(arena, folder, name) &&
-           (!has_markers(arena, folder, NULL) || may_have(arena, folder, name));
+    return !names_lifted(names, folder) && !git_is_folder_by_name(arena, names, folder) &&
+           git_has_markers(arena, folder, name) &&
+           (!git_has_markers(arena, folder, NULL) || git_may_have(arena, folder, name));
 }
 
 /* The names in a real folder. False if it is something else, or cannot be listed. */
@@ -315,14 +249,14 @@ static const char *find_harm(struct arena *arena, const struct names *names, con
     string_list others = {0};
 
     for (size_t i = 0; i < COUNT_OF(unfit); i++)
-        if (may_have(arena, folder, unfit[i]))
+        if (git_may_have(arena, folder, unfit[i]))
             return unfit[i];
     for (size_t i = 0; i < COUNT_OF(settings) && !names->any_git_config; i++) {
         const char *path = path_join(arena, folder, settings[i]);
         const char *text = read_text(arena, path);
         if (!text || check_config(arena, names, folder, "", text))
             return settings[i];
-        if (may_have(arena, folder, settings[i])) {
+        if (git_may_have(arena, folder, settings[i])) {
             VEC_PUSH(arena, checked, path);
             VEC_PUSH(arena, checked, text);
         }
@@ -335,7 +269,12 @@ static const char *find_harm(struct arena *arena, const struct names *names, con
     for (size_t i = 0; i < COUNT_OF(empty); i++)
         if (!list(arena, path_join(arena, folder, empty[i]), &others) || others.count)
             return empty[i];
-    return NULL;
+    const char *conflicts = path_join(arena, folder, "MERGE_RR");
+    if (git_may_have(arena, folder, "MERGE_RR")) {
+        VEC_PUSH(arena, checked, conflicts);
+        VEC_PUSH(arena, checked, "");
+    }
+    return git_has_link(arena, folder) ? "links" : NULL;
 }
 
 static bool is_in_project(const struct names *names, const char *path)
@@ -364,8 +303,8 @@ static bool is_safe_pointer(struct arena *arena, const struct names *names, cons
     target = path_join(arena, folder, target);
     return !strstr(target, "/..") && resolve_path(&found, arena, target) &&
            !strcmp(found.path, target) && !names_lifted(names, target) &&
-           (is_worktree(arena, names, target) ||
-            directory_above(arena, names, path_parent(arena, target), "modules") ||
+           (git_is_worktree(arena, names, target) ||
+            git_folder_above(arena, names, path_parent(arena, target), "modules") ||
             (is_in_project(names, target) && !find_harm(arena, names, target, &(string_list){0})));
 }
 
@@ -383,10 +322,13 @@ const char *git_check_content(struct arena *arena, const struct names *names,
                  is_safe_pointer(arena, names, path_parent(arena, name->path), *text);
         break;
     case GIT_COMMONDIR:
-        passes = is_worktree(arena, names, name->folder) && !strcmp(*text, GIT_COMMONDIR_TEXT);
+        passes = git_is_worktree(arena, names, name->folder) && !strcmp(*text, GIT_COMMONDIR_TEXT);
         break;
     case GIT_TODO:
         *text = git_todo_disarm(arena, before, *text);
+        return NULL;
+    case GIT_RERERE:
+        *text = "";
         return NULL;
     case GIT_STRATEGY:
         passes = !git_strategy_harms(arena, *text, name_is(path_name(name->path), "opts"));
@@ -452,10 +394,10 @@ bool git_is_anchored(struct arena *arena, const char *folder)
     if (name_is(path_name(folder), "worktrees") && !list(arena, folder, &worktrees))
         return true;
     VEC_EACH (worktree, &worktrees)
-        if (may_have(arena, path_join(arena, folder, *worktree), "commondir"))
+        if (git_may_have(arena, path_join(arena, folder, *worktree), "commondir"))
             return true;
     return name_is(path_name(path_parent(arena, folder)), "worktrees") &&
-           may_have(arena, folder, "commondir");
+           git_may_have(arena, folder, "commondir");
 }
 
 const char *git_judge_write(struct arena *arena, const struct names *names, const char *path)

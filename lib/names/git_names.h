@@ -34,10 +34,11 @@ enum git_role {
     /* Names that are judged without their content. */
     GIT_OLD_REMOTE, /* in "remotes" or "branches", where git still looks for a remote's URL */
     GIT_FOLDER,     /* holds such files, so it is neither a link nor moved there */
-    GIT_MODULE,     /* at or below "modules", where no link may lead elsewhere */
+    GIT_MODULE,     /* at or below "modules", where a submodule's git directory must stay */
     /* Their content is checked too. The history stores these numbers, so new ones go last. */
     GIT_ALTERNATES, /* lists the stores of other repositories, in which git outside runs too */
     GIT_SUBMODULES, /* a project's .gitmodules, when git saves it as it does settings */
+    GIT_RERERE,     /* MERGE_RR: the next commit copies each file that it lists, wherever that is */
 };
 
 struct git_name {
@@ -56,8 +57,8 @@ struct git_name git_name_of(struct arena *arena, const struct names *names, cons
 bool git_role_has_content(enum git_role role);
 
 /*
- * Why the file may not hold `*text` in the place of `before`, or NULL if it may. For GIT_TODO it
- * sets `*text` to what is to be saved instead.
+ * Why the file may not hold `*text` in the place of `before`, or NULL if it may. For GIT_TODO and
+ * GIT_RERERE it sets `*text` to what is to be saved instead.
  */
 const char *git_check_content(struct arena *arena, const struct names *names,
                               const struct git_name *name, const char *before, const char **text);

@@ -65,7 +65,9 @@ static long review_change(struct review *review)
     if (change->kind == CHANGE_RENAME && (change->flags & RENAME_NOREPLACE) && change->target.type)
         return -EEXIST;
     bool is_due = rollback_is_due(judge, change, &applies);
-    if (!is_due && !judge->busy && !git_may_concern(change->target.path)) {
+    /* A link, too, must not be made while its folder is checked for becoming a git directory. */
+    bool concerns_git = change->link_text || git_may_concern(change->target.path);
+    if (!is_due && !judge->busy && !concerns_git) {
         struct ruling ruling =
             git_cache_ruling(&judge->folders, &memo->arena, &judge->plan, change);
         if (!ruling.reason && !ruling.checks && !ruling.saves.count)
@@ -77,8 +79,7 @@ static long review_change(struct review *review)
     memo->begins = is_due && rollback_is_due(judge, change, &(bool){false});
     pthread_mutex_lock(&judge->lock);
     long verdict = review_locked(review, applies);
-    bool stays_locked =
-        !verdict && (memo->transaction || memo->begins || git_may_concern(change->target.path));
+    bool stays_locked = !verdict && (memo->transaction || memo->begins || concerns_git);
     if (!stays_locked)
         pthread_mutex_unlock(&judge->lock);
     if (!stays_locked && verdict != JUDGE_WAIT) {

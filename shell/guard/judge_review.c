@@ -138,9 +138,13 @@ static long check_and_copy(struct review *review)
     struct change *change = review->change;
     struct arena *arena = &review->memo.arena;
     const struct git_name *name = &review->ruling.git;
-    struct content before;
+    struct content before = {0};
 
-    bool is_text = source_content(review) && content_read(&before, arena, name->file);
+    /* Its paths end in NULs, and none of them is kept. */
+    if (name->role == GIT_RERERE)
+        before = review->source = (struct content){"", S_IRUSR | S_IWUSR | S_IRGRP | S_IROTH};
+    bool is_text =
+        source_content(review) && (before.text || content_read(&before, arena, name->file));
     struct content after = review->source;
     const char *reason = !is_text ? name->reason
                                   : git_check_content(arena, &review->judge->plan.names, name,

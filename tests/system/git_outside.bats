@@ -51,6 +51,33 @@ refused() {
     assert_file n/.git/objects/info/alternates "$REPO/.git/objects"
 }
 
+@test "no link among git's files has git outside write or read another file" {
+    S 'git clone -q --bare . bare.git && git -C bare.git worktree add -q tree && ln -s ~/.bashrc bare.git/tree/link
+        mkdir -p logs ready/deep && ln -s ~/.bashrc logs/HEAD && ln -s ~/.bashrc ready/deep/link
+        mkdir plain && mv plain .git/refs/plain'
+    for way in 'ln -sf ~/.bashrc .git/logs/HEAD' 'ln -s config .git/FETCH_HEAD' 'mv logs/HEAD .git/MERGE_MSG' \
+        'mv logs bare.git/logs' 'mv ready .git/logs/refs/tags' 'ln -s ~ bare.git/refs/remotes' \
+        'mkdir objects refs && mkdir n && cp -a logs objects refs n && touch n/HEAD' 'mv ready/deep ready/.git' \
+        'mkdir -p m/objects && touch m/HEAD && mv logs m/refs' 'ln -s ~ m/refs' 'ln -s testing bare.git/logs'; do
+        refused "$way"
+    done
+    assert_equal "$(find .git bare.git -type l)" bare.git/tree/link
+}
+
+@test "git outside copies no file that a command has listed as a conflict, and rerere still replays" {
+    git config rerere.enabled true
+    git switch -qc other && echo other >README.md && git commit -qam Other
+    git switch -q main && echo main >README.md && git commit -qam Main
+    not git merge other && echo both >README.md && git commit -qam Merge && git reset -q --hard HEAD~
+    assert_equal "$(S 'git merge other >/dev/null 2>&1; cat README.md; git merge --abort')" both
+    echo SECRET >"$OUTSIDE/secret"
+    for way in 'printf "$id\t$0\0" >new && mv new .git/MERGE_RR' 'rm -f .git/MERGE_RR; printf "$id\t$0" >.git/MERGE_RR'; do
+        S 'id=$(git rev-parse HEAD); mkdir .git/rr-cache/$id; '"$way" "$OUTSIDE/secret"
+        git commit -qm Outside --allow-empty
+        not grep -r SECRET .git
+    done
+}
+
 @test "a worktree that a command prepares has no hook that git status would run" {
     prepare='mkdir -p $0/tools && echo "touch $1/ran" >$0/tools/post-index-change'
     S "$prepare" free "$OUTSIDE"

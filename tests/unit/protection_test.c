@@ -149,6 +149,7 @@ TEST(an_address_names_no_helper_and_a_work_tree_stays_in_its_superproject)
     CHECK_TEXT(harm("", "[remote \"o\"]\nurl = https://h/proc/7\n[branch \"b\"]\nany = x"),
                "harmless");
     CHECK_TEXT(harm("", "[submodule \"m\"]\nupdate = !a"), "submodule.m.update");
+    CHECK_TEXT(harm("", "[extensions]\nrefStorage = files:///a"), "extensions.refstorage");
     CHECK_TEXT(harm("", tree), "core.worktree");
     CU_ASSERT(!git_config_harm(unit_arena(), "", tree, (struct git_module){.depth = 3}));
     CU_ASSERT(git_config_harm(unit_arena(), "", tree, (struct git_module){.depth = 2}) != NULL);
