@@ -11,6 +11,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
+#include <sys/eventfd.h>
 #include <sys/ioctl.h>
 #include <sys/param.h>
 #include <sys/queue.h>
@@ -58,7 +59,8 @@ struct pool {
     pool_handler *handler;
     void *data;
     int listener;
-    int bell; /* the epoll that spares wait in */
+    int bell;    /* the epoll that spares wait in */
+    int summons; /* an eventfd in it */
     int timer;
     size_t width; /* how many quick calls are answered at once */
 
@@ -79,38 +81,42 @@ static void set_period(struct pool *pool, long milliseconds)
     pool->period = milliseconds;
 }
 
-/* The functions from here to move_on need the lock. */
+/* The functions from here to mark_slow need the lock. */
 
 static bool is_busy(const struct worker *worker)
 {
     return worker->role == QUICK || worker->role == SLOW;
 }
 
-/* While this holds, the next call rings the bell. */
-static bool lacks_receiver(const struct pool *pool)
-{
-    return !pool->in_role[RECEIVER] && pool->in_role[QUICK] < pool->width;
-}
-
+/* While there is no receiver, the next call rings the bell. */
 static void set_role(struct worker *worker, enum role role)
 {
     struct pool *pool = worker->pool;
-    bool lacked = lacks_receiver(pool);
+    bool lacked = !pool->in_role[RECEIVER];
 
     pool->in_role[worker->role]--;
     pool->in_role[role]++;
     worker->role = role;
-    if (lacked != lacks_receiver(pool))
+    if (lacked != !pool->in_role[RECEIVER])
         epoll_ctl(pool->bell, EPOLL_CTL_MOD, pool->listener,
                   &(struct epoll_event){.events = EPOLLONESHOT | (lacked ? 0 : EPOLLIN)});
 }
 
-/* Whether the pool would lack a receiver without this busy thread. */
-static bool must_receive(const struct worker *worker)
+/* Whether the pool has room for this thread to begin a call. */
+static bool has_room(const struct worker *worker)
 {
     const struct pool *pool = worker->pool;
+    size_t others_free = pool->in_role[RECEIVER] + pool->in_role[SPARE] - !is_busy(worker);
 
-    return !pool->in_role[RECEIVER] && pool->in_role[QUICK] - (worker->role == QUICK) < pool->width;
+    return pool->in_role[QUICK] - (worker->role == QUICK) < pool->width &&
+           (others_free || pool->count == 1);
+}
+
+/* Wakes a spare if the backlog has a call that it could begin. */
+static void summon(const struct pool *pool)
+{
+    if (!STAILQ_EMPTY(&pool->backlog) && pool->in_role[QUICK] < pool->width)
+        eventfd_write(pool->summons, 1);
 }
 
 static void begin(struct worker *worker, const struct seccomp_notif *request)
@@ -122,19 +128,26 @@ static void begin(struct worker *worker, const struct seccomp_notif *request)
     set_period(worker->pool, TICK_MS);
 }
 
-/* Gives a busy thread its next call, or else a place to wait. */
+/* Gives a thread that has nothing to do a call from the backlog, or else a place to wait. */
 static void move_on(struct worker *worker)
 {
     struct pool *pool = worker->pool;
     struct received *oldest = STAILQ_FIRST(&pool->backlog);
 
-    if (!oldest) {
-        set_role(worker, must_receive(worker) ? RECEIVER : SPARE);
+    if (!oldest || !has_room(worker)) {
+        set_role(worker, pool->in_role[RECEIVER] ? SPARE : RECEIVER);
         return;
     }
     STAILQ_REMOVE_HEAD(&pool->backlog, link);
     begin(worker, &oldest->request);
     free(oldest);
+    summon(pool);
+}
+
+static void mark_slow(struct worker *worker)
+{
+    set_role(worker, SLOW);
+    summon(worker->pool);
 }
 
 static void on_slow(void *data)
@@ -142,7 +155,7 @@ static void on_slow(void *data)
     struct worker *worker = data;
 
     pthread_mutex_lock(&worker->pool->lock);
-    set_role(worker, SLOW);
+    mark_slow(worker);
     pthread_mutex_unlock(&worker->pool->lock);
 }
 
@@ -156,7 +169,7 @@ static void answer(struct worker *worker)
      * listener, and to wake a spare for that would cost more than the wait.
      */
     pthread_mutex_lock(&pool->lock);
-    bool receives = STAILQ_EMPTY(&pool->backlog) && must_receive(worker);
+    bool receives = STAILQ_EMPTY(&pool->backlog) && !pool->in_role[RECEIVER];
     if (receives)
         set_role(worker, RECEIVER);
     pthread_mutex_unlock(&pool->lock);
@@ -191,8 +204,8 @@ static void receive(struct worker *worker)
         return;
     }
     pthread_mutex_lock(&pool->lock);
-    bool is_last = pool->in_role[RECEIVER] + pool->in_role[SPARE] == 1 && pool->count > 1;
-    struct received *kept = is_last ? malloc(sizeof(*kept)) : NULL;
+    bool waits = !STAILQ_EMPTY(&pool->backlog) || !has_room(worker);
+    struct received *kept = waits ? malloc(sizeof(*kept)) : NULL;
     if (kept) {
         kept->request = request;
         STAILQ_INSERT_TAIL(&pool->backlog, kept, link);
@@ -213,13 +226,17 @@ static bool stand_by(struct worker *worker)
     if (rung <= 0)
         tidy(worker);
     pthread_mutex_lock(&pool->lock);
-    bool leaves = !rung && pool->count > POOL_CREW && pool->in_role[RECEIVER];
+    bool leaves =
+        !rung && pool->count > POOL_CREW && pool->in_role[RECEIVER] && STAILQ_EMPTY(&pool->backlog);
     if (leaves) {
         LIST_REMOVE(worker, link);
         pool->in_role[SPARE]--;
         pool->count--;
-    } else if (lacks_receiver(pool)) {
+    } else if (!pool->in_role[RECEIVER]) {
         set_role(worker, RECEIVER);
+        summon(pool); /* in case that was what woke this one */
+    } else {
+        move_on(worker);
     }
     pthread_mutex_unlock(&pool->lock);
     return !leaves;
@@ -274,18 +291,24 @@ static bool add_worker(struct pool *pool)
     return true;
 }
 
-/* Starts threads for the backlog. Returns false if there are no more to be had. */
+/* Starts threads for a backlog that lacks them. Returns false if there is none to be had. */
 static bool grow(struct pool *pool, size_t asleep)
 {
-    bool possible = true;
+    const size_t before = pool->count;
+    const struct received *call;
+    size_t wanted = before;
 
-    /* Its holder may be in a page fault that a command draws out. */
-    if (STAILQ_EMPTY(&pool->backlog) || pthread_mutex_trylock(&pool->context->births) != 0)
+    STAILQ_FOREACH(call, &pool->backlog, link)
+    wanted++;
+    wanted = MIN(wanted, POOL_CREW + 2 * asleep);
+    /* The holder of `births` may be in a page fault that a command draws out. */
+    if (wanted <= before || pool->in_role[SPARE] || pool->in_role[QUICK] >= pool->width ||
+        pthread_mutex_trylock(&pool->context->births) != 0)
         return true;
-    while (possible && !STAILQ_EMPTY(&pool->backlog) && pool->count < POOL_CREW + 2 * asleep)
-        possible = add_worker(pool);
+    while (pool->count < wanted && add_worker(pool))
+        continue;
     pthread_mutex_unlock(&pool->context->births);
-    return possible;
+    return pool->count > before;
 }
 
 /* For a thread whose last call began a tick ago or more. Returns whether it sleeps in that call. */
@@ -294,7 +317,7 @@ static bool look_at(struct worker *worker, long now)
     const struct trap *trap = &worker->trap;
 
     if (worker->role == QUICK)
-        set_role(worker, SLOW);
+        mark_slow(worker);
     /* An idle thread is woken to tidy up, and may miss the signal. */
     if (now >= worker->interrupt_at && (trap->interruptible || !is_busy(worker))) {
         worker->interrupt_at = now + INTERRUPT_MS;
@@ -360,21 +383,25 @@ bool pool_start(int listener, struct trap_context *context, int *events, pool_ha
                           .data = data,
                           .listener = listener,
                           .bell = epoll_create1(EPOLL_CLOEXEC),
+                          .summons = eventfd(0, EFD_CLOEXEC),
                           .timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK),
                           .width = choose_width(),
                           .lock = PTHREAD_MUTEX_INITIALIZER,
                           .backlog = STAILQ_HEAD_INITIALIZER(pool->backlog)};
     ioctl(listener, NOTIF_SET_FLAGS, SYNC_WAKE_UP);
     pthread_mutex_lock(&pool->lock);
-    bool started = pool->timer >= 0 && pool->bell >= 0 &&
+    bool started = pool->timer >= 0 && pool->bell >= 0 && pool->summons >= 0 &&
                    epoll_ctl(pool->bell, EPOLL_CTL_ADD, listener,
                              &(struct epoll_event){.events = EPOLLONESHOT}) == 0 &&
+                   epoll_ctl(pool->bell, EPOLL_CTL_ADD, pool->summons,
+                             &(struct epoll_event){.events = EPOLLIN | EPOLLET}) == 0 &&
                    events_watch(events, pool->timer, EPOLLIN, &pool->waiter) && add_worker(pool);
     while (started && pool->count < POOL_CREW && add_worker(pool))
         continue;
     pthread_mutex_unlock(&pool->lock);
     if (!started) {
         io_close(&pool->bell);
+        io_close(&pool->summons);
         io_close(&pool->timer);
         free(pool);
     }

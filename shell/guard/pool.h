@@ -3,12 +3,11 @@
  *
  * A thread answers a call on the spot, since to pass it on would cost more than most calls do. The
  * kernel wakes all threads that wait in the listener, so only one does: the receiver. While there
- * is none, epoll wakes one spare for the next call, unless enough threads are busy with quick
- * calls.
+ * is none, epoll wakes one spare for the next call.
  *
  * Before Linux 7.4, a signal can fail a call with EINTR until the guard has received it. So no call
- * is left in the kernel behind slow ones: the last free thread answers nothing, and puts what it
- * receives in a backlog for the others.
+ * is left in the kernel behind others. If enough threads are busy with quick calls, or it is the
+ * last one free, the receiver puts what it gets in a backlog for the others.
  *
  * RLIMIT_NPROC counts these threads with the commands' own. So a crew of fixed size is started at
  * once and kept, which the limit allows for, and there are more only while calls sleep. The guard's
