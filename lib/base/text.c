@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/random.h>
 
 static bool is_shown(uint32_t code)
 {
@@ -125,7 +126,9 @@ const char *text_draw(struct arena *arena, size_t digits)
 {
     unsigned char *text = arena_alloc(arena, digits + 1);
 
-    arc4random_buf(text, digits);
+    /* libbsd's generator first maps and keys a state, which a short-lived process never repays. */
+    if (getrandom(text, digits, 0) != (ssize_t)digits)
+        arc4random_buf(text, digits);
     for (size_t i = 0; i < digits; i++)
         text[i] = (unsigned char)"0123456789abcdef"[text[i] % 16];
     return (const char *)text;
