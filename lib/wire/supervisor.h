@@ -1,7 +1,7 @@
 /*
  * What is said to a session's supervisor on its SOCK_SEQPACKET socket, which only the account and
  * root can reach. The supervisor never waits for a peer: it drops one that has no room for an
- * answer. docs/reference/sessions.md traces a call.
+ * answer. docs/internals/call.md traces a call.
  *
  * A session outlives an upgrade, so its peers may be of a later release. The numbers therefore stay
  * as they are, and fields are added only at the end of a message.
