@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <stddef.h>
+#include <string.h>
 
 enum {
     TICK_MS = 10 /* the longest of the clock that files go by */
@@ -17,6 +18,35 @@ static bool is_abandoned(const struct part *part)
 {
     return !part->request && !part->head.is_cut && part->open_until &&
            part->open_until != INT64_MAX;
+}
+
+static bool was_made(const struct record *move, const char *workspace, struct arena *arena)
+{
+    struct file_state now;
+
+    return !state_read(&now, AT_FDCWD, path_join(arena, workspace, move->path + 1)) ||
+           now.inode == move->head.state.inode;
+}
+
+/* The last rename may have been recorded and not made. Later changes would make that hard to see.
+ */
+static void check_last_rename(const struct store *store, const struct part *part,
+                              const char *workspace, struct arena *arena)
+{
+    const struct record *records = part->records.items;
+    size_t last = part->records.count - 1;
+    size_t first = last;
+
+    if (records[last].head.kind != RECORD_MOVE || was_made(&records[last], workspace, arena))
+        return;
+    if (!strcmp(records[last].text, EXCHANGE_PATH) && last > 2)
+        first -= 2;
+    else if (!strcmp(records[last - 1].path, EXCHANGE_PATH))
+        first--;
+    AUTO_CLOSE int journal =
+        openat(store->folder, journal_name(arena, part->name), O_WRONLY | O_CLOEXEC);
+    while (first <= last && journal_void(journal, records[first].offset))
+        first++;
 }
 
 void history_mark_cut(const char *all, const char *workspace, time_t session_began)
@@ -34,6 +64,7 @@ void history_mark_cut(const char *all, const char *workspace, time_t session_beg
     VEC_EACH (part, &parts) {
         struct arena scratch = {0};
         if (journal_read(*part, &scratch, store.folder) && is_abandoned(*part)) {
+            check_last_rename(&store, *part, workspace, &scratch);
             store_flag_part(&store, &scratch, *part, offsetof(struct journal_head, is_cut), now);
             has_marked = true;
         }

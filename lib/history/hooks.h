@@ -12,6 +12,7 @@ struct replacement {
     struct file_state state;
     int content;        /* of a regular file */
     const char *text;   /* of a link */
+    bool is_kept;       /* it comes from the history, and not from a file that is still there */
     const char *origin; /* the path that it was kept from, or is now at */
     uint8_t protection; /* which that had */
 };

@@ -4,9 +4,11 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stddef.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/file.h>
+#include <unistd.h>
 
 /* How long a writer whose end nobody saw may have lived on after its last sign of life. */
 #define SILENCE (NANOSECONDS / 4)
@@ -21,6 +23,12 @@ bool journal_is_live(const struct part *part, struct arena *arena, int store)
     AUTO_CLOSE int journal = openat(store, journal_name(arena, part->name), O_RDONLY | O_CLOEXEC);
 
     return journal >= 0 && flock(journal, LOCK_SH | LOCK_NB) < 0;
+}
+
+bool journal_void(int journal, int64_t offset)
+{
+    return pwrite(journal, &(uint8_t){RECORD_VOID}, 1,
+                  offset + (off_t)offsetof(struct record_head, kind)) == 1;
 }
 
 bool record_is_change(const struct record *record)
@@ -86,9 +94,11 @@ static bool is_sound(const struct record *record)
 {
     const struct record_head *head = &record->head;
 
-    if (head->kind < RECORD_STEP || head->kind > RECORD_VOID || head->content >= CONTENT_EVICTED ||
+    if (head->kind < RECORD_STEP || head->kind > RECORD_COPY || head->content >= CONTENT_EVICTED ||
         (head->kind == RECORD_STEP) != (record->number == 0))
         return false;
+    if (head->kind == RECORD_COPY)
+        return head->subject < record->number;
     if (head->kind == RECORD_AFTER || head->kind == RECORD_REOPEN)
         return head->subject < record->number || head->subject == NO_SUBJECT;
     if (head->kind == RECORD_MOVE && !(is_plain_path(record->text) && record->text[1]))
@@ -115,7 +125,8 @@ static void take(struct part *part, struct record *record)
         record->is_sealed = head->kind == RECORD_REMOVAL;
         if (head->content == CONTENT_LEAVING && !part->has_leavings)
             head->content = CONTENT_EVICTED;
-    } else if (head->kind != RECORD_VOID && head->subject != NO_SUBJECT) {
+    } else if ((head->kind == RECORD_AFTER || head->kind == RECORD_REOPEN) &&
+               head->subject != NO_SUBJECT) {
         part->records.items[head->subject].after = head->state;
         part->records.items[head->subject].is_sealed = head->kind == RECORD_AFTER;
     }
@@ -137,7 +148,8 @@ bool journal_read(struct part *part, struct arena *arena, int store)
         return true;
     memcpy(&part->head, bytes, sizeof(part->head));
     for (size_t at = sizeof(part->head); size - at > sizeof(struct record_head);) {
-        struct record record = {.part = part, .number = (uint32_t)part->records.count};
+        struct record record = {
+            .part = part, .number = (uint32_t)part->records.count, .offset = (int64_t)at};
         memcpy(&record.head, bytes + at, sizeof(record.head));
         /* The writer was killed in the middle of it, and so ahead of its change. */
         if (record.head.length > size - at)

@@ -13,6 +13,9 @@
 #define ORIGINALS_SUFFIX ".originals"
 #define LEAVINGS_SUFFIX ".leavings"
 
+/* An exchange is recorded as three renames, the first to this path and the last from it. */
+#define EXCHANGE_PATH "/.sbxsh-exchange"
+
 enum record_kind {
     RECORD_STEP = 1, /* the first: `path` is the step's id, and `text` its command */
     RECORD_BEFORE,   /* `path` is about to change; `text` is a link's target, or see attributes.h */
@@ -23,6 +26,7 @@ enum record_kind {
     RECORD_UNDO,     /* the step is an undo, and `text` is its request */
     RECORD_DONE,     /* that has run to its end */
     RECORD_VOID,     /* it was for a change that then failed */
+    RECORD_COPY,     /* what an undo left for the record `subject` is a copy of this file */
 };
 
 #define NO_SUBJECT UINT32_MAX
@@ -67,6 +71,7 @@ struct record {
     const char *text;
     const struct part *part;
     uint32_t number; /* within the part, and the name of its kept content */
+    int64_t offset;  /* in the journal */
     bool is_sealed;  /* `after` is known */
     struct file_state after;
 };
@@ -98,6 +103,9 @@ const char *journal_name(struct arena *arena, const char *part);
 
 /* Whether a process still writes the part. */
 bool journal_is_live(const struct part *part, struct arena *arena, int store);
+
+/* Makes the record at that offset a RECORD_VOID. */
+bool journal_void(int journal, int64_t offset);
 
 bool record_is_change(const struct record *record);
 

@@ -134,7 +134,7 @@ static const char *conclude(struct repair *repair, const struct keeping *keeping
         writer_detach(&repair->writer, keeping);
     if ((!succeeded || keeping->kind != RECORD_REMOVAL) &&
         state_read(&repair->sealed, keeping->spot.folder, keeping->spot.name))
-        writer_seal(&repair->writer, keeping->number, &repair->sealed, false);
+        writer_queue(&repair->writer, RECORD_AFTER, keeping->number, &repair->sealed);
     return reason;
 }
 
@@ -248,6 +248,8 @@ const char *repair_put(struct repair *repair, const struct spot *spot,
     repair->count += repair->count == count;
     if ((reason = conclude(repair, &keeping, make(repair, spot, replacement, draft))))
         return reason;
+    if (S_ISREG(replacement->state.mode) && replacement->is_kept)
+        writer_queue(&repair->writer, RECORD_COPY, keeping.number, &replacement->state);
     struct restored *restored = arena_alloc(&repair->query->arena, sizeof(*restored));
     *restored = (struct restored){replacement->state, repair->sealed};
     map_put(&repair->restored, &repair->query->arena, real_path(repair, spot->path), restored);

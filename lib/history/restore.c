@@ -218,6 +218,7 @@ static const char *fetch(struct restore *restore, const struct version *version,
     *replacement = (struct replacement){version->state, -1, .origin = ""};
     if (record) {
         replacement->text = record->text;
+        replacement->is_kept = true;
         replacement->origin = record->path;
         replacement->protection = record->head.protection;
         if (S_ISREG(mode) && opens)
@@ -254,7 +255,7 @@ static struct spot find_survivor(struct restore *restore, const struct version *
         spot =
             workspace_find(restore->workspace, restore->arena, locate(restore, version->survivor));
     if (spot.folder >= 0 && (!state_read(&state, spot.folder, spot.name) ||
-                             !state_is_of_file(&state, &version->newest)))
+                             !state_is_of_file(&state, &version->surviving)))
         io_close(&spot.folder);
     return spot;
 }

@@ -15,10 +15,13 @@ mode_t node_type(const struct node *node)
     return node->version ? node->version->state.mode & S_IFMT : 0;
 }
 
-/* File systems use the numbers of inodes again. */
+/* File systems use the numbers of inodes again. A restored copy counts as the file that it was. */
 static const char *identity(struct rewind *rewind, const struct file_state *state)
 {
-    return arena_printf(rewind->arena, "%" PRIx64 " %" PRIx64, state->inode, (uint64_t)state->born);
+    const char *own =
+        arena_printf(rewind->arena, "%" PRIx64 " %" PRIx64, state->inode, (uint64_t)state->born);
+
+    return map_get(&rewind->copies, own) ?: own;
 }
 
 static const char *stamp(struct rewind *rewind, const struct file_state *state)
@@ -55,13 +58,14 @@ static struct spot find_live(struct rewind *rewind, const char *live)
 }
 
 /* A removal took only a name, so the content is the one that the other name has. */
-static void note_survivor(struct version *version, const char *path)
+static void note_survivor(struct version *version, const char *path, const struct file_state *state)
 {
     if (!version->content || version->content->head.kind == RECORD_REMOVAL) {
         version->content = NULL;
         version->live = path;
     }
     version->survivor = path;
+    version->surviving = *state;
 }
 
 static void read_node(struct rewind *rewind, struct node *node, const char *path)
@@ -81,7 +85,7 @@ static void read_node(struct rewind *rewind, struct node *node, const char *path
         node->version = arena_alloc(rewind->arena, sizeof(*node->version));
         *node->version = (struct version){.state = state};
     }
-    note_survivor(node->version, path);
+    note_survivor(node->version, path, &state);
 }
 
 /* Its mode is put back by the restore, which goes by the model. */
@@ -136,7 +140,12 @@ void rewind_start(struct rewind *rewind, const part_list *parts)
             const struct file_state *state = &record->head.state;
             if (!S_ISREG(state->mode))
                 continue;
-            if (state->links > 1)
+            /* Without birth times, a later file with the same inode would pass for the copy. */
+            if (record->head.kind == RECORD_COPY && state->born)
+                map_put(&rewind->copies, rewind->arena,
+                        identity(rewind, &(*part)->records.items[record->head.subject].after),
+                        identity(rewind, state));
+            else if (state->links > 1)
                 map_add(&rewind->linked, rewind->arena, identity(rewind, state));
             if (record->head.kind == RECORD_AFTER)
                 map_add(&rewind->stamps, rewind->arena, stamp(rewind, state));
@@ -362,11 +371,37 @@ static void take_back_move(struct rewind *rewind, const struct record *record, b
     }
 }
 
+/* If only one half of an exchange can be taken back, the other half stays too. */
+static void end_exchange(struct rewind *rewind)
+{
+    struct node *between = rewind_find(rewind, EXCHANGE_PATH);
+    struct node *origin = rewind->exchanged ? rewind_find(rewind, rewind->exchanged) : NULL;
+
+    if (!between->version || (origin && !origin->version)) {
+        clear_conflict(between);
+        if (between->version) {
+            *origin = *between;
+            stop(rewind, origin, rewind->exchanged, "what it was exchanged with cannot go back");
+        }
+        *between = (struct node){.changed = true};
+    }
+    rewind->exchanged = NULL;
+}
+
 void rewind_take_back(struct rewind *rewind, const record_list *records, bool force)
 {
-    for (size_t i = records->count; i--;)
-        (records->items[i]->head.kind == RECORD_MOVE ? take_back_move : take_back_change)(
-            rewind, records->items[i], force);
+    for (size_t i = records->count; i--;) {
+        const struct record *record = records->items[i];
+        if (record->head.kind != RECORD_MOVE) {
+            take_back_change(rewind, record, force);
+            continue;
+        }
+        take_back_move(rewind, record, force);
+        if (!strcmp(record->text, EXCHANGE_PATH))
+            rewind->exchanged = record->path;
+        else if (!strcmp(record->path, EXCHANGE_PATH))
+            end_exchange(rewind);
+    }
 }
 
 static void search(struct rewind *rewind, const struct spot *spot)
@@ -385,7 +420,7 @@ static void search(struct rewind *rewind, const struct spot *spot)
         struct version *version =
             S_ISREG(state.mode) ? map_get(&rewind->shared, identity(rewind, &state)) : NULL;
         if (version && !version->survivor && state_is_like(&version->newest, &state))
-            note_survivor(version, arena_strdup(rewind->arena, path));
+            note_survivor(version, arena_strdup(rewind->arena, path), &state);
     }
     arena_free(&arena);
 }

@@ -24,10 +24,11 @@ struct version {
 
     /* For a file that has had several names. */
     bool is_shared;
-    struct file_state newest;   /* as the model first had it */
-    const char *survivor;       /* a path that still leads to it, or NULL */
-    const struct record *spare; /* the removal of one name, which kept a copy */
-    const char *placed;         /* for restore.c: a path at which it is right already */
+    struct file_state newest;    /* as the model first had it */
+    const char *survivor;        /* a path that still leads to it, or NULL */
+    struct file_state surviving; /* what is there */
+    const struct record *spare;  /* the removal of one name, which kept a copy */
+    const char *placed;          /* for restore.c: a path at which it is right already */
 };
 
 struct conflict {
@@ -59,9 +60,11 @@ struct rewind {
     struct node root;
     VEC(struct conflict *) conflicts;
     struct map stamps; /* each inode and ctime that a change has left */
+    struct map copies; /* from each file that an undo made to the one that it stands for */
     struct map linked; /* the inodes that have had several names */
     struct map shared; /* their versions, which are also listed */
     VEC(struct version *) all_shared;
+    const char *exchanged; /* the path whose entry the model has at EXCHANGE_PATH */
 };
 
 typedef VEC(const struct record *) record_list;

@@ -284,9 +284,7 @@ void writer_take_back(struct writer *writer, const struct keeping *keeping)
 {
     int cause = errno;
 
-    if (keeping->number != NO_SUBJECT &&
-        pwrite(writer->journal, &(uint8_t){RECORD_VOID}, 1,
-               keeping->offset + (off_t)offsetof(struct record_head, kind)) == 1) {
+    if (keeping->number != NO_SUBJECT && journal_void(writer->journal, keeping->offset)) {
         remove_content(writer, keeping->number);
         writer->voided++;
     }
@@ -306,17 +304,15 @@ void writer_detach(struct writer *writer, const struct keeping *keeping)
 
 void writer_reopen(struct writer *writer, uint32_t number, const struct file_state *state)
 {
-    writer_seal(writer, number, state, true);
+    writer_queue(writer, RECORD_REOPEN, number, state);
     append(writer, NULL, "", "");
 }
 
-void writer_seal(struct writer *writer, uint32_t number, const struct file_state *after,
-                 bool is_open)
+void writer_queue(struct writer *writer, enum record_kind kind, uint32_t subject,
+                  const struct file_state *state)
 {
-    const struct record_head head = {.length = sizeof(head) + 2,
-                                     .subject = number,
-                                     .kind = is_open ? RECORD_REOPEN : RECORD_AFTER,
-                                     .state = *after};
+    const struct record_head head = {
+        .length = sizeof(head) + 2, .subject = subject, .kind = (uint8_t)kind, .state = *state};
     char bytes[sizeof(head) + 2] = "";
 
     memcpy(bytes, &head, sizeof(head));

@@ -28,7 +28,7 @@ struct writer {
     int64_t refused[CLAIM_OVERDRAFT + 1]; /* the least for which room could not be made, or 0 */
     bool incomplete;
     bool is_flushing; /* its owner may be going through its parts, so `release` is not called */
-    VEC(char) queued; /* see writer_seal; they go out with the next write */
+    VEC(char) queued; /* see writer_queue */
 };
 
 /* Set the fields above `name`, and zero the rest. Sets errno. */
@@ -70,9 +70,9 @@ void writer_detach(struct writer *writer, const struct keeping *keeping);
 
 void writer_reopen(struct writer *writer, uint32_t number, const struct file_state *state);
 
-/* Queues a RECORD_AFTER, or with `is_open`, a RECORD_REOPEN. */
-void writer_seal(struct writer *writer, uint32_t number, const struct file_state *after,
-                 bool is_open);
+/* For the kinds of record that have a subject. It goes out with the next write. */
+void writer_queue(struct writer *writer, enum record_kind kind, uint32_t subject,
+                  const struct file_state *state);
 
 /* Writes what is queued, and shows that the writer lives. */
 void writer_flush(struct writer *writer);

@@ -14,9 +14,6 @@
 #include <stdio.h>
 #include <string.h>
 
-/* Stands for the moment within an exchange at which one of the two has no name. */
-#define BETWEEN "/.sbxsh-exchange"
-
 enum {
     STOP_TRIES = 400,
     STOP_PAUSE_MS = 5,
@@ -252,9 +249,9 @@ static void keep_renamed(struct backup *backup, struct kept_change *kept, struct
                          struct spot to, bool exchanges)
 {
     if (exchanges && from.path && to.path) {
-        keep_moved(backup, kept, from, from.path, (struct spot){-1, NULL, BETWEEN});
+        keep_moved(backup, kept, from, from.path, (struct spot){-1, NULL, EXCHANGE_PATH});
         keep_moved(backup, kept, to, to.path, from);
-        keep_moved(backup, kept, from, BETWEEN, to);
+        keep_moved(backup, kept, from, EXCHANGE_PATH, to);
     } else if (from.path && to.path) {
         keep_removed(backup, kept, to, false);
         keep_moved(backup, kept, from, from.path, to);
@@ -413,10 +410,10 @@ static void take_back(struct kept_change *kept)
         if (touch->is_recorded)
             writer_take_back(writer, &touch->keeping);
         else if (!touch->known->is_pending)
-            writer_seal(writer, touch->known->number, &touch->known->after, false);
+            writer_queue(writer, RECORD_AFTER, touch->known->number, &touch->known->after);
         if (touch->keeping.is_linked &&
             state_read(&state, touch->keeping.spot.folder, touch->keeping.spot.name))
-            writer_seal(writer, NO_SUBJECT, &state, false);
+            writer_queue(writer, RECORD_AFTER, NO_SUBJECT, &state);
     }
 }
 
@@ -439,12 +436,12 @@ static void conclude(struct backup *backup, struct open_part *part, const struct
     if (keeping->kind == RECORD_REMOVAL && !(is_judged && keeping->spot.folder >= 0))
         return;
     if (touch->is_recorded)
-        file =
-            part_track(part, (struct tracked){.path = keeping->spot.path,
-                                              .number = keeping->number,
-                                              .is_covered = touch->writes || touch->known,
-                                              .is_new = touch->is_new ||
-                                                        (touch->writes && !keeping->state.mode)});
+        file = part_track(
+            part, (struct tracked){
+                      .path = keeping->spot.path,
+                      .number = keeping->number,
+                      .is_covered = (touch->writes && keeping->state.links <= 1) || touch->known,
+                      .is_new = touch->is_new || (touch->writes && !keeping->state.mode)});
     file->is_written |= touch->is_written || (touch->writes && may_be_open);
     file->lingers |= is_judged || (was_open && touch->pending->lingers);
     file->is_shared |= touch->is_shared || (was_open && touch->pending->is_shared);
@@ -473,7 +470,7 @@ static void note_arrivals(struct backup *backup, struct kept_change *kept, const
         struct keeping keeping = {
             RECORD_BEFORE, .spot = {folder, *name, path_join(&kept->arena, spot->path, *name)}};
         if (writer_keep(writer, &keeping) && state_read(&state, folder, *name))
-            writer_seal(writer, keeping.number, &state, false);
+            writer_queue(writer, RECORD_AFTER, keeping.number, &state);
         note_arrivals(backup, kept, &keeping.spot);
     }
 }

@@ -147,7 +147,7 @@ void parts_seal(struct backup *backup, struct tracked *file, const struct file_s
 {
     if (!file->is_pending || !tracked_is_replaced(file, state))
         file->after = *state;
-    writer_seal(&file->part->writer, file->number, &file->after, false);
+    writer_queue(&file->part->writer, RECORD_AFTER, file->number, &file->after);
     file->is_pending = file->lingers = false;
     if (file->is_written)
         remember(backup->memory, hash_state(&file->after));
@@ -178,7 +178,7 @@ static void look(struct backup *backup, struct tracked *file, long now, struct a
     } else if (is_closed || tracked_is_replaced(file, &state)) {
         parts_seal(backup, file, &state);
     } else if (!file->is_noted && !file->lingers) {
-        writer_seal(&file->part->writer, file->number, &state, true);
+        writer_queue(&file->part->writer, RECORD_REOPEN, file->number, &state);
         file->is_noted = true;
     }
 }

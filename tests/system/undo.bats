@@ -218,6 +218,34 @@ add_hook() {
     [[ README.md -ef deep/link ]]
 }
 
+@test "a file that was written under two names is undone, at once or step by step" {
+    before=$(tree)
+    twice() {
+        S 'echo 1 >>README.md; ln README.md link; echo 2 >>README.md; echo 3 >>link; rm link
+           echo 4 >>README.md'
+        first=$(id_of 'echo 1')
+        S "$1"
+    }
+    twice 'echo 5 >>README.md'
+    sbxctl undo --since 1h
+    assert_equal "$(tree)" "$before"
+    twice 'rm README.md'
+    sbxctl undo
+    sbxctl undo "$first"
+    assert_equal "$(tree)" "$before"
+}
+
+@test "two files that were exchanged both stay if a person has changed one" {
+    echo one >one
+    echo two >two
+    S 'python3 -c "import ctypes; ctypes.CDLL(None).renameat2(-100, b\"one\", -100, b\"two\", 2)"'
+    echo person >>one
+    before=$(tree)
+    run sbxctl undo
+    assert_status 1
+    assert_equal "$(tree)" "$before"
+}
+
 @test "a removed folder comes back with its time and extended attributes" {
     mkdir -p a/b c
     touch a/b/file
