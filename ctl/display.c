@@ -27,7 +27,9 @@ size_t display_width(FILE *out)
  */
 static size_t advance(const char *text, size_t length, size_t *columns)
 {
-    locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
+    static locale_t utf8; /* to load it takes far longer than a cell of a table does */
+
+    utf8 = utf8 ?: newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
     locale_t before = uselocale(utf8);
     size_t bytes = 0;
     size_t taken = 0;
@@ -42,8 +44,6 @@ static size_t advance(const char *text, size_t length, size_t *columns)
         bytes += size > 0 ? (size_t)size : 1;
     }
     uselocale(before);
-    if (utf8)
-        freelocale(utf8);
     *columns = taken;
     return bytes;
 }

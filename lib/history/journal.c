@@ -120,6 +120,8 @@ static void take(struct part *part, struct record *record)
         part->request = record->text;
     } else if (head->kind == RECORD_DONE) {
         part->is_done = true;
+    } else if (head->kind == RECORD_COPY) {
+        part->records.items[head->subject].is_copy = true;
     } else if (record_is_change(record)) {
         part->ended = head->time;
         record->is_sealed = head->kind == RECORD_REMOVAL;

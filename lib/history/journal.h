@@ -72,6 +72,7 @@ struct record {
     const struct part *part;
     uint32_t number; /* within the part, and the name of its kept content */
     int64_t offset;  /* in the journal */
+    bool is_copy;    /* a RECORD_COPY is about it */
     bool is_sealed;  /* `after` is known */
     struct file_state after;
 };

@@ -271,6 +271,11 @@ static void put_back(struct rewind *rewind, struct node *node, const struct reco
 
     clear_conflict(node);
     node->changed = true;
+    /* Older records are about the file that this one was a copy of. */
+    if (record->is_copy && node->version && node->version->is_shared) {
+        map_put(&rewind->shared, rewind->arena, identity(rewind, &record->after), NULL);
+        node->version->record = NULL;
+    }
     if (!keeps_content) {
         struct version *earlier = before->mode ? new_version(rewind, before, &is_new) : NULL;
         if (!earlier || earlier != node->version)

@@ -233,6 +233,8 @@ add_hook() {
     sbxctl undo
     sbxctl undo "$first"
     assert_equal "$(tree)" "$before"
+    sbxctl undo --since 1h
+    assert_equal "$(tree)" "$before"
 }
 
 @test "two files that were exchanged both stay if a person has changed one" {
