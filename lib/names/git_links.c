@@ -72,8 +72,8 @@ bool git_follows_link(struct arena *arena, const struct names *names, const char
 {
     const char *name = path_name(path);
 
-    return is_in_git_folder(arena, names, path, name - 1) ? !is_probe(name, text)
-                                                          : is_in_own_folder(arena, names, path);
+    return !is_probe(name, text) &&
+           (is_in_git_folder(arena, names, path, name - 1) || is_in_own_folder(arena, names, path));
 }
 
 bool git_brings_link(struct arena *arena, const struct names *names, const char *from,
