@@ -340,12 +340,7 @@ static bool applies(struct node *node, const struct node *above)
 
 static uint64_t hash_text(const struct step *step)
 {
-    if (!step->text || step_shows_host(step))
-        return 0;
-    uint64_t hash = path_hash(step->text);
-    for (size_t i = 0; i < step->size; i++)
-        hash = hash * 31 + (unsigned char)step->text[i];
-    return hash;
+    return !step->text || step_shows_host(step) ? 0 : path_hash(step->text);
 }
 
 /* Of the nodes wanted at one path. A secret that is a link leads to a name with rules of its own.

@@ -69,7 +69,9 @@ static bool make_file(struct staging *staging, const char *name, const struct st
         return false;
     if (step->kind == STEP_BLANK && !step->text)
         return write_blank(fd, original);
-    return !text || io_write_all(fd, text, step->size ? step->size : strlen(text));
+    if (step->trust)
+        return trust_file_write(fd, step->trust, text, host);
+    return !text || io_write_all(fd, text, strlen(text));
 }
 
 const char *staging_name(struct staging *staging, struct arena *arena)

@@ -59,15 +59,6 @@ void masks_apply(struct builder *builder, const mask_values *masked)
     trust_add_files(builder);
 }
 
-void masks_size_store(struct builder *builder)
-{
-    struct step *steps = builder->plan->steps.items;
-
-    if (builder->masking && builder->masking->intercepts)
-        steps[plan_step_at(builder->plan, TRUST_JAVA_STORE) - steps].size =
-            builder->masking->java_store.size;
-}
-
 void masks_set_variables(struct builder *builder)
 {
     if (!builder->masking)

@@ -1,7 +1,6 @@
 /* What masks.c, masks_files.c, masks_logins.c and trust.c share. Private to lib/plan. */
 #pragma once
 
-#include "lib/credentials/java_store.h"
 #include "lib/plan/builder.h"
 #include "lib/plan/masker.h"
 
@@ -30,11 +29,8 @@ struct masking {
     struct plan denials; /* its steps tell what policy hides, which no mask may show */
     VEC(struct masked_file) files;
     VEC(struct git_login) logins;
-    size_t before_logins;      /* how many of `real` there were then */
-    const char *system_bundle; /* its path, or NULL */
-    string_list roots;         /* each certificate, in PEM */
-    struct java_store java_store;
-    bool intercepts; /* the proxy has an authority */
+    size_t before_logins; /* how many of `real` there were then */
+    bool intercepts;      /* the proxy has an authority */
 };
 
 /* Adds a copy of a value for the proxy, since whoever passes it on may wipe it. */

@@ -76,8 +76,8 @@ void masks_gather(struct builder *builder);
 const mask_values *masks_wanted(struct builder *builder);
 void masks_apply(struct builder *builder, const mask_values *masked);
 void masks_set_variables(struct builder *builder);
-/* Once the steps are final, tells the one for Java's trust store how long its text is. */
-void masks_size_store(struct builder *builder);
+/* Once the steps are final, tells those for the files of trust which form they have. */
+void trust_set_forms(struct builder *builder);
 
 /* startup*.c: reads the start-up files, before masks_gather. These others need that done. */
 void startup_read(struct builder *builder);

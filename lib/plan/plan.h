@@ -2,6 +2,7 @@
 #pragma once
 
 #include "lib/base/error.h"
+#include "lib/credentials/trust_files.h"
 #include "lib/names/names.h"
 #include "lib/policy/policy.h"
 
@@ -53,7 +54,7 @@ struct step {
     size_t parent;    /* the nearest step above */
     const char *reason;
     const char *text;
-    size_t size;          /* of a text that holds NULs; else 0 */
+    enum trust_form trust; /* STEP_FILE: unless TRUST_NONE, `text` is the recipe for such a file */
     const char *found_as; /* the path by which a file was found that is covered for what it holds */
     bool closed;  /* STEP_HIDE: refuses to be opened, rather than look empty; see STEP_LAYER */
     bool cleaned; /* STEP_BLANK: `text` is the file less some secrets */

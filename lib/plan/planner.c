@@ -209,7 +209,7 @@ static void complete(struct builder *builder)
         plan->spool = NULL;
     cleaned_cover(builder);
     private_home_apply(builder);
-    masks_size_store(builder);
+    trust_set_forms(builder);
     environment_build(builder);
     network_plan_ports(builder);
     name_rules_finish(builder);

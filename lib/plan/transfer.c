@@ -2,25 +2,6 @@
 
 #include <string.h>
 
-enum {
-    SIZE_LIMIT = 64 << 20
-};
-
-/* A text of the codec cannot hold a NUL, so one with a size goes as the pieces between its NULs. */
-static const char *transfer_bytes(struct codec *codec, const char *bytes, size_t size)
-{
-    char *copy =
-        codec->in ? arena_alloc(codec->arena, size + 1) : arena_strndup(codec->arena, bytes, size);
-
-    for (size_t at = 0; at < size && !codec->broken; at += strlen(copy + at) + 1) {
-        const char *piece = codec_text(codec, copy + at);
-        codec->broken |= strlen(piece) > size - at;
-        if (codec->in && !codec->broken)
-            memcpy(copy + at, piece, strlen(piece) + 1);
-    }
-    return copy;
-}
-
 static void transfer_step(struct codec *codec, struct step *step, size_t index)
 {
     struct step copy = *step;
@@ -29,9 +10,8 @@ static void transfer_step(struct codec *codec, struct step *step, size_t index)
     copy.path = codec_text(codec, step->path);
     copy.parent = codec_number(codec, step->parent, index ? index - 1 : 0);
     copy.reason = codec_optional_text(codec, step->reason);
-    copy.size = codec_number(codec, step->size, SIZE_LIMIT);
-    copy.text = copy.size ? transfer_bytes(codec, step->text, copy.size)
-                          : codec_optional_text(codec, step->text);
+    copy.trust = (enum trust_form)codec_number(codec, step->trust, TRUST_JAVA);
+    copy.text = codec_optional_text(codec, step->text);
     copy.found_as = codec_optional_text(codec, step->found_as);
     copy.closed = codec_number(codec, step->closed, true);
     copy.cleaned = codec_number(codec, step->cleaned, true);

@@ -7,9 +7,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#define CERTIFICATE_START "-----BEGIN CERTIFICATE-----"
-#define CERTIFICATE_END "-----END CERTIFICATE-----"
-
 /* The first that exists is the system's. */
 static const char *const system_bundles[] = {
     "/etc/ssl/certs/ca-certificates.crt", /* Debian, Arch */
@@ -71,69 +68,69 @@ void trust_gather(struct builder *builder)
         gather_file(builder, VALUE_ROOTS, entry);
 }
 
-/* Only certificates: such a file may also hold a key, and may be one that is hidden inside. */
-static void add_certificates(struct arena *arena, string_list *certificates, const char *text)
-{
-    for (const char *end; (text = strstr(text, CERTIFICATE_START)) &&
-                          (end = strstr(text + strlen(CERTIFICATE_START), "-----"));
-         text = end)
-        if (!strncmp(end, CERTIFICATE_END, strlen(CERTIFICATE_END)))
-            VEC_PUSH(arena, certificates,
-                     arena_strndup(arena, text, (size_t)(end - text) + strlen(CERTIFICATE_END)));
-}
-
-static void add_file(struct builder *builder, string_list *seen, const char *path)
+/* Each file is read only once. Returns NULL the second time, as for one that is unreadable. */
+static const char *read_once(struct builder *builder, string_list *seen, const char *path)
 {
     if (!path || !builder_first_time(builder, seen, path))
-        return;
-    const char *text = builder_read(
-        builder, path_join(builder->arena, builder->caller->folder, path), PROXY_FILE_LIMIT, NULL);
-    if (text)
-        add_certificates(builder->arena, &builder->masking->roots, text);
+        return NULL;
+    return builder_read(builder, path_join(builder->arena, builder->caller->folder, path),
+                        PROXY_FILE_LIMIT, NULL);
 }
 
-static void read_roots(struct builder *builder)
+/* Hosts that are not intercepted show their own certificates, whose roots must stay trusted. */
+static const char *list_beside_system(struct builder *builder, string_list *seen,
+                                      const char *authority)
 {
-    struct masking *masking = builder->masking;
-    string_list seen = {0};
+    string_list paths = {0};
+    string_list certificates = {0};
 
-    if (!builder->policy->tls_terminate.on)
-        return;
-    for (size_t i = 0; !masking->system_bundle && i < COUNT_OF(system_bundles); i++)
-        if (builder_access(builder, system_bundles[i], R_OK))
-            masking->system_bundle = system_bundles[i];
-    add_file(builder, &seen, masking->system_bundle);
-    /* Hosts that are not intercepted show their own certificates. */
     VEC_EACH (entry, &builder->policy->tls.extra_ca_certs)
-        add_file(builder, &seen, entries_locate(builder, entry->text, &entry->origin));
+        VEC_PUSH(builder->arena, &paths, entries_locate(builder, entry->text, &entry->origin));
     for (size_t i = 0; i < COUNT_OF(bundle_variables); i++)
-        add_file(builder, &seen, builder_variable(builder, bundle_variables[i]));
-    java_store_add(&masking->java_store, builder->arena, &masking->roots);
+        VEC_PUSH(builder->arena, &paths, builder_variable(builder, bundle_variables[i]));
+    trust_find_certificates(&certificates, builder->arena, authority);
+    VEC_EACH (path, &paths)
+        trust_find_certificates(&certificates, builder->arena,
+                                read_once(builder, seen, *path) ?: "");
+    return builder_join_lines(builder, &certificates);
 }
 
 void trust_add_files(struct builder *builder)
 {
     const char *authority = masks_answer(builder, VALUE_CA, "");
-    struct masking *masking = builder->masking;
-    struct arena *arena = builder->arena;
-    string_list bundle = {0};
-    struct resolved found;
+    const char *system = NULL;
+    string_list seen = {0};
+    struct resolved found = {0};
 
     if (!authority)
         return;
-    read_roots(builder);
+    for (size_t i = 0; !system && i < COUNT_OF(system_bundles); i++)
+        if (builder_access(builder, system_bundles[i], R_OK))
+            system = system_bundles[i];
+    /* Reading it has a kept plan depend on its content. */
+    bool has_system =
+        read_once(builder, &seen, system) && builder_try_resolve(builder, &found, system);
     /* The copy is for programs that read no variable, such as wget, and for `env -i`. */
-    if (masking->system_bundle && builder_try_resolve(builder, &found, masking->system_bundle))
-        builder_add(builder, (struct rule){.kind = RULE_COPY,
-                                           .path = found.path,
-                                           .text = arena_printf(arena, "\n%s", authority)});
-    add_certificates(arena, &bundle, authority);
-    java_store_add(&masking->java_store, arena, &bundle);
-    VEC_EACH (root, &masking->roots)
-        VEC_PUSH(arena, &bundle, *root);
-    builder_add_own(builder, TRUST_BUNDLE, STEP_FILE, builder_join_lines(builder, &bundle));
-    builder_add_own(builder, TRUST_JAVA_STORE, STEP_FILE, masking->java_store.bytes);
-    masking->intercepts = true;
+    if (has_system)
+        builder_add(builder,
+                    (struct rule){.kind = RULE_COPY,
+                                  .path = found.path,
+                                  .text = arena_printf(builder->arena, "\n%s", authority)});
+    const char *recipe = trust_recipe(builder->arena, list_beside_system(builder, &seen, authority),
+                                      has_system ? found.path : NULL, &found.info);
+    builder_add_own(builder, TRUST_BUNDLE, STEP_FILE, recipe);
+    builder_add_own(builder, TRUST_JAVA_STORE, STEP_FILE, recipe);
+    builder->masking->intercepts = true;
+}
+
+void trust_set_forms(struct builder *builder)
+{
+    struct step *steps = builder->plan->steps.items;
+
+    if (!builder->masking || !builder->masking->intercepts)
+        return;
+    steps[plan_step_at(builder->plan, TRUST_BUNDLE) - steps].trust = TRUST_PEM;
+    steps[plan_step_at(builder->plan, TRUST_JAVA_STORE) - steps].trust = TRUST_JAVA;
 }
 
 void trust_set_variables(struct builder *builder)

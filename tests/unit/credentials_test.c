@@ -1,10 +1,13 @@
+#include "lib/base/io.h"
 #include "lib/base/text.h"
 #include "lib/credentials/environment.h"
-#include "lib/credentials/java_store.h"
 #include "lib/credentials/logins.h"
+#include "lib/credentials/trust_files.h"
 #include "tests/unit/unit.h"
 
+#include <fcntl.h>
 #include <string.h>
+#include <sys/mman.h>
 
 static const struct policy defaults = {.default_credentials.on = true};
 static const struct policy login_account = {.default_credentials.on = true, .login_account = true};
@@ -199,31 +202,42 @@ TEST(ghs_token_is_that_of_the_active_account_on_github)
     CHECK_TEXT(login_field(unit_arena(), "password_x=no\npassword=a=b\n", "password"), "a=b");
 }
 
-TEST(javas_store_is_the_same_in_one_step_or_two)
-{
-    const char *pems[] = {"-----BEGIN CERTIFICATE-----\nYWJj\n-----END CERTIFICATE-----",
-                          "-----BEGIN CERTIFICATE-----\nZGVm\n-----END CERTIFICATE-----"};
-    struct java_store whole = {0};
-    struct java_store parts = {0};
+#define PEM(kind, body) "-----BEGIN " kind "-----" body "-----END " kind "-----"
 
-    java_store_add(&whole, unit_arena(), &(string_list){pems, 2, 2});
-    java_store_add(&parts, unit_arena(), &(string_list){pems, 1, 1});
-    java_store_add(&parts, unit_arena(), &(string_list){pems + 1, 1, 1});
-    CU_ASSERT_EQUAL(parts.count, 2);
-    CU_ASSERT_EQUAL_FATAL(parts.size, whole.size);
-    CU_ASSERT_EQUAL(memcmp(parts.bytes, whole.bytes, whole.size), 0);
+static const char *make_trust_file(enum trust_form form, const char *pem, const char *bundle,
+                                   size_t *length)
+{
+    AUTO_CLOSE int source = memfd_create("bundle", MFD_CLOEXEC);
+    AUTO_CLOSE int file = memfd_create("trust", MFD_CLOEXEC);
+    AUTO_CLOSE int root = open("/proc/self/fd", O_PATH | O_CLOEXEC);
+    const char *recipe = trust_recipe(unit_arena(), pem, TEXT("/%d", source), &(struct stat){0});
+
+    CU_ASSERT_FATAL(io_write_all(source, bundle, strlen(bundle)));
+    CU_ASSERT_FATAL(trust_file_write(file, form, recipe, root));
+    return io_read_file(unit_arena(), root, TEXT("%d", file), 4096, length);
+}
+
+TEST(the_bundle_holds_the_plans_certificates_then_the_systems_and_no_key)
+{
+    CHECK_TEXT(make_trust_file(TRUST_PEM, PEM("CERTIFICATE", "\nYWJj\n"),
+                               "# a note\n" PEM("PRIVATE KEY", "\na2V5\n")
+                                   PEM("CERTIFICATE", "\nZGVm\n"),
+                               NULL),
+               PEM("CERTIFICATE", "\nYWJj\n") "\n" PEM("CERTIFICATE", "\nZGVm\n") "\n");
 }
 
 TEST(javas_store_holds_each_certificate_that_decodes)
 {
-    const char *pems[] = {"-----BEGIN CERTIFICATE-----\n!\n-----END CERTIFICATE-----",
-                          "-----BEGIN CERTIFICATE-----\r\nYW\r\nJj\r\n-----END CERTIFICATE-----"};
-    const char wanted[] = "\xfe\xed\xfe\xed\0\0\0\2\0\0\0\1"
+    const char wanted[] = "\xfe\xed\xfe\xed\0\0\0\2\0\0\0\2"
                           "\0\0\0\2\0\5root0\0\0\0\0\0\0\0\0\0\5X.509\0\0\0\3"
-                          "abc";
-    struct java_store store = {0};
+                          "abc"
+                          "\0\0\0\2\0\5root1\0\0\0\0\0\0\0\0\0\5X.509\0\0\0\2"
+                          "de";
+    size_t length;
+    const char *store = make_trust_file(
+        TRUST_JAVA, PEM("CERTIFICATE", "\n!\n") PEM("CERTIFICATE", "\r\nYW\r\nJj\r\n"),
+        PEM("CERTIFICATE", "\nZGU=\n"), &length);
 
-    java_store_add(&store, unit_arena(), &(string_list){pems, 2, 2});
-    CU_ASSERT_EQUAL_FATAL(store.size, sizeof(wanted) - 1 + 20);
-    CU_ASSERT_EQUAL(memcmp(store.bytes, wanted, sizeof(wanted)), 0);
+    CU_ASSERT_EQUAL_FATAL(length, sizeof(wanted) - 1 + 20);
+    CU_ASSERT_EQUAL(memcmp(store, wanted, sizeof(wanted)), 0);
 }

@@ -84,15 +84,15 @@ TEST(a_plan_for_the_same_call_replaces_the_last)
     CHECK_TEXT(merge("R/ W/git ?/old|R/ H/key ?/new|=R/ W/w"), "R/ W/git W/w ?/old");
 }
 
-TEST(a_plan_arrives_whole_with_a_text_that_holds_nuls)
+TEST(a_plan_arrives_whole_but_for_its_variables)
 {
-    static const char bytes[] = "\0one\0\0two";
+    static const char bytes[] = "etc/bundle\nstamp\n";
     struct plan *sent = plan_of("R/ f/store ?/key");
     struct codec writing = {.arena = unit_arena()};
     struct plan got = {0};
 
     sent->steps.items[1].text = bytes;
-    sent->steps.items[1].size = sizeof(bytes) - 1;
+    sent->steps.items[1].trust = TRUST_JAVA;
     VEC_PUSH(unit_arena(), &sent->published_ports, 5173);
     VEC_PUSH(unit_arena(), &sent->environment, "KEY=real");
     plan_transfer(&writing, sent);
@@ -101,5 +101,6 @@ TEST(a_plan_arrives_whole_with_a_text_that_holds_nuls)
     plan_transfer(&reading, &got);
     CU_ASSERT(!reading.broken && got.steps.count == 2 && got.secrets.count == 1);
     CU_ASSERT(got.steps.count == 2 && !memcmp(got.steps.items[1].text, bytes, sizeof(bytes)));
+    CU_ASSERT(got.steps.count == 2 && got.steps.items[1].trust == TRUST_JAVA);
     CU_ASSERT(got.published_ports.count == 1 && got.published_ports.items[0] == 5173);
 }
