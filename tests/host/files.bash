@@ -10,7 +10,7 @@ files_stage() {
     make --silent --old-file all install BUILD="$BUILD" DESTDIR="$stage" PREFIX=/usr ||
         die "cannot install the programs; run make first"
     mkdir -p "$copy/build"
-    cp -r tests README.md "$copy"
+    cp -r --parents tests README.md lib/wire/daemon.h "$copy"
     for part in "$BUILD"/{bin,sbin,libexec,share,package}; do
         [[ ! -d $part ]] || cp -r "$part" "$copy/build"
     done

@@ -86,11 +86,13 @@ hide_in_work() {
 }
 
 @test "the daemon holds opens on no mount but those of a namespace that the account has made" {
-    hold=(python3 "$BATS_TEST_DIRNAME/view/hold.py" "$DAEMON_SOCKET")
+    hold() {
+        in_work python3 "$BATS_TEST_DIRNAME/view/hold.py" "$DAEMON_SOCKET" "$@" <"$CHECKOUT/lib/wire/daemon.h"
+    }
     in_work sh -c 'echo open >file'
-    assert_equal "$(in_work "${hold[@]}" own own)" "held, refused"
-    assert_equal "$(in_work "${hold[@]}" own host)" "not held, open"
-    assert_equal "$(in_work "${hold[@]}" host host)" "not held, open"
+    assert_equal "$(hold own own)" "held, refused"
+    assert_equal "$(hold own host)" "not held, open"
+    assert_equal "$(hold host host)" "not held, open"
 }
 
 # This comes last, as the daemon that it starts ends with it.
