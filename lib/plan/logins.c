@@ -1,5 +1,6 @@
 #include "lib/plan/logins.h"
 
+#include "lib/base/text.h"
 #include "lib/credentials/names.h"
 #include "lib/credentials/variables.h"
 #include "lib/git/config.h"
@@ -121,9 +122,9 @@ static void empty_values(char *line)
             at = empty_value(at + strlen(secret_endings[i]));
 }
 
-static bool starts_with(const char *line, const char *start)
+static bool line_starts_with(const char *line, const char *start)
 {
-    return !strncmp(line + strspn(line, " \t"), start, strlen(start));
+    return text_starts_with(line + strspn(line, " \t"), start);
 }
 
 /* Bundler names a login by its host, as BUNDLE_GEMS__EXAMPLE__COM. Its other settings differ so. */
@@ -133,9 +134,9 @@ static bool is_bundlers_login(const char *line)
                                          "BUNDLE_GEM__", "BUNDLE_PATH__"};
 
     for (size_t i = 0; i < COUNT_OF(others); i++)
-        if (starts_with(line, others[i]))
+        if (line_starts_with(line, others[i]))
             return false;
-    return starts_with(line, "BUNDLE_") && strstr(line, "__");
+    return line_starts_with(line, "BUNDLE_") && strstr(line, "__");
 }
 
 static bool is_curls_login(const char *line)
@@ -146,7 +147,7 @@ static bool is_curls_login(const char *line)
     /* Other tools have a plain "user", without a password after a colon. */
     if (credential_word_is(name, length, "USER"))
         return name[length] && strchr(name + length + 1, ':');
-    return starts_with(line, "-u") || starts_with(line, "-U") ||
+    return line_starts_with(line, "-u") || line_starts_with(line, "-U") ||
            credential_word_is(name, length, CURL_LOGINS);
 }
 
@@ -214,7 +215,7 @@ static bool is_gits_login(struct arena *arena, const struct git_setting *setting
 
 static void clean_comment(char *line)
 {
-    if (starts_with(line, "#") || starts_with(line, ";"))
+    if (line_starts_with(line, "#") || line_starts_with(line, ";"))
         empty_values(line);
 }
 

@@ -11,7 +11,7 @@ enum {
 static const char resolver_settings[] = "nameserver 127.0.0.1\nsearch .\n";
 static const char bare_hosts[] = "127.0.0.1 localhost\n::1 localhost\n";
 
-static bool starts_with(const char *text, const char *start)
+static bool starts_in_any_case(const char *text, const char *start)
 {
     return !strncasecmp(text, start, strlen(start));
 }
@@ -34,9 +34,10 @@ static const char *filter(struct arena *arena, const char *text, bool (*keeps)(c
 /* Any other address would be dialled as such, where a rule for the name does not allow it. */
 static bool stays_inside(const char *line)
 {
-    return !*line || *line == '\n' || *line == '#' || starts_with(line, "127.") ||
-           (starts_with(line, "::1") && isspace((unsigned char)line[3])) ||
-           starts_with(line, "fe00:") || starts_with(line, "ff00:") || starts_with(line, "ff02:");
+    return !*line || *line == '\n' || *line == '#' || starts_in_any_case(line, "127.") ||
+           (starts_in_any_case(line, "::1") && isspace((unsigned char)line[3])) ||
+           starts_in_any_case(line, "fe00:") || starts_in_any_case(line, "ff00:") ||
+           starts_in_any_case(line, "ff02:");
 }
 
 const char *resolver_edit_hosts(struct arena *arena, const char *text)
@@ -49,10 +50,10 @@ static bool asks_no_other_source(const char *line)
 {
     const char *const words[] = {"hosts", "files", "dns"};
 
-    if (!starts_with(line, "hosts"))
+    if (!starts_in_any_case(line, "hosts"))
         return true;
     for (size_t i = 0; i < COUNT_OF(words); i++) {
-        if (!starts_with(line, words[i]))
+        if (!starts_in_any_case(line, words[i]))
             return false;
         line += strlen(words[i]);
         line += strspn(line, ": \t");

@@ -28,7 +28,7 @@ static void transfer_steps(struct codec *codec, struct plan *plan)
         step.kind = (enum step_kind)codec_number(codec, step.kind, STEP_TERMINALS);
         step.path = transfer_path(codec, step.path);
         step.parent = codec_number(codec, step.parent, i ? i - 1 : 0);
-        step.reason = codec_text(codec, step.reason);
+        step.reason = codec_common_text(codec, step.reason);
         step.closed = codec_number(codec, step.closed, true);
         step.cleaned = codec_number(codec, step.cleaned, true);
         if (codec->in)
@@ -44,7 +44,7 @@ static void transfer_restrictions(struct codec *codec, struct plan *plan)
     for (size_t i = 0; i < count && !codec->broken; i++) {
         struct restriction each = codec->in ? (struct restriction){0} : plan->restrictions.items[i];
         each.path = transfer_path(codec, each.path);
-        each.reason = codec_text(codec, each.reason);
+        each.reason = codec_common_text(codec, each.reason);
         each.hides = codec_number(codec, each.hides, true);
         each.yields = codec_number(codec, each.yields, true);
         if (codec->in)

@@ -66,6 +66,22 @@ const char *codec_text(struct codec *codec, const char *value)
     return value ? value : "";
 }
 
+/* Twice its slot, plus one if the slot gets a new text, which then follows. */
+const char *codec_common_text(struct codec *codec, const char *value)
+{
+    value = value && !codec->in ? value : "";
+    size_t length = strlen(value);
+    size_t slot = (length * 7 + (unsigned char)value[length / 2]) % CODEC_SLOTS;
+    bool is_new = !codec->common[slot] || strcmp(codec->common[slot], value) != 0;
+    size_t number = codec_number(codec, 2 * slot + is_new, 2 * CODEC_SLOTS - 1);
+    const char **text = &codec->common[number / 2];
+
+    if (number % 2)
+        *text = codec_text(codec, value);
+    codec->broken |= !*text;
+    return *text ?: "";
+}
+
 size_t codec_count(struct codec *codec, size_t count)
 {
     count = codec_number(codec, count, COUNT_LIMIT);

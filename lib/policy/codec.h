@@ -8,10 +8,15 @@
 
 #include <stdbool.h>
 
+enum {
+    CODEC_SLOTS = 61
+};
+
 struct codec {
     struct arena *arena;
     const char *in; /* NULL when writing */
     VEC(char) out;
+    const char *common[CODEC_SLOTS]; /* for codec_common_text */
     bool broken;
 };
 
@@ -27,3 +32,6 @@ void codec_texts(struct codec *codec, string_list *list);
 
 /* Ends writing. */
 const char *codec_finish(struct codec *codec);
+
+/* For a text that comes again and again, such as a rule's reason. It must outlast the codec. */
+const char *codec_common_text(struct codec *codec, const char *value);
