@@ -1,11 +1,13 @@
 #include "backends/mount/layout.h"
 
 #include "lib/base/io.h"
+#include "lib/base/map.h"
 #include "lib/base/path.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <stdalign.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
@@ -22,6 +24,8 @@ struct way {
     struct stat info; /* zero unless it is a folder */
     bool shadowed;
     bool was_shadowed; /* in the last layout */
+    bool was_in_sight; /* as the host has it */
+    bool is_settled;   /* no name that has been listed is newer than the plan */
 };
 
 struct draft {
@@ -31,7 +35,7 @@ struct draft {
     uid_t account;
     VEC(struct node) wanted;
     VEC(struct way) ways;
-    string_list shadowed;
+    struct map shadowed;
 };
 
 /* Fails with errno. */
@@ -48,16 +52,30 @@ static struct node *want(struct draft *draft, enum node_origin origin, struct st
     return &draft->wanted.items[draft->wanted.count - 1];
 }
 
+/* For a name that the last layout lacks. */
+static bool must_wait(const struct layout_request *request, const struct way *folder,
+                      const struct shadowed *listed, const char *path)
+{
+    bool patient = request->patient && folder->was_shadowed;
+
+    if ((request->busy && folder->was_in_sight) ||
+        (!patient &&
+         (folder->is_settled || !strcmp(plan_step_at(request->plan, path)->path, path) ||
+          newcomers_predates_plan(request->plan, listed->fd, path_name(path)))))
+        return false;
+    return newcomers_must_wait(request->newcomers, path, patient);
+}
+
 static bool may_show(const struct layout_request *request, const struct way *folder,
-                     const struct shadowed *listed, const char *path, const struct dirent *entry)
+                     const struct shadowed *listed, const char *path, const struct dirent64 *entry)
 {
     const struct node *old = layout_find(request->last, path);
 
-    if (old && old->origin == NODE_ENTRY && !old->absent && old->facts.inode == entry->d_ino)
+    if (old && old->origin == NODE_ENTRY && !old->absent && old->facts.inode == entry->d_ino &&
+        (old->step.kind == STEP_LINK) == (entry->d_type == DT_LNK))
         return true;
     /* Both clocks start at once. */
-    bool waits = !old && folder->was_shadowed && request->patient &&
-                 newcomers_must_wait(request->newcomers, path);
+    bool waits = !old && must_wait(request, folder, listed, path);
     if (newcomers_may_be_back(request->newcomers, listed, path, request->patient) || waits)
         return false;
     return entry->d_type == DT_LNK ||
@@ -86,7 +104,7 @@ static string_list list_secrets_in(struct draft *draft, const char *folder)
 
 /* The mount holds the entry's inode, so its number stands for it and it needs no stat. */
 static void want_entry(struct draft *draft, const struct way *folder, const struct shadowed *listed,
-                       const struct dirent *entry)
+                       const struct dirent64 *entry)
 {
     char target[PATH_MAX];
     struct step step = {.kind = STEP_READ,
@@ -124,6 +142,41 @@ static void want_frozen_entries(struct draft *draft, const struct node *shadow)
     }
 }
 
+/* Returns false if the folder cannot be listed, or has too many entries. */
+static bool want_entries(struct draft *draft, struct way *folder)
+{
+    alignas(struct dirent64) char batch[32 << 10];
+    const struct plan *plan = draft->request->plan;
+    AUTO_CLOSE int fd = path_open(draft->request->host, folder->path, O_RDONLY | O_DIRECTORY);
+    const struct shadowed listed = {plan, fd, list_secrets_in(draft, folder->path)};
+    size_t most = draft->wanted.count + ENTRY_LIMIT;
+    const struct dirent64 *entry;
+    ssize_t length;
+
+    while ((length = getdents64(fd, batch, sizeof(batch))) > 0) {
+        folder->is_settled = newcomers_predates_plan(plan, fd, "");
+        for (const char *at = batch; at < batch + length; at += entry->d_reclen) {
+            entry = (const void *)at;
+            if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
+                want_entry(draft, folder, &listed, entry);
+        }
+        if (draft->wanted.count > most) {
+            VEC_PUSH(draft->arena, &draft->layout->crowded, folder->path);
+            return false;
+        }
+    }
+    return length == 0;
+}
+
+static bool was_in_sight(struct draft *draft, const char *path)
+{
+    for (;; path = path_parent(draft->arena, path)) {
+        const struct node *old = layout_find(draft->request->last, path);
+        if (old || !path[1])
+            return old && !old->absent && step_shows_host(&old->step);
+    }
+}
+
 /* A folder that cannot be listed gets none, and its secrets are covered when they appear. */
 static void want_shadow(struct draft *draft, struct way *folder)
 {
@@ -132,26 +185,16 @@ static void want_shadow(struct draft *draft, struct way *folder)
     size_t before = draft->wanted.count;
 
     folder->shadowed = true;
-    if (string_list_has(&draft->shadowed, folder->path))
+    if (!map_add(&draft->shadowed, draft->arena, folder->path))
         return;
-    VEC_PUSH(draft->arena, &draft->shadowed, folder->path);
     folder->was_shadowed = old && old->origin == NODE_SHADOW;
+    folder->was_in_sight = was_in_sight(draft, folder->path);
     watch_folder(request->watch, folder->path);
     if (request->frozen && folder->was_shadowed) {
         want_frozen_entries(draft, old);
-    } else {
-        AUTO_CLOSE int fd = path_open(request->host, folder->path, O_PATH | O_DIRECTORY);
-        AUTO_CLOSEDIR DIR *dir = io_opendir(fd, ".", 0);
-        const struct shadowed listed = {request->plan, fd, list_secrets_in(draft, folder->path)};
-        for (struct dirent *entry;
-             dir && draft->wanted.count - before <= ENTRY_LIMIT && (entry = io_next_entry(dir));)
-            want_entry(draft, folder, &listed, entry);
-        if (draft->wanted.count - before > ENTRY_LIMIT)
-            VEC_PUSH(draft->arena, &draft->layout->crowded, folder->path);
-        if (!dir || draft->wanted.count - before > ENTRY_LIMIT) {
-            draft->wanted.count = before;
-            return;
-        }
+    } else if (!want_entries(draft, folder)) {
+        draft->wanted.count = before;
+        return;
     }
     struct node *node =
         want(draft, NODE_SHADOW, (struct step){.kind = STEP_FOLDER, .path = folder->path});
@@ -205,7 +248,7 @@ static void keep_shadows(struct draft *draft)
     struct stat info;
 
     VEC_EACH (old, &request->last->nodes)
-        if (old->origin == NODE_SHADOW && !string_list_has(&draft->shadowed, old->step.path) &&
+        if (old->origin == NODE_SHADOW && !map_get(&draft->shadowed, old->step.path) &&
             look(request->host, old->step.path, &info) && S_ISDIR(info.st_mode) &&
             (request->busy || labs(time(NULL) - info.st_ctime) < QUIET_SECONDS))
             want_shadows(draft, path_join(draft->arena, old->step.path, "any"));
@@ -239,6 +282,8 @@ static void gather(struct draft *draft)
         want_shadows(draft, *secret);
         want(draft, NODE_SECRET, (struct step){.kind = STEP_HIDE, .path = *secret});
     }
+    VEC_EACH (folder, &plan->screened)
+        want_shadows(draft, path_join(draft->arena, *folder, "any"));
     keep_shadows(draft);
     VEC_EACH (path, &draft->request->patches)
         want(draft, NODE_PATCH, (struct step){.path = arena_strdup(draft->arena, *path)});
@@ -268,6 +313,12 @@ static bool examine(struct draft *draft, struct node *node, const struct node *a
     if (node->origin != NODE_PATCH)
         watch_path(draft->request->watch, step->path,
                    (can_drop ? WATCH_URGENT : 0U) | (copies_host(step) ? WATCH_CONTENT : 0U));
+    /* Sessions share the private home, so another may remove what this node is mounted on. */
+    if (above->step.kind == STEP_HOME)
+        watch_path(
+            draft->request->watch,
+            path_join(draft->arena, above->step.text, path_below(step->path, above->step.path)),
+            WATCH_URGENT);
     bool found = look(draft->request->host, step->path, &info);
     bool is_link = found ? S_ISLNK(info.st_mode) : errno == ELOOP;
     /* The plan followed every link, so this one is newer, and its target has no rule. */

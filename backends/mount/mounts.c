@@ -2,6 +2,7 @@
 
 #include "lib/base/io.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
@@ -42,6 +43,14 @@ void mounts_detach(int folder, const char *name)
     snprintf(path, sizeof(path), "self/fd/%d/%s", folder, name);
     while (umount2(path, MNT_DETACH | UMOUNT_NOFOLLOW) == 0)
         continue;
+}
+
+/* The kernel refuses to copy such a mount. */
+bool mounts_is_detached(int fd)
+{
+    AUTO_CLOSE int copy = mounts_clone(fd, "", 0);
+
+    return copy < 0 && errno == EINVAL;
 }
 
 uint64_t mounts_id(int fd)

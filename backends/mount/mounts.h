@@ -21,6 +21,9 @@ bool mounts_attach(int tree, int target);
 /* Takes away all our mounts on one name. The current folder must be a /proc. */
 void mounts_detach(int folder, const char *name);
 
+/* Whether the mount that the folder `fd` lies on has been unmounted. */
+bool mounts_is_detached(int fd);
+
 /* Names the mount whose root `fd` is; 0 if it is the root of none. */
 uint64_t mounts_id(int fd);
 

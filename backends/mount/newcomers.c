@@ -3,6 +3,7 @@
 #include "lib/base/clock.h"
 #include "lib/base/io.h"
 #include "lib/base/path.h"
+#include "lib/fs/recorder.h"
 
 #include <ctype.h>
 #include <fcntl.h>
@@ -40,18 +41,19 @@ void newcomers_begin(struct newcomers *newcomers)
     newcomers->earlier.count = newcomers->waiting.count;
     newcomers->waiting = (__typeof__(newcomers->waiting)){0};
     newcomers->due = 0;
+    newcomers->needs_check = false;
     if (newcomers->earlier.count)
         qsort(newcomers->earlier.items, newcomers->earlier.count, sizeof(struct newcomer), by_key);
 }
 
-static void look_again(struct newcomers *newcomers, long when)
+static void list_again(struct newcomers *newcomers, long when)
 {
     newcomers->due = newcomers->due ? MIN(newcomers->due, when) : when;
 }
 
-static bool must_wait(struct newcomers *newcomers, uint64_t key)
+static bool must_wait(struct newcomers *newcomers, uint64_t key, bool patient)
 {
-    struct newcomer entry = {key, clock_now()};
+    struct newcomer entry = {key, clock_now(), newcomers->asked};
     const struct newcomer *known = newcomers->earlier.count
                                        ? bsearch(&entry, newcomers->earlier.items,
                                                  newcomers->earlier.count, sizeof(entry), by_key)
@@ -59,16 +61,26 @@ static bool must_wait(struct newcomers *newcomers, uint64_t key)
 
     if (known)
         entry = *known;
-    if (entry.seen_at + WAIT_MS <= newcomers->checked_at)
+    if (patient ? entry.seen_at + WAIT_MS <= newcomers->checked_at
+                : entry.asked < newcomers->answered)
         return false;
+    newcomers->needs_check |= !patient;
     VEC_PUSH(&newcomers->arena, &newcomers->waiting, entry);
-    look_again(newcomers, entry.seen_at + WAIT_MS);
+    list_again(newcomers, entry.seen_at + WAIT_MS);
     return true;
 }
 
-bool newcomers_must_wait(struct newcomers *newcomers, const char *path)
+bool newcomers_must_wait(struct newcomers *newcomers, const char *path, bool patient)
 {
-    return must_wait(newcomers, path_hash(path));
+    return must_wait(newcomers, path_hash(path), patient);
+}
+
+bool newcomers_predates_plan(const struct plan *plan, int folder, const char *name)
+{
+    struct stat info;
+
+    return fstatat(folder, name, &info, AT_EMPTY_PATH | AT_SYMLINK_NOFOLLOW) == 0 &&
+           !stamp_is_racy(&info, &plan->began);
 }
 
 static bool examine(int folder, const char *name, struct statx *info)
@@ -118,7 +130,7 @@ bool newcomers_may_be_back(struct newcomers *newcomers, const struct shadowed *f
     bool replaced = !was_covered(newcomers, path, identify(&info)) &&
                     labs(time(NULL) - info.stx_ctime.tv_sec) < PLANNING_SECONDS &&
                     !string_list_has(&folder->plan->found_clean, path);
-    return (patient || replaced) && must_wait(newcomers, path_hash(path) ^ identify(&info));
+    return (patient || replaced) && must_wait(newcomers, path_hash(path) ^ identify(&info), true);
 }
 
 void newcomers_note_covered(struct newcomers *newcomers, int host, const char *path)
@@ -226,7 +238,7 @@ bool newcomers_suspect(struct newcomers *newcomers, const struct shadowed *folde
         return false;
     /* It has gone, and nothing is known of what may have its name by the time of the mount. */
     if (!examine(folder->fd, name, &info)) {
-        look_again(newcomers, clock_now() + SUSPECT_SECONDS * 1000L);
+        list_again(newcomers, clock_now() + SUSPECT_SECONDS * 1000L);
         return true;
     }
     long age = time(NULL) - info.stx_ctime.tv_sec;
@@ -240,6 +252,6 @@ bool newcomers_suspect(struct newcomers *newcomers, const struct shadowed *folde
     if (!named && !(covered && covered->path != path_hash(path)) &&
         !(thorough && !covered && repeats_secret(folder, name)))
         return false;
-    look_again(newcomers, clock_now() + (SUSPECT_SECONDS - age) * 1000);
+    list_again(newcomers, clock_now() + (SUSPECT_SECONDS - age) * 1000);
     return true;
 }

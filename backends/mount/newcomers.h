@@ -3,9 +3,9 @@
  *
  * The plan cannot settle that alone. It is older than the listing that finds the entry, and it does
  * not know the drafts through which tools save a secret. So a new name waits until the plan has
- * been found current some time after the name was first seen, or until a new command needs it. And
- * what looks like a draft or a copy of a secret stays out until it has been left alone for a
- * minute.
+ * been found current after the name was first seen, and a moment longer unless a new command needs
+ * it. And what looks like a draft or a copy of a secret stays out until it has been left alone for
+ * a minute.
  */
 #pragma once
 
@@ -14,6 +14,7 @@
 struct newcomer {
     uint64_t key; /* from its path, and for a former secret from its inode too */
     long seen_at;
+    uint32_t asked; /* as it was then */
 };
 
 /* A file or folder that has been covered, to be known again under another name. */
@@ -24,8 +25,13 @@ struct covered {
 
 /* Lasts from one layout to the next. Times are those of clock_now. */
 struct newcomers {
-    long checked_at; /* the caller's to set: the plan held at some time after this */
-    long due;        /* when to check the plan and list again; 0 if nothing is kept out */
+    /* The caller's to set. */
+    uint32_t asked;    /* how often the supervisor has been asked whether the plan is current */
+    uint32_t answered; /* the last of those questions that has had its answer */
+    long checked_at;   /* the plan held at some time after this */
+
+    long due;         /* when to check the plan and list again; 0 if nothing is kept out */
+    bool needs_check; /* some name waits for nothing but the answer to a new question */
 
     struct arena arena;
     struct arena earlier_arena;
@@ -47,8 +53,11 @@ void newcomers_begin(struct newcomers *newcomers);
 
 void newcomers_note_covered(struct newcomers *newcomers, int host, const char *path);
 
-/* For a name that running processes have not seen. */
-bool newcomers_must_wait(struct newcomers *newcomers, const char *path);
+/* Whether the file is so old that the planner would have seen it. */
+bool newcomers_predates_plan(const struct plan *plan, int folder, const char *name);
+
+/* For a name that no command has seen. */
+bool newcomers_must_wait(struct newcomers *newcomers, const char *path, bool patient);
 
 /*
  * Whether the entry has the name of a former secret, and the plan may have been made in the moment

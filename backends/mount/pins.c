@@ -1,10 +1,10 @@
 #include "backends/mount/pins.h"
 
 #include "backends/mount/mounts.h"
+#include "backends/mount/place.h"
 #include "lib/base/io.h"
 #include "lib/base/path.h"
 
-#include <errno.h>
 #include <fcntl.h>
 
 static uint64_t digest_pins(const struct plan *plan, int host)
@@ -20,21 +20,16 @@ static uint64_t digest_pins(const struct plan *plan, int host)
     return digest;
 }
 
-static bool is_gone(void)
-{
-    return errno == ENOENT || errno == ENOTDIR || errno == ELOOP || errno == ESTALE;
-}
-
 static bool pin(struct staging *staging, int tree, const char *below)
 {
     AUTO_CLOSE int point = path_open(tree, below, O_PATH | O_NOFOLLOW);
     struct stat info;
 
     if (point < 0 || fstat(point, &info) < 0)
-        return is_gone();
+        return place_is_gone();
     AUTO_CLOSE int mount =
         mounts_clone(staging->root, S_ISDIR(info.st_mode) ? STAGING_BENCH : STAGING_CLOSED, 0);
-    return mount >= 0 && (mounts_attach(mount, point) || is_gone());
+    return mount >= 0 && (mounts_attach(mount, point) || place_is_gone());
 }
 
 static int copy_tree(struct pins *pins, struct staging *staging, int host, const char *path)
@@ -65,7 +60,7 @@ static bool pin_all(struct pins *pins, struct staging *staging, const struct pla
         if (top != copied) {
             io_close(&tree);
             tree = copy_tree(pins, staging, host, top->path);
-            if (tree < 0 && !is_gone())
+            if (tree < 0 && !place_is_gone())
                 return false;
             copied = top;
         }

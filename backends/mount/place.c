@@ -64,16 +64,24 @@ static bool supply_scratch(struct view *view, const struct node *node)
     return tree >= 0 && staging_attach(&view->staging, node->staging, tree);
 }
 
+/* Fills in what a node of our making takes over from the host's file. */
+static bool describe_original(const struct view *view, const struct node *node,
+                              struct stat *original)
+{
+    *original = (struct stat){.st_mode = node->is_folder ? S_IFDIR : S_IFREG};
+    if (node->step.kind != STEP_BLANK && node->step.kind != STEP_COPY)
+        return true;
+    AUTO_CLOSE int fd = place_open(view->host, node->step.path);
+    return fd >= 0 && fstat(fd, original) == 0;
+}
+
 static bool stage(struct view *view, struct arena *arena, struct node *node)
 {
     const struct step *step = &node->step;
-    struct stat original = {.st_mode = node->is_folder ? S_IFDIR : S_IFREG};
+    struct stat original;
 
-    if (step->kind == STEP_BLANK || step->kind == STEP_COPY) {
-        AUTO_CLOSE int fd = place_open(view->host, step->path);
-        if (fd < 0 || fstat(fd, &original) < 0)
-            return false;
-    }
+    if (!describe_original(view, node, &original))
+        return false;
     node->staging = staging_make(&view->staging, arena, step, view->host, &original);
     if (node->staging && node->origin == NODE_SHADOW)
         return fchmodat(view->staging.root, node->staging, (node->facts.mode & 0755) | 0500, 0) ==
@@ -146,6 +154,41 @@ void place_unmount(struct arena *arena, int base, const char *base_path, const c
 
     if (folder >= 0)
         mounts_detach(folder, path_name(path));
+}
+
+/* A mount point that has been mounted over may hold earlier ones, for paths further down. */
+static void clear_below(const struct pass *pass, const char *name, const char *path)
+{
+    struct arena *arena = &pass->layout->arena;
+    int staging = pass->view->staging.root;
+    AUTO_CLOSEDIR DIR *dir = io_opendir(staging, name, O_NOFOLLOW);
+
+    for (struct dirent *entry; dir && (entry = io_next_entry(dir));) {
+        const char *below = path_join(arena, path, entry->d_name);
+        place_unmount(arena, pass->base, pass->base_path, below);
+        if (entry->d_type == DT_DIR)
+            clear_below(pass, arena_printf(arena, "%s/%s", name, entry->d_name), below);
+        unlinkat(dirfd(dir), entry->d_name, entry->d_type == DT_DIR ? AT_REMOVEDIR : 0);
+    }
+}
+
+void place_remove(const struct pass *pass, const struct node *node)
+{
+    const char *name = place_name_in_staging(pass->layout, node);
+
+    place_unmount(&pass->layout->arena, pass->base, pass->base_path, node->step.path);
+    if (place_is_in_own_folder(pass->layout, node))
+        clear_below(pass, name, node->step.path);
+    if (name)
+        staging_remove(&pass->view->staging, name);
+}
+
+bool place_unmount_unused(struct arena *arena, int root, const char *path)
+{
+    AUTO_CLOSE int folder = place_open(root, path_parent(arena, path));
+
+    return folder >= 0 && umount2(arena_printf(arena, "self/fd/%d/%s", folder, path_name(path)),
+                                  UMOUNT_NOFOLLOW) == 0;
 }
 
 bool place_explain(struct error *err, const struct node *node)
@@ -322,6 +365,36 @@ static bool attach(struct pass *pass, struct node *node, int tree, bool in_sight
     return true;
 }
 
+static bool is_own_file(const struct layout *layout, const struct node *node)
+{
+    enum step_kind kind = node->step.kind;
+
+    return !node->is_folder && place_is_in_own_folder(layout, node) &&
+           (kind == STEP_HIDE || kind == STEP_BLANK || kind == STEP_COPY || kind == STEP_FILE);
+}
+
+/* A file of our making needs no mount in a folder of our making. */
+static bool write_own_file(struct pass *pass, const struct node *node)
+{
+    struct view *view = pass->view;
+    const char *name = place_name_in_staging(pass->layout, node);
+    struct stat original;
+
+    if (!describe_original(view, node, &original))
+        return false;
+    if (!staging_make_at(&view->staging, name, &node->step, view->host, &original)) {
+        if (errno != EBUSY)
+            return false;
+        /* The host's file is mounted there so far. */
+        AUTO_CLOSE int draft = openat(view->staging.root, STAGING_DRAFT, O_PATH | O_CLOEXEC);
+        bridge(view, name, draft);
+        place_unmount(&pass->layout->arena, pass->base, pass->base_path, node->step.path);
+        if (renameat(view->staging.root, STAGING_DRAFT, view->staging.root, name) < 0)
+            return false;
+    }
+    return place_open_way(pass, node);
+}
+
 /* Without its layer, a folder of the host's would show with none of the covers below it. */
 static bool must_be_there(const struct node *node)
 {
@@ -347,6 +420,14 @@ bool place_node(struct pass *pass, struct node *node, bool in_sight, struct erro
         return !name || staging_make_link(&view->staging, name, node->step.text) ||
                place_explain(err, node);
     }
+    if (is_own_file(pass->layout, node)) {
+        node->absent = !write_own_file(pass, node);
+        if (node->absent && !place_is_gone())
+            return place_explain(err, node);
+        if (node->absent)
+            place_remove(pass, node);
+        return true;
+    }
     if (node->step.kind == STEP_SCRATCH && place_is_alike(old, node))
         node->staging = arena_strdup(&pass->layout->arena, old->staging);
     AUTO_CLOSE int tree = place_make_mount(view, pass->layout, node);
@@ -369,6 +450,9 @@ bool place_node(struct pass *pass, struct node *node, bool in_sight, struct erro
         return place_explain(err, node);
     if (has_nodes_below)
         mounts_detach(view->staging.root, STAGING_BENCH);
+    /* No later update would take away what is left there of the node before. */
+    if (place_is_in_own_folder(pass->layout, node))
+        place_remove(pass, node);
     for (struct node *end = layout_after(pass->layout, node); node < end; node++)
         node->absent = true;
     return true;

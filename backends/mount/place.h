@@ -40,6 +40,12 @@ bool place_open_way(struct pass *pass, const struct node *node);
 
 void place_unmount(struct arena *arena, int base, const char *base_path, const char *path);
 
+/* Unmounts a node of the pass's layout, and removes what was made for it. */
+void place_remove(const struct pass *pass, const struct node *node);
+
+/* The topmost mount at `path` in the view, unless a process has something open there. */
+bool place_unmount_unused(struct arena *arena, int root, const char *path);
+
 /* Fails, with errno for the cause. */
 bool place_explain(struct error *err, const struct node *node);
 

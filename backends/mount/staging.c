@@ -114,6 +114,14 @@ static bool make_parents(struct staging *staging, const char *name)
     return true;
 }
 
+bool staging_make_at(struct staging *staging, const char *name, const struct step *step, int host,
+                     const struct stat *original)
+{
+    unlinkat(staging->root, STAGING_DRAFT, 0);
+    return make_file(staging, STAGING_DRAFT, step, host, original) && make_parents(staging, name) &&
+           renameat(staging->root, STAGING_DRAFT, staging->root, name) == 0;
+}
+
 bool staging_make_link(struct staging *staging, const char *name, const char *target)
 {
     return make_parents(staging, name) &&

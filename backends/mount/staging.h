@@ -16,6 +16,8 @@
 /* Files that all empty covers share. The first cannot be opened. */
 #define STAGING_CLOSED "closed"
 #define STAGING_EMPTY "empty"
+/* What staging_make_at is writing, or has failed to move. */
+#define STAGING_DRAFT "draft"
 
 struct staging {
     int root;
@@ -35,6 +37,10 @@ const char *staging_name(struct staging *staging, struct arena *arena);
  */
 const char *staging_make(struct staging *staging, struct arena *arena, const struct step *step,
                          int host, const struct stat *original);
+
+/* The same for a file, which then takes the place of whatever has that name, in one step. */
+bool staging_make_at(struct staging *staging, const char *name, const struct step *step, int host,
+                     const struct stat *original);
 
 /* Each makes a link, or something to mount on, with the folders above it. */
 bool staging_make_link(struct staging *staging, const char *name, const char *target);

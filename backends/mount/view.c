@@ -20,12 +20,9 @@ enum {
 static void take_away(struct view *view, const struct node *old)
 {
     struct arena *arena = &view->layout.arena;
-    const char *name = place_name_in_staging(&view->layout, old);
     const char *path = old->step.path;
 
-    place_unmount(arena, view->root, "/", path);
-    if (name)
-        staging_remove(&view->staging, name);
+    place_remove(&(struct pass){view, &view->layout, .base = view->root, .base_path = "/"}, old);
     VEC_EACH (buried, &view->buried)
         if (node_hides(old) && path_within(path, buried->path) && strcmp(path, buried->path) != 0)
             place_unmount(arena, buried->fd, buried->path, path);
@@ -87,6 +84,28 @@ static bool must_go(const struct pass *pass, const struct node *old, struct node
                              (!old->is_folder && parent->step.kind == STEP_SCRATCH)));
 }
 
+/*
+ * Unmounts a patch that nobody uses, such as that of a volume which the host has let go of, if it
+ * lies on nothing but the very folder that its successor shows. Else it would stay, buried.
+ */
+static void lift_patch(struct view *view, const struct layout *layout, const struct node *old,
+                       const struct node *next)
+{
+    struct buried *beneath = NULL;
+    struct stat info;
+
+    if (!old || old->origin != NODE_PATCH || next->origin != NODE_PATCH || next->absent ||
+        old->step.kind != next->step.kind || layout_after(layout, next) > next + 1)
+        return;
+    VEC_EACH (buried, &view->buried)
+        if (!strcmp(buried->path, next->step.path))
+            beneath = buried;
+    if (beneath && fstat(beneath->fd, &info) == 0 && info.st_dev == next->facts.device &&
+        info.st_ino == next->facts.inode && !mounts_id(beneath->fd) &&
+        place_unmount_unused(&view->layout.arena, view->root, next->step.path))
+        io_close(&beneath->fd);
+}
+
 /* Brings all below a node that stays up to date. */
 static bool update_below(struct pass *pass, struct node *node, const struct node *old,
                          struct error *err)
@@ -109,6 +128,8 @@ static bool update_below(struct pass *pass, struct node *node, const struct node
                      is_in_place(pass->view, held);
         if (stays)
             place_open_way(pass, child);
+        else
+            lift_patch(pass->view, layout, held, child);
         if (!(stays ? update_below(pass, child, held, err) : place_node(pass, child, true, err)))
             return false;
     }
@@ -147,6 +168,36 @@ static bool cover_buried(struct view *view, const struct buried *buried, struct 
             return place_explain(err, node);
     }
     return true;
+}
+
+/* No file can be read in a folder that was removed, nor with Landlock on a mount that has gone. */
+static bool is_out_of_reach(const struct view *view, const struct buried *buried)
+{
+    struct stat info;
+
+    if (fstat(buried->fd, &info) < 0 || !info.st_nlink)
+        return true;
+    return view->has_landlock && mounts_is_detached(buried->fd);
+}
+
+/* A session may be busy for days, while volumes come and go. */
+static void forget_gone(struct view *view)
+{
+    size_t kept = 0;
+
+    VEC_EACH (buried, &view->buried)
+        if (is_out_of_reach(view, buried))
+            io_close(&buried->fd);
+        else
+            view->buried.items[kept++] = *buried;
+    view->buried.count = kept;
+    kept = 0;
+    VEC_EACH (path, &view->remounted) {
+        AUTO_CLOSE int fd = place_open(view->host, *path);
+        if (fd >= 0 || errno != ENOENT)
+            view->remounted.items[kept++] = *path;
+    }
+    view->remounted.count = kept;
 }
 
 static void clear_leftovers(struct view *view)
@@ -269,6 +320,7 @@ bool view_update(struct view *view, unsigned flags, struct error *err)
     arena_free(&old.arena);
     if (good && (flags & VIEW_CHECKED))
         uncover_drafts(view);
+    forget_gone(view);
     VEC_EACH (buried, &view->buried)
         good = good && cover_buried(view, buried, err);
     return good && (is_first || update_pins(view, err));

@@ -88,7 +88,7 @@ static bool walk(struct resolved *found, struct arena *arena, const char *rest)
     return lstat(found->path, &found->info) == 0;
 }
 
-static bool is_plain(const char *path)
+bool resolve_is_plain(const char *path)
 {
     const char *name = path_name(path);
 
@@ -100,7 +100,7 @@ bool resolve_path(struct resolved *found, struct arena *arena, const char *path)
 {
     *found = (struct resolved){.state = RESOLVED_PRESENT, .path = path};
     /* Most paths hold no link, and one call can tell. */
-    if (is_plain(path)) {
+    if (resolve_is_plain(path)) {
         AUTO_CLOSE int fd = path_open(AT_FDCWD, path, O_PATH);
         if (fd >= 0)
             return fstat(fd, &found->info) == 0;

@@ -39,3 +39,6 @@ const char *resolved_folder(const struct resolved *found);
 
 /* Takes the next name off `rest`, passing over "." and repeated slashes. NULL at the end. */
 const char *resolve_next_name(struct arena *arena, const char **rest);
+
+/* Whether an absolute path has no ".", no ".." and no slash too many. */
+bool resolve_is_plain(const char *path);

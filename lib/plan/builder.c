@@ -162,6 +162,7 @@ const char *builder_restrict(struct builder *builder, struct rule rule)
 {
     bool hides = rule_hides(rule.kind);
     struct rule pin = {.kind = RULE_PIN, .reason = rule.reason};
+    const char *wanted = rule.path;
     struct resolved found;
 
     if (!builder_resolve(builder, &found, rule.path))
@@ -184,6 +185,13 @@ const char *builder_restrict(struct builder *builder, struct rule rule)
     }
     if (found.state == RESOLVED_SHUT || found.state == RESOLVED_BLOCKED) {
         builder_add(builder, pin);
+        /* The host may put a folder in the place of the file that is in the way. */
+        if (hides && found.state == RESOLVED_BLOCKED && !found.links.count &&
+            resolve_is_plain(wanted) && !grants_cover(builder, found.path)) {
+            rule.path = wanted;
+            rule.absent = true;
+            builder_add(builder, rule);
+        }
         return NULL;
     }
     builder_add(builder, rule);

@@ -1,6 +1,6 @@
 /*
  * Shows a read-only copy, without its secrets, in the place of a file. The file is first planned as
- * a denied one, so that git and Landlock treat it as such. Only then is its cover given the text.
+ * a denied one, so that git and the guard treat it as such. Only then is its cover given the text.
  * Private to lib/plan.
  */
 #pragma once

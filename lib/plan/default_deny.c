@@ -70,8 +70,8 @@ void default_deny_apply(struct builder *builder)
 }
 
 /*
- * To hide a name in this folder would have Landlock grant /run entry by entry, and those change all
- * the time. Commands have no use for the rest, but for its sockets and fnm's links to node.
+ * To hide a name in this folder would make it a shadow directory, and its entries change all the
+ * time. Commands have no use for the rest, but for its sockets and fnm's links to node.
  */
 bool default_deny_runtime_folder(struct builder *builder, const char *path)
 {

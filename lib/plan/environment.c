@@ -114,6 +114,30 @@ static void set_git_settings(struct builder *builder)
     }
 }
 
+static bool is_in_repository(struct builder *builder, struct map *seen, const char *folder)
+{
+    for (; !workspace_too_wide(builder, folder) && map_add(seen, builder->arena, folder);
+         folder = path_parent(builder->arena, folder))
+        if (builder_stat(builder, path_join(builder->arena, folder, ".git"), NULL, 0))
+            return true;
+    return false;
+}
+
+/* A shadow directory is another file system than its entries, and git's search would stop there. */
+static void let_git_pass_shadows(struct builder *builder)
+{
+    const struct plan *plan = builder->plan;
+    struct map seen = {0};
+    bool found = false;
+
+    VEC_EACH (secret, &plan->secrets)
+        found = found || is_in_repository(builder, &seen, path_parent(builder->arena, *secret));
+    VEC_EACH (folder, &plan->screened)
+        found = found || is_in_repository(builder, &seen, *folder);
+    if (found)
+        builder_set(builder, "GIT_DISCOVERY_ACROSS_FILESYSTEM", "1");
+}
+
 /* Spares `$SHELL -c` a detour through sbxsh, which inside only starts the inner shell. */
 static void set_shell(struct builder *builder)
 {
@@ -179,6 +203,7 @@ void environment_build(struct builder *builder)
     set_proxies(builder);
     masks_set_variables(builder);
     set_git_settings(builder);
+    let_git_pass_shadows(builder);
     set_shell(builder);
     restore_codex_shell(builder);
 }

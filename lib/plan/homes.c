@@ -1,7 +1,7 @@
 /*
  * Hides other users' homes from an enrolled account. The folders that hold homes are denied whole,
- * which takes in the homes of a directory service and those that are made later. /etc/passwd names
- * the rest.
+ * which takes in the homes that are made later. /etc/passwd names the rest. A directory service
+ * cannot be asked for all its users, so with one such folders are also looked for by name.
  */
 #include "lib/plan/homes.h"
 
@@ -10,6 +10,7 @@
 #include "lib/plan/stores.h"
 
 #include <dirent.h>
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -23,7 +24,8 @@ enum {
 };
 
 /* A folder of such a name that holds one home is taken to hold nothing but homes. */
-static const char *const holder_names[] = {"home", "homes", "users", "people"};
+static const char *const holder_names[] = {"home",    "homes", "home[0-9]*",
+                                           "nfshome", "users", "people"};
 
 /* Homebrew on Linux lives in a home of its own, for everyone. */
 static const char shared_tools[] = "/home/linuxbrew/.linuxbrew";
@@ -50,21 +52,20 @@ static const char *deny_tree(const struct homes *homes, const char *path)
     return real;
 }
 
-/* As a secret, it spares Landlock granting its entries one by one on the way to our own home. */
-static void deny_holder(const struct homes *homes, const char *path)
-{
-    const char *real = deny_tree(homes, path);
-
-    if (real && homes->own && path_within(homes->own, real))
-        builder_add(homes->builder, (struct rule){.kind = RULE_SECRET_LINK, .path = real});
-}
-
 static bool is_holder(const char *folder)
 {
     for (size_t i = 0; i < COUNT_OF(holder_names); i++)
-        if (!strcasecmp(path_name(folder), holder_names[i]))
+        if (fnmatch(holder_names[i], path_name(folder), FNM_CASEFOLD) == 0)
             return true;
     return false;
+}
+
+/* Large sites put a level or two between, as in /srv/home/a/alice. */
+static void deny_holders_above(const struct homes *homes, const char *home)
+{
+    while ((home = path_parent(homes->builder->arena, home))[1])
+        if (is_holder(home))
+            deny_tree(homes, home);
 }
 
 /* Most system accounts have "/", a folder of programs or a server's files as their home. */
@@ -94,8 +95,7 @@ static void take_line(const struct homes *homes, const char *line)
         return;
     if (!lives_there(homes->builder, uid, home, shell))
         return;
-    if (is_holder(parent))
-        deny_holder(homes, parent);
+    deny_holders_above(homes, home);
     deny_tree(homes, home);
 }
 
@@ -106,7 +106,41 @@ static void deny_next_holder(const struct homes *homes)
 
     for (char *line; (line = strsep(&rest, "\r\n"));)
         if (!strncmp(line, "HOME=/", strlen("HOME=/")))
-            deny_holder(homes, line + strlen("HOME="));
+            deny_tree(homes, line + strlen("HOME="));
+}
+
+static bool has_directory_service(struct builder *builder)
+{
+    static const char *local[] = {"files", "compat", "systemd", "db", "altfiles", "cache"};
+    char *rest = builder_read(builder, "/etc/nsswitch.conf", ACCOUNT_FILE_LIMIT, NULL);
+    const string_list known = {local, COUNT_OF(local), COUNT_OF(local)};
+
+    for (char *line; (line = strsep(&rest, "\n"));) {
+        line = strsep(&line, "#");
+        line += strspn(line, " \t");
+        if (strcmp(strsep(&line, ":"), "passwd") != 0)
+            continue;
+        for (const char *word; (word = strsep(&line, " \t\r"));)
+            if (word[0] && !strpbrk(word, "[=]") && !string_list_has(&known, word))
+                return true;
+    }
+    return false;
+}
+
+/* By listings, since to look a name up could have the automounter call a server. */
+static void deny_holders_in(const struct homes *homes, const char *folder)
+{
+    static const char *system[] = {"/dev", "/etc", "/proc", "/run", "/sys", "/tmp"};
+    const string_list passed_over = {system, COUNT_OF(system), COUNT_OF(system)};
+    const struct listing *listing = builder_entries(homes->builder, folder);
+
+    VEC_EACH (entry, &listing->entries) {
+        const char *path = path_join(homes->builder->arena, folder, entry->name);
+        if (is_holder(path))
+            deny_tree(homes, path);
+        else if (!folder[1] && entry->type == DT_DIR && !string_list_has(&passed_over, path))
+            deny_holders_in(homes, path);
+    }
 }
 
 void homes_deny(struct builder *builder, bool shows_own)
@@ -121,11 +155,14 @@ void homes_deny(struct builder *builder, bool shows_own)
 
     homes.links_known = builder_access(builder, "/home", R_OK) &&
                         (!homes.links.count || path_within(homes.links.items[0], "/home"));
-    deny_holder(&homes, "/home");
+    deny_tree(&homes, "/home");
     deny_next_holder(&homes);
-    /* A directory service cannot be asked for all its users, whose homes lie beside this one. */
-    if (homes.own && !builder->account.in_file)
-        deny_holder(&homes, path_parent(arena, homes.own));
+    if (homes.own && !builder->account.in_file) {
+        deny_tree(&homes, path_parent(arena, homes.own));
+        deny_holders_above(&homes, homes.own);
+    }
+    if (has_directory_service(builder))
+        deny_holders_in(&homes, "/");
     for (const char *line; (line = strsep(&rest, "\n"));)
         take_line(&homes, line);
     if (!shows_own)

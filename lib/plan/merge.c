@@ -88,7 +88,9 @@ static struct step copy_step(struct arena *arena, const struct step *step)
     return (struct step){.kind = step->kind,
                          .path = copy_text(arena, step->path),
                          .reason = copy_text(arena, step->reason),
-                         .text = copy_text(arena, step->text),
+                         .text = step->size ? arena_strndup(arena, step->text, step->size)
+                                            : copy_text(arena, step->text),
+                         .size = step->size,
                          .found_as = copy_text(arena, step->found_as),
                          .closed = step->closed,
                          .cleaned = step->cleaned};

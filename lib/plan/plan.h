@@ -8,6 +8,7 @@
 
 #include <stdint.h>
 #include <sys/types.h>
+#include <time.h>
 
 /* Exists only inside a sandbox, and holds the inner shell's path. */
 #define PLAN_MARKER "/dev/.sbxsh/shell"
@@ -126,6 +127,9 @@ struct plan {
     VEC(struct step) steps; /* in path_compare's order; the first is for "/" */
     /* Hidden paths outside all writable trees, which must stay so whatever the host puts there. */
     string_list secrets;
+    /* Folders of start-up files, where any file that the host makes or replaces may have a secret.
+     */
+    string_list screened;
     string_list writable;    /* the trees that are granted for writing, whatever is denied there */
     string_list found_clean; /* start-up files that need no cover, named as in `found_as` */
     VEC(struct restriction) restrictions;
@@ -147,6 +151,7 @@ struct plan {
     string_list withheld; /* variables that start-up files set, but not inside */
     string_list notices;  /* to print now */
     plan_hints hints;
+    struct timespec began;          /* before the first look at a file; not part of its encoding */
     const struct plan_basis *basis; /* for call.h; NULL in a plan that was decoded */
 };
 

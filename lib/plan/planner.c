@@ -55,6 +55,7 @@ struct planner *planner_start(struct plan *plan, struct arena *arena, const stru
                           .anchor = caller->workspace
                                         ? path_join(arena, caller->folder, caller->workspace)
                                         : caller->folder};
+    clock_gettime(CLOCK_REALTIME, &plan->began);
     planner->builder = (struct builder){.plan = plan,
                                         .arena = arena,
                                         .policy = policy,

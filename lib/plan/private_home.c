@@ -30,6 +30,7 @@ enum {
     FOLDER_SIZE_LIMIT = 16 << 20,
     FOLDER_ENTRY_LIMIT = 256,
     COPY_LIMIT = 4096,
+    MOUNT_LIMIT = 2048, /* of what is not copied; the kernel allows only so many */
 };
 
 /* Many tools share each of these, so they are never taken as a whole. */
@@ -45,7 +46,8 @@ struct walk {
     struct map mounted; /* paths that stay mounts, with all the steps below them */
     struct map above_mounted;
     VEC(struct step) added;
-    size_t count; /* of copies */
+    size_t count;         /* of copies */
+    const char *left_out; /* the first path past the limits */
 };
 
 /* Other sessions' copies would show what such a rule hides, unless it is managed and binds them
@@ -218,7 +220,9 @@ static void visit(struct walk *walk, const char *path)
         !builder_stat(builder, path, &copy.info, AT_SYMLINK_NOFOLLOW))
         return;
     mode_t mode = copy.info.st_mode;
-    if (S_ISDIR(mode) && shows && !is_taken_apart(walk, path)) {
+    if (walk->count >= COPY_LIMIT && walk->added.count >= MOUNT_LIMIT) {
+        walk->left_out = walk->left_out ?: path;
+    } else if (S_ISDIR(mode) && shows && !is_taken_apart(walk, path)) {
         mount_real(walk, STEP_LAYER, path, LARGE_REASON);
     } else if (S_ISREG(mode) && !copy.text &&
                (copy.info.st_size > FILE_SIZE_LIMIT || walk->count >= COPY_LIMIT)) {
@@ -246,21 +250,16 @@ static int by_path(const void *left, const void *right)
     return path_compare(((const struct step *)left)->path, ((const struct step *)right)->path);
 }
 
-static bool is_added(const struct walk *walk, const char *path)
-{
-    VEC_EACH (step, &walk->added)
-        if (!strcmp(step->path, path))
-            return true;
-    return false;
-}
-
 static void replace_steps(struct walk *walk)
 {
     struct plan *plan = walk->builder->plan;
     __typeof__(plan->steps) steps = {0};
+    struct map added = {0};
 
+    VEC_EACH (step, &walk->added)
+        map_add(&added, walk->builder->arena, step->path);
     VEC_EACH (step, &plan->steps)
-        if (!is_added(walk, step->path) &&
+        if (!map_get(&added, step->path) &&
             (!path_within(step->path, walk->home) || map_has_folder_of(&walk->mounted, step->path)))
             VEC_PUSH(walk->builder->arena, &steps, *step);
     VEC_EACH (step, &walk->added)
@@ -305,6 +304,12 @@ void private_home_apply(struct builder *builder)
     const char *failed = home_copies_finish(&walk.copies);
     if (failed)
         builder_notice(builder, "cannot bring ~/%s into the private home: %m", failed);
+    if (walk.left_out)
+        builder_notice(
+            builder,
+            "%s and the files after it are missing inside, as the real home has too many "
+            "for a private one; move some into a new folder",
+            walk.left_out);
     extend_profile(&walk);
     VEC_PUSH(builder->arena, &walk.added,
              (struct step){.kind = STEP_HOME,

@@ -28,7 +28,8 @@ struct standing {
     bool layered; /* the nearest step is a layer that shows the host's files */
     bool read_only;
     bool read_only_forced;
-    bool below_writable; /* Landlock can only grant such a tree whole */
+    bool below_writable; /* a grant for writing, or the sandbox's /tmp, lies at or above it */
+    bool below_write;    /* such a grant does */
 };
 
 /* The rules at one path. */
@@ -119,8 +120,8 @@ static struct standing apply(struct standing now, const struct group *group)
     apply_writing(&now, group);
     apply_hiding(&now, group);
     apply_layer(&now, group);
-    if (view_of(&now) == VIEW_WRITE || (own && own->own == STEP_SCRATCH))
-        now.below_writable = true;
+    now.below_write |= view_of(&now) == VIEW_WRITE;
+    now.below_writable |= now.below_write || (own && own->own == STEP_SCRATCH);
     return now;
 }
 
@@ -189,8 +190,11 @@ static void add_steps_for(struct sweep *sweep, const struct group *group,
 
     bool is_layer = starts_layer(here, group) && (changes || view != VIEW_LAYER);
 
+    /* What a grant shows below the sandbox's /tmp, such as a home, is as read-only as the rest. */
+    bool can_shadow = !above->below_writable || (!above->below_write && before != VIEW_OWN);
+
     /* A secret gets a shadow directory, which is what an absent layer needs for its mount point. */
-    if ((!above->below_writable && ((view == VIEW_HIDDEN && changes) || has[RULE_SECRET_LINK])) ||
+    if ((can_shadow && ((view == VIEW_HIDDEN && changes) || has[RULE_SECRET_LINK])) ||
         (is_layer && view == VIEW_LAYER && has[RULE_LAYER]->absent))
         VEC_PUSH(sweep->arena, &sweep->plan->secrets, group->path);
 
@@ -203,7 +207,7 @@ static void add_steps_for(struct sweep *sweep, const struct group *group,
         step.kind = has[RULE_OWN]->own;
         step.text = has[RULE_OWN]->text;
     } else if (view == VIEW_HIDDEN && (changes || (has[RULE_BLANK] && !has[RULE_COPY]))) {
-        if (rule && rule->absent && !above->below_writable)
+        if (rule && rule->absent && can_shadow)
             return;
         step.kind = has[RULE_BLANK] ? STEP_BLANK : STEP_HIDE;
         step.closed = has[RULE_CLOSE] != NULL;

@@ -1,4 +1,5 @@
 /* Shows each start-up file that holds a removed value as a cleaned copy, or else hides it. */
+#include "lib/base/path.h"
 #include "lib/plan/cleaned.h"
 #include "lib/plan/parts.h"
 #include "lib/plan/startup.h"
@@ -8,8 +9,8 @@
 
 enum {
     NAMES_SHOWN = 4,
-    /* Of the files that show as copies though they are clean. Each takes a mount. */
-    SOURCED_COPY_LIMIT = 32,
+    /* Of the files that show as copies though they are clean. */
+    SOURCED_COPY_LIMIT = 128,
     COPY_SIZE_LIMIT = 256 << 10,
 };
 
@@ -144,6 +145,14 @@ void startup_cover(struct builder *builder)
         settle(builder, startup->files.items[i]);
 }
 
+/* /etc has some 200 entries, and a mount for each would add a quarter to a person's new session. */
+static void screen(struct builder *builder, const char *folder)
+{
+    if (folder && folder[1] && plan_step_at(builder->plan, folder)->kind == STEP_READ &&
+        (builder->policy->enrolled || strcmp(folder, "/etc") != 0))
+        builder_first_time(builder, &builder->plan->screened, folder);
+}
+
 /* Returns whether the file now shows as a copy. */
 static bool copy_clean(struct builder *builder, const struct startup_file *file)
 {
@@ -159,20 +168,25 @@ static bool copy_clean(struct builder *builder, const struct startup_file *file)
         grants_cover(builder, found.path))
         return false;
     builder_add_replacement(builder, found.path, arena_strdup(builder->arena, file->text));
+    screen(builder, path_parent(builder->arena, found.path));
     return true;
 }
 
 /*
  * The host may add a secret to a file in place, as `>>` does, and a running command would read it
- * before any new plan could cover it. So commands see the text that was checked, not the file.
+ * before any new plan could cover it. So commands see the text that was checked, not the file. A
+ * file that the host replaces or adds is kept from them by a shadow directory.
  */
 void startup_copy_clean(struct builder *builder)
 {
     size_t sourced = 0;
 
-    if (builder->startup)
-        VEC_EACH (file, &builder->startup->files)
-            if ((!(*file)->is_sourced || sourced < SOURCED_COPY_LIMIT) &&
-                copy_clean(builder, *file))
-                sourced += (*file)->is_sourced;
+    if (!builder->startup)
+        return;
+    VEC_EACH (file, &builder->startup->files)
+        if ((!(*file)->is_sourced || sourced < SOURCED_COPY_LIMIT) && copy_clean(builder, *file))
+            sourced += (*file)->is_sourced;
+    VEC_EACH (visit, &builder->startup->visits)
+        if (visit->is_listed && !visit->untrusted)
+            screen(builder, builder_folder(builder, arena_strdup(builder->arena, visit->path)));
 }

@@ -2,8 +2,8 @@
  * Finds the places of stores.c in the homes and the XDG base folders.
  *
  * The list is long and a home has few of its names, so each base folder is listed once. A name
- * that is not there needs no rule: Landlock grants a folder that holds a secret entry by entry, so
- * what the host makes there later is unreadable until a command's plan has seen it.
+ * that is not there needs no rule: a folder that may hold a secret is a shadow directory, so what
+ * the host makes there later is out of the view until a plan has seen it.
  */
 #include "lib/base/path.h"
 #include "lib/plan/parts.h"
@@ -37,7 +37,7 @@ struct search {
     bool listed;            /* else any name may be there */
     bool plain;             /* `path` is real */
     bool thorough;          /* absent names need their rules too */
-    bool split;             /* some rule keeps Landlock from granting it whole */
+    bool shadowed;          /* some rule makes it a shadow directory */
 };
 
 static void hide_entry(struct search *search, const struct store *store, const char *name)
@@ -143,9 +143,9 @@ static void look_for(struct search *search, const struct store *store, const cha
     if (may_be_present) {
         hide_entry(search, store, name);
     } else if ((store->flags & STORE_ALWAYS) ||
-               (!(store->flags & STORE_MIXED) && (search->thorough || !search->split))) {
+               (!(store->flags & STORE_MIXED) && (search->thorough || !search->shadowed))) {
         hide_listed(search, store, name, NULL);
-        search->split |= !(store->flags & STORE_MIXED);
+        search->shadowed |= !(store->flags & STORE_MIXED);
     }
 }
 

@@ -56,6 +56,7 @@ void plan_transfer(struct codec *codec, struct plan *plan)
     names_transfer(codec, &plan->names);
     history_terms_transfer(codec, &plan->history);
     codec_texts(codec, &plan->secrets);
+    codec_texts(codec, &plan->screened);
     codec_texts(codec, &plan->found_clean);
     codec_texts(codec, &plan->unix_sockets);
     plan->spool = codec_optional_text(codec, plan->spool);

@@ -49,7 +49,7 @@ bool plan_step_hides(const struct plan *plan, const struct step *step)
            (step->kind == STEP_BLANK && restricted_by(plan, step->path, true));
 }
 
-/* What is hidden but absent has no step, and Landlock alone keeps it so. */
+/* What is hidden but absent has no step, and a shadow directory keeps it so. */
 static const char *kept_secret_by(const struct inquiry *inquiry, const struct step *step)
 {
     VEC_EACH (secret, &inquiry->plan->secrets)

@@ -32,7 +32,17 @@ enum {
     BLIND_MS = 500,
     /* The host could go on making events. The kernel's queue fits in so many reads. */
     DRAIN_LIMIT = 64,
+    HOLD_MS = 1000,  /* after this a command starts without the names that await a check */
     WEIGH_MS = 1000, /* from the last process's end to the look at what it has left in memory */
+};
+
+/* A command that starts once the host's newest files have been checked, and can show. */
+struct held_join {
+    int job;
+    struct join_wishes wishes;
+    uint32_t call;
+    uint32_t question; /* whose answer it waits for */
+    long until;
 };
 
 struct init {
@@ -48,6 +58,7 @@ struct init {
     int checks;       /* sent since the view last showed what the host has */
     long look_at;     /* the next update, while the watch is blind */
     long weigh_at;    /* 0 once that look has been taken */
+    VEC(struct held_join) held; /* the oldest first */
     struct arena mounts_arena;
     const char *mounts; /* of the INIT_TREE that follows */
 };
@@ -99,6 +110,7 @@ static bool receive_plan(struct received_plan *next, struct message *message, st
     message_get_bytes(message, &next->terms.memory, sizeof(next->terms.memory));
     next->terms.revised = message_get_number(message);
     next->terms.same_call = message_get_number(message);
+    message_get_bytes(message, &next->plan.began, sizeof(next->plan.began));
     codec.in = blob_read(&next->arena, message->fd, BLOB_LIMIT, NULL);
     if (!codec.in)
         return error_set(err, "the sandbox cannot read its plan: %m");
@@ -118,6 +130,7 @@ static bool handle_plan(struct init *init, struct message *message, struct error
     if (init->built) {
         drain_watch(&sandbox->view);
         init->checks = 0;
+        init->busy |= init->held.count && !next.terms.same_call;
         if (!sandbox_change(sandbox, &next, init->busy, err))
             return error_set(err, "ended the session, which cannot go on: %s", err->text);
     }
@@ -142,9 +155,46 @@ static void turn_away(int job, const struct error *err)
     shutdown(job, SHUT_RDWR);
 }
 
-/* The supervisor has just found the plan current. With no news from the host, this is one read. */
-static bool handle_join(struct init *init, int job, struct join_wishes wishes, struct error *err)
+static bool ask(struct init *init, struct error *err)
 {
+    struct view *view = &init->sandbox.view;
+
+    init->check_at = -1;
+    init->asked_at = clock_now();
+    init->checks++;
+    view->watch.changed = false;
+    return report(INIT_CHECK, ++view->newcomers.asked, -1, err);
+}
+
+static bool admit(struct init *init, struct held_join join, struct error *err)
+{
+    init->busy = true;
+    if (sandbox_join(&init->sandbox, join.job, join.wishes, join.call))
+        return true;
+    turn_away(join.job, NULL);
+    return error_set(err, "cannot reach the session's spawner: %m");
+}
+
+static bool admit_held(struct init *init, struct error *err)
+{
+    struct held_join *first = init->held.items;
+
+    while (init->held.count && (first->question <= init->sandbox.view.newcomers.answered ||
+                                !clock_until(first->until))) {
+        struct held_join join = *first;
+        AUTO_CLOSE int job = join.job;
+        memmove(first, first + 1, --init->held.count * sizeof(*first));
+        post_notes(&init->sandbox, job);
+        if (!admit(init, join, err))
+            return false;
+    }
+    return true;
+}
+
+/* The supervisor has just found the plan current. With no news from the host, this is one read. */
+static bool handle_join(struct init *init, int *fd, struct join_wishes wishes, struct error *err)
+{
+    int job = *fd;
     struct sandbox *sandbox = &init->sandbox;
     struct view *view = &sandbox->view;
 
@@ -166,24 +216,32 @@ static bool handle_join(struct init *init, int job, struct join_wishes wishes, s
                      view->layout.swapped);
         turn_away(job, err);
         init->refused++;
-        return init->busy || report(INIT_IDLE, init->joins, -1, err);
+        return init->busy || init->held.count || report(INIT_IDLE, init->joins, -1, err);
     }
-    init->busy = true;
-    if (sandbox_join(sandbox, job, wishes))
-        return true;
-    turn_away(job, NULL);
-    return error_set(err, "cannot reach the session's spawner: %m");
+    struct held_join join = {job, wishes, sandbox_count_command(sandbox), view->newcomers.asked + 1,
+                             clock_now() + HOLD_MS};
+    /* This join may have taken the place of the answer that earlier ones wait for. */
+    if (!view->newcomers.needs_check && !init->held.count)
+        return admit(init, join, err);
+    VEC_PUSH(&sandbox->arena, &init->held, join);
+    io_take(fd);
+    return ask(init, err);
 }
 
-static bool handle_checked(struct init *init, struct error *err)
+static bool handle_checked(struct init *init, uint32_t question, struct error *err)
 {
     struct view *view = &init->sandbox.view;
 
     drain_watch(view);
-    init->check_at = 0;
-    view->newcomers.checked_at = init->asked_at;
+    view->newcomers.answered = question;
+    if (question == view->newcomers.asked) {
+        init->check_at = 0;
+        view->newcomers.checked_at = init->asked_at;
+    }
+    if (init->held.count)
+        return update(init, VIEW_CHECKED | VIEW_JOINING, err);
     /* What has changed since the question may not be covered by the answer. */
-    if (!init->checks || (view->watch.changed && init->checks < CHECK_LIMIT))
+    if (!init->checks || init->check_at || (view->watch.changed && init->checks < CHECK_LIMIT))
         return true;
     return update(init, VIEW_CHECKED, err);
 }
@@ -229,10 +287,10 @@ static bool handle_supervisor(struct init *init, struct error *err)
     case INIT_JOIN: {
         struct join_wishes wishes;
         message_get_bytes(&message, &wishes, sizeof(wishes));
-        return handle_join(init, fd, wishes, err);
+        return handle_join(init, &fd, wishes, err);
     }
     case INIT_CHECKED:
-        return handle_checked(init, err);
+        return handle_checked(init, message_get_number(&message), err);
     case INIT_MOUNTS:
         init->mounts = blob_read(&init->mounts_arena, fd, BLOB_LIMIT, NULL);
         return true;
@@ -284,13 +342,7 @@ static bool follow_host(struct init *init, bool dropped, struct error *err)
         init->check_at = clock_now() + (watch->changed ? SETTLE_MS : BLIND_MS);
     if (due && !clock_until(due) && !init->check_at)
         init->check_at = due;
-    if (init->check_at <= 0 || clock_until(init->check_at))
-        return true;
-    init->check_at = -1;
-    init->asked_at = clock_now();
-    init->checks++;
-    watch->changed = false;
-    return report(INIT_CHECK, 1, -1, err);
+    return init->check_at <= 0 || clock_until(init->check_at) || ask(init, err);
 }
 
 static int time_to_wait(const struct init *init)
@@ -299,6 +351,8 @@ static int time_to_wait(const struct init *init)
     int check = check_at > 0 ? clock_until(check_at) : -1;
     int look = init->sandbox.view.watch.blind ? clock_until(init->look_at) : -1;
 
+    if (init->held.count)
+        return clock_until(init->held.items->until);
     if (!init->busy)
         return init->weigh_at ? clock_until(init->weigh_at) : -1;
     return check < 0 || look < 0 ? MAX(check, look) : MIN(check, look);
@@ -339,6 +393,7 @@ static bool serve(struct init *init, struct error *err)
                 err, "ended the session, as sbxpolicyd no longer keeps its hidden files unread");
         if ((events[FROM_SPAWNER].revents && !handle_spawner(init, err)) ||
             (events[FROM_SUPERVISOR].revents && !handle_supervisor(init, err)) ||
+            !admit_held(init, err) ||
             (init->busy && !follow_host(init, events[MOUNTS].revents, err)))
             return false;
         if (events[PORTS].revents)
@@ -351,7 +406,7 @@ static bool serve(struct init *init, struct error *err)
             if (shared_memory_is_heavy(sandbox->view.staging.device))
                 return error_set(err, "an idle session may not hold so much shared memory");
         }
-        if (!init->busy && sandbox->outdated)
+        if (!init->busy && !init->held.count && sandbox->outdated)
             return error_set(err, "a new session fits the host and the policy better");
     }
     return true;
@@ -408,6 +463,8 @@ static void end(struct init *init, const struct error *err)
     layers_release(&sandbox->view.layers);
     /* A join that has crossed with the end must learn that nothing ran. */
     shutdown(SUPERVISOR, SHUT_RDWR);
+    VEC_EACH (join, &init->held)
+        turn_away(join->job, NULL);
     while (message_receive(SUPERVISOR, &message, MSG_DONTWAIT))
         if (message.type == INIT_JOIN)
             turn_away(message.fd, NULL);

@@ -120,6 +120,7 @@ bool init_link_send_plan(struct init_link *link, const struct plan *plan, struct
     message_put_bytes(&message, &terms.memory, sizeof(terms.memory));
     message_put_number(&message, terms.revised);
     message_put_number(&message, terms.same_call);
+    message_put_bytes(&message, &plan->began, sizeof(plan->began));
     message.fd = blob;
     return (blob >= 0 && message_send(link->socket, &message, 0)) ||
            error_set(err, "cannot pass the plan to the sandbox: %m; check the limits on open files "

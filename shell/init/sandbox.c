@@ -432,15 +432,20 @@ static void set_aside(struct sandbox *sandbox, struct arena *arena, const struct
     sandbox->commands = 0;
 }
 
-bool sandbox_join(struct sandbox *sandbox, int job, struct join_wishes wishes)
+uint32_t sandbox_count_command(struct sandbox *sandbox)
+{
+    sandbox->commands++;
+    return sandbox->call;
+}
+
+bool sandbox_join(struct sandbox *sandbox, int job, struct join_wishes wishes, uint32_t call)
 {
     struct message message;
 
     message_start(&message, SPAWNER_JOIN);
     message_put_bytes(&message, &wishes, sizeof(wishes));
-    message_put_number(&message, sandbox->call);
+    message_put_number(&message, call);
     message.fd = job;
-    sandbox->commands++;
     return message_send(sandbox->spawner, &message, 0);
 }
 

@@ -66,8 +66,11 @@ bool sandbox_build(struct sandbox *sandbox, struct received_plan *first, bool is
 bool sandbox_change(struct sandbox *sandbox, struct received_plan *next, bool busy,
                     struct error *err);
 
-/* Has the spawner start a command, and takes its SPAWNER_ENDED. The first fails with errno. */
-bool sandbox_join(struct sandbox *sandbox, int job, struct join_wishes wishes);
+/* For a command that is to run under the latest plan. Returns the number of its call. */
+uint32_t sandbox_count_command(struct sandbox *sandbox);
+
+/* Has the spawner start it, and takes its SPAWNER_ENDED. The first fails with errno. */
+bool sandbox_join(struct sandbox *sandbox, int job, struct join_wishes wishes, uint32_t call);
 void sandbox_note_end(struct sandbox *sandbox, uint32_t number);
 
 /* view_update, with notes. In an idle session it also drops what only earlier calls needed. */

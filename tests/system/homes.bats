@@ -54,6 +54,31 @@ neighbour() {
     refute_output_has PRIVATE
 }
 
+@test "with a directory service, folders of homes are found by their names" {
+    as_root install -D -m 644 /dev/stdin /var/Users/a/alice/notes <<<PRIVATE
+    as_root cp /etc/nsswitch.conf /var/Users/switch
+    at_teardown as_root rm -r /var/Users
+    assert_equal "$(H 'cat /var/Users/a/alice/notes')" PRIVATE
+    at_teardown as_root cp /var/Users/switch /etc/nsswitch.conf
+    as_root sed -i '/^passwd:/ s/$/ ldap/' /etc/nsswitch.conf
+    assert_equal "$(H 'ls -A /var/Users; ls -d /var/cache')" /var/cache
+}
+
+@test "the first secret that an admin saves in /etc/environment never shows to a running command" {
+    as_root cp /etc/environment /var/environment
+    at_teardown as_root mv /var/environment /etc/environment
+    background H 'touch work/waits; until [ -e work/saved ]; do sleep 0.02; done; cat /etc/environment >work/part; mv work/{part,read}'
+    wait_for test -e /home/agent/work/waits
+    init=$(pgrep -nx -u agent sbxsh-init)
+    as_root kill -STOP "$init"
+    as_root install -m 644 /dev/stdin /etc/environment <<<'MY_TOKEN=PRIVATE0123456789'
+    as_account agent touch work/saved
+    wait_for test -e /home/agent/work/read
+    as_root kill -CONT "$init"
+    wait "$PID"
+    refute_has "$(</home/agent/work/read)" PRIVATE
+}
+
 @test "a home that is made while a command runs is hidden from it" {
     neighbour first /var/people/first
     background H 'touch work/ready; until [ -e work/go ]; do sleep 0.02; done

@@ -34,6 +34,10 @@ answers() {
     [[ $(ask "$1") == *"$2"* ]]
 }
 
+has_unread_message() {
+    as_root ss -Hxp | grep -E "^u_seq +ESTAB +[1-9].*pid=$1,fd=3"
+}
+
 volume() {
     as_root mount -t tmpfs -o "uid=$UID" volume "$1"
     at_teardown as_root umount --quiet "$1"
@@ -57,6 +61,68 @@ volume() {
     echo plain >~/.config/tool/settings && ln -s notes ~/link && rm ~/gone
     wait_for answers 'git config user.name; cat ~/.config/tool/settings ~/link; ls -I go ~' $'Renamed\nplain\nold\nlink\nnotes\nrepo'
     refute_has "$(ask 'cat ~/.netrc ~/.netrc.bak ~/.config/gh/hosts.yml')" SECRET
+}
+
+@test "a secret that the host makes while a command is on its way never shows to it" {
+    S true
+    init=$(pgrep -nx sbxsh-init)
+    for round in idle busy; do
+        kill -STOP "$init"
+        background S 'cat ~/{.,}"$0"_history >"$0" 2>&1; true' "$round"
+        # The supervisor has found the plan current, and passed the command on.
+        wait_for has_unread_message "$init"
+        echo SECRET >~/".${round}_history" && echo plain >~/"${round}_history"
+        kill -CONT "$init"
+        wait "$PID"
+        assert_has "$(<"$round")" plain
+        refute_has "$(<"$round")" SECRET
+        keep_session
+    done
+}
+
+@test "a file of the home shows, in the place of a folder that the host made around a grant" {
+    files '{"allowWrite": ["~/outer/inner"]}'
+    keep_session
+    mkdir -p ~/outer/inner
+    S 'touch ~/outer/inner/new'
+    rm -r ~/outer && echo text >~/outer
+    assert_equal "$(S 'cat ~/outer' 2>/dev/null)" text
+}
+
+@test "a home below /tmp shows a running shell a new file, and no new credential" {
+    export HOME=$BATS_TEST_TMPDIR/home
+    mkdir -p ~/.config
+    start_shell true
+    mkdir ~/.config/stripe && echo SECRET | tee ~/.psql_history ~/.config/stripe/config.toml >~/.netrc
+    look='cat ~/.psql_history ~/.config/stripe/config.toml ~/.netrc ~/notes'
+    refute_has "$(ask "$look")" SECRET
+    echo plain >~/notes
+    wait_for answers "$look" plain
+    refute_has "$(ask "$look")" SECRET
+}
+
+@test "a start-up file that the host replaces or adds shows no secret, also while init is stopped" {
+    mkdir -p ~/.config/fish/conf.d "$OUTSIDE/shell"
+    echo ". $OUTSIDE/shell/more.sh" >~/.profile && echo 'A=old' >"$OUTSIDE/shell/more.sh"
+    start_shell true
+    init=$(pgrep -nx sbxsh-init)
+    kill -STOP "$init"
+    echo 'A=new MY_TOKEN=SECRET0123456789' >"$OUTSIDE/next" && mv "$OUTSIDE/next" "$OUTSIDE/shell/more.sh"
+    printf 'set -x MY_TOKEN SECRET0123456789\nset -x B added\n' >~/.config/fish/conf.d/keys.fish
+    look="cat $OUTSIDE/shell/* ~/.config/fish/conf.d/*"
+    seen=$(ask "$look")
+    kill -CONT "$init"
+    assert_has "$seen" A=old
+    refute_has "$seen" SECRET
+    wait_for answers "$look" added
+    assert_has "$(ask "$look")" A=new
+    refute_has "$(ask "$look")" SECRET
+}
+
+@test "git finds its repository from a subfolder, though a folder between them holds a secret" {
+    mkdir sub && echo SECRET >.env && cd sub
+    files '{"denyRead": ["'"$REPO"'/.env"]}'
+    assert_equal "$(S 'git rev-parse --show-toplevel')" "$REPO"
 }
 
 @test "a file of the home is never missing while the host replaces it" {
@@ -244,6 +310,23 @@ ctypes.CDLL(None).mmap(0, 1, 1, 2, fd, 0); os.close(fd); time.sleep(100)" &
     as_root umount "$OUTSIDE"
     wait_for not grep -q ' volume ' "/proc/$init/mountinfo"
     not gone "$init"
+}
+
+@test "a busy session lets go of a volume that the host unmounts, unless a process is in it" {
+    mkdir data
+    keep_session
+    init=$(pgrep -nx sbxsh-init)
+    volume "$REPO/data" && S true
+    grep -q '/data .* volume ' "/proc/$init/mountinfo"
+    as_root umount data && S true
+    not grep -q ' volume ' "/proc/$init/mountinfo"
+    volume "$REPO/data" && echo kept >data/file
+    start_shell 'cd data'
+    as_root umount data
+    assert_equal "$(S 'ls data')" ""
+    assert_equal "$(ask 'cat file')" kept
+    rmdir data && touch ~/change && S true
+    refute_has "$(as_root ls -l "/proc/$init/fd")" deleted
 }
 
 @test "a hidden folder that the host keeps replacing ends up hidden, with what is allowed in it shown" {

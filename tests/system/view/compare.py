@@ -73,7 +73,11 @@ def run(*arguments: str) -> str:
 history = [change_files() for _ in range(8)] + [change_policy()]
 namespace = run("-c", "sleep 98765 &>/dev/null & readlink /proc/self/ns/pid")
 for _ in range(rounds):
-    history += [chance.choice([change_files, change_policy])() for _ in range(chance.randint(1, 3))]
+    for _ in range(chance.randint(1, 3)):
+        history.append(chance.choice([change_files, change_policy])())
+        # The session's own checks may fall between any two changes.
+        if len(history) % 2:
+            run("-c", "true")
     joined, fresh = run("-c", LOOK, str(top)), run("--isolated", "-c", LOOK, str(top))
     if joined != fresh:
         sys.exit("\n".join([f"seed {seed}", *history, "joined:", joined, "fresh:", fresh]))
