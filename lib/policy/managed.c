@@ -2,6 +2,7 @@
 
 #include "lib/base/io.h"
 #include "lib/base/path.h"
+#include "lib/base/text.h"
 #include "lib/fs/resolve.h"
 #include "lib/policy/parse/document.h"
 #include "lib/policy/parse/file.h"
@@ -84,30 +85,64 @@ static const char *read_document(struct reading *reading, const char *path, enum
     return text;
 }
 
-static const char *fetch_included(void *context, const char *path, struct error *err)
+static bool has_included(const struct reading *reading, const char *path)
 {
-    struct reading *reading = context;
-
-    (void)err; /* it is the reading's */
     VEC_EACH (document, reading->documents)
         if (document->kind == DOCUMENT_INCLUDED && !strcmp(document->name, path))
-            return document->text;
-    return read_document(reading, path, DOCUMENT_INCLUDED);
+            return true;
+    return false;
+}
+
+/* Past the comment or the string that starts at `at`, or else past one byte. */
+static const char *skip(const char *at)
+{
+    if (*at == '#' || text_starts_with(at, "//"))
+        return at + strcspn(at, "\r\n");
+    if (text_starts_with(at, "/*"))
+        return (at = strstr(at + 2, "*/")) ? at + 2 : "";
+    if (*at == '"')
+        for (at++; *at && *at != '"';)
+            at += *at == '\\' && at[1] ? 2 : 1;
+    return *at ? at + 1 : at;
+}
+
+/*
+ * Reads what each @include names. Root runs this, so it judges nothing: syntax.c refuses a line
+ * that is malformed, and includes that go on past `left`.
+ */
+static bool add_included(struct reading *reading, const char *path, const char *text, int *left)
+{
+    struct arena *arena = reading->arena;
+
+    for (const char *at = text; *at && *left; at = skip(at)) {
+        const char *name = text_starts_with(at, "@include") ? at + strlen("@include") : "";
+        name += strspn(name, " \t");
+        size_t length = *name == '"' ? strcspn(++name, "\"\\\n") : 0;
+        const char *file =
+            length && name[length] == '"'
+                ? path_join(arena, path_parent(arena, path), arena_strndup(arena, name, length))
+                : NULL;
+        if (!file || has_included(reading, file))
+            continue;
+        --*left;
+        const char *included = read_document(reading, file, DOCUMENT_INCLUDED);
+        unsigned line = 1;
+        for (const char *each = text; !included && each < at; each++)
+            line += *each == '\n';
+        if (!included)
+            return error_set(reading->err, "%s:%u: %s", path, line, reading->err->text);
+        if (!add_included(reading, file, included, left))
+            return false;
+    }
+    return true;
 }
 
 static bool add_file(struct reading *reading, const char *path, enum document_kind kind)
 {
     const char *text = read_document(reading, path, kind);
-    struct includer includer = {.fetch = fetch_included, .context = reading};
 
-    if (!text || kind != DOCUMENT_SBXSH || !strstr(text, "@include"))
-        return text != NULL;
-    struct document document = {.name = path,
-                                .syntax = SYNTAX_CONF,
-                                .text = text,
-                                .length = strlen(text),
-                                .includer = &includer};
-    return document_fetch_included(reading->arena, &document, reading->err);
+    return text && (kind != DOCUMENT_SBXSH || !strstr(text, "@include") ||
+                    add_included(reading, path, text, &(int){INCLUDE_MAX_FILES}));
 }
 
 static int by_bytes(const void *left, const void *right)

@@ -49,7 +49,3 @@ struct stretch document_locate(const struct document *document, unsigned line);
 
 /* Refuses text that is too large or in another encoding. tree_parse does this too. */
 bool document_check_bytes(const struct document *document, struct error *err);
-
-/* syntax.c: has the includer fetch each file that the text names, and parses none. */
-bool document_fetch_included(struct arena *arena, const struct document *document,
-                             struct error *err);

@@ -224,13 +224,3 @@ const char *syntax_untag(struct parse *parse, const char *tagged, unsigned *line
     *line = (unsigned)strtoul(tagged, NULL, 10);
     return arena_strdup(parse->arena, space ? space + 1 : tagged);
 }
-
-bool document_fetch_included(struct arena *arena, const struct document *document,
-                             struct error *err)
-{
-    struct parse parse = {
-        .arena = arena, .document = document, .syntax = document->syntax, .line = 1, .err = err};
-
-    return syntax_prepare(&parse, document->text) ||
-           error_set(err, "%s: %s", document_place(arena, document, parse.line), err->text);
-}
