@@ -25,6 +25,7 @@ enum guard_list {
 
     /* Questions, each with a socket for the answers. That is closed after the last. */
     LIST_STEP,    /* enum step_field. LIST_RULING answers. */
+    LIST_MAY_RUN, /* a line's program, as its LIST_STEP but with no text. LIST_RULING answers. */
     LIST_ASK,     /* enum step_field, with a program's words as the text; then the reason */
     LIST_REFUSAL, /* enum refusal_field. LIST_NOTE answers, for each note. */
     /* "run", "refuse" or "ask"; the reason; the approvals of lib/command/program.h that a yes

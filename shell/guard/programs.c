@@ -164,17 +164,11 @@ static int ask(struct start *start, enum guard_list type, const char *parent, co
     return list_ask(steps_socket(start->steps), type, &fields, 0);
 }
 
-/* The supervisor records the step, and judges its text as it would a call's. */
-static bool admit_step(struct start *start)
+/* Takes the supervisor's ruling, and the approval that it may call for. */
+static bool obey_ruling(struct start *start, int answers)
 {
-    const char *text = program_as_shell(&start->program).command;
-    struct step_name parent = start->place.step;
-    string_list variables = {0};
     struct received_list ruling;
 
-    start->place.step = step_begin(start->steps, start->process, text);
-    read_texts(start, "environ", &variables);
-    AUTO_CLOSE int answers = ask(start, LIST_STEP, parent.id, text, &variables);
     if (!await(start, answers) || !list_receive(answers, &ruling, &start->arena, MSG_DONTWAIT) ||
         ruling.texts.count < 2)
         return refuse(start, "command", NO_SUPERVISOR);
@@ -188,6 +182,27 @@ static bool admit_step(struct start *start)
         step_approve(start->steps, start->process,
                      &(string_list){fields + 2, ruling.texts.count - 2, 0});
     return start->approved;
+}
+
+/* The supervisor records the step, and judges its text as it would a call's. */
+static bool admit_step(struct start *start)
+{
+    const char *text = program_as_shell(&start->program).command;
+    struct step_name parent = start->place.step;
+    string_list variables = {0};
+
+    start->place.step = step_begin(start->steps, start->process, text);
+    read_texts(start, "environ", &variables);
+    AUTO_CLOSE int answers = ask(start, LIST_STEP, parent.id, text, &variables);
+    return obey_ruling(start, answers);
+}
+
+/* Under audit.required, a line runs no program unless it is on record. */
+static bool admit_line(struct start *start)
+{
+    AUTO_CLOSE int answers = ask(start, LIST_MAY_RUN, "", "", &(string_list){0});
+
+    return obey_ruling(start, answers);
 }
 
 static bool admit_program(struct start *start)
@@ -209,7 +224,8 @@ static bool decide(struct start *start)
 {
     const struct program_match *match = &start->place.match;
 
-    if (start->place.begins_step && !admit_step(start))
+    if ((start->place.begins_line && !admit_line(start)) ||
+        (start->place.begins_step && !admit_step(start)))
         return false;
     if (!match->reason || (match->asks && start->approved))
         return true;

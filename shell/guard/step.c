@@ -194,6 +194,7 @@ struct program_place step_place_program(struct steps *steps, struct arena *arena
         snprintf(
             had.step->name.text, STEP_TEXT_SIZE, "%s",
             text_first_words(arena, words_join(arena, &program->arguments), STEP_TEXT_SIZE - 1));
+    place.begins_line = had.step && had.step->is_unchecked;
     place.step = leave(steps, had.step, id);
     return place;
 }
@@ -225,6 +226,8 @@ void step_note_start(struct steps *steps, pid_t id, uint64_t stack)
 
     if (process)
         lineage_note_image(&steps->lineage, process, stack);
+    if (process && process->heritage.step)
+        process->heritage.step->is_unchecked = false;
     pthread_mutex_unlock(&steps->lock);
 }
 

@@ -47,6 +47,7 @@ bool step_takes_call(struct steps *steps, pid_t id);
 struct program_place {
     struct step_name step;
     bool begins_step; /* it is a shell that a harness has started; see step_begin */
+    bool begins_line; /* no program of its line at a prompt has run yet */
     pid_t pid;        /* these two as commands see them */
     pid_t parent;
     struct program_match match;

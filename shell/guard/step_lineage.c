@@ -223,6 +223,7 @@ struct step_state *lineage_current_line(struct lineage *lineage, struct process 
     set_step(&prompt->line, make_step(NULL, text ?: "(a line at the prompt)", call));
     snprintf(prompt->line->parent, STEP_ID_SIZE, "%s", call ? call->name.id : "-");
     prompt->line->lacks_text = !text;
+    prompt->line->is_unchecked = true;
     prompt->line_number = number;
     arena_free(&arena);
     return prompt->line;

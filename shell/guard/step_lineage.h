@@ -34,6 +34,7 @@ struct step_state {
     char call[STEP_ID_SIZE];
     pid_t shell;               /* of a harness's step; else 0 */
     char parent[STEP_ID_SIZE]; /* of a line that has yet to be put on record; else empty */
+    bool is_unchecked;         /* a line of which the supervisor has let no program run yet */
     bool lacks_text;           /* a line that could not be read goes by its first program */
 };
 

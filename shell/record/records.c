@@ -36,8 +36,7 @@ void records_start(struct records *records, const char *session, const char *wor
     *records =
         (struct records){.audit = {.write = audit_write, .session = session, .uid = geteuid()},
                          .workspace = workspace,
-                         .daemon = -1,
-                         .lock = -1};
+                         .daemon = -1};
 }
 
 void records_meet(struct records *records, const struct policy *policy,
@@ -271,11 +270,20 @@ bool records_step(struct records *records, const struct recorded_step *step, str
         put(records, &event, "text", step->text);
         add(records, &event);
     }
-    return !records->required || records_flush(records, &cause) ||
+    return records_are_kept(records, err);
+}
+
+bool records_are_kept(struct records *records, struct error *err)
+{
+    struct error cause;
+
+    if (records->required && records->due)
+        records_flush(records, &cause);
+    return !records->required || !records->fault.text[0] ||
            error_refuse(err,
                         "the command is refused, as audit.required is set and it cannot be put on "
                         "record: %s",
-                        cause.text);
+                        records->fault.text);
 }
 
 static void put_gap(string_list *event, struct arena *arena, long count, const char *cause)
@@ -332,27 +340,20 @@ static bool send_batch(struct records *records, const string_list *texts, bool *
     return !*fault || error_set(err, "%s", fault);
 }
 
-bool records_lock(struct records *records)
-{
-    if (records->lock >= 0 || !records->audit.folder)
-        return true;
-    /* Once it has been held for too long, commands do not wait for it again. */
-    records->lock = audit_home_lock(records->audit.folder, records->is_locked_out ? 0 : LOCK_MS);
-    records->is_locked_out = records->lock < 0 && errno == EWOULDBLOCK;
-    return !records->is_locked_out;
-}
-
 /* Sets `taken` unless the batch is to be tried again. */
 static bool write_batch(struct records *records, const string_list *texts, bool *taken,
                         struct error *err)
 {
     struct audit audit = records->audit;
 
-    if (!(*taken = records_lock(records)))
-        return error_set(err, "another process has locked the log in %s", audit.folder);
     if (!audit.folder)
         return error_set(err, "there is no home to keep a log in; set HOME");
-    audit.lock = records->lock >= 0 ? &records->lock : NULL;
+    /* Once it has been held for too long, commands do not wait for it again. */
+    AUTO_CLOSE int lock = audit_home_lock(audit.folder, records->is_locked_out ? 0 : LOCK_MS);
+    records->is_locked_out = lock < 0 && errno == EWOULDBLOCK;
+    if (!(*taken = !records->is_locked_out))
+        return error_set(err, "another process has locked the log in %s", audit.folder);
+    audit.lock = lock >= 0 ? &lock : NULL;
     bool good = audit_write(&audit, SOURCE_SUPERVISOR, texts, err);
     good &= audit_write(&audit, SOURCE_PROXY, &records->from_proxy, err);
     return audit_write(&audit, SOURCE_OWN, &records->of_calls, err) && good;
@@ -374,7 +375,8 @@ bool records_flush(struct records *records, struct error *err)
     } else if (records->due) {
         good = write_batch(records, &texts, &taken, err);
     }
-    io_close(&records->lock);
+    if (records->due)
+        records->fault = good ? (struct error){0} : *err;
     arena_free(&arena);
     if (taken)
         clear(records);

@@ -59,10 +59,10 @@ struct records {
     const char *workspace;
     bool enrolled;
     bool required;
+    struct error fault; /* of the last batch; its text is empty if that is in the log */
     char ticket[64];
-    int daemon; /* or -1 */
-    int lock;   /* of the home's log, or -1 */
-    bool is_locked_out;
+    int daemon;         /* or -1 */
+    bool is_locked_out; /* of the home's log, at the last try */
 
     struct arena batch_arena;
     VEC(struct batched_event *) batch;
@@ -97,6 +97,9 @@ void records_change(struct records *records, const struct recorded_change *chang
  */
 bool records_step(struct records *records, const struct recorded_step *step, struct error *err);
 
+/* Under audit.required, flushes, and fails unless the latest records are in the log. */
+bool records_are_kept(struct records *records, struct error *err);
+
 /* A path that a step of the call `run` was refused. `access` is "read" or "write"; `grant` may be
  * NULL. */
 void records_file(struct records *records, const char *run, const char *step, const char *access,
@@ -107,12 +110,6 @@ void records_proxy_event(struct records *records, struct message *message);
 
 /* Standalone: takes and frees a record of calls.h. */
 void records_add_call(struct records *records, struct record *record);
-
-/*
- * Standalone: takes the log's lock until the next flush, so that sbxctl log waits for that. Returns
- * false if another process will not let go of it.
- */
-bool records_lock(struct records *records);
 
 /* Marks a gap: that many events never got here. */
 void records_dropped(struct records *records, long count, const char *cause);

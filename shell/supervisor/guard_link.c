@@ -225,6 +225,15 @@ static void judge_step(struct session *session, struct arena *arena,
         ask(session, arena, question, ruling.reason);
 }
 
+static void judge_line(struct session *session, int answers)
+{
+    struct error err;
+    bool runs = records_are_kept(&session->records, &err);
+
+    list_send(answers, LIST_RULING, &TEXT_LIST(runs ? "run" : "refuse", runs ? "" : err.text),
+              MSG_DONTWAIT);
+}
+
 static void send_note(void *answers, const char *line)
 {
     list_send(*(int *)answers, LIST_NOTE, &TEXT_LIST(line), MSG_DONTWAIT);
@@ -271,6 +280,8 @@ void guard_link_answer(struct session *session)
     size_t count = question.texts.count;
     if (question.type == LIST_STEP && count >= STEP_FIELD_REST)
         judge_step(session, &arena, &question);
+    else if (question.type == LIST_MAY_RUN)
+        judge_line(session, question.answers);
     else if (question.type == LIST_ASK && count > STEP_FIELD_REST)
         ask(session, &arena, &question, question.texts.items[STEP_FIELD_REST]);
     else if (question.type == LIST_REFUSAL && count == REFUSAL_FIELDS)

@@ -85,3 +85,25 @@ events() {
     done >>~/.local/state/sbxsh/log/audit.jsonl
     assert_has "$(sbxctl log)" "ok.test:443, sent 5.0 MB"
 }
+
+@test "audit.required refuses the programs of a line at a prompt too" {
+    sandbox '{"audit": {"required": true}}'
+    terminal_start PS1='ready> ' sbxsh --settings "$SETTINGS" --norc
+    terminal_wait "ready>"
+    chmod 400 ~/.local/state/sbxsh/log/audit.jsonl
+    terminal_type 'touch one; touch two; echo "status $?"'
+    terminal_wait "status 126"
+    terminal_wait "audit.required is set"
+    chmod 600 ~/.local/state/sbxsh/log/audit.jsonl
+    terminal_type 'touch three; echo "status $?"'
+    terminal_wait "status 0"
+    assert_equal "$(ls)" $'README.md\nthree'
+}
+
+@test "an upload is in the log while its connection is still open" {
+    allow_hosts ok.test
+    background S 'exec 3<>/dev/tcp/ok.test/7; cat <&3 >/dev/null & head -c 3000000 /dev/zero >&3; sleep 100'
+    wait_for eval '[[ $(sbxctl log) == *"ok.test:7, sent 3.0 MB"* ]]'
+    assert_equal "$(events closed .)" ""
+    assert_equal "$(events traffic .step | uniq)" "$(events exec .step | uniq)"
+}

@@ -205,7 +205,7 @@ $two create $PWD/built"
 }
 
 @test "a refused connection is told to its step, and logged with its program" {
-    echo "./harness.py 'curl -s -o /dev/null http://no.test/; sleep 0.5'" >script
+    echo "./harness.py 'curl -s -o /dev/null http://no.test/'" >script
     run S '. ./script'
     assert_has "$(grep '^step 1' <<<"$output")" "sbxsh: blocked"
     assert_equal "$(logged connection '[.step, .program] | join(" ")')" "$(logged step 'select(.parent).step') /usr/bin/curl"
@@ -283,6 +283,14 @@ END
     done
     refute_exists deny
     assert_exists approve
+}
+
+@test "the note on a host goes to the step that was refused, and to no other" {
+    S './harness.py "touch begun; until [ -e done ]; do sleep 0.05; done" >other &
+        until [ -e begun ]; do sleep 0.05; done
+        ./harness.py "curl -s -o /dev/null http://no.test/; touch done" >own; wait'
+    assert_has "$(<own)" "sbxsh: blocked no.test"
+    assert_file other "step 1, status 0:"
 }
 
 @test "programs and changes are logged in the order in which they happened" {

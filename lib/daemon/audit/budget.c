@@ -1,5 +1,6 @@
 #include "lib/daemon/audit/budget.h"
 
+#include "lib/daemon/audit/entry.h"
 #include "lib/daemon/audit/file.h"
 
 #include <json-c/json.h>
@@ -88,21 +89,17 @@ static long cost_of(enum budget_place place, json_object *record)
     return place == BUDGET_FILE ? length + CHAIN_BYTES : MAX(length, LONG_RECORD);
 }
 
-bool budget_is_ample(struct budget *budget, enum budget_place place, json_object *record)
-{
-    const struct bucket *bucket = bucket_of(budget, place, record);
-    long cost = cost_of(place, record);
-
-    return !bucket || cost <= LONG_RECORD || bucket->spent + cost <= budget->sizes[place] / 2;
-}
-
 bool budget_take(struct budget *budget, enum budget_place place, json_object *record)
 {
     struct bucket *bucket = bucket_of(budget, place, record);
-    long cost = cost_of(place, record);
 
     if (!bucket)
         return true;
+    long cost = cost_of(place, record);
+    if (cost > LONG_RECORD && bucket->spent + cost > budget->sizes[place] / 2) {
+        entry_shorten(&(struct entry){.json = record});
+        cost = cost_of(place, record);
+    }
     if (bucket->spent + cost <= budget->sizes[place]) {
         bucket->spent += cost;
         budget->has_step[place] |= bucket == &budget->stored.buckets[place][KIND_STEPS];

@@ -55,10 +55,8 @@ struct overrun {
 void budget_open(struct budget *budget, int fd, int log);
 void budget_save(struct budget *budget);
 
-/* False for a long record that should be shortened, so that the bucket's second half lasts. */
-bool budget_is_ample(struct budget *budget, enum budget_place place, struct json_object *record);
-
-/* Pays for the record, or counts it as dropped. */
+/* Pays for the record, or counts it as dropped. Shortens a long one once half the bucket is spent.
+ */
 bool budget_take(struct budget *budget, enum budget_place place, struct json_object *record);
 
 /* A kind of which the file takes little or nothing more, or NULL. */

@@ -212,21 +212,25 @@ const char *audit_hide_secrets(struct arena *arena, const char *before, const ch
     const char *lead = *before == '-' ? arena_printf(arena, "%.*s ", LEAD_SIZE, before) : "";
     const char *whole = *lead ? arena_printf(arena, "%s%s", lead, text) : text;
     struct scan scan = {.start = whole, .value = value_in(before, whole + strlen(lead))};
-    /* At worst "://:x@" becomes "://:[secret]@". */
-    char *hidden = arena_alloc(arena, 3 * strlen(text) + sizeof(MARK));
-    char *end = hidden;
+    const char *copied = whole + strlen(lead);
+    char *hidden = NULL;
+    char *end = NULL;
 
-    for (const char *at = whole + strlen(lead); *at;) {
+    for (const char *at = copied; *at;) {
         size_t length = secret_length(&scan, at);
-        if (length) {
-            end = stpcpy(end, MARK);
-        } else {
+        if (!length) {
             follow_quotes(&scan, at);
-            if (*at == 'P' && text_starts_with(at, "PRIVATE KEY-----"))
-                scan.in_key = !scan.in_key;
-            *end++ = *at;
+            scan.in_key ^= *at == 'P' && text_starts_with(at, "PRIVATE KEY-----");
+            at++;
+            continue;
         }
-        at += length ?: 1;
+        /* At worst "://:x@" becomes "://:[secret]@". */
+        if (!hidden)
+            end = hidden = arena_alloc(arena, 3 * strlen(text) + sizeof(MARK));
+        end = stpcpy(mempcpy(end, copied, (size_t)(at - copied)), MARK);
+        copied = at += length;
     }
-    return hidden;
+    if (hidden)
+        stpcpy(end, copied);
+    return hidden ?: text;
 }

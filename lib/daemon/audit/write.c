@@ -31,14 +31,6 @@ static void queue(struct writing *writing, struct entry *entry, bool to_file)
              (struct audit_line){.json = entry->json, .syslog_only = !to_file});
 }
 
-/* Returns whether the budget takes the record, which it may have had shortened. */
-static bool pay(struct writing *writing, struct entry *entry, enum budget_place place)
-{
-    if (!budget_is_ample(&writing->budget, place, entry->json))
-        entry_shorten(entry);
-    return budget_take(&writing->budget, place, entry->json);
-}
-
 static void mark_overruns(struct writing *writing, enum budget_place place)
 {
     const struct audit account = {.account = writing->audit->account, .uid = writing->audit->uid};
@@ -76,7 +68,7 @@ static void choose_for_syslog(struct writing *writing, size_t first, size_t end)
 {
     for (struct audit_line *line = writing->lines.items + first; line < writing->lines.items + end;
          line++)
-        line->withheld = !pay(writing, &(struct entry){.json = line->json}, BUDGET_SYSLOG);
+        line->withheld = !budget_take(&writing->budget, BUDGET_SYSLOG, line->json);
     mark_overruns(writing, BUDGET_SYSLOG);
 }
 
@@ -93,7 +85,7 @@ static bool write_entries(struct entry *entries, size_t count, struct audit_fds 
     mark_losses(&writing);
     size_t first = writing.lines.count;
     for (struct entry *entry = entries; entry < entries + count; entry++) {
-        if (pay(&writing, entry, BUDGET_FILE))
+        if (budget_take(&writing.budget, BUDGET_FILE, entry->json))
             queue(&writing, entry, true);
         else
             json_object_put(entry->json);
