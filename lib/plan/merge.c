@@ -88,9 +88,7 @@ static struct step copy_step(struct arena *arena, const struct step *step)
     return (struct step){.kind = step->kind,
                          .path = copy_text(arena, step->path),
                          .reason = copy_text(arena, step->reason),
-                         .text = step->size ? arena_strndup(arena, step->text, step->size)
-                                            : copy_text(arena, step->text),
-                         .size = step->size,
+                         .text = copy_text(arena, step->text),
                          .found_as = copy_text(arena, step->found_as),
                          .closed = step->closed,
                          .cleaned = step->cleaned};
