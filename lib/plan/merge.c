@@ -89,6 +89,7 @@ static struct step copy_step(struct arena *arena, const struct step *step)
                          .path = copy_text(arena, step->path),
                          .reason = copy_text(arena, step->reason),
                          .text = copy_text(arena, step->text),
+                         .trust = step->trust,
                          .found_as = copy_text(arena, step->found_as),
                          .closed = step->closed,
                          .cleaned = step->cleaned};
