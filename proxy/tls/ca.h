@@ -2,11 +2,12 @@
 #pragma once
 
 #include "lib/host/host_target.h"
-#include "lib/wire/authority.h"
 #include "proxy/tls/pem.h"
 
 enum {
-    LEAF_DAYS = 7
+    /* Running programs never read a renewed one. Its key ends with the session, long before. */
+    CA_DAYS = 3650,
+    LEAF_DAYS = 7,
 };
 
 /* Empty when zeroed. */

@@ -4,7 +4,6 @@
 #include "lib/base/text.h"
 #include "lib/daemon/enrolment.h"
 #include "lib/session/processes.h"
-#include "lib/wire/authority.h"
 
 #include <errno.h>
 #include <string.h>
@@ -57,13 +56,10 @@ static bool has_processes(const struct supervisor *supervisor)
 static bool must_make_way(struct supervisor *supervisor, const struct call *call)
 {
     const struct session *session = supervisor->session;
-    const time_t day = 24L * 60 * 60;
 
     if (!supervisor->open)
         return false;
-    /* Running programs would never read a renewed CA, so the session makes way on its last day. */
-    if (session->isolated || (session->proxy.kept_authority >= 0 &&
-                              time(NULL) - supervisor->started > (CA_DAYS - 1) * day))
+    if (session->isolated)
         return true;
     return (strcmp(call->release, session->release) != 0 ||
             !attributes_allow(&session->attributes, &call->attributes)) &&
