@@ -26,6 +26,11 @@ enum {
     WARM_HEAP = 16 * 1024,
 };
 
+/* Our exit, and the fork of a spare, would take the processor from a client that is leaving. */
+enum {
+    FAREWELL_MICROSECONDS = 250
+};
+
 static alignas(16) char childs_stack[128 * 1024];
 
 struct monitor {
@@ -224,7 +229,9 @@ void monitor_run(int spawner, int init, const struct monitor_terms *terms,
         !serve(&monitor, &err))
         message_post_error(monitor.socket, INIT_FAILED, &err);
     /* sbxsh need not wait for this process to be reaped, unless all others must end first. */
-    if (!terms->isolated)
+    if (!terms->isolated) {
         shutdown(monitor.socket, SHUT_RDWR);
+        usleep(FAREWELL_MICROSECONDS);
+    }
     _exit(0);
 }

@@ -26,8 +26,6 @@
 enum {
     /* For what an isolated shell leaves at work, such as the tee in `make > >(tee log)`. */
     STRAGGLER_GRACE_MS = 100,
-    /* From a command's end to the fork of a spare, which would hold up its client's exit. */
-    SPARE_DELAY_NS = 300 * 1000,
     /* A child that ends with another signal than SIGCHLD counts for wait only under __WALL. */
     MONITOR_ENDS = SIGUSR1,
 };
@@ -50,7 +48,6 @@ struct spawner {
     VEC(struct running) jobs;
     pid_t spare;      /* a monitor that has no command yet, or 0 */
     int spare_socket; /* on which it waits for one */
-    bool wants_spare; /* it takes the place that limits.processes leaves for a monitor */
     uint32_t joins;
     long end_at; /* 0 while no end is in sight */
 };
@@ -123,7 +120,6 @@ static bool fork_spare(struct spawner *spawner)
     int pair[2];
 
     forget_spare(spawner);
-    spawner->wants_spare = false;
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) < 0)
         return false;
     AUTO_CLOSE int ours = pair[0];
@@ -172,7 +168,6 @@ static void start_monitor(struct spawner *spawner, struct message *join)
     struct error err;
 
     spawner->joins++;
-    spawner->wants_spare = false;
     if ((wishes.oom_score_adj == spawner->oom_score_adj &&
          employ_spare(spawner, socket, wishes.pid)) ||
         (fork_spare_with(spawner, wishes.oom_score_adj) &&
@@ -247,7 +242,9 @@ static void reap(struct spawner *spawner)
         spawner->end_at = clock_now();
     else if (idle)
         message_send_number(spawner->init, SPAWNER_IDLE, spawner->joins, -1);
-    spawner->wants_spare |= jobs && !spawner->terms.monitor.isolated;
+    /* It takes the place that limits.processes leaves for a monitor. */
+    if (jobs && !spawner->terms.monitor.isolated)
+        (void)fork_spare(spawner);
 }
 
 static bool serve(struct spawner *spawner, struct error *err)
@@ -256,15 +253,9 @@ static bool serve(struct spawner *spawner, struct error *err)
 
     while (!spawner->end_at || clock_until(spawner->end_at)) {
         struct pollfd events[] = {{spawner->init, POLLIN, 0}, {spawner->children, POLLIN, 0}};
-        int ready =
-            spawner->wants_spare
-                ? ppoll(events, COUNT_OF(events), &(struct timespec){0, SPARE_DELAY_NS}, NULL)
-                : poll(events, COUNT_OF(events),
-                       spawner->end_at ? clock_until(spawner->end_at) : -1);
-        if (ready < 0 && errno != EINTR)
+        int timeout = spawner->end_at ? clock_until(spawner->end_at) : -1;
+        if (poll(events, COUNT_OF(events), timeout) < 0 && errno != EINTR)
             return error_set(err, "cannot wait for the command: %m");
-        if (ready == 0 && spawner->wants_spare)
-            (void)fork_spare(spawner);
         if (events[0].revents && !await(spawner, &message, err))
             return false;
         if (events[0].revents && message.type == SPAWNER_END) {
