@@ -2,6 +2,7 @@
 
 #include "lib/base/io.h"
 #include "lib/base/path.h"
+#include "lib/base/text.h"
 #include "lib/base/variables.h"
 #include "lib/fs/resolve.h"
 #include "lib/plan/masker.h"
@@ -132,9 +133,7 @@ static int await_end(int socket, int errors, struct error *err)
             events[1].fd = -1;
         if (!events[0].revents)
             continue;
-        /* A peer that closes with messages unread causes one ECONNRESET, ahead of its own. */
-        bool got = message_receive(socket, &message, 0) ||
-                   (errno == ECONNRESET && message_receive(socket, &message, 0));
+        bool got = message_receive(socket, &message, 0);
         if (got && message.type == TASK_ENDED)
             status = (int)message_get_number(&message);
         else if (got)
@@ -191,8 +190,7 @@ static bool receive_task(struct task *task, struct arena *arena)
 /* Each session has placeholders of its own, and its own settings for git. */
 static bool belongs_to_session(const char *entry)
 {
-    return strstr(entry, MASK_PLACEHOLDER_START) ||
-           !strncmp(entry, "GIT_CONFIG_", strlen("GIT_CONFIG_"));
+    return strstr(entry, MASK_PLACEHOLDER_START) || text_starts_with(entry, "GIT_CONFIG_");
 }
 
 static int become_command(const struct task *task, const char *shell, const string_list *own,
