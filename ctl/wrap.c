@@ -3,11 +3,14 @@
 #include "ctl/context.h"
 #include "ctl/enroll/installation.h"
 #include "ctl/wrap/launch.h"
+#include "lib/base/io.h"
 #include "lib/base/log.h"
 #include "lib/base/path.h"
 #include "lib/base/variables.h"
 #include "lib/plan/harnesses.h"
 
+#include <fcntl.h>
+#include <fnmatch.h>
 #include <paths.h>
 #include <stdlib.h>
 #include <string.h>
@@ -112,6 +115,40 @@ static bool prepare(struct context *context, struct launch *launch, struct error
     return true;
 }
 
+/* The file that execvp would run, or NULL. */
+static const char *find_in_path(struct arena *arena, const char *name)
+{
+    char *rest = arena_strdup(arena, getenv("PATH") ?: _PATH_DEFPATH);
+
+    if (strchr(name, '/'))
+        return name;
+    for (const char *folder; (folder = strsep(&rest, ":"));) {
+        const char *path = arena_printf(arena, "%s/%s", *folder ? folder : ".", name);
+        if (access(path, X_OK) == 0)
+            return path;
+    }
+    return NULL;
+}
+
+/* env would find our bash on PATH, and so put the launcher inside, and the harness with it. */
+static void keep_launcher_outside(struct launch *launch)
+{
+    const char *path = find_in_path(launch->arena, launch->argv.items[0]);
+    AUTO_CLOSE int fd =
+        path && access(path, X_OK) == 0 ? open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC) : -1;
+    string_list argv = {0};
+    char start[64] = "";
+
+    if (fd < 0 || read(fd, start, sizeof(start) - 1) < 0 ||
+        fnmatch("#!*([ \t])?(/usr)/bin/env+([ \t])bash*([ \t])\n*", start, FNM_EXTMATCH) != 0)
+        return;
+    VEC_PUSH(launch->arena, &argv, "/bin/bash");
+    launch->argv.items[0] = path;
+    VEC_EACH (word, &launch->argv)
+        VEC_PUSH(launch->arena, &argv, *word);
+    launch->argv = argv;
+}
+
 static int run_wrap(struct arena *arena, char **arguments)
 {
     struct context context = {0};
@@ -128,8 +165,9 @@ static int run_wrap(struct arena *arena, char **arguments)
         VEC_PUSH(arena, &launch.argv, *word);
     if (!prepare(&context, &launch, &err))
         return error_report(&err);
+    keep_launcher_outside(&launch);
     VEC_PUSH(arena, &launch.argv, NULL);
-    execvp(arguments[0], (char *const *)launch.argv.items);
+    execvp(launch.argv.items[0], (char *const *)launch.argv.items);
     log_line("cannot run %s: %m", arguments[0]);
     return EXIT_NOT_FOUND;
 }

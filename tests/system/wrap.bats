@@ -24,6 +24,16 @@ END
     assert_equal "$(sbxctl wrap --workspace sub -- printenv SBXSH_WORKSPACE)" "$REPO/sub"
 }
 
+@test "a launcher that finds bash by env stays outside, and its commands go inside" {
+    cat >"$OUTSIDE/launcher" <<'END'
+#!/usr/bin/env bash
+touch "$1/outside" && ! bash -c 'touch "$0/inside" 2>/dev/null' "$1"
+END
+    chmod +x "$OUTSIDE/launcher"
+    sbxctl wrap -- "$OUTSIDE/launcher" "$OUTSIDE"
+    PATH=$OUTSIDE:$PATH sbxctl wrap -- launcher "$OUTSIDE"
+}
+
 @test "wrap starts nothing under a broken policy, and names a harness that is missing" {
     run sbxctl wrap true
     assert_status 2
