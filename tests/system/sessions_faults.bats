@@ -92,6 +92,22 @@ END
     not pgrep -fx 'sleep 43210'
 }
 
+@test "a monitor that was forked ahead may be stopped or killed, and the next command has its pid" {
+    has_spare() { pgrep -x sbxsh-spare >/dev/null; }
+    keep_session
+    supervisor=$(pgrep -nx sbxsh-session)
+    for signal in CONT STOP KILL; do
+        wait_for has_spare
+        spare=$(pgrep -nx sbxsh-spare)
+        kill "-$signal" "$spare"
+        [[ $signal != KILL ]] || wait_for gone "$spare"
+        sbxsh -c 'echo $$ >pid; ! pgrep -x sbxsh-spare' &
+        wait $!
+        assert_file pid $!
+    done
+    assert_equal "$(pgrep -nx sbxsh-session)" "$supervisor"
+}
+
 @test "a first command does not run if its supervisor cannot be started" {
     run strace -o /dev/null -e inject=clone:error=EAGAIN:delay_enter=300ms:when=2 sbxsh -c 'touch ran'
     assert_status 125
