@@ -64,10 +64,13 @@ static size_t escape(char *out, size_t size, const char *text, bool keep_control
 
 static const char *escape_whole(struct arena *arena, const char *text, bool keep_controls)
 {
-    size_t size = strlen(text) * strlen("\\xNN") + 1;
-    char *out = arena_alloc(arena, size);
+    size_t plain = 0;
 
-    escape(out, size, text, keep_controls);
+    while (text[plain] >= ' ' && text[plain] <= '~')
+        plain++;
+    size_t size = strlen(text + plain) * strlen("\\xNN") + 1;
+    char *out = arena_alloc(arena, plain + size);
+    escape(mempcpy(out, text, plain), size, text + plain, keep_controls);
     return out;
 }
 
