@@ -361,17 +361,6 @@ bool proxy_link_update(struct proxy_link *link, const struct policy *policy,
     return !real || start(link, err);
 }
 
-void proxy_link_start_early(struct proxy_link *link, const struct policy *policy)
-{
-    struct error ignored; /* proxy_link_update meets the same fault, and reports it */
-
-    /* With files of trust, which only the plan reads, the authority would be set up twice. */
-    if (policy->tls_terminate.on && !policy->enrolled && !policy->tls.ca_cert.text &&
-        !policy->tls.extra_ca_certs.count &&
-        proxy_link_update(link, policy, NULL, NULL, NULL, &ignored))
-        (void)start(link, &ignored);
-}
-
 void proxy_link_forget(struct proxy_link *link)
 {
     io_close(&link->control);

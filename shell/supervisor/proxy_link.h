@@ -59,9 +59,6 @@ struct proxy_link {
 void proxy_link_init(struct proxy_link *link, struct arena *arena, const char *programs,
                      const char *session, const string_list *environment);
 
-/* If the first plan will need an authority, has the proxy load and make it meanwhile. */
-void proxy_link_start_early(struct proxy_link *link, const struct policy *policy);
-
 /* For the supervisor, before it serves. */
 void proxy_link_adopt(struct proxy_link *link, proxy_announcer *announce,
                       approval_worker_policy_bundle *brief, void *owner);
