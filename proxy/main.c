@@ -20,7 +20,7 @@
 #include <sys/socket.h>
 
 enum {
-    HEAP_SLACK = 1024 * 1024
+    HEAP_SLACK = 2 * 1024 * 1024
 };
 
 /* Its stderr is the command's, and every failure that matters reaches a client as an answer. */

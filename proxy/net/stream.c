@@ -13,7 +13,9 @@
 
 enum {
     /* TLS answers some records by itself, which a peer that never reads could pile up. */
-    BACKLOG_LIMIT = 4 * STREAM_WINDOW,
+    BACKLOG_LIMIT = 8 * STREAM_WINDOW,
+    /* A fast download is read in larger pieces, with fewer wake-ups of the client for each byte. */
+    FLOOD_SIZE = 4 * STREAM_WINDOW,
 };
 
 static void note_tls_failure(struct stream *stream)
@@ -59,7 +61,9 @@ static ssize_t receive(struct stream *stream)
         if (got > 0 || (got < 0 && errno != EAGAIN))
             return got;
     }
-    ssize_t got = recv(stream->fd, buffer_reserve(wire, STREAM_WINDOW), STREAM_WINDOW, 0);
+    size_t size = stream->is_flooded ? FLOOD_SIZE : STREAM_WINDOW;
+    ssize_t got = recv(stream->fd, buffer_reserve(wire, size), size, 0);
+    stream->is_flooded = stream->tls && got >= STREAM_WINDOW;
     buffer_commit(wire, got > 0 ? (size_t)got : 0);
     return got;
 }
@@ -233,7 +237,7 @@ static bool send_wire(struct stream *stream)
 
 static void encrypt(struct stream *stream)
 {
-    tls_layer_write(stream->tls, &stream->output, 2 * (size_t)STREAM_WINDOW);
+    tls_layer_write(stream->tls, &stream->output, FLOOD_SIZE + STREAM_WINDOW);
     note_tls_failure(stream);
     if (stream->finishing && !stream->cutting && stream->output.length == 0)
         tls_layer_finish(stream->tls);

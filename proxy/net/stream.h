@@ -39,6 +39,7 @@ struct stream {
     int fd;
     bool finishing;
     bool cutting;
+    bool is_flooded; /* its last read under TLS gave a whole window or more */
     long *count;
     struct stream *sink;
     struct splice_pipe *splice_pipe;
