@@ -17,6 +17,7 @@
 
 enum {
     TEXT_SIZE = 2048,
+    SHORT_EVENT = 200,
     BACKLOG_BYTES = 4 << 20, /* the kernel cuts this down to net.core.wmem_max */
     PORTS = UINT16_MAX + 1,
     FRESH_MS = 1000,
@@ -105,10 +106,25 @@ struct draft {
     string_list fields;
 };
 
+/* A short event stands for itself, which is quicker than its digest. */
+static const char *likeness_of(struct draft *draft)
+{
+    char *text = arena_alloc(&draft->arena, SHORT_EVENT);
+    char *end = text;
+
+    VEC_EACH (field, &draft->fields) {
+        if (strchr(*field, '\n') ||
+            strlen(*field) + sizeof("\n") > (size_t)(text + SHORT_EVENT - end))
+            return event_likeness(&draft->fields, &draft->arena);
+        end = stpcpy(stpcpy(end, *field), "\n");
+    }
+    return text;
+}
+
 /* Frees the draft. */
 static void report(struct proxy_audit *audit, struct draft *draft)
 {
-    const char *likeness = event_likeness(&draft->fields, &draft->arena);
+    const char *likeness = likeness_of(draft);
 
     if (!clock_until(audit->window_end) || audit->alike.count >= WINDOW_EVENTS)
         end_window(audit);
@@ -162,10 +178,16 @@ bool audit_client_is_fresh(const struct proxy_audit *audit, uint16_t port)
            clock_until(audit->clients[port]->when + FRESH_MS);
 }
 
+/* As event_put, but without printf, which was a tenth of what a request costs. */
 static void put(struct draft *draft, const char *name, const char *text)
 {
-    event_put(&draft->fields, &draft->arena, name,
-              arena_printf(&draft->arena, "%.*s", TEXT_SIZE, text));
+    size_t length = strnlen(text, TEXT_SIZE);
+
+    if (!length)
+        return;
+    char *field = arena_alloc(&draft->arena, strlen(name) + length + sizeof("="));
+    memcpy(stpcpy(stpcpy(field, name), "="), text, length);
+    VEC_PUSH(&draft->arena, &draft->fields, field);
 }
 
 static struct draft begin(const char *kind, const char *host, uint16_t port,

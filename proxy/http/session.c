@@ -22,6 +22,7 @@ struct session {
     struct proxy *proxy;
     enum phase phase;
     bool is_in_tunnel;
+    uint16_t client_port;
     struct h1_end client;
     struct origins *origins; /* may be NULL outside a tunnel */
     struct stream *dialled;  /* for PHASE_TUNNEL */
@@ -90,7 +91,7 @@ static enum phase route_request(struct session *session, struct http_end *client
     stream_set_deadline(session->client.stream, 0);
     if (!http_route_find(route, proxy, client->message, tunnel, &failure))
         return fail(session, &failure);
-    route->site.target.client_port = stream_peer_port(session->client.stream);
+    route->site.target.client_port = session->client_port;
     if (!tunnel)
         follow_route(session);
     if (!route->is_connect)
@@ -190,6 +191,7 @@ void http_session_serve_tunnel(struct proxy *proxy, struct stream *client, struc
 
     session->proxy = proxy;
     session->client = (struct h1_end){.stream = client, .parser = http_parser_new(EXPECT_REQUEST)};
+    session->client_port = stream_peer_port(client);
     session->origins = origins;
     session->is_in_tunnel = origins;
     if (origins)
