@@ -169,7 +169,8 @@ static void answer(struct worker *worker)
      * listener, and to wake a spare for that would cost more than the wait.
      */
     pthread_mutex_lock(&pool->lock);
-    bool receives = STAILQ_EMPTY(&pool->backlog) && !pool->in_role[RECEIVER];
+    bool receives = STAILQ_EMPTY(&pool->backlog) && !pool->in_role[RECEIVER] &&
+                    !trap_answers_slowly(&worker->trap);
     if (receives)
         set_role(worker, RECEIVER);
     pthread_mutex_unlock(&pool->lock);
@@ -291,24 +292,37 @@ static bool add_worker(struct pool *pool)
     return true;
 }
 
-/* Starts threads for a backlog that lacks them. Returns false if there is none to be had. */
-static bool grow(struct pool *pool, size_t asleep)
+/* With no thread to be had, the calls that wait may well wait for those in the backlog. */
+static void evict(struct pool *pool, size_t count)
+{
+    struct worker *worker;
+
+    LIST_FOREACH(worker, &pool->workers, link)
+    if (count && is_busy(worker) && worker->trap.waits) {
+        worker->trap.evicted = true;
+        count--;
+    }
+}
+
+/* Finds threads for a backlog that lacks them. */
+static void grow(struct pool *pool, size_t asleep)
 {
     const size_t before = pool->count;
     const struct received *call;
-    size_t wanted = before;
+    size_t waiting = 0;
 
     STAILQ_FOREACH(call, &pool->backlog, link)
-    wanted++;
-    wanted = MIN(wanted, POOL_CREW + 2 * asleep);
+    waiting++;
+    size_t wanted = MIN(before + waiting, POOL_CREW + 2 * asleep);
     /* The holder of `births` may be in a page fault that a command draws out. */
     if (wanted <= before || pool->in_role[SPARE] || pool->in_role[QUICK] >= pool->width ||
         pthread_mutex_trylock(&pool->context->births) != 0)
-        return true;
+        return;
     while (pool->count < wanted && add_worker(pool))
         continue;
     pthread_mutex_unlock(&pool->context->births);
-    return pool->count > before;
+    if (pool->count == before)
+        evict(pool, waiting);
 }
 
 /* For a thread whose last call began a tick ago or more. Returns whether it sleeps in that call. */
@@ -329,7 +343,6 @@ static bool look_at(struct worker *worker, long now)
 static void on_tick(struct waiter *waiter)
 {
     struct pool *pool = (struct pool *)waiter;
-    struct trap *newest = NULL; /* of the calls that wait */
     struct worker *worker;
     long now = clock_now();
     long period = 0;
@@ -341,20 +354,14 @@ static void on_tick(struct waiter *waiter)
     pthread_mutex_lock(&pool->lock);
     LIST_FOREACH(worker, &pool->workers, link)
     {
-        struct trap *trap = &worker->trap;
         if (!worker->untidy)
             continue;
-        period = now < trap->began + TICK_MS ? TICK_MS : period ?: INTERRUPT_MS;
-        if (now < trap->began + TICK_MS || !look_at(worker, now))
-            continue;
-        asleep++;
-        if (trap->waits && (!newest || trap->began > newest->began))
-            newest = trap;
+        bool is_recent = now < worker->trap.began + TICK_MS;
+        period = is_recent ? TICK_MS : period ?: INTERRUPT_MS;
+        asleep += !is_recent && look_at(worker, now);
     }
     set_period(pool, period);
-    /* With no thread to be had, the calls that wait may well wait for one in the backlog. */
-    if (!grow(pool, asleep) && newest)
-        newest->evicted = true;
+    grow(pool, asleep);
     pthread_mutex_unlock(&pool->lock);
 }
 

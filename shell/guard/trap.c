@@ -77,13 +77,18 @@ static void hold_still(const struct trap *trap)
     TEMP_FAILURE_RETRY(ioctl(trap->listener, SECCOMP_IOCTL_NOTIF_ADDFD, &request));
 }
 
+bool trap_answers_slowly(const struct trap *trap)
+{
+    return trap->unrepeatable && trap->context->loses_answers;
+}
+
 void trap_answer(struct trap *trap, long result)
 {
     struct seccomp_notif_resp response = {.id = trap->request.id};
 
     if (result == TRAP_ANSWERED)
         return;
-    if (trap->unrepeatable && trap->context->loses_answers)
+    if (trap_answers_slowly(trap))
         hold_still(trap);
     if (result == TRAP_CONTINUE)
         response.flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE;

@@ -68,6 +68,9 @@ int trap_find_caller(struct trap *trap);
 /* Puts these capabilities of the guard's in effect for this thread, and no others. Returns 0. */
 int trap_use(struct trap *trap, uint32_t capabilities);
 
+/* Whether trap_answer will wait until the caller has had a processor. */
+bool trap_answers_slowly(const struct trap *trap);
+
 /* `result` is what the system call returns, TRAP_CONTINUE or TRAP_ANSWERED. */
 void trap_answer(struct trap *trap, long result);
 
