@@ -1,5 +1,6 @@
 #include "ctl/history/ask.h"
 
+#include "ctl/admin.h"
 #include "ctl/since.h"
 #include "lib/base/io.h"
 #include "lib/base/log.h"
@@ -268,8 +269,13 @@ int asking_run(struct asking *asking, struct history_sink sink)
     struct relay relay = {asking, sink};
     const struct history_sink ours = {take, &relay};
     struct error err;
+    bool is_allowed = check_user(context, &err);
 
-    if (!check_user(context, &err) || !context_read_policy(context, asking->arena, &err) ||
+    /* Only root can write the log, and it is about to become the account. */
+    if (is_allowed && context->user && asking->request.verb == HISTORY_UNDO)
+        admin_record(asking->arena, "undo", asking->words.count ? asking->words.items[0] : NULL,
+                     context->user);
+    if (!is_allowed || !context_read_policy(context, asking->arena, &err) ||
         !(context->inside ? ask_guard(asking, ours, &err) : answer_here(asking, ours, &err)))
         take(&relay, &(struct history_item){ITEM_ERROR, .text = err.text});
     return asking->has_failed || (asking->is_short && asking->request.verb == HISTORY_UNDO)

@@ -18,6 +18,7 @@ setup() { audit_setup; }
     assert_status 1
     assert_output_has 'left shut/two alone: Permission denied'
     assert_equal "$(as_root stat -c %U /home/agent/work/one)" agent
+    assert_equal "$(events admin .action | tail -1 | xargs)" undo
     run sbxctl history --user agent
     assert_output_has 'only root'
 }
