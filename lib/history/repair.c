@@ -259,7 +259,8 @@ const char *repair_put(struct repair *repair, const struct spot *spot,
 const char *repair_overwrite(struct repair *repair, const struct spot *spot,
                              const struct replacement *replacement)
 {
-    struct keeping keeping = {RECORD_BEFORE, .spot = *spot};
+    struct keeping keeping = {RECORD_BEFORE, *spot,
+                              .text = attributes_read(&repair->query->arena, spot, S_IFREG)};
     const char *reason = state_read(&keeping.state, spot->folder, spot->name)
                              ? record_loss(repair, &keeping)
                              : failure(repair);

@@ -289,7 +289,6 @@ static void put_back(struct rewind *rewind, struct node *node, const struct reco
             return;
         earlier->content = record;
         earlier->live = NULL;
-        earlier->attributes = NULL;
         earlier->sets_time = true;
     }
     struct version *version = node->version;

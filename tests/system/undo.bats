@@ -283,6 +283,19 @@ add_hook() {
     assert_equal "$(tree)" "$before"
 }
 
+@test "an undo of chosen paths that is killed leaves nothing behind once it is finished" {
+    mkdir src
+    echo a >src/a
+    before=$(tree)
+    for call in 3 4 6; do
+        S 'mv README.md moved; mv src lib'
+        run strace -qqo /dev/null -e "inject=pwritev:signal=KILL:when=$call" sbxctl undo moved lib
+        assert_status 137
+        sbxctl undo moved lib
+        assert_equal "$(tree)" "$before"
+    done
+}
+
 @test "when a session is killed, a command's last write is told from a person's next" {
     mkfifo "$OUTSIDE/go"
     for victim in init guard session; do
@@ -317,9 +330,10 @@ add_hook() {
 for f in "README.md", "folder": print([(n, os.getxattr(f, n)) for n in sorted(os.listxattr(f))])'
     }
     mkdir folder
+    ln README.md link
     python3 -c 'import os; os.setxattr("README.md", "user.kept", b"\0\n")'
     before=$(attributes)
-    S 'python3 -c "import os
+    S 'echo first >>README.md; python3 -c "import os
 os.removexattr(\"README.md\", \"user.kept\")
 for f in \"README.md\", \"folder\": os.setxattr(f, \"user.new\", b\"\")"; echo more >>README.md'
     after=$(attributes)
