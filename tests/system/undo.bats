@@ -192,6 +192,7 @@ add_hook() {
     background strace -qqo "$OUTSIDE/calls" -e trace=unlinkat \
         -e inject=unlinkat:signal=STOP:when=1 sbxctl undo
     wait_for grep -qs SIGSTOP "$OUTSIDE/calls"
+    sleep 0.02 # past a tick of the clock that files go by
     echo person >>README.md
     ended() { ! pkill -CONT -P "$PID"; }
     wait_for ended
