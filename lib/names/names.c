@@ -453,7 +453,7 @@ static void transfer_rules(struct codec *codec, name_rules *rules)
         rule->kind = (enum name_kind)codec_number(codec, rule->kind, NAME_KINDS - 1);
         rule->path = codec_text(codec, rule->path);
         rule->pattern = codec_optional_text(codec, rule->pattern);
-        rule->reason = codec_text(codec, rule->reason);
+        rule->reason = codec_common_text(codec, rule->reason);
         rule->owner = codec_optional_text(codec, rule->owner);
         rule->parent = codec_number(codec, rule->parent, i);
         codec->broken |= rule->path[0] != '/';
