@@ -62,8 +62,8 @@ static const struct {
      ANY},
     {"submodule", " url ", ADDRESS},
     {"submodule", " update ", BUILT_IN},
-    {"submodule", " active path branch ignore shallow recurse fetchjobs fetchrecursesubmodules ",
-     ANY},
+    {"submodule", " recurse ", FALSE_ONLY}, /* else a pull outside runs a nested tree's hooks */
+    {"submodule", " active path branch ignore shallow fetchjobs fetchrecursesubmodules ", ANY},
     {"core",
      " repositoryformatversion filemode bare logallrefupdates ignorecase precomposeunicode symlinks"
      " sparsecheckout sparsecheckoutcone autocrlf eol safecrlf quotepath whitespace abbrev"
@@ -85,7 +85,7 @@ static const struct {
     {"merge", " ff conflictstyle log renames renamelimit autostash ", ANY},
     {"rebase", " autosquash autostash updaterefs ", ANY},
     {"pull", " rebase ff ", ANY},
-    {"push", " default autosetupremote followtags recursesubmodules ", ANY},
+    {"push", " default autosetupremote followtags ", ANY},
     {"fetch", " prune prunetags parallel recursesubmodules writecommitgraph ", ANY},
     {"receive", " denynonfastforwards denydeletes ", ANY},
     {"gc", " auto autodetach autopacklimit pruneexpire reflogexpire reflogexpireunreachable ", ANY},
@@ -115,13 +115,15 @@ static bool may_reach_private_files(struct arena *arena, const char *address)
            !route_is_safe(percent_decode(arena, address, &(size_t){strlen(address)}), NULL);
 }
 
-/* A line in quotes has escapes, which git itself never writes here. */
+/* git reads escapes in a line that starts with a quote, but never writes one here. */
 bool git_paths_harm(struct arena *arena, const char *text)
 {
     char *rest = arena_strdup(arena, text);
 
-    for (const char *line; (line = strsep(&rest, "\r\n"));)
-        if (line[0] == '"' || !route_is_safe(line, NULL))
+    if (strchr(text, '\\') && (text[0] == '"' || strstr(text, "\n\"")))
+        return true;
+    for (const char *path; (path = strsep(&rest, "\r\n\""));)
+        if (!route_is_safe(path, NULL))
             return true;
     return false;
 }

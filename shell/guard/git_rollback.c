@@ -282,6 +282,8 @@ bool rollback_defer(struct judge *judge, struct transaction *transaction, struct
                  (struct deferred){arena_strdup(arena, ruling->path),
                                    arena_strdup(arena, ruling->reason), copy});
     }
+    /* Without an approval it is never made. */
+    change->counts &= judge->plan.names.asks;
     change->result = 0;
     return true;
 }

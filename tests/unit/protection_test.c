@@ -6,8 +6,13 @@
 #include "lib/names/names.h"
 #include "lib/names/routes.h"
 
+#include <limits.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #define RULE(kind_, path_, ...) \
     ((struct name_rule){.kind = NAME_##kind_, .path = path_, .reason = path_, __VA_ARGS__})
@@ -192,6 +197,66 @@ TEST(no_part_of_a_way_through_proc_can_be_left_in_a_link)
         CHECK_TEXT(route_is_safe(safe[i], "link") ? safe[i] : "unsafe", safe[i]);
     CU_ASSERT(route_is_safe("/proc/self/fd", "fd") && route_is_safe("/proc", "proc"));
     CU_ASSERT(!route_is_safe("/proc/self/fd", "proc") && !route_is_safe("/proc/7/fd", "fd"));
+}
+
+/* A link that passes, and the folder that the kernel finds behind it. */
+struct way {
+    const char *name;
+    const char *path;
+    struct stat info;
+};
+
+typedef VEC(struct way) way_list;
+
+static void try_link(way_list *ways, struct way from, const char *rest)
+{
+    static const char *const names[] = {"link", "proc", "fd"};
+    struct way way = {.path = TEXT("%s%s", from.path, rest)};
+
+    if (stat(way.path, &way.info) < 0 || !S_ISDIR(way.info.st_mode))
+        return;
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        bool is_new = route_is_safe(TEXT("%s%s", from.name, rest), way.name = names[i]);
+        VEC_EACH (known, ways)
+            is_new &= known->name != way.name || known->info.st_dev != way.info.st_dev ||
+                      known->info.st_ino != way.info.st_ino;
+        if (is_new)
+            VEC_PUSH(unit_arena(), ways, way);
+    }
+}
+
+TEST(no_chain_of_links_that_pass_reaches_the_folder_of_another_process)
+{
+    const char *goal = path_parent(unit_arena(), unit_write("goal/file", ""));
+    const char *start = getcwd(arena_alloc(unit_arena(), PATH_MAX), PATH_MAX);
+    struct stat wanted, found;
+    way_list ways = {0};
+
+    CU_ASSERT_FATAL(chdir(goal) == 0 && stat(".", &wanted) == 0);
+    pid_t other = fork();
+    if (!other)
+        _exit(pause());
+    CU_ASSERT_FATAL(other > 0);
+    CU_ASSERT(start && chdir(start) == 0);
+    const char *parts[] = {
+        "",      "/..",  "/proc",           "/dev", "/fd", "/self", "/sys", "/net",
+        "/task", "/cwd", TEXT("/%d", other)};
+    const size_t count = COUNT_OF(parts);
+
+    CU_ASSERT(stat(TEXT("/proc/%d/cwd", other), &found) == 0 && found.st_ino == wanted.st_ino);
+    VEC_PUSH(unit_arena(), &ways, (struct way){.name = "/", .path = "/"});
+    for (size_t i = 0; i < ways.count; i++)
+        for (size_t n = 0; n < count * count * count; n++)
+            try_link(&ways, ways.items[i],
+                     TEXT("%s%s%s", parts[n % count], parts[n / count % count],
+                          parts[n / count / count]));
+    VEC_EACH (way, &ways)
+        CHECK_TEXT(way->info.st_dev == wanted.st_dev && way->info.st_ino == wanted.st_ino
+                       ? way->path
+                       : "elsewhere",
+                   "elsewhere");
+    kill(other, SIGKILL);
+    waitpid(other, NULL, 0);
 }
 
 TEST(only_new_exec_lines_of_a_rebase_are_disarmed_and_only_once)
