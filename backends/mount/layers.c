@@ -40,8 +40,13 @@ struct request {
 
 static int open_folder(int parent, const char *name, mode_t mode)
 {
+    const int flags = O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC;
+    int folder = openat(parent, name, flags);
+
+    if (folder >= 0 || errno != ENOENT)
+        return folder;
     mkdirat(parent, name, mode);
-    return openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    return openat(parent, name, flags);
 }
 
 static const char *take_slot(struct layers *layers, int host, const char *folder)
@@ -147,16 +152,22 @@ static bool set_folder(const struct request *request, int context, const char *k
  * Without "volatile", the end of each session would write out the whole disk. The kernel then
  * leaves a mark, and refuses the folder while that is there.
  */
-static int open_work(const struct request *request, int store)
+static void remove_mark(int work)
 {
     static const char *const marks[] = {"work/incompat/volatile/dirty", "work/incompat/volatile",
                                         "work/incompat"};
+
+    for (size_t i = 0; i < COUNT_OF(marks); i++)
+        unlinkat(work, marks[i], i ? AT_REMOVEDIR : 0);
+}
+
+static int open_work(const struct request *request, int store)
+{
     struct overlay *overlay = overlay_at(request->layers, request->node->step.path);
     /* An earlier mount of this session may still be in use, and keeps its own. */
     int work = open_folder(store, arena_printf(request->arena, "work%u", overlay->mounts++), 0700);
 
-    for (size_t i = 0; i < COUNT_OF(marks); i++)
-        unlinkat(work, marks[i], i ? AT_REMOVEDIR : 0);
+    remove_mark(work);
     return work;
 }
 
@@ -182,6 +193,7 @@ static int mount_overlay(const struct request *request, int store, const char *l
         return -1;
     if (request->real >= 0)
         overlay_at(request->layers, request->node->step.path)->context = io_take(&context);
+    VEC_PUSH(&request->layers->arena, &request->layers->marked, io_take(&work));
     return io_take(&tree);
 }
 
@@ -236,6 +248,15 @@ void layers_refresh(struct layers *layers, const struct layout *layout)
         else
             io_close(&overlay->context);
     }
+}
+
+void layers_tidy(struct layers *layers)
+{
+    VEC_EACH (work, &layers->marked) {
+        remove_mark(*work);
+        io_close(work);
+    }
+    layers->marked.count = 0;
 }
 
 void layers_release(struct layers *layers)

@@ -17,6 +17,7 @@ struct layers {
     struct arena arena;
     VEC(struct layer_slot) slots;
     VEC(struct overlay) overlays;
+    VEC(int) marked; /* work folders, for layers_tidy */
 };
 
 /* Returns the detached mount, or -1 with errno. Adds to `unlayered` if the host's files are left
@@ -26,6 +27,9 @@ int layers_mount(struct layers *layers, struct staging *staging, int host, struc
 
 /* Has the overlays forget the names that they have looked up, and so see what the host has now. */
 void layers_refresh(struct layers *layers, const struct layout *layout);
+
+/* Does what the next session would otherwise have to do at its start. For when nobody waits. */
+void layers_tidy(struct layers *layers);
 
 /* Lets the next session have the slots. No process may be left. */
 void layers_release(struct layers *layers);

@@ -46,6 +46,11 @@ void newcomers_begin(struct newcomers *newcomers)
         qsort(newcomers->earlier.items, newcomers->earlier.count, sizeof(struct newcomer), by_key);
 }
 
+bool newcomers_may_show(const struct newcomers *newcomers)
+{
+    return newcomers->waiting.count || (newcomers->due && !clock_until(newcomers->due));
+}
+
 static void list_again(struct newcomers *newcomers, long when)
 {
     newcomers->due = newcomers->due ? MIN(newcomers->due, when) : when;

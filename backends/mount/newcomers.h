@@ -51,6 +51,9 @@ struct shadowed {
 /* Comes before each listing of all shadow directories. */
 void newcomers_begin(struct newcomers *newcomers);
 
+/* Whether a new listing could show something that has been kept out. */
+bool newcomers_may_show(const struct newcomers *newcomers);
+
 void newcomers_note_covered(struct newcomers *newcomers, int host, const char *path);
 
 /* Whether the file is so old that the planner would have seen it. */

@@ -25,6 +25,7 @@ static void remove_placeholders(struct builder *builder, const char *path)
         placeholders_sweep(builder->project);
     }
     builder->swept = true;
+    builder->present = (struct map){0};
 }
 
 /* A harness keeps worktrees in its own folder, and such a workspace is like any other. */

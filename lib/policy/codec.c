@@ -6,14 +6,19 @@
 
 enum {
     DIGIT_LIMIT = 19, /* as many as cannot overflow */
+    FIRST_SIZE = 512,
     COUNT_LIMIT = 1 << 20
 };
 
 static void put(struct codec *codec, const char *bytes, size_t length)
 {
-    while (codec->out.capacity < codec->out.count + length)
-        codec->out.items = arena_grow(codec->arena, codec->out.items, codec->out.capacity,
-                                      &codec->out.capacity, 1);
+    if (codec->out.capacity < codec->out.count + length) {
+        /* Each smaller buffer is so many pages touched for nothing. */
+        codec->out.capacity = 4 * (codec->out.count + length) + FIRST_SIZE;
+        char *grown = arena_alloc(codec->arena, codec->out.capacity);
+        codec->out.items =
+            codec->out.count ? memcpy(grown, codec->out.items, codec->out.count) : grown;
+    }
     if (length)
         memcpy(codec->out.items + codec->out.count, bytes, length);
     codec->out.count += length;

@@ -201,7 +201,8 @@ static bool handle_join(struct init *init, int *fd, struct join_wishes wishes, s
     drain_watch(view);
     /* The join stands for the answer to an open question. */
     init->check_at = MAX(init->check_at, 0);
-    if ((view->watch.changed || init->checks || view->layout.swapped || view->newcomers.due ||
+    if ((view->watch.changed || init->checks || view->layout.swapped ||
+         newcomers_may_show(&view->newcomers) ||
          ((view->watch.blind || !sandbox->filter.files) && init->joins)) &&
         !update(init, VIEW_CHECKED | VIEW_JOINING, err)) {
         turn_away(job, init->busy || !init->joins ? err : NULL);
@@ -396,6 +397,8 @@ static bool serve(struct init *init, struct error *err)
             !admit_held(init, err) ||
             (init->busy && !follow_host(init, events[MOUNTS].revents, err)))
             return false;
+        if (init->joins)
+            layers_tidy(&sandbox->view.layers);
         if (events[PORTS].revents)
             events_serve(sandbox->events);
         /* Otherwise they wait for the next command. */
