@@ -40,8 +40,18 @@ bool builder_resolve(struct builder *builder, struct resolved *found, const char
 
 bool builder_try_resolve(struct builder *builder, struct resolved *found, const char *path)
 {
+    const struct stat *known = map_get(&builder->present, path);
+
+    if (known) {
+        *found = (struct resolved){.state = RESOLVED_PRESENT, .path = path, .info = *known};
+        return true;
+    }
     if (!recorder_resolve(builder->recorder, found, builder->arena, path))
         return false;
+    if (found->state == RESOLVED_PRESENT && found->path == path)
+        map_put(&builder->present, builder->arena, arena_strdup(builder->arena, path),
+                memcpy(arena_alloc(builder->arena, sizeof(found->info)), &found->info,
+                       sizeof(found->info)));
     if (builder->caller->foreign)
         resolve_shut_as_absent(found, path);
     return true;
@@ -67,12 +77,18 @@ const char *builder_own_folder(struct builder *builder, const char *path)
 
 const char *builder_folder(struct builder *builder, const char *path)
 {
-    return recorder_folder(builder->recorder, builder->arena, path);
+    struct resolved found;
+
+    return builder_try_resolve(builder, &found, path) ? resolved_folder(&found) : NULL;
 }
 
 bool builder_stat(struct builder *builder, const char *path, struct stat *info, int flags)
 {
-    return recorder_stat(builder->recorder, path, info, flags);
+    const struct stat *known = map_get(&builder->present, path);
+
+    if (known && info)
+        *info = *known;
+    return known || recorder_stat(builder->recorder, path, info, flags);
 }
 
 bool builder_access(struct builder *builder, const char *path, int mode)
@@ -270,6 +286,14 @@ bool builder_first_time(struct builder *builder, string_list *list, const char *
         return false;
     VEC_PUSH(builder->arena, list, text);
     return true;
+}
+
+/* /etc has some 200 entries, and a mount for each would add a quarter to a person's new session. */
+void builder_screen(struct builder *builder, const char *folder)
+{
+    if (folder && folder[1] && plan_step_at(builder->plan, folder)->kind == STEP_READ &&
+        (builder->policy->enrolled || strcmp(folder, "/etc") != 0))
+        builder_first_time(builder, &builder->plan->screened, folder);
 }
 
 const char *builder_join_lines(struct builder *builder, const string_list *lines)

@@ -30,6 +30,7 @@ struct builder {
     struct plan_basis *basis;
     struct recorder *recorder; /* never NULL */
     struct listings listings;  /* the folders that have been read lately */
+    struct map present;        /* the struct stat of each real path that has been resolved */
     VEC(struct plan_question *) questions;
     struct plan_question *open_question; /* see builder_ask */
 
@@ -100,6 +101,9 @@ void builder_add(struct builder *builder, struct rule rule);
 
 /* Shows `text`, read-only, in the place of the real file `path`, unless that is hidden. */
 void builder_add_replacement(struct builder *builder, const char *path, const char *text);
+
+/* Makes a real, read-only folder a shadow directory, for files that may come to hold secrets. */
+void builder_screen(struct builder *builder, const char *folder);
 
 /* RULE_OWN, for a file or folder that the sandbox brings along. */
 void builder_add_own(struct builder *builder, const char *path, enum step_kind kind,

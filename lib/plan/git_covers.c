@@ -213,9 +213,13 @@ static void append_filter(struct builder *builder, const char *path)
     if (!builder_resolve(builder, &found, path) || found.state != RESOLVED_PRESENT)
         return;
     struct cleaned_file *cleaned = cleaned_find(builder, found.path);
-    if (cleaned && cleaned->readable)
-        cleaned->text = arena_printf(builder->arena, "%s%s", cleaned->text, FILTER_TEXT);
-    else if (plan_step_at(builder->plan, found.path)->kind == STEP_READ &&
+    const char **copy = cleaned && cleaned->readable ? &cleaned->text : NULL;
+    VEC_EACH (rule, &builder->rules)
+        if (!cleaned && rule->kind == RULE_COPY && !strcmp(rule->path, found.path))
+            copy = &rule->text;
+    if (copy && !strstr(*copy, FILTER_TEXT))
+        *copy = arena_printf(builder->arena, "%s%s", *copy, FILTER_TEXT);
+    else if (!copy && plan_step_at(builder->plan, found.path)->kind == STEP_READ &&
              git_read_file(builder, found.path, GIT_CONFIG_LIMIT))
         builder_restrict(builder, (struct rule){.kind = RULE_COPY,
                                                 .path = path,

@@ -142,7 +142,7 @@ static git_settings read_settings(struct builder *builder, const char *file, boo
     if (is_global)
         hide_named_files(builder, file, &settings);
     /* git would write a cleaned copy back over settings that it may change. */
-    if ((is_global || !builder->policy->allow_git_config.on) && logins_are_in_git(text))
+    if (is_global || (!builder->policy->allow_git_config.on && logins_are_in_git(text)))
         builder_first_time(builder, &builder->mixed_git_files, file);
     return settings;
 }

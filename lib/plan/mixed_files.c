@@ -27,6 +27,16 @@ static const char *without_logins(struct arena *arena, const char *path, const c
                                        strstr(text, "channels:"));
 }
 
+/* The host may add a login in place, so commands see the text that was checked. */
+static void copy_clean(struct builder *builder, const char *path, const char *text)
+{
+    if (builder->homes.count && path_within(path, builder->homes.items[0]) &&
+        plan_step_at(builder->plan, path)->kind == STEP_READ && !grants_cover(builder, path)) {
+        builder_add_replacement(builder, path, text);
+        builder_screen(builder, path_parent(builder->arena, path));
+    }
+}
+
 static void clean(struct builder *builder, const char *path, bool is_gits)
 {
     struct resolved found;
@@ -53,8 +63,10 @@ static void clean(struct builder *builder, const char *path, bool is_gits)
     if (is_gits && !git_spend(builder, path, length))
         return;
     const char *cleaned = without_logins(builder->arena, path, text, is_gits);
-    if (!strcmp(cleaned, text))
+    if (!strcmp(cleaned, text)) {
+        copy_clean(builder, found.path, text);
         return;
+    }
     if (is_gits)
         builder_hint_when(
             builder, HINT_ON_GIT_REMOTE,

@@ -117,3 +117,6 @@ void network_plan_ports(struct builder *builder);
 
 /* environment.c */
 void environment_build(struct builder *builder);
+
+/* copies.c: once all other covers are known. */
+void copies_hide(struct builder *builder);

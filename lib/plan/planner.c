@@ -170,6 +170,7 @@ static const struct {
     {startup_cover, false},     {mixed_files_clean, true},
     {git_covers_add, true},     {default_deny_leave_folders, true},
     {cleaned_make_room, false}, {startup_copy_clean, true},
+    {copies_hide, true},
 };
 
 static void add_steps(struct planner *planner, const mask_values *masked)

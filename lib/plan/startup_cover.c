@@ -145,14 +145,6 @@ void startup_cover(struct builder *builder)
         settle(builder, startup->files.items[i]);
 }
 
-/* /etc has some 200 entries, and a mount for each would add a quarter to a person's new session. */
-static void screen(struct builder *builder, const char *folder)
-{
-    if (folder && folder[1] && plan_step_at(builder->plan, folder)->kind == STEP_READ &&
-        (builder->policy->enrolled || strcmp(folder, "/etc") != 0))
-        builder_first_time(builder, &builder->plan->screened, folder);
-}
-
 /* Returns whether the file now shows as a copy. */
 static bool copy_clean(struct builder *builder, const struct startup_file *file)
 {
@@ -168,7 +160,7 @@ static bool copy_clean(struct builder *builder, const struct startup_file *file)
         grants_cover(builder, found.path))
         return false;
     builder_add_replacement(builder, found.path, arena_strdup(builder->arena, file->text));
-    screen(builder, path_parent(builder->arena, found.path));
+    builder_screen(builder, path_parent(builder->arena, found.path));
     return true;
 }
 
@@ -188,5 +180,6 @@ void startup_copy_clean(struct builder *builder)
             sourced += (*file)->is_sourced;
     VEC_EACH (visit, &builder->startup->visits)
         if (visit->is_listed && !visit->untrusted)
-            screen(builder, builder_folder(builder, arena_strdup(builder->arena, visit->path)));
+            builder_screen(builder,
+                           builder_folder(builder, arena_strdup(builder->arena, visit->path)));
 }

@@ -76,6 +76,31 @@ make_runtime_folder() {
     assert_file seen $'PLAIN\nPLAIN\nPLAIN'
 }
 
+@test "a copy of a secret in the home is hidden under any name, and a file of its size is not" {
+    plant SECRET-of-a-forge-0123 .netrc kept-login
+    plant SECRET-of-a-cloud-4567 .aws/credentials cloud.txt
+    plant "export MY_TOKEN=SECRET0123456789" .bashrc shell-settings
+    plant PLAINS-of-a-forge-0123 notes
+    assert_all_hidden 6
+    assert_equal "$(found PLAINS)" ~/notes
+    run sbxctl why read ~/cloud.txt
+    assert_output_has "it is a copy of $HOME/.aws/credentials"
+}
+
+@test "a running command never reads a login that the host appends to settings that had none" {
+    plant '[global]' .config/pip/pip.conf
+    background S 'exec 3<~/.gitconfig 4<~/.config/pip/pip.conf; touch ready
+        until [ -e go ]; do sleep 0.02; done; { cat <&3; cat <&4; } >seen'
+    wait_for test -e ready
+    printf '[github]\ntoken = SECRET\n' >>~/.gitconfig
+    echo 'index-url = https://me:SECRET@ok.test/simple' >>~/.config/pip/pip.conf
+    assert_has "$(S 'cat ~/.config/pip/pip.conf')" ok.test
+    touch go
+    wait "$PID"
+    assert_has "$(<seen)" global
+    refute_has "$(<seen)" SECRET
+}
+
 @test "sbxctl why names the list for an absent store too, and the variable for a moved one" {
     run sbxctl why read ~/.config/stripe/config.toml
     assert_output_has "built-in list of credentials"

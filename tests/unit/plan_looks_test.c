@@ -19,6 +19,7 @@ static const char *const allowed[] = {
     "startup.c stat",        "inside.c io_read_file",     "snapshot.c io_read_file",
     "verdict.c access",      "verdict.c lstat",           "verdict.c resolve_path",
     "caches.c statx",        "private_home.c io_opendir", "private_home.c fstatat",
+    "copies.c fstatat",
 };
 
 TEST(planning_looks_at_files_only_through_the_recorder)
