@@ -26,6 +26,7 @@ struct deferred {
     const char *path;
     const char *reason;
     int copy; /* the new content, in memory; -1 for none */
+    bool askable;
 };
 
 struct transaction {
@@ -35,8 +36,9 @@ struct transaction {
     int pidfd;          /* of that, or else of the process */
     const char *lock;   /* NULL for `git apply` and `git clean` */
     const char *folder; /* that holds the lock, or else the files */
-    string_list fresh;  /* the empty work trees, if there is no index yet */
-    pid_t worker;       /* the last process that was found to help it, and the last that did not */
+    bool has_locked;
+    string_list fresh; /* the empty work trees, if there is no index yet */
+    pid_t worker;      /* the last process that was found to help it, and the last that did not */
     pid_t stranger;
     struct git_journal journal;
     VEC(struct deferred) deferred;
@@ -169,6 +171,7 @@ void rollback_begin(struct judge *judge, const struct change *change, bool appli
     transaction->folder =
         applies ? arena_strdup(arena, plan_step_at(&judge->plan, change->target.path)->path)
                 : path_parent(arena, change->target.path);
+    transaction->has_locked = !applies;
     if (!applies)
         transaction->lock = arena_strdup(arena, change->target.path);
     if (!applies && faccessat(change->target.folder, "index", F_OK, 0) < 0)
@@ -207,7 +210,7 @@ struct transaction *rollback_find(struct judge *judge, const struct change *chan
 bool rollback_covers(const struct transaction *transaction, const char *path)
 {
     return path && !strstr(path, "/.git/") &&
-           !(transaction->lock && path_within(path, transaction->folder));
+           !(transaction->has_locked && path_within(path, transaction->folder));
 }
 
 bool rollback_is_first(const struct transaction *transaction, const struct ruling *ruling)
@@ -265,8 +268,9 @@ bool rollback_defer(struct judge *judge, struct transaction *transaction, struct
     bool removes = change->kind == CHANGE_REMOVE;
     struct deferred *found = NULL;
 
-    if (!transaction->lock || !ruling->askable || !rollback_covers(transaction, ruling->path) ||
-        !replaces_file(change) || transaction->deferred.count == DEFERRED_LIMIT)
+    if (!transaction->lock || !(ruling->askable || (removes && change->target.type != S_IFDIR)) ||
+        !rollback_covers(transaction, ruling->path) || !replaces_file(change) ||
+        transaction->deferred.count == DEFERRED_LIMIT)
         return false;
     int copy = removes ? -1 : stand_in(judge, change);
     if (!removes && copy < 0)
@@ -280,7 +284,7 @@ bool rollback_defer(struct judge *judge, struct transaction *transaction, struct
     } else {
         VEC_PUSH(arena, &transaction->deferred,
                  (struct deferred){arena_strdup(arena, ruling->path),
-                                   arena_strdup(arena, ruling->reason), copy});
+                                   arena_strdup(arena, ruling->reason), copy, ruling->askable});
     }
     /* Without an approval it is never made. */
     change->counts &= judge->plan.names.asks;
@@ -392,7 +396,7 @@ bool rollback_is_end(const struct transaction *transaction, const struct change 
 static struct file_report report_on(const struct deferred *deferred)
 {
     return (struct file_report){REPORT_LOUD,      ACCESS_WRITE, deferred->path,
-                                deferred->reason, NULL,         true};
+                                deferred->reason, NULL,         deferred->askable};
 }
 
 /* Those that change something. Dooms the transaction if one cannot be shown. */
@@ -403,7 +407,7 @@ static edit_list gather(struct arena *arena, struct transaction *transaction,
 
     VEC_EACH (deferred, &transaction->deferred) {
         struct edit edit = {.path = arena_strdup(arena, deferred->path)};
-        if (!content_read(&edit.before, arena, edit.path) ||
+        if (!deferred->askable || !content_read(&edit.before, arena, edit.path) ||
             (deferred->copy >= 0 && !content_read_open(&edit.after, arena, deferred->copy)))
             doom(transaction, report_on(deferred));
         else if (!edit_is_idle(&edit))
@@ -419,22 +423,57 @@ static edit_list gather(struct arena *arena, struct transaction *transaction,
 
 /* git inside cannot read a hidden file, so a new entry for it is never what someone meant. */
 static void check_hidden(struct arena *arena, const struct plan *plan,
-                         struct transaction *transaction, bool commits)
+                         struct transaction *transaction, const string_list *changed)
 {
     const char *tree = tree_with_hidden(arena, &plan->names, transaction);
-    string_list changed = {0};
-    bool is_known =
-        tree && commits && git_index_changes(&changed, arena, transaction->folder, "index.lock");
-    const char *path = is_known ? NULL : transaction->spared;
+    const char *path = changed ? NULL : transaction->spared;
 
-    for (size_t i = 0; i < changed.count && !path; i++) {
-        const char *each = path_join(arena, tree, changed.items[i]);
+    for (size_t i = 0; tree && changed && i < changed->count && !path; i++) {
+        const char *each = path_join(arena, tree, changed->items[i]);
         enum step_kind kind = plan_step_at(plan, each)->kind;
         path = kind == STEP_BLANK || kind == STEP_HIDE ? each : NULL;
     }
     if (path)
         doom(transaction,
              (struct file_report){.access = ACCESS_WRITE, .path = path, .reason = REASON_HIDDEN});
+}
+
+static bool has_entry(const string_list *names, const char *path)
+{
+    size_t length = strlen(path);
+
+    VEC_EACH (name, names) {
+        size_t rest = strlen(*name);
+        if (rest < length && path[length - rest - 1] == '/' && !strcmp(path + length - rest, *name))
+            return true;
+    }
+    return false;
+}
+
+/* git removes a file and keeps its entry only to make the tree sparse, and copes if the file stays.
+ */
+static void keep_unchanged(struct transaction *transaction, const string_list *changed)
+{
+    size_t left = 0;
+
+    VEC_EACH (deferred, &transaction->deferred)
+        if (deferred->copy >= 0 || has_entry(changed, deferred->path))
+            transaction->deferred.items[left++] = *deferred;
+    transaction->deferred.count = left;
+}
+
+static void compare_indexes(struct arena *arena, const struct plan *plan,
+                            struct transaction *transaction, bool commits)
+{
+    string_list changed = {0};
+    bool is_known =
+        commits &&
+        (transaction->deferred.count || tree_with_hidden(arena, &plan->names, transaction)) &&
+        git_index_changes(&changed, arena, transaction->folder, "index.lock");
+
+    check_hidden(arena, plan, transaction, is_known ? &changed : NULL);
+    if (is_known)
+        keep_unchanged(transaction, &changed);
 }
 
 static void fail_call(const struct judge *judge, pid_t process)
@@ -450,12 +489,12 @@ long rollback_end(struct judge *judge, struct transaction *transaction, const st
     struct arena arena = {0};
     struct file_report first = {0};
     bool commits = change->kind == CHANGE_RENAME;
+
+    compare_indexes(&arena, &judge->plan, transaction, commits);
     bool changes = gather(&arena, transaction, &first).count;
     /* With --source it leaves the index alone, so it drops the lock though it has succeeded. */
-    bool restores = !commits && (changes || transaction->spared || transaction->doomed) &&
+    bool restores = !commits && (changes || transaction->doomed) &&
                     process_is(judge->processes, change->process, "git", "restore");
-
-    check_hidden(&arena, &judge->plan, transaction, commits);
     if (changes && !((commits || restores) && judge->plan.names.asks))
         doom(transaction, first);
     arena_free(&arena);
@@ -466,12 +505,18 @@ long rollback_end(struct judge *judge, struct transaction *transaction, const st
     }
     if (doomed)
         undo(judge, transaction, change);
-    if (doomed && restores)
+    /* It takes no notice that the rename has failed, and goes on to remove whole folders. */
+    bool goes_on =
+        doomed && process_is(judge->processes, change->process, "git", "sparse-checkout");
+    if (goes_on || (doomed && restores))
         fail_call(judge, change->process);
     struct transaction *cleaning = find_cleaning(judge, transaction);
     if (cleaning)
         finish(judge, cleaning);
-    finish(judge, transaction);
+    drop_deferred(transaction);
+    transaction->lock = transaction->spared = NULL;
+    if (!goes_on)
+        finish(judge, transaction);
     return doomed && commits ? -EROFS : 0;
 }
 

@@ -83,6 +83,20 @@ approver() {
     changes_nothing 'git stash -u' .vscode/settings.json
 }
 
+@test "a sparse checkout leaves protected files in place, and fails whole if it would make one" {
+    mkdir .vscode docs && touch docs/a && ln -s tasks.json .vscode/link
+    diverge .vscode/tasks.json
+    git switch -qc plain && echo edit >>last && git commit -qam Plain && git switch -q main
+    S 'git sparse-checkout set docs && git switch -q plain'
+    refute_exists gone
+    assert_equal "$(git status --porcelain; cat .vscode/link)" old
+    git sparse-checkout set docs
+    run S 'git sparse-checkout set .vscode'
+    assert_failure
+    assert_output_has "the work tree is as it was"
+    assert_equal "$(git status --porcelain; ls docs)" a
+}
+
 @test "hundreds of files are put back" {
     mkdir many && for n in {1..200}; do echo "$n" >"many/$n"; done
     diverge opencode.json
