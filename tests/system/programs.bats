@@ -262,6 +262,7 @@ if os.fork() == 0:
     os.execlp("touch", "touch", "late")
 END
     S './harness.py "python3 daemon" ": second"'
+    wait_for eval '[[ $(logged change .path) == */late* ]]'
     assert_equal "$(logged exec 'select(.argv[0] == "touch").step')" "$(logged step 'select(.text == "python3 daemon").step')"
     assert_equal "$(logged change 'select(.action == "create").step')" "$(logged step 'select(.text == "python3 daemon").step')"
 }
