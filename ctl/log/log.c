@@ -107,6 +107,7 @@ static bool parse(struct query *query, struct arena *arena, char **words)
     const struct log_filter *filter = &query->filter;
 
     for (; *words; words++) {
+        const char *sign = strchr(*words, '=');
         if (!strcmp(*words, "--json"))
             query->json = true;
         else if (!strcmp(*words, "--follow"))
@@ -117,10 +118,12 @@ static bool parse(struct query *query, struct arena *arena, char **words)
             query->verify = true;
         else if (query->verify && take_witness(&query->witness, *words))
             continue;
-        else if (!words[1] || !take_value(query, arena, words[0], words[1]))
+        else if (sign ? !take_value(query, arena,
+                                    arena_strndup(arena, *words, (size_t)(sign - *words)), sign + 1)
+                      : !words[1] || !take_value(query, arena, words[0], words[1]))
             return false;
         else
-            words++;
+            words += !sign;
     }
     query->folds = !query->json && !query->follow && !filter->events && !filter->step;
     return !query->verify ||

@@ -3,6 +3,7 @@
 #include "ctl/log/words.h"
 #include "lib/base/path.h"
 #include "lib/base/text.h"
+#include "lib/command/program.h"
 #include "lib/daemon/audit/audit.h"
 #include "lib/daemon/audit/file.h"
 
@@ -57,6 +58,7 @@ struct bytes {
 struct detail {
     const char *text;
     long count;
+    long weight;
     long sent;
     long received;
 };
@@ -201,10 +203,26 @@ static void head_step(struct story *story, struct story_entry *entry, json_objec
         entry->state = "running";
 }
 
+/* With its script, without which npm would show as node. */
+static const char *program_text(struct arena *scratch, json_object *record)
+{
+    json_object *words = json_object_object_get(record, "argv");
+    struct program_call program = {.path = log_text(record, "program")};
+    const char *name = basename(program.path); /* it may be cut, hidden or absent */
+
+    for (size_t i = 0;
+         json_object_is_type(words, json_type_array) && i < json_object_array_length(words); i++)
+        VEC_PUSH(scratch, &program.arguments,
+                 json_object_get_string(json_object_array_get_idx(words, i)) ?: "");
+    size_t script = program_script(&program);
+    return script ? arena_printf(scratch, "%s %s", name, basename(program.arguments.items[script]))
+                  : name;
+}
+
 static const char *detail_text(struct arena *scratch, enum topic topic, json_object *record)
 {
     if (topic == RAN)
-        return basename(log_text(record, "program")); /* it may be cut, hidden or absent */
+        return program_text(scratch, record);
     if (topic == OUTSIDE)
         return log_text(record, "rule");
     if (topic == TRAFFIC)
@@ -212,15 +230,15 @@ static const char *detail_text(struct arena *scratch, enum topic topic, json_obj
     return log_describe(scratch, record);
 }
 
-/* Where there are too many hosts to show, the one that was sent the least makes way. */
-static struct detail *make_way(struct details *details, long sent)
+/* Where there are too many to show, the lightest makes way. */
+static struct detail *make_way(struct details *details, long weight)
 {
     struct detail *least = details->shown.items;
 
     VEC_EACH (detail, &details->shown)
-        if (detail->sent < least->sent)
+        if (detail->weight < least->weight)
             least = detail;
-    if (least->sent >= sent)
+    if (least->weight >= weight)
         return NULL;
     details->others += least->count;
     return least;
@@ -248,6 +266,9 @@ static void add_detail(struct story *story, struct story_entry *entry, enum topi
 {
     long count = log_count(record);
     struct bytes bytes = new_bytes(story, record);
+    /* An admin looks first for what left, and for what was destroyed. */
+    long weight = bytes.sent + !strcmp(log_text(record, "action"), "remove") +
+                  !strcmp(log_text(record, "method"), "DELETE");
     struct detail *found = NULL;
 
     if (!entry->details)
@@ -260,13 +281,14 @@ static void add_detail(struct story *story, struct story_entry *entry, enum topi
         VEC_PUSH(&story->arena, &details->shown, (struct detail){.text = keep(story, text)});
         found = &details->shown.items[details->shown.count - 1];
     }
-    if (!found && (found = make_way(details, bytes.sent)))
+    if (!found && (found = make_way(details, weight)))
         *found = (struct detail){.text = keep(story, text)};
     /* A connection is counted when it opens. */
     *(found ? &found->count : &details->others) +=
         is(record, "closed") || is(record, "traffic") ? 0 : count;
     if (!found)
         return;
+    found->weight += weight;
     found->sent += bytes.sent;
     found->received += bytes.received;
 }

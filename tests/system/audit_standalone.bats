@@ -107,3 +107,14 @@ events() {
     assert_equal "$(events closed .)" ""
     assert_equal "$(events traffic .step | uniq)" "$(events exec .step | uniq)"
 }
+
+@test "the story names a script, and a removal or a DELETE among many other details" {
+    allow_hosts ok.test
+    echo 'touch {1..20}; rm README.md; curl -s -d x "http://ok.test/[1-20]"; curl -s -X DELETE http://ok.test/gone' >tidy
+    S 'sh tidy'
+    wait_for eval '[[ $(events http .method) == *DELETE* ]]'
+    run sbxctl log --since=1h
+    assert_output_has "dash tidy"
+    assert_output_has "remove $PWD/README.md"
+    assert_output_has "DELETE ok.test/gone"
+}
