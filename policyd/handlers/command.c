@@ -29,15 +29,17 @@
 
 enum {
     FACTS_DIGITS = 32,
-    LOOK_UP_MS = 10 * 1000,
+    LOOK_UP_MS = 900,
+    IDLE_LOOK_UP_MS = 10 * 1000,
     EVENT_LIMIT = 16,
 };
 
 struct line {
     struct worker *worker;
     char facts[2 * FACTS_DIGITS]; /* from describe_facts, at the briefing */
-    long look_up_at;
-    struct timespec groups_changed;
+    struct arena account;         /* holds the worker's, after the first command */
+    long looked_up;
+    struct timespec files_changed[2];
     bool spoilt;   /* the daemon has another policy, or has gone */
     bool promised; /* the caller may have started a command on our word */
 };
@@ -71,43 +73,51 @@ static const char *describe_facts(struct arena *arena, const struct policy_accou
         digest_text(&digest, *entry);
     digest_text(&digest, account->name);
     digest_text(&digest, account->home);
-    digest_value(&digest, account->login);
     VEC_EACH (group, &account->groups)
         digest_text(&digest, *group);
     return digest_name(&digest, arena, FACTS_DIGITS);
 }
 
-/* A session asks a few times a second, which is too often for a directory service. */
+/*
+ * A lookup through the name service costs more than all the rest of a command. A change of the
+ * local files counts at once, and a directory's within a second, or ten while no command comes.
+ */
 static bool look_up_account(struct line *line, bool for_command)
 {
     struct worker *worker = line->worker;
     struct error ignored; /* the caller's next line meets the same fault, and reports it */
-    struct stat groups = {0};
+    struct stat files[2] = {0};
 
-    stat("/etc/group", &groups);
-    if (!for_command && clock_until(line->look_up_at) &&
-        !memcmp(&groups.st_ctim, &line->groups_changed, sizeof(groups.st_ctim)))
-        return true;
-    line->look_up_at = clock_now() + LOOK_UP_MS;
-    line->groups_changed = groups.st_ctim;
+    stat("/etc/passwd", &files[0]);
+    stat("/etc/group", &files[1]);
+    const struct timespec changed[] = {files[0].st_ctim, files[1].st_ctim};
     arena_free(&worker->arena);
-    worker->audit = (struct audit){0};
-    return account_adopt(worker, worker->peer.uid, &ignored);
+    if (clock_until(line->looked_up + (for_command ? LOOK_UP_MS : IDLE_LOOK_UP_MS)) &&
+        !memcmp(changed, line->files_changed, sizeof(changed))) {
+        worker->audit = (struct audit){
+            .write = worker->audit.write, .account = worker->account.name, .uid = worker->peer.uid};
+        return true;
+    }
+    line->looked_up = clock_now();
+    memcpy(line->files_changed, changed, sizeof(changed));
+    bool found = account_adopt(worker, worker->peer.uid, &ignored);
+    arena_free(&line->account);
+    arena_adopt(&line->account, &worker->arena);
+    return found;
 }
 
 static bool is_as_briefed(struct line *line, bool for_command)
 {
     struct worker *worker = line->worker;
-    struct arena arena = {0};
+    enum enrolment enrolment = enrolment_of(worker->peer.uid);
     struct error ignored; /* likewise */
-    bool same =
-        !line->spoilt && enrolment_of(worker->peer.uid) != ENROLMENT_NONE &&
-        !enrolment_is_suspended(worker->peer.uid) && !active_policy_refresh(worker->current) &&
-        active_policy_is_usable(worker->current, &ignored) && look_up_account(line, for_command) &&
-        !strcmp(line->facts, describe_facts(&arena, &worker->account));
 
-    arena_free(&arena);
-    return same;
+    return !line->spoilt && enrolment != ENROLMENT_NONE &&
+           (enrolment != ENROLMENT_KEEP_SHELL) == worker->account.login &&
+           !enrolment_is_suspended(worker->peer.uid) && !active_policy_refresh(worker->current) &&
+           active_policy_is_usable(worker->current, &ignored) &&
+           look_up_account(line, for_command) &&
+           !strcmp(line->facts, describe_facts(&worker->arena, &worker->account));
 }
 
 static bool brief(struct line *line, struct error *err)
@@ -308,5 +318,6 @@ bool command_serve(struct worker *worker, struct message *request, struct error 
     while (attend(&command));
     if (!command.ended)
         end(&command, NULL);
+    arena_free(&line.account);
     return true;
 }
