@@ -19,29 +19,13 @@
  * it has done so, and fails in the end only if the file's entry would change.
  *
  * None of this is trusted: each step back is ruled on like a command's change.
- * All but rollback_is_due and rollback_ask need judge->lock and the rules.
+ * All but rollback_ask need judge->lock and the rules.
  */
 #pragma once
 
 #include "lib/change/ruling.h"
 #include "shell/guard/edits.h"
-#include "shell/guard/judge_state.h"
-
-struct transaction;
-
-/* By a few string comparisons, mostly: whether the change may begin a transaction or a work tree.
- */
-bool rollback_is_due(struct judge *judge, const struct change *change, bool *applies);
-
-/* Call it after such a change has been made; for `applies`, before. */
-void rollback_begin(struct judge *judge, const struct change *change, bool applies);
-
-/* The one that the change is a part of, or NULL. */
-struct transaction *rollback_find(struct judge *judge, const struct change *change);
-
-/* Whether a change to the path would be put back. Objects and references are git's to keep in
- * order. */
-bool rollback_covers(const struct transaction *transaction, const char *path);
+#include "shell/guard/git_transaction.h"
 
 /* Whether the change is the rename or removal of the lock. */
 bool rollback_is_end(const struct transaction *transaction, const struct change *change);

@@ -64,7 +64,7 @@ static long review_change(struct review *review)
     change->counts = step->kind != STEP_BLANK;
     if (change->kind == CHANGE_RENAME && (change->flags & RENAME_NOREPLACE) && change->target.type)
         return -EEXIST;
-    bool is_due = rollback_is_due(judge, change, &applies);
+    bool is_due = transaction_is_due(judge, change, &applies);
     /* A link, too, must not be made while its folder is checked for becoming a git directory. */
     bool concerns_git = change->link_text || git_may_concern(change->target.path);
     if (!is_due && !judge->busy && !concerns_git) {
@@ -76,7 +76,7 @@ static long review_change(struct review *review)
     struct memo *kept = malloc(sizeof(*kept));
     if (!kept)
         return -ENOMEM;
-    memo->begins = is_due && rollback_is_due(judge, change, &(bool){false});
+    memo->begins = is_due && transaction_is_due(judge, change, &(bool){false});
     pthread_mutex_lock(&judge->lock);
     long verdict = review_locked(review, applies);
     bool stays_locked = !verdict && (memo->transaction || memo->begins || concerns_git);
@@ -154,7 +154,7 @@ void judge_after(struct judge *judge, struct change *change)
     if (memo && memo->transaction && change->result)
         rollback_forget(memo->transaction);
     if (memo && memo->begins && !change->result)
-        rollback_begin(judge, change, false);
+        transaction_begin(judge, change, false);
     else
         review_failure(judge, memo ? memo->transaction : NULL, change);
     pthread_mutex_unlock(&judge->lock);

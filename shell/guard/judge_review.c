@@ -257,7 +257,7 @@ static void refuse_if_final(struct review *review)
     struct change back = *review->change;
 
     if (back.kind != CHANGE_REMOVE || back.target.type == S_IFDIR || review->ruling.reason ||
-        !rollback_covers(review->memo.transaction, back.target.path))
+        !transaction_covers(review->memo.transaction, back.target.path))
         return;
     back.kind = CHANGE_MAKE;
     back.mode = back.target.type;
@@ -281,8 +281,8 @@ long review_locked(struct review *review, bool applies)
         return JUDGE_WAIT;
     }
     if (applies)
-        rollback_begin(judge, change, true);
-    memo->transaction = rollback_find(judge, change);
+        transaction_begin(judge, change, true);
+    memo->transaction = transaction_find(judge, change);
     if (memo->transaction && rollback_is_end(memo->transaction, change)) {
         long result = rollback_end(judge, memo->transaction, change);
         memo->transaction = NULL;
@@ -296,7 +296,7 @@ long review_locked(struct review *review, bool applies)
     long verdict = decide(review);
     /* A .git that is a file is held, and judge_after does not hear of it. */
     if (verdict == JUDGE_DONE && memo->begins && change->descriptor >= 0)
-        rollback_begin(judge, change, false);
+        transaction_begin(judge, change, false);
     return verdict;
 }
 

@@ -22,7 +22,7 @@ struct memo {
     } kind;
     struct arena arena;
     struct transaction *transaction;
-    bool begins; /* see rollback_is_due */
+    bool begins; /* see transaction_is_due */
     edit_list edits;
     struct file_report about;
     const char *draft; /* to be removed once the edits are saved */
@@ -36,7 +36,7 @@ struct review {
     struct content source; /* see source_content */
 };
 
-/* Answers as judge_before does. See rollback_is_due for `applies`. */
+/* Answers as judge_before does. See transaction_is_due for `applies`. */
 long review_locked(struct review *review, bool applies);
 
 /* Tells of a change that has failed, if one of our mounts is why. `transaction` may be NULL. */
