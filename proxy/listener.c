@@ -32,6 +32,7 @@ struct arrival {
     const struct listener *listener;
     struct stream *client;
     int fd;
+    uint16_t port;
 };
 
 static void serve(void *data)
@@ -41,6 +42,8 @@ static void serve(void *data)
     struct stream *client = arrival.client;
 
     free(data);
+    stream_when_freed(client, audit_release_client,
+                      audit_hold_client(&listener->proxy->audit, arrival.port));
     switch (listener->kind) {
     case LISTENER_HTTP:
         if (!own_proxy_serve(listener->proxy, OWN_HTTP, client))
@@ -72,8 +75,8 @@ static bool serve_next(struct listener *listener)
     if (fd < 0)
         return false;
     struct arrival *arrival = memory_new(sizeof(*arrival));
-    *arrival = (struct arrival){listener, stream_new(proxy->events, fd), fd};
-    uint16_t port = stream_peer_port(arrival->client);
+    *arrival = (struct arrival){listener, stream_new(proxy->events, fd), fd, 0};
+    uint16_t port = arrival->port = stream_peer_port(arrival->client);
     /* The client of a held call was identified at its first packet. */
     if (listener->kind == LISTENER_DIRECT && audit_client_is_fresh(&proxy->audit, port))
         serve(arrival);

@@ -30,6 +30,10 @@ enum {
 struct known_client {
     struct audit_client client;
     long when;
+    struct proxy_audit *audit;
+    uint16_t port;
+    unsigned connections;
+    size_t place; /* its latest in the ring */
 };
 
 struct repeated {
@@ -154,6 +158,38 @@ void audit_start(struct proxy_audit *audit, struct event_base *events, int socke
     audit->clients = memory_require(calloc(PORTS, sizeof(struct known_client *)));
 }
 
+/* It takes the place of the oldest, which is forgotten unless it has a connection. */
+static void count_as_recent(struct known_client *known)
+{
+    struct proxy_audit *audit = known->audit;
+    size_t place = audit->next_recent++ % AUDIT_RECENT_CLIENTS;
+    struct known_client *oldest = audit->clients[audit->recent[place]];
+
+    if (oldest && oldest != known && oldest->place == place && !oldest->connections) {
+        audit->clients[oldest->port] = NULL;
+        free(oldest);
+    }
+    audit->recent[place] = known->port;
+    known->place = place;
+}
+
+struct known_client *audit_hold_client(struct proxy_audit *audit, uint16_t port)
+{
+    struct known_client *known = audit->clients ? audit->clients[port] : NULL;
+
+    if (known)
+        known->connections++;
+    return known;
+}
+
+void audit_release_client(void *held)
+{
+    struct known_client *known = held;
+
+    if (known && !--known->connections)
+        count_as_recent(known);
+}
+
 void audit_know_client(struct proxy_audit *audit, uint16_t port, const char *step,
                        const char *program)
 {
@@ -164,6 +200,9 @@ void audit_know_client(struct proxy_audit *audit, uint16_t port, const char *ste
     snprintf(known->client.step, sizeof(known->client.step), "%s", step);
     snprintf(known->client.program, sizeof(known->client.program), "%s", program);
     known->when = clock_now();
+    known->audit = audit;
+    known->port = port;
+    count_as_recent(known);
 }
 
 struct audit_client audit_client_of(const struct proxy_audit *audit, uint16_t port)

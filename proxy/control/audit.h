@@ -10,6 +10,10 @@
 
 struct event_base;
 
+enum {
+    AUDIT_RECENT_CLIENTS = 256
+};
+
 /* Who is behind a connection. Each text is empty if that is not known. */
 struct audit_client {
     char step[16];
@@ -18,10 +22,12 @@ struct audit_client {
 
 /* Reports nothing when zeroed. */
 struct proxy_audit {
-    struct event *writable;        /* on the socket */
-    uint32_t dropped;              /* since the last count */
-    struct known_client **clients; /* by their ports */
-    unsigned questions;            /* about clients, that wait for an answer */
+    struct event *writable;                /* on the socket */
+    uint32_t dropped;                      /* since the last count */
+    struct known_client **clients;         /* by their ports */
+    uint16_t recent[AUDIT_RECENT_CLIENTS]; /* a ring of ports that stay known with no connection */
+    size_t next_recent;
+    unsigned questions; /* about clients, that wait for an answer */
 
     struct event *counts_due;
     long window_end; /* as from clock_now; the rest is of the events seen until then */
@@ -37,6 +43,10 @@ void audit_know_client(struct proxy_audit *audit, uint16_t port, const char *ste
                        const char *program);
 struct audit_client audit_client_of(const struct proxy_audit *audit, uint16_t port);
 bool audit_client_is_fresh(const struct proxy_audit *audit, uint16_t port);
+
+/* Keeps that client known until audit_release_client gets the result, which may be NULL. */
+struct known_client *audit_hold_client(struct proxy_audit *audit, uint16_t port);
+void audit_release_client(void *held);
 
 /* The final verdict on one connection, by the host rules. */
 void audit_verdict(struct proxy_audit *audit, const struct host_rules *rules,
