@@ -280,11 +280,12 @@ static void pump(void *data)
     struct client *client = data;
     struct stream *stream = client->stream;
 
-    do {
-        while (stream_has_room(stream) && take_request(client))
-            continue;
-    } while (stream_sync(stream) && !stream->sealed);
-    if (!stream->sealed && !(stream->ended && stream_has_room(stream)))
+    bool has_more = !stream_has_room(stream) || (take_request(client) && stream->input.length);
+
+    stream_sync(stream);
+    /* Each request blocks the proxy, so a row of them takes turns with all else. */
+    stream_set_deadline_ms(stream, has_more && stream_has_room(stream) ? 1 : 0);
+    if (!stream->sealed && (has_more || !stream->ended))
         return;
     for (size_t i = 0; i < COUNT_OF(client->backends); i++)
         io_close(&client->backends[i].fd);

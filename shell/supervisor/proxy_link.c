@@ -27,7 +27,9 @@ enum {
     /* A proxy that dies is replaced. One that keeps dying leaves the session with no network. */
     START_LIMIT = 5,
     ANSWER_SECONDS = 30,
-    CATCH_UP_MS = 1000,   /* for a proxy that is stopped or stuck */
+    /* Commands can keep the proxy busy, and must not hold up changes of policy that way. */
+    CATCH_UP_MS = 1000,
+    CATCH_UP_WINDOW_MS = 10 * 1000,
     DRAIN_MS = 10 * 1000, /* the proxy gives itself less */
 };
 
@@ -152,10 +154,15 @@ static void take_messages(struct proxy_link *link)
 /* A client that distrusts the authority says so in its last packet, and waits for no answer. */
 void proxy_link_hear(struct proxy_link *link)
 {
-    long deadline = clock_now() + CATCH_UP_MS;
+    long began = clock_now();
     int ends[2] = {-1, -1};
     struct message message;
 
+    if (began >= link->window_end) {
+        link->window_end = began + CATCH_UP_WINDOW_MS;
+        link->waited_ms = 0;
+    }
+    long deadline = began + CATCH_UP_MS - link->waited_ms;
     if (link->serving && link->seed && pipe2(ends, O_CLOEXEC) == 0) {
         message_start(&message, PROXY_CATCH_UP);
         message_put_text(&message, "");
@@ -168,6 +175,7 @@ void proxy_link_hear(struct proxy_link *link)
            poll(events, COUNT_OF(events), clock_until(deadline)) > 0 && !events[0].revents)
         take_messages(link);
     io_close(&ends[0]);
+    link->waited_ms += clock_now() - began;
     take_messages(link);
 }
 

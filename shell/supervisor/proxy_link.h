@@ -35,6 +35,8 @@ struct proxy_link {
     int daemon;  /* if that started it; else -1 */
     pid_t pid;   /* if this process did; else 0 */
     int starts;
+    long waited_ms; /* for it to catch up, in the window that ends at `window_end` */
+    long window_end;
     bool serving;        /* it has the listeners */
     bool masks_changed;  /* the answers that were last collected no longer hold */
     bool may_lack_login; /* it has replaced another, perhaps after the end of the ticket's login */

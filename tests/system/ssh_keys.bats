@@ -243,6 +243,28 @@ remove_secret() { as_root sbxctl secret remove "$1"; }
     S 'pgrep -x sleep && ssh git@ok.test true'
 }
 
+@test "a client that sends many requests at once gets each answer, and holds up no other" {
+    keys '{"path": "~/deploy.pub", "sign": true}'
+    cat >many.py <<'END'
+import os, socket, subprocess
+def send(count):
+    agent = socket.socket(socket.AF_UNIX)
+    agent.connect(os.environ["SSH_AUTH_SOCK"])
+    agent.sendall(b"\0\0\0\1\x0b" * count)
+    agent.shutdown(socket.SHUT_WR)
+    return agent
+print(len(send(3).makefile("rb").read()) // 9, "answers")
+flood = send(10000)
+flood.recv(1)
+subprocess.run(["curl", "-fsS", "-o", "/dev/null", "http://ok.test/"], check=True)
+print("done" if len(flood.recv(1 << 20)) >= 9 * 9999 else "still under way")
+END
+    run S 'python3 many.py'
+    assert_success
+    assert_output_has "3 answers"
+    assert_output_has "still under way"
+}
+
 @test "an entry needs one source and one purpose, and check finds a host that is out of reach" {
     for entry in '{"hosts": ["ok.test"]}' '{"path": "~/deploy"}' \
         '{"path": "~/deploy", "sign": true, "hosts": ["ok.test"]}' \
