@@ -214,7 +214,7 @@ static const char *program_text(struct arena *scratch, json_object *record)
          json_object_is_type(words, json_type_array) && i < json_object_array_length(words); i++)
         VEC_PUSH(scratch, &program.arguments,
                  json_object_get_string(json_object_array_get_idx(words, i)) ?: "");
-    size_t script = program_script(&program);
+    size_t script = program.arguments.count ? program_script(&program) : 0;
     return script ? arena_printf(scratch, "%s %s", name, basename(program.arguments.items[script]))
                   : name;
 }

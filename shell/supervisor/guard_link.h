@@ -35,7 +35,7 @@ void guard_link_send_call(struct session *session, const struct call *call, cons
 
 /* For the stderr of that step of a harness, or with "" of all. Returns once it is written. */
 void guard_link_tell_step(struct session *session, const char *step, const char *line);
-void guard_link_send_note(struct session *session, const char *line);
+void guard_link_send_note(struct session *session, const char *line); /* to all */
 
 /* Puts on record all that the guard has seen so far. */
 void guard_link_drain(struct session *session);
