@@ -52,11 +52,11 @@ static struct node *want(struct draft *draft, enum node_origin origin, struct st
     return &draft->wanted.items[draft->wanted.count - 1];
 }
 
-/* For a name that the last layout lacks. */
+/* For a name that the last layout lacks, or else covers: it may have been absent for the plan. */
 static bool must_wait(const struct layout_request *request, const struct way *folder,
-                      const struct shadowed *listed, const char *path)
+                      const struct shadowed *listed, const char *path, bool is_new)
 {
-    bool patient = request->patient && folder->was_shadowed;
+    bool patient = request->patient && folder->was_shadowed && is_new;
 
     if ((request->busy && folder->was_in_sight) ||
         (!patient &&
@@ -75,7 +75,8 @@ static bool may_show(const struct layout_request *request, const struct way *fol
         (old->step.kind == STEP_LINK) == (entry->d_type == DT_LNK))
         return true;
     /* Both clocks start at once. */
-    bool waits = !old && must_wait(request, folder, listed, path);
+    bool waits = (!old || (node_hides(old) && !old->is_folder)) &&
+                 must_wait(request, folder, listed, path, !old);
     if (newcomers_may_be_back(request->newcomers, listed, path, request->patient) || waits)
         return false;
     return entry->d_type == DT_LNK ||

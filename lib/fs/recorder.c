@@ -290,6 +290,14 @@ void recorder_find(struct recorder *recorder, struct glob_result *result, struct
                                      describe_matches(&recorder->arena, true, result)});
 }
 
+bool recorder_found_absent(const struct recorder *recorder, const char *path)
+{
+    VEC_EACH (look, &recorder->looks)
+        if (!strcmp(look->path, path) && !strcmp(look->answer, describe_stat(NULL, ENOENT, NULL)))
+            return true;
+    return false;
+}
+
 const char *look_again(const struct look *look, struct arena *arena, struct listings *listings,
                        struct glob_result *matches)
 {

@@ -92,6 +92,9 @@ bool recorder_glob(struct recorder *recorder, struct glob_result *result, struct
 void recorder_find(struct recorder *recorder, struct glob_result *result, struct arena *arena,
                    struct listings *listings, const char *base, const char *name, int depth);
 
+/* Whether an earlier look found nothing at this path. Slow. */
+bool recorder_found_absent(const struct recorder *recorder, const char *path);
+
 /* After a look by other means has failed: sets `failure` if errno is such an error. */
 void recorder_fail(struct recorder *recorder, const char *path);
 

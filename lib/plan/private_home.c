@@ -219,6 +219,11 @@ static void visit(struct walk *walk, const char *path)
         !(shows || copy.text || has_steps_below(builder->plan, path)) ||
         !builder_stat(builder, path, &copy.info, AT_SYMLINK_NOFOLLOW))
         return;
+    /* It was being saved when it would have been searched for secrets. The next plan takes it. */
+    if (S_ISREG(copy.info.st_mode) && !copy.text &&
+        stamp_is_racy(&copy.info, &builder->plan->began) &&
+        recorder_found_absent(builder->recorder, path))
+        return;
     mode_t mode = copy.info.st_mode;
     if (walk->count >= COPY_LIMIT && walk->added.count >= MOUNT_LIMIT) {
         walk->left_out = walk->left_out ?: path;

@@ -32,20 +32,6 @@ static const char *explain(struct builder *builder, const struct cleaning *clean
                         *list ? arena_printf(arena, "the secret in %s", list) : "its secrets");
 }
 
-/* The secrets go too that a mask of the file, or a reading in another format, has left in it. */
-static void clean_again(struct builder *builder, const struct startup_file *file,
-                        struct cleaned_file *known)
-{
-    struct cleaning *again = arena_alloc(&builder->startup->arena, sizeof(*again));
-
-    *again = (struct cleaning){file->cleaning.cleaner, file->cleaning.source, file->cleaning.format,
-                               .unmasked = known->real};
-    cleaner_read(again, known->text, strlen(known->text));
-    const char *text = cleaner_finish(again);
-    if (text)
-        known->text = again->flaw ? "" : arena_strdup(builder->arena, text);
-}
-
 static void hide(struct builder *builder, struct cleaned_file cover, const char *reason, bool tells)
 {
     cover.reason = reason;
@@ -78,23 +64,52 @@ static void cover_whole(struct builder *builder, const struct startup_file *file
     }
 }
 
-static void cover_cleaned(struct builder *builder, const struct startup_file *file,
+static struct cleaning *clean_text(struct builder *builder, const struct startup_file *file,
+                                   const char *text, size_t length, const char *unmasked)
+{
+    struct cleaning *cleaning = arena_alloc(&builder->startup->arena, sizeof(*cleaning));
+
+    *cleaning = (struct cleaning){file->cleaning.cleaner, file->cleaning.source,
+                                  file->cleaning.format, .unmasked = unmasked};
+    cleaner_read(cleaning, text, length);
+    return cleaning;
+}
+
+/* The secrets go too that a mask of the file, or a reading in another format, has left in it. */
+static void clean_again(struct builder *builder, const struct startup_file *file,
+                        struct cleaned_file *known)
+{
+    struct cleaning *again =
+        clean_text(builder, file, known->text, strlen(known->text), known->real);
+    const char *text = cleaner_finish(again);
+
+    if (text)
+        known->text = again->flaw ? "" : arena_strdup(builder->arena, text);
+}
+
+static void cover_cleaned(struct builder *builder, struct startup_file *file,
                           struct cleaned_file cover, const char *text)
 {
+    struct cleaning *cleaning = &file->cleaning;
     size_t length;
     /* The first reading followed links, which a running command may have swapped meanwhile. */
     const char *again = cleaned_read(builder, &builder->startup->arena, cover.found.path,
                                      STARTUP_SIZE_LIMIT, &length);
 
-    cover.reason = explain(builder, &file->cleaning);
-    if (!again || length != file->length || memcmp(again, file->text, length) != 0) {
+    /* Or the host has saved the file, and a login shell must find one version or the other. */
+    if (again && (length != file->length || memcmp(again, file->text, length) != 0)) {
+        cleaning = clean_text(builder, file, again, length, NULL);
+        text = cleaner_finish(cleaning) ?: again;
+    }
+    cover.reason = explain(builder, cleaning);
+    if (!again) {
         hide(builder, cover, "it holds a secret, and changed while it was read; try again", true);
-    } else if (file->cleaning.flaw) {
+    } else if (cleaning->flaw) {
         hide(builder, cover,
              arena_printf(builder->arena,
                           "it may set a secret, and cannot be shown without it, as %s; mend the "
                           "file, or move the secret out of it",
-                          file->cleaning.flaw),
+                          cleaning->flaw),
              file->route != ROUTE_COPY);
     } else {
         cover.text = arena_strdup(builder->arena, text);

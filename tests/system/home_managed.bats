@@ -46,6 +46,23 @@ setup() {
     assert_equal "$(H cat notes | xargs)" "third own"
 }
 
+@test "a start-up file with a secret is never empty while an admin saves it" {
+    at_teardown as_root rm -f /home/agent/.zshenv
+    account_file agent .zshenv <<<$'A=kept\nMY_TOKEN=SECRET0123456789'
+    background H 'touch work/reads; until [ -e work/enough ]; do read -r line <.zshenv; echo "$line"; done | sort -u >work/seen'
+    wait_for test -e /home/agent/work/reads
+    as_account agent python3 -c 'if 1:
+        import os, time
+        for round in range(1500):
+            with open("work/next", "w") as draft:
+                draft.write(f"A=kept\nMY_TOKEN=SECRET0123456789{round}\n")
+            os.rename("work/next", ".zshenv")
+            time.sleep(0.0003)'
+    as_account agent touch work/enough
+    wait "$PID"
+    assert_equal "$(</home/agent/work/seen)" A=kept
+}
+
 @test "an admin's new file shows in a running shell, and a new credential does not" {
     at_teardown as_root rm -f /home/agent/{.netrc,.npmrc}
     background H 'touch work/ready; until [ -e notes ]; do sleep 0.05; done; cat notes .npmrc; grep -rs SECRET .' \
