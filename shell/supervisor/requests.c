@@ -86,8 +86,6 @@ static bool take_call(struct supervisor *supervisor, struct peer *peer, struct m
     enum call_outcome outcome = served_call_start(served, session, &hosts, !supervisor->open);
 
     supervisor->open = true;
-    /* A call that is too long for a message, or one of many at once, leaves much behind. */
-    session->has_garbage |= message->fd >= 0 || supervisor->peers.list.count > 1;
     if (served->joined)
         upkeep_count_join(supervisor);
     if (outcome == CALL_NEEDS_LATER_RELEASE)

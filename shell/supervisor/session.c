@@ -148,7 +148,7 @@ bool session_adopt(struct session *session, struct context *context, struct erro
     else
         context_release(&last);
     session->proven = false;
-    session->has_garbage = true;
+    session->has_replanned = true;
     session->context = context_share(context);
     return true;
 }

@@ -47,7 +47,7 @@ struct session {
     struct proof *proof; /* NULL before the first */
     bool proven;         /* `proof` is of this context's record, and not of `superseded`'s */
     struct context *superseded;
-    bool has_garbage; /* freed memory that is worth returning to the kernel */
+    bool has_replanned; /* since memory was last returned to the kernel */
 
     bool ports_withdrawn;
     bool ran_out_of_memory; /* perhaps to files in /dev/shm, which only its end removes */

@@ -11,7 +11,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <malloc.h>
 #include <poll.h>
 #include <sys/param.h>
 #include <sys/socket.h>
@@ -20,7 +19,6 @@
 
 enum {
     TASK_PEER_LIMIT = 64,
-    KEPT_MEMORY = 4 << 20,
     INIT_EXIT_MS = 10 * 1000,
     FAREWELL_MS = 1000, /* for the clients of a session that was ended from outside */
 };
@@ -325,9 +323,6 @@ void supervisor_run(struct session *session, const struct title *title, int crea
         .session = session, .reserve = -1, .tasks.listener = -1, .started = time(NULL)};
 
     detach(session, title, creator);
-    /* Else libc would return each long call's memory at once, and fault it in for the next. */
-    mallopt(M_MMAP_THRESHOLD, KEPT_MEMORY / 4);
-    mallopt(M_TRIM_THRESHOLD, KEPT_MEMORY);
     if (session->address.socket)
         address_keep_from_ageing(&session->address);
     proxy_link_adopt(&session->proxy, announce, brief, &supervisor);

@@ -141,16 +141,15 @@ static void spend_idle_time(struct supervisor *supervisor)
         session_prove(session);
 }
 
-/* What planning and long calls have freed. A call that follows at once may need it again. */
+/* libc would keep what planning has freed, and the contexts of commands that ran side by side. */
 static void return_memory(struct supervisor *supervisor)
 {
     struct session *session = supervisor->session;
 
-    if (!session->has_garbage || !session->proven ||
-        (!session->busy && clock_until(supervisor->idle_since + SHORT_IDLE_MS)))
+    if (!session->has_replanned || !session->proven)
         return;
     malloc_trim(0);
-    session->has_garbage = peers_count(&supervisor->peers, PEER_COMMAND) > 0;
+    session->has_replanned = peers_count(&supervisor->peers, PEER_COMMAND) > 0;
 }
 
 int upkeep_do_due(struct supervisor *supervisor)
