@@ -411,7 +411,7 @@ void story_print(struct story *story, long limit)
         int column = print_heading(story, &arena, entry, KIND_WIDTH);
         if (entry->origin && strcmp(entry->origin, above) != 0)
             print_detail(&arena, column, "within", COLOUR_NONE, entry->origin);
-        above = entry->is_inner ? entry->origin : entry->id;
+        above = entry->is_inner && entry->origin ? entry->origin : entry->id;
         for (enum topic topic = 0; entry->details && topic < TOPICS; topic++)
             print_topic(&arena, column, topic, &entry->details[topic]);
         arena_free(&arena);
