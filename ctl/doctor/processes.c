@@ -3,6 +3,7 @@
 #include "lib/base/io.h"
 #include "lib/base/path.h"
 #include "lib/base/proc.h"
+#include "lib/base/text.h"
 #include "lib/plan/plan.h"
 
 #include <ctype.h>
@@ -42,6 +43,13 @@ static bool runs_as(const char *status, uid_t uid)
     return real[0] && (strtoul(real, &effective, 10) == uid || strtoul(effective, NULL, 10) == uid);
 }
 
+/* The worker that holds a session's opens takes only the account's effective uid. */
+static bool is_daemons_worker(const char *status)
+{
+    return text_starts_with(field(status, "\nUid:\t"), "0\t") &&
+           text_starts_with(field(status, "Name:\t"), "sbxpolicyd\n");
+}
+
 static size_t pid_namespace_depth(const char *status)
 {
     size_t depth = 0;
@@ -71,7 +79,7 @@ bool processes_is_unconfined(const struct process_facts *process, uid_t uid, con
     bool ended = field(status, "\nState:\t")[0] == 'Z' &&
                  strtoul(field(status, "\nThreads:\t"), NULL, 10) <= 1;
 
-    if (!runs_as(status, uid) || ended || is_program(process, sbxsh))
+    if (!runs_as(status, uid) || ended || is_program(process, sbxsh) || is_daemons_worker(status))
         return false;
     for (size_t i = 0; i < COUNT_OF(carriers); i++)
         if (is_program(process, carriers[i]))

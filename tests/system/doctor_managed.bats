@@ -20,6 +20,8 @@ doctor() {
 }
 
 @test "a host as enroll leaves it is sound, also during an ssh login" {
+    # For this the daemon runs a worker with the account's rights.
+    managed_policy policy.d/env.conf <<<'sandbox = { filesystem = { denyRead = [ "~/work/.env" ]; }; };'
     background ssh agent 'touch work/started; exec sleep 60'
     wait_for test -e /home/agent/work/started
     doctor
