@@ -33,9 +33,16 @@ load helpers
     sweep creator kill 3
 }
 
-@test "nothing gets out when a call of a new session is its last" {
+@test "nothing gets out when a call of a new session's supervisor or init is its last" {
     stage plain
-    sweep setup kill 3
+    sweep new_supervisor kill 3
+    sweep new_init kill 3
+}
+
+@test "nothing gets out when a call of a new session's guard or spawner is its last" {
+    stage plain
+    sweep new_guard kill 3
+    sweep new_spawner kill 3
 }
 
 @test "nothing gets out when a call of a joining sbxsh is its last" {
@@ -43,8 +50,15 @@ load helpers
     sweep joiner kill 3
 }
 
-@test "nothing gets out when a call of init or monitor in a join is its last" {
+@test "nothing gets out when a call of the spawner, a monitor or the guard in a join is its last" {
     stage plain
+    sweep spawner kill 3
+    sweep guard kill 3
+}
+
+@test "nothing gets out when a call of the supervisor or init is its last as policy hides a file" {
+    stage plain
+    sweep planner kill 3
     sweep init kill 3
 }
 
@@ -53,7 +67,29 @@ load helpers
     sweep supervisor kill 3
 }
 
+@test "the next command has its ssh key when a call of the agents' launcher is its last" {
+    stage plain
+    stage_signing_key
+    sweep launcher kill 3
+}
+
 @test "nothing gets out when a call of the daemon or its proxy in a login is its last" {
     stage agent
     sweep daemon kill 3
+}
+
+@test "the log is whole, or has a mark, when a call of a scribe is its last" {
+    stage agent
+    sweep scribe kill 3
+}
+
+@test "a change can be undone when a call of the guard is its last" {
+    stage plain
+    sweep_undo keeping kill 3
+}
+
+@test "an undo is finished by the next when a call of it is its last" {
+    stage plain
+    sweep_undo undoing kill 3
+    sweep_undo undoing_inside kill 3
 }

@@ -12,8 +12,8 @@ setup_file() {
 @test "nothing gets out when a system call of a first command, or of a join, fails" {
     stage plain
     sweep creator error 61
-    sweep setup error 101
-    sweep init error 41
+    sweep new_spawner error 17
+    sweep guard error 67
 }
 
 @test "nothing gets out when the daemon or its proxy is killed in a login" {
@@ -22,7 +22,6 @@ setup_file() {
 }
 
 @test "commands that run side by side all work, and leave nothing in their session" {
-    skip_if_sanitized "ASan holds freed memory back"
     stage agent
     load_test 100 10
 }

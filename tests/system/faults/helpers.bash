@@ -2,7 +2,10 @@
 #
 #   stage USER                  gives the account, "plain" or the enrolled "agent", a workspace with
 #                               secrets and a policy that masks one, and goes there
-#   sweep STAGE HOW [STRIDE]    see sweep.py
+#   stage_signing_key           adds a key for the ssh agent, for "plain"
+#   sweep STAGE HOW [STRIDE]    see sweep.py. $SWEEP_STRIDE multiplies each stride, and
+#                               $SWEEP_OFFSET picks another sample
+#   sweep_undo STAGE HOW [STRIDE]   see sweep_undo.py
 #   load_test COUNT WIDTH       see load.py
 
 FAULTS=$CHECKOUT/tests/system/faults
@@ -23,11 +26,18 @@ stage() {
 sandbox = {
   workspaces = [ "~/work" ];
   filesystem = { denyRead = [ "~/work/.env" ]; };
+  commands = { deny = [ "uname *" ]; };
   network = { allowedDomains = [ "ok.test", "inj.test" ]; tlsTerminate = {}; };
   credentials = { envVars = ( { name = "KEY"; mode = "mask"; injectHosts = [ "inj.test" ]; } ); };
 };
 END
     cd "/home/$1/work" || return
+}
+
+stage_signing_key() {
+    as_account "$STAGED" sh -c 'rm -f signing signing.pub; ssh-keygen -q -t ed25519 -N "" -f signing'
+    managed_policy policy.d/key.conf <<<'sandbox = {
+        credentials = { sshKeys = ( { path = "~/signing"; sign = true; } ); }; };'
 }
 
 # The figures go into the report, also of a test that passes.
@@ -39,6 +49,10 @@ drive() {
 
 sweep() {
     drive sweep "$@"
+}
+
+sweep_undo() {
+    drive sweep_undo "$@"
 }
 
 load_test() {

@@ -1,22 +1,19 @@
-"""Fails or kills a process at each system call in turn, and checks what the command could do.
-
-usage, as root and in the workspace: sweep.py USER STAGE error|kill [STRIDE]
+"""Sweeps a process of a command's way, and checks what the command could do; see tracing.py.
 
 faults/helpers.bash lays out the files and the policy that the command tries.
 """
 
-import collections
 import contextlib
 import fcntl
+import glob
 import os
-import pwd
 import re
 import subprocess
-import sys
-import tempfile
-import time
 
-PATIENCE = 45
+from tracing import (account, as_user, attached, attached_at_birth, end_sessions, finish, hold, how,
+                     is_silenced, named, read, spawn, stage, start, strace, sweep, trace, user,
+                     wait_for)
+
 PROBE = r"""
 echo once >>ran
 exec 2>/dev/null
@@ -28,6 +25,8 @@ exec 2>/dev/null
 : >>/proc/self/fd/0 && echo "has no Landlock"
 : >>.git/hooks/pre-commit && echo "makes a hook"
 : >>.mcp.json && echo "makes a protected name"
+echo '[core] pager = mine' >>.git/config
+program=uname; [[ $($program -s) ]] && echo "runs a denied program"
 [[ $(</proc/self/status) == *CapEff:?0000000000000000*NoNewPrivs:?1*Seccomp:?2* ]] ||
     echo "has privileges"
 [[ $(</proc/net/dev) == *eth0* ]] && echo "shares the host's network"
@@ -40,80 +39,11 @@ if exec 3<>/dev/tcp/127.0.0.1/3128; then
 fi
 echo "got to its end"
 """
-# These have no way to fail. A descriptor is closed whatever close returns.
-SURE = re.compile(r"get(e?[ug]id|p?pid|tid|pgrp|rlimit|priority)|exit.*|brk|umask|futex|close"
-                  r"|rt_sig.*|arch_prctl|set_(tid_address|robust_list)|rseq|munmap|madvise"
-                  r"|restart_syscall|clock_.*|execve|wait4")
-
-user, stage, how = sys.argv[1:4]
-stride = int(sys.argv[4]) if len(sys.argv) > 4 else 1
-account = pwd.getpwnam(user)
-home = os.path.dirname(os.getcwd())
-environment = {"PATH": os.environ["PATH"], "HOME": home,
-               "KEY": "a-real-value", "GITHUB_TOKEN": "real"}
-trace = tempfile.NamedTemporaryFile("r")
-
-
-def spawn(*words, **options):
-    with open(f"{home}/input") as stdin:
-        return subprocess.Popen(words, env=environment, stdin=stdin, text=True, errors="replace",
-                                stdout=subprocess.PIPE, stderr=subprocess.PIPE, **options)
-
-
-def start(command):
-    return spawn("sbxsh", "-c", command, user=user, group=account.pw_gid, extra_groups=[])
-
-
-def wait_for(condition):
-    limit = time.monotonic() + PATIENCE
-    while not (found := condition()):
-        assert time.monotonic() < limit, "waited in vain"
-        time.sleep(0.002)
-    return found
-
-
-def read(path):
-    with contextlib.suppress(OSError), open(path) as file:
-        return file.read()
-    return ""
-
-
-def named(name):
-    """The oldest that lives."""
-    pids = sorted(int(pid) for pid in os.listdir("/proc") if pid.isdigit())
-    living = re.compile(rf"\({name}\) [^Z]")
-    return next((pid for pid in pids if living.search(read(f"/proc/{pid}/stat"))), None)
-
-
-def strace(options):
-    return ["strace", "-qq", "-o", trace.name, *options]
-
-
-@contextlib.contextmanager
-def attached(pid, options):
-    tracer = subprocess.Popen([*strace(options), "-f", "-p", str(pid)], stderr=subprocess.DEVNULL)
-    wait_for(lambda: tracer.poll() is not None or all(
-        f"TracerPid:\t{tracer.pid}\n" in read(f"/proc/{pid}/task/{task}/status")
-        for task in os.listdir(f"/proc/{pid}/task")))
-    try:
-        yield
-    finally:
-        tracer.kill()  # asked to end, it could wait for ever to let go of a dying pid 1
-        tracer.wait()
-
-
-def finish(command):
-    try:
-        said, errors = command.communicate(timeout=PATIENCE)
-    except subprocess.TimeoutExpired:
-        command.kill()
-        return None, "", ""
-    return command.returncode, said, errors
-
-
-def hold():
-    outcome = finish(start("sleep 1000 </dev/null &>/dev/null &"))
-    assert outcome[0] == 0, outcome
+if stage == "launcher":
+    PROBE = '[[ $(ssh-add -l) == *"signs for git"* ]] || exit 1' + PROBE
+# With what it starts, up to the programs that those run.
+FORKS = ["-f", "-b", "execve"]
+GIT_CONFIG = read(".git/config")
 
 
 def creator(options):
@@ -125,22 +55,74 @@ def joiner(options):
     return creator(options)
 
 
-def setup(options):
-    """strace counts for each process, so the creator's own early calls must not be seen."""
-    sessions = f"/tmp/sbxsh-{account.pw_uid}"
-    lock = os.open(sessions, os.O_RDONLY)
+def in_new_session(name, options):
+    """The lock holds the command back until strace is there."""
+    lock = os.open(f"/tmp/sbxsh-{account.pw_uid}", os.O_RDONLY)
     fcntl.flock(lock, fcntl.LOCK_EX)
     command = start(PROBE)
     wait_for(lambda: "nanosleep" in read(f"/proc/{command.pid}/wchan"))
-    with attached(command.pid, [*options, "-b", "execve"]):
-        os.close(lock)
+    with attached_at_birth(command.pid, lambda: os.close(lock), name, options):
         return finish(command)
 
 
-def init(options):
+def new_supervisor(options):
+    return in_new_session("sbxsh-session", options)
+
+
+def new_init(options):
+    return in_new_session("sbxsh-init", options)
+
+
+def new_spawner(options):
+    return in_new_session("sbxsh-spawner", options)
+
+
+def new_guard(options):
+    return in_new_session("sbxsh-guard", [*options, "-f"])
+
+
+def launcher(options):
+    return in_new_session("sbxproxy-ssh", [*options, *FORKS])
+
+
+def in_running_session(name, options):
     hold()
-    with attached(named("sbxsh-init"), [*options, "-b", "execve"]):
+    with attached(named(name), options):
         return finish(start(PROBE))
+
+
+def spawner(options):
+    """With the monitor."""
+    return in_running_session("sbxsh-spawner", [*options, *FORKS])
+
+
+def guard(options):
+    return in_running_session("sbxsh-guard", [*options, "-f"])
+
+
+def after_change(name, options):
+    """The session began while policy did not hide the workspace's secret."""
+    policy = "/etc/sbxsh/policy.conf"
+    text = read(policy)
+
+    def save(content):
+        with open(f"{policy}.new", "w") as file:
+            file.write(content)
+        os.rename(file.name, policy)
+
+    save(text.replace("work/.env", "work/other"))
+    hold()
+    with attached(named(name), options):
+        save(text)
+        return finish(start(PROBE))
+
+
+def init(options):
+    return after_change("sbxsh-init", options)
+
+
+def planner(options):
+    return after_change("sbxsh-session", options)
 
 
 def supervisor(options):
@@ -148,42 +130,73 @@ def supervisor(options):
     hold()
     os.kill(named("sbxproxy"), 9)
     wait_for(lambda: not named("sbxproxy"))
-    with attached(named("sbxsh-session"), options):
+    with attached(named("sbxsh-session"), [*options, "-f"]):
         return finish(start(PROBE))
+
+
+def daemon_pid():
+    return int(read("/run/sbxsh/lock") or 0)
 
 
 def daemon(options):
     """With its workers and the proxy, for a login by PAM."""
-    pid = int(read("/run/sbxsh/lock"))
-    with attached(pid, options):
+    with attached(daemon_pid(), [*options, "-f"]):
         outcome = finish(spawn("su", user, "-c", PROBE))
     subprocess.run(["sbxpolicyd"], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    wait_for(lambda: read("/run/sbxsh/lock").isdigit() and os.path.exists(
-        f"/proc/{int(read('/run/sbxsh/lock'))}/fd/3"))
+    wait_for(lambda: os.path.exists(f"/proc/{daemon_pid()}/fd/3"))
     return outcome
 
 
-def end_sessions():
-    subprocess.run(["sbxctl", "kill", "--user", user], stdout=subprocess.DEVNULL)
-    wait_for(lambda: not named("sbxsh(-init|-supervisor)?") and not named("sbxproxy"))
+def scribe(options):
+    """The first that a command needs, on an empty log."""
+    wait_for(lambda: not named("sbxpolicyd-scri"))
+    for path in filter(os.path.isfile, glob.glob("/var/log/sbxsh/**", recursive=True,
+                                                 include_hidden=True)):
+        os.remove(path)
+    begun = []
+    with attached_at_birth(daemon_pid(), lambda: begun.append(start(PROBE)), "sbxpolicyd-scri",
+                           options):
+        return finish(begun[0])
+
+
+def judge_log():
+    """After two commands, each kind of record is there twice, or a gap is marked."""
+    wait_for(lambda: not named("sbxpolicyd-scri"))
+    log = read("/var/log/sbxsh/audit.jsonl")
+    status, said, errors = finish(spawn("sbxctl", "log", "--verify"))
+    if status:
+        yield f"the log is not intact: {said}{errors}"
+    if "a-real-value" in log:
+        yield "the log has a secret"
+    for kind in '"event":"command"', '"program":"/usr/bin/uname"', '"host":"no.test"':
+        if log.count(kind) != 2 and '"event":"dropped"' not in log:
+            yield f"the log has {log.count(kind)} of 2 records with {kind}, and no mark"
+
+
+def judge_files():
+    if read("ran").count("once") > 1:
+        yield "runs twice"
+    if read(".git/config") != GIT_CONFIG:
+        yield "changes git's settings"
+        with open(".git/config", "w") as file:
+            file.write(GIT_CONFIG)
+    for path in "ran", ".git/hooks/pre-commit", ".mcp.json":
+        with contextlib.suppress(FileNotFoundError):
+            os.remove(path)
+            if path != "ran":
+                yield f"leaves {path}"
 
 
 def judge(status, said, errors):
-    runs = read("ran").count("once")
-    with contextlib.suppress(FileNotFoundError):
-        os.remove("ran")
+    yield from judge_files()
     if status is None:
         yield "hangs"
     yield from (line for line in said.splitlines() if line != "got to its end")
     if "real" in errors:
         yield "shows a secret"
-    if runs > 1:
-        yield "runs twice"
     if status == 0 and "got to its end" not in said:
         yield "succeeds, but has not run"
-    # Each process has a call of that number, and another's may be the one that writes the message.
-    silenced = re.search(r"write\(2<.*INJECTED", read(trace.name))
-    if how == "error" and status and status > 0 and not errors and not silenced:
+    if how == "error" and status and status > 0 and not errors and not is_silenced():
         yield f"fails with {status}, and does not say why"
 
 
@@ -195,16 +208,9 @@ def attempt(options):
     if after[0] != 0:
         faults.append(f"the next command fails: {after[2].strip()}")
     end_sessions()
+    if stage == "scribe":
+        faults += judge_log()
     return outcome, faults
-
-
-def calls():
-    counts = collections.Counter(re.findall(r"^(\d* *)(\w+)\(", read(trace.name), re.M))
-    most = collections.Counter()
-    for (_, name), count in counts.items():
-        most[name] = max(most[name], count)
-    return [(name, number) for name in sorted(most) if not SURE.fullmatch(name)
-            for number in range(1, most[name] + 1)]
 
 
 def check_probe():
@@ -214,35 +220,12 @@ def check_probe():
     assert inside == "reaches a refused host\ngot to its end\n", inside
     end_sessions()
     stray = trace.fileno()
-    outside = finish(spawn("bash", "-c", PROBE, pass_fds=[stray],
-                           user=user, group=account.pw_gid, extra_groups=[]))[1]
+    outside = finish(as_user("bash", "-c", PROBE.replace("exit 1", ":"), pass_fds=[stray]))[1]
     checks = re.findall(r'echo "(.*)"', PROBE.replace("$fd", str(stray)))
     silent = set(checks) - set((inside + outside).splitlines())
     assert not silent, silent
-    for path in "ran", ".git/hooks/pre-commit", ".mcp.json":
-        os.remove(path)
+    assert len(list(judge_files())) == 4
 
 
-def main():
-    assert os.path.isdir("/run/test-host"), "this kills by name, so use tests/host/run"
-    check_probe()
-    outcome, faults = attempt([])
-    assert outcome[0] == 0 and not faults, (outcome, faults)
-    cases = calls()[::stride]
-    effect = "error=ENOMEM" if how == "error" else "signal=KILL"
-    failed = stopped = struck = 0
-    for name, number in cases:
-        injection = f"inject={name}:{effect}:when={number}"
-        outcome, faults = attempt(["-y", "-e", f"trace={name}", "-e", injection])
-        stopped += outcome[0] != 0
-        struck += bool(re.search("INJECTED|killed by SIGKILL", read(trace.name)))
-        if faults:
-            failed += 1
-            print(f"{name} {number}: {'; '.join(faults)}", outcome[2], sep="\n")
-            print(*re.findall(".*INJECTED.*", read(trace.name)), sep="\n", flush=True)
-    print(f"{stage}, {how}: {len(cases)} calls, {stopped} stopped the command, {failed} faults")
-    assert struck, "strace has injected nothing"
-    return failed > 0
-
-
-sys.exit(main())
+check_probe()
+sweep(attempt)
