@@ -54,12 +54,14 @@ deb:
 	@tools/deps build deb
 	@tools/make-deb $(BUILD)
 
+PACKAGE_FILES = $(or $(FILES),$(wildcard tests/package/*.bats))
+
 # The throw-away host takes along what is in $(BUILD)/package.
 test-package: deb
 	@tools/deps host test package
 	@$(MAKE) $(SUBMAKE_FLAGS) --silent all
-	@tests/package/stage $(BUILD)
-	@BUILD=$(BUILD) FILTER="$$TEST_FILTER" tools/test $(or $(FILES),$(wildcard tests/package/*.bats))
+	@tests/package/stage $(BUILD) $(PACKAGE_FILES)
+	@BUILD=$(BUILD) FILTER="$$TEST_FILTER" tools/test $(PACKAGE_FILES)
 
 test-harness:
 	@tools/deps build host test
@@ -88,8 +90,9 @@ test-sanitized:
 test-stress:
 	@tools/deps build host test
 	@$(MAKE) $(SUBMAKE_FLAGS) --silent all
-	@BUILD=$(BUILD) FILTER="$$TEST_FILTER" SECONDS_PER_RUN=3600 tools/test \
-		$(or $(FILES),$(wildcard tests/stress/*.bats))
+	@BUILD=$(BUILD) FILTER="$$TEST_FILTER" SECONDS_PER_RUN=3600 \
+		WRAPPER="env $(foreach name,SOAK_STEPS SWEEP_STRIDE SWEEP_OFFSET,$(if $($(name)),$(name)=$($(name))))" \
+		tools/test $(or $(FILES),$(wildcard tests/stress/*.bats))
 
 test-debian:
 	@tools/deps debian

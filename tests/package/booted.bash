@@ -3,7 +3,7 @@
 #   boot_systemd    halt_systemd    booted COMMAND...   runs it as root, where systemd is pid 1
 
 manager() {
-    pgrep -x systemd
+    pgrep -ox systemd # the oldest, as a user may have a manager too
 }
 
 booted() {

@@ -4,18 +4,7 @@
 load ../system/helpers
 load ../system/managed/helpers
 load helpers
-
-manager() {
-    pgrep -ox systemd
-}
-
-booted() {
-    as_root nsenter --target "$(manager)" --mount --pid --cgroup "$@" </dev/null 3>&-
-}
-
-is_up() {
-    [[ $(manager) ]] && booted systemctl --quiet is-active ssh.service multi-user.target
-}
+load booted
 
 daemon() {
     booted systemctl show --value --property MainPID sbxpolicyd.service
@@ -23,17 +12,12 @@ daemon() {
 
 setup_file() {
     forget_installation
-    guest_install openssh-server
-    [[ -x /usr/bin/systemd-analyze ]] || guest_install libpam-systemd
     make_account agent
-    as_root "$CHECKOUT/tests/package/boot" </dev/null >/tmp/boot.log 2>&1 3>&- &
-    echo $! >/tmp/boot.pid
-    wait_for is_up || fail "$(</tmp/boot.log)"
+    boot_systemd
 }
 
 teardown_file() {
-    as_root kill -KILL "$(manager)"
-    wait_for gone "$(</tmp/boot.pid)"
+    halt_systemd
 }
 
 setup() {
