@@ -12,6 +12,7 @@ struct input {
     const char *bytes;
     size_t left;
     struct arena *arena; /* lasts until the target returns */
+    char *folder;        /* from input_folder */
 };
 
 struct fuzz_target {
@@ -47,3 +48,12 @@ char *input_text(struct input *input);
 
 /* A copy of `text` with the edits that the rest of the input spells: four bytes each. */
 const char *input_damage(struct input *input, const char *text);
+
+/* One of the words, chosen by a byte. */
+#define INPUT_WORD(input, words) ((words)[input_byte(input) % COUNT_OF(words)])
+
+/* Makes an empty folder, which is removed when the target returns. */
+const char *input_folder(struct input *input);
+
+/* Makes a file in a folder. */
+void fuzz_write_file(int folder, const char *path, const void *bytes, size_t length);

@@ -1,6 +1,10 @@
 /* libFuzzer's way in. FUZZ_TARGET names the target; without it, their names are printed. */
 #include "tests/fuzz/fuzz.h"
 
+#include "lib/base/io.h"
+
+#include <fcntl.h>
+#include <ftw.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -64,6 +68,26 @@ const char *input_damage(struct input *input, const char *text)
     return arena_strdup(input->arena, copy);
 }
 
+const char *input_folder(struct input *input)
+{
+    input->folder = arena_printf(input->arena, "%s/fuzz.XXXXXX", getenv("TMPDIR") ?: "/tmp");
+    REQUIRE(mkdtemp(input->folder));
+    return input->folder;
+}
+
+void fuzz_write_file(int folder, const char *path, const void *bytes, size_t length)
+{
+    AUTO_CLOSE int fd = openat(folder, path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+
+    REQUIRE(io_write_all(fd, bytes, length) && fd >= 0);
+}
+
+static int remove_entry(const char *path, const struct stat *info, int kind, struct FTW *walk)
+{
+    (void)info, (void)kind, (void)walk;
+    return remove(path);
+}
+
 /* libconfig loses a string that it has read when a syntax error follows. */
 const char *__lsan_default_suppressions(void)
 {
@@ -89,8 +113,10 @@ int LLVMFuzzerInitialize(int *argc, char ***argv)
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length)
 {
     struct arena arena = {0};
+    struct input input = {.bytes = (const char *)bytes, .left = length, .arena = &arena};
 
-    targets->run(&(struct input){(const char *)bytes, length, &arena});
+    targets->run(&input);
+    REQUIRE(!input.folder || nftw(input.folder, remove_entry, 16, FTW_DEPTH | FTW_PHYS) == 0);
     arena_free(&arena);
     return 0;
 }

@@ -5,7 +5,9 @@
 #include "lib/daemon/policy_bundle.h"
 #include "lib/plan/transfer.h"
 #include "lib/wire/blob.h"
+#include "lib/wire/guard.h"
 #include "lib/wire/message.h"
+#include "shell/supervisor/call.h"
 
 #include <sys/socket.h>
 
@@ -104,4 +106,80 @@ FUZZ(init)
     const char *text = encode_plan(arena, &plan);
     REQUIRE(decode_plan(&plan, arena, text));
     REQUIRE_SAME(encode_plan(arena, &plan), text);
+}
+
+/* A packet between guard and supervisor gives a list that travels unchanged, however long. */
+FUZZ(lists)
+{
+    uint8_t choice = input_byte(input);
+    struct received_list list;
+    struct received_list again;
+    int ends[2];
+
+    REQUIRE(socketpair(AF_UNIX, SOCK_SEQPACKET, 0, ends) == 0);
+    AUTO_CLOSE int guard = ends[0];
+    AUTO_CLOSE int supervisor = ends[1];
+    REQUIRE(send(guard, input->bytes, input->left, 0) >= 0);
+    if (!list_receive(supervisor, &list, input->arena, MSG_DONTWAIT))
+        return;
+    REQUIRE(list.answers == -1);
+    for (size_t i = 0, more = list.texts.count * (choice / 32); i < more; i++) {
+        const char *repeated = list.texts.items[i];
+        VEC_PUSH(input->arena, &list.texts, repeated);
+    }
+    bool asks = choice & 1;
+    AUTO_CLOSE int answers = asks ? list_ask(guard, LIST_STEP, &list.texts, 0) : -1;
+    REQUIRE(asks ? answers >= 0 : list_send(guard, LIST_STEP, &list.texts, 0));
+    REQUIRE(list_receive(supervisor, &again, input->arena, MSG_DONTWAIT));
+    REQUIRE(again.type == LIST_STEP && (again.answers >= 0) == asks);
+    REQUIRE(string_list_equal(&again.texts, &list.texts));
+    io_close(&again.answers);
+}
+
+static void pass_call(struct message *message, const struct call *call, struct arena *arena)
+{
+    int ends[2];
+
+    REQUIRE(socketpair(AF_UNIX, SOCK_SEQPACKET, 0, ends) == 0);
+    REQUIRE(call_submit(ends[0], call, arena) && message_receive(ends[1], message, MSG_DONTWAIT));
+    io_close(&ends[0]);
+    io_close(&ends[1]);
+}
+
+/* A client's damaged call is refused, or reads back as itself and has its command as an argument.
+ */
+FUZZ(call)
+{
+    struct arena *arena = input->arena;
+    char *arguments[] = {"-c", "true", "name", NULL};
+    struct call call = {.release = "1", .step = "0123456789ab", .alias = "alias"};
+    struct call again;
+    struct message message;
+    struct message copy;
+    bool is_whole = !input->left;
+
+    call.invocation = (struct invocation){.arguments = arguments,
+                                          .command = arguments[1],
+                                          .has_command = true,
+                                          .sources.folder = "/"};
+    VEC_PUSH(arena, &call.invocation.sources.environment, "HOME=/");
+    VEC_PUSH(arena, &call.descriptors.list, (struct descriptor){0});
+    pass_call(&message, &call, arena);
+    /* Counted from the end, where the texts are. */
+    while (input->left >= 2) {
+        size_t back = input_byte(input) % message.length;
+        message.bytes[message.length - 1 - back] = (char)input_byte(input);
+    }
+    if (!call_read(&call, arena, &message)) {
+        REQUIRE(!is_whole);
+        return;
+    }
+    char **argument = call.invocation.arguments;
+    while (*argument && *argument != call.invocation.command)
+        argument++;
+    REQUIRE(*argument == call.invocation.command);
+    pass_call(&message, &call, arena);
+    REQUIRE(call_read(&again, arena, &message));
+    pass_call(&copy, &again, arena);
+    REQUIRE(copy.length == message.length && !memcmp(copy.bytes, message.bytes, copy.length));
 }
