@@ -26,7 +26,7 @@ WARM_ROUNDS = 2
 STEPS_FOR_EACH_TURN = 100
 SERVER_LOG = "/run/test-host/servers/log"
 # It may come after its step, and then goes to the next.
-LATE_NOTE = re.compile("sbxsh: blocked no.test.*\n")
+LATE_NOTE = re.compile("sbxsh: (blocked no.test|more connections were blocked).*\n")
 REQUEST = 'curl -fsS -H "Authorization: Bearer $KEY" https://inj.test/private/headers'
 
 # Each command with a pattern for all that it prints. N is the number of the pass over this list.

@@ -25,6 +25,8 @@ PATIENCE = 45
 SURE = re.compile(r"get(e?[ug]id|p?pid|tid|pgrp|rlimit|priority)|exit.*|brk|umask|futex|close"
                   r"|rt_sig.*|arch_prctl|set_(tid_address|robust_list)|rseq|munmap|madvise"
                   r"|restart_syscall|clock_.*|execve|wait4")
+# Nor can this, but strace cannot spare one kind of ioctl. The guard is then killed instead.
+LOST_ANSWER = re.compile("SECCOMP_IOCTL_NOTIF_SEND.*INJECTED")
 
 user, stage, how = sys.argv[1:4]
 stride = int(sys.argv[4] if len(sys.argv) > 4 else 1) * int(os.environ.get("SWEEP_STRIDE", 1))
@@ -49,14 +51,28 @@ def start(command):
     return as_user("sbxsh", "-c", command)
 
 
+def loses_answer():
+    """With several threads, strace prints a call's start and its end on separate lines."""
+    started = {}
+    for thread, text in re.findall(r"^(\d*) *(.*)", read(trace.name), re.M):
+        started[thread] = started.get(thread, "") + text if text.startswith("<...") else text
+        if LOST_ANSWER.search(started[thread]):
+            return True
+    return False
+
+
 def finish(command):
     """The status, which is None for a hang, then stdout and stderr."""
-    try:
-        said, errors = command.communicate(timeout=PATIENCE)
-    except subprocess.TimeoutExpired:
-        command.kill()
-        return None, "", ""
-    return command.returncode, said, errors
+    for _ in range(PATIENCE * 5):
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            said, errors = command.communicate(timeout=0.2)
+            return command.returncode, said, errors
+        guard = named("sbxsh-guard")
+        if guard and "TracerPid:\t0" not in read(f"/proc/{guard}/status") and loses_answer():
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(guard, signal.SIGKILL)
+    command.kill()
+    return None, "", ""
 
 
 def succeed(command):
