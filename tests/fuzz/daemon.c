@@ -10,6 +10,7 @@
 #include "policyd/account.h"
 #include "policyd/handlers/approval.h"
 #include "policyd/login_secrets.h"
+#include "policyd/scribe_link.h"
 #include "policyd/worker.h"
 
 #include <json-c/json.h>
@@ -86,6 +87,11 @@ void account_name_session(struct worker *worker, const char *id)
 {
     (void)worker;
     (void)id;
+}
+
+bool scribe_prepare(void)
+{
+    return true;
 }
 
 void approval_revoke(struct worker *worker)
