@@ -12,8 +12,8 @@ setup_file() {
 @test "nothing gets out when a system call of a first command, or of a join, fails" {
     stage plain
     sweep creator error 61
-    sweep new_spawner error 17
-    sweep guard error 67
+    sweep new_spawner error 11
+    sweep spawner error 23
 }
 
 @test "nothing gets out when the daemon or its proxy is killed in a login" {
