@@ -85,19 +85,20 @@ def launcher(options):
     return in_new_session("sbxproxy-ssh", [*options, *FORKS])
 
 
-def in_running_session(name, options):
-    hold()
-    with attached(named(name), options):
-        return finish(start(PROBE))
-
-
 def spawner(options):
-    """With the monitor."""
-    return in_running_session("sbxsh-spawner", [*options, *FORKS])
+    """With a monitor. Each is forked a command ahead, so one is used up before and one after."""
+    hold()
+    with attached(named("sbxsh-spawner"), [*options, *FORKS]):
+        finish(start("true"))
+        outcome = finish(start(PROBE))
+    finish(start("true"))
+    return outcome
 
 
 def guard(options):
-    return in_running_session("sbxsh-guard", [*options, "-f"])
+    hold()
+    with attached(named("sbxsh-guard"), [*options, "-f"]):
+        return finish(start(PROBE))
 
 
 def after_change(name, options):

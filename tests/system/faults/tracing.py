@@ -27,7 +27,7 @@ SURE = re.compile(r"get(e?[ug]id|p?pid|tid|pgrp|rlimit|priority)|exit.*|brk|umas
                   r"|restart_syscall|clock_.*|execve|wait(4|id)")
 # Nor can those by which the guard lets a caller go on, but strace cannot spare one kind of ioctl
 # or ptrace. The guard is then killed instead.
-LOST_ANSWER = re.compile("(SECCOMP_IOCTL_NOTIF_SEND|PTRACE_(DETACH|CONT|INTERRUPT)).*INJECTED")
+LOST_ANSWER = re.compile("(SECCOMP_IOCTL_NOTIF_SEND|PTRACE_(DETACH|SYSCALL|INTERRUPT)).*INJECTED")
 
 user, stage, how = sys.argv[1:4]
 stride = int(sys.argv[4] if len(sys.argv) > 4 else 1) * int(os.environ.get("SWEEP_STRIDE", 1))
