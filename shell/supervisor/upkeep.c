@@ -167,10 +167,11 @@ int upkeep_do_due(struct supervisor *supervisor)
     /* A client that is on its way in or out should not have to wait for the proof. */
     if (!session->busy && (!supervisor->joins || peers_count(&supervisor->peers, PEER_COMMAND)))
         return -1;
-    if (!clock_until(supervisor->review_at)) {
+    bool is_due = !clock_until(supervisor->review_at);
+    if (is_due)
         (session->busy ? upkeep_review : spend_idle_time)(supervisor);
+    if (is_due || !peers_count(&supervisor->peers, PEER_COMMAND))
         return_memory(supervisor);
-    }
     if (session->busy && clock_until(supervisor->settled_at))
         return clock_until(MIN(supervisor->review_at, supervisor->settled_at));
     if (session->busy)
