@@ -93,9 +93,13 @@ volume() {
     export HOME=$BATS_TEST_TMPDIR/home
     mkdir -p ~/.config
     start_shell true
+    init=$(pgrep -nx sbxsh-init)
+    kill -STOP "$init"
     mkdir ~/.config/stripe && echo SECRET | tee ~/.psql_history ~/.config/stripe/config.toml >~/.netrc
     look='cat ~/.psql_history ~/.config/stripe/config.toml ~/.netrc ~/notes'
-    refute_has "$(ask "$look")" SECRET
+    seen=$(ask "$look")
+    kill -CONT "$init"
+    refute_has "$seen" SECRET
     echo plain >~/notes
     wait_for answers "$look" plain
     refute_has "$(ask "$look")" SECRET
