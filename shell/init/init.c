@@ -474,10 +474,9 @@ static void end(struct init *init, const struct error *err)
     guard_stop(&sandbox->guard);
 }
 
-void init_run_if_due(char **argv)
+/* Not inlined: its frame is large, and every sbxsh would fault it in on its way past. */
+__attribute__((noinline)) static _Noreturn void run(char **argv)
 {
-    if (!argv[0] || strcmp(argv[0], INIT_NAME) != 0 || !argv[1] || getpid() != 1)
-        return;
     struct init init = {.isolated = !strcmp(argv[1], INIT_ISOLATED)};
     struct arena arena = {0};
     struct title title;
@@ -489,4 +488,10 @@ void init_run_if_due(char **argv)
         init_refuse(&err);
     end(&init, serve(&init, &err) ? NULL : &err);
     _exit(0);
+}
+
+void init_run_if_due(char **argv)
+{
+    if (argv[0] && !strcmp(argv[0], INIT_NAME) && argv[1] && getpid() == 1)
+        run(argv);
 }
