@@ -32,7 +32,7 @@ enum {
     BLIND_MS = 500,
     /* The host could go on making events. The kernel's queue fits in so many reads. */
     DRAIN_LIMIT = 64,
-    HOLD_MS = 1000,  /* after this a command starts without the names that await a check */
+    HOLD_MS = 5000,  /* after this a command starts without the names that await a check */
     WEIGH_MS = 1000, /* from the last process's end to the look at what it has left in memory */
 };
 
