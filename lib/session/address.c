@@ -226,6 +226,11 @@ int address_keep_from_ageing(const struct address *address)
     return fd >= 0 && flock(fd, LOCK_SH | LOCK_NB) == 0 ? io_take(&fd) : -1;
 }
 
+int address_open_socket_file(const struct address *address)
+{
+    return address->socket ? open(address->socket, O_PATH | O_NOFOLLOW | O_CLOEXEC) : -1;
+}
+
 static const char *name_aside(const struct address *address, struct arena *arena, const char *id)
 {
     return arena_printf(arena, "%s/%s.sock", address->place, id);

@@ -73,6 +73,9 @@ int address_keep_from_ageing(const struct address *address);
 /* Gives the socket a name that no command looks for. */
 void address_step_aside(struct address *address, struct arena *arena, const char *id);
 
+/* An O_PATH descriptor, whose count of links tells whether the socket has been removed. Or -1. */
+int address_open_socket_file(const struct address *address);
+
 /* For a socket that has been removed: listens at such a name. Returns the listener, or -1. */
 int address_listen_aside(struct address *address, struct arena *arena, const char *id);
 

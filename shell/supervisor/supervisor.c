@@ -325,6 +325,7 @@ void supervisor_run(struct session *session, const struct title *title, int crea
     detach(session, title, creator);
     if (session->address.socket)
         address_keep_from_ageing(&session->address);
+    supervisor.socket_file = address_open_socket_file(&session->address);
     proxy_link_adopt(&session->proxy, announce, brief, &supervisor);
     session->proxy.announce_wait = announce_wait;
     session->proxy.whose = answer_whose;

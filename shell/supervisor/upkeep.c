@@ -63,14 +63,17 @@ static void note_ports(struct supervisor *supervisor, struct arena *arena)
 static void stay_listed(struct supervisor *supervisor)
 {
     struct session *session = supervisor->session;
+    struct stat info;
 
-    if (!session->address.socket || address_is_held(&session->address))
+    if (!session->address.socket || fstat(supervisor->socket_file, &info) < 0 || info.st_nlink)
         return;
     int listener = address_listen_aside(&session->address, session->arena, session->id);
     if (listener < 0)
         return;
     io_close(&session->listener);
     session->listener = listener;
+    io_close(&supervisor->socket_file);
+    supervisor->socket_file = address_open_socket_file(&session->address);
     supervisor->retired = true;
 }
 

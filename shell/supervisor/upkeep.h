@@ -11,6 +11,7 @@
 struct supervisor {
     struct session *session;
     int reserve; /* a descriptor to give up when none is left, so that a caller gets an answer */
+    int socket_file; /* from address_open_socket_file */
     struct peers peers;
     struct tasks tasks;
     port_list noted_ports;
