@@ -40,7 +40,7 @@ bool list_send(int socket, enum guard_list type, const string_list *texts, int f
 }
 
 static int ask(int socket, enum guard_list type, const string_list *texts, struct message *more,
-               int flags)
+               int second, int flags)
 {
     struct message message;
     int ends[2];
@@ -52,18 +52,19 @@ static int ask(int socket, enum guard_list type, const string_list *texts, struc
     message_start(&message, QUESTION);
     message.fd = theirs;
     bool sent = list_send(ours, type, texts, 0) && (!more || message_send(ours, more, 0)) &&
+                (second < 0 || message_send_number(ours, type, 0, second)) &&
                 send_whole(socket, &message, flags);
     return sent ? io_take(&ours) : -1;
 }
 
 int list_ask(int socket, enum guard_list type, const string_list *texts, int flags)
 {
-    return ask(socket, type, texts, NULL, flags);
+    return ask(socket, type, texts, NULL, -1, flags);
 }
 
-int list_ask_by(int socket, struct message *request)
+int list_ask_by(int socket, struct message *request, int second)
 {
-    return ask(socket, request->type, &(string_list){0}, request, MSG_DONTWAIT);
+    return ask(socket, request->type, &(string_list){0}, request, second, MSG_DONTWAIT);
 }
 
 bool list_receive(int socket, struct received_list *list, struct arena *arena, int flags)

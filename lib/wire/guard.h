@@ -33,7 +33,7 @@ enum guard_list {
     LIST_RULING,
     /* These two come by list_ask_by, with a file. A message with an errno or 0 answers. */
     LIST_GROUP, /* the group's id */
-    LIST_ACL,   /* whether it is ACL_FOR_NEW_FILES, its size, and its bytes */
+    LIST_ACL,   /* whether it is ACL_FOR_NEW_FILES, its size, and its bytes; second, its source */
 
     /* To the guard. */
     LIST_RULES, /* as from program_rules */
@@ -104,6 +104,9 @@ bool list_receive(int socket, struct received_list *list, struct arena *arena, i
 /* Returns the socket on which the answers come, or -1. */
 int list_ask(int socket, enum guard_list type, const string_list *texts, int flags);
 
-/* The same with no texts. The receiver finds `request`, which has the type, on that socket. */
+/*
+ * The same with no texts. The receiver finds `request`, which has the type, on that socket, and
+ * then a message with the descriptor `second`, unless that is -1.
+ */
 struct message;
-int list_ask_by(int socket, struct message *request);
+int list_ask_by(int socket, struct message *request, int second);

@@ -23,7 +23,8 @@
 #define PATH_FLAGS (AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH)
 
 enum {
-    SUPERVISOR_WAIT_MS = 10 * 1000
+    SUPERVISOR_WAIT_MS = 10 * 1000,
+    SEARCHED_DESCRIPTORS = 64,
 };
 
 static long change_attributes(struct file_call *call, call_action *action)
@@ -73,14 +74,11 @@ long answer_chmod(struct file_call *call)
     return change_attributes(call, set_mode);
 }
 
-/*
- * See shell/supervisor/foreign_ids.h. The wait has an end, as the supervisor may itself be waiting
- * for the guard to take new rules.
- */
-static long ask_supervisor(const struct file_call *call, struct message *message)
+/* See shell/supervisor/foreign_ids.h. The wait has an end, as it holds up other changes. */
+static long ask_supervisor(const struct file_call *call, struct message *message, int original)
 {
     message->fd = call->target.place.file;
-    AUTO_CLOSE int answers = list_ask_by(steps_socket(call->files->steps), message);
+    AUTO_CLOSE int answers = list_ask_by(steps_socket(call->files->steps), message, original);
 
     if (answers < 0 || poll(&(struct pollfd){answers, POLLIN, 0}, 1, SUPERVISOR_WAIT_MS) <= 0 ||
         !message_receive(answers, message, MSG_DONTWAIT))
@@ -111,7 +109,7 @@ static long set_owner(const struct file_call *call)
         return -EPERM;
     message_start(&request, LIST_GROUP);
     message_put_number(&request, group);
-    return ask_supervisor(call, &request);
+    return ask_supervisor(call, &request, -1);
 }
 
 long answer_chown(struct file_call *call)
@@ -190,6 +188,27 @@ struct attribute {
     void *value; /* NULL to remove it */
 };
 
+/*
+ * Returns another file that has this very ACL and that the caller has open, or -1. cp, mv and
+ * `sed -i` still hold the original when they give its ACL to the copy.
+ */
+static int find_original(const struct file_call *call, const struct attribute *acl, size_t size)
+{
+    const struct stat *target = &call->target.place.info;
+    char value[MESSAGE_LIMIT];
+    struct stat info;
+
+    for (int fd = SEARCHED_DESCRIPTORS; fd-- > 0;) {
+        AUTO_CLOSE int file = caller_borrow(call->trap->caller, fd);
+        if (file >= 0 && fstat(file, &info) == 0 &&
+            (info.st_ino != target->st_ino || info.st_dev != target->st_dev) &&
+            fgetxattr(file, acl->name, value, sizeof(value)) == (ssize_t)size &&
+            !memcmp(value, acl->value, size))
+            return io_take(&file);
+    }
+    return -1;
+}
+
 /* These have no form that takes an O_PATH descriptor. */
 static long set_attribute(const struct file_call *call)
 {
@@ -212,7 +231,10 @@ static long set_attribute(const struct file_call *call)
     message_put_number(&request, is_for_new);
     message_put_number(&request, (uint32_t)size);
     message_put_bytes(&request, attribute->value, size);
-    return request.broken ? -E2BIG : ask_supervisor(call, &request);
+    if (request.broken)
+        return -E2BIG;
+    AUTO_CLOSE int original = find_original(call, attribute, size);
+    return ask_supervisor(call, &request, original);
 }
 
 static int read_name(struct file_call *call, struct attribute *attribute)

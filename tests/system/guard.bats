@@ -185,15 +185,63 @@ the_guard() {
         "$(cd "$OUTSIDE/shared" && python3 -B "$CASES" show_acls {a,b}{,/file})"
 }
 
+@test "a file that is edited or copied keeps the users of its ACL, whoever its folder's names" {
+    local work='sed -i s/text/more/ file && cp -p file copy && cp -p file shared'
+    for folder in "$OUTSIDE" "$REPO"; do
+        cd "$folder"
+        mkdir shared
+        echo text >file
+        python3 -B "$CASES" give_acl shared default 4000:4
+        python3 -B "$CASES" give_acl file access 4001:6
+    done
+    (cd "$OUTSIDE" && bash -c "$work")
+    S "$work"
+    assert_equal "$(python3 -B "$CASES" show_acls file copy shared/file)" \
+        "$(cd "$OUTSIDE" && python3 -B "$CASES" show_acls file copy shared/file)"
+}
+
+@test "a user that an ACL names already gets new rights, and no second entry" {
+    touch file wanted
+    python3 -B "$CASES" give_acl file access 4000:4 4001:4
+    python3 -B "$CASES" give_acl wanted access 4000:4 4001:6
+    # What `setfacl -m u:4001:rw` writes after reading two unknown ids.
+    S 'python3 -B "$0" give_acl file access 4001:6 -1:4 -1:4' "$CASES"
+    assert_equal "$(python3 -B "$CASES" show_acls file | cut -d ' ' -f 2-)" \
+        "$(python3 -B "$CASES" show_acls wanted | cut -d ' ' -f 2-)"
+}
+
 @test "a copy fails where its ACL would name the wrong user, or let in one that was kept out" {
-    mkdir shared
-    touch open closed
+    mkdir shared open closed private
     python3 -B "$CASES" give_acl shared default 4000:7 4001:7
     python3 -B "$CASES" give_acl open access 4001:4
-    python3 -B "$CASES" give_acl closed access 4001:0
-    S 'cp -p open copy'
-    not S 'cp -p closed other'
-    not S 'cp -p open shared'
+    python3 -B "$CASES" give_acl closed access 4001:1
+    python3 -B "$CASES" give_acl private access 4001:0
+    chmod o= private
+    S 'cp -a open copy'
+    not S 'cp -a closed other'
+    not S 'cp -a private third'
+    not S 'cp -a open shared'
+}
+
+@test "an ACL whose first entry is not the owner's is refused, as the guard judges that one" {
+    as_plain misplaced_acl
+    assert_output "ok EINVAL 0o774"
+}
+
+@test "a change that has failed for a stalled supervisor is not made later" {
+    touch early late
+    background S 'python3 -B "$0" acl_on_cue' "$CASES" >"$OUTSIDE/log"
+    wait_for grep -q ok "$OUTSIDE/log"
+    supervisor=$(pgrep -nx sbxsh-session)
+    at_teardown kill -CONT "$supervisor"
+    kill -STOP "$supervisor"
+    touch go
+    wait_for grep -q EIO "$OUTSIDE/log"
+    kill -CONT "$supervisor"
+    rm go
+    wait "$PID"
+    assert_file "$OUTSIDE/log" $'ok\nEIO\nok'
+    assert_equal "$(python3 -B "$CASES" show_acls early late | cut -d ' ' -f 1)" early
 }
 
 @test "a change to another user or group fails with EPERM" {

@@ -252,12 +252,31 @@ def other_ids():
           outcome(os.setresuid, user, -1, user), outcome(os.setgid, group))
 
 
+def pack_acl(entries):
+    return struct.pack("<I", 2) + b"".join(struct.pack("<HHi", *entry) for entry in entries)
+
+
 def give_acl(path, kind, *users):
     """Each user is ID:RIGHTS. The group 4242 gets all, and everyone else may read."""
     named = [(2, int(rights), int(user)) for user, rights in (each.split(":") for each in users)]
     entries = [(1, 7, -1), *named, (4, 5, -1), (8, 7, 4242), (16, 7, -1), (32, 4, -1)]
-    acl = struct.pack("<I", 2) + b"".join(struct.pack("<HHi", *entry) for entry in entries)
-    print(outcome(os.setxattr, path, f"system.posix_acl_{kind}", acl))
+    print(outcome(os.setxattr, path, f"system.posix_acl_{kind}", pack_acl(entries)))
+
+
+def misplaced_acl():
+    os.mkdir("folder")
+    entries = [(1, 7, -1), (2, 7, 4000), (4, 5, -1), (16, 7, -1), (32, 4, -1)]
+    misplaced = [(8, 7, -1), (1, 0, -1), *entries[1:]]
+    print(*(outcome(os.setxattr, "folder", "system.posix_acl_access", pack_acl(each))
+            for each in (entries, misplaced)), oct(os.stat("folder").st_mode & 0o777))
+
+
+def acl_on_cue():
+    for path, cue in ("early", False), ("late", True), ("early", False):
+        while os.path.exists("go") != cue:
+            time.sleep(0.02)
+        give_acl(path, "access", "4000:4")
+        sys.stdout.flush()
 
 
 def show_acls(*paths):
