@@ -262,6 +262,34 @@ static bool make_draft(const struct home_copies *copies, const struct home_copy 
            futimens(draft, (struct timespec[]){copy->info.st_atim, copy->info.st_mtim}) == 0;
 }
 
+static void remove_unchanged(const struct home_copies *copies, const struct copied *entry)
+{
+    AUTO_CLOSE int parent = open_parent(copies, entry->name);
+    const char *name = last_name(entry->name);
+    struct stat info;
+
+    /* A folder stays: it may be a mount point in another session, which would lose its mount. */
+    if (fstatat(parent, name, &info, AT_SYMLINK_NOFOLLOW) == 0 && !is_own(entry, &info))
+        unlinkat(parent, name, 0);
+}
+
+/* For a folder whose original has become a file. It stays if the account has put anything in it. */
+static bool remove_folder(const struct home_copies *copies, const char *name)
+{
+    for (size_t i = copies->list.count; i--;) {
+        const struct copied *entry = copies->list.items[i];
+        if (!path_within(path_join(copies->arena, "/", entry->name),
+                         path_join(copies->arena, "/", name)))
+            continue;
+        AUTO_CLOSE int parent = open_parent(copies, entry->name);
+        remove_unchanged(copies, entry);
+        if (unlinkat(parent, last_name(entry->name), AT_REMOVEDIR) == 0 &&
+            !strcmp(entry->name, name))
+            return true;
+    }
+    return false;
+}
+
 /* Fails with errno. */
 static bool place(struct home_copies *copies, const struct home_copy *copy, struct copied *entry)
 {
@@ -272,6 +300,8 @@ static bool place(struct home_copies *copies, const struct home_copy *copy, stru
     if (parent < 0)
         return false;
     bool is_there = fstatat(parent, name, &info, AT_SYMLINK_NOFOLLOW) == 0;
+    if (is_there && S_ISDIR(info.st_mode) && entry->copy == S_IFDIR && !S_ISDIR(copy->info.st_mode))
+        is_there = !remove_folder(copies, copy->name);
     if (is_there && (S_ISDIR(info.st_mode) || is_own(entry, &info)))
         return true;
     if (S_ISDIR(copy->info.st_mode)) {
@@ -308,15 +338,10 @@ void home_copies_put(struct home_copies *copies, const struct home_copy *copy)
     }
 }
 
-static void remove_unchanged(const struct home_copies *copies, const struct copied *entry)
+void home_copies_note_mount(struct home_copies *copies, const char *name)
 {
-    AUTO_CLOSE int parent = open_parent(copies, entry->name);
-    const char *name = last_name(entry->name);
-    struct stat info;
-
-    /* A folder stays: it may be a mount point in another session, which would lose its mount. */
-    if (fstatat(parent, name, &info, AT_SYMLINK_NOFOLLOW) == 0 && !is_own(entry, &info))
-        unlinkat(parent, name, 0);
+    if (!strchr(name, '\n'))
+        entry_for(copies, name)->wanted = true;
 }
 
 static const char *write_record(const struct home_copies *copies)

@@ -41,6 +41,9 @@ bool home_copies_has_own(const struct home_copies *copies, const char *name);
 /* A folder comes before what is in it. */
 void home_copies_put(struct home_copies *copies, const struct home_copy *copy);
 
+/* For a file that is mounted instead, so that its mount point goes when the original does. */
+void home_copies_note_mount(struct home_copies *copies, const char *name);
+
 /* Removes the unchanged copies that were not put. Returns a name that failed, with errno; or NULL.
  */
 const char *home_copies_finish(struct home_copies *copies);

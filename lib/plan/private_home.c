@@ -231,6 +231,7 @@ static void visit(struct walk *walk, const char *path)
         mount_real(walk, STEP_LAYER, path, LARGE_REASON);
     } else if (S_ISREG(mode) && !copy.text &&
                (copy.info.st_size > FILE_SIZE_LIMIT || walk->count >= COPY_LIMIT)) {
+        home_copies_note_mount(&walk->copies, name);
         if (!home_copies_has_own(&walk->copies, name))
             mount_real(walk, STEP_READ, path, LARGE_REASON);
     } else if (S_ISDIR(mode) || S_ISLNK(mode) || S_ISREG(mode)) {

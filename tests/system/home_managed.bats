@@ -46,6 +46,13 @@ setup() {
     assert_equal "$(H cat notes | xargs)" "third own"
 }
 
+@test "what an admin removes or replaces leaves nothing behind in the private home" {
+    as_account agent sh -c 'mkdir -p data/inner && touch data/inner/file && truncate -s 5M notes'
+    H 'test -e data/inner/file -a -s notes'
+    as_account agent sh -c 'rm -r data notes && echo text >data'
+    assert_equal "$(H 'cat data; test -e notes || echo gone' | xargs)" "text gone"
+}
+
 @test "a start-up file with a secret is never empty while an admin saves it" {
     at_teardown as_root rm -f /home/agent/.zshenv
     account_file agent .zshenv <<<$'A=kept\nMY_TOKEN=SECRET0123456789'
