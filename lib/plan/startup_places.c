@@ -39,15 +39,16 @@ static const struct place home_places[] = {
     {".kshrc", FORMAT_SHELL},           {".mkshrc", FORMAT_SHELL},
     {".cshrc", FORMAT_SHELL},           {".tcshrc", FORMAT_SHELL},
     {".login", FORMAT_SHELL},           {".xprofile", FORMAT_SHELL},
-    {".xsessionrc", FORMAT_SHELL},
+    {".xsessionrc", FORMAT_SHELL},      {".xinitrc", FORMAT_SHELL},
+    {".envrc", FORMAT_SHELL},           {".tmux.conf", FORMAT_SHELL},
+    {".Renviron", FORMAT_LINES},
 };
 
 /* Below a home, or where XDG_CONFIG_HOME has moved them. */
 static const struct place config_places[] = {
-    {".config/environment.d", FORMAT_LINES},
-    {".config/fish/conf.d", FORMAT_FISH},
-    {".config/fish/config.fish", FORMAT_FISH},
-    {".config/fish/fish_variables", FORMAT_FISH},
+    {".config/environment.d", FORMAT_LINES},   {".config/plasma-workspace/env", FORMAT_SHELL},
+    {".config/tmux/tmux.conf", FORMAT_SHELL},  {".config/fish/conf.d", FORMAT_FISH},
+    {".config/fish/config.fish", FORMAT_FISH}, {".config/fish/fish_variables", FORMAT_FISH},
 };
 
 /* Where a variable says, be it the caller's or one that a file above sets. */

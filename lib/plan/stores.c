@@ -81,6 +81,9 @@ static const struct store stores[] = {
     {"snap/keepassxc", "", PASSWORDS},
     {".env", "", PASSWORDS, ALWAYS | STORE_FILE}, /* as a folder, a Python environment */
     {".env.*", "", PASSWORDS, STORE_FILE},
+    /* Start-up files in languages that lib/startup cannot clean. */
+    {".xonshrc", "", PASSWORDS},
+    {".config/nushell/env.nu", "", PASSWORDS},
     {".secrets", "", PASSWORDS, STORE_SOURCED},
     {".vault_pass*", "", PASSWORDS}, /* Ansible's */
     {NULL, "*_PASSWORD_FILE *_SECRET_FILE *_TOKEN_FILE *_TOKEN_PATH *_API_KEY_FILE", PASSWORDS},
@@ -247,6 +250,7 @@ static const struct store stores[] = {
     {".m2/settings-security.xml", "", LOGIN, ALWAYS},
     {".m2/settings-security4.xml", "", LOGIN},
     {".sbt/.credentials", "", LOGIN},
+    {".sbt/1.0/credentials.sbt", "", LOGIN},
     {".sbt/1.0/sonatype.sbt", "", LOGIN},
     {".sbt/sonatype_credentials", "", LOGIN},
     {".ivy2/.credentials", "", LOGIN},

@@ -28,6 +28,7 @@ static bool exports(const struct statement *statement)
 {
     return (statement->roles & ROLE_EXPORTS) ||
            statement_has(statement, statement->name, "setenv") ||
+           statement_has(statement, statement->name, "set-environment") ||
            ((statement->roles & (ROLE_DECLARES | ROLE_SETS)) && has_option(statement, 'x'));
 }
 
@@ -205,6 +206,7 @@ static void take_setters(const struct statement *statement)
     if (statement_has(statement, name, "SETUVAR"))
         take_universal(statement);
     else if (statement_has(statement, name, "setenv") ||
+             statement_has(statement, name, "set-environment") ||
              (statement_has(statement, name, "set") && cleaning->lexing.fish))
         take_set(statement, name + 1);
     else if (statement_has(statement, name, "set") && statement->context == CONTEXT_CODE &&

@@ -3,7 +3,7 @@
 #include <string.h>
 
 enum {
-    NAME_MOST = 8
+    NAME_MOST = 16
 };
 
 /* The commonest come first. */
@@ -60,6 +60,7 @@ static const struct {
     {"xargs", ROLE_FILTERS},
     {"set", ROLE_SETS},
     {"setenv", ROLE_SETS},
+    {"set-environment", ROLE_SETS},
     {"SETUVAR", ROLE_SETS},
     {"printf", ROLE_SETS},
     {"read", ROLE_SETS},

@@ -58,13 +58,17 @@ assert_unreadable() {
     put ~/.zshenv 'export ZDOTDIR=$HOME/zsh'
     put ~/.token "$SECRET"
     files=(~/.{bash_profile,bash_aliases,bashrc.bak,bashrc.d/a,extra,zshrc,pam_environment}
+        ~/.{xinitrc,envrc,Renviron,config/plasma-workspace/env/a.sh}
         ~/parts/a.sh ~/zsh/.zprofile ~/.config/environment.d/a.conf "$BASH_ENV")
     for file in "${files[@]}"; do
         put "$file" "$line" KEPT=yes
     done
     put ~/.config/fish/conf.d/a.fish "set -gx MY_TOKEN $SECRET"
+    put ~/.tmux.conf "bind '\"' split-window" "set-environment -g TMUX_TOKEN other0123456789" "set -g mouse on"
+    put ~/.xonshrc "\$MY_TOKEN = '$SECRET'"
     put_system /etc/profile.d/keys.sh "$line"
-    assert_unreadable "${files[@]}" ~/.token ~/.config/fish /etc/profile.d/keys.sh
+    assert_unreadable "${files[@]}" ~/.{token,xonshrc} ~/.config/fish /etc/profile.d/keys.sh
+    assert_equal "$(S 'grep -c -e mouse -e other ~/.tmux.conf')" 1
     assert_equal "$(S 'cat "$@" | grep -c KEPT=yes' - "${files[@]}")" "${#files[@]}"
     assert_equal "$(L '. ~/.bashrc; echo "${MY_TOKEN-unset} ${OTHER_TOKEN-unset} $KEPT"')" "unset unset yes"
 }
