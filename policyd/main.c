@@ -17,8 +17,6 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
-#include <syslog.h>
-#include <time.h>
 #include <unistd.h>
 
 static const char usage[] = "usage: sbxpolicyd [--foreground]\n"
@@ -97,9 +95,7 @@ static int run_scribe(void)
 {
     struct error err;
 
-    /* Before it can open nothing more. */
-    tzset();
-    openlog("sbxpolicyd", LOG_PID | LOG_NDELAY, LOG_AUTHPRIV);
+    scribe_open();
     return parser_leave_root(&err) && prctl(PR_SET_NAME, SCRIBE_NAME) == 0 &&
                    parser_confine_as_scribe(&err)
                ? scribe_serve()

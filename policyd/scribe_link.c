@@ -1,6 +1,7 @@
 #include "policyd/scribe_link.h"
 
 #include "lib/base/io.h"
+#include "lib/base/log.h"
 #include "lib/daemon/audit/open.h"
 #include "lib/wire/blob.h"
 #include "policyd/helper.h"
@@ -8,7 +9,6 @@
 
 #include <errno.h>
 #include <string.h>
-#include <syslog.h>
 #include <unistd.h>
 
 /* It belongs to the process, and a fork must start its own. */
@@ -75,7 +75,7 @@ static bool lose(const struct audit *audit, const string_list *batch, int cause,
     audit_close(&fds);
     error_format(err, ERROR_FAULT, "sbxpolicyd has lost %zu records%s, as its scribe failed: %s",
                  count, known ? "" : " with no mark", strerror(cause));
-    syslog(LOG_ERR, "%s", err->text);
+    log_line("%s", err->text);
     return false;
 }
 

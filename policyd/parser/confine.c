@@ -39,6 +39,7 @@ static const int allowed[] = {
 static const int allowed_to_scribe[] = {
     SCMP_SYS(pwrite64), SCMP_SYS(ftruncate),     SCMP_SYS(fstatfs), SCMP_SYS(uname),
     SCMP_SYS(getpid),   SCMP_SYS(clock_gettime), SCMP_SYS(connect), SCMP_SYS(sendto),
+    SCMP_SYS(poll),     SCMP_SYS(ppoll),
 };
 
 /* Returns 0, or an errno negated. */
@@ -56,7 +57,7 @@ static int load(scmp_filter_ctx filter, bool is_scribe)
     if (!result && is_scribe)
         result = seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(socket), 2,
                                   SCMP_A0(SCMP_CMP_EQ, AF_UNIX),
-                                  SCMP_A1(SCMP_CMP_EQ, SOCK_DGRAM | SOCK_CLOEXEC));
+                                  SCMP_A1(SCMP_CMP_EQ, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK));
     return result ?: seccomp_load(filter);
 }
 

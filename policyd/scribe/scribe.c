@@ -1,10 +1,12 @@
 #include "policyd/scribe/scribe.h"
 
 #include "lib/base/io.h"
+#include "lib/daemon/audit/syslog.h"
 #include "lib/daemon/audit/write.h"
 #include "lib/wire/blob.h"
 
 #include <stdlib.h>
+#include <time.h>
 #include <unistd.h>
 
 static struct audit_fds ask_for_files(const struct audit *audit)
@@ -49,6 +51,12 @@ static bool write_batch(struct message *message, struct arena *arena, struct err
     audit.secrets = (string_list){texts.items, secrets, 0};
     return audit_write_by(ask_for_files, &audit, source,
                           &(string_list){texts.items + secrets, texts.count - secrets, 0}, err);
+}
+
+void scribe_open(void)
+{
+    tzset();
+    audit_syslog_open();
 }
 
 int scribe_serve(void)

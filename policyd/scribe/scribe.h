@@ -2,7 +2,8 @@
  * Root does not work on the texts of records. A process of the daemon that has records starts its
  * own program anew as SCRIBE_NAME, which gives up root's rights as the parser does, and lasts as
  * long as that process. The scribe takes secrets out, keeps the budgets, links the chain and tells
- * syslog. Root only opens the files for it, for each write. Nothing in this folder runs as root.
+ * syslog. Root only opens the files for it, for each write. Nothing here but scribe_open runs as
+ * root.
  */
 #pragma once
 
@@ -21,6 +22,9 @@ enum scribe_message {
     SCRIBE_FILE, /* number: an errno; perhaps the file */
     SCRIBE_DONE, /* from the scribe; text: why the batch failed, or "" */
 };
+
+/* Opens the time zone and syslog, while it still may. */
+void scribe_open(void);
 
 /* Returns an exit status. */
 int scribe_serve(void);

@@ -81,7 +81,7 @@ log.settimeout(20)
 subprocess.run([\"mount\", \"-t\", \"tmpfs\", \"-o\", \"mode=755\", \"none\", \"/run/sbxsh\"], check=True)
 daemon = subprocess.Popen([\"sbxpolicyd\", \"--foreground\"], stderr=subprocess.DEVNULL)
 try:
-    print(log.recv(9000).decode())
+    print(next(line for line in iter(lambda: log.recv(9000), None) if b\"dropped\" not in line).decode())
     subprocess.run([\"su\", \"agent\", \"-c\", \": \" + \"x\" * 2000], capture_output=True)
     for _ in range(3):
         print(next(line for line in iter(lambda: log.recv(9000), None) if b\"sbxpolicyd[\" in line and b\"argv\" not in line).decode())

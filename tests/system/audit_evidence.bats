@@ -32,13 +32,16 @@ has_event() {
 collect_syslog() {
     background python3 -c '
 import os, socket, sys
+with open(sys.argv[2], "w") as file:
+    print(os.getpid(), file=file)
 log = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
 log.bind(sys.argv[1])
 while True:
     line = log.recv(9000)
     if b"{" in line:
-        os.write(1, line[line.index(b"{"):] + b"\n")' "$OUTSIDE/socket" >"$OUTSIDE/syslog"
+        os.write(1, line[line.index(b"{"):] + b"\n")' "$OUTSIDE"/{socket,collector} >"$OUTSIDE/syslog"
     wait_for test -S "$OUTSIDE/socket"
+    collector=$(<"$OUTSIDE/collector")
     daemon_stop
     as_root unshare --mount sh -c 'mount -t tmpfs none /mnt && cp -a /dev/null /mnt && ln -s "$1" /mnt/log &&
         mount --move /mnt /dev && exec sbxpolicyd' sh "$OUTSIDE/socket" 3>&-
@@ -98,6 +101,29 @@ while True:
         wait_for grep -q "\"text\":\": $text\"" "$OUTSIDE/syslog"
     done
     (($(wc -l <"$OUTSIDE/syslog") < 2500))
+}
+
+@test "a syslog that takes nothing stops no command, and gets a mark for all that it has missed" {
+    collect_syslog
+    A -c ': before'
+    wait_for grep -q '"text":": before"' "$OUTSIDE/syslog"
+    at_teardown kill -CONT "$collector"
+    kill -STOP "$collector"
+    # More than a socket holds.
+    A -c 'for n in {1..700}; do /bin/true $n; done'
+    B -c ': meanwhile'
+    has_event command '.text == ": meanwhile"'
+    assert_equal "$(events exec 'select(.argv[0] == "/bin/true").seq' | wc -l)" 700
+    assert_equal "$(events dropped .)" ""
+
+    kill -CONT "$collector"
+    last_gets_through() { A -c ': after' && grep -q '"text":": after"' "$OUTSIDE/syslog"; }
+    wait_for last_gets_through
+    # Each record up to that one has come, or is counted.
+    run jq -sc '.[map(.text) | index(": before"):] | .[:(map(.text) | index(": after")) + 1] |
+        [.[-1].seq - .[0].seq + 1, (map(if .seq then 1 else .count end) | add), any(.event == "dropped")]' "$OUTSIDE/syslog"
+    [[ $output =~ ^\[([0-9]+),([0-9]+),true\]$ ]] || fail "$output"
+    assert_equal "${BASH_REMATCH[2]}" "${BASH_REMATCH[1]}"
 }
 
 @test "a file goes only when it is old, however many newer ones there are" {
@@ -195,6 +221,7 @@ scribes() {
     collect_syslog
     A -c ': original'
     end_sessions
+    wait_for grep -q '"text":": original"' "$OUTSIDE/syslog"
     witness=$(jq -r 'select(.text == ": original") | "\(.seq):\(.hash)"' "$OUTSIDE/syslog" | tail -n 1)
     as_root sbxctl log --verify "$witness"
     as_root python3 -c '

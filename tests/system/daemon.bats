@@ -230,7 +230,8 @@ END
     assert_has "$(caller "$TEST_USER" say 5,1)" "not enrolled"
     assert_has "$(caller "$TEST_USER" say 9,1)" "not enrolled"
     assert_has "$(caller agent say 3,1)" "only root"
-    assert_has "$(caller agent say 12,1,0,1)" "only root"
+    assert_has "$(caller agent say 23,1,0)" "only root"
+    assert_has "$(caller agent say 24,1,0,1)" "only root"
     run sbxctl reload
     assert_status 1
 }

@@ -5,7 +5,6 @@
 #include "lib/daemon/places.h"
 
 #include <string.h>
-#include <syslog.h>
 
 enum {
     ID_LIMIT = 32
@@ -17,7 +16,6 @@ bool audit_prepare(struct error *err)
     AUTO_CLOSE int head = -1;
     AUTO_CLOSE int logs = -1;
 
-    openlog("sbxpolicyd", LOG_PID, LOG_AUTHPRIV);
     return folder_make(&budgets, RUN_FOLDER, FOLDER_PUBLIC, err) &&
            folder_make(&head, STATE_FOLDER, FOLDER_PUBLIC, err) &&
            folder_make(&logs, AUDIT_FOLDER, FOLDER_GROUP, err);

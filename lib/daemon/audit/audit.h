@@ -50,7 +50,7 @@ struct record {
     string_list fields;
 };
 
-/* For root. Makes the folders of the log and its state, and opens syslog. */
+/* For root. Makes the folders of the log and its state. */
 bool audit_prepare(struct error *err);
 
 /* A copy of an id that a caller has sent, or NULL if it is not well-formed. */

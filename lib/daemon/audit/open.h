@@ -21,6 +21,9 @@ struct audit_head {
     int64_t lost; /* records that could not be written, and have no mark yet */
     int64_t lost_since;
     int64_t lost_cause; /* an errno */
+    int64_t unsent;     /* records that syslog did not take, and that have no mark there yet */
+    int64_t unsent_since;
+    int64_t patient_at; /* by clock_now: when the time spent on syslog is forgiven */
     char hash[SHA256_DIGEST_STRING_LENGTH];
 };
 

@@ -3,5 +3,16 @@
 
 #include "lib/daemon/audit/file.h"
 
-/* Adds the `hash` of the record's line. One that is only for syslog names the chain's `head`. */
-void audit_syslog_send(const struct audit_line *line, const struct audit_head *head);
+/* Connects now, for a process that is about to give up its rights. Sending connects too. */
+bool audit_syslog_open(void);
+
+/*
+ * Under the log's lock. Adds to each record the `hash` of its line; one that is only for syslog
+ * names the chain's `head`. What syslog does not take in time is counted in `head`, and marked once
+ * it takes messages again.
+ */
+void audit_syslog_send(const struct audit_lines *lines, struct audit_head *head,
+                       const char *machine);
+
+/* Sends a fault as plain text, if there is room for it now. */
+void audit_syslog_complain(const char *text);

@@ -8,7 +8,6 @@
 #include <json-c/json.h>
 #include <string.h>
 #include <sys/utsname.h>
-#include <syslog.h>
 
 enum {
     WRITE_LIMIT = 256 /* records under one hold of the lock */
@@ -101,19 +100,18 @@ static bool write_entries(struct entry *entries, size_t count, struct audit_fds 
         good = error_set(err, "cannot write %s: %m",
                          audit_file_path(&writing.arena, audit->folder, 0));
         if (!audit->folder && !first)
-            syslog(LOG_ERR, "%s", err->text);
+            audit_syslog_complain(err->text);
         if (first)
             writing.lines.items[0].withheld = true;
     }
-    if (!audit->folder)
+    if (!audit->folder) {
         choose_for_syslog(&writing, first, end);
+        audit_syslog_send(&writing.lines, &writing.file.head, writing.system.nodename);
+    }
     budget_save(&writing.budget);
     audit_file_close(&writing.file);
-    VEC_EACH (line, &writing.lines) {
-        if (!audit->folder && !line->withheld)
-            audit_syslog_send(line, &writing.file.head);
+    VEC_EACH (line, &writing.lines)
         json_object_put(line->json);
-    }
     arena_free(&writing.arena);
     return good;
 }

@@ -21,7 +21,8 @@ log.settimeout(20)
 def show_until(event):
     while True:
         line = log.recv(9000).decode()
-        if "sbxpolicyd[" not in line:
+        # Earlier daemons of this host had no syslog.
+        if "sbxpolicyd[" not in line or "syslog did not take" in line:
             continue
         record = json.loads(line[line.index("{"):])
         priority = int(line[1:line.index(">")]) % 8
