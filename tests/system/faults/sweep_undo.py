@@ -39,7 +39,7 @@ def differences(wanted):
 def undo_words():
     """By id, so that a second run does not take the first one back."""
     steps = succeed(as_user("sbxctl", "history", "--json"))
-    return ["sbxctl", "undo", steps.split('"id":')[-1].split('"')[1]] if '"id"' in steps else None
+    return ["sbxctl", "undo", steps.split('"id":')[-1].split('"')[1]]
 
 
 def keeping(options):
@@ -48,8 +48,8 @@ def keeping(options):
     with attached(named("sbxsh-guard"), [*options, "-f"]):
         outcome = finish(start(CHANGE))
     end_sessions()
-    words = undo_words()
-    return outcome, finish(as_user(*words)) if words else (0, "", "")
+    # By time, as a change whose process could not be looked up is in no known step.
+    return outcome, finish(as_user("sbxctl", "undo", "--since", "1h"))
 
 
 def undoing(options):
@@ -82,7 +82,8 @@ def attempt(options):
     end_sessions()
     faults = differences(before)
     # A command is never stopped for the history's sake, but is told what was not kept.
-    if stage == "keeping" and ("cannot be undone" in outcome[2] or last[0] == 1 and last[2]):
+    if stage == "keeping" and ("cannot be undone" in outcome[2] or "left " in last[2]
+                               or "could not be recorded" in last[2]):
         faults = []
     if faults:
         faults.append(f"the last undo gives {last}")
