@@ -62,12 +62,26 @@ def loses_answer():
     return False
 
 
+def resume(pid):
+    with contextlib.suppress(ProcessLookupError):
+        os.kill(pid, signal.SIGCONT)
+
+
+def resume_stopped():
+    """A stop of attached_at_birth takes effect when its process next runs, which may be late."""
+    for pids in gauges.processes().values():
+        for pid in pids:
+            if "State:\tT" in read(f"/proc/{pid}/status"):
+                resume(pid)
+
+
 def finish(command):
     """The status, which is None for a hang, then stdout and stderr."""
     for _ in range(PATIENCE * 5):
         with contextlib.suppress(subprocess.TimeoutExpired):
             said, errors = command.communicate(timeout=0.2)
             return command.returncode, said, errors
+        resume_stopped()
         guard = named("sbxsh-guard")
         if guard and "TracerPid:\t0" not in read(f"/proc/{guard}/status") and loses_answer():
             with contextlib.suppress(ProcessLookupError):
@@ -107,8 +121,8 @@ def named(pattern):
 
 
 def end_sessions():
-    subprocess.run(["sbxctl", "kill", "--user", user], stdout=subprocess.DEVNULL)
-    wait_for(lambda: not named("sbxsh.*|sbxproxy.*"))
+    finish(spawn("sbxctl", "kill", "--user", user))
+    wait_for(lambda: resume_stopped() or not named("sbxsh.*|sbxproxy.*"))
 
 
 def strace(options):
@@ -142,11 +156,6 @@ def has_taken_name(pid, name):
     return read(f"/proc/{pid}/comm") == f"{name}\n" and not is_init
 
 
-def resume(pid):
-    with contextlib.suppress(ProcessLookupError):
-        os.kill(pid, signal.SIGCONT)
-
-
 @contextlib.contextmanager
 def attached_at_birth(ancestor, begin, name, options):
     """Calls `begin`, and traces only that descendant, from the moment at which it takes its name.
@@ -170,9 +179,8 @@ def attached_at_birth(ancestor, begin, name, options):
         limit.cancel()
         dismiss(finder)
     with attached(pid, options):
-        for each in (pids for its, pids in gauges.processes().items() if its != "strace"):
-            for stopped in each:
-                resume(stopped)
+        resume(pid)
+        resume_stopped()
         yield
 
 
@@ -203,7 +211,7 @@ def sweep(attempt):
         injection = f"inject={name}:{effect}:when={number}"
         outcome, faults = attempt(["-y", "-e", f"trace={name}", "-e", injection])
         stopped += outcome[0] != 0
-        struck += bool(re.search("INJECTED|killed by SIGKILL", read(trace.name)))
+        struck += bool(re.search(r"INJECTED|killed by SIGKILL|= \?", read(trace.name)))
         if faults:
             failed += 1
             print(f"{name} {number}: {'; '.join(faults)}", outcome[2], sep="\n")
