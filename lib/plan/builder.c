@@ -288,7 +288,7 @@ bool builder_first_time(struct builder *builder, string_list *list, const char *
     return true;
 }
 
-/* /etc has some 200 entries, and a mount for each would add a quarter to a person's new session. */
+/* A mount for each entry of /etc would add a fifth to the time of a person's new session. */
 void builder_screen(struct builder *builder, const char *folder)
 {
     if (folder && folder[1] && plan_step_at(builder->plan, folder)->kind == STEP_READ &&
