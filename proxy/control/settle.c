@@ -112,6 +112,8 @@ static void mask(struct settlement *settlement, struct proxy *proxy, const strin
     history_carry(&proxy->secrets, arena, &earlier);
     if (settle_wants_ledger(settlement, proxy))
         follow_ledger(settlement, proxy, &earlier);
+    else
+        proxy->follows_ledger = false;
     commands_sweep(&proxy->commands);
 }
 

@@ -320,7 +320,8 @@ enum exchange_state http_exchange_advance(struct http_exchange *exchange, struct
         return EXCHANGE_BROKEN;
     if (exchange->waits && !start_rewrite(exchange, failure))
         return EXCHANGE_FAILED;
-    if (exchange->waits)
+    if (exchange->waits ||
+        (exchange->origin && rotation_pauses(&exchange->rotation, exchange->rewrite)))
         return EXCHANGE_RUNNING;
     if (!rotation_follow(&exchange->rotation, exchange->rewrite, failure))
         return fail(exchange);

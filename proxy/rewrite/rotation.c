@@ -64,18 +64,34 @@ static enum rotation_state await_command(struct rotation *rotation, struct rewri
     return ROTATION_REFUSED;
 }
 
+/* A response may hold a value that another session has just sent to the host. */
+static bool is_behind(const struct rotation *rotation, struct proxy *proxy)
+{
+    /* Once for each wait, so that busy neighbours hold up nothing for long. */
+    if (!rotation->waiter.event && proxy->follows_ledger && ledger_has_news(proxy->ledger))
+        commands_announce_change(&proxy->commands);
+    return proxy->commands.is_change_due;
+}
+
+bool rotation_pauses(struct rotation *rotation, struct rewrite *rewrite)
+{
+    bool pauses = is_behind(rotation, rewrite->proxy);
+
+    if (pauses)
+        commands_wait(&rewrite->proxy->commands, &rotation->waiter);
+    else
+        commands_stop_waiting(&rotation->waiter);
+    return pauses;
+}
+
 enum rotation_state rotation_admit(struct rotation *rotation, struct rewrite *rewrite,
                                    const struct http_message *request, struct failure *failure)
 {
     struct proxy *proxy = rewrite->proxy;
 
-    if (!rotation->waiter.event) {
+    if (!rotation->waiter.event)
         rotation->endings = proxy->commands.endings;
-        /* The response may hold a value that another session has just sent to the host. */
-        if (proxy->follows_ledger && ledger_has_news(proxy->ledger))
-            commands_announce_change(&proxy->commands);
-    }
-    enum rotation_state state = proxy->commands.is_change_due ? ROTATION_WAITING : ROTATION_READY;
+    enum rotation_state state = is_behind(rotation, proxy) ? ROTATION_WAITING : ROTATION_READY;
     rewrite->request = *request;
     VEC_EACH (secret, &proxy->secrets)
         if (state == ROTATION_READY && secret->lapsed && (rewrite->secure || secret->plaintext) &&

@@ -27,7 +27,10 @@ enum rotation_state {
 enum rotation_state rotation_admit(struct rotation *rotation, struct rewrite *rewrite,
                                    const struct http_message *request, struct failure *failure);
 
-/* Before any further bytes of the exchange move, in either direction. */
+/* Whether an exchange under way must wait for the proxy to take in other sessions' values. */
+bool rotation_pauses(struct rotation *rotation, struct rewrite *rewrite);
+
+/* After that, and before any further bytes of the exchange move, in either direction. */
 bool rotation_follow(struct rotation *rotation, struct rewrite *rewrite, struct failure *failure);
 
 /* After rewrite_free. */

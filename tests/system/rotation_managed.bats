@@ -102,6 +102,21 @@ FOR_INJ='name = "TOKEN"; injectHosts = [ "inj.test" ];'
     not as_account plain ls "/dev/shm/sbxsh-$(id -u sbxproxy)"
 }
 
+@test "a response under way is searched for the value of a session that starts beside it" {
+    token_server_start 60
+    as_root install -D -m 600 /dev/stdin /etc/sbxsh/value <<<"$SECRET"
+    policy "name = \"TOKEN\"; injectHosts = [ \"$TOKEN_SERVER\" ];
+        command = [ \"/bin/cat\", \"/etc/sbxsh/value\" ];"
+    stream=$BATS_TEST_TMPDIR/stream
+    background H "curl -sNH \"Authorization: Bearer \$TOKEN\" https://$TOKEN_SERVER/stream" >"$stream" 2>&1
+    wait_for grep -q quiet "$stream"
+    as_root tee /etc/sbxsh/value <<<"sesame-beside-$SRANDOM" >/dev/null
+    A --isolated -c "$SEND https://$TOKEN_SERVER/private/"
+    assert_has "$(token_log refused)" sesame-beside
+    wait_for grep -qE 'fake_value_|sesame' "$stream"
+    refute_has "$(<"$stream")" sesame
+}
+
 @test "a host that is taken off injectHosts gets the placeholder, and cannot send the value back" {
     policy 'name = "TOKEN"; injectHosts = [ "inj.test", "ok.test" ];'
     store TOKEN <<<"$SECRET"
