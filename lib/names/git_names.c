@@ -16,6 +16,7 @@
 #include <string.h>
 
 #define REASON_BECOMES PROTECTED "it would make a repository of its folder"
+#define REASON_ADOPTS PROTECTED "it would make a worktree of a folder that has hooks of its own"
 
 /* Each by its path below a git directory. Those directly in it come first. */
 static const struct {
@@ -266,6 +267,9 @@ static const char *find_harm(struct arena *arena, const struct names *names, con
     VEC_EACH (hook, &hooks)
         if (!name_is_sample(*hook))
             return "hooks";
+    VEC_EACH (path, &names->global_hooks)
+        if (strcmp(*path, "hooks") != 0 && git_may_hold_hooks(arena, folder, *path))
+            return *path;
     for (size_t i = 0; i < COUNT_OF(empty); i++)
         if (!list(arena, path_join(arena, folder, empty[i]), &others) || others.count)
             return empty[i];
@@ -296,7 +300,8 @@ static bool is_safe_pointer(struct arena *arena, const struct names *names, cons
     const char *target = git_pointer_parse(arena, text, "gitdir: ");
     struct resolved found;
 
-    if (!target || !route_is_safe(target, NULL))
+    /* git reads a longer one than git_follow_pointer does. */
+    if (!target || strlen(text) >= PATH_MAX || !route_is_safe(target, NULL))
         return false;
     for (; !strncmp(target, "../", strlen("../")); target += strlen("../"))
         folder = path_parent(arena, folder);
@@ -318,6 +323,8 @@ const char *git_check_content(struct arena *arena, const struct names *names,
     case GIT_SUBMODULES:
         return check_config(arena, names, name->folder, before, *text);
     case GIT_DOT_GIT:
+        if (git_pointer_adopts_hooks(arena, names, path_parent(arena, name->path), *text))
+            return REASON_ADOPTS;
         passes = !strcmp(before, *text) ||
                  is_safe_pointer(arena, names, path_parent(arena, name->path), *text);
         break;

@@ -27,6 +27,25 @@ const struct name_rule *git_named_rule(struct arena *arena, const struct names *
 const struct name_rule *git_judge_named(struct arena *arena, const struct names *names,
                                         const char *path, bool carries);
 
+/* Whether a folder, or a link on the way, is at `hooks`, a path from `top` to somewhere in it. */
+bool git_may_hold_hooks(struct arena *arena, const char *top, const char *hooks);
+
+/*
+ * With a relative core.hooksPath, each worktree has hooks of its own. A command must not choose
+ * them, so a folder becomes a worktree only while it has none, and its first checkout may only
+ * copy those of a work tree that is there already.
+ */
+bool git_pointer_adopts_hooks(struct arena *arena, const struct names *names, const char *top,
+                              const char *text);
+
+struct git_worktree_hook {
+    const char *top;    /* the worktree; NULL if the path is not in or above the hooks of one */
+    string_list models; /* the paths of which it may be a copy */
+};
+
+struct git_worktree_hook git_worktree_hook(struct arena *arena, const struct names *names,
+                                           const char *path);
+
 /* The path that the file `folder`/`name` holds after `prefix`, made absolute; else NULL. */
 const char *git_follow_pointer(struct arena *arena, const char *folder, const char *name,
                                const char *prefix);

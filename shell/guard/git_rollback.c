@@ -7,6 +7,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -16,10 +17,26 @@ enum {
 
 #define REASON_HIDDEN "it is hidden, and what git tracks of it cannot be changed from inside"
 
-bool rollback_is_first(const struct transaction *transaction, const struct ruling *ruling)
+static bool is_link_to(const char *path, const char *text)
 {
-    return ruling->owner && string_list_has(&transaction->fresh, ruling->owner) &&
-           transaction_covers(transaction, ruling->path);
+    char found[PATH_MAX + 1] = "";
+
+    return readlink(path, found, PATH_MAX) > 0 && !strcmp(found, text);
+}
+
+bool rollback_is_first(struct arena *arena, const struct judge *judge,
+                       const struct transaction *transaction, const struct change *change,
+                       const struct ruling *ruling)
+{
+    if (!ruling->owner || !string_list_has(&transaction->fresh, ruling->owner) ||
+        !transaction_covers(transaction, ruling->path))
+        return false;
+    struct git_worktree_hook hook = git_worktree_hook(arena, &judge->plan.names, ruling->path);
+    VEC_EACH (model, &hook.models)
+        if (change->link_text && is_link_to(*model, change->link_text))
+            return true;
+    /* A worktree's other hooks are put off, until copy_hooks can compare them. */
+    return !hook.top || (change->kind == CHANGE_MAKE && S_ISDIR(change->mode));
 }
 
 static bool replaces_file(const struct change *change)
@@ -89,8 +106,8 @@ bool rollback_defer(struct judge *judge, struct transaction *transaction, struct
                  (struct deferred){arena_strdup(arena, ruling->path),
                                    arena_strdup(arena, ruling->reason), copy, ruling->askable});
     }
-    /* Without an approval it is never made. */
-    change->counts &= judge->plan.names.asks;
+    /* Without an approval it is never made, but for a new worktree's hooks. */
+    change->counts &= judge->plan.names.asks || transaction->fresh.count;
     change->result = 0;
     return true;
 }
@@ -279,6 +296,32 @@ static void compare_indexes(struct arena *arena, const struct plan *plan,
         keep_unchanged(transaction, &changed);
 }
 
+static bool copy_hook(struct arena *arena, const struct names *names,
+                      struct transaction *transaction, const struct deferred *deferred)
+{
+    struct git_worktree_hook hook = git_worktree_hook(arena, names, deferred->path);
+    struct edit edit = {.path = deferred->path};
+
+    if (!hook.top || !string_list_has(&transaction->fresh, hook.top) || deferred->copy < 0 ||
+        !content_read_open(&edit.after, arena, deferred->copy))
+        return false;
+    VEC_EACH (model, &hook.models)
+        if (content_read(&edit.before, arena, *model) && edit_is_idle(&edit))
+            return content_save(arena, edit.path, edit.after);
+    return false;
+}
+
+/* Saves those hooks of a new worktree that are as in another work tree; see git_nested.h. */
+static void copy_hooks(struct arena *arena, const struct names *names,
+                       struct transaction *transaction)
+{
+    VEC_EACH (deferred, &transaction->deferred)
+        if (copy_hook(arena, names, transaction, deferred))
+            git_journal_record(&transaction->journal,
+                               &(struct change){CHANGE_MAKE, .target.path = deferred->path},
+                               transaction->folder);
+}
+
 static void fail_call(const struct judge *judge, pid_t process)
 {
     struct client client = client_of(judge->processes, process);
@@ -294,6 +337,8 @@ long rollback_end(struct judge *judge, struct transaction *transaction, const st
     bool commits = change->kind == CHANGE_RENAME;
 
     compare_indexes(&arena, &judge->plan, transaction, commits);
+    if (commits && transaction->fresh.count)
+        copy_hooks(&arena, &judge->plan.names, transaction);
     bool changes = gather(&arena, transaction, &first).count;
     /* With --source it leaves the index alone, so it drops the lock though it has succeeded. */
     bool restores = !commits && (changes || transaction->doomed) &&

@@ -38,7 +38,9 @@ long rollback_end(struct judge *judge, struct transaction *transaction,
 long rollback_ask(struct judge *judge, const struct change *change, struct trap *trap);
 
 /* Whether the refusal is lifted: the first checkout into an empty folder brings its own names. */
-bool rollback_is_first(const struct transaction *transaction, const struct ruling *ruling);
+bool rollback_is_first(struct arena *arena, const struct judge *judge,
+                       const struct transaction *transaction, const struct change *change,
+                       const struct ruling *ruling);
 
 /* Answers git's attempt to remove or rewrite a hidden tracked file, if that is what this is. */
 bool rollback_spare_hidden(struct judge *judge, struct transaction *transaction,

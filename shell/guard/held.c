@@ -101,17 +101,30 @@ static void copy_attributes(const struct held *held)
     futimens(held->real, (struct timespec[]){info.st_atim, info.st_mtim});
 }
 
+/* What a pointer may say depends on its folder, which may have moved since it was opened. */
+static bool is_moved_pointer(const struct held *held)
+{
+    struct stat real, named;
+
+    return held->git.role == GIT_DOT_GIT &&
+           (fstat(held->real, &real) < 0 || lstat(held->git.path, &named) < 0 ||
+            real.st_dev != named.st_dev || real.st_ino != named.st_ino);
+}
+
 static void settle_checked(struct held *held)
 {
     struct arena *arena = &held->arena;
-    struct content now;
-    const char *reason = !content_read_open(&now, arena, held->copy)
+    struct content now = {0};
+    const char *reason = is_moved_pointer(held) || !content_read_open(&now, arena, held->copy)
                              ? held->git.reason
                              : git_check_content(arena, &held->judge->plan.names, &held->git,
                                                  held->before.text ?: "", &now.text);
     /* It has its text already, and git may be reading it. */
     bool is_saved = held->git.role == GIT_COMMONDIR;
 
+    /* A rename that was judged before the check may have been made during it. */
+    if (!reason && is_moved_pointer(held))
+        reason = held->git.reason;
     if (!reason && !is_saved && !overwrite(held->real, now.text, strlen(now.text)))
         reason = arena_printf(arena, "it cannot be saved: %m");
     if (!reason)

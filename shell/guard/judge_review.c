@@ -231,8 +231,13 @@ static long decide(struct review *review)
         return -EACCES;
     if (transaction && rollback_spare_hidden(review->judge, transaction, change))
         return JUDGE_DONE;
-    if (transaction && rollback_is_first(transaction, ruling) && !ruling->git.folder)
-        *ruling = (struct ruling){.saves = ruling->saves};
+    /* A pointer among those names is checked like any other. */
+    if (transaction && !ruling->git.folder &&
+        rollback_is_first(arena, review->judge, transaction, change, ruling))
+        *ruling = ruling->git.role == GIT_HOOK ? (struct ruling){.saves = ruling->saves}
+                                               : (struct ruling){.git = ruling->git,
+                                                                 .checks = ruling->checks,
+                                                                 .saves = ruling->saves};
     if (ruling->reason && transaction && rollback_defer(review->judge, transaction, change, ruling))
         return JUDGE_DONE;
     if (ruling->checks)

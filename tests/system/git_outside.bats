@@ -88,6 +88,112 @@ refused() {
     refute_exists other/tools/post-index-change
 }
 
+# Commits a hook in that folder and, on the branch "other", another version of it.
+commit_hooks() {
+    mkdir -p "$1" && printf '#!/bin/sh\n' >"$1/pre-commit" && chmod +x "$1/pre-commit"
+    ln -s pre-commit "$1/pre-push" && git add -A && git commit -qm Hooks
+    git switch -qc other && echo "touch $OUTSIDE/ran" >>"$1/pre-commit" && git commit -qam Other
+    git switch -q main
+}
+
+@test "a new worktree may only copy its hooks from a work tree that is there" {
+    make_repo n
+    for top in n .; do
+        (cd $top && commit_hooks tools && git config core.hooksPath tools) 2>/dev/null
+        S 'git -C $0 worktree add -q --detach same main && git -C $0 worktree move same moved' $top
+        git -C $top/moved commit -qm Outside --allow-empty
+        assert_equal "$(git -C $top/moved status --porcelain)" ""
+        [[ -x $top/moved/tools/pre-push ]]
+        refused 'git -C $0 worktree add -q tree other' $top
+        assert_output_has "tree/tools/pre-commit: it is protected"
+        refute_exists $top/tree
+        refused 'cd $0/moved && git update-index --add --cacheinfo \
+            120000,$(printf ../README.md | git hash-object -w --stdin),tools/commit-msg
+            git worktree add -q --detach ../tree $(git commit-tree -m Link $(git write-tree))' $top
+        S 'git -C $0 worktree remove --force moved' $top
+    done
+    S 'git worktree add -q --no-checkout tree other'
+    cd tree
+    run sbxsh --workspace "$REPO" -c 'git reset -q --hard'
+    assert_failure
+    refute_exists tools/pre-commit
+}
+
+@test "with Husky, a worktree of any branch can be made, but with none of the files that git runs" {
+    commit_hooks .husky && mkdir .husky/_ && touch .husky/_/pre-commit && git config core.hooksPath .husky/_
+    S 'git worktree add -q tree other'
+    cmp tree/.husky/pre-commit <(git show other:.husky/pre-commit)
+    refused 'git add .husky/_ && git worktree add -q --detach bad $(git commit-tree -m Hook $(git write-tree))'
+    refute_exists bad
+}
+
+@test "a folder that has hooks does not become a worktree, but may be a submodule" {
+    make_repo "$OUTSIDE/library" && (cd "$OUTSIDE/library" && commit_hooks tools)
+    git config core.hooksPath tools
+    S 'git -c protocol.file.allow=always submodule -q add $0 && touch library/tools/more
+        git worktree add -q tree && mkdir -p plain ready/tools linked && touch ready/tools/pre-commit
+        ln -s absent linked/tools && cp tree/.git plain && mkdir a && echo gitdir: ../later >a/.git' "$OUTSIDE/library"
+    for way in 'cp tree/.git ready' 'mv plain/.git ready' 'cp tree/.git linked' 'echo gitdir: ../later >ready/.git' \
+        'cp tree/.git new; mv new library/.git' 'mkdir -p a/tools; touch a/tools/pre-commit' \
+        '{ cat tree/.git; yes "" | head -5000; } >plain/.git' \
+        'exec 3>ready/.git; mv ready away; mkdir ready; cat tree/.git >&3; exec 3>&-; rmdir ready; mv away ready'; do
+        refused "$way"
+        [[ ! -s ready/.git && ! -s linked/.git ]]
+    done
+    assert_file library/.git "gitdir: ../.git/modules/library"
+}
+
+@test "a push outside finds no hook of a command's by a relative core.hooksPath" {
+    make_repo n && git worktree add -q tree
+    hook='mkdir -p $0 && touch $0/pre-receive'
+    S "$hook && rm -r \$0" .git/tools
+    git config core.hooksPath tools && git -C n config core.hooksPath .husky/_
+    for folder in .git/tools .git/worktrees/tree/tools n/.git/.husky/_; do
+        refused "$hook" "$folder"
+    done
+    git config --global core.hooksPath .githooks
+    S 'git clone -q --bare . bare.git && git push -q bare.git main:other'
+    refused "$hook" bare.git/.githooks
+    refused "$hook"' && git init -q --bare late.git' late.git/.githooks
+    git config --global core.hooksPath hooks
+    S 'git clone -q --bare . last.git && git clone -q last.git last'
+}
+
+@test "a relative core.hooksPath that starts like one of git's files leaves that file to git" {
+    for path in config/hooks .git/hooks; do
+        git config core.hooksPath $path
+        S 'git config user.name $0 && git worktree add -q --detach tree && git worktree move tree moved &&
+            git -C moved commit -qm Empty --allow-empty && git worktree remove moved' $path
+        assert_equal "$(git config user.name)" $path
+    done
+}
+
+@test "a first checkout does not lift the check of a pointer" {
+    mkdir "$OUTSIDE/empty" && cd "$OUTSIDE/empty"
+    cat >"$OUTSIDE/first.py" <<'END'
+import os, sys
+open(".git/index.lock", "x")
+os.makedirs(".vscode/n")
+with open(".vscode/n/" + sys.argv[1], "w") as file:
+    file.write("gitdir: /proc/7/cwd")
+END
+    first='git init -q; cp /usr/bin/python3 /tmp/git; PATH=/tmp git ../first.py $0'
+    S "$first" plain
+    assert_exists .vscode/n/plain
+    rm -rf .git .vscode
+    refused "$first" .git
+    refute_exists .vscode/n/.git
+}
+
+@test "a link on the way to a nested repository's hooks or settings cannot be replaced" {
+    make_repo n && mkdir n/real n/mine && ln -s real n/tools && ln -s real/team n/team && ln -s real n/other
+    git -C n config core.hooksPath tools && git -C n config include.path ../team
+    S 'ln -s mine n/new && mv -T n/new n/other'
+    for link in tools team; do
+        refused 'ln -sfn mine n/new && mv -T n/new n/$0' $link
+    done
+}
+
 @test "a program that has just written in a folder is refused once a repository's hooks are there" {
     make_repo n && git -C n config core.hooksPath tools && mkdir n/tools
     refused 'python3 -c "import os

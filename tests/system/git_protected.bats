@@ -135,8 +135,9 @@ approver() {
 @test "a new worktree gets its tracked hooks, which are protected from then on" {
     diverge tools/pre-commit
     git config core.hooksPath tools
-    S 'git worktree add -q tree other'
-    assert_file tree/tools/pre-commit new
+    S 'git worktree add -q --detach tree main'
+    assert_file tree/tools/pre-commit old
+    assert_equal "$(git -C tree status --porcelain)" ""
     not S 'echo x >>tree/tools/pre-commit'
     S 'git worktree remove tree'
 }
