@@ -26,6 +26,7 @@
 enum {
     PROXY_AUTHORITY_FD = 3,
     PROXY_SESSION_FD = 4,
+    PROXY_LEDGER_FD = 5, /* from the daemon: the account's file for proxy/mask/ledger.h */
     PROXY_VARIABLE_LIMIT = 128 << 10, /* the kernel's own, for one variable */
     PROXY_SEEN_LIMIT = 256,           /* callers' values that keep a placeholder of their own */
     PROXY_RUN_SECONDS = 10,           /* for one run of a secret's command */

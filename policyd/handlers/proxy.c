@@ -5,6 +5,7 @@
 #include "lib/base/log.h"
 #include "lib/base/variables.h"
 #include "lib/credentials/program.h"
+#include "lib/daemon/folders.h"
 #include "lib/daemon/places.h"
 #include "lib/daemon/secret_command.h"
 #include "lib/daemon/store.h"
@@ -19,6 +20,7 @@
 #include <grp.h>
 #include <pwd.h>
 #include <signal.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -29,24 +31,40 @@ enum {
     DIGEST_DIGITS = 32,
 };
 
-static _Noreturn void become_proxy(const char *program, const struct passwd *user, int authority,
-                                   int session)
+/* Root never reads it. Without it a proxy knows earlier values only from the store. */
+static int open_ledger(uid_t account)
 {
+    AUTO_CLOSE int folder = -1;
+    char name[32];
+    struct error err;
+
+    snprintf(name, sizeof(name), "earlier-%u", account);
+    if (folder_make(&folder, REPLACED_FOLDER, FOLDER_PRIVATE, &err))
+        return openat(folder, name, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    log_line("%s", err.text);
+    return -1;
+}
+
+static _Noreturn void become_proxy(const struct worker *worker, const struct passwd *user,
+                                   int authority, int session)
+{
+    int ledger = open_ledger(worker->audit.uid);
     int null = open("/dev/null", O_RDWR);
     sigset_t none;
 
-    /* Out of the way first, as either may have the other's number. */
-    authority = fcntl(authority, F_DUPFD, PROXY_SESSION_FD + 1);
-    session = fcntl(session, F_DUPFD, PROXY_SESSION_FD + 1);
+    /* Out of the way first, as each may have another's number. */
+    authority = fcntl(authority, F_DUPFD, PROXY_LEDGER_FD + 1);
+    session = fcntl(session, F_DUPFD, PROXY_LEDGER_FD + 1);
+    ledger = fcntl(ledger >= 0 ? ledger : null, F_DUPFD, PROXY_LEDGER_FD + 1);
     sigemptyset(&none);
     if (dup2(null, STDIN_FILENO) >= 0 && dup2(null, STDOUT_FILENO) >= 0 &&
         dup2(authority, PROXY_AUTHORITY_FD) >= 0 && dup2(session, PROXY_SESSION_FD) >= 0 &&
-        close_range(PROXY_SESSION_FD + 1, ~0U, 0) == 0 && setsid() >= 0 &&
-        sigprocmask(SIG_SETMASK, &none, NULL) == 0 && setgroups(0, NULL) == 0 &&
+        dup2(ledger, PROXY_LEDGER_FD) >= 0 && close_range(PROXY_LEDGER_FD + 1, ~0U, 0) == 0 &&
+        setsid() >= 0 && sigprocmask(SIG_SETMASK, &none, NULL) == 0 && setgroups(0, NULL) == 0 &&
         setresgid(user->pw_gid, user->pw_gid, user->pw_gid) == 0 &&
         setresuid(user->pw_uid, user->pw_uid, user->pw_uid) == 0)
-        execve(program, (char *[]){"sbxproxy", NULL}, (char *[]){NULL});
-    log_line("cannot start %s as " PROXY_USER ": %m", program);
+        execve(worker->proxy, (char *[]){"sbxproxy", NULL}, (char *[]){NULL});
+    log_line("cannot start %s as " PROXY_USER ": %m", worker->proxy);
     _exit(EXIT_FAULT);
 }
 
@@ -67,7 +85,7 @@ static bool spawn(struct managed_proxy *proxy, int *session, const struct worker
     proxy->authority = ours[0];
     proxy->pid = ready ? fork() : -1;
     if (proxy->pid == 0)
-        become_proxy(worker->proxy, user, ours[1], shells[1]);
+        become_proxy(worker, user, ours[1], shells[1]);
     *session = shells[0];
     io_close(&ours[1]);
     io_close(&shells[1]);

@@ -1,9 +1,10 @@
 #include "proxy/mask/ledger.h"
 
 #include "lib/base/clock.h"
-#include "lib/base/digest.h"
 #include "lib/base/io.h"
+#include "lib/base/path.h"
 #include "lib/session/address.h"
+#include "lib/wire/proxy.h"
 #include "proxy/memory.h"
 #include "proxy/net/buffer.h"
 
@@ -15,23 +16,25 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#define KEY_NAME "sbxsh:earlier-secrets"
+#define KEY_PREFIX "sbxsh:earlier-secrets:"
 
 enum {
     KEY_SIZE = 32,
     NONCE_SIZE = 12,
     TAG_SIZE = 16,
     KEY_PERMISSIONS = 0x3f3f0000, /* all, for its user; a service does not "possess" that keyring */
-    NAME_DIGITS = 16,
+    ID_DIGITS = 32,
+    ID_FILE_LIMIT = 4096,
     SLOT_VALUES = 8,
     /* For an enrolled account's own values, and again for the rest, which those cannot push out. */
     COUNT_LIMIT = 1024,
     BYTES_LIMIT = 1 << 20,
-    TEXTS = 4, /* of each value: whose it is, its name, its slot and itself */
-    LOCK_MS = 100,
+    TEXTS = 4,      /* of each value: whose it is, its name, its slot and itself */
+    LOCK_MS = 2000, /* going on without the lock may lose a value, so load must not cause it */
 };
 
 /* The file starts with this, and goes on with the texts under AES-256-GCM. */
@@ -47,43 +50,51 @@ struct ledger {
     struct header seen;
 };
 
-static long find_key(void)
+static long find_key(const char *name)
 {
-    return syscall(SYS_keyctl, KEYCTL_SEARCH, KEY_SPEC_USER_KEYRING, "user", KEY_NAME, 0);
+    return syscall(SYS_keyctl, KEYCTL_SEARCH, KEY_SPEC_USER_KEYRING, "user", name, 0);
 }
 
-/* Of two proxies that make one at once the second wins, so each looks again. */
-static bool read_key(unsigned char key[static KEY_SIZE])
+/* Of two proxies that make one at once the first wins, so each looks again. */
+static bool read_key(unsigned char key[static KEY_SIZE], struct arena *arena)
 {
-    if (find_key() < 0 && errno == ENOKEY) {
+    /* Containers may share the kernel's keyrings. */
+    const char *machine = io_read_file(arena, AT_FDCWD, "/etc/machine-id", ID_FILE_LIMIT, NULL);
+
+    if (!machine && errno != ENOENT)
+        return false;
+    const char *name = arena_printf(arena, KEY_PREFIX "%.*s", ID_DIGITS, machine ?: "");
+    if (find_key(name) < 0 && errno == ENOKEY) {
         arc4random_buf(key, KEY_SIZE);
-        long made = syscall(SYS_add_key, "user", KEY_NAME, key, KEY_SIZE, KEY_SPEC_PROCESS_KEYRING);
+        long made = syscall(SYS_add_key, "user", name, key, KEY_SIZE, KEY_SPEC_PROCESS_KEYRING);
         if (made >= 0 && syscall(SYS_keyctl, KEYCTL_SETPERM, made, KEY_PERMISSIONS) == 0)
-            syscall(SYS_keyctl, KEYCTL_LINK, made, KEY_SPEC_USER_KEYRING);
+            syscall(SYS_keyctl, KEYCTL_MOVE, made, KEY_SPEC_PROCESS_KEYRING, KEY_SPEC_USER_KEYRING,
+                    KEYCTL_MOVE_EXCL);
     }
-    return syscall(SYS_keyctl, KEYCTL_READ, find_key(), key, KEY_SIZE) == KEY_SIZE;
+    return syscall(SYS_keyctl, KEYCTL_READ, find_key(name), key, KEY_SIZE) == KEY_SIZE;
+}
+
+/* No sandbox shows that folder. */
+static int open_own_file(struct arena *arena)
+{
+    const char *folder = runtime_dir_path(arena, "/tmp", geteuid());
+    struct error ignored;
+
+    return runtime_dir_prepare(folder, &ignored)
+               ? open(path_join(arena, folder, "earlier-secrets"),
+                      O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600)
+               : -1;
 }
 
 struct ledger *ledger_open(struct arena *arena, const struct policy *policy)
 {
-    /* Of the two, the daemon's unit leaves only /dev/shm writable. No sandbox shows either folder.
-     */
-    const char *folder = runtime_dir_path(arena, policy->enrolled ? "/dev/shm" : "/tmp", geteuid());
     struct ledger *ledger = arena_alloc(arena, sizeof(*ledger));
-    struct digest digest;
-    struct error ignored;
+    struct stat info;
 
-    if (!read_key(ledger->key) || !runtime_dir_prepare(folder, &ignored))
+    if (!read_key(ledger->key, arena))
         return NULL;
-    /* Enrolled accounts share the proxy's user, so each gets a file and a key of its own. */
-    digest_start(&digest);
-    digest_text(&digest, policy->enrolled ? policy->home : NULL);
-    const char *path =
-        arena_printf(arena, "%s/earlier-%s", folder, digest_name(&digest, arena, NAME_DIGITS));
-    digest_value(&digest, ledger->key);
-    SHA256Final(ledger->key, &digest.state);
-    ledger->file = open(path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
-    return ledger->file >= 0 ? ledger : NULL;
+    ledger->file = policy->enrolled ? PROXY_LEDGER_FD : open_own_file(arena);
+    return fstat(ledger->file, &info) == 0 && S_ISREG(info.st_mode) ? ledger : NULL;
 }
 
 static struct header read_header(const struct ledger *ledger)

@@ -3,8 +3,8 @@
  * what it got from an earlier session, from one that runs beside this, or from a proxy that died.
  *
  * They are in one file, which is encrypted by a key in the kernel's keyring. So no file gives a
- * value away, and all are gone when the machine restarts. The file and the key belong to the
- * proxy's user, which for an enrolled account is not the account.
+ * value away, and all are gone when the machine restarts. The key belongs to the proxy's
+ * user. Enrolled accounts share that user, so their files are root's, and the daemon opens them.
  */
 #pragma once
 

@@ -40,6 +40,7 @@ setup() {
     policy_with_secret
     assert_equal "$(H "$USE_SECRET")" "hello from inj.test"
     audit_has '"secret".*"KEY"'
+    booted test -s "/run/sbxsh/replaced/earlier-$(id -u agent)"
     wait_for booted journalctl --identifier sbxpolicyd --grep '"secret"'
     managed_policy policy.d/sign.conf <<<'sandbox = {
         credentials = { sshKeys = ( { secret = "SIGNING"; sign = true; } ); }; };'

@@ -75,7 +75,7 @@ setup() {
     (cd "$HOME/other" && TOKEN=beside-$SECRET S "$SEND https://inj.test/private/")
     assert_has "$(echoed "beside-$SECRET")" "200 GET /headers?$(ask token) "
     sends "new-$SECRET"
-    assert_exists "/tmp/sbxsh-$UID"/earlier-*
+    assert_exists "/tmp/sbxsh-$UID/earlier-secrets"
     not grep -rs "$SECRET" "/tmp/sbxsh-$UID" /dev/shm
 }
 
@@ -83,7 +83,7 @@ setup() {
     masks "\"envVars\": [$(variable TOKEN)]"
     TOKEN=lost-$SECRET S "$SEND https://inj.test/private/"
     end_sessions
-    head -c 100 /dev/urandom | tee "/tmp/sbxsh-$UID"/earlier-* >/dev/null
+    head -c 100 /dev/urandom >"/tmp/sbxsh-$UID/earlier-secrets"
     TOKEN=$SECRET S "$SEND https://inj.test/private/"
     assert_heard inj.test "login=Bearer $SECRET"
     end_sessions

@@ -98,8 +98,10 @@ FOR_INJ='name = "TOKEN"; injectHosts = [ "inj.test" ];'
     ask inj.test / >/dev/null
     sends "second-$SECRET"
     assert_has "$(echoed "first-$SECRET")" "200 GET /headers?$(ask token) "
-    not as_root grep -rs "$SECRET" /dev/shm /tmp/sbxsh-*
-    not as_account plain ls "/dev/shm/sbxsh-$(id -u sbxproxy)"
+    not as_root grep -rs "$SECRET" /dev/shm /tmp/sbxsh-* /run/sbxsh/replaced
+    # ssh-agent runs as the proxies' user too, and any account could take a name in a shared folder.
+    assert_equal "$(as_root find /dev/shm /tmp /run/sbxsh -user sbxproxy)" ""
+    assert_equal "$(as_root stat -c '%U %a' "/run/sbxsh/replaced/earlier-$(id -u agent)")" "root 600"
 }
 
 @test "a response under way is searched for the value of a session that starts beside it" {

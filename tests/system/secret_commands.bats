@@ -159,7 +159,6 @@ END
 @test "the example for systemd-creds serves the key that is encrypted on disk, and its successor" {
     encrypt() { as_root systemd-creds encrypt --with-key=host - /etc/credstore.encrypted/api-key; }
     at_teardown as_root rm -f /etc/credstore.encrypted/api-key
-    [[ -s /etc/machine-id ]] || printf '%032x\n' "$SRANDOM" | as_root tee /etc/machine-id
     as_root install -d -m 700 /etc/credstore.encrypted
     encrypt <<<"$SECRET"
     sed 's/api.example.com/inj.test/; s/"5m"/"1s"/' /usr/share/sbxsh/examples/systemd-creds.conf |
