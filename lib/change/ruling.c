@@ -63,6 +63,16 @@ static enum name_action action_to_put(mode_t type, bool replaces)
                              : NAME_WRITE;
 }
 
+/* A protected folder that could be removed if it were empty is judged by what it holds. */
+static const struct name_rule *rule_against_carrying(const struct names *names, const char *path,
+                                                     bool is_folder)
+{
+    const struct name_rule *rule = names_judge(names, path, NAME_REMOVE);
+
+    return rule && is_folder && rule->kind == NAME_PROTECTED ? names_judge(names, path, NAME_FOLDER)
+                                                             : rule;
+}
+
 /* A moved folder takes each name in it away from one place, and puts it in another. */
 static void judge_contents(struct inquiry *inquiry, const char *from, const char *to)
 {
@@ -75,7 +85,7 @@ static void judge_contents(struct inquiry *inquiry, const char *from, const char
         const char *old = path_join(inquiry->arena, from, entry->d_name);
         const char *new = path_join(inquiry->arena, to, entry->d_name);
         enum name_action action = action_to_put((mode_t)DTTOIF(entry->d_type), false);
-        apply_rule(inquiry, old, names_judge(names, old, NAME_REMOVE), false);
+        apply_rule(inquiry, old, rule_against_carrying(names, old, entry->d_type == DT_DIR), false);
         apply_rule(inquiry, new, names_judge(names, new, action), false);
         if (entry->d_type == DT_DIR)
             judge_contents(inquiry, old, new);

@@ -430,7 +430,9 @@ const struct name_rule *names_judge(const struct names *names, const char *path,
 bool names_reach_below(const struct names *names, const char *folder)
 {
     struct arena arena = {0};
+    /* A protected folder may be made empty, and that must not let a full one be moved there. */
     bool reaches =
+        names_judge(names, folder, NAME_WRITE) ||
         find_below(&(struct question){names, folder, true, 0}, restricts) ||
         find_below(&(struct question){names, fold_if_needed(&arena, folder), true, 0}, restricts);
 

@@ -73,7 +73,7 @@ const struct name_rule *names_judge(const struct names *names, const char *path,
 /* Whether filesystem.unprotect names the path or a folder above it. */
 bool names_lifted(const struct names *names, const char *path);
 
-/* Whether a rule is about something below the folder, so that moving it needs a look inside. */
+/* Whether a rule holds for something in the folder, so that moving it needs a look inside. */
 bool names_reach_below(const struct names *names, const char *folder);
 
 /* Whether the rule forbids all changes at and below its path. */

@@ -94,6 +94,24 @@ go() {
     refused 'mv .github other'
 }
 
+@test "a protected folder that may be made empty cannot be moved into place full" {
+    git config core.hooksPath tools
+    mkdir -p full deep/inner && touch full/settings.json deep/inner/file
+    S 'mkdir -p empty/worktrees && mv empty .claude && rmdir .claude/worktrees .claude'
+    for filesystem in '' '"protectedWrites": "ask"' '"unprotect": [".vscode/free"]'; do
+        sandbox "{\"filesystem\": {$filesystem}}"
+        for name in .claude .vscode tools; do
+            refused "mv -T full $name" "mv -T deep $name"
+            mkdir $name
+            refused "mv -T full $name" "mv deep $name/more"
+            rmdir $name
+        done
+    done
+    mkdir -p staged/hooks && touch staged/hooks/a.json
+    sandbox '{"filesystem": {"protectedWrites": "ask"}}'
+    refused 'mv staged .github'
+}
+
 @test "denyWrite holds for what a pattern will come to match" {
     sandbox '{"filesystem": {"denyWrite": ["**/*.lock.json", "gen/*/out"]}}'
     run S 'mkdir -p a/b gen/x new && touch a/b/c.json gen/x/in new/out && echo made

@@ -219,7 +219,7 @@ need_samples() {
         COPILOT_HOME=$PWD/copilot run S "mkdir -p $folder && echo {} >$folder/settings.json"
         assert_ran_and_failed
     done
-    S 'mv app moved && mkdir moved/.claude && echo {} >moved/.claude/settings.json'
+    S 'mv app moved && mkdir -p moved/.claude && echo {} >moved/.claude/settings.json'
     not S 'mv moved app'
     not S 'ln -s moved app'
     refute_exists app/.claude/settings.json
