@@ -1,5 +1,7 @@
 #!/usr/bin/env bats
 # Random changes are undone exactly. SEED and ROUNDS choose other rounds, or more.
+# RACE=1 has kills fall at any moment, which no seed repeats:
+#     tests/host/run env RACE=1 ROUNDS=40 bats tests/system/undo_property.bats
 
 load helpers
 

@@ -3,10 +3,15 @@
 In each round a new workspace below the current folder is filled, commands change it at random, and
 the host edits it in between. After the undo it must be as it was, but for the host's edits. Some
 rounds kill the supervisor, init or the guard in the middle of a command, or the undo itself.
+
+The seed decides where a command is killed, so each run plays the same rounds. With RACE=1 the kill
+races with the command instead, and may fall within a call.
 """
 
+import contextlib
 import ctypes
 import hashlib
+import itertools
 import json
 import os
 import random
@@ -20,6 +25,7 @@ import time
 
 NAMES = ["a", "b", "c", "d e", "f\n", ".g"]
 RENAME_EXCHANGE = 2
+RACES = bool(os.environ.get("RACE"))
 
 
 def entries():
@@ -105,6 +111,18 @@ def act(seed, count, links=True, tells=True):
             pass
 
 
+def linger(seed):
+    """Waits to be killed, with files open that it has written to."""
+    rng = random.Random(seed)
+    files = [path for path in entries() if is_file(path) and os.access(path, os.W_OK)]
+    for path in [*rng.sample(files, min(2, len(files))), "open"]:
+        with contextlib.suppress(OSError):
+            flags = os.O_WRONLY | os.O_NONBLOCK | os.O_CREAT | os.O_APPEND
+            os.write(os.open(path, flags, 0o644), b"last")
+    print("waiting", flush=True)
+    signal.pause()
+
+
 def describe(path):
     info = os.lstat(path)
     if stat.S_ISLNK(info.st_mode):
@@ -184,12 +202,16 @@ class Round:
 
     def run_step(self, victim):
         seed = self.rng.randrange(10**9)
-        command = f"python3 -S {__file__} act {seed} {400 if victim else 25}"
+        count = 400 if victim and RACES else self.rng.randrange(1, 50) if victim else 25
+        command = f"python3 -S {__file__} {'linger' if victim else 'act'} {seed} {count}"
         with subprocess.Popen(["sbxsh", "-c", command], stdout=subprocess.PIPE) as step:
-            said = b"".join(step.stdout.readline() for _ in range(self.rng.randrange(1, 20)))
+            lines = iter(step.stdout.readline, b"")
+            said = b"".join(itertools.islice(lines, self.rng.randrange(1, 20)) if RACES
+                            else itertools.takewhile(b"waiting\n".__ne__, lines))
             if victim:
                 kill_session(victim)
-            self.renamed |= set(map(int, (said + step.stdout.read()).split()))
+            said += step.stdout.read()
+            self.renamed |= set(map(int, filter(bytes.isdigit, said.split())))
         assert victim or step.returncode == 0
 
     def undo(self, way, start):
@@ -221,8 +243,10 @@ class Round:
 
 
 def main():
-    if sys.argv[1] == "act":
+    if sys.argv[1] in ("act", "linger"):
         act(int(sys.argv[2]), int(sys.argv[3]))
+        if sys.argv[1] == "linger":
+            linger(int(sys.argv[2]))
         return
     top = os.getcwd()
     for seed in range(int(sys.argv[1]), int(sys.argv[1]) + int(sys.argv[2])):
