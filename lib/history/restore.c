@@ -85,13 +85,14 @@ static const char *move(struct restore *restore, const char *live, const struct 
     return reason;
 }
 
+static bool is_path_of(const char *path, const char *folder, const char *name)
+{
+    return path_within(path, folder) && !strcmp(path_below(path, folder), name);
+}
+
 static bool is_displaced(const struct node *node, const struct node *folder, const char *name)
 {
-    if (!node->live || !folder->live)
-        return node->live;
-    const char *below =
-        path_within(node->live, folder->live) ? path_below(node->live, folder->live) : "";
-    return strcmp(below, name) != 0;
+    return node->live && !(folder->live && is_path_of(node->live, folder->live, name));
 }
 
 static bool is_aside(const char *path)
@@ -99,15 +100,15 @@ static bool is_aside(const char *path)
     return path && text_starts_with(path, ASIDE_PREFIX);
 }
 
-/* Collects the live path and then the place of each entry that has been renamed. */
+/* Collects the latest path and then the place of each entry that has been renamed. */
 static void find_renames(struct restore *restore, const struct node *folder, const char *path,
                          string_list *renames)
 {
     VEC_EACH (name, &folder->names) {
         const struct node *node = map_get(&folder->children, *name);
         const char *below = path_join(restore->arena, path, *name);
-        if (is_displaced(node, folder, *name)) {
-            VEC_PUSH(restore->arena, renames, node->live);
+        if (node->version && !is_path_of(node->latest, folder->latest, *name)) {
+            VEC_PUSH(restore->arena, renames, node->latest);
             VEC_PUSH(restore->arena, renames, below);
         }
         find_renames(restore, node, below, renames);

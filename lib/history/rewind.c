@@ -108,9 +108,10 @@ struct node *rewind_child(struct rewind *rewind, struct node *folder, const char
         return child;
     child = arena_alloc(rewind->arena, sizeof(*child));
     child->is_unknown = folder->is_unknown;
+    child->latest = path_join(rewind->arena, folder->latest, name);
     if (node_type(folder) == S_IFDIR && folder->live) {
         enter(rewind, folder);
-        read_node(rewind, child, path_join(rewind->arena, folder->live, name));
+        read_node(rewind, child, child->latest);
     }
     name = arena_strdup(rewind->arena, name);
     map_put(&folder->children, rewind->arena, name, child);
@@ -150,6 +151,7 @@ void rewind_start(struct rewind *rewind, const part_list *parts)
             if (record->head.kind == RECORD_AFTER)
                 map_add(&rewind->stamps, rewind->arena, stamp(rewind, state));
         }
+    rewind->root.latest = "/";
     read_node(rewind, &rewind->root, "/");
 }
 
@@ -217,6 +219,11 @@ static bool may_be_as_left(struct rewind *rewind, const struct version *version,
         return true;
     if (!S_ISREG(now->mode))
         return !S_ISLNK(now->mode) || now->modified <= end;
+    /* An undo gives each file an old mtime, so it does not matter how slow its last change was. */
+    if (record->part->request && now->modified < record->part->began &&
+        (before->mode ? state_is_of_file(now, before)
+                      : now->born >= record->part->began - NANOSECONDS))
+        return true;
     /* A later undo may have put it back. */
     return (now->changed <= end && !is_replaced) ||
            (now->modified <= end && !is_tampered(rewind, version));
@@ -279,7 +286,7 @@ static void put_back(struct rewind *rewind, struct node *node, const struct reco
     if (!keeps_content) {
         struct version *earlier = before->mode ? new_version(rewind, before, &is_new) : NULL;
         if (!earlier || earlier != node->version)
-            *node = (struct node){.version = earlier, .changed = true};
+            *node = (struct node){.version = earlier, .latest = node->latest, .changed = true};
         if (!earlier)
             return;
         if (is_removal && record->head.content != CONTENT_SUPERSEDED)
@@ -371,7 +378,7 @@ static void take_back_move(struct rewind *rewind, const struct record *record, b
         /* It may have been written to after the move, through a descriptor from before. */
         if (is_ours && node_type(source) == S_IFREG && S_ISREG(record->head.state.mode))
             source->version->state = record->head.state;
-        *target = (struct node){.changed = true};
+        *target = (struct node){.latest = target->latest, .changed = true};
     }
 }
 
@@ -387,7 +394,7 @@ static void end_exchange(struct rewind *rewind)
             *origin = *between;
             stop(rewind, origin, rewind->exchanged, "what it was exchanged with cannot go back");
         }
-        *between = (struct node){.changed = true};
+        *between = (struct node){.latest = between->latest, .changed = true};
     }
     rewind->exchanged = NULL;
 }

@@ -40,8 +40,9 @@ struct conflict {
 struct node {
     struct version *version; /* NULL if the name is absent */
     const char *live;        /* the path at which this very entry is now, or NULL */
-    bool changed;            /* by a record; those below may have changed without it */
-    bool is_unknown;         /* it could not be looked at */
+    const char *latest; /* the path that later renames gave it, even if it was replaced there */
+    bool changed;       /* by a record; those below may have changed without it */
+    bool is_unknown;    /* it could not be looked at */
     struct conflict *conflict;
     struct map children;
     string_list names; /* of the children that are in the model so far */
