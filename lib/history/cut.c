@@ -9,15 +9,26 @@
 #include <stddef.h>
 #include <string.h>
 
-enum {
-    TICK_MS = 10 /* the longest of the clock that files go by */
-};
+/* A part that has been silent for longer is another session's, and a person may have worked since.
+ */
+#define LONGEST_SILENCE (30 * NANOSECONDS)
 
 /* An undo is no process of a session, and INT64_MAX means that another session still writes it. */
 static bool is_abandoned(const struct part *part)
 {
     return !part->request && !part->head.is_cut && part->open_until &&
            part->open_until != INT64_MAX;
+}
+
+/* Files get their times from a clock that lags by a tick, or by more on a busy virtual machine. */
+static void await_file_clock(int64_t time)
+{
+    struct timespec now;
+
+    for (int tries = 0; tries < 1000 && clock_gettime(CLOCK_REALTIME_COARSE, &now) == 0 &&
+                        now.tv_sec * NANOSECONDS + now.tv_nsec <= time;
+         tries++)
+        poll(NULL, 0, 1);
 }
 
 static bool was_made(const struct record *move, const char *workspace, struct arena *arena)
@@ -63,7 +74,8 @@ void history_mark_cut(const char *all, const char *workspace, time_t session_beg
         store_list_parts(&store, &arena, &parts, session_began * NANOSECONDS, now);
     VEC_EACH (part, &parts) {
         struct arena scratch = {0};
-        if (journal_read(*part, &scratch, store.folder) && is_abandoned(*part)) {
+        if ((*part)->alive > now - LONGEST_SILENCE && journal_read(*part, &scratch, store.folder) &&
+            is_abandoned(*part)) {
             check_last_rename(&store, *part, workspace, &scratch);
             store_flag_part(&store, &scratch, *part, offsetof(struct journal_head, is_cut), now);
             has_marked = true;
@@ -74,5 +86,5 @@ void history_mark_cut(const char *all, const char *workspace, time_t session_beg
     arena_free(&arena);
     /* A person's next edit must get a later time. */
     if (has_marked)
-        poll(NULL, 0, TICK_MS);
+        await_file_clock(now);
 }

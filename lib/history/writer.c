@@ -41,7 +41,7 @@ static bool claim(struct writer *writer, int64_t bytes, enum claim kind)
     return false;
 }
 
-static void mark_incomplete(struct writer *writer)
+void writer_mark_incomplete(struct writer *writer)
 {
     const uint32_t yes = 1;
 
@@ -82,7 +82,7 @@ static bool append(struct writer *writer, struct record_head *head, const char *
         return true;
     }
     int cause = errno;
-    mark_incomplete(writer);
+    writer_mark_incomplete(writer);
     if (ftruncate(writer->journal, writer->size) == 0)
         errno = cause;
     return false;
@@ -299,7 +299,7 @@ void writer_detach(struct writer *writer, const struct keeping *keeping)
 
     remove_content(writer, keeping->number);
     if (!copy_into(kept.folder, kept.name, file))
-        mark_incomplete(writer);
+        writer_mark_incomplete(writer);
 }
 
 void writer_reopen(struct writer *writer, uint32_t number, const struct file_state *state)

@@ -62,6 +62,9 @@ struct keeping {
 /* Keeps the content, and writes the record. Returns whether nothing was lost. */
 bool writer_keep(struct writer *writer, struct keeping *keeping);
 
+/* For a change that has been made, and of which something could not be recorded. */
+void writer_mark_incomplete(struct writer *writer);
+
 /* For a change that has failed. */
 void writer_take_back(struct writer *writer, const struct keeping *keeping);
 

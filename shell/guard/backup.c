@@ -164,7 +164,9 @@ static void keep_removed(struct backup *backup, struct kept_change *kept, struct
     struct touch touch = {.keeping = {RECORD_REMOVAL, spot, .may_link = !leaves}};
     string_list names = {0};
 
-    if (!state_read(&touch.keeping.state, spot.folder, spot.name) || !touch.keeping.state.mode)
+    if (!state_read(&touch.keeping.state, spot.folder, spot.name))
+        kept->unseen = spot.path;
+    if (!touch.keeping.state.mode)
         return;
     note_folder(kept, &spot);
     if (S_ISDIR(touch.keeping.state.mode))
@@ -172,7 +174,7 @@ static void keep_removed(struct backup *backup, struct kept_change *kept, struct
     if (leaves && S_ISDIR(touch.keeping.state.mode)) {
         AUTO_CLOSE int folder = openat(spot.folder, spot.name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
         if (!spot_list(&names, &kept->arena, &spot))
-            part_note(kept->part, spot.path, CONTENT_UNREADABLE);
+            kept->unseen = spot.path;
         VEC_EACH (name, &names)
             keep_removed(backup, kept,
                          (struct spot){folder, *name, path_join(&kept->arena, spot.path, *name)},
@@ -495,6 +497,10 @@ static void conclude_all(struct backup *backup, struct kept_change *kept,
         conclude(backup, kept->part, touch, is_judged && is_last, may_stay_open(change));
         if (keeping->kind == RECORD_MOVE && S_ISDIR(keeping->state.mode) && !is_judged)
             parts_follow_move(backup, keeping->text, keeping->spot.path);
+    }
+    if (kept->unseen) {
+        part_note(kept->part, kept->unseen, CONTENT_UNREADABLE);
+        writer_mark_incomplete(&kept->part->writer);
     }
     if (kept->arrival.path)
         note_arrivals(backup, kept, &kept->arrival);

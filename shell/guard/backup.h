@@ -26,6 +26,7 @@ struct kept_change {
     struct busy_name busy;
     VEC(struct touch) touches;
     struct spot arrival; /* of a folder that is moved in from outside the workspace */
+    const char *unseen;  /* a path that is about to go, and could not be looked at; or NULL */
     int opened;          /* the folder of a file that was reached through a descriptor */
 };
 

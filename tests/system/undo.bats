@@ -16,6 +16,21 @@ id_of() {
     sbxctl history --json | grep -F -- "$1" | head -n 1 | cut -d '"' -f 4
 }
 
+# The guard locks a journal until it has sealed each file in it.
+journals_are_closed() {
+    for journal in ~/"$STORES"/*/*.journal; do
+        flock --nonblock --shared "$journal" true || return
+    done
+}
+
+# trace_guard STRACE_OPTION...
+trace_guard() {
+    keep_session
+    background as_root strace -fo "$OUTSIDE/calls" -p "$(pgrep -nx sbxsh-guard)" "$@" 2>"$OUTSIDE/said"
+    at_teardown end_sessions
+    wait_for grep -q attached "$OUTSIDE/said"
+}
+
 add_hook() {
     git config core.editor my-editor
     printf '#!/bin/sh\n' | install -m 755 /dev/stdin .git/hooks/pre-commit
@@ -103,7 +118,7 @@ add_hook() {
     background S 'echo agent >file; echo agent >other; read -r <go'
     wait_for test -s other
     wait_for sh -c 'sbxctl diff | grep -q "^+agent"'
-    sleep 0.3
+    wait_for journals_are_closed
     echo person >>file
     run sbxctl undo
     assert_output_has 'left file alone'
@@ -161,6 +176,27 @@ add_hook() {
     sbxctl undo "$id" lib
     assert_file src/mine mine
     refute_exists lib
+}
+
+@test "a file that was renamed and also written goes back when its new name is chosen" {
+    mkdir src
+    echo a >src/a
+    before=$(tree)
+    for change in 'mv README.md moved; echo more >>moved' 'sed -i s/A/The/ README.md; mv README.md moved' \
+        'mv README.md moved; sed -i s/A/The/ moved' 'mv src/a moved; echo more >>moved; rmdir src'; do
+        S "$change"
+        sbxctl undo moved
+        assert_equal "$(tree)" "$before"
+    done
+}
+
+@test "a person's edit right after a call is theirs, though the guard is slow to let go of the file" {
+    trace_guard -e trace=ioctl -e inject=ioctl:delay_exit=200000
+    S 'echo agent >new'
+    echo person >>new
+    wait_for journals_are_closed
+    run sbxctl undo
+    assert_file new $'agent\nperson'
 }
 
 @test "a person's save is not the command's, though that has the file open" {
@@ -284,6 +320,19 @@ add_hook() {
     assert_equal "$(tree)" "$before"
 }
 
+@test "an undo that is killed after a slow change is finished too" {
+    mkdir folder
+    echo old >folder/file
+    before=$(tree)
+    S 'rm -r folder'
+    run strace -qqo /dev/null -e inject=linkat:delay_enter=400000 \
+        -e inject=pwritev:signal=KILL:when=5 sbxctl undo
+    assert_status 137
+    assert_file folder/file old
+    sbxctl undo
+    assert_equal "$(tree)" "$before"
+}
+
 @test "an undo of chosen paths that is killed leaves nothing behind once it is finished" {
     mkdir src
     echo a >src/a
@@ -323,6 +372,23 @@ add_hook() {
         assert_file late old
         assert_file edited person
     done
+}
+
+@test "a session's end does not make a person's edit that of a session which was killed long before" {
+    keep_session
+    init=$(pgrep -nx sbxsh-init)
+    supervisor=$(pgrep -nx sbxsh-session)
+    background sbxsh --isolated -c 'exec 3>>README.md; echo agent >&3; sleep 1000'
+    wait_for grep -q agent README.md
+    pkill -KILL -nx sbxsh-init
+    wait "$PID" || true
+    wait_for journals_are_closed
+    touch -d '1 minute ago' ~/$STORES/*/*.journal
+    echo person >>README.md
+    kill -KILL "$init"
+    wait_for gone "$supervisor"
+    run sbxctl undo
+    grep -q person README.md
 }
 
 @test "extended attributes are undone" {
@@ -667,6 +733,15 @@ for _ in range(100): os.system(\"rm -f out; head -c 100K /dev/urandom >out\")'"
     assert_status 1
     assert_output_has 'left large alone: its content was not kept'
     assert_exists README.md
+}
+
+@test "a file that could not be looked at before its removal is said to be lost" {
+    trace_guard -P README.md -e inject=statx:error=EIO
+    run S 'rm README.md'
+    assert_output_has 'the change to README.md cannot be undone'
+    run sbxctl undo
+    assert_status 1
+    assert_output_has 'are not in the history'
 }
 
 @test "a full disk stops no command, and is said" {
