@@ -22,6 +22,7 @@ enum guard_list {
     LIST_EXEC = 1, /* enum exec_field */
     LIST_CHANGE,   /* the step, the action, the path, and a second path or "" */
     LIST_LINE,     /* a step at a prompt: enum step_field, with no variables */
+    LIST_SHELL,    /* a call's step, and its shell's pid in the guard's namespace */
 
     /* Questions, each with a socket for the answers. That is closed after the last. */
     LIST_STEP,    /* enum step_field. LIST_RULING answers. */

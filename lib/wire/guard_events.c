@@ -83,15 +83,26 @@ static bool fill_slot(struct event_sender *sender, enum guard_list type, const s
     return true;
 }
 
-bool event_post(struct event_sender *sender, enum guard_list type, const string_list *texts)
+static bool put_in_ring(struct event_sender *sender, enum guard_list type, const string_list *texts)
 {
     pthread_mutex_lock(&sender->lock);
     if (!sender->offered)
         offer_ring(sender);
     bool fits = fill_slot(sender, type, texts);
     pthread_mutex_unlock(&sender->lock);
-    return fits ? atomic_exchange(&sender->ring->announced, true) || announce(sender, -1)
-                : event_send(sender, type, texts);
+    return fits;
+}
+
+bool event_post(struct event_sender *sender, enum guard_list type, const string_list *texts)
+{
+    return put_in_ring(sender, type, texts)
+               ? atomic_exchange(&sender->ring->announced, true) || announce(sender, -1)
+               : event_send(sender, type, texts);
+}
+
+bool event_leave(struct event_sender *sender, enum guard_list type, const string_list *texts)
+{
+    return put_in_ring(sender, type, texts) || event_send(sender, type, texts);
 }
 
 /* Up to those that came after a message which has not been taken yet. */

@@ -25,6 +25,9 @@ struct event_sender {
 bool event_send(struct event_sender *sender, enum guard_list type, const string_list *texts);
 bool event_post(struct event_sender *sender, enum guard_list type, const string_list *texts);
 
+/* As event_post, for what can wait until the supervisor next looks. */
+bool event_leave(struct event_sender *sender, enum guard_list type, const string_list *texts);
+
 /* Ready for use when zeroed. */
 struct event_receiver {
     unsigned received;

@@ -152,7 +152,14 @@ bool step_takes_call(struct steps *steps, pid_t id)
         process->heritage.role = monitor->shells_role;
         monitor->heritage.role = ROLE_OTHER;
     }
-    pthread_mutex_unlock(&steps->lock);
+    struct step_name step = leave(steps, takes ? process->heritage.step : NULL, 0);
+    /* The shell gets no `exec` record, by which the supervisor would know whose connections it
+     * makes. */
+    if (takes) {
+        char pid[16];
+        snprintf(pid, sizeof(pid), "%d", id);
+        event_leave(&steps->events, LIST_SHELL, &TEXT_LIST(step.id, pid));
+    }
     return takes;
 }
 

@@ -105,18 +105,21 @@ static pid_t as_pid(const char *text)
     return (pid_t)strtol(text, NULL, 10);
 }
 
-static void record_exec(struct session *session, const string_list *texts)
+static void know_process(struct guard_state *state, pid_t process, const char *step)
 {
-    const char **fields = texts->items;
-    struct guard_state *state = &session->guard;
-    pid_t process = as_pid(fields[EXEC_PROCESS]);
-
     state->processes = state->processes ?: calloc(KNOWN_PROCESSES, sizeof(*state->processes));
     if (state->processes) {
         struct known_process *known = &state->processes[(unsigned)process % KNOWN_PROCESSES];
         known->process = process;
-        snprintf(known->step, sizeof(known->step), "%s", fields[EXEC_STEP]);
+        snprintf(known->step, sizeof(known->step), "%s", step);
     }
+}
+
+static void record_exec(struct session *session, const string_list *texts)
+{
+    const char **fields = texts->items;
+
+    know_process(&session->guard, as_pid(fields[EXEC_PROCESS]), fields[EXEC_STEP]);
     records_exec(
         &session->records,
         &(struct recorded_exec){.step = fields[EXEC_STEP],
@@ -154,6 +157,8 @@ static void record_event(void *owner, const struct received_list *event)
     else if (event->type == LIST_CHANGE && count == 4)
         records_change(&session->records, &(struct recorded_change){fields[0], fields[1], fields[2],
                                                                     or_null(fields[3])});
+    else if (event->type == LIST_SHELL && count == 2)
+        know_process(&session->guard, as_pid(fields[1]), fields[0]);
     else if (event->type == LIST_LINE && count == STEP_FIELD_REST)
         record_step(session, fields, fields[STEP_FIELD_TEXT], &ignored);
     else

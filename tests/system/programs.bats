@@ -211,6 +211,18 @@ $two create $PWD/built"
     assert_equal "$(logged connection '[.step, .program] | join(" ")')" "$(logged step 'select(.parent).step') /usr/bin/curl"
 }
 
+@test "a name that a call's own shell is refused is logged in that call, while another one runs" {
+    background S 'touch waiting; until [ -e done ]; do sleep 0.05; done' 2>"$OUTSIDE/other"
+    wait_for test -e waiting
+    text=': >/dev/tcp/one.test/80; (: >/dev/tcp/two.test/80); touch done'
+    run S "$text"
+    assert_output_has "blocked two.test"
+    wait "$PID"
+    assert_equal "$(logged connection '"\(.host) \(.step)"' | sort -u)" \
+        "$(logged command "select(.text == \"$text\") | \"one.test \(.step)\", \"two.test \(.step)\"")"
+    assert_equal "$(<"$OUTSIDE/other")" ""
+}
+
 @test "a harness's own rules hold for a step's text, and not for its wrapper or its programs" {
     mkdir .claude
     echo '{"permissions": {"deny": ["Bash(mkdir:*)", "Bash(eval *)"]}}' >.claude/settings.json
