@@ -36,7 +36,7 @@ static bool dispatch(struct worker *worker, struct message *message, struct erro
 {
     uint32_t version = message_get_number(message);
 
-    if (version != DAEMON_VERSION)
+    if (version < DAEMON_FIRST_VERSION || version > DAEMON_VERSION)
         return error_set(err,
                          "sbxpolicyd " SBXSH_VERSION " speaks protocol %d, not %u; ask an admin to "
                          "restart it (systemctl restart sbxpolicyd)",

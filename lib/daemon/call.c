@@ -46,7 +46,7 @@ int call_open(struct message *request, enum daemon_message type, struct error *e
     AUTO_CLOSE int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
 
     message_start(request, type);
-    message_put_number(request, DAEMON_VERSION);
+    message_put_number(request, type <= DAEMON_RELOAD ? DAEMON_FIRST_VERSION : DAEMON_VERSION);
     return connect_to_root(fd, err) ? io_take(&fd) : -1;
 }
 

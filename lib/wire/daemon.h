@@ -3,7 +3,8 @@
  *
  * A connection opens with one request, whose first field is the number DAEMON_VERSION. The daemon
  * may answer any message with DAEMON_FAILED. That message and the place of the
- * version are the same in every version.
+ * version are the same in every version. DAEMON_STATUS and DAEMON_RELOAD carry
+ * DAEMON_FIRST_VERSION, as an upgrade asks those of the old daemon.
  */
 #pragma once
 
@@ -13,7 +14,8 @@
 #define DAEMON_LOGIN_VARIABLE "SBXSH_LOGIN_ID"
 
 enum {
-    DAEMON_VERSION = 1,
+    DAEMON_VERSION = 2,
+    DAEMON_FIRST_VERSION = 1,    /* of 0.1.0, whose sessions outlive an upgrade */
     DAEMON_PATIENCE_SECONDS = 5, /* of either side, for a message that is due */
     DAEMON_TEXT_LIMIT = 4 << 20, /* of a command's text */
     DAEMON_SECRET_LIMIT = 64 << 10,

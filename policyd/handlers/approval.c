@@ -13,7 +13,6 @@
 #include <pwd.h>
 #include <stdio.h>
 #include <string.h>
-#include <syslog.h>
 #include <unistd.h>
 
 /* Returns the user's name, if it is in one of the groups. */
@@ -134,9 +133,7 @@ static bool prepare(struct worker *worker, struct pending_approval *pending_appr
 bool approval_brief_approval_worker(void *worker, struct pending_approval *pending_approval,
                                     struct error *err)
 {
-    /* Its socket was closed with the rest. */
-    closelog();
-    return audit_prepare(err) && prepare(worker, pending_approval, err);
+    return prepare(worker, pending_approval, err);
 }
 
 static const char *grant_path(struct arena *arena, const struct worker *worker)

@@ -237,13 +237,27 @@ END
 }
 
 @test "a message of another version, size or order gets a clear refusal" {
-    assert_has "$(caller agent say 5,2)" "speaks protocol 1, not 2"
+    assert_has "$(caller agent say 5,3)" "speaks protocol 2, not 3"
     assert_has "$(caller agent say 99,1)" "malformed"
     assert_has "$(caller agent say 5,1,7)" "malformed"
     assert_has "$(caller agent say x20000)" "at most 8192 bytes"
     assert_has "$(caller agent say 5,1 8)" "untimely"
     assert_has "$(caller agent say 5,1 7)" "malformed"
     A -c true
+}
+
+@test "a daemon of 0.1.0, which could not log a command, lets none run and nobody log in" {
+    as_root su agent -c 'touch /home/agent/work/before'
+    restart_afterwards
+    background caller root serve_as_first_release >"$OUTSIDE/pid"
+    wait_for test -s "$OUTSIDE/pid"
+    at_teardown as_root kill "$(<"$OUTSIDE/pid")"
+    run A -c 'touch ran'
+    assert_output_has "speaks protocol 1, not 2"
+    run as_root su agent -c 'touch /home/agent/work/ran'
+    assert_output_has "speaks protocol 1, not 2"
+    not as_root test -e /home/agent/work/ran
+    as_root sbxctl reload
 }
 
 @test "a call does not wait behind those of another account that came before it" {

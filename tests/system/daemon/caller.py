@@ -10,7 +10,7 @@ import struct
 import sys
 
 SOCKET = "/run/sbxsh/policyd.sock"
-FAILED, POLICY = 1, 6
+FAILED, STATE, POLICY = 1, 4, 6
 STATUS, OPEN = struct.pack("II", 2, 1), struct.pack("II", 5, 1)
 OPEN_PROXY = struct.pack("II", 9, 1) + b"ab\0\0"
 
@@ -98,6 +98,23 @@ def send_stuck_socket(line, receiver):
     os.kill(receiver, signal.SIGCONT)
     print(os.getpid(), flush=True)
     signal.pause()
+
+
+def serve_as_first_release():
+    """As root. Checks the version as 0.1.0 does, and otherwise only says that it is well."""
+    with contextlib.suppress(FileNotFoundError):
+        os.unlink(SOCKET)
+    os.umask(0)
+    door = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
+    door.bind(SOCKET)
+    door.listen()
+    print(os.getpid(), flush=True)
+    while True:
+        with door.accept()[0] as line, contextlib.suppress(ConnectionError, struct.error):
+            (version,) = struct.unpack("I", line.recv(9000)[4:8])
+            line.send(struct.pack("I", STATE) + b"0.1.0\0" + struct.pack("I", 1) + b"\0"
+                      if version == 1 else
+                      struct.pack("II", FAILED, 0) + b"it speaks protocol 1, not %d\0" % version)
 
 
 def connect_as(name):
