@@ -14,6 +14,7 @@
 #include <stddef.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/param.h>
 #include <sys/socket.h>
 #include <sys/time.h>
 #include <sys/xattr.h>
@@ -189,24 +190,29 @@ struct attribute {
 };
 
 /*
- * Returns another file that has this very ACL and that the caller has open, or -1. cp, mv and
- * `sed -i` still hold the original when they give its ACL to the copy.
+ * Returns the file that this ACL was read from, or -1. cp, mv and `sed -i` open it just before the
+ * copy, and give the ACL to the copy's descriptor. The ACLs of two files can look alike here and
+ * name different users, so with two such files open neither counts.
  */
 static int find_original(const struct file_call *call, const struct attribute *acl, size_t size)
 {
-    const struct stat *target = &call->target.place.info;
+    const struct operand *copy = &call->target;
+    AUTO_CLOSE int original = -1;
     char value[MESSAGE_LIMIT];
-    struct stat info;
 
-    for (int fd = SEARCHED_DESCRIPTORS; fd-- > 0;) {
+    if (copy->is_path)
+        return -1;
+    for (int fd = MAX(copy->fd - SEARCHED_DESCRIPTORS, STDERR_FILENO + 1); fd < copy->fd; fd++) {
         AUTO_CLOSE int file = caller_borrow(call->trap->caller, fd);
-        if (file >= 0 && fstat(file, &info) == 0 &&
-            (info.st_ino != target->st_ino || info.st_dev != target->st_dev) &&
-            fgetxattr(file, acl->name, value, sizeof(value)) == (ssize_t)size &&
-            !memcmp(value, acl->value, size))
-            return io_take(&file);
+        if (file < 0 || (fcntl(file, F_GETFL) & O_ACCMODE) != O_RDONLY ||
+            fgetxattr(file, acl->name, value, sizeof(value)) != (ssize_t)size ||
+            memcmp(value, acl->value, size) != 0)
+            continue;
+        if (original >= 0)
+            return -1;
+        original = io_take(&file);
     }
-    return -1;
+    return io_take(&original);
 }
 
 /* These have no form that takes an O_PATH descriptor. */

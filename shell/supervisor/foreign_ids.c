@@ -39,82 +39,73 @@ static size_t count_entries(ssize_t size)
                : ((size_t)size - sizeof(struct posix_acl_xattr_header)) / sizeof(acl_entry);
 }
 
-static bool is_blank(const acl_entry *entry, unsigned tag)
+static int write_acl(int file, const char *name, const struct acl *acl)
 {
-    return le16toh(entry->e_tag) == tag && entry->e_id == (uint32_t)ACL_UNDEFINED_ID;
-}
-
-static bool names(const struct acl *acl, const acl_entry *entry)
-{
-    for (size_t i = 0; i < acl->count; i++)
-        if (acl->entries[i].e_tag == entry->e_tag && acl->entries[i].e_id == entry->e_id)
-            return true;
-    return false;
-}
-
-/* Keeps the entries of one kind in the order of their ids, as setfacl does. */
-static void add_entry(struct acl *acl, acl_entry entry)
-{
-    acl_entry *place = acl->entries + acl->count++;
-
-    for (; place > acl->entries && place[-1].e_tag == entry.e_tag &&
-           le32toh(place[-1].e_id) > le32toh(entry.e_id);
-         place--)
-        place[0] = place[-1];
-    *place = entry;
-}
-
-/*
- * A command reads every id but `own` as a blank, and `cp -p`, `sed -i` or setfacl then writes those
- * blanks. Their ids are taken from `model`, in their order. Where it has none, they are left out.
- */
-static int fill_blanks(struct acl *acl, const struct acl *model, unsigned tag, uint32_t own)
-{
-    const acl_entry *foreign[COUNT_OF(model->entries)];
-    const struct acl asked = *acl;
-    size_t known = 0;
-    size_t blanks = 0;
-
-    for (const acl_entry *entry = model->entries; entry < model->entries + model->count; entry++)
-        if (le16toh(entry->e_tag) == tag && le32toh(entry->e_id) != own)
-            foreign[known++] = entry;
-    acl->count = 0;
-    for (size_t i = 0; i < asked.count; i++) {
-        acl_entry entry = asked.entries[i];
-        if (!is_blank(&entry, tag)) {
-            add_entry(acl, entry);
-        } else if (blanks++ < known) {
-            entry.e_id = foreign[blanks - 1]->e_id;
-            if (!names(&asked, &entry))
-                add_entry(acl, entry);
-        } else if (!entry.e_perm || (asked.entries[asked.count - 1].e_perm & ~entry.e_perm)) {
-            /* It gives nothing, or less than everyone else gets, and so keeps somebody out. */
-            return EINVAL;
-        }
-    }
-    return known && blanks && known != blanks ? EINVAL : 0;
-}
-
-static int write_acl(int file, const char *name, const struct acl *asked, int model_file)
-{
-    struct acl acl = *asked;
-    struct acl model;
     char path[32];
 
-    snprintf(path, sizeof(path), "/proc/self/fd/%d", model_file);
-    model.count = count_entries(getxattr(path, name, &model, sizeof(model.entries)));
-    int result = fill_blanks(&acl, &model, ACL_USER, geteuid())
-                     ?: fill_blanks(&acl, &model, ACL_GROUP, getegid());
     snprintf(path, sizeof(path), "/proc/self/fd/%d", file);
-    if (!result &&
-        setxattr(path, name, &acl, sizeof(acl.header) + acl.count * sizeof(acl_entry), 0) < 0)
-        return errno;
-    return result;
+    return setxattr(path, name, acl, sizeof(acl->header) + acl->count * sizeof(acl_entry), 0) < 0
+               ? errno
+               : 0;
+}
+
+/* The guard has seen the ACL that was asked for on `original`, which may have changed since. */
+static int copy_acl(int file, const char *name, const struct acl *asked, int original)
+{
+    struct acl acl;
+
+    acl.count = count_entries(fgetxattr(original, name, &acl, sizeof(acl.entries)));
+    if (acl.count != asked->count)
+        return EINVAL;
+    for (size_t i = 0; i < acl.count; i++)
+        if (acl.entries[i].e_tag != asked->entries[i].e_tag ||
+            acl.entries[i].e_perm != asked->entries[i].e_perm)
+            return EINVAL;
+    return write_acl(file, name, &acl);
 }
 
 /*
- * `original` is the file that the ACL was read from, or -1. Failing that, the ids are those that
- * the file has, which a new one inherits from its folder. The sandbox's /tmp takes no foreign id.
+ * Drops the entries whose ids the command could not read. Those whom they named then count as
+ * members of a group or as everyone else, and must gain nothing by that. The entries come in the
+ * order owner, users, groups, mask, everyone else.
+ */
+static int drop_blanks(struct acl *acl)
+{
+    const size_t count = acl->count;
+    uint16_t users_had = UINT16_MAX; /* the rights that each dropped user had */
+    uint16_t all_had = UINT16_MAX;   /* and each dropped user or group */
+    bool dropped = false;
+
+    acl->count = 0;
+    for (size_t i = 0; i < count; i++) {
+        acl_entry entry = acl->entries[i];
+        unsigned tag = le16toh(entry.e_tag);
+        if ((tag == ACL_USER || tag == ACL_GROUP) && entry.e_id == (uint32_t)ACL_UNDEFINED_ID) {
+            dropped = true;
+            all_had &= entry.e_perm;
+            if (tag == ACL_USER)
+                users_had &= entry.e_perm;
+            /* Such an entry is there only to keep somebody out, whatever the mode becomes. */
+            if (!entry.e_perm)
+                return EOVERFLOW;
+            continue;
+        }
+        if (tag == ACL_GROUP_OBJ || tag == ACL_GROUP)
+            entry.e_perm &= users_had;
+        if (tag == ACL_MASK && dropped)
+            all_had &= entry.e_perm;
+        /* Not EINVAL or EPERM, after which Python's shutil goes on without a word. */
+        if (tag == ACL_OTHER && (entry.e_perm & ~all_had))
+            return EOVERFLOW;
+        acl->entries[acl->count++] = entry;
+    }
+    return 0;
+}
+
+/*
+ * A command reads every id but its own as a blank, and `cp -p` or `sed -i` then writes those
+ * blanks. `original` is the file that the ACL was read from, or -1. A sandbox's tmpfs takes no
+ * foreign id.
  */
 static int change_acl(int file, int original, const char *name, struct message *request)
 {
@@ -130,8 +121,8 @@ static int change_acl(int file, int original, const char *name, struct message *
     /* The guard has judged the first entry as the owner's, so no other may come to be the first. */
     if (!acl.count || le16toh(acl.entries[0].e_tag) != ACL_USER_OBJ)
         return EINVAL;
-    int result = original < 0 ? EINVAL : write_acl(file, name, &acl, original);
-    return result == EINVAL ? write_acl(file, name, &acl, file) : result;
+    int result = original < 0 ? EINVAL : copy_acl(file, name, &acl, original);
+    return result == EINVAL ? drop_blanks(&acl) ?: write_acl(file, name, &acl) : result;
 }
 
 void foreign_ids_answer(const struct received_list *question)

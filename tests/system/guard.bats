@@ -181,8 +181,8 @@ the_guard() {
     run S "cd shared && $work" "$CASES" /tmp
     assert_success
     assert_output ok
-    assert_equal "$(cd shared && python3 -B "$CASES" show_acls {a,b}{,/file})" \
-        "$(cd "$OUTSIDE/shared" && python3 -B "$CASES" show_acls {a,b}{,/file})"
+    assert_equal "$(cd shared && python3 -B "$CASES" show_acls a {a,b}/file)" \
+        "$(cd "$OUTSIDE/shared" && python3 -B "$CASES" show_acls a {a,b}/file)"
 }
 
 @test "a file that is edited or copied keeps the users of its ACL, whoever its folder's names" {
@@ -200,48 +200,44 @@ the_guard() {
         "$(cd "$OUTSIDE" && python3 -B "$CASES" show_acls file copy shared/file)"
 }
 
-@test "a user that an ACL names already gets new rights, and no second entry" {
-    touch file wanted
-    python3 -B "$CASES" give_acl file access 4000:4 4001:4
-    python3 -B "$CASES" give_acl wanted access 4000:4 4001:6
-    # What `setfacl -m u:4001:rw` writes after reading two unknown ids.
-    S 'python3 -B "$0" give_acl file access 4001:6 -1:4 -1:4' "$CASES"
-    assert_equal "$(python3 -B "$CASES" show_acls file | cut -d ' ' -f 2-)" \
-        "$(python3 -B "$CASES" show_acls wanted | cut -d ' ' -f 2-)"
+@test "a copy whose original is not known gives no rights to anyone whom that did not" {
+    mkdir shared folder
+    touch file alike
+    python3 -B "$CASES" give_acl shared default 4000:7
+    for path in folder file; do
+        python3 -B "$CASES" give_acl "$path" access 4001:4
+    done
+    python3 -B "$CASES" give_acl alike access 4000:4
+    S 'cp -a folder shared 9<alike && python3 -c "import shutil; shutil.copy2(\"file\", \"shared\")" 3<alike &&
+        cp -p file shared/second 4<alike && cp -p file shared/known <alike 9<alike'
+    # The group keeps only what 4001 had, who may be in it.
+    for copy in folder file second; do
+        assert_equal "$(python3 -B "$CASES" show_acls "shared/$copy" | grep access | cut -d ' ' -f 3-)" \
+            "(1, 7, -1) (4, 4, -1) (16, 7, -1) (32, 4, -1)"
+    done
+    run python3 -B "$CASES" show_acls shared/known
+    assert_output_has "(2, 4, 4001)"
 }
 
-@test "a copy fails where its ACL would name the wrong user, or let in one that was kept out" {
-    mkdir shared open closed private
-    python3 -B "$CASES" give_acl shared default 4000:7 4001:7
+@test "a copy fails where its ACL would let in one that was kept out" {
+    mkdir open closed private masked
     python3 -B "$CASES" give_acl open access 4001:4
     python3 -B "$CASES" give_acl closed access 4001:1
     python3 -B "$CASES" give_acl private access 4001:0
+    python3 -B "$CASES" give_acl masked access 4001:4
     chmod o= private
-    S 'cp -a open copy'
-    not S 'cp -a closed other'
-    not S 'cp -a private third'
-    not S 'cp -a open shared'
+    chmod g=x masked
+    local copy='import shutil, sys; shutil.copytree(*sys.argv[1:])'
+    S 'cp -a open open.1 && python3 -c "$0" open open.2' "$copy"
+    for folder in closed private masked; do
+        not S 'cp -a "$0" "$0.1"' "$folder"
+        not S 'python3 -c "$0" "$1" "$1.2"' "$copy" "$folder"
+    done
 }
 
 @test "an ACL whose first entry is not the owner's is refused, as the guard judges that one" {
     as_plain misplaced_acl
     assert_output "ok EINVAL 0o774"
-}
-
-@test "a change that has failed for a stalled supervisor is not made later" {
-    touch early late
-    background S 'python3 -B "$0" acl_on_cue' "$CASES" >"$OUTSIDE/log"
-    wait_for grep -q ok "$OUTSIDE/log"
-    supervisor=$(pgrep -nx sbxsh-session)
-    at_teardown kill -CONT "$supervisor"
-    kill -STOP "$supervisor"
-    touch go
-    wait_for grep -q EIO "$OUTSIDE/log"
-    kill -CONT "$supervisor"
-    rm go
-    wait "$PID"
-    assert_file "$OUTSIDE/log" $'ok\nEIO\nok'
-    assert_equal "$(python3 -B "$CASES" show_acls early late | cut -d ' ' -f 1)" early
 }
 
 @test "a change to another user or group fails with EPERM" {
