@@ -12,7 +12,7 @@ bool sockets_start(struct sockets *sockets, bool fenced)
     *sockets = (struct sockets){.fenced = fenced,
                                 .peers.lock = PTHREAD_MUTEX_INITIALIZER,
                                 .backlog.lock = PTHREAD_MUTEX_INITIALIZER};
-    return known_sockets_start(&sockets->known);
+    return known_sockets_start(&sockets->known) && (fenced || peers_start(&sockets->peers));
 }
 
 void sockets_update(struct sockets *sockets, const string_list *allowed, size_t memory_limit)
@@ -54,7 +54,7 @@ static long answer_connect(struct sockets *sockets, struct trap *trap, int socke
     if (!result && !trap_is_current(trap))
         result = -ESRCH;
     if (!result && address.is_inside)
-        peers_mark(&sockets->peers, socket, caller_own_id(trap->caller));
+        result = peers_mark(&sockets->peers, socket, &address, caller_own_id(trap->caller));
     if (!result)
         result = connect_to(trap, socket, &address);
     /* A second try would fail with EISCONN or EALREADY. */

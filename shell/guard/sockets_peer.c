@@ -41,15 +41,31 @@ static pid_t process_in(const struct peer *peer)
     return (pid_t)strtol(digits, NULL, 16);
 }
 
-void peers_mark(struct peers *peers, int socket, pid_t process)
+static int make_probe(int type)
+{
+    int pair[2];
+
+    if (socketpair(AF_UNIX, type | SOCK_CLOEXEC | SOCK_NONBLOCK, 0, pair) < 0)
+        return -1;
+    close(pair[1]);
+    return pair[0];
+}
+
+bool peers_start(struct peers *peers)
+{
+    peers->stream_probe = make_probe(SOCK_STREAM);
+    peers->packet_probe = make_probe(SOCK_SEQPACKET);
+    return peers->stream_probe >= 0 && peers->packet_probe >= 0;
+}
+
+static void mark_client(struct peers *peers, int socket, pid_t process)
 {
     struct mark mark = {.family = AF_UNIX};
     struct peer peer = {.size = sizeof(peer.name), .process = process};
 
     write_digits(mark.process, (unsigned)process);
     write_digits(mark.serial, peers->serial++);
-    if (socket_option(socket, SO_TYPE) == SOCK_DGRAM ||
-        bind(socket, (struct sockaddr *)&mark, sizeof(mark)) == 0 ||
+    if (bind(socket, (struct sockaddr *)&mark, sizeof(mark)) == 0 ||
         getsockname(socket, (struct sockaddr *)&peer.name, &peer.size) < 0 ||
         process_in(&peer) == process)
         return;
@@ -59,6 +75,25 @@ void peers_mark(struct peers *peers, int socket, pid_t process)
     if (peers->named)
         peers->named[peers->count++ % NAMED_PEER_LIMIT] = peer;
     pthread_mutex_unlock(&peers->lock);
+}
+
+/*
+ * A name cannot be taken back, and a daemon that finds nobody listening may go on to bind the same
+ * socket. So a probe asks first. It has been connected once, and the kernel looks for a listener
+ * before it says EISCONN. The listener hears nothing of that.
+ */
+int peers_mark(struct peers *peers, int socket, const struct address *address, pid_t process)
+{
+    int type = socket_option(socket, SO_TYPE);
+
+    if (type != SOCK_STREAM && type != SOCK_SEQPACKET)
+        return 0;
+    if (connect(type == SOCK_STREAM ? peers->stream_probe : peers->packet_probe, &address->any,
+                address->size) < 0 &&
+        errno == ECONNREFUSED && socket_option(socket, SO_DOMAIN) == AF_UNIX)
+        return -ECONNREFUSED;
+    mark_client(peers, socket, process);
+    return 0;
 }
 
 /* Returns 0 if the client is not known. */

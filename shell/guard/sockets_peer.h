@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "shell/guard/trap.h"
+#include "shell/guard/sockets_address.h"
 
 #include <sys/socket.h>
 #include <sys/un.h>
@@ -22,14 +22,19 @@ struct peer {
 };
 
 struct peers {
+    int stream_probe; /* see peers_mark */
+    int packet_probe;
     atomic_uint serial;
     pthread_mutex_t lock; /* for all below */
     struct peer *named;   /* a ring of the clients that had chosen a name of their own */
     size_t count;         /* that were ever put there */
 };
 
-/* For a socket that is about to connect to a Unix socket inside. */
-void peers_mark(struct peers *peers, int socket, pid_t process);
+/* In the sandbox's network. Fails with errno. */
+bool peers_start(struct peers *peers);
+
+/* Before a connect to a Unix socket inside. Returns 0, or -ECONNREFUSED if nobody listens there. */
+int peers_mark(struct peers *peers, int socket, const struct address *address, pid_t process);
 
 /* Answers a getsockopt for SO_PEERCRED. */
 long peers_answer(struct peers *peers, struct trap *trap, int socket);

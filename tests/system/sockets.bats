@@ -143,6 +143,10 @@ EBADF"
     as_plain peers
 }
 
+@test "a server that has called its own name in vain can bind that very socket" {
+    as_plain successor
+}
+
 @test "sendmsg on a stream sends all, or what fits, or raises SIGPIPE" {
     as_plain streams
 }

@@ -260,6 +260,27 @@ def storm():
     assert far.makefile("rb").read() == b"".join(numbers) and status(sender) == 0
 
 
+def successor():
+    """How a daemon finds out that it is the only one."""
+    for kind in socket.SOCK_STREAM, socket.SOCK_SEQPACKET:
+        for name in f"stale{kind}", f"\0stale{os.getpid()}":
+            with socket.socket(socket.AF_UNIX, kind) as earlier:
+                earlier.bind(name)
+            with socket.socket(socket.AF_UNIX, kind) as server:
+                with fails(errno.ECONNREFUSED):
+                    server.connect(name)
+                if name[0] != "\0":
+                    os.unlink(name)
+                server.bind(name)
+                server.listen()
+                with socket.socket(socket.AF_UNIX, kind) as client:
+                    client.connect(name)
+                server.accept()[0].close()
+                server.setblocking(False)
+                with fails(errno.EAGAIN):
+                    server.accept()
+
+
 def restarts():
     """However signals fall, a connect that the kernel restarts is made once."""
     signal.signal(signal.SIGALRM, lambda *_: None)
