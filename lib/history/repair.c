@@ -106,6 +106,13 @@ static const char *record(struct repair *repair, struct keeping *keeping)
                         content_loss(keeping->content));
 }
 
+/* A file that is moved into place keeps its mtime. The undo's own renames alter ctimes too. */
+static bool is_saved_meanwhile(struct repair *repair, const struct file_state *state)
+{
+    return (state->modified > repair->began && state->modified <= time_of_day()) ||
+           (state->changed > repair->began && !rewind_has_seen(repair->rewind, state));
+}
+
 /*
  * The same, for a change that destroys the content. Only --force does that to a person's, who may
  * also have saved the file since the model was made.
@@ -116,8 +123,7 @@ static const char *record_loss(struct repair *repair, struct keeping *keeping)
     const bool force = repair->query->request.force;
     bool is_persons = force && S_ISREG(state->mode) && !rewind_knows(repair->rewind, state);
 
-    if (!force && S_ISREG(state->mode) && state->modified > repair->began &&
-        state->modified <= time_of_day())
+    if (!force && S_ISREG(state->mode) && is_saved_meanwhile(repair, state))
         return "it has changed during the undo";
     keeping->content = is_persons ? CONTENT_ORIGINAL : CONTENT_LEAVING;
     /* The plan does not know which names it would hide in a folder that has just been renamed. */

@@ -79,6 +79,7 @@ static void read_node(struct rewind *rewind, struct node *node, const char *path
     if (!state.mode)
         return;
     node->live = path;
+    map_add(&rewind->seen, rewind->arena, identity(rewind, &state));
     node->version = new_version(rewind, &state, &is_new);
     /* Another of its names has been put back, but someone has written to it since that went. */
     if (!is_new && !state_is_like(&node->version->newest, &state)) {
@@ -194,6 +195,13 @@ static bool has_folder(struct rewind *rewind, const char *path, bool makes)
 bool rewind_knows(struct rewind *rewind, const struct file_state *state)
 {
     return map_get(&rewind->stamps, stamp(rewind, state));
+}
+
+bool rewind_has_seen(struct rewind *rewind, const struct file_state *state)
+{
+    const char *key = identity(rewind, state);
+
+    return map_get(&rewind->seen, key) || map_get(&rewind->shared, key);
 }
 
 /* Someone may change a file and keep its size and mtime. */

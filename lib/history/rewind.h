@@ -61,6 +61,7 @@ struct rewind {
     struct node root;
     VEC(struct conflict *) conflicts;
     struct map stamps; /* each inode and ctime that a change has left */
+    struct map seen;   /* the files that the model was made from */
     struct map copies; /* from each file that an undo made to the one that it stands for */
     struct map linked; /* the inodes that have had several names */
     struct map shared; /* their versions, which are also listed */
@@ -78,6 +79,9 @@ void rewind_take_back(struct rewind *rewind, const record_list *records, bool fo
 
 /* Whether a step left the file in this very state. Nobody can set a ctime. */
 bool rewind_knows(struct rewind *rewind, const struct file_state *state);
+
+/* Whether the model was made from this file, in whatever state. */
+bool rewind_has_seen(struct rewind *rewind, const struct file_state *state);
 
 struct node *rewind_find(struct rewind *rewind, const char *path);
 

@@ -223,16 +223,21 @@ add_hook() {
     grep -q person README.md
 }
 
-@test "a file that a person saves during an undo is left alone" {
-    S 'echo agent >README.md; mkdir first'
+@test "a file that a person saves during an undo is left alone, even with an old time" {
+    S 'echo agent | tee README.md >other; mkdir first'
+    echo person >"$OUTSIDE/old"
+    touch -d @1000 "$OUTSIDE/old"
+    # The undo removes the folder first, as the step made it last.
     background strace -qqo "$OUTSIDE/calls" -e trace=unlinkat \
         -e inject=unlinkat:signal=STOP:when=1 sbxctl undo
     wait_for grep -qs SIGSTOP "$OUTSIDE/calls"
     sleep 0.02 # past a tick of the clock that files go by
     echo person >>README.md
+    mv "$OUTSIDE/old" other
     ended() { ! pkill -CONT -P "$PID"; }
     wait_for ended
     grep -q person README.md
+    assert_file other person
 }
 
 @test "a person's file that an agent's --force replaces is not evicted by its builds" {
