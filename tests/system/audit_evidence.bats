@@ -94,6 +94,7 @@ while True:
     (($(events connection . | wc -l) < 100))
     printf ': %0120000d' 0 | account_file agent work/long
     as_account agent env --chdir work bash -c 'for _ in {1..40}; do sbxsh -c "$(<long)"; done'
+    A -c 'for n in {1..1500}; do /bin/true $n; done'
     B -c ': after'
     A -c ': mine after'
     for text in before "mine before" after "mine after"; do
@@ -101,6 +102,8 @@ while True:
         wait_for grep -q "\"text\":\": $text\"" "$OUTSIDE/syslog"
     done
     (($(wc -l <"$OUTSIDE/syslog") < 2500))
+    (($(grep -c '"argv":\["/bin/true"' "$OUTSIDE/syslog") < 1500))
+    grep -q "over the account's budget for syslog" "$OUTSIDE/syslog"
 }
 
 @test "a syslog that takes nothing stops no command, and gets a mark for all that it has missed" {
