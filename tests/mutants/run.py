@@ -81,7 +81,9 @@ def run_test(tree, test):
         pattern = "^" + re.sub(r"[][\\.*^$+?(){}|]", r"\\\g<0>", name)
         output = run(tree, *HOST, "sh", "-c", '(cd && sbxsh --isolated -c true) && "$@"', "-",
                      "bats", "--tap", "--filter", pattern, f"tests/system/{file}").stdout
-    results = re.findall(rf"^(ok|not ok) \d+ {re.escape(name)}(?!.*# skip)", output, re.MULTILINE)
+    # The whole of one test's name may be the start of another's.
+    line = rf"(?m)^(ok|not ok) \d+ {re.escape(name)}"
+    results = re.findall(f"{line}$", output) or re.findall(f"{line}(?!.*# skip)", output)
     return results[0] if len(results) == 1 else None, output
 
 
@@ -94,6 +96,14 @@ def judge(tree, test):
     if verdict == "ok":
         return False, "the test still passes"
     return verdict is not None, output.partition("not ok")[2].partition("\n")[2] or output
+
+
+def passes(tree, test):
+    build(tree, test)
+    verdict, output = run_test(tree, test)
+    if verdict != "ok":
+        print(f"MISSED all of {test}: does not pass as it is, or is not one test\n{output}")
+    return verdict == "ok"
 
 
 def try_mutant(tree, mutant):
@@ -121,12 +131,8 @@ def main():
                         ignore=shutil.ignore_patterns(".git", "checked", "fuzzed",
                                                       "corpus"))
         # A test that fails anyway would seem to notice everything.
-        for test in dict.fromkeys(each.test for each in mutants):
-            build(tree, test)
-            verdict, output = run_test(tree, test)
-            if verdict != "ok":
-                sys.exit(f"{test}: does not pass as it is, or is not one test\n{output}")
-        noticed = sum(try_mutant(tree, each) for each in mutants)
+        sound = {test: passes(tree, test) for test in dict.fromkeys(each.test for each in mutants)}
+        noticed = sum(sound[each.test] and try_mutant(tree, each) for each in mutants)
     print(f"{noticed} noticed, {len(mutants) - noticed} missed")
     return 0 if mutants and noticed == len(mutants) else 1
 
