@@ -47,6 +47,24 @@ finish_reading() {
     assert_has "$(H 'cd work; tmux -S here ls; cat /run/greeting; ls /proc/$(pgrep -x sleep)/fd' | xargs)" "new 0 1 2"
 }
 
+@test "an admin's changes to /etc reach the next command at once, and a running one soon" {
+    at_teardown as_root rm -rf /etc/{tool,tool.conf,tool-link,alternatives/tool}
+    as_root cp /etc/hosts /var/hosts
+    at_teardown as_root sh -c 'cat /var/hosts >/etc/hosts'
+    look='cat /etc/{tool/file,tool.conf,tool-link} 2>&1; grep -o "round-.*" /etc/hosts | tail -n 1'
+    background A -c "touch ready; until [ \"\$({ $look; } | xargs)\" = 'two two two round-two' ]; do sleep 0.05; done; touch seen"
+    wait_for in_work test -e ready
+    for round in one two; do
+        as_root sh -c 'cd /etc; rm -rf tool; mkdir tool.dpkg-new; echo $0 | tee tool.conf.dpkg-new tool.dpkg-new/file >tool.dpkg-new/$0
+            mv tool.dpkg-new tool; mv tool.conf.dpkg-new tool.conf
+            ln -sf /etc/tool/$0 alternatives/tool; ln -sf alternatives/tool tool-link
+            echo "127.0.0.9 round-$0" >>hosts' $round
+        assert_equal "$(A -c "$look" | xargs)" "$round $round $round round-$round"
+    done
+    wait_for in_work test -e seen
+    wait "$PID"
+}
+
 hide_in_work() {
     end_sessions
     managed_policy policy.d/hide.conf <<<"sandbox = { filesystem = { denyRead = [ $1 ]; ${2-} }; };"
