@@ -316,13 +316,24 @@ static bool place(struct home_copies *copies, const struct home_copy *copy, stru
     return renameat(copies->state, DRAFT_NAME, parent, name) == 0;
 }
 
+static uint64_t stamp_of_original(const struct home_copy *copy)
+{
+    return copy->text ? path_hash(copy->text) : stamp_of(&copy->info, copy->info.st_ctim);
+}
+
+bool home_copies_is_current(const struct home_copies *copies, const struct home_copy *copy)
+{
+    const struct copied *entry = map_get(&copies->by_name, copy->name);
+
+    return entry && entry->original == stamp_of_original(copy);
+}
+
 void home_copies_put(struct home_copies *copies, const struct home_copy *copy)
 {
     if (copies->state < 0 || strchr(copy->name, '\n'))
         return;
     struct copied *entry = entry_for(copies, copy->name);
-    uint64_t original =
-        copy->text ? path_hash(copy->text) : stamp_of(&copy->info, copy->info.st_ctim);
+    uint64_t original = stamp_of_original(copy);
 
     entry->wanted = true;
     if (entry->original == original)

@@ -38,6 +38,9 @@ void home_copies_take_old_caches(struct home_copies *copies, const char *folder,
 bool home_copies_has_entries(const struct home_copies *copies, const char *name);
 bool home_copies_has_own(const struct home_copies *copies, const char *name);
 
+/* Whether this version of the original has been put before. */
+bool home_copies_is_current(const struct home_copies *copies, const struct home_copy *copy);
+
 /* A folder comes before what is in it. */
 void home_copies_put(struct home_copies *copies, const struct home_copy *copy);
 

@@ -105,11 +105,15 @@ void proof_walk(struct proof *proof, struct arena *scratch, const char *path, st
 /* A file is watched by itself, since it may be written by another of its names. */
 static void watch_content(struct proof *proof, struct item *item)
 {
-    bool lists = item->look->kind == LOOK_LIST;
+    const struct look *look = item->look;
+    uint32_t events = look->kind == LOOK_LIST                   ? NAME_EVENTS
+                      : look->kind == LOOK_SIZES                ? NAME_EVENTS | IN_CLOSE_WRITE
+                      : look->kind == LOOK_STAMP && look->flags ? FILE_EVENTS
+                                                                : 0;
 
-    if (!lists && !(item->look->kind == LOOK_STAMP && item->look->flags))
+    if (!events)
         return;
-    int watch = proof_add_watch(proof, item->look->path, lists ? NAME_EVENTS : FILE_EVENTS);
+    int watch = proof_add_watch(proof, look->path, events);
     if (watch >= 0 && watch != item->own_watch)
         interests_add(proof, watch, ANY_NAME, (struct interest){.item = item});
     else if (watch < 0 && errno != ENOENT && errno != ENOTDIR && errno != EACCES)

@@ -4,6 +4,7 @@
 #include "lib/base/path.h"
 #include "lib/base/variables.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -290,12 +291,86 @@ void recorder_find(struct recorder *recorder, struct glob_result *result, struct
                                      describe_matches(&recorder->arena, true, result)});
 }
 
-bool recorder_found_absent(const struct recorder *recorder, const char *path)
+static off_t size_of(const char *path)
 {
-    VEC_EACH (look, &recorder->looks)
-        if (!strcmp(look->path, path) && !strcmp(look->answer, describe_stat(NULL, ENOENT, NULL)))
-            return true;
-    return false;
+    struct stat info;
+
+    return lstat(path, &info) == 0 && S_ISREG(info.st_mode) ? info.st_size : 0;
+}
+
+/* `others` has a path on each line. */
+static string_list list_same_size(struct arena *arena, const struct listing *listing,
+                                  const char *others)
+{
+    char *rest = arena_strdup(arena, others);
+    string_list paths = {0};
+    VEC(off_t) sizes = {0};
+    string_list found = {0};
+
+    for (const char *path; (path = strsep(&rest, "\n"));) {
+        VEC_PUSH(arena, &paths, path);
+        VEC_PUSH(arena, &sizes, size_of(path));
+    }
+    VEC_EACH (entry, &listing->entries) {
+        const char *path = path_join(arena, listing->path, entry->name);
+        off_t size = entry->type == DT_REG ? size_of(path) : 0;
+        for (size_t i = 0; size && i < sizes.count; i++)
+            if (sizes.items[i] == size && !string_list_has(&paths, path)) {
+                VEC_PUSH(arena, &found, path);
+                break;
+            }
+    }
+    return found;
+}
+
+string_list recorder_same_size(struct recorder *recorder, struct arena *arena,
+                               const struct listing *listing, const char *others)
+{
+    string_list found = list_same_size(arena, listing, others);
+
+    if (keeps(recorder))
+        keep(recorder,
+             (struct look){LOOK_SIZES, 0, listing->path, arena_strdup(&recorder->arena, others),
+                           describe_paths(&recorder->arena, "", &found)});
+    return found;
+}
+
+static bool found_absent(const struct look *look)
+{
+    const char *absent = describe_stat(NULL, ENOENT, NULL);
+
+    /* Past a link, describe_resolved starts with the state's digit. */
+    return !strcmp(look->answer, absent) ||
+           (look->kind == LOOK_RESOLVE && look->answer[0] == '0' + RESOLVED_ABSENT &&
+            look->answer[1] == ' ');
+}
+
+static void add_real_path(struct map *paths, struct arena *arena, const char *path)
+{
+    struct resolved found;
+
+    /* "absent/../file" leads nowhere, and says nothing of the file. */
+    if (path[0] == '/' && resolve_path(&found, arena, path) &&
+        (found.state == RESOLVED_PRESENT || access(found.path, F_OK) < 0))
+        map_add(paths, arena, found.path);
+}
+
+struct map recorder_list_missed(const struct recorder *recorder, struct arena *arena)
+{
+    struct listings listings = {0};
+    struct map missed = {0};
+
+    VEC_EACH (look, &recorder->looks) {
+        struct glob_result result = {0};
+        if (found_absent(look))
+            add_real_path(&missed, arena, look->path);
+        else if (look->kind == LOOK_GLOB &&
+                 strcmp(look_again(look, &listings.arena, &listings, &result), look->answer) != 0)
+            VEC_EACH (match, &result.matches)
+                add_real_path(&missed, arena, *match);
+    }
+    arena_free(&listings.arena);
+    return missed;
 }
 
 const char *look_again(const struct look *look, struct arena *arena, struct listings *listings,
@@ -319,6 +394,10 @@ const char *look_again(const struct look *look, struct arena *arena, struct list
         return describe_stamp(arena, cause_of(stat(path, &info) == 0), &info);
     case LOOK_LIST:
         return describe_listing(arena, listings_sorted(listings, path));
+    case LOOK_SIZES: {
+        string_list same = list_same_size(arena, listings_sorted(listings, path), look->pattern);
+        return describe_paths(arena, "", &same);
+    }
     case LOOK_GLOB:
         break;
     }

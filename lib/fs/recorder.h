@@ -19,6 +19,7 @@ enum look_kind {
     LOOK_RESOLVE,
     LOOK_STAMP,
     LOOK_LIST,
+    LOOK_SIZES,
     LOOK_GLOB,
 };
 
@@ -26,7 +27,7 @@ struct look {
     enum look_kind kind;
     int flags;           /* fstatat's, faccessat's mode, or whether a stamp is a regular file's */
     const char *path;    /* absolute */
-    const char *pattern; /* for LOOK_GLOB: a pattern, or glob_find's name if `flags` is a depth */
+    const char *pattern; /* a pattern; glob_find's name if `flags` is a depth; or other files */
     const char *answer;  /* equal texts mean equal answers */
 };
 
@@ -92,8 +93,15 @@ bool recorder_glob(struct recorder *recorder, struct glob_result *result, struct
 void recorder_find(struct recorder *recorder, struct glob_result *result, struct arena *arena,
                    struct listings *listings, const char *base, const char *name, int depth);
 
-/* Whether an earlier look found nothing at this path. Slow. */
-bool recorder_found_absent(const struct recorder *recorder, const char *path);
+/*
+ * The files in a listed folder that have the size of one of `others`, which has a path on each
+ * line, and are not among those. Other changes of a size do not count.
+ */
+string_list recorder_same_size(struct recorder *recorder, struct arena *arena,
+                               const struct listing *listing, const char *others);
+
+/* The real paths of what the looks so far found absent, or their patterns have missed. Slow. */
+struct map recorder_list_missed(const struct recorder *recorder, struct arena *arena);
 
 /* After a look by other means has failed: sets `failure` if errno is such an error. */
 void recorder_fail(struct recorder *recorder, const char *path);

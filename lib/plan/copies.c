@@ -1,7 +1,7 @@
 /*
  * Hides exact copies of secret files, whatever their names, where people leave them: directly in
- * the home. Sizes find the candidates, so hardly any file is read. They stay off the record, or
- * each write in the home would cost a new plan; a new name costs one anyway.
+ * the home. Sizes find the candidates, so hardly any file is read. Only which sizes are equal is on
+ * the record, or each write in the home would cost a new plan.
  */
 #include "lib/base/path.h"
 #include "lib/plan/cleaned.h"
@@ -17,7 +17,6 @@ enum {
     SIZE_LIMIT = 256 << 10,
     ORIGINAL_LIMIT = 256,
     COMPARISON_LIMIT = 64,
-    WRITING_SECONDS = 5,
 };
 
 struct original {
@@ -81,9 +80,6 @@ static void check(struct search *search, const char *path)
     if (plan_step_at(builder->plan, path)->kind != STEP_READ || grants_cover(builder, path) ||
         fstatat(AT_FDCWD, path, &info, AT_SYMLINK_NOFOLLOW) < 0)
         return;
-    /* cp may be between making the file and filling it. */
-    if (!info.st_size && info.st_ctime + WRITING_SECONDS > builder->plan->began.tv_sec)
-        recorder_stamp(builder->recorder, path);
     VEC_EACH (original, &search->originals) {
         if (original->size != info.st_size || search->comparisons++ >= COMPARISON_LIMIT ||
             !are_equal(search, path, original->path))
@@ -115,8 +111,12 @@ void copies_hide(struct builder *builder)
     }
     if (!search.originals.count)
         return;
-    const struct listing *home = builder_entries(builder, builder->homes.items[0]);
-    VEC_EACH (entry, &home->entries)
-        if (entry->type == DT_REG)
-            check(&search, path_join(builder->arena, home->path, entry->name));
+    string_list originals = {0};
+    VEC_EACH (original, &search.originals)
+        VEC_PUSH(builder->arena, &originals, original->path);
+    string_list candidates = recorder_same_size(builder->recorder, builder->arena,
+                                                builder_entries(builder, builder->homes.items[0]),
+                                                builder_join_lines(builder, &originals));
+    VEC_EACH (path, &candidates)
+        check(&search, *path);
 }

@@ -46,6 +46,9 @@ struct walk {
     struct map mounted; /* paths that stay mounts, with all the steps below them */
     struct map above_mounted;
     VEC(struct step) added;
+    VEC(struct home_copy) new_files; /* to be copied as they are */
+    bool mounts_new_file;
+    string_list crowded;  /* folders that are left for the end */
     size_t count;         /* of copies */
     const char *left_out; /* the first path past the limits */
 };
@@ -219,11 +222,6 @@ static void visit(struct walk *walk, const char *path)
         !(shows || copy.text || has_steps_below(builder->plan, path)) ||
         !builder_stat(builder, path, &copy.info, AT_SYMLINK_NOFOLLOW))
         return;
-    /* It was being saved when it would have been searched for secrets. The next plan takes it. */
-    if (S_ISREG(copy.info.st_mode) && !copy.text &&
-        stamp_is_racy(&copy.info, &builder->plan->began) &&
-        recorder_found_absent(builder->recorder, path))
-        return;
     mode_t mode = copy.info.st_mode;
     if (walk->count >= COPY_LIMIT && walk->added.count >= MOUNT_LIMIT) {
         walk->left_out = walk->left_out ?: path;
@@ -232,13 +230,19 @@ static void visit(struct walk *walk, const char *path)
     } else if (S_ISREG(mode) && !copy.text &&
                (copy.info.st_size > FILE_SIZE_LIMIT || walk->count >= COPY_LIMIT)) {
         home_copies_note_mount(&walk->copies, name);
+        walk->mounts_new_file |= stamp_is_racy(&copy.info, &builder->plan->began);
         if (!home_copies_has_own(&walk->copies, name))
             mount_real(walk, STEP_READ, path, LARGE_REASON);
     } else if (S_ISDIR(mode) || S_ISLNK(mode) || S_ISREG(mode)) {
         recorder_stamp(builder->recorder, path);
         walk->count++;
-        home_copies_put(&walk->copies, &copy);
-        if (S_ISDIR(mode))
+        if (S_ISREG(mode) && !copy.text && !home_copies_is_current(&walk->copies, &copy))
+            VEC_PUSH(builder->arena, &walk->new_files, copy);
+        else
+            home_copies_put(&walk->copies, &copy);
+        if (S_ISDIR(mode) && builder_entries(builder, path)->entries.count > FOLDER_ENTRY_LIMIT)
+            VEC_PUSH(builder->arena, &walk->crowded, path);
+        else if (S_ISDIR(mode))
             visit_folder(walk, path);
     }
 }
@@ -249,6 +253,27 @@ static void visit_folder(struct walk *walk, const char *folder)
 
     VEC_EACH (entry, &listing->entries)
         visit(walk, path_join(walk->builder->arena, folder, entry->name));
+}
+
+/*
+ * A file that the host was saving may have been away when it would have been searched for secrets.
+ * The next plan takes it.
+ */
+static void bring_new_files(struct walk *walk)
+{
+    if (!walk->new_files.count && !walk->mounts_new_file)
+        return;
+    struct map missed = recorder_list_missed(walk->builder->recorder, walk->builder->arena);
+    size_t kept = 0;
+
+    VEC_EACH (copy, &walk->new_files)
+        if (!map_has_folder_of(&missed, copy->source))
+            home_copies_put(&walk->copies, copy);
+    VEC_EACH (step, &walk->added)
+        if (step->kind != STEP_READ || strcmp(step->reason, LARGE_REASON) != 0 ||
+            !map_has_folder_of(&missed, step->path))
+            walk->added.items[kept++] = *step;
+    walk->added.count = kept;
 }
 
 static int by_path(const void *left, const void *right)
@@ -307,6 +332,10 @@ void private_home_apply(struct builder *builder)
                                 caches_project_name(builder));
     find_mounts(&walk);
     visit_folder(&walk, walk.home);
+    /* These come last, so that no folder that has grown uses up the limits for the rest. */
+    for (size_t i = 0; i < walk.crowded.count; i++)
+        visit_folder(&walk, walk.crowded.items[i]);
+    bring_new_files(&walk);
     const char *failed = home_copies_finish(&walk.copies);
     if (failed)
         builder_notice(builder, "cannot bring ~/%s into the private home: %m", failed);

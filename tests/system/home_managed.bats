@@ -116,6 +116,16 @@ setup() {
     (($(as_root du -sk --apparent-size $PRIVATE | cut -f 1) < 1000))
 }
 
+@test "a folder that has grown large takes a bounded number of mounts, and crowds out nothing else" {
+    as_account agent sh -c 'mkdir data && touch data/1 && echo admin >notes'
+    H 'test -e data/1'
+    as_account agent sh -c 'cd data && seq 6200 | xargs touch'
+    run H 'echo own >>notes; cat notes | xargs; grep -c /agent/data/ /proc/self/mountinfo >work/mounts'
+    assert_output_has "admin own"
+    assert_output_has "are missing inside, as the real home has too many"
+    (($(</home/agent/work/mounts) <= 2048))
+}
+
 @test "links that the account leaves in its home lead no copy and no mount elsewhere" {
     H 'mkdir work/target && ln -s work/target data && ln -s work/target/made notes'
     as_account agent mkdir data

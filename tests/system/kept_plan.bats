@@ -35,6 +35,23 @@ start_settled_session() {
     not plans_nothing eval 'touch ~/.bashrc; S true'
 }
 
+@test "a write in the home costs no plan, unless it makes the file a copy of a secret" {
+    mkdir ~/.{aws,ssh}
+    echo SECRET-of-a-server-89 >~/.ssh/key
+    echo SECRET-of-a-forge-0123 >~/.netrc
+    echo SECRET-of-a-cloud-4567 | tee "$OUTSIDE/draft" >~/.aws/credentials
+    echo plain | tee ~/{written,renamed,later} >~/notes
+    start_settled_session
+    for change in 'cp ~/.netrc ~/written' 'mv "$OUTSIDE/draft" ~/renamed' \
+        'echo more >>~/.ssh/key; cp ~/.ssh/key ~/later'; do
+        wait_for plans_nothing eval 'echo plain >~/notes; S true'
+        eval "$change"
+        seen=$(S 'cat ~/{notes,written,renamed,later}')
+        assert_has "$seen" plain
+        refute_has "$seen" SECRET
+    done
+}
+
 @test "a match that the host makes, at any depth, is hidden from the next command" {
     sandbox '{"filesystem": {"denyRead": ["**/.env"]}}'
     start_settled_session

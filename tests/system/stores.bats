@@ -40,9 +40,11 @@ make_runtime_folder() {
         .local/share/uv/credentials/credentials.toml .pulumi/credentials.json .claude.json.backup
         .config/zen/p/key4.db .var/app/org.signal.Signal/config/x .config/aerc/accounts.conf .muttrc
         .local/share/nvim/shada/main.shada .cache/deno/deno_history.txt
+        .xonshrc .config/nushell/env.nu .sbt/1.0/credentials.sbt
         .netrc.bak .pgpass~ .aws.old/credentials)
     local others=(.cache/huggingface/hub/model .local/share/uv/python/x .pulumi/bin/pulumi
-        .config/optipng/x .local/share/fish/completions/x snap/go/x history .envoy)
+        .config/optipng/x .local/share/fish/completions/x snap/go/x history .envoy
+        .config/nushell/config.nu .sbt/1.0/global.sbt)
     plant SECRET "${stores[@]}"
     plant PLAIN "${others[@]}"
     assert_all_hidden ${#stores[@]}

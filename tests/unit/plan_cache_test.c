@@ -224,6 +224,9 @@ static const char *change_caller(void)
     return entry;
 }
 
+/* Called when the start-up files have been searched, and the plan is not yet finished. */
+static void (*midway)(void);
+
 static void make(struct kept *kept, bool records)
 {
     struct policy_sources sources = {.managed_folder = whole("etc/sbxsh"),
@@ -245,6 +248,8 @@ static void make(struct kept *kept, bool records)
         planner_start(&kept->plan, &kept->arena, &kept->policy, &planned, NULL, &err);
     for (struct plan_question *question; (question = planner_question(planner));)
         question->answer = "";
+    if (midway)
+        midway();
     mask_values masked = {0};
     const mask_values *real = planner_secrets(planner);
     for (size_t i = 0; real && i < real->count; i++) {
@@ -328,6 +333,17 @@ static const char *renew(struct kept *kept, struct watcher *watcher)
     return change;
 }
 
+static void start_caller(void)
+{
+    caller = (struct caller){.uid = geteuid(),
+                             .gid = getegid(),
+                             .folder = whole("home/work"),
+                             .workspace = whole("home/work"),
+                             .self = "/usr/bin/env",
+                             .programs = "/usr/libexec"};
+    VEC_PUSH(unit_arena(), &caller.environment, TEXT("HOME=%s", whole("home")));
+}
+
 static void prepare(void)
 {
     unit_write("home/work/stay/notes", "");
@@ -340,13 +356,7 @@ static void prepare(void)
     for (size_t i = 0; i < COUNT_OF(files); i++)
         if (!i || !draw(3))
             save(whole(files[i].path), fill_in(files[i].texts[draw(files[i].count)]));
-    caller = (struct caller){.uid = geteuid(),
-                             .gid = getegid(),
-                             .folder = whole("home/work"),
-                             .workspace = whole("home/work"),
-                             .self = "/usr/bin/env",
-                             .programs = "/usr/libexec"};
-    VEC_PUSH(unit_arena(), &caller.environment, TEXT("HOME=%s", whole("home")));
+    start_caller();
 }
 
 /* Each round has a fresh tree, since one that has been changed for long is mostly broken. */
@@ -407,4 +417,56 @@ TEST(a_kept_plan_that_is_proved_equals_a_fresh_one_with_no_inotify)
 {
     first_seed = "2001";
     unit_with_own_mounts(play, 0);
+}
+
+/* A start-up file below the home, and what a tool renames away while it saves that file. */
+static const struct saving {
+    const char *file;
+    const char *moved;
+} savings[] =
+    {
+        {".zshenv", ".zshenv"},
+        {"dotfiles/zshrc", "dotfiles/zshrc"}, /* read through a link */
+        {"shell/keys.sh", "shell"},
+        {"parts/keys.sh", "parts/keys.sh"}, /* found by a pattern */
+},
+  *saving;
+
+static void finish_saving(void)
+{
+    CU_ASSERT(rename(whole("away"), whole(TEXT("home/%s", saving->moved))) == 0);
+}
+
+static const char *private_copy(const char *name)
+{
+    const char *path = whole(TEXT("home/" PLAN_PRIVATE_HOME "/files/%s", name));
+
+    return io_read_file(unit_arena(), AT_FDCWD, path, 1 << 20, NULL) ?: "";
+}
+
+TEST(a_start_up_file_that_was_away_during_the_search_is_not_copied_into_the_private_home)
+{
+    struct kept kept = {0};
+
+    unit_write("home/work/notes", "");
+    unit_write("home/notes", "plain");
+    unit_write("home/.profile", ". ~/shell/keys.sh\nfor f in ~/parts/*.sh; do . $f; done\n");
+    unit_write("home/.config/sbxsh/policy.conf",
+               "sandbox = { filesystem = { privateHome = true; }; };");
+    CU_ASSERT(symlink("dotfiles/zshrc", whole("home/.zshrc")) == 0);
+    start_caller();
+    for (saving = savings; saving < savings + COUNT_OF(savings); saving++) {
+        unit_write(TEXT("home/%s", saving->file), "A=kept\nexport MY_TOKEN=SECRET0123456789\n");
+        CU_ASSERT(rename(whole(TEXT("home/%s", saving->moved)), whole("away")) == 0);
+        midway = finish_saving;
+        make(&kept, true);
+        midway = NULL;
+        CHECK_TEXT(private_copy("notes"), "plain");
+        CHECK_TEXT(strstr(private_copy(saving->file), "SECRET") ? saving->file : "", "");
+        make(&kept, true);
+        CU_ASSERT(strstr(private_copy(saving->file), "A=kept") &&
+                  !strstr(private_copy(saving->file), "SECRET"));
+    }
+    recorder_free(&kept.recorder);
+    arena_free(&kept.arena);
 }
