@@ -109,6 +109,7 @@ bool sandbox_start(struct sandbox *sandbox, const struct title *title, struct er
         return false;
     if (spawner == 0)
         spawner_run(theirs, pid_counter, title);
+    io_close(&theirs); /* or a spawner that dies would not be seen to hang up */
     sandbox->first_mounts = proc_read(&sandbox->arena, AT_FDCWD, "/proc/self/mountinfo");
     sandbox->can_guard = !guard_obstacle();
     return (sandbox->first_mounts[0] || lose_spawner(err)) && start_view(sandbox, err);
