@@ -79,8 +79,6 @@ static bool get_ready(struct monitor *monitor, int *init, struct error *err)
 {
     sigset_t child;
 
-    if (!privileges_drop_rest())
-        return error_set(err, "cannot drop the command's privileges: %m");
     io_close_others(0, (int[]){monitor->socket, *init}, 2);
     if (*init == MONITOR_SOCKET)
         *init = fcntl(*init, F_DUPFD_CLOEXEC, MONITOR_SOCKET + 1);
@@ -113,6 +111,12 @@ static void await_command(struct monitor *monitor)
 
 static bool prepare(struct monitor *monitor, int init, struct error *err)
 {
+    /*
+     * No sooner: the kernel lets no process change the priority of one that has a capability which
+     * it lacks, and the command would inherit what was done to a spare.
+     */
+    if (!privileges_drop_rest())
+        return error_set(err, "cannot drop the command's privileges: %m");
     if (!request_receive(monitor->socket, monitor->command, &monitor->arena, err) ||
         !fd_passing_open_again(&monitor->command->descriptors, init, err))
         return false;

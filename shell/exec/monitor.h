@@ -1,9 +1,10 @@
 /*
  * A monitor is the parent of one command, and a child of the spawner, as confined as the command
- * is. It may be forked ahead, and wait as a spare. It reads the request from the command's socket,
- * leads a new process session, gives the command its terminal and descriptors, and starts it. Then
- * it passes signals in, and stops and the exit status out. It is the only process of ours inside
- * that ever holds a caller's environment, and it holds only what its own command gets.
+ * is. It may be forked ahead, and wait as a spare, which still has the spawner's capability. It
+ * reads the request from the command's socket, leads a new process session, gives the command its
+ * terminal and descriptors, and starts it. Then it passes signals in, and stops and the exit status
+ * out. It is the only process of ours inside that ever holds a caller's environment, and it holds
+ * only what its own command gets.
  */
 #pragma once
 

@@ -108,6 +108,25 @@ END
     assert_equal "$(pgrep -nx sbxsh-session)" "$supervisor"
 }
 
+@test "a process that was left running cannot lower the next command's priority by the spare monitor" {
+    cat >lower <<'END'
+until spare=$(pgrep -x sbxsh-spare); do sleep 0.02; done
+for pid in "$spare" $$; do
+    renice -n 7 -p "$pid"
+    ionice -c 3 -p "$pid"
+    chrt --idle -p 0 "$pid"
+done
+bash show >lowered
+touch finished
+sleep 98765
+END
+    echo 'nice; ionice; chrt -p $$ | cut -d : -f 2' >show
+    S 'nohup bash lower >/dev/null 2>&1 &'
+    wait_for test -e finished
+    grep -q SCHED_IDLE lowered
+    assert_equal "$(S 'bash show')" "$(bash show)"
+}
+
 @test "a first command does not run if its supervisor cannot be started" {
     run strace -o /dev/null -e inject=clone:error=EAGAIN:delay_enter=300ms:when=2 sbxsh -c 'touch ran'
     assert_status 125
