@@ -33,7 +33,7 @@ load helpers
 
 @test "nothing gets out when a call of the supervisor or init fails as policy hides a file" {
     stage plain
-    sweep planner error
+    sweep planner error 11 # it has thousands, nearly all of them looks at files
     sweep init error
 }
 

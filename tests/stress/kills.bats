@@ -58,7 +58,7 @@ load helpers
 
 @test "nothing gets out when a call of the supervisor or init is its last as policy hides a file" {
     stage plain
-    sweep planner kill 3
+    sweep planner kill 31
     sweep init kill 3
 }
 

@@ -16,6 +16,12 @@ setup_file() {
     sweep spawner error 23
 }
 
+@test "a session whose spawner is killed as it starts does not hang" {
+    run timeout 60 strace -fqq -o /dev/null -e trace=unshare -e inject=unshare:signal=KILL sbxsh -c true
+    assert_status 125
+    S true
+}
+
 @test "nothing gets out when the daemon or its proxy is killed in a login" {
     stage agent
     sweep daemon kill 61
