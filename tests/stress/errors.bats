@@ -33,8 +33,8 @@ load helpers
 
 @test "nothing gets out when a call of the supervisor or init fails as policy hides a file" {
     stage plain
-    sweep planner error 11 # it has thousands, nearly all of them looks at files
-    sweep init error
+    sweep planner error 41 # these two take seconds for each call, and make thousands
+    sweep init error 5
 }
 
 @test "nothing gets out when a call of the supervisor or the proxy fails" {

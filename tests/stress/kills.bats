@@ -58,8 +58,8 @@ load helpers
 
 @test "nothing gets out when a call of the supervisor or init is its last as policy hides a file" {
     stage plain
-    sweep planner kill 31
-    sweep init kill 3
+    sweep planner kill 101
+    sweep init kill 11
 }
 
 @test "nothing gets out when a call of the supervisor or the proxy is its last" {
