@@ -74,7 +74,8 @@ enum proxy_message {
     PROXY_WHO,   /* the same; the answer is the client's step and its program, or "" for each */
     /* To the proxy. Text: ""; a pipe, which it closes once it has read what clients sent before. */
     PROXY_CATCH_UP,
-    /* To a proxy that replaces another, first. As PROXY_VALUE: each caller's variable so far. */
+    /* To a proxy that replaces another, in its first batch. As PROXY_VALUE: each earlier variable.
+     */
     PROXY_SEEN,
     PROXY_WAITING, /* as PROXY_NOTICE, for a request that waits for approval */
 };

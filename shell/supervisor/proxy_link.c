@@ -226,11 +226,24 @@ bool proxy_link_collect_masks(struct proxy_link *link, struct arena *arena, mask
     return !*refusal || error_refuse(err, "%s", refusal);
 }
 
-static bool send_batch(struct proxy_link *link, bool wants_answer, const char *padded)
+/* With a ticket the logins' values count among these too, in an order that only the proxy knew. */
+static bool send_seen(const struct proxy_link *link)
 {
+    VEC_EACH (value, &link->seen)
+        if (link->serial && !*link->ticket &&
+            !proxy_send_seen(link->control, value->kind, value->name, value->bytes))
+            return false;
+    return true;
+}
+
+static bool send_batch(struct proxy_link *link, bool wants_answer, bool is_first)
+{
+    const char *padded = is_first ? link->padded : NULL;
     struct message message;
 
-    if (!proxy_send_encoded_policy(link->control, link->encoded_policy))
+    /* The policy goes first: a new proxy looks at it before it confines itself. */
+    if (!proxy_send_encoded_policy(link->control, link->encoded_policy) ||
+        (is_first && !send_seen(link)))
         return false;
     VEC_EACH (value, &link->real)
         if (!proxy_send_value(link->control, value->kind, value->name, value->bytes, value->length))
@@ -244,16 +257,6 @@ static bool send_batch(struct proxy_link *link, bool wants_answer, const char *p
     return message_send(link->control, &message, 0);
 }
 
-/* With a ticket the logins' values count among these too, in an order that only the proxy knew. */
-static bool send_seen(const struct proxy_link *link)
-{
-    VEC_EACH (value, &link->seen)
-        if (link->serial && !*link->ticket &&
-            !proxy_send_seen(link->control, value->kind, value->name, value->bytes))
-            return false;
-    return true;
-}
-
 /* A proxy that takes an authority over empties the pipe, and its answer brings a new one. */
 static bool start(struct proxy_link *link, struct error *err)
 {
@@ -261,8 +264,7 @@ static bool start(struct proxy_link *link, struct error *err)
         return error_set(err, "%s keeps ending; run the command again", link->program);
     link->may_lack_login = link->serial != 0 && *link->ticket;
     if (open_control(link, err) &&
-        ((send_seen(link) && send_batch(link, link->seed != NULL, link->padded)) ||
-         explain(link, err)))
+        (send_batch(link, link->seed != NULL, true) || explain(link, err)))
         return true;
     proxy_link_stop(link);
     return false;
@@ -363,7 +365,7 @@ bool proxy_link_update(struct proxy_link *link, const struct policy *policy,
     /* A proxy that cannot be brought up to date is replaced. */
     if (link->control >= 0 && (link->daemon >= 0) == link->enrolled &&
         (link->daemon < 0 || managed_refresh_proxy(link->daemon, link->ticket)) &&
-        send_batch(link, real != NULL, NULL))
+        send_batch(link, real != NULL, false))
         return true;
     proxy_link_stop(link);
     return !real || start(link, err);

@@ -235,6 +235,10 @@ remove_secret() { as_root sbxctl secret remove "$1"; }
 }
 
 @test "the keys are back for the next command when the process that starts the agents has died" {
+    # With a mask, the new proxy is also told of earlier callers' values.
+    export KEY=a-real-value-0123456789
+    SETTINGS=$(jq -c '.sandbox.network.tlsTerminate = {} | .sandbox.credentials.envVars =
+        [{name: "KEY", mode: "mask", injectHosts: ["ok.test"]}]' <<<"$SETTINGS")
     keep_session
     S 'ssh-add -l'
     proxy=$(pgrep -nx sbxproxy)
