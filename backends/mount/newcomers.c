@@ -135,7 +135,8 @@ bool newcomers_may_be_back(struct newcomers *newcomers, const struct shadowed *f
     bool replaced = !was_covered(newcomers, path, identify(&info)) &&
                     labs(time(NULL) - info.stx_ctime.tv_sec) < PLANNING_SECONDS &&
                     !string_list_has(&folder->plan->found_clean, path);
-    return (patient || replaced) && must_wait(newcomers, path_hash(path) ^ identify(&info), true);
+    return (patient || replaced) &&
+           must_wait(newcomers, path_hash(path) ^ identify(&info), patient);
 }
 
 void newcomers_note_covered(struct newcomers *newcomers, int host, const char *path)

@@ -89,6 +89,14 @@ make_runtime_folder() {
     assert_output_has "it is a copy of $HOME/.aws/credentials"
 }
 
+@test "a file that takes the place of a hidden copy shows to the next command" {
+    plant SECRET-of-a-forge-0123 .netrc twin
+    keep_session
+    assert_equal "$(S 'cat ~/twin')" ""
+    plant PLAIN draft && mv ~/draft ~/twin
+    assert_equal "$(S 'cat ~/twin')" PLAIN
+}
+
 @test "a running command never reads a login that the host appends to settings that had none" {
     plant '[global]' .config/pip/pip.conf
     background S 'exec 3<~/.gitconfig 4<~/.config/pip/pip.conf; touch ready
