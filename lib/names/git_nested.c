@@ -26,8 +26,9 @@ struct search {
     const char *top; /* the work tree of the repository that is being asked */
     size_t files;    /* that have been read */
     struct git_named named;
-    string_list hooks; /* each relative core.hooksPath in that repository's settings, from `top` */
-    bool is_worktree;  /* its .git is a pointer, and not a submodule's */
+    /* Each relative core.hooksPath in its settings, from `top`, and where the links in it lead. */
+    string_list hooks;
+    bool is_worktree; /* its .git is a pointer, and not a submodule's */
 };
 
 const char *git_follow_pointer(struct arena *arena, const char *folder, const char *name,
@@ -110,9 +111,16 @@ static void search_hooks(struct search *search, const char *value)
 
 static void take_hooks_path(struct search *search, const char *value)
 {
-    if (value[0] && value[0] != '/')
-        VEC_PUSH(search->arena, &search->hooks, path_join(search->arena, search->top, value));
+    const name_rules *rules = &search->named.rules;
+    size_t first = rules->count;
+
     search_hooks(search, value);
+    if (!value[0] || value[0] == '/')
+        return;
+    VEC_PUSH(search->arena, &search->hooks, path_join(search->arena, search->top, value));
+    for (size_t i = first; i < rules->count; i++)
+        if (rules->items[i].kind == NAME_PROTECTED && rules->items[i].owner)
+            VEC_PUSH(search->arena, &search->hooks, rules->items[i].path);
 }
 
 static void search_settings(struct search *search, const char *file)
@@ -183,7 +191,9 @@ static const char *search_tree(struct search *search, const struct names *names,
     const char *hooks = path_join(arena, common, "hooks");
 
     search->hooks.count = 0;
-    search->is_worktree = is_pointer && !points_to_submodule(target) && !names->any_git_config;
+    /* A submodule can have worktrees too. */
+    search->is_worktree = is_pointer && !names->any_git_config &&
+                          (!points_to_submodule(target) || strcmp(common, folder) != 0);
     if (is_link(path_join(arena, common, "config")))
         consider(search, common, "config", NAME_PROTECTED, REASON_GIT_OBEYS);
     search_both_settings(search, folder, common);
@@ -193,7 +203,8 @@ static const char *search_tree(struct search *search, const struct names *names,
     VEC_EACH (value, &names->global_hooks)
         search_hooks(search, *value);
     /* By a move or a link, the pointer can come to lead to a project's repository. */
-    bool may_change = search->is_worktree && !string_list_has(&names->repositories, folder);
+    bool may_change = search->is_worktree && !points_to_submodule(target) &&
+                      !string_list_has(&names->repositories, folder);
     for (size_t i = 0; may_change && i < names->repositories.count; i++)
         search_both_settings(search, names->repositories.items[i], names->repositories.items[i]);
     return common;
@@ -246,8 +257,8 @@ static bool meets_hooks(const struct search *search, const char *path)
     struct resolved found;
 
     VEC_EACH (folder, &search->hooks)
-        if (!resolve_path(&found, search->arena, *folder) || path_within(path, found.path) ||
-            path_within(found.path, path))
+        if (path_within(*folder, path) || !resolve_path(&found, search->arena, *folder) ||
+            path_within(path, found.path) || path_within(found.path, path))
             return true;
     return false;
 }
@@ -321,6 +332,20 @@ static bool is_huskys_stub(const char *path)
     return !fnmatch("*/.husky/_/*-*", path, 0);
 }
 
+/* The main work tree. A submodule's git directory names it. */
+static const char *find_main_tree(struct arena *arena, const char *common)
+{
+    const char *path = path_join(arena, common, "config");
+    git_settings settings =
+        git_config_parse(arena, io_read_file(arena, AT_FDCWD, path, GIT_FILE_LIMIT, NULL) ?: "");
+    const char *tree = NULL;
+
+    VEC_EACH (one, &settings)
+        if (git_setting_is(one, "core", "worktree"))
+            tree = resolve_folder(arena, path_join(arena, common, one->value));
+    return tree ?: path_parent(arena, common);
+}
+
 static string_list find_models(const struct search *worktree, const struct names *names,
                                const char *common, const char *path)
 {
@@ -329,7 +354,7 @@ static string_list find_models(const struct search *worktree, const struct names
     string_list models = {0};
 
     for (size_t i = 0; real && !is_huskys_stub(path) && i <= names->projects.count; i++) {
-        const char *top = i ? names->projects.items[i - 1] : path_parent(arena, real);
+        const char *top = i ? names->projects.items[i - 1] : find_main_tree(arena, real);
         const char *model = path_join(arena, top, path_below(path, worktree->top));
         struct search search = {.arena = arena, .top = top};
         if (search_repository(&search, names) && meets_hooks(&search, model))

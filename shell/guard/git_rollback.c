@@ -2,6 +2,7 @@
 
 #include "lib/base/io.h"
 #include "lib/base/path.h"
+#include "lib/fs/resolve.h"
 #include "lib/git/index.h"
 #include "shell/guard/held.h"
 
@@ -13,6 +14,7 @@
 
 enum {
     DEFERRED_LIMIT = 256,
+    LINKED_LIMIT = 1024, /* files and folders that are compared for one link among hooks */
 };
 
 #define REASON_HIDDEN "it is hidden, and what git tracks of it cannot be changed from inside"
@@ -24,6 +26,57 @@ static bool is_link_to(const char *path, const char *text)
     return readlink(path, found, PATH_MAX) > 0 && !strcmp(found, text);
 }
 
+/* Saves what `fd` holds, text or not, as a new file at `path`, if `model` holds the same. */
+static bool save_if_copy(struct arena *arena, const char *path, int fd, const char *model)
+{
+    AUTO_CLOSE int original = path_open(AT_FDCWD, model, O_RDONLY | O_NONBLOCK);
+    struct stat ours, theirs;
+
+    if (fstat(fd, &ours) < 0 || fstat(original, &theirs) < 0 || !S_ISREG(theirs.st_mode) ||
+        ours.st_size != theirs.st_size || ours.st_size > GIT_FILE_LIMIT ||
+        ((ours.st_mode ^ theirs.st_mode) & S_IXUSR))
+        return false;
+    size_t size = (size_t)ours.st_size;
+    char *bytes = arena_alloc(arena, 2 * size + 1);
+    if (pread(fd, bytes, size, 0) != ours.st_size ||
+        pread(original, bytes + size, size, 0) != ours.st_size ||
+        memcmp(bytes, bytes + size, size) != 0 ||
+        !content_save(arena, path, (struct content){"", S_IRUSR | S_IWUSR}))
+        return false;
+    AUTO_CLOSE int saved = path_open(AT_FDCWD, path, O_WRONLY | O_NONBLOCK);
+    fchmod(saved, ours.st_mode & ACCESSPERMS); /* some file systems have no modes */
+    return io_write_all(saved, bytes, size);
+}
+
+/*
+ * What a link among a new worktree's hooks leads to may have been checked out ahead of it. A file
+ * is saved anew, since a command may still have it open. What is absent is compared when it comes.
+ */
+static bool adopt_linked(struct arena *arena, const char *top, const char *path, const char *model,
+                         size_t *count)
+{
+    struct resolved ours, theirs;
+
+    if (++*count > LINKED_LIMIT || !resolve_path(&ours, arena, path) ||
+        !resolve_path(&theirs, arena, model))
+        return false;
+    if (ours.state == RESOLVED_ABSENT || !strcmp(ours.path, theirs.path))
+        return true;
+    if (ours.state != RESOLVED_PRESENT || theirs.state != RESOLVED_PRESENT ||
+        !path_within(ours.path, top))
+        return false;
+    if (S_ISREG(ours.info.st_mode)) {
+        AUTO_CLOSE int fd = path_open(AT_FDCWD, ours.path, O_RDONLY | O_NONBLOCK);
+        return save_if_copy(arena, ours.path, fd, theirs.path);
+    }
+    AUTO_CLOSEDIR DIR *dir = io_opendir(AT_FDCWD, ours.path, O_NOFOLLOW);
+    for (struct dirent *entry; dir && (entry = io_next_entry(dir));)
+        if (!adopt_linked(arena, top, path_join(arena, ours.path, entry->d_name),
+                          path_join(arena, theirs.path, entry->d_name), count))
+            return false;
+    return dir && !errno;
+}
+
 bool rollback_is_first(struct arena *arena, const struct judge *judge,
                        const struct transaction *transaction, const struct change *change,
                        const struct ruling *ruling)
@@ -33,7 +86,10 @@ bool rollback_is_first(struct arena *arena, const struct judge *judge,
         return false;
     struct git_worktree_hook hook = git_worktree_hook(arena, &judge->plan.names, ruling->path);
     VEC_EACH (model, &hook.models)
-        if (change->link_text && is_link_to(*model, change->link_text))
+        if (change->link_text && is_link_to(*model, change->link_text) &&
+            adopt_linked(arena, hook.top,
+                         path_join(arena, path_parent(arena, ruling->path), change->link_text),
+                         *model, &(size_t){0}))
             return true;
     /* A worktree's other hooks are put off, until copy_hooks can compare them. */
     return !hook.top || (change->kind == CHANGE_MAKE && S_ISDIR(change->mode));
@@ -300,14 +356,12 @@ static bool copy_hook(struct arena *arena, const struct names *names,
                       struct transaction *transaction, const struct deferred *deferred)
 {
     struct git_worktree_hook hook = git_worktree_hook(arena, names, deferred->path);
-    struct edit edit = {.path = deferred->path};
 
-    if (!hook.top || !string_list_has(&transaction->fresh, hook.top) || deferred->copy < 0 ||
-        !content_read_open(&edit.after, arena, deferred->copy))
+    if (!hook.top || !string_list_has(&transaction->fresh, hook.top) || deferred->copy < 0)
         return false;
     VEC_EACH (model, &hook.models)
-        if (content_read(&edit.before, arena, *model) && edit_is_idle(&edit))
-            return content_save(arena, edit.path, edit.after);
+        if (save_if_copy(arena, deferred->path, deferred->copy, *model))
+            return true;
     return false;
 }
 
@@ -315,11 +369,18 @@ static bool copy_hook(struct arena *arena, const struct names *names,
 static void copy_hooks(struct arena *arena, const struct names *names,
                        struct transaction *transaction)
 {
+    size_t left = 0;
+
     VEC_EACH (deferred, &transaction->deferred)
-        if (copy_hook(arena, names, transaction, deferred))
+        if (copy_hook(arena, names, transaction, deferred)) {
+            io_close(&deferred->copy);
             git_journal_record(&transaction->journal,
                                &(struct change){CHANGE_MAKE, .target.path = deferred->path},
                                transaction->folder);
+        } else {
+            transaction->deferred.items[left++] = *deferred;
+        }
+    transaction->deferred.count = left;
 }
 
 static void fail_call(const struct judge *judge, pid_t process)

@@ -119,6 +119,35 @@ commit_hooks() {
     refute_exists tools/pre-commit
 }
 
+@test "a submodule's worktree may only copy its hooks too, be they text or not" {
+    make_repo "$OUTSIDE/library" && cd "$OUTSIDE/library" && mkdir tools && printf '\0' >tools/data
+    commit_hooks tools && cd "$REPO"
+    git -c protocol.file.allow=always submodule -q add "$OUTSIDE/library"
+    git -C library config core.hooksPath tools
+    S 'git -C library worktree add -q --detach ../same main'
+    diff -r same/tools library/tools
+    refused 'git -C library worktree add -q ../tree other'
+    refute_exists tree
+    refused 'mkdir -p ready/tools && cp same/.git ready'
+}
+
+@test "what a new worktree's hooks link to is compared too, whichever is checked out first" {
+    # Each is a link, its text, and the file that git runs.
+    for layout in 'tools/pre-commit ../a/check a/check' 'tools/pre-commit ../z/check z/check' \
+        'tools a a/pre-commit' 'tools z z/pre-commit'; do
+        read -r link text script <<<"$layout"
+        cd "$(mktemp -d -p "$OUTSIDE")" && make_repo . && mkdir -p "$(dirname "$link")" "${script%/*}"
+        ln -s "$text" "$link" && echo true >"$script" && git add -A && git commit -qm Hooks
+        git switch -qc other && echo exit >"$script" && git commit -qam Other && git switch -q main
+        git config core.hooksPath tools
+        S 'git worktree add -q --detach same main'
+        assert_file same/tools/pre-commit true
+        assert_equal "$(git -C same status --porcelain)" ""
+        refused 'git worktree add -q tree other # '"$layout"
+        refute_exists tree
+    done
+}
+
 @test "with Husky, a worktree of any branch can be made, but with none of the files that git runs" {
     commit_hooks .husky && mkdir .husky/_ && touch .husky/_/pre-commit && git config core.hooksPath .husky/_
     S 'git worktree add -q tree other'
