@@ -128,8 +128,12 @@ bool session_publish(struct session *session, bool wanted, struct error *err)
 bool session_adopt(struct session *session, struct context *context, struct error *err)
 {
     struct context *last = session->context;
+    struct caller again = context->caller;
+
+    /* A review's plan serves no new command, but speaks for the same call as one. */
+    again.reviews = true;
     struct plan_terms terms = {.revised = last && has_other_rules(session, context),
-                               .same_call = last && plan_fits(&last->plan, &context->caller)};
+                               .same_call = last && plan_fits(&last->plan, &again)};
 
     context->generation = session->briefing.generation;
     if (!make_plan(session, context, err) ||

@@ -93,6 +93,10 @@ make_runtime_folder() {
     plant SECRET-of-a-forge-0123 .netrc twin
     keep_session
     assert_equal "$(S 'cat ~/twin')" ""
+    # The session reviews its plan by itself, to show a new file to a running command.
+    background S 'touch ready; until [ -e ~/new ]; do sleep 0.02; done'
+    wait_for test -e ready
+    touch ~/new && wait "$PID"
     plant PLAIN draft && mv ~/draft ~/twin
     assert_equal "$(S 'cat ~/twin')" PLAIN
 }
