@@ -13,7 +13,12 @@ setup_file() {
     [[ -f $RELEASE ]] || skip "this clone's history lacks the last release; run git fetch --unshallow"
     forget_installation
     guest_install openssh-server
+}
+
+setup() {
+    common_setup
     make_account agent
+    at_teardown as_root rm -rf "/tmp/sbxsh-$(id -u agent)"
 }
 
 # `admin` runs a command as root, with or without a systemd around it.
@@ -43,7 +48,7 @@ ask_server() {
 
 approve_always() {
     background H "curl -fsS http://$1/" 2>"$OUTSIDE/said"
-    wait_for grep -q "sbxctl approve" "$OUTSIDE/said" || fail "$(<"$OUTSIDE/said")" "$(ps -ef; admin journalctl -n 20)"
+    wait_for grep -q "sbxctl approve" "$OUTSIDE/said" || fail "$(<"$OUTSIDE/said")"
     admin sbxctl approve "$(grep -o '[0-9a-f]*$' "$OUTSIDE/said")" --always
     wait "$PID"
 }
@@ -62,7 +67,6 @@ use_release() {
     install_package "$RELEASE"
     admin sbxctl enroll agent >/dev/null
     [[ $(manager) ]] || admin sbxpolicyd
-    as_root find $AGENTS_WORK -mindepth 1 -delete
     as_root sed -i 's/^# The managed/# Edited. &/' /etc/sbxsh/policy.conf
     policy_with_secret
     account_file agent work/.env <<<PASSWORD=sesame
@@ -102,7 +106,7 @@ upgrade_and_find_all_whole() {
     run H 'echo lost >work/check && sbxctl undo --workspace ~/work && grep -c login work/check'
     assert_success
     refute_output_has upgrade
-    admin sbxctl doctor
+    assert_has "$(admin sbxctl doctor)" "0 problems, 0 warnings"
 
     terminal_type "exit 7"
     wait_for audit_has '"exit":7'
