@@ -186,7 +186,9 @@ struct git_facts git_protect_settings(struct builder *builder, const char *folde
 void git_protect_beside(struct builder *builder, const char *top)
 {
     name_rules *rules = &builder->plan->names.rules;
-    size_t kept = rules->count;
+    size_t first = rules->count;
+    size_t kept = first;
+    bool must_stay = false;
     struct repository found;
 
     if (!git_repository_at(&found, builder, top) ||
@@ -197,6 +199,8 @@ void git_protect_beside(struct builder *builder, const char *top)
     if (builder_access(builder, path_join(builder->arena, found.common, "config"), R_OK)) {
         struct git_facts facts = git_protect_settings(builder, found.common, "config");
         git_protect_hook_paths(builder, &facts.hooks, top);
+        VEC_EACH (value, &facts.hooks)
+            must_stay |= after(*value, "../") && !builder->policy->allow_git_config.on;
     }
     if (builder_access(builder, hooks, R_OK | X_OK))
         name_rules_protect_folder(builder, NAME_HOOKS, hooks, REASON_GIT_RUNS);
@@ -205,6 +209,12 @@ void git_protect_beside(struct builder *builder, const char *top)
             !path_within(rules->items[i].path, found.common))
             rules->items[kept++] = rules->items[i];
     rules->count = kept;
+    for (size_t i = first; i < kept && path_within(found.common, top); i++)
+        must_stay |= grants_cover(builder, rules->items[i].path);
+    /* From another place, the same relative path could lead to what a command has prepared. */
+    if (must_stay)
+        name_rules_add(builder, NAME_KEPT, top,
+                       PROTECTED "git outside takes its hooks or settings from beside it");
 }
 
 void git_protect_global(struct builder *builder)

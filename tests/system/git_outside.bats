@@ -287,6 +287,19 @@ os.rename(\"n\", \"m\"); os.rmdir(\"m/tools\"); os.mkdir(\"m/tools\"); open(\"m/
     S 'touch shared/other && rm -rf n'
 }
 
+@test "a nested repository that points beside itself cannot be moved next to something else" {
+    mkdir ready && for name in free hooked linked included; do make_repo a/$name; done
+    git -C a/free config core.hooksPath /dev/null
+    git -C a/hooked config core.hooksPath ../../../shared
+    ln -s ../../../check a/linked/.git/hooks/pre-commit
+    git -C a/included config include.path ../../team
+    S 'mv a/free ready'
+    for name in a/hooked a/linked a/included a; do
+        refused "mv $name ready"
+    done
+    S 'touch a/linked/new && rm -rf a'
+}
+
 @test "a user's name in a remote's URL is no login, and leaves the settings writable" {
     git remote add up https://jo.smith@ok.test/up
     assert_equal "$(S 'git config user.name Jo && git remote get-url up')" https://jo.smith@ok.test/up
