@@ -189,16 +189,25 @@ struct attribute {
     void *value; /* NULL to remove it */
 };
 
+static bool is_open_on(int fd, const struct stat *file)
+{
+    struct stat info;
+
+    return fstat(fd, &info) == 0 && info.st_dev == file->st_dev && info.st_ino == file->st_ino;
+}
+
 /*
  * Returns the file that this ACL was read from, or -1. cp, mv and `sed -i` open it just before the
  * copy, and give the ACL to the copy's descriptor. The ACLs of two files can look alike here and
- * name different users, so with two such files open neither counts.
+ * name different users, so with two such files open neither counts. The copy itself, or the
+ * original once more, may be open as well: flock passes on the file that it has locked.
  */
 static int find_original(const struct file_call *call, const struct attribute *acl, size_t size)
 {
     const struct operand *copy = &call->target;
     AUTO_CLOSE int original = -1;
     char value[MESSAGE_LIMIT];
+    struct stat found;
 
     if (copy->is_path)
         return -1;
@@ -206,9 +215,10 @@ static int find_original(const struct file_call *call, const struct attribute *a
         AUTO_CLOSE int file = caller_borrow(call->trap->caller, fd);
         if (file < 0 || (fcntl(file, F_GETFL) & O_ACCMODE) != O_RDONLY ||
             fgetxattr(file, acl->name, value, sizeof(value)) != (ssize_t)size ||
-            memcmp(value, acl->value, size) != 0)
+            memcmp(value, acl->value, size) != 0 || is_open_on(file, &copy->place.info) ||
+            (original >= 0 && is_open_on(file, &found)))
             continue;
-        if (original >= 0)
+        if (original >= 0 || fstat(file, &found) < 0)
             return -1;
         original = io_take(&file);
     }

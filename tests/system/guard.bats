@@ -200,6 +200,16 @@ the_guard() {
         "$(cd "$OUTSIDE" && python3 -B "$CASES" show_acls file copy shared/file)"
 }
 
+@test "a file keeps the users of its ACL when it is edited or copied under a lock" {
+    echo text >file
+    python3 -B "$CASES" give_acl file access 4001:6
+    wanted=$(python3 -B "$CASES" show_acls file | cut -d ' ' -f 2-)
+    S 'cp -p file copy && flock copy cp -p file copy && flock file sed -i s/text/more/ file'
+    for path in file copy; do
+        assert_equal "$(python3 -B "$CASES" show_acls "$path" | cut -d ' ' -f 2-)" "$wanted"
+    done
+}
+
 @test "a copy whose original is not known gives no rights to anyone whom that did not" {
     mkdir shared folder
     touch file alike
