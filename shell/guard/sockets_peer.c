@@ -3,6 +3,7 @@
 #include "shell/guard/sockets_known.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -77,8 +78,16 @@ static void mark_client(struct peers *peers, int socket, pid_t process)
     pthread_mutex_unlock(&peers->lock);
 }
 
+/* Whether a probe's error is the one that `socket` would get too. */
+static bool fails_alike(int socket, int cause)
+{
+    return (cause == ECONNREFUSED || cause == EACCES || cause == EPROTOTYPE ||
+            (cause == EAGAIN && (fcntl(socket, F_GETFL) & O_NONBLOCK))) &&
+           socket_option(socket, SO_DOMAIN) == AF_UNIX;
+}
+
 /*
- * A name cannot be taken back, and a daemon that finds nobody listening may go on to bind the same
+ * A name cannot be taken back, and a daemon whose connect has failed may go on to bind the same
  * socket. So a probe asks first. It has been connected once, and the kernel looks for a listener
  * before it says EISCONN. The listener hears nothing of that.
  */
@@ -88,10 +97,10 @@ int peers_mark(struct peers *peers, int socket, const struct address *address, p
 
     if (type != SOCK_STREAM && type != SOCK_SEQPACKET)
         return 0;
-    if (connect(type == SOCK_STREAM ? peers->stream_probe : peers->packet_probe, &address->any,
-                address->size) < 0 &&
-        errno == ECONNREFUSED && socket_option(socket, SO_DOMAIN) == AF_UNIX)
-        return -ECONNREFUSED;
+    int probe = type == SOCK_STREAM ? peers->stream_probe : peers->packet_probe;
+    int cause = connect(probe, &address->any, address->size) < 0 ? errno : 0;
+    if (fails_alike(socket, cause))
+        return -cause;
     mark_client(peers, socket, process);
     return 0;
 }

@@ -33,7 +33,7 @@ struct peers {
 /* In the sandbox's network. Fails with errno. */
 bool peers_start(struct peers *peers);
 
-/* Before a connect to a Unix socket inside. Returns 0, or -ECONNREFUSED if nobody listens there. */
+/* Before a connect to a Unix socket inside. Returns 0, or the -errno that it would fail with. */
 int peers_mark(struct peers *peers, int socket, const struct address *address, pid_t process);
 
 /* Answers a getsockopt for SO_PEERCRED. */

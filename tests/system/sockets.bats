@@ -147,6 +147,10 @@ EBADF"
     as_plain successor
 }
 
+@test "a socket can be bound after a connect that was denied, of the wrong type or too soon" {
+    as_plain turned_away
+}
+
 @test "sendmsg on a stream sends all, or what fits, or raises SIGPIPE" {
     as_plain streams
 }

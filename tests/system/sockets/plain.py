@@ -281,6 +281,25 @@ def successor():
                     server.accept()
 
 
+def turned_away():
+    with contextlib.ExitStack() as stack, tempfile.TemporaryDirectory(dir=".") as folder:
+        for code in errno.EACCES, errno.EPROTOTYPE, errno.EAGAIN:
+            name = f"{folder}/{code}"
+            kind = socket.SOCK_SEQPACKET if code == errno.EPROTOTYPE else socket.SOCK_STREAM
+            server = stack.enter_context(socket.socket(socket.AF_UNIX, kind))
+            server.bind(name)
+            server.listen(0)
+            if code == errno.EACCES:
+                os.chmod(name, 0)
+            if code == errno.EAGAIN:
+                stack.enter_context(connected(name))
+            with socket.socket(socket.AF_UNIX) as client:
+                client.setblocking(False)
+                with fails(code):
+                    client.connect(name)
+                client.bind(f"{name}.own")
+
+
 def restarts():
     """However signals fall, a connect that the kernel restarts is made once."""
     signal.signal(signal.SIGALRM, lambda *_: None)
