@@ -7,7 +7,7 @@ enum spawner_message {
     SPAWNER_PROC = 1, /* to init; number: 0 and a detached /proc of the commands, or an errno */
     SPAWNER_NETWORK,  /* to init; number: whether it redirects; the network namespace */
     SPAWNER_ROOT,     /* from init; bytes: struct spawner_terms; the root of the view */
-    SPAWNER_FILTERED, /* to init; number: 0; the seccomp listener, if there is one */
+    SPAWNER_FILTERED, /* to the guard, on a socket of its own; number: 0; the seccomp listener */
     SPAWNER_RULES,    /* from init, once the view is whole; number: 0; a Landlock ruleset, if any */
     SPAWNER_CONFINED, /* to init; number: 0; a socket that is to become TASK_SOCKET */
     SPAWNER_FAILED,   /* to init; number: enum error_kind; text */

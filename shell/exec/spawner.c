@@ -41,6 +41,7 @@ struct spawner {
     struct spawner_terms terms;
     const struct title *title;
     int init;
+    int guard; /* until it has the seccomp listener */
     int pid_counter;
     int oom_file;      /* our own OOM_SCORE_ADJ_FILE, or -1 */
     int oom_score_adj; /* what it holds */
@@ -90,8 +91,13 @@ static bool confine(struct spawner *spawner, struct error *err)
     message_get_bytes(&message, &spawner->terms, sizeof(spawner->terms));
     if (!namespaces_enter_root(root, err) ||
         !privileges_drop(UINT64_C(1) << CAP_CHECKPOINT_RESTORE, err) ||
-        !privileges_filter_calls(spawner->terms.filter, &listener, err) ||
-        !report(spawner, SPAWNER_FILTERED, 0, listener, err) || !await(spawner, &message, err))
+        !privileges_filter_calls(spawner->terms.filter, &listener, err))
+        return false;
+    /* If this fails, the guard tells init. */
+    if (listener >= 0)
+        message_send_number(spawner->guard, SPAWNER_FILTERED, 0, listener);
+    io_close(&spawner->guard);
+    if (!await(spawner, &message, err))
         return false;
     AUTO_CLOSE int ruleset = message.fd;
     if (ruleset >= 0 && !landlock_enforce(ruleset, err))
@@ -276,7 +282,7 @@ static bool prepare(struct spawner *spawner, struct error *err)
 {
     sigset_t child;
 
-    io_close_others(0, (int[]){spawner->init, spawner->pid_counter}, 2);
+    io_close_others(0, (int[]){spawner->init, spawner->guard, spawner->pid_counter}, 3);
     /* No command exists yet that could use this moment. */
     prctl(PR_SET_DUMPABLE, 1);
     spawner->oom_file = open(OOM_SCORE_ADJ_FILE, O_RDWR | O_CLOEXEC);
@@ -291,10 +297,13 @@ static bool prepare(struct spawner *spawner, struct error *err)
            error_set(err, "cannot start the sandbox: %m; check the limit on open files");
 }
 
-void spawner_run(int init, int pid_counter, const struct title *title)
+void spawner_run(int init, int guard, int pid_counter, const struct title *title)
 {
-    struct spawner spawner = {
-        .init = init, .pid_counter = pid_counter, .title = title, .spare_socket = -1};
+    struct spawner spawner = {.init = init,
+                              .guard = guard,
+                              .pid_counter = pid_counter,
+                              .title = title,
+                              .spare_socket = -1};
     struct error err;
 
     title_set(title, "sbxsh-spawner");

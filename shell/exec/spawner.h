@@ -22,6 +22,6 @@ struct spawner_terms {
 
 /*
  * In the child of namespaces_fork_inner, with every signal blocked. lib/wire/spawner.h has what is
- * said on `init`. `pid_counter` is from namespaces_open_pid_counter.
+ * said on `init` and `guard`. `pid_counter` is from namespaces_open_pid_counter.
  */
-_Noreturn void spawner_run(int init, int pid_counter, const struct title *title);
+_Noreturn void spawner_run(int init, int guard, int pid_counter, const struct title *title);

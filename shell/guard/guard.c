@@ -26,9 +26,9 @@
 
 /* Init asks, with a descriptor. The guard answers each request with a number: 0 or an errno. */
 enum guard_message {
-    GUARD_LISTENER = 1,
-    GUARD_RULES,   /* in a blob */
-    GUARD_HISTORY, /* these two are not answered; see backup.h */
+    GUARD_LISTENER = 1, /* a socket on which it comes */
+    GUARD_RULES,        /* in a blob */
+    GUARD_HISTORY,      /* these two are not answered; see backup.h */
     GUARD_WORKSPACE,
     GUARD_ANSWER,
 };
@@ -136,9 +136,12 @@ static int handle(struct guard *guard, struct message *request)
 
     if (request->type == GUARD_RULES)
         return take_rules(guard, fd) ? 0 : errno;
-    if (!pool_start(fd, &guard->context, &guard->events, dispatch, guard))
+    if (!message_receive(fd, request, 0))
         return errno;
-    io_take(&fd);
+    AUTO_CLOSE int listener = request->fd;
+    if (!pool_start(listener, &guard->context, &guard->events, dispatch, guard))
+        return errno;
+    io_take(&listener);
     return 0;
 }
 
@@ -217,9 +220,9 @@ bool guard_await(struct guard_link *link, struct error *err)
     return true;
 }
 
-bool guard_take(struct guard_link *link, int listener, struct error *err)
+bool guard_take(struct guard_link *link, int socket, struct error *err)
 {
-    return ask(link, GUARD_LISTENER, listener, err);
+    return ask(link, GUARD_LISTENER, socket, err);
 }
 
 /* If it cannot be opened, backup_before says so at the first change. */

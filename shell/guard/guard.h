@@ -36,8 +36,11 @@ struct guard_setup {
  */
 bool guard_start(struct guard_link *link, const struct guard_setup *setup, struct error *err);
 
-/* Has it answer this listener's calls. None may come before it has its first rules. */
-bool guard_take(struct guard_link *link, int listener, struct error *err);
+/*
+ * Has it answer the calls of the listener that comes in a message on `socket`. None may come before
+ * it has its first rules.
+ */
+bool guard_take(struct guard_link *link, int socket, struct error *err);
 
 /* `host` is the host's tree, and `memory_limit` is backlog.limit. */
 bool guard_update(struct guard_link *link, const struct plan *plan, int host, size_t memory_limit,

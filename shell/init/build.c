@@ -95,6 +95,7 @@ bool sandbox_start(struct sandbox *sandbox, const struct title *title, struct er
                                 .guard.socket = -1,
                                 .guards_ends = {-1, -1},
                                 .spawner = -1,
+                                .handover = -1,
                                 .tasks = -1,
                                 .events = -1,
                                 .own_mounts = -1};
@@ -105,10 +106,14 @@ bool sandbox_start(struct sandbox *sandbox, const struct title *title, struct er
         return lose_spawner(err);
     AUTO_CLOSE int theirs = pair[1];
     sandbox->spawner = pair[0];
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) < 0)
+        return lose_spawner(err);
+    AUTO_CLOSE int handover = pair[1];
+    sandbox->handover = pair[0];
     if (!namespaces_fork_inner(&spawner, err))
         return false;
     if (spawner == 0)
-        spawner_run(theirs, pid_counter, title);
+        spawner_run(theirs, handover, pid_counter, title);
     io_close(&theirs); /* or a spawner that dies would not be seen to hang up */
     sandbox->first_mounts = proc_read(&sandbox->arena, AT_FDCWD, "/proc/self/mountinfo");
     sandbox->can_guard = !guard_obstacle();
@@ -199,7 +204,6 @@ static bool start_guard(struct sandbox *sandbox, struct error *err)
     const struct guard_setup setup = {sandbox->filter.unix_sockets, sandbox->view.root,
                                       sandbox->proc, sandbox->shows_host_proc,
                                       sandbox->guards_ends};
-    struct message message;
 
     /* The guard keeps the title that it is forked with. */
     title_set(sandbox->title, "sbxsh-guard");
@@ -207,10 +211,8 @@ static bool start_guard(struct sandbox *sandbox, struct error *err)
     title_set(sandbox->title, INIT_NAME);
     io_close(&sandbox->guards_ends[GUARD_EVENTS]);
     io_close(&sandbox->guards_ends[GUARD_TALK]);
-    if (!started || !await_spawner(sandbox, &message, err))
-        return false;
-    AUTO_CLOSE int listener = message.fd;
-    return !needs_guard(sandbox) || guard_take(&sandbox->guard, listener, err);
+    AUTO_CLOSE int handover = io_take(&sandbox->handover);
+    return started && (!needs_guard(sandbox) || guard_take(&sandbox->guard, handover, err));
 }
 
 static bool enter_view(const struct sandbox *sandbox, struct error *err)

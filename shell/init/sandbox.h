@@ -42,11 +42,12 @@ struct sandbox {
     struct guard_link guard;        /* its socket is -1 if there is none */
     int guards_ends[GUARD_SOCKETS]; /* of its sockets to the supervisor, until it starts */
     int spawner;                    /* the socket to it */
-    int tasks;                      /* the listener at TASK_SOCKET, until it is passed on; or -1 */
-    int events;                     /* for events_serve, when it is readable; may be -1 */
-    int own_mounts;                 /* reports POLLPRI when the kernel drops a mount of the view */
-    const char *first_mounts;       /* the mountinfo of the host, when the namespace was made */
-    char *last_mounts;              /* that of the view's tree, if it is a later one */
+    int handover;   /* on which it sends the guard the seccomp listener; -1 once that starts */
+    int tasks;      /* the listener at TASK_SOCKET, until it is passed on; or -1 */
+    int events;     /* for events_serve, when it is readable; may be -1 */
+    int own_mounts; /* reports POLLPRI when the kernel drops a mount of the view */
+    const char *first_mounts; /* the mountinfo of the host, when the namespace was made */
+    char *last_mounts;        /* that of the view's tree, if it is a later one */
     struct host_copy offered;
     int proc; /* our current folder; closing a detached mount would dissolve it */
     bool can_guard;
