@@ -95,6 +95,7 @@ static bool prepare(struct guard *guard, const struct guard_setup *setup, int so
     guard->context.processes.is_in_view = setup->shows_proc;
     guard->context.loses_answers = trap_loses_answers(kernel.release, kernel.version);
     files_start(&guard->files, &guard->context.processes);
+    guard->files.judge.plan = *setup->plan;
     guard->files.steps = guard->files.judge.steps =
         steps_start(&guard->context.processes, setup->supervisor);
     return (setup->unix_sockets == UNIX_FREE ||
@@ -120,7 +121,8 @@ static bool take_rules(struct guard *guard, int blob)
         files_note_devices(&guard->files, &devices);
         struct history_terms history = {0};
         history_terms_transfer(&codec, &history);
-        judge_update(&guard->files.judge, &codec);
+        if (codec_number(&codec, 0, true))
+            judge_update(&guard->files.judge, &codec);
         if (!codec.broken)
             backup_update(&guard->files.backup, &history);
         errno = EBADMSG;
@@ -255,7 +257,9 @@ bool guard_update(struct guard_link *link, const struct plan *plan, int host, si
         send_folder(link, GUARD_HISTORY, host, history.folder);
         send_folder(link, GUARD_WORKSPACE, host, history.workspace);
     }
-    judge_encode(&codec, plan);
+    if (codec_number(&codec, link->has_rules, true))
+        judge_encode(&codec, plan);
+    link->has_rules = true;
     const char *text = codec_finish(&codec);
     AUTO_CLOSE int blob = blob_make(text, strlen(text));
     arena_free(&arena);

@@ -20,9 +20,11 @@ struct guard_link {
     int socket;
     pid_t pid;
     unsigned unanswered; /* requests */
+    bool has_rules;
 };
 
 struct guard_setup {
+    const struct plan *plan; /* the guard keeps the copy that it is forked with */
     enum unix_sockets unix_sockets;
     int root;        /* of the view, which may have no other mount until the first rules come */
     int proc;        /* a /proc that shows the guard and all commands */
@@ -42,7 +44,10 @@ bool guard_start(struct guard_link *link, const struct guard_setup *setup, struc
  */
 bool guard_take(struct guard_link *link, int socket, struct error *err);
 
-/* `host` is the host's tree, and `memory_limit` is backlog.limit. */
+/*
+ * The first `plan` must be that of the setup. `host` is the host's tree, and `memory_limit` is
+ * backlog.limit.
+ */
 bool guard_update(struct guard_link *link, const struct plan *plan, int host, size_t memory_limit,
                   struct error *err);
 

@@ -201,9 +201,9 @@ static bool take_task_socket(struct sandbox *sandbox, struct error *err)
 
 static bool start_guard(struct sandbox *sandbox, struct error *err)
 {
-    const struct guard_setup setup = {sandbox->filter.unix_sockets, sandbox->view.root,
-                                      sandbox->proc, sandbox->shows_host_proc,
-                                      sandbox->guards_ends};
+    const struct guard_setup setup = {&sandbox->shown.plan,     sandbox->filter.unix_sockets,
+                                      sandbox->view.root,       sandbox->proc,
+                                      sandbox->shows_host_proc, sandbox->guards_ends};
 
     /* The guard keeps the title that it is forked with. */
     title_set(sandbox->title, "sbxsh-guard");
