@@ -279,8 +279,8 @@ static void clear_conflict(struct node *node)
 static void put_back(struct rewind *rewind, struct node *node, const struct record *record)
 {
     const struct file_state *before = &record->head.state;
-    bool keeps_content = record->head.content == CONTENT_IN_PLACE && !S_ISLNK(before->mode) &&
-                         node_type(node) == (before->mode & S_IFMT);
+    bool keeps_content = before->mode && record->head.content == CONTENT_IN_PLACE &&
+                         !S_ISLNK(before->mode) && node_type(node) == (before->mode & S_IFMT);
     bool is_removal = record->head.kind == RECORD_REMOVAL;
     bool is_new = false;
 
