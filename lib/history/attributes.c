@@ -1,11 +1,15 @@
 #include "lib/history/attributes.h"
 
 #include "lib/base/io.h"
+#include "lib/base/path.h"
 #include "lib/base/text.h"
 
+#include <endian.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/fs.h>
+#include <linux/posix_acl.h>
+#include <linux/posix_acl_xattr.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,6 +20,8 @@
 #define OWN_FLAGS                                                                         \
     (FS_SECRM_FL | FS_UNRM_FL | FS_COMPR_FL | FS_SYNC_FL | FS_NODUMP_FL | FS_NOATIME_FL | \
      FS_NOCOMP_FL | FS_DIRSYNC_FL | FS_TOPDIR_FL | FS_NOCOW_FL)
+
+#define FNV_PRIME UINT64_C(0x100000001b3)
 
 static int open_spot(const struct spot *spot)
 {
@@ -87,6 +93,46 @@ const char *attributes_read(struct arena *arena, const struct spot *spot, uint32
     free(text);
     arena_free(&scratch);
     return copy;
+}
+
+/* A sandbox cannot see other accounts' ids, and the mode stands for three entries of an ACL. */
+static void blur_acl(char *value, size_t size, bool follows_mode)
+{
+    struct posix_acl_xattr_entry entry;
+
+    for (size_t at = sizeof(struct posix_acl_xattr_header); at + sizeof(entry) <= size;
+         at += sizeof(entry)) {
+        memcpy(&entry, value + at, sizeof(entry));
+        entry.e_id = 0;
+        if (follows_mode && (le16toh(entry.e_tag) & (ACL_USER_OBJ | ACL_MASK | ACL_OTHER)))
+            entry.e_perm = 0;
+        memcpy(value + at, &entry, sizeof(entry));
+    }
+}
+
+static uint64_t digest(const char *text)
+{
+    struct arena arena = {0};
+    uint64_t sum = strtoul(text, NULL, 16);
+    size_t size;
+
+    for (text += strcspn(text, " "); *text;) {
+        const char *name = parse_bytes(&arena, &text, &size);
+        char *value = parse_bytes(&arena, &text, &size);
+        uint64_t hash = path_hash(name);
+        if (text_starts_with(name, "system.posix_acl_"))
+            blur_acl(value, size, !strcmp(name, "system.posix_acl_access"));
+        for (size_t i = 0; i < size; i++)
+            hash = (hash ^ (unsigned char)value[i]) * FNV_PRIME;
+        sum += hash ^ hash >> 32;
+    }
+    arena_free(&arena);
+    return sum;
+}
+
+bool attributes_are_like(const char *one, const char *other)
+{
+    return digest(one) == digest(other);
 }
 
 static bool write_all(struct arena *arena, int file, const char *text)

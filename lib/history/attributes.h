@@ -10,6 +10,9 @@
 /* Of a regular file or a folder; NULL for anything else, or if it cannot be read. */
 const char *attributes_read(struct arena *arena, const struct spot *spot, uint32_t mode);
 
+/* Whether two such texts agree, in any order, but for what chmod or a sandbox alters in an ACL. */
+bool attributes_are_like(const char *one, const char *other);
+
 /* Makes them exactly these. Sets errno. */
 bool attributes_write(const struct spot *spot, const char *text);
 

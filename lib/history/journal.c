@@ -131,6 +131,8 @@ static void take(struct part *part, struct record *record)
                head->subject != NO_SUBJECT) {
         part->records.items[head->subject].after = head->state;
         part->records.items[head->subject].is_sealed = head->kind == RECORD_AFTER;
+        if (record->text[0])
+            part->records.items[head->subject].attributes_after = record->text;
     }
 }
 

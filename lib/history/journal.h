@@ -21,7 +21,7 @@ enum record_kind {
     RECORD_BEFORE,   /* `path` is about to change; `text` is a link's target, or see attributes.h */
     RECORD_REMOVAL,  /* the same, and it will then be absent */
     RECORD_MOVE,     /* `text` is about to be renamed to `path`, which is absent */
-    RECORD_AFTER,    /* what the record numbered `subject` left at its path */
+    RECORD_AFTER,    /* what the record numbered `subject` left; `text` may have attributes */
     RECORD_REOPEN,   /* that file may change further */
     RECORD_UNDO,     /* the step is an undo, and `text` is its request */
     RECORD_DONE,     /* that has run to its end */
@@ -75,6 +75,7 @@ struct record {
     bool is_copy;    /* a RECORD_COPY is about it */
     bool is_sealed;  /* `after` is known */
     struct file_state after;
+    const char *attributes_after; /* that a change to them left, or NULL */
 };
 
 struct part {

@@ -141,6 +141,7 @@ static const char *conclude(struct repair *repair, const struct keeping *keeping
     if ((!succeeded || keeping->kind != RECORD_REMOVAL) &&
         state_read(&repair->sealed, keeping->spot.folder, keeping->spot.name))
         writer_queue(&repair->writer, RECORD_AFTER, keeping->number, &repair->sealed);
+    writer_note_attributes(&repair->writer, keeping);
     return reason;
 }
 

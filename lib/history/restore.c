@@ -314,14 +314,30 @@ static const char *place_file(struct restore *restore, struct version *version,
     if (other.folder < 0 && version->placed)
         other = workspace_find(restore->workspace, restore->arena, version->placed);
     AUTO_CLOSE int folder = other.folder;
-    if (folder < 0 && !kept.content)
+    /* The name was removed and then linked again, perhaps by an undo that was killed. */
+    if (folder >= 0 && !strcmp(other.path, spot->path)) {
+        version->placed = spot->path;
+        return NULL;
+    }
+    /* A link would show commands all that is written under the hidden name. */
+    bool is_hidden = folder >= 0 && query_is_hidden(restore->query, other.path) &&
+                     !query_is_hidden(restore->query, spot->path);
+    if ((folder < 0 || is_hidden) && !kept.content)
         kept.content = kept.spare;
-    const char *reason = folder >= 0 && !repair_link(&restore->repair, &other, spot)
+    const char *reason = folder >= 0 && !is_hidden && !repair_link(&restore->repair, &other, spot)
                              ? NULL
                              : write_file(restore, &kept, spot, false);
-    if (!reason)
-        version->placed = spot->path;
-    return reason;
+    if (reason)
+        return reason;
+    version->placed = spot->path;
+    if (is_hidden)
+        query_tell(restore->query,
+                   (struct history_item){
+                       ITEM_WARNING,
+                       .text = arena_printf(restore->arena,
+                                            "%s comes back as a copy, as its other name is hidden",
+                                            spot->path + 1)});
+    return NULL;
 }
 
 static void place(struct restore *restore, struct node *node, const struct spot *spot,

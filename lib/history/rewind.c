@@ -3,6 +3,7 @@
 #include "lib/base/io.h"
 #include "lib/base/path.h"
 #include "lib/fs/resolve.h"
+#include "lib/history/attributes.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -237,6 +238,28 @@ static bool may_be_as_left(struct rewind *rewind, const struct version *version,
            (now->modified <= end && !is_tampered(rewind, version));
 }
 
+/* Whether the version has these extended attributes, as far as both are known. */
+static bool has_attributes(struct rewind *rewind, const struct version *version, const char *wanted)
+{
+    const char *now = version->attributes ? version->attributes->text : NULL;
+
+    if (wanted && !now && version->live) {
+        struct spot spot = find_live(rewind, version->live);
+        now = attributes_read(rewind->arena, &spot, version->state.mode);
+        io_close(&spot.folder);
+    }
+    return !wanted || !now || attributes_are_like(now, wanted);
+}
+
+/* Whether someone has taken the record back already. */
+static bool is_as_before(struct rewind *rewind, const struct node *node,
+                         const struct record *record)
+{
+    return node->version && state_is_like(&node->version->state, &record->head.state) &&
+           (record->head.kind != RECORD_BEFORE ||
+            has_attributes(rewind, node->version, record_attributes(record)));
+}
+
 /* Whether the node holds what the record left. */
 static bool is_as_left(struct rewind *rewind, const struct node *node, const struct record *record)
 {
@@ -250,6 +273,8 @@ static bool is_as_left(struct rewind *rewind, const struct node *node, const str
         return !now && !record->after.mode;
     if (S_ISDIR(now->mode) && (moves || !S_ISDIR(before->mode)))
         return S_ISDIR(record->after.mode);
+    if (!has_attributes(rewind, node->version, record->attributes_after))
+        return false;
     /* A file with several names may have been sealed after a write under another. */
     if (node->version->is_shared && node->version->record &&
         node->version->record->part == record->part)
@@ -293,6 +318,8 @@ static void put_back(struct rewind *rewind, struct node *node, const struct reco
     }
     if (!keeps_content) {
         struct version *earlier = before->mode ? new_version(rewind, before, &is_new) : NULL;
+        if (node->live && node->version && node->version->is_shared && earlier != node->version)
+            map_add(&rewind->unlinked, rewind->arena, node->live);
         if (!earlier || earlier != node->version)
             *node = (struct node){.version = earlier, .latest = node->latest, .changed = true};
         if (!earlier)
@@ -332,7 +359,7 @@ static void take_back_change(struct rewind *rewind, const struct record *record,
         stop(rewind, node, path, "it cannot be looked at");
     else if (!is_ours && !before->mode && !node->version)
         stop(rewind, node, path, NULL);
-    else if (!is_ours && !force && node->version && state_is_like(&node->version->state, before))
+    else if (!is_ours && !force && is_as_before(rewind, node, record))
         clear_conflict(node);
     else if (!is_ours && !force)
         stop(rewind, node, path, CHANGED_SINCE);
@@ -423,6 +450,13 @@ void rewind_take_back(struct rewind *rewind, const record_list *records, bool fo
     }
 }
 
+/* A name that the undo removes may be gone by the time that a link is to be made from it. */
+static bool has_lasting_survivor(const struct rewind *rewind, const struct version *version)
+{
+    return version->survivor &&
+           (version->state.links == 1 || !map_get(&rewind->unlinked, version->survivor));
+}
+
 static void search(struct rewind *rewind, const struct spot *spot)
 {
     AUTO_CLOSE int folder = openat(spot->folder, spot->name[0] ? spot->name : ".",
@@ -438,7 +472,8 @@ static void search(struct rewind *rewind, const struct spot *spot)
             search(rewind, &(struct spot){folder, *name, path});
         struct version *version =
             S_ISREG(state.mode) ? map_get(&rewind->shared, identity(rewind, &state)) : NULL;
-        if (version && !version->survivor && state_is_like(&version->newest, &state))
+        if (version && !has_lasting_survivor(rewind, version) &&
+            state_is_like(&version->newest, &state))
             note_survivor(version, arena_strdup(rewind->arena, path), &state);
     }
     arena_free(&arena);
@@ -453,7 +488,8 @@ bool version_lacks_survivor(const struct version *version)
 void rewind_find_survivors(struct rewind *rewind)
 {
     VEC_EACH (version, &rewind->all_shared)
-        if ((*version)->record && !(*version)->survivor && (*version)->newest.links > 1) {
+        if ((*version)->record && !has_lasting_survivor(rewind, *version) &&
+            (*version)->newest.links > 1) {
             search(rewind, &(struct spot){rewind->workspace->root, "", "/"});
             return;
         }

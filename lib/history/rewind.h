@@ -66,6 +66,7 @@ struct rewind {
     struct map linked; /* the inodes that have had several names */
     struct map shared; /* their versions, which are also listed */
     VEC(struct version *) all_shared;
+    struct map unlinked;   /* the live paths to those that the model no longer has */
     const char *exchanged; /* the path whose entry the model has at EXCHANGE_PATH */
 };
 

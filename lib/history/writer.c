@@ -302,6 +302,21 @@ void writer_detach(struct writer *writer, const struct keeping *keeping)
         writer_mark_incomplete(writer);
 }
 
+/* A folder's ctime moves with its entries, and a file's with its other names, so neither tells. */
+void writer_note_attributes(struct writer *writer, const struct keeping *keeping)
+{
+    struct record_head head = {.kind = RECORD_AFTER, .subject = keeping->number};
+    const struct spot *spot = &keeping->spot;
+    struct arena arena = {0};
+
+    if (keeping->kind != RECORD_BEFORE || !keeping->text || keeping->number == NO_SUBJECT ||
+        !state_read(&head.state, spot->folder, spot->name) ||
+        !(S_ISDIR(head.state.mode) || head.state.links > 1))
+        return;
+    append(writer, &head, "", attributes_read(&arena, spot, head.state.mode) ?: "");
+    arena_free(&arena);
+}
+
 void writer_reopen(struct writer *writer, uint32_t number, const struct file_state *state)
 {
     writer_queue(writer, RECORD_REOPEN, number, state);

@@ -71,6 +71,9 @@ void writer_take_back(struct writer *writer, const struct keeping *keeping);
 /* For a linked file that has stayed in the workspace after all: keeps a copy instead. */
 void writer_detach(struct writer *writer, const struct keeping *keeping);
 
+/* After a change whose record has extended attributes, notes those that it left. */
+void writer_note_attributes(struct writer *writer, const struct keeping *keeping);
+
 void writer_reopen(struct writer *writer, uint32_t number, const struct file_state *state);
 
 /* For the kinds of record that have a subject. It goes out with the next write. */

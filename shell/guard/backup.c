@@ -454,6 +454,7 @@ static void conclude(struct backup *backup, struct open_part *part, const struct
     } else if (keeping->spot.folder < 0 ||
                state_read(&state, keeping->spot.folder, keeping->spot.name)) {
         parts_seal(backup, file, &state);
+        writer_note_attributes(&part->writer, keeping);
     }
 }
 

@@ -255,9 +255,34 @@ add_hook() {
 @test "a removed hard link comes back as a link" {
     mkdir deep
     ln README.md deep/link
-    S 'rm README.md'
-    sbxctl undo
-    [[ README.md -ef deep/link ]]
+    for change in 'rm README.md' 'mkdir new; ln README.md new/link; rm README.md; touch new/file'; do
+        S "$change"
+        sbxctl undo
+        [[ README.md -ef deep/link ]]
+    done
+}
+
+@test "a hard link that was removed and made again stays" {
+    ln README.md link
+    echo one >single
+    before=$(tree)
+    for change in 'rm link; ln README.md link' 'ln single spare; rm single; ln spare single; rm spare'; do
+        S "$change; touch new"
+        sbxctl undo
+        assert_equal "$(tree)" "$before"
+    done
+}
+
+@test "a removed hard link comes back as a copy if its other name is hidden now" {
+    echo plain >key
+    ln key link
+    S 'rm link'
+    mkdir -p ~/.claude
+    echo "{\"sandbox\": {\"filesystem\": {\"denyRead\": [\"$PWD/key\"]}}}" >~/.claude/settings.json
+    run sbxctl undo
+    assert_output_has 'link comes back as a copy'
+    echo sesame >key
+    assert_equal "$(S 'cat link')" plain
 }
 
 @test "a file that was written under two names is undone, at once or step by step" {
@@ -323,6 +348,19 @@ add_hook() {
     done
     sbxctl undo
     assert_equal "$(tree)" "$before"
+}
+
+@test "an undo that is killed ahead of a folder, or after a hard link, is finished by the next" {
+    mkdir -p folder/deep
+    echo one >edited && echo two >linked && ln linked twin
+    before=$(tree)
+    for call in mkdirat:{1..3} unlinkat:{1..3}; do
+        S "rm -r linked folder; echo $call >>edited"
+        id=$(id_of "$call")
+        strace -qqo /dev/null -e "inject=${call%:*}:signal=KILL:when=${call#*:}" sbxctl undo "$id" ||
+            sbxctl undo "$id"
+        assert_equal "$(tree)" "$before"
+    done
 }
 
 @test "an undo that is killed after a slow change is finished too" {
@@ -413,6 +451,38 @@ for f in \"README.md\", \"folder\": os.setxattr(f, \"user.new\", b\"\")"; echo m
     assert_equal "$(attributes)" "$before"
     sbxctl undo
     assert_equal "$(attributes)" "$after"
+}
+
+@test "extended attributes that a person has changed since are left and named, unless forced" {
+    set='import os, sys; os.setxattr(sys.argv[1], "user." + sys.argv[2], b"")'
+    names() { python3 -c 'import os, sys; print(*sorted(os.listxattr(sys.argv[1])))' "$1"; }
+    mkdir folder
+    touch linked
+    ln linked twin
+    for name in folder linked README.md; do
+        S "python3 -c '$set' $name agent"
+        id=$(id_of "$name agent")
+        python3 -c "$set" "$name" person
+        run sbxctl undo
+        assert_output_has "left $name alone"
+        assert_equal "$(names "$name")" 'user.agent user.person'
+        sbxctl undo --force "$id"
+        assert_equal "$(names "$name")" ''
+    done
+}
+
+@test "a folder's ACL is undone after a chmod, and though a person has added a file" {
+    # Takes the kind of ACL, and the account that it names.
+    set='import os, struct, sys
+entries = 1, 7, -1, 2, 5, int(sys.argv[2]), 4, 5, -1, 16, 5, -1, 32, 5, -1
+os.setxattr("folder", "system.posix_acl_" + sys.argv[1], struct.pack("<I" + "HHi" * 5, 2, *entries))'
+    mkdir -m 755 folder
+    python3 -c "$set" default 0
+    S "python3 -c '$set' access $UID; chmod 700 folder"
+    touch folder/mine
+    sbxctl undo
+    assert_equal "$(stat -c %a folder)" 755
+    assert_equal "$(python3 -c 'import os; print(*os.listxattr("folder"))')" system.posix_acl_default
 }
 
 @test "changes that race for the same names are all undone" {
