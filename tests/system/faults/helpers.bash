@@ -15,6 +15,12 @@ faults_host() {
     make_account plain
     enroll agent
     daemon_start
+    forget_enroll_lock
+}
+
+# Sessions take it for a draft, and so gain a mount for it a minute later.
+forget_enroll_lock() {
+    as_root rm /run/sbxsh-enroll.lock
 }
 
 stage() {
