@@ -1,10 +1,12 @@
 #include "shell/guard/file_call.h"
 
 #include "lib/base/io.h"
+#include "lib/base/proc.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/openat2.h>
+#include <string.h>
 #include <sys/param.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
@@ -178,4 +180,18 @@ bool is_on_read_only_mount(int fd)
     struct statvfs mount;
 
     return fstatvfs(fd, &mount) == 0 && (mount.f_flag & ST_RDONLY);
+}
+
+/* The guard's list of mounts has only those below its root. */
+bool is_on_writable_mount_in_view(struct file_call *call)
+{
+    const char *mounts =
+        proc_read(&call->arena, call->trap->context->processes.proc, "self/mountinfo");
+    int file = call->target.place.file;
+    struct statx info;
+
+    return statx(file, "", AT_EMPTY_PATH, STATX_MNT_ID, &info) == 0 &&
+           !is_on_read_only_mount(file) &&
+           strstr(arena_printf(&call->arena, "\n%s", mounts),
+                  arena_printf(&call->arena, "\n%llu ", info.stx_mnt_id));
 }

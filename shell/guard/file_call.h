@@ -96,3 +96,6 @@ long call_unlink(const struct file_call *call);
 long call_result(long returned);
 
 bool is_on_read_only_mount(int fd);
+
+/* Of the target's file. */
+bool is_on_writable_mount_in_view(struct file_call *call);

@@ -1,6 +1,7 @@
 #include "shell/guard/files_attributes.h"
 
 #include "lib/base/io.h"
+#include "lib/base/path.h"
 #include "lib/wire/guard.h"
 #include "lib/wire/message.h"
 #include "shell/guard/step.h"
@@ -16,17 +17,49 @@
 #include <sys/ioctl.h>
 #include <sys/param.h>
 #include <sys/socket.h>
+#include <sys/statfs.h>
+#include <sys/statvfs.h>
 #include <sys/time.h>
 #include <sys/xattr.h>
 #include <unistd.h>
 #include <utime.h>
 
 #define PATH_FLAGS (AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH)
+#define MQUEUE_MAGIC 0x19800202 /* mq_open uses a mount that no path leads to */
 
 enum {
     SUPERVISOR_WAIT_MS = 10 * 1000,
     SEARCHED_DESCRIPTORS = 64,
 };
+
+static bool is_open_on(int fd, const struct stat *file)
+{
+    struct stat info;
+
+    return fstat(fd, &info) == 0 && info.st_dev == file->st_dev && info.st_ino == file->st_ino;
+}
+
+/*
+ * Read-only places are left to their mounts. But a descriptor keeps the mount that it was opened
+ * on, which may be the host's, or one that a later plan has covered. One that writes is the
+ * opener's word that the file may change.
+ */
+static bool evades_view(struct file_call *call)
+{
+    const struct place *place = &call->target.place;
+    const char *path = call->change.target.path;
+    struct statfs system;
+
+    if (!path || place_is_entry(place) || (place->held & O_ACCMODE) == O_WRONLY ||
+        (place->held & O_ACCMODE) == O_RDWR)
+        return false;
+    if (fstatfs(place->file, &system) == 0 &&
+        ((system.f_flags & ST_RDONLY) || system.f_type == MQUEUE_MAGIC))
+        return false;
+    AUTO_CLOSE int shown = path_open(AT_FDCWD, path, O_PATH | O_NOFOLLOW);
+    return is_open_on(shown, &place->info) ? is_on_read_only_mount(shown)
+                                           : !is_on_writable_mount_in_view(call);
+}
 
 static long change_attributes(struct file_call *call, call_action *action)
 {
@@ -49,6 +82,8 @@ static long change_attributes(struct file_call *call, call_action *action)
     /* A file too deep for the kernel to name was judged when it was opened for writing. */
     if (result && (result != -ENAMETOOLONG || (target->place.held & O_ACCMODE) == O_RDONLY))
         return result;
+    if (evades_view(call))
+        return -EROFS;
     return call->change.target.path ? call_change(call, CHANGE_ATTRIBUTES, action)
                                     : call_run(call, action);
 }
@@ -188,13 +223,6 @@ struct attribute {
     char name[XATTR_NAME_MAX + 1];
     void *value; /* NULL to remove it */
 };
-
-static bool is_open_on(int fd, const struct stat *file)
-{
-    struct stat info;
-
-    return fstat(fd, &info) == 0 && info.st_dev == file->st_dev && info.st_ino == file->st_ino;
-}
 
 /*
  * Returns the file that this ACL was read from, or -1. cp, mv and `sed -i` open it just before the

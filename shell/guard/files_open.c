@@ -1,7 +1,6 @@
 #include "shell/guard/files_open.h"
 
 #include "lib/base/io.h"
-#include "lib/base/proc.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -174,20 +173,6 @@ static long await_lease(struct file_call *call, long answer)
         return answer;
     AUTO_CLOSE int fd = (int)reopen_patiently(call);
     return fd < 0 ? fd : CALL_AGAIN;
-}
-
-/* The guard's list of mounts has only those below its root. */
-static bool is_on_writable_mount_in_view(struct file_call *call)
-{
-    const char *mounts =
-        proc_read(&call->arena, call->trap->context->processes.proc, "self/mountinfo");
-    int file = call->target.place.file;
-    struct statx info;
-
-    return statx(file, "", AT_EMPTY_PATH, STATX_MNT_ID, &info) == 0 &&
-           !is_on_read_only_mount(file) &&
-           strstr(arena_printf(&call->arena, "\n%s", mounts),
-                  arena_printf(&call->arena, "\n%llu ", info.stx_mnt_id));
 }
 
 /*

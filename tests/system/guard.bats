@@ -266,6 +266,25 @@ the_guard() {
     assert_equal "$(python3 -B "$CASES" borrow "$OUTSIDE/lender")" "ok ok ok ok ok"
 }
 
+@test "a descriptor from outside changes no mode or time in a read-only place, unless it writes" {
+    mkdir -m 700 "$OUTSIDE/folder" folder
+    background python3 -B "$CASES" lend "$OUTSIDE/far" "$OUTSIDE/folder" >"$OUTSIDE/far.log"
+    background python3 -B "$CASES" lend "$OUTSIDE/near" folder >"$OUTSIDE/near.log"
+    wait_for grep -q ready "$OUTSIDE/far.log"
+    wait_for grep -q ready "$OUTSIDE/near.log"
+    sandbox '{"network": {"allowUnixSockets": ["'"$OUTSIDE"'/far", "'"$OUTSIDE"'/near"]}}'
+    run --separate-stderr S 'for lender; do python3 -B "$0" alter_borrowed "$lender"; done' \
+        "$CASES" "$OUTSIDE"/{near,far}
+    assert_output $'ok ok ok ok\nEROFS EROFS EROFS EROFS'
+    # With its name gone, the input cannot be opened again inside.
+    install -m 600 /dev/null "$OUTSIDE/input"
+    ln "$OUTSIDE"/{input,link}
+    exec 5<"$OUTSIDE/link"
+    rm "$OUTSIDE/link"
+    S 'chmod 666 /dev/fd/5; chmod 640 /dev/stdout' >"$OUTSIDE/output"
+    assert_equal "$(stat -c %a "$OUTSIDE"/{folder,input,output} | xargs)" "700 600 640"
+}
+
 @test "the guard follows no link in /proc that the command could not" {
     local write='for link in /proc/$1/cwd$PWD /proc/$1/root$PWD; do mkdir $link/$1 && echo made; done'
     run --separate-stderr S 'env -C / sleep 99 >/dev/null &

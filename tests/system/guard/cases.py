@@ -349,17 +349,27 @@ def attributes(path):
 
 
 def lend(path, folder):
-    """Passes a descriptor of `folder` to whoever calls."""
+    """Passes a descriptor of `folder`, for reading, to whoever calls."""
     with socket.create_server(path, family=socket.AF_UNIX) as server:
         print("ready", flush=True)
         while True:
-            socket.send_fds(server.accept()[0], [b"x"], [os.open(folder, os.O_PATH)])
+            socket.send_fds(server.accept()[0], [b"x"], [os.open(folder, os.O_RDONLY)])
+
+
+def borrowed(path):
+    with socket.socket(socket.AF_UNIX) as client:
+        client.connect(path)
+        return socket.recv_fds(client, 1, 1)[1][0]
+
+
+def alter_borrowed(path):
+    folder = borrowed(path)
+    print(outcome(os.fchmod, folder, 0o777), outcome(os.chmod, ".", 0o777, dir_fd=folder),
+          outcome(os.chmod, f"/dev/fd/{folder}", 0o777), outcome(os.utime, folder, (1, 1)))
 
 
 def borrow(path):
-    with socket.socket(socket.AF_UNIX) as client:
-        client.connect(path)
-        folder = socket.recv_fds(client, 1, 1)[1][0]
+    folder = borrowed(path)
     print(outcome(touch, "new", dir_fd=folder), outcome(touch, "old", dir_fd=folder),
           outcome(os.mkdir, f"/dev/fd/{folder}/folder"),
           outcome(os.open, ".", os.O_TMPFILE | os.O_RDWR, dir_fd=folder),
