@@ -312,6 +312,14 @@ static string_list hooks_by_pointer(struct arena *arena, const struct names *nam
     return search.is_worktree ? search.hooks : (string_list){0};
 }
 
+/* What lies beside a worktree changes whenever a folder above it is moved. */
+static bool leads_out(struct arena *arena, const char *top, const char *hooks)
+{
+    struct resolved found;
+
+    return !resolve_path(&found, arena, hooks) || !path_within(found.path, top);
+}
+
 /* An empty folder counts too: a write to it may have been judged already. */
 bool git_pointer_adopts_hooks(struct arena *arena, const struct names *names, const char *top,
                               const char *text)
@@ -320,7 +328,8 @@ bool git_pointer_adopts_hooks(struct arena *arena, const struct names *names, co
     string_list then = hooks_by_pointer(arena, names, top, text);
 
     VEC_EACH (hooks, &then)
-        if (!string_list_has(&now, *hooks) && git_may_hold_hooks(arena, top, *hooks))
+        if (!string_list_has(&now, *hooks) &&
+            (git_may_hold_hooks(arena, top, *hooks) || leads_out(arena, top, *hooks)))
             return true;
     return false;
 }

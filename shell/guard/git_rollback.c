@@ -60,7 +60,8 @@ static bool adopt_linked(struct arena *arena, const char *top, const char *path,
     if (++*count > LINKED_LIMIT || !resolve_path(&ours, arena, path) ||
         !resolve_path(&theirs, arena, model))
         return false;
-    if (ours.state == RESOLVED_ABSENT || !strcmp(ours.path, theirs.path))
+    if ((ours.state == RESOLVED_ABSENT && path_within(ours.path, top)) ||
+        !strcmp(ours.path, theirs.path))
         return true;
     if (ours.state != RESOLVED_PRESENT || theirs.state != RESOLVED_PRESENT ||
         !path_within(ours.path, top))

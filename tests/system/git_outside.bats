@@ -300,6 +300,22 @@ os.rename(\"n\", \"m\"); os.rmdir(\"m/tools\"); os.mkdir(\"m/tools\"); open(\"m/
     S 'touch a/linked/new && rm -rf a'
 }
 
+@test "no worktree is made whose hooks would lie beside it" {
+    S 'git worktree add -q --detach new/first'
+    git config core.hooksPath ../hooks
+    refused 'git worktree add -q --detach new/tree'
+    refute_exists new/tree
+}
+
+@test "a new worktree's hook does not link to an absent file beside it" {
+    mkdir tools && ln -s ../absent tools/update && git add -A && git commit -qm Within
+    git config core.hooksPath tools
+    S 'git worktree add -q --detach same'
+    ln -s ../../check tools/pre-push && git add tools && git commit -qm Beside
+    refused 'git worktree add -q --detach new/tree'
+    refute_exists new/tree
+}
+
 @test "a user's name in a remote's URL is no login, and leaves the settings writable" {
     git remote add up https://jo.smith@ok.test/up
     assert_equal "$(S 'git config user.name Jo && git remote get-url up')" https://jo.smith@ok.test/up
