@@ -67,7 +67,8 @@ static long review_change(struct review *review)
     bool is_due = transaction_is_due(judge, change, &applies);
     /* A link, too, must not be made while its folder is checked for becoming a git directory. */
     bool concerns_git = change->link_text || git_may_concern(change->target.path);
-    if (!is_due && !judge->busy && !concerns_git) {
+    bool is_spared = judge->spared[change->process % JUDGE_KNOWN_PROCESSES] == change->process;
+    if (!is_due && !judge->busy && !concerns_git && !is_spared) {
         struct ruling ruling =
             git_cache_ruling(&judge->folders, &memo->arena, &judge->plan, change);
         if (!ruling.reason && !ruling.checks && !ruling.saves.count)

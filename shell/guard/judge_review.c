@@ -58,6 +58,47 @@ static long refuse(struct review *review)
     return -EROFS;
 }
 
+/* By the subcommand alone, as a branch or a worktree can have that name too. */
+static bool is_git_clean(struct review *review)
+{
+    static const char *const with_value[] = {"-c", "--git-dir", "--work-tree"}; /* and -C */
+    string_list words =
+        process_arguments(&review->memo.arena, review->judge->processes, review->change->process);
+    size_t at = 1;
+
+    while (at < words.count && words.items[at][0] == '-')
+        at += 1 + name_is_one_of(words.items[at], with_value, COUNT_OF(with_value));
+    return at < words.count && !strcmp(words.items[0], "git") && !strcmp(words.items[at], "clean");
+}
+
+/*
+ * Most projects ignore a protected name, such as .idea or .husky/_, so `git clean -x` would always
+ * fail. It is told that these and the folders around them are gone, and a note says otherwise.
+ */
+static bool spare_from_cleaning(struct review *review)
+{
+    struct judge *judge = review->judge;
+    struct change *change = review->change;
+    const struct ruling *ruling = &review->ruling;
+    _Atomic pid_t *spared = &judge->spared[change->process % JUDGE_KNOWN_PROCESSES];
+
+    if (change->kind != CHANGE_REMOVE || review->memo.transaction)
+        return false;
+    bool stays = ruling->reason ? ruling->yields && !(judge->plan.names.asks && ruling->askable)
+                                : *spared == change->process && is_full_folder(change);
+    if (!stays || !is_git_clean(review))
+        return false;
+    if (atomic_exchange(spared, change->process) != change->process) {
+        struct file_report about = report_on(ruling);
+        about.reason = arena_printf(
+            &review->memo.arena, "%s; git clean leaves the protected names in place", about.reason);
+        report(judge, NULL, change, about);
+    }
+    change->counts = false;
+    change->result = 0;
+    return true;
+}
+
 /* Turns one of git's files, which was allowed if it passed a check, into a refused one. */
 static void fail_check(struct review *review, const char *reason)
 {
@@ -239,6 +280,8 @@ static long decide(struct review *review)
                                                                  .checks = ruling->checks,
                                                                  .saves = ruling->saves};
     if (ruling->reason && transaction && rollback_defer(review->judge, transaction, change, ruling))
+        return JUDGE_DONE;
+    if (spare_from_cleaning(review))
         return JUDGE_DONE;
     if (ruling->checks)
         return check(review);

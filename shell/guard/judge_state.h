@@ -35,6 +35,7 @@ struct judge {
     pid_t last_reported;
     unsigned reports; /* about that process */
 
-    _Atomic pid_t known[JUDGE_KNOWN_PROCESSES]; /* each has been asked whether it is `git apply` */
+    _Atomic pid_t known[JUDGE_KNOWN_PROCESSES];  /* each has been asked whether it is `git apply` */
+    _Atomic pid_t spared[JUDGE_KNOWN_PROCESSES]; /* each is a `git clean` that has left a name */
     struct git_cache folders;
 };

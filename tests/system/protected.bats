@@ -121,6 +121,23 @@ go() {
     assert_output_has 'filesystem.denyWrite "**/*.lock.json"'
 }
 
+@test "git clean leaves protected names in place, says so, and succeeds" {
+    kept=(.husky/_/{h,pre-commit} .claude/settings.local.json .github/hooks/a.json .mcp.json)
+    mkdir -p .husky/_ .claude .github/hooks .idea build && touch "${kept[@]}" .github/other build/a.o
+    echo '*' >.husky/_/.gitignore && git config core.hooksPath .husky/_
+    run S 'git -C . clean -qfdx'
+    assert_success
+    assert_output_has "git clean leaves the protected names in place"
+    assert_equal "${#lines[@]}" 1
+    ls -d "${kept[@]}" .husky/_/.gitignore .idea
+    refute_exists build
+    refute_exists .github/other
+    not S 'rm -r .husky'
+    not S 'git stash -qa'
+    sandbox '{"filesystem": {"denyWrite": [".github"]}}'
+    not S 'git clean -qfdx'
+}
+
 @test "nothing of ours appears in the tree, inside or outside, while a command runs" {
     echo '{"name": "p", "version": "1.0.0"}' >package.json
     before=$(listing)
