@@ -22,6 +22,7 @@ enum journal_kind {
     JOURNAL_MADE,
     JOURNAL_GONE,
     JOURNAL_MOVED,
+    JOURNAL_REPLACED,
 };
 
 struct journal_step {
@@ -110,6 +111,15 @@ void git_journal_record(struct git_journal *journal, const struct change *change
              });
 }
 
+void git_journal_record_content(struct git_journal *journal, const struct change *change,
+                                const char *folder)
+{
+    journal->before_last = journal->steps.count;
+    keep(journal, &change->target, folder, true);
+    if (journal->steps.count > journal->before_last)
+        journal->steps.items[journal->before_last].kind = JOURNAL_REPLACED;
+}
+
 static void drop_steps(struct git_journal *journal, size_t kept)
 {
     while (journal->steps.count > kept)
@@ -164,8 +174,8 @@ static bool restore(const struct git_journal *journal, const struct journal_step
         return symlinkat(step->text, entry->folder, entry->name) == 0;
     if (S_ISDIR(step->mode))
         return mkdirat(entry->folder, entry->name, step->mode & ALLPERMS) == 0;
-    AUTO_CLOSE int fd =
-        openat(entry->folder, entry->name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    int how = step->kind == JOURNAL_REPLACED ? O_TRUNC | O_NOFOLLOW | O_NONBLOCK : O_CREAT | O_EXCL;
+    AUTO_CLOSE int fd = openat(entry->folder, entry->name, O_WRONLY | O_CLOEXEC | how, 0600);
     if (fd < 0 ||
         !copy_range(fd, step->file >= 0 ? step->file : journal->spill, step->offset, step->size))
         return false;
@@ -185,6 +195,11 @@ static bool undo_step(const struct git_journal *journal, const struct journal_st
         return !here.type ||
                (is_allowed(arena, plan, &change) &&
                 unlinkat(folder, here.name, here.type == S_IFDIR ? AT_REMOVEDIR : 0) == 0);
+    if (step->kind == JOURNAL_REPLACED) {
+        change.kind = CHANGE_WRITE;
+        return here.type == S_IFREG && S_ISREG(step->mode) && is_allowed(arena, plan, &change) &&
+               restore(journal, step, &here);
+    }
     if (step->kind == JOURNAL_GONE) {
         change = (struct change){.kind = CHANGE_MAKE, .target = here, .mode = step->mode};
         return is_allowed(arena, plan, &change) && restore(journal, step, &here);

@@ -16,6 +16,10 @@ struct git_journal {
 void git_journal_record(struct git_journal *journal, const struct change *change,
                         const char *folder);
 
+/* The same for a rename onto a file, which is to get its old content back without being absent. */
+void git_journal_record_content(struct git_journal *journal, const struct change *change,
+                                const char *folder);
+
 /* Forgets the last change, which has failed. */
 void git_journal_forget(struct git_journal *journal);
 

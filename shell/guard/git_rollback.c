@@ -187,6 +187,22 @@ long rollback_record(struct transaction *transaction, const struct change *chang
     return 0;
 }
 
+void rollback_record_inner(struct transaction *transaction, const struct change *change)
+{
+    struct git_journal *journal = &transaction->journal;
+    const char *name = change->target.name;
+
+    journal->before_last = journal->steps.count;
+    if (transaction_covers(transaction, change->target.path))
+        git_journal_record(journal, change, transaction->folder);
+    else if (change->kind != CHANGE_RENAME || change->target.type != S_IFREG)
+        return;
+    else if (!strcmp(name, "index") || !strcmp(name, "HEAD"))
+        git_journal_record_content(journal, change, transaction->folder);
+    else /* A reftable has HEAD among its tables, and the old ones may be gone. */
+        journal->incomplete |= !strcmp(name, "tables.list");
+}
+
 void rollback_forget(struct transaction *transaction)
 {
     git_journal_forget(&transaction->journal);

@@ -15,6 +15,9 @@
  * `git stash -u` has `git clean` remove the untracked files, with no lock, before `git reset` takes
  * one. So that journal is kept until the reset has ended.
  *
+ * With --recurse-submodules, children update each submodule while the lock is held. The journal
+ * takes in their files too, and the submodule's index and HEAD.
+ *
  * A hidden tracked file looks changed, so git rewrites it with what the index has. It is told that
  * it has done so, and fails in the end only if the file's entry would change.
  *
@@ -56,7 +59,10 @@ bool rollback_has_deferred(const struct judge *judge, pid_t process);
 /* Ahead of an allowed change. Returns 0, or the errno with which it is to fail. */
 long rollback_record(struct transaction *transaction, const struct change *change);
 
-/* After it has failed. */
+/* The same for a change that is made for the transaction in one of its submodules. */
+void rollback_record_inner(struct transaction *transaction, const struct change *change);
+
+/* After either has failed. */
 void rollback_forget(struct transaction *transaction);
 
 /* Dooms the transaction and reports that. False if git can do without this change. */

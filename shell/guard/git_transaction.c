@@ -175,6 +175,34 @@ struct transaction *transaction_find(struct judge *judge, const struct change *c
     return NULL;
 }
 
+/* With --recurse-submodules, git has these do the work, and they do so in turn. */
+static bool is_inner(const struct process_table *processes, struct transaction *transaction,
+                     pid_t process)
+{
+    if (process != transaction->inner && process != transaction->not_inner) {
+        pid_t above = process;
+        while (above && above != transaction->process &&
+               (process_is(processes, above, "git", "read-tree") ||
+                process_is(processes, above, "git", "update-ref") ||
+                process_is(processes, above, "git", "checkout--worker")))
+            above = process_parent(processes, above);
+        *(above == transaction->process ? &transaction->inner : &transaction->not_inner) = process;
+    }
+    return process == transaction->inner;
+}
+
+struct transaction *transaction_around(struct judge *judge, pid_t process)
+{
+    struct transaction *oldest = NULL;
+
+    for (struct transaction *each = LIST_FIRST(&judge->transactions); each;
+         each = LIST_NEXT(each, link))
+        if (each->lock && each->process != process && each->worker != process &&
+            is_inner(judge->processes, each, process))
+            oldest = each;
+    return oldest;
+}
+
 bool transaction_covers(const struct transaction *transaction, const char *path)
 {
     return path && !strstr(path, "/.git/") &&

@@ -27,6 +27,8 @@ struct transaction {
     string_list fresh; /* the empty work trees, if there is no index yet */
     pid_t worker;      /* the last process that was found to help it, and the last that did not */
     pid_t stranger;
+    pid_t inner; /* the same for the processes that update its submodules */
+    pid_t not_inner;
     struct git_journal journal;
     VEC(struct deferred) deferred;
     const char *spared; /* the first hidden file that git believes it has changed, or NULL */
@@ -43,6 +45,9 @@ void transaction_begin(struct judge *judge, const struct change *change, bool ap
 
 /* The one that the change is a part of, or NULL. */
 struct transaction *transaction_find(struct judge *judge, const struct change *change);
+
+/* The outermost one for which the process updates a submodule, or NULL. */
+struct transaction *transaction_around(struct judge *judge, pid_t process);
 
 /* Whether a change to the path would be put back. Objects and references are git's to keep in
  * order. */

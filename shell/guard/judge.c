@@ -80,7 +80,8 @@ static long review_change(struct review *review)
     memo->begins = is_due && transaction_is_due(judge, change, &(bool){false});
     pthread_mutex_lock(&judge->lock);
     long verdict = review_locked(review, applies);
-    bool stays_locked = !verdict && (memo->transaction || memo->begins || concerns_git);
+    bool stays_locked =
+        !verdict && (memo->transaction || memo->outer || memo->begins || concerns_git);
     if (!stays_locked)
         pthread_mutex_unlock(&judge->lock);
     if (!stays_locked && verdict != JUDGE_WAIT) {
@@ -154,6 +155,8 @@ void judge_after(struct judge *judge, struct change *change)
         pthread_mutex_lock(&judge->lock);
     if (memo && memo->transaction && change->result)
         rollback_forget(memo->transaction);
+    if (memo && memo->outer && change->result)
+        rollback_forget(memo->outer);
     if (memo && memo->begins && !change->result)
         transaction_begin(judge, change, false);
     else

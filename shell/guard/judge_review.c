@@ -296,7 +296,11 @@ static long decide(struct review *review)
                           (struct content){ruling->saves.items[i + 1], info.st_mode & ACCESSPERMS}))
             return -errno;
     }
-    return transaction ? rollback_record(transaction, change) : 0;
+    long result = transaction ? rollback_record(transaction, change) : 0;
+    review->memo.outer = result ? NULL : transaction_around(review->judge, change->process);
+    if (review->memo.outer)
+        rollback_record_inner(review->memo.outer, change);
+    return result;
 }
 
 /* A nested repository's hooks may be removed but not made, so git could not have one put back. */

@@ -22,7 +22,8 @@ struct memo {
     } kind;
     struct arena arena;
     struct transaction *transaction;
-    bool begins; /* see transaction_is_due */
+    struct transaction *outer; /* see transaction_around */
+    bool begins;               /* see transaction_is_due */
     edit_list edits;
     struct file_report about;
     const char *draft; /* to be removed once the edits are saved */

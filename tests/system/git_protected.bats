@@ -97,6 +97,31 @@ approver() {
     assert_equal "$(git status --porcelain; ls docs)" a
 }
 
+@test "submodules that git has updated on its way are put back too" {
+    make_repo "$OUTSIDE/inner" && make_repo "$OUTSIDE/library"
+    git config --global protocol.file.allow always
+    git -C "$OUTSIDE/library" submodule -q add "$OUTSIDE/inner" && git -C "$OUTSIDE/library" commit -qm Inner
+    git submodule -q add "$OUTSIDE/library" && git submodule -q update --init --recursive
+    echo old >opencode.json && git add opencode.json && git commit -qm Library && git switch -qc ahead
+    for top in library/inner library; do
+        git -C $top switch -q --detach && mkdir $top/new && touch $top/new/file && echo more >>$top/README.md
+        git -C $top add -A && git -C $top commit -qm Ahead
+    done
+    git commit -qam Ahead && git switch -qc changed && echo new >opencode.json && git commit -qam Changed
+    git config --global submodule.recurse true
+    git switch -q main && git -C library switch -q main
+    for way in 'switch changed' 'reset --hard changed'; do
+        run S "git $way"
+        assert_failure
+        assert_output_has "the work tree is as it was"
+        assert_equal "$(git status --porcelain)" ""
+        assert_equal "$(git -C library branch --show-current)" main
+    done
+    S 'git switch -q ahead'
+    assert_exists library/inner/new/file
+    assert_equal "$(git status --porcelain)" ""
+}
+
 @test "hundreds of files are put back" {
     mkdir many && for n in {1..200}; do echo "$n" >"many/$n"; done
     diverge opencode.json
