@@ -8,10 +8,14 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 enum {
     FILE_COST = 64 << 10, /* besides its size, so that empty files cannot be without number */
+    DIGEST_BUDGET = 128 << 20,
     HEADER_BYTES = 12,
+    EXTENSION_HEADER_BYTES = 8,
     MODE_AT = 24,
     MODE_BYTES = 4,
     STAT_BYTES = 40,
@@ -218,4 +222,67 @@ bool git_index_changes(string_list *changed, struct arena *arena, const char *fo
             VEC_PUSH(arena, changed, name);
     }
     return true;
+}
+
+static uint64_t mix(uint64_t hash, const void *bytes, size_t size)
+{
+    for (size_t at = 0; at < size; at += sizeof(hash)) {
+        uint64_t word = 0;
+        memcpy(&word, (const char *)bytes + at,
+               size - at < sizeof(word) ? size - at : sizeof(word));
+        hash = (hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
+        hash ^= hash >> 32;
+    }
+    return hash;
+}
+
+/* `git status` may rewrite these: what is untracked, a monitor's state, and offsets in the file. */
+static bool is_cache(const unsigned char *extension)
+{
+    return !memcmp(extension, "UNTR", 4) || !memcmp(extension, "FSMN", 4) ||
+           !memcmp(extension, "IEOT", 4) || !memcmp(extension, "EOIE", 4);
+}
+
+static uint64_t digest(struct reader reader, size_t hash_bytes)
+{
+    const size_t version = number_at(&reader, 4, 4);
+    uint64_t hash = mix(0, reader.bytes, HEADER_BYTES);
+
+    for (size_t left = number_at(&reader, 8, 4); left; left--) {
+        const unsigned char *entry = reader.bytes + reader.at;
+        if (version < 2 || version > 4 || !read_entry(&reader, version, hash_bytes))
+            return 0;
+        size_t flag_bytes = entry[STAT_BYTES + hash_bytes] << 8 & FLAG_EXTENDED ? 4 : 2;
+        hash = mix(hash, entry + MODE_AT, MODE_BYTES);
+        hash = mix(hash, entry + STAT_BYTES, hash_bytes + flag_bytes);
+        hash = mix(hash, reader.name, strlen(reader.name));
+    }
+    while (reader.at + EXTENSION_HEADER_BYTES + hash_bytes <= reader.size) {
+        size_t size = EXTENSION_HEADER_BYTES + number_at(&reader, reader.at + 4, 4);
+        if (size < EXTENSION_HEADER_BYTES || size > reader.size - reader.at)
+            return 0;
+        if (!is_cache(reader.bytes + reader.at))
+            hash = mix(hash, reader.bytes + reader.at, size);
+        reader.at += size;
+    }
+    return reader.at + hash_bytes == reader.size ? hash : 0;
+}
+
+uint64_t git_index_digest(int file)
+{
+    struct arena arena = {0};
+    size_t budget = DIGEST_BUDGET;
+    struct stat info;
+    uint64_t hash = 0;
+
+    if (file < 0 || fstat(file, &info) < 0 || info.st_size < HEADER_BYTES ||
+        info.st_size > DIGEST_BUDGET)
+        return 0;
+    const size_t size = (size_t)info.st_size;
+    unsigned char *bytes = arena_alloc(&arena, size + 1);
+    const struct reader reader = {&arena, bytes, size, HEADER_BYTES, &budget, ""};
+    if (pread(file, bytes, size, 0) == info.st_size && !memcmp(bytes, "DIRC", 4))
+        hash = digest(reader, SHA1_BYTES) ?: digest(reader, SHA256_BYTES);
+    arena_free(&arena);
+    return hash;
 }

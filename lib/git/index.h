@@ -4,6 +4,7 @@
 #include "lib/base/arena.h"
 
 #include <stdbool.h>
+#include <stdint.h>
 
 enum {
     GIT_INDEX_BUDGET = 512 << 20 /* for the indexes of one plan, with their names spelt out */
@@ -29,3 +30,6 @@ bool git_index_has(const struct git_index *index, const char *name, bool is_fold
  */
 bool git_index_changes(string_list *changed, struct arena *arena, const char *folder,
                        const char *file);
+
+/* A hash of an open index, without what git only caches of the work tree. 0 if it is no index. */
+uint64_t git_index_digest(int file);
