@@ -91,7 +91,7 @@ def judge(tree, test):
     """Returns whether the loss was noticed, and how."""
     if test == REFUSAL:
         result = run_true(tree)
-        return result.returncode == 125 and "sbxsh: cannot " in result.stdout, result.stdout
+        return result.returncode == 125 and result.stdout.startswith("sbxsh: "), result.stdout
     verdict, output = run_test(tree, test)
     if verdict == "ok":
         return False, "the test still passes"

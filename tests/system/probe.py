@@ -14,6 +14,7 @@ import termios
 
 libc = ctypes.CDLL(None, use_errno=True)
 X86 = platform.machine() == "x86_64"
+CLONE_FS = 0x200
 CLONE_NEWUSER = 0x10000000
 HIGH = 1 << 32
 
@@ -31,8 +32,8 @@ def ioctl(request):
 
 
 def clone_user():
-    if call(56, 220, CLONE_NEWUSER | 17, 0, 0, 0, 0) == 0:
-        os._exit(0)
+    """The kernel answers these flags with EINVAL, so EPERM can only be the filter's."""
+    call(56, 220, CLONE_NEWUSER | CLONE_FS, 0, 0, 0, 0)
 
 
 def i386_getpid():
