@@ -146,7 +146,7 @@ static void compare_tree(struct comparison *comparison, const char *path, const 
 
 void compare_chosen(struct query *query)
 {
-    const struct rewind start = {.arena = &query->arena, .workspace = query->history->workspace};
+    const struct rewind start = query_model(query);
     struct comparison comparison = {query, start, start};
     record_list chosen = query_changes(query, &query->chosen);
     record_list all = query_changes(query, &query->involved);

@@ -94,10 +94,10 @@ static bool is_sound(const struct record *record)
 {
     const struct record_head *head = &record->head;
 
-    if (head->kind < RECORD_STEP || head->kind > RECORD_COPY || head->content >= CONTENT_EVICTED ||
+    if (head->kind < RECORD_STEP || head->kind > RECORD_INDEX || head->content >= CONTENT_EVICTED ||
         (head->kind == RECORD_STEP) != (record->number == 0))
         return false;
-    if (head->kind == RECORD_COPY)
+    if (head->kind == RECORD_COPY || head->kind == RECORD_INDEX)
         return head->subject < record->number;
     if (head->kind == RECORD_AFTER || head->kind == RECORD_REOPEN)
         return head->subject < record->number || head->subject == NO_SUBJECT;
@@ -122,6 +122,8 @@ static void take(struct part *part, struct record *record)
         part->is_done = true;
     } else if (head->kind == RECORD_COPY) {
         part->records.items[head->subject].is_copy = true;
+    } else if (head->kind == RECORD_INDEX) {
+        part->records.items[head->subject].index_after = head->state.inode;
     } else if (record_is_change(record)) {
         part->ended = head->time;
         record->is_sealed = head->kind == RECORD_REMOVAL;

@@ -27,6 +27,7 @@ enum record_kind {
     RECORD_DONE,     /* that has run to its end */
     RECORD_VOID,     /* it was for a change that then failed */
     RECORD_COPY,     /* what an undo left for the record `subject` is a copy of this file */
+    RECORD_INDEX,    /* `subject` left a git index, whose digest stands in place of the inode */
 };
 
 #define NO_SUBJECT UINT32_MAX
@@ -76,6 +77,7 @@ struct record {
     bool is_sealed;  /* `after` is known */
     struct file_state after;
     const char *attributes_after; /* that a change to them left, or NULL */
+    uint64_t index_after;         /* the digest of the git index that it left, or 0 */
 };
 
 struct part {

@@ -146,3 +146,14 @@ int query_open_content(struct query *query, const struct record *record, const c
         *reason = "it was being written to while it was kept, or the history is damaged";
     return *reason ? -1 : io_take(&file);
 }
+
+static int open_kept(void *query, const struct record *record)
+{
+    return query_open_content(query, record, &(const char *){NULL});
+}
+
+struct rewind query_model(struct query *query)
+{
+    return (struct rewind){&query->arena, query->history->workspace, .open_kept = open_kept,
+                           .keeper = query};
+}

@@ -59,3 +59,6 @@ const char *query_find_loss(struct query *query, const struct record *record);
 
 /* Returns a descriptor of the record's content, or -1 and a reason. */
 int query_open_content(struct query *query, const struct record *record, const char **reason);
+
+/* A model of the workspace that only reads it, ready for rewind_start. */
+struct rewind query_model(struct query *query);

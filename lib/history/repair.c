@@ -257,6 +257,8 @@ const char *repair_put(struct repair *repair, const struct spot *spot,
         return reason;
     if (S_ISREG(replacement->state.mode) && replacement->is_kept)
         writer_queue(&repair->writer, RECORD_COPY, keeping.number, &replacement->state);
+    if (S_ISREG(replacement->state.mode))
+        writer_note_index(&repair->writer, &keeping);
     struct restored *restored = arena_alloc(&repair->query->arena, sizeof(*restored));
     *restored = (struct restored){replacement->state, repair->sealed};
     map_put(&repair->restored, &repair->query->arena, real_path(repair, spot->path), restored);

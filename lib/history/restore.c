@@ -12,6 +12,7 @@
 #include "lib/base/io.h"
 #include "lib/base/path.h"
 #include "lib/base/text.h"
+#include "lib/history/objects.h"
 #include "lib/history/protection.h"
 #include "lib/history/repair.h"
 
@@ -500,8 +501,11 @@ bool restore_chosen(struct query *query)
 
     if (!begin(&restore))
         return false;
-    *rewind =
-        (struct rewind){&query->arena, restore.workspace, unlock_live, locate, .owner = &restore};
+    records = objects_spare(query, &records);
+    *rewind = query_model(query);
+    rewind->unlock = unlock_live;
+    rewind->locate = locate;
+    rewind->owner = &restore;
     rewind_start(rewind, &query->involved);
     rewind_take_back(rewind, &records, query->request.force);
     cover_old_names(&restore);

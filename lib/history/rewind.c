@@ -3,6 +3,7 @@
 #include "lib/base/io.h"
 #include "lib/base/path.h"
 #include "lib/fs/resolve.h"
+#include "lib/git/index.h"
 #include "lib/history/attributes.h"
 
 #include <fcntl.h>
@@ -282,6 +283,30 @@ static bool is_as_left(struct rewind *rewind, const struct node *node, const str
     return state_is_like(now, &record->after) && !is_tampered(rewind, node->version);
 }
 
+/* Editors run `git status` all the time, and it saves the index anew with no entry changed. */
+static bool is_refreshed_index(struct rewind *rewind, const struct node *node,
+                               const struct record *record)
+{
+    const struct version *version = node->version;
+
+    if (!record->index_after || node_type(node) != S_IFREG || version->is_shared)
+        return false;
+    AUTO_CLOSE int file =
+        version->content ? rewind->open_kept(rewind->keeper, version->content) : -1;
+    if (!version->content && version->live) {
+        struct spot spot = find_live(rewind, version->live);
+        file = spot_open(rewind->workspace, &spot, O_RDONLY, false);
+        io_close(&spot.folder);
+    }
+    return git_index_digest(file) == record->index_after;
+}
+
+static bool is_untouched(struct rewind *rewind, const struct node *node,
+                         const struct record *record)
+{
+    return is_as_left(rewind, node, record) || is_refreshed_index(rewind, node, record);
+}
+
 /* A reason of NULL only stops older records. */
 static void stop(struct rewind *rewind, struct node *node, const char *path, const char *reason)
 {
@@ -352,7 +377,7 @@ static void take_back_change(struct rewind *rewind, const struct record *record,
     const struct file_state *before = &record->head.state;
     const char *path = record->path;
     struct node *node = rewind_find(rewind, path);
-    bool is_ours = !node->conflict && is_as_left(rewind, node, record);
+    bool is_ours = !node->conflict && is_untouched(rewind, node, record);
     bool only_attributes = S_ISREG(before->mode) && record->head.content == CONTENT_IN_PLACE;
 
     if (node->is_unknown)
@@ -391,7 +416,7 @@ static void take_back_move(struct rewind *rewind, const struct record *record, b
     struct node *source = rewind_find(rewind, record->text);
     /* A file in a folder stops only itself, but a moved file that is stopped stays where it is. */
     bool is_ours = target->version && (!target->conflict || node_type(target) == S_IFDIR) &&
-                   is_as_left(rewind, target, record);
+                   is_untouched(rewind, target, record);
 
     if (was_not_made(record, target) ||
         ((!is_ours || !record->is_sealed) && source->version &&

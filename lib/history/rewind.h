@@ -57,6 +57,9 @@ struct rewind {
     /* If not NULL, says where an entry has been moved to since the model was begun. */
     const char *(*locate)(void *owner, const char *live);
     void *owner;
+    /* Opens the content that a record has kept, or returns -1. */
+    int (*open_kept)(void *keeper, const struct record *record);
+    void *keeper;
 
     struct node root;
     VEC(struct conflict *) conflicts;

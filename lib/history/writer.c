@@ -1,6 +1,8 @@
 #include "lib/history/writer.h"
 
 #include "lib/base/io.h"
+#include "lib/base/path.h"
+#include "lib/git/index.h"
 #include "lib/history/attributes.h"
 
 #include <errno.h>
@@ -315,6 +317,19 @@ void writer_note_attributes(struct writer *writer, const struct keeping *keeping
         return;
     append(writer, &head, "", attributes_read(&arena, spot, head.state.mode) ?: "");
     arena_free(&arena);
+}
+
+void writer_note_index(struct writer *writer, const struct keeping *keeping)
+{
+    const struct spot *spot = &keeping->spot;
+
+    if (keeping->number == NO_SUBJECT || strcmp(path_name(spot->path), "index") != 0 ||
+        !strstr(spot->path, ".git/"))
+        return;
+    AUTO_CLOSE int file = spot_open(writer->workspace, spot, O_RDONLY, false);
+    const struct file_state digest = {.inode = git_index_digest(file)};
+    if (digest.inode)
+        writer_queue(writer, RECORD_INDEX, keeping->number, &digest);
 }
 
 void writer_reopen(struct writer *writer, uint32_t number, const struct file_state *state)

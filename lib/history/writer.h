@@ -74,6 +74,9 @@ void writer_detach(struct writer *writer, const struct keeping *keeping);
 /* After a change whose record has extended attributes, notes those that it left. */
 void writer_note_attributes(struct writer *writer, const struct keeping *keeping);
 
+/* After a change that has put a whole file in place, notes what it lists if it is a git index. */
+void writer_note_index(struct writer *writer, const struct keeping *keeping);
+
 void writer_reopen(struct writer *writer, uint32_t number, const struct file_state *state);
 
 /* For the kinds of record that have a subject. It goes out with the next write. */

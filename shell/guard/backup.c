@@ -437,6 +437,8 @@ static void conclude(struct backup *backup, struct open_part *part, const struct
         return;
     if (keeping->kind == RECORD_REMOVAL && !(is_judged && keeping->spot.folder >= 0))
         return;
+    if (keeping->kind == RECORD_MOVE && S_ISREG(keeping->state.mode) && !is_judged)
+        writer_note_index(&part->writer, keeping);
     if (touch->is_recorded)
         file = part_track(
             part, (struct tracked){

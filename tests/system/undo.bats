@@ -75,6 +75,53 @@ add_hook() {
     assert_equal "$(tree)" "$before"
 }
 
+@test "a person's git status does not keep the index from being undone" {
+    refresh() {
+        touch -d "@$((++seconds))" other
+        git status >/dev/null
+    }
+    for version in 2 4; do
+        echo "$version" >other && git add other && git commit -qm other
+        git update-index --index-version "$version" --untracked-cache
+        before=$(git ls-files --stage)
+        S "echo $version >>README.md; git commit -qam agent$version"
+        refresh
+        sbxctl undo
+        assert_equal "$(git ls-files --stage)" "$before"
+        refresh
+        sbxctl undo
+        assert_equal "$(git log -1 --format=%s; git status --short)" "agent$version"
+    done
+}
+
+@test "git status between two steps is no change to the index, but staging is" {
+    before=$(git ls-files --stage)
+    S 'echo one >one; git add one'
+    touch -d @1 README.md && git status
+    S 'echo two >two; git add two'
+    sbxctl undo --since 1h
+    assert_equal "$(git ls-files --stage)" "$before"
+    for change in 'add mine' 'update-index --chmod=+x README.md' 'update-index --skip-worktree README.md'; do
+        S "echo $change >>one; git add one"
+        touch mine
+        eval "git $change"
+        run sbxctl undo
+        assert_output_has 'left .git/index alone'
+        git fsck
+    done
+}
+
+@test "an undo leaves the objects that a later commit or branch needs" {
+    for later in 'branch saved' 'commit -qm mine --allow-empty'; do
+        S "echo $later >>README.md; git commit -qam agent"
+        eval "git $later"
+        run sbxctl undo
+        git fsck
+        assert_output_has 'the new objects in .git stay'
+        assert_file README.md 'A scratch repository.'
+    done
+}
+
 @test "a repository that was renamed goes back" {
     make_repo inner
     (cd inner && add_hook)
