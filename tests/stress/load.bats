@@ -116,6 +116,7 @@ daemon_queue_is() {
     at_teardown daemon_stop
     (ulimit -n 80 && daemon_start)
     as_account agent env --chdir work sbxsh -c true
+    end_sessions # or the next command would use its line to the daemon
 
     # While it is stopped a crowd lines up, and a command behind that.
     at_teardown as_root kill -CONT "$(daemon_pid)"
