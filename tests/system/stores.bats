@@ -68,14 +68,17 @@ make_runtime_folder() {
 
 @test "a store that the host makes while a command runs is hidden from it" {
     plant PLAIN .local/state/tool/file .config/tool/file .claude/skills/a/SKILL.md
+    # Nothing else makes this one a shadow directory.
+    export XDG_STATE_HOME=$OUTSIDE/state
+    plant PLAIN "$XDG_STATE_HOME/file"
     background S 'touch ready; until [ -e go ]; do sleep 0.02; done
-        grep -rhs -e SECRET -e PLAIN ~/.[a-z]* >seen; true'
+        grep -rhs -e SECRET -e PLAIN ~/.[a-z]* "$0" >seen; true' "$XDG_STATE_HOME"
     wait_for test -e ready
     plant SECRET .config/stripe/config.toml .local/state/lesshst .psql_history .claude/new/file \
-        .qwen/oauth_creds.json
+        .qwen/oauth_creds.json "$XDG_STATE_HOME/lesshst"
     touch go
     wait "$PID"
-    assert_file seen $'PLAIN\nPLAIN\nPLAIN'
+    assert_file seen $'PLAIN\nPLAIN\nPLAIN\nPLAIN'
 }
 
 @test "a copy of a secret in the home is hidden under any name, and a file of its size is not" {

@@ -66,13 +66,22 @@ volume() {
 @test "a secret that the host makes while a command is on its way never shows to it" {
     S true
     init=$(pgrep -nx sbxsh-init)
+    supervisor=$(pgrep -nx sbxsh-session)
+    home=/proc/$(pgrep -nx sbxsh-spawner)/root$HOME
+    has_caught_up() { ! has_unread_message "$init" && [[ $(ps -o state= "$init") == S ]]; }
     for round in idle busy; do
         kill -STOP "$init"
         background S 'cat ~/{.,}"$0"_history >"$0" 2>&1; true' "$round"
         # The supervisor has found the plan current, and passed the command on.
         wait_for has_unread_message "$init"
+        # Else its next plan could cover the file before the command gets to read it.
+        kill -STOP "$supervisor"
         echo SECRET >~/".${round}_history" && echo plain >~/"${round}_history"
         kill -CONT "$init"
+        wait_for has_caught_up
+        names=$(as_root ls -A "$home")
+        kill -CONT "$supervisor"
+        refute_has "$names" ".${round}_history"
         wait "$PID"
         assert_has "$(<"$round")" plain
         refute_has "$(<"$round")" SECRET
