@@ -12,6 +12,7 @@
 
 enum {
     NAME_EVENTS = IN_CREATE | IN_DELETE | IN_MOVE | IN_ATTRIB | IN_ONLYDIR,
+    SIZE_EVENTS = NAME_EVENTS | IN_CLOSE_WRITE,
     FILE_EVENTS = IN_MODIFY | IN_CLOSE_WRITE | IN_ATTRIB,
 
     LINK_LIMIT = 40, /* the kernel's */
@@ -102,12 +103,32 @@ void proof_walk(struct proof *proof, struct arena *scratch, const char *path, st
     }
 }
 
+/* The files that a folder's sizes are compared with can change too. */
+static void watch_others(struct proof *proof, struct arena *scratch, struct item *item)
+{
+    char *rest = arena_strdup(scratch, item->look->pattern);
+    struct map folders = {0};
+
+    map_add(&folders, scratch, item->look->path);
+    for (const char *path; (path = strsep(&rest, "\n"));) {
+        const char *folder = path[0] == '/' ? path_parent(scratch, path) : NULL;
+        if (!folder || !map_add(&folders, scratch, folder))
+            continue;
+        proof_walk(proof, scratch, folder, NULL);
+        int watch = proof_add_watch(proof, folder, SIZE_EVENTS);
+        if (watch >= 0)
+            interests_add(proof, watch, ANY_NAME, (struct interest){.item = item});
+        else
+            poll_item(proof, item);
+    }
+}
+
 /* A file is watched by itself, since it may be written by another of its names. */
 static void watch_content(struct proof *proof, struct item *item)
 {
     const struct look *look = item->look;
     uint32_t events = look->kind == LOOK_LIST                   ? NAME_EVENTS
-                      : look->kind == LOOK_SIZES                ? NAME_EVENTS | IN_CLOSE_WRITE
+                      : look->kind == LOOK_SIZES                ? SIZE_EVENTS
                       : look->kind == LOOK_STAMP && look->flags ? FILE_EVENTS
                                                                 : 0;
 
@@ -148,6 +169,8 @@ void proof_repeat_queued(struct proof *proof)
         struct arena scratch = {0};
         item->queued = false;
         proof_walk(proof, &scratch, item->look->path, item);
+        if (item->look->kind == LOOK_SIZES && !item->own_watch)
+            watch_others(proof, &scratch, item);
         watch_content(proof, item);
         proof_repeat(proof, item, &scratch);
         arena_free(&scratch);

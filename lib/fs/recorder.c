@@ -295,7 +295,9 @@ static off_t size_of(const char *path)
 {
     struct stat info;
 
-    return lstat(path, &info) == 0 && S_ISREG(info.st_mode) ? info.st_size : 0;
+    if (lstat(path, &info) < 0 || !S_ISREG(info.st_mode))
+        return 0;
+    return info.st_size >= SAME_SIZE_LEAST && info.st_size <= SAME_SIZE_MOST ? info.st_size : 0;
 }
 
 /* `others` has a path on each line. */

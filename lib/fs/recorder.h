@@ -93,6 +93,12 @@ bool recorder_glob(struct recorder *recorder, struct glob_result *result, struct
 void recorder_find(struct recorder *recorder, struct glob_result *result, struct arena *arena,
                    struct listings *listings, const char *base, const char *name, int depth);
 
+/* Files of other sizes match none. */
+enum {
+    SAME_SIZE_LEAST = 16, /* shorter files are equal by chance */
+    SAME_SIZE_MOST = 256 << 10,
+};
+
 /*
  * The files in a listed folder that have the size of one of `others`, which has a path on each
  * line, and are not among those. Other changes of a size do not count.

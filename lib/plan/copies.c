@@ -13,8 +13,6 @@
 #include <string.h>
 
 enum {
-    SHORTEST = 16, /* shorter files are equal by chance */
-    SIZE_LIMIT = 256 << 10,
     ORIGINAL_LIMIT = 256,
     COMPARISON_LIMIT = 64,
 };
@@ -35,8 +33,7 @@ static void add_original(struct search *search, const char *path)
     struct stat info;
 
     if (search->originals.count < ORIGINAL_LIMIT &&
-        fstatat(AT_FDCWD, path, &info, AT_SYMLINK_NOFOLLOW) == 0 && S_ISREG(info.st_mode) &&
-        info.st_size >= SHORTEST && info.st_size <= SIZE_LIMIT)
+        fstatat(AT_FDCWD, path, &info, AT_SYMLINK_NOFOLLOW) == 0 && S_ISREG(info.st_mode))
         VEC_PUSH(search->builder->arena, &search->originals, (struct original){path, info.st_size});
 }
 
@@ -63,9 +60,9 @@ static bool are_equal(struct search *search, const char *one, const char *other)
     struct arena scratch = {0};
     size_t length;
     size_t other_length;
-    const char *text = cleaned_read(search->builder, &scratch, one, SIZE_LIMIT, &length);
+    const char *text = cleaned_read(search->builder, &scratch, one, SAME_SIZE_MOST, &length);
     const char *other_text =
-        cleaned_read(search->builder, &scratch, other, SIZE_LIMIT, &other_length);
+        cleaned_read(search->builder, &scratch, other, SAME_SIZE_MOST, &other_length);
     bool equal = text && other_text && length == other_length && !memcmp(text, other_text, length);
 
     arena_free(&scratch);

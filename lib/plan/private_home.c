@@ -48,7 +48,8 @@ struct walk {
     VEC(struct step) added;
     VEC(struct home_copy) new_files; /* to be copied as they are */
     bool mounts_new_file;
-    string_list crowded;  /* folders that are left for the end */
+    string_list put_off; /* entries of large folders, which are left for the end */
+    bool is_at_end;
     size_t count;         /* of copies */
     const char *left_out; /* the first path past the limits */
 };
@@ -180,14 +181,22 @@ static bool fits(int parent, const char *name, struct budget *left)
     return true;
 }
 
+static bool is_shared(const struct walk *walk, const char *folder)
+{
+    if (!strcmp(folder, walk->home))
+        return true;
+    for (size_t i = 0; i < COUNT_OF(shared_folders); i++)
+        if (!strcmp(path_below(folder, walk->home), shared_folders[i]))
+            return true;
+    return false;
+}
+
 static bool is_taken_apart(struct walk *walk, const char *path)
 {
     const char *name = path_below(path, walk->home);
 
-    for (size_t i = 0; i < COUNT_OF(shared_folders); i++)
-        if (!strcmp(name, shared_folders[i]))
-            return true;
-    return map_get(&walk->above_mounted, path) || home_copies_has_entries(&walk->copies, name) ||
+    return is_shared(walk, path) || map_get(&walk->above_mounted, path) ||
+           home_copies_has_entries(&walk->copies, name) ||
            (walk->count < COPY_LIMIT &&
             fits(AT_FDCWD, path, &(struct budget){FOLDER_ENTRY_LIMIT, FOLDER_SIZE_LIMIT}));
 }
@@ -240,9 +249,7 @@ static void visit(struct walk *walk, const char *path)
             VEC_PUSH(builder->arena, &walk->new_files, copy);
         else
             home_copies_put(&walk->copies, &copy);
-        if (S_ISDIR(mode) && builder_entries(builder, path)->entries.count > FOLDER_ENTRY_LIMIT)
-            VEC_PUSH(builder->arena, &walk->crowded, path);
-        else if (S_ISDIR(mode))
+        if (S_ISDIR(mode))
             visit_folder(walk, path);
     }
 }
@@ -250,9 +257,17 @@ static void visit(struct walk *walk, const char *path)
 static void visit_folder(struct walk *walk, const char *folder)
 {
     const struct listing *listing = builder_entries(walk->builder, folder);
+    size_t share = walk->is_at_end || is_shared(walk, folder)
+                       ? SIZE_MAX
+                       : walk->count + walk->added.count + FOLDER_ENTRY_LIMIT;
 
-    VEC_EACH (entry, &listing->entries)
-        visit(walk, path_join(walk->builder->arena, folder, entry->name));
+    VEC_EACH (entry, &listing->entries) {
+        const char *path = path_join(walk->builder->arena, folder, entry->name);
+        if (walk->count + walk->added.count < share)
+            visit(walk, path);
+        else
+            VEC_PUSH(walk->builder->arena, &walk->put_off, path);
+    }
 }
 
 /*
@@ -333,8 +348,9 @@ void private_home_apply(struct builder *builder)
     find_mounts(&walk);
     visit_folder(&walk, walk.home);
     /* These come last, so that no folder that has grown uses up the limits for the rest. */
-    for (size_t i = 0; i < walk.crowded.count; i++)
-        visit_folder(&walk, walk.crowded.items[i]);
+    walk.is_at_end = true;
+    VEC_EACH (path, &walk.put_off)
+        visit(&walk, *path);
     bring_new_files(&walk);
     const char *failed = home_copies_finish(&walk.copies);
     if (failed)

@@ -126,6 +126,13 @@ setup() {
     (($(</home/agent/work/mounts) <= 2048))
 }
 
+@test "a folder that has grown into a large tree of small ones crowds out nothing else" {
+    as_account agent sh -c 'mkdir data && touch data/1 && echo admin >notes'
+    H 'test -e data/1'
+    as_account agent bash -c 'mkdir data/d{1..18} && touch data/d{1..18}/{1..250}'
+    assert_equal "$(H 'echo own >>notes; cat notes | xargs; find data -type f | wc -l')" $'admin own\n4501'
+}
+
 @test "links that the account leaves in its home lead no copy and no mount elsewhere" {
     H 'mkdir work/target && ln -s work/target data && ln -s work/target/made notes'
     as_account agent mkdir data

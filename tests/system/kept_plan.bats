@@ -52,6 +52,25 @@ start_settled_session() {
     done
 }
 
+@test "a file of the home is hidden from the next command once a secret has become its copy" {
+    mkdir ~/.{aws,ssh}
+    echo an-earlier-key-of-some-length | tee ~/.aws/credentials >~/.ssh/key
+    touch ~/.netrc
+    echo SECRET-of-a-server-8 >~/written
+    echo SECRET-of-a-cloud-456 | tee "$OUTSIDE/draft" >~/renamed
+    echo SECRET-of-a-forge-0123 >~/filled
+    start_settled_session
+    hides() {
+        wait_for plans_nothing S true
+        assert_has "$(S "cat ~/$1")" SECRET
+        "${@:2}"
+        refute_has "$(S "cat ~/$1")" SECRET
+    }
+    hides written cp ~/written ~/.ssh/key
+    hides renamed mv "$OUTSIDE/draft" ~/.aws/credentials
+    hides filled cp ~/filled ~/.netrc
+}
+
 @test "a match that the host makes, at any depth, is hidden from the next command" {
     sandbox '{"filesystem": {"denyRead": ["**/.env"]}}'
     start_settled_session
