@@ -4,8 +4,8 @@
 #include "lib/base/io.h"
 #include "lib/base/path.h"
 #include "lib/fs/recorder.h"
+#include "lib/plan/drafts.h"
 
-#include <ctype.h>
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <stdlib.h>
@@ -17,11 +17,9 @@
 
 enum {
     WAIT_MS = 200,
-    SUSPECT_SECONDS = 60,
     PLANNING_SECONDS = 5,
     TEXT_LIMIT = 32 << 10, /* only so much of two files is compared */
     SHORTEST_LINE = 8,     /* shorter ones match by chance */
-    RANDOM_LETTERS = 6,    /* as mkstemp draws */
 };
 
 static int by_key(const void *left, const void *right)
@@ -148,44 +146,6 @@ void newcomers_note_covered(struct newcomers *newcomers, int host, const char *p
             (struct covered){path_hash(path), identify(&info)};
 }
 
-/* What follows a file's name in that of its draft or backup: "~", ".tmp", ".4711", ".aB3xYz". */
-static bool is_passing_ending(const char *ending)
-{
-    static const char *const words[] = {"tmp",  "temp", "new", "lock", "bak",
-                                        "orig", "old",  ".sw", "save"};
-    size_t length = strlen(ending);
-    size_t last = 0;
-
-    if (!length || isalpha((unsigned char)ending[0]))
-        return false;
-    for (size_t i = 0; i < COUNT_OF(words); i++)
-        if (strstr(ending, words[i]))
-            return true;
-    while (last < length && isalnum((unsigned char)ending[length - last - 1]))
-        last++;
-    return !last || last >= RANDOM_LETTERS || isdigit((unsigned char)ending[length - 1]);
-}
-
-static bool has_draft_name(const struct shadowed *folder, const char *name)
-{
-    /* Those of sed, perl, mktemp, Python, Rust and GLib. */
-    static const char *const patterns[] = {"sed??????",   "XX??????",   "tmp.??????????",
-                                           "tmp????????", ".tmp??????", ".goutputstream-*"};
-
-    for (size_t i = 0; i < COUNT_OF(patterns); i++)
-        if (name[0] == patterns[i][0] && fnmatch(patterns[i], name, 0) == 0 &&
-            !strchr(name + 4, '.'))
-            return true;
-    VEC_EACH (secret, &folder->secrets) {
-        const char *own = path_name(*secret);
-        for (size_t start = 0; start <= (name[0] == '.' || name[0] == '#'); start++)
-            if (name[start] == own[0] && !strncmp(name + start, own, strlen(own)) &&
-                is_passing_ending(name + start + strlen(own)))
-                return true;
-    }
-    return false;
-}
-
 /* Returns the length, which is 0 for all but a readable file. */
 static size_t read_start(int folder, const char *name, char text[static TEXT_LIMIT])
 {
@@ -237,18 +197,18 @@ bool newcomers_suspect(struct newcomers *newcomers, const struct shadowed *folde
                        bool thorough)
 {
     const char *name = path_name(path);
-    bool named = has_draft_name(folder, name);
+    bool named = drafts_has_name(name, &folder->secrets);
     struct statx info;
 
     if ((!named && !thorough) || string_list_has(&folder->secrets, path))
         return false;
     /* It has gone, and nothing is known of what may have its name by the time of the mount. */
     if (!examine(folder->fd, name, &info)) {
-        list_again(newcomers, clock_now() + SUSPECT_SECONDS * 1000L);
+        list_again(newcomers, clock_now() + DRAFT_SECONDS * 1000L);
         return true;
     }
     long age = time(NULL) - info.stx_ctime.tv_sec;
-    if (labs(age) >= SUSPECT_SECONDS)
+    if (labs(age) >= DRAFT_SECONDS)
         return false;
     const struct covered *covered = find_covered(newcomers, identify(&info));
     /* The plan has read .bashrc.bak. Of a draft it may have read only the start. */
@@ -258,6 +218,6 @@ bool newcomers_suspect(struct newcomers *newcomers, const struct shadowed *folde
     if (!named && !(covered && covered->path != path_hash(path)) &&
         !(thorough && !covered && repeats_secret(folder, name)))
         return false;
-    list_again(newcomers, clock_now() + (SUSPECT_SECONDS - age) * 1000);
+    list_again(newcomers, clock_now() + (DRAFT_SECONDS - age) * 1000);
     return true;
 }

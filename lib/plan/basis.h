@@ -26,7 +26,7 @@ struct plan_basis {
 
     struct map entries;  /* for each text of `environment`, where that list has it */
     struct map governed; /* the names that the plan sets or unsets, whatever the caller has */
-    long expires;        /* by clock_now, if a program's answer went into the plan; else 0 */
+    long expires; /* by clock_now, if it rests on a program's answer or a file's age; else 0 */
 };
 
 /* `previous` may be NULL. */

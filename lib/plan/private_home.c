@@ -8,10 +8,13 @@
  */
 #include "lib/plan/private_home.h"
 
+#include "lib/base/clock.h"
 #include "lib/base/io.h"
 #include "lib/base/path.h"
 #include "lib/fs/home_copies.h"
+#include "lib/plan/basis.h"
 #include "lib/plan/caches.h"
+#include "lib/plan/drafts.h"
 #include "lib/plan/masker.h"
 #include "lib/plan/parts.h"
 #include "lib/plan/stores.h"
@@ -270,6 +273,33 @@ static void visit_folder(struct walk *walk, const char *folder)
     }
 }
 
+static void add_entries_of(string_list *found, struct arena *arena, const string_list *paths,
+                           const char *folder)
+{
+    VEC_EACH (path, paths)
+        if (path_within(*path, folder) && path_name(*path) == *path + strlen(folder) + 1)
+            VEC_PUSH(arena, found, *path);
+}
+
+/* As in a shadow directory, what may be a draft of a secret waits, and the plan ends with that. */
+static bool must_wait(struct builder *builder, const struct home_copy *copy)
+{
+    long age = builder->plan->began.tv_sec - copy->info.st_ctime;
+    long *expires = &builder->basis->expires;
+    string_list secrets = {0};
+
+    if (labs(age) >= DRAFT_SECONDS)
+        return false;
+    const char *folder = path_parent(builder->arena, copy->source);
+    add_entries_of(&secrets, builder->arena, &builder->plan->secrets, folder);
+    add_entries_of(&secrets, builder->arena, &builder->plan->found_clean, folder);
+    if (!secrets.count || !drafts_has_name(path_name(copy->source), &secrets))
+        return false;
+    long end = clock_now() + (DRAFT_SECONDS - age) * 1000;
+    *expires = *expires && *expires < end ? *expires : end;
+    return true;
+}
+
 /*
  * A file that the host was saving may have been away when it would have been searched for secrets.
  * The next plan takes it.
@@ -282,7 +312,7 @@ static void bring_new_files(struct walk *walk)
     size_t kept = 0;
 
     VEC_EACH (copy, &walk->new_files)
-        if (!map_has_folder_of(&missed, copy->source))
+        if (!map_has_folder_of(&missed, copy->source) && !must_wait(walk->builder, copy))
             home_copies_put(&walk->copies, copy);
     VEC_EACH (step, &walk->added)
         if (step->kind != STEP_READ || strcmp(step->reason, LARGE_REASON) != 0 ||

@@ -133,6 +133,13 @@ setup() {
     assert_equal "$(H 'echo own >>notes; cat notes | xargs; find data -type f | wc -l')" $'admin own\n4501'
 }
 
+@test "a draft through which the host saves a secret is not copied into the private home" {
+    at_teardown as_root rm -f /home/agent/{.netrc,.netrc.Ab12Cd,sedAb12Cd}
+    as_account agent sh -c 'echo SECRET-old >.netrc && echo plain >notes &&
+        echo SECRET-new | tee .netrc.Ab12Cd >sedAb12Cd'
+    assert_equal "$(H 'cat notes .netrc* sed* 2>/dev/null; true')" plain
+}
+
 @test "links that the account leaves in its home lead no copy and no mount elsewhere" {
     H 'mkdir work/target && ln -s work/target data && ln -s work/target/made notes'
     as_account agent mkdir data
