@@ -40,6 +40,7 @@ struct builder {
     rule_list rules;
     string_list git_settings; /* keys and values in turn, for git inside */
     size_t git_spent;         /* see git_spend */
+    bool hooks_climb;         /* a relative core.hooksPath may lead out of a work tree */
     struct error *err;
     bool failed;
 

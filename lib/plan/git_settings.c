@@ -78,6 +78,7 @@ void git_protect_hook_paths(struct builder *builder, const string_list *hooks, c
 {
     VEC_EACH (value, hooks) {
         const char *folder = setting_path(builder, start, *value);
+        builder->hooks_climb |= start && strstr(*value, "..");
         if (folder && !would_lock_out(builder, folder, start))
             name_rules_protect_folder(builder, NAME_HOOKS, folder, REASON_GIT_RUNS);
     }
@@ -191,8 +192,10 @@ void git_protect_beside(struct builder *builder, const char *top)
     bool must_stay = false;
     struct repository found;
 
+    /* A project's worktrees share its settings, and differ only in where a relative path leads. */
     if (!git_repository_at(&found, builder, top) ||
-        string_list_has(&builder->plan->names.repositories, found.common))
+        string_list_has(&builder->plan->names.repositories,
+                        builder->hooks_climb ? found.folder : found.common))
         return;
     const char *hooks = path_join(builder->arena, found.common, "hooks");
     /* A command can close these, which must not stop the next one. */
