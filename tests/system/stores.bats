@@ -96,12 +96,31 @@ make_runtime_folder() {
     plant SECRET-of-a-forge-0123 .netrc twin
     keep_session
     assert_equal "$(S 'cat ~/twin')" ""
+    plant PLAIN draft && mv ~/draft ~/twin
+    assert_equal "$(S 'cat ~/twin')" PLAIN
+}
+
+@test "a cover of the session's own review goes when the next command's plan lacks it" {
+    plant SECRET-of-a-forge-0123 .netrc twin
+    # A write to a mapping makes no event, so no further review comes before the next command.
+    background python3 -c 'import mmap, os, sys, time
+text = mmap.mmap(os.open(sys.argv[1], os.O_RDWR), 0)
+open("mapped", "w").close()
+while not os.path.exists("go"):
+    time.sleep(0.02)
+text[:6] = b"PLAINS"
+open("written", "w").close()
+time.sleep(300)' ~/twin
+    at_teardown kill "$PID"
+    wait_for test -e mapped
+    keep_session
+    assert_equal "$(S 'cat ~/twin')" ""
     # The session reviews its plan by itself, to show a new file to a running command.
     background S 'touch ready; until [ -e ~/new ]; do sleep 0.02; done'
     wait_for test -e ready
     touch ~/new && wait "$PID"
-    plant PLAIN draft && mv ~/draft ~/twin
-    assert_equal "$(S 'cat ~/twin')" PLAIN
+    touch go && wait_for test -e written
+    assert_equal "$(S 'cat ~/twin')" PLAINS-of-a-forge-0123
 }
 
 @test "a running command never reads a login that the host appends to settings that had none" {
