@@ -2,8 +2,9 @@
 
 usage, as root: soak.py STEPS LOGIN_COMMAND...
 
-The steps run in ten rounds, of which the first two warm up. Each round ends with the host as the
-one before left it, but for names, and the gauges are then read.
+First the secrets change until the proxy keeps as many earlier values as it ever will. Then the
+steps run in ten rounds, of which the first two warm up. Each round ends with the host as the one
+before left it, but for names, and the gauges are then read.
 """
 
 import collections
@@ -24,6 +25,7 @@ import gauges
 ROUNDS = 10
 WARM_ROUNDS = 2
 STEPS_FOR_EACH_TURN = 100
+EARLIER_VALUES = 64  # of each secret: WITHDRAWN_LIMIT in proxy/mask/history.c
 SERVER_LOG = "/run/test-host/servers/log"
 # It may come after its step, and then goes to the next.
 LATE_NOTE = re.compile("sbxsh: (blocked no.test|more connections were blocked).*\n")
@@ -97,6 +99,13 @@ def catch_up(harness, turn):
         time.sleep(0.2)
 
 
+def fill_earlier_values(harness):
+    for turn in range(1, 1 + EARLIER_VALUES):
+        for edit in edits.ALL:
+            edit(turn)
+        catch_up(harness, turn)
+
+
 def run_round(harness, work, turns):
     with concurrent.futures.ThreadPoolExecutor(1) as host:
         for turn in turns:
@@ -149,12 +158,14 @@ def main():
         edit(0)
     harness = Harness(sys.argv[2:])
     harness.expect(FIRST_STEP, r"(?s).*")
+    fill_earlier_values(harness)
     work = steps()
     before = gauges.Reading()
     began = time.monotonic()
     most_history = 0
     for number in range(ROUNDS):
-        run_round(harness, work, range(1 + number * turns, 1 + (number + 1) * turns))
+        first = 1 + EARLIER_VALUES + number * turns
+        run_round(harness, work, range(first, first + turns))
         reading = measure()
         if number < WARM_ROUNDS:
             before |= reading
