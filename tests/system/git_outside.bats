@@ -300,6 +300,15 @@ os.rename(\"n\", \"m\"); os.rmdir(\"m/tools\"); os.mkdir(\"m/tools\"); open(\"m/
     S 'touch a/linked/new && rm -rf a'
 }
 
+@test "hooks that lie beside one of the project's worktrees are protected" {
+    git worktree add -q trees/old
+    S 'mkdir trees/hooks && touch trees/hooks/update'
+    git config core.hooksPath ../hooks
+    refused 'touch trees/hooks/pre-commit'
+    refused 'mkdir new && mv trees/old new'
+    S 'git -C trees/old commit -qm Empty --allow-empty && git worktree remove trees/old'
+}
+
 @test "no worktree is made whose hooks would lie beside it" {
     S 'git worktree add -q --detach new/first'
     git config core.hooksPath ../hooks
