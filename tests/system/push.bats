@@ -152,7 +152,7 @@ post() {
 }
 
 @test "a host with git.push takes no connection that the proxy can't read" {
-    local other_protocol='openssl s_client -quiet -alpn other -connect "$0":443 </dev/null'
+    local other_protocol='timeout 20 openssl s_client -quiet -alpn other -connect "$0":443 </dev/null'
     allow_hosts ok.test
     S 'exec 3<>/dev/tcp/ok.test/80; printf "GET  / HTTP/1.0\r\n\r\n" >&3; grep hello <&3'
     pushes "$AGENT_BRANCHES"
