@@ -93,9 +93,10 @@ WORK_IS_THERE='tmux ls >/dev/null && pgrep -x python3 >/dev/null && curl -fsS lo
 
 @test "text rules that are added count for the next command of a running session" {
     keep_session
-    S 'touch first'
-    policy 'commands = { deny = [ "touch *" ]; };'
-    run S 'touch second'
+    # A builtin, which no rule on programs sees.
+    S 'echo text >first'
+    policy 'commands = { deny = [ "echo *" ]; };'
+    run S 'echo text >second'
     assert_status 126
     refute_exists second
     S 'pgrep -x sleep'
