@@ -313,8 +313,10 @@ END
 }
 
 @test "a flood of programs and changes loses none, and a large tree's are folded" {
+    SECONDS=0
     S 'mkdir -p big/tree; for i in {1..3000}; do : >big/tree/$i; done; for i in {1..200}; do /bin/true; done'
     assert_equal "$(logged change '.count // 1' | jq -s add)" 3002
-    (($(logged change .path | wc -l) < 1500))
+    # After the burst, 50 more are listed each second.
+    (($(logged change 'select(.tree | not) | .path' | wc -l) <= 500 + 50 * (SECONDS + 2)))
     assert_equal "$(logged exec 'select(.argv == ["/bin/true"]) | .count // 1' | jq -s add)" 200
 }
