@@ -56,7 +56,8 @@ doctor_as_on_ubuntu() {
     forget_logs
     H 'sbxctl status && touch ~/work/made'
     assert_exists /home/agent/work/made
-    not H 'touch ~/made'
+    H 'touch ~/made'
+    not as_root test -e /home/agent/made
     not H 'curl -fsS http://ok.test/'
     assert_heard_nothing ok.test
 }
