@@ -7,10 +7,12 @@
 #include "lib/fs/resolve.h"
 #include "lib/session/inheritance.h"
 #include "lib/session/processes.h"
+#include "lib/session/unit.h"
 #include "lib/wire/daemon.h"
 #include "shell/supervisor/supervisor.h"
 
 #include <errno.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -65,10 +67,12 @@ static bool find(struct creation *creation, struct session *session, int *superv
         if (!init_link_start(&session->init, false, err))
             return false;
         session->left_unit = unit_leave(creation->managed, session->init.pid);
-        /* Init may have forked the spawner before it was moved. */
+        /* If init forked the spawner before it was moved, that is still here. */
+        const char *here = unit_cgroup_of(session->arena, 0) ?: "";
         pid_list started = processes_below(session->arena, session->init.pid);
         VEC_EACH (pid, &started)
-            session->left_unit = session->left_unit && unit_leave(creation->managed, *pid);
+            if (session->left_unit && !strcmp(unit_cgroup_of(session->arena, *pid) ?: "", here))
+                session->left_unit = unit_leave(creation->managed, *pid);
     }
     if (!creation->isolated &&
         !claim(session, session->left_unit ? NULL : creation->unit.task, supervisor, err)) {

@@ -116,6 +116,19 @@ unit() {
     H 'pgrep -fx "sleep 2001"'
 }
 
+@test "a session leaves the login that starts it, whenever init forks" {
+    booted sbxctl enroll agent
+    for round in {1..12}; do
+        booted systemd-run --quiet --scope --unit "session-$round" setpriv --reuid agent --regid agent \
+            --init-groups env --chdir /home/agent/work sbxsh -c true
+        for pid in $(pgrep -u agent '^sbxsh-(session|init|guard|spawner)$'); do
+            assert_has "$(cat "/proc/$pid/cgroup")" /sbxsh-shared
+        done
+        booted sbxctl kill --user agent >/dev/null
+        wait_for not pgrep -u agent -r R,S,D sbxsh
+    done
+}
+
 @test "units of a user's own manager share a session, and each is stopped alone" {
     make_account person
     uid=$(id -u person)
