@@ -32,9 +32,10 @@ struct touch {
     bool is_recorded;        /* else the record of `known` serves */
 };
 
-void backup_start(struct backup *backup, struct judge *judge)
+void backup_start(struct backup *backup, struct judge *judge, pthread_rwlock_t *handovers)
 {
     *backup = (struct backup){.judge = judge,
+                              .handovers = handovers,
                               .lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP,
                               .name_is_free = PTHREAD_COND_INITIALIZER,
                               .workspace = {NULL, -1, -1, judge->processes->own_descriptors},

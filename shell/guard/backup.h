@@ -38,7 +38,7 @@ enum {
     BACKUP_SKIP = 2,  /* answer that it worked, and do nothing */
 };
 
-void backup_start(struct backup *backup, struct judge *judge);
+void backup_start(struct backup *backup, struct judge *judge, pthread_rwlock_t *handovers);
 
 /* With each plan. The next function then brings the folders, if the terms name any. */
 void backup_update(struct backup *backup, const struct history_terms *terms);

@@ -4,13 +4,11 @@
 #include "lib/base/io.h"
 #include "lib/base/path.h"
 #include "lib/wire/init.h"
-#include "shell/guard/file_call.h"
 #include "shell/guard/thread.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
-#include <stddef.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/eventfd.h>
@@ -237,11 +235,6 @@ static bool has_ended(const struct open_part *part)
     return poll(&(struct pollfd){part->client.monitor, POLLIN, 0}, 1, 0) == 1;
 }
 
-static struct files *files_of(struct backup *backup)
-{
-    return (struct files *)((char *)backup - offsetof(struct files, backup));
-}
-
 /* Returns the time to wait, for poll. */
 static int tend_all(struct backup *backup, bool asks_monitors, bool at_once)
 {
@@ -254,7 +247,7 @@ static int tend_all(struct backup *backup, bool asks_monitors, bool at_once)
             part->call_ended = now;
             /* A thread that has yet to close a file that it gave out would pass for a writer. */
             if (part->pending.count)
-                files_await_handovers(files_of(backup));
+                thread_await_holders(backup->handovers);
         }
         long its = tend(backup, part, now, at_once);
         due = MIN(due, its);

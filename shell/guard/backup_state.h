@@ -12,6 +12,7 @@ struct busy_name {
 
 struct backup {
     struct judge *judge;
+    pthread_rwlock_t *handovers; /* that of struct files */
     atomic_bool is_on;
     atomic_int waiting; /* changes that wait for an approval */
 

@@ -2,6 +2,7 @@
 
 #include "lib/base/io.h"
 #include "lib/base/proc.h"
+#include "shell/guard/thread.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -13,8 +14,7 @@
 
 void files_await_handovers(struct files *files)
 {
-    pthread_rwlock_wrlock(&files->handovers);
-    pthread_rwlock_unlock(&files->handovers);
+    thread_await_holders(&files->handovers);
 }
 
 void call_lock(struct file_call *call, bool exclusively)

@@ -77,7 +77,7 @@ void files_start(struct files *files, const struct process_table *processes)
                             .names = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP,
                             .handovers = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP};
     judge_start(&files->judge, processes);
-    backup_start(&files->backup, &files->judge);
+    backup_start(&files->backup, &files->judge, &files->handovers);
 }
 
 void files_note_devices(struct files *files, const string_list *paths)

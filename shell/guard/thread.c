@@ -59,3 +59,9 @@ bool thread_start(pthread_t *thread, void *(*run)(void *data), void *data)
     errno = cause;
     return cause == 0;
 }
+
+void thread_await_holders(pthread_rwlock_t *lock)
+{
+    pthread_rwlock_wrlock(lock);
+    pthread_rwlock_unlock(lock);
+}

@@ -11,9 +11,11 @@
 /* In the main thread, before any other starts: blocks every other signal. Fails with errno. */
 bool thread_prepare(void);
 
-/* Asks that this thread run as soon as it wakes, ahead of others. It gets no more time than they.
- */
+/* Asks that this thread run as soon as it wakes. It gets no more time than others. */
 void thread_hurry(void);
 
 /* Fails with errno. */
 bool thread_start(pthread_t *thread, void *(*run)(void *data), void *data);
+
+/* Returns once the threads that hold the lock now have let go of it. */
+void thread_await_holders(pthread_rwlock_t *lock);
