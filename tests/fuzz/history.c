@@ -66,7 +66,7 @@ static bool write_part(struct input *input, int store, int root)
     byte_list journal = {0};
 
     REQUIRE(mkdirat(store, contents, 0700) == 0);
-    add_bytes(&journal, arena, &(struct journal_head){0}, sizeof(struct journal_head));
+    add_bytes(&journal, arena, (char[sizeof(struct journal_head)]){0}, sizeof(struct journal_head));
     add_record(&journal, arena, (struct record_head){.kind = RECORD_STEP, .time = time_of_day()},
                "0123456789ab", "make");
     for (uint32_t number = 1; number <= count; number++) {

@@ -32,6 +32,7 @@ journal_has() {
     [[ $(journal --identifier sbxpolicyd | jq -R "fromjson? | select($1)") ]]
 }
 
+# shellcheck disable=SC2029 # The account's name is meant to expand here.
 @test "accounts that flood push no record of another's, and no earlier step, out of the journal" {
     ssh quiet ': quiet before'
     for account in agent second; do

@@ -5,8 +5,8 @@
 
 static void meet_many(struct proxy_audit *audit, uint16_t first)
 {
-    for (uint16_t port = first; port < first + AUDIT_RECENT_CLIENTS; port++)
-        audit_know_client(audit, port, "other", "curl");
+    for (int port = first; port < first + AUDIT_RECENT_CLIENTS; port++)
+        audit_know_client(audit, (uint16_t)port, "other", "curl");
 }
 
 TEST(the_proxy_forgets_a_client_only_some_time_after_its_connection_has_ended)
