@@ -41,7 +41,8 @@ class Case:
                   f'{shlex.join(hyperfine)} --export-json "$times" && cat "$times" && rm "$times"')
         output = host.run("env", "--chdir", self.folder, f"PWD={self.folder}",
                           *(self.within or sandboxes.BARE), script)
-        self.seconds.append(json.loads(output)["results"][0]["times"])
+        # On a terminal, hyperfine's warnings come first.
+        self.seconds.append(json.loads(output[output.index("{"):])["results"][0]["times"])
         host.end_sessions()
 
     def samples(self):
